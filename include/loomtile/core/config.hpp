@@ -1,0 +1,54 @@
+// The instruction-set namespace, and the two attributes that the kernels rely on.
+#pragma once
+
+#if __cplusplus < 202002L
+#error "loomtile needs C++20: compile with -std=c++20 or later"
+#endif
+
+// The whole library lives in an inline namespace of this name, so that the linker never gives one
+// file a copy of a function that another file compiled for a newer processor.
+#if defined(__AVX512VNNI__)
+#define LOOMTILE_ISA avx512_vnni
+#elif defined(__AVX512VL__) && defined(__AVX512BW__) && defined(__AVX512DQ__)
+#define LOOMTILE_ISA avx512
+#elif defined(__AVX512F__)
+#define LOOMTILE_ISA avx512f
+#elif defined(__AVXVNNI__)
+#define LOOMTILE_ISA avx_vnni
+#elif defined(__AVX2__) && defined(__FMA__)
+#define LOOMTILE_ISA avx2
+#elif defined(__AVX2__)
+#define LOOMTILE_ISA avx2_without_fma
+#elif defined(__FMA__)
+#define LOOMTILE_ISA avx_fma
+#elif defined(__AVX__)
+#define LOOMTILE_ISA avx
+#elif defined(__SSE4_2__)
+#define LOOMTILE_ISA sse4_2
+#elif defined(__SSE4_1__)
+#define LOOMTILE_ISA sse4_1
+#elif defined(__SSSE3__)
+#define LOOMTILE_ISA ssse3
+#elif defined(__SSE3__)
+#define LOOMTILE_ISA sse3
+#elif defined(__SSE2__)
+#define LOOMTILE_ISA sse2
+#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+#define LOOMTILE_ISA neon_dot
+#elif defined(__aarch64__)
+#define LOOMTILE_ISA neon
+#else
+#define LOOMTILE_ISA portable
+#endif
+
+#define LOOMTILE_QUOTE_TOKEN(token) #token
+#define LOOMTILE_QUOTE(macro) LOOMTILE_QUOTE_TOKEN(macro)
+
+// A register tile stays in registers only if everything that touches it is inlined. Unoptimised
+// builds would gain nothing from that but huge stack frames.
+#if defined(__OPTIMIZE__)
+#define LOOMTILE_INLINE __attribute__((always_inline))
+#else
+#define LOOMTILE_INLINE
+#endif
+#define LOOMTILE_NOINLINE __attribute__((noinline))

@@ -1,0 +1,107 @@
+// Extents and strides: one integer for each axis of a tensor.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+#include "loomtile/core/config.hpp"
+#include "loomtile/core/error.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+
+/// The type of extents, strides and indices.
+using index_t = std::int64_t;
+
+/// An extent that is known only when data is bound.
+inline constexpr index_t dyn = -1;
+
+/// The most axes that a tensor can have.
+inline constexpr int max_rank = 6;
+
+namespace detail {
+
+/// Up to `max_rank` integers. `Meaning` keeps extents and strides from being mixed up.
+template <class Meaning>
+class axis_list {
+ public:
+  constexpr axis_list() = default;
+
+  template <std::integral... Integers>
+    requires(sizeof...(Integers) >= 1 && sizeof...(Integers) <= max_rank)
+  constexpr axis_list(Integers... values)  // NOLINT(google-explicit-constructor): for `{n, c}`
+      : values_{static_cast<index_t>(values)...}, rank_(sizeof...(Integers)) {}
+
+  constexpr int rank() const { return rank_; }
+  constexpr index_t operator[](int axis) const { return values_[axis]; }
+  constexpr index_t& operator[](int axis) { return values_[axis]; }
+  constexpr const index_t* begin() const { return values_; }
+  constexpr const index_t* end() const { return values_ + rank_; }
+
+  /// Adds an axis after the last.
+  constexpr void push_back(index_t value) {
+    if (rank_ == max_rank) throw error("a tensor has at most 6 axes");
+    values_[rank_++] = value;
+  }
+
+  friend constexpr bool operator==(const axis_list& a, const axis_list& b) {
+    bool equal = a.rank_ == b.rank_;
+    for (int axis = 0; equal && axis < a.rank_; ++axis) equal = a.values_[axis] == b.values_[axis];
+    return equal;
+  }
+
+ private:
+  index_t values_[max_rank]{};
+  int rank_ = 0;
+};
+
+struct of_extents;
+struct of_strides;
+
+}  // namespace detail
+
+/// The size of each axis, outermost first: `extents{1, 3, 224, 224}`.
+using extents = detail::axis_list<detail::of_extents>;
+
+/// The distance in elements between neighbours along each axis.
+using strides = detail::axis_list<detail::of_strides>;
+
+namespace detail {
+
+constexpr index_t ceil_div(index_t a, index_t b) { return (a + b - 1) / b; }
+constexpr index_t round_up(index_t a, index_t multiple) { return ceil_div(a, multiple) * multiple; }
+constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
+constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
+
+/// No tensor spans more elements than this, so byte counts and their sums cannot overflow.
+inline constexpr index_t max_elements = index_t{1} << 48;
+
+/// Whether no extent is negative and the product of those that are not zero is at most
+/// `max_elements`.
+constexpr bool is_addressable(const extents& shape) {
+  index_t count = 1;
+  for (const index_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(count, greatest(extent, 1), &count)) return false;
+  }
+  return count <= max_elements;
+}
+
+/// The number of elements of an addressable shape, or `dyn` if any extent is.
+constexpr index_t element_count(const extents& shape) {
+  index_t count = 1;
+  for (const index_t extent : shape) {
+    if (extent == dyn) return dyn;
+    count *= extent;
+  }
+  return count;
+}
+
+/// The strides of a dense tensor whose last axis varies fastest.
+constexpr strides row_major(const extents& shape) {
+  strides result;
+  for (int axis = 0; axis < shape.rank(); ++axis) result.push_back(1);
+  for (int axis = shape.rank() - 1; axis > 0; --axis) result[axis - 1] = result[axis] * shape[axis];
+  return result;
+}
+
+}  // namespace detail
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/core/extents.hpp"
+#include "loomtile/core/memory.hpp"
+#include "loomtile/core/message.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+
+/// A dense tensor that owns its elements, last axis fastest. It is a contiguous range, and a copy
+/// of it copies the elements.
+template <class T = float>
+  requires std::is_arithmetic_v<T>
+class tensor {
+ public:
+  using value_type = T;
+
+  /// No elements: the extents are `{0}`.
+  tensor() = default;
+
+  /// Zeros of this shape.
+  explicit tensor(const loomtile::extents& shape) : extents_(shape), bytes_(bytes_for(shape)) {}
+
+  tensor(const tensor&) = default;
+  tensor(tensor&& other) noexcept
+      : extents_(std::exchange(other.extents_, {0})), bytes_(std::move(other.bytes_)) {}
+  tensor& operator=(tensor other) noexcept {
+    extents_ = other.extents_;
+    bytes_ = std::move(other.bytes_);
+    return *this;
+  }
+  ~tensor() = default;
+
+  T* data() { return reinterpret_cast<T*>(bytes_.data()); }
+  const T* data() const { return reinterpret_cast<const T*>(bytes_.data()); }
+  std::size_t size() const { return static_cast<std::size_t>(bytes_.size()) / sizeof(T); }
+  bool empty() const { return size() == 0; }
+
+  const loomtile::extents& extents() const { return extents_; }
+  int rank() const { return extents_.rank(); }
+  index_t extent(int axis) const {
+    if (axis < 0 || axis >= rank()) detail::fail({"tensor ", extents_, " has no axis ", axis});
+    return extents_[axis];
+  }
+
+  T* begin() { return data(); }
+  T* end() { return data() + size(); }
+  const T* begin() const { return data(); }
+  const T* end() const { return data() + size(); }
+
+  /// The element at a position in storage order, unchecked.
+  T& operator[](std::integral auto position) { return data()[position]; }
+  const T& operator[](std::integral auto position) const { return data()[position]; }
+
+  /// The element with one index for each axis, checked.
+  T& operator()(std::integral auto... index) { return data()[position_of({index...})]; }
+  const T& operator()(std::integral auto... index) const { return data()[position_of({index...})]; }
+
+ private:
+  static index_t bytes_for(const loomtile::extents& shape) {
+    detail::require_addressable("tensor", shape);
+    return detail::element_count(shape) * index_t{sizeof(T)};
+  }
+
+  index_t position_of(const strides& index) const {
+    bool inside = index.rank() == rank();
+    index_t position = 0;
+    for (int axis = 0; inside && axis < rank(); ++axis) {
+      inside = index[axis] >= 0 && index[axis] < extents_[axis];
+      if (inside) position = position * extents_[axis] + index[axis];
+    }
+    if (!inside) detail::fail({"the index ", index, " is outside the tensor ", extents_});
+    return position;
+  }
+
+  loomtile::extents extents_{0};
+  detail::aligned_buffer bytes_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <type_traits>
+
+#include "loomtile/core/extents.hpp"
+#include "loomtile/core/message.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+
+/// Someone else's memory, seen as a tensor. It is checked when it is bound, where an error can
+/// name the leaf.
+template <class T>
+  requires std::is_arithmetic_v<T>
+class tensor_view {
+ public:
+  constexpr tensor_view(T* data, const loomtile::extents& shape, const loomtile::strides& steps)
+      : data_(data), extents_(shape), strides_(steps) {}
+
+  constexpr T* data() const { return data_; }
+  constexpr const loomtile::extents& extents() const { return extents_; }
+  constexpr const loomtile::strides& strides() const { return strides_; }
+  constexpr int rank() const { return extents_.rank(); }
+
+ private:
+  T* data_;
+  loomtile::extents extents_;
+  loomtile::strides strides_;
+};
+
+/// A view with a row pitch, of a region of interest, or in any other order of axes. Strides count
+/// elements, and may be negative. Those of an input may be zero.
+template <class T>
+  requires std::is_arithmetic_v<T>
+constexpr tensor_view<T> view(T* data, const extents& shape, const strides& steps) {
+  return {data, shape, steps};
+}
+
+/// A view of dense memory whose last axis varies fastest.
+template <class T>
+  requires std::is_arithmetic_v<T>
+constexpr tensor_view<T> view(T* data, const extents& shape) {
+  return {data, shape, detail::is_addressable(shape) ? detail::row_major(shape) : strides{}};
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA
