@@ -1,0 +1,102 @@
+// Telling from its first bytes what a file is, so that the wrong file is refused by name.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "loomtile/io/input_file.hpp"
+#include "loomtile/io/text.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::io {
+
+enum class file_format : std::uint8_t {
+  npy,
+  safetensors,
+  zip,
+  gzip,
+  pickle,
+  lfs_pointer,
+  hdf5,
+  web_page,
+  json,
+  unknown,
+};
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
+/// The format of a file that begins with `start`, of which 64 bytes are enough.
+constexpr file_format format_of(std::string_view start) {
+  using enum file_format;
+  // Safetensors has no magic number: it begins with the header's size, which can look like one
+  // (640 reads as a pickle). So it is tried first, by the size's upper half and the JSON after it.
+  const bool opens_json = start.size() > 8 && start.substr(8, 1).find_first_of("{ \t\r\n") == 0;
+  if (opens_json && start.substr(4, 4) == std::string_view("\0\0\0\0", 4)) return safetensors;
+
+  struct signature {
+    std::string_view magic;
+    file_format format;
+  };
+  constexpr signature signatures[] = {
+      {npy_magic, npy},        {"PK\x03\x04", zip},
+      {"PK\x05\x06", zip},     {"\x1f\x8b", gzip},
+      {"\x80\x02", pickle},    {"\x80\x03", pickle},
+      {"\x80\x04", pickle},    {"\x80\x05", pickle},
+      {"(dp", pickle},         {"(lp", pickle},
+      {"cnumpy", pickle},      {"ccollections\n", pickle},
+      {"\x89HDF", hdf5},       {"version https://git-lfs", lfs_pointer},
+      {"<!DOCTYPE", web_page}, {"<!doctype", web_page},
+      {"<html", web_page},     {"{\"", json},
+      {"{\n", json},           {"{\r\n", json},
+  };
+  for (const signature& known : signatures) {
+    if (start.starts_with(known.magic)) return known.format;
+  }
+  return start.size() > 9 && start.substr(8, 2) == "{\"" ? safetensors : unknown;
+}
+
+/// What a file of this format is, and what to do with it.
+constexpr std::string_view advice_on(file_format format) {
+  switch (format) {
+    case file_format::npy:
+      return "a .npy file, which holds one tensor with no name: read it with load_npy";
+    case file_format::safetensors:
+      return "a safetensors file, which holds named tensors: read it with load_weights";
+    case file_format::zip:
+      return "a zip archive, such as a NumPy .npz or a PyTorch .pt, and those are not read: save "
+             "its tensors as .safetensors or .npy";
+    case file_format::gzip:
+      return "compressed with gzip: decompress it first";
+    case file_format::pickle:
+      return "a Python pickle, such as an old PyTorch .pt, and those are not read: save its "
+             "tensors as .safetensors or .npy";
+    case file_format::lfs_pointer:
+      return "a Git LFS pointer, not the data itself: fetch that with `git lfs pull`";
+    case file_format::hdf5:
+      return "an HDF5 file, such as a Keras .h5, and those are not read: save its tensors as "
+             ".safetensors or .npy";
+    case file_format::web_page:
+      return "a web page: download the file that the page describes";
+    case file_format::json:
+      return "JSON text, such as a model's configuration or its index of shards, not tensors";
+    case file_format::unknown:
+      break;
+  }
+  return "of an unknown format";
+}
+
+/// Throws, saying what the file is instead, unless it has this format. `name` is the format's.
+inline void require_format(const input_file& file, file_format wanted, std::string_view name) {
+  constexpr index_t shortest_file = 10;
+  const std::string start = file.text("the start", 0, least(file.size(), 64));
+  const file_format found = format_of(start);
+  if (found == wanted) return;
+  if (found != file_format::unknown) file.fail({"is ", advice_on(found)});
+  if (file.size() == 0) file.fail({"is empty"});
+  if (file.size() < shortest_file) {
+    file.fail({"is truncated, or is not a ", name, " file: all it holds is ", escaped(start)});
+  }
+  file.fail({"is not a ", name, " file: it begins with ", escaped(start.substr(0, 16))});
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::io

@@ -1,0 +1,129 @@
+// A tensor's place and layout in a file of any format, and reading it from there.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loomtile/core/tensor.hpp"
+#include "loomtile/io/input_file.hpp"
+#include "loomtile/io/scanner.hpp"
+#include "loomtile/io/stored_type.hpp"
+#include "loomtile/io/strided_walk.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::io {
+
+/// The most axes that a header may give a tensor, as in NumPy. Only `max_rank` can be read.
+inline constexpr std::size_t max_stored_rank = 64;
+
+/// Extents as a header gives them: none negative, but of any product and perhaps too many to read.
+using stored_shape = std::vector<index_t>;
+
+struct stored_tensor {
+  const type_spelling* element = nullptr;  // null if the type is not one that is read
+  std::string type_text;                   // the type as the file spells it
+  stored_shape shape;
+  std::endian byte_order = std::endian::little;
+  bool first_axis_fastest = false;
+  index_t begin = 0;  // of its bytes in the file
+  index_t end = 0;
+};
+
+inline void take_extent(scanner& in, stored_shape& shape) {
+  if (shape.size() == max_stored_rank) in.fail({"a shape has over ", max_stored_rank, " axes"});
+  shape.push_back(in.take_size());
+}
+
+/// Reads `[2, 3]`, like extents.
+inline std::string shape_text(const stored_shape& shape) {
+  std::string text = "[";
+  for (const index_t extent : shape) text += join({text.size() > 1 ? ", " : "", extent});
+  return text + "]";
+}
+
+/// The bytes that a tensor of a known type needs. Throws if its shape is not addressable.
+inline index_t bytes_needed(const input_file& file, std::string_view label,
+                            const stored_tensor& stored) {
+  index_t span = 1;
+  bool empty = false;
+  for (const index_t extent : stored.shape) {
+    if (extent > max_elements / span) {
+      file.fail({label, " has the extents ", shape_text(stored.shape),
+                 ", which multiply to over the limit of 2^48"});
+    }
+    span *= greatest(extent, 1);
+    empty = empty || extent == 0;
+  }
+  return empty ? 0 : span * stored.element->type.bytes;
+}
+
+/// The extents of a tensor that can be read as `wanted`. Throws if it cannot.
+inline extents readable_extents(const input_file& file, std::string_view label,
+                                const stored_tensor& stored, stored_type wanted) {
+  if (stored.element == nullptr) {
+    file.fail({label, " has the element type ", escaped(stored.type_text), ", which is not read"});
+  }
+  if (stored.shape.size() > std::size_t{max_rank}) {
+    file.fail({label, " has the extents ", shape_text(stored.shape), ", but a tensor has at most ",
+               max_rank, " axes"});
+  }
+  if (stored.element->type.is_floating() && !wanted.is_floating()) {
+    file.fail({label, " holds ", stored.element->name, ", which is not converted to ",
+               spelling_of(wanted).name, ": read it as float, or save it as integers"});
+  }
+  extents shape;
+  for (const index_t extent : stored.shape) shape.push_back(extent);
+  return shape;
+}
+
+/// Where the elements go in a dense tensor, in the order that the file has them.
+inline strided_walk destinations(const extents& shape, bool first_axis_fastest) {
+  if (!first_axis_fastest) return {{element_count(shape)}, {1}};
+  const strides dense = row_major(shape);
+  extents reversed_shape;
+  strides reversed_steps;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    reversed_shape.push_back(shape[axis]);
+    reversed_steps.push_back(dense[axis]);
+  }
+  return {reversed_shape, reversed_steps};
+}
+
+/// Reads and converts a tensor whose bytes are known to lie in the file and to match its shape.
+/// Errors call it `label`.
+template <storable T>
+tensor<T> read_tensor(const input_file& file, std::string_view label, const stored_tensor& stored) {
+  tensor<T> result(readable_extents(file, label, stored, stored_type_of<T>));
+  const stored_type type = stored.element->type;
+
+  // A stored bool may be any byte, and a C++ one may not.
+  if (type == stored_type_of<T> && !std::same_as<T, bool> && !stored.first_axis_fastest &&
+      stored.byte_order == std::endian::native) {
+    file.read(stored.begin, stored.end - stored.begin, result.data());
+    return result;
+  }
+
+  strided_walk destination = destinations(result.extents(), stored.first_axis_fastest);
+  std::vector<char> chunk(static_cast<std::size_t>(least(chunk_bytes, stored.end - stored.begin)));
+  for (index_t offset = stored.begin; offset < stored.end; offset += chunk_bytes) {
+    const index_t count = least(chunk_bytes, stored.end - offset);
+    file.read(offset, count, chunk.data());
+    for (index_t at = 0; at < count; at += type.bytes) {
+      const std::uint64_t bits = bits_at(chunk.data() + at, type.bytes, stored.byte_order);
+      if constexpr (std::integral<T>) {
+        if (!fits_in<T>(type, bits)) {
+          file.fail({label, " holds the value ", integer_text(type, bits),
+                     ", which is outside the range of ", spelling_of(stored_type_of<T>).name});
+        }
+      }
+      result[destination.next()] = value_as<T>(type, bits);
+    }
+  }
+  return result;
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::io

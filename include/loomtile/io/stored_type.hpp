@@ -1,0 +1,142 @@
+// The types that elements have in files, and their values.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "loomtile/core/message.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::io {
+
+enum class number_kind : std::uint8_t { boolean, signed_int, unsigned_int, ieee_float, bfloat };
+
+struct stored_type {
+  number_kind kind = number_kind::ieee_float;
+  int bytes = 4;
+
+  constexpr bool is_floating() const {
+    return kind == number_kind::ieee_float || kind == number_kind::bfloat;
+  }
+  friend constexpr bool operator==(stored_type, stored_type) = default;
+};
+
+/// An element type, with its spelling in each format.
+struct type_spelling {
+  stored_type type;
+  std::string_view name;
+  std::string_view npy;  // without the byte order; empty if NumPy has no such type
+  std::string_view safetensors;
+};
+
+inline constexpr type_spelling type_spellings[] = {
+    {{number_kind::boolean, 1}, "bool", "b1", "BOOL"},
+    {{number_kind::signed_int, 1}, "i8", "i1", "I8"},
+    {{number_kind::signed_int, 2}, "i16", "i2", "I16"},
+    {{number_kind::signed_int, 4}, "i32", "i4", "I32"},
+    {{number_kind::signed_int, 8}, "i64", "i8", "I64"},
+    {{number_kind::unsigned_int, 1}, "u8", "u1", "U8"},
+    {{number_kind::unsigned_int, 2}, "u16", "u2", "U16"},
+    {{number_kind::unsigned_int, 4}, "u32", "u4", "U32"},
+    {{number_kind::unsigned_int, 8}, "u64", "u8", "U64"},
+    {{number_kind::ieee_float, 2}, "f16", "f2", "F16"},
+    {{number_kind::ieee_float, 4}, "f32", "f4", "F32"},
+    {{number_kind::ieee_float, 8}, "f64", "f8", "F64"},
+    {{number_kind::bfloat, 2}, "bf16", "", "BF16"},
+};
+
+/// The row whose `column` holds `value`, or null.
+template <class Value>
+constexpr const type_spelling* find_type(Value type_spelling::*column,
+                                         const std::type_identity_t<Value>& value) {
+  for (const type_spelling& row : type_spellings) {
+    if (row.*column == value) return &row;
+  }
+  return nullptr;
+}
+
+/// A C++ type that files can hold as it is.
+template <class T>
+concept storable = std::same_as<T, float> || std::same_as<T, double> ||
+                   (std::integral<T> && std::same_as<T, std::remove_cv_t<T>> && sizeof(T) <= 8);
+
+template <storable T>
+inline constexpr stored_type stored_type_of{std::same_as<T, bool>    ? number_kind::boolean
+                                            : std::floating_point<T> ? number_kind::ieee_float
+                                            : std::is_signed_v<T>    ? number_kind::signed_int
+                                                                     : number_kind::unsigned_int,
+                                            sizeof(T)};
+
+/// The row of a type that is in the table, as that of any `storable` is.
+inline const type_spelling& spelling_of(stored_type type) {
+  const type_spelling* row = find_type(&type_spelling::type, type);
+  if (row == nullptr) fail({"no file format has an element type of ", type.bytes, " bytes"});
+  return *row;
+}
+
+/// The unsigned integer in up to eight bytes, at any alignment.
+constexpr std::uint64_t bits_at(const char* bytes, int count, std::endian order) {
+  std::uint64_t bits = 0;
+  for (int i = 0; i < count; ++i) {
+    const char byte = bytes[order == std::endian::big ? i : count - 1 - i];
+    bits = bits << 8 | static_cast<unsigned char>(byte);
+  }
+  return bits;
+}
+
+/// The two's complement integer in the lowest `bytes` bytes.
+constexpr std::int64_t signed_value(std::uint64_t bits, int bytes) {
+  const int unused = 64 - 8 * bytes;
+  return static_cast<std::int64_t>(bits << unused) >> unused;
+}
+
+/// An IEEE half as a float, which holds every one exactly.
+constexpr float half_value(std::uint32_t bits) {
+  const std::uint32_t exponent = bits >> 10 & 31;
+  const std::uint32_t fraction = bits & 1023;
+  const std::uint32_t magnitude =
+      exponent == 0 ? std::bit_cast<std::uint32_t>(static_cast<float>(fraction) * 0x1p-24f)
+                    : (exponent == 31 ? 255 : exponent + 127 - 15) << 23 | fraction << 13;
+  return std::bit_cast<float>((bits & 0x8000) << 16 | magnitude);
+}
+
+/// The stored element as a `T`, rounded at most once. An integer `T` must be able to hold it.
+template <storable T>
+constexpr T value_as(stored_type type, std::uint64_t bits) {
+  if constexpr (std::floating_point<T>) {
+    const auto low = static_cast<std::uint32_t>(bits);
+    if (type.kind == number_kind::bfloat) return std::bit_cast<float>(low << 16);
+    if (type.kind == number_kind::ieee_float) {
+      if (type.bytes == 8) return static_cast<T>(std::bit_cast<double>(bits));
+      return type.bytes == 4 ? std::bit_cast<float>(low) : half_value(low);
+    }
+  }
+  if (type.kind == number_kind::signed_int) return static_cast<T>(signed_value(bits, type.bytes));
+  return static_cast<T>(type.kind == number_kind::boolean && bits > 1 ? 1 : bits);
+}
+
+constexpr bool is_negative(stored_type type, std::uint64_t bits) {
+  return type.kind == number_kind::signed_int && signed_value(bits, type.bytes) < 0;
+}
+
+/// Whether the stored integer or bool is within the range of `T`.
+template <std::integral T>
+constexpr bool fits_in(stored_type type, std::uint64_t bits) {
+  using limits = std::numeric_limits<T>;
+  if (is_negative(type, bits)) {
+    return signed_value(bits, type.bytes) >= static_cast<std::int64_t>(limits::min());
+  }
+  return type.kind == number_kind::boolean || bits <= static_cast<std::uint64_t>(limits::max());
+}
+
+/// The stored integer in decimal.
+inline std::string integer_text(stored_type type, std::uint64_t bits) {
+  return is_negative(type, bits) ? std::to_string(signed_value(bits, type.bytes))
+                                 : std::to_string(bits);
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::io

@@ -1,0 +1,102 @@
+// Files written by NumPy and safetensors, against what those libraries read back from them.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "io/fixtures.hpp"
+#include "loomtile/io.hpp"
+#include "support/shared_data.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+namespace lt = loomtile;
+using namespace io_fixtures;
+
+fs::path samples() { return support::shared_data().value_or("") / "file-formats"; }
+
+std::vector<support::tsv_row> rows_of(const char* extension) {
+  std::vector<support::tsv_row> rows = support::read_tsv(samples() / "expected.tsv");
+  std::erase_if(rows, [&](const auto& row) { return !row.at("file").ends_with(extension); });
+  REQUIRE_FALSE(rows.empty());
+  return rows;
+}
+
+template <class T>
+lt::tensor<T> read(const support::tsv_row& row) {
+  const fs::path path = samples() / row.at("file");
+  if (path.extension() == ".npy") return lt::load_npy<T>(path);
+  return lt::load_weights(path).read<T>(row.at("tensor"));
+}
+
+bool same_number(double a, double b) {
+  return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
+}
+
+void check_row(const support::tsv_row& row) {
+  INFO(row.at("file"), " ", row.at("tensor"));
+  const lt::tensor<double> wide = read<double>(row);
+  const lt::tensor<float> narrow = read<float>(row);
+  std::string shape = "[";
+  for (const lt::index_t extent : wide.extents()) {
+    if (shape.size() > 1) shape += ',';
+    shape += std::to_string(extent);
+  }
+  REQUIRE(shape + ']' == row.at("shape"));
+
+  const std::vector<std::string> values = support::split(row.at("values"), ',');
+  const std::size_t listed = std::min<std::size_t>(wide.size(), 24);
+  for (std::size_t i = 0; i < listed; ++i) {
+    const double expected = std::strtod(values.at(i).c_str(), nullptr);
+    CHECK(same_number(wide[i], expected));
+    CHECK(same_number(narrow[i], static_cast<float>(expected)));
+  }
+  if (row.at("dtype").find_first_of("fF") != std::string::npos) {
+    CHECK(same_number(std::accumulate(wide.begin(), wide.end(), 0.0), std::stod(row.at("sum"))));
+    return;
+  }
+  const lt::tensor<lt::i64> exact = read<lt::i64>(row);
+  for (std::size_t i = 0; i < listed; ++i) CHECK(exact[i] == std::stoll(values.at(i)));
+  std::uint64_t sum = 0;  // unsigned, because a partial sum may wrap
+  for (const lt::i64 value : exact) sum += static_cast<std::uint64_t>(value);
+  CHECK(static_cast<lt::i64>(sum) == std::stoll(row.at("sum")));
+}
+
+TEST_CASE("load_npy reads NumPy's files" * support::needs_shared_data()) {
+  for (const support::tsv_row& row : rows_of(".npy")) {
+    if (row.at("sum") == "REFUSE") {
+      check_refusal(samples() / row.at("file"), {"pickled"}, [&] { read<float>(row); });
+    } else {
+      check_row(row);
+    }
+  }
+}
+
+TEST_CASE("load_weights reads safetensors' files" * support::needs_shared_data()) {
+  for (const support::tsv_row& row : rows_of(".safetensors")) check_row(row);
+}
+
+TEST_CASE("load_weights says that NumPy's .npz files are zips" * support::needs_shared_data()) {
+  for (const support::tsv_row& row : rows_of(".npz")) {
+    check_refusal(samples() / row.at("file"), {"zip archive", ".npz"}, [&] { read<float>(row); });
+  }
+}
+
+TEST_CASE("save_npy reproduces NumPy's files" * support::needs_shared_data()) {
+  const scratch_folder folder;
+  for (const std::string kind : {"", "_rank0", "_rank1", "_nchw", "_empty", "_special"}) {
+    const fs::path original = samples() / "npy" / ("float32" + kind + ".npy");
+    lt::save_npy(folder.path() / "copy.npy", lt::load_npy(original));
+    CHECK(contents_of(folder.path() / "copy.npy") == contents_of(original));
+  }
+}
+
+}  // namespace
