@@ -18,7 +18,7 @@
 
 #include "loomtile/io.hpp"
 
-namespace io_fixtures {
+namespace io_test {
 
 /// A new, empty folder, removed with this object.
 class scratch_folder {
@@ -142,4 +142,4 @@ inline void check_weights_refused(std::string_view bytes,
   check_refusal(path, parts, [&] { loomtile::load_weights(path); });
 }
 
-}  // namespace io_fixtures
+}  // namespace io_test

@@ -10,10 +10,10 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
+namespace io_test {
 namespace {
 
 namespace lt = loomtile;
-using namespace io_fixtures;
 
 template <class T = float>
 lt::tensor<T> load(const std::string& bytes) {
@@ -168,3 +168,4 @@ TEST_CASE("load_npy refuses sizes that overflow, lie or pass a limit") {
 }
 
 }  // namespace
+}  // namespace io_test

@@ -15,11 +15,11 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
+namespace io_test {
 namespace {
 
 namespace fs = std::filesystem;
 namespace lt = loomtile;
-using namespace io_fixtures;
 
 constexpr int rounds = 10000;
 
@@ -105,3 +105,4 @@ TEST_CASE("load_weights survives mutated headers") {
 }
 
 }  // namespace
+}  // namespace io_test

@@ -15,11 +15,11 @@
 #include "loomtile/io.hpp"
 #include "support/shared_data.hpp"
 
+namespace io_test {
 namespace {
 
 namespace fs = std::filesystem;
 namespace lt = loomtile;
-using namespace io_fixtures;
 
 fs::path samples() { return support::shared_data().value_or("") / "file-formats"; }
 
@@ -100,3 +100,4 @@ TEST_CASE("save_npy reproduces NumPy's files" * support::needs_shared_data()) {
 }
 
 }  // namespace
+}  // namespace io_test

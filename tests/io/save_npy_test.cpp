@@ -12,11 +12,11 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
+namespace io_test {
 namespace {
 
 namespace fs = std::filesystem;
 namespace lt = loomtile;
-using namespace io_fixtures;
 
 /// While this lives, a write past `bytes` fails, as on a full disk.
 class file_size_limit {
@@ -142,3 +142,4 @@ TEST_CASE("save_npy keeps links, permissions and another writer's draft") {
 }
 
 }  // namespace
+}  // namespace io_test

@@ -10,11 +10,11 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
+namespace io_test {
 namespace {
 
 namespace fs = std::filesystem;
 namespace lt = loomtile;
-using namespace io_fixtures;
 using names = std::vector<std::string>;
 
 std::string with_metadata(const std::string& value) {
@@ -226,3 +226,4 @@ TEST_CASE("load_weights holds to its limits") {
 }
 
 }  // namespace
+}  // namespace io_test

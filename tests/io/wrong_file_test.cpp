@@ -10,11 +10,11 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
+namespace io_test {
 namespace {
 
 namespace fs = std::filesystem;
 namespace lt = loomtile;
-using namespace io_fixtures;
 using namespace std::string_view_literals;
 
 void check_both_refuse(const fs::path& path, std::string_view cause) {
@@ -80,3 +80,4 @@ TEST_CASE("a file cut at any byte is called truncated") {
 }
 
 }  // namespace
+}  // namespace io_test
