@@ -1,0 +1,58 @@
+// What a library provides to be timed. A side is one source file that calls `enter_side`.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/operands.hpp"
+#include "workload.hpp"
+
+namespace bench {
+
+/// A row, ready to run on one thread: its weights are packed and its input is in place.
+class runner {
+ public:
+  virtual ~runner() = default;
+
+  /// The only call that is timed.
+  virtual void run() = 0;
+
+  /// The last run's result as N, C, H, W.
+  virtual std::vector<float> planar_output() = 0;
+
+  virtual std::optional<std::int64_t> workspace_bytes() const { return std::nullopt; }
+  virtual std::string explanation() const { return {}; }
+};
+
+/// One way to run a row, such as a choice of layouts. A side is credited with its fastest.
+struct variant {
+  std::string name;
+  std::unique_ptr<runner> ready;
+};
+
+struct side {
+  std::string name;
+  std::string version;
+  std::vector<variant> (*prepare)(const workload&, const operands&);
+};
+
+/// The sides that were linked into this program.
+inline std::vector<side>& entered_sides() {
+  static std::vector<side> sides;
+  return sides;
+}
+
+/// Returns true, so that it can initialise a variable at namespace scope.
+inline bool enter_side(const side& entrant) {
+  entered_sides().push_back(entrant);
+  return true;
+}
+
+inline std::string dotted_version(int major, int minor, int patch) {
+  return std::to_string(major) + '.' + std::to_string(minor) + '.' + std::to_string(patch);
+}
+
+}  // namespace bench

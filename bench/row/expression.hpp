@@ -1,0 +1,91 @@
+// This row as a loomtile expression, and its compilation.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <loomtile/loomtile.hpp>
+
+#include "harness/operands.hpp"
+#include "row/this_row.hpp"
+
+namespace bench {
+
+namespace lt = loomtile;
+
+enum class layout : std::uint8_t { nchw, nhwc };
+
+inline constexpr std::size_t layer_count = this_row.layers().size();
+
+template <std::size_t Index>
+inline constexpr layer layer_at = this_row.layers()[Index];
+
+template <std::size_t Index, shape Weights = layer_at<Index>.weights()>
+inline constexpr auto weights_of =
+    lt::param<lt::digits<Index> + ".weight", float, Weights.n, Weights.c, Weights.h, Weights.w>;
+
+template <std::size_t Index>
+inline constexpr auto bias_of =
+    lt::param<lt::digits<Index> + ".bias", float, layer_at<Index>.output.c>;
+
+template <std::size_t Index>
+constexpr auto apply_layer(auto x) {
+  constexpr layer step = layer_at<Index>;
+  constexpr auto stride = lt::stride<step.stride>;
+  constexpr auto padding = lt::padding<step.padding>;
+  if constexpr (step.kind == operation::max_pool) {
+    return x | lt::max_pool2d(lt::window<step.window>, stride, padding);
+  } else if constexpr (step.kind == operation::avg_pool) {
+    return x | lt::avg_pool2d(lt::window<step.window>, stride, padding);
+  } else {
+    return x | lt::conv2d(weights_of<Index>, stride, padding, lt::groups<step.groups>) |
+           lt::bias_add(bias_of<Index>);
+  }
+}
+
+template <std::size_t First = 0>
+constexpr auto apply_layers(auto x) {
+  if constexpr (First == layer_count) {
+    return x;
+  } else if constexpr (layer_at<First>.has_relu) {
+    return apply_layers<First + 1>(apply_layer<First>(x) | lt::relu());
+  } else {
+    return apply_layers<First + 1>(apply_layer<First>(x));
+  }
+}
+
+template <layout In>
+constexpr auto input_leaf() {
+  constexpr shape in = this_row.input();
+  if constexpr (In == layout::nchw) {
+    return lt::input<"x", float, in.n, in.c, in.h, in.w>;
+  } else {
+    return lt::input<"x", float, in.n, in.h, in.w, in.c>;
+  }
+}
+
+template <layout In, layout Out>
+constexpr auto row_expression() {
+  if constexpr (Out == layout::nhwc) {
+    return row_expression<In, layout::nchw>() | lt::to_nhwc();
+  } else if constexpr (In == layout::nhwc) {
+    return apply_layers(input_leaf<In>() | lt::from_nhwc());
+  } else {
+    return apply_layers(input_leaf<In>());
+  }
+}
+
+/// `lt::compile(arguments...)`, with the parameters of layer `First` and those after it bound.
+template <std::size_t First = 0>
+auto compile_with(const operands& data, const auto&... arguments) {
+  if constexpr (First == layer_count) {
+    return lt::compile(arguments...);
+  } else if constexpr (layer_at<First>.is_conv()) {
+    return compile_with<First + 1>(data, arguments...,
+                                   weights_of<First> = data.layers[First].weights,
+                                   bias_of<First> = data.layers[First].bias);
+  } else {
+    return compile_with<First + 1>(data, arguments...);
+  }
+}
+
+}  // namespace bench

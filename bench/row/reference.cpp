@@ -1,0 +1,24 @@
+// Writes what the reference target makes of this row, as raw N, C, H, W floats. It is a program of
+// its own so that work on a kernel neither rebuilds nor reruns it.
+#include <fstream>
+#include <iostream>
+
+#include "row/expression.hpp"
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::cerr << argv[0] << ": takes OUTPUT_FILE; use tools/dev bench\n";
+    return 1;
+  }
+  constexpr auto x = bench::input_leaf<bench::layout::nchw>();
+  const bench::operands data = bench::make_operands(bench::this_row);
+  auto net = bench::compile_with(data, bench::apply_layers(x), loomtile::target::reference);
+  const auto expected = net(x = data.input);
+
+  std::ofstream file(argv[1], std::ios::binary);
+  file.write(reinterpret_cast<const char*>(expected.data()),
+             static_cast<std::streamsize>(expected.size() * sizeof(float)));
+  if (file.flush()) return 0;
+  std::cerr << argv[0] << ": cannot write " << argv[1] << '\n';
+  return 1;
+}
