@@ -1,0 +1,1 @@
+"""The commands behind tools/dev. They use the standard library alone."""

@@ -1,0 +1,69 @@
+"""The command line of tools/dev."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from devtools import bench, build_cost, examples, lint, testing
+from devtools.shell import DevError
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tools/dev", description="Each command first installs what it needs and is missing."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    add("demo", f"build and run examples/{examples.DEMO}; further arguments go to it")
+    example = add("example", "build and run examples/NAME; further arguments go to it")
+    example.add_argument("name", metavar="NAME")
+    add("test", "build and run the tests").add_argument(
+        "presets",
+        nargs="*",
+        default=testing.DEFAULT_PRESETS,
+        metavar="PRESET",
+        help=f"{', '.join(testing.PRESETS)} (default: {' '.join(testing.DEFAULT_PRESETS)})",
+    )
+    bench.add_arguments(add("bench", "time the workloads beside the peers"))
+    add("build-cost", "measure compile time, the compiler's memory and binary size")
+    for command in (add("lint", "check format, style and types"), add("format", "format sources")):
+        command.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="default: all")
+    return parser
+
+
+def dispatch(arguments: list[str]) -> None:
+    # An example's arguments, --help among them, are not ours to parse.
+    match arguments:
+        case ["demo", *rest]:
+            examples.run_example(examples.DEMO, rest)
+        case ["example", name, *rest] if not name.startswith("-"):
+            examples.run_example(name, rest)
+
+    options = make_parser().parse_args(arguments)
+    match options.command:
+        case "example":
+            examples.run_example(options.name, [])
+        case "test":
+            testing.run_tests(options.presets)
+        case "bench":
+            bench.run_benchmarks(options)
+        case "build-cost":
+            build_cost.report_build_cost()
+        case "lint":
+            lint.lint(options.paths)
+        case "format":
+            lint.format_sources(options.paths)
+
+
+def main() -> int:
+    try:
+        dispatch(sys.argv[1:])
+    except (DevError, OSError) as error:
+        print(f"tools/dev: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,67 @@
+"""Where things are, and how commands are run and reported."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+CACHE = ROOT / ".cache"
+
+Command = Sequence[str | Path]
+
+
+class DevError(Exception):
+    """A failure that is reported in one message, with no traceback."""
+
+
+def say(text: str) -> None:
+    """Progress goes to standard error, which leaves standard output to results."""
+    print(f"==> {text}", file=sys.stderr, flush=True)
+
+
+def job_count() -> int:
+    """How many compilers run at once: CMAKE_BUILD_PARALLEL_LEVEL, or one for each core."""
+    return int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or os.cpu_count() or 1)
+
+
+def run(command: Command, *, quiet: bool = False) -> None:
+    """Runs in the repository's root. A quiet command shows its output only if it fails."""
+    result = subprocess.run(
+        command,
+        cwd=ROOT,
+        stdout=subprocess.PIPE if quiet else sys.stderr,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        print(result.stdout or "", end="", file=sys.stderr)
+        raise failure(command, result.returncode)
+
+
+def output_of(command: Command) -> str:
+    """Runs in the repository's root, and returns the standard output."""
+    result = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
+    if result.returncode != 0:
+        raise failure(command, result.returncode)
+    return result.stdout
+
+
+def failure(command: Command, status: int) -> DevError:
+    ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+    return DevError(f"`{shlex.join(map(str, command))}` {ending}")
+
+
+def print_table(rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> None:
+    """Prints the first columns flush left, and the others, which hold figures, flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [
+            cell.ljust(width) if column < text_columns else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        print("  ".join(cells).rstrip())

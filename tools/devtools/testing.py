@@ -1,0 +1,47 @@
+"""`tools/dev test`."""
+
+import os
+from pathlib import Path
+
+from devtools import cmake, packages
+from devtools.shell import ROOT, DevError, job_count, run, say
+
+# What each preset needs beyond what all of them do.
+PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
+    "release": (packages.GCC, packages.CLI11),
+    "sanitize": (packages.GCC,),
+    "clang": (packages.CLANG,),
+    "baseline": (packages.GCC,),
+}
+DEFAULT_PRESETS = ["release", "sanitize"]
+DATA_VARIABLE = "LOOMTILE_TEST_DATA"
+
+
+def run_tests(presets: list[str]) -> None:
+    """Builds and tests each preset in turn, and stops at the first that fails."""
+    if unknown := [preset for preset in presets if preset not in PRESETS]:
+        raise DevError(f"no test preset is named {unknown[0]}; there are: {', '.join(PRESETS)}")
+    has_data = export_test_data()
+    libraries = (packages.XSIMD, packages.DOCTEST, packages.EIGEN)
+    extras = [need for preset in presets for need in PRESETS[preset]]
+    packages.require(*packages.BUILD_TOOLS, *libraries, *extras)
+
+    for preset in presets:
+        cmake.build(cmake.configure(preset))
+        say(f"Testing {preset}")
+        run(["ctest", "--preset", preset, "--parallel", str(job_count())])
+    say(f"Passed: {', '.join(presets)}")
+    if not has_data:
+        say(f"The tests on published models and data were SKIPPED: {DATA_VARIABLE} is not set")
+
+
+def export_test_data() -> bool:
+    """Gives the tests the data folder as an absolute path. Returns whether there is one."""
+    given = os.environ.pop(DATA_VARIABLE, "")
+    folder = Path(given).resolve() if given else ROOT.parent / "shared" / "data"
+    if folder.is_dir():
+        os.environ[DATA_VARIABLE] = str(folder)
+        return True
+    if given:
+        raise DevError(f"{DATA_VARIABLE} is {given}, which is not a folder")
+    return False
