@@ -67,28 +67,26 @@ constexpr void spell(const phrase& part, auto& put) {
 }
 
 /// Text of a fixed capacity; what does not fit is dropped. An empty message means "no fault".
-class message {
- public:
+/// Its members are public so that it can be a template argument.
+struct message {
   static constexpr std::size_t capacity = 511;
 
   constexpr message() = default;
   constexpr message(phrases parts) { add(parts); }
 
-  constexpr message& add(phrases parts) {
+  LOOMTILE_NOINLINE constexpr message& add(phrases parts) {
     auto put = [this](char c) {
-      if (size_ < capacity) chars_[size_++] = c;
+      if (size < capacity) chars[size++] = c;
     };
     for (const phrase& part : parts) spell(part, put);
     return *this;
   }
 
-  constexpr bool empty() const { return size_ == 0; }
-  constexpr std::size_t size() const { return size_; }
-  constexpr std::string_view view() const { return {chars_, size_}; }
+  constexpr bool empty() const { return size == 0; }
+  constexpr std::string_view view() const { return {chars, size}; }
 
- private:
-  char chars_[capacity + 1]{};
-  std::size_t size_ = 0;
+  char chars[capacity + 1]{};
+  std::size_t size = 0;
 };
 
 /// The phrases as one string, of any length.

@@ -22,8 +22,9 @@ class tensor {
   /// No elements: the extents are `{0}`.
   tensor() = default;
 
-  /// Zeros of this shape.
-  explicit tensor(const loomtile::extents& shape) : extents_(shape), bytes_(bytes_for(shape)) {}
+  /// Zeros of this shape. As a template, it keeps `tensor({3})` from also looking like a copy.
+  template <std::same_as<loomtile::extents> Extents = loomtile::extents>
+  explicit tensor(const Extents& shape) : extents_(shape), bytes_(bytes_for(shape)) {}
 
   tensor(const tensor&) = default;
   tensor(tensor&& other) noexcept

@@ -1,0 +1,65 @@
+// How the library refers to tensors while it runs.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include "loomtile/core/extents.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Where a tensor lies. Its element type is known to whoever uses it.
+struct tensor_ref {
+  void* data = nullptr;
+  extents shape;
+  strides steps;
+};
+
+/// One index for each axis. Those past the rank are ignored.
+struct position {
+  constexpr index_t operator[](int axis) const { return index[axis]; }
+  constexpr index_t& operator[](int axis) { return index[axis]; }
+  index_t index[max_rank]{};
+};
+
+/// Calls `visit(position)` for every element of `shape`, last axis fastest.
+template <class Visit>
+void for_each_position(const extents& shape, Visit visit) {
+  position at;
+  for (index_t left = element_count(shape); left > 0; --left) {
+    visit(at);
+    for (int axis = shape.rank() - 1; axis >= 0 && ++at[axis] == shape[axis]; --axis) at[axis] = 0;
+  }
+}
+
+/// The elements of a tensor of known type and rank. An operator's meaning reads operands by this.
+template <class T, int Rank>
+class elements {
+ public:
+  using value_type = T;
+  static constexpr int rank = Rank;
+
+  explicit elements(const tensor_ref& tensor) : tensor_(tensor) {}
+
+  index_t extent(int axis) const { return tensor_.shape[axis]; }
+
+  T& operator[](const position& at) const {
+    index_t offset = 0;
+    for (int axis = 0; axis < Rank; ++axis) offset += at[axis] * tensor_.steps[axis];
+    return static_cast<T*>(tensor_.data)[offset];
+  }
+
+  template <std::integral... Index>
+    requires(sizeof...(Index) == Rank)
+  T& operator()(Index... index) const {
+    int axis = 0;
+    index_t offset = 0;
+    ((offset += index * tensor_.steps[axis++]), ...);
+    return static_cast<T*>(tensor_.data)[offset];
+  }
+
+ private:
+  const tensor_ref& tensor_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

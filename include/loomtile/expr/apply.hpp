@@ -1,0 +1,92 @@
+// Applying an operator to expressions, directly or through a pipe.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/core/compile_error.hpp"
+#include "loomtile/expr/expr.hpp"
+#include "loomtile/expr/merge.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// A shape rule's verdict, worked out once for each operator and operand types.
+template <class Op, class... Types>
+struct inferred {
+  struct verdict {
+    message why;
+    tensor_type type;
+  };
+
+  static constexpr verdict value = [] {
+    verdict result;
+    result.type = Op::shape(result.why, Types::value...);
+    extents known = result.type.shape;
+    for (int axis = 0; axis < known.rank(); ++axis) known[axis] = greatest(known[axis], 1);
+    if (!is_addressable(known)) result.why.add({"the result ", result.type.shape, " is too large"});
+    return result;
+  }();
+
+  template <std::size_t... Axis>
+  static typed<element_of<value.type.element>, value.type[Axis]...> lower(
+      std::index_sequence<Axis...>);
+
+  using type = decltype(lower(std::make_index_sequence<std::size_t{value.type.rank()}>{}));
+};
+
+/// The expression for `Op` of `Operands`, or one compile error.
+template <class Op, class... Operands>
+constexpr auto apply() {
+  using operands = typename merged<Operands...>::type;
+  if constexpr (refused<operands>) {
+    return refused_expr{};
+  } else {
+    using result = inferred<Op, typename Operands::root::type...>;
+    if constexpr (result::value.why.empty()) {
+      using root = node<Op, typename result::type, untagged,
+                        mix_all(op_hash<Op>, {Operands::root::id...}), Operands::root::id...>;
+      return decltype(concatenate(expr<root>{}, operands{})){};
+    } else {
+      refusal<message{Op::name, ": ", result::value.why.view()}>::report();
+      return refused_expr{};
+    }
+  }
+}
+
+/// The base of what waits for its first operand, such as `relu()`.
+struct pipe_stage {};
+
+template <class T>
+concept is_pipe_stage = std::is_base_of_v<pipe_stage, T>;
+
+/// `x | f` is `f(x)`, for a stage or for a user's function.
+template <expression X, class Function>
+constexpr auto operator|(X x, Function function) {
+  if constexpr (refused<Function>) {
+    return refused_expr{};
+  } else if constexpr (expression<Function>) {
+    refusal<message{Function::root::op::name, ": after `|`, leave out the first operand: write ",
+                    "x | f(others...) or f(x, others...)"}>::report();
+    return refused_expr{};
+  } else if constexpr (expression<decltype(function(x))>) {
+    return function(x);
+  } else {
+    static_assert(expression<decltype(function(x))>,
+                  "loomtile: what follows `|` lacks an operand: write x | conv2d(weights)");
+    return refused_expr{};
+  }
+}
+
+template <class First, class Second>
+struct chained_stages : pipe_stage {
+  constexpr auto operator()(expression auto x) const { return Second{}(First{}(x)); }
+};
+
+/// Stages chain before they have an operand: `constexpr auto block = conv2d(w) | relu();`.
+template <is_pipe_stage First, is_pipe_stage Second>
+constexpr chained_stages<First, Second> operator|(First /*first*/, Second /*second*/) {
+  return {};
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

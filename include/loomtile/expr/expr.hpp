@@ -1,0 +1,98 @@
+// The expression type: an empty object whose type is the whole computation.
+#pragma once
+
+#include <initializer_list>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/core/compile_error.hpp"
+#include "loomtile/expr/binding.hpp"
+#include "loomtile/expr/node.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// A flat list of distinct nodes. Each comes before its operands, so the first is the root.
+template <class... Nodes>
+struct expr;
+
+template <class T>
+inline constexpr bool is_expr = false;
+template <class... Nodes>
+inline constexpr bool is_expr<expr<Nodes...>> = true;
+
+}  // namespace detail
+
+/// A leaf, or the result of an operator.
+template <class T>
+concept expression = detail::is_expr<std::remove_cvref_t<T>>;
+
+namespace detail {
+
+// NOLINTBEGIN(misc-unconventional-assign-operator): `=` makes a binding
+template <class Root, class... Rest>
+struct expr<Root, Rest...> {
+  using root = Root;
+  using value_type = typename Root::type::value_type;
+  static constexpr int size = 1 + sizeof...(Rest);
+
+  /// Binds data to this leaf or result.
+  template <class Data>
+  auto operator=(Data&& data) const {
+    if constexpr (expression<Data>) {
+      static_assert(!expression<Data>,
+                    "loomtile: `=` binds data, and an expression cannot change. Give the new one "
+                    "a new name: `constexpr auto h2 = h | relu();`");
+      return already_refused{};
+    } else {
+      return bind<Root>(std::forward<Data>(data));
+    }
+  }
+
+  auto operator=(std::initializer_list<value_type> values) const { return bind<Root>(values); }
+};
+
+/// The result of an operator that was refused. Everything made from it is refused in silence.
+template <>
+struct expr<> {
+  already_refused operator=(auto&& /*data*/) const { return {}; }
+};
+// NOLINTEND(misc-unconventional-assign-operator)
+
+using refused_expr = expr<>;
+
+template <class T>
+concept refused = std::same_as<std::remove_cvref_t<T>, refused_expr> ||
+                  std::same_as<std::remove_cvref_t<T>, already_refused>;
+
+template <class E>
+inline constexpr tensor_type type_of = E::root::type::value;
+template <>
+inline constexpr tensor_type type_of<refused_expr>{dtype::f32, {1, 1, 1, 1}};
+
+template <int Axis, class E>
+constexpr index_t static_extent() {
+  constexpr int rank = type_of<E>.rank();
+  if constexpr (Axis >= -rank && Axis < rank) {
+    return type_of<E>[Axis < 0 ? Axis + rank : Axis];
+  } else {
+    refusal<message{"extent_v: the shape ", type_of<E>.shape, " has no axis ", Axis}>::report();
+    return 1;
+  }
+}
+
+}  // namespace detail
+
+/// The number of axes of an expression.
+template <expression E>
+inline constexpr int rank_v = detail::type_of<std::remove_cvref_t<E>>.rank();
+
+/// The extent of one axis, or `dyn`. A negative axis counts from the last.
+template <int Axis, expression E>
+inline constexpr index_t extent_v = detail::static_extent<Axis, std::remove_cvref_t<E>>();
+
+/// The element type of an expression.
+template <expression E>
+using element_t = detail::element_of<detail::type_of<std::remove_cvref_t<E>>.element>;
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,114 @@
+// Types in, values out: one or several results as an array of nodes that constexpr code can walk.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+
+#include "loomtile/core/compile_error.hpp"
+#include "loomtile/expr/expr.hpp"
+#include "loomtile/expr/merge.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// The nodes of several results, and the results' roots in the order that they were given.
+template <class Nodes, class... Roots>
+struct output_list {
+  using nodes = Nodes;
+};
+
+template <class T>
+inline constexpr bool is_output_list = false;
+template <class Nodes, class... Roots>
+inline constexpr bool is_output_list<output_list<Nodes, Roots...>> = true;
+
+}  // namespace detail
+
+/// What can be planned and compiled: an expression, or the `outputs` of several.
+template <class T>
+concept computation = expression<T> || detail::is_output_list<std::remove_cvref_t<T>>;
+
+/// Several results of one pipeline.
+template <expression First, expression... Rest>
+constexpr auto outputs(First /*first*/, Rest... /*rest*/) {
+  using nodes = typename detail::merged<First, Rest...>::type;
+  if constexpr (detail::refused<nodes>) {
+    return detail::refused_expr{};
+  } else {
+    return detail::output_list<nodes, typename First::root, typename Rest::root...>{};
+  }
+}
+
+namespace detail {
+
+/// `operands` are indices of earlier nodes.
+using graph_node = basic_node_info<int>;
+
+/// Nodes in dependency order, and which of them are results.
+struct graph_view {
+  const graph_node* nodes = nullptr;
+  int size = 0;
+  const int* results = nullptr;
+  int result_count = 0;
+
+  constexpr const graph_node& operator[](int index) const { return nodes[index]; }
+
+  /// The node's place among the results, or -1.
+  constexpr int result_place(int index) const {
+    for (int place = 0; place < result_count; ++place) {
+      if (results[place] == index) return place;
+    }
+    return -1;
+  }
+};
+
+template <int Size, int Results>
+struct graph {
+  static constexpr int size = Size;
+  graph_node nodes[Size];
+  int results[Results]{};
+  key_table<Size> indices;  ///< by id
+};
+
+template <class... Nodes, class... Roots>
+constexpr auto flatten_graph(output_list<expr<Nodes...>, Roots...> /*results*/) {
+  constexpr int size = sizeof...(Nodes);
+  const basic_node_info<node_id>* const newest_first[] = {&Nodes::info...};
+  graph<size, sizeof...(Roots)> result;
+  for (int index = 0; index < size; ++index) {
+    const basic_node_info<node_id>& from = *newest_first[size - 1 - index];
+    graph_node& to = result.nodes[index];
+    to = {from.op, from.type, from.tag, from.id};
+    for (int i = 0; i < from.op->arity; ++i) to.operands[i] = result.indices.find(from.operands[i]);
+    result.indices.insert(from.id, index);
+  }
+  int place = 0;
+  ((result.results[place++] = result.indices.find(Roots::id)), ...);
+  return result;
+}
+
+template <class Computation>
+struct as_output_list {
+  using type = Computation;
+};
+template <class Root, class... Rest>
+struct as_output_list<expr<Root, Rest...>> {
+  using type = output_list<expr<Root, Rest...>, Root>;
+};
+
+template <class Computation>
+struct graph_of {
+  using results = typename as_output_list<Computation>::type;
+  static constexpr int size = results::nodes::size;
+  static constexpr auto storage = flatten_graph(results{});
+  static constexpr graph_view view{storage.nodes, size, storage.results,
+                                   static_cast<int>(std::size(storage.results))};
+
+  /// The type of the node at an index of `view`.
+  template <int Index>
+  using node = node_at<typename results::nodes, std::size_t{size - 1 - Index}>;
+};
+
+}  // namespace detail
+}  // namespace loomtile::inline LOOMTILE_ISA

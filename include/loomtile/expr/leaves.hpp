@@ -1,0 +1,80 @@
+// The leaves of an expression: inputs, params and literals. None holds data.
+#pragma once
+
+#include <concepts>
+#include <limits>
+#include <string_view>
+
+#include "loomtile/core/compile_error.hpp"
+#include "loomtile/core/name.hpp"
+#include "loomtile/expr/expr.hpp"
+#include "loomtile/expr/number.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+template <op_kind Kind, name Name>
+struct leaf : op_base {
+  static constexpr std::string_view name = Name.view();
+  static constexpr op_kind kind = Kind;
+  static constexpr int arity = 0;
+};
+
+template <class Op, class Type>
+using leaf_expr = expr<node<Op, Type, untagged, mix(op_hash<Op>, Type::hash)>>;
+
+template <op_kind Kind, name Name, class T, index_t... Extents>
+constexpr auto make_leaf() {
+  [[maybe_unused]] constexpr const char* kind = Kind == op_kind::input ? "input `" : "param `";
+  if constexpr (!element<T>) {
+    refusal<message{kind, Name.view(),
+                    "`: the element type must be float, u8, i8, i32, i64 or bool"}>::report();
+    return refused_expr{};
+  } else if constexpr (sizeof...(Extents) > max_rank) {
+    refusal<message{kind, Name.view(), "` has ", sizeof...(Extents), " axes. Use at most ",
+                    max_rank}>::report();
+    return refused_expr{};
+  } else if constexpr (!is_addressable({(Extents == dyn ? 1 : Extents)...})) {
+    refusal<message{
+        kind, Name.view(), "` ", extents{Extents...},
+        ": extents must be dyn or not negative, and multiply to at most 2^48"}>::report();
+    return refused_expr{};
+  } else if constexpr (Kind == op_kind::param && ((Extents == dyn) || ...)) {
+    refusal<message{kind, Name.view(), "` ", extents{Extents...},
+                    " has a dyn extent. Give it static extents, or make it an input"}>::report();
+    return refused_expr{};
+  } else {
+    return leaf_expr<leaf<Kind, Name>, typed<T, Extents...>>{};
+  }
+}
+
+/// A constant as an element of type `T`.
+template <class T, number Value>
+struct literal : op_base {
+  static constexpr std::string_view name = "lit";
+  static constexpr op_kind kind = op_kind::literal;
+  static constexpr int arity = 0;
+  static constexpr number written = Value;
+  static constexpr T value = Value.template as<T>();
+  static constexpr void describe(message& text) { describe_number(text.add({", "}), value); }
+};
+
+template <class T, number Value>
+using literal_expr = leaf_expr<literal<T, number(Value.template as<T>())>, typed<T>>;
+
+}  // namespace detail
+
+/// A tensor that is given at each run.
+template <name Name, class T, index_t... Extents>
+inline constexpr auto input = detail::make_leaf<detail::op_kind::input, Name, T, Extents...>();
+
+/// A tensor that is given once, to `compile`.
+template <name Name, class T, index_t... Extents>
+inline constexpr auto param = detail::make_leaf<detail::op_kind::param, Name, T, Extents...>();
+
+/// A constant of rank 0. In arithmetic it takes the element type of the other operand.
+template <detail::number Value>
+inline constexpr detail::literal_expr<std::conditional_t<Value.is_integer, i64, float>, Value>
+    lit{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <concepts>
+#include <string_view>
+
+#include "loomtile/core/name.hpp"
+#include "loomtile/expr/apply.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// Carries a tag for a node that cannot: a leaf, or one that has a tag already.
+struct identity : op_base {
+  static constexpr std::string_view name = "identity";
+  static constexpr op_kind kind = op_kind::reindexing;
+  static constexpr int arity = 1;
+  static constexpr axis_map axes{{0, 1, 2, 3, 4, 5}, true};
+
+  static constexpr tensor_type shape(message& /*why*/, const tensor_type& x) { return x; }
+  static auto at(const position& index, const auto& x) { return x[index]; }
+};
+
+template <name Name>
+struct tag_stage : pipe_stage {
+  static_assert(!Name.view().empty(), "loomtile: a tag needs a name that is not empty");
+  static constexpr std::string_view text = Name.view();
+
+  constexpr refused_expr operator()(refused_expr /*x*/) const { return {}; }
+
+  template <class Op, class Type, class Tag, node_id Id, node_id... Operands, class... Rest>
+  constexpr auto operator()(expr<node<Op, Type, Tag, Id, Operands...>, Rest...> x) const {
+    if constexpr (info_of<Op>.is_leaf() || !std::same_as<Tag, untagged>) {
+      return (*this)(apply<identity, decltype(x)>());
+    } else {
+      return expr<node<Op, Type, tag_stage, mix(Id, text), Operands...>, Rest...>{};
+    }
+  }
+};
+
+}  // namespace detail
+
+/// `e | tag<"c1">` names an instance, and makes it distinct from an equal one.
+template <name Name>
+inline constexpr detail::tag_stage<Name> tag{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,86 @@
+// The footprint of a windowed operator: which input rows and columns an output needs.
+#pragma once
+
+#include <cstdint>
+
+#include "loomtile/core/extents.hpp"
+#include "loomtile/core/message.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+enum class padding_mode : std::uint8_t { given, same_upper, same_lower };
+
+/// A window's movement along one axis.
+struct slide {
+  int size = 1;
+  int stride = 1;
+  int dilation = 1;
+  int before = 0;  ///< padding
+  int after = 0;
+
+  /// The distance from a window's first cell to just past its last.
+  constexpr index_t reach() const { return index_t{size - 1} * dilation + 1; }
+  friend constexpr bool operator==(const slide&, const slide&) = default;
+};
+
+/// A slide over an axis of known extent, with its padding worked out.
+struct placed_slide : slide {
+  index_t extent = 0;
+  index_t count = 0;  ///< of windows; below 1 if none fits
+
+  /// Where cell `tap` of window `window` lies. Outside [0, extent) is padding.
+  constexpr index_t cell(index_t window, index_t tap) const {
+    return window * stride - before + tap * dilation;
+  }
+  constexpr bool inside(index_t cell) const { return cell >= 0 && cell < extent; }
+};
+
+/// A window over height and width.
+struct window_spec {
+  slide rows;
+  slide columns;
+  padding_mode mode = padding_mode::given;
+  bool ceil = false;
+
+  constexpr placed_slide over_rows(index_t height) const { return place(rows, height); }
+  constexpr placed_slide over_columns(index_t width) const { return place(columns, width); }
+
+  /// Adds the options that differ from the defaults, each after a comma.
+  constexpr void describe(message& text) const {
+    if (rows.stride != 1 || columns.stride != 1) {
+      text.add({", stride<", rows.stride, ", ", columns.stride, ">"});
+    }
+    if (rows.dilation != 1 || columns.dilation != 1) {
+      text.add({", dilation<", rows.dilation, ", ", columns.dilation, ">"});
+    }
+    if (rows.before != 0 || columns.before != 0 || rows.after != 0 || columns.after != 0) {
+      text.add({", padding<", rows.before, ", ", columns.before, ", ", rows.after, ", ",
+                columns.after, ">"});
+    }
+    if (mode == padding_mode::same_upper) text.add({", same_upper"});
+    if (mode == padding_mode::same_lower) text.add({", same_lower"});
+    if (ceil) text.add({", ceil_mode"});
+  }
+
+ private:
+  constexpr placed_slide place(const slide& axis, index_t extent) const {
+    placed_slide placed{axis, extent, dyn};
+    if (extent == dyn) return placed;
+    if (mode != padding_mode::given) {
+      placed.count = ceil_div(extent, axis.stride);
+      const auto total =
+          static_cast<int>(greatest(0, (placed.count - 1) * axis.stride + axis.reach() - extent));
+      placed.before = mode == padding_mode::same_upper ? total / 2 : total - total / 2;
+      placed.after = total - placed.before;
+      return placed;
+    }
+    const index_t room =
+        extent + axis.before + axis.after - axis.reach() + (ceil ? axis.stride - 1 : 0);
+    placed.count = room < 0 || extent == 0 ? 0 : room / axis.stride + 1;
+    // Rounding up must not add a window that starts past the image.
+    if (ceil && placed.count > 0 && placed.cell(placed.count - 1, 0) >= extent) --placed.count;
+    return placed;
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
