@@ -1,0 +1,31 @@
+#pragma once
+
+#include "loomtile/core/scalar.hpp"
+#include "loomtile/ops/checks.hpp"
+#include "loomtile/ops/function.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+struct relu_op : op_base {
+  static constexpr std::string_view name = "relu";
+  static constexpr std::string_view usage = "x | relu()";
+  static constexpr op_kind kind = op_kind::elementwise;
+  static constexpr int arity = 1;
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    return check_numeric(why, x) ? x : tensor_type{};
+  }
+
+  template <class V>
+  LOOMTILE_INLINE static V apply(V x) {
+    return at_least(x, V(0));
+  }
+};
+
+}  // namespace detail
+
+/// Zero in place of each negative element. NaN stays NaN.
+inline constexpr detail::plain_function<detail::relu_op> relu{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

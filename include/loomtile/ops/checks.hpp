@@ -1,0 +1,58 @@
+// Checks that several shape rules share. Each returns whether all is well, and otherwise says why.
+#pragma once
+
+#include "loomtile/expr/op.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+constexpr bool check_float(message& why, std::string_view role, const tensor_type& x) {
+  if (x.element == dtype::f32) return true;
+  why.add({"the ", role, " must hold f32, not ", x.element, x.shape, ". Declare it as float"});
+  return false;
+}
+
+constexpr bool check_numeric(message& why, const tensor_type& x) {
+  if (x.element != dtype::boolean) return true;
+  why.add({"an operand is bool", x.shape, ". Give it a numeric type"});
+  return false;
+}
+
+constexpr bool check_same_element(message& why, const tensor_type& a, const tensor_type& b) {
+  if (a.element == b.element) return check_numeric(why, a);
+  why.add({"the operands are ", a.element, a.shape, " and ", b.element, b.shape,
+           ". Give them one element type"});
+  return false;
+}
+
+constexpr bool check_axis(message& why, int axis, const tensor_type& x) {
+  if (axis >= 0 && axis < x.rank()) return true;
+  why.add({"the input ", x.shape, " has no axis ", axis, ". Choose an axis<N> from ", -x.rank(),
+           " to ", x.rank() - 1});
+  return false;
+}
+
+constexpr bool check_image(message& why, const tensor_type& x) {
+  if (x.rank() != 4) {
+    why.add({"the input ", x.shape, " must have four axes, N, C, H, W. Declare the missing ones ",
+             "with extent 1"});
+  } else if (x.is_dyn(1) || x[1] == 0) {
+    why.add({"the input ", x.shape, " must have a static, positive number of channels in axis 1. ",
+             "If channels come last, add from_nhwc()"});
+  }
+  return why.empty();
+}
+
+/// The type of `window` slid over the image `x`, with `channels` channels.
+constexpr tensor_type slide_over(message& why, const window_spec& window, const tensor_type& x,
+                                 index_t channels) {
+  const index_t height = window.over_rows(x[2]).count;
+  const index_t width = window.over_columns(x[3]).count;
+  if (height == 0 || width == 0) {
+    return refuse(why, {"the window spans ", window.rows.reach(), "x", window.columns.reach(),
+                        " and does not fit in the input ", x.shape,
+                        " with its padding. Use a smaller window, more padding or a larger input"});
+  }
+  return {x.element, {x[0], channels, height, width}};
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

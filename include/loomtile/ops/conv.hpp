@@ -1,0 +1,88 @@
+#pragma once
+
+#include "loomtile/ops/checks.hpp"
+#include "loomtile/ops/function.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+template <window_spec Window, int Groups>
+struct conv2d_op : op_base {
+  static constexpr std::string_view name = "conv2d";
+  static constexpr op_kind kind = op_kind::windowed;
+  static constexpr int arity = 2;
+  static constexpr pattern form = pattern::convolution;
+  static constexpr window_spec window = Window;
+  static constexpr index_t groups = Groups;
+
+  static constexpr void describe(message& text) {
+    Window.describe(text);
+    if (Groups != 1) text.add({", groups<", Groups, ">"});
+  }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x, const tensor_type& w) {
+    if (!check_image(why, x) || !check_float(why, "input", x) || !check_float(why, "weights", w)) {
+      return {};
+    }
+    if (w.rank() != 4 || w.dyn_axes != 0 || element_count(w.shape) == 0) {
+      return refuse(why, {"the weights ", w.shape, " must have four static, positive extents: ",
+                          "output channels, input channels, height, width"});
+    }
+    if (Groups < 1 || x[1] % groups != 0 || w[0] % groups != 0) {
+      return refuse(why,
+                    {"groups<", Groups, "> must divide both the ", x[1], " channels of the input ",
+                     x.shape, " and the ", w[0], " filters of the weights ", w.shape});
+    }
+    if (w[1] * groups != x[1]) {
+      return refuse(why, {"the input ", x.shape, " has ", x[1], " channels, but the weights ",
+                          w.shape, " take ", w[1] * groups, ". Make the weights ",
+                          extents{w[0], x[1] / groups, w[2], w[3]},
+                          x[3] == w[1] * groups ? ", or add from_nhwc() if channels come last"
+                                                : ", or change groups<N>"});
+    }
+    return slide_over(why, Window, x, w[0]);
+  }
+
+  static float at(const position& index, const auto& x, const auto& w) {
+    const placed_slide rows = Window.over_rows(x.extent(2));
+    const placed_slide columns = Window.over_columns(x.extent(3));
+    const index_t first_channel = index[1] / (w.extent(0) / groups) * w.extent(1);
+    double sum = 0;
+    for (index_t i = 0; i < rows.size; ++i) {
+      for (index_t j = 0; j < columns.size; ++j) {
+        const index_t row = rows.cell(index[2], i);
+        const index_t column = columns.cell(index[3], j);
+        const bool inside = rows.inside(row) && columns.inside(column);
+        for (index_t c = 0; c < w.extent(1); ++c) {
+          const float cell = inside ? x(index[0], first_channel + c, row, column) : 0.0F;
+          sum += static_cast<double>(cell) * static_cast<double>(w(index[1], c, i, j));
+        }
+      }
+    }
+    return static_cast<float>(sum);
+  }
+};
+
+struct conv2d_signature {
+  static constexpr std::string_view name = "conv2d";
+  static constexpr std::string_view usage = "x | conv2d(weights, options...)";
+  static constexpr int arity = 2;
+  static constexpr option_kinds accepted{option_kind::stride, option_kind::padding,
+                                         option_kind::dilation, option_kind::groups};
+
+  static constexpr window_spec sized_by(window_spec window, const tensor_type& weights) {
+    window.rows.size = static_cast<int>(weights[2]);
+    window.columns.size = static_cast<int>(weights[3]);
+    return window;
+  }
+
+  template <options Options, class X, class W>
+  using op = conv2d_op<sized_by(Options.window, type_of<W>), Options.groups>;
+};
+
+}  // namespace detail
+
+/// Cross-correlates N, C, H, W images with O, C / groups, H, W weights. Padding is zeros.
+inline constexpr detail::operator_function<detail::conv2d_signature> conv2d{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA
