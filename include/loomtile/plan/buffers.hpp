@@ -1,0 +1,89 @@
+// Pass 7: says where each value lives, and for how long.
+#pragma once
+
+#include <cstdint>
+
+#include "loomtile/plan/layouts.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+enum class residence : std::uint8_t {
+  nowhere,    ///< in registers, or in the memory of its `host`
+  caller,     ///< an input or a result
+  workspace,  ///< from `first_step` to `last_step` of a run
+  kept,       ///< a constant that runs read
+  transient   ///< a constant that only `compile` reads
+};
+
+struct buffer_plan {
+  residence home = residence::nowhere;
+  alias_kind alias = alias_kind::none;
+  bool channels_last = false;
+  int host = -1;
+  int first_step = -1;
+  int last_step = -1;
+};
+
+enum class packing : std::uint8_t { none, in_compile, each_run };
+
+/// When a step does its work.
+struct step_timing {
+  bool in_compile = false;
+  packing weights = packing::none;
+};
+
+template <int Count, int Size>
+struct buffer_list {
+  buffer_plan of[Size];
+  step_timing timings[Count];
+};
+
+/// The node that has the memory in which `index` lives.
+constexpr int owner_of(const buffer_plan* buffers, int index) {
+  while (buffers[index].alias != alias_kind::none) index = buffers[index].host;
+  return index;
+}
+
+template <int Count, int Size>
+constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
+                                                const node_roles<Size>& roles,
+                                                const link_list<Count>& links,
+                                                const chosen_cores<Count, Size>& cores) {
+  buffer_list<Count, Size> result;
+  for (int index = 0; index < Size; ++index) {
+    const node_role& role = roles.of[index];
+    buffer_plan& buffer = result.of[index];
+    buffer = {residence::nowhere, role.alias, cores.channels_last[index], role.host};
+    if (role.is_result || graph[index].op->kind == op_kind::input) buffer.home = residence::caller;
+  }
+
+  for (int number = 0; number < Count; ++number) {
+    const step_links& step = links.of[number];
+    step_timing& timing = result.timings[number];
+    timing.in_compile = roles.of[step.output].is_constant;
+    if (step.core >= 0 && cores.of[number].packs_weights(graph[step.core].op->form)) {
+      const bool once = roles.of[step.operands[1]].is_constant && !timing.in_compile;
+      timing.weights = once ? packing::in_compile : packing::each_run;
+    }
+
+    const auto touch = [&](int index, bool in_compile) {
+      const int owner = owner_of(result.of, index);
+      buffer_plan& buffer = result.of[owner];
+      if (buffer.first_step < 0) buffer.first_step = number;
+      buffer.last_step = number;
+      if (buffer.home == residence::caller || buffer.home == residence::kept) return;
+      buffer.home = !roles.of[owner].is_constant ? residence::workspace
+                    : in_compile                 ? residence::transient
+                                                 : residence::kept;
+    };
+    for (int i = 0; i < step.operand_count; ++i) {
+      touch(step.operands[i],
+            timing.in_compile || (i == 1 && timing.weights == packing::in_compile));
+    }
+    for (int i = 0; i < step.side_count; ++i) touch(step.sides[i], timing.in_compile);
+    touch(step.output, timing.in_compile);
+  }
+  return result;
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

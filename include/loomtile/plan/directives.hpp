@@ -1,0 +1,76 @@
+// Pass 1: finds the node that each directive is for, and conflicts between directives.
+#pragma once
+
+#include "loomtile/expr/graph.hpp"
+#include "loomtile/schedule/schedule.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <int Size>
+struct resolved_directives {
+  settings of[Size];    ///< demanded of each node
+  settings everywhere;  ///< wished of all
+  message error;
+};
+
+/// The node that `nodes` selects, or -1 with the reason in `why`.
+constexpr int find_selected(const graph_view& graph, const selector& nodes, message& why) {
+  int found = -1;
+  for (int index = 0; index < graph.size; ++index) {
+    const graph_node& node = graph[index];
+    if (nodes.means == selector::by::id ? node.id != nodes.id : node.tag != nodes.text) continue;
+    if (found >= 0) {
+      why.add({"the tag `", nodes.text, "` is on two instances, ", graph[found].op->name, " ",
+               graph[found].type->shape, " and ", node.op->name, " ", node.type->shape,
+               ". Give each a tag of its own"});
+      return -1;
+    }
+    found = index;
+  }
+  if (found < 0 && nodes.means == selector::by::id) {
+    why.add({"the schedule names a ", nodes.text, " that is not part of the expression. Pass `at` ",
+             "the very instance that the expression uses, with its tag if it has one"});
+  } else if (found < 0) {
+    why.add({"the schedule names the tag `", nodes.text,
+             "`, which no instance has. Add | tag<...> ", "to one, or correct the name"});
+  }
+  return found;
+}
+
+/// The start of a message about a directive on a node.
+constexpr message about(const directive& order, const graph_node& node) {
+  return {spelling_of(order).view(), " on ", label_of(node).view(), " ", node.type->shape, ": "};
+}
+
+template <int Size>
+constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
+                                                       const schedule_entry* entries, int count) {
+  resolved_directives<Size> result;
+  message& why = result.error;
+  for (int i = 0; i < count && why.empty(); ++i) {
+    const directive& order = entries[i].order;
+    const bool every = entries[i].nodes.means == selector::by::every;
+    const int index = every ? 0 : find_selected(graph, entries[i].nodes, why);
+    if (index < 0) break;
+    settings& chosen = every ? result.everywhere : result.of[index];
+
+    message fault;
+    if (!every && graph[index].op->is_leaf()) {
+      fault = {"a leaf is not computed. Put the directive on an operator"};
+    } else if (order.sets >= setting::tile_n && order.value < 1) {
+      fault = {"a tile's size must be at least 1"};
+    } else if (!chosen.allows(order.sets, order.value)) {
+      fault = {"it conflicts with ", spelling_of(chosen.as_directive(order.sets)).view(),
+               ". Keep one of them"};
+    }
+    if (!fault.empty()) {
+      why =
+          every ? message{spelling_of(order).view(), " everywhere: "} : about(order, graph[index]);
+      why.add({fault.view()});
+    }
+    chosen.set(order);
+  }
+  return result;
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,127 @@
+// Pass 6: picks one offer for each step, and with it the layout of what the step stores.
+#pragma once
+
+#include "loomtile/plan/links.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <int Count, int Size>
+struct chosen_cores {
+  core_choice of[Count];       ///< by step
+  bool channels_last[Size]{};  ///< by node; otherwise the last axis is the fastest
+};
+
+/// Each step minimises its own cost plus what its layout will cost the steps after it. That is
+/// exact for a chain, and a good guess where branches meet.
+template <int Count, int Size>
+class layout_chooser {
+ public:
+  constexpr layout_chooser(const graph_view& graph, const node_roles<Size>& roles,
+                           const link_list<Count>& links, const core_offers* const* offers)
+      : graph_(graph), roles_(roles), links_(links), offers_(offers) {}
+
+  constexpr chosen_cores<Count, Size> choose() {
+    for (int number = Count - 1; number >= 0; --number) look_ahead(number);
+    for (int number = 0; number < Count; ++number) decide(number);
+    return result_;
+  }
+
+ private:
+  struct outcome {
+    double cost;
+    bool channels_last;
+  };
+
+  constexpr bool has_free_layout(int index) const {
+    const node_role& role = roles_.of[index];
+    return graph_[index].type->rank() == 4 && !graph_[index].op->is_leaf() && !role.is_result &&
+           !role.is_folded && role.alias == alias_kind::none;
+  }
+
+  /// The axis with stride 1, taking the caller's tensors for dense.
+  constexpr int unit_axis(int index) const {
+    const node_role& role = roles_.of[index];
+    int axis = graph_[index].type->rank() - 1;
+    if (role.alias == alias_kind::none || axis < 0) return result_.channels_last[index] ? 1 : axis;
+    const int hosts = unit_axis(role.host);
+    if (role.alias == alias_kind::view_of_operand) return graph_[index].op->axes.result_axis[hosts];
+    while (axis > 0 && graph_[role.host].op->axes.result_axis[axis] != hosts) --axis;
+    return axis;
+  }
+
+  /// Whether a tensor whose fastest axis is `unit` serves a kernel that wants `wanted`.
+  constexpr bool suits(int index, int unit, int wanted) const {
+    if (wanted < 0 || wanted == unit) return true;
+    const tensor_type& type = *graph_[index].type;
+    return type.rank() == 4 && (type[1] == 1 || (type[2] == 1 && type[3] == 1));
+  }
+
+  /// Calls `visit(node, penalty)` for each read whose speed depends on the layout.
+  constexpr void for_each_read(int number, const core_offer& offer, auto visit) const {
+    const step_links& links = links_.of[number];
+    if (links.operand_count > 0) visit(links.operands[0], offer.read_penalty);
+    for (int i = 0; i < links.side_count; ++i) {
+      const tensor_type& side = *graph_[links.sides[i]].type;
+      if (side.rank() == graph_[links.output].type->rank())
+        visit(links.sides[i], offer.write_penalty);
+    }
+  }
+
+  /// The cost of an offer and of all that follows, with the better layout for its output.
+  constexpr outcome onward(int number, const core_offer& offer) const {
+    const int output = links_.of[number].output;
+    const auto cost_with = [&](int unit) {
+      return offer.cost + (suits(output, unit, offer.unit_axis) ? 0 : offer.write_penalty);
+    };
+    if (!has_free_layout(output)) return {cost_with(unit_axis(output)), false};
+    const double planar = cost_with(3);
+    const double channels_last = cost_with(1) + regret_[output];
+    return {planar <= channels_last ? planar : channels_last, channels_last < planar};
+  }
+
+  constexpr void look_ahead(int number) {
+    const core_offers& offers = *offers_[number];
+    double onward_cost[2]{};
+    for (int i = 0; i < offers.count; ++i) onward_cost[i] = onward(number, offers.list[i]).cost;
+    for_each_read(number, offers.list[0], [&](int read, double /*penalty*/) {
+      if (!has_free_layout(read)) return;
+      double best[2] = {1e300, 1e300};
+      for (int i = 0; i < offers.count; ++i) {
+        const core_offer& offer = offers.list[i];
+        const bool is_operand = links_.of[number].operands[0] == read;
+        for (int last = 0; last < 2; ++last) {
+          const double penalty = is_operand ? offer.read_penalty : offer.write_penalty;
+          const double cost =
+              onward_cost[i] + (suits(read, last == 1 ? 1 : 3, offer.unit_axis) ? 0 : penalty);
+          if (cost < best[last]) best[last] = cost;
+        }
+      }
+      regret_[read] += best[1] - best[0];
+    });
+  }
+
+  constexpr void decide(int number) {
+    const core_offers& offers = *offers_[number];
+    outcome best{};
+    for (int i = 0; i < offers.count; ++i) {
+      const core_offer& offer = offers.list[i];
+      outcome candidate = onward(number, offer);
+      for_each_read(number, offer, [&](int read, double penalty) {
+        if (!suits(read, unit_axis(read), offer.unit_axis)) candidate.cost += penalty;
+      });
+      if (i > 0 && candidate.cost >= best.cost) continue;
+      best = candidate;
+      result_.of[number] = offer.choice;
+    }
+    result_.channels_last[links_.of[number].output] = best.channels_last;
+  }
+
+  const graph_view& graph_;
+  const node_roles<Size>& roles_;
+  const link_list<Count>& links_;
+  const core_offers* const* offers_;
+  double regret_[Size]{};  ///< how much more later steps cost if a node is channels-last
+  chosen_cores<Count, Size> result_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

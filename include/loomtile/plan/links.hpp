@@ -1,0 +1,65 @@
+// Pass 5: lists the stored tensors that each step reads.
+#pragma once
+
+#include "loomtile/plan/target.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// How an epilogue reads a stored tensor: for each axis of the step, the tensor's axis that moves
+/// with it, or -1 where the tensor is broadcast.
+struct side_access {
+  int node = -1;
+  int axes[max_rank]{};
+};
+
+constexpr side_access access_to(const graph_view& graph, const graph_node& consumer, int place) {
+  side_access access{consumer.operands[place]};
+  const tensor_type& operand = *graph[access.node].type;
+  const int first = place > 0 && consumer.op->vector_axis >= 0
+                        ? consumer.op->vector_axis
+                        : consumer.type->rank() - operand.rank();
+  for (int axis = 0; axis < max_rank; ++axis) {
+    const int own = axis - first;
+    access.axes[axis] = own >= 0 && own < operand.rank() && !operand.broadcasts(own) ? own : -1;
+  }
+  return access;
+}
+
+/// An operand of an element-wise operator that is neither computed in its step nor a literal.
+template <int Size>
+constexpr bool is_side(const graph_view& graph, const step_list<Size>& steps, int consumer,
+                       int place) {
+  const int operand = graph[consumer].operands[place];
+  return graph[operand].op->kind != op_kind::literal &&
+         steps.of[operand].step != steps.of[consumer].step;
+}
+
+template <int Count>
+struct link_list {
+  step_links of[Count];
+};
+
+/// Each use of a stored tensor by an epilogue is one side, in the order of the step's nodes.
+template <int Count, int Size>
+constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<Size>& steps) {
+  link_list<Count> result;
+  for (int number = 0; number < Count; ++number) {
+    const step_nodes& step = steps.steps[number];
+    step_links& links = result.of[number];
+    links.core = step.core;
+    links.output = step.root;
+    for (int index = step.first; index >= 0; index = steps.of[index].next) {
+      const graph_node& node = graph[index];
+      for (int place = 0; place < node.op->arity && index != step.pool; ++place) {
+        if (index == step.core) {
+          links.operands[links.operand_count++] = node.operands[place];
+        } else if (is_side(graph, steps, index, place)) {
+          links.sides[links.side_count++] = node.operands[place];
+        }
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

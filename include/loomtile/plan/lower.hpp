@@ -1,0 +1,153 @@
+// Values in, types out: each planned step as a `step<...>`. Nothing here is ever called, so none of
+// these functions' long names reaches the object file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "loomtile/plan/plan.hpp"
+#include "loomtile/plan/step.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+struct argument_recipe {
+  enum class from : std::uint8_t { computed, side, literal };
+  from source = from::computed;
+  int place = 0;  ///< among the values or the sides, or the literal's node
+};
+
+struct instruction_recipe {
+  int node = -1;
+  argument_recipe arguments[max_operands];
+};
+
+struct epilogue_recipe {
+  instruction_recipe instructions[max_epilogue_operands];
+  std::size_t size = 0;
+
+  /// Where the value of `node` is. One that no instruction computes has entered the epilogue.
+  constexpr int place_of(int node) const {
+    for (std::size_t i = 0; i < size; ++i) {
+      if (instructions[i].node == node) return static_cast<int>(i) + 1;
+    }
+    return 0;
+  }
+};
+
+struct step_recipe {
+  epilogue_recipe parts[2];  ///< before and after the pool
+  side_access sides[max_epilogue_operands];
+  std::size_t side_count = 0;
+};
+
+template <int Size>
+constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size>& steps,
+                                   int number) {
+  using from = argument_recipe::from;
+  const step_nodes& step = steps.steps[number];
+  step_recipe recipe;
+  for (int index = step.first; index >= 0; index = steps.of[index].next) {
+    if (index == step.core || index == step.pool) continue;
+    epilogue_recipe& part = recipe.parts[step.pool >= 0 && !steps.of[index].precedes_pool ? 1 : 0];
+    instruction_recipe instruction{index, {}};
+    for (int place = 0; place < graph[index].op->arity; ++place) {
+      const int operand = graph[index].operands[place];
+      if (is_side(graph, steps, index, place)) {
+        instruction.arguments[place] = {from::side, static_cast<int>(recipe.side_count)};
+        recipe.sides[recipe.side_count++] = access_to(graph, graph[index], place);
+      } else if (graph[operand].op->kind == op_kind::literal) {
+        instruction.arguments[place] = {from::literal, operand};
+      } else {
+        instruction.arguments[place] = {from::computed, part.place_of(operand)};
+      }
+    }
+    part.instructions[part.size++] = instruction;
+  }
+  return recipe;
+}
+
+template <class Request, std::size_t Number>
+struct step_lowering {
+  static constexpr const graph_view& graph = planned::graph<Request>;
+  static constexpr step_nodes nodes = planned::steps<Request>.steps[Number];
+  static constexpr step_recipe recipe = write_recipe(graph, planned::steps<Request>, Number);
+  static constexpr int rank = graph[nodes.root].type->rank();
+
+  template <int Index>
+  using op_at = typename Request::nodes::template node<Index>::op;
+  template <int Index>
+  using element_at = element_of<graph[Index].type->element>;
+  template <int Count>
+  using up_to = std::make_index_sequence<static_cast<std::size_t>(Count)>;
+
+  template <std::size_t Place, std::size_t... Axis>
+  static auto side_with(std::index_sequence<Axis...>)
+      -> side<element_at<recipe.sides[Place].node>, recipe.sides[Place].axes[Axis]...>;
+  template <std::size_t Place>
+  using side_at = decltype(side_with<Place>(up_to<rank>{}));
+  template <std::size_t... Place>
+  static auto sides(std::index_sequence<Place...>) -> side_list<side_at<Place>...>;
+
+  template <argument_recipe Argument>
+  static auto argument() {
+    if constexpr (Argument.source == argument_recipe::from::computed) {
+      return computed<Argument.place>{};
+    } else if constexpr (Argument.source == argument_recipe::from::side) {
+      return loaded<Argument.place, side_at<Argument.place>>{};
+    } else {
+      return spread<op_at<Argument.place>>{};
+    }
+  }
+
+  template <instruction_recipe Recipe, std::size_t... Place>
+  static auto instruction_with(std::index_sequence<Place...>)
+      -> instruction<op_at<Recipe.node>, decltype(argument<Recipe.arguments[Place]>())...>;
+  template <instruction_recipe Recipe>
+  using instruction_for = decltype(instruction_with<Recipe>(up_to<graph[Recipe.node].op->arity>{}));
+
+  template <int Part, std::size_t... I>
+  static auto epilogue_with(std::index_sequence<I...>)
+      -> epilogue<instruction_for<recipe.parts[Part].instructions[I]>...>;
+  template <int Part>
+  using epilogue_at =
+      decltype(epilogue_with<Part>(std::make_index_sequence<recipe.parts[Part].size>{}));
+
+  template <int Index>
+  using operand_at = core_operand<element_at<Index>, graph[Index].type->rank()>;
+  template <int Index, std::size_t... Place>
+  static auto core_with(std::index_sequence<Place...>)
+      -> core<op_at<Index>, operand_at<graph[Index].operands[Place]>...>;
+
+  static auto core_or_absent() {
+    if constexpr (nodes.core < 0) {
+      return absent{};
+    } else {
+      return decltype(core_with<nodes.core>(up_to<graph[nodes.core].op->arity>{})){};
+    }
+  }
+
+  static auto pool_or_absent() {
+    if constexpr (nodes.pool < 0) {
+      return absent{};
+    } else {
+      return op_at<nodes.pool>{};
+    }
+  }
+
+  using type = step<element_at<nodes.root>, rank, decltype(core_or_absent()), epilogue_at<0>,
+                    decltype(pool_or_absent()), epilogue_at<1>,
+                    decltype(sides(std::make_index_sequence<recipe.side_count>{}))>;
+};
+
+/// The kernel of each step.
+template <class Request, class = planned::step_numbers<Request>>
+struct kernels_of;
+template <class Request, std::size_t... Number>
+struct kernels_of<Request, std::index_sequence<Number...>> {
+  static constexpr const kernel_entry* entries[] = {
+      &entry_of<typename Request::target::template kernel<
+          typename step_lowering<Request, Number>::type, planned::cores<Request>.of[Number]>>...};
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

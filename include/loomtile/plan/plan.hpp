@@ -1,0 +1,138 @@
+// The planner's passes in order. Each is a variable of its own, so that each has the compiler's
+// whole budget for constant evaluation, and runs only if those before it found no fault.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/core/compile_error.hpp"
+#include "loomtile/plan/buffers.hpp"
+#include "loomtile/plan/problems.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+
+/// What a plan amounts to.
+struct plan_summary {
+  int kernels = 0;        ///< that one run launches
+  int intermediates = 0;  ///< tensors that a run stores in its workspace
+};
+
+namespace detail {
+
+template <class Computation, class Target, class Schedule>
+struct plan_request {
+  using target = Target;
+  using schedule = Schedule;
+  using nodes = graph_of<Computation>;
+};
+
+/// `planned::pass<Request>` is that pass's result.
+namespace planned {
+
+template <class Request>
+inline constexpr const graph_view& graph = Request::nodes::view;
+
+template <class Request>
+inline constexpr auto directives = resolve_directives<Request::nodes::size>(
+    graph<Request>, Request::schedule::entries, Request::schedule::size);
+
+template <class Request>
+inline constexpr auto roles =
+    assign_roles(graph<Request>, directives<Request>, Request::target::fuses);
+
+template <class Request>
+inline constexpr auto steps =
+    step_builder(graph<Request>, directives<Request>, roles<Request>, Request::target::fuses)
+        .build();
+
+template <class Request>
+inline constexpr int step_count = steps<Request>.count;
+
+template <class Request>
+using step_numbers = std::make_index_sequence<std::size_t{step_count<Request>}>;
+
+template <class Request>
+inline constexpr auto problems =
+    state_problems<step_count<Request>>(graph<Request>, directives<Request>, steps<Request>);
+
+template <class Request, class = step_numbers<Request>>
+struct offers;
+template <class Request, std::size_t... Number>
+struct offers<Request, std::index_sequence<Number...>> {
+  static constexpr const core_offers* of[] = {
+      &offers_for<typename Request::target, problems<Request>.of[Number],
+                  directives<Request>.everywhere>...};
+};
+
+template <class Request>
+inline constexpr auto links = link_steps<step_count<Request>>(graph<Request>, steps<Request>);
+
+template <class Request>
+inline constexpr auto cores =
+    layout_chooser(graph<Request>, roles<Request>, links<Request>, offers<Request>::of).choose();
+
+template <class Request>
+inline constexpr auto buffers =
+    plan_buffers(graph<Request>, roles<Request>, links<Request>, cores<Request>);
+
+/// Why the request cannot be met; empty if it can.
+template <class Request>
+inline constexpr message error = [] {
+  if constexpr (!directives<Request>.error.empty()) {
+    return directives<Request>.error;
+  } else if constexpr (!roles<Request>.error.empty()) {
+    return roles<Request>.error;
+  } else if constexpr (!steps<Request>.error.empty()) {
+    return steps<Request>.error;
+  } else if constexpr (!problems<Request>.error.empty()) {
+    return problems<Request>.error;
+  } else {
+    return first_refusal(graph<Request>, directives<Request>, steps<Request>, offers<Request>::of);
+  }
+}();
+
+}  // namespace planned
+
+template <int Count, int Size>
+constexpr plan_summary summarize(const buffer_list<Count, Size>& buffers) {
+  plan_summary summary;
+  for (const step_timing& timing : buffers.timings) summary.kernels += timing.in_compile ? 0 : 1;
+  for (const buffer_plan& buffer : buffers.of) {
+    summary.intermediates += buffer.home == residence::workspace ? 1 : 0;
+  }
+  return summary;
+}
+
+template <class Request>
+inline constexpr plan_summary summary_of = summarize(planned::buffers<Request>);
+
+}  // namespace detail
+
+/// Whether `compile` would accept this schedule.
+template <computation Computation, compile_target Target, schedule Schedule>
+constexpr bool is_legal(Computation /*computation*/, Target /*target*/, Schedule /*schedule*/) {
+  if constexpr (detail::refused<Computation>) {
+    return false;
+  } else {
+    return detail::planned::error<detail::plan_request<Computation, Target, Schedule>>.empty();
+  }
+}
+
+/// Plans without building any kernel.
+template <computation Computation, compile_target Target,
+          schedule Schedule = detail::schedule_list<>>
+constexpr plan_summary plan_of(Computation /*computation*/, Target /*target*/,
+                               Schedule /*schedule*/ = {}) {
+  using request = detail::plan_request<Computation, Target, Schedule>;
+  if constexpr (detail::refused<Computation>) {
+    return {};
+  } else if constexpr (!detail::planned::error<request>.empty()) {
+    detail::refusal<detail::planned::error<request>>::report();
+    return {};
+  } else {
+    return detail::summary_of<request>;
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA

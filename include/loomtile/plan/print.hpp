@@ -1,0 +1,161 @@
+// A plan as text: stages, loops, tiles, bytes, and why.
+#pragma once
+
+#include <string>
+
+#include "loomtile/expr/print.hpp"
+#include "loomtile/plan/plan.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// "1 kernel", "2 kernels".
+inline std::string counted(index_t count, std::string_view noun) {
+  return join({count, " ", noun, count == 1 ? "" : "s"});
+}
+
+/// Writes loops, each inside the one before.
+class loop_nest {
+ public:
+  explicit loop_nest(const core_choice& choice) : parallel_(choice.parallel) {}
+
+  loop_nest& line(phrases text) {
+    text_ += std::string(indent_, ' ') + join(text) + '\n';
+    return *this;
+  }
+
+  loop_nest& loop(phrases text) {
+    line({"for ", join(text)}).indent_ += 2;
+    return *this;
+  }
+
+  loop_nest& loop(dim axis, phrases text) {
+    const bool parallel = ((parallel_ >> static_cast<unsigned>(axis)) & 1U) != 0;
+    return loop({name_of(axis), join(text), parallel ? " (parallel)" : ""});
+  }
+
+  loop_nest& end_loop() {
+    indent_ -= 2;
+    return *this;
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  unsigned parallel_;
+  std::size_t indent_ = 4;
+  std::string text_;
+};
+
+/// The passes' results without their sizes, so that one printer serves every plan.
+struct plan_printer {
+  graph_view graph;
+  const settings* demanded;
+  const settings& wished;
+  const node_role* roles;
+  const step_nodes* steps;
+  int step_count;
+  const node_fate* fates;
+  const step_problem* problems;
+  const core_choice* cores;
+  const buffer_plan* buffers;
+  const step_timing* timings;
+  std::string (*describe_loops)(const step_problem&, const core_choice&);
+
+  std::string print() const {
+    std::string text = wished.given == 0 ? "" : join({"everywhere: ", listed(wished), "\n"});
+    int launched = 0;
+    for (int number = 0; number < step_count; ++number) {
+      text += timings[number].in_compile ? "\nonce, in compile" : join({"\nkernel ", ++launched});
+      text += print_step(number);
+    }
+    std::string folded;
+    for (int index = 0; index < graph.size; ++index) {
+      if (roles[index].is_folded) folded += print_node(index);
+    }
+    return folded.empty() ? text : text + "\nfolded into strides, with no copy\n" + folded;
+  }
+
+ private:
+  static std::string listed(const settings& chosen) {
+    std::string text;
+    for (int i = 0; i < setting_count; ++i) {
+      const auto which = static_cast<setting>(i);
+      if (!chosen.has(which)) continue;
+      text += join({text.empty() ? "" : ", ", spelling_of(chosen.as_directive(which)).view()});
+    }
+    return text;
+  }
+
+  std::string print_node(int index) const {
+    const std::string definition =
+        graph[index].op->is_leaf() ? reference_to(graph, index) : definition_of(graph, index);
+    if (demanded[index].given == 0) return join({"  ", definition, "\n"});
+    return join({"  ", definition, "  [", listed(demanded[index]), "]\n"});
+  }
+
+  std::string print_step(int number) const {
+    const step_nodes& step = steps[number];
+    std::string names;
+    std::string nodes;
+    for (int index = step.first; index >= 0; index = fates[index].next) {
+      names += join({index == step.first ? ": " : " + ", graph[index].op->name});
+      nodes += print_node(index);
+    }
+    const bool copies = step.core >= 0 && graph[step.core].op->kind == op_kind::reindexing;
+    return join({names, "\n", nodes, "  ", name_of(cores[number].core), " core",
+                 copies ? ", as a copy" : "",
+                 timings[number].weights == packing::in_compile ? ", weights packed in compile"
+                 : timings[number].weights == packing::each_run
+                     ? ", weights packed before each launch"
+                     : "",
+                 "\n", describe_loops(problems[number], cores[number]), print_store(step.root)});
+  }
+
+  std::string print_store(int index) const {
+    const tensor_type& type = *graph[index].type;
+    index_t bytes = size_of(type.element);
+    for (const index_t extent : type.shape) bytes *= extent == dyn ? 1 : extent;
+    const bool for_caller = buffers[owner_of(buffers, index)].home == residence::caller;
+    return join({"  stores ", reference_to(graph, index), " (", bytes, " bytes",
+                 type.dyn_axes != 0 ? " times its dyn extents" : "",
+                 buffers[index].channels_last ? ", channels last" : "",
+                 for_caller ? ", in the caller's memory" : "", "), because ",
+                 reason_for(fates[index].stored), "\n"});
+  }
+};
+
+/// `memory` is a line on what a compiled pipeline holds.
+template <class Request>
+std::string explain_plan(std::string_view memory) {
+  const plan_printer printer{planned::graph<Request>,
+                             planned::directives<Request>.of,
+                             planned::directives<Request>.everywhere,
+                             planned::roles<Request>.of,
+                             planned::steps<Request>.steps,
+                             planned::step_count<Request>,
+                             planned::steps<Request>.of,
+                             planned::problems<Request>.of,
+                             planned::cores<Request>.of,
+                             planned::buffers<Request>.of,
+                             planned::buffers<Request>.timings,
+                             &Request::target::describe_loops};
+  return join({counted(summary_of<Request>.kernels, "kernel"), " on ", Request::target::describe(),
+               "\n", memory, printer.print()});
+}
+
+}  // namespace detail
+
+/// The plan that `compile` would make. The text is for people, and may change.
+template <computation Computation, compile_target Target,
+          schedule Schedule = detail::schedule_list<>>
+std::string explain(Computation computation, Target target, Schedule schedule = {}) {
+  if constexpr (is_legal(Computation{}, Target{}, Schedule{})) {
+    return detail::explain_plan<detail::plan_request<Computation, Target, Schedule>>("");
+  } else {
+    static_cast<void>(plan_of(computation, target, schedule));  // reports the fault
+    return {};
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA

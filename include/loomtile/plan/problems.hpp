@@ -1,0 +1,127 @@
+// Pass 4: states each step as a problem for the target, and collects the target's offers.
+#pragma once
+
+#include "loomtile/plan/target.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <int Count>
+struct problem_list {
+  step_problem of[Count];
+  message error;
+};
+
+/// Adds one node's directives to its step's. `scale` holds, for rows and columns, how many of the
+/// node's make one of the step's output.
+constexpr void gather_demands(const graph_node& node, const settings& own,
+                              const index_t (&scale)[2], settings& step, message& why) {
+  for (int i = 1; i < setting_count && why.empty(); ++i) {
+    const auto which = static_cast<setting>(i);
+    if (!own.has(which)) continue;
+    const index_t unit = which == setting::tile_h   ? scale[0]
+                         : which == setting::tile_w ? scale[1]
+                                                    : 1;
+    if (own[which] % unit != 0) {
+      why = about(own.as_directive(which), node);
+      why.add({"the pool in the same kernel takes ", unit, " at a time. Use a multiple of ", unit});
+    } else if (!step.allows(which, own[which] / unit)) {
+      why = about(own.as_directive(which), node);
+      why.add(
+          {"it conflicts with a directive on an earlier operator of the same kernel, which here "
+           "amounts to ",
+           spelling_of({which, step[which] * unit}).view(),
+           ". Keep one, or put materialize between them"});
+    }
+    step.set({which, own[which] / unit});
+  }
+}
+
+template <int Size>
+constexpr step_problem state_problem(const graph_view& graph,
+                                     const resolved_directives<Size>& directives,
+                                     const step_list<Size>& steps, int number, message& why) {
+  const step_nodes& step = steps.steps[number];
+  const tensor_type& output = *graph[step.root].type;
+  step_problem problem;
+  problem.all_float = output.element == dtype::f32;
+  problem.rank = output.rank();
+  for (int axis = 0; axis < output.rank(); ++axis) {
+    if (output[axis] != 1) problem.inner_axis = axis;
+  }
+  if (step.core >= 0) {
+    const op_info& core = *graph[step.core].op;
+    const tensor_type& input = *graph[graph[step.core].operands[0]].type;
+    problem.has_core = true;
+    problem.form = core.form;
+    problem.input = image_axes_for(core.form, input.rank()).pick(input.shape);
+    if (core.form == pattern::matrix_product) {
+      problem.input.c =
+          (*graph[graph[step.core].operands[1]].type)[1];  // static, unlike the input's
+    }
+    problem.window = core.window;
+    problem.groups = core.groups;
+  }
+  problem.output = image_axes_for(problem.form, problem.rank).pick(output.shape);
+  if (step.pool >= 0) problem.pool = graph[step.pool].op->window;
+
+  for (int index = step.first; index >= 0; index = steps.of[index].next) {
+    if (graph[index].op->kind == op_kind::elementwise) ++problem.epilogue_size;
+    if (directives.of[index].given == 0) continue;
+    const bool before_pool = steps.of[index].precedes_pool;
+    gather_demands(
+        graph[index], directives.of[index],
+        {before_pool ? problem.pool.rows.stride : 1, before_pool ? problem.pool.columns.stride : 1},
+        problem.demanded, why);
+  }
+  return problem;
+}
+
+template <int Count, int Size>
+constexpr problem_list<Count> state_problems(const graph_view& graph,
+                                             const resolved_directives<Size>& directives,
+                                             const step_list<Size>& steps) {
+  problem_list<Count> problems;
+  for (int number = 0; number < Count && problems.error.empty(); ++number) {
+    problems.of[number] = state_problem(graph, directives, steps, number, problems.error);
+  }
+  return problems;
+}
+
+/// The target's offers under a step's demands, and under each wish that can be met beside them.
+/// As a variable it is worked out once for each distinct problem, within limits of its own.
+template <class Target, step_problem Problem, settings Wishes>
+inline constexpr core_offers offers_for = [] {
+  step_problem problem = Problem;
+  core_offers offers = Target::offer(problem);
+  for (int i = 1; i < setting_count && offers.count > 0; ++i) {
+    const auto which = static_cast<setting>(i);
+    if (!Wishes.has(which) || problem.demanded.has(which)) continue;
+    step_problem narrower = problem;
+    narrower.demanded.set(Wishes.as_directive(which));
+    if (const core_offers under_wish = Target::offer(narrower); under_wish.count > 0) {
+      problem = narrower;
+      offers = under_wish;
+    }
+  }
+  return offers;
+}();
+
+/// Why the first step that has no offer has none, naming the directive and its node.
+template <int Size>
+constexpr message first_refusal(const graph_view& graph,
+                                const resolved_directives<Size>& directives,
+                                const step_list<Size>& steps, const core_offers* const* offers) {
+  for (int number = 0; number < steps.count; ++number) {
+    const core_offers& offered = *offers[number];
+    if (offered.count > 0) continue;
+    int index = steps.steps[number].first;
+    while (!directives.of[index].has(offered.culprit) && steps.of[index].next >= 0) {
+      index = steps.of[index].next;
+    }
+    return about(directives.of[index].as_directive(offered.culprit), graph[index])
+        .add({offered.error.view()});
+  }
+  return {};
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

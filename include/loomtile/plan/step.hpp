@@ -1,0 +1,142 @@
+// A step as a type: what a kernel is keyed on. It holds operators and no names or extents, so equal
+// layers share one kernel.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/plan/target.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// In place of a core or a pool that a step does not have.
+struct absent {};
+
+template <class T, int Rank>
+struct core_operand {
+  using reader = elements<const T, Rank>;
+};
+
+template <class Op, class... Operands>
+struct core {
+  using op = Op;
+};
+
+/// A stored tensor that an epilogue reads. `Axes` is as in `side_access`, up to the step's rank.
+template <class T, int... Axes>
+struct side {
+  using value_type = T;
+
+  static constexpr int own_axis(int step_axis) {
+    constexpr int axes[] = {Axes..., -1};
+    return step_axis < 0 ? -1 : axes[step_axis];
+  }
+  static constexpr bool varies(int step_axis) { return own_axis(step_axis) >= 0; }
+
+  /// The stride along an axis of the step.
+  static index_t stride(const tensor_ref& tensor, int step_axis) {
+    return varies(step_axis) ? tensor.steps[own_axis(step_axis)] : 0;
+  }
+};
+
+template <int Place, class First, class... Rest>
+LOOMTILE_INLINE constexpr auto nth(First first, Rest... rest) {
+  if constexpr (Place == 0) {
+    return first;
+  } else {
+    return nth<Place - 1>(rest...);
+  }
+}
+
+/// An argument of an instruction: the value that entered the epilogue (0) or an instruction's
+/// result (from 1), a side, or a literal.
+template <int Place>
+struct computed {
+  LOOMTILE_INLINE static auto get(const auto& /*source*/, auto... values) {
+    return nth<Place>(values...);
+  }
+};
+template <int Place, class Side>
+struct loaded {
+  LOOMTILE_INLINE static auto get(const auto& source, auto... /*values*/) {
+    return source.template load<Place, Side>();
+  }
+};
+template <class Literal>
+struct spread {
+  LOOMTILE_INLINE static auto get(const auto& source, auto... /*values*/) {
+    return source.spread(Literal::value);
+  }
+};
+
+template <class Argument>
+inline constexpr bool is_load = false;
+template <int Place, class Side>
+inline constexpr bool is_load<loaded<Place, Side>> = true;
+
+template <class Op, class... Arguments>
+struct instruction {
+  static constexpr int loads = (0 + ... + (is_load<Arguments> ? 1 : 0));
+
+  LOOMTILE_INLINE static auto get(const auto& source, auto... values) {
+    if constexpr (Op::kind == op_kind::literal) {
+      return source.spread(Op::value);
+    } else {
+      return Op::apply(Arguments::get(source, values...)...);
+    }
+  }
+};
+
+/// Element-wise operators as a straight-line program, for scalars and vectors alike. `source` gives
+/// it the sides at the current position, with `load<Place, Side>()`, and `spread(constant)`.
+template <class... Instructions>
+struct epilogue;
+
+template <>
+struct epilogue<> {
+  static constexpr int loads = 0;
+
+  template <class... Values>
+  LOOMTILE_INLINE static auto apply(const auto& /*source*/, Values... values) {
+    return nth<sizeof...(Values) - 1>(values...);
+  }
+};
+
+template <class First, class... Rest>
+struct epilogue<First, Rest...> {
+  /// How many sides it reads. Those of a step are numbered in the order that they are read.
+  static constexpr int loads = (First::loads + ... + Rest::loads);
+
+  LOOMTILE_INLINE static auto apply(const auto& source, auto... values) {
+    return epilogue<Rest...>::apply(source, values..., First::get(source, values...));
+  }
+};
+
+template <class... Sides>
+struct side_list {
+  static constexpr int size = sizeof...(Sides);
+
+  /// Calls `visit(place, Side{})` for each.
+  LOOMTILE_INLINE static void for_each([[maybe_unused]] auto visit) {
+    [[maybe_unused]] int place = 0;
+    (visit(place++, Sides{}), ...);
+  }
+};
+
+/// output = After(Pool(Before(Core))). Without a pool, `After` is empty.
+template <class T, int Rank, class Core, class Before, class Pool, class After, class Sides>
+struct step {
+  using value_type = T;
+  using core = Core;
+  using before = Before;
+  using pool = Pool;
+  using after = After;
+  using sides = Sides;
+  static constexpr int rank = Rank;
+  static constexpr bool has_core = !std::same_as<Core, absent>;
+  static constexpr bool has_pool = !std::same_as<Pool, absent>;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,265 @@
+// Pass 3: groups nodes into steps. A step is a core, element-wise operators, a pool, and more
+// element-wise operators, of which any may be absent. Only its last value is stored.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "loomtile/plan/roles.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The most operands that one step's element-wise operators have between them.
+inline constexpr int max_epilogue_operands = 32;
+
+enum class stored_because : std::uint8_t {
+  it_is_not,
+  result,
+  scheduled,
+  target_never_fuses,
+  constant,
+  shared,
+  reindexed,
+  feeds_core,
+  broadcast,
+  core_taken,
+  epilogue_full,
+  pool_overlaps,
+  pool_is_ragged
+};
+
+constexpr std::string_view reason_for(stored_because cause) {
+  constexpr std::string_view reasons[] = {
+      "",
+      "it is a result",
+      "the schedule materializes it",
+      "this target runs each operator alone",
+      "it depends on params alone, so compile works it out once",
+      "more than one kernel needs it",
+      "it is read through a re-indexing",
+      "its consumer is not element-wise, and reads it at many places",
+      "its consumer broadcasts it, and would compute it many times",
+      "its consumer's kernel already has a core",
+      "its consumer's epilogue is full",
+      "the pool's windows overlap",
+      "the pool has windows that may reach into padding or overhang"};
+  return reasons[static_cast<int>(cause)];
+}
+
+struct step_nodes {
+  int core = -1;   ///< absent where the step is all element-wise
+  int pool = -1;   ///< a pool in the epilogue
+  int first = -1;  ///< of the nodes, which `node_fate::next` links in order
+  int root = -1;   ///< the last, whose value is stored
+};
+
+struct node_fate {
+  int step = -1;  ///< none for inputs, params, folded re-indexings and inlined literals
+  int next = -1;
+  bool precedes_pool = false;  ///< its value is folded by the pool of its step
+  stored_because stored = stored_because::it_is_not;
+};
+
+template <int Size>
+struct step_list {
+  step_nodes steps[Size];  ///< in an order in which they can run
+  int count = 0;
+  node_fate of[Size];
+  message error;
+};
+
+/// Why a pool cannot be folded over whole values as they are computed, if it cannot.
+constexpr stored_because pool_obstacle(const window_spec& pool, const tensor_type& input) {
+  for (const placed_slide& axis : {pool.over_rows(input[2]), pool.over_columns(input[3])}) {
+    if (axis.stride < axis.reach()) return stored_because::pool_overlaps;
+    const bool whole = axis.extent == dyn
+                           ? pool.mode == padding_mode::given && !pool.ceil && axis.after == 0
+                           : axis.cell(axis.count - 1, axis.size - 1) < axis.extent;
+    if (axis.before != 0 || !whole) return stored_because::pool_is_ragged;
+  }
+  return stored_because::it_is_not;
+}
+
+template <int Size>
+class step_builder {
+ public:
+  constexpr step_builder(const graph_view& graph, const resolved_directives<Size>& directives,
+                         const node_roles<Size>& roles, bool fuses)
+      : graph_(graph), directives_(directives), roles_(roles), fuses_(fuses) {}
+
+  constexpr step_list<Size> build() {
+    for (int index = Size - 1; index >= 0; --index) {
+      if (needs_step(index)) place(index);
+      tell_operands(index);
+    }
+    for (int index = 0; index < Size; ++index) {
+      if (graph_[index].op->form == pattern::pooling) join_pool(index);
+    }
+    number_steps();
+    check_demands();
+    return result_;
+  }
+
+ private:
+  /// While steps form, each is known by its root.
+  struct draft {
+    int root = -1;           ///< of this node's step
+    int wanted_by = -1;      ///< the root of its element-wise consumers' step
+    bool feeds_run = false;  ///< a consumer is not constant
+    stored_because obstacle = stored_because::it_is_not;  ///< that a consumer raises
+    int core = -1;                                        ///< this and the rest: of a root's step
+    int pool = -1;
+    int epilogue_operands = 0;
+    int continues_in = -1;  ///< the root of the pool's step that this one became part of
+  };
+
+  constexpr bool is_elementwise(int index) const {
+    return graph_[index].op->kind == op_kind::elementwise;
+  }
+
+  constexpr bool demands(int index, placement where) const {
+    return directives_.of[index].is(setting::placement, where);
+  }
+
+  constexpr bool needs_step(int index) const {
+    // A literal is written into each epilogue that uses it, and stored only for a core.
+    if (graph_[index].op->kind == op_kind::literal) {
+      return drafts_[index].obstacle != stored_because::it_is_not;
+    }
+    return !graph_[index].op->is_leaf() && !roles_.of[index].is_folded;
+  }
+
+  /// What keeps a node out of every consumer's kernel.
+  constexpr stored_because own_obstacle(int index) const {
+    if (roles_.of[index].is_result) return stored_because::result;
+    if (drafts_[index].feeds_run && roles_.of[index].is_constant) return stored_because::constant;
+    if (demands(index, placement::materialize) ||
+        (directives_.everywhere.is(setting::placement, placement::materialize) &&
+         !demands(index, placement::fuse))) {
+      return stored_because::scheduled;
+    }
+    return fuses_ ? drafts_[index].obstacle : stored_because::target_never_fuses;
+  }
+
+  constexpr stored_because obstacle_to_joining(int index, int root) const {
+    const draft& step = drafts_[root];
+    if (graph_[index].type->shape != graph_[root].type->shape) return stored_because::broadcast;
+    if (is_elementwise(index)) {
+      return step.epilogue_operands + graph_[index].op->arity > max_epilogue_operands
+                 ? stored_because::epilogue_full
+                 : stored_because::it_is_not;
+    }
+    const bool takes_core =
+        step.core < 0 || (demands(index, placement::fuse) && !demands(step.core, placement::fuse));
+    return takes_core ? stored_because::it_is_not : stored_because::core_taken;
+  }
+
+  constexpr void place(int index) {
+    stored_because cause = own_obstacle(index);
+    if (cause == stored_because::it_is_not) {
+      cause = obstacle_to_joining(index, drafts_[index].wanted_by);
+    }
+    const int root = cause == stored_because::it_is_not ? drafts_[index].wanted_by : index;
+    result_.of[index].stored = cause;
+    drafts_[index].root = root;
+
+    draft& step = drafts_[root];
+    if (is_elementwise(index) || graph_[index].op->is_leaf()) {
+      step.epilogue_operands += graph_[index].op->arity;
+      return;
+    }
+    if (const int ousted = step.core; ousted >= 0) {
+      drafts_[ousted].root = drafts_[ousted].core = ousted;
+      result_.of[ousted].stored = stored_because::core_taken;
+    }
+    step.core = index;
+  }
+
+  constexpr void tell_operands(int index) {
+    for (int i = 0; i < graph_[index].op->arity; ++i) {
+      const int operand_index = graph_[index].operands[i];
+      draft& operand = drafts_[operand_index];
+      operand.feeds_run = operand.feeds_run || !roles_.of[index].is_constant;
+      if (!is_elementwise(index)) {
+        operand.obstacle = graph_[index].op->kind == op_kind::reindexing
+                               ? stored_because::reindexed
+                               : stored_because::feeds_core;
+      } else if (operand.wanted_by < 0) {
+        operand.wanted_by = drafts_[index].root;
+      } else if (operand.wanted_by != drafts_[index].root && !graph_[operand_index].op->is_leaf()) {
+        operand.obstacle = stored_because::shared;
+      }
+    }
+  }
+
+  /// Moves a pool, with what follows it, into the epilogue of the convolution before it.
+  constexpr void join_pool(int pool) {
+    const int operand = graph_[pool].operands[0];
+    stored_because& cause = result_.of[operand].stored;
+    if (cause != stored_because::feeds_core) return;
+    draft& before = drafts_[operand];
+    draft& after = drafts_[drafts_[pool].root];
+    if (before.core < 0 || before.pool >= 0 ||
+        graph_[before.core].op->form != pattern::convolution) {
+      return;
+    }
+    if (roles_.of[operand].uses > 1) {
+      cause = stored_because::shared;
+    } else if (before.epilogue_operands + after.epilogue_operands > max_epilogue_operands) {
+      cause = stored_because::epilogue_full;
+    } else {
+      cause = pool_obstacle(graph_[pool].op->window, *graph_[operand].type);
+    }
+    if (cause != stored_because::it_is_not) return;
+    before.continues_in = drafts_[pool].root;
+    after.core = before.core;
+    after.pool = pool;
+  }
+
+  constexpr void number_steps() {
+    for (int index = 0; index < Size; ++index) {
+      const draft& step = drafts_[index];
+      if (step.root != index || step.continues_in >= 0) continue;
+      result_.of[index].step = result_.count;
+      result_.steps[result_.count++] = {step.core, step.pool, -1, index};
+    }
+    for (int index = Size - 1; index >= 0; --index) {
+      int root = drafts_[index].root;
+      if (root < 0) continue;
+      node_fate& fate = result_.of[index];
+      fate.precedes_pool = drafts_[root].continues_in >= 0;
+      if (fate.precedes_pool) root = drafts_[root].continues_in;
+      fate.step = result_.of[root].step;
+      fate.next = result_.steps[fate.step].first;
+      result_.steps[fate.step].first = index;
+    }
+  }
+
+  constexpr void check_demands() {
+    for (int index = 0; index < Size && result_.error.empty(); ++index) {
+      const settings& demanded = directives_.of[index];
+      if (demanded.given == 0) continue;
+      const stored_because cause =
+          roles_.of[index].is_result ? stored_because::result : result_.of[index].stored;
+      if (demands(index, placement::fuse) && cause != stored_because::it_is_not) {
+        result_.error = about(demanded.as_directive(setting::placement), graph_[index]);
+        result_.error.add(
+            {"it must be stored, because ", reason_for(cause), ". Drop the directive"});
+      } else if (roles_.of[index].is_folded && demanded.given > 1) {
+        result_.error = {
+            label_of(graph_[index]).view(), " ", graph_[index].type->shape,
+            " only changes strides, so it has no loops to schedule. Put the directive ",
+            "on the operator next to it"};
+      }
+    }
+  }
+
+  const graph_view& graph_;
+  const resolved_directives<Size>& directives_;
+  const node_roles<Size>& roles_;
+  bool fuses_;
+  draft drafts_[Size];
+  step_list<Size> result_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

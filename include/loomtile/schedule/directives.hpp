@@ -1,0 +1,147 @@
+// What a schedule can ask of a node.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "loomtile/core/extents.hpp"
+#include "loomtile/core/message.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+
+/// The axes of an image. For `linear`, `n` is the rows and `c` the outputs.
+enum class dim : std::uint8_t { n, c, h, w };
+
+namespace detail {
+
+enum class core_kind : std::uint8_t { generic, direct };
+
+constexpr std::string_view name_of(core_kind core) {
+  constexpr std::string_view names[] = {"generic", "direct"};
+  return names[static_cast<int>(core)];
+}
+
+constexpr std::string_view name_of(dim axis) {
+  constexpr std::string_view names[] = {"n", "c", "h", "w"};
+  return names[static_cast<int>(axis)];
+}
+
+/// The choices that a schedule can make for a node. Each directive makes one.
+enum class setting : std::uint8_t {
+  placement,
+  algorithm,
+  vector_axis,
+  tile_n,
+  tile_c,
+  tile_h,
+  tile_w,
+  parallel_n,
+  parallel_c,
+  parallel_h,
+  parallel_w
+};
+inline constexpr int setting_count = static_cast<int>(setting::parallel_w) + 1;
+
+enum class placement : std::uint8_t { materialize, fuse };
+
+constexpr setting along(setting first, dim axis) {
+  return static_cast<setting>(static_cast<int>(first) + static_cast<int>(axis));
+}
+
+struct directive {
+  setting sets;
+  index_t value;
+};
+
+/// The directive as it is written.
+constexpr message spelling_of(const directive& order) {
+  const auto axis = [&](setting first) {
+    return name_of(static_cast<dim>(static_cast<int>(order.sets) - static_cast<int>(first)));
+  };
+  if (order.sets >= setting::parallel_n) return {"parallel<dim::", axis(setting::parallel_n), ">"};
+  if (order.sets >= setting::tile_n) {
+    return {"tile<dim::", axis(setting::tile_n), ", ", order.value, ">"};
+  }
+  if (order.sets == setting::vector_axis) {
+    return {"vectorize<dim::", name_of(static_cast<dim>(order.value)), ">"};
+  }
+  if (order.sets == setting::algorithm) {
+    return {"algorithm::", name_of(static_cast<core_kind>(order.value))};
+  }
+  return {static_cast<placement>(order.value) == placement::fuse ? "fuse" : "materialize"};
+}
+
+template <setting Sets, auto Value>
+struct directive_constant {
+  static constexpr directive value{Sets, static_cast<index_t>(Value)};
+};
+
+template <class T>
+inline constexpr bool is_directive = false;
+template <setting Sets, auto Value>
+inline constexpr bool is_directive<directive_constant<Sets, Value>> = true;
+
+/// The directives that hold for one node or step: at most one value for each setting.
+struct settings {
+  constexpr bool has(setting which) const { return ((given >> bit(which)) & 1U) != 0; }
+  constexpr index_t operator[](setting which) const { return values[bit(which)]; }
+  constexpr directive as_directive(setting which) const { return {which, (*this)[which]}; }
+
+  /// Whether `which` was set, and to this.
+  constexpr bool is(setting which, auto value) const {
+    return has(which) && (*this)[which] == static_cast<index_t>(value);
+  }
+  /// Whether `which` is open, or set to this.
+  constexpr bool allows(setting which, auto value) const { return !has(which) || is(which, value); }
+
+  constexpr void set(const directive& order) {
+    given |= 1U << bit(order.sets);
+    values[bit(order.sets)] = order.value;
+  }
+
+  constexpr void clear(setting which) { given &= ~(1U << bit(which)); }
+
+  static constexpr unsigned bit(setting which) { return static_cast<unsigned>(which); }
+
+  unsigned given = 0;
+  index_t values[setting_count]{};
+};
+
+}  // namespace detail
+
+/// How much of an axis is computed at once: the channels or columns of a register tile, or the
+/// rows of a band.
+template <dim Axis, index_t Size>
+inline constexpr detail::directive_constant<detail::along(detail::setting::tile_n, Axis), Size>
+    tile{};
+
+/// The axis that runs along a vector's lanes.
+template <dim Axis>
+inline constexpr detail::directive_constant<detail::setting::vector_axis, Axis> vectorize{};
+
+/// An axis that threads may share out.
+template <dim Axis>
+inline constexpr detail::directive_constant<detail::along(detail::setting::parallel_n, Axis), 1>
+    parallel{};
+
+/// Stores the node's value, so that a kernel ends there.
+inline constexpr detail::directive_constant<detail::setting::placement,
+                                            detail::placement::materialize>
+    materialize{};
+
+/// Demands that the node is computed in its consumer's kernel.
+inline constexpr detail::directive_constant<detail::setting::placement, detail::placement::fuse>
+    fuse{};
+
+namespace algorithm {
+
+/// Slides the window over register tiles.
+inline constexpr detail::directive_constant<detail::setting::algorithm, detail::core_kind::direct>
+    direct{};
+
+/// Evaluates the operator's definition for each element.
+inline constexpr detail::directive_constant<detail::setting::algorithm, detail::core_kind::generic>
+    generic{};
+
+}  // namespace algorithm
+}  // namespace loomtile::inline LOOMTILE_ISA
