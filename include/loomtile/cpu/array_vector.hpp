@@ -1,0 +1,68 @@
+// A vector as a plain array. It runs plans of any width on any processor, and defines what the
+// operations of `simd_vector` mean.
+#pragma once
+
+#include "loomtile/core/scalar.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <int Lanes, bool Masks>
+class array_vector {
+ public:
+  static constexpr int lanes = Lanes;
+  static constexpr bool has_masks = Masks;
+
+  array_vector() = default;
+  explicit array_vector(float value) {
+    for (float& lane : lanes_) lane = value;
+  }
+
+  static array_vector load(const float* from) { return load_first(from, Lanes); }
+  void store(float* to) const { store_first(to, Lanes); }
+
+  /// Touches only the first `count` elements. The other lanes are zero.
+  static array_vector load_first(const float* from, int count) {
+    return each([&](int i) { return i < count ? from[i] : 0.0F; });
+  }
+  void store_first(float* to, int count) const {
+    for (int i = 0; i < count; ++i) to[i] = lanes_[i];
+  }
+
+  /// `from[0], from[2], ...`. Touches nothing past the last of those.
+  static array_vector load_every_second(const float* from) {
+    return each([&](int i) { return from[2 * index_t{i}]; });
+  }
+
+  friend array_vector operator+(array_vector a, array_vector b) {
+    return each([&](int i) { return a.lanes_[i] + b.lanes_[i]; });
+  }
+  friend array_vector operator-(array_vector a, array_vector b) {
+    return each([&](int i) { return a.lanes_[i] - b.lanes_[i]; });
+  }
+  friend array_vector operator*(array_vector a, array_vector b) {
+    return each([&](int i) { return a.lanes_[i] * b.lanes_[i]; });
+  }
+  friend array_vector operator/(array_vector a, array_vector b) {
+    return each([&](int i) { return a.lanes_[i] / b.lanes_[i]; });
+  }
+  friend array_vector multiply_add(array_vector a, array_vector b, array_vector c) {
+    return each([&](int i) { return a.lanes_[i] * b.lanes_[i] + c.lanes_[i]; });
+  }
+  friend array_vector maximum(array_vector a, array_vector b) {
+    return each([&](int i) { return detail::maximum(a.lanes_[i], b.lanes_[i]); });
+  }
+  friend array_vector at_least(array_vector value, array_vector floor) {
+    return each([&](int i) { return detail::at_least(value.lanes_[i], floor.lanes_[i]); });
+  }
+
+ private:
+  static array_vector each(auto lane_value) {
+    array_vector result;
+    for (int i = 0; i < Lanes; ++i) result.lanes_[i] = lane_value(i);
+    return result;
+  }
+
+  float lanes_[Lanes];
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,157 @@
+// The direct core's bookkeeping: channel blocks, packed weights, bands and tap lists. None of it
+// depends on the epilogue, so all kernels share this code.
+#pragma once
+
+#include "loomtile/core/memory.hpp"
+#include "loomtile/cpu/micro_kernel.hpp"
+#include "loomtile/cpu/reader.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Whether each output channel reads only the input channel of the same index.
+constexpr bool keeps_channels(pattern form, index_t inputs, index_t outputs, index_t groups) {
+  return form == pattern::pooling || (groups > 1 && groups == inputs && groups == outputs);
+}
+
+/// The output channels of one register tile. A block never spans two groups.
+struct channel_block {
+  index_t first = 0;
+  index_t group_end = 0;
+  index_t input_offset = 0;
+  const float* weights = nullptr;
+};
+
+struct direct_layout {
+  tile_shape tile;
+  int lanes = 0;
+  bool per_channel = false;
+  index_t groups = 1;  ///< 1 where `per_channel`
+  index_t input_channels = 0;
+  index_t output_channels = 0;
+  sweep rows;
+  sweep columns;
+
+  constexpr bool along_width() const { return tile.axis == dim::w; }
+  constexpr index_t block_channels() const { return tile.slots * (along_width() ? 1 : lanes); }
+  constexpr index_t group_inputs() const { return per_channel ? 1 : input_channels / groups; }
+  constexpr index_t group_outputs() const { return output_channels / groups; }
+  constexpr index_t block_count() const {
+    return groups * ceil_div(group_outputs(), block_channels());
+  }
+  /// The cells that one value of the core needs.
+  constexpr index_t cells() const {
+    return group_inputs() * rows.window.size * columns.window.size;
+  }
+  constexpr index_t block_weights() const { return cells() * block_channels(); }
+  constexpr index_t packed_bytes() const {
+    return block_count() * block_weights() * index_t{sizeof(float)};
+  }
+  constexpr index_t taps_per_member() const { return cells() / tile.run; }
+
+  /// Whether a run of adjacent cells goes on from one pixel's channels into the next one's.
+  constexpr bool runs_cross_pixels() const {
+    return !along_width() && group_inputs() % tile.run != 0;
+  }
+
+  constexpr band_format copied_format() const {
+    return along_width() ? planar_band(input_channels, columns, lanes)
+                         : channels_last_band(input_channels, columns);
+  }
+
+  /// Whether the input is already as the reader would make it, and no vector would overrun it.
+  constexpr bool can_read_in_place(const image& input) const {
+    if (rows.meets_padding() || columns.meets_padding()) return false;
+    if (per_channel && output_channels % block_channels() != 0) return false;
+    if (!along_width()) {
+      return (input.c == 1 || input_channels == 1) &&
+             (!runs_cross_pixels() || input.w == input_channels);
+    }
+    // Many channels a multiple of 1 kB apart would all fall into a few sets of the cache.
+    const bool conflicts = group_inputs() > 4 && input.c % 256 == 0;
+    return input.w == 1 && columns.pitch() == 1 && columns.outputs >= lanes && !conflicts;
+  }
+
+  /// Bands are as tall as the cache allows. Each reads all the weights, so large weights get taller
+  /// ones.
+  constexpr index_t band_budget(index_t l2_bytes) const {
+    return greatest(l2_bytes / 4, least(packed_bytes() / 2, 4 * l2_bytes)) / index_t{sizeof(float)};
+  }
+
+  /// The floats of a band. `fixed_rows` is a schedule's tile, or zero.
+  constexpr index_t band_capacity(index_t fixed_rows, index_t l2_bytes) const {
+    const index_t row = copied_format().row;
+    const index_t wanted = fixed_rows > 0 ? rows.span(least(fixed_rows, rows.outputs)) * row
+                                          : greatest(band_budget(l2_bytes), rows.span(1) * row);
+    return least(wanted, rows.span(rows.outputs) * row);
+  }
+
+  /// The output rows of a band.
+  constexpr index_t band_rows(index_t fixed_rows, index_t l2_bytes) const {
+    if (fixed_rows > 0) return least(fixed_rows, rows.outputs);
+    const index_t input_rows = band_capacity(0, l2_bytes) / copied_format().row;
+    const index_t most = (input_rows - rows.reach()) / rows.pitch() + 1;
+    return ceil_div(rows.outputs, ceil_div(rows.outputs, most));
+  }
+
+  /// The floats after a band that the slots of a last, partial block may read.
+  constexpr index_t band_slack() const {
+    return per_channel ? block_channels() * copied_format().channel : 0;
+  }
+
+  constexpr index_t tap_bytes() const {
+    return round_up(taps_per_member() * columns.pool.size * index_t{sizeof(index_t)},
+                    buffer_alignment);
+  }
+};
+
+/// Writes a list of taps for each column of the pool's window, in the order of the packed weights.
+LOOMTILE_NOINLINE inline void list_taps(const direct_layout& layout, const band_format& format,
+                                        index_t* tap) {
+  const slide rows = layout.rows.window;
+  const slide columns = layout.columns.window;
+  const index_t channels = layout.group_inputs();
+  const int run = layout.tile.run;
+  for (index_t member = 0; member < layout.columns.pool.size; ++member) {
+    const auto cell = [&](index_t i, index_t j) {
+      return i * rows.dilation * format.row +
+             format.column_offset(layout.columns.member(member) + j * columns.dilation);
+    };
+    const index_t* const first = tap;
+    if (layout.along_width()) {
+      for (index_t i = 0; i < rows.size; ++i) {
+        for (index_t j = 0; j < columns.size; j += run) *tap++ = cell(i, j);
+      }
+      for (index_t i = 0, count = (tap - first) * (channels - 1); i < count; ++i)
+        *tap++ = first[i] + format.channel;
+      continue;
+    }
+    const index_t pixels = layout.runs_cross_pixels() ? columns.size : 1;
+    for (index_t i = 0; i < rows.size; ++i) {
+      for (index_t j = 0; j < columns.size; j += pixels) {
+        for (index_t k = 0; k < pixels * channels; k += run) *tap++ = cell(i, j) + k;
+      }
+    }
+  }
+}
+
+/// Lays O, C, H, W weights out by block, cell and channel, with zeros for a block's spare channels.
+LOOMTILE_NOINLINE inline void pack_weights(const direct_layout& layout, const image& weights,
+                                           float* to) {
+  const index_t height = layout.rows.window.size;
+  const index_t width = layout.columns.window.size;
+  const index_t channels = layout.group_inputs();
+  const index_t block = layout.block_channels();
+  for (index_t group = 0; group < layout.groups; ++group) {
+    const index_t end = (group + 1) * layout.group_outputs();
+    for (index_t first = group * layout.group_outputs(); first < end; first += block) {
+      for (index_t cell = 0; cell < layout.cells(); ++cell) {
+        const index_t channel = layout.along_width() ? cell / (height * width) : cell % channels;
+        const index_t pixel = layout.along_width() ? cell % (height * width) : cell / channels;
+        const float* from = weights.at(first, channel, pixel / width, pixel % width);
+        for (index_t i = 0; i < block; ++i) *to++ = first + i < end ? from[i * weights.n] : 0.0F;
+      }
+    }
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

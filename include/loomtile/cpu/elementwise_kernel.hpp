@@ -1,0 +1,109 @@
+// The generic core on vectors, for steps that are all element-wise.
+#pragma once
+
+#include "loomtile/cpu/lanes.hpp"
+#include "loomtile/plan/step.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// `Axis` runs along the lanes. Rows take in further axes for as long as every tensor allows it.
+template <class Step, class V, int Axis>
+class elementwise_kernel : public kernel_base {
+ public:
+  static void run(const step_call& call) {
+    const tensor_ref& output = call.output();
+    index_t steps[sides + 1][max_rank];
+    for (int axis = 0; axis < Step::rank; ++axis) {
+      steps[sides][axis] = output.steps[axis];
+      Step::sides::for_each(
+          [&](int place, auto side) { steps[place][axis] = side.stride(call.side(place), axis); });
+    }
+    extents rows = output.shape;
+    const index_t length = lengthen_rows(rows, steps);
+
+    row at{};
+    bool adjacent = steps[sides][Axis] == 1;
+    Step::sides::for_each([&](int place, auto side) {
+      at.strides[place] = steps[place][Axis];
+      adjacent = adjacent && (!side.varies(Axis) || steps[place][Axis] == 1);
+    });
+    at.output_stride = steps[sides][Axis];
+
+    for_each_position(rows, [&](const position& start) {
+      const auto offset = [&](int tensor) {
+        index_t sum = 0;
+        for (int axis = 0; axis < Step::rank; ++axis) sum += start[axis] * steps[tensor][axis];
+        return sum;
+      };
+      for (int place = 0; place < sides; ++place) {
+        at.cells[place] = static_cast<const float*>(call.side(place).data) + offset(place);
+      }
+      at.output = static_cast<float*>(output.data) + offset(sides);
+      compute_row(at, length, adjacent);
+    });
+  }
+
+ private:
+  static constexpr int sides = Step::sides::size;
+
+  struct row {
+    const float* cells[sides + 1];
+    index_t strides[sides + 1];
+    float* output;
+    index_t output_stride;
+  };
+
+  template <class Lanes>
+  struct source {
+    const row& at;
+    index_t first;
+    Lanes lanes;
+
+    template <int Place, class Side>
+    LOOMTILE_INLINE V load() const {
+      if constexpr (Side::varies(Axis)) {
+        const index_t stride = Lanes::adjacent ? 1 : at.strides[Place];
+        return lanes.template load<V>(at.cells[Place] + first * stride, stride);
+      } else {
+        return V(*at.cells[Place]);
+      }
+    }
+    LOOMTILE_INLINE static V spread(float constant) { return V(constant); }
+  };
+
+  /// Takes the axes that continue a row out of `rows`, and returns the row's length.
+  static index_t lengthen_rows(extents& rows, const index_t (&steps)[sides + 1][max_rank]) {
+    index_t length = std::exchange(rows[Axis], 1);
+    for (int pass = 1; pass < Step::rank; ++pass) {
+      for (int axis = 0; axis < Step::rank; ++axis) {
+        bool continues = true;
+        for (const auto& tensor : steps)
+          continues = continues && tensor[axis] == tensor[Axis] * length;
+        if (continues) length *= std::exchange(rows[axis], 1);
+      }
+    }
+    return length;
+  }
+
+  template <class Lanes>
+  LOOMTILE_INLINE static void compute(const row& at, index_t first, Lanes lanes) {
+    const index_t stride = Lanes::adjacent ? 1 : at.output_stride;
+    lanes.store(Step::before::apply(source<Lanes>{at, first, lanes}, absent{}),
+                at.output + first * stride, stride);
+  }
+
+  static void compute_row(row at, index_t length, bool adjacent) {
+    if (adjacent && length >= V::lanes) {
+      // The last vector overlaps the one before it. Outputs never share memory with operands.
+      for (index_t first = 0; first < length; first += V::lanes) {
+        compute(at, least(first, length - V::lanes), all_lanes{});
+      }
+    } else {
+      for (index_t first = 0; first < length; first += V::lanes) {
+        compute(at, first, spaced_lanes{static_cast<int>(least(V::lanes, length - first))});
+      }
+    }
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

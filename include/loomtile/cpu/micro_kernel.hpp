@@ -1,0 +1,111 @@
+// The inner loop of every tuned core: a tile of accumulators that stays in registers.
+#pragma once
+
+#include "loomtile/cpu/lanes.hpp"
+#include "loomtile/schedule/directives.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// `sites` positions by `slots` channels. Along `dim::c`, a site is one pixel and a slot a vector
+/// of channels. Along `dim::w`, a site is a vector of pixels and a slot one channel.
+struct tile_shape {
+  dim axis = dim::c;
+  int sites = 1;
+  int slots = 1;
+  int run = 1;  ///< adjacent cells for each entry of the tap list
+
+  constexpr int size() const { return sites * slots; }
+};
+
+/// The cells that an output needs, as offsets from its first. One list serves any window, dilation,
+/// layout and grouping.
+struct tap_list {
+  const index_t* begin;
+  const index_t* end;
+};
+
+template <class V, tile_shape Shape>
+struct micro_kernel {
+  using tile = V[Shape.size()];
+  using site_cells = const float* const[Shape.sites];
+
+  /// The channels in one slot.
+  static constexpr int slot_channels = Shape.axis == dim::c ? V::lanes : 1;
+  /// The packed weights for one cell.
+  static constexpr int cell_weights = Shape.slots * slot_channels;
+
+  /// Sums the products of each site's cells with each slot's weights: an outer product per cell.
+  LOOMTILE_INLINE static void mix_channels(tile& sums, site_cells& sites, tap_list taps,
+                                           const float* weights) {
+    for_each_cell(sums, 0.0F, taps, [&](index_t offset) LOOMTILE_INLINE {
+      const auto cell = [&](int site) LOOMTILE_INLINE {
+        return Shape.axis == dim::c ? V(sites[site][offset]) : V::load(sites[site] + offset);
+      };
+      const auto weight = [&](int slot) LOOMTILE_INLINE { return load_weight(weights, slot); };
+      // The shorter side is held in registers while the longer one streams past it.
+      if constexpr (Shape.slots <= Shape.sites) {
+        outer_product<Shape.slots, 1, Shape.sites, Shape.slots>(sums, weight, cell);
+      } else {
+        outer_product<Shape.sites, Shape.slots, Shape.slots, 1>(sums, cell, weight);
+      }
+      weights += cell_weights;
+    });
+  }
+
+  /// As `mix_channels`, but each slot reads its own channels, `slot_step` after the slot before.
+  LOOMTILE_INLINE static void weigh_each_channel(tile& sums, site_cells& sites, tap_list taps,
+                                                 index_t slot_step, const float* weights) {
+    for_each_cell(sums, 0.0F, taps, [&](index_t offset) LOOMTILE_INLINE {
+      unroll<Shape.slots>([&](int slot) LOOMTILE_INLINE {
+        const V weight = load_weight(weights, slot);
+        unroll<Shape.sites>([&](int site) LOOMTILE_INLINE {
+          V& sum = sums[site * Shape.slots + slot];
+          sum = multiply_add(V::load(sites[site] + offset + slot * slot_step), weight, sum);
+        });
+      });
+      weights += cell_weights;
+    });
+  }
+
+  /// Folds each channel's cells with a pool's `step`.
+  template <class Pool>
+  LOOMTILE_INLINE static void fold_each_channel(tile& folded, site_cells& sites, tap_list taps,
+                                                index_t slot_step) {
+    for_each_cell(folded, Pool::template init<float>, taps, [&](index_t offset) LOOMTILE_INLINE {
+      unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
+        const float* cell = sites[i / Shape.slots] + offset + i % Shape.slots * slot_step;
+        folded[i] = Pool::step(folded[i], V::load(cell));
+      });
+    });
+  }
+
+ private:
+  LOOMTILE_INLINE static V load_weight(const float* weights, int slot) {
+    return Shape.axis == dim::c ? V::load(weights + slot * V::lanes) : V(weights[slot]);
+  }
+
+  LOOMTILE_INLINE static void for_each_cell(tile& accumulators, float initial, tap_list taps,
+                                            auto visit) {
+    unroll<Shape.size()>([&](int i) LOOMTILE_INLINE { accumulators[i] = V(initial); });
+    const index_t* tap = taps.begin;
+    do {
+      const index_t offset = *tap;
+      unroll<Shape.run>([&](int cell) LOOMTILE_INLINE { visit(offset + cell); });
+    } while (++tap != taps.end);
+  }
+
+  template <int Held, int HeldStep, int Streamed, int StreamedStep>
+  LOOMTILE_INLINE static void outer_product(tile& sums, auto load_held, auto load_streamed) {
+    V held[Held];
+    unroll<Held>([&](int i) LOOMTILE_INLINE { held[i] = load_held(i); });
+    unroll<Streamed>([&](int j) LOOMTILE_INLINE {
+      const V streamed = load_streamed(j);
+      unroll<Held>([&](int i) LOOMTILE_INLINE {
+        V& sum = sums[i * HeldStep + j * StreamedStep];
+        sum = multiply_add(held[i], streamed, sum);
+      });
+    });
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,160 @@
+// The reader puts a band of input rows into the form that a core wants: with its padding in place,
+// and with the cells of one vector adjacent. So no inner loop tests for a border or minds a stride.
+#pragma once
+
+#include "loomtile/cpu/image.hpp"
+#include "loomtile/cpu/lanes.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Where the cells of a band lie. Columns are dealt out to `phases` sub-rows in turn, which makes
+/// the cells that neighbouring outputs need adjacent, whatever the strides of window and pool.
+struct band_format {
+  index_t row = 0;
+  index_t channel = 0;
+  index_t column = 0;  ///< within a phase
+  index_t phases = 1;
+  index_t phase = 0;
+
+  constexpr index_t column_offset(index_t cell) const {
+    return phases == 1 ? cell * column : cell % phases * phase + cell / phases * column;
+  }
+};
+
+constexpr band_format channels_last_band(index_t channels, const sweep& columns) {
+  return {.row = columns.span(columns.outputs) * channels, .channel = 1, .column = channels};
+}
+
+/// Every phase holds at least one whole vector from each of its taps.
+constexpr band_format planar_band(index_t channels, const sweep& columns, index_t lanes) {
+  const index_t phases = columns.pitch();
+  const index_t length = greatest(columns.outputs, lanes) + (columns.reach() - 1) / phases;
+  // An odd number of cache lines spreads the channels over all the cache's sets.
+  const index_t channel = (ceil_div(least(phases, columns.reach()) * length, 16) | 1) * 16;
+  return {.row = channel * channels,
+          .channel = channel,
+          .column = 1,
+          .phases = phases,
+          .phase = length};
+}
+
+/// What to read: rows of one item of the batch, counted from the start of the padding.
+struct band_request {
+  const image& source;
+  const sweep& rows;
+  const sweep& columns;
+  index_t channels;
+  float padding;
+  index_t item;
+  index_t first_row;
+  index_t row_count;
+};
+
+/// Moves of a few vectors, where a call to memcpy would cost more than the work.
+template <class V>
+struct cell_mover {
+  /// The last vector overlaps the one before it.
+  LOOMTILE_INLINE static void by_vectors(index_t count, auto move) {
+    for (index_t i = 0; i < count - V::lanes; i += V::lanes) move(i);
+    move(count - V::lanes);
+  }
+
+  LOOMTILE_INLINE static void fill(float* to, index_t count, float value) {
+    if (count >= V::lanes) {
+      by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V(value).store(to + i); });
+    } else if (count > 0) {
+      V(value).store_first(to, static_cast<int>(count));
+    }
+  }
+
+  LOOMTILE_INLINE static void gather(float* to, const float* from, index_t stride, index_t count) {
+    if (count >= V::lanes && stride == 1) {
+      by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V::load(from + i).store(to + i); });
+    } else if (count >= V::lanes && stride == 2) {
+      by_vectors(count, [&](index_t i)
+                            LOOMTILE_INLINE { V::load_every_second(from + 2 * i).store(to + i); });
+    } else {
+      for (index_t i = 0; i < count; ++i) to[i] = from[i * stride];
+    }
+  }
+};
+
+/// Cells `[begin, end)` of a sub-row come from the image, the first from its column `source`.
+struct inside_part {
+  index_t begin, end, source;
+};
+
+/// For the sub-row of `length` cells that holds every `step`-th column from `first`.
+constexpr inside_part part_inside(const placed_slide& columns, index_t first, index_t step,
+                                  index_t length) {
+  const index_t lead = columns.before - first;
+  const index_t begin = least(length, ceil_div(greatest(lead, 0), step));
+  const index_t end = least(length, ceil_div(greatest(lead + columns.extent, 0), step));
+  return {begin, end, begin * step - lead};
+}
+
+template <class V>
+LOOMTILE_NOINLINE void read_planar(const band_request& request, const band_format format,
+                                   float* band) {
+  using move = cell_mover<V>;
+  const image source = request.source;
+  const index_t phases = least(format.phases, request.columns.reach());
+  for (index_t phase = 0; phase < phases; ++phase) {
+    const inside_part part =
+        part_inside(request.columns.window, phase, format.phases, format.phase);
+    const index_t stride = source.w * format.phases;
+    for (index_t channel = 0; channel < request.channels; ++channel) {
+      float* to = band + channel * format.channel + phase * format.phase;
+      index_t row = request.first_row - request.rows.window.before;
+      for (index_t left = request.row_count; left > 0; --left, ++row, to += format.row) {
+        if (!request.rows.window.inside(row) || part.begin == part.end) {
+          move::fill(to, format.phase, request.padding);
+          continue;
+        }
+        // A sub-row is at least a vector long. What these overrun is overwritten next.
+        if (part.begin > 0) move::fill(to, greatest(part.begin, V::lanes), request.padding);
+        if (part.end < format.phase) {
+          const index_t count = greatest(format.phase - part.end, V::lanes);
+          move::fill(to + format.phase - count, count, request.padding);
+        }
+        move::gather(to + part.begin, source.at(request.item, channel, row, part.source), stride,
+                     part.end - part.begin);
+      }
+    }
+  }
+}
+
+template <class V>
+LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const band_format format,
+                                          float* band) {
+  using move = cell_mover<V>;
+  const image source = request.source;
+  const index_t channels = request.channels;
+  const index_t length = format.row / channels;
+  const inside_part part = part_inside(request.columns.window, 0, 1, length);
+  const index_t count = part.end - part.begin;
+  index_t row = request.first_row - request.rows.window.before;
+  for (index_t left = request.row_count; left > 0; --left, ++row, band += format.row) {
+    if (!request.rows.window.inside(row) || count == 0) {
+      move::fill(band, format.row, request.padding);
+      continue;
+    }
+    move::fill(band, part.begin * channels, request.padding);
+    move::fill(band + part.end * channels, (length - part.end) * channels, request.padding);
+    float* to = band + part.begin * channels;
+    const float* from = source.at(request.item, 0, row, part.source);
+    if ((source.c == 1 || channels == 1) && source.w == channels) {
+      move::gather(to, from, 1, count * channels);
+    } else if (source.c == 1 || count == 1) {
+      for (index_t x = 0; x < count; ++x)
+        move::gather(to + x * channels, from + x * source.w, source.c, channels);
+    } else {
+      for (index_t channel = 0; channel < channels; ++channel) {
+        for (index_t x = 0; x < count; ++x)
+          to[x * channels + channel] = from[x * source.w + channel * source.c];
+      }
+    }
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,109 @@
+// The epilogue and the writer on vectors. Every tuned core hands its accumulators to this.
+#pragma once
+
+#include "loomtile/cpu/image.hpp"
+#include "loomtile/cpu/lanes.hpp"
+#include "loomtile/plan/step.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Where a vector's first lane belongs.
+struct point {
+  index_t n, c, h, w;
+};
+
+template <class Step, class V, dim Axis>
+class tile_writer {
+ public:
+  static constexpr image_axes axes = image_axes_for(Step::core::op::form, Step::rank);
+  static constexpr window_spec pool = [] {
+    if constexpr (Step::has_pool) return Step::pool::window;
+    return window_spec{};
+  }();
+
+  explicit tile_writer(const step_call& call) : output_(image_of(call.output(), axes)) {
+    Step::sides::for_each([&](int place, auto side) {
+      const tensor_ref& tensor = call.side(place);
+      sides_[place] =
+          image_of(tensor.data, axes, [&](int axis) { return side.stride(tensor, axis); });
+    });
+  }
+
+  /// Whether every tensor has a vector's lanes at adjacent addresses.
+  bool is_adjacent() const {
+    bool adjacent = along(output_) == 1;
+    Step::sides::for_each([&](int place, auto side) {
+      const index_t spacing = place < Step::before::loads ? spacing_before_pool : 1;
+      adjacent = adjacent && (!side.varies(axes[Axis]) || along(sides_[place]) * spacing == 1);
+    });
+    return adjacent;
+  }
+
+  /// The epilogue up to its pool, for the member at `row` and `column` of the output's window.
+  template <class Lanes>
+  LOOMTILE_INLINE V before_pool(V value, point at, index_t row, index_t column, Lanes lanes) const {
+    at.h = at.h * pool.rows.stride + row * pool.rows.dilation;
+    at.w = at.w * pool.columns.stride + column * pool.columns.dilation;
+    return Step::before::apply(source<Lanes>{sides_, at, lanes, spacing_before_pool}, value);
+  }
+
+  /// The rest of the epilogue, for what the pool has folded.
+  template <class Lanes>
+  LOOMTILE_INLINE V after_pool(V value, point at, Lanes lanes) const {
+    if constexpr (Step::has_pool) {
+      value = Step::pool::finish(value, V(static_cast<float>(pool.rows.size * pool.columns.size)));
+    }
+    return Step::after::apply(source<Lanes>{sides_, at, lanes, 1}, value);
+  }
+
+  template <class Lanes>
+  LOOMTILE_INLINE void store(V value, point at, Lanes lanes) const {
+    lanes.store(value, address<Lanes>(output_, at, [](dim) { return true; }), along(output_));
+  }
+
+ private:
+  static constexpr index_t spacing_before_pool = Axis == dim::w ? pool.columns.stride : 1;
+
+  LOOMTILE_INLINE static index_t along(const image& tensor) {
+    return Axis == dim::w ? tensor.w : tensor.c;
+  }
+
+  template <class Lanes>
+  LOOMTILE_INLINE static float* address(const image& tensor, point at, auto varies) {
+    const auto term = [&](dim part, index_t index, index_t stride) LOOMTILE_INLINE {
+      return !varies(part) ? 0 : part == Axis && Lanes::adjacent ? index : index * stride;
+    };
+    return tensor.data +
+           (term(dim::n, at.n, tensor.n) + term(dim::h, at.h, tensor.h) +
+            term(dim::w, at.w, tensor.w)) +
+           term(dim::c, at.c, tensor.c);
+  }
+
+  template <class Lanes>
+  struct source {
+    const image* sides;
+    point at;
+    Lanes lanes;
+    index_t spacing;
+
+    template <int Place, class Side>
+    LOOMTILE_INLINE V load() const {
+      constexpr bool varies[] = {Side::varies(axes[dim::n]), Side::varies(axes[dim::c]),
+                                 Side::varies(axes[dim::h]), Side::varies(axes[dim::w])};
+      const float* from = address<Lanes>(sides[Place], at, [&](dim part) LOOMTILE_INLINE {
+        return varies[static_cast<int>(part)];
+      });
+      if constexpr (varies[static_cast<int>(Axis)]) {
+        return lanes.template load<V>(from, along(sides[Place]) * spacing);
+      } else {
+        return V(*from);
+      }
+    }
+    LOOMTILE_INLINE static V spread(float constant) { return V(constant); }
+  };
+
+  image output_;
+  image sides_[Step::sides::size + 1];
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,89 @@
+// Gathers the data for each param from bindings and weights files.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "loomtile/core/tensor.hpp"
+#include "loomtile/exec/arguments.hpp"
+#include "loomtile/exec/tensors.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Of the arguments that have a param, the last one decides. Files are read only for those.
+class param_collector {
+ public:
+  explicit param_collector(const graph_view& graph)
+      : graph_(graph), data_(graph.size), origins_(graph.size) {}
+
+  void bind(int index, const bound_data& data) {
+    data_[index] = data;
+    origins_[index] = {nullptr, nullptr, true};
+  }
+
+  /// A param that no argument has is asked of the first source, whose error says what it does have.
+  template <param_source Source>
+  void take_from(const Source& source) {
+    for (int index = 0; index < graph_.size; ++index) {
+      const op_info& op = *graph_[index].op;
+      if (op.kind != op_kind::param || (origins_[index].known && !source.contains(op.name)))
+        continue;
+      origins_[index] = {&source, &read<Source>, true};
+    }
+  }
+
+  /// The data by node. It lives as long as this object and the arguments do.
+  const bound_data* collect() {
+    for (int index = 0; index < graph_.size; ++index) {
+      origin& from = origins_[index];
+      if (from.source != nullptr)
+        from.storage = from.read(from.source, graph_[index], data_[index]);
+    }
+    return data_.data();
+  }
+
+ private:
+  struct origin {
+    const void* source = nullptr;
+    std::shared_ptr<void> (*read)(const void*, const graph_node&, bound_data&) = nullptr;
+    bool known = false;
+    std::shared_ptr<void> storage{};
+  };
+
+  template <class T, class Source>
+  static std::shared_ptr<void> read_as(const Source& source, const graph_node& node,
+                                       bound_data& data) {
+    const extents& shape = node.type->shape;
+    auto values = std::make_shared<tensor<T>>(source.template read<T>(node.op->name, shape));
+    data = {data_form::shaped, {values->data(), values->extents(), row_major(values->extents())}};
+    return values;
+  }
+
+  template <class Source>
+  static std::shared_ptr<void> read(const void* erased, const graph_node& node, bound_data& data) {
+    const auto& source = *static_cast<const Source*>(erased);
+    switch (node.type->element) {
+      case dtype::u8:
+        return read_as<u8>(source, node, data);
+      case dtype::i8:
+        return read_as<i8>(source, node, data);
+      case dtype::i32:
+        return read_as<i32>(source, node, data);
+      case dtype::i64:
+        return read_as<i64>(source, node, data);
+      case dtype::boolean:
+        return read_as<bool>(source, node, data);
+      case dtype::f32:
+        break;
+    }
+    return read_as<f32>(source, node, data);
+  }
+
+  graph_view graph_;
+  table<bound_data> data_;
+  table<origin> origins_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,185 @@
+// `compile`, and the pipeline that it gives.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/exec/params.hpp"
+#include "loomtile/exec/runner.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+template <auto Computation, auto Target, auto Schedule>
+using request_for =
+    plan_request<std::remove_cv_t<decltype(Computation)>, std::remove_cv_t<decltype(Target)>,
+                 std::remove_cv_t<decltype(Schedule)>>;
+
+/// Why `compile` would refuse these arguments; empty if it would not.
+template <class Request, class... Arguments>
+inline constexpr message compile_error_for = [] {
+  if constexpr (!planned::error<Request>.empty()) {
+    return planned::error<Request>;
+  } else {
+    return argument_error<typename Request::nodes, compile_rules, Arguments...>;
+  }
+}();
+
+/// What a refused call returns, so that its uses raise no further error.
+struct refused_pipeline {
+  void run(const auto&... /*bindings*/) {}
+  void reserve(const auto&... /*bindings*/) {}
+  tensor<float> operator()(const auto&... /*bindings*/) { return {}; }
+};
+
+}  // namespace detail
+
+/// A compiled computation, with its weights and a workspace. One thread may use it at a time. A
+/// copy shares the weights and has a workspace of its own.
+template <auto Computation, auto Target, auto Schedule = empty_schedule>
+  requires computation<decltype(Computation)> && compile_target<decltype(Target)> &&
+           schedule<decltype(Schedule)>
+class pipeline {
+  using request = detail::request_for<Computation, Target, Schedule>;
+  using nodes = typename request::nodes;
+
+ public:
+  /// Takes what `compile` does after its schedule.
+  template <class... Params>
+    requires(!(std::is_same_v<Params, pipeline> || ...))
+  explicit pipeline(const Params&... params) {
+    if constexpr ((detail::refused<Params> || ...)) {
+    } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
+      detail::refusal<detail::compile_error_for<request, Params...>>::report();
+    } else {
+      detail::param_collector collector(nodes::view);
+      static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
+      runner_ = detail::runner(detail::program_of<request>, collector.collect());
+    }
+  }
+
+  /// Computes into the caller's memory. It takes a binding for each input and each result.
+  template <class... Bindings>
+  void run(const Bindings&... bindings) {
+    if constexpr (accepts<detail::run_rules, Bindings...>()) {
+      auto bound = inputs_first(bindings...);
+      runner_.run(bound);
+    }
+  }
+
+  /// Computes into a new tensor, or for `outputs` a tuple of them. It takes a binding for each
+  /// input.
+  template <class... Bindings>
+  [[nodiscard]] auto operator()(const Bindings&... bindings) {
+    if constexpr (accepts<detail::call_operator_rules, Bindings...>())
+      runner_.reserve(inputs_first(bindings...));
+    return [&]<class Nodes, class... Roots>(detail::output_list<Nodes, Roots...> /*results*/) {
+      std::tuple results{new_tensor_for<Roots>()...};
+      if constexpr (accepts<detail::call_operator_rules, Bindings...>()) {
+        std::apply([&](auto&... fresh) { run(bindings..., detail::bind<Roots>(fresh)...); },
+                   results);
+      }
+      if constexpr (expression<decltype(Computation)>) {
+        return std::move(std::get<0>(results));
+      } else {
+        return results;
+      }
+    }(typename nodes::results{});
+  }
+
+  /// Makes room, so that runs up to these sizes never allocate: `reserve(x = extents{8, 3, 64,
+  /// 64})`.
+  template <class... Bindings>
+  void reserve(const Bindings&... bindings) {
+    if constexpr (accepts<detail::reserve_rules, Bindings...>())
+      runner_.reserve(inputs_first(bindings...));
+  }
+
+  /// The extents that a result, or any other part of the computation, has for these inputs.
+  template <expression Part, class... Bindings>
+  extents extents_of(Part /*part*/, const Bindings&... bindings) const {
+    constexpr int index = index_of<typename Part::root>;
+    if constexpr (index < 0) {
+      detail::refusal<detail::message{
+          "extents_of: ", detail::described(Part::root::info).view(),
+          " is not part of this expression. Ask for a result"}>::report();
+    } else if constexpr (accepts<detail::extents_of_rules, Bindings...>()) {
+      return runner_.extents_of(index, inputs_first(bindings...));
+    }
+    return {};
+  }
+
+  /// The memory held for runs: kernels' scratch, and the tensors between them.
+  std::size_t workspace_bytes() const {
+    return static_cast<std::size_t>(runner_.workspace_bytes());
+  }
+
+  /// The memory held for packed weights and other constants, which copies share.
+  std::size_t weight_bytes() const { return static_cast<std::size_t>(runner_.constant_bytes()); }
+
+ private:
+  template <class Node>
+  static constexpr int index_of = nodes::storage.indices.find(Node::id);
+
+  template <const detail::call_rules& Rules, class... Bindings>
+  static constexpr bool accepts() {
+    if constexpr ((detail::refused<Bindings> || ...)) {
+      return false;
+    } else if constexpr (!detail::argument_error<nodes, Rules, Bindings...>.empty()) {
+      detail::refusal<detail::argument_error<nodes, Rules, Bindings...>>::report();
+      return false;
+    } else {
+      return true;
+    }
+  }
+
+  template <class Argument>
+  static void collect(detail::param_collector& collector, const Argument& argument) {
+    if constexpr (detail::is_binding<Argument>) {
+      collector.bind(index_of<typename Argument::node>, argument.data());
+    } else {
+      collector.take_from(argument);
+    }
+  }
+
+  template <class... Bindings>
+  static std::array<detail::bound_node, sizeof...(Bindings)> inputs_first(
+      const Bindings&... bindings) {
+    std::array<detail::bound_node, sizeof...(Bindings)> bound;
+    [[maybe_unused]] std::size_t front = 0;
+    [[maybe_unused]] std::size_t back = sizeof...(Bindings);
+    ((bound[Bindings::node::op::kind == detail::op_kind::input ? front++ : --back] =
+          {index_of<typename Bindings::node>, bindings.data()}),
+     ...);
+    return bound;
+  }
+
+  template <class Root>
+  tensor<typename Root::type::value_type> new_tensor_for() const {
+    return tensor<typename Root::type::value_type>(runner_.present_extents(index_of<Root>));
+  }
+
+  detail::runner runner_;
+};
+
+/// Plans the computation, checks the params, and packs or copies them, so that the caller's may go.
+/// Each of `params` is `param = data` or a weights file, and the last that has a param decides it.
+template <computation Computation, compile_target Target, schedule Schedule, class... Params>
+[[nodiscard]] auto compile(Computation /*computation*/, Target /*target*/, Schedule /*schedule*/,
+                           const Params&... params) {
+  if constexpr (detail::refused<Computation>) {
+    return detail::refused_pipeline{};
+  } else {
+    return pipeline<Computation{}, Target{}, Schedule{}>(params...);
+  }
+}
+
+template <computation Computation, compile_target Target, class... Params>
+[[nodiscard]] auto compile(Computation computation, Target target, const Params&... params) {
+  return compile(computation, target, empty_schedule, params...);
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,108 @@
+// The extents, strides and addresses of a pipeline's tensors, by node.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <vector>
+
+#include "loomtile/core/memory.hpp"
+#include "loomtile/exec/check_data.hpp"
+#include "loomtile/exec/program.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// An array indexed by node or by step.
+template <class T>
+class table {
+ public:
+  table() = default;
+  explicit table(int size) : items_(static_cast<std::size_t>(size)) {}
+
+  T& operator[](int index) { return items_[static_cast<std::size_t>(index)]; }
+  const T& operator[](int index) const { return items_[static_cast<std::size_t>(index)]; }
+  T* data() { return items_.data(); }
+  const T* data() const { return items_.data(); }
+  bool empty() const { return items_.empty(); }
+
+ private:
+  std::vector<T> items_;
+};
+
+/// The bytes of a dense tensor, rounded up so that the next one is aligned.
+inline index_t padded_bytes(const graph_node& node, const extents& shape) {
+  return round_up(element_count(shape) * size_of(node.type->element), buffer_alignment);
+}
+
+/// Gives a tensor of known extents dense memory at `data`, in its planned layout.
+inline void settle(tensor_ref& tensor, const buffer_plan& buffer, std::byte* data) {
+  const extents& shape = tensor.shape;
+  tensor.data = data;
+  tensor.steps = buffer.channels_last
+                     ? strides{shape[1] * shape[2] * shape[3], 1, shape[1] * shape[3], shape[1]}
+                     : row_major(shape);
+}
+
+/// Works out the extents of every node that has a `dyn` one, given those of the inputs.
+inline void infer_extents(const graph_view& graph, tensor_ref* tensors) {
+  for (int index = 0; index < graph.size; ++index) {
+    const graph_node& node = graph[index];
+    tensor_type operands[max_operands];
+    unsigned any_dyn = 0;
+    for (int i = 0; i < node.op->arity; ++i) {
+      operands[i] = *graph[node.operands[i]].type;
+      operands[i].shape = tensors[node.operands[i]].shape;
+      any_dyn |= operands[i].dyn_axes;
+    }
+    if (any_dyn == 0) continue;
+
+    message why;
+    const extents shape = node.op->shape(why, operands).shape;
+    if (why.empty() && !is_addressable(shape)) why.add({"the result ", shape, " is too large"});
+    for (int input = 0; !why.empty() && input < graph.size; ++input) {
+      if (graph[input].op->kind != op_kind::input || graph[input].type->dyn_axes == 0) continue;
+      why.add({" (input `", graph[input].op->name, "` is ", tensors[input].shape, ")"});
+    }
+    if (!why.empty()) fail({label_of(node).view(), ": ", why.view()});
+    tensors[index].shape = shape;
+  }
+}
+
+/// Gives a tensor that lives in another's memory its address and strides.
+inline void resolve_alias(const program& code, tensor_ref* tensors, int index) {
+  const buffer_plan& buffer = code.buffers[index];
+  if (buffer.alias == alias_kind::none) return;
+  resolve_alias(code, tensors, buffer.host);
+  const tensor_ref& host = tensors[buffer.host];
+  tensor_ref& tensor = tensors[index];
+  tensor.data = host.data;
+  tensor.steps = row_major(tensor.shape);
+  const int rank = tensor.shape.rank();
+  if (buffer.alias == alias_kind::view_of_operand) {
+    const axis_map& axes = code.graph[index].op->axes;
+    for (int axis = 0; axis < rank; ++axis) tensor.steps[axes.result_axis[axis]] = host.steps[axis];
+  } else {
+    const axis_map& axes = code.graph[buffer.host].op->axes;
+    strides next = host.steps;
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      tensor.steps[axis] = next[axes.result_axis[axis]];
+      next[axes.result_axis[axis]] *= tensor.shape[axis];
+    }
+  }
+}
+
+inline void resolve_aliases(const program& code, tensor_ref* tensors) {
+  for (int index = 0; index < code.graph.size; ++index) resolve_alias(code, tensors, index);
+}
+
+/// Copies a strided tensor of `size`-byte elements into dense memory, last axis fastest.
+inline void copy_densely(const tensor_ref& from, index_t size, std::byte* to) {
+  for_each_position(from.shape, [&](const position& at) {
+    index_t offset = 0;
+    for (int axis = 0; axis < from.shape.rank(); ++axis) offset += at[axis] * from.steps[axis];
+    std::memcpy(to, static_cast<const std::byte*>(from.data) + offset * size,
+                static_cast<std::size_t>(size));
+    to += size;
+  });
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

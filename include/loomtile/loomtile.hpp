@@ -1,0 +1,31 @@
+// Expressions, operators, schedules, and the CPU and reference targets. Files are read by io.hpp.
+#pragma once
+
+// First, so that a compile error comes with few "included from" lines.
+#include "loomtile/core/compile_error.hpp"
+
+// g++ warns where a lambda in a template has a parameter named like one of the user's globals.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wshadow"
+#endif
+
+#include "loomtile/core/tensor.hpp"
+#include "loomtile/core/view.hpp"
+#include "loomtile/cpu/target.hpp"
+#include "loomtile/exec/explain.hpp"
+#include "loomtile/exec/pipeline.hpp"
+#include "loomtile/expr/leaves.hpp"
+#include "loomtile/expr/print.hpp"
+#include "loomtile/expr/tag.hpp"
+#include "loomtile/ops/activation.hpp"
+#include "loomtile/ops/argmax.hpp"
+#include "loomtile/ops/arithmetic.hpp"
+#include "loomtile/ops/conv.hpp"
+#include "loomtile/ops/layout.hpp"
+#include "loomtile/ops/linear.hpp"
+#include "loomtile/ops/pool.hpp"
+#include "loomtile/reference/target.hpp"
+#include "loomtile/schedule/schedule.hpp"
+
+#pragma GCC diagnostic pop

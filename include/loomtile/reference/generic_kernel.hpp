@@ -1,0 +1,119 @@
+// The generic core: plain loops over an operator's own definition. It runs any step.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+
+#include "loomtile/plan/print.hpp"
+#include "loomtile/plan/step.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// An epilogue's source of single elements.
+struct scalar_source {
+  const step_call& call;
+  const position& at;
+  int rank;
+
+  template <int Place, class Side>
+  auto load() const {
+    const tensor_ref& tensor = call.side(Place);
+    index_t offset = 0;
+    for (int axis = 0; axis < rank; ++axis) offset += at[axis] * Side::stride(tensor, axis);
+    return static_cast<const typename Side::value_type*>(tensor.data)[offset];
+  }
+
+  static auto spread(auto constant) { return constant; }
+};
+
+template <class Step>
+struct generic_kernel : kernel_base {
+  static void run(const step_call& call) {
+    const elements<typename Step::value_type, Step::rank> output(call.output());
+    const auto before_pool = [&](const position& at) {
+      return Step::before::apply(scalar_source{call, at, Step::rank},
+                                 define(call, at, typename Step::core{}));
+    };
+    for_each_position(call.output().shape, [&](const position& at) {
+      output[at] = Step::after::apply(scalar_source{call, at, Step::rank}, pooled(at, before_pool));
+    });
+  }
+
+ private:
+  static absent define(const step_call& /*call*/, const position& /*at*/, absent /*core*/) {
+    return {};
+  }
+
+  template <class Op, class... Operands>
+  static auto define(const step_call& call, const position& at, core<Op, Operands...> /*core*/) {
+    return [&]<std::size_t... Place>(std::index_sequence<Place...>) {
+      return Op::at(at, typename Operands::reader(call.operand(Place))...);
+    }(std::index_sequence_for<Operands...>{});
+  }
+
+  /// A pool is in an epilogue only if all its windows are whole.
+  static auto pooled(const position& at, const auto& value_at) {
+    if constexpr (Step::has_pool) {
+      using pool = typename Step::pool;
+      using T = typename Step::value_type;
+      constexpr slide rows = pool::window.rows;
+      constexpr slide columns = pool::window.columns;
+      T folded = pool::template init<T>;
+      position member = at;
+      for (index_t i = 0; i < rows.size; ++i) {
+        for (index_t j = 0; j < columns.size; ++j) {
+          member[2] = at[2] * rows.stride + i * rows.dilation;
+          member[3] = at[3] * columns.stride + j * columns.dilation;
+          folded = pool::step(folded, value_at(member));
+        }
+      }
+      return pool::finish(folded, static_cast<T>(rows.size * columns.size));
+    } else {
+      return value_at(at);
+    }
+  }
+};
+
+/// The bits of `core_choice::parallel` that a step's directives set.
+constexpr unsigned parallel_axes(const settings& demanded) {
+  return demanded.given >> settings::bit(setting::parallel_n);
+}
+
+/// The generic core's offer, or which directive it cannot obey. `name` says what is refusing.
+constexpr core_offers offer_generic(const step_problem& problem, std::string_view name) {
+  const settings& demanded = problem.demanded;
+  if (!demanded.allows(setting::algorithm, core_kind::generic)) {
+    return core_offers::refuse(setting::algorithm, {name, " has only algorithm::generic"});
+  }
+  for (int i = static_cast<int>(setting::vector_axis); i < setting_count; ++i) {
+    const auto which = static_cast<setting>(i);
+    if (!demanded.has(which)) continue;
+    if (which < setting::parallel_n) {
+      return core_offers::refuse(
+          which, {name, " has no ", which == setting::vector_axis ? "vectors" : "tiles",
+                  ". Drop the directive"});
+    }
+    if (i - static_cast<int>(setting::parallel_n) >= problem.rank) {
+      return core_offers::refuse(which, {"the operator has no such axis. Use parallel<dim::n>"});
+    }
+  }
+  core_offers offers;
+  offers.add({.choice = {.parallel = parallel_axes(demanded)}});
+  return offers;
+}
+
+inline std::string describe_generic_loops(const step_problem& problem, const core_choice& choice) {
+  loop_nest nest(choice);
+  const auto loop = [&](int axis, std::string_view how) {
+    axis < 4 ? nest.loop(static_cast<dim>(axis), {how}) : nest.loop({"axis ", axis, how});
+  };
+  for (int axis = 0; axis < problem.rank; ++axis) {
+    if (choice.lanes == 0 || axis != choice.vector_axis) loop(axis, "");
+  }
+  if (choice.lanes > 0) loop(choice.vector_axis, " in vectors");
+  if (choice.lanes == 0) return nest.line({"compute one element"}).text();
+  return nest.line({"compute a vector of ", choice.lanes, " lanes"}).text();
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

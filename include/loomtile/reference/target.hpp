@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "loomtile/reference/generic_kernel.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+struct reference_target : target_base {
+  static constexpr bool fuses = false;
+
+  static constexpr core_offers offer(const step_problem& problem) {
+    return offer_generic(problem, "the reference target");
+  }
+
+  template <class Step, core_choice>
+  using kernel = generic_kernel<Step>;
+
+  static std::string describe() { return "the reference target"; }
+  static std::string describe_loops(const step_problem& problem, const core_choice& choice) {
+    return describe_generic_loops(problem, choice);
+  }
+};
+
+}  // namespace detail
+
+namespace target {
+
+/// The plain loops that define every operator. Sums are taken in double.
+inline constexpr detail::reference_target reference{};
+
+}  // namespace target
+}  // namespace loomtile::inline LOOMTILE_ISA
