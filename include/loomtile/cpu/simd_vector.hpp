@@ -26,12 +26,12 @@ struct instructions;
 #if defined(__SSE2__)
 template <>
 struct instructions<4> {
-#if defined(__FMA__)
-  using arch = xsimd::fma3<xsimd::sse4_2>;
-#else
   using arch = xsimd::sse2;
-#endif
   using raw = __m128;
+#if defined(__FMA__)
+  // xsimd turns its own four-lane FMA off wherever AVX is on.
+  LOOMTILE_INLINE static raw fused(raw a, raw b, raw c) { return _mm_fmadd_ps(a, b, c); }
+#endif
   LOOMTILE_INLINE static raw larger(raw a, raw b) { return _mm_max_ps(a, b); }
   LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
     return _mm_or_ps(value, _mm_cmpunord_ps(source, source));
@@ -170,7 +170,11 @@ class simd_vector {
     return of(batch(a.value_) / batch(b.value_));
   }
   LOOMTILE_INLINE friend simd_vector multiply_add(simd_vector a, simd_vector b, simd_vector c) {
-    return of(xsimd::fma(batch(a.value_), batch(b.value_), batch(c.value_)));
+    if constexpr (requires { machine::fused(a.value_, b.value_, c.value_); }) {
+      return of(machine::fused(a.value_, b.value_, c.value_));
+    } else {
+      return of(xsimd::fma(batch(a.value_), batch(b.value_), batch(c.value_)));
+    }
   }
   LOOMTILE_INLINE friend simd_vector maximum(simd_vector a, simd_vector b) {
     return of(machine::keep_nan(machine::larger(a.value_, b.value_), a.value_));
