@@ -20,6 +20,4 @@ std::string explain(const pipeline<Computation, Target, Schedule>& net) {
   }
 }
 
-inline std::string explain(const detail::refused_pipeline& /*net*/) { return {}; }
-
 }  // namespace loomtile::inline LOOMTILE_ISA

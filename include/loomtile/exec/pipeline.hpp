@@ -28,13 +28,6 @@ inline constexpr message compile_error_for = [] {
   }
 }();
 
-/// What a refused call returns, so that its uses raise no further error.
-struct refused_pipeline {
-  void run(const auto&... /*bindings*/) {}
-  void reserve(const auto&... /*bindings*/) {}
-  tensor<float> operator()(const auto&... /*bindings*/) { return {}; }
-};
-
 }  // namespace detail
 
 /// A compiled computation, with its weights and a workspace. One thread may use it at a time. A
@@ -126,7 +119,7 @@ class pipeline {
 
   template <const detail::call_rules& Rules, class... Bindings>
   static constexpr bool accepts() {
-    if constexpr ((detail::refused<Bindings> || ...)) {
+    if constexpr ((detail::refused<Bindings> || ...) || !detail::planned::error<request>.empty()) {
       return false;
     } else if constexpr (!detail::argument_error<nodes, Rules, Bindings...>.empty()) {
       detail::refusal<detail::argument_error<nodes, Rules, Bindings...>>::report();
@@ -165,13 +158,28 @@ class pipeline {
   detail::runner runner_;
 };
 
+/// The pipeline of an expression that was refused. Its uses raise no further error.
+template <auto Computation, auto Target, auto Schedule>
+  requires computation<decltype(Computation)> && compile_target<decltype(Target)> &&
+           schedule<decltype(Schedule)> && detail::refused<decltype(Computation)>
+class pipeline<Computation, Target, Schedule> {
+ public:
+  explicit pipeline(const auto&... /*params*/) {}
+  void run(const auto&... /*bindings*/) {}
+  tensor<float> operator()(const auto&... /*bindings*/) { return {}; }
+  void reserve(const auto&... /*bindings*/) {}
+  extents extents_of(const auto&... /*bindings*/) const { return {}; }
+  std::size_t workspace_bytes() const { return 0; }
+  std::size_t weight_bytes() const { return 0; }
+};
+
 /// Plans the computation, checks the params, and packs or copies them, so that the caller's may go.
 /// Each of `params` is `param = data` or a weights file, and the last that has a param decides it.
 template <computation Computation, compile_target Target, schedule Schedule, class... Params>
 [[nodiscard]] auto compile(Computation /*computation*/, Target /*target*/, Schedule /*schedule*/,
                            const Params&... params) {
   if constexpr (detail::refused<Computation>) {
-    return detail::refused_pipeline{};
+    return pipeline<Computation{}, Target{}, Schedule{}>();
   } else {
     return pipeline<Computation{}, Target{}, Schedule{}>(params...);
   }
