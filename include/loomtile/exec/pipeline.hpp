@@ -178,10 +178,16 @@ class pipeline<Computation, Target, Schedule> {
 template <computation Computation, compile_target Target, schedule Schedule, class... Params>
 [[nodiscard]] auto compile(Computation /*computation*/, Target /*target*/, Schedule /*schedule*/,
                            const Params&... params) {
-  if constexpr (detail::refused<Computation>) {
-    return pipeline<Computation{}, Target{}, Schedule{}>();
+  using result = pipeline<Computation{}, Target{}, Schedule{}>;
+  using request = detail::plan_request<Computation, Target, Schedule>;
+  if constexpr (detail::refused<Computation> || (detail::refused<Params> || ...)) {
+    return result(detail::already_refused{});
+  } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
+    // From the constructor, clang's trace would stop short of the caller's line.
+    detail::refusal<detail::compile_error_for<request, Params...>>::report();
+    return result(detail::already_refused{});
   } else {
-    return pipeline<Computation{}, Target{}, Schedule{}>(params...);
+    return result(params...);
   }
 }
 
