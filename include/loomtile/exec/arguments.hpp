@@ -20,7 +20,7 @@ concept param_source = requires(const T& source, std::string_view key, const ext
 
 /// An argument's type as a value.
 struct argument_info {
-  enum class kind : std::uint8_t { other, binding, source, schedule };
+  enum class kind : std::uint8_t { other, binding, source, schedule, directive };
   kind is = kind::other;
   basic_node_info<node_id> node{};
   data_form form = data_form::shaped;
@@ -33,9 +33,10 @@ inline constexpr argument_info argument_of = [] {
   if constexpr (is_binding<Argument>) {
     return argument_info{kind::binding, Argument::node::info, Argument::form, Argument::writable};
   } else {
-    return argument_info{param_source<Argument> ? kind::source
-                         : schedule<Argument>   ? kind::schedule
-                                                : kind::other};
+    return argument_info{param_source<Argument>   ? kind::source
+                         : schedule<Argument>     ? kind::schedule
+                         : is_directive<Argument> ? kind::directive
+                                                  : kind::other};
   }
 }();
 
@@ -100,6 +101,10 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
     if (argument.is == kind::schedule) {
       return {rules.function, ": a schedule goes right after the target, and only one. Merge ",
               "several with +"};
+    }
+    if (argument.is == kind::directive) {
+      return {rules.function, ": a directive needs a place. Write at(instance, directive) or ",
+              "everywhere(directive), right after the target"};
     }
     if (argument.is != kind::binding) {
       return {rules.function, ": an argument is not a binding. Write leaf = data",

@@ -9,6 +9,7 @@
 
 #include "loomtile/exec/params.hpp"
 #include "loomtile/exec/runner.hpp"
+#include "loomtile/expr/apply.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -27,6 +28,11 @@ inline constexpr message compile_error_for = [] {
     return argument_error<typename Request::nodes, compile_rules, Arguments...>;
   }
 }();
+
+template <class... Arguments>
+inline constexpr bool begins_with_target = false;
+template <compile_target First, class... Rest>
+inline constexpr bool begins_with_target<First, Rest...> = true;
 
 }  // namespace detail
 
@@ -194,6 +200,22 @@ template <computation Computation, compile_target Target, schedule Schedule, cla
 template <computation Computation, compile_target Target, class... Params>
 [[nodiscard]] auto compile(Computation computation, Target target, const Params&... params) {
   return compile(computation, target, empty_schedule, params...);
+}
+
+/// Takes the calls that lack a target or an input, to say so.
+template <class First, class... Rest>
+  requires detail::is_pipe_stage<First> ||
+           (computation<First> && !detail::begins_with_target<Rest...>)
+[[nodiscard]] auto compile(First /*first*/, const Rest&... /*rest*/) {
+  if constexpr (!detail::refused<First>) {
+    detail::refusal<detail::message{
+        computation<First>
+            ? "compile: the target comes second. Write compile(y, target::cpu, schedule, "
+              "params...), where the schedule is optional"
+            : "compile: these operators have no input yet. Begin with one: x | conv2d(w) | ..."}>::
+        report();
+  }
+  return pipeline<detail::refused_expr{}, detail::target_base{}>();
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA
