@@ -78,9 +78,10 @@ constexpr auto operator|(X x, Function function) {
   }
 }
 
-template <class First, class Second>
+/// Flat, so that an error in one stage has a short trace however many there are.
+template <class... Stages>
 struct chained_stages : pipe_stage {
-  constexpr auto operator()(expression auto x) const { return Second{}(First{}(x)); }
+  constexpr auto operator()(expression auto x) const { return (x | ... | Stages{}); }
 };
 
 /// Stages chain before they have an operand: `constexpr auto block = conv2d(w) | relu();`.
@@ -88,5 +89,11 @@ template <is_pipe_stage First, is_pipe_stage Second>
 constexpr chained_stages<First, Second> operator|(First /*first*/, Second /*second*/) {
   return {};
 }
+template <class... Stages, is_pipe_stage Next>
+constexpr chained_stages<Stages..., Next> operator|(chained_stages<Stages...> /*stages*/,
+                                                    Next /*next*/) {
+  return {};
+}
+constexpr refused_expr operator|(is_pipe_stage auto /*stage*/, refused_expr /*next*/) { return {}; }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

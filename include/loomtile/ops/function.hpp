@@ -43,6 +43,12 @@ struct pending_call : pipe_stage {
   }
 };
 
+/// The same as calling it, with one level fewer in the trace of an error.
+template <expression X, class Signature, options Options, class... Operands>
+constexpr auto operator|(X /*x*/, pending_call<Signature, Options, Operands...> /*call*/) {
+  return apply<typename Signature::template op<Options, X, Operands...>, X, Operands...>();
+}
+
 template <class Signature, options Options, class First, class... Rest>
 pending_call<Signature, Options, Rest...> without_first(operand_list<First, Rest...>);
 template <class Signature, options Options, class... Operands>
