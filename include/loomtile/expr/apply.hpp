@@ -60,6 +60,9 @@ struct pipe_stage {};
 template <class T>
 concept is_pipe_stage = std::is_base_of_v<pipe_stage, T>;
 
+template <class T>
+inline constexpr bool is_option = false;
+
 /// `x | f` is `f(x)`, for a stage or for a user's function.
 template <expression X, class Function>
 constexpr auto operator|(X x, Function function) {
@@ -68,6 +71,11 @@ constexpr auto operator|(X x, Function function) {
   } else if constexpr (expression<Function>) {
     refusal<message{Function::root::op::name, ": after `|`, leave out the first operand: write ",
                     "x | f(others...) or f(x, others...)"}>::report();
+    return refused_expr{};
+  } else if constexpr (is_option<Function>) {
+    static_assert(
+        !is_option<Function>,
+        "loomtile: an option goes in its operator's call, not after `|`: x | conv2d(w, stride<2>)");
     return refused_expr{};
   } else if constexpr (expression<decltype(function(x))>) {
     return function(x);

@@ -22,14 +22,17 @@ struct identity : op_base {
 
 template <name Name>
 struct tag_stage : pipe_stage {
-  static_assert(!Name.view().empty(), "loomtile: a tag needs a name that is not empty");
   static constexpr std::string_view text = Name.view();
 
   constexpr refused_expr operator()(refused_expr /*x*/) const { return {}; }
 
   template <class Op, class Type, class Tag, node_id Id, node_id... Operands, class... Rest>
   constexpr auto operator()(expr<node<Op, Type, Tag, Id, Operands...>, Rest...> x) const {
-    if constexpr (info_of<Op>.is_leaf() || !std::same_as<Tag, untagged>) {
+    if constexpr (text.empty()) {
+      refusal<message{"a tag needs a name that is not empty. Name this ", Op::name, " ",
+                      Type::value.shape}>::report();
+      return refused_expr{};
+    } else if constexpr (info_of<Op>.is_leaf() || !std::same_as<Tag, untagged>) {
       return (*this)(apply<identity, decltype(x)>());
     } else {
       return expr<node<Op, Type, tag_stage, mix(Id, text), Operands...>, Rest...>{};

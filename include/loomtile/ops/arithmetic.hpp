@@ -178,21 +178,24 @@ constexpr refused_expr refuse_stage_as_operand() {
   return {};
 }
 
+template <class T>
+concept written_as_operand = expression<T> || std::is_arithmetic_v<T>;
+
 template <is_pipe_stage Stage>
-constexpr auto operator+(Stage /*stage*/, expression auto /*x*/) {
+constexpr auto operator+(Stage /*stage*/, written_as_operand auto /*x*/) {
   return refuse_stage_as_operand<Stage>();
 }
 template <is_pipe_stage Stage>
-constexpr auto operator-(Stage stage, expression auto x) {
-  return stage + x;
+constexpr auto operator-(Stage /*stage*/, written_as_operand auto /*x*/) {
+  return refuse_stage_as_operand<Stage>();
 }
 template <is_pipe_stage Stage>
-constexpr auto operator*(Stage stage, expression auto x) {
-  return stage + x;
+constexpr auto operator*(Stage /*stage*/, written_as_operand auto /*x*/) {
+  return refuse_stage_as_operand<Stage>();
 }
 template <is_pipe_stage Stage>
-constexpr auto operator/(Stage stage, expression auto x) {
-  return stage + x;
+constexpr auto operator/(Stage /*stage*/, written_as_operand auto /*x*/) {
+  return refuse_stage_as_operand<Stage>();
 }
 
 }  // namespace detail

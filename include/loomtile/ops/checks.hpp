@@ -42,6 +42,11 @@ constexpr bool check_image(message& why, const tensor_type& x) {
   return why.empty();
 }
 
+/// `x | conv2d(w, b)` reads as `conv2d(w, b)`, with the bias in the place of the weights.
+constexpr std::string_view bias_hint(const tensor_type& weights) {
+  return weights.rank() == 1 ? ". If this is a bias, give it to a bias_add that follows" : "";
+}
+
 /// The type of `window` slid over the image `x`, with `channels` channels.
 constexpr tensor_type slide_over(message& why, const window_spec& window, const tensor_type& x,
                                  index_t channels) {

@@ -26,7 +26,7 @@ struct conv2d_op : op_base {
     }
     if (w.rank() != 4 || w.dyn_axes != 0 || element_count(w.shape) == 0) {
       return refuse(why, {"the weights ", w.shape, " must have four static, positive extents: ",
-                          "output channels, input channels, height, width"});
+                          "output channels, input channels, height, width", bias_hint(w)});
     }
     if (Groups < 1 || x[1] % groups != 0 || w[0] % groups != 0) {
       return refuse(why,

@@ -16,8 +16,9 @@ struct linear_op : op_base {
   static constexpr tensor_type shape(message& why, const tensor_type& x, const tensor_type& w) {
     if (!check_float(why, "input", x) || !check_float(why, "weights", w)) return {};
     if (w.rank() != 2 || w.dyn_axes != 0 || element_count(w.shape) == 0) {
-      return refuse(why, {"the weights ", w.shape,
-                          " must have two static, positive extents: outputs, inputs"});
+      return refuse(
+          why, {"the weights ", w.shape, " must have two static, positive extents: outputs, inputs",
+                bias_hint(w)});
     }
     const int last = x.rank() - 1;
     if (last < 0) return refuse(why, {"the input is one number. Give it an axis of ", w[1]});

@@ -7,6 +7,7 @@
 
 #include "loomtile/core/extents.hpp"
 #include "loomtile/core/message.hpp"
+#include "loomtile/expr/apply.hpp"
 #include "loomtile/expr/window.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
@@ -60,8 +61,6 @@ struct options {
 template <padding_mode Mode>
 struct same_padding {};
 
-template <class T>
-inline constexpr bool is_option = false;
 template <option_kind Kind, int... Values>
 inline constexpr bool is_option<option<Kind, Values...>> = true;
 template <padding_mode Mode>
