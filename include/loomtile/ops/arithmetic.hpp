@@ -166,7 +166,13 @@ constexpr auto operator/(A /*a*/, B /*b*/) {
 
 template <expression X>
 constexpr auto operator-(X x) {
-  return x * lit<-1>;
+  // A literal stays one, so that it can still take the type of the other operand.
+  if constexpr (is_literal<X>) {
+    using T = typename X::value_type;
+    return literal_expr<T, static_cast<T>(0 - wrapping(X::root::op::value))>{};
+  } else {
+    return x * lit<-1>;
+  }
 }
 
 /// `x | relu() + y` groups as `x | (relu() + y)`, which is never what was meant.
