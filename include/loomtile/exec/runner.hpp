@@ -41,17 +41,8 @@ class runner {
 
   /// Checks the inputs' extents, and makes room for a run on them.
   void reserve(std::span<const bound_node> inputs) {
-    require_contents();
-    for (const bound_node& input : inputs) {
-      const extents shape = extents_of_input(input);
-      if (shape == tensors_[input.index].shape) continue;
-      fitted_ = false;
-      tensors_[input.index].shape = shape;
-    }
-    if (fitted_) return;
-    infer_extents(code_->graph, tensors_.data());
-    workspace_.fit(*code_, tensors_.data());
-    fitted_ = true;
+    take_extents(inputs);
+    make_room();
   }
 
   /// Valid after `reserve`.
@@ -70,7 +61,7 @@ class runner {
     require_contents();
     const graph_view& graph = code_->graph;
     const std::size_t input_count = bound.size() - static_cast<std::size_t>(graph.result_count);
-    reserve(bound.first(input_count));
+    take_extents(bound.first(input_count));
     for (std::size_t place = 0; place < bound.size(); ++place) {
       bound_node& node = bound[place];
       tensor_ref& tensor = tensors_[node.index];
@@ -78,6 +69,7 @@ class runner {
       tensor = checked_tensor(graph, node.index, tensor.shape, node.data, node.range);
       if (place >= input_count) require_own_memory(node, bound.first(place));
     }
+    make_room();
     resolve_aliases(*code_, tensors_.data());
 
     for (int number = 0; number < code_->step_count; ++number) {
@@ -98,6 +90,22 @@ class runner {
   extents extents_of_input(const bound_node& input) const {
     return checked_extents(code_->graph, input.index, code_->graph[input.index].type->shape,
                            input.data);
+  }
+
+  void take_extents(std::span<const bound_node> inputs) {
+    require_contents();
+    for (const bound_node& input : inputs) {
+      const extents shape = extents_of_input(input);
+      if (shape == tensors_[input.index].shape) continue;
+      fitted_ = false;
+      tensors_[input.index].shape = shape;
+    }
+    if (!fitted_) infer_extents(code_->graph, tensors_.data());
+  }
+
+  void make_room() {
+    if (!fitted_) workspace_.fit(*code_, tensors_.data());
+    fitted_ = true;
   }
 
   /// Where only the batch is `dyn`, the room for a batch of one is known already. A chain that is
