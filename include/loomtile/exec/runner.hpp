@@ -35,8 +35,15 @@ class runner {
         workspace_(other.workspace_) {
   }  // `fitted_` is false, as `tensors_` point at other's memory
   runner(runner&&) noexcept = default;
-  runner& operator=(const runner& other) { return *this = runner(other); }
-  runner& operator=(runner&&) noexcept = default;
+  /// By value, because a vector that is moved into itself loses its elements.
+  runner& operator=(runner other) noexcept {
+    code_ = other.code_;
+    constants_ = std::move(other.constants_);
+    tensors_ = std::move(other.tensors_);
+    workspace_ = std::move(other.workspace_);
+    fitted_ = other.fitted_;
+    return *this;
+  }
   ~runner() = default;
 
   /// Checks the inputs' extents, and makes room for a run on them.
