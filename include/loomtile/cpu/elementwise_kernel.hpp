@@ -13,11 +13,11 @@ class elementwise_kernel : public kernel_base {
   static void run(const step_call& call) {
     const tensor_ref& output = call.output();
     index_t steps[sides + 1][max_rank];
-    for (int axis = 0; axis < Step::rank; ++axis) {
-      steps[sides][axis] = output.steps[axis];
-      Step::sides::for_each(
-          [&](int place, auto side) { steps[place][axis] = side.stride(call.side(place), axis); });
-    }
+    for (int axis = 0; axis < Step::rank; ++axis) steps[sides][axis] = output.steps[axis];
+    Step::sides::for_each([&](int place, auto side) {
+      for (int axis = 0; axis < Step::rank; ++axis)
+        steps[place][axis] = side.stride(call.side(place), axis);
+    });
     extents rows = output.shape;
     const index_t length = lengthen_rows(rows, steps);
 
