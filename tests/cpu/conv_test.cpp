@@ -1,0 +1,80 @@
+// Convolutions with no epilogue.
+#include "cpu/fixtures.hpp"
+
+namespace cpu_test {
+namespace {
+
+TEST_CASE("a padded 3x3 convolution, on images down to one pixel") {
+  constexpr auto y = images<3> | lt::conv2d(weights<17, 3, 3, 3>, lt::padding<1>);
+  const oracle reference(y, {.runs = awkward_images()});
+  reference.check(cpu);
+  reference.check(tiny_cache, along_channels<lanes, 3>(y));
+  reference.check(sixteen_lanes, along_width<2, 16>(y) + lt::at(y, lt::tile<dim::h, 3>));
+  reference.check(cpu, lt::at(y, lt::algorithm::generic));
+}
+
+TEST_CASE("a convolution with no padding, which may read its input in place") {
+  constexpr auto y = images<5> | lt::conv2d(weights<7, 5, 2, 3>);
+  const oracle reference(y, {.runs = awkward_images({.height = 2, .width = 3})});
+  reference.check(tiny_cache, along_width<3, 2 * lanes>(y));
+  reference.check(sixteen_lanes, along_channels<16, 3>(y));
+}
+
+TEST_CASE("a convolution with stride, dilation and a different padding on each side") {
+  constexpr auto y = images<2> | lt::conv2d(weights<9, 2, 3, 2>, lt::stride<2, 3>,
+                                            lt::dilation<2, 4>, lt::padding<1, 0, 2, 3>);
+  const oracle reference(y, {.runs = awkward_images({.height = 2, .width = 2, .stride = 3})});
+  reference.check(cpu, along_width<4, lanes>(y) + lt::at(y, lt::tile<dim::h, 2>));
+  reference.check(four_lanes, along_channels<8, 2>(y));
+}
+
+TEST_CASE("SAME padding follows the image's size at each run") {
+  const support::sweep sizes{.runs = awkward_images({.stride = 2})};
+  constexpr auto upper = images<1> | lt::conv2d(weights<3, 1, 4, 7>, lt::stride<2>, lt::same_upper);
+  oracle(upper, sizes).check(tiny_cache, along_width<3, lanes>(upper));
+  constexpr auto lower = images<3> | lt::conv2d(weights<5, 3, 5, 2>, lt::stride<2>, lt::same_lower);
+  oracle(lower, sizes).check(cpu, along_channels<lanes, 2>(lower));
+}
+
+TEST_CASE("a 1x1 convolution whose padding is wider than its window") {
+  constexpr auto y = images<8> | lt::conv2d(weights<15, 8, 1, 1>, lt::stride<2>, lt::padding<2, 3>);
+  const oracle reference(y, {.runs = awkward_images({.stride = 2})});
+  reference.check(four_lanes, along_width<2, 8>(y));
+  reference.check(tiny_cache, along_channels<2 * lanes, 1>(y));
+}
+
+TEST_CASE("a grouped convolution keeps NaN and infinity within their groups and windows") {
+  constexpr auto y = images<6> | lt::conv2d(weights<15, 2, 3, 3>, lt::groups<3>, lt::padding<1>);
+  const oracle reference(y, {.runs = awkward_images(), .specials = {nan, infinity, -infinity}});
+  reference.check(cpu, along_width<2, lanes>(y));
+  reference.check(sixteen_lanes, along_channels<16, 2>(y));
+  reference.check(four_lanes, along_channels<4, 3>(y));
+}
+
+TEST_CASE("a depthwise convolution") {
+  constexpr auto padded =
+      images<17> | lt::conv2d(weights<17, 1, 3, 3>, lt::groups<17>, lt::padding<1>, lt::stride<2>);
+  const oracle reference(padded, {.runs = awkward_images({.stride = 2})});
+  reference.check(tiny_cache, along_channels<2 * lanes, 2>(padded));
+  reference.check(cpu, along_width<3, lanes>(padded));
+
+  // Whole blocks of channels and no padding, so the input may be read in place.
+  constexpr auto plain = images<8> | lt::conv2d(weights<8, 1, 2, 2>, lt::groups<8>);
+  oracle(plain, {.runs = awkward_images({.height = 2, .width = 2})})
+      .check(four_lanes, along_channels<8, 2>(plain));
+}
+
+TEST_CASE("a depthwise convolution with a multiplier") {
+  constexpr auto y = images<3> | lt::conv2d(weights<6, 1, 3, 3>, lt::groups<3>, lt::dilation<2>);
+  oracle(y, {.runs = awkward_images({.height = 5, .width = 5})}).check(cpu);
+}
+
+TEST_CASE("a 1x1 convolution takes new weights at each run if they are an input") {
+  constexpr auto y = images<4> | lt::conv2d(lt::input<"w", float, 9, 4, 1, 1>);
+  const oracle reference(y, {.runs = awkward_images()});
+  reference.check(cpu, along_channels<lanes, 5>(y));
+  reference.check(four_lanes, along_width<5, 4>(y));
+}
+
+}  // namespace
+}  // namespace cpu_test
