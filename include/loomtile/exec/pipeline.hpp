@@ -172,11 +172,19 @@ class pipeline<Computation, Target, Schedule> {
  public:
   explicit pipeline(const auto&... /*params*/) {}
   void run(const auto&... /*bindings*/) {}
-  tensor<float> operator()(const auto&... /*bindings*/) { return {}; }
+  auto operator()(const auto&... /*bindings*/) { return results_of(Computation); }
   void reserve(const auto&... /*bindings*/) {}
   extents extents_of(const auto&... /*bindings*/) const { return {}; }
   std::size_t workspace_bytes() const { return 0; }
   std::size_t weight_bytes() const { return 0; }
+
+ private:
+  static tensor<float> results_of(detail::refused_expr /*result*/) { return {}; }
+  template <class... Results>
+  static std::tuple<tensor<element_t<Results>>...> results_of(
+      detail::output_list<detail::refused_expr, Results...> /*results*/) {
+    return {};
+  }
 };
 
 /// Plans the computation, checks the params, and packs or copies them, so that the caller's may go.

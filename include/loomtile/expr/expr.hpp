@@ -62,8 +62,11 @@ struct expr<> {
 using refused_expr = expr<>;
 
 template <class T>
-concept refused = std::same_as<std::remove_cvref_t<T>, refused_expr> ||
-                  std::same_as<std::remove_cvref_t<T>, already_refused>;
+inline constexpr bool is_refused =
+    std::same_as<T, refused_expr> || std::same_as<T, already_refused>;
+
+template <class T>
+concept refused = is_refused<std::remove_cvref_t<T>>;
 
 template <class E>
 inline constexpr tensor_type type_of = E::root::type::value;

@@ -23,6 +23,10 @@ inline constexpr bool is_output_list = false;
 template <class Nodes, class... Roots>
 inline constexpr bool is_output_list<output_list<Nodes, Roots...>> = true;
 
+/// Refused results keep their number, so that a structured binding of them raises no second error.
+template <class... Results>
+inline constexpr bool is_refused<output_list<refused_expr, Results...>> = true;
+
 }  // namespace detail
 
 /// What can be planned and compiled: an expression, or the `outputs` of several.
@@ -34,7 +38,7 @@ template <expression First, expression... Rest>
 constexpr auto outputs(First /*first*/, Rest... /*rest*/) {
   using nodes = typename detail::merged<First, Rest...>::type;
   if constexpr (detail::refused<nodes>) {
-    return detail::refused_expr{};
+    return detail::output_list<nodes, First, Rest...>{};
   } else {
     return detail::output_list<nodes, typename First::root, typename Rest::root...>{};
   }
