@@ -1,6 +1,7 @@
 // A schedule is an empty object whose type lists directives and the nodes that they are for.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
@@ -53,6 +54,14 @@ struct schedule_list {
       schedule_list<Others...> /*other*/) const {
     return {};
   }
+
+  template <setting Sets, auto Value>
+  constexpr auto operator+(directive_constant<Sets, Value> /*bare*/) const {
+    refusal<message{
+        "+ merges schedules, and ", spelling_of(directive_constant<Sets, Value>::value).view(),
+        " is only a directive. Put it in at(instance, ...) or everywhere(...)"}>::report();
+    return *this;
+  }
 };
 
 template <class T>
@@ -95,6 +104,14 @@ constexpr auto at(E /*instance*/, Directives... /*directives*/) {
 template <name Tag, class... Directives>
 constexpr auto at(Directives... /*directives*/) {
   return detail::schedule_for<detail::select_tag<Tag>, Directives...>();
+}
+
+/// Takes a tag in the wrong place, to say so.
+template <std::size_t Size, class... Directives>
+constexpr auto at(const char (& /*tag*/)[Size], Directives... /*directives*/) {
+  static_assert(Size == 0,
+                "loomtile: at takes a tag as a template argument: at<\"c1\">(materialize)");
+  return empty_schedule;
 }
 
 /// Directives for every node that they can apply to, and for which `at` does not say otherwise.
