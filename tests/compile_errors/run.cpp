@@ -55,6 +55,10 @@ void use(const std::vector<float>& in, std::vector<float>& out) {
 #elif defined(CASE_extents_of_a_stranger)
   // expect: extents_of: input `image` f32[dyn, dyn] is not part of this expression
   net.reserve(x = net.extents_of(image, x = in));
+#elif defined(CASE_results_of_a_refused_expression)
+  // expect: to_nhwc: the input [dyn, 4] must have 4 axes
+  const auto [first, second] =
+      lt::compile(lt::outputs(h, h | lt::to_nhwc()), lt::target::reference)(x = in);
 #elif defined(CASE_reassigning)
   // expect: an expression cannot change. Give the new one a new name
   h = h | lt::relu();
@@ -67,6 +71,9 @@ void use(const std::vector<float>& in, std::vector<float>& out) {
   out[0] =
       lt::compile(lt::relu(image), lt::target::reference)(image = lt::view(in.data(), {2, 2}))[0];
   net.reserve(x = net.extents_of(h, x = in));
+  const auto [first, second] =
+      lt::compile(lt::outputs(h, h | lt::flatten()), lt::target::reference)(x = in);
   [[maybe_unused]] constexpr auto h2 = h | lt::relu();
+  lt::pipeline<h, lt::target::reference>().run(x = in, h = out);
 #endif
 }

@@ -46,6 +46,12 @@ constexpr auto schedule = lt::at<"relu1">(lt::materialize);
 #elif defined(CASE_option_as_directive)
 // expect: at takes one or more directives: tile<dim::c, 6>
 constexpr auto schedule = lt::at(c, lt::stride<2>);
+#elif defined(CASE_tag_as_argument)
+// expect: at takes a tag as a template argument
+constexpr auto schedule = lt::at("r1", lt::materialize);
+#elif defined(CASE_adding_a_directive)
+// expect: + merges schedules, and fuse is only a directive. Put it in at(
+constexpr auto schedule = lt::at(c, lt::fuse) + lt::fuse;
 #elif defined(CASE_bare_directive)
 // expect: compile: a directive needs a place. Write at(instance, directive) or everywhere(
 constexpr auto schedule = lt::materialize;
@@ -63,6 +69,7 @@ static_assert(lt::is_legal(y, lt::target::cpu, lt::at(r, lt::fuse)));
 static_assert(lt::is_legal(y, lt::target::cpu, lt::at(c, lt::materialize)));
 static_assert(lt::is_legal(y, lt::target::cpu, lt::at(r, lt::materialize)));
 static_assert(lt::is_legal(y, lt::target::cpu, lt::at<"r1">(lt::materialize)));
+static_assert(lt::is_legal(y, lt::target::cpu, lt::at(c, lt::fuse) + lt::at(r, lt::fuse)));
 static_assert(lt::is_legal(y, lt::target::cpu, lt::everywhere(lt::materialize)));
 constexpr auto schedule = lt::empty_schedule;
 #endif
