@@ -1,4 +1,4 @@
-// The instruction-set namespace, and the two attributes that the kernels rely on.
+// The instruction-set namespace, and the attributes that steer inlining.
 #pragma once
 
 #if __cplusplus < 202002L
@@ -52,3 +52,6 @@
 #define LOOMTILE_INLINE
 #endif
 #define LOOMTILE_NOINLINE __attribute__((noinline))
+
+// For set-up and for errors: compiled for size.
+#define LOOMTILE_COLD __attribute__((cold, noinline))

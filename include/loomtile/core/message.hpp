@@ -14,30 +14,34 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// One part of a message. It refers to its text or extents, so it must not outlive them.
+/// One part of a message. It refers to its text or extents, so it must not outlive them. It is two
+/// words, because every check builds a list of these.
 struct phrase {
-  enum class form : std::uint8_t { text, integer, axes };
+  enum class form : std::uint8_t { text, integer, extents, strides };
 
   // NOLINTBEGIN(google-explicit-constructor): phrases are written as a braced list
-  constexpr phrase(std::string_view words) : text(words) {}
-  constexpr phrase(const char* words) : text(words) {}
-  phrase(const std::string& words) : text(words) {}
-  constexpr phrase(dtype type) : text(name_of(type)) {}
+  constexpr phrase(std::string_view words)
+      : text(words.data()), size(static_cast<std::uint32_t>(words.size())), is(form::text) {}
+  constexpr phrase(const char* words) : phrase(std::string_view(words)) {}
+  phrase(const std::string& words) : phrase(std::string_view(words)) {}
+  constexpr phrase(dtype type) : phrase(name_of(type)) {}
   template <std::integral Integer>
-  constexpr phrase(Integer value) : is(form::integer), number(static_cast<index_t>(value)) {}
+  constexpr phrase(Integer value)
+      : number(static_cast<index_t>(value)), size(0), is(form::integer) {}
   template <class Meaning>
   constexpr phrase(const axis_list<Meaning>& list)
-      : is(form::axes),
-        number(list.rank()),
-        axes(list.begin()),
-        names_dyn(std::same_as<Meaning, of_extents>) {}
+      : axes(list.begin()),
+        size(static_cast<std::uint32_t>(list.rank())),
+        is(std::same_as<Meaning, of_extents> ? form::extents : form::strides) {}
   // NOLINTEND(google-explicit-constructor)
 
-  form is = form::text;
-  std::string_view text;
-  index_t number = 0;
-  const index_t* axes = nullptr;
-  bool names_dyn = false;
+  union {
+    const char* text;
+    index_t number;
+    const index_t* axes;
+  };
+  std::uint32_t size;
+  form is;
 };
 
 using phrases = std::initializer_list<phrase>;
@@ -55,13 +59,16 @@ constexpr void spell(index_t number, auto& put) {
 
 /// Calls `put(char)` for each character of `part`. Extents read `[dyn, 3, 28, 28]`.
 constexpr void spell(const phrase& part, auto& put) {
-  for (const char c : part.text) put(c);
-  if (part.is == phrase::form::integer) spell(part.number, put);
-  if (part.is != phrase::form::axes) return;
+  if (part.is == phrase::form::integer) return spell(part.number, put);
+  if (part.is == phrase::form::text) {
+    for (std::uint32_t i = 0; i < part.size; ++i) put(part.text[i]);
+    return;
+  }
   put('[');
-  for (index_t axis = 0; axis < part.number; ++axis) {
+  for (std::uint32_t axis = 0; axis < part.size; ++axis) {
     if (axis > 0) spell(phrase(", "), put);
-    spell(part.names_dyn && part.axes[axis] == dyn ? phrase("dyn") : phrase(part.axes[axis]), put);
+    const bool is_dyn = part.is == phrase::form::extents && part.axes[axis] == dyn;
+    spell(is_dyn ? phrase("dyn") : phrase(part.axes[axis]), put);
   }
   put(']');
 }
@@ -74,7 +81,7 @@ struct message {
   constexpr message() = default;
   constexpr message(phrases parts) { add(parts); }
 
-  LOOMTILE_NOINLINE constexpr message& add(phrases parts) {
+  LOOMTILE_COLD constexpr message& add(phrases parts) {
     auto put = [this](char c) {
       if (size < capacity) chars[size++] = c;
     };
@@ -90,19 +97,17 @@ struct message {
 };
 
 /// The phrases as one string, of any length.
-LOOMTILE_NOINLINE inline std::string join(phrases parts) {
+LOOMTILE_COLD inline std::string join(phrases parts) {
   std::string text;
   auto put = [&text](char c) { text.push_back(c); };
   for (const phrase& part : parts) spell(part, put);
   return text;
 }
 
-[[noreturn, gnu::cold]] LOOMTILE_NOINLINE inline void fail(phrases parts) {
-  throw error(join(parts));
-}
+[[noreturn]] LOOMTILE_COLD inline void fail(phrases parts) { throw error(join(parts)); }
 
 /// Throws unless `shape` is addressable. `owner` says whose extents they are.
-inline void require_addressable(std::string_view owner, const extents& shape) {
+LOOMTILE_COLD inline void require_addressable(std::string_view owner, const extents& shape) {
   if (is_addressable(shape)) return;
   fail({owner, ": the extents ", shape, " must not be negative, nor multiply to over 2^48"});
 }

@@ -10,7 +10,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// "input `x`", "the result (relu)" or "result 1 (relu `scores`)".
-[[gnu::cold]] inline std::string title_of(const graph_view& graph, int index) {
+LOOMTILE_COLD inline std::string title_of(const graph_view& graph, int index) {
   const message label = label_of(graph[index]);
   const int place = graph.result_place(index);
   if (place < 0) return std::string(label.view());
@@ -18,8 +18,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
                                  : join({"result ", place, " (", label.view(), ")"});
 }
 
-[[noreturn, gnu::cold]] LOOMTILE_NOINLINE inline void fail_at(const graph_view& graph, int index,
-                                                              phrases reason) {
+[[noreturn]] LOOMTILE_COLD inline void fail_at(const graph_view& graph, int index, phrases reason) {
   fail({title_of(graph, index), " ", join(reason)});
 }
 

@@ -31,7 +31,7 @@ inline void launch(const program& code, const tensor_ref* tensors, int number,
 class constants {
  public:
   /// `params` has the caller's data for each param, by node. None of it is used afterwards.
-  constants(const program& code, const bound_data* params)
+  LOOMTILE_COLD constants(const program& code, const bound_data* params)
       : tensors_(code.graph.size), packed_(code.step_count) {
     for (int index = 0; index < code.graph.size; ++index) {
       const extents& shape = tensors_[index].shape = code.graph[index].type->shape;

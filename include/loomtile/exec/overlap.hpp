@@ -12,7 +12,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 class offset_set {
  public:
   /// Adds the axes of a tensor that is not empty.
-  void add(const tensor_ref& tensor, index_t scale) {
+  LOOMTILE_NOINLINE void add(const tensor_ref& tensor, index_t scale) {
     for (int axis = 0; axis < tensor.shape.rank(); ++axis) {
       const index_t most = tensor.shape[axis] - 1;
       if (most == 0) continue;
@@ -51,7 +51,7 @@ class offset_set {
     index_t most;
   };
 
-  bool search(int place, index_t offset, index_t span, int& budget) const {
+  LOOMTILE_COLD bool search(int place, index_t offset, index_t span, int& budget) const {
     if (offset < 0 || offset > span) return false;
     if (span == 0 || --budget < 0) return true;
     auto [stride, most] = terms_[place];
@@ -79,7 +79,7 @@ struct byte_range {
 };
 
 /// Whether two tensors whose byte ranges meet have a byte in common.
-[[gnu::cold]] inline bool share_bytes(const tensor_ref& a, const byte_range& a_range,
+LOOMTILE_COLD inline bool share_bytes(const tensor_ref& a, const byte_range& a_range,
                                       index_t a_size, const tensor_ref& b,
                                       const byte_range& b_range, index_t b_size) {
   // a's first byte + i == b's last byte - j, for an offset i within a and j within b.

@@ -20,7 +20,7 @@ struct bound_node {
 class runner {
  public:
   runner() = default;
-  runner(const program& code, const bound_data* params)
+  LOOMTILE_COLD runner(const program& code, const bound_data* params)
       : code_(&code),
         constants_(std::make_shared<const constants>(code, params)),
         tensors_(constants_->tensors()),
@@ -36,7 +36,7 @@ class runner {
   }  // `fitted_` is false, as `tensors_` point at other's memory
   runner(runner&&) noexcept = default;
   /// By value, because a vector that is moved into itself loses its elements.
-  runner& operator=(runner other) noexcept {
+  LOOMTILE_COLD runner& operator=(runner other) noexcept {
     code_ = other.code_;
     constants_ = std::move(other.constants_);
     tensors_ = std::move(other.tensors_);
@@ -44,7 +44,7 @@ class runner {
     fitted_ = other.fitted_;
     return *this;
   }
-  ~runner() = default;
+  LOOMTILE_COLD ~runner() = default;
 
   /// Checks the inputs' extents, and makes room for a run on them.
   void reserve(std::span<const bound_node> inputs) {
@@ -64,7 +64,7 @@ class runner {
   }
 
   /// `bound` holds each input, and then each result. Nothing is written until all are checked.
-  void run(std::span<bound_node> bound) {
+  LOOMTILE_NOINLINE void run(std::span<bound_node> bound) {
     require_contents();
     const graph_view& graph = code_->graph;
     const std::size_t input_count = bound.size() - static_cast<std::size_t>(graph.result_count);

@@ -34,7 +34,8 @@ inline index_t padded_bytes(const graph_node& node, const extents& shape) {
 }
 
 /// Gives a tensor of known extents dense memory at `data`, in its planned layout.
-inline void settle(tensor_ref& tensor, const buffer_plan& buffer, std::byte* data) {
+LOOMTILE_NOINLINE inline void settle(tensor_ref& tensor, const buffer_plan& buffer,
+                                     std::byte* data) {
   const extents& shape = tensor.shape;
   tensor.data = data;
   tensor.steps = buffer.channels_last
@@ -43,7 +44,7 @@ inline void settle(tensor_ref& tensor, const buffer_plan& buffer, std::byte* dat
 }
 
 /// Works out the extents of every node that has a `dyn` one, given those of the inputs.
-inline void infer_extents(const graph_view& graph, tensor_ref* tensors) {
+LOOMTILE_COLD inline void infer_extents(const graph_view& graph, tensor_ref* tensors) {
   for (int index = 0; index < graph.size; ++index) {
     const graph_node& node = graph[index];
     tensor_type operands[max_operands];

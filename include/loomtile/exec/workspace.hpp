@@ -13,7 +13,7 @@ class workspace {
 
   /// Gives each intermediate tensor memory for its present extents. Nothing ever gets less room
   /// than it had, so extents no larger than some earlier ones cause no allocation.
-  void fit(const program& code, tensor_ref* tensors) {
+  LOOMTILE_COLD void fit(const program& code, tensor_ref* tensors) {
     if (!has_room(code, tensors)) *this = grown(code, tensors);
     for (int index = 0; index < code.graph.size; ++index) {
       if (code.buffers[index].home != residence::workspace) continue;
@@ -54,7 +54,7 @@ class workspace {
   }
 
   /// Places the largest first, each in the lowest gap that is free throughout its life.
-  workspace grown(const program& code, const tensor_ref* tensors) const {
+  LOOMTILE_COLD workspace grown(const program& code, const tensor_ref* tensors) const {
     workspace larger(code);
     larger.scratch_bytes_ = greatest(scratch_bytes_, scratch_needed(code, tensors));
     for (int index = 0; index < code.graph.size; ++index) {

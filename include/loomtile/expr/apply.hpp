@@ -37,7 +37,7 @@ struct inferred {
 
 /// The expression for `Op` of `Operands`, or one compile error.
 template <class Op, class... Operands>
-constexpr auto apply() {
+static constexpr auto apply() {
   using operands = typename merged<Operands...>::type;
   if constexpr (refused<operands>) {
     return refused_expr{};
@@ -54,18 +54,19 @@ constexpr auto apply() {
   }
 }
 
-/// The base of what waits for its first operand, such as `relu()`.
+/// The base of what waits for its first operand, such as `relu()`. It has `applied_to<X>`, the type
+/// of the result, and a call operator that returns one.
 struct pipe_stage {};
 
 template <class T>
-concept is_pipe_stage = std::is_base_of_v<pipe_stage, T>;
+concept is_pipe_stage = std::is_base_of<pipe_stage, T>::value;
 
 template <class T>
 inline constexpr bool is_option = false;
 
 /// `x | f` is `f(x)`, for a stage or for a user's function.
 template <expression X, class Function>
-constexpr auto operator|(X x, Function function) {
+static constexpr auto operator|(X x, Function function) {
   if constexpr (refused<Function>) {
     return refused_expr{};
   } else if constexpr (expression<Function>) {
@@ -77,6 +78,8 @@ constexpr auto operator|(X x, Function function) {
         !is_option<Function>,
         "loomtile: an option goes in its operator's call, not after `|`: x | conv2d(w, stride<2>)");
     return refused_expr{};
+  } else if constexpr (is_pipe_stage<Function>) {
+    return typename Function::template applied_to<X>{};
   } else if constexpr (expression<decltype(function(x))>) {
     return function(x);
   } else {
@@ -89,7 +92,10 @@ constexpr auto operator|(X x, Function function) {
 /// Flat, so that an error in one stage has a short trace however many there are.
 template <class... Stages>
 struct chained_stages : pipe_stage {
-  constexpr auto operator()(expression auto x) const { return (x | ... | Stages{}); }
+  template <class X>
+  using applied_to = decltype((X{} | ... | Stages{}));
+
+  constexpr auto operator()(expression auto x) const { return applied_to<decltype(x)>{}; }
 };
 
 /// Stages chain before they have an operand: `constexpr auto block = conv2d(w) | relu();`.

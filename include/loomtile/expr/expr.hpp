@@ -1,4 +1,9 @@
 // The expression type: an empty object whose type is the whole computation.
+//
+// g++ mangles the name of every function and variable with external linkage, used or not, in time
+// that is quadratic in the size of its arguments. So what is instantiated for each step of an
+// expression is a type, a concept or `static`. None of it has code. With 1,000 nodes that saves
+// minutes.
 #pragma once
 
 #include <initializer_list>
@@ -17,15 +22,15 @@ template <class... Nodes>
 struct expr;
 
 template <class T>
-inline constexpr bool is_expr = false;
+struct is_expr : std::false_type {};
 template <class... Nodes>
-inline constexpr bool is_expr<expr<Nodes...>> = true;
+struct is_expr<expr<Nodes...>> : std::true_type {};
 
 }  // namespace detail
 
 /// A leaf, or the result of an operator.
 template <class T>
-concept expression = detail::is_expr<std::remove_cvref_t<T>>;
+concept expression = detail::is_expr<std::remove_cvref_t<T>>::value;
 
 namespace detail {
 
@@ -33,8 +38,9 @@ namespace detail {
 template <class Root, class... Rest>
 struct expr<Root, Rest...> {
   using root = Root;
+  using type = typename Root::type;
   using value_type = typename Root::type::value_type;
-  static constexpr int size = 1 + sizeof...(Rest);
+  using size = std::integral_constant<int, 1 + sizeof...(Rest)>;
 
   /// Binds data to this leaf or result.
   template <class Data>
@@ -55,6 +61,7 @@ struct expr<Root, Rest...> {
 /// The result of an operator that was refused. Everything made from it is refused in silence.
 template <>
 struct expr<> {
+  using type = typed<float, 1, 1, 1, 1>;
   already_refused operator=(auto&& /*data*/) const { return {}; }
 };
 // NOLINTEND(misc-unconventional-assign-operator)
@@ -62,19 +69,17 @@ struct expr<> {
 using refused_expr = expr<>;
 
 template <class T>
-inline constexpr bool is_refused =
-    std::same_as<T, refused_expr> || std::same_as<T, already_refused>;
+struct is_refused : std::bool_constant<std::is_same<T, refused_expr>::value ||
+                                       std::is_same<T, already_refused>::value> {};
 
 template <class T>
-concept refused = is_refused<std::remove_cvref_t<T>>;
+concept refused = is_refused<std::remove_cvref_t<T>>::value;
 
 template <class E>
-inline constexpr tensor_type type_of = E::root::type::value;
-template <>
-inline constexpr tensor_type type_of<refused_expr>{dtype::f32, {1, 1, 1, 1}};
+static constexpr tensor_type type_of = E::type::value;
 
 template <int Axis, class E>
-constexpr index_t static_extent() {
+static constexpr index_t static_extent() {
   constexpr int rank = type_of<E>.rank();
   if constexpr (Axis >= -rank && Axis < rank) {
     return type_of<E>[Axis < 0 ? Axis + rank : Axis];

@@ -25,7 +25,7 @@ inline constexpr bool is_output_list<output_list<Nodes, Roots...>> = true;
 
 /// Refused results keep their number, so that a structured binding of them raises no second error.
 template <class... Results>
-inline constexpr bool is_refused<output_list<refused_expr, Results...>> = true;
+struct is_refused<output_list<refused_expr, Results...>> : std::true_type {};
 
 }  // namespace detail
 
@@ -104,7 +104,7 @@ struct as_output_list<expr<Root, Rest...>> {
 template <class Computation>
 struct graph_of {
   using results = typename as_output_list<Computation>::type;
-  static constexpr int size = results::nodes::size;
+  static constexpr int size = results::nodes::size::value;
   static constexpr auto storage = flatten_graph(results{});
   static constexpr graph_view view{storage.nodes, size, storage.results,
                                    static_cast<int>(std::size(storage.results))};

@@ -27,18 +27,18 @@ template <class E>
 struct nodes_of;
 template <class... Nodes>
 struct nodes_of<expr<Nodes...>> {
-  static constexpr node_id keys[] = {Nodes::key...};
   using types = index_of_types<std::index_sequence_for<Nodes...>, Nodes...>;
 };
 
 template <class E, std::size_t Index>
 using node_at = decltype(pick<Index>(static_cast<typename nodes_of<E>::types*>(nullptr)));
 
-/// The place of `key` among `count` keys, or -1.
-constexpr int find_key(const node_id* keys, int count, node_id key) {
-  int place = 0;
-  while (place < count && keys[place] != key) ++place;
-  return place < count ? place : -1;
+template <class... Nodes>
+static constexpr bool has_key(expr<Nodes...> /*list*/, node_id key) {
+  const node_id keys[] = {Nodes::key...};
+  const node_id* at = keys;
+  while (at != keys + sizeof...(Nodes) && *at != key) ++at;
+  return at != keys + sizeof...(Nodes);
 }
 
 /// An open hash table from keys to places, for up to `Capacity` of them.
@@ -76,9 +76,9 @@ struct missing_nodes {
 };
 
 template <class... Large, class... Small>
-constexpr auto find_missing(expr<Large...> /*large*/, expr<Small...> /*small*/) {
+static constexpr auto find_missing(expr<Large...> /*large*/, expr<Small...> /*small*/) {
   constexpr int large_size = sizeof...(Large);
-  const node_id* keys = nodes_of<expr<Large...>>::keys;
+  const node_id keys[] = {Large::key...};
   const node_id ids[] = {Large::id...};
   const node_id small_keys[] = {Small::key...};
   const node_id small_ids[] = {Small::id...};
@@ -103,7 +103,7 @@ template <class... First, class... Rest>
 expr<First..., Rest...> concatenate(expr<First...>, expr<Rest...>);
 
 template <class Large, class Small>
-inline constexpr auto missing_from = find_missing(Large{}, Small{});
+static constexpr auto missing_from = find_missing(Large{}, Small{});
 
 template <class Large, class Small, std::size_t... I>
 expr<node_at<Small, missing_from<Large, Small>.places[I]>...> only_missing(
@@ -111,17 +111,18 @@ expr<node_at<Small, missing_from<Large, Small>.places[I]>...> only_missing(
 
 /// A list with the nodes of both, each before its operands. Its first node has no special meaning.
 template <class First, class Second>
-constexpr auto merge() {
+static constexpr auto merge() {
   if constexpr (refused<First> || refused<Second>) {
     return refused_expr{};
   } else {
-    using A = std::conditional_t<(First::size < Second::size), Second, First>;
-    using B = std::conditional_t<(First::size < Second::size), First, Second>;
+    constexpr bool swapped = First::size::value < Second::size::value;
+    using A = std::conditional_t<swapped, Second, First>;
+    using B = std::conditional_t<swapped, First, Second>;
     // The two commonest cases need only one search: a new leaf, and a value that A was made from.
-    constexpr bool has_root = find_key(nodes_of<A>::keys, A::size, B::root::key) >= 0;
-    if constexpr (!has_root && B::size == 1) {
+    constexpr bool has_root = has_key(A{}, B::root::key);
+    if constexpr (!has_root && B::size::value == 1) {
       return decltype(concatenate(B{}, A{})){};
-    } else if constexpr (has_root && B::size > 1) {
+    } else if constexpr (has_root && B::size::value > 1) {
       return A{};
     } else if constexpr (constexpr auto& missing = missing_from<A, B>; missing.clash[0] < 0) {
       return decltype(concatenate(only_missing<A, B>(std::make_index_sequence<missing.count>{}),

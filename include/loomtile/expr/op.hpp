@@ -102,7 +102,7 @@ struct op_info {
 };
 
 template <class Op>
-constexpr tensor_type apply_shape_rule(message& why, const tensor_type* operands) {
+LOOMTILE_COLD constexpr tensor_type apply_shape_rule(message& why, const tensor_type* operands) {
   if constexpr (Op::arity == 0) {
     return {};
   } else {

@@ -20,24 +20,31 @@ struct identity : op_base {
   static auto at(const position& index, const auto& x) { return x[index]; }
 };
 
+template <class Tag>
+refused_expr with_tag(refused_expr);
+
+template <class Tag, class Op, class Type, class Old, node_id Id, node_id... Operands,
+          class... Rest>
+static constexpr auto with_tag(expr<node<Op, Type, Old, Id, Operands...>, Rest...> x) {
+  if constexpr (Tag::text.empty()) {
+    refusal<message{"a tag needs a name that is not empty. Name this ", Op::name, " ",
+                    Type::value.shape}>::report();
+    return refused_expr{};
+  } else if constexpr (info_of<Op>.is_leaf() || !std::same_as<Old, untagged>) {
+    return with_tag<Tag>(apply<identity, decltype(x)>());
+  } else {
+    return expr<node<Op, Type, Tag, mix(Id, Tag::text), Operands...>, Rest...>{};
+  }
+}
+
 template <name Name>
 struct tag_stage : pipe_stage {
   static constexpr std::string_view text = Name.view();
 
-  constexpr refused_expr operator()(refused_expr /*x*/) const { return {}; }
+  template <class X>
+  using applied_to = decltype(with_tag<tag_stage>(X{}));
 
-  template <class Op, class Type, class Tag, node_id Id, node_id... Operands, class... Rest>
-  constexpr auto operator()(expr<node<Op, Type, Tag, Id, Operands...>, Rest...> x) const {
-    if constexpr (text.empty()) {
-      refusal<message{"a tag needs a name that is not empty. Name this ", Op::name, " ",
-                      Type::value.shape}>::report();
-      return refused_expr{};
-    } else if constexpr (info_of<Op>.is_leaf() || !std::same_as<Tag, untagged>) {
-      return (*this)(apply<identity, decltype(x)>());
-    } else {
-      return expr<node<Op, Type, tag_stage, mix(Id, text), Operands...>, Rest...>{};
-    }
-  }
+  constexpr auto operator()(expression auto x) const { return x | *this; }
 };
 
 }  // namespace detail

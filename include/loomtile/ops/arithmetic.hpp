@@ -105,7 +105,7 @@ concept is_literal = E::root::op::kind == op_kind::literal;
 
 /// `Operand`, or if it is a literal, that literal in the element type of `Other`.
 template <class Op, class Operand, class Other>
-constexpr auto in_type_of() {
+static constexpr auto in_type_of() {
   if constexpr (!is_literal<Operand> || refused<Other>) {
     return Operand{};
   } else {
@@ -125,7 +125,7 @@ constexpr auto in_type_of() {
 }
 
 template <class Op, class A, class B>
-constexpr auto arithmetic() {
+static constexpr auto arithmetic() {
   if constexpr (expression<A> && expression<B>) {
     return apply<Op, decltype(in_type_of<Op, A, B>()), decltype(in_type_of<Op, B, A>())>();
   } else {
@@ -137,30 +137,30 @@ constexpr auto arithmetic() {
 
 /// Plain numbers are let in only to be told about `lit`.
 template <class A, class B>
-concept arithmetic_operands = (expression<A> && (expression<B> || std::is_arithmetic_v<B>)) ||
-                              (std::is_arithmetic_v<A> && expression<B>);
+concept arithmetic_operands = (expression<A> && (expression<B> || std::is_arithmetic<B>::value)) ||
+                              (std::is_arithmetic<A>::value && expression<B>);
 
 template <class A, class B>
   requires arithmetic_operands<A, B>
-constexpr auto operator+(A /*a*/, B /*b*/) {
+static constexpr auto operator+(A /*a*/, B /*b*/) {
   return arithmetic<add_op, A, B>();
 }
 
 template <class A, class B>
   requires arithmetic_operands<A, B>
-constexpr auto operator-(A /*a*/, B /*b*/) {
+static constexpr auto operator-(A /*a*/, B /*b*/) {
   return arithmetic<subtract_op, A, B>();
 }
 
 template <class A, class B>
   requires arithmetic_operands<A, B>
-constexpr auto operator*(A /*a*/, B /*b*/) {
+static constexpr auto operator*(A /*a*/, B /*b*/) {
   return arithmetic<multiply_op, A, B>();
 }
 
 template <class A, class B>
   requires arithmetic_operands<A, B>
-constexpr auto operator/(A /*a*/, B /*b*/) {
+static constexpr auto operator/(A /*a*/, B /*b*/) {
   return arithmetic<divide_op, A, B>();
 }
 

@@ -37,9 +37,13 @@ inline constexpr option_reader options_in = [] {
 
 template <class Signature, options Options, class... Operands>
 struct pending_call : pipe_stage {
+  template <class X>
+  using applied_to =
+      decltype(apply<typename Signature::template op<Options, X, Operands...>, X, Operands...>());
+
   template <expression X>
   constexpr auto operator()(X /*x*/) const {
-    return apply<typename Signature::template op<Options, X, Operands...>, X, Operands...>();
+    return applied_to<X>{};
   }
 };
 
@@ -80,7 +84,7 @@ struct operator_function {
         return decltype(with_all<Signature, read.result>(operands{})){};
       } else {
         using pending = decltype(without_first<Signature, read.result>(operands{}));
-        return pending{}(decltype(first_of(operands{})){});
+        return typename pending::template applied_to<decltype(first_of(operands{}))>{};
       }
     }
   }
