@@ -45,13 +45,29 @@
 #define LOOMTILE_QUOTE(macro) LOOMTILE_QUOTE_TOKEN(macro)
 
 // A register tile stays in registers only if everything that touches it is inlined. Unoptimised
-// builds would gain nothing from that but huge stack frames.
-#if defined(__OPTIMIZE__)
+// and sanitised builds would gain nothing from that but huge stack frames and long compilations.
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define LOOMTILE_INLINE __attribute__((always_inline))
 #else
 #define LOOMTILE_INLINE
 #endif
 #define LOOMTILE_NOINLINE __attribute__((noinline))
 
-// For set-up and for errors: compiled for size.
-#define LOOMTILE_COLD __attribute__((cold, noinline))
+// For set-up and for errors: compiled for size. Not `cold`, because g++ would then take all of a
+// user's code that follows such a call for cold too.
+#if defined(__clang__)
+#define LOOMTILE_COMPACT __attribute__((noinline, minsize))
+#elif defined(__OPTIMIZE__)
+#define LOOMTILE_COMPACT __attribute__((noinline, optimize("Os")))
+#else
+#define LOOMTILE_COMPACT
+#endif
+
+// For a function, and before a loop, that unrolling and vectorising would only make larger.
+#if defined(__clang__)
+#define LOOMTILE_PLAIN_FUNCTION __attribute__((noinline, minsize))
+#define LOOMTILE_PLAIN_LOOP _Pragma("clang loop unroll(disable) vectorize(disable)")
+#else
+#define LOOMTILE_PLAIN_FUNCTION __attribute__((noinline))
+#define LOOMTILE_PLAIN_LOOP
+#endif

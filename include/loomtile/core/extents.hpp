@@ -45,6 +45,7 @@ class axis_list {
 
   friend constexpr bool operator==(const axis_list& a, const axis_list& b) {
     bool equal = a.rank_ == b.rank_;
+    LOOMTILE_PLAIN_LOOP
     for (int axis = 0; equal && axis < a.rank_; ++axis) equal = a.values_[axis] == b.values_[axis];
     return equal;
   }
@@ -88,6 +89,7 @@ constexpr bool is_addressable(const extents& shape) {
 /// The number of elements of an addressable shape, or `dyn` if any extent is.
 constexpr index_t element_count(const extents& shape) {
   index_t count = 1;
+  LOOMTILE_PLAIN_LOOP
   for (const index_t extent : shape) {
     if (extent == dyn) return dyn;
     count *= extent;
@@ -96,9 +98,11 @@ constexpr index_t element_count(const extents& shape) {
 }
 
 /// The strides of a dense tensor whose last axis varies fastest.
-constexpr strides row_major(const extents& shape) {
+LOOMTILE_NOINLINE constexpr strides row_major(const extents& shape) {
   strides result;
+  LOOMTILE_PLAIN_LOOP
   for (int axis = 0; axis < shape.rank(); ++axis) result.push_back(1);
+  LOOMTILE_PLAIN_LOOP
   for (int axis = shape.rank() - 1; axis > 0; --axis) result[axis - 1] = result[axis] * shape[axis];
   return result;
 }

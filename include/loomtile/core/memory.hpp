@@ -17,7 +17,8 @@ class aligned_buffer {
  public:
   aligned_buffer() = default;
 
-  explicit aligned_buffer(index_t bytes) : size_(static_cast<std::size_t>(bytes)) {
+  LOOMTILE_NOINLINE explicit aligned_buffer(index_t bytes)
+      : size_(static_cast<std::size_t>(bytes)) {
     if (size_ == 0) return;
     data_ = static_cast<std::byte*>(::operator new(size_, alignment));
     std::memset(data_, 0, size_);

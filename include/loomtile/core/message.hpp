@@ -46,32 +46,41 @@ struct phrase {
 
 using phrases = std::initializer_list<phrase>;
 
-/// Calls `put(char)` for each character of `number`.
-constexpr void spell(index_t number, auto& put) {
-  if (number < 0) put('-');
-  index_t scale = 1;
-  while (number / scale >= 10 || number / scale <= -10) scale *= 10;
-  for (; scale > 0; scale /= 10) {
-    const index_t digit = number / scale % 10;
-    put(static_cast<char>('0' + (digit < 0 ? -digit : digit)));
+/// Writes phrases into `room` characters, and counts those that do not fit as well. Extents read
+/// `[dyn, 3, 28, 28]`.
+struct speller {
+  LOOMTILE_COMPACT constexpr void put(const phrase& part) {
+    if (part.is == phrase::form::integer) return put_number(part.number);
+    if (part.is == phrase::form::text) return put_text(part.text, part.size);
+    put_text("[", 1);
+    for (std::uint32_t axis = 0; axis < part.size; ++axis) {
+      put_text(", ", axis > 0 ? 2 : 0);
+      const bool is_dyn = part.is == phrase::form::extents && part.axes[axis] == dyn;
+      is_dyn ? put_text("dyn", 3) : put_number(part.axes[axis]);
+    }
+    put_text("]", 1);
   }
-}
 
-/// Calls `put(char)` for each character of `part`. Extents read `[dyn, 3, 28, 28]`.
-constexpr void spell(const phrase& part, auto& put) {
-  if (part.is == phrase::form::integer) return spell(part.number, put);
-  if (part.is == phrase::form::text) {
-    for (std::uint32_t i = 0; i < part.size; ++i) put(part.text[i]);
-    return;
+  LOOMTILE_COMPACT constexpr void put_text(const char* text, std::size_t length) {
+    for (std::size_t i = 0; i < length; ++i, ++size) {
+      if (size < room) chars[size] = text[i];
+    }
   }
-  put('[');
-  for (std::uint32_t axis = 0; axis < part.size; ++axis) {
-    if (axis > 0) spell(phrase(", "), put);
-    const bool is_dyn = part.is == phrase::form::extents && part.axes[axis] == dyn;
-    spell(is_dyn ? phrase("dyn") : phrase(part.axes[axis]), put);
+
+  LOOMTILE_COMPACT constexpr void put_number(index_t number) {
+    if (number <= -10 || number >= 10) {
+      put_number(number / 10);
+    } else if (number < 0) {
+      put_text("-", 1);
+    }
+    const auto digit = static_cast<char>('0' + (number < 0 ? -(number % 10) : number % 10));
+    put_text(&digit, 1);
   }
-  put(']');
-}
+
+  char* chars = nullptr;
+  std::size_t room = 0;
+  std::size_t size = 0;
+};
 
 /// Text of a fixed capacity; what does not fit is dropped. An empty message means "no fault".
 /// Its members are public so that it can be a template argument.
@@ -81,11 +90,10 @@ struct message {
   constexpr message() = default;
   constexpr message(phrases parts) { add(parts); }
 
-  LOOMTILE_COLD constexpr message& add(phrases parts) {
-    auto put = [this](char c) {
-      if (size < capacity) chars[size++] = c;
-    };
-    for (const phrase& part : parts) spell(part, put);
+  LOOMTILE_COMPACT constexpr message& add(phrases parts) {
+    speller writer{chars, capacity, size};
+    for (const phrase& part : parts) writer.put(part);
+    size = writer.size < capacity ? writer.size : capacity;
     return *this;
   }
 
@@ -97,17 +105,21 @@ struct message {
 };
 
 /// The phrases as one string, of any length.
-LOOMTILE_COLD inline std::string join(phrases parts) {
-  std::string text;
-  auto put = [&text](char c) { text.push_back(c); };
-  for (const phrase& part : parts) spell(part, put);
+LOOMTILE_COMPACT inline std::string join(phrases parts) {
+  speller counter;
+  for (const phrase& part : parts) counter.put(part);
+  std::string text(counter.size, ' ');
+  speller writer{text.data(), text.size()};
+  for (const phrase& part : parts) writer.put(part);
   return text;
 }
 
-[[noreturn]] LOOMTILE_COLD inline void fail(phrases parts) { throw error(join(parts)); }
+[[noreturn, gnu::cold]] LOOMTILE_NOINLINE inline void fail(phrases parts) {
+  throw error(join(parts));
+}
 
 /// Throws unless `shape` is addressable. `owner` says whose extents they are.
-LOOMTILE_COLD inline void require_addressable(std::string_view owner, const extents& shape) {
+LOOMTILE_COMPACT inline void require_addressable(std::string_view owner, const extents& shape) {
   if (is_addressable(shape)) return;
   fail({owner, ": the extents ", shape, " must not be negative, nor multiply to over 2^48"});
 }

@@ -62,7 +62,7 @@ class tensor {
   const T& operator()(std::integral auto... index) const { return data()[position_of({index...})]; }
 
  private:
-  static index_t bytes_for(const loomtile::extents& shape) {
+  LOOMTILE_COMPACT static index_t bytes_for(const loomtile::extents& shape) {
     detail::require_addressable("tensor", shape);
     return detail::element_count(shape) * index_t{sizeof(T)};
   }

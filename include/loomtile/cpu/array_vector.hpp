@@ -33,6 +33,16 @@ class array_vector {
     return each([&](int i) { return from[2 * index_t{i}]; });
   }
 
+  /// Copies four rows of four, transposed.
+  static void transpose_square(const float* from, index_t from_stride, float* to,
+                               index_t to_stride) {
+    for (index_t i = 0; i < 16; ++i)
+      to[i % 4 * to_stride + i / 4] = from[i / 4 * from_stride + i % 4];
+  }
+
+  /// Adds `a * b`, in a register tile.
+  void accumulate(array_vector a, array_vector b) { *this = multiply_add(a, b, *this); }
+
   friend array_vector operator+(array_vector a, array_vector b) {
     return each([&](int i) { return a.lanes_[i] + b.lanes_[i]; });
   }

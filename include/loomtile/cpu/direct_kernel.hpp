@@ -27,9 +27,14 @@ class direct_kernel {
   static constexpr bool is_pool = op::form == pattern::pooling;
 
  public:
+  static constexpr float padding = [] {
+    if constexpr (is_pool) return op::template init<float>;
+    return 0.0F;
+  }();
+
   static index_t packed_bytes(const step_call& call) { return layout_of(call).packed_bytes(); }
 
-  static void pack(const step_call& call, std::byte* packed) {
+  LOOMTILE_COMPACT static void pack(const step_call& call, std::byte* packed) {
     if constexpr (!is_pool) {
       const tensor_ref& weights = call.operand(1);
       pack_weights(layout_of(call),
@@ -38,7 +43,7 @@ class direct_kernel {
     }
   }
 
-  static index_t scratch_bytes(const step_call& call) {
+  LOOMTILE_COMPACT static index_t scratch_bytes(const step_call& call) {
     const direct_layout layout = layout_of(call);
     const index_t band =
         layout.band_capacity(Config.band_rows, Config.l2_bytes) + layout.band_slack();
@@ -46,13 +51,18 @@ class direct_kernel {
   }
 
   static void run(const step_call& call) {
-    direct_kernel kernel(call);
-    const index_t rows = kernel.layout_.rows.outputs;
-    const index_t band = kernel.layout_.band_rows(Config.band_rows, Config.l2_bytes);
-    const index_t items = writer::axes.pick(call.output().shape).n;
-    for (index_t item = 0; item < items; ++item) {
-      for (index_t row = 0; row < rows; row += band)
-        kernel.compute_band(item, row, least(row + band, rows));
+    const direct_kernel kernel(call);
+    const region& wanted = call.wanted;
+    const index_t rows =
+        kernel.layout_.band_rows(wanted.rows.size(), Config.band_rows, Config.l2_bytes);
+    const interval blocks = wanted.channels.of(kernel.layout_.block_count());
+    channel_block first{0, kernel.layout_.group_outputs(), 0, kernel.weights_};
+    for (index_t skipped = 0; skipped < blocks.begin; ++skipped) kernel.advance(first);
+    for (index_t item = wanted.items.begin; item < wanted.items.end && !blocks.empty(); ++item) {
+      for (index_t row = wanted.rows.begin; row < wanted.rows.end; row += rows) {
+        const index_t end = least(row + rows, wanted.rows.end);
+        kernel.compute_band({kernel.read(item, row, end), item, row, end}, first, blocks.size());
+      }
     }
   }
 
@@ -86,12 +96,13 @@ class direct_kernel {
       : layout_(layout_of(call)),
         writer_(call),
         input_(image_of(call.operand(0), writer::axes)),
-        in_place_(layout_.can_read_in_place(input_)),
+        in_place_(layout_.can_read_in_place(input_, call.input_band != nullptr)),
         adjacent_(writer_.is_adjacent() &&
                   (V::has_masks || !along_width || layout_.columns.outputs >= V::lanes)),
         format_(in_place_ ? band_format{input_.h, input_.c, input_.w} : layout_.copied_format()),
         taps_(reinterpret_cast<index_t*>(call.scratch)),
         taps_per_member_(layout_.taps_per_member()),
+        block_weights_(layout_.block_weights()),
         band_(reinterpret_cast<float*>(call.scratch + layout_.tap_bytes())),
         weights_(reinterpret_cast<const float*>(call.packed)) {
     list_taps(layout_, format_, taps_);
@@ -99,9 +110,10 @@ class direct_kernel {
 
   LOOMTILE_INLINE const float* read(index_t item, index_t first_row, index_t end_row) const {
     const index_t first_cell = first_row * layout_.rows.pitch();
-    if (in_place_) return input_.at(item, 0, first_cell, 0);
-    float padding = 0;
-    if constexpr (is_pool) padding = op::template init<float>;
+    if (in_place_) {
+      return input_.at(item, 0, first_cell - layout_.rows.window.before,
+                       -layout_.columns.window.before);
+    }
     const band_request request{
         input_,  layout_.rows, layout_.columns, layout_.input_channels,
         padding, item,         first_cell,      layout_.rows.span(end_row - first_row)};
@@ -113,22 +125,33 @@ class direct_kernel {
     return band_;
   }
 
-  /// Takes as many blocks at a time as keep their weights in the first-level cache.
-  LOOMTILE_INLINE void compute_band(index_t item, index_t first_row, index_t end_row) const {
-    const band rows{read(item, first_row, end_row), item, first_row, end_row};
+  /// Whether a block's tiles need nothing but whole, or masked, loads and stores.
+  LOOMTILE_INLINE bool is_regular(const channel_block& block) const {
+    const index_t spare = block.first + micro::cell_weights - block.group_end;
+    return adjacent_ && spare <= (V::has_masks ? micro::slot_channels - 1 : 0);
+  }
+
+  /// Takes as many like blocks at a time as keep their weights in the first-level cache.
+  LOOMTILE_INLINE void compute_band(const band& rows, channel_block block, index_t left) const {
     const index_t block_bytes = layout_.block_weights() * index_t{sizeof(float)};
-    const index_t chunk = greatest(1, Config.l1_bytes / 2 / block_bytes);
-    channel_block block{0, layout_.group_outputs(), 0, weights_};
-    for (index_t left = layout_.block_count(); left > 0; left -= chunk) {
-      block = compute_blocks(rows, block, least(left, chunk));
+    while (left > 0) {
+      const channel_block first = block;
+      index_t count = 0;
+      do {
+        advance(block);
+      } while (++count < left && (count + 1) * block_bytes <= Config.l1_bytes / 2 &&
+               is_regular(block) == is_regular(first));
+      is_regular(first) ? compute_blocks<true>(rows, first, count)
+                        : compute_blocks<false>(rows, first, count);
+      left -= count;
     }
   }
 
   LOOMTILE_INLINE void advance(channel_block& block) const {
     block.first += micro::cell_weights;
-    if constexpr (!is_pool) block.weights += taps_per_member_ * shape.run * micro::cell_weights;
+    if constexpr (!is_pool) block.weights += block_weights_;
     if constexpr (Config.per_channel) {
-      block.input_offset = block.first * (along_width ? format_.channel : 1);
+      block.input_offset += micro::cell_weights * (along_width ? format_.channel : 1);
     } else if constexpr (op::groups > 1) {
       if (block.first < block.group_end) return;
       block.first = block.group_end;
@@ -137,11 +160,12 @@ class direct_kernel {
     }
   }
 
-  /// Returns the block after the last. A row's last vector overlaps the one before it, and a band's
-  /// last tile repeats its last site, so every tile is whole.
-  LOOMTILE_NOINLINE channel_block compute_blocks(const band& rows, const channel_block& first,
-                                                 index_t count) const {
-    const writer out = writer_;  // a local copy cannot alias the stores
+  /// A row's last vector overlaps the one before it, and a band's last tile repeats its last site,
+  /// so every tile is whole.
+  template <bool Regular>
+  LOOMTILE_NOINLINE void compute_blocks(const band& rows, const channel_block first,
+                                        index_t count) const {
+    const direct_kernel self = *this;  // a local copy cannot alias the stores
     constexpr index_t advance_by = along_width ? V::lanes : 1;
     const index_t last_column = greatest(layout_.columns.outputs - advance_by, 0);
     const index_t row_step = layout_.rows.pitch() * format_.row;
@@ -153,14 +177,13 @@ class direct_kernel {
     const float* row_cells = rows.cells;
     index_t row = rows.first_row;
     index_t column = 0;
-    channel_block block;
     bool done = false;
     while (!done) {
       unroll<shape.sites>([&](int site) LOOMTILE_INLINE {
         sites.cells[site] = row_cells + column * column_step;
         sites.rows[site] = row;
         sites.columns[site] = column;
-        if (column < last_column) {
+        if (column < last_column) [[likely]] {
           column = along_width ? least(column + advance_by, last_column) : column + 1;
         } else if (row < last_row) {
           column = 0;
@@ -170,22 +193,12 @@ class direct_kernel {
           done = true;
         }
       });
-      block = first;
-      for (index_t left = count; left > 0; --left, advance(block)) {
-        const index_t spare = block.first + micro::cell_weights - block.group_end;
-        if (adjacent_ && spare <= (V::has_masks ? micro::slot_channels - 1 : 0)) {
-          compute_tile<true>(out, sites, block);
-        } else {
-          compute_awkward_tile(sites, block);
-        }
+      channel_block block = first;
+      LOOMTILE_PLAIN_LOOP
+      for (index_t left = count; left > 0; --left, self.advance(block)) {
+        self.template compute_tile<Regular>(sites, block);
       }
     }
-    return block;
-  }
-
-  LOOMTILE_NOINLINE void compute_awkward_tile(const tile_sites sites,
-                                              const channel_block block) const {
-    compute_tile<false>(writer_, sites, block);
   }
 
   /// Calls `visit(place in the tile, point, lanes)` for each vector that holds a channel of the
@@ -211,8 +224,10 @@ class direct_kernel {
         }
       });
     } else {
+      LOOMTILE_PLAIN_LOOP
       for (int slot = 0; slot < shape.slots && point_of(0, slot).c < block.group_end; ++slot) {
         const spaced_lanes lanes{lanes_of(point_of(0, slot))};
+        LOOMTILE_PLAIN_LOOP
         for (int site = 0; site < shape.sites; ++site)
           visit(site * shape.slots + slot, point_of(site, slot), lanes);
       }
@@ -221,36 +236,34 @@ class direct_kernel {
 
   /// A pool in the epilogue takes one pass over the tile for each member of its window.
   template <bool Regular>
-  LOOMTILE_INLINE void compute_tile(const writer& out, const tile_sites& sites,
-                                    const channel_block& block) const {
+  LOOMTILE_INLINE void compute_tile(const tile_sites& sites, const channel_block& block) const {
     V values[shape.size()];
     if constexpr (Step::has_pool) {
       unroll<shape.size()>(
           [&](int i) LOOMTILE_INLINE { values[i] = V(Step::pool::template init<float>); });
     }
+    LOOMTILE_PLAIN_LOOP
     for (index_t row = 0; row < writer::pool.rows.size; ++row) {
+      LOOMTILE_PLAIN_LOOP
       for (index_t column = 0; column < writer::pool.columns.size; ++column) {
         V sums[shape.size()];
-        accumulate<Regular>(sums, sites, block, row, column);
+        accumulate(sums, sites, block, row, column);
         for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
-          const V value = out.before_pool(finish(sums[i], at), at, row, column, lanes);
-          if constexpr (Step::has_pool) {
-            values[i] = Step::pool::step(values[i], value);
-          } else {
-            values[i] = value;
-          }
+          const V value = writer_.before_pool(finish(sums[i], at), at, row, column, lanes);
+          values[i] = Step::has_pool ? writer::fold(values[i], value) : value;
         });
       }
     }
     for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
-      out.store(out.after_pool(values[i], at, lanes), at, lanes);
+      writer_.store(writer_.after_pool(values[i], at, lanes), at, lanes);
     });
   }
 
-  template <bool Regular>
   LOOMTILE_INLINE void accumulate(V (&result)[shape.size()], const tile_sites& sites,
                                   const channel_block& block, index_t row, index_t column) const {
-    const index_t offset = block.input_offset + layout_.rows.member(row) * format_.row;
+    constexpr sweep down{{op::window.rows}, writer::pool.rows};
+    const index_t offset = (Config.per_channel || op::groups > 1 ? block.input_offset : 0) +
+                           down.member(row) * format_.row;
     const float* cells[shape.sites];
     unroll<shape.sites>([&](int site)
                             LOOMTILE_INLINE { cells[site] = sites.cells[site] + offset; });
@@ -272,18 +285,31 @@ class direct_kernel {
   /// Where the core is a pool, applies its `finish`.
   LOOMTILE_INLINE V finish(V value, [[maybe_unused]] const point& at) const {
     if constexpr (is_pool) {
-      if constexpr (op::uses_count) return op::finish(value, counted_cells(at.h, at.w));
+      if constexpr (op::uses_count)
+        return op::finish(value,
+                          counted_cells(layout_.rows.window, layout_.columns.window, at.h, at.w));
     }
     return value;
   }
 
-  LOOMTILE_NOINLINE V counted_cells(index_t row, index_t column) const {
-    const index_t rows = op::counted(layout_.rows.window, row);
-    const auto count = [&](index_t lane) {
-      return static_cast<float>(rows * op::counted(layout_.columns.window, column + lane));
+  LOOMTILE_INLINE static V counted_cells(const placed_slide& rows, const placed_slide& columns,
+                                         index_t row, index_t column) {
+    constexpr window_spec window = op::window;
+    const bool interior = rows.cell(row, 0) >= 0 &&
+                          rows.cell(row, window.rows.size - 1) < rows.extent &&
+                          columns.cell(column, 0) >= 0 &&
+                          columns.cell(column + (along_width ? V::lanes - 1 : 0),
+                                       window.columns.size - 1) < columns.extent;
+    return interior ? V(static_cast<float>(window.rows.size * window.columns.size))
+                    : counted_at_border(rows, columns, row, column);
+  }
+
+  LOOMTILE_NOINLINE static V counted_at_border(placed_slide rows, placed_slide columns, index_t row,
+                                               index_t column) {
+    const auto count = [&](int lane) {
+      return static_cast<float>(op::counted(rows, row) * op::counted(columns, column + lane));
     };
-    const auto whole = static_cast<float>(rows * op::window.columns.size);
-    if (!along_width || (count(0) == whole && count(V::lanes - 1) == whole)) return V(count(0));
+    if constexpr (!along_width) return V(count(0));
     float counts[V::lanes];
     for (int lane = 0; lane < V::lanes; ++lane) counts[lane] = count(lane);
     return V::load(counts);
@@ -297,6 +323,7 @@ class direct_kernel {
   band_format format_;
   index_t* taps_;
   index_t taps_per_member_;
+  index_t block_weights_;
   float* band_;
   const float* weights_;
 };

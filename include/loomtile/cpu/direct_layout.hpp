@@ -59,8 +59,8 @@ struct direct_layout {
   }
 
   /// Whether the input is already as the reader would make it, and no vector would overrun it.
-  constexpr bool can_read_in_place(const image& input) const {
-    if (rows.meets_padding() || columns.meets_padding()) return false;
+  constexpr bool can_read_in_place(const image& input, bool has_padding) const {
+    if (!has_padding && (rows.meets_padding() || columns.meets_padding())) return false;
     if (per_channel && output_channels % block_channels() != 0) return false;
     if (!along_width()) {
       return (input.c == 1 || input_channels == 1) &&
@@ -85,12 +85,12 @@ struct direct_layout {
     return least(wanted, rows.span(rows.outputs) * row);
   }
 
-  /// The output rows of a band.
-  constexpr index_t band_rows(index_t fixed_rows, index_t l2_bytes) const {
-    if (fixed_rows > 0) return least(fixed_rows, rows.outputs);
+  /// The output rows of a band, where `total` are wanted.
+  constexpr index_t band_rows(index_t total, index_t fixed_rows, index_t l2_bytes) const {
+    if (fixed_rows > 0) return least(fixed_rows, total);
     const index_t input_rows = band_capacity(0, l2_bytes) / copied_format().row;
     const index_t most = (input_rows - rows.reach()) / rows.pitch() + 1;
-    return ceil_div(rows.outputs, ceil_div(rows.outputs, most));
+    return ceil_div(total, ceil_div(total, most));
   }
 
   /// The floats after a band that the slots of a last, partial block may read.
@@ -105,8 +105,8 @@ struct direct_layout {
 };
 
 /// Writes a list of taps for each column of the pool's window, in the order of the packed weights.
-LOOMTILE_NOINLINE inline void list_taps(const direct_layout& layout, const band_format& format,
-                                        index_t* tap) {
+LOOMTILE_PLAIN_FUNCTION inline void list_taps(const direct_layout& layout,
+                                              const band_format& format, index_t* tap) {
   const slide rows = layout.rows.window;
   const slide columns = layout.columns.window;
   const index_t channels = layout.group_inputs();
@@ -135,8 +135,8 @@ LOOMTILE_NOINLINE inline void list_taps(const direct_layout& layout, const band_
 }
 
 /// Lays O, C, H, W weights out by block, cell and channel, with zeros for a block's spare channels.
-LOOMTILE_NOINLINE inline void pack_weights(const direct_layout& layout, const image& weights,
-                                           float* to) {
+LOOMTILE_COMPACT inline void pack_weights(const direct_layout& layout, const image& weights,
+                                          float* to) {
   const index_t height = layout.rows.window.size;
   const index_t width = layout.columns.window.size;
   const index_t channels = layout.group_inputs();

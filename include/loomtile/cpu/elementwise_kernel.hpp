@@ -18,7 +18,8 @@ class elementwise_kernel : public kernel_base {
       for (int axis = 0; axis < Step::rank; ++axis)
         steps[place][axis] = side.stride(call.side(place), axis);
     });
-    extents rows = output.shape;
+    const box wanted = box_of(call, Step::axes);
+    extents rows = wanted.shape;
     const index_t length = lengthen_rows(rows, steps);
 
     row at{};
@@ -32,7 +33,8 @@ class elementwise_kernel : public kernel_base {
     for_each_position(rows, [&](const position& start) {
       const auto offset = [&](int tensor) {
         index_t sum = 0;
-        for (int axis = 0; axis < Step::rank; ++axis) sum += start[axis] * steps[tensor][axis];
+        for (int axis = 0; axis < Step::rank; ++axis)
+          sum += (wanted.origin[axis] + start[axis]) * steps[tensor][axis];
         return sum;
       };
       for (int place = 0; place < sides; ++place) {

@@ -1,7 +1,7 @@
-// Tensors as the tuned cores see them, and how a step's outputs map to its input.
+// Tensors as the tuned cores see them.
 #pragma once
 
-#include "loomtile/plan/target.hpp"
+#include "loomtile/plan/kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -25,26 +25,5 @@ LOOMTILE_INLINE inline image image_of(void* data, const image_axes& axes, auto s
 inline image image_of(const tensor_ref& tensor, const image_axes& axes) {
   return image_of(tensor.data, axes, [&](int axis) { return tensor.steps[axis]; });
 }
-
-/// Along one axis: the core's window, then the epilogue's pool. Cells are counted from the start of
-/// the padding.
-struct sweep {
-  placed_slide window;
-  slide pool;
-  index_t outputs = 0;
-
-  /// The cells from one output's first to the next one's.
-  constexpr index_t pitch() const { return index_t{window.stride} * pool.stride; }
-  /// The cells from an output's first to the first of one member of its pool window.
-  constexpr index_t member(index_t place) const { return place * pool.dilation * window.stride; }
-  /// The cells that one output needs.
-  constexpr index_t reach() const { return member(pool.size - 1) + window.reach(); }
-  /// The cells that `count` outputs need.
-  constexpr index_t span(index_t count) const { return (count - 1) * pitch() + reach(); }
-
-  constexpr bool meets_padding() const {
-    return window.before > 0 || span(outputs) > window.extent;
-  }
-};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

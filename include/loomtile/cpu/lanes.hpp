@@ -50,17 +50,20 @@ struct spaced_lanes {
     if (stride == 1 && count == V::lanes) return V::load(from);
     if (stride == 1) return V::load_first(from, count);
     float lanes[V::lanes]{};
+    LOOMTILE_PLAIN_LOOP
     for (int i = 0; i < count; ++i) lanes[i] = from[i * stride];
     return V::load(lanes);
   }
 
   template <class V>
   LOOMTILE_INLINE void store(V value, float* to, index_t stride) const {
+    if (stride == 1 && count == V::lanes) return value.store(to);
     if (stride == 1) return value.store_first(to, count);
     float lanes[V::lanes];
     value.store(lanes);
     if (count == V::lanes)
       return unroll<V::lanes>([&](int i) LOOMTILE_INLINE { to[i * stride] = lanes[i]; });
+    LOOMTILE_PLAIN_LOOP
     for (int i = 0; i < count; ++i) to[i * stride] = lanes[i];
   }
 };

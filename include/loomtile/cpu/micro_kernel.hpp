@@ -22,6 +22,25 @@ struct tile_shape {
 struct tap_list {
   const index_t* begin;
   const index_t* end;
+
+  LOOMTILE_INLINE void for_each(int /*run*/, auto visit) const {
+    const index_t* tap = begin;
+    LOOMTILE_PLAIN_LOOP
+    do visit(*tap);
+    while (++tap != end);
+  }
+};
+
+/// The cells of a plain matrix product, which need no list.
+struct adjacent_taps {
+  index_t count;
+
+  LOOMTILE_INLINE void for_each(int run, auto visit) const {
+    index_t offset = 0;
+    LOOMTILE_PLAIN_LOOP
+    do visit(offset);
+    while ((offset += run) != count);
+  }
 };
 
 template <class V, tile_shape Shape>
@@ -35,8 +54,8 @@ struct micro_kernel {
   static constexpr int cell_weights = Shape.slots * slot_channels;
 
   /// Sums the products of each site's cells with each slot's weights: an outer product per cell.
-  LOOMTILE_INLINE static void mix_channels(tile& sums, site_cells& sites, tap_list taps,
-                                           const float* weights) {
+  LOOMTILE_INLINE static void mix_channels(tile& sums, site_cells& sites, auto taps,
+                                           const float* weights, auto... after_each_cell) {
     for_each_cell(sums, 0.0F, taps, [&](index_t offset) LOOMTILE_INLINE {
       const auto cell = [&](int site) LOOMTILE_INLINE {
         return Shape.axis == dim::c ? V(sites[site][offset]) : V::load(sites[site] + offset);
@@ -49,6 +68,7 @@ struct micro_kernel {
         outer_product<Shape.sites, Shape.slots, Shape.slots, 1>(sums, cell, weight);
       }
       weights += cell_weights;
+      (after_each_cell(), ...);
     });
   }
 
@@ -84,14 +104,12 @@ struct micro_kernel {
     return Shape.axis == dim::c ? V::load(weights + slot * V::lanes) : V(weights[slot]);
   }
 
-  LOOMTILE_INLINE static void for_each_cell(tile& accumulators, float initial, tap_list taps,
+  LOOMTILE_INLINE static void for_each_cell(tile& accumulators, float initial, auto taps,
                                             auto visit) {
     unroll<Shape.size()>([&](int i) LOOMTILE_INLINE { accumulators[i] = V(initial); });
-    const index_t* tap = taps.begin;
-    do {
-      const index_t offset = *tap;
+    taps.for_each(Shape.run, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.run>([&](int cell) LOOMTILE_INLINE { visit(offset + cell); });
-    } while (++tap != taps.end);
+    });
   }
 
   template <int Held, int HeldStep, int Streamed, int StreamedStep>
@@ -101,8 +119,7 @@ struct micro_kernel {
     unroll<Streamed>([&](int j) LOOMTILE_INLINE {
       const V streamed = load_streamed(j);
       unroll<Held>([&](int i) LOOMTILE_INLINE {
-        V& sum = sums[i * HeldStep + j * StreamedStep];
-        sum = multiply_add(held[i], streamed, sum);
+        sums[i * HeldStep + j * StreamedStep].accumulate(held[i], streamed);
       });
     });
   }

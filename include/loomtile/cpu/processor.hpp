@@ -15,24 +15,58 @@ struct processor {
   bool uses_arrays = false;  ///< vectors are plain arrays, of any width
   index_t l1_bytes = 32 << 10;
   index_t l2_bytes = 512 << 10;
+  index_t l3_bytes = 32 << 20;
 };
 
 inline constexpr std::string_view instruction_set = LOOMTILE_QUOTE(LOOMTILE_ISA);
 
-/// The processor that this file is compiled for.
-inline constexpr processor native_processor =
+constexpr processor native_registers() {
 #if defined(__AVX512F__)
-    {.lanes = 16, .registers = 32, .has_fma = true, .has_masks = true, .l2_bytes = 1 << 20};
+  return {.lanes = 16, .registers = 32, .has_fma = true, .has_masks = true};
 #elif defined(__AVX__) && defined(__FMA__)
-    {.lanes = 8, .has_fma = true};
+  return {.lanes = 8, .has_fma = true};
 #elif defined(__AVX__)
-    {.lanes = 8, .l2_bytes = 256 << 10};
+  return {.lanes = 8};
 #elif defined(__SSE2__)
-    {.l2_bytes = 256 << 10};
+  return {};
 #elif defined(__aarch64__)
-    {.registers = 32, .has_fma = true, .l1_bytes = 64 << 10};
+  return {.registers = 32, .has_fma = true};
 #else
-    {.uses_arrays = true};
+  return {.uses_arrays = true};
 #endif
+}
+
+/// The caches that are usual in the family that `-march` names. Families are told by the macros
+/// that both compilers define, which for Intel's are those of their instructions.
+constexpr processor with_native_caches(processor cpu) {
+  const auto kilobytes = [&](index_t l1, index_t l2, index_t l3) {
+    cpu.l1_bytes = l1 << 10, cpu.l2_bytes = l2 << 10, cpu.l3_bytes = l3 << 10;
+  };
+#if defined(__znver5__)
+  kilobytes(48, 1024, 32768);
+#elif defined(__SSE4A__) && defined(__AVX512F__)  // Zen 4
+  kilobytes(32, 1024, 32768);
+#elif defined(__znver1__)
+  kilobytes(32, 512, 8192);
+#elif defined(__znver2__)
+  kilobytes(32, 512, 16384);
+#elif defined(__SSE4A__) && defined(__AVX2__)           // Zen 3
+  kilobytes(32, 512, 32768);
+#elif defined(__AMX_TILE__) || defined(__AMXTILE__)     // Sapphire Rapids
+  kilobytes(48, 2048, 32768);
+#elif defined(__AVX512VBMI2__) || defined(__AVXVNNI__)  // Ice Lake, Alder Lake
+  kilobytes(48, 1280, 24576);
+#elif defined(__AVX512F__)                              // Skylake's and Cascade Lake's Xeons
+  kilobytes(32, 1024, 24576);
+#elif defined(__aarch64__)
+  kilobytes(64, 512, 8192);
+#else
+  kilobytes(32, 256, 8192);
+#endif
+  return cpu;
+}
+
+/// The processor that this file is compiled for.
+inline constexpr processor native_processor = with_native_caches(native_registers());
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

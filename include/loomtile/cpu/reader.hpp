@@ -4,6 +4,7 @@
 
 #include "loomtile/cpu/image.hpp"
 #include "loomtile/cpu/lanes.hpp"
+#include "loomtile/plan/sweep.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -48,6 +49,7 @@ struct band_request {
   index_t item;
   index_t first_row;
   index_t row_count;
+  index_t first_column = 0;  ///< for channels last; the format says how many
 };
 
 /// Moves of a few vectors, where a call to memcpy would cost more than the work.
@@ -55,13 +57,19 @@ template <class V>
 struct cell_mover {
   /// The last vector overlaps the one before it.
   LOOMTILE_INLINE static void by_vectors(index_t count, auto move) {
+    LOOMTILE_PLAIN_LOOP
     for (index_t i = 0; i < count - V::lanes; i += V::lanes) move(i);
     move(count - V::lanes);
   }
 
+  /// For at least one vector.
+  LOOMTILE_INLINE static void fill_long(float* to, index_t count, float value) {
+    by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V(value).store(to + i); });
+  }
+
   LOOMTILE_INLINE static void fill(float* to, index_t count, float value) {
     if (count >= V::lanes) {
-      by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V(value).store(to + i); });
+      fill_long(to, count, value);
     } else if (count > 0) {
       V(value).store_first(to, static_cast<int>(count));
     }
@@ -74,7 +82,21 @@ struct cell_mover {
       by_vectors(count, [&](index_t i)
                             LOOMTILE_INLINE { V::load_every_second(from + 2 * i).store(to + i); });
     } else {
+      LOOMTILE_PLAIN_LOOP
       for (index_t i = 0; i < count; ++i) to[i] = from[i * stride];
+    }
+  }
+
+  /// From `rows` rows of `columns` to the reverse, both at least four, in overlapping squares.
+  LOOMTILE_INLINE static void transpose(float* to, index_t rows, const float* from, index_t stride,
+                                        index_t columns) {
+    for (index_t i = 0; i < rows; i += 4) {
+      const index_t row = least(i, rows - 4);
+      LOOMTILE_PLAIN_LOOP
+      for (index_t j = 0; j < columns; j += 4) {
+        const index_t column = least(j, columns - 4);
+        V::transpose_square(from + row * stride + column, stride, to + column * rows + row, rows);
+      }
     }
   }
 };
@@ -94,8 +116,8 @@ constexpr inside_part part_inside(const placed_slide& columns, index_t first, in
 }
 
 template <class V>
-LOOMTILE_NOINLINE void read_planar(const band_request& request, const band_format format,
-                                   float* band) {
+LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band_format format,
+                                         float* band) {
   using move = cell_mover<V>;
   const image source = request.source;
   const index_t phases = least(format.phases, request.columns.reach());
@@ -108,14 +130,14 @@ LOOMTILE_NOINLINE void read_planar(const band_request& request, const band_forma
       index_t row = request.first_row - request.rows.window.before;
       for (index_t left = request.row_count; left > 0; --left, ++row, to += format.row) {
         if (!request.rows.window.inside(row) || part.begin == part.end) {
-          move::fill(to, format.phase, request.padding);
+          move::fill_long(to, format.phase, request.padding);
           continue;
         }
         // A sub-row is at least a vector long. What these overrun is overwritten next.
-        if (part.begin > 0) move::fill(to, greatest(part.begin, V::lanes), request.padding);
+        if (part.begin > 0) move::fill_long(to, greatest(part.begin, V::lanes), request.padding);
         if (part.end < format.phase) {
           const index_t count = greatest(format.phase - part.end, V::lanes);
-          move::fill(to + format.phase - count, count, request.padding);
+          move::fill_long(to + format.phase - count, count, request.padding);
         }
         move::gather(to + part.begin, source.at(request.item, channel, row, part.source), stride,
                      part.end - part.begin);
@@ -131,7 +153,7 @@ LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const ban
   const image source = request.source;
   const index_t channels = request.channels;
   const index_t length = format.row / channels;
-  const inside_part part = part_inside(request.columns.window, 0, 1, length);
+  const inside_part part = part_inside(request.columns.window, request.first_column, 1, length);
   const index_t count = part.end - part.begin;
   index_t row = request.first_row - request.rows.window.before;
   for (index_t left = request.row_count; left > 0; --left, ++row, band += format.row) {
@@ -148,8 +170,11 @@ LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const ban
     } else if (source.c == 1 || count == 1) {
       for (index_t x = 0; x < count; ++x)
         move::gather(to + x * channels, from + x * source.w, source.c, channels);
+    } else if (source.w == 1 && channels >= 4 && count >= 4) {
+      move::transpose(to, channels, from, source.c, count);
     } else {
       for (index_t channel = 0; channel < channels; ++channel) {
+        LOOMTILE_PLAIN_LOOP
         for (index_t x = 0; x < count; ++x)
           to[x * channels + channel] = from[x * source.w + channel * source.c];
       }

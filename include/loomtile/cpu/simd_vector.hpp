@@ -157,6 +157,31 @@ class simd_vector {
                         std::make_integer_sequence<int, Lanes>{});
   }
 
+  LOOMTILE_INLINE static void transpose_square(const float* from, index_t from_stride, float* to,
+                                               index_t to_stride) {
+    using quad = xsimd::batch<float, instructions<4>::arch>;
+    const auto row = [&](index_t i)
+                         LOOMTILE_INLINE { return quad::load_unaligned(from + i * from_stride); };
+    const quad low[] = {xsimd::zip_lo(row(0), row(2)), xsimd::zip_lo(row(1), row(3))};
+    const quad high[] = {xsimd::zip_hi(row(0), row(2)), xsimd::zip_hi(row(1), row(3))};
+    xsimd::zip_lo(low[0], low[1]).store_unaligned(to);
+    xsimd::zip_hi(low[0], low[1]).store_unaligned(to + to_stride);
+    xsimd::zip_lo(high[0], high[1]).store_unaligned(to + 2 * to_stride);
+    xsimd::zip_hi(high[0], high[1]).store_unaligned(to + 3 * to_stride);
+  }
+
+  LOOMTILE_INLINE void accumulate(simd_vector a, simd_vector b) {
+#if defined(__FMA__) && !defined(__clang__)
+    // Given the intrinsic, g++ reloads an operand for each use, and moves sums between registers
+    // until a tile that just fits them spills.
+    asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}"
+                 : "+v"(value_)
+                 : "v"(a.value_), "v"(b.value_));
+#else
+    *this = multiply_add(a, b, *this);
+#endif
+  }
+
   LOOMTILE_INLINE friend simd_vector operator+(simd_vector a, simd_vector b) {
     return of(batch(a.value_) + batch(b.value_));
   }

@@ -1,77 +1,47 @@
 #pragma once
 
 #include <string>
+#include <type_traits>
 
+#include "loomtile/cpu/describe.hpp"
 #include "loomtile/cpu/direct_kernel.hpp"
-#include "loomtile/cpu/direct_offers.hpp"
 #include "loomtile/cpu/elementwise_kernel.hpp"
+#include "loomtile/cpu/offers.hpp"
 #include "loomtile/cpu/simd_vector.hpp"
+#include "loomtile/cpu/winograd_kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// The generic core with vectors along the planar axis or the channels.
-constexpr core_offers offer_elementwise(step_problem problem, const processor& cpu) {
-  const settings asked = problem.demanded;
-  if (asked.has(setting::vector_axis) && asked[setting::vector_axis] >= problem.rank) {
-    return core_offers::refuse(setting::vector_axis,
-                               {"the tensor has no such axis. Axes are dim::n, dim::c, dim::h and "
-                                "dim::w, from the first"});
-  }
-  problem.demanded.clear(setting::vector_axis);
-  const core_offers plain = offer_generic(problem, "an element-wise kernel");
-  if (plain.count == 0) return plain;
-
-  const image_extents shape = typical(problem.output);
-  const double size = real(shape.n * shape.c) * real(shape.h * shape.w);
-  core_offers offers;
-  const auto add = [&](int axis, int unit_axis, index_t row) {
-    core_choice choice = plain.list[0].choice;
-    choice.vector_axis = axis;
-    choice.lanes = cpu.lanes;
-    offers.add(
-        {choice, size / real(row) * real(8 + ceil_div(row, cpu.lanes)), unit_axis, 0, 2 * size});
-  };
-  if (asked.has(setting::vector_axis)) {
-    const auto axis = static_cast<int>(asked[setting::vector_axis]);
-    add(axis, axis, 1);
-  } else {
-    add(problem.inner_axis, problem.rank - 1, shape.h * shape.w);
-    if (problem.rank == 4) add(1, 1, shape.c);
-  }
-  return offers;
-}
-
 template <processor Processor>
 struct cpu_target : target_base {
   static constexpr bool fuses = true;
+  static constexpr index_t band_bytes = Processor.l2_bytes / 2;
 
   static constexpr core_offers offer(const step_problem& problem) {
-    if (!problem.all_float) return offer_generic(problem, "a kernel on integers");
-    if (!problem.has_core && problem.rank > 0) return offer_elementwise(problem, Processor);
-    if (problem.form == pattern::none || problem.rank > 4)
-      return offer_generic(problem, "this operator");
-    if (problem.demanded.is(setting::algorithm, core_kind::generic)) {
-      return offer_generic(problem, "the generic core");
-    }
-    return direct_search(problem, Processor).offers();
+    return offer_on_cpu(problem, Processor);
+  }
+  static constexpr bool folds_pool(const pool_candidate& pool) { return folds_pool_on_cpu(pool); }
+  static constexpr bool bands_pay(planned_step producer, planned_step consumer) {
+    return bands_pay_on_cpu(producer, consumer, Processor, band_bytes);
   }
 
   template <class Step, core_choice Choice>
   static auto kernel_for() {
     using V = vector_for<Processor, Choice.lanes>;
+    [[maybe_unused]] constexpr tile_shape tile{static_cast<dim>(Choice.vector_axis), Choice.sites,
+                                               Choice.slots, Choice.run};
     if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
       return std::type_identity<elementwise_kernel<Step, V, Choice.vector_axis>>{};
+    } else if constexpr (Choice.core == core_kind::winograd) {
+      constexpr winograd_config config{Choice.patch, tile, Choice.band_rows, Processor.l2_bytes};
+      return std::type_identity<winograd_kernel<Step, V, config>>{};
     } else {
-      constexpr direct_config config{
-          {static_cast<dim>(Choice.vector_axis), Choice.sites, Choice.slots, Choice.run},
-          Choice.per_channel,
-          Choice.band_rows,
-          Processor.l1_bytes,
-          Processor.l2_bytes};
+      constexpr direct_config config{tile, Choice.per_channel, Choice.band_rows, Processor.l1_bytes,
+                                     Processor.l2_bytes};
       return std::type_identity<direct_kernel<Step, V, config>>{};
     }
   }
@@ -81,21 +51,42 @@ struct cpu_target : target_base {
 
   static std::string describe() {
     return join({"the CPU: ", Processor.uses_arrays ? "plain arrays" : instruction_set, ", ",
-                 Processor.registers, " registers of ", Processor.lanes, " lanes"});
+                 Processor.registers, " registers of ", Processor.lanes, " lanes, caches of ",
+                 Processor.l1_bytes >> 10, ", ", Processor.l2_bytes >> 10, " and ",
+                 Processor.l3_bytes >> 10, " kB"});
   }
 
   static std::string describe_loops(const step_problem& problem, const core_choice& choice) {
-    return choice.core == core_kind::generic ? describe_generic_loops(problem, choice)
-                                             : describe_direct_loops(problem, choice);
+    if (choice.core == core_kind::generic) return describe_generic_loops(problem, choice);
+    if (choice.core == core_kind::winograd) return describe_winograd_loops(choice);
+    return describe_direct_loops(problem, choice);
   }
 };
+
+template <index_t L1Bytes, index_t L2Bytes, index_t L3Bytes>
+constexpr processor native_with_caches() {
+  static_assert(L1Bytes >= 1024 && L2Bytes >= L1Bytes && L3Bytes >= 0,
+                "loomtile: cpu_with_caches takes sizes in bytes, the first level's first: "
+                "cpu_with_caches<48 * 1024, 2048 * 1024>");
+  processor cpu = native_processor;
+  cpu.l1_bytes = greatest(L1Bytes, 1024);
+  cpu.l2_bytes = greatest(L2Bytes, cpu.l1_bytes);
+  cpu.l3_bytes = L3Bytes;
+  return cpu;
+}
 
 }  // namespace detail
 
 namespace target {
 
-/// SIMD kernels for the instruction set that the file is compiled for.
+/// SIMD kernels for the instruction set that the file is compiled for, planned for the caches that
+/// are usual in its `-march`.
 inline constexpr detail::cpu_target<detail::native_processor> cpu{};
+
+/// The same, for one core's first- and second-level data caches, and its share of the third.
+template <index_t L1Bytes, index_t L2Bytes, index_t L3Bytes = detail::native_processor.l3_bytes>
+inline constexpr detail::cpu_target<detail::native_with_caches<L1Bytes, L2Bytes, L3Bytes>()>
+    cpu_with_caches{};
 
 }  // namespace target
 }  // namespace loomtile::inline LOOMTILE_ISA

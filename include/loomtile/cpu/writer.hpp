@@ -15,7 +15,7 @@ struct point {
 template <class Step, class V, dim Axis>
 class tile_writer {
  public:
-  static constexpr image_axes axes = image_axes_for(Step::core::op::form, Step::rank);
+  static constexpr image_axes axes = Step::axes;
   static constexpr window_spec pool = [] {
     if constexpr (Step::has_pool) return Step::pool::window;
     return window_spec{};
@@ -45,6 +45,12 @@ class tile_writer {
     at.h = at.h * pool.rows.stride + row * pool.rows.dilation;
     at.w = at.w * pool.columns.stride + column * pool.columns.dilation;
     return Step::before::apply(source<Lanes>{sides_, at, lanes, spacing_before_pool}, value);
+  }
+
+  /// Adds a member to what the pool has folded. With no pool, it is the only one.
+  LOOMTILE_INLINE static V fold([[maybe_unused]] V folded, V value) {
+    if constexpr (Step::has_pool) return Step::pool::step(folded, value);
+    return value;
   }
 
   /// The rest of the epilogue, for what the pool has folded.

@@ -10,7 +10,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// "input `x`", "the result (relu)" or "result 1 (relu `scores`)".
-LOOMTILE_COLD inline std::string title_of(const graph_view& graph, int index) {
+LOOMTILE_COMPACT inline std::string title_of(const graph_view& graph, int index) {
   const message label = label_of(graph[index]);
   const int place = graph.result_place(index);
   if (place < 0) return std::string(label.view());
@@ -18,13 +18,14 @@ LOOMTILE_COLD inline std::string title_of(const graph_view& graph, int index) {
                                  : join({"result ", place, " (", label.view(), ")"});
 }
 
-[[noreturn]] LOOMTILE_COLD inline void fail_at(const graph_view& graph, int index, phrases reason) {
+[[noreturn, gnu::cold]] LOOMTILE_NOINLINE inline void fail_at(const graph_view& graph, int index,
+                                                              phrases reason) {
   fail({title_of(graph, index), " ", join(reason)});
 }
 
 /// The extents of `bound`, which must fit `expected`. A flat range decides one `dyn` extent.
-inline extents checked_extents(const graph_view& graph, int index, const extents& expected,
-                               const bound_data& bound) {
+LOOMTILE_COMPACT inline extents checked_extents(const graph_view& graph, int index,
+                                                const extents& expected, const bound_data& bound) {
   const extents& given = bound.tensor.shape;
   if (bound.form != data_form::flat) {
     bool fits = given.rank() == expected.rank();
@@ -56,47 +57,62 @@ inline extents checked_extents(const graph_view& graph, int index, const extents
   return shape;
 }
 
-/// `bound` as a tensor of its checked extents, and in `range` the bytes that it spans.
-inline tensor_ref checked_tensor(const graph_view& graph, int index, const extents& shape,
-                                 const bound_data& bound, byte_range& range) {
-  tensor_ref tensor{bound.tensor.data, shape,
-                    bound.form == data_form::flat ? row_major(shape) : bound.tensor.steps};
+/// The bytes that a tensor spans, counted from its first element.
+struct byte_reach {
+  index_t below = 0;  ///< not positive
+  index_t above = 0;  ///< zero only if the tensor is empty
+};
+
+/// Gives `tensor`, whose extents are checked already, the strides of `bound`.
+LOOMTILE_COMPACT inline byte_reach take_strides(const graph_view& graph, int index,
+                                                const bound_data& bound, tensor_ref& tensor) {
+  const extents& shape = tensor.shape;
+  tensor.steps = bound.form == data_form::flat ? row_major(shape) : bound.tensor.steps;
   if (tensor.steps.rank() != shape.rank()) {
     fail_at(graph, index,
             {"has the extents ", shape, ", but the strides ", tensor.steps,
              ". Give one stride for each axis"});
   }
-  range = {};
-  const index_t count = element_count(shape);
-  if (count == 0) return tensor;
+  if (element_count(shape) == 0) return {};
 
   const index_t size = size_of(graph[index].type->element);
-  const auto address = reinterpret_cast<std::uintptr_t>(tensor.data);
-  if (address == 0) {
-    fail_at(graph, index,
-            {"is ", shape, " and needs ", count,
-             " elements, but is bound to a null pointer, which has 0"});
-  }
-  if ((address & static_cast<std::uintptr_t>(size - 1)) != 0) {
-    fail_at(graph, index, {"is bound to an address that is not a multiple of ", size});
-  }
-
-  index_t below = 0;
-  index_t above = 1;
+  byte_reach reach{0, size};
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    index_t reach = 0;
+    index_t distance = 0;
     if (tensor.steps[axis] > max_elements || tensor.steps[axis] < -max_elements ||
-        __builtin_mul_overflow(tensor.steps[axis], shape[axis] - 1, &reach) ||
-        reach > max_elements || reach < -max_elements) {
+        __builtin_mul_overflow(tensor.steps[axis], shape[axis] - 1, &distance) ||
+        distance > max_elements || distance < -max_elements) {
       fail_at(graph, index,
               {"has the extents ", shape, " and the strides ", tensor.steps,
                ", which span over 2^48 elements"});
     }
-    (reach < 0 ? below : above) += reach;
+    (distance < 0 ? reach.below : reach.above) += distance * size;
   }
-  range = {address + static_cast<std::uintptr_t>(below * size),
-           address + static_cast<std::uintptr_t>(above * size)};
-  return tensor;
+  return reach;
+}
+
+[[noreturn, gnu::cold]] inline void refuse_address(const graph_view& graph, int index,
+                                                   const tensor_ref& tensor) {
+  if (tensor.data != nullptr) {
+    fail_at(
+        graph, index,
+        {"is bound to an address that is not a multiple of ", size_of(graph[index].type->element)});
+  }
+  fail_at(graph, index,
+          {"is ", tensor.shape, " and needs ", element_count(tensor.shape),
+           " elements, but is bound to a null pointer, which has 0"});
+}
+
+/// Gives `tensor` the address of `bound`, and returns the bytes that it spans.
+inline byte_range take_address(const graph_view& graph, int index, const bound_data& bound,
+                               byte_reach reach, tensor_ref& tensor) {
+  tensor.data = bound.tensor.data;
+  if (reach.above == 0) return {};
+  const auto address = reinterpret_cast<std::uintptr_t>(tensor.data);
+  const auto size = static_cast<std::uintptr_t>(size_of(graph[index].type->element));
+  if (address == 0 || (address & (size - 1)) != 0) refuse_address(graph, index, tensor);
+  return {address + static_cast<std::uintptr_t>(reach.below),
+          address + static_cast<std::uintptr_t>(reach.above)};
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -2,43 +2,22 @@
 // it.
 #pragma once
 
+#include "loomtile/exec/stage.hpp"
 #include "loomtile/exec/tensors.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The scratch memory of one launch: what the kernel asks for, after its weights if they are packed
-/// anew each time.
-inline index_t launch_bytes(const program& code, const tensor_ref* tensors, int number) {
-  const kernel_entry& kernel = *code.kernels[number];
-  const step_call call{tensors, &code.links[number], nullptr, nullptr};
-  const bool repacks = code.timings[number].weights == packing::each_run;
-  return round_up(repacks ? kernel.packed_bytes(call) : 0, buffer_alignment) +
-         round_up(kernel.scratch_bytes(call), buffer_alignment);
-}
-
-inline void launch(const program& code, const tensor_ref* tensors, int number,
-                   const std::byte* packed, std::byte* scratch) {
-  const kernel_entry& kernel = *code.kernels[number];
-  step_call call{tensors, &code.links[number], packed, scratch};
-  if (code.timings[number].weights == packing::each_run) {
-    kernel.pack(call, scratch);
-    call.packed = scratch;
-    call.scratch = scratch + round_up(kernel.packed_bytes(call), buffer_alignment);
-  }
-  kernel.run(call);
-}
-
 class constants {
  public:
   /// `params` has the caller's data for each param, by node. None of it is used afterwards.
-  LOOMTILE_COLD constants(const program& code, const bound_data* params)
+  LOOMTILE_COMPACT constants(const program& code, const bound_data* params)
       : tensors_(code.graph.size), packed_(code.step_count) {
     for (int index = 0; index < code.graph.size; ++index) {
       const extents& shape = tensors_[index].shape = code.graph[index].type->shape;
       if (code.graph[index].op->kind != op_kind::param) continue;
       checked_extents(code.graph, index, shape, params[index]);
-      byte_range unused;
-      tensors_[index] = checked_tensor(code.graph, index, shape, params[index], unused);
+      const byte_reach reach = take_strides(code.graph, index, params[index], tensors_[index]);
+      take_address(code.graph, index, params[index], reach, tensors_[index]);
     }
 
     index_t kept_bytes = bytes_in(code, residence::kept);
@@ -60,7 +39,8 @@ class constants {
 
   /// Static extents for every node, and memory for those that are `residence::kept`.
   const table<tensor_ref>& tensors() const { return tensors_; }
-  const std::byte* packed(int number) const { return packed_[number]; }
+  /// By step, for those that are packed `in_compile`.
+  const table<const std::byte*>& packed() const { return packed_; }
   index_t bytes() const { return storage_.size(); }
 
  private:
@@ -70,7 +50,7 @@ class constants {
            (home == residence::kept || code.graph[index].op->kind != op_kind::param);
   }
 
-  index_t bytes_in(const program& code, residence home) const {
+  LOOMTILE_COMPACT index_t bytes_in(const program& code, residence home) const {
     index_t bytes = 0;
     for (int index = 0; index < code.graph.size; ++index) {
       if (needs_memory(code, index, home))
@@ -79,7 +59,7 @@ class constants {
     return bytes;
   }
 
-  void house(const program& code, residence home, std::byte* next) {
+  LOOMTILE_COMPACT void house(const program& code, residence home, std::byte* next) {
     for (int index = 0; index < code.graph.size; ++index) {
       if (!needs_memory(code, index, home)) continue;
       const graph_node& node = code.graph[index];
@@ -91,19 +71,22 @@ class constants {
   }
 
   step_call call_for(const program& code, int number) const {
-    return {tensors_.data(), &code.links[number], nullptr, nullptr};
+    return {tensors_.data(), &code.links[number]};
   }
 
-  index_t packed_bytes(const program& code, int number) const {
+  LOOMTILE_COMPACT index_t packed_bytes(const program& code, int number) const {
     if (code.timings[number].weights != packing::in_compile) return 0;
     return round_up(code.kernels[number]->packed_bytes(call_for(code, number)), buffer_alignment);
   }
 
-  void fold_and_pack(const program& code, std::byte* next) {
+  LOOMTILE_COMPACT void fold_and_pack(const program& code, std::byte* next) {
     for (int number = 0; number < code.step_count; ++number) {
       if (code.timings[number].in_compile) {
-        const aligned_buffer scratch(launch_bytes(code, tensors_.data(), number));
-        launch(code, tensors_.data(), number, nullptr, scratch.data());
+        const stage folded{code, tensors_.data(), number, packed_.data()};
+        if (folded.is_empty()) continue;
+        const aligned_buffer weights(folded.packing_bytes());
+        folded.pack(weights.data());
+        folded.run(folded.whole(), aligned_buffer(folded.scratch_bytes()).data());
       } else if (code.timings[number].weights == packing::in_compile) {
         code.kernels[number]->pack(call_for(code, number), next);
         packed_[number] = next;

@@ -51,7 +51,7 @@ class offset_set {
     index_t most;
   };
 
-  LOOMTILE_COLD bool search(int place, index_t offset, index_t span, int& budget) const {
+  LOOMTILE_COMPACT bool search(int place, index_t offset, index_t span, int& budget) const {
     if (offset < 0 || offset > span) return false;
     if (span == 0 || --budget < 0) return true;
     auto [stride, most] = terms_[place];
@@ -79,9 +79,9 @@ struct byte_range {
 };
 
 /// Whether two tensors whose byte ranges meet have a byte in common.
-LOOMTILE_COLD inline bool share_bytes(const tensor_ref& a, const byte_range& a_range,
-                                      index_t a_size, const tensor_ref& b,
-                                      const byte_range& b_range, index_t b_size) {
+LOOMTILE_COMPACT inline bool share_bytes(const tensor_ref& a, const byte_range& a_range,
+                                         index_t a_size, const tensor_ref& b,
+                                         const byte_range& b_range, index_t b_size) {
   // a's first byte + i == b's last byte - j, for an offset i within a and j within b.
   offset_set sums;
   sums.add(a, a_size);

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/exec/arguments.hpp"
@@ -15,10 +14,10 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// Of the arguments that have a param, the last one decides. Files are read only for those.
 class param_collector {
  public:
-  LOOMTILE_COLD explicit param_collector(const graph_view& graph)
+  LOOMTILE_COMPACT explicit param_collector(const graph_view& graph)
       : graph_(graph), data_(graph.size), origins_(graph.size) {}
 
-  LOOMTILE_COLD void bind(int index, const bound_data& data) {
+  LOOMTILE_COMPACT void bind(int index, const bound_data& data) {
     data_[index] = data;
     origins_[index] = {nullptr, nullptr, true};
   }
@@ -35,7 +34,7 @@ class param_collector {
   }
 
   /// The data by node. It lives as long as this object and the arguments do.
-  LOOMTILE_COLD const bound_data* collect() {
+  LOOMTILE_COMPACT const bound_data* collect() {
     for (int index = 0; index < graph_.size; ++index) {
       origin& from = origins_[index];
       if (from.source != nullptr)

@@ -7,9 +7,11 @@
 #include <type_traits>
 #include <utility>
 
+#include "loomtile/exec/chain.hpp"
 #include "loomtile/exec/params.hpp"
 #include "loomtile/exec/runner.hpp"
 #include "loomtile/expr/apply.hpp"
+#include "loomtile/plan/lower.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -18,6 +20,18 @@ template <auto Computation, auto Target, auto Schedule>
 using request_for =
     plan_request<std::remove_cv_t<decltype(Computation)>, std::remove_cv_t<decltype(Target)>,
                  std::remove_cv_t<decltype(Schedule)>>;
+
+template <class Request>
+inline constexpr program program_of{planned::graph<Request>,
+                                    planned::buffers<Request>.of,
+                                    planned::step_count<Request>,
+                                    planned::links<Request>.of,
+                                    planned::buffers<Request>.timings,
+                                    planned::stages<Request>.of,
+                                    kernels_of<Request>::entries,
+                                    planned::buffers<Request>.packs_each_run,
+                                    Request::target::band_bytes,
+                                    planned::stages<Request>.has_chains ? &rolling_rows : nullptr};
 
 /// Why `compile` would refuse these arguments; empty if it would not.
 template <class Request, class... Arguments>
@@ -49,7 +63,7 @@ class pipeline {
   /// Takes what `compile` does after its schedule.
   template <class... Params>
     requires(!(std::is_same_v<Params, pipeline> || ...))
-  explicit pipeline(const Params&... params) {
+  LOOMTILE_COMPACT explicit pipeline(const Params&... params) {
     if constexpr ((detail::refused<Params> || ...)) {
     } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
       detail::refusal<detail::compile_error_for<request, Params...>>::report();
@@ -64,37 +78,45 @@ class pipeline {
   template <class... Bindings>
   void run(const Bindings&... bindings) {
     if constexpr (accepts<detail::run_rules, Bindings...>()) {
-      auto bound = inputs_first(bindings...);
-      runner_.run(bound);
+      runner_.run({}, by_node(bindings...));
+    }
+  }
+
+  /// The same on several threads: `run(threads(4, my_parallel_for), x = frame, y = out)`.
+  template <executor Executor, class... Bindings>
+  void run(const Executor& team, const Bindings&... bindings) {
+    if constexpr (accepts<detail::run_rules, Bindings...>()) {
+      runner_.run(team.as_launcher(), by_node(bindings...));
     }
   }
 
   /// Computes into a new tensor, or for `outputs` a tuple of them. It takes a binding for each
-  /// input.
+  /// input, after an executor if it is to use threads.
   template <class... Bindings>
   [[nodiscard]] auto operator()(const Bindings&... bindings) {
-    if constexpr (accepts<detail::call_operator_rules, Bindings...>())
-      runner_.reserve(inputs_first(bindings...));
-    return [&]<class Nodes, class... Roots>(detail::output_list<Nodes, Roots...> /*results*/) {
-      std::tuple results{new_tensor_for<Roots>()...};
-      if constexpr (accepts<detail::call_operator_rules, Bindings...>()) {
-        std::apply([&](auto&... fresh) { run(bindings..., detail::bind<Roots>(fresh)...); },
-                   results);
-      }
-      if constexpr (expression<decltype(Computation)>) {
-        return std::move(std::get<0>(results));
-      } else {
-        return results;
-      }
-    }(typename nodes::results{});
+    constexpr bool valid = accepts<detail::call_operator_rules, Bindings...>();
+    return run_into_new<valid>({}, typename nodes::results{}, bindings...);
   }
 
-  /// Makes room, so that runs up to these sizes never allocate: `reserve(x = extents{8, 3, 64,
-  /// 64})`.
+  template <executor Executor, class... Bindings>
+  [[nodiscard]] auto operator()(const Executor& team, const Bindings&... bindings) {
+    constexpr bool valid = accepts<detail::call_operator_rules, Bindings...>();
+    return run_into_new<valid>(team.as_launcher(), typename nodes::results{}, bindings...);
+  }
+
+  /// Makes room, so that runs up to these sizes never allocate:
+  /// `reserve(x = extents{8, 3, 64, 64})`.
   template <class... Bindings>
   void reserve(const Bindings&... bindings) {
     if constexpr (accepts<detail::reserve_rules, Bindings...>())
-      runner_.reserve(inputs_first(bindings...));
+      runner_.reserve(by_node(bindings...));
+  }
+
+  /// Nor do runs on this many threads. Extents may follow.
+  template <executor Executor, class... Bindings>
+  void reserve(const Executor& team, const Bindings&... bindings) {
+    runner_.reserve_threads(team.count);
+    if constexpr (sizeof...(Bindings) > 0) reserve(bindings...);
   }
 
   /// The extents that a result, or any other part of the computation, has for these inputs.
@@ -106,7 +128,7 @@ class pipeline {
           "extents_of: ", detail::described(Part::root::info).view(),
           " is not part of this expression. Ask for a result"}>::report();
     } else if constexpr (accepts<detail::extents_of_rules, Bindings...>()) {
-      return runner_.extents_of(index, inputs_first(bindings...));
+      return runner_.extents_of(index, by_node(bindings...));
     }
     return {};
   }
@@ -145,20 +167,29 @@ class pipeline {
   }
 
   template <class... Bindings>
-  static std::array<detail::bound_node, sizeof...(Bindings)> inputs_first(
-      const Bindings&... bindings) {
-    std::array<detail::bound_node, sizeof...(Bindings)> bound;
-    [[maybe_unused]] std::size_t front = 0;
-    [[maybe_unused]] std::size_t back = sizeof...(Bindings);
-    ((bound[Bindings::node::op::kind == detail::op_kind::input ? front++ : --back] =
-          {index_of<typename Bindings::node>, bindings.data()}),
-     ...);
-    return bound;
+  static std::array<detail::bound_node, sizeof...(Bindings)> by_node(const Bindings&... bindings) {
+    return {detail::bound_node{index_of<typename Bindings::node>, bindings.data()}...};
   }
 
-  template <class Root>
-  tensor<typename Root::type::value_type> new_tensor_for() const {
-    return tensor<typename Root::type::value_type>(runner_.present_extents(index_of<Root>));
+  template <bool Valid, class Nodes, class... Roots>
+  LOOMTILE_COMPACT auto run_into_new(const detail::launcher& threads,
+                                     detail::output_list<Nodes, Roots...> /*results*/,
+                                     const auto&... inputs) {
+    std::tuple<tensor<typename Roots::type::value_type>...> results;
+    if constexpr (Valid) {
+      runner_.reserve(by_node(inputs...));
+      results = {
+          tensor<typename Roots::type::value_type>(runner_.present_extents(index_of<Roots>))...};
+      auto bound = std::apply(
+          [&](auto&... fresh) { return by_node(inputs..., detail::bind<Roots>(fresh)...); },
+          results);
+      runner_.run(threads, bound);
+    }
+    if constexpr (expression<decltype(Computation)>) {
+      return std::move(std::get<0>(results));
+    } else {
+      return results;
+    }
   }
 
   detail::runner runner_;

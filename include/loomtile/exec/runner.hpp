@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "loomtile/exec/threads.hpp"
 #include "loomtile/exec/workspace.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -14,16 +15,17 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct bound_node {
   int index = 0;
   bound_data data;
-  byte_range range{};  ///< filled in by the checks
 };
 
 class runner {
  public:
   runner() = default;
-  LOOMTILE_COLD runner(const program& code, const bound_data* params)
+  LOOMTILE_COMPACT runner(const program& code, const bound_data* params)
       : code_(&code),
         constants_(std::make_shared<const constants>(code, params)),
         tensors_(constants_->tensors()),
+        packed_(constants_->packed()),
+        accepted_(code.graph.size),
         workspace_(code) {
     make_first_room();
   }
@@ -32,19 +34,31 @@ class runner {
       : code_(other.code_),
         constants_(other.constants_),
         tensors_(other.tensors_),
+        packed_(other.packed_),
+        accepted_(other.accepted_),
         workspace_(other.workspace_) {
   }  // `fitted_` is false, as `tensors_` point at other's memory
   runner(runner&&) noexcept = default;
   /// By value, because a vector that is moved into itself loses its elements.
-  LOOMTILE_COLD runner& operator=(runner other) noexcept {
+  LOOMTILE_COMPACT runner& operator=(runner other) noexcept {
     code_ = other.code_;
     constants_ = std::move(other.constants_);
     tensors_ = std::move(other.tensors_);
+    packed_ = std::move(other.packed_);
     workspace_ = std::move(other.workspace_);
+    accepted_ = std::move(other.accepted_);
+    layouts_hold_ = other.layouts_hold_;
     fitted_ = other.fitted_;
     return *this;
   }
-  LOOMTILE_COLD ~runner() = default;
+  LOOMTILE_COMPACT ~runner() = default;
+
+  void reserve_threads(int threads) {
+    require_contents();
+    if (workspace_.serves(threads)) return;
+    fitted_ = false;
+    workspace_.widen(*code_, threads);
+  }
 
   /// Checks the inputs' extents, and makes room for a run on them.
   void reserve(std::span<const bound_node> inputs) {
@@ -63,26 +77,26 @@ class runner {
     return tensors[index].shape;
   }
 
-  /// `bound` holds each input, and then each result. Nothing is written until all are checked.
-  LOOMTILE_NOINLINE void run(std::span<bound_node> bound) {
-    require_contents();
-    const graph_view& graph = code_->graph;
-    const std::size_t input_count = bound.size() - static_cast<std::size_t>(graph.result_count);
-    take_extents(bound.first(input_count));
-    for (std::size_t place = 0; place < bound.size(); ++place) {
-      bound_node& node = bound[place];
-      tensor_ref& tensor = tensors_[node.index];
-      if (place >= input_count) checked_extents(graph, node.index, tensor.shape, node.data);
-      tensor = checked_tensor(graph, node.index, tensor.shape, node.data, node.range);
-      if (place >= input_count) require_own_memory(node, bound.first(place));
+  /// `bound` holds each input and each result. Nothing is written until all are checked.
+  LOOMTILE_PLAIN_FUNCTION void run(const launcher& threads, std::span<const bound_node> bound) {
+    reserve_threads(threads.threads);
+    if (!has_accepted(bound)) accept_layouts(bound);
+    for (const bound_node& node : bound) {
+      accepted& own = accepted_[node.index];
+      own.range =
+          take_address(code_->graph, node.index, node.data, own.reach, tensors_[node.index]);
+      for (const bound_node* other = bound.data(); other != &node; ++other) {
+        if (own.range.meets(accepted_[other->index].range)) require_apart(node.index, other->index);
+      }
     }
     make_room();
     resolve_aliases(*code_, tensors_.data());
 
     for (int number = 0; number < code_->step_count; ++number) {
-      if (code_->timings[number].in_compile) continue;
-      if (element_count(tensors_[code_->links[number].output].shape) == 0) continue;
-      launch(*code_, tensors_.data(), number, constants_->packed(number), workspace_.scratch());
+      const stage work{*code_, tensors_.data(), number, packed_.data()};
+      if (!is_launched(*code_, number) || work.is_empty()) continue;
+      if (code_->packs_each_run) work.pack(workspace_.packing_room());
+      threads.launch(threads, work, workspace_.scratch(), workspace_.scratch_each());
     }
   }
 
@@ -90,6 +104,45 @@ class runner {
   index_t constant_bytes() const { return constants_ ? constants_->bytes() : 0; }
 
  private:
+  /// The binding of an input or a result that passed the checks last. A run with the same extents
+  /// and strides need only check its addresses.
+  struct accepted {
+    bound_data binding;
+    byte_reach reach;
+    byte_range range;
+  };
+
+  bool is_input(int index) const { return code_->graph[index].op->kind == op_kind::input; }
+
+  bool has_accepted(std::span<const bound_node> bound) const {
+    bool same = layouts_hold_;
+    for (const bound_node& node : bound) {
+      const bound_data& last = accepted_[node.index].binding;
+      same = same && last.form == node.data.form && last.tensor.shape == node.data.tensor.shape &&
+             last.tensor.steps == node.data.tensor.steps;
+    }
+    return same;
+  }
+
+  LOOMTILE_COMPACT void accept_layouts(std::span<const bound_node> bound) {
+    const graph_view& graph = code_->graph;
+    layouts_hold_ = false;
+    take_extents(bound);
+    for (const auto& [index, binding] : bound) {
+      tensor_ref& tensor = tensors_[index];
+      checked_extents(graph, index, tensor.shape, binding);
+      const byte_reach reach = take_strides(graph, index, binding, tensor);
+      if (!is_input(index) && reach.above != 0 && may_overlap_itself(tensor)) {
+        fail_at(graph, index,
+                {"has the extents ", tensor.shape, " and the strides ", tensor.steps,
+                 ", so its elements may overlap one another"});
+      }
+      accepted_[index].binding = binding;
+      accepted_[index].reach = reach;
+    }
+    layouts_hold_ = true;
+  }
+
   void require_contents() const {
     if (!constants_) fail({"this pipeline was moved from"});
   }
@@ -99,12 +152,13 @@ class runner {
                            input.data);
   }
 
-  void take_extents(std::span<const bound_node> inputs) {
+  LOOMTILE_COMPACT void take_extents(std::span<const bound_node> inputs) {
     require_contents();
     for (const bound_node& input : inputs) {
+      if (!is_input(input.index)) continue;
       const extents shape = extents_of_input(input);
       if (shape == tensors_[input.index].shape) continue;
-      fitted_ = false;
+      fitted_ = layouts_hold_ = false;
       tensors_[input.index].shape = shape;
     }
     if (!fitted_) infer_extents(code_->graph, tensors_.data());
@@ -127,33 +181,30 @@ class runner {
     workspace_.fit(*code_, tensors_.data());
   }
 
-  void require_own_memory(const bound_node& result, std::span<const bound_node> others) const {
+  /// Inputs may share memory with one another, and with nothing else.
+  LOOMTILE_COMPACT void require_apart(int result, int other) const {
+    if (is_input(result)) std::swap(result, other);
+    if (is_input(result)) return;
     const graph_view& graph = code_->graph;
-    const tensor_ref& tensor = tensors_[result.index];
-    if (result.range.begin == result.range.end) return;
-    if (result.data.form == data_form::shaped && may_overlap_itself(tensor)) {
-      fail_at(graph, result.index,
-              {"has the extents ", tensor.shape, " and the strides ", tensor.steps,
-               ", so its elements may overlap one another"});
+    const tensor_ref& own = tensors_[result];
+    const tensor_ref& others = tensors_[other];
+    if (!share_bytes(own, accepted_[result].range, size_of(graph[result].type->element), others,
+                     accepted_[other].range, size_of(graph[other].type->element))) {
+      return;
     }
-    for (const bound_node& other : others) {
-      const tensor_ref& others_tensor = tensors_[other.index];
-      if (!result.range.meets(other.range) ||
-          !share_bytes(tensor, result.range, size_of(graph[result.index].type->element),
-                       others_tensor, other.range, size_of(graph[other.index].type->element))) {
-        continue;
-      }
-      fail_at(graph, result.index,
-              {tensor.shape, ", of ", element_count(tensor.shape), " elements, overlaps ",
-               title_of(graph, other.index), " ", others_tensor.shape, ", of ",
-               element_count(others_tensor.shape), " elements. Give it memory of its own"});
-    }
+    fail_at(graph, result,
+            {own.shape, ", of ", element_count(own.shape), " elements, overlaps ",
+             title_of(graph, other), " ", others.shape, ", of ", element_count(others.shape),
+             " elements. Give it memory of its own"});
   }
 
   const program* code_ = nullptr;
   std::shared_ptr<const constants> constants_;
   table<tensor_ref> tensors_;
+  table<const std::byte*> packed_;  ///< by step
+  table<accepted> accepted_;        ///< by node
   workspace workspace_;
+  bool layouts_hold_ = false;  ///< whether `accepted_` goes with the present extents
   bool fitted_ = false;  ///< whether all extents and the workspace follow from the inputs' extents
 };
 

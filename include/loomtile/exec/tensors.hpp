@@ -3,7 +3,8 @@
 
 #include <cstddef>
 #include <cstring>
-#include <vector>
+#include <memory>
+#include <utility>
 
 #include "loomtile/core/memory.hpp"
 #include "loomtile/exec/check_data.hpp"
@@ -11,31 +12,43 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// An array indexed by node or by step.
+/// An array indexed by node or by step. It takes less code than a `std::vector`.
 template <class T>
 class table {
  public:
   table() = default;
-  explicit table(int size) : items_(static_cast<std::size_t>(size)) {}
+  LOOMTILE_COMPACT explicit table(int size)
+      : items_(new T[static_cast<std::size_t>(size)]()), size_(size) {}
+  LOOMTILE_COMPACT table(const table& other) : table(other.size_) {
+    for (int index = 0; index < size_; ++index) (*this)[index] = other[index];
+  }
+  table(table&& other) noexcept
+      : items_(std::move(other.items_)), size_(std::exchange(other.size_, 0)) {}
+  table& operator=(table other) noexcept {
+    items_.swap(other.items_);
+    size_ = other.size_;
+    return *this;
+  }
+  ~table() = default;
 
-  T& operator[](int index) { return items_[static_cast<std::size_t>(index)]; }
-  const T& operator[](int index) const { return items_[static_cast<std::size_t>(index)]; }
-  T* data() { return items_.data(); }
-  const T* data() const { return items_.data(); }
-  bool empty() const { return items_.empty(); }
+  T& operator[](int index) { return data()[index]; }
+  const T& operator[](int index) const { return data()[index]; }
+  T* data() { return items_.get(); }
+  const T* data() const { return items_.get(); }
 
  private:
-  std::vector<T> items_;
+  std::unique_ptr<T[]> items_;
+  int size_ = 0;
 };
 
 /// The bytes of a dense tensor, rounded up so that the next one is aligned.
-inline index_t padded_bytes(const graph_node& node, const extents& shape) {
+LOOMTILE_COMPACT inline index_t padded_bytes(const graph_node& node, const extents& shape) {
   return round_up(element_count(shape) * size_of(node.type->element), buffer_alignment);
 }
 
 /// Gives a tensor of known extents dense memory at `data`, in its planned layout.
-LOOMTILE_NOINLINE inline void settle(tensor_ref& tensor, const buffer_plan& buffer,
-                                     std::byte* data) {
+LOOMTILE_COMPACT inline void settle(tensor_ref& tensor, const buffer_plan& buffer,
+                                    std::byte* data) {
   const extents& shape = tensor.shape;
   tensor.data = data;
   tensor.steps = buffer.channels_last
@@ -44,7 +57,7 @@ LOOMTILE_NOINLINE inline void settle(tensor_ref& tensor, const buffer_plan& buff
 }
 
 /// Works out the extents of every node that has a `dyn` one, given those of the inputs.
-LOOMTILE_COLD inline void infer_extents(const graph_view& graph, tensor_ref* tensors) {
+LOOMTILE_COMPACT inline void infer_extents(const graph_view& graph, tensor_ref* tensors) {
   for (int index = 0; index < graph.size; ++index) {
     const graph_node& node = graph[index];
     tensor_type operands[max_operands];
@@ -69,7 +82,7 @@ LOOMTILE_COLD inline void infer_extents(const graph_view& graph, tensor_ref* ten
 }
 
 /// Gives a tensor that lives in another's memory its address and strides.
-inline void resolve_alias(const program& code, tensor_ref* tensors, int index) {
+LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tensors, int index) {
   const buffer_plan& buffer = code.buffers[index];
   if (buffer.alias == alias_kind::none) return;
   resolve_alias(code, tensors, buffer.host);
@@ -92,18 +105,21 @@ inline void resolve_alias(const program& code, tensor_ref* tensors, int index) {
 }
 
 inline void resolve_aliases(const program& code, tensor_ref* tensors) {
-  for (int index = 0; index < code.graph.size; ++index) resolve_alias(code, tensors, index);
+  for (int index = 0; index < code.graph.size; ++index) {
+    if (code.buffers[index].alias != alias_kind::none) resolve_alias(code, tensors, index);
+  }
 }
 
 /// Copies a strided tensor of `size`-byte elements into dense memory, last axis fastest.
-inline void copy_densely(const tensor_ref& from, index_t size, std::byte* to) {
-  for_each_position(from.shape, [&](const position& at) {
+LOOMTILE_COMPACT inline void copy_densely(const tensor_ref& from, index_t size, std::byte* to) {
+  for (index_t place = 0, count = element_count(from.shape); place < count; ++place) {
     index_t offset = 0;
-    for (int axis = 0; axis < from.shape.rank(); ++axis) offset += at[axis] * from.steps[axis];
-    std::memcpy(to, static_cast<const std::byte*>(from.data) + offset * size,
+    index_t rest = place;
+    for (int axis = from.shape.rank() - 1; axis >= 0; rest /= from.shape[axis--])
+      offset += rest % from.shape[axis] * from.steps[axis];
+    std::memcpy(to + place * size, static_cast<const std::byte*>(from.data) + offset * size,
                 static_cast<std::size_t>(size));
-    to += size;
-  });
+  }
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

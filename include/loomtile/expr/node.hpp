@@ -83,7 +83,7 @@ struct node {
 
 /// How messages speak of a node: "param `w`", "conv2d `c1`" or "relu".
 template <class Operand>
-LOOMTILE_COLD constexpr message label_of(const basic_node_info<Operand>& node) {
+LOOMTILE_COMPACT constexpr message label_of(const basic_node_info<Operand>& node) {
   if (node.op->kind == op_kind::input) return {"input `", node.op->name, "`"};
   if (node.op->kind == op_kind::param) return {"param `", node.op->name, "`"};
   if (node.tag.empty()) return {node.op->name};

@@ -102,7 +102,8 @@ struct op_info {
 };
 
 template <class Op>
-LOOMTILE_COLD constexpr tensor_type apply_shape_rule(message& why, const tensor_type* operands) {
+[[gnu::flatten]] LOOMTILE_COMPACT constexpr tensor_type apply_shape_rule(
+    message& why, const tensor_type* operands) {
   if constexpr (Op::arity == 0) {
     return {};
   } else {

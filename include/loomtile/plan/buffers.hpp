@@ -1,14 +1,14 @@
-// Pass 7: says where each value lives, and for how long.
+// Pass 8: says where each value lives, and for how long.
 #pragma once
 
 #include <cstdint>
 
-#include "loomtile/plan/layouts.hpp"
+#include "loomtile/plan/stages.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 enum class residence : std::uint8_t {
-  nowhere,    ///< in registers, or in the memory of its `host`
+  nowhere,    ///< in registers, a row buffer, or the memory of its `host`
   caller,     ///< an input or a result
   workspace,  ///< from `first_step` to `last_step` of a run
   kept,       ///< a constant that runs read
@@ -36,6 +36,7 @@ template <int Count, int Size>
 struct buffer_list {
   buffer_plan of[Size];
   step_timing timings[Count];
+  bool packs_each_run = false;  ///< whether any step does
 };
 
 /// The node that has the memory in which `index` lives.
@@ -48,7 +49,8 @@ template <int Count, int Size>
 constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
                                                 const node_roles<Size>& roles,
                                                 const link_list<Count>& links,
-                                                const chosen_cores<Count, Size>& cores) {
+                                                const chosen_cores<Count, Size>& cores,
+                                                const stage_list<Count>& stages) {
   buffer_list<Count, Size> result;
   for (int index = 0; index < Size; ++index) {
     const node_role& role = roles.of[index];
@@ -64,24 +66,26 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     if (step.core >= 0 && cores.of[number].packs_weights(graph[step.core].op->form)) {
       const bool once = roles.of[step.operands[1]].is_constant && !timing.in_compile;
       timing.weights = once ? packing::in_compile : packing::each_run;
+      result.packs_each_run = result.packs_each_run || !once;
     }
 
     const auto touch = [&](int index, bool in_compile) {
       const int owner = owner_of(result.of, index);
       buffer_plan& buffer = result.of[owner];
-      if (buffer.first_step < 0) buffer.first_step = number;
-      buffer.last_step = number;
+      const int time = stages.of[number].last;
+      if (buffer.first_step < 0 || time < buffer.first_step) buffer.first_step = time;
+      if (time > buffer.last_step) buffer.last_step = time;
       if (buffer.home == residence::caller || buffer.home == residence::kept) return;
       buffer.home = !roles.of[owner].is_constant ? residence::workspace
                     : in_compile                 ? residence::transient
                                                  : residence::kept;
     };
-    for (int i = 0; i < step.operand_count; ++i) {
+    for (int i = stages.of[number].feeder < 0 ? 0 : 1; i < step.operand_count; ++i) {
       touch(step.operands[i],
             timing.in_compile || (i == 1 && timing.weights == packing::in_compile));
     }
     for (int i = 0; i < step.side_count; ++i) touch(step.sides[i], timing.in_compile);
-    touch(step.output, timing.in_compile);
+    if (stages.of[number].last == number) touch(step.output, timing.in_compile);
   }
   return result;
 }

@@ -42,9 +42,9 @@ inline constexpr auto roles =
     assign_roles(graph<Request>, directives<Request>, Request::target::fuses);
 
 template <class Request>
-inline constexpr auto steps =
-    step_builder(graph<Request>, directives<Request>, roles<Request>, Request::target::fuses)
-        .build();
+inline constexpr auto steps = step_builder(graph<Request>, directives<Request>, roles<Request>,
+                                           Request::target::fuses, &Request::target::folds_pool)
+                                  .build();
 
 template <class Request>
 inline constexpr int step_count = steps<Request>.count;
@@ -53,8 +53,8 @@ template <class Request>
 using step_numbers = std::make_index_sequence<std::size_t{step_count<Request>}>;
 
 template <class Request>
-inline constexpr auto problems =
-    state_problems<step_count<Request>>(graph<Request>, directives<Request>, steps<Request>);
+inline constexpr auto problems = state_problems<step_count<Request>>(
+    graph<Request>, directives<Request>, roles<Request>, steps<Request>);
 
 template <class Request, class = step_numbers<Request>>
 struct offers;
@@ -66,6 +66,10 @@ struct offers<Request, std::index_sequence<Number...>> {
 };
 
 template <class Request>
+inline constexpr message refused_offer =
+    first_refusal(graph<Request>, directives<Request>, steps<Request>, offers<Request>::of);
+
+template <class Request>
 inline constexpr auto links = link_steps<step_count<Request>>(graph<Request>, steps<Request>);
 
 template <class Request>
@@ -73,8 +77,13 @@ inline constexpr auto cores =
     layout_chooser(graph<Request>, roles<Request>, links<Request>, offers<Request>::of).choose();
 
 template <class Request>
+inline constexpr auto stages =
+    plan_stages<typename Request::target>(graph<Request>, directives<Request>, roles<Request>,
+                                          steps<Request>, problems<Request>, cores<Request>);
+
+template <class Request>
 inline constexpr auto buffers =
-    plan_buffers(graph<Request>, roles<Request>, links<Request>, cores<Request>);
+    plan_buffers(graph<Request>, roles<Request>, links<Request>, cores<Request>, stages<Request>);
 
 /// Why the request cannot be met; empty if it can.
 template <class Request>
@@ -83,21 +92,25 @@ inline constexpr message error = [] {
     return directives<Request>.error;
   } else if constexpr (!roles<Request>.error.empty()) {
     return roles<Request>.error;
-  } else if constexpr (!steps<Request>.error.empty()) {
-    return steps<Request>.error;
   } else if constexpr (!problems<Request>.error.empty()) {
     return problems<Request>.error;
+  } else if constexpr (!refused_offer<Request>.empty()) {
+    return refused_offer<Request>;
   } else {
-    return first_refusal(graph<Request>, directives<Request>, steps<Request>, offers<Request>::of);
+    return unmet_demand(graph<Request>, directives<Request>, roles<Request>, steps<Request>,
+                        stages<Request>);
   }
 }();
 
 }  // namespace planned
 
 template <int Count, int Size>
-constexpr plan_summary summarize(const buffer_list<Count, Size>& buffers) {
+constexpr plan_summary summarize(const stage_list<Count>& stages,
+                                 const buffer_list<Count, Size>& buffers) {
   plan_summary summary;
-  for (const step_timing& timing : buffers.timings) summary.kernels += timing.in_compile ? 0 : 1;
+  for (int number = 0; number < Count; ++number) {
+    if (stages.of[number].last == number && !buffers.timings[number].in_compile) ++summary.kernels;
+  }
   for (const buffer_plan& buffer : buffers.of) {
     summary.intermediates += buffer.home == residence::workspace ? 1 : 0;
   }
@@ -105,7 +118,8 @@ constexpr plan_summary summarize(const buffer_list<Count, Size>& buffers) {
 }
 
 template <class Request>
-inline constexpr plan_summary summary_of = summarize(planned::buffers<Request>);
+inline constexpr plan_summary summary_of =
+    summarize(planned::stages<Request>, planned::buffers<Request>);
 
 }  // namespace detail
 

@@ -10,8 +10,8 @@ namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
 /// "1 kernel", "2 kernels".
-inline std::string counted(index_t count, std::string_view noun) {
-  return join({count, " ", noun, count == 1 ? "" : "s"});
+inline std::string counted(index_t count, std::string_view noun, std::string_view plural = "s") {
+  return join({count, " ", noun, count == 1 ? "" : plural});
 }
 
 /// Writes loops, each inside the one before.
@@ -58,6 +58,7 @@ struct plan_printer {
   const node_fate* fates;
   const step_problem* problems;
   const core_choice* cores;
+  const staged_step* stages;
   const buffer_plan* buffers;
   const step_timing* timings;
   std::string (*describe_loops)(const step_problem&, const core_choice&);
@@ -66,8 +67,9 @@ struct plan_printer {
     std::string text = wished.given == 0 ? "" : join({"everywhere: ", listed(wished), "\n"});
     int launched = 0;
     for (int number = 0; number < step_count; ++number) {
+      if (stages[number].last != number) continue;
       text += timings[number].in_compile ? "\nonce, in compile" : join({"\nkernel ", ++launched});
-      text += print_step(number);
+      text += join({": ", operators_up_to(number), "\n", print_step(number)});
     }
     std::string folded;
     for (int index = 0; index < graph.size; ++index) {
@@ -94,25 +96,34 @@ struct plan_printer {
     return join({"  ", definition, "  [", listed(demanded[index]), "]\n"});
   }
 
+  /// Those of a step, after those of the steps that feed it.
+  std::string operators_up_to(int number) const {
+    std::string names = stages[number].feeder < 0 ? "" : operators_up_to(stages[number].feeder);
+    for (int index = steps[number].first; index >= 0; index = fates[index].next) {
+      names += join({names.empty() ? "" : " + ", graph[index].op->name});
+    }
+    return names;
+  }
+
   std::string print_step(int number) const {
     const step_nodes& step = steps[number];
-    std::string names;
-    std::string nodes;
-    for (int index = step.first; index >= 0; index = fates[index].next) {
-      names += join({index == step.first ? ": " : " + ", graph[index].op->name});
-      nodes += print_node(index);
-    }
+    std::string nodes = stages[number].feeder < 0 ? "" : print_step(stages[number].feeder);
+    for (int index = step.first; index >= 0; index = fates[index].next) nodes += print_node(index);
     const bool copies = step.core >= 0 && graph[step.core].op->kind == op_kind::reindexing;
-    return join({names, "\n", nodes, "  ", name_of(cores[number].core), " core",
-                 copies ? ", as a copy" : "",
+    return join({nodes, "  ", name_of(cores[number].core), " core", copies ? ", as a copy" : "",
                  timings[number].weights == packing::in_compile ? ", weights packed in compile"
                  : timings[number].weights == packing::each_run
                      ? ", weights packed before each launch"
                      : "",
-                 "\n", describe_loops(problems[number], cores[number]), print_store(step.root)});
+                 "\n", describe_loops(problems[number], cores[number]), print_store(number)});
   }
 
-  std::string print_store(int index) const {
+  std::string print_store(int number) const {
+    const int index = steps[number].root;
+    if (stages[number].last != number) {
+      return join({"  passes ", reference_to(graph, index),
+                   " on in bands, through a rolling buffer of rows\n"});
+    }
     const tensor_type& type = *graph[index].type;
     index_t bytes = size_of(type.element);
     for (const index_t extent : type.shape) bytes *= extent == dyn ? 1 : extent;
@@ -121,7 +132,7 @@ struct plan_printer {
                  type.dyn_axes != 0 ? " times its dyn extents" : "",
                  buffers[index].channels_last ? ", channels last" : "",
                  for_caller ? ", in the caller's memory" : "", "), because ",
-                 reason_for(fates[index].stored), "\n"});
+                 reason_for(stages[number].stored), "\n"});
   }
 };
 
@@ -137,6 +148,7 @@ std::string explain_plan(std::string_view memory) {
                              planned::steps<Request>.of,
                              planned::problems<Request>.of,
                              planned::cores<Request>.of,
+                             planned::stages<Request>.of,
                              planned::buffers<Request>.of,
                              planned::buffers<Request>.timings,
                              &Request::target::describe_loops};

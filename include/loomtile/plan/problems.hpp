@@ -39,7 +39,8 @@ constexpr void gather_demands(const graph_node& node, const settings& own,
 template <int Size>
 constexpr step_problem state_problem(const graph_view& graph,
                                      const resolved_directives<Size>& directives,
-                                     const step_list<Size>& steps, int number, message& why) {
+                                     const node_roles<Size>& roles, const step_list<Size>& steps,
+                                     int number, message& why) {
   const step_nodes& step = steps.steps[number];
   const tensor_type& output = *graph[step.root].type;
   step_problem problem;
@@ -60,6 +61,7 @@ constexpr step_problem state_problem(const graph_view& graph,
     }
     problem.window = core.window;
     problem.groups = core.groups;
+    problem.weights_vary = core.arity > 1 && !roles.of[graph[step.core].operands[1]].is_constant;
   }
   problem.output = image_axes_for(problem.form, problem.rank).pick(output.shape);
   if (step.pool >= 0) problem.pool = graph[step.pool].op->window;
@@ -79,10 +81,11 @@ constexpr step_problem state_problem(const graph_view& graph,
 template <int Count, int Size>
 constexpr problem_list<Count> state_problems(const graph_view& graph,
                                              const resolved_directives<Size>& directives,
+                                             const node_roles<Size>& roles,
                                              const step_list<Size>& steps) {
   problem_list<Count> problems;
   for (int number = 0; number < Count && problems.error.empty(); ++number) {
-    problems.of[number] = state_problem(graph, directives, steps, number, problems.error);
+    problems.of[number] = state_problem(graph, directives, roles, steps, number, problems.error);
   }
   return problems;
 }

@@ -137,6 +137,11 @@ struct step {
   static constexpr int rank = Rank;
   static constexpr bool has_core = !std::same_as<Core, absent>;
   static constexpr bool has_pool = !std::same_as<Pool, absent>;
+
+  static constexpr image_axes axes = [] {
+    if constexpr (has_core) return image_axes_for(Core::op::form, Rank);
+    return image_axes_for(pattern::none, Rank);
+  }();
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

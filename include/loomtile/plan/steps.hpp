@@ -25,7 +25,11 @@ enum class stored_because : std::uint8_t {
   core_taken,
   epilogue_full,
   pool_overlaps,
-  pool_is_ragged
+  pool_is_ragged,
+  pool_suits_no_tile,
+  generic_consumer,
+  stage_full,
+  bands_cost_more
 };
 
 constexpr std::string_view reason_for(stored_because cause) {
@@ -42,7 +46,11 @@ constexpr std::string_view reason_for(stored_because cause) {
       "its consumer's kernel already has a core",
       "its consumer's epilogue is full",
       "the pool's windows overlap",
-      "the pool has windows that may reach into padding or overhang"};
+      "the pool has windows that may reach into padding or overhang",
+      "the pool's windows do not divide the core's tile",
+      "its consumer runs on the generic core, which takes no bands",
+      "the kernel before it has as many steps as it can hold",
+      "each band would read the weights anew, which costs more than storing it"};
   return reasons[static_cast<int>(cause)];
 }
 
@@ -65,7 +73,6 @@ struct step_list {
   step_nodes steps[Size];  ///< in an order in which they can run
   int count = 0;
   node_fate of[Size];
-  message error;
 };
 
 /// Why a pool cannot be folded over whole values as they are computed, if it cannot.
@@ -80,12 +87,25 @@ constexpr stored_because pool_obstacle(const window_spec& pool, const tensor_typ
   return stored_because::it_is_not;
 }
 
+/// A pool that could join a convolution's epilogue.
+struct pool_candidate {
+  const op_info& convolution;
+  const tensor_type& weights;
+  const window_spec& pool;
+  const settings& algorithm;  ///< the convolution's directives, or else those for every node
+};
+
 template <int Size>
 class step_builder {
  public:
   constexpr step_builder(const graph_view& graph, const resolved_directives<Size>& directives,
-                         const node_roles<Size>& roles, bool fuses)
-      : graph_(graph), directives_(directives), roles_(roles), fuses_(fuses) {}
+                         const node_roles<Size>& roles, bool fuses,
+                         bool (*folds_pool)(const pool_candidate&))
+      : graph_(graph),
+        directives_(directives),
+        roles_(roles),
+        fuses_(fuses),
+        folds_pool_(folds_pool) {}
 
   constexpr step_list<Size> build() {
     for (int index = Size - 1; index >= 0; --index) {
@@ -96,7 +116,6 @@ class step_builder {
       if (graph_[index].op->form == pattern::pooling) join_pool(index);
     }
     number_steps();
-    check_demands();
     return result_;
   }
 
@@ -211,6 +230,13 @@ class step_builder {
       cause = pool_obstacle(graph_[pool].op->window, *graph_[operand].type);
     }
     if (cause != stored_because::it_is_not) return;
+    const graph_node& core = graph_[before.core];
+    const settings& own = directives_.of[before.core];
+    if (!folds_pool_({*core.op, *graph_[core.operands[1]].type, graph_[pool].op->window,
+                      own.has(setting::algorithm) ? own : directives_.everywhere})) {
+      cause = stored_because::pool_suits_no_tile;
+      return;
+    }
     before.continues_in = drafts_[pool].root;
     after.core = before.core;
     after.pool = pool;
@@ -235,29 +261,11 @@ class step_builder {
     }
   }
 
-  constexpr void check_demands() {
-    for (int index = 0; index < Size && result_.error.empty(); ++index) {
-      const settings& demanded = directives_.of[index];
-      if (demanded.given == 0) continue;
-      const stored_because cause =
-          roles_.of[index].is_result ? stored_because::result : result_.of[index].stored;
-      if (demands(index, placement::fuse) && cause != stored_because::it_is_not) {
-        result_.error = about(demanded.as_directive(setting::placement), graph_[index]);
-        result_.error.add(
-            {"it must be stored, because ", reason_for(cause), ". Drop the directive"});
-      } else if (roles_.of[index].is_folded && demanded.given > 1) {
-        result_.error = {
-            label_of(graph_[index]).view(), " ", graph_[index].type->shape,
-            " only changes strides, so it has no loops to schedule. Put the directive ",
-            "on the operator next to it"};
-      }
-    }
-  }
-
   const graph_view& graph_;
   const resolved_directives<Size>& directives_;
   const node_roles<Size>& roles_;
   bool fuses_;
+  bool (*folds_pool_)(const pool_candidate&);
   draft drafts_[Size];
   step_list<Size> result_;
 };

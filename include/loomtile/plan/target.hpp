@@ -1,48 +1,21 @@
 // What a target must provide. A target is an empty type that derives from `target_base` and has:
 //
-//   fuses                     false to run every operator alone and fold nothing
-//   offer(problem)            the ways in which it can run a step, with their costs
-//   kernel<Step, Choice>      a type with the functions of `kernel_entry`; see lower.hpp for `Step`
-//   describe()                its name, for `explain`
+//   offer(problem)                    the ways in which it can run a step, with their costs
+//   kernel<Step, Choice>              see kernel.hpp, and step.hpp for `Step`
+//   describe()                        its name, for `explain`
 //   describe_loops(problem, choice)
+//   fuses                             false to run every operator alone and fold nothing
+//
+// A target that fuses also hides the members of `target_base`.
 #pragma once
 
 #include <cstddef>
 #include <type_traits>
 
-#include "loomtile/core/tensor_ref.hpp"
-#include "loomtile/plan/steps.hpp"
+#include "loomtile/plan/kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
-
-struct target_base {};
-
-/// N, C, H, W. A tensor of another rank is seen through an `image_axes`.
-struct image_extents {
-  index_t n = 1, c = 1, h = 1, w = 1;
-};
-
-/// For each of N, C, H, W, the axis of a tensor that plays that part, or -1.
-struct image_axes {
-  constexpr int operator[](dim part) const { return of[static_cast<int>(part)]; }
-
-  constexpr image_extents pick(const extents& shape) const {
-    const auto extent = [&](int part) { return of[part] < 0 ? 1 : shape[of[part]]; };
-    return {extent(0), extent(1), extent(2), extent(3)};
-  }
-
-  int of[4];
-};
-
-/// A matrix product is a 1x1 convolution whose channels come last and whose pixels are its rows.
-constexpr image_axes image_axes_for(pattern form, int rank) {
-  if (form != pattern::matrix_product) {
-    return {{rank > 0 ? 0 : -1, rank > 1 ? 1 : -1, rank > 2 ? 2 : -1, rank > 3 ? 3 : -1}};
-  }
-  if (rank <= 2) return {{-1, rank - 1, rank - 2, -1}};
-  return {{0, rank - 1, 1, rank > 3 ? 2 : -1}};
-}
 
 /// All that a target is told of a step. It holds no names, so equal layers are planned once.
 struct step_problem {
@@ -55,7 +28,8 @@ struct step_problem {
   int inner_axis = 0;    ///< the output's last axis whose extent is not 1
   window_spec window;
   index_t groups = 1;
-  window_spec pool;  ///< in the epilogue; a 1x1 window where there is none
+  bool weights_vary = false;  ///< they depend on inputs, so each run must pack them
+  window_spec pool;           ///< in the epilogue; a 1x1 window where there is none
   int epilogue_size = 0;
   settings demanded;  ///< with tiles counted in the output's rows and columns
 };
@@ -69,6 +43,8 @@ struct core_choice {
   int slots = 0;             ///< its channels: vectors of them, or single ones
   int run = 0;               ///< adjacent input cells that one turn of the inner loop takes
   bool per_channel = false;  ///< each output channel reads only the same input channel
+  int patch = 0;             ///< the rows and columns of a Winograd core's output patch
+  int row_granule = 1;       ///< output rows that can only be computed together
   index_t band_rows = 0;     ///< zero to fit the cache
   unsigned parallel = 0;     ///< a bit for each `dim`
 
@@ -103,48 +79,22 @@ struct core_offers {
   message error;
 };
 
-/// The nodes whose tensors a step touches.
-struct step_links {
-  int core = -1;
-  int output = -1;
-  int operands[max_operands]{};        ///< the core's
-  int sides[max_epilogue_operands]{};  ///< the epilogue's
-  int operand_count = 0;
-  int side_count = 0;
+/// A step, with the way in which it will run.
+struct planned_step {
+  const step_problem& problem;
+  const core_choice& choice;
 };
 
-/// A kernel's arguments. Only extents are valid when it is asked for sizes.
-struct step_call {
-  const tensor_ref* tensors;  ///< by node
-  const step_links* links;
-  const std::byte* packed;
-  std::byte* scratch;
-
-  const tensor_ref& operand(int place) const { return tensors[links->operands[place]]; }
-  const tensor_ref& side(int place) const { return tensors[links->sides[place]]; }
-  const tensor_ref& output() const { return tensors[links->output]; }
-  const extents& core_extents() const { return tensors[links->core].shape; }
+struct target_base {
+  /// Whether a pool whose windows are whole and apart should join this convolution's epilogue.
+  static constexpr bool folds_pool(const pool_candidate& /*pool*/) { return false; }
+  /// Whether to pass rows from one step to the next in bands, instead of storing them all.
+  static constexpr bool bands_pay(planned_step /*producer*/, planned_step /*consumer*/) {
+    return false;
+  }
+  /// The room for one stage's row buffers.
+  static constexpr index_t band_bytes = 0;
 };
-
-/// For kernels that need no packed weights or no scratch memory to derive from.
-struct kernel_base {
-  static index_t packed_bytes(const step_call& /*call*/) { return 0; }
-  /// Rearranges operand 1. It runs in `compile`, or before each run if the weights are inputs.
-  static void pack(const step_call& /*call*/, std::byte* /*packed*/) {}
-  /// Must not shrink as extents grow.
-  static index_t scratch_bytes(const step_call& /*call*/) { return 0; }
-};
-
-struct kernel_entry {
-  index_t (*packed_bytes)(const step_call&);
-  void (*pack)(const step_call&, std::byte*);
-  index_t (*scratch_bytes)(const step_call&);
-  void (*run)(const step_call&);
-};
-
-template <class Kernel>
-inline constexpr kernel_entry entry_of{&Kernel::packed_bytes, &Kernel::pack, &Kernel::scratch_bytes,
-                                       &Kernel::run};
 
 }  // namespace detail
 

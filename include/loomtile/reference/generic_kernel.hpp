@@ -35,7 +35,9 @@ struct generic_kernel : kernel_base {
       return Step::before::apply(scalar_source{call, at, Step::rank},
                                  define(call, at, typename Step::core{}));
     };
-    for_each_position(call.output().shape, [&](const position& at) {
+    const box wanted = box_of(call, Step::axes);
+    for_each_position(wanted.shape, [&](position at) {
+      for (int axis = 0; axis < Step::rank; ++axis) at[axis] += wanted.origin[axis];
       output[at] = Step::after::apply(scalar_source{call, at, Step::rank}, pooled(at, before_pool));
     });
   }

@@ -14,10 +14,11 @@ enum class dim : std::uint8_t { n, c, h, w };
 
 namespace detail {
 
-enum class core_kind : std::uint8_t { generic, direct };
+enum class core_kind : std::uint8_t { generic, direct, winograd, winograd_2x2, winograd_4x4 };
 
 constexpr std::string_view name_of(core_kind core) {
-  constexpr std::string_view names[] = {"generic", "direct"};
+  constexpr std::string_view names[] = {"generic", "direct", "winograd", "winograd_2x2",
+                                        "winograd_4x4"};
   return names[static_cast<int>(core)];
 }
 
@@ -75,6 +76,9 @@ template <setting Sets, auto Value>
 struct directive_constant {
   static constexpr directive value{Sets, static_cast<index_t>(Value)};
 };
+
+template <core_kind Core>
+using algorithm_constant = directive_constant<setting::algorithm, Core>;
 
 template <class T>
 inline constexpr bool is_directive = false;
@@ -136,12 +140,16 @@ inline constexpr detail::directive_constant<detail::setting::placement, detail::
 namespace algorithm {
 
 /// Slides the window over register tiles.
-inline constexpr detail::directive_constant<detail::setting::algorithm, detail::core_kind::direct>
-    direct{};
+inline constexpr detail::algorithm_constant<detail::core_kind::direct> direct{};
+
+/// For a 3x3 convolution: fewer multiplications, and a little more rounding error. The planner
+/// picks the size of the output patch, unless the name says it.
+inline constexpr detail::algorithm_constant<detail::core_kind::winograd> winograd{};
+inline constexpr detail::algorithm_constant<detail::core_kind::winograd_2x2> winograd_2x2{};
+inline constexpr detail::algorithm_constant<detail::core_kind::winograd_4x4> winograd_4x4{};
 
 /// Evaluates the operator's definition for each element.
-inline constexpr detail::directive_constant<detail::setting::algorithm, detail::core_kind::generic>
-    generic{};
+inline constexpr detail::algorithm_constant<detail::core_kind::generic> generic{};
 
 }  // namespace algorithm
 }  // namespace loomtile::inline LOOMTILE_ISA

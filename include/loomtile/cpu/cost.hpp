@@ -1,0 +1,123 @@
+// What the cores' estimates share. The unit is a cycle of a core that starts two multiply-adds and
+// two vector loads in each, and finishes a multiply-add in four.
+#pragma once
+
+#include "loomtile/cpu/micro_kernel.hpp"
+#include "loomtile/cpu/processor.hpp"
+#include "loomtile/reference/generic_kernel.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Stands in for `dyn` extents in estimates.
+constexpr image_extents typical(image_extents shape) {
+  const auto known = [](index_t extent, index_t guess) {
+    return extent == dyn ? guess : greatest(extent, 1);
+  };
+  return {known(shape.n, 1), known(shape.c, 64), known(shape.h, 56), known(shape.w, 56)};
+}
+
+constexpr double real(index_t value) { return static_cast<double>(value); }
+constexpr double larger_of(double a, double b) { return a < b ? b : a; }
+constexpr double size_of(const image_extents& shape) {
+  return real(shape.n * shape.c) * real(shape.h * shape.w);
+}
+
+/// One turn of a micro-kernel: one input cell of every site.
+constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, bool per_channel,
+                                 bool multiplies) {
+  const double size = tile.size();
+  const double arithmetic = size * (cpu.has_fma && multiplies ? 1 : 2);
+  // Half the vectors along a row straddle two cache lines.
+  const double cell_loads = (per_channel ? size : tile.sites) * (tile.axis == dim::w ? 1.5 : 1);
+  const index_t held = per_channel ? 1 : least(tile.sites, tile.slots) + (cpu.has_fma ? 1 : 2);
+  const double spills = 2 * real(greatest(0, tile.size() + held - cpu.registers));
+  const double loads = cell_loads + tile.slots + spills;
+  const double issue = (arithmetic + loads + 3.0 / tile.run) / 4.5;
+  return larger_of(larger_of(arithmetic / 2, loads / 2), larger_of(issue, 4.4)) + 0.02 * loads +
+         spills;
+}
+
+/// Reading `bytes` once, from wherever they fit.
+constexpr double streaming_cycles(const processor& cpu, index_t bytes) {
+  return real(bytes) * (bytes <= cpu.l2_bytes / 2       ? 0
+                        : bytes <= cpu.l3_bytes * 3 / 4 ? 1.0 / 16
+                                                        : 1.0 / 4);
+}
+
+/// Arithmetic and streaming overlap, though not perfectly.
+constexpr double overlapped(double arithmetic, double streaming) {
+  return larger_of(arithmetic, streaming) +
+         0.25 * (arithmetic < streaming ? arithmetic : streaming);
+}
+
+/// The longest short run that divides `adjacent` cells. Long runs need fewer taps, and more code.
+constexpr int run_dividing(index_t adjacent) {
+  for (const int run : {4, 3, 5, 7, 2}) {
+    if (adjacent % run == 0) return run;
+  }
+  return 1;
+}
+
+/// A schedule may ask for a tile that spills, up to this size.
+inline constexpr index_t most_accumulators = 64;
+
+/// One side of a register tile: what a directive leaves of the sizes from 1 to `most`.
+struct tile_side {
+  /// The directive counts `unit` for each site or slot.
+  constexpr tile_side(const settings& demanded, setting which, index_t unit, index_t most)
+      : last(most) {
+    if (!demanded.has(which)) return;
+    first = demanded[which] / unit;
+    last = demanded[which] % unit == 0 && first <= most_accumulators ? first : 0;
+  }
+
+  index_t first = 1;
+  index_t last;
+};
+
+/// Calls `visit(sites, slots)` for each tile that fits the registers, or else for the smallest.
+constexpr void for_each_tile(const processor& cpu, tile_side sites, tile_side slots, auto visit) {
+  for (index_t i = sites.first; i <= sites.last; ++i) {
+    for (index_t j = slots.first; j <= slots.last; ++j) {
+      if (i * j > (i == sites.first && j == slots.first ? most_accumulators : cpu.registers)) break;
+      visit(static_cast<int>(i), static_cast<int>(j));
+    }
+  }
+}
+
+/// Each site takes a general-purpose register for its address.
+inline constexpr index_t most_sites = 8;
+
+/// Keeps the cheapest of the choices that it is shown, as an offer.
+class cheapest {
+ public:
+  explicit constexpr cheapest(const step_problem& problem) : problem_(problem) {}
+
+  constexpr bool would_take(double cost) const { return !found() || cost < best_.cost; }
+  constexpr bool found() const { return best_.choice.lanes > 0; }
+  constexpr const core_offer& offer() const { return best_; }
+
+  constexpr void take(core_kind core, const tile_shape& tile, int lanes, double cost) {
+    const settings& demanded = problem_.demanded;
+    best_ = {{.core = core,
+              .vector_axis = static_cast<int>(tile.axis),
+              .lanes = lanes,
+              .sites = tile.sites,
+              .slots = tile.slots,
+              .run = tile.run,
+              .band_rows = demanded.has(setting::tile_h) ? demanded[setting::tile_h] : 0,
+              .parallel = parallel_axes(demanded)},
+             cost,
+             image_axes_for(problem_.form, problem_.rank)[tile.axis],
+             (tile.axis == dim::c ? 0.7 : 1.5) * size_of(typical(problem_.input)),
+             2 * size_of(typical(problem_.output))};
+  }
+
+  constexpr core_choice& choice() { return best_.choice; }
+
+ private:
+  const step_problem& problem_;
+  core_offer best_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

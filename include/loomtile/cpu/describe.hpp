@@ -1,0 +1,63 @@
+// The tuned cores' loops, for `explain`.
+#pragma once
+
+#include <string>
+
+#include "loomtile/plan/print.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+inline std::string describe_bands(const core_choice& choice) {
+  return " in bands " +
+         (choice.band_rows > 0 ? "of " + counted(choice.band_rows, "row") : "that fit the cache");
+}
+
+inline std::string describe_tile(const core_choice& choice) {
+  return join({"accumulate ", choice.sites, "x", choice.slots, " vectors of ", choice.lanes,
+               " lanes along ", choice.vectorizes(dim::w) ? "w" : "c"});
+}
+
+inline std::string describe_direct_loops(const step_problem& problem, const core_choice& choice) {
+  const bool along_width = choice.vectorizes(dim::w);
+  const int positions = choice.sites * (along_width ? choice.lanes : 1);
+  loop_nest nest(choice);
+  if (problem.form == pattern::matrix_product) {
+    nest.loop(dim::n, {" in tiles of ", positions});
+  } else {
+    nest.loop(dim::n, {});
+    nest.loop(dim::h, {describe_bands(choice)});
+    nest.line({"read the band, ", along_width ? "planar" : "channels last", ", with its padding"});
+    nest.loop(dim::w, {" in tiles of ", positions, ", on into the next row"});
+  }
+  nest.loop(dim::c, {" in tiles of ", choice.slots * (along_width ? 1 : choice.lanes)});
+  const window_spec& pool = problem.pool;
+  const bool pools = pool.rows.size * pool.columns.size > 1;
+  if (pools) nest.loop({"each of the pool's ", pool.rows.size, "x", pool.columns.size, " members"});
+  const bool is_product = problem.window.rows.size * problem.window.columns.size == 1;
+  nest.line({describe_tile(choice), problem.form == pattern::pooling ? ""
+                                    : choice.per_channel             ? ", depthwise"
+                                    : problem.groups > 1             ? ", group by group"
+                                    : is_product                     ? ", as a matrix product"
+                                                                     : ""});
+  nest.line({"apply the epilogue in registers"});
+  if (pools) nest.end_loop();
+  return nest.line({"store"}).text();
+}
+
+inline std::string describe_winograd_loops(const core_choice& choice) {
+  const int side = choice.patch + 2;
+  loop_nest nest(choice);
+  nest.loop(dim::n, {});
+  nest.loop(dim::h, {describe_bands(choice)});
+  nest.line({"transform the input of each ", choice.patch, "x", choice.patch, " patch into ", side,
+             "x", side, " points"});
+  nest.loop(dim::c, {" in tiles of ", choice.slots * choice.lanes});
+  nest.loop({"each point"})
+      .loop(dim::w,
+            {" in tiles of ", counted(choice.sites, "patch", "es"), ", on into the next row"});
+  nest.line({describe_tile(choice)}).end_loop().end_loop();
+  return nest.line({"transform each patch back, apply the epilogue in registers, and store"})
+      .text();
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

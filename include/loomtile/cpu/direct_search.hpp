@@ -1,0 +1,79 @@
+// The direct core's search for a register tile, by estimated cycles.
+#pragma once
+
+#include "loomtile/cpu/cost.hpp"
+#include "loomtile/cpu/direct_layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The directive that sets a register tile's sites.
+constexpr setting sites_setting(const step_problem& problem) {
+  return problem.form == pattern::matrix_product ? setting::tile_n : setting::tile_w;
+}
+
+constexpr int direct_run(const direct_layout& layout) {
+  const slide& columns = layout.columns.window;
+  if (layout.along_width()) {
+    return layout.columns.pitch() == 1 && columns.dilation == 1 ? run_dividing(columns.size) : 1;
+  }
+  if (layout.per_channel) return 1;
+  const bool joins_pixels =
+      layout.groups == 1 && columns.dilation == 1 && layout.group_inputs() % 4 != 0;
+  return run_dividing(layout.group_inputs() * (joins_pixels ? columns.size : 1));
+}
+
+constexpr double direct_cycles(const step_problem& problem, const processor& cpu,
+                               const direct_layout& layout) {
+  const tile_shape& tile = layout.tile;
+  const image_extents out = typical(problem.output);
+  const index_t sites = out.h * (layout.along_width() ? ceil_div(out.w, layout.lanes) : out.w);
+  const double tiles = real(out.n * ceil_div(sites, tile.sites));
+  const double members = problem.pool.rows.size * problem.pool.columns.size;
+
+  double cell = cycles_per_cell(cpu, tile, layout.per_channel, problem.form != pattern::pooling);
+  // Weights that overflow the first-level cache come from the second for every tile.
+  if (layout.block_weights() * 4 > cpu.l1_bytes / 2) cell += real(layout.block_channels()) / 64;
+  const double epilogue = 8 + tile.size() * (0.5 * problem.epilogue_size + (members > 1 ? 1 : 0));
+  const double per_block = members * (real(layout.cells()) * cell + epilogue) + tile.size();
+
+  const bool narrow = layout.along_width() && out.w < layout.lanes && !cpu.has_masks;
+  const index_t spare =
+      round_up(layout.group_outputs(), layout.block_channels()) - layout.group_outputs();
+  const bool ragged = spare >= (cpu.has_masks && !layout.along_width() ? layout.lanes : 1);
+  const double awkward_blocks = real(narrow ? layout.block_count() : ragged ? layout.groups : 0);
+  const double per_tile = real(layout.block_count()) * per_block + 2.0 * tile.sites +
+                          awkward_blocks * (20 + (members + 1) * 3 * tile.size());
+  return overlapped(tiles * per_tile, real(out.n) * streaming_cycles(cpu, layout.packed_bytes()));
+}
+
+constexpr void search_direct(const step_problem& problem, const processor& cpu, dim axis, int lanes,
+                             cheapest& best) {
+  const image_extents in = typical(problem.input);
+  const image_extents out = typical(problem.output);
+  const bool per_channel = keeps_channels(problem.form, in.c, out.c, problem.groups);
+  direct_layout layout{{axis},
+                       lanes,
+                       per_channel,
+                       per_channel ? 1 : problem.groups,
+                       in.c,
+                       out.c,
+                       {problem.window.over_rows(in.h), problem.pool.rows, out.h},
+                       {problem.window.over_columns(in.w), problem.pool.columns, out.w}};
+  layout.tile.run = direct_run(layout);
+
+  const index_t slot_channels = axis == dim::c ? lanes : 1;
+  const tile_side sites(problem.demanded, sites_setting(problem), axis == dim::w ? lanes : 1,
+                        most_sites);
+  const tile_side slots(problem.demanded, setting::tile_c, slot_channels,
+                        least(cpu.registers / 2, ceil_div(layout.group_outputs(), slot_channels)));
+  for_each_tile(cpu, sites, slots, [&](int site_count, int slot_count) {
+    layout.tile.sites = site_count;
+    layout.tile.slots = slot_count;
+    const double cost = direct_cycles(problem, cpu, layout);
+    if (!best.would_take(cost)) return;
+    best.take(core_kind::direct, layout.tile, lanes, cost);
+    best.choice().per_channel = per_channel;
+  });
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,199 @@
+// The CPU target's answers to the planner: which cores can obey a step's directives, at what cost,
+// and where fusion pays.
+#pragma once
+
+#include "loomtile/cpu/direct_search.hpp"
+#include "loomtile/cpu/winograd_search.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Whether the directives ask for Winograd, with any patch.
+constexpr bool demands_winograd(const settings& demanded) {
+  return demanded.has(setting::algorithm) &&
+         demanded[setting::algorithm] >= static_cast<index_t>(core_kind::winograd);
+}
+
+constexpr bool allows_winograd(const settings& demanded, int patch) {
+  return demanded.allows(setting::algorithm, core_kind::winograd) ||
+         demanded.is(setting::algorithm,
+                     patch == 2 ? core_kind::winograd_2x2 : core_kind::winograd_4x4);
+}
+
+/// The generic core with vectors along the innermost axis or the channels.
+constexpr core_offers offer_elementwise(step_problem problem, const processor& cpu) {
+  const settings asked = problem.demanded;
+  if (asked.has(setting::vector_axis) && asked[setting::vector_axis] >= problem.rank) {
+    return core_offers::refuse(setting::vector_axis,
+                               {"the tensor has no such axis. Axes are dim::n, dim::c, dim::h and "
+                                "dim::w, from the first"});
+  }
+  problem.demanded.clear(setting::vector_axis);
+  const core_offers plain = offer_generic(problem, "an element-wise kernel");
+  if (plain.count == 0) return plain;
+
+  const image_extents shape = typical(problem.output);
+  core_offers offers;
+  const auto add = [&](int axis, int unit_axis, index_t row) {
+    core_choice choice = plain.list[0].choice;
+    choice.vector_axis = axis;
+    choice.lanes = cpu.lanes;
+    offers.add({choice, size_of(shape) / real(row) * real(8 + ceil_div(row, cpu.lanes)), unit_axis,
+                0, 2 * size_of(shape)});
+  };
+  if (asked.has(setting::vector_axis)) {
+    const auto axis = static_cast<int>(asked[setting::vector_axis]);
+    add(axis, axis, 1);
+  } else {
+    add(problem.inner_axis, problem.rank - 1, shape.h * shape.w);
+    if (problem.rank == 4) add(1, 1, shape.c);
+  }
+  return offers;
+}
+
+/// A refusal of a directive that no register tile could obey; otherwise its `error` is empty.
+constexpr core_offers check_tuned_demands(const step_problem& problem) {
+  const settings& asked = problem.demanded;
+  const bool is_product = problem.form == pattern::matrix_product;
+  if (demands_winograd(asked) &&
+      (problem.form != pattern::convolution || !suits_winograd(problem.window, problem.groups))) {
+    return core_offers::refuse(setting::algorithm,
+                               {"Winograd is for 3x3 convolutions with no stride, dilation or "
+                                "groups. Use algorithm::direct"});
+  }
+  const bool channels_only = is_product || demands_winograd(asked);
+  if (!asked.allows(setting::vector_axis, dim::c) &&
+      (channels_only || !asked.is(setting::vector_axis, dim::w))) {
+    return core_offers::refuse(
+        setting::vector_axis,
+        {"the ", demands_winograd(asked) ? "Winograd" : "direct", " core vectorizes only dim::c",
+         is_product      ? " here"
+         : channels_only ? ""
+                         : " or dim::w"});
+  }
+  if (!is_product && !asked.allows(setting::tile_n, 1)) {
+    return core_offers::refuse(
+        setting::tile_n,
+        {"the direct core takes one image at a time. Tile dim::c, dim::h or dim::w"});
+  }
+  for (const setting which :
+       {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
+    if (is_product && asked.has(which)) {
+      return core_offers::refuse(
+          which, {"it has only dim::n, the rows, and dim::c, the outputs. Use one of those"});
+    }
+  }
+  if (asked.has(setting::parallel_w)) {
+    return core_offers::refuse(setting::parallel_w,
+                               {"a row is never shared out. Use dim::n, dim::c or dim::h"});
+  }
+  return {};
+}
+
+/// Which directive left the search with no tile.
+constexpr core_offers explain_no_tile(const step_problem& problem, const processor& cpu) {
+  const settings& asked = problem.demanded;
+  const setting sites = sites_setting(problem);
+  const bool channels_only = problem.form == pattern::matrix_product || demands_winograd(asked);
+  if (demands_winograd(asked)) {
+    const int patch = allows_winograd(asked, 2) && divides_patch(problem.pool, 2) ? 2 : 4;
+    if (!divides_patch(problem.pool, patch)) {
+      return core_offers::refuse(setting::algorithm,
+                                 {"the pool's windows do not divide a Winograd patch. Put the "
+                                  "directive on the convolution itself"});
+    }
+    for (const setting which : {setting::tile_h, setting::tile_w}) {
+      if (asked[which] *
+              (which == setting::tile_h ? problem.pool.rows : problem.pool.columns).stride %
+              patch !=
+          0) {
+        return core_offers::refuse(which,
+                                   {"Winograd computes whole patches. Use a multiple of ", patch});
+      }
+    }
+  }
+  const setting in_vectors = asked.is(setting::vector_axis, dim::w) ? sites : setting::tile_c;
+  if (asked[in_vectors] % 4 != 0 &&
+      (channels_only || asked.has(setting::vector_axis) || asked[sites] % 4 != 0)) {
+    return core_offers::refuse(
+        in_vectors,
+        {"along the vectorized axis a tile is whole vectors. Use a multiple of ", cpu.lanes,
+         channels_only ? "" : ", or vectorize the other of dim::c and dim::w"});
+  }
+  return core_offers::refuse(
+      asked[setting::tile_c] >= asked[sites] ? setting::tile_c : sites,
+      {"the register tile would hold over ", most_accumulators, " vectors, and the processor has ",
+       cpu.registers, " registers. Use a smaller tile"});
+}
+
+/// The cheapest core and tile for each vector axis. Narrower vectors compete too, for short rows
+/// and few channels.
+constexpr core_offers offer_tuned(const step_problem& problem, const processor& cpu) {
+  if (core_offers refused = check_tuned_demands(problem); !refused.error.empty()) return refused;
+  const settings& asked = problem.demanded;
+  const bool winograd =
+      problem.form == pattern::convolution && suits_winograd(problem.window, problem.groups);
+  core_offers offers;
+  for (const dim axis : {dim::c, dim::w}) {
+    if (!asked.allows(setting::vector_axis, axis)) continue;
+    if (axis == dim::w && problem.form == pattern::matrix_product) continue;
+    cheapest best(problem);
+    for (int lanes = cpu.lanes; lanes >= 4; lanes /= 2) {
+      const index_t along = axis == dim::c ? problem.output.c / problem.groups : problem.output.w;
+      if (best.found() &&
+          (along == dyn || along % (2 * index_t{lanes}) == 0 || along > 8 * index_t{lanes}))
+        break;
+      if (!demands_winograd(asked)) search_direct(problem, cpu, axis, lanes, best);
+      for (const int patch : {2, 4}) {
+        if (winograd && axis == dim::c && allows_winograd(asked, patch))
+          search_winograd(problem, cpu, patch, lanes, best);
+      }
+    }
+    if (best.found()) offers.add(best.offer());
+  }
+  return offers.count > 0 ? offers : explain_no_tile(problem, cpu);
+}
+
+constexpr core_offers offer_on_cpu(const step_problem& problem, const processor& cpu) {
+  if (!problem.all_float) return offer_generic(problem, "a kernel on integers");
+  if (!problem.has_core && problem.rank > 0) return offer_elementwise(problem, cpu);
+  if (problem.form == pattern::none || problem.rank > 4)
+    return offer_generic(problem, "this operator");
+  if (problem.demanded.is(setting::algorithm, core_kind::generic))
+    return offer_generic(problem, "the generic core");
+  return offer_tuned(problem, cpu);
+}
+
+/// A pool that would rule Winograd out is better left to a step of its own, fed in bands.
+constexpr bool folds_pool_on_cpu(const pool_candidate& candidate) {
+  const settings& asked = candidate.algorithm;
+  const bool wide = candidate.weights[0] >= 16 && candidate.weights[1] >= 16;
+  const bool wants_winograd =
+      suits_winograd(candidate.convolution.window, candidate.convolution.groups) &&
+      (demands_winograd(asked) || (wide && !asked.has(setting::algorithm)));
+  return !wants_winograd || divides_patch(candidate.pool, allows_winograd(asked, 4) ? 4 : 2);
+}
+
+constexpr index_t weight_bytes(planned_step step) {
+  const step_problem& problem = step.problem;
+  if (problem.form != pattern::convolution) return 0;
+  const index_t side = step.choice.patch + 2;
+  const index_t taps = step.choice.patch > 0
+                           ? side * side
+                           : index_t{problem.window.rows.size} * problem.window.columns.size;
+  return 4 * taps * problem.output.c * (problem.input.c / problem.groups);
+}
+
+/// Bands save writing and reading a tensor, but each reads both steps' weights. That is free while
+/// those stay in the cache. Otherwise a band must hold enough pixels to pay for them.
+constexpr bool bands_pay_on_cpu(planned_step producer, planned_step consumer, const processor& cpu,
+                                index_t band_bytes) {
+  const index_t weights = weight_bytes(producer) + weight_bytes(consumer);
+  if (weights <= cpu.l2_bytes / 2) return true;
+  const image_extents between = typical(consumer.problem.input);
+  const index_t row_bytes = 4 * between.c * between.w;
+  const bool stays_in_cache =
+      consumer.problem.input.h != dyn && row_bytes * between.h <= 2 * cpu.l2_bytes;
+  return !stays_in_cache && weights <= 4 * greatest(band_bytes, 4 * row_bytes);
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

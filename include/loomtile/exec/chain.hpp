@@ -1,0 +1,216 @@
+// The driver of stages of several steps. For each band of the output, it works back through the
+// steps' footprints to the rows that each must add, and then runs them in order.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "loomtile/exec/stage.hpp"
+#include "loomtile/plan/sweep.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The latest rows of a step's output, surrounded by the padding that the next step wants. Rows
+/// above and below the image are rows like any other, so the first is not always row 0.
+class rolling_buffer {
+ public:
+  rolling_buffer() = default;
+
+  /// `columns` is the reader's sweep.
+  rolling_buffer(const extents& shape, bool channels_last, const sweep& columns, float padding)
+      : padding_(padding), left_(columns.window.before) {
+    const index_t channels = shape[1];
+    width_ = greatest(left_ + shape[3], columns.span(columns.outputs));
+    row_size_ = round_up(channels * width_, buffer_alignment / index_t{sizeof(float)});
+    tensor_.shape = shape;
+    tensor_.steps =
+        channels_last ? strides{0, 1, row_size_, channels} : strides{0, width_, row_size_, 1};
+  }
+
+  index_t row_bytes() const { return row_size_ * index_t{sizeof(float)}; }
+  const tensor_ref& tensor() const { return tensor_; }
+
+  void place(std::byte* memory) {
+    rows_ = reinterpret_cast<float*>(memory);
+    rows_with_margins_ = 0;
+  }
+
+  void forget() { held_ = {}; }
+
+  /// Makes room for `needed`, keeping those of its rows that are here. Returns the rows of the
+  /// image that must be computed, widened to whole granules.
+  interval advance_to(interval needed, index_t granule) {
+    const index_t height = tensor_.shape[2];
+    interval fresh = needed;
+    if (fresh.begin > 0 && fresh.begin < height) fresh.begin -= fresh.begin % granule;
+    if (fresh.end > 0 && fresh.end < height)
+      fresh.end = least(round_up(fresh.end, granule), height);
+
+    index_t first = fresh.begin;
+    if (!held_.empty() && held_.end > needed.begin) {
+      first = needed.begin;
+      fresh = {held_.end, greatest(fresh.end, held_.end)};
+      std::memmove(rows_, row(first), static_cast<std::size_t>((held_.end - first) * row_bytes()));
+    }
+    held_ = {first, fresh.end};
+    point_at_row_zero();
+
+    for (; rows_with_margins_ < held_.size(); ++rows_with_margins_)
+      fill_margins(rows_ + rows_with_margins_ * row_size_);
+    for (index_t at = fresh.begin; at < fresh.end; ++at) {
+      if (at < 0 || at >= height) fill(row(at), row_size_);
+    }
+    return {greatest(fresh.begin, 0), least(fresh.end, height)};
+  }
+
+ private:
+  float* row(index_t at) const { return rows_ + (at - held_.begin) * row_size_; }
+
+  /// Kernels index by the image's rows, though row 0 may lie outside the buffer.
+  void point_at_row_zero() {
+    const index_t offset = left_ * tensor_.steps[3] - held_.begin * row_size_;
+    tensor_.data = reinterpret_cast<void*>(  // NOLINT(performance-no-int-to-ptr)
+        reinterpret_cast<std::uintptr_t>(rows_) +
+        static_cast<std::uintptr_t>(offset) * sizeof(float));
+  }
+
+  void fill(float* to, index_t count) const {
+    for (index_t i = 0; i < count; ++i) to[i] = padding_;
+  }
+
+  void fill_margins(float* line) const {
+    const index_t pixel = tensor_.steps[3];
+    const index_t right = left_ + tensor_.shape[3];
+    for (index_t plane = tensor_.shape[1] / pixel; plane > 0; --plane, line += width_) {
+      fill(line, left_ * pixel);
+      fill(line + right * pixel, (width_ - right) * pixel);
+    }
+  }
+
+  tensor_ref tensor_;
+  float padding_ = 0;
+  index_t left_ = 0;
+  index_t width_ = 0;  ///< with both margins
+  index_t row_size_ = 0;
+  float* rows_ = nullptr;
+  index_t rows_with_margins_ = 0;
+  interval held_;
+};
+
+class chain {
+ public:
+  static index_t buffer_bytes(const stage& steps) {
+    // Unlike the bytes of the band that is chosen, this never shrinks as the image grows.
+    const chain links(steps);
+    const index_t scheduled = links.last_step().band_rows;
+    const index_t wanted = scheduled > 0
+                               ? links.bytes_for(least(scheduled, links.height()))
+                               : greatest(steps.code.band_bytes, links.bytes_for(links.granule()));
+    return least(wanted, links.bytes_for(round_up(links.height(), links.granule())));
+  }
+
+  static void run(const stage& steps, const region& wanted, std::byte* scratch) {
+    chain links(steps);
+    const index_t band = links.band_rows();
+    links.place_buffers(band, scratch + steps.kernel_scratch_bytes());
+    for (index_t item = wanted.items.begin; item < wanted.items.end; ++item) {
+      for (link& each : links.links_) each.output.forget();
+      for (index_t row = wanted.rows.begin; row < wanted.rows.end; row += band) {
+        links.compute_band(item, {row, least(row + band, wanted.rows.end)}, wanted.channels,
+                           scratch);
+      }
+    }
+  }
+
+ private:
+  struct link {
+    int step = -1;
+    sweep rows;
+    rolling_buffer output;  ///< unused by the last
+  };
+
+  explicit chain(const stage& steps) : stage_(steps), length_(last_step().depth) {
+    const program& code = steps.code;
+    links_[length_ - 1].step = steps.last;
+    for (int i = length_ - 1; i > 0; --i) {
+      const int number = links_[i].step;
+      const staged_step& reader = code.steps[number];
+      const int node = code.links[reader.feeder].output;
+      const extents& input = steps.tensors[node].shape;
+      const image_extents output = steps.output_of(number);
+      links_[i].rows = {reader.window.over_rows(input[2]), reader.pool.rows, output.h};
+      links_[i - 1].step = reader.feeder;
+      links_[i - 1].output = {input,
+                              code.buffers[node].channels_last,
+                              {reader.window.over_columns(input[3]), reader.pool.columns, output.w},
+                              code.kernels[number]->padding};
+    }
+  }
+
+  const staged_step& last_step() const { return stage_.code.steps[stage_.last]; }
+  index_t height() const { return links_[length_ - 1].rows.outputs; }
+  index_t granule() const { return last_step().row_granule; }
+  index_t granule_of(int place) const { return stage_.code.steps[links_[place].step].row_granule; }
+
+  /// Calls `visit(place, bytes)` for each buffer, sized for bands of `rows`.
+  void for_each_buffer(index_t rows, auto visit) const {
+    for (int i = length_ - 1; i > 0; --i) {
+      rows = links_[i].rows.span(rows) + 2 * (granule_of(i - 1) - 1);
+      visit(i - 1, rows * links_[i - 1].output.row_bytes());
+    }
+  }
+
+  index_t bytes_for(index_t rows) const {
+    index_t total = 0;
+    for_each_buffer(rows, [&](int /*place*/, index_t bytes) { total += bytes; });
+    return total;
+  }
+
+  index_t band_rows() const {
+    if (last_step().band_rows > 0) return least(last_step().band_rows, height());
+    const index_t smallest = bytes_for(granule());
+    const index_t each_further = bytes_for(2 * granule()) - smallest;
+    const index_t granules = 1 + greatest(stage_.code.band_bytes - smallest, 0) / each_further;
+    return least(granules * granule(), round_up(height(), granule()));
+  }
+
+  void place_buffers(index_t band, std::byte* memory) {
+    for_each_buffer(band, [&](int place, index_t bytes) {
+      links_[place].output.place(memory);
+      memory += bytes;
+    });
+  }
+
+  /// Only the last step's channels can be shared out.
+  void compute_band(index_t item, interval band, share channels, std::byte* scratch) {
+    interval rows[max_stage_steps];
+    rows[length_ - 1] = band;
+    for (int i = length_ - 1; i > 0 && !rows[i].empty(); --i) {
+      const sweep& reader = links_[i].rows;
+      const index_t first = rows[i].begin * reader.pitch() - reader.window.before;
+      rows[i - 1] = links_[i - 1].output.advance_to({first, first + reader.span(rows[i].size())},
+                                                    granule_of(i - 1));
+    }
+    for (int i = 0; i < length_; ++i) {
+      if (rows[i].empty()) continue;
+      const int number = links_[i].step;
+      const bool is_last = i == length_ - 1;
+      stage_.code.kernels[number]->run({stage_.tensors,
+                                        &stage_.code.links[number],
+                                        stage_.packed[number],
+                                        scratch,
+                                        {{item, item + 1}, rows[i], is_last ? channels : share{}},
+                                        i == 0 ? nullptr : &links_[i - 1].output.tensor(),
+                                        is_last ? nullptr : &links_[i].output.tensor()});
+    }
+  }
+
+  const stage& stage_;
+  int length_;
+  link links_[max_stage_steps];
+};
+
+inline constexpr chain_driver rolling_rows{&chain::buffer_bytes, &chain::run};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

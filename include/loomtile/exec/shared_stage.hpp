@@ -1,0 +1,127 @@
+// Sharing a stage out among threads: by items of the batch, bands of rows, or channels.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+
+#include "loomtile/exec/stage.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// A stage cut into tasks. Task `i` has its own scratch memory, whichever thread runs it.
+class shared_stage {
+ public:
+  shared_stage(const stage& work, int threads, std::byte* scratch, index_t scratch_each)
+      : stage_(work),
+        scratch_(scratch),
+        scratch_each_(scratch_each),
+        output_(work.output_of(work.last)) {
+    const staged_step& step = work.code.steps[work.last];
+    granule_ = step.row_granule;
+    const auto allowed = [&](dim axis) {
+      return step.parallel == 0 || ((step.parallel >> static_cast<unsigned>(axis)) & 1U) != 0;
+    };
+    // Waking a thread costs microseconds, so each must get enough to do, unless a schedule insists.
+    const index_t most =
+        step.parallel != 0 ? threads : least(threads, 1 + estimated_work() / least_task_work);
+
+    if (!allowed(dim::h)) granule_ = output_.h;
+    const index_t bands = ceil_div(output_.h, granule_);
+    each_item_ = !allowed(dim::n);
+    const index_t places = (each_item_ ? 1 : output_.n) * bands;
+    // Threads that share out channels all read the input, and others all read the weights.
+    by_channels_ = allowed(dim::c) && step.axes[dim::c] >= 0 &&
+                   (step.parallel != 0 ? places < most
+                                       : !work.is_chain() && output_.n < most &&
+                                             (places < most || weights_dominate()));
+    tasks_ = static_cast<int>(least(most, by_channels_ ? output_.c : places));
+  }
+
+  int tasks() const { return tasks_; }
+
+  /// A fault is kept for `rethrow`, since it must not unwind through the caller's pool.
+  void run(index_t task) noexcept {
+    try {
+      if (task < 0 || task >= tasks_)
+        fail({"threads: a task was called with the index ", task, ", not one below ", tasks_});
+      run_share({task, tasks_}, scratch_ + task * scratch_each_);
+    } catch (...) {
+      if (!failed_.exchange(true)) fault_ = std::current_exception();
+    }
+    finished_.fetch_add(1, std::memory_order_release);
+  }
+
+  /// Call it once the caller's function has returned.
+  void rethrow() const {
+    const int finished = finished_.load(std::memory_order_acquire);
+    if (finished != tasks_) {
+      fail({"threads: the function returned when ", finished, " of ", tasks_,
+            " tasks had run. It must call task(i) once for each i below count, and wait"});
+    }
+    if (fault_) std::rethrow_exception(fault_);
+  }
+
+ private:
+  /// In multiply-adds, of which a plain pass over one element is worth several.
+  static constexpr index_t least_task_work = 1 << 19;
+
+  index_t weights_of(int number) const {
+    const step_links& links = stage_.code.links[number];
+    return links.operand_count > 1 ? element_count(stage_.tensors[links.operands[1]].shape) : 0;
+  }
+
+  index_t estimated_work() const {
+    index_t work = 0;
+    for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].feeder) {
+      const step_links& links = stage_.code.links[number];
+      const index_t values =
+          element_count(stage_.tensors[links.core < 0 ? links.output : links.core].shape);
+      const index_t read =
+          links.core < 0 ? 0 : element_count(stage_.tensors[links.operands[0]].shape);
+      const index_t each = 8 + weights_of(number) / stage_.output_of(number).c;
+      work += least(values, index_t{1} << 31) * least(each, index_t{1} << 24) + 4 * read;
+    }
+    return work;
+  }
+
+  bool weights_dominate() const {
+    const step_links& links = stage_.code.links[stage_.last];
+    return links.operand_count > 1 &&
+           weights_of(stage_.last) > element_count(stage_.tensors[links.operands[0]].shape);
+  }
+
+  /// A share of all the items' bands, laid end to end, is up to three regions.
+  void run_share(share part, std::byte* scratch) const {
+    const interval all_items{0, output_.n};
+    if (by_channels_) return stage_.run({all_items, {0, output_.h}, part}, scratch);
+    const index_t bands = ceil_div(output_.h, granule_);
+    const auto rows = [&](index_t first, index_t end) {
+      return interval{first * granule_, least(end * granule_, output_.h)};
+    };
+    interval left = part.of((each_item_ ? 1 : output_.n) * bands);
+    if (each_item_) return stage_.run({all_items, rows(left.begin, left.end), {}}, scratch);
+    while (!left.empty()) {
+      const index_t item = left.begin / bands;
+      const index_t first = left.begin % bands;
+      const index_t whole_items = first == 0 ? left.size() / bands : 0;
+      const index_t end = least(bands, first + left.size());
+      stage_.run({{item, item + greatest(whole_items, 1)}, rows(first, end), {}}, scratch);
+      left.begin += whole_items > 0 ? whole_items * bands : end - first;
+    }
+  }
+
+  const stage& stage_;
+  std::byte* scratch_;
+  index_t scratch_each_;
+  image_extents output_;
+  index_t granule_ = 1;
+  bool each_item_ = false;  ///< every task takes its rows of all the items
+  bool by_channels_ = false;
+  int tasks_ = 1;
+  std::atomic<int> finished_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr fault_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

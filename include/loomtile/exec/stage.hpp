@@ -1,0 +1,77 @@
+// One stage of a program, on tensors of known extents.
+#pragma once
+
+#include <cstddef>
+
+#include "loomtile/core/memory.hpp"
+#include "loomtile/exec/program.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Whether a stage ends with this step and belongs to each run.
+inline bool is_launched(const program& code, int number) {
+  return code.steps[number].last == number && !code.timings[number].in_compile;
+}
+
+struct stage {
+  const program& code;
+  const tensor_ref* tensors;           ///< by node
+  int last;                            ///< its last step
+  const std::byte** packed = nullptr;  ///< by step
+
+  step_call call_for(int number) const { return {tensors, &code.links[number]}; }
+  image_extents output_of(int number) const {
+    return code.steps[number].axes.pick(tensors[code.links[number].output].shape);
+  }
+  bool is_chain() const { return code.steps[last].feeder >= 0; }
+  bool is_empty() const { return element_count(tensors[code.links[last].output].shape) == 0; }
+
+  LOOMTILE_NOINLINE region whole() const {
+    const image_extents output = output_of(last);
+    return {{0, output.n}, {0, output.h}, {}};
+  }
+
+  /// The room for weights that each run packs anew. All threads share it.
+  LOOMTILE_COMPACT index_t packing_bytes() const {
+    index_t bytes = 0;
+    for (int number = last; number >= 0; number = code.steps[number].feeder)
+      bytes += packing_bytes(number);
+    return bytes;
+  }
+
+  LOOMTILE_COMPACT void pack(std::byte* room) const {
+    for (int number = last; number >= 0; number = code.steps[number].feeder) {
+      if (code.timings[number].weights != packing::each_run) continue;
+      code.kernels[number]->pack(call_for(number), room);
+      packed[number] = room;
+      room += packing_bytes(number);
+    }
+  }
+
+  /// The steps take turns, so they share this.
+  LOOMTILE_NOINLINE index_t kernel_scratch_bytes() const {
+    index_t bytes = 0;
+    for (int number = last; number >= 0; number = code.steps[number].feeder) {
+      bytes = greatest(bytes, code.kernels[number]->scratch_bytes(call_for(number)));
+    }
+    return round_up(bytes, buffer_alignment);
+  }
+
+  /// What one thread needs.
+  index_t scratch_bytes() const {
+    return kernel_scratch_bytes() + (is_chain() ? code.chains->buffer_bytes(*this) : 0);
+  }
+
+  void run(const region& wanted, std::byte* scratch) const {
+    if (is_chain()) return code.chains->run(*this, wanted, scratch);
+    code.kernels[last]->run({tensors, &code.links[last], packed[last], scratch, wanted});
+  }
+
+ private:
+  LOOMTILE_COMPACT index_t packing_bytes(int number) const {
+    if (code.timings[number].weights != packing::each_run) return 0;
+    return round_up(code.kernels[number]->packed_bytes(call_for(number)), buffer_alignment);
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,115 @@
+// What a kernel is given, and what it must provide.
+#pragma once
+
+#include <cstddef>
+
+#include "loomtile/core/tensor_ref.hpp"
+#include "loomtile/plan/image_axes.hpp"
+#include "loomtile/plan/steps.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The nodes whose tensors a step touches.
+struct step_links {
+  int core = -1;
+  int output = -1;
+  int operands[max_operands]{};        ///< the core's
+  int sides[max_epilogue_operands]{};  ///< the epilogue's
+  int operand_count = 0;
+  int side_count = 0;
+};
+
+/// From `begin` up to, but not including, `end`.
+struct interval {
+  index_t begin = 0;
+  index_t end = 0;
+
+  constexpr index_t size() const { return end - begin; }
+  constexpr bool empty() const { return end <= begin; }
+};
+
+/// One of `count` nearly equal parts.
+struct share {
+  index_t index = 0;
+  index_t count = 1;
+
+  constexpr interval of(index_t total) const {
+    return count == 1 ? interval{0, total}
+                      : interval{total * index / count, total * (index + 1) / count};
+  }
+};
+
+/// The part of its output that one call computes, in the step's `image_axes`. It is never empty,
+/// and its rows start at a multiple of `core_choice::row_granule`. The value of an element must not
+/// depend on the region, so that results do not depend on the number of threads.
+struct region {
+  interval items;
+  interval rows;
+  share channels;
+};
+
+/// A kernel's arguments. Only extents are valid when it is asked for sizes.
+struct step_call {
+  const tensor_ref* tensors;  ///< by node
+  const step_links* links;
+  const std::byte* packed = nullptr;
+  std::byte* scratch = nullptr;
+  region wanted{};
+  /// In place of the core's first operand: the rows that are needed, with their padding in place.
+  const tensor_ref* input_band = nullptr;
+  /// In place of the output: room for the rows that are wanted.
+  const tensor_ref* output_band = nullptr;
+
+  const tensor_ref& operand(int place) const {
+    return place == 0 && input_band != nullptr ? *input_band : tensors[links->operands[place]];
+  }
+  const tensor_ref& side(int place) const { return tensors[links->sides[place]]; }
+  const tensor_ref& output() const {
+    return output_band != nullptr ? *output_band : tensors[links->output];
+  }
+};
+
+/// A region as a first position and extents, in the tensor's own axes.
+struct box {
+  position origin;
+  extents shape;
+};
+
+inline box box_of(const step_call& call, const image_axes& axes) {
+  box part{{}, call.output().shape};
+  const auto narrow = [&](dim role, interval range) {
+    if (axes[role] < 0) return;
+    part.origin[axes[role]] = range.begin;
+    part.shape[axes[role]] = range.size();
+  };
+  narrow(dim::c, call.wanted.channels.of(axes.pick(part.shape).c));
+  narrow(dim::n, call.wanted.items);
+  narrow(dim::h, call.wanted.rows);
+  return part;
+}
+
+/// A kernel derives from this, adds `run(call)`, and hides what does not suit it.
+struct kernel_base {
+  /// What the padding of an `input_band` holds.
+  static constexpr float padding = 0;
+
+  static index_t packed_bytes(const step_call& /*call*/) { return 0; }
+  /// Rearranges operand 1. It runs in `compile`, or before each run if the weights are inputs.
+  static void pack(const step_call& /*call*/, std::byte* /*packed*/) {}
+  /// For one thread and any region. It must not shrink as extents grow.
+  static index_t scratch_bytes(const step_call& /*call*/) { return 0; }
+};
+
+struct kernel_entry {
+  float padding;
+  index_t (*packed_bytes)(const step_call&);
+  void (*pack)(const step_call&, std::byte*);
+  index_t (*scratch_bytes)(const step_call&);
+  void (*run)(const step_call&);
+};
+
+template <class Kernel>
+inline constexpr kernel_entry entry_of{Kernel::padding, &Kernel::packed_bytes, &Kernel::pack,
+                                       &Kernel::scratch_bytes, &Kernel::run};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

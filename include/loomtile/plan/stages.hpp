@@ -1,0 +1,117 @@
+// Pass 7: chains steps into stages. Within a stage, each step passes its rows to the next through a
+// small rolling buffer, and only the last one's value is stored. A stage is one kernel.
+#pragma once
+
+#include "loomtile/plan/layouts.hpp"
+#include "loomtile/plan/problems.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Threads recompute the halo at each border between them, and it grows with every step.
+inline constexpr int max_stage_steps = 4;
+
+/// A step's place in its stage, and what the driver must know to hand it regions.
+struct staged_step {
+  int feeder = -1;  ///< the step whose rows it reads
+  int last = -1;    ///< of its stage, which runs in that step's turn
+  int depth = 1;    ///< steps up to and including this one
+  stored_because stored = stored_because::it_is_not;
+  image_axes axes{};
+  window_spec window;
+  window_spec pool;
+  int row_granule = 1;
+  index_t band_rows = 0;  ///< zero to fit the cache
+  unsigned parallel = 0;  ///< the axes that its stage may be shared out along; zero for any
+};
+
+template <int Count>
+struct stage_list {
+  staged_step of[Count];  ///< by step
+  bool has_chains = false;
+};
+
+/// Whether all that keeps a value stored is that its consumer slides a window over it.
+constexpr bool only_a_window_needs(stored_because cause) {
+  return cause == stored_because::feeds_core || cause == stored_because::pool_overlaps ||
+         cause == stored_because::pool_is_ragged || cause == stored_because::pool_suits_no_tile;
+}
+
+/// The first demand for fusion that was not met, or directive on a node that has no loops.
+template <int Count, int Size>
+constexpr message unmet_demand(const graph_view& graph, const resolved_directives<Size>& directives,
+                               const node_roles<Size>& roles, const step_list<Size>& steps,
+                               const stage_list<Count>& stages) {
+  for (int index = 0; index < Size; ++index) {
+    settings demanded = directives.of[index];
+    if (demanded.given == 0) continue;
+    const int number = steps.of[index].step;
+    const stored_because cause = roles.of[index].is_result ? stored_because::result
+                                 : number >= 0 && steps.steps[number].root == index
+                                     ? stages.of[number].stored
+                                     : stored_because::it_is_not;
+    if (demanded.is(setting::placement, placement::fuse) && cause != stored_because::it_is_not) {
+      return about(demanded.as_directive(setting::placement), graph[index])
+          .add({"it must be stored, because ", reason_for(cause), ". Drop the directive"});
+    }
+    demanded.clear(setting::placement);
+    if (roles.of[index].is_folded && demanded.given != 0) {
+      return {label_of(graph[index]).view(), " ", graph[index].type->shape,
+              " only changes strides, so it has no loops to schedule. Put the directive on the "
+              "operator next to it"};
+    }
+  }
+  return {};
+}
+
+template <class Target, int Count, int Size>
+constexpr stage_list<Count> plan_stages(const graph_view& graph,
+                                        const resolved_directives<Size>& directives,
+                                        const node_roles<Size>& roles, const step_list<Size>& steps,
+                                        const problem_list<Count>& problems,
+                                        const chosen_cores<Count, Size>& cores) {
+  stage_list<Count> stages;
+  for (int number = 0; number < Count; ++number) {
+    const step_problem& problem = problems.of[number];
+    const core_choice& choice = cores.of[number];
+    staged_step& step = stages.of[number];
+    step = {-1,
+            number,
+            1,
+            steps.of[steps.steps[number].root].stored,
+            image_axes_for(problem.form, problem.rank),
+            problem.window,
+            problem.pool,
+            choice.row_granule,
+            choice.band_rows,
+            choice.parallel};
+    if (problem.form != pattern::convolution && problem.form != pattern::pooling) continue;
+
+    const int input = graph[steps.steps[number].core].operands[0];
+    const int feeder = steps.of[input].step;
+    if (feeder < 0 || !only_a_window_needs(stages.of[feeder].stored) ||
+        roles.of[input].is_constant || problems.of[feeder].form == pattern::matrix_product) {
+      continue;
+    }
+    staged_step& before = stages.of[feeder];
+    const bool demanded = directives.of[input].is(setting::placement, placement::fuse) ||
+                          directives.everywhere.is(setting::placement, placement::fuse);
+    before.stored =
+        roles.of[input].uses > 1            ? stored_because::shared
+        : choice.core == core_kind::generic ? stored_because::generic_consumer
+        : before.depth == max_stage_steps   ? stored_because::stage_full
+        : demanded || Target::bands_pay({problems.of[feeder], cores.of[feeder]}, {problem, choice})
+            ? stored_because::it_is_not
+            : stored_because::bands_cost_more;
+    if (before.stored != stored_because::it_is_not) continue;
+
+    stages.has_chains = true;
+    step.feeder = feeder;
+    step.depth = before.depth + 1;
+    step.parallel |= before.parallel;
+    for (int inner = feeder; inner >= 0; inner = stages.of[inner].feeder)
+      stages.of[inner].last = number;
+  }
+  return stages;
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
