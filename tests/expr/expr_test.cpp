@@ -22,7 +22,7 @@ constexpr bool same(A /*a*/, B /*b*/) {
 
 template <class E>
 constexpr int node_count(E /*e*/) {
-  return E::size;
+  return E::size::value;
 }
 
 constexpr auto x = lt::input<"x", float, lt::dyn, 3, 8, 8>;
