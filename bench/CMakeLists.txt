@@ -1,25 +1,35 @@
-set(LOOMTILE_BENCH_SIDES "loomtile;unfused;onednn;eigen" CACHE STRING
-  "The sides to link into each row's program; a peer that is not installed is left out")
+set(LOOMTILE_BENCH_PEERS "onednn;ncnn;eigen" CACHE STRING
+  "The peers to link into the program; one that is not installed is left out")
+set(LOOMTILE_BENCH_NCNN_PYTHON "" CACHE FILEPATH "A Python that has the package ncnn")
+set(LOOMTILE_BENCH_REBUILT_SIDE "rebuilt" CACHE STRING "The name of row/rebuilt.cpp's side")
 
 loomtile_require_google_benchmark()
+find_package(Threads REQUIRED)
 
 # Neither the harness nor a peer includes the library, so a change to a kernel rebuilds neither.
-add_library(bench_harness STATIC
-  harness/measure.cpp harness/operands.cpp harness/peak.cpp harness/timing.cpp)
-target_include_directories(bench_harness PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(bench_harness PUBLIC loomtile_strict PRIVATE benchmark::benchmark)
-# The processor's peak must not depend on the optimisation level under test.
-set_source_files_properties(harness/peak.cpp PROPERTIES COMPILE_OPTIONS -O2)
+add_library(bench_headers INTERFACE)
+target_include_directories(bench_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(bench_headers INTERFACE loomtile_strict)
 
-set(peers "")
+add_library(bench_operands OBJECT harness/operands.cpp)
+target_link_libraries(bench_operands PUBLIC bench_headers)
+
+# It exports the harness to the modules that it loads.
+add_executable(bench_program main.cpp harness/child_process.cpp harness/cores.cpp
+  harness/measure.cpp harness/peak.cpp harness/side.cpp harness/timing.cpp)
+set_target_properties(bench_program PROPERTIES ENABLE_EXPORTS ON)
+target_include_directories(bench_program PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(bench_program PRIVATE
+  bench_operands benchmark::benchmark Threads::Threads ${CMAKE_DL_LIBS})
+
 function(add_peer name)
   add_library(peer_${name} OBJECT peers/${name}.cpp)
-  target_link_libraries(peer_${name} PRIVATE bench_harness ${ARGN})
+  target_link_libraries(peer_${name} PRIVATE bench_headers ${ARGN})
   target_compile_definitions(peer_${name} PRIVATE NDEBUG)
-  set(peers ${peers} peer_${name} PARENT_SCOPE)
+  target_link_libraries(bench_program PRIVATE peer_${name})
 endfunction()
 
-if("onednn" IN_LIST LOOMTILE_BENCH_SIDES)
+if("onednn" IN_LIST LOOMTILE_BENCH_PEERS)
   find_package(dnnl 3 CONFIG QUIET)
   if(dnnl_FOUND)
     add_peer(onednn DNNL::dnnl ${CMAKE_DL_LIBS})
@@ -29,7 +39,7 @@ if("onednn" IN_LIST LOOMTILE_BENCH_SIDES)
   endif()
 endif()
 
-if("eigen" IN_LIST LOOMTILE_BENCH_SIDES)
+if("eigen" IN_LIST LOOMTILE_BENCH_PEERS)
   find_package(Eigen3 CONFIG QUIET)
   if(Eigen3_FOUND)
     add_peer(eigen Eigen3::Eigen)
@@ -39,28 +49,59 @@ if("eigen" IN_LIST LOOMTILE_BENCH_SIDES)
   endif()
 endif()
 
-# Makes the programs bench_ROW and reference_ROW for each row in `header`. Further arguments go to
-# add_executable.
-function(add_rows header)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
-  set(declaration "^inline constexpr workload ([A-Za-z0-9_]+)")
-  file(STRINGS ${header} lines REGEX "${declaration}")
-  foreach(line IN LISTS lines)
-    string(REGEX REPLACE "${declaration}.*" "\\1" row "${line}")
-    add_executable(bench_${row} ${ARGN} row/main.cpp
-      "$<$<IN_LIST:loomtile,${LOOMTILE_BENCH_SIDES}>:row/fused.cpp>"
-      "$<$<IN_LIST:unfused,${LOOMTILE_BENCH_SIDES}>:row/unfused.cpp>")
-    target_link_libraries(bench_${row} PRIVATE bench_harness ${peers})
-    target_compile_definitions(bench_${row} PRIVATE LOOMTILE_BENCH_ROW=${row})
+if("ncnn" IN_LIST LOOMTILE_BENCH_PEERS AND LOOMTILE_BENCH_NCNN_PYTHON)
+  execute_process(COMMAND "${LOOMTILE_BENCH_NCNN_PYTHON}" -c "import ncnn; print(ncnn.__version__)"
+    OUTPUT_VARIABLE ncnn_version OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(ncnn_version)
+    add_peer(ncnn)
+    target_compile_definitions(peer_ncnn PRIVATE "LOOMTILE_NCNN_VERSION=\"${ncnn_version}\""
+      "LOOMTILE_NCNN_PYTHON=\"${LOOMTILE_BENCH_NCNN_PYTHON}\""
+      "LOOMTILE_NCNN_CHILD=\"${CMAKE_CURRENT_SOURCE_DIR}/peers/ncnn_child.py\"")
+  endif()
+endif()
 
-    add_executable(reference_${row} ${ARGN} row/reference.cpp)
-    target_link_libraries(reference_${row} PRIVATE bench_harness)
-    target_compile_definitions(reference_${row} PRIVATE LOOMTILE_BENCH_ROW=${row})
+# A module keeps its symbols to itself, so its instantiations cannot merge with another module's.
+add_library(bench_row INTERFACE)
+target_link_libraries(bench_row INTERFACE bench_headers)
+target_compile_options(bench_row INTERFACE -fPIC -fvisibility=hidden -fvisibility-inlines-hidden)
+target_link_options(bench_row INTERFACE "$<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic>"
+  "$<$<PLATFORM_ID:Darwin>:LINKER:-undefined,dynamic_lookup>")
+set_source_files_properties(row/rebuilt.cpp PROPERTIES
+  COMPILE_DEFINITIONS "LOOMTILE_BENCH_REBUILT_SIDE=\"${LOOMTILE_BENCH_REBUILT_SIDE}\"")
+
+# Not the library's own headers, or timing one row after an edit would wait for this first.
+loomtile_add_precompiled_headers(bench_precompiled LINK bench_row
+  HEADERS <algorithm> <array> <atomic> <chrono> <cmath> <functional> <memory> <optional> <span>
+          <sstream> <string> <thread> <tuple> <vector> <xsimd/xsimd.hpp>)
+
+# Makes the program reference_ROW, and the modules fused_ROW.so and so on, all built on demand.
+function(add_row row)
+  add_executable(reference_${row} EXCLUDE_FROM_ALL)
+  target_link_libraries(reference_${row} PRIVATE bench_operands)
+  foreach(kind IN ITEMS reference fused unfused dyn tenfold rebuilt)
+    if(NOT TARGET ${kind}_${row})
+      add_library(${kind}_${row} MODULE EXCLUDE_FROM_ALL)
+      set_target_properties(${kind}_${row} PROPERTIES PREFIX "" SUFFIX .so)
+    endif()
+    target_sources(${kind}_${row} PRIVATE row/${kind}.cpp)
+    target_link_libraries(${kind}_${row} PRIVATE bench_row)
+    target_compile_definitions(${kind}_${row} PRIVATE LOOMTILE_BENCH_ROW=${row})
+    loomtile_use_precompiled_headers(${kind}_${row} bench_precompiled)
   endforeach()
 endfunction()
 
-add_rows(workloads.hpp)
-add_rows(between.hpp EXCLUDE_FROM_ALL)
+set(rows_by_name "")
+set(declaration "^inline constexpr workload ([A-Za-z0-9_]+)")
+foreach(header IN ITEMS workloads.hpp between.hpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(STRINGS ${header} lines REGEX "${declaration}")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "${declaration}.*" "\\1" row "${line}")
+    add_row(${row})
+    string(APPEND rows_by_name "{\"${row}\", bench::rows::${row}},\n")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT rows_by_name.inc CONTENT "${rows_by_name}")
 
 # `tools/dev build-cost` calls the compilers itself. This holds its sources to our warnings.
 file(GLOB build_cost_sources CONFIGURE_DEPENDS build_cost/*.cpp)

@@ -80,6 +80,13 @@ class workload {
     return result;
   }
 
+  /// The same layers on another batch or image size.
+  constexpr workload with_input(shape other) const {
+    workload result(other);
+    for (const layer& each : layers()) result = result.then(each, each.output.c);
+    return result;
+  }
+
   constexpr std::span<const layer> layers() const { return {layers_, count_}; }
   constexpr shape input() const { return input_; }
   constexpr shape output() const { return count_ == 0 ? input_ : layers_[count_ - 1].output; }

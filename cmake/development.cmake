@@ -4,7 +4,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 find_program(LOOMTILE_CCACHE ccache)
 if(LOOMTILE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${LOOMTILE_CCACHE}")
+  # Without these settings and flags ccache passes over whatever uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
+    CCACHE_SLOPPINESS=pch_defines,time_macros "${LOOMTILE_CCACHE}")
+  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>"
+    "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
 # The library with the warnings that all of our code is held to.
@@ -12,3 +16,21 @@ add_library(loomtile_strict INTERFACE)
 target_link_libraries(loomtile_strict INTERFACE loomtile::loomtile)
 target_compile_options(loomtile_strict INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
+
+# CMake's prologue would make system headers of ours, and so silence their warnings.
+set(CMAKE_PCH_PROLOGUE "")
+
+# Precompiles HEADERS with the flags that LINK brings. A target that uses them must have the same.
+function(loomtile_add_precompiled_headers name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK;HEADERS")
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+  target_link_libraries(${name} PRIVATE ${arg_LINK})
+  target_precompile_headers(${name} PRIVATE ${arg_HEADERS})
+endfunction()
+
+function(loomtile_use_precompiled_headers target precompiled)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM ${precompiled})
+  endif()
+endfunction()

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "harness/cores.hpp"
 #include "harness/peak.hpp"
 #include "harness/side.hpp"
 #include "harness/timing.hpp"
@@ -51,8 +52,7 @@ std::vector<float> read_floats(const std::string& path, std::size_t count) {
 
 /// Runs twice, so that a side which leans on fresh memory is caught too.
 void check(const entrant& each, const std::vector<float>& expected) {
-  each.way.ready->run();
-  each.way.ready->run();
+  each.way.ready->take_turn({.timed = 2});
   const std::vector<float> actual = each.way.ready->planar_output();
   const std::string who = each.side_name + " (" + each.way.name + ")";
   if (actual.size() != expected.size()) throw std::runtime_error(who + " gives the wrong size");
@@ -86,14 +86,14 @@ std::string json(const std::optional<Number>& number) {
   return number ? std::to_string(*number) : "null";
 }
 
-void print_record(const workload& row, const std::vector<entrant>& entrants, const timings& times,
-                  double peak_gflops) {
+void print_record(const workload& row, const std::vector<side>& sides,
+                  const std::vector<entrant>& entrants, const timings& times, double peak_gflops) {
   const instruction_set isa = this_instruction_set(row.target());
   std::cout << R"({"instruction_set": )" << json(isa.name) << R"(, "target": )" << json(isa.target)
             << R"(, "multiply_adds": )" << row.multiply_adds() << R"(, "peak_gflops": )"
             << peak_gflops << R"(, "rounds": )" << times.rounds << R"(, "versions": {)";
   const char* separator = "";
-  for (const side& each : entered_sides()) {
+  for (const side& each : sides) {
     std::cout << separator << json(each.name) << ": " << json(each.version);
     separator = ", ";
   }
@@ -102,45 +102,46 @@ void print_record(const workload& row, const std::vector<entrant>& entrants, con
     const auto& [side_name, way] = entrants[i];
     std::cout << (i == 0 ? "\n" : ",\n") << R"(  {"side": )" << json(side_name) << R"(, "name": )"
               << json(way.name) << R"(, "microseconds": )" << times.median_microseconds[i]
-              << R"(, "workspace_bytes": )" << json(way.ready->workspace_bytes())
-              << R"(, "explanation": )" << json(way.ready->explanation()) << '}';
+              << R"(, "relative_size": )" << way.relative_size << R"(, "workspace_bytes": )"
+              << json(way.ready->workspace_bytes()) << R"(, "explanation": )"
+              << json(way.ready->explanation()) << '}';
   }
   std::cout << "]}\n";
 }
 
-void measure(const workload& row, const std::string& expected_path, double seconds) {
-  if (entered_sides().empty()) throw std::runtime_error("none of the chosen sides is installed");
+std::vector<side> sides_named(const std::vector<std::string>& names) {
+  std::vector<side> sides;
+  for (const side& each : entered_sides()) {
+    if (std::find(names.begin(), names.end(), each.name) != names.end()) sides.push_back(each);
+  }
+  if (sides.empty()) throw std::runtime_error("none of the chosen sides is installed");
+  return sides;
+}
+
+}  // namespace
+
+void measure(const workload& row, const std::vector<std::string>& side_names,
+             const std::string& expected_path, double seconds) {
+  const std::vector<side> sides = sides_named(side_names);
   pin_to_one_core();
   const std::vector<float> expected = read_floats(expected_path, row.output().size());
   const operands data = make_operands(row);
 
   std::vector<entrant> entrants;
-  std::vector<std::function<void()>> tasks;
-  for (const side& each : entered_sides()) {
+  std::vector<timed_task> tasks;
+  for (const side& each : sides) {
     for (variant& way : each.prepare(row, data)) {
-      tasks.emplace_back([ready = way.ready.get()] { ready->run(); });
+      tasks.emplace_back([ready = way.ready.get()](turn calls) { return ready->take_turn(calls); });
+      const std::vector<float> own_expected = std::move(way.expected);
       entrants.push_back({each.name, std::move(way)});
-      check(entrants.back(), expected);
+      check(entrants.back(), own_expected.empty() ? expected : own_expected);
     }
   }
 
-  tasks.emplace_back(run_peak_loop);
+  tasks.emplace_back([](turn calls) { return time_calls(calls, run_peak_loop); });
   const timings times = time_alternately(tasks, seconds);
   const double peak_flops = 2 * static_cast<double>(run_peak_loop());
-  print_record(row, entrants, times, peak_flops / times.median_microseconds.back() / 1e3);
-}
-
-}  // namespace
-
-int measure_row(const workload& row, int argc, char** argv) {
-  try {
-    if (argc != 3) throw std::runtime_error("takes EXPECTED_FILE SECONDS; use tools/dev bench");
-    measure(row, argv[1], std::stod(argv[2]));
-    return 0;
-  } catch (const std::exception& fault) {
-    std::cerr << argv[0] << ": " << fault.what() << '\n';
-    return 1;
-  }
+  print_record(row, sides, entrants, times, peak_flops / times.median_microseconds.back() / 1e3);
 }
 
 }  // namespace bench

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "workload.hpp"
 
 namespace bench {
 
-/// The body of a row's program, which takes `EXPECTED_FILE SECONDS`. Checks every linked side
-/// against the file, times them, and prints the JSON that tools/devtools/bench_report.py reads.
-int measure_row(const workload& row, int argc, char** argv);
+/// Checks those of the named sides that have entered against the file, times them, and prints the
+/// JSON that tools/devtools/bench_results.py reads.
+void measure(const workload& row, const std::vector<std::string>& side_names,
+             const std::string& expected_path, double seconds);
 
 }  // namespace bench

@@ -8,17 +8,22 @@
 #include <vector>
 
 #include "harness/operands.hpp"
+#include "harness/timing.hpp"
 #include "workload.hpp"
 
 namespace bench {
 
-/// A row, ready to run on one thread: its weights are packed and its input is in place.
+/// A row, ready to run: its weights are packed and its input is in place.
 class runner {
  public:
   virtual ~runner() = default;
 
-  /// The only call that is timed.
   virtual void run() = 0;
+
+  /// The seconds that the turn's timed calls take. Override it to keep other work off the clock.
+  virtual double take_turn(turn calls) {
+    return time_calls(calls, [this] { run(); });
+  }
 
   /// The last run's result as N, C, H, W.
   virtual std::vector<float> planar_output() = 0;
@@ -31,6 +36,8 @@ class runner {
 struct variant {
   std::string name;
   std::unique_ptr<runner> ready;
+  double relative_size = 1;       ///< its multiply-adds over the row's
+  std::vector<float> expected{};  ///< its own, where its size is not the row's
 };
 
 struct side {
@@ -39,17 +46,14 @@ struct side {
   std::vector<variant> (*prepare)(const workload&, const operands&);
 };
 
-/// The sides that were linked into this program.
-inline std::vector<side>& entered_sides() {
-  static std::vector<side> sides;
-  return sides;
-}
+/// The sides that were linked into this program, or loaded by it.
+const std::vector<side>& entered_sides();
 
 /// Returns true, so that it can initialise a variable at namespace scope.
-inline bool enter_side(const side& entrant) {
-  entered_sides().push_back(entrant);
-  return true;
-}
+bool enter_side(const side& entrant);
+
+/// Loads a shared module, whose sides enter themselves.
+void load_sides(const std::string& module_path);
 
 inline std::string dotted_version(int major, int minor, int patch) {
   return std::to_string(major) + '.' + std::to_string(minor) + '.' + std::to_string(patch);

@@ -3,14 +3,8 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <string>
-#include <system_error>
-
-#if defined(__linux__)
-#include <sched.h>
-#endif
 
 namespace bench {
 namespace {
@@ -23,29 +17,23 @@ constexpr int min_rounds = 5;
 // The other tasks' turns empty the caches. Refilling them is a small part of a call this long.
 constexpr double long_call_seconds = 0.02;
 
-double seconds_since(clock::time_point start) {
-  return std::chrono::duration<double>(clock::now() - start).count();
+double estimate_call_seconds(const timed_task& task) {
+  for (int calls = 1;; calls *= 2) {
+    const double seconds = task({.timed = calls});
+    if (seconds >= turn_seconds / 2) return seconds / calls;
+  }
 }
 
-double estimate_call_seconds(const std::function<void()>& task) {
-  const auto start = clock::now();
-  int calls = 0;
-  do {
-    task();
-    ++calls;
-  } while (seconds_since(start) < turn_seconds);
-  return seconds_since(start) / calls;
-}
-
-void register_turn(const std::function<void()>& task, std::size_t index) {
+void register_turn(const timed_task& task, std::size_t index) {
   const double call_seconds = estimate_call_seconds(task);
-  const auto turn = [&task, call_seconds](benchmark::State& state) {
-    if (call_seconds < long_call_seconds) task();
-    for ([[maybe_unused]] const auto iteration : state) task();
+  const turn calls{.warm_up = call_seconds < long_call_seconds ? 1 : 0,
+                   .timed = std::max(1, static_cast<int>(turn_seconds / call_seconds))};
+  const auto take_turn = [&task, calls](benchmark::State& state) {
+    while (state.KeepRunningBatch(calls.timed)) state.SetIterationTime(task(calls));
   };
-  benchmark::RegisterBenchmark(std::to_string(index).c_str(), turn)
-      ->Iterations(std::max(1, static_cast<int>(turn_seconds / call_seconds)))
-      ->UseRealTime()
+  benchmark::RegisterBenchmark(std::to_string(index).c_str(), take_turn)
+      ->Iterations(calls.timed)
+      ->UseManualTime()
       ->Unit(benchmark::kMicrosecond);
 }
 
@@ -76,18 +64,7 @@ class turn_collector : public benchmark::BenchmarkReporter {
 
 }  // namespace
 
-void pin_to_one_core() {
-#if defined(__linux__)
-  cpu_set_t cores;
-  CPU_ZERO(&cores);
-  CPU_SET(static_cast<std::size_t>(sched_getcpu()), &cores);
-  if (sched_setaffinity(0, sizeof cores, &cores) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot pin the thread");
-  }
-#endif
-}
-
-timings time_alternately(std::span<const std::function<void()>> tasks, double seconds) {
+timings time_alternately(std::span<const timed_task> tasks, double seconds) {
   const auto start = clock::now();
   for (std::size_t index = 0; index < tasks.size(); ++index) register_turn(tasks[index], index);
   turn_collector collector(tasks.size());

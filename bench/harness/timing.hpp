@@ -1,6 +1,7 @@
 // Timing that is fair on a noisy machine.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <span>
 #include <vector>
@@ -12,11 +13,28 @@ struct timings {
   int rounds = 0;
 };
 
-/// Keeps this thread on the core that it is on. Does nothing outside Linux.
-void pin_to_one_core();
+/// The calls that a task makes before the next one has the core.
+struct turn {
+  int warm_up = 0;
+  int timed = 1;
+};
+
+/// Takes a turn, and returns the seconds that its timed calls took.
+using timed_task = std::function<double(turn)>;
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double time_calls(turn calls, const auto& call) {
+  for (int count = 0; count < calls.warm_up; ++count) call();
+  const auto start = std::chrono::steady_clock::now();
+  for (int count = 0; count < calls.timed; ++count) call();
+  return seconds_since(start);
+}
 
 /// Gives each task a few milliseconds in turn, round after round, so that a slow spell falls on all
 /// of them alike. Takes about `seconds`, or five rounds where those take longer.
-timings time_alternately(std::span<const std::function<void()>> tasks, double seconds);
+timings time_alternately(std::span<const timed_task> tasks, double seconds);
 
 }  // namespace bench

@@ -14,6 +14,13 @@ namespace lt = loomtile;
 
 enum class layout : std::uint8_t { nchw, nhwc };
 
+/// The layouts at the two ends, and the input's extents as the expression declares them.
+struct form {
+  layout in = layout::nchw;
+  layout out = layout::nchw;
+  shape declared = this_row.input();
+};
+
 inline constexpr std::size_t layer_count = this_row.layers().size();
 
 template <std::size_t Index>
@@ -53,24 +60,24 @@ constexpr auto apply_layers(auto x) {
   }
 }
 
-template <layout In>
+template <form Form>
 constexpr auto input_leaf() {
-  constexpr shape in = this_row.input();
-  if constexpr (In == layout::nchw) {
+  constexpr shape in = Form.declared;
+  if constexpr (Form.in == layout::nchw) {
     return lt::input<"x", float, in.n, in.c, in.h, in.w>;
   } else {
     return lt::input<"x", float, in.n, in.h, in.w, in.c>;
   }
 }
 
-template <layout In, layout Out>
+template <form Form>
 constexpr auto row_expression() {
-  if constexpr (Out == layout::nhwc) {
-    return row_expression<In, layout::nchw>() | lt::to_nhwc();
-  } else if constexpr (In == layout::nhwc) {
-    return apply_layers(input_leaf<In>() | lt::from_nhwc());
+  if constexpr (Form.out == layout::nhwc) {
+    return row_expression<form{Form.in, layout::nchw, Form.declared}>() | lt::to_nhwc();
+  } else if constexpr (Form.in == layout::nhwc) {
+    return apply_layers(input_leaf<Form>() | lt::from_nhwc());
   } else {
-    return apply_layers(input_leaf<In>());
+    return apply_layers(input_leaf<Form>());
   }
 }
 

@@ -1,4 +1,4 @@
-// This row on loomtile's CPU target, with each layout at its two ends.
+// This row on loomtile's CPU target.
 #pragma once
 
 #include <algorithm>
@@ -11,24 +11,30 @@
 
 namespace bench {
 
-template <layout In, layout Out, class Pipeline>
-class loomtile_runner final : public runner {
+template <form Form, class Pipeline>
+class loomtile_runner : public runner {
  public:
-  loomtile_runner(Pipeline net, const operands& data) : net_(std::move(net)) {
+  loomtile_runner(Pipeline net, const workload& row, const operands& data)
+      : net_(std::move(net)),
+        output_shape_(row.output()),
+        input_(stored_extents(row.input(), Form.in)),
+        output_(stored_extents(row.output(), Form.out)) {
     const std::vector<float> values =
-        In == layout::nchw ? data.input : to_channels_last(data.input, this_row.input());
+        Form.in == layout::nchw ? data.input : to_channels_last(data.input, row.input());
     std::copy(values.begin(), values.end(), input_.begin());
   }
 
-  void run() override {
-    constexpr auto x = input_leaf<In>();
-    constexpr auto y = row_expression<In, Out>();
-    net_.run(x = input_, y = output_);
+  void run() override { run_on(); }
+
+  void run_on(const auto&... executor) {
+    constexpr auto x = input_leaf<Form>();
+    constexpr auto y = row_expression<Form>();
+    net_.run(executor..., x = input_, y = output_);
   }
 
   std::vector<float> planar_output() override {
     const std::vector<float> values(output_.begin(), output_.end());
-    return Out == layout::nchw ? values : to_planar(values, this_row.output());
+    return Form.out == layout::nchw ? values : to_planar(values, output_shape_);
   }
 
   std::optional<std::int64_t> workspace_bytes() const override {
@@ -48,23 +54,39 @@ class loomtile_runner final : public runner {
   }
 
   Pipeline net_;
-  lt::tensor<float> input_{stored_extents(this_row.input(), In)};
-  lt::tensor<float> output_{stored_extents(this_row.output(), Out)};
+  shape output_shape_;
+  lt::tensor<float> input_;
+  lt::tensor<float> output_;
 };
 
-template <layout In, layout Out>
-std::unique_ptr<runner> make_runner(const operands& data, auto... schedule) {
-  auto net = compile_with(data, row_expression<In, Out>(), lt::target::cpu, schedule...);
-  return std::make_unique<loomtile_runner<In, Out, decltype(net)>>(std::move(net), data);
+template <form Form>
+auto make_runner(const workload& row, const operands& data, auto... schedule) {
+  auto net = compile_with(data, row_expression<Form>(), lt::target::cpu, schedule...);
+  return std::make_unique<loomtile_runner<Form, decltype(net)>>(std::move(net), row, data);
 }
 
-/// The variants under a schedule, or under the empty one if none is given.
-std::vector<variant> loomtile_variants(const operands& data, auto... schedule) {
+inline std::string name_of(form ends) {
+  return std::string(ends.in == layout::nchw ? "nchw>" : "nhwc>") +
+         (ends.out == layout::nchw ? "nchw" : "nhwc");
+}
+
+template <form... Forms>
+std::vector<variant> variants_of(const workload& row, const operands& data, auto... schedule) {
   std::vector<variant> variants;
-  variants.push_back({"nchw>nchw", make_runner<layout::nchw, layout::nchw>(data, schedule...)});
-  variants.push_back({"nchw>nhwc", make_runner<layout::nchw, layout::nhwc>(data, schedule...)});
-  variants.push_back({"nhwc>nhwc", make_runner<layout::nhwc, layout::nhwc>(data, schedule...)});
+  (variants.push_back({name_of(Forms), make_runner<Forms>(row, data, schedule...)}), ...);
   return variants;
+}
+
+std::vector<variant> variants_of_each_layout(const workload& row, const operands& data,
+                                             auto... schedule) {
+  using enum layout;
+  return variants_of<form{nchw, nchw}, form{nchw, nhwc}, form{nhwc, nhwc}>(row, data, schedule...);
+}
+
+/// The one pair of layouts in which loomtile is compared with itself: each is slow to compile.
+constexpr form compared_form(shape declared = this_row.input()) {
+  if (this_row.input().c >= 8) return {layout::nhwc, layout::nhwc, declared};
+  return {layout::nchw, this_row.output().c < 32 ? layout::nchw : layout::nhwc, declared};
 }
 
 inline std::string loomtile_version() {

@@ -10,7 +10,7 @@ int main(int argc, char** argv) {
     std::cerr << argv[0] << ": takes OUTPUT_FILE; use tools/dev bench\n";
     return 1;
   }
-  constexpr auto x = bench::input_leaf<bench::layout::nchw>();
+  constexpr auto x = bench::input_leaf<bench::form{}>();
   const bench::operands data = bench::make_operands(bench::this_row);
   auto net = bench::compile_with(data, bench::apply_layers(x), loomtile::target::reference);
   const auto expected = net(x = data.input);

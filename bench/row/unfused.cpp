@@ -4,8 +4,8 @@
 namespace bench {
 namespace {
 
-std::vector<variant> prepare(const workload&, const operands& data) {
-  return loomtile_variants(data, lt::everywhere(lt::materialize));
+std::vector<variant> prepare(const workload& row, const operands& data) {
+  return variants_of_each_layout(row, data, lt::everywhere(lt::materialize));
 }
 
 const bool entered = enter_side({"unfused", loomtile_version(), prepare});

@@ -1,4 +1,4 @@
-"""`tools/dev bench`: builds one program for each row, and runs them in turn."""
+"""`tools/dev bench`: builds the sides of each row, and times the rows in turn."""
 
 import argparse
 import hashlib
@@ -7,11 +7,9 @@ import re
 import shutil
 from pathlib import Path
 
-from devtools import bench_report, cmake, packages
-from devtools.bench_report import Row
-from devtools.shell import CACHE, ROOT, DevError, output_of, run, say
-
-SIDES = ("loomtile", "unfused", "onednn", "eigen")
+from devtools import bench_report, bench_results, bench_sides, cmake, packages
+from devtools.bench_results import Row
+from devtools.shell import CACHE, ROOT, Command, DevError, output_of, run, say
 
 # What a row's expected output depends on. The kernels and the planner are not among these.
 REFERENCE_SOURCES = (
@@ -29,49 +27,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("names", nargs="*", metavar="NAME", help="rows to run (default: all of the main list)")
     add("--between", action="store_true", help="run the shapes between the rows")
     add("--json", type=Path, metavar="FILE", help="write the results to this file too")
-    add("--sides", default=",".join(SIDES), help="what to build and time (default: %(default)s)")
+    add(
+        "--sides",
+        default=",".join(bench_sides.DEFAULT),
+        help=f"what to build and time: all, or some of {','.join(bench_sides.ALL)} "
+        "(default: %(default)s)",
+    )
     add("--seconds", type=float, default=2.0, help="time for each row (default: %(default)s)")
     add("--explain", action="store_true", help="show every variant's time, and the winners' plans")
-    add("--compiler", default=packages.GCC.command, help="default: %(default)s")
-    add("-O", dest="level", default="2", choices=("1", "2", "3", "s"), help="default: -O2")
-    add("--xsimd", type=Path, metavar="DIR", help="use the xsimd in DIR/include")
+    add("--markdown", action="store_true", help="print the tables in Markdown")
     add("--build-only", action="store_true", help="build, and time nothing")
 
 
 def run_benchmarks(options: argparse.Namespace) -> None:
     names = select_rows(options.names, between=options.between)
-    sides = options.sides.split(",")
-    if unknown := [side for side in sides if side not in SIDES]:
-        raise DevError(f"no side is named '{unknown[0]}'; there are: {', '.join(SIDES)}")
+    sides = bench_sides.select(options.sides)
     if not 0 < options.seconds <= 3600:
         raise DevError("--seconds must be above 0, and at most 3600")
     if options.json and not options.json.parent.is_dir():
         raise DevError(f"--json: {options.json.parent} is not a folder")
 
-    folder = configure(options, sides)
-    if options.build_only:
-        programs = [f"{kind}_{name}" for name in names for kind in ("bench", "reference")]
-        cmake.build(folder, [*programs, "build_cost_sources"])
-        return
-
+    main_build = bench_sides.configure_main(sides)
+    other_builds = bench_sides.configure_rebuilt(sides)
     expected = expected_outputs(names)
-    references = [f"reference_{name}" for name in names if not expected[name].exists()]
-    cmake.build(folder, [*(f"bench_{name}" for name in names), *references])
+    targets = ["bench_program", *main_build.targets(names)]
+    targets += [f"reference_{name}" for name in names if not expected[name].exists()]
+    cmake.build(main_build.folder, targets + (["build_cost_sources"] if options.build_only else []))
+    for build in other_builds:
+        cmake.build(build.folder, build.targets(names))
+    if options.build_only:
+        return
 
     rows = []
     for name in names:
+        modules = [path for build in (main_build, *other_builds) for path in build.modules(name)]
+        arguments = [str(options.seconds), *sides, *map(str, modules)]
         try:
-            rows.append(measure(folder / "bench", name, expected[name], options.seconds))
+            rows.append(measure(main_build.folder / "bench", name, expected[name], arguments))
         except DevError as error:
             expected[name].unlink(missing_ok=True)  # the fault may have been the reference's
             say(str(error))
     if rows:
-        context = bench_report.describe_run(rows[0], options.compiler, f"-O{options.level}", sides)
+        context = bench_results.describe_run(rows[0], packages.GCC.command, sides)
+        if options.json:
+            bench_results.write_json(options.json, context, rows)
         if options.explain:
             bench_report.print_explanations(rows)
-        bench_report.print_results(context, rows, sides)
-        if options.json:
-            bench_report.write_json(options.json, context, rows)
+        bench_report.print_results(context, rows, markdown=options.markdown)
     if failed := [name for name in names if all(row.name != name for row in rows)]:
         raise DevError(f"these rows failed: {' '.join(failed)}")
 
@@ -90,36 +92,6 @@ def select_rows(names: list[str], *, between: bool) -> list[str]:
     return list(dict.fromkeys(names + (between_rows if between else []))) or main_rows
 
 
-def configure(options: argparse.Namespace, sides: list[str]) -> Path:
-    """Each choice of compiler, level and xsimd has its own folder, so a switch rebuilds nothing."""
-    compilers = [
-        need for need in (packages.GCC, packages.CLANG) if need.command == options.compiler
-    ]
-    if not compilers and not shutil.which(options.compiler):
-        raise DevError(f"--compiler: {options.compiler} is not a program")
-    definitions = [
-        f"-DCMAKE_CXX_COMPILER={options.compiler}",
-        f"-DCMAKE_CXX_FLAGS_RELEASE=-O{options.level}",
-        f"-DLOOMTILE_BENCH_SIDES={';'.join(sides)}",
-    ]
-    suffix = "" if options.compiler == packages.GCC.command else f"-{Path(options.compiler).name}"
-    suffix += "" if options.level == "2" else f"-O{options.level}"
-    libraries = [packages.GOOGLE_BENCHMARK, *([packages.EIGEN] if "eigen" in sides else [])]
-    if options.xsimd:
-        xsimd = options.xsimd.resolve()
-        if not (xsimd / "include" / packages.XSIMD.header).exists():
-            raise DevError(f"--xsimd: there is no include/{packages.XSIMD.header} in {xsimd}")
-        definitions.append("-DCMAKE_DISABLE_FIND_PACKAGE_xsimd=ON")
-        definitions.append(f"-DFETCHCONTENT_SOURCE_DIR_XSIMD={xsimd}")
-        suffix += f"-{xsimd.name}"
-    else:
-        libraries.append(packages.XSIMD)
-
-    packages.require(*compilers, *packages.BUILD_TOOLS, *libraries)
-    definitions += packages.onednn_definitions(download="onednn" in sides)
-    return cmake.configure("bench", definitions, suffix=suffix)
-
-
 def expected_outputs(names: list[str]) -> dict[str, Path]:
     """Where each row's reference output is kept: plain loops take far longer than the timing."""
     digest = hashlib.sha256()
@@ -133,12 +105,12 @@ def expected_outputs(names: list[str]) -> dict[str, Path]:
     return {name: current / f"{name}.f32" for name in names}
 
 
-def measure(programs: Path, name: str, expected: Path, seconds: float) -> Row:
+def measure(programs: Path, name: str, expected: Path, arguments: Command) -> Row:
     if not expected.exists():
         say(f"Running {name} on the reference target, once")
         partial = expected.with_suffix(".partial")
         run([programs / f"reference_{name}", partial])
         partial.rename(expected)
     say(f"Timing {name}")
-    record = json.loads(output_of([programs / f"bench_{name}", expected, str(seconds)]))
-    return Row.from_record(name, record)
+    record = json.loads(output_of([programs / "bench_program", name, expected, *arguments]))
+    return Row.from_record(record | {"name": name, "is_between": name in rows_in("between.hpp")})

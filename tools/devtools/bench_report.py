@@ -1,110 +1,17 @@
-"""The results of `tools/dev bench`, as a table and as JSON."""
+"""The results of `tools/dev bench` as tables, plain or in Markdown."""
 
-from __future__ import annotations
-
-import json
-import platform
-import re
 import statistics
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
 
-from devtools.shell import output_of, print_table
+from devtools.bench_results import ABSENT, Context, Row, Variant, geometric_mean
+from devtools.bench_sides import DEFAULT, PEERS, REBUILT
+from devtools.shell import print_table
 
-PLAIN_LAYOUT = "nchw>nchw"
-ABSENT = "absent"
+TEXT_COLUMNS = 2
+VERDICTS = {True: "yes", False: "NO", None: "-"}
+RATIO_PEERS = ("onednn", "ncnn")
+VERSIONED_SIDES = ("loomtile", *PEERS, *REBUILT)
 
-
-@dataclass(frozen=True)
-class Variant:
-    """One way in which one side runs a row."""
-
-    side: str
-    name: str
-    microseconds: float
-    workspace_bytes: int | None
-    explanation: str
-
-
-@dataclass(frozen=True)
-class Row:
-    """What a row's program reports."""
-
-    name: str
-    instruction_set: str
-    target: float | None
-    multiply_adds: int
-    peak_gflops: float
-    rounds: int
-    versions: dict[str, str]
-    variants: list[Variant]
-
-    @staticmethod
-    def from_record(name: str, record: dict[str, Any]) -> Row:
-        variants = [Variant(**variant) for variant in record["variants"]]
-        return Row(name=name, **{**record, "variants": variants})
-
-    def best(self, side: str) -> Variant | None:
-        variants = [variant for variant in self.variants if variant.side == side]
-        return min(variants, key=lambda variant: variant.microseconds, default=None)
-
-    def winners(self) -> list[Variant]:
-        return [variant for variant in self.variants if variant is self.best(variant.side)]
-
-    def microseconds(self, side: str) -> float | None:
-        best = self.best(side)
-        return best.microseconds if best else None
-
-    def plain_microseconds(self) -> float | None:
-        """loomtile's time with N, C, H, W at both ends."""
-        times = {(variant.side, variant.name): variant.microseconds for variant in self.variants}
-        return times.get(("loomtile", PLAIN_LAYOUT))
-
-    def speedup(self) -> float | None:
-        ours, theirs = self.microseconds("loomtile"), self.microseconds("onednn")
-        return theirs / ours if ours and theirs else None
-
-    def share_of_peak(self, side: str) -> float | None:
-        """Counts a direct convolution's multiply-adds, so a method that needs fewer can pass 1."""
-        time = self.microseconds(side)
-        return 2 * self.multiply_adds / (time * 1e3) / self.peak_gflops if time else None
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a run's figures depend on."""
-
-    processor: str
-    instruction_set: str
-    compiler: str
-    flags: str
-    versions: dict[str, str]
-
-
-def describe_run(row: Row, compiler: str, optimisation: str, sides: list[str]) -> Context:
-    return Context(
-        processor=processor_name(),
-        instruction_set=row.instruction_set,
-        compiler=output_of([compiler, "--version"]).splitlines()[0],
-        flags=f"{optimisation} -march=native",
-        versions={side: row.versions.get(side, ABSENT) for side in sides},
-    )
-
-
-def processor_name() -> str:
-    """With family and model, because a virtual machine often hides the rest."""
-    cpuinfo = Path("/proc/cpuinfo")
-    text = cpuinfo.read_text() if cpuinfo.exists() else ""
-    fields = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", text, re.MULTILINE))
-    if len(fields) < 3:
-        return platform.processor() or platform.machine()
-    return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
-
-
-def geometric_mean(values: list[float | None]) -> float | None:
-    known = [value for value in values if value]
-    return statistics.geometric_mean(known) if known else None
+Cells = dict[str, str]
 
 
 def show(value: float | None, form: str) -> str:
@@ -115,42 +22,78 @@ def show_time(microseconds: float | None) -> str:
     return show(microseconds, ",.2f" if microseconds and microseconds < 100 else ",.0f")
 
 
-def cells_of(row: Row, other_sides: list[str]) -> dict[str, str]:
-    ours, speedup = row.best("loomtile"), row.speedup()
+def show_workspace(variant: Variant | None) -> str:
+    return show(variant.workspace_bytes if variant else None, ",")
+
+
+def peer_cells(row: Row, sides: list[str]) -> Cells:
+    ours = row.best("loomtile")
     cells = {
         "row": row.name,
         "layout": ours.name if ours else "-",
         "loomtile": show_time(row.microseconds("loomtile")),
         "nchw": show_time(row.plain_microseconds()),
     }
-    for side in other_sides:
+    for side in sides:
         cells[side] = show_time(row.microseconds(side)) if side in row.versions else ABSENT
+    for peer in RATIO_PEERS:
+        cells[f"{peer}/ours"] = show(row.speedup(peer), ".2f")
     return cells | {
-        "onednn/ours": show(speedup, ".2f"),
         "target": show(row.target, ".2f"),
-        "met": ("yes" if speedup >= row.target else "NO") if speedup and row.target else "-",
+        "met": VERDICTS[row.is_met()],
         "of peak": show(row.share_of_peak("loomtile"), ".0%"),
         "onednn's": show(row.share_of_peak("onednn"), ".0%"),
-        "workspace": show(ours.workspace_bytes if ours else None, ","),
+        "workspace": show_workspace(ours),
     }
 
 
-def print_results(context: Context, rows: list[Row], sides: list[str]) -> None:
-    peak = statistics.median(row.peak_gflops for row in rows)
-    print(f"{context.processor}, {context.instruction_set}, peak {peak:.1f} GFLOP/s a core")
-    print(f"{context.compiler}, {context.flags}")
-    print("; ".join(f"{side}: {version}" for side, version in context.versions.items()))
-    print("Median microseconds on one thread; workspace in bytes.\n")
+def mean_cells(rows: list[Row]) -> Cells:
+    columns = {f"{peer}/ours": [row.speedup(peer) for row in rows] for peer in RATIO_PEERS}
+    columns["target"] = [row.target for row in rows]
+    means = {heading: show(geometric_mean(values), ".2f") for heading, values in columns.items()}
+    return {"row": "geometric mean"} | means
 
-    lines = [cells_of(row, [side for side in sides if side != "loomtile"]) for row in rows]
-    mean = {
-        "row": "geometric mean",
-        "onednn/ours": show(geometric_mean([row.speedup() for row in rows]), ".2f"),
-        "target": show(geometric_mean([row.target for row in rows]), ".2f"),
-    }
+
+def comparison_cells(row: Row, sides: list[str]) -> Cells:
+    layout = next((variant.name for variant in row.variants if variant.side in sides), "-")
+    ours = row.ours(layout)
+    cells = {"row": row.name, "layout": layout}
+    cells["loomtile"] = show_time(ours.microseconds if ours else None)
+    for side in sides:
+        cells[side] = show(row.comparison(side), ".2f") if side in row.versions else ABSENT
+    if "tenfold" in sides:
+        cells["workspace"] = show_workspace(ours)
+        cells["tenfold's"] = show_workspace(row.best("tenfold"))
+    return cells
+
+
+def print_cells(lines: list[Cells], *, markdown: bool) -> None:
     headings = list(lines[0])
-    body = [[line.get(heading, "") for heading in headings] for line in [*lines, mean]]
-    print_table([headings, *body], text_columns=2)
+    body = [[line.get(heading, "") for heading in headings] for line in lines]
+    if not markdown:
+        print_table([headings, *body], text_columns=TEXT_COLUMNS)
+        return
+    rule = ["---" if column < TEXT_COLUMNS else "--:" for column in range(len(headings))]
+    for cells in (headings, rule, *body):
+        print(f"| {' | '.join(cells)} |")
+
+
+def print_results(context: Context, rows: list[Row], *, markdown: bool) -> None:
+    peak = statistics.median(row.peak_gflops for row in rows)
+    bullet = "- " if markdown else ""
+    sides = list(context.versions)
+    versions = {side: context.versions[side] for side in sides if side in VERSIONED_SIDES}
+    print(f"{bullet}{context.processor}, {context.instruction_set}, peak {peak:.1f} GFLOP/s a core")
+    print(f"{bullet}{context.compiler}, {context.flags}")
+    print(bullet + "; ".join(f"{side}: {version}" for side, version in versions.items()))
+
+    print("\nMedian microseconds on one thread; workspace in bytes.\n")
+    others = [side for side in sides if side in DEFAULT and side != "loomtile"]
+    print_cells([*(peer_cells(row, others) for row in rows), mean_cells(rows)], markdown=markdown)
+
+    if compared := [side for side in sides if side not in DEFAULT]:
+        print("\nTime for each pixel over loomtile's; for threads and copies, speed over its.\n")
+        print_cells([comparison_cells(row, compared) for row in rows], markdown=markdown)
 
 
 def print_explanations(rows: list[Row]) -> None:
@@ -162,26 +105,3 @@ def print_explanations(rows: list[Row]) -> None:
             if winner.explanation and winner.side != "unfused":
                 print(f"\n{winner.side}, {winner.name}:\n{winner.explanation.rstrip()}")
         print()
-
-
-def write_json(path: Path, context: Context, rows: list[Row]) -> None:
-    def record_of(row: Row) -> dict[str, Any]:
-        return {
-            "name": row.name,
-            "microseconds": {winner.side: winner.microseconds for winner in row.winners()},
-            "nchw_microseconds": row.plain_microseconds(),
-            "onednn_over_loomtile": row.speedup(),
-            "target": row.target,
-            "share_of_peak": {each.side: row.share_of_peak(each.side) for each in row.winners()},
-            "workspace_bytes": {each.side: each.workspace_bytes for each in row.winners()},
-            "multiply_adds": row.multiply_adds,
-            "peak_gflops": row.peak_gflops,
-            "rounds": row.rounds,
-            "variants": [asdict(variant) for variant in row.variants],
-        }
-
-    document = asdict(context) | {
-        "geometric_mean": geometric_mean([row.speedup() for row in rows]),
-        "rows": [record_of(row) for row in rows],
-    }
-    path.write_text(json.dumps(document, indent=2) + "\n")

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from devtools import bench, build_cost, examples, lint, testing
+from devtools import bench, bench_report, bench_results, build_cost, chart, examples, lint, testing
 from devtools.shell import DevError
 
 
@@ -28,6 +28,12 @@ def make_parser() -> argparse.ArgumentParser:
         help=f"{', '.join(testing.PRESETS)} (default: {' '.join(testing.DEFAULT_PRESETS)})",
     )
     bench.add_arguments(add("bench", "time the workloads beside the peers"))
+    tables = add("tables", "print the tables of a file from `bench --json`")
+    picture = add("chart", "draw each peer's time over loomtile's, from a file from `bench --json`")
+    for command in (tables, picture):
+        command.add_argument("results", type=Path, metavar="RESULTS.json")
+    tables.add_argument("--markdown", action="store_true", help="print them in Markdown")
+    picture.add_argument("picture", type=Path, metavar="OUT.svg")
     add("build-cost", "measure compile time, the compiler's memory and binary size")
     for command in (add("lint", "check format, style and types"), add("format", "format sources")):
         command.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="default: all")
@@ -50,6 +56,11 @@ def dispatch(arguments: list[str]) -> None:
             testing.run_tests(options.presets)
         case "bench":
             bench.run_benchmarks(options)
+        case "tables":
+            context, rows = bench_results.read_json(options.results)
+            bench_report.print_results(context, rows, markdown=options.markdown)
+        case "chart":
+            chart.draw_chart(options.results, options.picture)
         case "build-cost":
             build_cost.report_build_cost()
         case "lint":

@@ -1,19 +1,12 @@
 """`tools/dev lint` and `tools/dev format`."""
 
-import importlib.util
 import json
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from devtools import cmake, packages
-from devtools.shell import CACHE, ROOT, Command, DevError, job_count, output_of, run, say
-
-REQUIREMENTS = ROOT / "tools" / "lint-requirements.txt"
-ENVIRONMENT = CACHE / "lint-venv"
-RUFF = ENVIRONMENT / "bin" / "ruff"
-MYPY = ENVIRONMENT / "bin" / "mypy"
+from devtools import bench_sides, cmake, environments, packages
+from devtools.shell import ROOT, Command, DevError, job_count, output_of, run, say
 
 CPP_PATTERNS = ("*.hpp", "*.cpp")
 PYTHON_PATTERNS = ("*.py", "tools/dev")
@@ -25,9 +18,9 @@ def format_sources(paths: list[Path]) -> None:
     if cpp := sources(CPP_PATTERNS, paths):
         run([packages.CLANG_FORMAT.command, "-i", *cpp])
     if python := sources(PYTHON_PATTERNS, paths):
-        require_python_tools()
-        run([RUFF, "check", "--quiet", "--select", "I", "--fix", *python])
-        run([RUFF, "format", "--quiet", *python])
+        ruff = environments.require("lint") / "ruff"
+        run([ruff, "check", "--quiet", "--select", "I", "--fix", *python])
+        run([ruff, "format", "--quiet", *python])
 
 
 def lint(paths: list[Path]) -> None:
@@ -38,11 +31,11 @@ def lint(paths: list[Path]) -> None:
         raise DevError("there is no C++ or Python source in these paths")
     passed: dict[str, bool] = {}
     if python:
-        require_python_tools()
-        passed["ruff format"] = check("ruff format", [RUFF, "format", "--check", *python])
-        passed["ruff"] = check("ruff", [RUFF, "check", *python])
+        ruff = environments.require("lint") / "ruff"
+        passed["ruff format"] = check("ruff format", [ruff, "format", "--check", *python])
+        passed["ruff"] = check("ruff", [ruff, "check", *python])
     if typed := [path for path in python if not path.startswith("tests/")]:
-        passed["mypy"] = check("mypy", [MYPY, *typed])
+        passed["mypy"] = check("mypy", [environments.require("lint") / "mypy", *typed])
     if cpp:
         packages.require(packages.CLANG_FORMAT)
         command = [packages.CLANG_FORMAT.command, "--dry-run", "--Werror", *cpp]
@@ -79,8 +72,11 @@ def tidy(units: list[str]) -> bool:
     packages.require(
         *(packages.CLANG, packages.CLANG_TIDY, *packages.BUILD_TOOLS, packages.XSIMD),
         *(packages.DOCTEST, packages.EIGEN, packages.CLI11, packages.GOOGLE_BENCHMARK),
+        *(packages.ONETBB, packages.CLANG_OPENMP),
     )
-    folder = cmake.configure("lint", packages.onednn_definitions(download=False))
+    definitions = packages.onednn_definitions(download=False)
+    definitions += bench_sides.ncnn_definitions() if "bench/peers/ncnn.cpp" in units else []
+    folder = cmake.configure("lint", definitions)
 
     # The benchmarks compile one file for every row, and clang-tidy would visit it as often.
     commands = json.loads((folder / "compile_commands.json").read_text())
@@ -99,16 +95,3 @@ def tidy(units: list[str]) -> bool:
     with ThreadPoolExecutor(job_count()) as pool:
         results = list(pool.map(tidy_unit, units))
     return all(results)
-
-
-def require_python_tools() -> None:
-    """Keeps a virtual environment that holds the pinned ruff and mypy."""
-    installed = ENVIRONMENT / REQUIREMENTS.name
-    if installed.exists() and RUFF.exists() and installed.read_text() == REQUIREMENTS.read_text():
-        return
-    if importlib.util.find_spec("ensurepip") is None and not packages.install("python3-venv"):
-        raise DevError("install Python's venv module and try again")
-    say(f"Installing ruff and mypy into {ENVIRONMENT}")
-    run([sys.executable, "-m", "venv", "--clear", ENVIRONMENT], quiet=True)
-    run([ENVIRONMENT / "bin" / "pip", "install", "--requirement", REQUIREMENTS], quiet=True)
-    installed.write_text(REQUIREMENTS.read_text())

@@ -24,7 +24,7 @@ class Program:
 
 @dataclass(frozen=True)
 class Library:
-    """A library that CMake can also download, known by one of its headers."""
+    """A library, known by one of its headers. CMake can download most of them."""
 
     header: str
     package: str
@@ -33,7 +33,43 @@ class Library:
         return any((folder / self.header).exists() for folder in INCLUDE_FOLDERS)
 
 
+@dataclass(frozen=True)
+class CondaLibrary:
+    """An optional library from conda-forge, in a newer version than Debian 12 has."""
+
+    specification: str
+    prefix: Path
+    cmake_folder: str
+
+    def is_installed(self) -> bool:
+        return (self.prefix / self.cmake_folder).is_dir()
+
+    def definition(self) -> str:
+        """Points CMake's find_package at it."""
+        folder = self.prefix / self.cmake_folder
+        return f"-D{folder.name}_DIR={folder}"
+
+    def provide(self) -> bool:
+        """Installs it if that is needed and possible. Returns whether it is there."""
+        if self.is_installed():
+            return True
+        if not shutil.which("micromamba"):
+            say(f"micromamba is not on PATH, so {self.specification} cannot be installed")
+            return False
+        say(f"Installing {self.specification} from conda-forge into {self.prefix}")
+        create = ["micromamba", "create", "-y", "-p", str(self.prefix), "-c", "conda-forge"]
+        try:
+            run([*create, self.specification], quiet=True)
+        except DevError as error:
+            shutil.rmtree(self.prefix, ignore_errors=True)
+            say(f"Going on without it: {error}")
+        return self.is_installed()
+
+
 GCC = Program("g++", "g++")
+ARM_GCC = Program("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu")
+QEMU = Program("qemu-aarch64", "qemu-user")
+OBJDUMP = Program("objdump", "binutils")
 CLANG = Program("clang++-16", "clang-16")
 CLANG_FORMAT = Program("clang-format-16", "clang-format-16")
 CLANG_TIDY = Program("clang-tidy-16", "clang-tidy-16")
@@ -46,9 +82,11 @@ DOCTEST = Library("doctest/doctest.h", "doctest-dev")
 EIGEN = Library("eigen3/Eigen/Core", "libeigen3-dev")
 CLI11 = Library("CLI/CLI.hpp", "libcli11-dev")
 GOOGLE_BENCHMARK = Library("benchmark/benchmark.h", "libbenchmark-dev")
+ONETBB = Library("oneapi/tbb.h", "libtbb-dev")
+CLANG_OPENMP = Library("/usr/lib/llvm-16/lib/clang/16/include/omp.h", "libomp-16-dev")
 
-ONEDNN_SPECIFICATION = "onednn=3.13.4=omp*"
-ONEDNN_PREFIX = CACHE / "onednn-3.13.4"
+ONEDNN = CondaLibrary("onednn=3.13.4=omp*", CACHE / "onednn-3.13.4", "lib/cmake/dnnl")
+XSIMD_14 = CondaLibrary("xsimd=14.2.0", CACHE / "xsimd-14.2.0", "share/cmake/xsimd")
 
 
 def require(*needs: Program | Library) -> None:
@@ -89,21 +127,5 @@ def update_package_lists(apt: tuple[str, ...]) -> None:
 
 def onednn_definitions(*, download: bool) -> list[str]:
     """Points CMake at our copy of oneDNN. Without one, CMake looks for the system's."""
-    package = ONEDNN_PREFIX / "lib" / "cmake" / "dnnl"
-    if download and not package.is_dir():
-        download_onednn()
-    return [f"-Ddnnl_DIR={package}"] if package.is_dir() else []
-
-
-def download_onednn() -> None:
-    """oneDNN is optional, and Debian 12 has only version 2."""
-    if not shutil.which("micromamba"):
-        say("micromamba is not on PATH, so oneDNN 3 is measured only if it is already installed")
-        return
-    say(f"Installing {ONEDNN_SPECIFICATION} from conda-forge into {ONEDNN_PREFIX}")
-    create = ["micromamba", "create", "-y", "-p", str(ONEDNN_PREFIX), "-c", "conda-forge"]
-    try:
-        run([*create, ONEDNN_SPECIFICATION], quiet=True)
-    except DevError as error:
-        shutil.rmtree(ONEDNN_PREFIX, ignore_errors=True)
-        say(f"Going on without it: {error}")
+    is_there = ONEDNN.provide() if download else ONEDNN.is_installed()
+    return [ONEDNN.definition()] if is_there else []

@@ -8,10 +8,14 @@ from devtools.shell import ROOT, DevError, job_count, run, say
 
 # What each preset needs beyond what all of them do.
 PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
-    "release": (packages.GCC, packages.CLI11),
+    "release": (packages.GCC, packages.CLI11, packages.ONETBB),
     "sanitize": (packages.GCC,),
-    "clang": (packages.CLANG,),
+    "clang": (packages.CLANG, packages.ONETBB),
     "baseline": (packages.GCC,),
+    "thread": (packages.GCC,),
+    "arm": (packages.ARM_GCC, packages.QEMU),
+    "avx512": (packages.GCC, packages.OBJDUMP),
+    "xsimd14": (packages.GCC,),
 }
 DEFAULT_PRESETS = ["release", "sanitize"]
 DATA_VARIABLE = "LOOMTILE_TEST_DATA"
@@ -26,11 +30,16 @@ def run_tests(presets: list[str]) -> None:
     extras = [need for preset in presets for need in PRESETS[preset]]
     packages.require(*packages.BUILD_TOOLS, *libraries, *extras)
 
-    for preset in presets:
-        cmake.build(cmake.configure(preset))
+    skipped = ["xsimd14"] if "xsimd14" in presets and not packages.XSIMD_14.provide() else []
+    tested = [preset for preset in presets if preset not in skipped]
+    for preset in tested:
+        definitions = [packages.XSIMD_14.definition()] if preset == "xsimd14" else []
+        cmake.build(cmake.configure(preset, definitions))
         say(f"Testing {preset}")
         run(["ctest", "--preset", preset, "--parallel", str(job_count())])
-    say(f"Passed: {', '.join(presets)}")
+    say(f"Passed: {', '.join(tested) or 'nothing'}")
+    if skipped:
+        say("xsimd14 was SKIPPED: that version could not be installed")
     if not has_data:
         say(f"The tests on published models and data were SKIPPED: {DATA_VARIABLE} is not set")
 

@@ -1,0 +1,16 @@
+// The loomtile side from another compiler, optimisation level or xsimd. Each of those has a build
+// folder of its own, which names the side in LOOMTILE_BENCH_REBUILT_SIDE.
+#include "row/loomtile_side.hpp"
+
+namespace bench {
+namespace {
+
+std::vector<variant> prepare(const workload& row, const operands& data) {
+  return variants_of<compared_form()>(row, data);
+}
+
+const bool entered = enter_side(
+    {LOOMTILE_BENCH_REBUILT_SIDE, loomtile_version() + ", compiler " __VERSION__, prepare});
+
+}  // namespace
+}  // namespace bench

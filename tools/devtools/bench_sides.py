@@ -1,0 +1,82 @@
+"""The sides that `tools/dev bench` can time, and how each is built."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from devtools import cmake, environments, packages
+from devtools.shell import DevError, say
+
+PEERS = ("onednn", "ncnn", "eigen")
+DEFAULT = ("loomtile", "unfused", *PEERS)
+REBUILT = ("clang", "O3", "xsimd14")
+COMPARISONS = ("dyn", "threads", "copies", "tenfold", *REBUILT)
+ALL = (*DEFAULT, *COMPARISONS)
+
+# The file in bench/row/ that holds a side, for those in the main build folder.
+SOURCES = {"loomtile": "fused", "unfused": "unfused", "dyn": "dyn", "tenfold": "tenfold"}
+
+
+@dataclass(frozen=True)
+class Build:
+    """A configured folder, and the files of bench/row/ that it makes a module of for each row."""
+
+    folder: Path
+    sources: list[str]
+
+    def targets(self, rows: list[str]) -> list[str]:
+        return [f"{source}_{row}" for row in rows for source in self.sources]
+
+    def modules(self, row: str) -> list[Path]:
+        return [self.folder / "bench" / f"{target}.so" for target in self.targets([row])]
+
+
+def select(words: str) -> list[str]:
+    """The sides that --sides names, with those that they are compared with."""
+    chosen = set(words.split(","))
+    if unknown := sorted(chosen - {*ALL, "all"}):
+        raise DevError(f"no side is named '{unknown[0]}'; there are: {', '.join(ALL)}, and all")
+    if "all" in chosen:
+        chosen.update(ALL)
+    if chosen.intersection(COMPARISONS):
+        chosen.add("loomtile")
+    if "threads" in chosen:
+        chosen.add("copies")
+    return [side for side in ALL if side in chosen]
+
+
+def configure_main(sides: list[str]) -> Build:
+    """The folder of the program, the peers, the reference, and the sides that g++ -O2 builds."""
+    libraries = [packages.XSIMD, packages.GOOGLE_BENCHMARK]
+    libraries += [packages.EIGEN] if "eigen" in sides else []
+    packages.require(packages.GCC, *packages.BUILD_TOOLS, *libraries)
+    definitions = [f"-DLOOMTILE_BENCH_PEERS={';'.join(side for side in sides if side in PEERS)}"]
+    definitions += packages.onednn_definitions(download="onednn" in sides)
+    definitions += ncnn_definitions() if "ncnn" in sides else []
+    sources = [SOURCES[side] for side in sides if side in SOURCES]
+    return Build(cmake.configure("bench", definitions), sources)
+
+
+def ncnn_definitions() -> list[str]:
+    try:
+        return [f"-DLOOMTILE_BENCH_NCNN_PYTHON={environments.require('ncnn') / 'python'}"]
+    except DevError as error:
+        say(f"Going on without ncnn: {error}")
+        return ["-DLOOMTILE_BENCH_NCNN_PYTHON="]
+
+
+def configure_rebuilt(sides: list[str]) -> list[Build]:
+    """A folder for each side that differs from the main one in one setting, and can be had."""
+    settings = {}
+    if "clang" in sides:
+        packages.require(packages.CLANG)
+        settings["clang"] = f"-DCMAKE_CXX_COMPILER={packages.CLANG.command}"
+    if "O3" in sides:
+        settings["O3"] = "-DCMAKE_CXX_FLAGS_RELEASE=-O3"
+    if "xsimd14" in sides and packages.XSIMD_14.provide():
+        settings["xsimd14"] = packages.XSIMD_14.definition()
+
+    def configure(side: str, setting: str) -> Path:
+        definitions = [setting, f"-DLOOMTILE_BENCH_REBUILT_SIDE={side}", "-DLOOMTILE_BENCH_PEERS="]
+        return cmake.configure("bench", definitions, suffix=f"-{side}")
+
+    return [Build(configure(side, setting), ["rebuilt"]) for side, setting in settings.items()]

@@ -1,0 +1,25 @@
+"""Virtual environments under .cache, each with what tools/NAME-requirements.txt pins."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+from devtools import packages
+from devtools.shell import CACHE, ROOT, DevError, run, say
+
+
+def require(name: str) -> Path:
+    """Installs the environment unless it is up to date, and returns the folder of its programs."""
+    requirements = ROOT / "tools" / f"{name}-requirements.txt"
+    environment = CACHE / f"{name}-venv"
+    programs, installed = environment / "bin", environment / requirements.name
+    pins = requirements.read_text()
+    if installed.exists() and (programs / "python").exists() and installed.read_text() == pins:
+        return programs
+    if importlib.util.find_spec("ensurepip") is None and not packages.install("python3-venv"):
+        raise DevError("install Python's venv module and try again")
+    say(f"Installing {' '.join(pins.split())} into {environment}")
+    run([sys.executable, "-m", "venv", "--clear", environment], quiet=True)
+    run([programs / "pip", "install", "--no-compile", "--requirement", requirements], quiet=True)
+    installed.write_text(pins)
+    return programs

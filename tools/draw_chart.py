@@ -1,0 +1,77 @@
+"""Draws each peer's time over loomtile's. `tools/dev chart` runs it, where matplotlib is."""
+
+import sys
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from devtools.bench_results import Row, read_json
+
+# The background is transparent, and these stand out from white and from near black.
+INK = "#7d8590"
+PEER_MARKS = {
+    "onednn": ("oneDNN", "o", "#2f81f7"),
+    "ncnn": ("ncnn", "D", "#d9730d"),
+    "eigen": ("Eigen Tensor", "^", "#2da44e"),
+}
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "loomtile",
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.size": 10,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "xtick.color": INK,
+    "ytick.color": INK,
+}
+TICKS = [digit * 10.0**power for power in range(-2, 4) for digit in (1, 2, 5)]
+
+
+def plot_ratios(
+    axes: Axes, ratios: list[float | None], label: str, marker: str, colour: str
+) -> list[float]:
+    """One mark for each row that has a ratio. Returns those ratios."""
+    known = {line: ratio for line, ratio in enumerate(ratios) if ratio}
+    if known:
+        look = {"markersize": 15, "markeredgewidth": 2} if marker == "|" else {"markersize": 6}
+        axes.plot(list(known.values()), list(known), marker, color=colour, label=label, **look)
+    return list(known.values())
+
+
+def draw(rows: list[Row], title: str) -> Figure:
+    figure = Figure(figsize=(8, 1.4 + 0.3 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    axes.set_xscale("log")
+    axes.axvline(1, color=INK, linewidth=1)
+    shown = [1.0, *plot_ratios(axes, [row.target for row in rows], "target for oneDNN", "|", INK)]
+    for peer, mark in PEER_MARKS.items():
+        shown += plot_ratios(axes, [row.speedup(peer) for row in rows], *mark)
+
+    low, high = min(shown) / 1.2, max(shown) * 1.2
+    ticks = [tick for tick in TICKS if low <= tick <= high]
+    axes.set_xticks(ticks, [f"{tick:g}\N{MULTIPLICATION SIGN}" for tick in ticks])
+    axes.set_yticks(range(len(rows)), [row.name for row in rows])
+    axes.set(xlim=(low, high), ylim=(len(rows) - 0.5, -0.5))
+    axes.set_xlabel(f"The peer's time over loomtile's: above 1, loomtile is faster\n{title}")
+    axes.minorticks_off()
+    axes.tick_params(length=0)
+    axes.grid(color=INK, alpha=0.25, linewidth=0.6)
+    axes.spines[:].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def main() -> None:
+    results, picture = map(Path, sys.argv[1:])
+    context, rows = read_json(results)
+    with matplotlib.rc_context(STYLE):
+        figure = draw(rows, f"{context.processor}, {context.instruction_set}, one thread")
+        undated = {"Date": None, "Creator": None} if picture.suffix == ".svg" else {}
+        figure.savefig(picture, transparent=True, metadata=undated)
+
+
+if __name__ == "__main__":
+    main()
