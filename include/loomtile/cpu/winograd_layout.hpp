@@ -18,9 +18,13 @@ constexpr bool suits_winograd(const window_spec& window, index_t groups) {
   return groups == 1 && plain(window.rows) && plain(window.columns);
 }
 
-/// Whether a patch holds whole windows of the epilogue's pool.
+/// Whether whole windows of the epilogue's pool fill a patch. After a gap, the transforms would mix
+/// in cells beyond the step's footprint, which a band does not hold.
 constexpr bool divides_patch(const window_spec& pool, int patch) {
-  return patch % pool.rows.stride == 0 && patch % pool.columns.stride == 0;
+  const auto fills = [&](const slide& axis) {
+    return patch % axis.stride == 0 && axis.reach() == axis.stride;
+  };
+  return fills(pool.rows) && fills(pool.columns);
 }
 
 struct winograd_layout {
