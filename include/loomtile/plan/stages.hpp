@@ -36,6 +36,13 @@ constexpr bool only_a_window_needs(stored_because cause) {
          cause == stored_because::pool_is_ragged || cause == stored_because::pool_suits_no_tile;
 }
 
+/// A schedule calls a matrix product's rows `dim::n`, but as an image it has them along `dim::h`.
+constexpr unsigned parallel_image_axes(pattern form, unsigned asked) {
+  const auto bit = [](dim axis) { return 1U << static_cast<unsigned>(axis); };
+  return form == pattern::matrix_product && (asked & bit(dim::n)) != 0 ? asked | bit(dim::h)
+                                                                       : asked;
+}
+
 /// The first demand for fusion that was not met, or directive on a node that has no loops.
 template <int Count, int Size>
 constexpr message unmet_demand(const graph_view& graph, const resolved_directives<Size>& directives,
@@ -83,7 +90,7 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
             problem.pool,
             choice.row_granule,
             choice.band_rows,
-            choice.parallel};
+            parallel_image_axes(problem.form, choice.parallel)};
     if (problem.form != pattern::convolution && problem.form != pattern::pooling) continue;
 
     const int input = graph[steps.steps[number].core].operands[0];
