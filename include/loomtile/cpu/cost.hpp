@@ -67,7 +67,7 @@ struct tile_side {
   constexpr tile_side(const settings& demanded, setting which, index_t unit, index_t most)
       : last(most) {
     if (!demanded.has(which)) return;
-    first = demanded[which] / unit;
+    first = ceil_div(demanded[which], unit);
     last = demanded[which] % unit == 0 && first <= most_accumulators ? first : 0;
   }
 
