@@ -99,6 +99,10 @@ constexpr core_offers offer_generic(const step_problem& problem, std::string_vie
     if (i - static_cast<int>(setting::parallel_n) >= problem.rank) {
       return core_offers::refuse(which, {"the operator has no such axis. Use parallel<dim::n>"});
     }
+    if (which == setting::parallel_w) {
+      return core_offers::refuse(which,
+                                 {"a row is never shared out. Use dim::n, dim::c or dim::h"});
+    }
   }
   core_offers offers;
   offers.add({.choice = {.parallel = parallel_axes(demanded)}});
