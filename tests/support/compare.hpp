@@ -28,6 +28,9 @@ inline constexpr tolerance exact{};
 /// follows the terms, so a sum that cancels is no more accurate than its neighbours.
 inline constexpr tolerance rounding{.absolute = 1e-6, .of_largest = 4e-6};
 
+/// The same through Winograd's transforms, which scale the terms before they cancel.
+inline constexpr tolerance winograd_rounding{.absolute = 1e-6, .of_largest = 1e-5};
+
 /// Empty if the tensors agree. Otherwise how many elements do not, and the first of them.
 template <class Actual, class Expected>
 std::string difference(const lt::tensor<Actual>& actual, const lt::tensor<Expected>& expected,

@@ -1,0 +1,215 @@
+// The Winograd core: its edges, its epilogues, its accuracy, and how far a NaN spreads.
+#include <cmath>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "cpu/fixtures.hpp"
+
+namespace cpu_test {
+namespace {
+
+using lt::index_t;
+using lt::algorithm::winograd_2x2;
+using lt::algorithm::winograd_4x4;
+
+/// `node` is the convolution. One small tile, so that the cases share their kernels.
+constexpr auto by_patches(auto node, auto algorithm) {
+  return lt::at(node, algorithm, lt::tile<dim::c, lanes>, lt::tile<dim::w, 8>);
+}
+
+/// From `least` rows and columns up, with every remainder of a patch along both axes.
+support::sweep ragged_images(index_t least = 1) {
+  support::sweep plan{.runs = {}, .within = support::winograd_rounding};
+  constexpr index_t sizes[][3] = {{1, 10, 11}, {1, 1, 1},  {0, 3, 3},
+                                  {3, 3, 2},   {1, 4, 13}, {2, 5, 4}};
+  for (const auto& [items, rows, columns] : sizes)
+    plan.runs.push_back({{items, 1, least - 1 + rows, least - 1 + columns}});
+  return plan;
+}
+
+/// A whole vector of outputs and part of another.
+constexpr int outputs = lanes + 3;
+constexpr auto padded = images<5> | lt::conv2d(weights<outputs, 5, 3, 3>, lt::padding<1>);
+
+// A tile smaller than a patch or a vector rules out only the cores that need a whole one.
+static_assert(lt::is_legal(padded, cpu, lt::at(padded, lt::tile<dim::w, 1>)));
+static_assert(lt::is_legal(padded, cpu, lt::at(padded, lt::tile<dim::c, 3>)));
+static_assert(!lt::is_legal(padded, cpu, lt::at(padded, winograd_4x4, lt::tile<dim::w, 2>)));
+static_assert(!lt::is_legal(padded, cpu, lt::at(padded, winograd_2x2, lt::tile<dim::c, 3>)));
+
+TEST_CASE("both patches cover ragged images and channels, at any strides") {
+  const oracle reference(padded, ragged_images());
+  reference.check(cpu, by_patches(padded, winograd_2x2));
+  reference.check(cpu, by_patches(padded, winograd_4x4));
+  reference.check(tiny_cache,
+                  by_patches(padded, winograd_2x2) + lt::at(padded, lt::tile<dim::h, 2>));
+}
+
+TEST_CASE("Winograd runs on sixteen lanes, with two vectors of outputs in a tile") {
+  constexpr auto y = images<17> | lt::conv2d(weights<35, 17, 3, 3>, lt::same_lower);
+  support::sweep plan = ragged_images();
+  plan.runs = {{{1, 1, 5, 6}}, {{2, 1, 1, 1}}};
+  oracle(y, plan).check(sixteen_lanes,
+                        lt::at(y, winograd_2x2, lt::tile<dim::c, 32>, lt::tile<dim::w, 2>));
+}
+
+TEST_CASE("Winograd with no padding reads whole vectors of channels in place") {
+  constexpr auto y = images<lanes> | lt::conv2d(weights<3, lanes, 3, 3>);
+  const oracle reference(y, ragged_images(3));
+  reference.check(cpu, by_patches(y, winograd_2x2));
+  reference.check(cpu, by_patches(y, winograd_4x4));
+}
+
+TEST_CASE("Winograd takes a different padding on each side, even wider than a patch's input") {
+  constexpr auto y = images<1> | lt::conv2d(weights<2, 1, 3, 3>, lt::padding<0, 7, 6, 2>);
+  oracle(y, ragged_images()).check(cpu, by_patches(y, winograd_4x4));
+}
+
+TEST_CASE("Winograd's epilogue adds a residual, and pools 2x2 within a patch") {
+  constexpr auto skip = lt::input<"skip", float, dyn, outputs, dyn, dyn>;
+  constexpr auto y =
+      lt::relu((padded | lt::bias_add(bias<outputs>)) + skip) | lt::max_pool2d(lt::window<2>);
+  const oracle reference(y, ragged_images(2));
+  reference.check(cpu, by_patches(padded, winograd_2x2));
+  reference.check(cpu, by_patches(padded, winograd_4x4));
+}
+
+TEST_CASE("a pool that divides the patch stays in registers, and any other takes bands") {
+  const auto takes_bands = [](auto y, auto schedule) {
+    return lt::explain(y, cpu, schedule).find("rolling buffer") != std::string::npos;
+  };
+  constexpr auto schedule = by_patches(padded, winograd_4x4);
+  constexpr auto whole = padded | lt::avg_pool2d(lt::window<4>) | lt::bias_add(bias<outputs>);
+  CHECK_FALSE(takes_bands(whole, schedule));
+  oracle(whole, ragged_images(4)).check(cpu, schedule);
+
+  constexpr auto thirds = padded | lt::max_pool2d(lt::window<3>);
+  CHECK(takes_bands(thirds, schedule));
+  oracle(thirds, ragged_images(3)).check(cpu, schedule + along_channels<lanes, 2>(thirds));
+}
+
+/// A convolution of a square image with no padding, in double.
+std::vector<double> exactly(const lt::tensor<float>& image, const lt::tensor<float>& filters) {
+  const index_t channels = image.extent(1);
+  const index_t side = image.extent(2);
+  const float* const cells = image.data();
+  std::vector<double> sums;
+  for (const float* filter = filters.begin(); filter != filters.end(); filter += channels * 9) {
+    for (index_t at = 0; at < (side - 2) * (side - 2); ++at) {
+      double sum = 0;
+      for (index_t tap = 0; tap < 9; ++tap) {
+        const index_t row = at / (side - 2) + tap / 3;
+        const index_t column = at % (side - 2) + tap % 3;
+        for (index_t c = 0; c < channels; ++c)
+          sum += double{cells[(c * side + row) * side + column]} * double{filter[c * 9 + tap]};
+      }
+      sums.push_back(sum);
+    }
+  }
+  return sums;
+}
+
+template <int Channels>
+void check_relative_error() {
+  constexpr auto x = images<Channels>;
+  constexpr auto w = weights<16, Channels, 3, 3>;
+  constexpr auto y = x | lt::conv2d(w);
+  const auto image = support::random_tensor({1, Channels, 14, 14}, 1);
+  const auto filters = support::random_tensor({16, Channels, 3, 3}, 2);
+  const std::vector<double> wanted = exactly(image, filters);
+  const auto error_of = [&](auto algorithm) {
+    const auto got = lt::compile(y, cpu, by_patches(y, algorithm), w = filters)(x = image);
+    double error = 0;
+    double size = 0;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      error += std::pow(double{got[i]} - wanted[i], 2);
+      size += std::pow(wanted[i], 2);
+    }
+    return std::sqrt(error / size);
+  };
+  CAPTURE(Channels);
+  CHECK(error_of(winograd_2x2) <= 1e-5);
+  CHECK(error_of(winograd_4x4) <= 1e-5);
+}
+
+TEST_CASE("Winograd's relative L2 error is at most 1e-5 on inputs with a mean of zero") {
+  check_relative_error<64>();
+  check_relative_error<512>();
+}
+
+/// Equal for two NaNs, two infinities of one sign, or any two finite numbers.
+int kind_of(float value) {
+  if (std::isnan(value)) return 2;
+  if (std::isinf(value)) return value > 0 ? 1 : -1;
+  return 0;
+}
+
+/// Puts a NaN or an infinity in the first, and then the last, channel of some cells.
+void check_spread(auto algorithm, index_t patch) {
+  constexpr int channels = lanes + 3;
+  constexpr index_t side = 9;
+  constexpr auto x = images<channels>;
+  constexpr auto w = weights<channels, channels, 3, 3>;
+  constexpr auto y = x | lt::conv2d(w, lt::padding<1>);
+  // All channels weigh alike, so those in a vector's body and its tail must behave alike.
+  const auto taps = support::random_tensor({9}, 1);
+  lt::tensor<float> filters({channels, channels, 3, 3});
+  for (std::size_t i = 0; i < filters.size(); ++i) filters[i] = taps[i % 9];
+  auto net = lt::compile(y, cpu, by_patches(y, algorithm), w = filters);
+  const auto image = support::random_tensor({2, channels, side, side}, 2);
+  const auto clean = net(x = image);
+
+  const auto patch_reads = [&](index_t output, index_t cell) {
+    const index_t start = output - output % patch;
+    return cell >= start - 1 && cell <= start + patch;
+  };
+  for (const double special : {nan, infinity}) {
+    for (const index_t cell : {0, 2 * 9 + 5, 4 * 9 + 3, 7 * 9 + 8, 8 * 9 + 1}) {
+      const auto spoilt = [&](int channel) {
+        auto input = image;
+        input(0, channel, cell / side, cell % side) = static_cast<float>(special);
+        return net(x = input);
+      };
+      const auto body = spoilt(0);
+      const auto tail = spoilt(channels - 1);
+      int lost = 0;
+      int strayed = 0;
+      int unlike = 0;
+      for (index_t i = 0; i < 2 * channels * side * side; ++i) {
+        const index_t row = i / side % side;
+        const index_t column = i % side;
+        if (i >= channels * side * side || !patch_reads(row, cell / side) ||
+            !patch_reads(column, cell % side)) {
+          strayed += body[i] != clean[i] || tail[i] != clean[i] ? 1 : 0;
+          continue;
+        }
+        const bool in_window =
+            std::abs(row - cell / side) <= 1 && std::abs(column - cell % side) <= 1;
+        const int kind = kind_of(body[row * side + column]);
+        lost += in_window && kind == 0 ? 1 : 0;
+        unlike += kind_of(body[i]) != kind || kind_of(tail[i]) != kind ? 1 : 0;
+      }
+      INFO(special, " in cell ", cell, ", with a patch of ", patch);
+      CHECK(lost == 0);
+      CHECK(strayed == 0);
+      CHECK(unlike == 0);
+    }
+  }
+}
+
+TEST_CASE("NaN and infinity spread only over the patches that read them") {
+  check_spread(winograd_2x2, 2);
+  check_spread(winograd_4x4, 4);
+}
+
+TEST_CASE("with Winograd turned off, NaN and infinity are where the reference has them") {
+  constexpr auto y = images<17> | lt::conv2d(weights<17, 17, 3, 3>, lt::padding<1>);
+  oracle(y, {.runs = {{{1, 1, 7, 9}}, {{2, 1, 2, 5}}},
+             .specials = {nan, infinity, -infinity},
+             .special_rarity = 151})
+      .check(cpu, lt::everywhere(lt::algorithm::direct));
+}
+
+}  // namespace
+}  // namespace cpu_test
