@@ -1,0 +1,40 @@
+// Cores, executors and caches that cannot be had.
+#include <loomtile/loomtile.hpp>
+#include <vector>
+
+namespace lt = loomtile;
+
+constexpr auto x = lt::input<"x", float, 1, 3, 8, 8>;
+
+#if defined(CASE_winograd_on_5x5)
+// expect: algorithm::winograd on conv2d [1, 4, 4, 4]:
+// expect: Winograd is for 3x3 convolutions
+constexpr auto w = lt::param<"w", float, 4, 3, 5, 5>;
+#else
+constexpr auto w = lt::param<"w", float, 4, 3, 3, 3>;
+#endif
+
+#if defined(CASE_winograd_with_stride)
+// expect: algorithm::winograd on conv2d [1, 4, 3, 3]:
+// expect: with no stride, dilation or groups. Use algorithm::direct
+constexpr auto y = x | lt::conv2d(w, lt::stride<2>);
+#else
+constexpr auto y = x | lt::conv2d(w);
+#endif
+
+#if defined(CASE_swapped_caches)
+// expect: cpu_with_caches takes sizes in bytes, the first level's first
+constexpr auto target = lt::target::cpu_with_caches<2048 * 1024, 48 * 1024>;
+#else
+constexpr auto target = lt::target::cpu_with_caches<48 * 1024, 2048 * 1024>;
+#endif
+
+void use(const std::vector<float>& in, std::vector<float>& out) {
+  auto net = lt::compile(y, target, lt::at(y, lt::algorithm::winograd), w = in);
+#if defined(CASE_openmp_without_its_flag)
+  // expect: openmp() needs OpenMP. Compile and link with -fopenmp
+  net.run(lt::openmp(), x = in, y = out);
+#else
+  net.run(x = in, y = out);
+#endif
+}

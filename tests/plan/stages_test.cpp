@@ -1,0 +1,84 @@
+// Which steps the planner chains into one kernel, and what it says where it does not.
+#include <doctest/doctest.h>
+
+#include <loomtile/loomtile.hpp>
+
+#include "support/workloads.hpp"
+
+namespace {
+
+using namespace loomtile;  // NOLINT(google-build-using-namespace)
+using doctest::Contains;
+using support::convolved;
+
+template <int Channels, int Side>
+constexpr auto image = input<"x", float, 1, Channels, Side, Side>;
+
+template <class Schedule = decltype(empty_schedule)>
+constexpr bool is_one_kernel(auto result, Schedule orders = {}) {
+  const plan_summary plan = plan_of(result, target::cpu, orders);
+  return plan.kernels == 1 && plan.intermediates == 0;
+}
+
+template <class Schedule = decltype(empty_schedule)>
+doctest::String explained(auto result, Schedule orders = {}) {
+  return explain(result, target::cpu, orders).c_str();
+}
+
+static_assert(is_one_kernel(support::resnet_stem(image<3, 224>)));
+static_assert(is_one_kernel(support::vgg_block(image<3, 224>)));
+static_assert(is_one_kernel(support::mbv2_block(image<16, 112>)));
+static_assert(is_one_kernel(support::dw_sep(image<32, 112>)));
+
+TEST_CASE("layers whose weights dwarf their images are not chained, unless the schedule insists") {
+  constexpr auto hidden = convolved<"first", 512, 3>(image<512, 7>) | relu();
+  constexpr auto y = convolved<"second", 512, 3>(hidden) | relu();
+  static_assert(plan_of(y, target::cpu).kernels == 2);
+  CHECK(explained(y) == Contains("because each band would read the weights anew"));
+
+  static_assert(is_one_kernel(y, at(hidden, fuse)) && is_one_kernel(y, everywhere(fuse)));
+  CHECK(explained(y, at(hidden, fuse)) == Contains("on in bands, through a rolling buffer"));
+}
+
+template <int Count>
+constexpr auto smoothed(auto value) {
+  if constexpr (Count == 0) {
+    return value;
+  } else {
+    return smoothed<Count - 1>(value) | max_pool2d(window<3>, stride<1>, padding<1>);
+  }
+}
+
+TEST_CASE("explain says what else ends a stage, and then `fuse` is refused") {
+  constexpr auto once = smoothed<1>(image<4, 8>);
+  constexpr auto twice = smoothed<2>(image<4, 8>);
+  CHECK(explained(twice + once) == Contains("more than one kernel needs it"));
+  static_assert(!is_legal(twice + once, target::cpu, at(once, fuse)));
+
+  CHECK(explained(twice, at(twice, algorithm::generic)) == Contains("takes no bands"));
+  static_assert(!is_legal(twice, target::cpu, at(twice, algorithm::generic) + at(once, fuse)));
+
+  constexpr auto full = smoothed<detail::max_stage_steps>(image<4, 8>);
+  static_assert(is_one_kernel(full));
+  CHECK(explained(smoothed<1>(full)) == Contains("as many steps as it can hold"));
+  static_assert(!is_legal(smoothed<1>(full), target::cpu, at(full, fuse)));
+}
+
+TEST_CASE("explain names the instruction set and the caches") {
+  constexpr auto y = image<4, 8> | relu();
+#if defined(__AVX512F__)
+  CHECK(explained(y) == Contains("on the CPU: avx512"));
+#elif defined(__AVX__)
+  CHECK(explained(y) == Contains("on the CPU: avx"));
+#elif defined(__SSE2__)
+  CHECK(explained(y) == Contains("on the CPU: ss"));
+#elif defined(__aarch64__)
+  CHECK(explained(y) == Contains("on the CPU: neon"));
+#else
+  CHECK(explained(y) == Contains("on the CPU: plain arrays"));
+#endif
+  CHECK(explain(y, target::cpu_with_caches<2048, 8192, 65536>).c_str() ==
+        Contains("caches of 2, 8 and 64 kB"));
+}
+
+}  // namespace
