@@ -56,7 +56,7 @@ class Network:
         self.net.clear()
 
     def run(self, image: ncnn.Mat, result: ncnn.Mat) -> float:
-        """Returns the seconds of the one call that computes. Its other overloads copy the result."""
+        """Returns the seconds of the one call that computes. Other overloads copy the result."""
         result.release()
         extractor = self.net.create_extractor()
         extractor.input(self.input_index, image)

@@ -83,7 +83,7 @@ class Row:
         return over_onednn >= self.target if over_onednn and self.target else None
 
     def comparison(self, side: str) -> float | None:
-        """Against loomtile in the same layouts: the time for each pixel, or on two cores the gain."""
+        """Against loomtile in the same layouts: time for each pixel, or on two cores the gain."""
         other = self.best(side)
         ours = self.ours(other.name) if other else None
         if not other or not ours:
