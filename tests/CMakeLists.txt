@@ -1,31 +1,98 @@
 set(LOOMTILE_TEST_FOLDERS "" CACHE STRING "The folders of tests/ to build; empty means all")
+set(LOOMTILE_TEST_FILES "" CACHE STRING "The files to build, as in cpu/conv_test.cpp; empty means all")
+set(LOOMTILE_TEST_INSTRUCTION "" CACHE STRING
+  "If not empty, tests are not run, and pass if their disassembly matches this pattern")
+option(LOOMTILE_TEST_EXECUTORS "Build tests/executors (needs OpenMP and oneTBB)" OFF)
 option(LOOMTILE_TEST_MODELS "Build tests/models, whose whole networks are slow to compile" ON)
 option(LOOMTILE_TEST_COMPILE_ERRORS "Run the must-not-compile tests (needs Python)" ON)
+option(LOOMTILE_TEST_UNITY "Compile the files of tests/cpu four at a time" ON)
 option(LOOMTILE_TEST_HEADERS "Compile every header alone" OFF)
 
 loomtile_require_doctest()
 loomtile_require_eigen()
+find_package(Threads REQUIRED)
 
-add_library(test_support OBJECT support/main.cpp)
-target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_compile_definitions(test_support PUBLIC "LOOMTILE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
-target_link_libraries(test_support PUBLIC loomtile_strict doctest::doctest Eigen3::Eigen)
+if(LOOMTILE_TEST_EXECUTORS OR LOOMTILE_TEST_HEADERS)
+  find_package(TBB CONFIG QUIET)
+endif()
+if(LOOMTILE_TEST_EXECUTORS)
+  find_package(OpenMP QUIET)
+  if(NOT TBB_FOUND OR NOT OpenMP_FOUND)
+    message(WARNING "tests/executors is left out: it needs OpenMP and oneTBB")
+    set(LOOMTILE_TEST_EXECUTORS OFF)
+  endif()
+endif()
+
+add_library(test_settings INTERFACE)
+target_include_directories(test_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(test_settings INTERFACE "LOOMTILE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+target_link_libraries(test_settings INTERFACE
+  loomtile_strict doctest::doctest Eigen3::Eigen Threads::Threads)
+
+add_library(test_main OBJECT support/main.cpp)
+target_link_libraries(test_main PRIVATE test_settings)
+target_compile_options(test_main PRIVATE -O0)
+
+loomtile_add_precompiled_headers(test_precompiled LINK test_settings
+  HEADERS <loomtile/loomtile.hpp> <doctest/doctest.h> <algorithm> <cmath> <filesystem> <random>)
+
+# g++ 12's ThreadSanitizer cannot start where addresses are randomised by more than 28 bits.
+set(launcher "")
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  execute_process(COMMAND setarch -R true RESULT_VARIABLE setarch_status ERROR_QUIET)
+  if(setarch_status EQUAL 0)
+    set(launcher setarch -R)
+  endif()
+endif()
+
+function(add_test_program folder)
+  set(program ${folder}_test)
+  add_executable(${program})
+  target_link_libraries(${program} PRIVATE test_main test_settings)
+  if(folder STREQUAL "executors")
+    # OpenMP's flag rules the precompiled headers out.
+    target_link_libraries(${program} PRIVATE OpenMP::OpenMP_CXX TBB::tbb)
+  else()
+    loomtile_use_precompiled_headers(${program} test_precompiled)
+  endif()
+
+  if(LOOMTILE_TEST_INSTRUCTION)
+    add_test(NAME ${folder} COMMAND "${CMAKE_COMMAND}" "-DOBJDUMP=${CMAKE_OBJDUMP}"
+      "-DPROGRAM=$<TARGET_FILE:${program}>" "-DPATTERN=${LOOMTILE_TEST_INSTRUCTION}"
+      -P "${PROJECT_SOURCE_DIR}/cmake/require_instruction.cmake")
+  else()
+    add_test(NAME ${folder}
+      COMMAND ${launcher} ${CMAKE_CROSSCOMPILING_EMULATOR} "$<TARGET_FILE:${program}>")
+  endif()
+endfunction()
 
 # Each folder's *_test.cpp files are one program and one test.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   if((LOOMTILE_TEST_FOLDERS AND NOT folder IN_LIST LOOMTILE_TEST_FOLDERS)
-     OR (folder STREQUAL "models" AND NOT LOOMTILE_TEST_MODELS))
+     OR (LOOMTILE_TEST_FILES AND NOT source IN_LIST LOOMTILE_TEST_FILES)
+     OR (folder STREQUAL "models" AND NOT LOOMTILE_TEST_MODELS)
+     OR (folder STREQUAL "executors" AND NOT LOOMTILE_TEST_EXECUTORS))
     continue()
   endif()
   if(NOT TARGET ${folder}_test)
-    add_executable(${folder}_test)
-    target_link_libraries(${folder}_test PRIVATE test_support)
-    add_test(NAME ${folder} COMMAND ${folder}_test)
+    add_test_program(${folder})
   endif()
   target_sources(${folder}_test PRIVATE ${source})
 endforeach()
+
+# These files instantiate much the same code, so several are compiled as one unit. There each
+# file's `namespace cpu_test` becomes an inner one of its own, so their names cannot clash.
+if(TARGET cpu_test AND LOOMTILE_TEST_UNITY)
+  set_target_properties(cpu_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4
+    UNITY_BUILD_UNIQUE_ID THIS_TEST_FILE
+    UNITY_BUILD_CODE_BEFORE_INCLUDE
+      "#include \"cpu/fixtures.hpp\"\n#define cpu_test cpu_test::THIS_TEST_FILE"
+    UNITY_BUILD_CODE_AFTER_INCLUDE "#undef cpu_test")
+  # g++ takes a file that another includes for a header.
+  target_compile_options(cpu_test PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+endif()
 
 if(LOOMTILE_TEST_COMPILE_ERRORS)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
@@ -48,6 +115,11 @@ if(LOOMTILE_TEST_HEADERS)
   target_link_libraries(headers_alone PRIVATE loomtile_strict)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
     "${PROJECT_SOURCE_DIR}/include/*.hpp")
+  if(TBB_FOUND)
+    target_link_libraries(headers_alone PRIVATE TBB::tbb)
+  else()
+    list(REMOVE_ITEM headers loomtile/onetbb.hpp)
+  endif()
   foreach(header IN LISTS headers)
     set(source "${CMAKE_CURRENT_BINARY_DIR}/headers_alone/${header}.cpp")
     file(CONFIGURE OUTPUT "${source}" CONTENT "#include <${header}>\n")
