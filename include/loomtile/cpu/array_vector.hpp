@@ -40,6 +40,9 @@ class array_vector {
       to[i % 4 * to_stride + i / 4] = from[i / 4 * from_stride + i % 4];
   }
 
+  /// The same value, to be kept in a register for several uses.
+  array_vector kept() const { return *this; }
+
   /// Adds `a * b`, in a register tile.
   void accumulate(array_vector a, array_vector b) { *this = multiply_add(a, b, *this); }
 

@@ -25,6 +25,7 @@ class direct_kernel {
   static constexpr tile_shape shape = Config.tile;
   static constexpr bool along_width = shape.axis == dim::w;
   static constexpr bool is_pool = op::form == pattern::pooling;
+  static constexpr bool starts_from_addend = !is_pool && writer::has_addend;
 
  public:
   static constexpr float padding = [] {
@@ -238,18 +239,21 @@ class direct_kernel {
   template <bool Regular>
   LOOMTILE_INLINE void compute_tile(const tile_sites& sites, const channel_block& block) const {
     V values[shape.size()];
-    if constexpr (Step::has_pool) {
-      unroll<shape.size()>(
-          [&](int i) LOOMTILE_INLINE { values[i] = V(Step::pool::template init<float>); });
-    }
+    if constexpr (Step::has_pool) micro::fill(values, Step::pool::template init<float>);
     LOOMTILE_PLAIN_LOOP
     for (index_t row = 0; row < writer::pool.rows.size; ++row) {
       LOOMTILE_PLAIN_LOOP
       for (index_t column = 0; column < writer::pool.columns.size; ++column) {
         V sums[shape.size()];
+        micro::fill(sums, padding);
+        if constexpr (starts_from_addend) {
+          for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
+            sums[i] = writer_.addend(at, row, column, lanes);
+          });
+        }
         accumulate(sums, sites, block, row, column);
         for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
-          const V value = writer_.before_pool(finish(sums[i], at), at, row, column, lanes);
+          const V value = before_pool(sums[i], at, row, column, lanes);
           values[i] = Step::has_pool ? writer::fold(values[i], value) : value;
         });
       }
@@ -272,6 +276,7 @@ class direct_kernel {
     const index_t slot_step = along_width ? format_.channel : V::lanes;
 
     V sums[shape.size()];  // apart from `result`, which a loop may index and so keep in memory
+    unroll<shape.size()>([&](int i) LOOMTILE_INLINE { sums[i] = result[i]; });
     if constexpr (is_pool) {
       micro::template fold_each_channel<op>(sums, cells, taps, slot_step);
     } else if constexpr (Config.per_channel) {
@@ -282,14 +287,12 @@ class direct_kernel {
     unroll<shape.size()>([&](int i) LOOMTILE_INLINE { result[i] = sums[i]; });
   }
 
-  /// Where the core is a pool, applies its `finish`.
-  LOOMTILE_INLINE V finish(V value, [[maybe_unused]] const point& at) const {
+  LOOMTILE_INLINE V before_pool(V sum, point at, index_t row, index_t column, auto lanes) const {
+    if constexpr (starts_from_addend) return writer_.after_sum(sum, at, row, column, lanes);
     if constexpr (is_pool) {
-      if constexpr (op::uses_count)
-        return op::finish(value,
-                          counted_cells(layout_.rows.window, layout_.columns.window, at.h, at.w));
+      if constexpr (op::uses_count) sum = op::finish(sum, counted_cells(layout_.rows.window, layout_.columns.window, at.h, at.w));
     }
-    return value;
+    return writer_.before_pool(sum, at, row, column, lanes);
   }
 
   LOOMTILE_INLINE static V counted_cells(const placed_slide& rows, const placed_slide& columns,

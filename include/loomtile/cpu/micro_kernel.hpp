@@ -53,10 +53,14 @@ struct micro_kernel {
   /// The packed weights for one cell.
   static constexpr int cell_weights = Shape.slots * slot_channels;
 
-  /// Sums the products of each site's cells with each slot's weights: an outer product per cell.
+  LOOMTILE_INLINE static void fill(tile& values, float value) {
+    unroll<Shape.size()>([&](int i) LOOMTILE_INLINE { values[i] = V(value); });
+  }
+
+  /// Adds the products of each site's cells with each slot's weights: an outer product per cell.
   LOOMTILE_INLINE static void mix_channels(tile& sums, site_cells& sites, auto taps,
                                            const float* weights, auto... after_each_cell) {
-    for_each_cell(sums, 0.0F, taps, [&](index_t offset) LOOMTILE_INLINE {
+    for_each_cell(taps, [&](index_t offset) LOOMTILE_INLINE {
       const auto cell = [&](int site) LOOMTILE_INLINE {
         return Shape.axis == dim::c ? V(sites[site][offset]) : V::load(sites[site] + offset);
       };
@@ -75,9 +79,9 @@ struct micro_kernel {
   /// As `mix_channels`, but each slot reads its own channels, `slot_step` after the slot before.
   LOOMTILE_INLINE static void weigh_each_channel(tile& sums, site_cells& sites, tap_list taps,
                                                  index_t slot_step, const float* weights) {
-    for_each_cell(sums, 0.0F, taps, [&](index_t offset) LOOMTILE_INLINE {
+    for_each_cell(taps, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.slots>([&](int slot) LOOMTILE_INLINE {
-        const V weight = load_weight(weights, slot);
+        const V weight = load_weight(weights, slot).kept();
         unroll<Shape.sites>([&](int site) LOOMTILE_INLINE {
           V& sum = sums[site * Shape.slots + slot];
           sum = multiply_add(V::load(sites[site] + offset + slot * slot_step), weight, sum);
@@ -91,7 +95,7 @@ struct micro_kernel {
   template <class Pool>
   LOOMTILE_INLINE static void fold_each_channel(tile& folded, site_cells& sites, tap_list taps,
                                                 index_t slot_step) {
-    for_each_cell(folded, Pool::template init<float>, taps, [&](index_t offset) LOOMTILE_INLINE {
+    for_each_cell(taps, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
         const float* cell = sites[i / Shape.slots] + offset + i % Shape.slots * slot_step;
         folded[i] = Pool::step(folded[i], V::load(cell));
@@ -104,9 +108,7 @@ struct micro_kernel {
     return Shape.axis == dim::c ? V::load(weights + slot * V::lanes) : V(weights[slot]);
   }
 
-  LOOMTILE_INLINE static void for_each_cell(tile& accumulators, float initial, auto taps,
-                                            auto visit) {
-    unroll<Shape.size()>([&](int i) LOOMTILE_INLINE { accumulators[i] = V(initial); });
+  LOOMTILE_INLINE static void for_each_cell(auto taps, auto visit) {
     taps.for_each(Shape.run, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.run>([&](int cell) LOOMTILE_INLINE { visit(offset + cell); });
     });
@@ -115,9 +117,9 @@ struct micro_kernel {
   template <int Held, int HeldStep, int Streamed, int StreamedStep>
   LOOMTILE_INLINE static void outer_product(tile& sums, auto load_held, auto load_streamed) {
     V held[Held];
-    unroll<Held>([&](int i) LOOMTILE_INLINE { held[i] = load_held(i); });
+    unroll<Held>([&](int i) LOOMTILE_INLINE { held[i] = load_held(i).kept(); });
     unroll<Streamed>([&](int j) LOOMTILE_INLINE {
-      const V streamed = load_streamed(j);
+      const V streamed = load_streamed(j).kept();
       unroll<Held>([&](int i) LOOMTILE_INLINE {
         sums[i * HeldStep + j * StreamedStep].accumulate(held[i], streamed);
       });

@@ -170,10 +170,17 @@ class simd_vector {
     xsimd::zip_hi(high[0], high[1]).store_unaligned(to + 3 * to_stride);
   }
 
+  LOOMTILE_INLINE simd_vector kept() const {
+    raw value = value_;
+#if defined(__FMA__) && !defined(__clang__)
+    asm("" : "+v"(value));  // hides that it equals memory, from which g++ would load it again
+#endif
+    return of(value);
+  }
+
   LOOMTILE_INLINE void accumulate(simd_vector a, simd_vector b) {
 #if defined(__FMA__) && !defined(__clang__)
-    // Given the intrinsic, g++ reloads an operand for each use, and moves sums between registers
-    // until a tile that just fits them spills.
+    // Given the intrinsic, g++ moves sums between registers until a tile that just fits spills.
     asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}"
                  : "+v"(value_)
                  : "v"(a.value_), "v"(b.value_));

@@ -86,6 +86,7 @@ LOOMTILE_NOINLINE void multiply_panel(const product_request request) {
     unroll<Shape.sites>(
         [&](int site) LOOMTILE_INLINE { sites[site] = inputs + site * request.input_stride; });
     V sums[Shape.size()];
+    micro::fill(sums, 0.0F);
     micro::mix_channels(sums, sites, adjacent_taps{request.channels}, request.weights,
                         [&]() LOOMTILE_INLINE {
                           __builtin_prefetch(ahead, 0, 2);

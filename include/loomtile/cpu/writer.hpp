@@ -42,9 +42,20 @@ class tile_writer {
   /// The epilogue up to its pool, for the member at `row` and `column` of the output's window.
   template <class Lanes>
   LOOMTILE_INLINE V before_pool(V value, point at, index_t row, index_t column, Lanes lanes) const {
-    at.h = at.h * pool.rows.stride + row * pool.rows.dilation;
-    at.w = at.w * pool.columns.stride + column * pool.columns.dilation;
-    return Step::before::apply(source<Lanes>{sides_, at, lanes, spacing_before_pool}, value);
+    return Step::before::apply(member_source(at, row, column, lanes), value);
+  }
+
+  /// Whether `addend`, a core's sum and `after_sum` may stand in for that core and `before_pool`.
+  static constexpr bool has_addend = leading_sum<typename Step::before>::exists;
+
+  template <class Lanes>
+  LOOMTILE_INLINE V addend(point at, index_t row, index_t column, Lanes lanes) const {
+    return leading_sum<typename Step::before>::addend::get(member_source(at, row, column, lanes));
+  }
+
+  template <class Lanes>
+  LOOMTILE_INLINE V after_sum(V sum, point at, index_t row, index_t column, Lanes lanes) const {
+    return leading_sum<typename Step::before>::rest::apply(member_source(at, row, column, lanes), absent{}, sum);
   }
 
   /// Adds a member to what the pool has folded. With no pool, it is the only one.
@@ -107,6 +118,13 @@ class tile_writer {
     }
     LOOMTILE_INLINE static V spread(float constant) { return V(constant); }
   };
+
+  template <class Lanes>
+  LOOMTILE_INLINE source<Lanes> member_source(point at, index_t row, index_t column, Lanes lanes) const {
+    at.h = at.h * pool.rows.stride + row * pool.rows.dilation;
+    at.w = at.w * pool.columns.stride + column * pool.columns.dilation;
+    return {sides_, at, lanes, spacing_before_pool};
+  }
 
   image output_;
   image sides_[Step::sides::size + 1];

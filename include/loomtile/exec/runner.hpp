@@ -86,7 +86,7 @@ class runner {
       own.range =
           take_address(code_->graph, node.index, node.data, own.reach, tensors_[node.index]);
       for (const bound_node* other = bound.data(); other != &node; ++other) {
-        if (own.range.meets(accepted_[other->index].range)) require_apart(node.index, other->index);
+        if (own.range.meets(accepted_[other->index].range)) require_apart(other->index, node.index);
       }
     }
     make_room();

@@ -80,6 +80,8 @@ struct op_base {
   /// Where not negative, operands after the first are vectors along this axis of the result.
   /// Otherwise operands broadcast as in NumPy.
   static constexpr int vector_axis = -1;
+  /// Whether it is the sum of its two operands, so that a core may start its sums from one.
+  static constexpr bool adds = false;
   /// Adds the options as they are spelled, each after a comma. Operators that differ must differ
   /// in name or in this text.
   static constexpr void describe(message& /*text*/) {}

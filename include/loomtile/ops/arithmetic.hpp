@@ -41,6 +41,7 @@ struct binary_op : op_base {
 
 struct add_op : binary_op {
   static constexpr std::string_view name = "add";
+  static constexpr bool adds = true;
   template <class V>
   LOOMTILE_INLINE static V apply(V a, V b) {
     return static_cast<V>(wrapping(a) + wrapping(b));

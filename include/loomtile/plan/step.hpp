@@ -79,6 +79,7 @@ inline constexpr bool is_load<loaded<Place, Side>> = true;
 template <class Op, class... Arguments>
 struct instruction {
   static constexpr int loads = (0 + ... + (is_load<Arguments> ? 1 : 0));
+  static constexpr bool reads_incoming = (std::same_as<Arguments, computed<0>> || ...);
 
   LOOMTILE_INLINE static auto get(const auto& source, auto... values) {
     if constexpr (Op::kind == op_kind::literal) {
@@ -112,6 +113,21 @@ struct epilogue<First, Rest...> {
   LOOMTILE_INLINE static auto apply(const auto& source, auto... values) {
     return epilogue<Rest...>::apply(source, values..., First::get(source, values...));
   }
+};
+
+/// An epilogue that only adds a side, such as a bias, to the core's value before it goes on. The core
+/// can start its sums from that `addend` instead of zero, and then apply the `rest`.
+template <class Epilogue>
+struct leading_sum {
+  static constexpr bool exists = false;
+};
+
+template <class Op, int Place, class Side, class... Rest>
+  requires(Op::adds && !(Rest::reads_incoming || ...))
+struct leading_sum<epilogue<instruction<Op, computed<0>, loaded<Place, Side>>, Rest...>> {
+  static constexpr bool exists = true;
+  using addend = loaded<Place, Side>;
+  using rest = epilogue<Rest...>;
 };
 
 template <class... Sides>
