@@ -69,7 +69,7 @@ struct refusal {
       std::make_index_sequence<printed_piece_count(Why.view())>{}))>;
 
   // Inside `requires`, clang still takes the caller for valid, and so reports nothing further.
-  static_assert(requires { sizeof(reason); } || true);
+  static_assert(requires { sizeof(reason); } || true);  // NOLINT(*-simplify-boolean-expr)
 
   static constexpr void report() {}
 };

@@ -27,9 +27,16 @@ constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, b
                                  bool multiplies) {
   const double size = tile.size();
   const double arithmetic = size * (cpu.has_fma && multiplies ? 1 : 2);
+  const bool slides = is_sliding(tile, per_channel);
   // Half the vectors along a row straddle two cache lines.
-  const double cell_loads = (per_channel ? size : tile.sites) * (tile.axis == dim::w ? 1.5 : 1);
-  const index_t held = per_channel ? 1 : least(tile.sites, tile.slots) + (cpu.has_fma ? 1 : 2);
+  const double cell_loads = (slides        ? 0.6 * size
+                             : per_channel ? size
+                                           : tile.sites) *
+                            (tile.axis == dim::w ? 1.5 : 1);
+  const index_t held = (slides        ? tile.run
+                        : per_channel ? tile.slots
+                                      : least(tile.sites, tile.slots)) +
+                       (cpu.has_fma ? 1 : 2);
   const double spills = 2 * real(greatest(0, tile.size() + held - cpu.registers));
   const double loads = cell_loads + tile.slots + spills;
   const double issue = (arithmetic + loads + 3.0 / tile.run) / 4.5;

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "loomtile/cpu/direct_layout.hpp"
+#include "loomtile/cpu/site_walk.hpp"
 #include "loomtile/cpu/writer.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -24,6 +26,10 @@ class direct_kernel {
   using micro = micro_kernel<V, Config.tile>;
   static constexpr tile_shape shape = Config.tile;
   static constexpr bool along_width = shape.axis == dim::w;
+  static constexpr int site_columns = along_width ? V::lanes : 1;
+  /// Whether a regular tile loads each cell once for all the windows that hold it.
+  static constexpr bool slides = is_sliding(shape, Config.per_channel);
+  using sites_type = tile_sites<shape.sites>;
   static constexpr bool is_pool = op::form == pattern::pooling;
   static constexpr bool starts_from_addend = !is_pool && writer::has_addend;
 
@@ -61,25 +67,13 @@ class direct_kernel {
     for (index_t skipped = 0; skipped < blocks.begin; ++skipped) kernel.advance(first);
     for (index_t item = wanted.items.begin; item < wanted.items.end && !blocks.empty(); ++item) {
       for (index_t row = wanted.rows.begin; row < wanted.rows.end; row += rows) {
-        const index_t end = least(row + rows, wanted.rows.end);
-        kernel.compute_band({kernel.read(item, row, end), item, row, end}, first, blocks.size());
+        const interval band{row, least(row + rows, wanted.rows.end)};
+        kernel.compute_part(kernel.read(item, band), first, blocks.size());
       }
     }
   }
 
  private:
-  /// Rows `[first_row, end_row)` of one item's output, and the input cell at which they start.
-  struct band {
-    const float* cells;
-    index_t item, first_row, end_row;
-  };
-
-  /// The positions of one register tile. They run on from the end of one row into the next.
-  struct tile_sites {
-    const float* cells[shape.sites];
-    index_t item, rows[shape.sites], columns[shape.sites];
-  };
-
   LOOMTILE_INLINE static direct_layout layout_of(const step_call& call) {
     const image_extents in = writer::axes.pick(call.operand(0).shape);
     const image_extents out = writer::axes.pick(call.output().shape);
@@ -99,7 +93,9 @@ class direct_kernel {
         input_(image_of(call.operand(0), writer::axes)),
         in_place_(layout_.can_read_in_place(input_, call.input_band != nullptr)),
         adjacent_(writer_.is_adjacent() &&
-                  (V::has_masks || !along_width || layout_.columns.outputs >= V::lanes)),
+                  layout_.columns.outputs >= (slides         ? shape.sites
+                                              : V::has_masks ? 1
+                                                             : site_columns)),
         format_(in_place_ ? band_format{input_.h, input_.c, input_.w} : layout_.copied_format()),
         taps_(reinterpret_cast<index_t*>(call.scratch)),
         taps_per_member_(layout_.taps_per_member()),
@@ -109,15 +105,24 @@ class direct_kernel {
     list_taps(layout_, format_, taps_);
   }
 
-  LOOMTILE_INLINE const float* read(index_t item, index_t first_row, index_t end_row) const {
-    const index_t first_cell = first_row * layout_.rows.pitch();
+  LOOMTILE_INLINE output_part read(index_t item, interval rows) const {
+    return {read_cells(item, rows),
+            layout_.rows.pitch() * format_.row,
+            along_width ? 1 : layout_.columns.pitch() * format_.column,
+            item,
+            rows,
+            layout_.columns.outputs};
+  }
+
+  LOOMTILE_INLINE const float* read_cells(index_t item, interval rows) const {
+    const index_t first_cell = rows.begin * layout_.rows.pitch();
     if (in_place_) {
       return input_.at(item, 0, first_cell - layout_.rows.window.before,
                        -layout_.columns.window.before);
     }
     const band_request request{
         input_,  layout_.rows, layout_.columns, layout_.input_channels,
-        padding, item,         first_cell,      layout_.rows.span(end_row - first_row)};
+        padding, item,         first_cell,      layout_.rows.span(rows.size())};
     if constexpr (along_width) {
       read_planar<V>(request, format_, band_);
     } else {
@@ -133,7 +138,8 @@ class direct_kernel {
   }
 
   /// Takes as many like blocks at a time as keep their weights in the first-level cache.
-  LOOMTILE_INLINE void compute_band(const band& rows, channel_block block, index_t left) const {
+  LOOMTILE_INLINE void compute_part(const output_part& part, channel_block block,
+                                    index_t left) const {
     const index_t block_bytes = layout_.block_weights() * index_t{sizeof(float)};
     while (left > 0) {
       const channel_block first = block;
@@ -142,8 +148,8 @@ class direct_kernel {
         advance(block);
       } while (++count < left && (count + 1) * block_bytes <= Config.l1_bytes / 2 &&
                is_regular(block) == is_regular(first));
-      is_regular(first) ? compute_blocks<true>(rows, first, count)
-                        : compute_blocks<false>(rows, first, count);
+      is_regular(first) ? compute_blocks<true>(part, first, count)
+                        : compute_blocks<false>(part, first, count);
       left -= count;
     }
   }
@@ -161,39 +167,14 @@ class direct_kernel {
     }
   }
 
-  /// A row's last vector overlaps the one before it, and a band's last tile repeats its last site,
-  /// so every tile is whole.
   template <bool Regular>
-  LOOMTILE_NOINLINE void compute_blocks(const band& rows, const channel_block first,
+  LOOMTILE_NOINLINE void compute_blocks(const output_part& part, const channel_block first,
                                         index_t count) const {
     const direct_kernel self = *this;  // a local copy cannot alias the stores
-    constexpr index_t advance_by = along_width ? V::lanes : 1;
-    const index_t last_column = greatest(layout_.columns.outputs - advance_by, 0);
-    const index_t row_step = layout_.rows.pitch() * format_.row;
-    const index_t column_step = along_width ? 1 : layout_.columns.pitch() * format_.column;
-    const index_t last_row = rows.end_row - 1;
-
-    tile_sites sites;
-    sites.item = rows.item;
-    const float* row_cells = rows.cells;
-    index_t row = rows.first_row;
-    index_t column = 0;
-    bool done = false;
-    while (!done) {
-      unroll<shape.sites>([&](int site) LOOMTILE_INLINE {
-        sites.cells[site] = row_cells + column * column_step;
-        sites.rows[site] = row;
-        sites.columns[site] = column;
-        if (column < last_column) [[likely]] {
-          column = along_width ? least(column + advance_by, last_column) : column + 1;
-        } else if (row < last_row) {
-          column = 0;
-          row += 1;
-          row_cells += row_step;
-        } else {
-          done = true;
-        }
-      });
+    using walk = std::conditional_t<Regular && slides, neighbour_walk<shape.sites>,
+                                    site_walk<shape.sites, site_columns>>;
+    for (walk tiles(part); !tiles.done();) {
+      const sites_type sites = tiles.next();
       channel_block block = first;
       LOOMTILE_PLAIN_LOOP
       for (index_t left = count; left > 0; --left, self.advance(block)) {
@@ -205,7 +186,7 @@ class direct_kernel {
   /// Calls `visit(place in the tile, point, lanes)` for each vector that holds a channel of the
   /// block: unrolled for a regular tile, and as a loop that minds every stride for any other.
   template <bool Regular>
-  LOOMTILE_INLINE void for_each_vector(const tile_sites& sites, const channel_block& block,
+  LOOMTILE_INLINE void for_each_vector(const sites_type& sites, const channel_block& block,
                                        auto visit) const {
     const auto point_of = [&](int site, int slot) LOOMTILE_INLINE {
       return point{sites.item, block.first + slot * micro::slot_channels, sites.rows[site],
@@ -237,9 +218,8 @@ class direct_kernel {
 
   /// A pool in the epilogue takes one pass over the tile for each member of its window.
   template <bool Regular>
-  LOOMTILE_INLINE void compute_tile(const tile_sites& sites, const channel_block& block) const {
-    V values[shape.size()];
-    if constexpr (Step::has_pool) micro::fill(values, Step::pool::template init<float>);
+  LOOMTILE_INLINE void compute_tile(const sites_type& sites, const channel_block& block) const {
+    V values[shape.size()]{};
     LOOMTILE_PLAIN_LOOP
     for (index_t row = 0; row < writer::pool.rows.size; ++row) {
       LOOMTILE_PLAIN_LOOP
@@ -251,11 +231,16 @@ class direct_kernel {
             sums[i] = writer_.addend(at, row, column, lanes);
           });
         }
-        accumulate(sums, sites, block, row, column);
+        accumulate<Regular>(sums, sites, block, row, column);
         for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
-          const V value = before_pool(sums[i], at, row, column, lanes);
-          values[i] = Step::has_pool ? writer::fold(values[i], value) : value;
+          sums[i] = before_pool(sums[i], at, row, column, lanes);
         });
+        if (row + column == 0) {
+          unroll<shape.size()>([&](int i) LOOMTILE_INLINE { values[i] = sums[i]; });
+        } else {
+          unroll<shape.size()>(
+              [&](int i) LOOMTILE_INLINE { values[i] = writer::fold(values[i], sums[i]); });
+        }
       }
     }
     for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
@@ -263,7 +248,8 @@ class direct_kernel {
     });
   }
 
-  LOOMTILE_INLINE void accumulate(V (&result)[shape.size()], const tile_sites& sites,
+  template <bool Regular>
+  LOOMTILE_INLINE void accumulate(V (&result)[shape.size()], const sites_type& sites,
                                   const channel_block& block, index_t row, index_t column) const {
     constexpr sweep down{{op::window.rows}, writer::pool.rows};
     const index_t offset = (Config.per_channel || op::groups > 1 ? block.input_offset : 0) +
@@ -279,8 +265,12 @@ class direct_kernel {
     unroll<shape.size()>([&](int i) LOOMTILE_INLINE { sums[i] = result[i]; });
     if constexpr (is_pool) {
       micro::template fold_each_channel<op>(sums, cells, taps, slot_step);
+    } else if constexpr (Regular && slides) {
+      micro::template slide_each_channel<op::window.columns.stride * writer::pool.columns.stride>(
+          sums, cells[0], taps, format_.column, block.weights);
     } else if constexpr (Config.per_channel) {
-      micro::weigh_each_channel(sums, cells, taps, slot_step, block.weights);
+      micro::weigh_each_channel(sums, cells, taps, along_width ? 1 : format_.column, slot_step,
+                                block.weights);
     } else {
       micro::mix_channels(sums, cells, taps, block.weights);
     }
@@ -290,7 +280,9 @@ class direct_kernel {
   LOOMTILE_INLINE V before_pool(V sum, point at, index_t row, index_t column, auto lanes) const {
     if constexpr (starts_from_addend) return writer_.after_sum(sum, at, row, column, lanes);
     if constexpr (is_pool) {
-      if constexpr (op::uses_count) sum = op::finish(sum, counted_cells(layout_.rows.window, layout_.columns.window, at.h, at.w));
+      if constexpr (op::uses_count)
+        sum =
+            op::finish(sum, counted_cells(layout_.rows.window, layout_.columns.window, at.h, at.w));
     }
     return writer_.before_pool(sum, at, row, column, lanes);
   }

@@ -11,12 +11,16 @@ constexpr setting sites_setting(const step_problem& problem) {
   return problem.form == pattern::matrix_product ? setting::tile_n : setting::tile_w;
 }
 
-constexpr int direct_run(const direct_layout& layout) {
+constexpr int direct_run(const direct_layout& layout, pattern form) {
   const slide& columns = layout.columns.window;
   if (layout.along_width()) {
     return layout.columns.pitch() == 1 && columns.dilation == 1 ? run_dividing(columns.size) : 1;
   }
-  if (layout.per_channel) return 1;
+  if (layout.per_channel) {
+    const bool slides = form != pattern::pooling && columns.dilation == 1 && columns.size <= 7 &&
+                        layout.columns.pitch() * 2 < columns.size;
+    return slides ? columns.size : 1;
+  }
   const bool joins_pixels =
       layout.groups == 1 && columns.dilation == 1 && layout.group_inputs() % 4 != 0;
   return run_dividing(layout.group_inputs() * (joins_pixels ? columns.size : 1));
@@ -26,7 +30,10 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
                                const direct_layout& layout) {
   const tile_shape& tile = layout.tile;
   const image_extents out = typical(problem.output);
-  const index_t sites = out.h * (layout.along_width() ? ceil_div(out.w, layout.lanes) : out.w);
+  const bool slides = is_sliding(tile, layout.per_channel);
+  const index_t sites = out.h * (layout.along_width() ? ceil_div(out.w, layout.lanes)
+                                 : slides             ? round_up(out.w, tile.sites)
+                                                      : out.w);
   const double tiles = real(out.n * ceil_div(sites, tile.sites));
   const double members = problem.pool.rows.size * problem.pool.columns.size;
 
@@ -36,7 +43,8 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
   const double epilogue = 8 + tile.size() * (0.5 * problem.epilogue_size + (members > 1 ? 1 : 0));
   const double per_block = members * (real(layout.cells()) * cell + epilogue) + tile.size();
 
-  const bool narrow = layout.along_width() && out.w < layout.lanes && !cpu.has_masks;
+  const bool narrow =
+      slides ? out.w < tile.sites : layout.along_width() && out.w < layout.lanes && !cpu.has_masks;
   const index_t spare =
       round_up(layout.group_outputs(), layout.block_channels()) - layout.group_outputs();
   const bool ragged = spare >= (cpu.has_masks && !layout.along_width() ? layout.lanes : 1);
@@ -59,7 +67,7 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
                        out.c,
                        {problem.window.over_rows(in.h), problem.pool.rows, out.h},
                        {problem.window.over_columns(in.w), problem.pool.columns, out.w}};
-  layout.tile.run = direct_run(layout);
+  layout.tile.run = direct_run(layout, problem.form);
 
   const index_t slot_channels = axis == dim::c ? lanes : 1;
   const tile_side sites(problem.demanded, sites_setting(problem), axis == dim::w ? lanes : 1,

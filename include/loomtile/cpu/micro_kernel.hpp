@@ -17,6 +17,11 @@ struct tile_shape {
   constexpr int size() const { return sites * slots; }
 };
 
+/// Whether a tile is for `slide_each_channel`. Its run is then a row of the window.
+constexpr bool is_sliding(const tile_shape& tile, bool per_channel) {
+  return per_channel && tile.axis == dim::c && tile.run > 1;
+}
+
 /// The cells that an output needs, as offsets from its first. One list serves any window, dilation,
 /// layout and grouping.
 struct tap_list {
@@ -60,7 +65,7 @@ struct micro_kernel {
   /// Adds the products of each site's cells with each slot's weights: an outer product per cell.
   LOOMTILE_INLINE static void mix_channels(tile& sums, site_cells& sites, auto taps,
                                            const float* weights, auto... after_each_cell) {
-    for_each_cell(taps, [&](index_t offset) LOOMTILE_INLINE {
+    for_each_cell(taps, 1, [&](index_t offset) LOOMTILE_INLINE {
       const auto cell = [&](int site) LOOMTILE_INLINE {
         return Shape.axis == dim::c ? V(sites[site][offset]) : V::load(sites[site] + offset);
       };
@@ -78,16 +83,44 @@ struct micro_kernel {
 
   /// As `mix_channels`, but each slot reads its own channels, `slot_step` after the slot before.
   LOOMTILE_INLINE static void weigh_each_channel(tile& sums, site_cells& sites, tap_list taps,
-                                                 index_t slot_step, const float* weights) {
-    for_each_cell(taps, [&](index_t offset) LOOMTILE_INLINE {
-      unroll<Shape.slots>([&](int slot) LOOMTILE_INLINE {
-        const V weight = load_weight(weights, slot).kept();
-        unroll<Shape.sites>([&](int site) LOOMTILE_INLINE {
-          V& sum = sums[site * Shape.slots + slot];
-          sum = multiply_add(V::load(sites[site] + offset + slot * slot_step), weight, sum);
-        });
+                                                 index_t cell_step, index_t slot_step,
+                                                 const float* weights) {
+    for_each_cell(taps, cell_step, [&](index_t offset) LOOMTILE_INLINE {
+      V held[Shape.slots];
+      unroll<Shape.slots>([&](int slot)
+                              LOOMTILE_INLINE { held[slot] = load_weight(weights, slot).kept(); });
+      // Site by site, because loads from the same place in different cache lines share a bank.
+      unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
+        const int slot = i % Shape.slots;
+        sums[i] = multiply_add(V::load(sites[i / Shape.slots] + offset + slot * slot_step),
+                               held[slot], sums[i]);
       });
       weights += cell_weights;
+    });
+  }
+
+  /// The same sums in the same order, for sites that are `Pitch` pixels apart in one row. Each cell
+  /// is loaded once, for all the windows that hold it.
+  template <int Pitch>
+  LOOMTILE_INLINE static void slide_each_channel(tile& sums, const float* first_site, tap_list taps,
+                                                 index_t pixel, const float* weights) {
+    taps.for_each(Shape.run, [&](index_t offset) LOOMTILE_INLINE {
+      unroll<Shape.slots>([&](int slot) LOOMTILE_INLINE {
+        V held[Shape.run];
+        unroll<Shape.run>([&](int tap) LOOMTILE_INLINE {
+          held[tap] = load_weight(weights + tap * cell_weights, slot).kept();
+        });
+        const float* cells = first_site + offset + slot * V::lanes;
+        unroll<(Shape.sites - 1) * Pitch + Shape.run>([&](int column) LOOMTILE_INLINE {
+          const V cell = V::load(cells + column * pixel).kept();
+          unroll<Shape.run>([&](int tap) LOOMTILE_INLINE {
+            const int start = column - tap;
+            if (start < 0 || start % Pitch != 0 || start / Pitch >= Shape.sites) return;
+            sums[start / Pitch * Shape.slots + slot].accumulate(cell, held[tap]);
+          });
+        });
+      });
+      weights += Shape.run * cell_weights;
     });
   }
 
@@ -95,7 +128,7 @@ struct micro_kernel {
   template <class Pool>
   LOOMTILE_INLINE static void fold_each_channel(tile& folded, site_cells& sites, tap_list taps,
                                                 index_t slot_step) {
-    for_each_cell(taps, [&](index_t offset) LOOMTILE_INLINE {
+    for_each_cell(taps, 1, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
         const float* cell = sites[i / Shape.slots] + offset + i % Shape.slots * slot_step;
         folded[i] = Pool::step(folded[i], V::load(cell));
@@ -108,9 +141,9 @@ struct micro_kernel {
     return Shape.axis == dim::c ? V::load(weights + slot * V::lanes) : V(weights[slot]);
   }
 
-  LOOMTILE_INLINE static void for_each_cell(auto taps, auto visit) {
+  LOOMTILE_INLINE static void for_each_cell(auto taps, index_t cell_step, auto visit) {
     taps.for_each(Shape.run, [&](index_t offset) LOOMTILE_INLINE {
-      unroll<Shape.run>([&](int cell) LOOMTILE_INLINE { visit(offset + cell); });
+      unroll<Shape.run>([&](int cell) LOOMTILE_INLINE { visit(offset + cell * cell_step); });
     });
   }
 

@@ -60,9 +60,11 @@ class winograd_kernel : public kernel_base {
     index_t width;
 
     void advance() {
-      if ((at.column += patch) < width) return;
+      at.column += patch;
+      if (at.column < width) return;
       at.column = 0;
-      if ((at.row += patch) < rows.end) return;
+      at.row += patch;
+      if (at.row < rows.end) return;
       at.row = rows.begin;
       ++at.item;
     }

@@ -55,7 +55,8 @@ class tile_writer {
 
   template <class Lanes>
   LOOMTILE_INLINE V after_sum(V sum, point at, index_t row, index_t column, Lanes lanes) const {
-    return leading_sum<typename Step::before>::rest::apply(member_source(at, row, column, lanes), absent{}, sum);
+    return leading_sum<typename Step::before>::rest::apply(member_source(at, row, column, lanes),
+                                                           absent{}, sum);
   }
 
   /// Adds a member to what the pool has folded. With no pool, it is the only one.
@@ -120,7 +121,8 @@ class tile_writer {
   };
 
   template <class Lanes>
-  LOOMTILE_INLINE source<Lanes> member_source(point at, index_t row, index_t column, Lanes lanes) const {
+  LOOMTILE_INLINE source<Lanes> member_source(point at, index_t row, index_t column,
+                                              Lanes lanes) const {
     at.h = at.h * pool.rows.stride + row * pool.rows.dilation;
     at.w = at.w * pool.columns.stride + column * pool.columns.dilation;
     return {sides_, at, lanes, spacing_before_pool};

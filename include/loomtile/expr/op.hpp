@@ -82,6 +82,9 @@ struct op_base {
   static constexpr int vector_axis = -1;
   /// Whether it is the sum of its two operands, so that a core may start its sums from one.
   static constexpr bool adds = false;
+  /// A function of one operand that never decreases and keeps NaN, or a pool that picks the largest
+  /// value. The first can wait until after the second, when there are fewer values.
+  static constexpr bool keeps_order = false;
   /// Adds the options as they are spelled, each after a comma. Operators that differ must differ
   /// in name or in this text.
   static constexpr void describe(message& /*text*/) {}
@@ -98,6 +101,7 @@ struct op_info {
   index_t groups;
   axis_map axes;
   int vector_axis;
+  bool keeps_order;
   tensor_type (*shape)(message& why, const tensor_type* operands);
 
   constexpr bool is_leaf() const { return kind <= op_kind::literal; }
@@ -127,10 +131,16 @@ inline constexpr auto options_of =
     first_characters<name, describe_options<Op>().size>(describe_options<Op>().view());
 
 template <class Op>
-inline constexpr op_info info_of{Op::name,        options_of<Op>.view(),
-                                 Op::kind,        Op::arity,
-                                 Op::form,        Op::window,
-                                 Op::groups,      Op::axes,
-                                 Op::vector_axis, &apply_shape_rule<Op>};
+inline constexpr op_info info_of{Op::name,
+                                 options_of<Op>.view(),
+                                 Op::kind,
+                                 Op::arity,
+                                 Op::form,
+                                 Op::window,
+                                 Op::groups,
+                                 Op::axes,
+                                 Op::vector_axis,
+                                 Op::keeps_order,
+                                 &apply_shape_rule<Op>};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -12,6 +12,7 @@ struct relu_op : op_base {
   static constexpr std::string_view usage = "x | relu()";
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 1;
+  static constexpr bool keeps_order = true;
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     return check_numeric(why, x) ? x : tensor_type{};

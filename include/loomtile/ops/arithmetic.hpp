@@ -21,9 +21,10 @@ constexpr tensor_type broadcast(message& why, const tensor_type& a, const tensor
     const int axis = from + longer.rank() - shorter.rank();
     if (shorter.broadcasts(from)) continue;
     if (!longer.broadcasts(axis) && !may_equal(longer[axis], shorter[from])) {
-      return refuse(why, {"the shapes ", a.shape, " and ", b.shape,
-                          " do not broadcast. Counted from the last axis, extents must be equal or "
-                          "one a static 1. For a vector along the channels, use bias_add"});
+      return refuse(why,
+                    {"the shapes ", a.shape, " and ", b.shape,
+                     " do not broadcast. Counted from the last axis, extents must be equal or ",
+                     "one a static 1. For a vector along the channels, use bias_add"});
     }
     if (longer.broadcasts(axis) || longer[axis] == dyn) result[axis] = shorter[from];
   }

@@ -59,6 +59,7 @@ struct pool2d_op : op_base, Fold {
   static constexpr op_kind kind = op_kind::windowed;
   static constexpr int arity = 1;
   static constexpr pattern form = pattern::pooling;
+  static constexpr bool keeps_order = std::is_same_v<Fold, maximum_fold>;
   static constexpr window_spec window = Window;
 
   static constexpr void describe(message& text) {

@@ -47,9 +47,14 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
   using from = argument_recipe::from;
   const step_nodes& step = steps.steps[number];
   step_recipe recipe;
+  const int pooled = step.pool < 0 ? -1 : graph[step.pool].operands[0];
+  const bool defers =
+      pooled >= 0 && graph[step.pool].op->keeps_order && graph[pooled].op->keeps_order;
   for (int index = step.first; index >= 0; index = steps.of[index].next) {
     if (index == step.core || index == step.pool) continue;
-    epilogue_recipe& part = recipe.parts[step.pool >= 0 && !steps.of[index].precedes_pool ? 1 : 0];
+    const bool after_pool =
+        step.pool >= 0 && (!steps.of[index].precedes_pool || (defers && index == pooled));
+    epilogue_recipe& part = recipe.parts[after_pool ? 1 : 0];
     instruction_recipe instruction{index, {}};
     for (int place = 0; place < graph[index].op->arity; ++place) {
       const int operand = graph[index].operands[place];
@@ -59,7 +64,8 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
       } else if (graph[operand].op->kind == op_kind::literal) {
         instruction.arguments[place] = {from::literal, operand};
       } else {
-        instruction.arguments[place] = {from::computed, part.place_of(operand)};
+        instruction.arguments[place] = {
+            from::computed, part.place_of(defers && operand == step.pool ? pooled : operand)};
       }
     }
     part.instructions[part.size++] = instruction;

@@ -115,8 +115,8 @@ struct epilogue<First, Rest...> {
   }
 };
 
-/// An epilogue that only adds a side, such as a bias, to the core's value before it goes on. The core
-/// can start its sums from that `addend` instead of zero, and then apply the `rest`.
+/// An epilogue that only adds a side, such as a bias, to the core's value before it goes on. The
+/// core can start its sums from that `addend` instead of zero, and then apply the `rest`.
 template <class Epilogue>
 struct leading_sum {
   static constexpr bool exists = false;

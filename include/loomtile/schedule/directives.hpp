@@ -142,7 +142,7 @@ namespace algorithm {
 /// Slides the window over register tiles.
 inline constexpr detail::algorithm_constant<detail::core_kind::direct> direct{};
 
-/// For a 3x3 convolution: fewer multiplications, and a little more rounding error. The planner
+/// For a 3x3 convolution: fewer multiplications, and other rounding. The planner
 /// picks the size of the output patch, unless the name says it.
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd> winograd{};
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd_2x2> winograd_2x2{};
