@@ -96,7 +96,7 @@ struct plain_signature {
   static constexpr std::string_view name = Op::name;
   static constexpr std::string_view usage = Op::usage;
   static constexpr int arity = Op::arity;
-  static constexpr option_kinds accepted = option_kinds();
+  static constexpr option_kinds accepted{};
   template <options, class...>
   using op = Op;
 };

@@ -33,6 +33,7 @@ inline constexpr std::string_view option_names[] = {
 
 /// A set of kinds of option.
 struct option_kinds {
+  constexpr option_kinds() = default;
   explicit constexpr option_kinds(std::same_as<option_kind> auto... kinds) { (add(kinds), ...); }
   constexpr void add(option_kind kind) { bits |= 1U << static_cast<unsigned>(kind); }
   constexpr bool has(option_kind kind) const { return (bits & option_kinds(kind).bits) != 0; }
