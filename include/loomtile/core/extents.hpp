@@ -73,6 +73,15 @@ constexpr index_t round_up(index_t a, index_t multiple) { return ceil_div(a, mul
 constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
 constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
 
+/// From `begin` up to, but not including, `end`.
+struct interval {
+  index_t begin = 0;
+  index_t end = 0;
+
+  constexpr index_t size() const { return end - begin; }
+  constexpr bool empty() const { return end <= begin; }
+};
+
 /// No tensor spans more elements than this, so byte counts and their sums cannot overflow.
 inline constexpr index_t max_elements = index_t{1} << 48;
 

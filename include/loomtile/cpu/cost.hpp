@@ -111,7 +111,7 @@ class cheapest {
               .lanes = lanes,
               .sites = tile.sites,
               .slots = tile.slots,
-              .run = tile.run,
+              .run = tile.run, .in_row = tile.in_row,
               .band_rows = demanded.has(setting::tile_h) ? demanded[setting::tile_h] : 0,
               .parallel = parallel_axes(demanded)},
              cost,

@@ -27,7 +27,7 @@ inline std::string describe_direct_loops(const step_problem& problem, const core
     nest.loop(dim::n, {});
     nest.loop(dim::h, {describe_bands(choice)});
     nest.line({"read the band, ", along_width ? "planar" : "channels last", ", with its padding"});
-    nest.loop(dim::w, {" in tiles of ", positions, ", on into the next row"});
+    nest.loop(dim::w, {" in tiles of ", positions, choice.in_row ? "" : ", on into the next row"});
   }
   nest.loop(dim::c, {" in tiles of ", choice.slots * (along_width ? 1 : choice.lanes)});
   const window_spec& pool = problem.pool;

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "loomtile/cpu/direct_layout.hpp"
+#include "loomtile/cpu/pool_counts.hpp"
 #include "loomtile/cpu/site_walk.hpp"
 #include "loomtile/cpu/writer.hpp"
 
@@ -29,6 +30,7 @@ class direct_kernel {
   static constexpr int site_columns = along_width ? V::lanes : 1;
   /// Whether a regular tile loads each cell once for all the windows that hold it.
   static constexpr bool slides = is_sliding(shape, Config.per_channel);
+  static constexpr int narrowest_regular = shape.in_row ? shape.sites * site_columns : V::has_masks ? 1 : site_columns;
   using sites_type = tile_sites<shape.sites>;
   static constexpr bool is_pool = op::form == pattern::pooling;
   static constexpr bool starts_from_addend = !is_pool && writer::has_addend;
@@ -58,22 +60,40 @@ class direct_kernel {
   }
 
   static void run(const step_call& call) {
-    const direct_kernel kernel(call);
-    const region& wanted = call.wanted;
-    const index_t rows =
-        kernel.layout_.band_rows(wanted.rows.size(), Config.band_rows, Config.l2_bytes);
-    const interval blocks = wanted.channels.of(kernel.layout_.block_count());
-    channel_block first{0, kernel.layout_.group_outputs(), 0, kernel.weights_};
+    const direct_layout layout = layout_of(call);
+    const interval rows = call.wanted.rows;
+    const interval columns{0, layout.columns.outputs};
+    if constexpr (Config.per_channel && !along_width && Config.band_rows == 0) {
+      // Copying a cell costs as much here as using it, so only the border of a wide image is copied.
+      const interval middle = layout.columns.interior();
+      const interval inner{greatest(rows.begin, layout.rows.interior().begin), least(rows.end, layout.rows.interior().end)};
+      if (call.input_band == nullptr && middle.size() >= 24 && !inner.empty() && layout.can_read_in_place(image_of(call.operand(0), Step::axes))) {
+        const interval parts[][2] = {{{rows.begin, inner.begin}, columns}, {inner, middle}, {inner, {0, middle.begin}},
+                                     {inner, {middle.end, columns.end}}, {{inner.end, rows.end}, columns}};
+        for (const auto& part : parts) {
+          if (!part[0].empty() && !part[1].empty()) compute_rectangle(call, layout, part[0], part[1]);
+        }
+        return;
+      }
+    }
+    compute_rectangle(call, layout, rows, columns);
+  }
+
+ private:
+  static void compute_rectangle(const step_call& call, const direct_layout& layout, interval rows, interval columns) {
+    const direct_kernel kernel(call, layout, rows, columns);
+    const index_t band = layout.band_rows(rows.size(), columns.size(), Config.band_rows, Config.l2_bytes);
+    const interval items = call.wanted.items;
+    const interval blocks = call.wanted.channels.of(layout.block_count());
+    channel_block first{0, layout.group_outputs(), 0, reinterpret_cast<const float*>(call.packed)};
     for (index_t skipped = 0; skipped < blocks.begin; ++skipped) kernel.advance(first);
-    for (index_t item = wanted.items.begin; item < wanted.items.end && !blocks.empty(); ++item) {
-      for (index_t row = wanted.rows.begin; row < wanted.rows.end; row += rows) {
-        const interval band{row, least(row + rows, wanted.rows.end)};
-        kernel.compute_part(kernel.read(item, band), first, blocks.size());
+    for (index_t item = items.begin; item < items.end && !blocks.empty(); ++item) {
+      for (index_t row = rows.begin; row < rows.end; row += band) {
+        kernel.compute_part(kernel.read(item, {row, least(row + band, rows.end)}, columns), first, blocks.size());
       }
     }
   }
 
- private:
   LOOMTILE_INLINE static direct_layout layout_of(const step_call& call) {
     const image_extents in = writer::axes.pick(call.operand(0).shape);
     const image_extents out = writer::axes.pick(call.output().shape);
@@ -87,42 +107,33 @@ class direct_kernel {
             {op::window.over_columns(in.w), writer::pool.columns, out.w}};
   }
 
-  LOOMTILE_INLINE explicit direct_kernel(const step_call& call)
-      : layout_(layout_of(call)),
+  LOOMTILE_INLINE direct_kernel(const step_call& call, const direct_layout& layout, interval rows, interval columns)
+      : layout_(layout),
         writer_(call),
         input_(image_of(call.operand(0), writer::axes)),
-        in_place_(layout_.can_read_in_place(input_, call.input_band != nullptr)),
-        adjacent_(writer_.is_adjacent() &&
-                  layout_.columns.outputs >= (slides         ? shape.sites
-                                              : V::has_masks ? 1
-                                                             : site_columns)),
-        format_(in_place_ ? band_format{input_.h, input_.c, input_.w} : layout_.copied_format()),
+        in_place_(layout.can_read_in_place(input_) &&
+                  (call.input_band != nullptr || !(layout.rows.meets_padding(rows) || layout.columns.meets_padding(columns)))),
+        adjacent_(writer_.is_adjacent() && columns.size() >= narrowest_regular),
+        format_(in_place_ ? band_format{input_.h, input_.c, input_.w} : layout.copied_format(columns.size())),
         taps_(reinterpret_cast<index_t*>(call.scratch)),
         taps_per_member_(layout_.taps_per_member()),
         block_weights_(layout_.block_weights()),
-        band_(reinterpret_cast<float*>(call.scratch + layout_.tap_bytes())),
-        weights_(reinterpret_cast<const float*>(call.packed)) {
+        band_(reinterpret_cast<float*>(call.scratch + layout_.tap_bytes())) {
     list_taps(layout_, format_, taps_);
   }
 
-  LOOMTILE_INLINE output_part read(index_t item, interval rows) const {
-    return {read_cells(item, rows),
-            layout_.rows.pitch() * format_.row,
-            along_width ? 1 : layout_.columns.pitch() * format_.column,
-            item,
-            rows,
-            layout_.columns.outputs};
+  LOOMTILE_INLINE output_part read(index_t item, interval rows, interval columns) const {
+    return {read_cells(item, rows, along_width ? 0 : columns.begin * layout_.columns.pitch()), layout_.rows.pitch() * format_.row,
+            along_width ? 1 : layout_.columns.pitch() * format_.column, item, rows, columns};
   }
 
-  LOOMTILE_INLINE const float* read_cells(index_t item, interval rows) const {
-    const index_t first_cell = rows.begin * layout_.rows.pitch();
+  LOOMTILE_INLINE const float* read_cells(index_t item, interval rows, index_t first_column) const {
+    const index_t first_row = rows.begin * layout_.rows.pitch();
     if (in_place_) {
-      return input_.at(item, 0, first_cell - layout_.rows.window.before,
-                       -layout_.columns.window.before);
+      return input_.at(item, 0, first_row - layout_.rows.window.before, first_column - layout_.columns.window.before);
     }
-    const band_request request{
-        input_,  layout_.rows, layout_.columns, layout_.input_channels,
-        padding, item,         first_cell,      layout_.rows.span(rows.size())};
+    const band_request request{input_, layout_.rows, layout_.columns, layout_.input_channels,
+        padding, item, first_row, layout_.rows.span(rows.size()), first_column};
     if constexpr (along_width) {
       read_planar<V>(request, format_, band_);
     } else {
@@ -171,7 +182,7 @@ class direct_kernel {
   LOOMTILE_NOINLINE void compute_blocks(const output_part& part, const channel_block first,
                                         index_t count) const {
     const direct_kernel self = *this;  // a local copy cannot alias the stores
-    using walk = std::conditional_t<Regular && slides, neighbour_walk<shape.sites>,
+    using walk = std::conditional_t<Regular && shape.in_row, neighbour_walk<shape.sites, site_columns>,
                                     site_walk<shape.sites, site_columns>>;
     for (walk tiles(part); !tiles.done();) {
       const sites_type sites = tiles.next();
@@ -199,7 +210,7 @@ class direct_kernel {
     if constexpr (Regular) {
       unroll<shape.size()>([&](int i) LOOMTILE_INLINE {
         const point at = point_of(i / shape.slots, i % shape.slots);
-        if (V::has_masks && (along_width || i % shape.slots == shape.slots - 1)) {
+        if (V::has_masks && (along_width ? !shape.in_row : i % shape.slots == shape.slots - 1)) {
           visit(i, at, first_lanes{lanes_of(at)});
         } else {
           visit(i, at, all_lanes{});
@@ -280,34 +291,12 @@ class direct_kernel {
   LOOMTILE_INLINE V before_pool(V sum, point at, index_t row, index_t column, auto lanes) const {
     if constexpr (starts_from_addend) return writer_.after_sum(sum, at, row, column, lanes);
     if constexpr (is_pool) {
-      if constexpr (op::uses_count)
-        sum =
-            op::finish(sum, counted_cells(layout_.rows.window, layout_.columns.window, at.h, at.w));
+      if constexpr (op::uses_count) {
+        using counts = pool_counts<op, V, site_columns>;
+        sum = op::finish(sum, counts::at(layout_.rows.window, layout_.columns.window, at.h, at.w));
+      }
     }
     return writer_.before_pool(sum, at, row, column, lanes);
-  }
-
-  LOOMTILE_INLINE static V counted_cells(const placed_slide& rows, const placed_slide& columns,
-                                         index_t row, index_t column) {
-    constexpr window_spec window = op::window;
-    const bool interior = rows.cell(row, 0) >= 0 &&
-                          rows.cell(row, window.rows.size - 1) < rows.extent &&
-                          columns.cell(column, 0) >= 0 &&
-                          columns.cell(column + (along_width ? V::lanes - 1 : 0),
-                                       window.columns.size - 1) < columns.extent;
-    return interior ? V(static_cast<float>(window.rows.size * window.columns.size))
-                    : counted_at_border(rows, columns, row, column);
-  }
-
-  LOOMTILE_NOINLINE static V counted_at_border(placed_slide rows, placed_slide columns, index_t row,
-                                               index_t column) {
-    const auto count = [&](int lane) {
-      return static_cast<float>(op::counted(rows, row) * op::counted(columns, column + lane));
-    };
-    if constexpr (!along_width) return V(count(0));
-    float counts[V::lanes];
-    for (int lane = 0; lane < V::lanes; ++lane) counts[lane] = count(lane);
-    return V::load(counts);
   }
 
   direct_layout layout_;
@@ -320,7 +309,6 @@ class direct_kernel {
   index_t taps_per_member_;
   index_t block_weights_;
   float* band_;
-  const float* weights_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -53,14 +53,14 @@ struct direct_layout {
     return !along_width() && group_inputs() % tile.run != 0;
   }
 
-  constexpr band_format copied_format() const {
+  /// For `width` output columns. Only a band with channels last can be narrower than the output.
+  constexpr band_format copied_format(index_t width) const {
     return along_width() ? planar_band(input_channels, columns, lanes)
-                         : channels_last_band(input_channels, columns);
+                         : channels_last_band(input_channels, columns, width);
   }
 
-  /// Whether the input is already as the reader would make it, and no vector would overrun it.
-  constexpr bool can_read_in_place(const image& input, bool has_padding) const {
-    if (!has_padding && (rows.meets_padding() || columns.meets_padding())) return false;
+  /// Whether, but for padding, the input is as the reader would make it, and no vector would overrun it.
+  constexpr bool can_read_in_place(const image& input) const {
     if (per_channel && output_channels % block_channels() != 0) return false;
     if (!along_width()) {
       return (input.c == 1 || input_channels == 1) &&
@@ -79,23 +79,23 @@ struct direct_layout {
 
   /// The floats of a band. `fixed_rows` is a schedule's tile, or zero.
   constexpr index_t band_capacity(index_t fixed_rows, index_t l2_bytes) const {
-    const index_t row = copied_format().row;
+    const index_t row = copied_format(columns.outputs).row;
     const index_t wanted = fixed_rows > 0 ? rows.span(least(fixed_rows, rows.outputs)) * row
                                           : greatest(band_budget(l2_bytes), rows.span(1) * row);
     return least(wanted, rows.span(rows.outputs) * row);
   }
 
-  /// The output rows of a band, where `total` are wanted.
-  constexpr index_t band_rows(index_t total, index_t fixed_rows, index_t l2_bytes) const {
+  /// The output rows of a band, where `total` rows of `width` are wanted.
+  constexpr index_t band_rows(index_t total, index_t width, index_t fixed_rows, index_t l2_bytes) const {
     if (fixed_rows > 0) return least(fixed_rows, total);
-    const index_t input_rows = band_capacity(0, l2_bytes) / copied_format().row;
+    const index_t input_rows = band_capacity(0, l2_bytes) / copied_format(width).row;
     const index_t most = (input_rows - rows.reach()) / rows.pitch() + 1;
     return ceil_div(total, ceil_div(total, most));
   }
 
   /// The floats after a band that the slots of a last, partial block may read.
   constexpr index_t band_slack() const {
-    return per_channel ? block_channels() * copied_format().channel : 0;
+    return per_channel ? block_channels() * copied_format(columns.outputs).channel : 0;
   }
 
   constexpr index_t tap_bytes() const {

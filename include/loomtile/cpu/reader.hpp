@@ -22,8 +22,8 @@ struct band_format {
   }
 };
 
-constexpr band_format channels_last_band(index_t channels, const sweep& columns) {
-  return {.row = columns.span(columns.outputs) * channels, .channel = 1, .column = channels};
+constexpr band_format channels_last_band(index_t channels, const sweep& columns, index_t outputs) {
+  return {.row = columns.span(outputs) * channels, .channel = 1, .column = channels};
 }
 
 /// Every phase holds at least one whole vector from each of its taps.

@@ -13,14 +13,14 @@ struct tile_sites {
   index_t item, rows[Count], columns[Count];
 };
 
-/// Rows of one item's output, and where its input lies.
+/// A rectangle of one item's output, and where its input lies.
 struct output_part {
-  const float* cells;  ///< of the first row, at column 0
+  const float* cells;  ///< of its first output
   index_t row_step;    ///< from one output's cells to the next one's
   index_t column_step;
   index_t item;
   interval rows;
-  index_t width;
+  interval columns;
 };
 
 /// Every tile is whole, because outputs may be computed twice. A site covers `Width` columns, and a
@@ -30,7 +30,7 @@ template <int Count, int Width>
 class site_walk {
  public:
   LOOMTILE_INLINE explicit site_walk(const output_part& part)
-      : part_(part), last_column_(greatest(part.width - Width, 0)) {}
+      : part_(part), last_column_(greatest(part.columns.size() - Width, 0)) {}
 
   LOOMTILE_INLINE bool done() const { return done_; }
 
@@ -40,7 +40,7 @@ class site_walk {
     unroll<Count>([&](int site) LOOMTILE_INLINE {
       sites.cells[site] = part_.cells + column_ * part_.column_step;
       sites.rows[site] = part_.rows.begin;
-      sites.columns[site] = column_;
+      sites.columns[site] = part_.columns.begin + column_;
       advance();
     });
     return sites;
@@ -65,8 +65,8 @@ class site_walk {
   bool done_ = false;
 };
 
-/// For tiles whose sites must be neighbours in one row, which is at least `Count` wide.
-template <int Count>
+/// For tiles whose sites are neighbours in one row, which must be wide enough for them all.
+template <int Count, int Width>
 class neighbour_walk {
  public:
   LOOMTILE_INLINE explicit neighbour_walk(const output_part& part)
@@ -79,15 +79,15 @@ class neighbour_walk {
     tile_sites<Count> sites;
     sites.item = run.item;
     unroll<Count>([&](int site) LOOMTILE_INLINE {
-      sites.cells[site] = run.cells[0] + site * column_step_;
+      sites.cells[site] = run.cells[0] + site * Width * column_step_;
       sites.rows[site] = run.rows[0];
-      sites.columns[site] = run.columns[0] + site;
+      sites.columns[site] = run.columns[0] + site * Width;
     });
     return sites;
   }
 
  private:
-  site_walk<1, Count> runs_;
+  site_walk<1, Count * Width> runs_;
   index_t column_step_;
 };
 

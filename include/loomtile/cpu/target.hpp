@@ -31,7 +31,7 @@ struct cpu_target : target_base {
   static auto kernel_for() {
     using V = vector_for<Processor, Choice.lanes>;
     [[maybe_unused]] constexpr tile_shape tile{static_cast<dim>(Choice.vector_axis), Choice.sites,
-                                               Choice.slots, Choice.run};
+                                               Choice.slots, Choice.run, Choice.in_row};
     if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {

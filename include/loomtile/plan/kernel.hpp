@@ -19,15 +19,6 @@ struct step_links {
   int side_count = 0;
 };
 
-/// From `begin` up to, but not including, `end`.
-struct interval {
-  index_t begin = 0;
-  index_t end = 0;
-
-  constexpr index_t size() const { return end - begin; }
-  constexpr bool empty() const { return end <= begin; }
-};
-
 /// One of `count` nearly equal parts.
 struct share {
   index_t index = 0;

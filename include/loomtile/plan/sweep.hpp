@@ -20,8 +20,14 @@ struct sweep {
   /// The cells that `count` outputs need.
   constexpr index_t span(index_t count) const { return (count - 1) * pitch() + reach(); }
 
-  constexpr bool meets_padding() const {
-    return window.before > 0 || span(outputs) > window.extent;
+  /// The outputs that need no padding.
+  constexpr interval interior() const {
+    const index_t room = window.extent + window.before - reach();
+    return {ceil_div(window.before, pitch()), room < 0 ? 0 : least(room / pitch() + 1, outputs)};
+  }
+
+  constexpr bool meets_padding(interval part) const {
+    return part.begin * pitch() < window.before || span(part.end) > window.extent + window.before;
   }
 };
 

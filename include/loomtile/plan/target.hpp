@@ -42,6 +42,7 @@ struct core_choice {
   int sites = 0;             ///< a register tile's positions: pixels, or vectors along a row
   int slots = 0;             ///< its channels: vectors of them, or single ones
   int run = 0;               ///< adjacent input cells that one turn of the inner loop takes
+  bool in_row = false;  ///< a tile never runs on into the next row
   bool per_channel = false;  ///< each output channel reads only the same input channel
   int patch = 0;             ///< the rows and columns of a Winograd core's output patch
   int row_granule = 1;       ///< output rows that can only be computed together
