@@ -21,7 +21,7 @@ inline constexpr auto in_reverse = [](int count, auto task) {
 template <class T>
 bool same_bits(const lt::tensor<T>& one, const lt::tensor<T>& other) {
   return one.extents() == other.extents() &&
-         (one.size() == 0 || std::memcmp(one.data(), other.data(), one.size() * sizeof(T)) == 0);
+         (one.empty() || std::memcmp(one.data(), other.data(), one.size() * sizeof(T)) == 0);
 }
 
 /// Runs `net`, whose result is `y`, alone and then on each count of threads. Returns the most tasks
