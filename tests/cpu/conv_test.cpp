@@ -1,4 +1,6 @@
 // Convolutions with no epilogue.
+#include <string>
+
 #include "cpu/fixtures.hpp"
 
 namespace cpu_test {
@@ -62,6 +64,35 @@ TEST_CASE("a depthwise convolution") {
   constexpr auto plain = images<8> | lt::conv2d(weights<8, 1, 2, 2>, lt::groups<8>);
   oracle(plain, {.runs = awkward_images({.height = 2, .width = 2})})
       .check(four_lanes, along_channels<8, 2>(plain));
+}
+
+TEST_CASE("a depthwise window slides over registers, and only a wide image's border is copied") {
+  constexpr auto conv =
+      images<8> | lt::conv2d(weights<8, 1, 3, 5>, lt::groups<8>, lt::padding<1, 2, 2, 1>);
+  constexpr auto y = conv | lt::bias_add(bias<8>) | lt::relu();
+  const oracle reference(y, {.runs = awkward_images({.width = 2})});
+  reference.check(four_lanes, along_channels<8, 3>(conv));
+  reference.check(cpu, along_channels<8, 4>(conv));
+}
+
+TEST_CASE("a wide image with few channels is read in place but for its border") {
+  constexpr auto conv = images<3> | lt::conv2d(weights<8, 3, 3, 3>, lt::padding<2, 3, 1, 2>);
+  constexpr auto y = conv | lt::max_pool2d(lt::window<2>);
+  oracle(y, {.runs = {{{2, 3, 5, 200}}, {{1, 3, 8, 211}}, {{1, 3, 1, 199}}}})
+      .check(cpu, along_channels<8, 3>(y));
+}
+
+TEST_CASE("tiles that stay within a row whose width is static") {
+  constexpr auto conv = lt::input<"x", float, dyn, 3, dyn, 63> |
+                        lt::conv2d(weights<8, 3, 1, 2>, lt::padding<0, 1, 0, 0>);
+  const oracle reference(conv, {.runs = {{{2, 1, 3, 1}}, {{1, 1, 8, 1}}}});
+  const auto check_in_row = [&](auto target, auto schedule) {
+    CHECK(lt::explain(conv, target, schedule).find("into the next row") == std::string::npos);
+    reference.check(target, schedule);
+  };
+  check_in_row(cpu, along_channels<8, 4>(conv));
+  check_in_row(four_lanes, along_width<4, 8>(conv));
+  check_in_row(sixteen_lanes, along_width<4, 32>(conv));
 }
 
 TEST_CASE("a depthwise convolution with a multiplier") {

@@ -18,6 +18,15 @@ TEST_CASE("convolution, bias, relu and a 2x2 average") {
   reference.check(four_lanes, lt::everywhere(lt::materialize));
 }
 
+TEST_CASE("a residual before the pool, when the operands after it come first in the graph") {
+  constexpr auto conv = lt::input<"x", float, 1, 1, 6, 34> | lt::conv2d(weights<6, 1, 3, 3>);
+  constexpr auto pooled =
+      (conv + lt::input<"r", float, 1, 6, 4, 32>) | lt::relu() | lt::max_pool2d(lt::window<2>);
+  constexpr auto scaled = lt::input<"alpha", float> * lt::input<"s", float, 1, 6, 2, 16> *
+                          lt::lit<2> * lt::lit<3> * lt::lit<5>;
+  oracle(scaled + pooled).check(cpu, lt::at(conv, lt::vectorize<dim::w>));
+}
+
 TEST_CASE("a 3x3 max pool after a strided convolution passes on NaN and infinities") {
   constexpr auto conv = images<2> | lt::conv2d(weights<9, 2, 3, 3>, lt::stride<2>, lt::padding<1>);
   constexpr auto y = conv | lt::relu() | lt::max_pool2d(lt::window<3>);

@@ -27,6 +27,11 @@ TEST_CASE("linear of a matrix, with a bias and relu") {
   reference.check(sixteen_lanes, lt::at(product, lt::tile<dim::n, 3>, lt::tile<dim::c, 16>));
 }
 
+TEST_CASE("linear whose features are known only at run time") {
+  constexpr auto y = lt::input<"x", float, dyn, dyn> | lt::linear(weights<33, 257>);
+  oracle(y, {.runs = {{{3, 257}}, {{1, 257}}}}).check(cpu);
+}
+
 TEST_CASE("linear of rank 3, with a residual") {
   constexpr auto x = lt::input<"x", float, dyn, dyn, 12>;
   constexpr auto product = x | lt::linear(weights<12, 12>);

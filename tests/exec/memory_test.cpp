@@ -73,6 +73,7 @@ TEST_CASE("after reserve, no run up to that size allocates") {
         CAPTURE(width);
         const lt::tensor<float> images = ones({1 + height % 2, 1, height, width});
         lt::tensor<float> pooled(net.extents_of(y, x = images));
+        CHECK(allocations_in([&] { net.extents_of(y, x = images); }).count == 0);
         CHECK(allocations_in([&] { net.run(x = images, y = pooled); }).count == 0);
         CHECK(pooled[pooled.size() - 1] == 10);
       }

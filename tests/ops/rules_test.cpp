@@ -91,6 +91,11 @@ std::vector<T> values_of(const tensor<T>& result) {
   return {result.begin(), result.end()};
 }
 
+TEST_CASE("negation wraps around for unsigned integers too") {
+  constexpr auto p = input<"p", u8, 3>;
+  CHECK(values_of(compile(-p, target::reference)(p = {0, 1, 200})) == std::vector<u8>{0, 255, 56});
+}
+
 TEST_CASE_TEMPLATE("integers wrap around, and quotients round toward zero", T, i8, i64) {
   using list = std::vector<T>;
   constexpr T most = std::numeric_limits<T>::max();

@@ -64,6 +64,21 @@ TEST_CASE("explain says what else ends a stage, and then `fuse` is refused") {
   static_assert(!is_legal(smoothed<1>(full), target::cpu, at(full, fuse)));
 }
 
+TEST_CASE("a directive that a chain could not obey ends the kernel, or is refused") {
+  constexpr auto first = image<4, 8> | conv2d(param<"first", float, 4, 4, 1, 1>);
+  constexpr auto y = first | conv2d(param<"second", float, 4, 4, 1, 1>);
+  static_assert(plan_of(y, target::cpu).kernels == 1);
+  static_assert(plan_of(y, target::cpu, at(first, parallel<dim::c>)).kernels == 2);
+  static_assert(!is_legal(y, target::cpu, at(first, tile<dim::h, 4>, fuse)));
+  CHECK(explain(y, target::cpu, at(first, tile<dim::h, 4>)).c_str() ==
+        Contains("the schedule gives it bands"));
+
+  constexpr auto flat = first | flatten();
+  static_assert(!is_legal(flat | relu(), target::cpu, at(flat, fuse)));
+  constexpr auto seen = image<4, 8> | to_nhwc();
+  static_assert(is_legal(seen | relu(), target::cpu, at(seen, fuse)));
+}
+
 TEST_CASE("explain names the instruction set and the caches") {
   constexpr auto y = image<4, 8> | relu();
 #if defined(__AVX512F__)

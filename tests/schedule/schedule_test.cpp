@@ -77,7 +77,7 @@ TEST_CASE("each directive is listed at its node, and shows in the loops") {
 
   CHECK(explained(at(c, vectorize<dim::c>)) == Contains("lanes along c"));
   CHECK(explained(at(c, tile<dim::h, 6>)) == Contains("bands of 3 rows"));
-  CHECK(explained(at(y, tile<dim::w, 3>)) == Contains("for w in tiles of 3,"));
+  CHECK(explained(at(y, tile<dim::w, 3>)) == Contains("for w in tiles of 3 pooled columns"));
   CHECK(explained(at(c, algorithm::generic)) == Contains("generic core"));
   CHECK(explained(at(r, materialize)) == Contains("because the schedule materializes it"));
   CHECK(explained(at(r, fuse)) == Contains("[fuse]"));

@@ -85,7 +85,8 @@ TEST_CASE("linear gives the same bits on any threads") {
   constexpr auto y = rows | lt::linear(lt::param<"w", float, wide, 7>);
   constexpr auto tiles = lt::at(y, lt::tile<dim::c, lanes>, lt::tile<dim::n, 3>);
   CHECK(tasks_for(y, tiles + lt::at(y, lt::parallel<dim::n>), rows, {23, 7}) > 3);
-  CHECK(tasks_for(y, tiles + lt::at(y, lt::parallel<dim::c>), rows, {23, 7}) > 3);
+  CHECK(tasks_for(y, tiles + lt::at(y, lt::parallel<dim::c>), rows, {23, 7}) ==
+        (wide + lanes - 1) / lanes);
   CHECK(tasks_for(y, lt::at(y, lt::algorithm::generic, lt::parallel<dim::n>), rows, {23, 7}) > 3);
 }
 

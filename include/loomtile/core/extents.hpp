@@ -87,7 +87,7 @@ inline constexpr index_t max_elements = index_t{1} << 48;
 
 /// Whether no extent is negative and the product of those that are not zero is at most
 /// `max_elements`.
-constexpr bool is_addressable(const extents& shape) {
+LOOMTILE_COMPACT constexpr bool is_addressable(const extents& shape) {
   index_t count = 1;
   for (const index_t extent : shape) {
     if (extent < 0 || __builtin_mul_overflow(count, greatest(extent, 1), &count)) return false;

@@ -28,10 +28,12 @@ class array_vector {
     for (int i = 0; i < count; ++i) to[i] = lanes_[i];
   }
 
-  /// `from[0], from[2], ...`. Touches nothing past the last of those.
-  static array_vector load_every_second(const float* from) {
-    return each([&](int i) { return from[2 * index_t{i}]; });
+  static array_vector load_spaced(const float* from, index_t stride) {
+    return each([&](int i) { return from[i * stride]; });
   }
+
+  /// `from[0], from[2], ...`. Touches nothing past the last of those.
+  static array_vector load_every_second(const float* from) { return load_spaced(from, 2); }
 
   /// Copies four rows of four, transposed.
   static void transpose_square(const float* from, index_t from_stride, float* to,

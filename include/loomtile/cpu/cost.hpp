@@ -4,7 +4,7 @@
 
 #include "loomtile/cpu/micro_kernel.hpp"
 #include "loomtile/cpu/processor.hpp"
-#include "loomtile/reference/generic_kernel.hpp"
+#include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -57,9 +57,9 @@ constexpr double overlapped(double arithmetic, double streaming) {
          0.25 * (arithmetic < streaming ? arithmetic : streaming);
 }
 
-/// The longest short run that divides `adjacent` cells. Long runs need fewer taps, and more code.
+/// A short run that divides `adjacent` cells. Long runs need fewer taps, and more code.
 constexpr int run_dividing(index_t adjacent) {
-  for (const int run : {4, 3, 5, 7, 2}) {
+  for (const int run : {4, 9, 7, 5, 3, 2}) {
     if (adjacent % run == 0) return run;
   }
   return 1;
@@ -111,7 +111,8 @@ class cheapest {
               .lanes = lanes,
               .sites = tile.sites,
               .slots = tile.slots,
-              .run = tile.run, .in_row = tile.in_row,
+              .run = tile.run,
+              .in_row = tile.in_row,
               .band_rows = demanded.has(setting::tile_h) ? demanded[setting::tile_h] : 0,
               .parallel = parallel_axes(demanded)},
              cost,

@@ -20,6 +20,8 @@ inline std::string describe_tile(const core_choice& choice) {
 inline std::string describe_direct_loops(const step_problem& problem, const core_choice& choice) {
   const bool along_width = choice.vectorizes(dim::w);
   const int positions = choice.sites * (along_width ? choice.lanes : 1);
+  const window_spec& pool = problem.pool;
+  const bool pools = pool.rows.size * pool.columns.size > 1;
   loop_nest nest(choice);
   if (problem.form == pattern::matrix_product) {
     nest.loop(dim::n, {" in tiles of ", positions});
@@ -27,11 +29,10 @@ inline std::string describe_direct_loops(const step_problem& problem, const core
     nest.loop(dim::n, {});
     nest.loop(dim::h, {describe_bands(choice)});
     nest.line({"read the band, ", along_width ? "planar" : "channels last", ", with its padding"});
-    nest.loop(dim::w, {" in tiles of ", positions, choice.in_row ? "" : ", on into the next row"});
+    nest.loop(dim::w, {" in tiles of ", positions, pools ? " pooled columns" : "",
+                       choice.in_row ? "" : ", on into the next row"});
   }
-  nest.loop(dim::c, {" in tiles of ", choice.slots * (along_width ? 1 : choice.lanes)});
-  const window_spec& pool = problem.pool;
-  const bool pools = pool.rows.size * pool.columns.size > 1;
+  nest.loop(dim::c, {" in tiles of ", choice.channel_granule()});
   if (pools) nest.loop({"each of the pool's ", pool.rows.size, "x", pool.columns.size, " members"});
   const bool is_product = problem.window.rows.size * problem.window.columns.size == 1;
   nest.line({describe_tile(choice), problem.form == pattern::pooling ? ""
@@ -51,7 +52,7 @@ inline std::string describe_winograd_loops(const core_choice& choice) {
   nest.loop(dim::h, {describe_bands(choice)});
   nest.line({"transform the input of each ", choice.patch, "x", choice.patch, " patch into ", side,
              "x", side, " points"});
-  nest.loop(dim::c, {" in tiles of ", choice.slots * choice.lanes});
+  nest.loop(dim::c, {" in tiles of ", choice.channel_granule()});
   nest.loop({"each point"})
       .loop(dim::w,
             {" in tiles of ", counted(choice.sites, "patch", "es"), ", on into the next row"});

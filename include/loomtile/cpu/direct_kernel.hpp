@@ -30,7 +30,9 @@ class direct_kernel {
   static constexpr int site_columns = along_width ? V::lanes : 1;
   /// Whether a regular tile loads each cell once for all the windows that hold it.
   static constexpr bool slides = is_sliding(shape, Config.per_channel);
-  static constexpr int narrowest_regular = shape.in_row ? shape.sites * site_columns : V::has_masks ? 1 : site_columns;
+  static constexpr int narrowest_regular = shape.in_row   ? shape.sites * site_columns
+                                           : V::has_masks ? 1
+                                                          : site_columns;
   using sites_type = tile_sites<shape.sites>;
   static constexpr bool is_pool = op::form == pattern::pooling;
   static constexpr bool starts_from_addend = !is_pool && writer::has_addend;
@@ -63,15 +65,20 @@ class direct_kernel {
     const direct_layout layout = layout_of(call);
     const interval rows = call.wanted.rows;
     const interval columns{0, layout.columns.outputs};
-    if constexpr (Config.per_channel && !along_width && Config.band_rows == 0) {
-      // Copying a cell costs as much here as using it, so only the border of a wide image is copied.
+    if constexpr (!along_width && Config.band_rows == 0) {
       const interval middle = layout.columns.interior();
-      const interval inner{greatest(rows.begin, layout.rows.interior().begin), least(rows.end, layout.rows.interior().end)};
-      if (call.input_band == nullptr && middle.size() >= 24 && !inner.empty() && layout.can_read_in_place(image_of(call.operand(0), Step::axes))) {
-        const interval parts[][2] = {{{rows.begin, inner.begin}, columns}, {inner, middle}, {inner, {0, middle.begin}},
-                                     {inner, {middle.end, columns.end}}, {{inner.end, rows.end}, columns}};
+      const interval inner{greatest(rows.begin, layout.rows.interior().begin),
+                           least(rows.end, layout.rows.interior().end)};
+      if (call.input_band == nullptr && layout.copies_only_border(Config.l1_bytes) &&
+          !inner.empty() && layout.can_read_in_place(image_of(call.operand(0), Step::axes))) {
+        const interval parts[][2] = {{{rows.begin, inner.begin}, columns},
+                                     {inner, middle},
+                                     {inner, {0, middle.begin}},
+                                     {inner, {middle.end, columns.end}},
+                                     {{inner.end, rows.end}, columns}};
         for (const auto& part : parts) {
-          if (!part[0].empty() && !part[1].empty()) compute_rectangle(call, layout, part[0], part[1]);
+          if (!part[0].empty() && !part[1].empty())
+            compute_rectangle(call, layout, part[0], part[1]);
         }
         return;
       }
@@ -80,22 +87,29 @@ class direct_kernel {
   }
 
  private:
-  static void compute_rectangle(const step_call& call, const direct_layout& layout, interval rows, interval columns) {
-    const direct_kernel kernel(call, layout, rows, columns);
-    const index_t band = layout.band_rows(rows.size(), columns.size(), Config.band_rows, Config.l2_bytes);
+  LOOMTILE_PLAIN_FUNCTION static void compute_rectangle(const step_call& call,
+                                                        const direct_layout& layout, interval rows,
+                                                        interval columns) {
+    const band_format copied = layout.copied_format(columns.size());
+    const direct_kernel kernel(call, layout, copied, rows, columns);
+    const index_t band =
+        layout.band_rows(rows.size(), copied.row, Config.band_rows, Config.l2_bytes);
     const interval items = call.wanted.items;
     const interval blocks = call.wanted.channels.of(layout.block_count());
     channel_block first{0, layout.group_outputs(), 0, reinterpret_cast<const float*>(call.packed)};
     for (index_t skipped = 0; skipped < blocks.begin; ++skipped) kernel.advance(first);
     for (index_t item = items.begin; item < items.end && !blocks.empty(); ++item) {
       for (index_t row = rows.begin; row < rows.end; row += band) {
-        kernel.compute_part(kernel.read(item, {row, least(row + band, rows.end)}, columns), first, blocks.size());
+        kernel.compute_part(kernel.read(item, {row, least(row + band, rows.end)}, columns), first,
+                            blocks.size());
       }
     }
   }
 
-  LOOMTILE_INLINE static direct_layout layout_of(const step_call& call) {
-    const image_extents in = writer::axes.pick(call.operand(0).shape);
+  LOOMTILE_PLAIN_FUNCTION static direct_layout layout_of(const step_call& call) {
+    image_extents in = writer::axes.pick(call.operand(0).shape);
+    // The input's features may be `dyn`, and so unknown when the weights are packed.
+    if constexpr (op::form == pattern::matrix_product) in.c = call.operand(1).shape[1];
     const image_extents out = writer::axes.pick(call.output().shape);
     return {shape,
             V::lanes,
@@ -107,14 +121,16 @@ class direct_kernel {
             {op::window.over_columns(in.w), writer::pool.columns, out.w}};
   }
 
-  LOOMTILE_INLINE direct_kernel(const step_call& call, const direct_layout& layout, interval rows, interval columns)
+  LOOMTILE_INLINE direct_kernel(const step_call& call, const direct_layout& layout,
+                                const band_format& copied, interval rows, interval columns)
       : layout_(layout),
         writer_(call),
         input_(image_of(call.operand(0), writer::axes)),
         in_place_(layout.can_read_in_place(input_) &&
-                  (call.input_band != nullptr || !(layout.rows.meets_padding(rows) || layout.columns.meets_padding(columns)))),
+                  (call.input_band != nullptr ||
+                   !(layout.rows.meets_padding(rows) || layout.columns.meets_padding(columns)))),
         adjacent_(writer_.is_adjacent() && columns.size() >= narrowest_regular),
-        format_(in_place_ ? band_format{input_.h, input_.c, input_.w} : layout.copied_format(columns.size())),
+        format_(in_place_ ? band_format{input_.h, input_.c, input_.w} : copied),
         taps_(reinterpret_cast<index_t*>(call.scratch)),
         taps_per_member_(layout_.taps_per_member()),
         block_weights_(layout_.block_weights()),
@@ -123,17 +139,24 @@ class direct_kernel {
   }
 
   LOOMTILE_INLINE output_part read(index_t item, interval rows, interval columns) const {
-    return {read_cells(item, rows, along_width ? 0 : columns.begin * layout_.columns.pitch()), layout_.rows.pitch() * format_.row,
-            along_width ? 1 : layout_.columns.pitch() * format_.column, item, rows, columns};
+    return {read_cells(item, rows, along_width ? 0 : columns.begin * layout_.columns.pitch()),
+            layout_.rows.pitch() * format_.row,
+            along_width ? 1 : layout_.columns.pitch() * format_.column,
+            item,
+            rows,
+            columns};
   }
 
   LOOMTILE_INLINE const float* read_cells(index_t item, interval rows, index_t first_column) const {
     const index_t first_row = rows.begin * layout_.rows.pitch();
     if (in_place_) {
-      return input_.at(item, 0, first_row - layout_.rows.window.before, first_column - layout_.columns.window.before);
+      return input_.at(item, 0, first_row - layout_.rows.window.before,
+                       first_column - layout_.columns.window.before);
     }
-    const band_request request{input_, layout_.rows, layout_.columns, layout_.input_channels,
-        padding, item, first_row, layout_.rows.span(rows.size()), first_column};
+    const band_request request{
+        input_,      layout_.rows, layout_.columns, layout_.input_channels,
+        padding,     item,         first_row,       layout_.rows.span(rows.size()),
+        first_column};
     if constexpr (along_width) {
       read_planar<V>(request, format_, band_);
     } else {
@@ -182,8 +205,9 @@ class direct_kernel {
   LOOMTILE_NOINLINE void compute_blocks(const output_part& part, const channel_block first,
                                         index_t count) const {
     const direct_kernel self = *this;  // a local copy cannot alias the stores
-    using walk = std::conditional_t<Regular && shape.in_row, neighbour_walk<shape.sites, site_columns>,
-                                    site_walk<shape.sites, site_columns>>;
+    using walk =
+        std::conditional_t<Regular && shape.in_row, neighbour_walk<shape.sites, site_columns>,
+                           site_walk<shape.sites, site_columns>>;
     for (walk tiles(part); !tiles.done();) {
       const sites_type sites = tiles.next();
       channel_block block = first;
@@ -245,10 +269,11 @@ class direct_kernel {
         accumulate<Regular>(sums, sites, block, row, column);
         for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
           sums[i] = before_pool(sums[i], at, row, column, lanes);
+          if (!Regular) values[i] = row + column == 0 ? sums[i] : writer::fold(values[i], sums[i]);
         });
-        if (row + column == 0) {
+        if (Regular && row + column == 0) {
           unroll<shape.size()>([&](int i) LOOMTILE_INLINE { values[i] = sums[i]; });
-        } else {
+        } else if (Regular) {
           unroll<shape.size()>(
               [&](int i) LOOMTILE_INLINE { values[i] = writer::fold(values[i], sums[i]); });
         }

@@ -43,7 +43,7 @@ struct direct_layout {
     return group_inputs() * rows.window.size * columns.window.size;
   }
   constexpr index_t block_weights() const { return cells() * block_channels(); }
-  constexpr index_t packed_bytes() const {
+  LOOMTILE_PLAIN_FUNCTION constexpr index_t packed_bytes() const {
     return block_count() * block_weights() * index_t{sizeof(float)};
   }
   constexpr index_t taps_per_member() const { return cells() / tile.run; }
@@ -54,12 +54,13 @@ struct direct_layout {
   }
 
   /// For `width` output columns. Only a band with channels last can be narrower than the output.
-  constexpr band_format copied_format(index_t width) const {
+  LOOMTILE_PLAIN_FUNCTION constexpr band_format copied_format(index_t width) const {
     return along_width() ? planar_band(input_channels, columns, lanes)
                          : channels_last_band(input_channels, columns, width);
   }
 
-  /// Whether, but for padding, the input is as the reader would make it, and no vector would overrun it.
+  /// Whether, but for padding, the input is as the reader would make it, and no vector would
+  /// overrun it.
   constexpr bool can_read_in_place(const image& input) const {
     if (per_channel && output_channels % block_channels() != 0) return false;
     if (!along_width()) {
@@ -71,6 +72,14 @@ struct direct_layout {
     return input.w == 1 && columns.pitch() == 1 && columns.outputs >= lanes && !conflicts;
   }
 
+  /// Where a cell is used for little work, copying it shows. A wide image is then read in place but
+  /// for its border, whose narrow sides cost more for each output.
+  constexpr bool copies_only_border(index_t l1_bytes) const {
+    const index_t width = columns.interior().size();
+    return (rows.meets_padding({0, rows.outputs}) || width < columns.outputs) &&
+           (per_channel ? width >= 24 : width >= 96 && packed_bytes() <= l1_bytes / 4);
+  }
+
   /// Bands are as tall as the cache allows. Each reads all the weights, so large weights get taller
   /// ones.
   constexpr index_t band_budget(index_t l2_bytes) const {
@@ -78,17 +87,20 @@ struct direct_layout {
   }
 
   /// The floats of a band. `fixed_rows` is a schedule's tile, or zero.
-  constexpr index_t band_capacity(index_t fixed_rows, index_t l2_bytes) const {
+  LOOMTILE_PLAIN_FUNCTION constexpr index_t band_capacity(index_t fixed_rows,
+                                                          index_t l2_bytes) const {
     const index_t row = copied_format(columns.outputs).row;
     const index_t wanted = fixed_rows > 0 ? rows.span(least(fixed_rows, rows.outputs)) * row
                                           : greatest(band_budget(l2_bytes), rows.span(1) * row);
     return least(wanted, rows.span(rows.outputs) * row);
   }
 
-  /// The output rows of a band, where `total` rows of `width` are wanted.
-  constexpr index_t band_rows(index_t total, index_t width, index_t fixed_rows, index_t l2_bytes) const {
+  /// The output rows of a band, where `total` are wanted and an input row is `row_size` floats.
+  constexpr index_t band_rows(index_t total, index_t row_size, index_t fixed_rows,
+                              index_t l2_bytes) const {
     if (fixed_rows > 0) return least(fixed_rows, total);
-    const index_t input_rows = band_capacity(0, l2_bytes) / copied_format(width).row;
+    if (rows.span(total) * row_size <= l2_bytes / 4 / index_t{sizeof(float)}) return total;
+    const index_t input_rows = band_capacity(0, l2_bytes) / row_size;
     const index_t most = (input_rows - rows.reach()) / rows.pitch() + 1;
     return ceil_div(total, ceil_div(total, most));
   }
@@ -98,7 +110,7 @@ struct direct_layout {
     return per_channel ? block_channels() * copied_format(columns.outputs).channel : 0;
   }
 
-  constexpr index_t tap_bytes() const {
+  LOOMTILE_PLAIN_FUNCTION constexpr index_t tap_bytes() const {
     return round_up(taps_per_member() * columns.pool.size * index_t{sizeof(index_t)},
                     buffer_alignment);
   }

@@ -31,7 +31,8 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
   const tile_shape& tile = layout.tile;
   const image_extents out = typical(problem.output);
   const index_t site_columns = layout.along_width() ? layout.lanes : 1;
-  const index_t sites = out.h * round_up(ceil_div(out.w, site_columns), tile.in_row ? tile.sites : 1);
+  const index_t sites =
+      out.h * round_up(ceil_div(out.w, site_columns), tile.in_row ? tile.sites : 1);
   const double tiles = real(out.n * ceil_div(sites, tile.sites));
   const double members = problem.pool.rows.size * problem.pool.columns.size;
 
@@ -41,17 +42,21 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
   const double epilogue = 8 + tile.size() * (0.5 * problem.epilogue_size + (members > 1 ? 1 : 0));
   const double per_block = members * (real(layout.cells()) * cell + epilogue) + tile.size();
 
-  const bool narrow = tile.in_row ? out.w < tile.sites * site_columns : out.w < site_columns && !cpu.has_masks;
+  const bool narrow =
+      tile.in_row ? out.w < tile.sites * site_columns : out.w < site_columns && !cpu.has_masks;
   const index_t spare =
       round_up(layout.group_outputs(), layout.block_channels()) - layout.group_outputs();
   const bool ragged = spare >= (cpu.has_masks && !layout.along_width() ? layout.lanes : 1);
   const double awkward_blocks = real(narrow ? layout.block_count() : ragged ? layout.groups : 0);
-  const double per_tile = real(layout.block_count()) * per_block + (tile.in_row ? 6 : 6.0 * tile.sites) +
+  const double per_tile = real(layout.block_count()) * per_block +
+                          (tile.in_row ? 6 : 6.0 * tile.sites) +
                           awkward_blocks * (20 + (members + 1) * 3 * tile.size());
   // Along the width, a stride costs a copy whatever the input's layout.
   const index_t phases = layout.along_width() ? layout.columns.pitch() : 1;
-  const double dealing = phases == 1 ? 0 : size_of(typical(problem.input)) * (phases == 2 ? 0.8 : 1.5);
-  return dealing + overlapped(tiles * per_tile, real(out.n) * streaming_cycles(cpu, layout.packed_bytes()));
+  const double dealing =
+      phases == 1 ? 0 : size_of(typical(problem.input)) * (phases == 2 ? 0.8 : 1.5);
+  return dealing +
+         overlapped(tiles * per_tile, real(out.n) * streaming_cycles(cpu, layout.packed_bytes()));
 }
 
 constexpr void search_direct(const step_problem& problem, const processor& cpu, dim axis, int lanes,
@@ -79,7 +84,10 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
     layout.tile.slots = slot_count;
     for (const bool in_row : {false, true}) {
       // A width that is not known may be too narrow for a row of sites.
-      if (is_sliding(layout.tile, per_channel) ? !in_row : in_row && (site_count == 1 || problem.output.w == dyn)) continue;
+      if (is_sliding(layout.tile, per_channel)
+              ? !in_row
+              : in_row && (site_count == 1 || problem.output.w == dyn))
+        continue;
       layout.tile.in_row = in_row;
       const double cost = direct_cycles(problem, cpu, layout);
       if (!best.would_take(cost)) continue;

@@ -47,7 +47,7 @@ struct spaced_lanes {
 
   template <class V>
   LOOMTILE_NOINLINE V load(const float* from, index_t stride) const {
-    if (stride == 1 && count == V::lanes) return V::load(from);
+    if (count == V::lanes) return stride == 1 ? V::load(from) : V::load_spaced(from, stride);
     if (stride == 1) return V::load_first(from, count);
     float lanes[V::lanes]{};
     LOOMTILE_PLAIN_LOOP

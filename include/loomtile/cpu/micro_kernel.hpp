@@ -12,7 +12,7 @@ struct tile_shape {
   dim axis = dim::c;
   int sites = 1;
   int slots = 1;
-  int run = 1;  ///< adjacent cells for each entry of the tap list
+  int run = 1;          ///< adjacent cells for each entry of the tap list
   bool in_row = false;  ///< its sites are neighbours, which takes less arithmetic on addresses
 
   constexpr int size() const { return sites * slots; }

@@ -4,6 +4,7 @@
 
 #include "loomtile/cpu/direct_search.hpp"
 #include "loomtile/cpu/winograd_search.hpp"
+#include "loomtile/reference/generic_offer.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -45,7 +46,7 @@ constexpr core_offers offer_elementwise(step_problem problem, const processor& c
     add(axis, axis, 1);
   } else {
     add(problem.inner_axis, problem.rank - 1, shape.h * shape.w);
-    if (problem.rank == 4) add(1, 1, shape.c);
+    if (problem.rank == 4) add(1, 1, shape.c * (problem.broadcasts ? 1 : shape.w));
   }
   return offers;
 }
@@ -83,8 +84,7 @@ constexpr core_offers check_tuned_demands(const step_problem& problem) {
     }
   }
   if (asked.has(setting::parallel_w)) {
-    return core_offers::refuse(setting::parallel_w,
-                               {"a row is never shared out. Use dim::n, dim::c or dim::h"});
+    return core_offers::refuse(setting::parallel_w, {rows_are_not_shared});
   }
   return {};
 }

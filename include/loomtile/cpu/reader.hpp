@@ -75,10 +75,12 @@ struct cell_mover {
     }
   }
 
-  LOOMTILE_INLINE static void gather(float* to, const float* from, index_t stride, index_t count) {
+  /// `owns_gaps` says that the elements between those wanted belong to the tensor too.
+  LOOMTILE_INLINE static void gather(float* to, const float* from, index_t stride, index_t count,
+                                     bool owns_gaps = false) {
     if (count >= V::lanes && stride == 1) {
       by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V::load(from + i).store(to + i); });
-    } else if (count >= V::lanes && stride == 2) {
+    } else if (count >= V::lanes && stride == 2 && owns_gaps) {
       by_vectors(count, [&](index_t i)
                             LOOMTILE_INLINE { V::load_every_second(from + 2 * i).store(to + i); });
     } else {
@@ -140,7 +142,7 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
           move::fill_long(to + format.phase - count, count, request.padding);
         }
         move::gather(to + part.begin, source.at(request.item, channel, row, part.source), stride,
-                     part.end - part.begin);
+                     part.end - part.begin, source.w == 1);
       }
     }
   }

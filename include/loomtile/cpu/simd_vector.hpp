@@ -152,6 +152,12 @@ class simd_vector {
     }
   }
 
+  LOOMTILE_INLINE static simd_vector load_spaced(const float* from, index_t stride) {
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
+      return of(raw{from[Lane * stride]...});
+    }(std::make_integer_sequence<int, Lanes>{});
+  }
+
   LOOMTILE_INLINE static simd_vector load_every_second(const float* from) {
     return every_second(load(from).value_, load(from + Lanes - 1).value_,
                         std::make_integer_sequence<int, Lanes>{});

@@ -33,7 +33,7 @@ class tile_writer {
   bool is_adjacent() const {
     bool adjacent = along(output_) == 1;
     Step::sides::for_each([&](int place, auto side) {
-      const index_t spacing = place < Step::before::loads ? spacing_before_pool : 1;
+      const index_t spacing = ((Step::before::sides >> place) & 1U) != 0 ? spacing_before_pool : 1;
       adjacent = adjacent && (!side.varies(axes[Axis]) || along(sides_[place]) * spacing == 1);
     });
     return adjacent;

@@ -62,7 +62,8 @@ constexpr message described(const basic_node_info<Operand>& node) {
 /// What is wrong with binding the node at `index` (-1 if it has none) in this call.
 constexpr std::string_view binding_fault(const graph_view& graph, const call_rules& rules,
                                          const argument_info& argument, int index) {
-  if (index < 0) return "is not part of this expression. Bind the leaves that it uses";
+  if (index < 0)
+    return "is not part of this expression. Bind the leaves that it uses, and its own results";
   const op_kind kind = graph[index].op->kind;
   if (kind != rules.leaves) {
     if (kind == op_kind::param)
@@ -108,7 +109,7 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
     }
     if (argument.is != kind::binding) {
       return {rules.function, ": an argument is not a binding. Write leaf = data",
-              binds_params ? ", or load_weights(path)" : ""};
+              binds_params ? ", or load_weights(path)" : ", after any executor"};
     }
     const int index = nodes.indices.find(argument.node.id);
     std::string_view fault = binding_fault(view, rules, argument, index);

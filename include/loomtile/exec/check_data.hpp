@@ -32,7 +32,12 @@ LOOMTILE_COMPACT inline extents checked_extents(const graph_view& graph, int ind
     for (int axis = 0; fits && axis < given.rank(); ++axis) {
       fits = expected[axis] == dyn || expected[axis] == given[axis];
     }
-    if (!fits) fail_at(graph, index, {"is ", expected, ", but the data bound to it is ", given});
+    if (!fits)
+      fail_at(
+          graph, index,
+          {"is ", expected,
+           bound.form == data_form::shaped ? ", but the data bound to it is " : ", but was given ",
+           given});
     if (!is_addressable(given)) require_addressable(title_of(graph, index), given);
     return given;
   }
@@ -91,8 +96,9 @@ LOOMTILE_COMPACT inline byte_reach take_strides(const graph_view& graph, int ind
   return reach;
 }
 
-[[noreturn, gnu::cold]] inline void refuse_address(const graph_view& graph, int index,
-                                                   const tensor_ref& tensor) {
+[[noreturn, gnu::cold]] LOOMTILE_NOINLINE inline void refuse_address(const graph_view& graph,
+                                                                     int index,
+                                                                     const tensor_ref& tensor) {
   if (tensor.data != nullptr) {
     fail_at(
         graph, index,

@@ -82,11 +82,7 @@ class constants {
   LOOMTILE_COMPACT void fold_and_pack(const program& code, std::byte* next) {
     for (int number = 0; number < code.step_count; ++number) {
       if (code.timings[number].in_compile) {
-        const stage folded{code, tensors_.data(), number, packed_.data()};
-        if (folded.is_empty()) continue;
-        const aligned_buffer weights(folded.packing_bytes());
-        folded.pack(weights.data());
-        folded.run(folded.whole(), aligned_buffer(folded.scratch_bytes()).data());
+        code.fold({code, tensors_.data(), number, packed_.data()});
       } else if (code.timings[number].weights == packing::in_compile) {
         code.kernels[number]->pack(call_for(code, number), next);
         packed_[number] = next;

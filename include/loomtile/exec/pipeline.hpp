@@ -22,16 +22,19 @@ using request_for =
                  std::remove_cv_t<decltype(Schedule)>>;
 
 template <class Request>
-inline constexpr program program_of{planned::graph<Request>,
-                                    planned::buffers<Request>.of,
-                                    planned::step_count<Request>,
-                                    planned::links<Request>.of,
-                                    planned::buffers<Request>.timings,
-                                    planned::stages<Request>.of,
-                                    kernels_of<Request>::entries,
-                                    planned::buffers<Request>.packs_each_run,
-                                    Request::target::band_bytes,
-                                    planned::stages<Request>.has_chains ? &rolling_rows : nullptr};
+inline constexpr program program_of{
+    planned::graph<Request>,
+    planned::buffers<Request>.of,
+    planned::step_count<Request>,
+    planned::links<Request>.of,
+    planned::buffers<Request>.timings,
+    planned::stages<Request>.of,
+    kernels_of<Request>::entries,
+
+    Request::target::band_bytes,
+    planned::stages<Request>.has_chains ? &rolling_rows : nullptr,
+    planned::buffers<Request>.packs_each_run ? &pack_each_run : nullptr,
+    planned::buffers<Request>.folds ? &run_once : nullptr};
 
 /// Why `compile` would refuse these arguments; empty if it would not.
 template <class Request, class... Arguments>

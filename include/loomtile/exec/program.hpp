@@ -15,6 +15,12 @@ struct chain_driver {
   void (*run)(const stage&, const region&, std::byte* scratch);
 };
 
+/// Packs weights that are not constant. Only programs that have some link it.
+struct run_time_packer {
+  index_t (*bytes)(const stage&);
+  void (*pack)(const stage&, std::byte* room);
+};
+
 /// Points at constants. The code that uses it is the same for every pipeline.
 struct program {
   graph_view graph;
@@ -24,9 +30,10 @@ struct program {
   const step_timing* timings;
   const staged_step* steps;
   const kernel_entry* const* kernels;
-  bool packs_each_run;
   index_t band_bytes;
-  const chain_driver* chains;
+  const chain_driver* chains;  ///< this and the rest: null where they are not needed
+  const run_time_packer* packer;
+  void (*fold)(const stage&);  ///< runs a stage in `compile`
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -26,6 +26,7 @@ class runner {
         tensors_(constants_->tensors()),
         packed_(constants_->packed()),
         accepted_(code.graph.size),
+        trial_(tensors_),
         workspace_(code) {
     make_first_room();
   }
@@ -36,6 +37,7 @@ class runner {
         tensors_(other.tensors_),
         packed_(other.packed_),
         accepted_(other.accepted_),
+        trial_(other.tensors_),
         workspace_(other.workspace_) {
   }  // `fitted_` is false, as `tensors_` point at other's memory
   runner(runner&&) noexcept = default;
@@ -47,6 +49,7 @@ class runner {
     packed_ = std::move(other.packed_);
     workspace_ = std::move(other.workspace_);
     accepted_ = std::move(other.accepted_);
+    trial_ = std::move(other.trial_);
     layouts_hold_ = other.layouts_hold_;
     fitted_ = other.fitted_;
     return *this;
@@ -71,10 +74,10 @@ class runner {
 
   extents extents_of(int index, std::span<const bound_node> inputs) const {
     require_contents();
-    table<tensor_ref> tensors = tensors_;
-    for (const bound_node& input : inputs) tensors[input.index].shape = extents_of_input(input);
-    infer_extents(code_->graph, tensors.data());
-    return tensors[index].shape;
+    for (int node = 0; node < code_->graph.size; ++node) trial_[node].shape = tensors_[node].shape;
+    for (const bound_node& input : inputs) trial_[input.index].shape = extents_of_input(input);
+    infer_extents(code_->graph, trial_.data());
+    return trial_[index].shape;
   }
 
   /// `bound` holds each input and each result. Nothing is written until all are checked.
@@ -95,7 +98,7 @@ class runner {
     for (int number = 0; number < code_->step_count; ++number) {
       const stage work{*code_, tensors_.data(), number, packed_.data()};
       if (!is_launched(*code_, number) || work.is_empty()) continue;
-      if (code_->packs_each_run) work.pack(workspace_.packing_room());
+      work.pack(workspace_.packing_room());
       threads.launch(threads, work, workspace_.scratch(), workspace_.scratch_each());
     }
   }
@@ -169,9 +172,9 @@ class runner {
     fitted_ = true;
   }
 
-  /// Where only the batch is `dyn`, the room for a batch of one is known already. A chain that is
-  /// one kernel never needs more.
-  void make_first_room() {
+  /// Where only the batch is `dyn`, the room for a batch of one is known already. One kernel of
+  /// direct convolutions never needs more.
+  LOOMTILE_COMPACT void make_first_room() {
     const graph_view& graph = code_->graph;
     for (int index = 0; index < graph.size; ++index) {
       const tensor_type& type = *graph[index].type;
@@ -201,8 +204,9 @@ class runner {
   const program* code_ = nullptr;
   std::shared_ptr<const constants> constants_;
   table<tensor_ref> tensors_;
-  table<const std::byte*> packed_;  ///< by step
-  table<accepted> accepted_;        ///< by node
+  table<const std::byte*> packed_;   ///< by step
+  table<accepted> accepted_;         ///< by node
+  mutable table<tensor_ref> trial_;  ///< so that `extents_of` need not allocate
   workspace workspace_;
   bool layouts_hold_ = false;  ///< whether `accepted_` goes with the present extents
   bool fitted_ = false;  ///< whether all extents and the workspace follow from the inputs' extents

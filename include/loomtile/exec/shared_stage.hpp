@@ -30,12 +30,14 @@ class shared_stage {
     const index_t bands = ceil_div(output_.h, granule_);
     each_item_ = !allowed(dim::n);
     const index_t places = (each_item_ ? 1 : output_.n) * bands;
+    const index_t blocks = ceil_div(output_.c, step.channel_granule);
     // Threads that share out channels all read the input, and others all read the weights.
     by_channels_ = allowed(dim::c) && step.axes[dim::c] >= 0 &&
-                   (step.parallel != 0 ? places < most
-                                       : !work.is_chain() && output_.n < most &&
-                                             (places < most || weights_dominate()));
-    tasks_ = static_cast<int>(least(most, by_channels_ ? output_.c : places));
+                   (places < most ? blocks > places
+                                  : step.parallel == 0 && output_.n < most && blocks >= most &&
+                                        weights_dominate()) &&
+                   (step.parallel != 0 || !work.is_chain());
+    tasks_ = static_cast<int>(least(most, by_channels_ ? blocks : places));
   }
 
   int tasks() const { return tasks_; }

@@ -32,20 +32,10 @@ struct stage {
   }
 
   /// The room for weights that each run packs anew. All threads share it.
-  LOOMTILE_COMPACT index_t packing_bytes() const {
-    index_t bytes = 0;
-    for (int number = last; number >= 0; number = code.steps[number].feeder)
-      bytes += packing_bytes(number);
-    return bytes;
-  }
+  index_t packing_bytes() const { return code.packer == nullptr ? 0 : code.packer->bytes(*this); }
 
-  LOOMTILE_COMPACT void pack(std::byte* room) const {
-    for (int number = last; number >= 0; number = code.steps[number].feeder) {
-      if (code.timings[number].weights != packing::each_run) continue;
-      code.kernels[number]->pack(call_for(number), room);
-      packed[number] = room;
-      room += packing_bytes(number);
-    }
+  void pack(std::byte* room) const {
+    if (code.packer != nullptr) code.packer->pack(*this, room);
   }
 
   /// The steps take turns, so they share this.
@@ -66,12 +56,36 @@ struct stage {
     if (is_chain()) return code.chains->run(*this, wanted, scratch);
     code.kernels[last]->run({tensors, &code.links[last], packed[last], scratch, wanted});
   }
-
- private:
-  LOOMTILE_COMPACT index_t packing_bytes(int number) const {
-    if (code.timings[number].weights != packing::each_run) return 0;
-    return round_up(code.kernels[number]->packed_bytes(call_for(number)), buffer_alignment);
-  }
 };
+
+inline index_t repacked_bytes(const stage& work, int number) {
+  if (work.code.timings[number].weights != packing::each_run) return 0;
+  return round_up(work.code.kernels[number]->packed_bytes(work.call_for(number)), buffer_alignment);
+}
+
+inline constexpr run_time_packer pack_each_run{
+    [](const stage& work) {
+      index_t bytes = 0;
+      for (int number = work.last; number >= 0; number = work.code.steps[number].feeder) {
+        bytes += repacked_bytes(work, number);
+      }
+      return bytes;
+    },
+    [](const stage& work, std::byte* room) {
+      for (int number = work.last; number >= 0; number = work.code.steps[number].feeder) {
+        if (work.code.timings[number].weights != packing::each_run) continue;
+        work.code.kernels[number]->pack(work.call_for(number), room);
+        work.packed[number] = room;
+        room += repacked_bytes(work, number);
+      }
+    }};
+
+/// Runs a stage of constants, with memory of its own.
+inline void run_once(const stage& work) {
+  if (work.is_empty()) return;
+  const aligned_buffer weights(work.packing_bytes());
+  work.pack(weights.data());
+  work.run(work.whole(), aligned_buffer(work.scratch_bytes()).data());
+}
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -93,7 +93,7 @@ class workspace {
     return larger;
   }
 
-  int largest_unplaced(const program& code) const {
+  LOOMTILE_COMPACT int largest_unplaced(const program& code) const {
     int largest = -1;
     for (int index = 0; index < code.graph.size; ++index) {
       if (slots_[index].placed || slots_[index].bytes == 0) continue;
@@ -103,7 +103,7 @@ class workspace {
   }
 
   /// Returns the offset of the slot's end.
-  index_t place(const program& code, int index, int& lowest) {
+  LOOMTILE_COMPACT index_t place(const program& code, int index, int& lowest) {
     slot& own = slots_[index];
     const buffer_plan& life = code.buffers[index];
     own.offset = room_.bytes();

@@ -1,11 +1,10 @@
 // What an operator must provide. An operator is an empty type that derives from `op_base` and has:
 //
 //   name, kind, arity
-//   shape(why, operand types...)   the result's type; it runs while compiling, with unknown
-//   extents,
-//                                  and again when data is bound. On a fault it writes to `why`.
-//   apply(values...)               an element-wise operator's meaning, for scalars and vectors
-//   alike at(position, operands...)      any other operator's meaning: one element of its result
+//   shape(why, types...)    the result's type, or a fault in `why`. It runs while compiling, with
+//                           unknown extents, and again when data is bound.
+//   apply(values...)        an element-wise operator's meaning, for scalars and vectors alike
+//   at(index, operands...)  any other operator's meaning: one element of its result
 //
 // That is enough to run it on every target. The members of `op_base` tell the planner more.
 #pragma once

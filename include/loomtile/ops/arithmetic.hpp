@@ -173,7 +173,7 @@ constexpr auto operator-(X x) {
     using T = typename X::value_type;
     return literal_expr<T, static_cast<T>(0 - wrapping(X::root::op::value))>{};
   } else {
-    return x * lit<-1>;
+    return x * literal_expr<element_t<X>, static_cast<element_t<X>>(-1)>{};
   }
 }
 

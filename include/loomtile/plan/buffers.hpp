@@ -37,6 +37,7 @@ struct buffer_list {
   buffer_plan of[Size];
   step_timing timings[Count];
   bool packs_each_run = false;  ///< whether any step does
+  bool folds = false;           ///< whether any step runs in `compile`
 };
 
 /// The node that has the memory in which `index` lives.
@@ -63,6 +64,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     const step_links& step = links.of[number];
     step_timing& timing = result.timings[number];
     timing.in_compile = roles.of[step.output].is_constant;
+    result.folds = result.folds || timing.in_compile;
     if (step.core >= 0 && cores.of[number].packs_weights(graph[step.core].op->form)) {
       const bool once = roles.of[step.operands[1]].is_constant && !timing.in_compile;
       timing.weights = once ? packing::in_compile : packing::each_run;

@@ -67,13 +67,26 @@ constexpr step_problem state_problem(const graph_view& graph,
   if (step.pool >= 0) problem.pool = graph[step.pool].op->window;
 
   for (int index = step.first; index >= 0; index = steps.of[index].next) {
-    if (graph[index].op->kind == op_kind::elementwise) ++problem.epilogue_size;
+    const graph_node& node = graph[index];
+    if (node.op->kind == op_kind::elementwise) ++problem.epilogue_size;
+    for (int i = 0; i < node.op->arity; ++i) {
+      const tensor_type& operand = *graph[node.operands[i]].type;
+      problem.all_float = problem.all_float && operand.element == dtype::f32;
+      problem.broadcasts = problem.broadcasts ||
+                           (operand.shape != output.shape && element_count(operand.shape) != 1);
+    }
     if (directives.of[index].given == 0) continue;
     const bool before_pool = steps.of[index].precedes_pool;
     gather_demands(
         graph[index], directives.of[index],
         {before_pool ? problem.pool.rows.stride : 1, before_pool ? problem.pool.columns.stride : 1},
         problem.demanded, why);
+  }
+  // Rows that a broadcast keeps short, such as a pixel's three colours, are no use to vectors.
+  const int inner = problem.inner_axis;
+  if (problem.broadcasts && inner > 0 && output[inner] != dyn && output[inner] < 4 &&
+      (output[inner - 1] == dyn || output[inner - 1] >= 8)) {
+    problem.inner_axis = inner - 1;
   }
   return problem;
 }

@@ -20,6 +20,7 @@ struct staged_step {
   window_spec window;
   window_spec pool;
   int row_granule = 1;
+  int channel_granule = 1;
   index_t band_rows = 0;  ///< zero to fit the cache
   unsigned parallel = 0;  ///< the axes that its stage may be shared out along; zero for any
 };
@@ -43,6 +44,14 @@ constexpr unsigned parallel_image_axes(pattern form, unsigned asked) {
                                                                        : asked;
 }
 
+/// Whether a node is a folded re-indexing of something that a step computes, and so stores.
+template <int Size>
+constexpr bool is_stored_view(const graph_view& graph, const node_roles<Size>& roles, int index) {
+  if (!roles.of[index].is_folded) return false;
+  while (roles.of[index].is_folded) index = graph[index].operands[0];
+  return !graph[index].op->is_leaf();
+}
+
 /// The first demand for fusion that was not met, or directive on a node that has no loops.
 template <int Count, int Size>
 constexpr message unmet_demand(const graph_view& graph, const resolved_directives<Size>& directives,
@@ -55,7 +64,8 @@ constexpr message unmet_demand(const graph_view& graph, const resolved_directive
     const stored_because cause = roles.of[index].is_result ? stored_because::result
                                  : number >= 0 && steps.steps[number].root == index
                                      ? stages.of[number].stored
-                                     : stored_because::it_is_not;
+                                 : is_stored_view(graph, roles, index) ? stored_because::reindexed
+                                                                       : stored_because::it_is_not;
     if (demanded.is(setting::placement, placement::fuse) && cause != stored_because::it_is_not) {
       return about(demanded.as_directive(setting::placement), graph[index])
           .add({"it must be stored, because ", reason_for(cause), ". Drop the directive"});
@@ -81,14 +91,18 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
     const step_problem& problem = problems.of[number];
     const core_choice& choice = cores.of[number];
     staged_step& step = stages.of[number];
+    const int root = steps.steps[number].root;
+    int holder = root;
+    while (roles.of[holder].alias == alias_kind::inside_consumer) holder = roles.of[holder].host;
     step = {-1,
             number,
             1,
-            steps.of[steps.steps[number].root].stored,
+            roles.of[holder].is_result ? stored_because::result : steps.of[root].stored,
             image_axes_for(problem.form, problem.rank),
             problem.window,
             problem.pool,
             choice.row_granule,
+            choice.channel_granule(),
             choice.band_rows,
             parallel_image_axes(problem.form, choice.parallel)};
     if (problem.form != pattern::convolution && problem.form != pattern::pooling) continue;
@@ -100,10 +114,12 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
       continue;
     }
     staged_step& before = stages.of[feeder];
+    const settings& own = problems.of[feeder].demanded;
     const bool demanded = directives.of[input].is(setting::placement, placement::fuse) ||
                           directives.everywhere.is(setting::placement, placement::fuse);
     before.stored =
-        roles.of[input].uses > 1            ? stored_because::shared
+        roles.of[input].uses > 1                                   ? stored_because::shared
+        : own.has(setting::tile_h) || own.has(setting::parallel_c) ? stored_because::own_loops
         : choice.core == core_kind::generic ? stored_because::generic_consumer
         : before.depth == max_stage_steps   ? stored_because::stage_full
         : demanded || Target::bands_pay({problems.of[feeder], cores.of[feeder]}, {problem, choice})

@@ -71,14 +71,15 @@ struct spread {
   }
 };
 
+/// A bit for each side that is read.
 template <class Argument>
-inline constexpr bool is_load = false;
+inline constexpr unsigned sides_read = 0;
 template <int Place, class Side>
-inline constexpr bool is_load<loaded<Place, Side>> = true;
+inline constexpr unsigned sides_read<loaded<Place, Side>> = 1U << Place;
 
 template <class Op, class... Arguments>
 struct instruction {
-  static constexpr int loads = (0 + ... + (is_load<Arguments> ? 1 : 0));
+  static constexpr unsigned sides = (0U | ... | sides_read<Arguments>);
   static constexpr bool reads_incoming = (std::same_as<Arguments, computed<0>> || ...);
 
   LOOMTILE_INLINE static auto get(const auto& source, auto... values) {
@@ -97,7 +98,7 @@ struct epilogue;
 
 template <>
 struct epilogue<> {
-  static constexpr int loads = 0;
+  static constexpr unsigned sides = 0;
 
   template <class... Values>
   LOOMTILE_INLINE static auto apply(const auto& /*source*/, Values... values) {
@@ -107,8 +108,7 @@ struct epilogue<> {
 
 template <class First, class... Rest>
 struct epilogue<First, Rest...> {
-  /// How many sides it reads. Those of a step are numbered in the order that they are read.
-  static constexpr int loads = (First::loads + ... + Rest::loads);
+  static constexpr unsigned sides = (First::sides | ... | Rest::sides);
 
   LOOMTILE_INLINE static auto apply(const auto& source, auto... values) {
     return epilogue<Rest...>::apply(source, values..., First::get(source, values...));

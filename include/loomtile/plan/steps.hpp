@@ -27,6 +27,7 @@ enum class stored_because : std::uint8_t {
   pool_overlaps,
   pool_is_ragged,
   pool_suits_no_tile,
+  own_loops,
   generic_consumer,
   stage_full,
   bands_cost_more
@@ -40,7 +41,7 @@ constexpr std::string_view reason_for(stored_because cause) {
       "this target runs each operator alone",
       "it depends on params alone, so compile works it out once",
       "more than one kernel needs it",
-      "it is read through a re-indexing",
+      "it is read in another shape or order of axes",
       "its consumer is not element-wise, and reads it at many places",
       "its consumer broadcasts it, and would compute it many times",
       "its consumer's kernel already has a core",
@@ -48,6 +49,7 @@ constexpr std::string_view reason_for(stored_because cause) {
       "the pool's windows overlap",
       "the pool has windows that may reach into padding or overhang",
       "the pool's windows do not divide the core's tile",
+      "the schedule gives it bands, or threads over channels, of its own",
       "its consumer runs on the generic core, which takes no bands",
       "the kernel before it has as many steps as it can hold",
       "each band would read the weights anew, which costs more than storing it"};

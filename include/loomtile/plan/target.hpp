@@ -21,11 +21,12 @@ namespace detail {
 struct step_problem {
   bool has_core = false;
   pattern form = pattern::none;  ///< of the core
-  bool all_float = false;
+  bool all_float = false;        ///< every operand and value
+  bool broadcasts = false;       ///< an operand is neither one number nor the size of the output
   int rank = 0;
   image_extents input;   ///< the core's first operand
   image_extents output;  ///< after the pool
-  int inner_axis = 0;    ///< the output's last axis whose extent is not 1
+  int inner_axis = 0;    ///< the output's last axis that is long enough for vectors
   window_spec window;
   index_t groups = 1;
   bool weights_vary = false;  ///< they depend on inputs, so each run must pack them
@@ -42,7 +43,7 @@ struct core_choice {
   int sites = 0;             ///< a register tile's positions: pixels, or vectors along a row
   int slots = 0;             ///< its channels: vectors of them, or single ones
   int run = 0;               ///< adjacent input cells that one turn of the inner loop takes
-  bool in_row = false;  ///< a tile never runs on into the next row
+  bool in_row = false;       ///< a tile never runs on into the next row
   bool per_channel = false;  ///< each output channel reads only the same input channel
   int patch = 0;             ///< the rows and columns of a Winograd core's output patch
   int row_granule = 1;       ///< output rows that can only be computed together
@@ -50,10 +51,19 @@ struct core_choice {
   unsigned parallel = 0;     ///< a bit for each `dim`
 
   constexpr bool vectorizes(dim axis) const { return vector_axis == static_cast<int>(axis); }
+  /// Output channels that are computed together.
+  constexpr int channel_granule() const {
+    return core == core_kind::generic ? 1 : slots * (vectorizes(dim::c) ? lanes : 1);
+  }
   constexpr bool packs_weights(pattern form) const {
     return core != core_kind::generic && form != pattern::pooling;
   }
 };
+
+/// The bits of `core_choice::parallel` that a step's directives set.
+constexpr unsigned parallel_axes(const settings& demanded) {
+  return demanded.given >> settings::bit(setting::parallel_n);
+}
 
 /// Costs are estimates, in cycles.
 struct core_offer {

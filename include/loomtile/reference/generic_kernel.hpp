@@ -2,10 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <utility>
 
-#include "loomtile/plan/print.hpp"
 #include "loomtile/plan/step.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -76,50 +74,5 @@ struct generic_kernel : kernel_base {
     }
   }
 };
-
-/// The bits of `core_choice::parallel` that a step's directives set.
-constexpr unsigned parallel_axes(const settings& demanded) {
-  return demanded.given >> settings::bit(setting::parallel_n);
-}
-
-/// The generic core's offer, or which directive it cannot obey. `name` says what is refusing.
-constexpr core_offers offer_generic(const step_problem& problem, std::string_view name) {
-  const settings& demanded = problem.demanded;
-  if (!demanded.allows(setting::algorithm, core_kind::generic)) {
-    return core_offers::refuse(setting::algorithm, {name, " has only algorithm::generic"});
-  }
-  for (int i = static_cast<int>(setting::vector_axis); i < setting_count; ++i) {
-    const auto which = static_cast<setting>(i);
-    if (!demanded.has(which)) continue;
-    if (which < setting::parallel_n) {
-      return core_offers::refuse(
-          which, {name, " has no ", which == setting::vector_axis ? "vectors" : "tiles",
-                  ". Drop the directive"});
-    }
-    if (i - static_cast<int>(setting::parallel_n) >= problem.rank) {
-      return core_offers::refuse(which, {"the operator has no such axis. Use parallel<dim::n>"});
-    }
-    if (which == setting::parallel_w) {
-      return core_offers::refuse(which,
-                                 {"a row is never shared out. Use dim::n, dim::c or dim::h"});
-    }
-  }
-  core_offers offers;
-  offers.add({.choice = {.parallel = parallel_axes(demanded)}});
-  return offers;
-}
-
-inline std::string describe_generic_loops(const step_problem& problem, const core_choice& choice) {
-  loop_nest nest(choice);
-  const auto loop = [&](int axis, std::string_view how) {
-    axis < 4 ? nest.loop(static_cast<dim>(axis), {how}) : nest.loop({"axis ", axis, how});
-  };
-  for (int axis = 0; axis < problem.rank; ++axis) {
-    if (choice.lanes == 0 || axis != choice.vector_axis) loop(axis, "");
-  }
-  if (choice.lanes > 0) loop(choice.vector_axis, " in vectors");
-  if (choice.lanes == 0) return nest.line({"compute one element"}).text();
-  return nest.line({"compute a vector of ", choice.lanes, " lanes"}).text();
-}
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "loomtile/reference/generic_kernel.hpp"
+#include "loomtile/reference/generic_offer.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {

@@ -1,0 +1,58 @@
+// The generic core as the planner and `explain` see it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "loomtile/plan/print.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+inline constexpr std::string_view rows_are_not_shared =
+    "a row is never shared out. Use dim::n, dim::c or dim::h";
+
+/// The generic core's offer, or which directive it cannot obey. `name` says what is refusing.
+constexpr core_offers offer_generic(const step_problem& problem, std::string_view name) {
+  const settings& demanded = problem.demanded;
+  if (!demanded.allows(setting::algorithm, core_kind::generic)) {
+    return core_offers::refuse(setting::algorithm, {name, " has only algorithm::generic"});
+  }
+  for (int i = static_cast<int>(setting::vector_axis); i < setting_count; ++i) {
+    const auto which = static_cast<setting>(i);
+    if (!demanded.has(which)) continue;
+    if (which < setting::parallel_n) {
+      return core_offers::refuse(
+          which, {name, " has no ", which == setting::vector_axis ? "vectors" : "tiles",
+                  ". Drop the directive"});
+    }
+    if (i - static_cast<int>(setting::parallel_n) >= problem.rank) {
+      return core_offers::refuse(which, {"the operator has no such axis. Use parallel<dim::n>"});
+    }
+    if (which == setting::parallel_w) {
+      return core_offers::refuse(which, {rows_are_not_shared});
+    }
+  }
+  core_offers offers;
+  offers.add({.choice = {.parallel = parallel_axes(demanded)}});
+  return offers;
+}
+
+inline std::string describe_generic_loops(const step_problem& problem, const core_choice& choice) {
+  loop_nest nest(choice);
+  const auto loop = [&](int axis, std::string_view how) {
+    axis < 4 ? nest.loop(static_cast<dim>(axis), {how}) : nest.loop({"axis ", axis, how});
+  };
+  for (int axis = 0; axis < problem.rank; ++axis) {
+    if (choice.lanes == 0 || axis != choice.vector_axis) loop(axis, "");
+  }
+  if (choice.lanes > 0) loop(choice.vector_axis, " in vectors");
+  if (choice.lanes == 0)
+    return nest
+        .line(
+            {problem.has_core ? "evaluate the definition for one element" : "compute one element"})
+        .text();
+  return nest.line({"compute a vector of ", choice.lanes, " lanes along axis ", choice.vector_axis})
+      .text();
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
