@@ -18,6 +18,8 @@ namespace lt = loomtile;
 
 namespace {
 
+constexpr std::size_t batch = 32;
+
 struct files {
   std::string images = LOOMTILE_EXAMPLE_DIR "/data/test_images.npy";
   std::string labels = LOOMTILE_EXAMPLE_DIR "/data/test_labels.npy";
@@ -26,7 +28,6 @@ struct files {
 
 /// Goes a batch at a time, so that the workspace stays small however many images there are.
 void classify(auto& net, std::span<const float> pixels, std::span<lt::i64> classes) {
-  constexpr std::size_t batch = 32;
   constexpr std::size_t size = fashion::pixels_per_image;
   for (std::size_t first = 0; first < classes.size(); first += batch) {
     const std::size_t count = std::min(batch, classes.size() - first);
@@ -70,13 +71,16 @@ void run(const files& paths) {
   const std::vector<float> pixels = fashion::read_images(paths.images);
   std::vector<lt::i64> classes(pixels.size() / fashion::pixels_per_image);
   classify(fused, pixels, classes);
+  std::printf("%zu Fashion-MNIST images; the first shows: %s\n", classes.size(),
+              classes.empty() ? "nothing" : fashion::class_names[classes[0]]);
   if (paths.labels.empty()) {
     print_classes(classes);
   } else {
     print_accuracy(classes, fashion::read_labels(paths.labels, classes.size()));
   }
 
-  std::printf("\n%s\n", lt::explain(fused).c_str());
+  std::printf("\nThe plan: %s\n", lt::explain(fused).c_str());
+  std::printf("On one thread, %zu images at a time:\n", batch);
   const double fast = images_per_second(fused, pixels, classes);
   const double slow = images_per_second(unfused, pixels, classes);
   std::printf("fused:   %8.0f images a second, %.2f times the unfused speed\n", fast, fast / slow);
