@@ -15,6 +15,12 @@ LOOMTILE_INLINE inline void unroll(Body body) {
       LOOMTILE_INLINE { (body(I), ...); }(std::make_integer_sequence<int, Count>{});
 }
 
+/// The same pointer. The compiler no longer sees its terms, and so cannot add them up in a loop.
+LOOMTILE_INLINE inline const float* settled(const float* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 /// All lanes, at adjacent addresses.
 struct all_lanes {
   static constexpr bool adjacent = true;

@@ -24,7 +24,8 @@ constexpr bool is_sliding(const tile_shape& tile, bool per_channel) {
 }
 
 /// The cells that an output needs, as offsets from its first. One list serves any window, dilation,
-/// layout and grouping.
+/// layout and grouping. Its length is a multiple of `AtOnce`.
+template <int AtOnce>
 struct tap_list {
   const index_t* begin;
   const index_t* end;
@@ -32,8 +33,9 @@ struct tap_list {
   LOOMTILE_INLINE void for_each(int /*run*/, auto visit) const {
     const index_t* tap = begin;
     LOOMTILE_PLAIN_LOOP
-    do visit(*tap);
-    while (++tap != end);
+    do {
+      unroll<AtOnce>([&](int i) LOOMTILE_INLINE { visit(tap[i]); });
+    } while ((tap += AtOnce) != end);
   }
 };
 
@@ -83,7 +85,7 @@ struct micro_kernel {
   }
 
   /// As `mix_channels`, but each slot reads its own channels, `slot_step` after the slot before.
-  LOOMTILE_INLINE static void weigh_each_channel(tile& sums, site_cells& sites, tap_list taps,
+  LOOMTILE_INLINE static void weigh_each_channel(tile& sums, site_cells& sites, auto taps,
                                                  index_t cell_step, index_t slot_step,
                                                  const float* weights) {
     for_each_cell(taps, cell_step, [&](index_t offset) LOOMTILE_INLINE {
@@ -103,7 +105,7 @@ struct micro_kernel {
   /// The same sums in the same order, for sites that are `Pitch` pixels apart in one row. Each cell
   /// is loaded once, for all the windows that hold it.
   template <int Pitch>
-  LOOMTILE_INLINE static void slide_each_channel(tile& sums, const float* first_site, tap_list taps,
+  LOOMTILE_INLINE static void slide_each_channel(tile& sums, const float* first_site, auto taps,
                                                  index_t pixel, const float* weights) {
     taps.for_each(Shape.run, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.slots>([&](int slot) LOOMTILE_INLINE {
@@ -127,7 +129,7 @@ struct micro_kernel {
 
   /// Folds each channel's cells with a pool's `step`.
   template <class Pool>
-  LOOMTILE_INLINE static void fold_each_channel(tile& folded, site_cells& sites, tap_list taps,
+  LOOMTILE_INLINE static void fold_each_channel(tile& folded, site_cells& sites, auto taps,
                                                 index_t slot_step) {
     for_each_cell(taps, 1, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {

@@ -75,17 +75,38 @@ struct cell_mover {
     }
   }
 
-  /// `owns_gaps` says that the elements between those wanted belong to the tensor too.
-  LOOMTILE_INLINE static void gather(float* to, const float* from, index_t stride, index_t count,
+  /// `count` lines, each some way after the one before, on both sides of a move.
+  struct lines {
+    float* to;
+    index_t to_step;
+    const float* from;
+    index_t from_step;
+    index_t count;
+
+    LOOMTILE_INLINE void for_each(auto move) const {
+      for (index_t i = 0; i < count; ++i) move(to + i * to_step, from + i * from_step);
+    }
+  };
+
+  /// Makes `count` elements of each line adjacent. `owns_gaps` says that the elements between them
+  /// belong to the tensor too.
+  LOOMTILE_INLINE static void gather(lines all, index_t stride, index_t count,
                                      bool owns_gaps = false) {
     if (count >= V::lanes && stride == 1) {
-      by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V::load(from + i).store(to + i); });
+      all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
+        by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V::load(from + i).store(to + i); });
+      });
     } else if (count >= V::lanes && stride == 2 && owns_gaps) {
-      by_vectors(count, [&](index_t i)
-                            LOOMTILE_INLINE { V::load_every_second(from + 2 * i).store(to + i); });
+      all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
+        by_vectors(count, [&](index_t i) LOOMTILE_INLINE {
+          V::load_every_second(from + 2 * i).store(to + i);
+        });
+      });
     } else {
-      LOOMTILE_PLAIN_LOOP
-      for (index_t i = 0; i < count; ++i) to[i] = from[i * stride];
+      all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
+        LOOMTILE_PLAIN_LOOP
+        for (index_t i = 0; i < count; ++i) to[i] = from[i * stride];
+      });
     }
   }
 
@@ -103,17 +124,17 @@ struct cell_mover {
   }
 };
 
-/// Cells `[begin, end)` of a sub-row come from the image, the first from its column `source`.
+/// Cells `[begin, end)` of a line come from the image, the first from its cell `source`.
 struct inside_part {
   index_t begin, end, source;
 };
 
-/// For the sub-row of `length` cells that holds every `step`-th column from `first`.
-constexpr inside_part part_inside(const placed_slide& columns, index_t first, index_t step,
+/// For the line of `length` cells that holds every `step`-th one from `first`.
+constexpr inside_part part_inside(const placed_slide& axis, index_t first, index_t step,
                                   index_t length) {
-  const index_t lead = columns.before - first;
+  const index_t lead = axis.before - first;
   const index_t begin = least(length, ceil_div(greatest(lead, 0), step));
-  const index_t end = least(length, ceil_div(greatest(lead + columns.extent, 0), step));
+  const index_t end = least(length, ceil_div(greatest(lead + axis.extent, 0), step));
   return {begin, end, begin * step - lead};
 }
 
@@ -122,28 +143,29 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
                                          float* band) {
   using move = cell_mover<V>;
   const image source = request.source;
+  const inside_part rows =
+      part_inside(request.rows.window, request.first_row, 1, request.row_count);
   const index_t phases = least(format.phases, request.columns.reach());
   for (index_t phase = 0; phase < phases; ++phase) {
     const inside_part part =
         part_inside(request.columns.window, phase, format.phases, format.phase);
-    const index_t stride = source.w * format.phases;
+    const bool is_padded =
+        part.end - part.begin < format.phase || rows.end - rows.begin < request.row_count;
     for (index_t channel = 0; channel < request.channels; ++channel) {
-      float* to = band + channel * format.channel + phase * format.phase;
-      index_t row = request.first_row - request.rows.window.before;
-      for (index_t left = request.row_count; left > 0; --left, ++row, to += format.row) {
-        if (!request.rows.window.inside(row) || part.begin == part.end) {
-          move::fill_long(to, format.phase, request.padding);
-          continue;
-        }
-        // A sub-row is at least a vector long. What these overrun is overwritten next.
-        if (part.begin > 0) move::fill_long(to, greatest(part.begin, V::lanes), request.padding);
-        if (part.end < format.phase) {
-          const index_t count = greatest(format.phase - part.end, V::lanes);
-          move::fill_long(to + format.phase - count, count, request.padding);
-        }
-        move::gather(to + part.begin, source.at(request.item, channel, row, part.source), stride,
-                     part.end - part.begin, source.w == 1);
+      float* const first = band + channel * format.channel + phase * format.phase;
+      // A sub-row is at least a vector long. What these fills overrun is overwritten next.
+      for (index_t row = 0; is_padded && row < request.row_count; ++row) {
+        const index_t left =
+            row < rows.begin || row >= rows.end ? format.phase : greatest(part.begin, V::lanes);
+        const index_t right = greatest(format.phase - part.end, V::lanes);
+        move::fill_long(first + row * format.row, left, request.padding);
+        move::fill_long(first + row * format.row + format.phase - right, right, request.padding);
       }
+      if (rows.begin == rows.end || part.begin == part.end) continue;
+      move::gather({first + rows.begin * format.row + part.begin, format.row,
+                    source.at(request.item, channel, rows.source, part.source), source.h,
+                    rows.end - rows.begin},
+                   source.w * format.phases, part.end - part.begin, source.w == 1);
     }
   }
 }
@@ -168,10 +190,9 @@ LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const ban
     float* to = band + part.begin * channels;
     const float* from = source.at(request.item, 0, row, part.source);
     if ((source.c == 1 || channels == 1) && source.w == channels) {
-      move::gather(to, from, 1, count * channels);
+      move::gather({to, 0, from, 0, 1}, 1, count * channels);
     } else if (source.c == 1 || count == 1) {
-      for (index_t x = 0; x < count; ++x)
-        move::gather(to + x * channels, from + x * source.w, source.c, channels);
+      move::gather({to, channels, from, source.w, count}, source.c, channels);
     } else if (source.w == 1 && channels >= 4 && count >= 4) {
       move::transpose(to, channels, from, source.c, count);
     } else {

@@ -70,6 +70,13 @@ struct instructions<8> {
   LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
     return _mm256_or_ps(value, _mm256_cmp_ps(source, source, _CMP_UNORD_Q));
   }
+#if defined(__AVX2__)
+  // g++ would permute each half across the register, which is slow on AMD's processors.
+  LOOMTILE_INLINE static raw every_second(raw low, raw high) {
+    const __m256d pairs = _mm256_castps_pd(_mm256_shuffle_ps(low, high, _MM_SHUFFLE(3, 1, 2, 0)));
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(pairs, _MM_SHUFFLE(3, 1, 2, 0)));
+  }
+#endif
 #if defined(__AVX512VL__)
   LOOMTILE_INLINE static raw load(const float* from, unsigned mask) {
     return _mm256_maskz_loadu_ps(static_cast<__mmask8>(mask), from);
@@ -232,7 +239,11 @@ class simd_vector {
   template <int... Lane>
   LOOMTILE_INLINE static simd_vector every_second(raw low, raw high,
                                                   std::integer_sequence<int, Lane...> /*lanes*/) {
-    return of(__builtin_shufflevector(low, high, (2 * Lane + (2 * Lane >= Lanes ? 1 : 0))...));
+    if constexpr (requires { machine::every_second(low, high); }) {
+      return of(machine::every_second(low, high));
+    } else {
+      return of(__builtin_shufflevector(low, high, (2 * Lane + (2 * Lane >= Lanes ? 1 : 0))...));
+    }
   }
 
   raw value_;
