@@ -26,6 +26,8 @@ LOOMTILE_NOINLINE void transform_input(const float* cells, index_t row_stride,
             LOOMTILE_INLINE { winograd_transform<Patch>::input(values, put); },
         [&](int row, int column) LOOMTILE_INLINE {
           from = row == 0 ? cells + column * column_stride : from + row_stride;
+          // The same cell of the patch after the next. Large images do not stay in the cache.
+          if (column >= 2) __builtin_prefetch(from + 2 * Patch * column_stride);
           return V::load(from);
         },
         [&](int /*row*/, int /*column*/, V value) LOOMTILE_INLINE {
