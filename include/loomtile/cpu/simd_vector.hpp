@@ -19,7 +19,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The xsimd architecture for a width, with its operations on raw registers. `larger(a, b)` is `b`
-/// or NaN where either is NaN, and `keep_nan(value, source)` is NaN wherever `source` is.
+/// unless `a` is greater, and `keep_nan(value, source)` is NaN wherever `source` is.
 template <int Lanes>
 struct instructions;
 
@@ -50,8 +50,11 @@ template <>
 struct instructions<4> {
   using arch = xsimd::neon64;
   using raw = float32x4_t;
-  LOOMTILE_INLINE static raw larger(raw a, raw b) { return vmaxq_f32(a, b); }
-  LOOMTILE_INLINE static raw keep_nan(raw value, raw /*source*/) { return value; }
+  // Not vmaxq_f32, which takes +0 for larger than -0, and so differs from the scalar definition.
+  LOOMTILE_INLINE static raw larger(raw a, raw b) { return vbslq_f32(vcgtq_f32(a, b), a, b); }
+  LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
+    return vbslq_f32(vceqq_f32(source, source), value, source);
+  }
 };
 #endif
 
