@@ -60,13 +60,13 @@ constexpr int input_count(const lt::detail::graph_view& graph) {
   return count;
 }
 
-template <class Pipeline, class Graph,
+template <class Pipeline, class Graph, lt::memory_space Space,
           class = std::make_integer_sequence<int, input_count(Graph::view)>,
           class = std::make_integer_sequence<int, Graph::view.result_count>>
 class erased_pipeline;
 
-template <class Pipeline, class Graph, int... Input, int... Result>
-class erased_pipeline<Pipeline, Graph, std::integer_sequence<int, Input...>,
+template <class Pipeline, class Graph, lt::memory_space Space, int... Input, int... Result>
+class erased_pipeline<Pipeline, Graph, Space, std::integer_sequence<int, Input...>,
                       std::integer_sequence<int, Result...>>
     final : public any_pipeline {
   template <int Place>
@@ -95,19 +95,24 @@ class erased_pipeline<Pipeline, Graph, std::integer_sequence<int, Input...>,
  private:
   template <class Node>
   static auto bound(const placed_tensor& data) {
-    return lt::detail::bind<Node>(data.view<typename Node::type::value_type>());
+    using T = typename Node::type::value_type;
+    if constexpr (Space == lt::memory_space::device) {
+      return lt::detail::bind<Node>(data.device_view<T>());
+    } else {
+      return lt::detail::bind<Node>(data.view<T>());
+    }
   }
 
   Pipeline net_;
 };
 
-/// As `lt::compile`, with one source for all the params.
-template <class Computation, class Target, class Schedule>
+/// As `lt::compile`, with one source for all the params. Runs bind views of `Space`.
+template <lt::memory_space Space = lt::memory_space::host, class Computation, class Target, class Schedule>
 std::unique_ptr<any_pipeline> compile_any(Computation /*computation*/, Target /*target*/,
                                           Schedule /*schedule*/, const auto& params) {
   using pipeline = lt::pipeline<Computation{}, Target{}, Schedule{}>;
   return std::unique_ptr<any_pipeline>(
-      new erased_pipeline<pipeline, lt::detail::graph_of<Computation>>(params));
+      new erased_pipeline<pipeline, lt::detail::graph_of<Computation>, Space>(params));
 }
 
 }  // namespace support

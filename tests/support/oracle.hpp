@@ -134,6 +134,8 @@ class oracle {
     recorded_.check(*compile_any(Computation{}, target, schedule, recorded_.params()), line);
   }
 
+  const recorded_sweep& recorded() const { return recorded_; }
+
  private:
   recorded_sweep recorded_;
 };

@@ -92,6 +92,15 @@ class placed_tensor {
     return lt::view(reinterpret_cast<T*>(origin_), shape_, steps_);
   }
 
+  /// The same elements in the `mirror`, or without one in place.
+  template <class T>
+  auto device_view() const {
+    std::byte* origin = mirror == nullptr ? origin_ : mirror + (origin_ - pages().data());
+    return lt::device_view(reinterpret_cast<T*>(origin), shape_, steps_);
+  }
+
+  std::span<std::byte> pages() const { return buffer_.pages(); }
+
   /// Doubles hold every float, and every integer that a test makes.
   void assign(const lt::tensor<double>& values) {
     with_element(type_, [&]<class T>(T /*zero*/) {
@@ -117,6 +126,8 @@ class placed_tensor {
       std::memcpy(expected.data() + (cell - pages.data()), cell, bytes_of(1));
     return std::memcmp(expected.data(), pages.data(), pages.size()) == 0;
   }
+
+  mutable std::byte* mirror = nullptr;  ///< a copy of `pages` in a device's memory
 
  private:
   bool is_empty() const { return lt::detail::element_count(shape_) == 0; }

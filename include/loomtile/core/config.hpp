@@ -1,4 +1,4 @@
-// The instruction-set namespace, and the attributes that steer inlining.
+// The instruction-set namespace, and the attributes that steer inlining and CUDA.
 #pragma once
 
 #if __cplusplus < 202002L
@@ -44,6 +44,26 @@
 #define LOOMTILE_QUOTE_TOKEN(token) #token
 #define LOOMTILE_QUOTE(macro) LOOMTILE_QUOTE_TOKEN(macro)
 
+// LOOMTILE_HOST_DEVICE marks what may run on either side, such as an operator's meaning.
+// LOOMTILE_CALLS_EITHER goes before such a template if its arguments decide the side. It turns
+// nvcc's check off, so device code must reach operators through a LOOMTILE_DEVICE function.
+#if defined(__CUDACC__)
+#define LOOMTILE_HOST_DEVICE __host__ __device__
+#define LOOMTILE_DEVICE __device__ __forceinline__
+#define LOOMTILE_CALLS_EITHER _Pragma("nv_exec_check_disable")
+#else
+#define LOOMTILE_HOST_DEVICE
+#define LOOMTILE_DEVICE inline
+#define LOOMTILE_CALLS_EITHER
+#endif
+
+// Before a loop in device code: unroll it by this many turns, or wholly.
+#if defined(__CUDA_ARCH__)
+#define LOOMTILE_UNROLL(...) _Pragma(LOOMTILE_QUOTE_TOKEN(unroll __VA_ARGS__))
+#else
+#define LOOMTILE_UNROLL(...)
+#endif
+
 // A register tile stays in registers only if everything that touches it is inlined. Unoptimised
 // and sanitised builds would gain nothing from that but huge stack frames and long compilations.
 #if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
@@ -57,7 +77,7 @@
 // user's code that follows such a call for cold too.
 #if defined(__clang__)
 #define LOOMTILE_COMPACT __attribute__((noinline, minsize))
-#elif defined(__OPTIMIZE__)
+#elif defined(__OPTIMIZE__) && !defined(__CUDACC__)
 #define LOOMTILE_COMPACT __attribute__((noinline, optimize("Os")))
 #else
 #define LOOMTILE_COMPACT

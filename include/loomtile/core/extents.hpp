@@ -31,8 +31,8 @@ class axis_list {
   constexpr axis_list(Integers... values)  // NOLINT(google-explicit-constructor): for `{n, c}`
       : values_{static_cast<index_t>(values)...}, rank_(sizeof...(Integers)) {}
 
-  constexpr int rank() const { return rank_; }
-  constexpr index_t operator[](int axis) const { return values_[axis]; }
+  LOOMTILE_HOST_DEVICE constexpr int rank() const { return rank_; }
+  LOOMTILE_HOST_DEVICE constexpr index_t operator[](int axis) const { return values_[axis]; }
   constexpr index_t& operator[](int axis) { return values_[axis]; }
   constexpr const index_t* begin() const { return values_; }
   constexpr const index_t* end() const { return values_ + rank_; }
@@ -68,10 +68,10 @@ using strides = detail::axis_list<detail::of_strides>;
 
 namespace detail {
 
-constexpr index_t ceil_div(index_t a, index_t b) { return (a + b - 1) / b; }
-constexpr index_t round_up(index_t a, index_t multiple) { return ceil_div(a, multiple) * multiple; }
-constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
-constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
+LOOMTILE_HOST_DEVICE constexpr index_t ceil_div(index_t a, index_t b) { return (a + b - 1) / b; }
+LOOMTILE_HOST_DEVICE constexpr index_t round_up(index_t a, index_t multiple) { return ceil_div(a, multiple) * multiple; }
+LOOMTILE_HOST_DEVICE constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
+LOOMTILE_HOST_DEVICE constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
 
 /// From `begin` up to, but not including, `end`.
 struct interval {
@@ -90,9 +90,10 @@ inline constexpr index_t max_elements = index_t{1} << 48;
 LOOMTILE_COMPACT constexpr bool is_addressable(const extents& shape) {
   index_t count = 1;
   for (const index_t extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(count, greatest(extent, 1), &count)) return false;
+    if (extent < 0 || extent > max_elements / count) return false;
+    count *= greatest(extent, 1);
   }
-  return count <= max_elements;
+  return true;
 }
 
 /// The number of elements of an addressable shape, or `dyn` if any extent is.

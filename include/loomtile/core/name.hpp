@@ -46,7 +46,8 @@ template <template <std::size_t> class Text, std::size_t Length>
 constexpr Text<Length + 1> first_characters(std::string_view text) {
   Text<Length + 1> result;
   // clang prints an array as a string only if its last element was assigned too.
-  for (std::size_t i = 0; i <= Length; ++i) result.chars[i] = i < Length ? text[i] : '\0';
+  for (std::size_t i = 0; i != Length; ++i) result.chars[i] = text[i];
+  result.chars[Length] = '\0';
   return result;
 }
 

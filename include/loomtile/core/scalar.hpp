@@ -6,25 +6,24 @@
 #include <type_traits>
 
 #include "loomtile/core/element.hpp"
-#include "loomtile/core/message.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The larger of the two, or NaN if either is.
 template <element T>
-constexpr T maximum(T a, T b) {
+LOOMTILE_HOST_DEVICE constexpr T maximum(T a, T b) {
   return a > b || a != a ? a : b;  // NOLINT(misc-redundant-expression): the test for NaN
 }
 
 /// `value`, raised to a `floor` that is not NaN. NaN stays. Vectors do this faster than `maximum`.
 template <element T>
-constexpr T at_least(T value, T floor) {
+LOOMTILE_HOST_DEVICE constexpr T at_least(T value, T floor) {
   return value < floor ? floor : value;
 }
 
 /// An integer as an unsigned one, whose arithmetic wraps around. Anything else is unchanged.
 template <class T>
-LOOMTILE_INLINE constexpr auto wrapping(T value) {
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr auto wrapping(T value) {
   if constexpr (std::integral<T>) {
     return static_cast<std::uint64_t>(value);
   } else {
@@ -32,11 +31,11 @@ LOOMTILE_INLINE constexpr auto wrapping(T value) {
   }
 }
 
-/// `a / b`. An integer quotient is rounded toward zero and wraps around.
+/// `a / b`. An integer quotient is rounded toward zero and wraps around, and is 0 if `b` is.
 template <class T>
-LOOMTILE_INLINE constexpr T quotient(T a, T b) {
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr T quotient(T a, T b) {
   if constexpr (std::integral<T>) {
-    if (b == 0) fail({"divide: an integer was divided by zero"});
+    if (b == 0) return 0;
     if (std::is_signed_v<T> && b == static_cast<T>(-1)) return static_cast<T>(0 - wrapping(a));
   }
   return static_cast<T>(a / b);

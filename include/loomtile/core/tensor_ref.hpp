@@ -17,8 +17,8 @@ struct tensor_ref {
 
 /// One index for each axis. Those past the rank are ignored.
 struct position {
-  constexpr index_t operator[](int axis) const { return index[axis]; }
-  constexpr index_t& operator[](int axis) { return index[axis]; }
+  LOOMTILE_HOST_DEVICE constexpr index_t operator[](int axis) const { return index[axis]; }
+  LOOMTILE_HOST_DEVICE constexpr index_t& operator[](int axis) { return index[axis]; }
   index_t index[max_rank]{};
 };
 
@@ -39,11 +39,11 @@ class elements {
   using value_type = T;
   static constexpr int rank = Rank;
 
-  explicit elements(const tensor_ref& tensor) : tensor_(tensor) {}
+  LOOMTILE_HOST_DEVICE explicit elements(const tensor_ref& tensor) : tensor_(tensor) {}
 
-  index_t extent(int axis) const { return tensor_.shape[axis]; }
+  LOOMTILE_HOST_DEVICE index_t extent(int axis) const { return tensor_.shape[axis]; }
 
-  T& operator[](const position& at) const {
+  LOOMTILE_HOST_DEVICE T& operator[](const position& at) const {
     index_t offset = 0;
     for (int axis = 0; axis < Rank; ++axis) offset += at[axis] * tensor_.steps[axis];
     return static_cast<T*>(tensor_.data)[offset];
@@ -51,7 +51,7 @@ class elements {
 
   template <std::integral... Index>
     requires(sizeof...(Index) == Rank)
-  T& operator()(Index... index) const {
+  LOOMTILE_HOST_DEVICE T& operator()(Index... index) const {
     int axis = 0;
     index_t offset = 0;
     ((offset += index * tensor_.steps[axis++]), ...);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "loomtile/core/extents.hpp"
@@ -7,12 +8,17 @@
 
 namespace loomtile::inline LOOMTILE_ISA {
 
+/// Whose memory a view is of.
+enum class memory_space : std::uint8_t { host, device };
+
 /// Someone else's memory, seen as a tensor. It is checked when it is bound, where an error can
 /// name the leaf.
-template <class T>
+template <class T, memory_space Space = memory_space::host>
   requires std::is_arithmetic_v<T>
 class tensor_view {
  public:
+  static constexpr memory_space space = Space;
+
   constexpr tensor_view(T* data, const loomtile::extents& shape, const loomtile::strides& steps)
       : data_(data), extents_(shape), strides_(steps) {}
 
@@ -40,6 +46,20 @@ template <class T>
   requires std::is_arithmetic_v<T>
 constexpr tensor_view<T> view(T* data, const extents& shape) {
   return {data, shape, detail::is_addressable(shape) ? detail::row_major(shape) : strides{}};
+}
+
+/// The same two for a GPU's memory, which `target::cuda` uses in place.
+template <class T>
+  requires std::is_arithmetic_v<T>
+constexpr tensor_view<T, memory_space::device> device_view(T* data, const extents& shape,
+                                                           const strides& steps) {
+  return {data, shape, steps};
+}
+
+template <class T>
+  requires std::is_arithmetic_v<T>
+constexpr tensor_view<T, memory_space::device> device_view(T* data, const extents& shape) {
+  return {data, shape, view(data, shape).strides()};
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA

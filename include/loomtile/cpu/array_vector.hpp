@@ -13,7 +13,7 @@ class array_vector {
   static constexpr bool has_masks = Masks;
 
   array_vector() = default;
-  explicit array_vector(float value) {
+  LOOMTILE_HOST_DEVICE explicit array_vector(float value) {
     for (float& lane : lanes_) lane = value;
   }
 
@@ -48,30 +48,31 @@ class array_vector {
   /// Adds `a * b`, in a register tile.
   void accumulate(array_vector a, array_vector b) { *this = multiply_add(a, b, *this); }
 
-  friend array_vector operator+(array_vector a, array_vector b) {
+  LOOMTILE_HOST_DEVICE friend array_vector operator+(array_vector a, array_vector b) {
     return each([&](int i) { return a.lanes_[i] + b.lanes_[i]; });
   }
-  friend array_vector operator-(array_vector a, array_vector b) {
+  LOOMTILE_HOST_DEVICE friend array_vector operator-(array_vector a, array_vector b) {
     return each([&](int i) { return a.lanes_[i] - b.lanes_[i]; });
   }
-  friend array_vector operator*(array_vector a, array_vector b) {
+  LOOMTILE_HOST_DEVICE friend array_vector operator*(array_vector a, array_vector b) {
     return each([&](int i) { return a.lanes_[i] * b.lanes_[i]; });
   }
-  friend array_vector operator/(array_vector a, array_vector b) {
+  LOOMTILE_HOST_DEVICE friend array_vector operator/(array_vector a, array_vector b) {
     return each([&](int i) { return a.lanes_[i] / b.lanes_[i]; });
   }
-  friend array_vector multiply_add(array_vector a, array_vector b, array_vector c) {
+  LOOMTILE_HOST_DEVICE friend array_vector multiply_add(array_vector a, array_vector b, array_vector c) {
     return each([&](int i) { return a.lanes_[i] * b.lanes_[i] + c.lanes_[i]; });
   }
-  friend array_vector maximum(array_vector a, array_vector b) {
+  LOOMTILE_HOST_DEVICE friend array_vector maximum(array_vector a, array_vector b) {
     return each([&](int i) { return detail::maximum(a.lanes_[i], b.lanes_[i]); });
   }
-  friend array_vector at_least(array_vector value, array_vector floor) {
+  LOOMTILE_HOST_DEVICE friend array_vector at_least(array_vector value, array_vector floor) {
     return each([&](int i) { return detail::at_least(value.lanes_[i], floor.lanes_[i]); });
   }
 
  private:
-  static array_vector each(auto lane_value) {
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_HOST_DEVICE static array_vector each(auto lane_value) {
     array_vector result;
     for (int i = 0; i < Lanes; ++i) result.lanes_[i] = lane_value(i);
     return result;

@@ -56,7 +56,7 @@ class elementwise_kernel : public kernel_base {
   };
 
   template <class Lanes>
-  struct source {
+  struct source : host_source {
     const row& at;
     index_t first;
     Lanes lanes;
@@ -90,7 +90,7 @@ class elementwise_kernel : public kernel_base {
   template <class Lanes>
   LOOMTILE_INLINE static void compute(const row& at, index_t first, Lanes lanes) {
     const index_t stride = Lanes::adjacent ? 1 : at.output_stride;
-    lanes.store(Step::before::apply(source<Lanes>{at, first, lanes}, absent{}),
+    lanes.store(Step::before::apply(source<Lanes>{{}, at, first, lanes}, absent{}),
                 at.output + first * stride, stride);
   }
 

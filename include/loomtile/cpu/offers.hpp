@@ -80,7 +80,7 @@ constexpr core_offers check_tuned_demands(const step_problem& problem) {
        {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
     if (is_product && asked.has(which)) {
       return core_offers::refuse(
-          which, {"it has only dim::n, the rows, and dim::c, the outputs. Use one of those"});
+          which, {product_has_two_axes});
     }
   }
   if (asked.has(setting::parallel_w)) {
@@ -154,6 +154,13 @@ constexpr core_offers offer_tuned(const step_problem& problem, const processor& 
 }
 
 constexpr core_offers offer_on_cpu(const step_problem& problem, const processor& cpu) {
+  if (!problem.demanded.allows(setting::precision, arithmetic::f32)) {
+    return core_offers::refuse(setting::precision, {"the CPU has only precision::f32"});
+  }
+  for (const setting which : {setting::pipeline_depth, setting::thread_tile}) {
+    if (problem.demanded.has(which))
+      return core_offers::refuse(which, {"it is for target::cuda. Drop the directive"});
+  }
   if (!problem.all_float) return offer_generic(problem, "a kernel on integers");
   if (!problem.has_core && problem.rank > 0) return offer_elementwise(problem, cpu);
   if (problem.form == pattern::none || problem.rank > 4)
@@ -163,14 +170,30 @@ constexpr core_offers offer_on_cpu(const step_problem& problem, const processor&
   return offer_tuned(problem, cpu);
 }
 
+/// Why a pool cannot be folded over whole values as they are computed, if it cannot.
+constexpr stored_because pool_obstacle(const window_spec& pool, const tensor_type& input) {
+  for (const placed_slide& axis : {pool.over_rows(input[2]), pool.over_columns(input[3])}) {
+    if (axis.stride < axis.reach()) return stored_because::pool_overlaps;
+    const bool whole = axis.extent == dyn
+                           ? pool.mode == padding_mode::given && !pool.ceil && axis.after == 0
+                           : axis.cell(axis.count - 1, axis.size - 1) < axis.extent;
+    if (axis.before != 0 || !whole) return stored_because::pool_is_ragged;
+  }
+  return stored_because::it_is_not;
+}
+
 /// A pool that would rule Winograd out is better left to a step of its own, fed in bands.
-constexpr bool folds_pool_on_cpu(const pool_candidate& candidate) {
+constexpr stored_because obstacle_to_register_pool(const pool_candidate& candidate) {
+  const stored_because obstacle = pool_obstacle(candidate.pool, candidate.pooled);
+  if (obstacle != stored_because::it_is_not) return obstacle;
   const settings& asked = candidate.algorithm;
   const bool wide = candidate.weights[0] >= 16 && candidate.weights[1] >= 16;
   const bool wants_winograd =
       suits_winograd(candidate.convolution.window, candidate.convolution.groups) &&
       (demands_winograd(asked) || (wide && !asked.has(setting::algorithm)));
-  return !wants_winograd || divides_patch(candidate.pool, allows_winograd(asked, 4) ? 4 : 2);
+  return !wants_winograd || divides_patch(candidate.pool, allows_winograd(asked, 4) ? 4 : 2)
+             ? stored_because::it_is_not
+             : stored_because::pool_suits_no_tile;
 }
 
 constexpr index_t weight_bytes(planned_step step) {
@@ -194,6 +217,17 @@ constexpr bool bands_pay_on_cpu(planned_step producer, planned_step consumer, co
   const bool stays_in_cache =
       consumer.problem.input.h != dyn && row_bytes * between.h <= 2 * cpu.l2_bytes;
   return !stays_in_cache && weights <= 4 * greatest(band_bytes, 4 * row_bytes);
+}
+
+constexpr stored_because obstacle_to_bands(const chain_candidate& chain, const processor& cpu,
+                                           index_t band_bytes) {
+  const settings& own = chain.producer.problem.demanded;
+  if (own.has(setting::tile_h) || own.has(setting::parallel_c)) return stored_because::own_loops;
+  if (chain.consumer.choice.core == core_kind::generic) return stored_because::generic_consumer;
+  if (chain.depth == max_stage_steps) return stored_because::stage_full;
+  return chain.demanded || bands_pay_on_cpu(chain.producer, chain.consumer, cpu, band_bytes)
+             ? stored_because::it_is_not
+             : stored_because::bands_cost_more;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -21,7 +21,9 @@ struct processor {
 inline constexpr std::string_view instruction_set = LOOMTILE_QUOTE(LOOMTILE_ISA);
 
 constexpr processor native_registers() {
-#if defined(__AVX512F__)
+#if defined(__CUDACC__)  // nvcc cannot compile xsimd 13 and later
+  return {.uses_arrays = true};
+#elif defined(__AVX512F__)
   return {.lanes = 16, .registers = 32, .has_fma = true, .has_masks = true};
 #elif defined(__AVX__) && defined(__FMA__)
   return {.lanes = 8, .has_fma = true};
@@ -66,7 +68,7 @@ constexpr processor with_native_caches(processor cpu) {
   return cpu;
 }
 
-/// The processor that this file is compiled for.
-inline constexpr processor native_processor = with_native_caches(native_registers());
+/// The processor that this file is compiled for. It is not inline, because under nvcc it differs.
+constexpr processor native_processor = with_native_caches(native_registers());
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -9,7 +9,8 @@
 #include "loomtile/cpu/array_vector.hpp"
 #include "loomtile/cpu/processor.hpp"
 
-#if defined(__SSE2__) || defined(__aarch64__)
+#if (defined(__SSE2__) || defined(__aarch64__)) && !defined(__CUDACC__)
+#define LOOMTILE_USES_XSIMD
 #if !__has_include(<xsimd/xsimd.hpp>)
 #error "loomtile's CPU target needs xsimd 8.1 or later on the include path (Debian: libxsimd-dev)"
 #endif
@@ -23,6 +24,10 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 template <int Lanes>
 struct instructions;
 
+template <int Lanes>
+class simd_vector;
+
+#if defined(LOOMTILE_USES_XSIMD)
 #if defined(__SSE2__)
 template <>
 struct instructions<4> {
@@ -110,10 +115,6 @@ struct instructions<16> {
 };
 #endif
 
-template <int Lanes>
-class simd_vector;
-
-#if defined(__SSE2__) || defined(__aarch64__)
 template <int Lanes>
 class simd_vector {
   using machine = instructions<Lanes>;

@@ -22,9 +22,11 @@ struct cpu_target : target_base {
   static constexpr core_offers offer(const step_problem& problem) {
     return offer_on_cpu(problem, Processor);
   }
-  static constexpr bool folds_pool(const pool_candidate& pool) { return folds_pool_on_cpu(pool); }
-  static constexpr bool bands_pay(planned_step producer, planned_step consumer) {
-    return bands_pay_on_cpu(producer, consumer, Processor, band_bytes);
+  static constexpr stored_because obstacle_to_folding(const pool_candidate& pool) {
+    return obstacle_to_register_pool(pool);
+  }
+  static constexpr stored_because obstacle_to_chaining(const chain_candidate& chain) {
+    return obstacle_to_bands(chain, Processor, band_bytes);
   }
 
   template <class Step, core_choice Choice>
@@ -46,7 +48,7 @@ struct cpu_target : target_base {
     }
   }
 
-  template <class Step, core_choice Choice>
+  template <class Step, core_choice Choice, class>
   using kernel = typename decltype(kernel_for<Step, Choice>())::type;
 
   static std::string describe() {
@@ -56,7 +58,7 @@ struct cpu_target : target_base {
                  Processor.l3_bytes >> 10, " kB"});
   }
 
-  static std::string describe_loops(const step_problem& problem, const core_choice& choice) {
+  static std::string describe_loops(const step_problem& problem, const core_choice& choice, bool /*feeds*/) {
     if (choice.core == core_kind::generic) return describe_generic_loops(problem, choice);
     if (choice.core == core_kind::winograd) return describe_winograd_loops(choice);
     return describe_direct_loops(problem, choice);
@@ -81,11 +83,11 @@ namespace target {
 
 /// SIMD kernels for the instruction set that the file is compiled for, planned for the caches that
 /// are usual in its `-march`.
-inline constexpr detail::cpu_target<detail::native_processor> cpu{};
+constexpr detail::cpu_target<detail::native_processor> cpu{};
 
 /// The same, for one core's first- and second-level data caches, and its share of the third.
 template <index_t L1Bytes, index_t L2Bytes, index_t L3Bytes = detail::native_processor.l3_bytes>
-inline constexpr detail::cpu_target<detail::native_with_caches<L1Bytes, L2Bytes, L3Bytes>()>
+static constexpr detail::cpu_target<detail::native_with_caches<L1Bytes, L2Bytes, L3Bytes>()>
     cpu_with_caches{};
 
 }  // namespace target

@@ -71,7 +71,7 @@ class tile_writer {
     if constexpr (Step::has_pool) {
       value = Step::pool::finish(value, V(static_cast<float>(pool.rows.size * pool.columns.size)));
     }
-    return Step::after::apply(source<Lanes>{sides_, at, lanes, 1}, value);
+    return Step::after::apply(source<Lanes>{{}, sides_, at, lanes, 1}, value);
   }
 
   template <class Lanes>
@@ -98,7 +98,7 @@ class tile_writer {
   }
 
   template <class Lanes>
-  struct source {
+  struct source : host_source {
     const image* sides;
     point at;
     Lanes lanes;
@@ -125,7 +125,7 @@ class tile_writer {
                                               Lanes lanes) const {
     at.h = at.h * pool.rows.stride + row * pool.rows.dilation;
     at.w = at.w * pool.columns.stride + column * pool.columns.dilation;
-    return {sides_, at, lanes, spacing_before_pool};
+    return {{}, sides_, at, lanes, spacing_before_pool};
   }
 
   image output_;

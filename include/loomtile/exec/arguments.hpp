@@ -61,7 +61,7 @@ constexpr message described(const basic_node_info<Operand>& node) {
 
 /// What is wrong with binding the node at `index` (-1 if it has none) in this call.
 constexpr std::string_view binding_fault(const graph_view& graph, const call_rules& rules,
-                                         const argument_info& argument, int index) {
+                                         const argument_info& argument, int index, bool has_device) {
   if (index < 0)
     return "is not part of this expression. Bind the leaves that it uses, and its own results";
   const op_kind kind = graph[index].op->kind;
@@ -76,6 +76,10 @@ constexpr std::string_view binding_fault(const graph_view& graph, const call_rul
   if (rules.needs_data && argument.form == data_form::extents_only) {
     return "is bound to extents with no data. Write view(pointer, {extents})";
   }
+  if (argument.form == data_form::on_device && !has_device) {
+    return "is bound to a device_view, which only target::cuda can reach. Copy it to the host, and "
+           "bind a view";
+  }
   const unsigned dyn_axes = graph[index].type->dyn_axes;
   if (kind == op_kind::input && argument.form == data_form::flat &&
       (dyn_axes & (dyn_axes - 1)) != 0) {
@@ -88,7 +92,7 @@ constexpr std::string_view binding_fault(const graph_view& graph, const call_rul
 template <int Size, int Results>
 constexpr message check_arguments(const graph<Size, Results>& nodes, const graph_view& view,
                                   const call_rules& rules, const argument_info* const* arguments,
-                                  int count) {
+                                  int count, bool has_device) {
   using kind = argument_info::kind;
   const bool binds_params = rules.leaves == op_kind::param;
   bool bound[Size]{};
@@ -112,7 +116,7 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
               binds_params ? ", or load_weights(path)" : ", after any executor"};
     }
     const int index = nodes.indices.find(argument.node.id);
-    std::string_view fault = binding_fault(view, rules, argument, index);
+    std::string_view fault = binding_fault(view, rules, argument, index, has_device);
     if (fault.empty() && bound[index]) fault = "is bound twice. Keep one binding";
     if (!fault.empty()) return {rules.function, ": ", described(argument.node).view(), " ", fault};
     bound[index] = true;
@@ -139,10 +143,10 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
 }
 
 /// Why these arguments do not suit the call; empty if they do.
-template <class Nodes, const call_rules& Rules, class... Arguments>
+template <class Nodes, bool HasDevice, const call_rules& Rules, class... Arguments>
 inline constexpr message argument_error = [] {
   const argument_info* const arguments[] = {&argument_of<Arguments>..., nullptr};
-  return check_arguments(Nodes::storage, Nodes::view, Rules, arguments, sizeof...(Arguments));
+  return check_arguments(Nodes::storage, Nodes::view, Rules, arguments, sizeof...(Arguments), HasDevice);
 }();
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -198,6 +198,7 @@ class chain {
       const bool is_last = i == length_ - 1;
       stage_.code.kernels[number]->run({stage_.tensors,
                                         &stage_.code.links[number],
+                                        nullptr,
                                         stage_.packed[number],
                                         scratch,
                                         {{item, item + 1}, rows[i], is_last ? channels : share{}},

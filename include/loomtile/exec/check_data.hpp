@@ -36,7 +36,7 @@ LOOMTILE_COMPACT inline extents checked_extents(const graph_view& graph, int ind
       fail_at(
           graph, index,
           {"is ", expected,
-           bound.form == data_form::shaped ? ", but the data bound to it is " : ", but was given ",
+           bound.form == data_form::extents_only ? ", but was given " : ", but the data bound to it is ",
            given});
     if (!is_addressable(given)) require_addressable(title_of(graph, index), given);
     return given;

@@ -7,10 +7,13 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+template <class Memory>
 class constants {
+  using buffer = typename Memory::buffer;
+
  public:
   /// `params` has the caller's data for each param, by node. None of it is used afterwards.
-  LOOMTILE_COMPACT constants(const program& code, const bound_data* params)
+  LOOMTILE_COMPACT constants(const program& code, const bound_data* params, const device_queue* queue)
       : tensors_(code.graph.size), packed_(code.step_count) {
     for (int index = 0; index < code.graph.size; ++index) {
       const extents& shape = tensors_[index].shape = code.graph[index].type->shape;
@@ -24,8 +27,8 @@ class constants {
     const index_t packed_start = kept_bytes;
     for (int number = 0; number < code.step_count; ++number)
       kept_bytes += packed_bytes(code, number);
-    storage_ = aligned_buffer(kept_bytes);
-    const aligned_buffer transient(bytes_in(code, residence::transient));
+    storage_ = buffer(kept_bytes);
+    const buffer transient(bytes_in(code, residence::transient));
     house(code, residence::kept, storage_.data());
     house(code, residence::transient, transient.data());
     for (int index = 0; index < code.graph.size; ++index) {
@@ -34,7 +37,7 @@ class constants {
         resolve_alias(code, tensors_.data(), index);
       }
     }
-    fold_and_pack(code, storage_.data() + packed_start);
+    fold_and_pack(code, storage_.data() + packed_start, queue);
   }
 
   /// Static extents for every node, and memory for those that are `residence::kept`.
@@ -44,10 +47,10 @@ class constants {
   index_t bytes() const { return storage_.size(); }
 
  private:
-  /// A param that only `compile` reads is read where the caller has it.
+  /// A param that only `compile` reads is read where the caller has it, if kernels can.
   static bool needs_memory(const program& code, int index, residence home) {
     return code.buffers[index].home == home &&
-           (home == residence::kept || code.graph[index].op->kind != op_kind::param);
+           (home == residence::kept || !Memory::reaches_params || code.graph[index].op->kind != op_kind::param);
   }
 
   LOOMTILE_COMPACT index_t bytes_in(const program& code, residence home) const {
@@ -64,27 +67,24 @@ class constants {
       if (!needs_memory(code, index, home)) continue;
       const graph_node& node = code.graph[index];
       if (node.op->kind == op_kind::param)
-        copy_densely(tensors_[index], size_of(node.type->element), next);
+        Memory::copy_in(tensors_[index], size_of(node.type->element), next);
       settle(tensors_[index], code.buffers[index], next);
       next += padded_bytes(node, tensors_[index].shape);
     }
   }
 
-  step_call call_for(const program& code, int number) const {
-    return {tensors_.data(), &code.links[number]};
-  }
-
   LOOMTILE_COMPACT index_t packed_bytes(const program& code, int number) const {
     if (code.timings[number].weights != packing::in_compile) return 0;
-    return round_up(code.kernels[number]->packed_bytes(call_for(code, number)), buffer_alignment);
+    return round_up(code.kernels[number]->packed_bytes({tensors_.data(), &code.links[number]}), buffer_alignment);
   }
 
-  LOOMTILE_COMPACT void fold_and_pack(const program& code, std::byte* next) {
+  LOOMTILE_COMPACT void fold_and_pack(const program& code, std::byte* next, const device_queue* queue) {
     for (int number = 0; number < code.step_count; ++number) {
+      const stage work{code, tensors_.data(), number, packed_.data(), queue};
       if (code.timings[number].in_compile) {
-        code.fold({code, tensors_.data(), number, packed_.data()});
+        code.fold(work);
       } else if (code.timings[number].weights == packing::in_compile) {
-        code.kernels[number]->pack(call_for(code, number), next);
+        code.kernels[number]->pack(work.call_for(number), next);
         packed_[number] = next;
         next += packed_bytes(code, number);
       }
@@ -93,7 +93,7 @@ class constants {
 
   table<tensor_ref> tensors_;
   table<const std::byte*> packed_;
-  aligned_buffer storage_;
+  buffer storage_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

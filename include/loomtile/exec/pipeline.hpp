@@ -7,19 +7,22 @@
 #include <type_traits>
 #include <utility>
 
-#include "loomtile/exec/chain.hpp"
+#include "loomtile/exec/host_runner.hpp"
 #include "loomtile/exec/params.hpp"
-#include "loomtile/exec/runner.hpp"
 #include "loomtile/expr/apply.hpp"
 #include "loomtile/plan/lower.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+// By deduction, because nvcc drops a `remove_cv_t` that g++ needs.
+template <class Computation, class Target, class Schedule>
+plan_request<Computation, Target, Schedule> request_with(Computation, Target, Schedule);
 template <auto Computation, auto Target, auto Schedule>
-using request_for =
-    plan_request<std::remove_cv_t<decltype(Computation)>, std::remove_cv_t<decltype(Target)>,
-                 std::remove_cv_t<decltype(Schedule)>>;
+using request_for = decltype(request_with(Computation, Target, Schedule));
+
+template <class Request>
+using runner_for = typename runner_of<typename Request::target>::type;
 
 template <class Request>
 inline constexpr program program_of{
@@ -32,9 +35,9 @@ inline constexpr program program_of{
     kernels_of<Request>::entries,
 
     Request::target::band_bytes,
-    planned::stages<Request>.has_chains ? &rolling_rows : nullptr,
+    planned::stages<Request>.has_chains ? runner_for<Request>::chains : nullptr,
     planned::buffers<Request>.packs_each_run ? &pack_each_run : nullptr,
-    planned::buffers<Request>.folds ? &run_once : nullptr};
+    planned::buffers<Request>.folds ? &run_once<typename runner_for<Request>::memory> : nullptr};
 
 /// Why `compile` would refuse these arguments; empty if it would not.
 template <class Request, class... Arguments>
@@ -42,7 +45,7 @@ inline constexpr message compile_error_for = [] {
   if constexpr (!planned::error<Request>.empty()) {
     return planned::error<Request>;
   } else {
-    return argument_error<typename Request::nodes, compile_rules, Arguments...>;
+    return argument_error<typename Request::nodes, Request::target::has_device, compile_rules, Arguments...>;
   }
 }();
 
@@ -61,6 +64,9 @@ template <auto Computation, auto Target, auto Schedule = empty_schedule>
 class pipeline {
   using request = detail::request_for<Computation, Target, Schedule>;
   using nodes = typename request::nodes;
+  using runner = detail::runner_for<request>;
+  using launcher = typename runner::launcher;
+  static constexpr bool has_device = request::target::has_device;
 
  public:
   /// Takes what `compile` does after its schedule.
@@ -73,7 +79,7 @@ class pipeline {
     } else {
       detail::param_collector collector(nodes::view);
       static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
-      runner_ = detail::runner(detail::program_of<request>, collector.collect());
+      runner_ = runner(detail::program_of<request>, collector.collect());
     }
   }
 
@@ -85,11 +91,12 @@ class pipeline {
     }
   }
 
-  /// The same on several threads: `run(threads(4, my_parallel_for), x = frame, y = out)`.
+  /// The same on several threads, `run(threads(4, my_parallel_for), x = frame, y = out)`, or on a
+  /// CUDA stream.
   template <executor Executor, class... Bindings>
   void run(const Executor& team, const Bindings&... bindings) {
     if constexpr (accepts<detail::run_rules, Bindings...>()) {
-      runner_.run(team.as_launcher(), by_node(bindings...));
+      runner_.run(launcher_of(team), by_node(bindings...));
     }
   }
 
@@ -104,7 +111,7 @@ class pipeline {
   template <executor Executor, class... Bindings>
   [[nodiscard]] auto operator()(const Executor& team, const Bindings&... bindings) {
     constexpr bool valid = accepts<detail::call_operator_rules, Bindings...>();
-    return run_into_new<valid>(team.as_launcher(), typename nodes::results{}, bindings...);
+    return run_into_new<valid>(launcher_of(team), typename nodes::results{}, bindings...);
   }
 
   /// Makes room, so that runs up to these sizes never allocate:
@@ -118,7 +125,7 @@ class pipeline {
   /// Nor do runs on this many threads. Extents may follow.
   template <executor Executor, class... Bindings>
   void reserve(const Executor& team, const Bindings&... bindings) {
-    runner_.reserve_threads(team.count);
+    runner_.reserve_for(launcher_of(team));
     if constexpr (sizeof...(Bindings) > 0) reserve(bindings...);
   }
 
@@ -152,11 +159,21 @@ class pipeline {
   static constexpr bool accepts() {
     if constexpr ((detail::refused<Bindings> || ...) || !detail::planned::error<request>.empty()) {
       return false;
-    } else if constexpr (!detail::argument_error<nodes, Rules, Bindings...>.empty()) {
-      detail::refusal<detail::argument_error<nodes, Rules, Bindings...>>::report();
+    } else if constexpr (!detail::argument_error<nodes, has_device, Rules, Bindings...>.empty()) {
+      detail::refusal<detail::argument_error<nodes, has_device, Rules, Bindings...>>::report();
       return false;
     } else {
       return true;
+    }
+  }
+
+  template <class Executor>
+  static launcher launcher_of(const Executor& team) {
+    if constexpr (std::is_same_v<decltype(team.as_launcher()), launcher>) {
+      return team.as_launcher();
+    } else {
+      detail::refusal<detail::message{"this executor is for another target. Here a run takes ", runner::executors, ", or none"}>::report();
+      return {};
     }
   }
 
@@ -175,7 +192,7 @@ class pipeline {
   }
 
   template <bool Valid, class Nodes, class... Roots>
-  LOOMTILE_COMPACT auto run_into_new(const detail::launcher& threads,
+  LOOMTILE_COMPACT auto run_into_new(const launcher& threads,
                                      detail::output_list<Nodes, Roots...> /*results*/,
                                      const auto&... inputs) {
     std::tuple<tensor<typename Roots::type::value_type>...> results;
@@ -195,7 +212,7 @@ class pipeline {
     }
   }
 
-  detail::runner runner_;
+  runner runner_;
 };
 
 /// The pipeline of an expression that was refused. Its uses raise no further error.

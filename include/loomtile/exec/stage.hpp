@@ -18,8 +18,9 @@ struct stage {
   const tensor_ref* tensors;           ///< by node
   int last;                            ///< its last step
   const std::byte** packed = nullptr;  ///< by step
+  const device_queue* queue = nullptr;
 
-  step_call call_for(int number) const { return {tensors, &code.links[number]}; }
+  step_call call_for(int number) const { return {tensors, &code.links[number], queue}; }
   image_extents output_of(int number) const {
     return code.steps[number].axes.pick(tensors[code.links[number].output].shape);
   }
@@ -54,7 +55,7 @@ struct stage {
 
   void run(const region& wanted, std::byte* scratch) const {
     if (is_chain()) return code.chains->run(*this, wanted, scratch);
-    code.kernels[last]->run({tensors, &code.links[last], packed[last], scratch, wanted});
+    code.kernels[last]->run({tensors, &code.links[last], queue, packed[last], scratch, wanted});
   }
 };
 
@@ -81,11 +82,13 @@ inline constexpr run_time_packer pack_each_run{
     }};
 
 /// Runs a stage of constants, with memory of its own.
-inline void run_once(const stage& work) {
+template <class Memory>
+void run_once(const stage& work) {
+  using buffer = typename Memory::buffer;
   if (work.is_empty()) return;
-  const aligned_buffer weights(work.packing_bytes());
+  const buffer weights(work.packing_bytes());
   work.pack(weights.data());
-  work.run(work.whole(), aligned_buffer(work.scratch_bytes()).data());
+  work.run(work.whole(), buffer(work.scratch_bytes()).data());
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -33,6 +33,7 @@ class table {
 
   T& operator[](int index) { return data()[index]; }
   const T& operator[](int index) const { return data()[index]; }
+  int size() const { return size_; }
   T* data() { return items_.get(); }
   const T* data() const { return items_.get(); }
 

@@ -64,7 +64,8 @@ inline constexpr int max_threads = 4096;
 
 }  // namespace detail
 
-/// What `threads`, `openmp` and `onetbb` give: the first argument of a run on several threads.
+/// What `threads`, `openmp`, `onetbb` and `on_stream` give: the first argument of a run, which says
+/// where its kernels go.
 template <class T>
 concept executor = detail::is_executor<std::remove_cvref_t<T>>::value;
 

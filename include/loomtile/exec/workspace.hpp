@@ -2,10 +2,12 @@
 // together share bytes.
 #pragma once
 
-#include "loomtile/exec/constants.hpp"
+#include "loomtile/exec/stage.hpp"
+#include "loomtile/exec/tensors.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+template <class Memory>
 class workspace {
  public:
   workspace() = default;
@@ -89,7 +91,7 @@ class workspace {
          index = larger.largest_unplaced(code)) {
       total = greatest(total, larger.place(code, index, lowest));
     }
-    larger.memory_ = aligned_buffer(total);
+    larger.memory_ = typename Memory::buffer(total);
     return larger;
   }
 
@@ -124,7 +126,7 @@ class workspace {
 
   table<slot> slots_;  ///< by node
   launch_room room_;
-  aligned_buffer memory_;
+  typename Memory::buffer memory_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

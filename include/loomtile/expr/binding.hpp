@@ -18,6 +18,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 enum class data_form : std::uint8_t {
   flat,         ///< elements with no shape: `tensor.shape` holds their count
   shaped,       ///< extents and strides
+  on_device,    ///< the same, in a GPU's memory
   extents_only  ///< for `reserve` and `extents_of`
 };
 
@@ -59,8 +60,8 @@ concept is_binding = requires(const T& bound) {
 
 template <class T>
 inline constexpr bool is_view = false;
-template <class T>
-inline constexpr bool is_view<tensor_view<T>> = true;
+template <class T, memory_space Space>
+inline constexpr bool is_view<tensor_view<T, Space>> = true;
 template <class T>
 inline constexpr bool is_tensor = false;
 template <class T>
@@ -118,7 +119,8 @@ auto bind_elements(Data&& data) {
                     dtype_of<T>, " first"}>::report();
     return already_refused{};
   } else if constexpr (is_view<plain>) {
-    return binding<Node, data_form::shaped, writable>{
+    constexpr bool on_device = plain::space == memory_space::device;
+    return binding<Node, on_device ? data_form::on_device : data_form::shaped, writable>{
         {const_cast<T*>(data.data()), data.extents(), data.strides()}};
   } else if constexpr (is_tensor<plain>) {
     return binding<Node, data_form::shaped, writable>{

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <string_view>
 
@@ -48,19 +49,26 @@ constexpr auto make_leaf() {
   }
 }
 
-/// A constant as an element of type `T`.
-template <class T, number Value>
+/// A constant as an element of type `T`. It takes a `number` in parts, because nvcc cannot spell one
+/// in a kernel's name.
+template <class T, std::int64_t Mantissa, int Exponent>
 struct literal : op_base {
   static constexpr std::string_view name = "lit";
   static constexpr op_kind kind = op_kind::literal;
   static constexpr int arity = 0;
-  static constexpr number written = Value;
-  static constexpr T value = Value.template as<T>();
+  static constexpr number written{Mantissa, Exponent, std::integral<T>};
+  static constexpr T value = written.template as<T>();
   static constexpr void describe(message& text) { describe_number(text.add({", "}), value); }
 };
 
 template <class T, number Value>
-using literal_expr = leaf_expr<literal<T, number(Value.template as<T>())>, typed<T>>;
+struct rounded_literal {
+  static constexpr number rounded{Value.template as<T>()};
+  using type = leaf_expr<literal<T, rounded.mantissa, rounded.exponent>, typed<T>>;
+};
+
+template <class T, number Value>
+using literal_expr = typename rounded_literal<T, Value>::type;
 
 }  // namespace detail
 

@@ -124,12 +124,12 @@ static constexpr auto merge() {
       return decltype(concatenate(B{}, A{})){};
     } else if constexpr (has_root && B::size::value > 1) {
       return A{};
-    } else if constexpr (constexpr auto& missing = missing_from<A, B>; missing.clash[0] < 0) {
-      return decltype(concatenate(only_missing<A, B>(std::make_index_sequence<missing.count>{}),
+    } else if constexpr (missing_from<A, B>.clash[0] < 0) {
+      return decltype(concatenate(only_missing<A, B>(std::make_index_sequence<missing_from<A, B>.count>{}),
                                   A{})){};
     } else {
-      constexpr auto one = node_at<A, missing.clash[0]>::info;
-      constexpr auto other = node_at<B, missing.clash[1]>::info;
+      constexpr auto one = node_at<A, missing_from<A, B>.clash[0]>::info;
+      constexpr auto other = node_at<B, missing_from<A, B>.clash[1]>::info;
       refusal<message{"two leaves have one name: ", label_of(one).view(), " is ", one.type->element,
                       one.type->shape, " and ", label_of(other).view(), " is ", other.type->element,
                       other.type->shape, ". Rename one of them"}>::report();

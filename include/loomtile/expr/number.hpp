@@ -15,6 +15,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct number {
   static constexpr int not_finite = 1000;  ///< the exponent of infinities; with mantissa 0, NaN
 
+  constexpr number(std::int64_t digits, int power, bool integer)
+      : mantissa(digits), exponent(power), is_integer(integer) {}
+
   template <std::integral T>
   constexpr number(T value)  // NOLINT(google-explicit-constructor)
       : mantissa(static_cast<std::int64_t>(value)), is_integer(true) {}

@@ -5,8 +5,10 @@
 //                           unknown extents, and again when data is bound.
 //   apply(values...)        an element-wise operator's meaning, for scalars and vectors alike
 //   at(index, operands...)  any other operator's meaning: one element of its result
+//   fault_in(values...)     optional: the fault that `apply` meets with these values, if any
 //
-// That is enough to run it on every target. The members of `op_base` tell the planner more.
+// Meanings are LOOMTILE_HOST_DEVICE. That is enough to run it on every target. The members of
+// `op_base` tell the planner more.
 #pragma once
 
 #include <cstddef>
@@ -16,6 +18,7 @@
 
 #include "loomtile/core/element.hpp"
 #include "loomtile/core/extents.hpp"
+#include "loomtile/core/fault.hpp"
 #include "loomtile/core/message.hpp"
 #include "loomtile/core/name.hpp"
 #include "loomtile/expr/window.hpp"

@@ -17,7 +17,7 @@ struct identity : op_base {
   static constexpr axis_map axes{{0, 1, 2, 3, 4, 5}, true};
 
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& x) { return x; }
-  static auto at(const position& index, const auto& x) { return x[index]; }
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) { return x[index]; }
 };
 
 template <class Tag>

@@ -19,7 +19,7 @@ struct slide {
   int after = 0;
 
   /// The distance from a window's first cell to just past its last.
-  constexpr index_t reach() const { return index_t{size - 1} * dilation + 1; }
+  LOOMTILE_HOST_DEVICE constexpr index_t reach() const { return index_t{size - 1} * dilation + 1; }
   friend constexpr bool operator==(const slide&, const slide&) = default;
 };
 
@@ -29,10 +29,10 @@ struct placed_slide : slide {
   index_t count = 0;  ///< of windows; below 1 if none fits
 
   /// Where cell `tap` of window `window` lies. Outside [0, extent) is padding.
-  constexpr index_t cell(index_t window, index_t tap) const {
+  LOOMTILE_HOST_DEVICE constexpr index_t cell(index_t window, index_t tap) const {
     return window * stride - before + tap * dilation;
   }
-  constexpr bool inside(index_t cell) const { return cell >= 0 && cell < extent; }
+  LOOMTILE_HOST_DEVICE constexpr bool inside(index_t cell) const { return cell >= 0 && cell < extent; }
 };
 
 /// A window over height and width.
@@ -42,15 +42,24 @@ struct window_spec {
   padding_mode mode = padding_mode::given;
   bool ceil = false;
 
-  constexpr placed_slide over_rows(index_t height) const { return place(rows, height); }
-  constexpr placed_slide over_columns(index_t width) const { return place(columns, width); }
+  LOOMTILE_HOST_DEVICE constexpr placed_slide over_rows(index_t height) const { return place(rows, height); }
+  LOOMTILE_HOST_DEVICE constexpr placed_slide over_columns(index_t width) const { return place(columns, width); }
+
+  /// Whether each output reads just the input's pixel at its own place.
+  constexpr bool is_pointwise() const {
+    const auto is_one = [](const slide& axis) {
+      return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
+    };
+    return is_one(rows) && is_one(columns);
+  }
+  constexpr bool is_dilated() const { return rows.dilation != 1 || columns.dilation != 1; }
 
   /// Adds the options that differ from the defaults, each after a comma.
   constexpr void describe(message& text) const {
     if (rows.stride != 1 || columns.stride != 1) {
       text.add({", stride<", rows.stride, ", ", columns.stride, ">"});
     }
-    if (rows.dilation != 1 || columns.dilation != 1) {
+    if (is_dilated()) {
       text.add({", dilation<", rows.dilation, ", ", columns.dilation, ">"});
     }
     if (rows.before != 0 || columns.before != 0 || rows.after != 0 || columns.after != 0) {
@@ -63,7 +72,7 @@ struct window_spec {
   }
 
  private:
-  constexpr placed_slide place(const slide& axis, index_t extent) const {
+  LOOMTILE_HOST_DEVICE constexpr placed_slide place(const slide& axis, index_t extent) const {
     placed_slide placed{axis, extent, dyn};
     if (extent == dyn) return placed;
     if (mode != padding_mode::given) {

@@ -19,7 +19,7 @@ struct relu_op : op_base {
   }
 
   template <class V>
-  LOOMTILE_INLINE static V apply(V x) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
     return at_least(x, V(0));
   }
 };

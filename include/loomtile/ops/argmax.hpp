@@ -30,7 +30,7 @@ struct argmax_op : op_base {
   }
 
   template <class X>
-  static i64 at(position index, const X& x) {
+  LOOMTILE_HOST_DEVICE static i64 at(position index, const X& x) {
     if constexpr (!KeepDims) {
       for (int axis = X::rank - 1; axis > Axis; --axis) index[axis] = index[axis - 1];
     }

@@ -44,7 +44,7 @@ struct add_op : binary_op {
   static constexpr std::string_view name = "add";
   static constexpr bool adds = true;
   template <class V>
-  LOOMTILE_INLINE static V apply(V a, V b) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return static_cast<V>(wrapping(a) + wrapping(b));
   }
 };
@@ -52,7 +52,7 @@ struct add_op : binary_op {
 struct subtract_op : binary_op {
   static constexpr std::string_view name = "subtract";
   template <class V>
-  LOOMTILE_INLINE static V apply(V a, V b) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return static_cast<V>(wrapping(a) - wrapping(b));
   }
 };
@@ -60,7 +60,7 @@ struct subtract_op : binary_op {
 struct multiply_op : binary_op {
   static constexpr std::string_view name = "multiply";
   template <class V>
-  LOOMTILE_INLINE static V apply(V a, V b) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return static_cast<V>(wrapping(a) * wrapping(b));
   }
 };
@@ -68,8 +68,12 @@ struct multiply_op : binary_op {
 struct divide_op : binary_op {
   static constexpr std::string_view name = "divide";
   template <class V>
-  LOOMTILE_INLINE static V apply(V a, V b) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return quotient(a, b);
+  }
+  template <std::integral T>
+  LOOMTILE_HOST_DEVICE static fault fault_in(T /*a*/, T b) {
+    return b == 0 ? fault::division_by_zero : fault::none;
   }
 };
 
@@ -127,7 +131,7 @@ static constexpr auto in_type_of() {
 }
 
 template <class Op, class A, class B>
-static constexpr auto arithmetic() {
+static constexpr auto combine() {
   if constexpr (expression<A> && expression<B>) {
     return apply<Op, decltype(in_type_of<Op, A, B>()), decltype(in_type_of<Op, B, A>())>();
   } else {
@@ -145,25 +149,25 @@ concept arithmetic_operands = (expression<A> && (expression<B> || std::is_arithm
 template <class A, class B>
   requires arithmetic_operands<A, B>
 static constexpr auto operator+(A /*a*/, B /*b*/) {
-  return arithmetic<add_op, A, B>();
+  return combine<add_op, A, B>();
 }
 
 template <class A, class B>
   requires arithmetic_operands<A, B>
 static constexpr auto operator-(A /*a*/, B /*b*/) {
-  return arithmetic<subtract_op, A, B>();
+  return combine<subtract_op, A, B>();
 }
 
 template <class A, class B>
   requires arithmetic_operands<A, B>
 static constexpr auto operator*(A /*a*/, B /*b*/) {
-  return arithmetic<multiply_op, A, B>();
+  return combine<multiply_op, A, B>();
 }
 
 template <class A, class B>
   requires arithmetic_operands<A, B>
 static constexpr auto operator/(A /*a*/, B /*b*/) {
-  return arithmetic<divide_op, A, B>();
+  return combine<divide_op, A, B>();
 }
 
 template <expression X>

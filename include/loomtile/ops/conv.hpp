@@ -43,9 +43,10 @@ struct conv2d_op : op_base {
     return slide_over(why, Window, x, w[0]);
   }
 
-  static float at(const position& index, const auto& x, const auto& w) {
-    const placed_slide rows = Window.over_rows(x.extent(2));
-    const placed_slide columns = Window.over_columns(x.extent(3));
+  LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& x, const auto& w) {
+    constexpr window_spec own = Window;
+    const placed_slide rows = own.over_rows(x.extent(2));
+    const placed_slide columns = own.over_columns(x.extent(3));
     const index_t first_channel = index[1] / (w.extent(0) / groups) * w.extent(1);
     double sum = 0;
     for (index_t i = 0; i < rows.size; ++i) {

@@ -74,16 +74,16 @@ struct operator_function {
       refusal<message{Signature::name, ": the call has ", count, " operands. Write ",
                       Signature::usage}>::report();
       return refused_expr{};
-    } else if constexpr (constexpr auto& read = options_in<Signature, Arguments...>;
-                         !read.why.empty()) {
-      refusal<message{Signature::name, ": ", read.why.view()}>::report();
+    } else if constexpr (!options_in<Signature, Arguments...>.why.empty()) {
+      refusal<message{Signature::name, ": ", options_in<Signature, Arguments...>.why.view()}>::report();
       return refused_expr{};
     } else {
+      constexpr options given = options_in<Signature, Arguments...>.result;
       using operands = decltype((operand_list<>{} + ... + Arguments{}));
       if constexpr (count < Signature::arity) {
-        return decltype(with_all<Signature, read.result>(operands{})){};
+        return decltype(with_all<Signature, given>(operands{})){};
       } else {
-        using pending = decltype(without_first<Signature, read.result>(operands{}));
+        using pending = decltype(without_first<Signature, given>(operands{}));
         return typename pending::template applied_to<decltype(first_of(operands{}))>{};
       }
     }

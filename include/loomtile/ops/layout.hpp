@@ -24,7 +24,7 @@ struct permutation_op : op_base {
     return {x.element, result};
   }
 
-  static auto at(const position& index, const auto& x) { return x(index[Destination]...); }
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) { return x(index[Destination]...); }
 };
 
 struct from_nhwc_op : permutation_op<0, 2, 3, 1> {
@@ -60,10 +60,10 @@ struct flatten_op : op_base {
   }
 
   template <class X>
-  static auto at(position index, const X& x) {
+  LOOMTILE_HOST_DEVICE static auto at(position index, const X& x) {
     position source;
     for (int axis = X::rank - 1; axis >= 0; --axis) {
-      index_t& merged = index[axes.result_axis[axis]];
+      index_t& merged = index[axis < Axis ? 0 : 1];
       source[axis] = merged % x.extent(axis);
       merged /= x.extent(axis);
     }

@@ -34,7 +34,7 @@ struct linear_op : op_base {
   }
 
   template <class X>
-  static float at(position index, const X& x, const auto& w) {
+  LOOMTILE_HOST_DEVICE static float at(position index, const X& x, const auto& w) {
     const index_t output = index[X::rank - 1];
     double sum = 0;
     for (index_t feature = 0; feature < w.extent(1); ++feature) {

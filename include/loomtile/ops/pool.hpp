@@ -24,11 +24,11 @@ struct maximum_fold {
       std::numeric_limits<T>::has_infinity ? static_cast<T>(-std::numeric_limits<T>::infinity())
                                            : std::numeric_limits<T>::lowest();
   template <class V>
-  LOOMTILE_INLINE static V step(V best, V value) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V step(V best, V value) {
     return maximum(best, value);
   }
   template <class V>
-  LOOMTILE_INLINE static V finish(V best, V /*count*/) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V finish(V best, V /*count*/) {
     return best;
   }
 };
@@ -45,11 +45,11 @@ struct mean_fold {
   template <class T>
   static constexpr T init = 0;
   template <class V>
-  LOOMTILE_INLINE static V step(V sum, V value) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V step(V sum, V value) {
     return sum + value;
   }
   template <class V>
-  LOOMTILE_INLINE static V finish(V sum, V count) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V finish(V sum, V count) {
     return sum / count;
   }
 };
@@ -82,7 +82,7 @@ struct pool2d_op : op_base, Fold {
   }
 
   /// How many of a window's cells along one axis count toward `finish`.
-  static constexpr index_t counted(const placed_slide& axis, index_t window_index) {
+  LOOMTILE_HOST_DEVICE static constexpr index_t counted(const placed_slide& axis, index_t window_index) {
     const index_t low = CountPadding ? -axis.before : 0;
     const index_t high = axis.extent + (CountPadding ? axis.after : 0);
     index_t count = 0;
@@ -93,11 +93,13 @@ struct pool2d_op : op_base, Fold {
     return count;
   }
 
+  /// `x` is the operand's elements, or anything else with their `extent` and call operator.
   template <class X>
-  static auto at(const position& index, const X& x) {
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x) {
     using T = std::remove_const_t<typename X::value_type>;
-    const placed_slide rows = Window.over_rows(x.extent(2));
-    const placed_slide columns = Window.over_columns(x.extent(3));
+    constexpr window_spec own = Window;
+    const placed_slide rows = own.over_rows(x.extent(2));
+    const placed_slide columns = own.over_columns(x.extent(3));
     T folded = Fold::template init<T>;
     for (index_t i = 0; i < rows.size; ++i) {
       for (index_t j = 0; j < columns.size; ++j) {
@@ -129,7 +131,7 @@ struct pool2d_signature {
     return window;
   }
 
-  template <options Options, class X>
+  template <options Options, class...>
   using op = pool2d_op<Fold, with_defaults(Options), Options.given.has(option_kind::count_padding)>;
 };
 
@@ -154,18 +156,21 @@ struct global_avg_pool_op : op_base {
   }
 
   template <class X>
-  static float at(position index, const X& x) {
-    constexpr int last = X::rank - 1;
-    extents rows;
-    for (int axis = 2; axis < last; ++axis) rows.push_back(x.extent(axis));
-    double sum = 0;
-    for_each_position(rows, [&](const position& row) {
-      for (int axis = 2; axis < last; ++axis) index[axis] = row[axis - 2];
-      for (index[last] = 0; index[last] < x.extent(last); ++index[last]) {
-        sum += static_cast<double>(x[index]);
-      }
-    });
-    return static_cast<float>(sum / static_cast<double>(element_count(rows) * x.extent(last)));
+  LOOMTILE_HOST_DEVICE static float at(position index, const X& x) {
+    double count = 1;
+    for (int axis = 2; axis < X::rank; ++axis) count *= static_cast<double>(x.extent(axis));
+    return static_cast<float>(add_from<2>(0, index, x) / count);
+  }
+
+  template <int Axis, class X>
+  LOOMTILE_HOST_DEVICE static double add_from(double sum, position& index, const X& x) {
+    if constexpr (Axis == X::rank) {
+      sum += static_cast<double>(x[index]);
+    } else {
+      for (index[Axis] = 0; index[Axis] < x.extent(Axis); ++index[Axis])
+        sum = add_from<Axis + 1>(sum, index, x);
+    }
+    return sum;
   }
 };
 

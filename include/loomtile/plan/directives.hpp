@@ -11,6 +11,11 @@ struct resolved_directives {
   settings of[Size];    ///< demanded of each node
   settings everywhere;  ///< wished of all
   message error;
+
+  constexpr bool demands_fusion(int index) const {
+    return of[index].is(setting::placement, placement::fuse) ||
+           everywhere.is(setting::placement, placement::fuse);
+  }
 };
 
 /// The node that `nodes` selects, or -1 with the reason in `why`.
@@ -57,8 +62,10 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
     message fault;
     if (!every && graph[index].op->is_leaf()) {
       fault = {"a leaf is not computed. Put the directive on an operator"};
-    } else if (order.sets >= setting::tile_n && order.value < 1) {
-      fault = {"a tile's size must be at least 1"};
+    } else if (order.sets >= setting::pipeline_depth && order.value < 1) {
+      fault = {order.sets == setting::thread_tile      ? "both sizes must be from 1 to 65535"
+               : order.sets == setting::pipeline_depth ? "the depth must be at least 1"
+                                                       : "a tile's size must be at least 1"};
     } else if (!chosen.allows(order.sets, order.value)) {
       fault = {"it conflicts with ", spelling_of(chosen.as_directive(order.sets)).view(),
                ". Keep one of them"};

@@ -39,10 +39,20 @@ struct region {
   share channels;
 };
 
+/// Threads recompute the halo at each border between them, and it grows with every step.
+inline constexpr int max_stage_steps = 4;
+
+/// Where a device's kernels are queued.
+struct device_queue {
+  void* stream = nullptr;
+  fault* faults = nullptr;  ///< which both the device and the host can reach
+};
+
 /// A kernel's arguments. Only extents are valid when it is asked for sizes.
 struct step_call {
   const tensor_ref* tensors;  ///< by node
   const step_links* links;
+  const device_queue* queue = nullptr;
   const std::byte* packed = nullptr;
   std::byte* scratch = nullptr;
   region wanted{};
@@ -50,11 +60,15 @@ struct step_call {
   const tensor_ref* input_band = nullptr;
   /// In place of the output: room for the rows that are wanted.
   const tensor_ref* output_band = nullptr;
+  /// The step before this one, for a kernel that computes both.
+  const step_call* feeder = nullptr;
 
   const tensor_ref& operand(int place) const {
     return place == 0 && input_band != nullptr ? *input_band : tensors[links->operands[place]];
   }
   const tensor_ref& side(int place) const { return tensors[links->sides[place]]; }
+  /// The extents of the core's value, which a pool in the epilogue then shrinks.
+  const extents& unpooled() const { return tensors[links->core].shape; }
   const tensor_ref& output() const {
     return output_band != nullptr ? *output_band : tensors[links->output];
   }
@@ -89,6 +103,11 @@ struct kernel_base {
   static void pack(const step_call& /*call*/, std::byte* /*packed*/) {}
   /// For one thread and any region. It must not shrink as extents grow.
   static index_t scratch_bytes(const step_call& /*call*/) { return 0; }
+
+  /// A device's kernels have these two functions. `load` readies them, in `compile`, and `can_index`
+  /// says whether a launch can cover these extents.
+  static constexpr void (*load)() = nullptr;
+  static constexpr bool (*can_index)(const step_call&) = nullptr;
 };
 
 struct kernel_entry {
@@ -97,10 +116,12 @@ struct kernel_entry {
   void (*pack)(const step_call&, std::byte*);
   index_t (*scratch_bytes)(const step_call&);
   void (*run)(const step_call&);
+  void (*load)();
+  bool (*can_index)(const step_call&);
 };
 
 template <class Kernel>
 inline constexpr kernel_entry entry_of{Kernel::padding, &Kernel::packed_bytes, &Kernel::pack,
-                                       &Kernel::scratch_bytes, &Kernel::run};
+                                       &Kernel::scratch_bytes, &Kernel::run, Kernel::load, Kernel::can_index};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -48,8 +48,9 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
   const step_nodes& step = steps.steps[number];
   step_recipe recipe;
   const int pooled = step.pool < 0 ? -1 : graph[step.pool].operands[0];
-  const bool defers =
-      pooled >= 0 && graph[step.pool].op->keeps_order && graph[pooled].op->keeps_order;
+  // A dilated window may hold only padding, whose value must not go through the function.
+  const bool defers = pooled >= 0 && graph[step.pool].op->keeps_order &&
+                      graph[pooled].op->keeps_order && !graph[step.pool].op->window.is_dilated();
   for (int index = step.first; index >= 0; index = steps.of[index].next) {
     if (index == step.core || index == step.pool) continue;
     const bool after_pool =
@@ -75,7 +76,7 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
 
 template <class Request, std::size_t Number>
 struct step_lowering {
-  static constexpr const graph_view& graph = planned::graph<Request>;
+  static constexpr graph_view graph = planned::graph<Request>;
   static constexpr step_nodes nodes = planned::steps<Request>.steps[Number];
   static constexpr step_recipe recipe = write_recipe(graph, planned::steps<Request>, Number);
   static constexpr int rank = graph[nodes.root].type->rank();
@@ -87,34 +88,38 @@ struct step_lowering {
   template <int Count>
   using up_to = std::make_index_sequence<static_cast<std::size_t>(Count)>;
 
-  template <std::size_t Place, std::size_t... Axis>
-  static auto side_with(std::index_sequence<Axis...>)
-      -> side<element_at<recipe.sides[Place].node>, recipe.sides[Place].axes[Axis]...>;
-  template <std::size_t Place>
-  using side_at = decltype(side_with<Place>(up_to<rank>{}));
+  // Recipes are read in bodies, because nvcc fails to substitute them into signatures.
+  template <int Place, std::size_t... Axis>
+  static auto side_at(std::index_sequence<Axis...> /*axes*/) {
+    return side<element_at<recipe.sides[Place].node>, recipe.sides[Place].axes[Axis]...>{};
+  }
   template <std::size_t... Place>
-  static auto sides(std::index_sequence<Place...>) -> side_list<side_at<Place>...>;
+  static auto sides(std::index_sequence<Place...> /*places*/) {
+    return side_list<decltype(side_at<int{Place}>(up_to<rank>{}))...>{};
+  }
 
-  template <argument_recipe Argument>
+  template <argument_recipe::from Source, int Place>
   static auto argument() {
-    if constexpr (Argument.source == argument_recipe::from::computed) {
-      return computed<Argument.place>{};
-    } else if constexpr (Argument.source == argument_recipe::from::side) {
-      return loaded<Argument.place, side_at<Argument.place>>{};
+    if constexpr (Source == argument_recipe::from::computed) {
+      return computed<Place>{};
+    } else if constexpr (Source == argument_recipe::from::side) {
+      return loaded<Place, decltype(side_at<Place>(up_to<rank>{}))>{};
     } else {
-      return spread<op_at<Argument.place>>{};
+      return spread<op_at<Place>>{};
     }
   }
 
-  template <instruction_recipe Recipe, std::size_t... Place>
-  static auto instruction_with(std::index_sequence<Place...>)
-      -> instruction<op_at<Recipe.node>, decltype(argument<Recipe.arguments[Place]>())...>;
-  template <instruction_recipe Recipe>
-  using instruction_for = decltype(instruction_with<Recipe>(up_to<graph[Recipe.node].op->arity>{}));
+  template <int Part, std::size_t I, std::size_t... Place>
+  static auto instruction_at(std::index_sequence<Place...> /*places*/) {
+    constexpr instruction_recipe own = recipe.parts[Part].instructions[I];
+    return instruction<op_at<own.node>,
+                       decltype(argument<own.arguments[Place].source, own.arguments[Place].place>())...>{};
+  }
 
   template <int Part, std::size_t... I>
-  static auto epilogue_with(std::index_sequence<I...>)
-      -> epilogue<instruction_for<recipe.parts[Part].instructions[I]>...>;
+  static auto epilogue_with(std::index_sequence<I...> /*instructions*/) {
+    return epilogue<decltype(instruction_at<Part, I>(up_to<graph[recipe.parts[Part].instructions[I].node].op->arity>{}))...>{};
+  }
   template <int Part>
   using epilogue_at =
       decltype(epilogue_with<Part>(std::make_index_sequence<recipe.parts[Part].size>{}));
@@ -122,8 +127,9 @@ struct step_lowering {
   template <int Index>
   using operand_at = core_operand<element_at<Index>, graph[Index].type->rank()>;
   template <int Index, std::size_t... Place>
-  static auto core_with(std::index_sequence<Place...>)
-      -> core<op_at<Index>, operand_at<graph[Index].operands[Place]>...>;
+  static auto core_with(std::index_sequence<Place...> /*places*/) {
+    return core<op_at<Index>, operand_at<graph[Index].operands[Place]>...>{};
+  }
 
   static auto core_or_absent() {
     if constexpr (nodes.core < 0) {
@@ -146,14 +152,25 @@ struct step_lowering {
                     decltype(sides(std::make_index_sequence<recipe.side_count>{}))>;
 };
 
+template <class Request, int Number>
+struct step_at : step_lowering<Request, static_cast<std::size_t>(Number)> {};
+template <class Request>
+struct step_at<Request, -1> {
+  using type = absent;
+};
+
+template <class Request, int Number, int Feeder = planned::stages<Request>.of[Number].feeder>
+using kernel_at = typename Request::target::template kernel<
+    typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
+    place_in_stage<typename step_at<Request, Feeder>::type,
+                   planned::stages<Request>.of[Number].last != Number>>;
+
 /// The kernel of each step.
 template <class Request, class = planned::step_numbers<Request>>
 struct kernels_of;
 template <class Request, std::size_t... Number>
 struct kernels_of<Request, std::index_sequence<Number...>> {
-  static constexpr const kernel_entry* entries[] = {
-      &entry_of<typename Request::target::template kernel<
-          typename step_lowering<Request, Number>::type, planned::cores<Request>.of[Number]>>...};
+  static constexpr const kernel_entry* entries[] = {&entry_of<kernel_at<Request, int{Number}>>...};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

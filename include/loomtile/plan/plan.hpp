@@ -43,7 +43,7 @@ inline constexpr auto roles =
 
 template <class Request>
 inline constexpr auto steps = step_builder(graph<Request>, directives<Request>, roles<Request>,
-                                           Request::target::fuses, &Request::target::folds_pool)
+                                           Request::target::fuses, &Request::target::obstacle_to_folding)
                                   .build();
 
 template <class Request>

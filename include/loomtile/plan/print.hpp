@@ -61,7 +61,8 @@ struct plan_printer {
   const staged_step* stages;
   const buffer_plan* buffers;
   const step_timing* timings;
-  std::string (*describe_loops)(const step_problem&, const core_choice&);
+  std::string (*describe_loops)(const step_problem&, const core_choice&, bool feeds);
+  std::string_view passing;
 
   std::string print() const {
     std::string text = wished.given == 0 ? "" : join({"everywhere: ", listed(wished), "\n"});
@@ -115,14 +116,13 @@ struct plan_printer {
                  : timings[number].weights == packing::each_run
                      ? ", weights packed before each launch"
                      : "",
-                 "\n", describe_loops(problems[number], cores[number]), print_store(number)});
+                 "\n", describe_loops(problems[number], cores[number], stages[number].last != number), print_store(number)});
   }
 
   std::string print_store(int number) const {
     const int index = steps[number].root;
     if (stages[number].last != number) {
-      return join({"  passes ", reference_to(graph, index),
-                   " on in bands, through a rolling buffer of rows\n"});
+      return join({"  passes ", reference_to(graph, index), " on ", passing, "\n"});
     }
     const tensor_type& type = *graph[index].type;
     index_t bytes = size_of(type.element);
@@ -151,7 +151,7 @@ std::string explain_plan(std::string_view memory) {
                              planned::stages<Request>.of,
                              planned::buffers<Request>.of,
                              planned::buffers<Request>.timings,
-                             &Request::target::describe_loops};
+                             &Request::target::describe_loops, Request::target::passing};
   return join({counted(summary_of<Request>.kernels, "kernel"), " on ", Request::target::describe(),
                "\n", memory, printer.print()});
 }

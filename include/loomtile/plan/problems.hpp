@@ -91,6 +91,23 @@ constexpr step_problem state_problem(const graph_view& graph,
   return problem;
 }
 
+/// The step that computes the convolution `core`'s input, if it is depthwise and free to join it.
+template <int Size>
+constexpr depthwise_feeder find_feeder(const graph_node& core, const node_roles<Size>& roles,
+                                       const step_list<Size>& steps, const step_problem* earlier) {
+  const int input = core.operands[0];
+  const node_fate& fate = steps.of[input];
+  if (fate.stored != stored_because::feeds_core || roles.of[input].uses > 1 ||
+      roles.of[input].is_constant || steps.steps[fate.step].pool >= 0) {
+    return {};
+  }
+  const step_problem& feeder = earlier[fate.step];
+  const bool has_own_tiles = feeder.demanded.has_any(setting::vector_axis, setting::tile_w) ||
+                             !feeder.demanded.allows(setting::algorithm, core_kind::direct);
+  if (!is_depthwise(feeder) || !feeder.all_float || has_own_tiles) return {};
+  return {true, feeder.window};
+}
+
 template <int Count, int Size>
 constexpr problem_list<Count> state_problems(const graph_view& graph,
                                              const resolved_directives<Size>& directives,
@@ -99,6 +116,9 @@ constexpr problem_list<Count> state_problems(const graph_view& graph,
   problem_list<Count> problems;
   for (int number = 0; number < Count && problems.error.empty(); ++number) {
     problems.of[number] = state_problem(graph, directives, roles, steps, number, problems.error);
+    if (problems.of[number].form != pattern::convolution) continue;
+    problems.of[number].feeder =
+        find_feeder(graph[steps.steps[number].core], roles, steps, problems.of);
   }
   return problems;
 }

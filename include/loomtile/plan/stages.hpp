@@ -1,14 +1,11 @@
-// Pass 7: chains steps into stages. Within a stage, each step passes its rows to the next through a
-// small rolling buffer, and only the last one's value is stored. A stage is one kernel.
+// Pass 7: chains steps into stages. Within a stage, each step passes its value to the next in small
+// pieces, and only the last one's value is stored. A stage is one kernel.
 #pragma once
 
 #include "loomtile/plan/layouts.hpp"
 #include "loomtile/plan/problems.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
-
-/// Threads recompute the halo at each border between them, and it grows with every step.
-inline constexpr int max_stage_steps = 4;
 
 /// A step's place in its stage, and what the driver must know to hand it regions.
 struct staged_step {
@@ -114,17 +111,12 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
       continue;
     }
     staged_step& before = stages.of[feeder];
-    const settings& own = problems.of[feeder].demanded;
-    const bool demanded = directives.of[input].is(setting::placement, placement::fuse) ||
-                          directives.everywhere.is(setting::placement, placement::fuse);
-    before.stored =
-        roles.of[input].uses > 1                                   ? stored_because::shared
-        : own.has(setting::tile_h) || own.has(setting::parallel_c) ? stored_because::own_loops
-        : choice.core == core_kind::generic ? stored_because::generic_consumer
-        : before.depth == max_stage_steps   ? stored_because::stage_full
-        : demanded || Target::bands_pay({problems.of[feeder], cores.of[feeder]}, {problem, choice})
-            ? stored_because::it_is_not
-            : stored_because::bands_cost_more;
+    before.stored = roles.of[input].uses > 1
+                        ? stored_because::shared
+                        : Target::obstacle_to_chaining({{problems.of[feeder], cores.of[feeder]},
+                                                        {problem, choice},
+                                                        before.depth,
+                                                        directives.demands_fusion(input)});
     if (before.stored != stored_because::it_is_not) continue;
 
     stages.has_chains = true;

@@ -22,6 +22,7 @@ struct core_operand {
 template <class Op, class... Operands>
 struct core {
   using op = Op;
+  using places = std::index_sequence_for<Operands...>;
 };
 
 /// A stored tensor that an epilogue reads. `Axes` is as in `side_access`, up to the step's rank.
@@ -29,20 +30,20 @@ template <class T, int... Axes>
 struct side {
   using value_type = T;
 
-  static constexpr int own_axis(int step_axis) {
+  LOOMTILE_HOST_DEVICE static constexpr int own_axis(int step_axis) {
     constexpr int axes[] = {Axes..., -1};
     return step_axis < 0 ? -1 : axes[step_axis];
   }
-  static constexpr bool varies(int step_axis) { return own_axis(step_axis) >= 0; }
+  LOOMTILE_HOST_DEVICE static constexpr bool varies(int step_axis) { return own_axis(step_axis) >= 0; }
 
   /// The stride along an axis of the step.
-  static index_t stride(const tensor_ref& tensor, int step_axis) {
+  LOOMTILE_HOST_DEVICE static index_t stride(const tensor_ref& tensor, int step_axis) {
     return varies(step_axis) ? tensor.steps[own_axis(step_axis)] : 0;
   }
 };
 
 template <int Place, class First, class... Rest>
-LOOMTILE_INLINE constexpr auto nth(First first, Rest... rest) {
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr auto nth(First first, Rest... rest) {
   if constexpr (Place == 0) {
     return first;
   } else {
@@ -54,19 +55,21 @@ LOOMTILE_INLINE constexpr auto nth(First first, Rest... rest) {
 /// result (from 1), a side, or a literal.
 template <int Place>
 struct computed {
-  LOOMTILE_INLINE static auto get(const auto& /*source*/, auto... values) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& /*source*/, auto... values) {
     return nth<Place>(values...);
   }
 };
 template <int Place, class Side>
 struct loaded {
-  LOOMTILE_INLINE static auto get(const auto& source, auto... /*values*/) {
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... /*values*/) {
     return source.template load<Place, Side>();
   }
 };
 template <class Literal>
 struct spread {
-  LOOMTILE_INLINE static auto get(const auto& source, auto... /*values*/) {
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... /*values*/) {
     return source.spread(Literal::value);
   }
 };
@@ -82,17 +85,32 @@ struct instruction {
   static constexpr unsigned sides = (0U | ... | sides_read<Arguments>);
   static constexpr bool reads_incoming = (std::same_as<Arguments, computed<0>> || ...);
 
-  LOOMTILE_INLINE static auto get(const auto& source, auto... values) {
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... values) {
     if constexpr (Op::kind == op_kind::literal) {
       return source.spread(Op::value);
     } else {
-      return Op::apply(Arguments::get(source, values...)...);
+      return source.template apply<Op>(Arguments::get(source, values...)...);
     }
   }
 };
 
-/// Element-wise operators as a straight-line program, for scalars and vectors alike. `source` gives
-/// it the sides at the current position, with `load<Place, Side>()`, and `spread(constant)`.
+/// How the host calls operators.
+struct host_source {
+  template <class Op>
+  LOOMTILE_INLINE static auto apply(auto... values) {
+    if constexpr (requires { Op::fault_in(values...); }) require_no(Op::fault_in(values...));
+    return Op::apply(values...);
+  }
+  template <class Op>
+  static auto define(const position& at, const auto&... operands) {
+    return Op::at(at, operands...);
+  }
+};
+
+/// Element-wise operators as a straight-line program, for scalars and vectors alike. `source` has
+/// `load<Place, Side>()` for the sides at the current position, `spread(constant)`, and
+/// `apply<Op>(values...)`.
 template <class... Instructions>
 struct epilogue;
 
@@ -101,7 +119,7 @@ struct epilogue<> {
   static constexpr unsigned sides = 0;
 
   template <class... Values>
-  LOOMTILE_INLINE static auto apply(const auto& /*source*/, Values... values) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(const auto& /*source*/, Values... values) {
     return nth<sizeof...(Values) - 1>(values...);
   }
 };
@@ -110,7 +128,7 @@ template <class First, class... Rest>
 struct epilogue<First, Rest...> {
   static constexpr unsigned sides = (First::sides | ... | Rest::sides);
 
-  LOOMTILE_INLINE static auto apply(const auto& source, auto... values) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(const auto& source, auto... values) {
     return epilogue<Rest...>::apply(source, values..., First::get(source, values...));
   }
 };
@@ -139,6 +157,13 @@ struct side_list {
     [[maybe_unused]] int place = 0;
     (visit(place++, Sides{}), ...);
   }
+};
+
+/// `Feeder` is the step before in the same stage, or `absent`. `Feeds` says whether one follows.
+template <class Feeder, bool Feeds>
+struct place_in_stage {
+  using feeder = Feeder;
+  static constexpr bool feeds = Feeds;
 };
 
 /// output = After(Pool(Before(Core))). Without a pool, `After` is empty.

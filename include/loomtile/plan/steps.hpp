@@ -27,10 +27,12 @@ enum class stored_because : std::uint8_t {
   pool_overlaps,
   pool_is_ragged,
   pool_suits_no_tile,
+  pool_is_too_wide,
   own_loops,
   generic_consumer,
   stage_full,
-  bands_cost_more
+  bands_cost_more,
+  block_takes_no_feeder
 };
 
 constexpr std::string_view reason_for(stored_because cause) {
@@ -49,10 +51,13 @@ constexpr std::string_view reason_for(stored_because cause) {
       "the pool's windows overlap",
       "the pool has windows that may reach into padding or overhang",
       "the pool's windows do not divide the core's tile",
+      "the pool's windows are so large that blocks of threads would repeat each other's work",
       "the schedule gives it bands, or threads over channels, of its own",
       "its consumer runs on the generic core, which takes no bands",
       "the kernel before it has as many steps as it can hold",
-      "each band would read the weights anew, which costs more than storing it"};
+      "each band would read the weights anew, which costs more than storing it",
+      "a GPU kernel joins only a depthwise convolution, with no tiles of its own, and the 1x1 "
+      "convolution after it, and only if both fit in shared memory"};
   return reasons[static_cast<int>(cause)];
 }
 
@@ -77,24 +82,14 @@ struct step_list {
   node_fate of[Size];
 };
 
-/// Why a pool cannot be folded over whole values as they are computed, if it cannot.
-constexpr stored_because pool_obstacle(const window_spec& pool, const tensor_type& input) {
-  for (const placed_slide& axis : {pool.over_rows(input[2]), pool.over_columns(input[3])}) {
-    if (axis.stride < axis.reach()) return stored_because::pool_overlaps;
-    const bool whole = axis.extent == dyn
-                           ? pool.mode == padding_mode::given && !pool.ceil && axis.after == 0
-                           : axis.cell(axis.count - 1, axis.size - 1) < axis.extent;
-    if (axis.before != 0 || !whole) return stored_because::pool_is_ragged;
-  }
-  return stored_because::it_is_not;
-}
-
 /// A pool that could join a convolution's epilogue.
 struct pool_candidate {
   const op_info& convolution;
   const tensor_type& weights;
   const window_spec& pool;
+  const tensor_type& pooled;  ///< the pool's operand
   const settings& algorithm;  ///< the convolution's directives, or else those for every node
+  bool demanded;
 };
 
 template <int Size>
@@ -102,12 +97,12 @@ class step_builder {
  public:
   constexpr step_builder(const graph_view& graph, const resolved_directives<Size>& directives,
                          const node_roles<Size>& roles, bool fuses,
-                         bool (*folds_pool)(const pool_candidate&))
+                         stored_because (*obstacle_to_folding)(const pool_candidate&))
       : graph_(graph),
         directives_(directives),
         roles_(roles),
         fuses_(fuses),
-        folds_pool_(folds_pool) {}
+        obstacle_to_folding_(obstacle_to_folding) {}
 
   constexpr step_list<Size> build() {
     for (int index = Size - 1; index >= 0; --index) {
@@ -229,16 +224,14 @@ class step_builder {
     } else if (before.epilogue_operands + after.epilogue_operands > max_epilogue_operands) {
       cause = stored_because::epilogue_full;
     } else {
-      cause = pool_obstacle(graph_[pool].op->window, *graph_[operand].type);
+      const graph_node& core = graph_[before.core];
+      const settings& own = directives_.of[before.core];
+      cause = obstacle_to_folding_(
+          {*core.op, *graph_[core.operands[1]].type, graph_[pool].op->window,
+           *graph_[operand].type, own.has(setting::algorithm) ? own : directives_.everywhere,
+           directives_.demands_fusion(operand)});
     }
     if (cause != stored_because::it_is_not) return;
-    const graph_node& core = graph_[before.core];
-    const settings& own = directives_.of[before.core];
-    if (!folds_pool_({*core.op, *graph_[core.operands[1]].type, graph_[pool].op->window,
-                      own.has(setting::algorithm) ? own : directives_.everywhere})) {
-      cause = stored_because::pool_suits_no_tile;
-      return;
-    }
     before.continues_in = drafts_[pool].root;
     after.core = before.core;
     after.pool = pool;
@@ -267,7 +260,7 @@ class step_builder {
   const resolved_directives<Size>& directives_;
   const node_roles<Size>& roles_;
   bool fuses_;
-  bool (*folds_pool_)(const pool_candidate&);
+  stored_because (*obstacle_to_folding_)(const pool_candidate&);
   draft drafts_[Size];
   step_list<Size> result_;
 };

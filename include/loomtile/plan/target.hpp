@@ -1,21 +1,29 @@
 // What a target must provide. A target is an empty type that derives from `target_base` and has:
 //
 //   offer(problem)                    the ways in which it can run a step, with their costs
-//   kernel<Step, Choice>              see kernel.hpp, and step.hpp for `Step`
+//   kernel<Step, Choice, Place>       see kernel.hpp, and step.hpp for `Step` and `Place`
 //   describe()                        its name, for `explain`
-//   describe_loops(problem, choice)
+//   describe_loops(problem, choice, feeds)    `feeds` if the step is not the last of its stage
 //   fuses                             false to run every operator alone and fold nothing
 //
 // A target that fuses also hides the members of `target_base`.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <string_view>
 #include <type_traits>
 
 #include "loomtile/plan/kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
+
+/// A depthwise convolution whose value only one step reads, as that step's problem has it.
+struct depthwise_feeder {
+  bool exists = false;
+  window_spec window;
+};
 
 /// All that a target is told of a step. It holds no names, so equal layers are planned once.
 struct step_problem {
@@ -32,7 +40,36 @@ struct step_problem {
   bool weights_vary = false;  ///< they depend on inputs, so each run must pack them
   window_spec pool;           ///< in the epilogue; a 1x1 window where there is none
   int epilogue_size = 0;
+  depthwise_feeder feeder;
   settings demanded;  ///< with tiles counted in the output's rows and columns
+};
+
+constexpr bool is_depthwise(const step_problem& problem) {
+  return problem.form == pattern::convolution && problem.groups > 1 &&
+         problem.groups == problem.input.c && problem.groups == problem.output.c;
+}
+
+/// How a block of a GPU's threads keeps its input in shared memory, and what it does with it.
+enum class block_core : std::uint8_t {
+  planar,    ///< a plane for each channel; for few of them
+  gemm,      ///< channels in fours, summed as an implicit matrix product
+  depthwise  ///< channels in fours, each for its own output
+};
+
+/// What a block of a GPU's threads computes, and how they share it out.
+struct block_tile {
+  block_core core = block_core::planar;
+  arithmetic precision = arithmetic::f32;
+  int images = 0;  ///< this and the next three: of the step's output
+  int rows = 0;
+  int columns = 0;
+  int channels = 0;
+  int thread_pixels = 0;  ///< before the pool
+  int thread_channels = 0;
+  int slice = 0;   ///< input channels that come to shared memory together
+  int splits = 1;  ///< teams of threads, each of which sums a part of every slice
+  int depth = 1;   ///< slices that shared memory has room for
+  bool is_fed = false;  ///< it computes its input with the step's `depthwise_feeder`
 };
 
 /// One way to run a step. Zero means "not applicable".
@@ -49,6 +86,7 @@ struct core_choice {
   int row_granule = 1;       ///< output rows that can only be computed together
   index_t band_rows = 0;     ///< zero to fit the cache
   unsigned parallel = 0;     ///< a bit for each `dim`
+  block_tile block{};
 
   constexpr bool vectorizes(dim axis) const { return vector_axis == static_cast<int>(axis); }
   /// Output channels that are computed together.
@@ -96,20 +134,34 @@ struct planned_step {
   const core_choice& choice;
 };
 
+/// Two steps that could be one kernel: only the consumer's window reads the producer's value.
+struct chain_candidate {
+  planned_step producer;
+  planned_step consumer;
+  int depth;  ///< the steps in the producer's stage so far
+  bool demanded;
+};
+
 struct target_base {
-  /// Whether a pool whose windows are whole and apart should join this convolution's epilogue.
-  static constexpr bool folds_pool(const pool_candidate& /*pool*/) { return false; }
-  /// Whether to pass rows from one step to the next in bands, instead of storing them all.
-  static constexpr bool bands_pay(planned_step /*producer*/, planned_step /*consumer*/) {
-    return false;
+  /// What keeps a pool out of a convolution's epilogue, if anything does.
+  static constexpr stored_because obstacle_to_folding(const pool_candidate& /*pool*/) {
+    return stored_because::target_never_fuses;
   }
+  /// What keeps two steps from being one stage, if anything does.
+  static constexpr stored_because obstacle_to_chaining(const chain_candidate& /*chain*/) {
+    return stored_because::target_never_fuses;
+  }
+  /// Whether its kernels run in a memory of their own.
+  static constexpr bool has_device = false;
+  /// How the steps of a stage pass values on, for `explain`.
+  static constexpr std::string_view passing = "in bands, through a rolling buffer of rows";
   /// The room for one stage's row buffers.
   static constexpr index_t band_bytes = 0;
 };
 
 }  // namespace detail
 
-/// `target::cpu` or `target::reference`.
+/// `target::cpu`, `target::cuda` or `target::reference`.
 template <class T>
 concept compile_target = std::is_base_of_v<detail::target_base, std::remove_cvref_t<T>>;
 

@@ -11,18 +11,24 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 inline constexpr std::string_view rows_are_not_shared =
     "a row is never shared out. Use dim::n, dim::c or dim::h";
 
+inline constexpr std::string_view product_has_two_axes =
+    "it has only dim::n, the rows, and dim::c, the outputs. Use one of those";
+
 /// The generic core's offer, or which directive it cannot obey. `name` says what is refusing.
 constexpr core_offers offer_generic(const step_problem& problem, std::string_view name) {
   const settings& demanded = problem.demanded;
   if (!demanded.allows(setting::algorithm, core_kind::generic)) {
     return core_offers::refuse(setting::algorithm, {name, " has only algorithm::generic"});
   }
+  if (!demanded.allows(setting::precision, arithmetic::f32)) {
+    return core_offers::refuse(setting::precision, {name, " has only precision::f32"});
+  }
   for (int i = static_cast<int>(setting::vector_axis); i < setting_count; ++i) {
     const auto which = static_cast<setting>(i);
     if (!demanded.has(which)) continue;
     if (which < setting::parallel_n) {
       return core_offers::refuse(
-          which, {name, " has no ", which == setting::vector_axis ? "vectors" : "tiles",
+          which, {name, " has no ", which == setting::vector_axis ? "vectors" : which == setting::pipeline_depth ? "pipeline" : "tiles",
                   ". Drop the directive"});
     }
     if (i - static_cast<int>(setting::parallel_n) >= problem.rank) {

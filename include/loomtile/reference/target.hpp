@@ -15,11 +15,11 @@ struct reference_target : target_base {
     return offer_generic(problem, "the reference target");
   }
 
-  template <class Step, core_choice>
+  template <class Step, core_choice, class>
   using kernel = generic_kernel<Step>;
 
   static std::string describe() { return "the reference target"; }
-  static std::string describe_loops(const step_problem& problem, const core_choice& choice) {
+  static std::string describe_loops(const step_problem& problem, const core_choice& choice, bool /*feeds*/) {
     return describe_generic_loops(problem, choice);
   }
 };

@@ -27,11 +27,22 @@ constexpr std::string_view name_of(dim axis) {
   return names[static_cast<int>(axis)];
 }
 
+/// What a core multiplies in. Tensors and sums are f32 in each.
+enum class arithmetic : std::uint8_t { f32, tf32, f16 };
+
+constexpr std::string_view name_of(arithmetic kind) {
+  constexpr std::string_view names[] = {"f32", "tf32", "f16"};
+  return names[static_cast<int>(kind)];
+}
+
 /// The choices that a schedule can make for a node. Each directive makes one.
 enum class setting : std::uint8_t {
   placement,
   algorithm,
+  precision,
   vector_axis,
+  pipeline_depth,
+  thread_tile,
   tile_n,
   tile_c,
   tile_h,
@@ -54,6 +65,14 @@ struct directive {
   index_t value;
 };
 
+/// A thread tile's two numbers as one directive's value: zero unless both are from 1 to 65535.
+constexpr index_t thread_tile_value(index_t pixels, index_t channels) {
+  const bool fits = least(pixels, channels) >= 1 && greatest(pixels, channels) < 0x10000;
+  return fits ? pixels << 16 | channels : 0;
+}
+constexpr int pixels_in(index_t thread_tile) { return static_cast<int>(thread_tile >> 16); }
+constexpr int channels_in(index_t thread_tile) { return static_cast<int>(thread_tile & 0xFFFF); }
+
 /// The directive as it is written.
 constexpr message spelling_of(const directive& order) {
   const auto axis = [&](setting first) {
@@ -62,6 +81,14 @@ constexpr message spelling_of(const directive& order) {
   if (order.sets >= setting::parallel_n) return {"parallel<dim::", axis(setting::parallel_n), ">"};
   if (order.sets >= setting::tile_n) {
     return {"tile<dim::", axis(setting::tile_n), ", ", order.value, ">"};
+  }
+  if (order.sets == setting::thread_tile) {
+    if (order.value == 0) return {"thread_tile"};
+    return {"thread_tile<", pixels_in(order.value), ", ", channels_in(order.value), ">"};
+  }
+  if (order.sets == setting::pipeline_depth) return {"pipeline_depth<", order.value, ">"};
+  if (order.sets == setting::precision) {
+    return {"precision::", name_of(static_cast<arithmetic>(order.value))};
   }
   if (order.sets == setting::vector_axis) {
     return {"vectorize<dim::", name_of(static_cast<dim>(order.value)), ">"};
@@ -80,6 +107,9 @@ struct directive_constant {
 template <core_kind Core>
 using algorithm_constant = directive_constant<setting::algorithm, Core>;
 
+template <arithmetic Kind>
+using precision_constant = directive_constant<setting::precision, Kind>;
+
 template <class T>
 inline constexpr bool is_directive = false;
 template <setting Sets, auto Value>
@@ -91,6 +121,10 @@ struct settings {
   constexpr index_t operator[](setting which) const { return values[bit(which)]; }
   constexpr directive as_directive(setting which) const { return {which, (*this)[which]}; }
 
+  /// Whether any from `first` to `last` was set.
+  constexpr bool has_any(setting first, setting last) const {
+    return (given & ((2U << bit(last)) - (1U << bit(first)))) != 0;
+  }
   /// Whether `which` was set, and to this.
   constexpr bool is(setting which, auto value) const {
     return has(which) && (*this)[which] == static_cast<index_t>(value);
@@ -114,10 +148,20 @@ struct settings {
 }  // namespace detail
 
 /// How much of an axis is computed at once: the channels or columns of a register tile, or the
-/// rows of a band.
+/// rows of a band. On a GPU it is the tile of a block of threads.
 template <dim Axis, index_t Size>
 inline constexpr detail::directive_constant<detail::along(detail::setting::tile_n, Axis), Size>
     tile{};
+
+/// On a GPU, the pixels and the channels whose sums one thread holds.
+template <index_t Pixels, index_t Channels>
+inline constexpr detail::directive_constant<detail::setting::thread_tile,
+                                            detail::thread_tile_value(Pixels, Channels)>
+    thread_tile{};
+
+/// On a GPU, how many slices of the input channels are in shared memory or on their way there.
+template <index_t Depth>
+inline constexpr detail::directive_constant<detail::setting::pipeline_depth, Depth> pipeline_depth{};
 
 /// The axis that runs along a vector's lanes.
 template <dim Axis>
@@ -152,4 +196,14 @@ inline constexpr detail::algorithm_constant<detail::core_kind::winograd_4x4> win
 inline constexpr detail::algorithm_constant<detail::core_kind::generic> generic{};
 
 }  // namespace algorithm
+
+/// What a convolution or `linear` rounds its factors to. Only a GPU has the last two, which use its
+/// tensor cores.
+namespace precision {
+
+inline constexpr detail::precision_constant<detail::arithmetic::f32> f32{};
+inline constexpr detail::precision_constant<detail::arithmetic::tf32> tf32{};
+inline constexpr detail::precision_constant<detail::arithmetic::f16> f16{};
+
+}  // namespace precision
 }  // namespace loomtile::inline LOOMTILE_ISA

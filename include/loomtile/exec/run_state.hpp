@@ -1,12 +1,12 @@
-// The part of a pipeline that does not depend on its types: it checks bindings, keeps the workspace
-// and launches the kernels.
+// The part of a pipeline that does not depend on its types: it checks bindings, and keeps the
+// constants and the workspace.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <utility>
 
-#include "loomtile/exec/threads.hpp"
+#include "loomtile/exec/constants.hpp"
 #include "loomtile/exec/workspace.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -17,12 +17,13 @@ struct bound_node {
   bound_data data;
 };
 
-class runner {
+template <class Memory>
+class run_state {
  public:
-  runner() = default;
-  LOOMTILE_COMPACT runner(const program& code, const bound_data* params)
+  run_state() = default;
+  LOOMTILE_COMPACT run_state(const program& code, const bound_data* params, const device_queue* queue = nullptr)
       : code_(&code),
-        constants_(std::make_shared<const constants>(code, params)),
+        constants_(std::make_shared<const constants<Memory>>(code, params, queue)),
         tensors_(constants_->tensors()),
         packed_(constants_->packed()),
         accepted_(code.graph.size),
@@ -31,7 +32,7 @@ class runner {
     make_first_room();
   }
 
-  runner(const runner& other)
+  run_state(const run_state& other)
       : code_(other.code_),
         constants_(other.constants_),
         tensors_(other.tensors_),
@@ -40,9 +41,9 @@ class runner {
         trial_(other.tensors_),
         workspace_(other.workspace_) {
   }  // `fitted_` is false, as `tensors_` point at other's memory
-  runner(runner&&) noexcept = default;
+  run_state(run_state&&) noexcept = default;
   /// By value, because a vector that is moved into itself loses its elements.
-  LOOMTILE_COMPACT runner& operator=(runner other) noexcept {
+  LOOMTILE_COMPACT run_state& operator=(run_state other) noexcept {
     code_ = other.code_;
     constants_ = std::move(other.constants_);
     tensors_ = std::move(other.tensors_);
@@ -54,7 +55,7 @@ class runner {
     fitted_ = other.fitted_;
     return *this;
   }
-  LOOMTILE_COMPACT ~runner() = default;
+  LOOMTILE_COMPACT ~run_state() = default;
 
   void reserve_threads(int threads) {
     require_contents();
@@ -80,9 +81,12 @@ class runner {
     return trial_[index].shape;
   }
 
-  /// `bound` holds each input and each result. Nothing is written until all are checked.
-  LOOMTILE_PLAIN_FUNCTION void run(const launcher& threads, std::span<const bound_node> bound) {
-    reserve_threads(threads.threads);
+  index_t workspace_bytes() const { return workspace_.bytes(); }
+  index_t constant_bytes() const { return constants_ ? constants_->bytes() : 0; }
+
+ protected:
+  /// Checks the data for each input and each result, and gives it to their tensors.
+  void take_bindings(std::span<const bound_node> bound) {
     if (!has_accepted(bound)) accept_layouts(bound);
     for (const bound_node& node : bound) {
       accepted& own = accepted_[node.index];
@@ -93,18 +97,20 @@ class runner {
       }
     }
     make_room();
-    resolve_aliases(*code_, tensors_.data());
-
-    for (int number = 0; number < code_->step_count; ++number) {
-      const stage work{*code_, tensors_.data(), number, packed_.data()};
-      if (!is_launched(*code_, number) || work.is_empty()) continue;
-      work.pack(workspace_.packing_room());
-      threads.launch(threads, work, workspace_.scratch(), workspace_.scratch_each());
-    }
   }
 
-  index_t workspace_bytes() const { return workspace_.bytes(); }
-  index_t constant_bytes() const { return constants_ ? constants_->bytes() : 0; }
+  const program& code() const { return *code_; }
+  const workspace<Memory>& room() const { return workspace_; }
+  tensor_ref* tensors() { return tensors_.data(); }
+  /// The stage that ends with this step.
+  stage stage_at(int last, const device_queue* queue = nullptr) {
+    return {*code_, tensors_.data(), last, packed_.data(), queue};
+  }
+
+  bool is_input(int index) const { return code_->graph[index].op->kind == op_kind::input; }
+  void require_contents() const {
+    if (!constants_) fail({"this pipeline was moved from"});
+  }
 
  private:
   /// The binding of an input or a result that passed the checks last. A run with the same extents
@@ -114,8 +120,6 @@ class runner {
     byte_reach reach;
     byte_range range;
   };
-
-  bool is_input(int index) const { return code_->graph[index].op->kind == op_kind::input; }
 
   bool has_accepted(std::span<const bound_node> bound) const {
     bool same = layouts_hold_;
@@ -144,10 +148,6 @@ class runner {
       accepted_[index].reach = reach;
     }
     layouts_hold_ = true;
-  }
-
-  void require_contents() const {
-    if (!constants_) fail({"this pipeline was moved from"});
   }
 
   extents extents_of_input(const bound_node& input) const {
@@ -202,12 +202,12 @@ class runner {
   }
 
   const program* code_ = nullptr;
-  std::shared_ptr<const constants> constants_;
+  std::shared_ptr<const constants<Memory>> constants_;
   table<tensor_ref> tensors_;
   table<const std::byte*> packed_;   ///< by step
   table<accepted> accepted_;         ///< by node
   mutable table<tensor_ref> trial_;  ///< so that `extents_of` need not allocate
-  workspace workspace_;
+  workspace<Memory> workspace_;
   bool layouts_hold_ = false;  ///< whether `accepted_` goes with the present extents
   bool fitted_ = false;  ///< whether all extents and the workspace follow from the inputs' extents
 };

@@ -1,0 +1,24 @@
+// All of loomtile.hpp, and the CUDA target. It needs nvcc and no other library.
+#pragma once
+
+#if !defined(__CUDACC__)
+#error "loomtile/cuda.hpp needs nvcc: include it from a .cu file"
+#endif
+
+#include "loomtile/loomtile.hpp"
+// After the umbrella, for the reason given there.
+#include "loomtile/cuda/runtime.hpp"
+#include "loomtile/cuda/target.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace target {
+
+/// Fused kernels for the current CUDA device, of compute capability 8.0 or later.
+inline constexpr detail::cuda_target<detail::gpu::cuda_machine> cuda{};
+
+}  // namespace target
+
+/// Queues a run on this stream, in place of the default one: `net.run(on_stream(s), ...)`.
+inline executor auto on_stream(cudaStream_t stream) { return detail::gpu::stream_executor{stream}; }
+
+}  // namespace loomtile::inline LOOMTILE_ISA

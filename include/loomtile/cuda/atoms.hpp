@@ -1,0 +1,180 @@
+// A thread's tile of sums, and one multiplication into it: one tap of the window, over one step of
+// input channels. The two atoms share the halo's layout and the way in which sums are owned.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "loomtile/cuda/tile_layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// Weights for one multiplication are rows of output channels, one for each input channel.
+struct fma_order {
+  using word = float;
+  static constexpr int weights_in_word = 1;
+
+  /// `weight(output, input)` counts from the tile's first output and the step's first input.
+  template <class Machine, class Weight>
+  LOOMTILE_DEVICE static word pack(int place, int outputs, Weight weight) {
+    return weight(place % outputs, place / outputs);
+  }
+};
+
+/// Fused multiply-adds in f32.
+template <class Machine, class Tile>
+class fma_atom {
+  static constexpr int pixels = Tile::choice.thread_pixels;
+  static constexpr int quads = Tile::choice.thread_channels / 4;
+  static constexpr int inputs = Tile::layout.cell_floats;
+  static constexpr int pixel_lanes = Tile::layout.pixel_lanes;
+  static constexpr int channel_lanes = Tile::layout.channel_lanes;
+  using cell = std::conditional_t<inputs == 1, float, quad>;
+
+ public:
+  using order = fma_order;
+  static constexpr int instructions = 4 * pixels * quads * inputs;
+
+  /// Lanes 2k and 2k + 1 share pixels, and lanes two apart share weights. Shared memory serves a
+  /// quad to such pairs in half the passes.
+  LOOMTILE_DEVICE static int pixel_lane(int lane) {
+    return channel_lanes == 1 ? lane : lane / 2 % pixel_lanes;
+  }
+  LOOMTILE_DEVICE static int channel_lane(int lane) {
+    return channel_lanes == 1 ? 0 : lane % 2 + lane / (2 * pixel_lanes) * 2;
+  }
+
+  LOOMTILE_DEVICE explicit fma_atom(const thread_place& place) : first_quad_(place.first_quad) {
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < pixels; ++i) cells_[i] = Tile::operand_offset(place.first_pixel + i * pixel_lanes);
+  }
+
+  LOOMTILE_DEVICE void multiply(const float* operand, const float* weights) {
+    cell values[pixels];
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < pixels; ++i)
+      values[i] = Machine::load_shared(reinterpret_cast<const cell*>(operand) + cells_[i]);
+    LOOMTILE_UNROLL()
+    for (int input = 0; input < inputs; ++input) {
+      LOOMTILE_UNROLL()
+      for (int q = 0; q < quads; ++q) {
+        const quad factors = Machine::load_shared(reinterpret_cast<const quad*>(weights) + first_quad_ +
+                                                  input * Tile::layout.quads + q * channel_lanes);
+        LOOMTILE_UNROLL()
+        for (int i = 0; i < pixels; ++i) add_product(sums[i][q], part(values[i], input), factors);
+      }
+    }
+  }
+
+  quad sums[pixels][quads]{};
+
+ private:
+  LOOMTILE_DEVICE static float part(float value, int /*input*/) { return value; }
+  LOOMTILE_DEVICE static float part(const quad& values, int input) { return values[input]; }
+
+  LOOMTILE_DEVICE static void add_product(quad& sum, float value, const quad& factors) {
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) sum[i] += value * factors[i];
+  }
+
+  int cells_[pixels];
+  int first_quad_;
+};
+
+/// Weights for one multiplication are, for each 16 output channels, a fragment for each lane: the
+/// B operands of two instructions. Their columns are so ordered that a lane's sums are a quad. In
+/// f16, each register holds an input channel and the one eight past it.
+template <arithmetic Kind>
+struct mma_order {
+  using word = std::uint32_t;
+  static constexpr int weights_in_word = Kind == arithmetic::f16 ? 2 : 1;
+
+  template <class Machine, class Weight>
+  LOOMTILE_DEVICE static word pack(int place, int /*outputs*/, Weight weight) {
+    const int part = place % 4;
+    const int lane = place / 4 % warp_size;
+    const int column = lane / 4;
+    const int output = place / (4 * warp_size) * 16 + column / 2 * 4 + part / 2 * 2 + column % 2;
+    const int input = lane % 4 + part % 2 * 4;
+    if constexpr (Kind == arithmetic::f16) {
+      return Machine::to_halves(weight(output, input), weight(output, input + 8));
+    } else {
+      return Machine::to_tf32(weight(output, input));
+    }
+  }
+};
+
+/// Tensor cores. The halo stays f32, and is rounded in registers.
+template <class Machine, class Tile>
+class mma_atom {
+  static constexpr arithmetic kind = Tile::choice.precision;
+  static constexpr int pixels = Tile::choice.thread_pixels;
+  static constexpr int quads = Tile::choice.thread_channels / 4;
+
+ public:
+  using order = mma_order<kind>;
+  static constexpr int instructions = pixels * (quads + 4);
+
+  LOOMTILE_DEVICE static int pixel_lane(int lane) { return lane / 4; }
+  LOOMTILE_DEVICE static int channel_lane(int lane) { return lane % 4; }
+
+  /// For `load_matrices`, each half of the warp gives 16 pixels of one chunk.
+  LOOMTILE_DEVICE explicit mma_atom(const thread_place& place) {
+    const int lane = Machine::thread() % warp_size;
+    const int first = place.first_pixel - pixel_lane(lane) + lane % 16;
+    first_fragment_ = place.first_quad / 4 * warp_size + lane;
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < pixels / 2; ++i)
+      rows_[i] = Tile::operand_offset(first + 16 * i) + lane / 16 * Tile::operand_pitch;
+  }
+
+  LOOMTILE_DEVICE void multiply(const float* operand, const float* weights) {
+    fragment factors[quads];
+    LOOMTILE_UNROLL()
+    for (int q = 0; q < quads; ++q) {
+      factors[q] = Machine::load_shared(reinterpret_cast<const fragment*>(weights) +
+                                        first_fragment_ + q * warp_size);
+    }
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < pixels / 2; ++i) {
+      const fragment values = rounded(reinterpret_cast<const quad*>(operand) + rows_[i]);
+      LOOMTILE_UNROLL()
+      for (int q = 0; q < quads; ++q) {
+        add_product<0>(sums[2 * i][q], sums[2 * i + 1][q], values, factors[q]);
+        add_product<2>(sums[2 * i][q], sums[2 * i + 1][q], values, factors[q]);
+      }
+    }
+  }
+
+  quad sums[pixels][quads]{};
+
+ private:
+  LOOMTILE_DEVICE static fragment rounded(const quad* row) {
+    const quad low = Machine::load_matrices(row);
+    fragment values;
+    if constexpr (kind == arithmetic::f16) {
+      const quad high = Machine::load_matrices(row + 2 * Tile::operand_pitch);
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < 4; ++i) values[i] = Machine::to_halves(low[i], high[i]);
+    } else {
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < 4; ++i) values[i] = Machine::to_tf32(low[i]);
+    }
+    return values;
+  }
+
+  /// One instruction: two channels, from `First` on, of two pixels.
+  template <int First>
+  LOOMTILE_DEVICE static void add_product(quad& upper, quad& lower, fragment values, fragment factors) {
+    const quad result = Machine::template multiply<kind>(
+        values, factors[First], factors[First + 1],
+        {{upper[First], upper[First + 1], lower[First], lower[First + 1]}});
+    upper[First] = result[0], upper[First + 1] = result[1];
+    lower[First] = result[2], lower[First + 1] = result[3];
+  }
+
+  int rows_[pixels / 2];
+  int first_fragment_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,250 @@
+// What a block of threads does in every tiled kernel: it brings slices of the input channels to
+// shared memory, sums their products, and hands the sums to the writer.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "loomtile/cuda/depthwise.hpp"
+#include "loomtile/cuda/reader.hpp"
+#include "loomtile/cuda/writer.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+template <class Op>
+inline constexpr window_spec window_of = Op::window;
+template <>
+inline constexpr window_spec window_of<absent>{};
+
+/// A block's tile as constants. The operand is what the atoms multiply: the halo, or where the tile
+/// is fed, the feeder's values.
+template <block_tile Choice, window_spec Read, window_spec Pool>
+struct static_tile {
+  static constexpr block_tile choice = Choice;
+  static constexpr window_spec read = Read;
+  static constexpr window_spec pool = Pool;
+  static constexpr tile_layout layout{Choice, Read, Pool};
+
+  static constexpr int operand_pitch = Choice.is_fed ? layout.capacity : layout.chunk_pitch;
+  LOOMTILE_DEVICE static int operand_offset(int pixel) {
+    constexpr tile_layout own = layout;
+    return choice.is_fed ? pixel : own.pixel_offset(pixel);
+  }
+};
+
+/// How many tiles cover the output along each axis.
+struct tile_counts {
+  unsigned channels;  ///< of one group
+  unsigned groups;
+  unsigned columns;
+  unsigned rows;
+};
+
+/// `Feeder` is the depthwise step that computes the input, or else the step itself.
+template <class Machine, class Step, block_tile Choice, class Feeder>
+struct block_kernel {
+  using tile = static_tile<Choice, Feeder::core::op::window, window_of<typename Step::pool>>;
+  using atom = std::conditional_t<Choice.precision == arithmetic::f32, fma_atom<Machine, tile>,
+                                  mma_atom<Machine, tile>>;
+
+  static constexpr int threads = tile::layout.threads;
+  static constexpr int shared_bytes = static_cast<int>(tile::layout.shared_bytes);
+
+  struct arguments {
+    read_source input;
+    write_target<Step::sides::size> output;
+    side_images<Choice.is_fed ? Feeder::sides::size : 0> feeder_sides;
+    const float* weights;
+    const quad* depthwise_weights;
+    tile_counts tiles;
+    int inputs, outputs;  ///< the channels of one group; of all, for the depthwise core
+    int pool_top, pool_left;
+    fault* faults;
+  };
+
+  LOOMTILE_DEVICE static void run(const arguments& given, float* shared) {
+    const block_place place = locate(given);
+    auto* sums = reinterpret_cast<quad*>(shared);
+    if constexpr (Choice.core == block_core::depthwise) {
+      sums += tile::layout.halo_floats / 4;
+      sum_depthwise(given, place, shared, sums);
+    } else {
+      sum_products(given, place, shared, sums);
+    }
+    Machine::barrier();
+    tile_writer<Machine, Step, tile>::write(sums, given.output, place.first_output, place.channels,
+                                            given.faults);
+  }
+
+ private:
+  static constexpr int slice = Choice.slice;
+  static constexpr int depth = Choice.depth;
+  static constexpr int splits = Choice.splits;
+
+  struct block_place {
+    point first_output;
+    point first_pixel;  ///< before the pool, and with the first input channel
+    int channels;
+    int channel_tile;  ///< among those of all groups
+  };
+
+  /// Neighbouring blocks take the same pixels, which they then find in the cache.
+  LOOMTILE_DEVICE static block_place locate(const arguments& given) {
+    constexpr block_tile own = Choice;
+    unsigned rest = Machine::block();
+    const auto take = [&](unsigned count) {
+      const unsigned digit = rest % count;
+      rest /= count;
+      return static_cast<int>(digit);
+    };
+    const int channel_tile = take(given.tiles.channels);
+    const int group = take(given.tiles.groups);
+    const int column = take(given.tiles.columns) * own.columns;
+    const int row = take(given.tiles.rows) * own.rows;
+    const int item = static_cast<int>(rest) * own.images;
+    const int channel = channel_tile * own.channels;
+    return {{item, group * given.outputs + channel, row, column},
+            {item, own.core == block_core::depthwise ? channel : group * given.inputs,
+             row * tile::pool.rows.stride - given.pool_top,
+             column * tile::pool.columns.stride - given.pool_left},
+            static_cast<int>(least(own.channels, given.outputs - channel)),
+            group * static_cast<int>(given.tiles.channels) + channel_tile};
+  }
+
+  LOOMTILE_DEVICE static const quad* depthwise_weights_from(const arguments& given, int channel) {
+    return given.depthwise_weights + index_t{channel / 4} * tile::read.rows.size * tile::read.columns.size;
+  }
+
+  LOOMTILE_DEVICE static void sum_depthwise(const arguments& given, const block_place& place,
+                                            float* halo, quad* sums) {
+    halo_reader<Machine, tile>(given.input, place.first_pixel).start(halo, 0, place.channels);
+    Machine::commit_copies();
+    Machine::template wait_for_copies<0>();
+    Machine::barrier();
+    convolve_depthwise<Machine, tile, tile::layout.sums_pitch>(
+        halo, depthwise_weights_from(given, place.first_pixel.c), place.channels, sums,
+        [](quad values, int /*pixel*/, int /*chunk*/) { return values; });
+  }
+
+  /// While one slice is multiplied, the `depth - 1` after it are on their way.
+  LOOMTILE_DEVICE static void sum_products(const arguments& given, const block_place& place,
+                                           float* shared, quad* sums) {
+    constexpr tile_layout layout = tile::layout;
+    const int slices = tiles_of(given.inputs, slice);
+    const halo_reader<Machine, tile> reader(given.input, place.first_pixel);
+    const float* weights = given.weights + index_t{place.channel_tile} * slices * layout.weight_floats;
+    constexpr int room = layout.slice_floats();
+    const auto start = [&](int number, int buffer) {
+      if (number < slices) {
+        float* halo = shared + buffer * room;
+        reader.start(halo, number * slice, given.inputs - number * slice);
+        start_weights<Machine, tile::layout.weight_floats, threads>(
+            halo + tile::layout.halo_floats, weights + index_t{number} * tile::layout.weight_floats);
+      }
+      Machine::commit_copies();
+    };
+
+    LOOMTILE_UNROLL(1)
+    for (int number = 0; number < depth - 1; ++number) start(number, number);
+    const thread_place own = place_thread();
+    atom products(own);
+    LOOMTILE_UNROLL(1)
+    for (int number = 0, buffer = 0; number < slices; ++number) {
+      if constexpr (depth == 1) {
+        if (number > 0) Machine::barrier();
+        start(number, 0);
+      }
+      Machine::template wait_for_copies<depth == 1 ? 0 : depth - 2>();
+      Machine::barrier();
+      if constexpr (depth > 1) start(number + depth - 1, buffer == 0 ? depth - 1 : buffer - 1);
+
+      const float* halo = shared + buffer * room;
+      const float* operand = halo;
+      if constexpr (Choice.is_fed) {
+        operand = shared + depth * room;
+        feed(given, place, number * slice, halo, reinterpret_cast<quad*>(shared + depth * room));
+        Machine::barrier();
+      }
+      multiply_slice(products, own.split, operand, halo + layout.halo_floats);
+      buffer = buffer + 1 == depth ? 0 : buffer + 1;
+    }
+    Machine::barrier();  // the sums take the slices' memory
+    leave_sums(products, own, sums);
+  }
+
+  LOOMTILE_DEVICE static thread_place place_thread() {
+    constexpr tile_layout layout = tile::layout;
+    constexpr int across = layout.channel_threads / layout.channel_lanes;
+    constexpr int down = layout.pixel_threads / layout.pixel_lanes;
+    const int lane = Machine::thread() % warp_size;
+    const int warp = Machine::thread() / warp_size;
+    return {warp / across % down * layout.pixel_lanes * tile::choice.thread_pixels + atom::pixel_lane(lane),
+            warp % across * layout.channel_lanes * (tile::choice.thread_channels / 4) + atom::channel_lane(lane),
+            splits == 1 ? 0 : warp / (across * down)};
+  }
+
+  /// Computes a slice of the core's input. Pixels outside the image are never stored.
+  LOOMTILE_DEVICE static void feed(const arguments& given, const block_place& place, int channel,
+                                   const float* halo, quad* operand) {
+    const auto finish = [&](quad values, int pixel, int chunk) {
+      constexpr int columns = tile::layout.columns.outputs;
+      constexpr int rows = tile::layout.rows.outputs;
+      const point at{place.first_pixel.n + pixel / (rows * columns), channel + 4 * chunk,
+                     place.first_pixel.h + pixel / columns % rows, place.first_pixel.w + pixel % columns};
+      if (at.n >= given.output.images || at.h < 0 || at.h >= given.output.unpooled_height ||
+          at.w < 0 || at.w >= given.output.unpooled_width || pixel >= tile::layout.pixels) {
+        return quad{};
+      }
+      quad_epilogue<Machine, Feeder, typename Feeder::before> steps;
+      steps.template load<sides_that::are_any>(given.feeder_sides, at, given.inputs - at.c);
+      return steps.apply(values, given.inputs - at.c, given.faults);
+    };
+    convolve_depthwise<Machine, tile, tile::operand_pitch>(
+        halo, depthwise_weights_from(given, channel), given.inputs - channel, operand, finish);
+  }
+
+  /// Loops are unrolled from the inside, while the code stays small enough for the cache.
+  LOOMTILE_DEVICE static void multiply_slice(atom& products, int split, const float* operand,
+                                             const float* weights) {
+    constexpr tile_layout layout = tile::layout;
+    constexpr int height = Choice.is_fed ? 1 : tile::read.rows.size;
+    constexpr int width = Choice.is_fed ? 1 : tile::read.columns.size;
+    constexpr int inputs = step_channels(Choice.core, Choice.precision);
+    constexpr int steps = slice / inputs / splits;
+    constexpr int turn_floats = layout.weight_floats / (slice / inputs * height * width);
+    constexpr int turns = 2400 / atom::instructions;
+    [[maybe_unused]] constexpr int columns_unrolled = width <= turns ? width : 1;
+    [[maybe_unused]] constexpr int rows_unrolled = height * width <= turns ? height : 1;
+    [[maybe_unused]] constexpr int steps_unrolled = steps * height * width <= turns ? steps : 1;
+
+    operand += split * steps * inputs * tile::operand_pitch;
+    weights += split * steps * height * width * turn_floats;
+    LOOMTILE_UNROLL(steps_unrolled)
+    for (int step = 0; step < steps; ++step) {
+      LOOMTILE_UNROLL(rows_unrolled)
+      for (int row = 0; row < height; ++row) {
+        LOOMTILE_UNROLL(columns_unrolled)
+        for (int column = 0; column < width; ++column) {
+          const int tap = layout.rows.tap_offset(row) + layout.columns.tap_offset(column);
+          products.multiply(operand + step * inputs * tile::operand_pitch + tap * layout.cell_floats,
+                            weights + ((step * height + row) * width + column) * turn_floats);
+        }
+      }
+    }
+  }
+
+  LOOMTILE_DEVICE static void leave_sums(const atom& products, const thread_place& own, quad* sums) {
+    constexpr tile_layout layout = tile::layout;
+    sums += (own.split * layout.quads + own.first_quad) * layout.sums_pitch + own.first_pixel;
+    LOOMTILE_UNROLL()
+    for (int q = 0; q < tile::choice.thread_channels / 4; ++q) {
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < tile::choice.thread_pixels; ++i) {
+        Machine::store_shared(sums + q * layout.channel_lanes * layout.sums_pitch + i * layout.pixel_lanes,
+                              products.sums[i][q]);
+      }
+    }
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,99 @@
+// The generic core on the device: a thread for each element of the output. It runs any step.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "loomtile/cuda/simt.hpp"
+#include "loomtile/reference/definition.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+template <class Step>
+inline constexpr int operands_in = [] {
+  if constexpr (Step::has_core) return Step::core::op::arity;
+  return 0;
+}();
+
+/// A step's tensors by value, as `definition` wants them.
+template <int Operands, int Sides>
+struct step_tensors {
+  LOOMTILE_HOST_DEVICE const tensor_ref& operand(int place) const { return all[place]; }
+  LOOMTILE_HOST_DEVICE const tensor_ref& side(int place) const { return all[Operands + place]; }
+  LOOMTILE_HOST_DEVICE const tensor_ref& output() const { return all[Operands + Sides]; }
+  LOOMTILE_HOST_DEVICE const extents& unpooled() const { return core_extents; }
+
+  tensor_ref all[Operands + Sides + 1];
+  extents core_extents;
+};
+
+template <class Machine, class Step>
+struct generic_kernel : kernel_base {
+  static constexpr int threads = 256;
+  static constexpr int shared_bytes = 0;
+  using tensors = step_tensors<operands_in<Step>, Step::sides::size>;
+
+  struct arguments {
+    tensors step;
+    index_t count;
+    int inner_axis;  ///< the output's fastest, which neighbouring threads follow
+    fault* faults;
+  };
+
+  static void load() { Machine::template load_kernel<generic_kernel>(); }
+
+  static void run(const step_call& call) {
+    const tensor_ref& output = call.output();
+    arguments given{{}, element_count(output.shape), fastest_axis(output), call.queue->faults};
+    tensor_ref* next = given.step.all;
+    for (int place = 0; place < operands_in<Step>; ++place) *next++ = call.operand(place);
+    for (int place = 0; place < Step::sides::size; ++place) *next++ = call.side(place);
+    *next = output;
+    if constexpr (Step::has_pool) given.step.core_extents = call.unpooled();
+    Machine::template launch<generic_kernel>(least(ceil_div(given.count, threads), most_blocks),
+                                             call.queue->stream, given);
+  }
+
+  LOOMTILE_DEVICE static void run(const arguments& given, float* /*shared*/) {
+    const elements<typename Step::value_type, Step::rank> output(given.step.output());
+    const definition<Step, tensors, device_source> value{given.step, {given.faults}};
+    for (index_t place = index_t{Machine::block()} * threads + Machine::thread();
+         place < given.count; place += index_t{Machine::blocks()} * threads) {
+      // Division is several times faster in 32 bits.
+      const position at = given.count <= 0xFFFFFFFF ? position_of<std::uint32_t>(given, place)
+                                                    : position_of<std::uint64_t>(given, place);
+      Machine::store(&output[at], static_cast<typename Step::value_type>(value.at(at)));
+    }
+  }
+
+ private:
+  static int fastest_axis(const tensor_ref& tensor) {
+    int fastest = 0;
+    for (int axis = 1; axis < Step::rank; ++axis) {
+      const bool faster = std::abs(tensor.steps[axis]) < std::abs(tensor.steps[fastest]);
+      if (tensor.shape[axis] > 1 && (faster || tensor.shape[fastest] == 1)) fastest = axis;
+    }
+    return fastest;
+  }
+
+  template <class Unsigned>
+  LOOMTILE_DEVICE static position position_of(const arguments& given, index_t place) {
+    position at;
+    if constexpr (Step::rank > 0) {
+      const extents& shape = given.step.output().shape;
+      auto rest = static_cast<Unsigned>(place);
+      const auto take = [&](index_t extent) {
+        const Unsigned digit = rest % static_cast<Unsigned>(extent);
+        rest /= static_cast<Unsigned>(extent);
+        return static_cast<index_t>(digit);
+      };
+      const index_t inner = take(shape[given.inner_axis]);
+      LOOMTILE_UNROLL()
+      for (int axis = Step::rank - 1; axis >= 0; --axis)
+        at[axis] = axis == given.inner_axis ? inner : take(shape[axis]);
+    }
+    return at;
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,119 @@
+// Starts copies from global memory to shared memory, a slice of the input channels at a time.
+#pragma once
+
+#include "loomtile/cuda/image.hpp"
+#include "loomtile/cuda/tile_layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// A core's input, and where its windows start.
+struct read_source {
+  image tensor;
+  int images, height, width;
+  int top, left;  ///< padding
+};
+
+/// Copies a block's halo. Padding and channels past the last become zeros. Neighbouring threads take
+/// a cell's chunks in turn, or for the planar core neighbouring cells.
+template <class Machine, class Tile>
+class halo_reader {
+  static constexpr int cell_floats = Tile::layout.cell_floats;
+  static constexpr int chunks = Tile::layout.chunks;
+  static constexpr int threads = Tile::layout.threads;
+  static constexpr int parts = cell_floats == 1 ? 1 : chunks;
+  static constexpr int copies = Tile::layout.halo_cells() * parts;
+  static constexpr int turns = tiles_of(copies, threads);
+  static constexpr bool keeps = keeps_routes(Tile::choice, turns);
+
+ public:
+  /// `first` is the block's first pixel, and its first input channel.
+  LOOMTILE_DEVICE halo_reader(const read_source& source, point first)
+      : source_(source), first_(first) {
+    if constexpr (keeps) {
+      LOOMTILE_UNROLL()
+      for (int turn = 0; turn < turns; ++turn) kept_[turn] = route_of(turn * threads + Machine::thread());
+    }
+  }
+
+  /// Copies a slice, from the channel `skipped` past the first. `left` channels remain from there.
+  LOOMTILE_DEVICE void start(float* halo, int skipped, int left) const {
+    const index_t ahead = skipped * source_.tensor.c;
+    if (cell_floats == 4 && source_.tensor.has_quads) {
+      for_each_route([&](route way, int channel) {
+        const int count = way.from == nullptr ? 0 : left - channel;
+        copy<16>(halo + way.to, way.from, skipped, count <= 0 ? 0 : count < 4 ? 4 * count : 16);
+      });
+      return;
+    }
+    constexpr int each = cell_floats == 1 ? chunks : 4;
+    constexpr int pitch = cell_floats == 1 ? Tile::layout.chunk_pitch : 1;
+    // In a pipeline of quads this is the rare way, and is kept short.
+    [[maybe_unused]] constexpr int unrolled = keeps && cell_floats == 4 ? 1 : 4;
+    for_each_route([&](route way, int channel) {
+      LOOMTILE_UNROLL(unrolled)
+      for (int i = 0; i < each; ++i) {
+        copy<4>(halo + way.to + i * pitch, way.from, ahead + i * source_.tensor.c,
+                way.from != nullptr && channel + i < left ? 4 : 0);
+      }
+    });
+  }
+
+ private:
+  /// One copy of the first slice.
+  struct route {
+    const float* from;  ///< null for padding
+    int to;
+  };
+
+  LOOMTILE_DEVICE route route_of(int copy) const {
+    constexpr tile_layout layout = Tile::layout;
+    const int chunk = copy % parts;
+    const int cell = copy / parts;
+    const int column = cell % layout.columns.cells;
+    const int row = cell / layout.columns.cells % layout.rows.cells;
+    const int item = cell / (layout.columns.cells * layout.rows.cells);
+    const point at{first_.n + item, first_.c + 4 * chunk,
+                   first_.h * layout.rows.stride - source_.top + layout.rows.distance(row),
+                   first_.w * layout.columns.stride - source_.left + layout.columns.distance(column)};
+    const bool inside = at.n < source_.images && at.h >= 0 && at.h < source_.height && at.w >= 0 &&
+                        at.w < source_.width;
+    return {inside ? source_.tensor.at(at) : nullptr,
+            cell_floats * (chunk * layout.chunk_pitch + item * layout.image_pitch +
+                           layout.rows.offset(row) + layout.columns.offset(column))};
+  }
+
+  /// Calls `visit(route, channel)`, with the channel's place in the slice, for this thread's copies.
+  template <class Visit>
+  LOOMTILE_DEVICE void for_each_route(Visit visit) const {
+    [[maybe_unused]] constexpr int unrolled = keeps ? turns : 1;
+    LOOMTILE_UNROLL(unrolled)
+    for (int turn = 0; turn < turns; ++turn) {
+      const int copy = turn * threads + Machine::thread();
+      if (copy >= copies) break;
+      visit(keeps ? kept_[turn] : route_of(copy), 4 * (copy % parts));
+    }
+  }
+
+  /// A copy of no bytes still gets a valid address.
+  template <int Bytes>
+  LOOMTILE_DEVICE void copy(float* to, const float* from, index_t ahead, int valid) const {
+    Machine::template copy_async<Bytes>(to, valid > 0 ? from + ahead : source_.tensor.data, valid);
+  }
+
+  const read_source& source_;
+  point first_;
+  route kept_[keeps ? turns : 1]{};
+};
+
+/// Copies a slice of weights, which were packed in the order of shared memory.
+template <class Machine, int Floats, int Threads>
+LOOMTILE_DEVICE void start_weights(float* to, const float* from) {
+  const int first = 4 * Machine::thread();
+  LOOMTILE_UNROLL(16)
+  for (int done = 0; done < Floats; done += 4 * Threads) {
+    if (done + 4 * Threads <= Floats || done + first < Floats)
+      Machine::template copy_async<16>(to + first + done, from + first + done, 16);
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,187 @@
+// Runs a program on a GPU: one launch for each stage.
+#pragma once
+
+#include <span>
+
+#include "loomtile/cuda/staging.hpp"
+#include "loomtile/exec/run_state.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// What `on_stream` gives. Null is the default stream.
+struct stream_executor {
+  stream_executor as_launcher() const { return *this; }
+  void* stream = nullptr;
+};
+
+/// Calls `use` with the arguments of a stage's kernel, which has those of its feeder too.
+auto with_call(const stage& work, auto use) {
+  const auto packed_call = [&](int number) {
+    step_call call = work.call_for(number);
+    call.packed = work.packed[number];
+    return call;
+  };
+  step_call call = packed_call(work.last);
+  const step_call feeder = work.is_chain() ? packed_call(work.code.steps[work.last].feeder) : call;
+  call.feeder = &feeder;
+  return use(call);
+}
+
+inline constexpr chain_driver in_one_launch{
+    [](const stage& /*work*/) { return index_t{0}; },
+    [](const stage& work, const region& /*wanted*/, std::byte* /*scratch*/) {
+      with_call(work, work.code.kernels[work.last]->run);
+    }};
+
+/// What must be ready before `compile` launches anything.
+template <class Machine>
+struct device_link {
+  device_link() = default;
+  explicit device_link(const program& code) : device(Machine::current_device()) {
+    for (int number = 0; number < code.step_count; ++number) code.kernels[number]->load();
+    faults.open();
+    first_queue.faults = faults.address();
+  }
+
+  int device = 0;
+  fault_slot<Machine> faults;
+  device_queue first_queue;  ///< for `compile` alone
+};
+
+template <class Machine>
+class device_runner : device_link<Machine>, public run_state<device_memory<Machine>> {
+  using state = run_state<device_memory<Machine>>;
+
+ public:
+  using memory = device_memory<Machine>;
+  using launcher = stream_executor;
+  static constexpr const char* executors = "on_stream(stream)";
+  static constexpr const chain_driver* chains = &in_one_launch;
+
+  device_runner() = default;
+  device_runner(const program& code, const bound_data* params)
+      : device_link<Machine>(code), state(code, params, &this->first_queue), bindings_(code.graph.size) {
+    for (int index = 0; index < code.graph.size; ++index)
+      bindings_[index].data = stand_in<Machine>(is_number(index));
+    Machine::wait(nullptr);
+    require_no(this->faults.take());
+  }
+
+  void reserve_for(const launcher& /*stream*/) const { this->require_contents(); }
+
+  void reserve(std::span<const bound_node> inputs) {
+    require_own_device();
+    state::reserve(inputs);
+  }
+
+  index_t workspace_bytes() const {
+    index_t bytes = state::workspace_bytes();
+    for (int index = 0; index < bindings_.size(); ++index) bytes += bindings_[index].data.bytes();
+    return bytes;
+  }
+
+  /// With only device views and numbers it neither allocates, once there is room, nor waits.
+  void run(const launcher& where, std::span<const bound_node> bound) {
+    require_own_device();
+    if (const fault late = this->faults.take(); late != fault::none) {
+      fail({"in an earlier run on device views, ", text_of(late)});
+    }
+    this->take_bindings(bound);
+    for (const bound_node& node : bound) {  // the last run may have left a stand-in's
+      if (node.data.form != data_form::flat) this->tensors()[node.index].steps = node.data.tensor.steps;
+    }
+    const device_queue queue{where.stream, this->faults.address()};
+    for_each_stage(queue, [&](const stage& work) { require_indexable(work); });
+
+    bool waits = false;
+    for (const bound_node& node : bound) {
+      require_reachable(node);
+      if (!on_host(node)) continue;
+      waits = waits || !is_number(node.index);
+      bindings_[node.index].data.replace(this->tensors()[node.index],
+                                         size_of(this->code().graph[node.index].type->element));
+    }
+    resolve_aliases(this->code(), this->tensors());
+    if (!waits) return enqueue(queue, bound);
+
+    try {
+      enqueue(queue, bound);
+    } catch (const error&) {
+      Machine::wait(queue.stream);  // copies may still be using the caller's memory
+      throw;
+    }
+    Machine::wait(queue.stream);
+    require_no(this->faults.take());
+    for (const bound_node& node : bound) {
+      if (on_host(node) && !this->is_input(node.index)) bindings_[node.index].data.scatter();
+    }
+  }
+
+ private:
+  struct binding_state {
+    stand_in<Machine> data;
+    const void* checked = nullptr;  ///< the last device address that was found to be one
+  };
+
+  static bool on_host(const bound_node& node) { return node.data.form != data_form::on_device; }
+  bool is_number(int index) const {
+    return this->is_input(index) && this->code().graph[index].type->rank() == 0;
+  }
+
+  void for_each_stage(const device_queue& queue, auto visit) {
+    for (int number = 0; number < this->code().step_count; ++number) {
+      const stage work = this->stage_at(number, &queue);
+      if (is_launched(this->code(), number) && !work.is_empty()) visit(work);
+    }
+  }
+
+  void enqueue(const device_queue& queue, std::span<const bound_node> bound) {
+    for (const bound_node& node : bound) {
+      if (!on_host(node) || !this->is_input(node.index)) continue;
+      const stand_in<Machine>& data = bindings_[node.index].data;
+      is_number(node.index) ? data.send_number(queue.stream) : data.send(queue.stream);
+    }
+    for_each_stage(queue, [&](const stage& work) {
+      work.pack(this->room().packing_room());
+      work.run(work.whole(), nullptr);
+    });
+    for (const bound_node& node : bound) {
+      if (on_host(node) && !this->is_input(node.index)) bindings_[node.index].data.fetch(queue.stream);
+    }
+  }
+
+  void require_own_device() const {
+    this->require_contents();
+    if (const int current = Machine::current_device(); current != this->device) {
+      fail({"this pipeline was compiled on device ", this->device, ", and the current device is ",
+            current, ". Call cudaSetDevice first, or compile one for each device"});
+    }
+  }
+
+  void require_indexable(const stage& work) const {
+    const auto can_index = work.code.kernels[work.last]->can_index;
+    if (can_index == nullptr || with_call(work, can_index)) return;
+    const step_links& links = work.code.links[work.last];
+    fail({label_of(work.code.graph[links.core]).view(), ": ", work.tensors[links.operands[0]].shape,
+          " to ", work.tensors[links.output].shape,
+          " is too large for one launch, which takes 2^30 along an axis and 2^31 - 1 blocks. Run it in parts"});
+  }
+
+  /// A pointer of the wrong side would end the process, or spoil every later use of the GPU.
+  void require_reachable(const bound_node& node) {
+    const tensor_ref& tensor = this->tensors()[node.index];
+    const void*& checked = bindings_[node.index].checked;
+    if (element_count(tensor.shape) == 0 || (!on_host(node) && tensor.data == checked)) return;
+    const reach found = Machine::reach_of(tensor.data);
+    if (on_host(node) ? !found.host : !found.device) {
+      fail_at(this->code().graph, node.index,
+              {on_host(node) ? "is bound to the device's memory as if it were the host's. Bind a device_view"
+                             : "is bound to a device_view of memory that the device cannot reach. Bind a view"});
+    }
+    if (!on_host(node)) checked = tensor.data;
+  }
+
+  table<binding_state> bindings_;  ///< by node
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

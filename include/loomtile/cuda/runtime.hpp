@@ -1,0 +1,95 @@
+// The host's side of simt.hpp, on the CUDA runtime.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+
+#include "loomtile/cuda/ptx.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::threads, 1)
+    entry(const __grid_constant__ typename Kernel::arguments arguments) {
+  extern __shared__ quad shared_quads[];
+  Kernel::run(arguments, reinterpret_cast<float*>(shared_quads));
+}
+
+struct cuda_machine : ptx {
+  static void* allocate(index_t bytes) {
+    void* memory = nullptr;
+    require(cudaMalloc(&memory, static_cast<std::size_t>(bytes)),
+            {"allocate ", bytes, " bytes on the device"});
+    return memory;
+  }
+  /// `cudaFree` alone does not promise to wait for kernels that use the memory.
+  static void release(void* memory) noexcept {
+    cudaDeviceSynchronize();
+    cudaFree(memory);
+  }
+
+  static void* allocate_mapped(index_t bytes) {
+    void* memory = nullptr;
+    require(cudaHostAlloc(&memory, static_cast<std::size_t>(bytes), cudaHostAllocMapped),
+            {"allocate ", bytes, " pinned bytes"});
+    return memory;
+  }
+  static void release_mapped(void* memory) noexcept {
+    cudaDeviceSynchronize();
+    cudaFreeHost(memory);
+  }
+
+  static void copy(void* to, const void* from, index_t bytes, void* stream) {
+    require(cudaMemcpyAsync(to, from, static_cast<std::size_t>(bytes), cudaMemcpyDefault,
+                            static_cast<cudaStream_t>(stream)),
+            {"copy ", bytes, " bytes"});
+  }
+  static void wait(void* stream) {
+    require(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), {"finish its work"});
+  }
+
+  static int current_device() {
+    int device = 0;
+    require(cudaGetDevice(&device), {"find a device"});
+    return device;
+  }
+
+  static reach reach_of(const void* pointer) {
+    cudaPointerAttributes found{};
+    require(cudaPointerGetAttributes(&found, pointer), {"look up a pointer"});
+    return {.host = found.type != cudaMemoryTypeDevice, .device = found.devicePointer != nullptr};
+  }
+
+  /// This also loads the code, which CUDA would otherwise do, and wait for, at the first launch.
+  template <class Kernel>
+  static void load_kernel() {
+    require(cudaFuncSetAttribute(address_of<Kernel>(), cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 Kernel::shared_bytes),
+            {"load a kernel with ", Kernel::shared_bytes, " bytes of shared memory"});
+  }
+
+  template <class Kernel>
+  static void launch(index_t blocks, void* stream, typename Kernel::arguments arguments) {
+    void* all[] = {&arguments};
+    require(cudaLaunchKernel(address_of<Kernel>(), dim3(static_cast<unsigned>(blocks)),
+                             dim3(Kernel::threads), all, Kernel::shared_bytes,
+                             static_cast<cudaStream_t>(stream)),
+            {"launch ", blocks, " blocks of ", Kernel::threads, " threads"});
+  }
+
+ private:
+  template <class Kernel>
+  static const void* address_of() {
+    return reinterpret_cast<const void*>(&entry<Kernel>);
+  }
+
+  static void require(cudaError_t status, phrases action) {
+    if (status == cudaSuccess) return;
+    cudaGetLastError();  // or the caller's next check would find it again
+    fail({"CUDA could not ", join(action), ": ", cudaGetErrorString(status), " (",
+          cudaGetErrorName(status), ")"});
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,200 @@
+// Finds the cheapest tile for one core, among those that obey a step's directives.
+#pragma once
+
+#include <initializer_list>
+
+#include "loomtile/cuda/cost.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+inline constexpr int most_sums = 128;     ///< in a thread
+inline constexpr int most_pixels = 16384;  ///< in a block; no more can fit
+inline constexpr int deepest_pipeline = 8;
+
+/// The size of equal tiles, none over `largest`, that cover `extent` with the least to spare.
+constexpr int balanced(index_t extent, index_t largest) {
+  return static_cast<int>(ceil_div(extent, ceil_div(extent, greatest(largest, 1))));
+}
+
+class tile_search {
+ public:
+  /// `kind` has the core, the precision, and whether the tile is fed.
+  constexpr tile_search(const step_problem& problem, const block_tile& kind)
+      : problem_(problem),
+        asked_(problem.demanded),
+        read_(kind.is_fed ? problem.feeder.window : problem.window),
+        shape_(assumed(problem.output)),
+        is_depthwise_(kind.core == block_core::depthwise),
+        groups_(is_depthwise_ ? 1 : problem.groups) {
+    const index_t window = index_t{problem.pool.rows.stride} * problem.pool.columns.stride;
+    all_sums_ = shape_.n * shape_.c * shape_.h * shape_.w * window;
+    try_patches(kind);
+    usual_only_ = false;
+    if (!found()) try_patches(kind);
+  }
+
+  constexpr bool found() const { return cost > 0; }
+
+  block_tile best{};
+  double cost = 0;
+  /// Of the tiles that were too large, to say by how much.
+  index_t fewest_threads = index_t{1} << 40;
+  index_t least_bytes = index_t{1} << 40;
+
+ private:
+  constexpr void try_patches(const block_tile& kind) {
+    block_tile last{};
+    for (int capacity = 32; capacity <= 1024; capacity *= 2) {
+      const block_tile patch = with_patch(kind, capacity);
+      if (patch.images != last.images || patch.rows != last.rows || patch.columns != last.columns)
+        try_channels(last = patch);
+    }
+  }
+
+  /// A tile's size along an axis: the directive's, or what divides the axis best. A `dyn` axis may
+  /// have any length.
+  constexpr int size_along(setting which, index_t declared, index_t extent, index_t room) const {
+    if (problem_.form == pattern::matrix_product && which != setting::tile_w) {
+      which = which == setting::tile_h ? setting::tile_n : setting::tile_h;
+    }
+    if (asked_.has(which)) return static_cast<int>(least(asked_[which], most_pixels + 1));
+    return declared == dyn ? static_cast<int>(greatest(least(room, extent), 1)) : balanced(extent, room);
+  }
+
+  constexpr index_t pixels_in_patch(const block_tile& tile) const {
+    return tile.images * covered_by(problem_.pool.rows, tile.rows) * covered_by(problem_.pool.columns, tile.columns);
+  }
+
+  constexpr double patches_of(const block_tile& tile) const {
+    return static_cast<double>(ceil_div(shape_.n, tile.images) * ceil_div(shape_.h, tile.rows) *
+                               ceil_div(shape_.w, tile.columns));
+  }
+
+  /// The images, rows and columns that use `capacity` pixels best: few blocks, small halos, and long rows.
+  constexpr block_tile with_patch(block_tile tile, int capacity) const {
+    const slide& down = problem_.pool.rows;
+    const slide& across = problem_.pool.columns;
+    const auto windows_in = [](const slide& pool, index_t room) { return (room - pool.reach()) / pool.stride + 1; };
+    block_tile chosen = tile;
+    double lowest = 0;
+    for (index_t width = capacity; width >= 1; width /= 2) {
+      tile.columns = size_along(setting::tile_w, problem_.output.w, shape_.w, width / across.stride);
+      const index_t columns = covered_by(across, tile.columns);
+      tile.rows = size_along(setting::tile_h, problem_.output.h, shape_.h, windows_in(down, capacity / columns));
+      const index_t rows = covered_by(down, tile.rows);
+      const bool whole_images = problem_.output.h != dyn && problem_.output.w != dyn &&
+                                tile.rows >= shape_.h && tile.columns >= shape_.w;
+      tile.images = size_along(setting::tile_n, problem_.output.n, shape_.n, whole_images ? capacity / (rows * columns) : 1);
+
+      const index_t pixels = least(pixels_in_patch(tile), most_pixels + 1);
+      const index_t halo = tile.images * (rows + read_.rows.size - 1) * (columns + read_.columns.size + 7);
+      const double score = patches_of(tile) * (pixels > capacity ? 1e3 * static_cast<double>(pixels)
+                                                                 : capacity + static_cast<double>(halo) / 4);
+      if (lowest > 0 && score >= lowest) continue;
+      lowest = score;
+      chosen = tile;
+    }
+    return chosen;
+  }
+
+  constexpr void try_channels(block_tile tile) {
+    if (pixels_in_patch(tile) > most_pixels) return;
+    const index_t outputs = shape_.c / groups_;
+    if (asked_.has(setting::tile_c)) {
+      tile.channels = static_cast<int>(least(asked_[setting::tile_c], most_pixels));
+      return try_thread_tiles(tile);
+    }
+    const bool for_planes = is_depthwise_ && asked_.is(setting::vector_axis, dim::w);
+    const int least_channels = !is_depthwise_ ? 8 : for_planes ? 4 : 16;
+    for (int channels = least_channels; channels <= (for_planes ? 4 : 128); channels *= 2) {
+      const int even = balanced(outputs, channels);
+      tile.channels = even == outputs && !is_depthwise_ ? even : padded_to(even, channels >= 32 ? 8 : 4);
+      try_thread_tiles(tile);
+      if (channels >= outputs) break;
+    }
+  }
+
+  constexpr void try_thread_tiles(block_tile tile) {
+    const auto pixels = static_cast<int>(pixels_in_patch(tile));
+    const index_t sums = index_t{pixels} * tile.channels;
+    const index_t even_share = least(all_sums_ / processors, 16384);
+    if (usual_only_ && (sums > 2 * greatest(even_share, 256) || sums > 16384 || sums * 8 < even_share)) return;
+    if (asked_.has(setting::thread_tile)) {
+      tile.thread_pixels = pixels_in(asked_[setting::thread_tile]);
+      tile.thread_channels = channels_in(asked_[setting::thread_tile]);
+      return try_slices(tile);
+    }
+    const bool tensor_cores = tile.precision != arithmetic::f32;
+    const int widest = is_depthwise_ ? 4 : tensor_cores || tile.core == block_core::planar ? 16 : 8;
+    for (int channels = 4; channels <= widest; channels *= 2) {
+      if (channels > 4 && channels * (tensor_cores ? 4 : 1) >= tile.channels * 2) break;
+      tile.thread_channels = channels;
+      for (const int most : {2, 4, 8}) {
+        if (most * channels > 64 && !tensor_cores) break;
+        const int threads = padded_to(tiles_of(pixels, most), is_depthwise_ ? warp_size : 8);
+        tile.thread_pixels = padded_to(tiles_of(pixels, threads), tensor_cores ? 2 : 1);
+        if (!usual_only_ || threads * tiles_of(tile.channels, channels) <= 256) try_slices(tile);
+        if (threads <= 8) break;
+      }
+    }
+  }
+
+  /// A slice should hold enough work to pay for its barrier. Teams are for too few threads.
+  constexpr void try_slices(block_tile tile) {
+    if (is_depthwise_) {
+      tile.slice = padded_to(tile.channels, tile.thread_channels);
+      consider(tile);
+      return;
+    }
+    const auto inputs = static_cast<int>(problem_.input.c / groups_);
+    const int step = step_channels(tile.core, tile.precision);
+    const int taps = problem_.window.rows.size * problem_.window.columns.size;
+    const int wanted = tile.core == block_core::planar ? 160 : 32;
+    for (tile.splits = 1; tile.splits <= 8 && step * (tile.splits - 1) < inputs; tile.splits *= 2) {
+      const int unit = step * tile.splits;
+      const index_t floor = tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // a whole sector
+      int threads = 0;
+      for (index_t steps = greatest(floor, wanted / (index_t{taps} * step)); steps >= 1; steps /= 2) {
+        tile.slice = unit * balanced(tiles_of(inputs, unit), steps);
+        const int slices = tiles_of(inputs, tile.slice);
+        tile.depth = static_cast<int>(asked_.has(setting::pipeline_depth) ? asked_[setting::pipeline_depth]
+                                      : least(slices, tile.precision == arithmetic::f32 ? 2 : 3));
+        const tile_layout layout = consider(tile);
+        threads = layout.threads;
+        const index_t slice_bytes = index_t{4} * tile.depth * layout.slice_floats();
+        if (threads > most_threads || (layout.shared_bytes <= most_shared_bytes && slice_bytes <= portable_shared_bytes / 2)) break;
+        if (steps == floor && layout.shared_bytes <= portable_shared_bytes) break;
+        if (steps == 1 && layout.shared_bytes > portable_shared_bytes && !asked_.has(setting::pipeline_depth)) {
+          tile.depth = 1;
+          consider(tile);
+        }
+      }
+      const index_t all_threads = all_sums_ / (tile.thread_pixels * tile.thread_channels) * tile.splits;
+      if (threads > 128 || all_threads > processors * 512 || tile.core == block_core::planar) break;
+    }
+  }
+
+  constexpr tile_layout consider(const block_tile& tile) {
+    const tile_layout layout(tile, read_, problem_.pool);
+    fewest_threads = least(fewest_threads, layout.threads);
+    if (layout.threads > most_threads) return layout;
+    least_bytes = least(least_bytes, layout.shared_bytes);
+    if (layout.shared_bytes > most_shared_bytes) return layout;
+    const double blocks = patches_of(tile) * static_cast<double>(groups_ * ceil_div(shape_.c / groups_, tile.channels));
+    const double cycles = cycles_of(problem_, tile, layout, blocks);
+    if (!found() || cycles < cost) best = tile, cost = cycles;
+    return layout;
+  }
+
+  const step_problem& problem_;
+  const settings& asked_;
+  const window_spec& read_;
+  image_extents shape_;
+  bool is_depthwise_;
+  index_t groups_;
+  index_t all_sums_ = 0;
+  /// The first search skips tiles whose size or number of threads is far from what fills a GPU.
+  bool usual_only_ = true;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

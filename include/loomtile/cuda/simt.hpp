@@ -1,0 +1,76 @@
+// The layer that kernels are written over. A `Machine` is PTX and the CUDA runtime under nvcc, and
+// an emulator in tests, which so run the very same kernels. It has, for the device:
+//
+//   thread(), block(), blocks()               indices; grids and blocks have one axis
+//   barrier()
+//   load(from), store(to, value)              global memory
+//   load_shared(from), store_shared(to, value)
+//   copy_async<Bytes>(to, from, valid)        global to shared; past `valid` bytes, zeros
+//   commit_copies(), wait_for_copies<Pending>()
+//   load_matrices(row)                        ldmatrix.x4: each lane gives one row's address
+//   to_tf32(value), to_halves(low, high)      rounded to the nearest
+//   multiply<Kind>(a, b0, b1, sums)           mma.sync: m16n8k8 for tf32, m16n8k16 for f16
+//
+// and for the host, each throwing `error` where it fails:
+//
+//   allocate(bytes), release(memory)          device memory; `release` waits for the device
+//   allocate_mapped(bytes), release_mapped(memory)     host memory that the device can write
+//   copy(to, from, bytes, stream), wait(stream)
+//   current_device(), reach_of(pointer)
+//   load_kernel<Kernel>(), launch<Kernel>(blocks, stream, arguments)
+//
+// A `Kernel` has `threads`, `shared_bytes`, a type `arguments`, and `run(arguments, shared)`.
+#pragma once
+
+#include <cstdint>
+
+#include "loomtile/core/fault.hpp"
+#include "loomtile/core/tensor_ref.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+inline constexpr int warp_size = 32;
+inline constexpr int most_threads = 1024;
+inline constexpr index_t most_blocks = 0x7FFFFFFF;
+/// What a block may have on both sm_80 and sm_90.
+inline constexpr index_t most_shared_bytes = index_t{163} << 10;
+
+/// Sixteen bytes, the most that a thread moves at once.
+template <class T>
+struct alignas(16) four {
+  LOOMTILE_HOST_DEVICE T& operator[](int place) { return parts[place]; }
+  LOOMTILE_HOST_DEVICE const T& operator[](int place) const { return parts[place]; }
+  T parts[4];
+};
+
+/// Four neighbouring channels of one pixel.
+using quad = four<float>;
+/// A lane's part of a tensor core's operand.
+using fragment = four<std::uint32_t>;
+
+/// Who can read and write at an address.
+struct reach {
+  bool host;
+  bool device;
+};
+
+/// How the device calls operators. These are device functions, so an operator that is not callable
+/// there is a compile error and not an empty kernel.
+struct device_source {
+  fault* faults;
+
+  template <class Op, class... Values>
+  LOOMTILE_DEVICE auto apply(Values... values) const {
+    if constexpr (requires { Op::fault_in(values...); }) {
+      if (const fault found = Op::fault_in(values...); found != fault::none) *faults = found;
+    }
+    return Op::apply(values...);
+  }
+
+  template <class Op, class... Operands>
+  LOOMTILE_DEVICE static auto define(const position& at, const Operands&... operands) {
+    return Op::at(at, operands...);
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,59 @@
+// The CUDA target, over any `Machine` of simt.hpp.
+#pragma once
+
+#include <string>
+#include <type_traits>
+
+#include "loomtile/cuda/describe.hpp"
+#include "loomtile/cuda/generic_kernel.hpp"
+#include "loomtile/cuda/offers.hpp"
+#include "loomtile/cuda/runner.hpp"
+#include "loomtile/cuda/tiled_kernel.hpp"
+#include "loomtile/exec/host_runner.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <class Machine>
+struct cuda_target : target_base {
+  static constexpr bool fuses = true;
+  static constexpr bool has_device = true;
+  static constexpr std::string_view passing = "in slices, through shared memory";
+
+  static constexpr core_offers offer(const step_problem& problem) { return gpu::offer(problem); }
+  static constexpr stored_because obstacle_to_folding(const pool_candidate& pool) {
+    return gpu::obstacle_to_folding(pool);
+  }
+  static constexpr stored_because obstacle_to_chaining(const chain_candidate& chain) {
+    return chain.consumer.choice.block.is_fed ? stored_because::it_is_not
+                                              : stored_because::block_takes_no_feeder;
+  }
+
+  template <class Step, core_choice Choice, class Place>
+  static auto kernel_for() {
+    if constexpr (Place::feeds) {
+      return std::type_identity<gpu::depthwise_weights<Machine, Step>>{};
+    } else if constexpr (Choice.core == core_kind::generic) {
+      return std::type_identity<gpu::generic_kernel<Machine, Step>>{};
+    } else {
+      return std::type_identity<gpu::tiled_kernel<Machine, Step, Choice.block, typename Place::feeder>>{};
+    }
+  }
+
+  template <class Step, core_choice Choice, class Place>
+  using kernel = typename decltype(kernel_for<Step, Choice, Place>())::type;
+
+  static std::string describe() { return "a CUDA GPU"; }
+  static std::string describe_loops(const step_problem& problem, const core_choice& choice, bool feeds) {
+    return gpu::describe_loops(problem, choice, feeds);
+  }
+};
+
+template <class Machine>
+struct runner_of<cuda_target<Machine>> {
+  using type = gpu::device_runner<Machine>;
+};
+
+template <>
+struct is_executor<gpu::stream_executor> : std::true_type {};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,180 @@
+// What follows from a block's tile: its threads, and where things lie in its shared memory. The
+// planner and the kernels both go by this.
+//
+// The block's pixels are numbered through columns, rows and images. Their input, the halo, is kept
+// as chunks of cells. A cell is a quad, or for the planar core one float. In a chunk, each tap of
+// the window is a constant distance from a pixel's first cell, and pixels that a warp reads together
+// lie in different banks, whatever the stride and the tile's width.
+#pragma once
+
+#include "loomtile/cuda/simt.hpp"
+#include "loomtile/plan/target.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+LOOMTILE_HOST_DEVICE constexpr int tiles_of(int extent, int tile) { return (extent + tile - 1) / tile; }
+constexpr int padded_to(int extent, int tile) { return tiles_of(extent, tile) * tile; }
+
+/// The least number from `floor` up that differs from `like` by a multiple of `modulus`.
+constexpr index_t congruent(index_t floor, index_t like, index_t modulus) {
+  return floor + ((like - floor) % modulus + modulus) % modulus;
+}
+
+/// The input cells that `outputs` windows need along one axis. They are dealt out to planes, in each
+/// of which neighbouring windows have neighbouring cells: a plane for each phase of the stride, or
+/// for each tap where that takes fewer cells.
+struct halo_axis {
+  constexpr halo_axis(const slide& window, int count)
+      : outputs(count), stride(window.stride), dilation(window.dilation) {
+    const index_t span = index_t{count - 1} * stride + window.reach();
+    by_tap = index_t{window.size} * count < span;
+    cells = by_tap ? window.size * count : static_cast<int>(span);
+    planes = by_tap ? window.size : static_cast<int>(least(stride, span));
+    length = by_tap ? count : tiles_of(cells, stride);
+  }
+
+  /// How far cell number `cell` is from the first, in the image.
+  LOOMTILE_HOST_DEVICE constexpr int distance(int cell) const {
+    return by_tap ? cell % outputs * stride + cell / outputs * dilation : cell;
+  }
+  /// The same in shared memory.
+  LOOMTILE_HOST_DEVICE constexpr int offset(int cell) const {
+    return by_tap ? cell / outputs * plane_pitch + cell % outputs * pitch
+                  : cell % stride * plane_pitch + cell / stride * pitch;
+  }
+  LOOMTILE_HOST_DEVICE constexpr int tap_offset(int tap) const {
+    return offset(tap * (by_tap ? outputs : dilation));
+  }
+
+  int outputs;
+  int stride;
+  int dilation;
+  bool by_tap = false;
+  int cells = 0;
+  int planes = 0;
+  int length = 0;  ///< of a plane
+  int pitch = 1;
+  int plane_pitch = 0;
+};
+
+/// The values along one axis that `outputs` of a pool's windows cover.
+constexpr index_t covered_by(const slide& pool, index_t outputs) {
+  return (outputs - 1) * pool.stride + pool.reach();
+}
+
+/// The input channels that one multiplication takes.
+LOOMTILE_HOST_DEVICE constexpr int step_channels(block_core core, arithmetic precision) {
+  return precision == arithmetic::f16    ? 16
+         : precision == arithmetic::tf32 ? 8
+         : core == block_core::planar    ? 1
+                                         : 4;
+}
+
+struct tile_layout {
+  /// `read` is the window over global memory: the feeder's if the tile is fed, else the core's.
+  constexpr tile_layout(const block_tile& tile, const window_spec& read, const window_spec& pool)
+      : images(tile.images),
+        rows(read.rows, static_cast<int>(covered_by(pool.rows, tile.rows))),
+        columns(read.columns, static_cast<int>(covered_by(pool.columns, tile.columns))),
+        pixels(images * rows.outputs * columns.outputs),
+        cell_floats(tile.core == block_core::planar ? 1 : 4),
+        chunks(tile.slice / cell_floats) {
+    share_out(tile);
+    const index_t halo = place_halo();
+    const bool multiplies = tile.core != block_core::depthwise;
+    const index_t taps = tile.is_fed ? 1 : index_t{read.rows.size} * read.columns.size;
+    const index_t weights =
+        multiplies ? taps * tile.slice * 4 * quads / (tile.precision == arithmetic::f16 ? 2 : 1) : 0;
+    const index_t slices = tile.depth * (halo + weights);
+    const index_t fed = tile.is_fed ? index_t{4} * chunks * capacity : 0;
+    sums_pitch = static_cast<int>(congruent(capacity, spread_over_banks(quads), 8));
+    const index_t sums = index_t{4} * tile.splits * quads * sums_pitch;
+    shared_bytes = 4 * (multiplies ? greatest(slices + fed, sums) : slices + sums);
+    halo_floats = static_cast<int>(halo);
+    weight_floats = static_cast<int>(weights);
+  }
+
+  LOOMTILE_HOST_DEVICE constexpr int slice_floats() const { return halo_floats + weight_floats; }
+  LOOMTILE_HOST_DEVICE constexpr int halo_cells() const { return images * rows.cells * columns.cells; }
+
+  /// Of a pixel's first cell in a chunk. A thread's spare pixels borrow from the tile's first.
+  LOOMTILE_HOST_DEVICE constexpr int pixel_offset(int pixel) const {
+    if (pixel >= pixels) pixel = pixel % pixel_lanes < pixels ? pixel % pixel_lanes : 0;
+    const int line = pixel / columns.outputs;
+    return line / rows.outputs * image_pitch + line % rows.outputs * rows.pitch +
+           pixel % columns.outputs;
+  }
+
+  int images;
+  halo_axis rows;
+  halo_axis columns;
+  int pixels;
+  int cell_floats;
+  int chunks;  ///< in a slice
+
+  int channel_lanes = 1;  ///< a warp is this many lanes along the channels, by `pixel_lanes`
+  int pixel_lanes = warp_size;
+  int channel_threads = 0;
+  int pixel_threads = 0;
+  int threads = 0;
+  int capacity = 0;  ///< the pixels that the threads have between them
+  int quads = 0;     ///< and the output channels, in fours
+
+  int image_pitch = 0;  ///< this and the next: in cells
+  int chunk_pitch = 0;
+  int sums_pitch = 0;  ///< in quads, from one quad of channels to the next
+  int halo_floats = 0;
+  int weight_floats = 0;
+  index_t shared_bytes = 0;  ///< where this is over the limit, the other sizes may have overflowed
+
+ private:
+  /// A pitch, modulo 8 quads, with which 8 lanes that go through `count` rows first meet no conflict.
+  static constexpr int spread_over_banks(int count) {
+    return count % 8 == 0 ? 1 : count % 4 == 0 ? 2 : count % 2 == 0 ? 4 : 1;
+  }
+
+  constexpr void share_out(const block_tile& tile) {
+    const bool tensor_cores = tile.precision != arithmetic::f32;
+    channel_threads = padded_to(tiles_of(tile.channels, tile.thread_channels), tensor_cores ? 4 : 1);
+    if (tile.core != block_core::depthwise) {
+      channel_lanes = channel_threads % 4 == 0 ? 4 : channel_threads % 2 == 0 ? 2 : 1;
+    }
+    pixel_lanes = warp_size / channel_lanes;
+    pixel_threads = padded_to(tiles_of(pixels, tile.thread_pixels), pixel_lanes);
+    threads = static_cast<int>(
+        least(index_t{pixel_threads} * channel_threads * tile.splits, index_t{1} << 30));
+    capacity = pixel_threads * tile.thread_pixels;
+    quads = channel_threads * tile.thread_channels / 4;
+  }
+
+  /// Returns the floats of one slice's halo.
+  constexpr index_t place_halo() {
+    const int together = cell_floats == 1 ? pixel_lanes : 8;
+    const auto pitch = [&](index_t floor, int run) {
+      return run % together == 0 || run == pixels ? floor : congruent(floor, run, together);
+    };
+    const index_t row = pitch(columns.length, columns.outputs);
+    const index_t image = pitch(rows.length * row, rows.outputs * columns.outputs);
+    const index_t plane = least(images * image, most_shared_bytes);
+    const index_t chunk = congruent(plane * rows.planes * columns.planes, spread_over_banks(chunks), 8);
+    rows.pitch = static_cast<int>(row);
+    image_pitch = static_cast<int>(image);
+    columns.plane_pitch = static_cast<int>(plane);
+    rows.plane_pitch = static_cast<int>(plane * columns.planes);
+    chunk_pitch = static_cast<int>(chunk);
+    return round_up(chunk * chunks * cell_floats, 4);
+  }
+};
+
+/// Whether a thread keeps the addresses of its `copies` from slice to slice, in three registers each.
+constexpr bool keeps_routes(const block_tile& tile, int copies) { return copies <= 6 && tile.depth > 1; }
+
+/// A thread's part of the block's sums. Its pixels are `pixel_lanes` apart, and its quads of
+/// channels `channel_lanes`.
+struct thread_place {
+  int first_pixel;
+  int first_quad;
+  int split;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,125 @@
+// The host's side of a tiled kernel: its weights, its grid and its arguments.
+#pragma once
+
+#include <type_traits>
+
+#include "loomtile/cuda/block_kernel.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// `Feeder` is as in `place_in_stage`.
+template <class Machine, class Step, block_tile Choice, class Feeder>
+class tiled_kernel : public kernel_base {
+  using reading = std::conditional_t<Choice.is_fed, Feeder, Step>;
+  using device = block_kernel<Machine, Step, Choice, reading>;
+  using packer = pack_kernel<Machine, typename device::atom::order>;
+  static constexpr bool is_depthwise = Choice.core == block_core::depthwise;
+
+ public:
+  static index_t packed_bytes(const step_call& call) { return 4 * packer::words_of(weights_of(call)); }
+  static void pack(const step_call& call, std::byte* packed) {
+    packer::launch(call, weights_of(call), packed);
+  }
+
+  static void load() {
+    Machine::template load_kernel<packer>();
+    Machine::template load_kernel<device>();
+  }
+
+  static bool can_index(const step_call& call) {
+    for (const tensor_ref* tensor : {&reader_of(call).operand(0), &call.output()}) {
+      for (const index_t extent : tensor->shape) {
+        if (extent > longest_axis) return false;
+      }
+    }
+    return blocks_of(call) <= most_blocks;
+  }
+
+  static void run(const step_call& call) {
+    const channel_counts channels = channels_of(call);
+    const step_call& reader = reader_of(call);
+    const image_extents input = Step::axes.pick(reader.operand(0).shape);
+    const image_extents unpooled = Step::axes.pick(call.unpooled());
+    const image_extents output = Step::axes.pick(call.output().shape);
+    const bool one_group = channels.groups == 1;
+    const bool tiles_on_fours = Choice.channels % 4 == 0 || Choice.channels >= channels.outputs;
+    const bool inputs_on_fours = is_depthwise || one_group || channels.inputs % 4 == 0;
+    const bool outputs_on_fours = tiles_on_fours && (one_group || channels.outputs % 4 == 0);
+    const auto narrow = [](index_t extent) { return static_cast<int>(extent); };
+
+    typename device::arguments given{};
+    given.input = {image_of(reader.operand(0), Step::axes, inputs_on_fours),
+                   narrow(input.n),
+                   narrow(input.h),
+                   narrow(input.w),
+                   device::tile::read.over_rows(input.h).before,
+                   device::tile::read.over_columns(input.w).before};
+    given.output = {image_of(call.output(), Step::axes, outputs_on_fours),
+                    sides_of<Step>(call, outputs_on_fours),
+                    narrow(output.n),
+                    narrow(output.h),
+                    narrow(output.w),
+                    narrow(unpooled.h),
+                    narrow(unpooled.w)};
+    if constexpr (Choice.is_fed) given.feeder_sides = sides_of<Feeder>(reader, true);
+    given.weights = reinterpret_cast<const float*>(call.packed);
+    given.depthwise_weights = reinterpret_cast<const quad*>(reader.packed);
+    given.tiles = tile_counts_of(call);
+    given.inputs = channels.inputs;
+    given.outputs = channels.outputs;
+    given.pool_top = device::tile::pool.over_rows(unpooled.h).before;
+    given.pool_left = device::tile::pool.over_columns(unpooled.w).before;
+    given.faults = call.queue->faults;
+    Machine::template launch<device>(blocks_of(call), call.queue->stream, given);
+  }
+
+ private:
+  /// The depthwise core takes all channels for one group.
+  struct channel_counts {
+    int groups;
+    int inputs, outputs;
+  };
+
+  static const step_call& reader_of(const step_call& call) { return Choice.is_fed ? *call.feeder : call; }
+
+  static channel_counts channels_of(const step_call& call) {
+    const extents& weights = call.operand(1).shape;
+    const auto outputs = static_cast<int>(weights[0]);
+    if (is_depthwise) return {1, outputs, outputs};
+    const auto groups = static_cast<int>(Step::core::op::groups);
+    return {groups, static_cast<int>(weights[1]), outputs / groups};
+  }
+
+  static weight_shape weights_of(const step_call& call) {
+    if (is_depthwise) return depthwise_weights<Machine, Step>::shape_of(call);
+    const channel_counts channels = channels_of(call);
+    constexpr int step_inputs = step_channels(Choice.core, Choice.precision);
+    return {.groups = channels.groups,
+            .outputs = channels.outputs,
+            .inputs = channels.inputs,
+            .rows = Step::core::op::window.rows.size,
+            .columns = Step::core::op::window.columns.size,
+            .tile_outputs = Choice.channels,
+            .padded_outputs = 4 * device::tile::layout.quads,
+            .tiles = tiles_of(channels.outputs, Choice.channels),
+            .step_inputs = step_inputs,
+            .steps = padded_to(channels.inputs, Choice.slice) / step_inputs};
+  }
+
+  static tile_counts tile_counts_of(const step_call& call) {
+    const channel_counts channels = channels_of(call);
+    const image_extents output = Step::axes.pick(call.output().shape);
+    return {static_cast<unsigned>(tiles_of(channels.outputs, Choice.channels)),
+            static_cast<unsigned>(channels.groups),
+            static_cast<unsigned>(ceil_div(output.w, Choice.columns)),
+            static_cast<unsigned>(ceil_div(output.h, Choice.rows))};
+  }
+
+  static index_t blocks_of(const step_call& call) {
+    const tile_counts tiles = tile_counts_of(call);
+    return ceil_div(Step::axes.pick(call.output().shape).n, Choice.images) * tiles.rows *
+           tiles.columns * tiles.groups * tiles.channels;
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,116 @@
+// The end of every tiled kernel. Cores leave their sums in shared memory, so this is the only code
+// that knows of epilogues, pools, and the output's layout.
+#pragma once
+
+#include "loomtile/cuda/epilogue.hpp"
+#include "loomtile/cuda/tile_layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+template <int Sides>
+struct write_target {
+  image tensor;
+  side_images<Sides> sides;
+  int images, height, width;
+  int unpooled_height, unpooled_width;
+};
+
+template <class Machine, class Step, class Tile>
+class tile_writer {
+  using target = write_target<Step::sides::size>;
+  template <class Epilogue>
+  using epilogue = quad_epilogue<Machine, Step, Epilogue>;
+
+ public:
+  /// `first` is the block's first output, which has `channels` channels from there.
+  LOOMTILE_DEVICE static void write(const quad* sums, const target& output, point first, int channels,
+                                    fault* faults) {
+    constexpr block_tile tile = Tile::choice;
+    constexpr int outputs = tile.images * tile.rows * tile.columns;
+    constexpr int quads = tiles_of(tile.channels, 4);
+    // Neighbouring threads follow the output's memory.
+    const bool channels_first = output.tensor.c == 1;
+
+    LOOMTILE_UNROLL(1)
+    for (int item = Machine::thread(); item < outputs * quads; item += Tile::layout.threads) {
+      const int pixel = channels_first ? item / quads : item % outputs;
+      const int chunk = channels_first ? item % quads : item / outputs;
+      const point own{pixel / (tile.columns * tile.rows), 4 * chunk, pixel / tile.columns % tile.rows,
+                      pixel % tile.columns};
+      const point at{first.n + own.n, first.c + own.c, first.h + own.h, first.w + own.w};
+      const int count = channels - own.c;
+      if (at.n >= output.images || at.h >= output.height || at.w >= output.width || count <= 0) continue;
+
+      const quad* plane = sums + chunk * Tile::layout.sums_pitch;
+      quad values;
+      if constexpr (Step::has_pool) {
+        values = pooled(plane, own, output, at, count, faults);
+        values = through<typename Step::after>(values, output, at, count, faults);
+      } else {
+        values = through<typename Step::before>(total(plane + pixel), output, at, count, faults);
+      }
+      store_channels<Machine>(output.tensor, output.tensor.at(at), count, values);
+    }
+  }
+
+ private:
+  template <class Epilogue>
+  LOOMTILE_DEVICE static quad through(quad values, const target& output, point at, int count, fault* faults) {
+    epilogue<Epilogue> steps;
+    steps.template load<sides_that::are_any>(output.sides, at, count);
+    return steps.apply(values, count, faults);
+  }
+
+  /// Of what each team of threads left.
+  LOOMTILE_DEVICE static quad total(const quad* first) {
+    quad sum = Machine::load_shared(first);
+    LOOMTILE_UNROLL()
+    for (int split = 1; split < Tile::choice.splits; ++split) {
+      const quad part = Machine::load_shared(first + split * Tile::layout.quads * Tile::layout.sums_pitch);
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < 4; ++i) sum[i] += part[i];
+    }
+    return sum;
+  }
+
+  /// The pool's value at `at`, which is `own` in the tile. Its windows may overlap or overhang.
+  LOOMTILE_DEVICE static quad pooled(const quad* plane, point own, const target& output, point at,
+                                     int count, fault* faults) {
+    using pool = typename Step::pool;
+    constexpr window_spec window = Tile::pool;
+    constexpr int height = window.rows.size;
+    constexpr int width = window.columns.size;
+    constexpr bool whole = window.mode == padding_mode::given && !window.ceil &&
+                           window.rows.before + window.rows.after + window.columns.before + window.columns.after == 0;
+    [[maybe_unused]] constexpr int unrolled = height * width <= 9 ? 9 : 1;
+    const placed_slide rows = window.over_rows(output.unpooled_height);
+    const placed_slide columns = window.over_columns(output.unpooled_width);
+
+    epilogue<typename Step::before> before;
+    before.template load<sides_that::are_steady>(output.sides, at, count);
+    constexpr float init = pool::template init<float>;
+    quad folded{{init, init, init, init}};
+    LOOMTILE_UNROLL(unrolled)
+    for (int member = 0; member < height * width; ++member) {
+      const int down = member / width * rows.dilation;
+      const int across = member % width * columns.dilation;
+      const point cell{at.n, at.c, at.h * rows.stride - rows.before + down,
+                       at.w * columns.stride - columns.before + across};
+      if (!whole && (cell.h < 0 || cell.h >= output.unpooled_height || cell.w < 0 || cell.w >= output.unpooled_width))
+        continue;
+      const int line = own.n * Tile::layout.rows.outputs + own.h * rows.stride + down;
+      before.template load<sides_that::follow_pixels>(output.sides, cell, count);
+      const quad values = before.apply(
+          total(plane + line * Tile::layout.columns.outputs + own.w * columns.stride + across), count, faults);
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < 4; ++i) folded[i] = pool::step(folded[i], values[i]);
+    }
+    const auto counted = static_cast<float>(
+        whole ? height * width : pool::counted(rows, at.h) * pool::counted(columns, at.w));
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) folded[i] = pool::finish(folded[i], counted);
+    return folded;
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,20 @@
+// Where a target keeps its constants and its workspace. A device's memory has the same members.
+#pragma once
+
+#include "loomtile/exec/tensors.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+struct host_memory {
+  using buffer = aligned_buffer;
+
+  /// Whether kernels can read the caller's params where they are.
+  static constexpr bool reaches_params = true;
+
+  /// Copies the caller's tensor of `size`-byte elements into a buffer, last axis fastest.
+  static void copy_in(const tensor_ref& from, index_t size, std::byte* to) {
+    copy_densely(from, size, to);
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

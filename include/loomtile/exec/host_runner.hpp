@@ -1,0 +1,45 @@
+// Runs a program on the host.
+#pragma once
+
+#include <span>
+
+#include "loomtile/exec/chain.hpp"
+#include "loomtile/exec/host_memory.hpp"
+#include "loomtile/exec/run_state.hpp"
+#include "loomtile/exec/threads.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+class host_runner : public run_state<host_memory> {
+ public:
+  using memory = host_memory;
+  /// What the first argument of a run gives, and how to write one.
+  using launcher = detail::launcher;
+  static constexpr const char* executors = "threads(n, parallel_for), openmp() or onetbb()";
+  static constexpr const chain_driver* chains = &rolling_rows;
+
+  using run_state::run_state;
+
+  void reserve_for(const launcher& threads) { reserve_threads(threads.threads); }
+
+  /// `bound` holds each input and each result. Nothing is written until all are checked.
+  LOOMTILE_PLAIN_FUNCTION void run(const launcher& threads, std::span<const bound_node> bound) {
+    reserve_for(threads);
+    take_bindings(bound);
+    resolve_aliases(code(), tensors());
+    for (int number = 0; number < code().step_count; ++number) {
+      const stage work = stage_at(number);
+      if (!is_launched(code(), number) || work.is_empty()) continue;
+      work.pack(room().packing_room());
+      threads.launch(threads, work, room().scratch(), room().scratch_each());
+    }
+  }
+};
+
+/// A target with a device has a runner of its own.
+template <class Target>
+struct runner_of {
+  using type = host_runner;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,74 @@
+// One element of a step's output, from its operators' own definitions. This is the generic core of
+// every target.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "loomtile/plan/step.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// `Tensors` has `operand(place)` and `side(place)`, and `unpooled()` for the extents of the core's
+/// value. `Caller` calls operators, as `host_source` does.
+template <class Step, class Tensors, class Caller>
+struct definition {
+  const Tensors& tensors;
+  Caller caller;
+
+  LOOMTILE_HOST_DEVICE auto at(const position& index) const {
+    if constexpr (Step::has_pool) {
+      return Step::after::apply(source{caller, tensors, index},
+                                Step::pool::at(index, unpooled_values{*this}));
+    } else {
+      return before_pool(index);
+    }
+  }
+
+ private:
+  struct source : Caller {
+    const Tensors& tensors;
+    const position& at;
+
+    LOOMTILE_CALLS_EITHER
+    template <int Place, class Side>
+    LOOMTILE_HOST_DEVICE auto load() const {
+      const tensor_ref& tensor = tensors.side(Place);
+      index_t offset = 0;
+      for (int axis = 0; axis < Step::rank; ++axis) offset += at[axis] * Side::stride(tensor, axis);
+      return static_cast<const typename Side::value_type*>(tensor.data)[offset];
+    }
+
+    LOOMTILE_HOST_DEVICE static auto spread(auto constant) { return constant; }
+  };
+
+  /// The pool's operand, computed as it is read.
+  struct unpooled_values {
+    using value_type = typename Step::value_type;
+    const definition& step;
+
+    LOOMTILE_CALLS_EITHER
+    LOOMTILE_HOST_DEVICE index_t extent(int axis) const { return step.tensors.unpooled()[axis]; }
+    LOOMTILE_HOST_DEVICE value_type operator()(auto... index) const {
+      return step.before_pool({{index...}});
+    }
+  };
+
+  LOOMTILE_HOST_DEVICE auto before_pool(const position& index) const {
+    if constexpr (Step::has_core) {
+      return Step::before::apply(source{caller, tensors, index},
+                                 core_value(index, typename Step::core{}, typename Step::core::places{}));
+    } else {
+      return Step::before::apply(source{caller, tensors, index}, absent{});
+    }
+  }
+
+  LOOMTILE_CALLS_EITHER
+  template <class Op, class... Operands, std::size_t... Place>
+  LOOMTILE_HOST_DEVICE auto core_value(const position& index, core<Op, Operands...> /*core*/,
+                                       std::index_sequence<Place...> /*places*/) const {
+    return caller.template define<Op>(index, typename Operands::reader(tensors.operand(Place))...);
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,48 @@
+// The implicit GEMM on tensor cores.
+#include <cmath>
+
+#include "cuda/fixtures.hpp"
+
+namespace cuda_test {
+namespace {
+
+TEST_CASE("tf32 and f16 agree with the reference within their factors' rounding") {
+  constexpr auto c = images<44> | lt::conv2d(weights<20, 44, 3, 2>, lt::padding<1>);
+  const oracle reference(c, ragged({}, short_factors));
+  CHECK(says(lt::explain(c, gpu, lt::at(c, lt::precision::tf32)), "on tensor cores in tf32"));
+  check(reference, block_tile<2, 3, 7, 16>(c) + lt::at(c, lt::precision::tf32, lt::thread_tile<2, 4>));
+  check(reference, block_tile<1, 4, 8, 32>(c) + lt::at(c, lt::precision::f16, lt::thread_tile<4, 8>, lt::pipeline_depth<2>));
+}
+
+TEST_CASE("tensor cores take few channels, a stride, an epilogue and a pool") {
+  constexpr auto y = images<3> | lt::conv2d(weights<10, 3, 3, 3>, lt::stride<2>) | lt::bias_add(bias<10>) | lt::relu() |
+                     lt::max_pool2d(lt::window<3>, lt::stride<2>, lt::padding<1>);
+  check(oracle(y, ragged({.height = 3, .width = 3, .stride = 3}, short_factors)),
+        block_tile<1, 2, 4, 16>(y) + lt::everywhere(lt::precision::tf32));
+}
+
+TEST_CASE("factors are rounded to the nearest, and sums are not") {
+  constexpr auto x = lt::input<"x", float, 1, 16>;
+  constexpr auto w = weights<2, 16>;
+  constexpr auto y = x | lt::linear(w);
+  const float nearly_next = 1 + 0x1.8p-11F;  // rounds up to 1 + 2^-10, and would truncate to 1
+  std::vector<float> row(16);
+  std::vector<float> matrix(32);
+  row[3] = nearly_next, matrix[3] = 1;
+  row[9] = 1024, matrix[9] = 1;
+  row[14] = 1, matrix[16 + 14] = nearly_next;
+  const auto results_with = [&](auto precision) {
+    const lt::tensor<float> sums = lt::compile(y, gpu, lt::at(y, precision), w = matrix)(x = row);
+    return std::vector<float>(sums.begin(), sums.end());
+  };
+  const std::vector<float> rounded{1025 + 0x1p-10F, 1 + 0x1p-10F};
+  CHECK(results_with(lt::precision::tf32) == rounded);
+  CHECK(results_with(lt::precision::f16) == rounded);
+
+  row[9] = 1e5F;  // past f16's range, and within tf32's
+  CHECK(std::isfinite(results_with(lt::precision::tf32)[0]));
+  CHECK(std::isinf(results_with(lt::precision::f16)[0]));
+}
+
+}  // namespace
+}  // namespace cuda_test

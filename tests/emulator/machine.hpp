@@ -1,0 +1,90 @@
+// The emulator as a `Machine` of loomtile/cuda/simt.hpp, and the CUDA target on it.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <new>
+
+#include "emulator/grid.hpp"
+#include "loomtile/loomtile.hpp"
+// After the umbrella, as in cuda.hpp.
+#include "loomtile/cuda/target.hpp"
+
+namespace emulator {
+
+namespace gpu = loomtile::detail::gpu;
+
+struct machine {
+  static int thread() { return emulator::thread(); }
+  static unsigned block() { return emulator::block(); }
+  static unsigned blocks() { return emulator::blocks(); }
+  static void barrier(site where = {}) { emulator::barrier(where); }
+
+  template <class T>
+  static T load(const T* from, site where = {}, space memory = space::global) {
+    T value{};
+    emulator::load(&value, from, sizeof(T), memory, where);
+    return value;
+  }
+  template <class T>
+  static void store(T* to, T value, site where = {}, space memory = space::global) {
+    emulator::store(to, &value, sizeof(T), memory, where);
+  }
+  template <class T>
+  static T load_shared(const T* from, site where = {}) {
+    return load(from, where, space::shared);
+  }
+  static void store_shared(gpu::quad* to, gpu::quad value, site where = {}) { store(to, value, where, space::shared); }
+
+  template <int Bytes>
+  static void copy_async(float* to, const float* from, int valid, site where = {}) {
+    emulator::copy_async(to, from, Bytes, valid, where);
+  }
+  static void commit_copies() { emulator::commit_copies(); }
+  template <int Pending>
+  static void wait_for_copies() {
+    emulator::wait_for_copies(Pending);
+  }
+
+  static gpu::quad load_matrices(const gpu::quad* row, site where = {}) {
+    return std::bit_cast<gpu::quad>(emulator::load_matrices(row, where));
+  }
+  static word to_tf32(float value) { return emulator::to_tf32(value); }
+  static word to_halves(float low, float high) { return to_half(low) | to_half(high) << 16; }
+  template <loomtile::detail::arithmetic Kind>
+  static gpu::quad multiply(gpu::fragment a, word b0, word b1, gpu::quad sums, site where = {}) {
+    const mma_operands own{std::bit_cast<registers<4>>(a), {b0, b1}, std::bit_cast<std::array<float, 4>>(sums)};
+    return std::bit_cast<gpu::quad>(emulator::multiply(Kind == loomtile::detail::arithmetic::f16 ? 2 : 1, own, where));
+  }
+
+  /// New memory holds NaN, and is aligned as CUDA's is.
+  static void* allocate(loomtile::index_t bytes) {
+    const auto size = static_cast<std::size_t>(bytes);
+    return std::memset(::operator new(size, alignment), 0xFF, size);
+  }
+  static void release(void* memory) noexcept { ::operator delete(memory, alignment); }
+  static void* allocate_mapped(loomtile::index_t bytes) { return allocate(bytes); }
+  static void release_mapped(void* memory) noexcept { release(memory); }
+
+  static void copy(void* to, const void* from, loomtile::index_t bytes, void* /*stream*/) {
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+  }
+  static void wait(void* /*stream*/) {}
+  static int current_device() { return 0; }
+  static gpu::reach reach_of(const void* /*pointer*/) { return {.host = true, .device = true}; }
+
+  template <class Kernel>
+  static void load_kernel() {}
+  template <class Kernel>
+  static void launch(loomtile::index_t count, void* /*stream*/, const typename Kernel::arguments& arguments) {
+    emulator::launch(count, Kernel::threads, Kernel::shared_bytes, [&](float* shared) { Kernel::run(arguments, shared); });
+  }
+
+ private:
+  static constexpr std::align_val_t alignment{256};
+};
+
+inline constexpr loomtile::detail::cuda_target<machine> target{};
+
+}  // namespace emulator
