@@ -1,21 +1,23 @@
 # Settings for our own tests, examples and benchmarks. None of this reaches a consumer.
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 find_program(LOOMTILE_CCACHE ccache)
 if(LOOMTILE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   # Without these settings and flags ccache passes over whatever uses a precompiled header.
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
     CCACHE_SLOPPINESS=pch_defines,time_macros "${LOOMTILE_CCACHE}")
-  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>"
-    "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpch-preprocess>"
+    "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
 # The library with the warnings that all of our code is held to.
 add_library(loomtile_strict INTERFACE)
 target_link_libraries(loomtile_strict INTERFACE loomtile::loomtile)
 target_compile_options(loomtile_strict INTERFACE
-  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Werror>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 
 # CMake's prologue would make system headers of ours, and so silence their warnings.
 set(CMAKE_PCH_PROLOGUE "")

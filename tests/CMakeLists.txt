@@ -45,10 +45,23 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   endif()
 endif()
 
+# The host emulator of a GPU, which runs the CUDA kernels' source on fibers.
+function(require_emulator)
+  if(NOT TARGET emulator)
+    find_package(Boost 1.71 REQUIRED CONFIG COMPONENTS context)
+    add_library(emulator STATIC emulator/grid.cpp)
+    target_link_libraries(emulator PUBLIC test_settings Boost::context)
+  endif()
+endfunction()
+
 function(add_test_program folder)
   set(program ${folder}_test)
   add_executable(${program})
   target_link_libraries(${program} PRIVATE test_main test_settings)
+  if(folder MATCHES "^(cuda|emulator)$")
+    require_emulator()
+    target_link_libraries(${program} PRIVATE emulator)
+  endif()
   if(folder STREQUAL "executors")
     # OpenMP's flag rules the precompiled headers out.
     target_link_libraries(${program} PRIVATE OpenMP::OpenMP_CXX TBB::tbb)
@@ -81,6 +94,10 @@ foreach(source IN LISTS sources)
   endif()
   target_sources(${folder}_test PRIVATE ${source})
 endforeach()
+
+# g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
+set_source_files_properties(reference/eigen_test.cpp PROPERTIES
+  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
 
 # These files instantiate much the same code, so several are compiled as one unit. There each
 # file's `namespace cpu_test` becomes an inner one of its own, so their names cannot clash.
@@ -120,6 +137,7 @@ if(LOOMTILE_TEST_HEADERS)
   else()
     list(REMOVE_ITEM headers loomtile/onetbb.hpp)
   endif()
+  list(REMOVE_ITEM headers loomtile/cuda.hpp loomtile/cuda/ptx.hpp loomtile/cuda/runtime.hpp)
   foreach(header IN LISTS headers)
     set(source "${CMAKE_CURRENT_BINARY_DIR}/headers_alone/${header}.cpp")
     file(CONFIGURE OUTPUT "${source}" CONTENT "#include <${header}>\n")

@@ -137,15 +137,19 @@ def main() -> int:
         if not cases:
             sys.exit(f"no case is named {options.case}")
 
-    command = [options.compiler, "-std=c++20", f"-I{ROOT / 'include'}", f"-I{ROOT / 'tests'}"]
-    command += options.flag
+    command = [options.compiler, "-std=c++20", f"-I{ROOT / 'tests'}", *options.flag]
     failures = 0
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs) as pool:
-        command += precompile(command, options.header, Path(folder))
+        if Path(options.compiler).name == "nvcc":
+            # nvcc is at its quietest about system headers, so errors must get through there.
+            command += ["-isystem", str(ROOT / "include"), "-arch=sm_80", "--ptx", "-o", os.devnull]
+        else:
+            command.append(f"-I{ROOT / 'include'}")
+            command += [*precompile(command, options.header, Path(folder)), "-fsyntax-only"]
 
         def attempt(case: Case) -> Outcome:
             definition = [f"-DCASE_{case.name}"] if case.name else []
-            return run_compiler([*command, "-fsyntax-only", *definition, str(case.path)])
+            return run_compiler([*command, *definition, str(case.path)])
 
         for case, outcome in zip(cases, pool.map(attempt, cases), strict=True):
             faults = faults_of(case, outcome)

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <loomtile/loomtile.hpp>
+#include <string>
 
 #include "harness/operands.hpp"
 #include "row/this_row.hpp"
@@ -20,6 +21,22 @@ struct form {
   layout out = layout::nchw;
   shape declared = this_row.input();
 };
+
+inline std::string name_of(form ends) {
+  return std::string(ends.in == layout::nchw ? "nchw>" : "nhwc>") +
+         (ends.out == layout::nchw ? "nchw" : "nhwc");
+}
+
+/// The one pair of layouts for the GPU and for loomtile beside itself: each is slow to compile.
+constexpr form compared_form(shape declared = this_row.input()) {
+  if (this_row.input().c >= 8) return {layout::nhwc, layout::nhwc, declared};
+  return {layout::nchw, this_row.output().c < 32 ? layout::nchw : layout::nhwc, declared};
+}
+
+inline lt::extents stored_extents(shape of, layout order) {
+  if (order == layout::nchw) return {of.n, of.c, of.h, of.w};
+  return {of.n, of.h, of.w, of.c};
+}
 
 inline constexpr std::size_t layer_count = this_row.layers().size();
 

@@ -48,11 +48,6 @@ class loomtile_runner : public runner {
   }
 
  private:
-  static lt::extents stored_extents(shape of, layout order) {
-    if (order == layout::nchw) return {of.n, of.c, of.h, of.w};
-    return {of.n, of.h, of.w, of.c};
-  }
-
   Pipeline net_;
   shape output_shape_;
   lt::tensor<float> input_;
@@ -63,11 +58,6 @@ template <form Form>
 auto make_runner(const workload& row, const operands& data, auto... schedule) {
   auto net = compile_with(data, row_expression<Form>(), lt::target::cpu, schedule...);
   return std::make_unique<loomtile_runner<Form, decltype(net)>>(std::move(net), row, data);
-}
-
-inline std::string name_of(form ends) {
-  return std::string(ends.in == layout::nchw ? "nchw>" : "nhwc>") +
-         (ends.out == layout::nchw ? "nchw" : "nhwc");
 }
 
 template <form... Forms>
@@ -81,12 +71,6 @@ std::vector<variant> variants_of_each_layout(const workload& row, const operands
                                              auto... schedule) {
   using enum layout;
   return variants_of<form{nchw, nchw}, form{nchw, nhwc}, form{nhwc, nhwc}>(row, data, schedule...);
-}
-
-/// The one pair of layouts in which loomtile is compared with itself: each is slow to compile.
-constexpr form compared_form(shape declared = this_row.input()) {
-  if (this_row.input().c >= 8) return {layout::nhwc, layout::nhwc, declared};
-  return {layout::nchw, this_row.output().c < 32 ? layout::nchw : layout::nhwc, declared};
 }
 
 inline std::string loomtile_version() {

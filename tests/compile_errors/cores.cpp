@@ -34,7 +34,15 @@ void use(const std::vector<float>& in, std::vector<float>& out) {
 #if defined(CASE_openmp_without_its_flag)
   // expect: openmp() needs OpenMP. Compile and link with -fopenmp
   net.run(lt::openmp(), x = in, y = out);
+#elif defined(CASE_device_view_on_the_cpu)
+  // expect: device_view
+  net.run(x = lt::device_view(in.data(), {1, 3, 8, 8}), y = out);
 #else
   net.run(x = in, y = out);
+#endif
+
+#if defined(CASE_tensor_cores_on_the_cpu)
+  // expect: precision::tf32 on conv2d [1, 4, 6, 6]:
+  lt::compile(y, target, lt::at(y, lt::precision::tf32), w = in);
 #endif
 }

@@ -24,19 +24,27 @@ TEST_CASE("the implicit GEMM, with pipelines of each depth") {
   CHECK(says(lt::explain(y, gpu), "implicit GEMM in f32"));
   const oracle reference(y, ragged());
   check(reference);
-  check(reference, block_tile<2, 3, 7, 16>(y) + lt::at(y, lt::thread_tile<3, 4>, lt::pipeline_depth<1>));
-  check(reference, block_tile<1, 8, 8, 32>(y) + lt::at(y, lt::thread_tile<1, 8>, lt::pipeline_depth<3>));
+  check(reference,
+        block_tile<2, 3, 7, 16>(y) + lt::at(y, lt::thread_tile<3, 4>, lt::pipeline_depth<1>));
+  check(reference,
+        block_tile<1, 8, 8, 32>(y) + lt::at(y, lt::thread_tile<1, 8>, lt::pipeline_depth<3>));
 }
 
-TEST_CASE("the implicit GEMM, with a stride, a dilation, uneven padding, and channels that end in a part of a quad") {
-  constexpr auto y = images<13> | lt::conv2d(weights<9, 13, 3, 2>, lt::stride<2, 3>, lt::dilation<3, 4>, lt::padding<1, 0, 2, 3>);
-  check(oracle(y, ragged({.height = 4, .width = 2, .stride = 3})), block_tile<1, 4, 6, 6>(y) + lt::at(y, lt::vectorize<dim::c>));
+TEST_CASE(
+    "the implicit GEMM, with a stride, a dilation, uneven padding, and channels that end in a part "
+    "of a quad") {
+  constexpr auto y = images<13> | lt::conv2d(weights<9, 13, 3, 2>, lt::stride<2, 3>,
+                                             lt::dilation<3, 4>, lt::padding<1, 0, 2, 3>);
+  check(oracle(y, ragged({.height = 4, .width = 2, .stride = 3})),
+        block_tile<1, 4, 6, 6>(y) + lt::at(y, lt::vectorize<dim::c>));
 }
 
 TEST_CASE("windows that lie far apart, or whose taps do, are copied without their gaps") {
-  constexpr auto strided = images<8> | lt::conv2d(weights<8, 8, 1, 1>, lt::stride<2>, lt::padding<2, 3>);
+  constexpr auto strided =
+      images<8> | lt::conv2d(weights<8, 8, 1, 1>, lt::stride<2>, lt::padding<2, 3>);
   check(oracle(strided, ragged({.stride = 2})), block_tile<1, 4, 8, 8>(strided));
-  constexpr auto atrous = images<4> | lt::conv2d(weights<4, 4, 3, 3>, lt::dilation<6, 2000>, lt::padding<6, 2000>);
+  constexpr auto atrous =
+      images<4> | lt::conv2d(weights<4, 4, 3, 3>, lt::dilation<6, 2000>, lt::padding<6, 2000>);
   check(oracle(atrous, ragged()), block_tile<1, 4, 8, 4>(atrous));
 }
 
@@ -46,7 +54,8 @@ TEST_CASE("groups keep NaN and infinity to themselves") {
   plan.special_rarity = 301;
   constexpr auto odd = images<12> | lt::conv2d(weights<12, 6, 3, 3>, lt::groups<2>, lt::padding<1>);
   check(oracle(odd, plan), block_tile<1, 4, 8, 4>(odd) + lt::at(odd, lt::vectorize<dim::c>));
-  constexpr auto even = images<24> | lt::conv2d(weights<24, 12, 1, 2>, lt::groups<2>, lt::same_lower);
+  constexpr auto even =
+      images<24> | lt::conv2d(weights<24, 12, 1, 2>, lt::groups<2>, lt::same_lower);
   check(oracle(even, plan), block_tile<1, 4, 8, 8>(even) + lt::at(even, lt::vectorize<dim::c>));
 }
 
@@ -54,7 +63,8 @@ TEST_CASE("the depthwise core") {
   constexpr auto y = images<20> | lt::conv2d(weights<20, 1, 3, 3>, lt::groups<20>, lt::padding<1>);
   CHECK(says(lt::explain(y, gpu), "depthwise"));
   check(oracle(y, ragged()));
-  constexpr auto odd = images<7> | lt::conv2d(weights<7, 1, 5, 3>, lt::groups<7>, lt::stride<2>, lt::same_upper);
+  constexpr auto odd =
+      images<7> | lt::conv2d(weights<7, 1, 5, 3>, lt::groups<7>, lt::stride<2>, lt::same_upper);
   check(oracle(odd, ragged({.stride = 2})), block_tile<2, 3, 5, 4>(odd));
 }
 
@@ -68,7 +78,8 @@ TEST_CASE("linear, on one row, on many, and with further axes") {
   support::sweep plan = ragged();
   plan.runs = {{{1, 1}}, {{0, 1}}, {{67, 1}}};
   check(oracle(y, plan));
-  constexpr auto tokens = lt::input<"x", float, 2, dyn, 3, 16> | lt::linear(weights<8, 16>) | lt::bias_add(bias<8>, lt::axis<-1>);
+  constexpr auto tokens = lt::input<"x", float, 2, dyn, 3, 16> | lt::linear(weights<8, 16>) |
+                          lt::bias_add(bias<8>, lt::axis<-1>);
   plan.runs = {{{1, 13, 1, 1}}};
   check(oracle(tokens, plan), lt::at(tokens, lt::tile<dim::n, 5>));
 }

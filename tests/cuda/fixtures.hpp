@@ -40,9 +40,10 @@ inline constexpr auto bias = lt::param<"b", float, Channels>;
 /// Both factors have 11 significant bits, so each product is off by up to 2^-10 of itself.
 inline constexpr support::tolerance short_factors{.absolute = 1e-6, .of_largest = 1e-3};
 
-/// Outputs of one pixel, of less than a small tile, and of several with ragged ends; an empty batch;
-/// and layouts with whole quads, with none, and with negative strides.
-inline support::sweep ragged(support::footprint least = {}, support::tolerance within = support::rounding) {
+/// Outputs of one pixel, of less than a small tile, and of several with ragged ends; an empty
+/// batch; and layouts with whole quads, with none, and with negative strides.
+inline support::sweep ragged(support::footprint least = {},
+                             support::tolerance within = support::rounding) {
   using enum support::layout;
   using support::guard;
   support::sweep plan{.runs = {},
@@ -52,25 +53,31 @@ inline support::sweep ragged(support::footprint least = {}, support::tolerance w
                                      {channels_last, channels_last, guard::before},
                                      {reversed, region, guard::before}}};
   for (const lt::extents& outputs : {lt::extents{1, 7, 17}, {3, 1, 1}, {0, 2, 2}, {2, 5, 3}}) {
-    plan.runs.push_back({{outputs[0], 1, least.height + (outputs[1] - 1) * least.stride + outputs[0] % least.stride,
-                          least.width + (outputs[2] - 1) * least.stride}});
+    plan.runs.push_back(
+        {{outputs[0], 1, least.height + (outputs[1] - 1) * least.stride + outputs[0] % least.stride,
+          least.width + (outputs[2] - 1) * least.stride}});
   }
   return plan;
 }
 
 template <int Images, int Rows, int Columns, int Channels>
 constexpr auto block_tile(auto node) {
-  return lt::at(node, lt::tile<dim::n, Images>, lt::tile<dim::h, Rows>, lt::tile<dim::w, Columns>, lt::tile<dim::c, Channels>);
+  return lt::at(node, lt::tile<dim::n, Images>, lt::tile<dim::h, Rows>, lt::tile<dim::w, Columns>,
+                lt::tile<dim::c, Channels>);
 }
 
 /// On device views, the results must agree with the reference, and nothing else may be written. The
 /// emulator tries both orders of threads with both timings of copies.
 template <class Computation, class Schedule = lt::detail::schedule_list<>>
-void check(const oracle<Computation>& reference, Schedule schedule = {}, int line = __builtin_LINE()) {
-  const auto net = support::compile_any<lt::memory_space::device>(Computation{}, gpu, schedule, reference.recorded().params());
+void check(const oracle<Computation>& reference, Schedule schedule = {},
+           int line = __builtin_LINE()) {
+  const auto net = support::compile_any<lt::memory_space::device>(Computation{}, gpu, schedule,
+                                                                  reference.recorded().params());
   test_device::check(reference.recorded(), *net, line);
 }
 
-inline bool says(const std::string& text, const char* words) { return text.find(words) != std::string::npos; }
+inline bool says(const std::string& text, const char* words) {
+  return text.find(words) != std::string::npos;
+}
 
 }  // namespace cuda_test

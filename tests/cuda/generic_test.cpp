@@ -10,26 +10,35 @@ TEST_CASE("pools on their own") {
   constexpr auto x = images<5>;
   support::sweep plan = ragged({.height = 2, .width = 2});
   plan.specials = {nan, -infinity};
-  check(oracle(lt::outputs(x | lt::max_pool2d(lt::window<3, 2>, lt::stride<2>, lt::padding<1>, lt::ceil_mode),
-                           x | lt::avg_pool2d(lt::window<2>, lt::same_lower) | lt::relu()), plan));
+  check(oracle(lt::outputs(x | lt::max_pool2d(lt::window<3, 2>, lt::stride<2>, lt::padding<1>,
+                                              lt::ceil_mode),
+                           x | lt::avg_pool2d(lt::window<2>, lt::same_lower) | lt::relu()),
+               plan));
 }
 
 TEST_CASE("broadcasts, re-indexings and argmax") {
   constexpr auto a = lt::input<"a", float, dyn, 3, 1, dyn>;
   constexpr auto b = lt::input<"b", float, 5, 1>;
   constexpr auto scaled = -(a * b) / lt::lit<3> + lt::input<"alpha", float>;
-  check(oracle(lt::outputs(scaled, scaled | lt::argmax(lt::axis<2>), a | lt::flatten(), a | lt::to_nhwc(),
-                           b | lt::flatten(lt::axis<0>) | lt::tag<"row"> | lt::argmax(lt::axis<1>, lt::keep_dims<false>)), ragged()));
+  check(oracle(
+      lt::outputs(scaled, scaled | lt::argmax(lt::axis<2>), a | lt::flatten(), a | lt::to_nhwc(),
+                  b | lt::flatten(lt::axis<0>) | lt::tag<"row"> |
+                      lt::argmax(lt::axis<1>, lt::keep_dims<false>)),
+      ragged()));
 }
 
 TEST_CASE("integers of each size wrap around as on the host") {
   constexpr auto bytes = lt::input<"bytes", lt::u8, dyn, 3, dyn, dyn>;
   constexpr auto words = lt::input<"words", lt::i64, dyn, dyn>;
-  check(oracle(lt::outputs((bytes * bytes + lt::lit<200>) | lt::max_pool2d(lt::window<1, 2>, lt::same_upper), (words / lt::lit<-7>) | lt::relu()), ragged()));
+  check(oracle(
+      lt::outputs((bytes * bytes + lt::lit<200>) | lt::max_pool2d(lt::window<1, 2>, lt::same_upper),
+                  (words / lt::lit<-7>) | lt::relu()),
+      ragged()));
 }
 
 TEST_CASE("data on the host is copied there and back, whatever its strides") {
-  constexpr auto y = (images<4> | lt::conv2d(weights<4, 4, 1, 1>)) * lt::input<"alpha", float> + lt::input<"row", float, dyn>;
+  constexpr auto y = (images<4> | lt::conv2d(weights<4, 4, 1, 1>)) * lt::input<"alpha", float> +
+                     lt::input<"row", float, dyn>;
   support::sweep plan = ragged();
   plan.placements = support::varied_placements();
   oracle(y, plan).check(gpu, block_tile<1, 4, 8, 4>(y));
@@ -47,7 +56,8 @@ TEST_CASE("a division by zero throws, in a run or in compile, and the pipeline s
   CHECK_THROWS_WITH_AS(copy.run(d = {0, 1, 1}, y = out), Contains("divided by zero"), lt::error);
 
   constexpr auto p = lt::param<"p", lt::i32, 3>;
-  CHECK_THROWS_WITH_AS(static_cast<void>(lt::compile(d + lt::lit<12> / p, gpu, p = {1, 0, 3})), Contains("divided by zero"), lt::error);
+  CHECK_THROWS_WITH_AS(static_cast<void>(lt::compile(d + lt::lit<12> / p, gpu, p = {1, 0, 3})),
+                       Contains("divided by zero"), lt::error);
 }
 
 TEST_CASE("a copy of a pipeline shares its weights and outlives it") {
@@ -55,7 +65,8 @@ TEST_CASE("a copy of a pipeline shares its weights and outlives it") {
   constexpr auto w = weights<1, 2>;
   constexpr auto y = x | lt::linear(w) | lt::relu();
   const float strided[] = {10, 0, 1};
-  auto first = std::make_unique<lt::pipeline<y, gpu, lt::everywhere(lt::materialize)>>(w = lt::view(strided, {1, 2}, {0, 2}));
+  auto first = std::make_unique<lt::pipeline<y, gpu, lt::everywhere(lt::materialize)>>(
+      w = lt::view(strided, {1, 2}, {0, 2}));
   CHECK((*first)(x = {1, 2})[0] == 12);
   auto copy = *first;
   auto moved = std::move(*first);

@@ -10,12 +10,15 @@ TEST_CASE("tf32 and f16 agree with the reference within their factors' rounding"
   constexpr auto c = images<44> | lt::conv2d(weights<20, 44, 3, 2>, lt::padding<1>);
   const oracle reference(c, ragged({}, short_factors));
   CHECK(says(lt::explain(c, gpu, lt::at(c, lt::precision::tf32)), "on tensor cores in tf32"));
-  check(reference, block_tile<2, 3, 7, 16>(c) + lt::at(c, lt::precision::tf32, lt::thread_tile<2, 4>));
-  check(reference, block_tile<1, 4, 8, 32>(c) + lt::at(c, lt::precision::f16, lt::thread_tile<4, 8>, lt::pipeline_depth<2>));
+  check(reference,
+        block_tile<2, 3, 7, 16>(c) + lt::at(c, lt::precision::tf32, lt::thread_tile<2, 4>));
+  check(reference, block_tile<1, 4, 8, 32>(c) +
+                       lt::at(c, lt::precision::f16, lt::thread_tile<4, 8>, lt::pipeline_depth<2>));
 }
 
 TEST_CASE("tensor cores take few channels, a stride, an epilogue and a pool") {
-  constexpr auto y = images<3> | lt::conv2d(weights<10, 3, 3, 3>, lt::stride<2>) | lt::bias_add(bias<10>) | lt::relu() |
+  constexpr auto y = images<3> | lt::conv2d(weights<10, 3, 3, 3>, lt::stride<2>) |
+                     lt::bias_add(bias<10>) | lt::relu() |
                      lt::max_pool2d(lt::window<3>, lt::stride<2>, lt::padding<1>);
   check(oracle(y, ragged({.height = 3, .width = 3, .stride = 3}, short_factors)),
         block_tile<1, 2, 4, 16>(y) + lt::everywhere(lt::precision::tf32));

@@ -9,10 +9,11 @@ namespace test_device {
 inline constexpr auto gpu = emulator::target;
 
 /// Both orders of threads, each with both timings of asynchronous copies.
-inline constexpr emulator::options schedules[] = {{.backwards = false, .copies_land_at_once = false},
-                                                  {.backwards = false, .copies_land_at_once = true},
-                                                  {.backwards = true, .copies_land_at_once = false},
-                                                  {.backwards = true, .copies_land_at_once = true}};
+inline constexpr emulator::options schedules[] = {
+    {.backwards = false, .copies_land_at_once = false},
+    {.backwards = false, .copies_land_at_once = true},
+    {.backwards = true, .copies_land_at_once = false},
+    {.backwards = true, .copies_land_at_once = true}};
 
 inline void check(const support::recorded_sweep& recorded, support::any_pipeline& net, int line) {
   for (const emulator::options& schedule : schedules) {

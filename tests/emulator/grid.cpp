@@ -97,8 +97,10 @@ class grid {
   /// it may go ahead.
   bool admit(const void* at, int width, int bytes, space memory, site where) {
     const auto address = reinterpret_cast<std::uintptr_t>(at);
-    if (bytes > 0 && (address & static_cast<unsigned>(width - 1)) != 0) report("a misaligned access", where);
-    if (memory == space::shared && (offset_of(at) >= shared_bytes_ || offset_of(at) + static_cast<unsigned>(bytes) > shared_bytes_))
+    if (bytes > 0 && (address & static_cast<unsigned>(width - 1)) != 0)
+      report("a misaligned access", where);
+    if (memory == space::shared && (offset_of(at) >= shared_bytes_ ||
+                                    offset_of(at) + static_cast<unsigned>(bytes) > shared_bytes_))
       report("an access outside shared memory", where);
     if (settings.counts) counter_.record(where, memory, width, thread % lanes, address, bytes);
     return fault_.empty();
@@ -152,10 +154,12 @@ class grid {
       exchange.arrived = 0;
       for (int i = 0; i < size; ++i) {
         thread = first + (settings.backwards ? size - 1 - i : i);
-        if (self().stopped == stop::none || self().stopped == stop::warp) self().own = std::move(self().own).resume();
+        if (self().stopped == stop::none || self().stopped == stop::warp)
+          self().own = std::move(self().own).resume();
       }
       goes_on = exchange.arrived > 0;
-      if (goes_on && exchange.arrived < lanes) report("only part of a warp came to its instruction", self().where);
+      if (goes_on && exchange.arrived < lanes)
+        report("only part of a warp came to its instruction", self().where);
     }
     counter_.add_to(counted);
   }
@@ -166,8 +170,10 @@ class grid {
     bool waiting = false;
     for (const thread_state& each : threads_) {
       waiting = waiting || each.stopped == stop::barrier;
-      if (each.stopped != first.stopped || (each.stopped == stop::barrier && each.where != first.where))
-        report("only part of a block came to a barrier", each.stopped == stop::barrier ? each.where : first.where);
+      if (each.stopped != first.stopped ||
+          (each.stopped == stop::barrier && each.where != first.where))
+        report("only part of a block came to a barrier",
+               each.stopped == stop::barrier ? each.where : first.where);
     }
     if (!waiting && !fault_.empty()) throw kernel_error(fault_);
     for (thread_state& each : threads_) {
@@ -189,22 +195,28 @@ grid* running = nullptr;
 
 std::size_t lane() { return static_cast<std::size_t>(running->thread % lanes); }
 
-void land(const pending_copy& copy) { std::memcpy(copy.to, copy.data.data(), static_cast<std::size_t>(copy.bytes)); }
+void land(const pending_copy& copy) {
+  std::memcpy(copy.to, copy.data.data(), static_cast<std::size_t>(copy.bytes));
+}
 
 }  // namespace
 
-void launch(std::int64_t blocks, int threads, int shared_bytes, const std::function<void(float*)>& kernel) {
-  if (blocks < 1 || blocks > 0x7FFFFFFF || threads < 1 || threads > 1024 || shared_bytes > 163 * 1024)
+void launch(std::int64_t blocks, int threads, int shared_bytes,
+            const std::function<void(float*)>& kernel) {
+  if (blocks < 1 || blocks > 0x7FFFFFFF || threads < 1 || threads > 1024 ||
+      shared_bytes > 163 * 1024)
     throw kernel_error("a launch that sm_80 would refuse");
   ++totals.launches;
   grid own(blocks, threads, shared_bytes);
   running = &own;
-  const std::int64_t sampled = settings.sampled_blocks == 0 ? blocks : std::min(blocks, settings.sampled_blocks);
+  const std::int64_t sampled =
+      settings.sampled_blocks == 0 ? blocks : std::min(blocks, settings.sampled_blocks);
   for (std::int64_t i = 0; i < sampled; ++i) {
     const std::int64_t turn = settings.backwards ? sampled - 1 - i : i;
     own.run_block(turn * (blocks - 1) / std::max<std::int64_t>(sampled - 1, 1), kernel);
   }
-  for (const auto count : {&traffic::useful_bytes, &traffic::sectors, &traffic::passes, &traffic::ideal_passes})
+  for (const auto count :
+       {&traffic::useful_bytes, &traffic::sectors, &traffic::passes, &traffic::ideal_passes})
     totals.counted.*count += own.counted.*count * blocks / sampled;
 }
 
@@ -213,13 +225,16 @@ unsigned block() { return static_cast<unsigned>(running->block); }
 unsigned blocks() { return static_cast<unsigned>(running->count); }
 
 void barrier(site where) {
-  if (running->barrier_at(where) != settings.planted.skipped_barrier) running->pause(stop::barrier, where);
+  if (running->barrier_at(where) != settings.planted.skipped_barrier)
+    running->pause(stop::barrier, where);
 }
 
 void load(void* to, const void* from, int bytes, space memory, site where) {
   if (!running->admit(from, bytes, bytes, memory, where)) return;
   if (memory == space::shared) {
-    running->for_each_word(from, bytes, [&](std::size_t place) { running->report(running->races.read(place, thread()), where); });
+    running->for_each_word(from, bytes, [&](std::size_t place) {
+      running->report(running->races.read(place, thread()), where);
+    });
   }
   std::memcpy(to, from, static_cast<std::size_t>(bytes));
 }
@@ -227,7 +242,9 @@ void load(void* to, const void* from, int bytes, space memory, site where) {
 void store(void* to, const void* from, int bytes, space memory, site where) {
   if (!running->admit(to, bytes, bytes, memory, where)) return;
   if (memory == space::shared) {
-    running->for_each_word(to, bytes, [&](std::size_t place) { running->report(running->races.write(place, thread()), where); });
+    running->for_each_word(to, bytes, [&](std::size_t place) {
+      running->report(running->races.write(place, thread()), where);
+    });
   } else {
     totals.stored_bytes += bytes;
   }
@@ -236,9 +253,14 @@ void store(void* to, const void* from, int bytes, space memory, site where) {
 
 void copy_async(void* to, const void* from, int bytes, int valid, site where) {
   if (valid < 0 || valid > bytes) running->report("a copy of more than its size", where);
-  if (reinterpret_cast<std::uintptr_t>(from) % static_cast<unsigned>(bytes) != 0) running->report("a misaligned copy", where);
-  if (!running->admit(from, bytes, valid, space::global, where) || !running->admit(to, bytes, bytes, space::shared, where)) return;
-  running->for_each_word(to, bytes, [&](std::size_t place) { running->report(running->races.start_copy(place, thread()), where); });
+  if (reinterpret_cast<std::uintptr_t>(from) % static_cast<unsigned>(bytes) != 0)
+    running->report("a misaligned copy", where);
+  if (!running->admit(from, bytes, valid, space::global, where) ||
+      !running->admit(to, bytes, bytes, space::shared, where))
+    return;
+  running->for_each_word(to, bytes, [&](std::size_t place) {
+    running->report(running->races.start_copy(place, thread()), where);
+  });
   pending_copy copy{static_cast<std::byte*>(to), {}, bytes, running->self().groups};
   std::memcpy(copy.data.data(), from, static_cast<std::size_t>(valid));
   if (settings.copies_land_at_once) land(copy);
@@ -253,7 +275,8 @@ void wait_for_copies(int pending) {
   std::erase_if(own.copies, [&](const pending_copy& copy) {
     if (copy.group >= own.groups - pending) return false;
     if (!settings.copies_land_at_once) land(copy);
-    running->for_each_word(copy.to, copy.bytes, [](std::size_t place) { running->races.finish_copy(place, thread()); });
+    running->for_each_word(copy.to, copy.bytes,
+                           [](std::size_t place) { running->races.finish_copy(place, thread()); });
     return true;
   });
 }
@@ -269,7 +292,8 @@ registers<4> load_matrices(const void* row, site where) {
       for (int place = 0; place < 4; ++place) {
         const cell from = matrix_source(each, place);
         exchange.made.rows[static_cast<std::size_t>(each)][static_cast<std::size_t>(place)] =
-            exchange.given.rows[static_cast<std::size_t>(from.row)][static_cast<std::size_t>(from.column)];
+            exchange.given
+                .rows[static_cast<std::size_t>(from.row)][static_cast<std::size_t>(from.column)];
       }
     }
   });

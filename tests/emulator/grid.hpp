@@ -12,13 +12,14 @@ namespace emulator {
 
 /// Mistakes that the emulator can make on a kernel's behalf, to show that tests would notice them.
 struct planted_faults {
-  int skipped_barrier = -1;  ///< counts a launch's barriers by their place in the source, as they are met
+  int skipped_barrier =
+      -1;  ///< counts a launch's barriers by their place in the source, as they are met
   bool skips_waits = false;
   bool swaps_fragments = false;  ///< the second and third register of `load_matrices`
 };
 
 struct options {
-  bool backwards = false;  ///< the order of blocks, warps and lanes
+  bool backwards = false;            ///< the order of blocks, warps and lanes
   bool copies_land_at_once = false;  ///< or else when they are waited for
   bool checks_races = true;
   bool counts = false;
@@ -29,7 +30,7 @@ struct options {
 
 struct statistics {
   int launches = 0;
-  int barriers = 0;  ///< the most places in the source at which one launch met one
+  int barriers = 0;               ///< the most places in the source at which one launch met one
   std::int64_t stored_bytes = 0;  ///< to global memory
   traffic counted;                ///< with `options::counts`, and scaled up to all blocks
 };
@@ -54,7 +55,8 @@ struct kernel_error : std::logic_error {
   using std::logic_error::logic_error;
 };
 
-void launch(std::int64_t blocks, int threads, int shared_bytes, const std::function<void(float*)>& kernel);
+void launch(std::int64_t blocks, int threads, int shared_bytes,
+            const std::function<void(float*)>& kernel);
 
 int thread();
 unsigned block();

@@ -38,8 +38,8 @@ inline word to_half(float value) {
 inline float from_half(word bits) {
   const word exponent = (bits >> 10) & 31;
   const word mantissa = bits & 1023;
-  const float size = exponent == 0    ? static_cast<float>(mantissa) * 0x1p-24F
-                     : exponent < 31  ? std::bit_cast<float>((exponent + 112) << 23 | mantissa << 13)
+  const float size = exponent == 0   ? static_cast<float>(mantissa) * 0x1p-24F
+                     : exponent < 31 ? std::bit_cast<float>((exponent + 112) << 23 | mantissa << 13)
                      : mantissa == 0 ? std::numeric_limits<float>::infinity()
                                      : std::numeric_limits<float>::quiet_NaN();
   return (bits & 0x8000) != 0 ? -size : size;
@@ -78,7 +78,8 @@ template <int Packed>
 void multiply(for_each_lane<mma_operands>& warp) {
   using layout = mma_layout<Packed>;
   const auto element_of = [](const word* held, int element) {
-    return Packed == 1 ? from_tf32(held[element]) : from_half(held[element / 2] >> (element % 2 * 16));
+    return Packed == 1 ? from_tf32(held[element])
+                       : from_half(held[element / 2] >> (element % 2 * 16));
   };
   float a[16][layout::depth];
   float b[8][layout::depth];

@@ -35,7 +35,9 @@ struct machine {
   static T load_shared(const T* from, site where = {}) {
     return load(from, where, space::shared);
   }
-  static void store_shared(gpu::quad* to, gpu::quad value, site where = {}) { store(to, value, where, space::shared); }
+  static void store_shared(gpu::quad* to, gpu::quad value, site where = {}) {
+    store(to, value, where, space::shared);
+  }
 
   template <int Bytes>
   static void copy_async(float* to, const float* from, int valid, site where = {}) {
@@ -54,8 +56,10 @@ struct machine {
   static word to_halves(float low, float high) { return to_half(low) | to_half(high) << 16; }
   template <loomtile::detail::arithmetic Kind>
   static gpu::quad multiply(gpu::fragment a, word b0, word b1, gpu::quad sums, site where = {}) {
-    const mma_operands own{std::bit_cast<registers<4>>(a), {b0, b1}, std::bit_cast<std::array<float, 4>>(sums)};
-    return std::bit_cast<gpu::quad>(emulator::multiply(Kind == loomtile::detail::arithmetic::f16 ? 2 : 1, own, where));
+    const mma_operands own{
+        std::bit_cast<registers<4>>(a), {b0, b1}, std::bit_cast<std::array<float, 4>>(sums)};
+    return std::bit_cast<gpu::quad>(
+        emulator::multiply(Kind == loomtile::detail::arithmetic::f16 ? 2 : 1, own, where));
   }
 
   /// New memory holds NaN, and is aligned as CUDA's is.
@@ -77,8 +81,10 @@ struct machine {
   template <class Kernel>
   static void load_kernel() {}
   template <class Kernel>
-  static void launch(loomtile::index_t count, void* /*stream*/, const typename Kernel::arguments& arguments) {
-    emulator::launch(count, Kernel::threads, Kernel::shared_bytes, [&](float* shared) { Kernel::run(arguments, shared); });
+  static void launch(loomtile::index_t count, void* /*stream*/,
+                     const typename Kernel::arguments& arguments) {
+    emulator::launch(count, Kernel::threads, Kernel::shared_bytes,
+                     [&](float* shared) { Kernel::run(arguments, shared); });
   }
 
  private:

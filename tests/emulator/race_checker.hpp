@@ -16,7 +16,8 @@ class race_checker {
     history& own = words_[place];
     if (own.in_flight) return "a read of a word whose copy was not waited for";
     if (own.written.epoch == 0) return "a read of a word that nothing wrote";
-    if (own.written.races(thread, epoch_)) return "a read after another thread's write, with no barrier";
+    if (own.written.races(thread, epoch_))
+      return "a read after another thread's write, with no barrier";
     own.read = {epoch_, own.read.races(thread, epoch_) ? several : thread};
     return nullptr;
   }
@@ -24,8 +25,10 @@ class race_checker {
   const char* write(std::size_t place, int thread) {
     history& own = words_[place];
     if (own.in_flight) return "a write to a word whose copy was not waited for";
-    if (own.read.races(thread, epoch_)) return "a write after another thread's read, with no barrier";
-    if (own.written.races(thread, epoch_)) return "a write after another thread's write, with no barrier";
+    if (own.read.races(thread, epoch_))
+      return "a write after another thread's read, with no barrier";
+    if (own.written.races(thread, epoch_))
+      return "a write after another thread's write, with no barrier";
     own.written = {epoch_, thread};
     return nullptr;
   }

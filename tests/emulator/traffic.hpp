@@ -24,8 +24,12 @@ struct site {
 
 struct traffic {
   /// The share of the sectors' bytes that were asked for.
-  double sector_efficiency() const { return static_cast<double>(useful_bytes) / static_cast<double>(32 * sectors); }
-  double passes_over_ideal() const { return static_cast<double>(passes) / static_cast<double>(ideal_passes); }
+  double sector_efficiency() const {
+    return static_cast<double>(useful_bytes) / static_cast<double>(32 * sectors);
+  }
+  double passes_over_ideal() const {
+    return static_cast<double>(passes) / static_cast<double>(ideal_passes);
+  }
 
   std::int64_t useful_bytes = 0;
   std::int64_t sectors = 0;
@@ -53,7 +57,8 @@ class warp_counter {
   void add_to(traffic& total) {
     for (stream& each : streams_) {
       for (request& one : each.requests) {
-        each.memory == space::global ? count_sectors(one, total) : count_passes(one, each.width, total);
+        each.memory == space::global ? count_sectors(one, total)
+                                     : count_passes(one, each.width, total);
       }
       each.requests.clear();
       each.made = {};
@@ -93,8 +98,11 @@ class warp_counter {
     for (std::size_t first = 0; first < lanes; first += together) {
       for_each_lane<int> in_bank{};
       for (std::size_t lane = first; lane < first + together; ++lane) {
-        const auto same = [&](access other) { return other.bytes > 0 && other.address == one[lane].address; };
-        if (one[lane].bytes > 0 && std::none_of(&one[first], &one[lane], same)) ++in_bank[one[lane].address / 4 % lanes];
+        const auto same = [&](access other) {
+          return other.bytes > 0 && other.address == one[lane].address;
+        };
+        if (one[lane].bytes > 0 && std::none_of(&one[first], &one[lane], same))
+          ++in_bank[one[lane].address / 4 % lanes];
       }
       const int passes = *std::max_element(in_bank.begin(), in_bank.end());
       total.passes += passes;

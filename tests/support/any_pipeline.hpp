@@ -107,7 +107,8 @@ class erased_pipeline<Pipeline, Graph, Space, std::integer_sequence<int, Input..
 };
 
 /// As `lt::compile`, with one source for all the params. Runs bind views of `Space`.
-template <lt::memory_space Space = lt::memory_space::host, class Computation, class Target, class Schedule>
+template <lt::memory_space Space = lt::memory_space::host, class Computation, class Target,
+          class Schedule>
 std::unique_ptr<any_pipeline> compile_any(Computation /*computation*/, Target /*target*/,
                                           Schedule /*schedule*/, const auto& params) {
   using pipeline = lt::pipeline<Computation{}, Target{}, Schedule{}>;

@@ -8,7 +8,7 @@ from pathlib import Path
 from devtools import bench_sides, cmake, environments, packages
 from devtools.shell import ROOT, Command, DevError, job_count, output_of, run, say
 
-CPP_PATTERNS = ("*.hpp", "*.cpp")
+CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
 PYTHON_PATTERNS = ("*.py", "tools/dev")
 
 

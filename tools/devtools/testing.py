@@ -8,7 +8,7 @@ from devtools.shell import ROOT, DevError, job_count, run, say
 
 # What each preset needs beyond what all of them do.
 PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
-    "release": (packages.GCC, packages.CLI11, packages.ONETBB),
+    "release": (packages.GCC, packages.CLI11, packages.ONETBB, packages.BOOST_CONTEXT),
     "sanitize": (packages.GCC,),
     "clang": (packages.CLANG, packages.ONETBB),
     "baseline": (packages.GCC,),

@@ -9,6 +9,33 @@
 #include "loomtile/core/message.hpp"
 #include "loomtile/core/name.hpp"
 
+#if defined(__CUDACC__)
+
+// nvcc prints a string argument as a list of numbers. Its front end has this built-in for text.
+namespace std {
+constexpr void __report_constexpr_value(const char* /*text*/) {}
+}  // namespace std
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+constexpr std::size_t printed(const message& why) {
+  std::__report_constexpr_value(why.chars);
+  return why.size;
+}
+
+template <std::size_t Size>
+struct compile_error {
+  static_assert(Size == 0, "loomtile: the reason is printed beside this error");
+  static constexpr void report() {}
+};
+
+template <message Why>
+using refusal = compile_error<printed(Why)>;
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
+
+#else
+
 // Outside the instruction-set namespace, to keep the printed line short. None of it has code.
 namespace loomtile::diagnostic {
 
@@ -75,3 +102,5 @@ struct refusal {
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
+
+#endif

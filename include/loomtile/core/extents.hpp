@@ -69,7 +69,9 @@ using strides = detail::axis_list<detail::of_strides>;
 namespace detail {
 
 LOOMTILE_HOST_DEVICE constexpr index_t ceil_div(index_t a, index_t b) { return (a + b - 1) / b; }
-LOOMTILE_HOST_DEVICE constexpr index_t round_up(index_t a, index_t multiple) { return ceil_div(a, multiple) * multiple; }
+LOOMTILE_HOST_DEVICE constexpr index_t round_up(index_t a, index_t multiple) {
+  return ceil_div(a, multiple) * multiple;
+}
 LOOMTILE_HOST_DEVICE constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
 LOOMTILE_HOST_DEVICE constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
 

@@ -60,7 +60,8 @@ class array_vector {
   LOOMTILE_HOST_DEVICE friend array_vector operator/(array_vector a, array_vector b) {
     return each([&](int i) { return a.lanes_[i] / b.lanes_[i]; });
   }
-  LOOMTILE_HOST_DEVICE friend array_vector multiply_add(array_vector a, array_vector b, array_vector c) {
+  LOOMTILE_HOST_DEVICE friend array_vector multiply_add(array_vector a, array_vector b,
+                                                        array_vector c) {
     return each([&](int i) { return a.lanes_[i] * b.lanes_[i] + c.lanes_[i]; });
   }
   LOOMTILE_HOST_DEVICE friend array_vector maximum(array_vector a, array_vector b) {

@@ -21,7 +21,7 @@ struct direct_config {
 };
 
 template <class Step, class V, direct_config Config>
-class direct_kernel {
+class direct_kernel : public kernel_base {
   using op = typename Step::core::op;
   using writer = tile_writer<Step, V, Config.tile.axis>;
   using micro = micro_kernel<V, Config.tile>;

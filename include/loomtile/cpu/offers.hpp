@@ -79,8 +79,7 @@ constexpr core_offers check_tuned_demands(const step_problem& problem) {
   for (const setting which :
        {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
     if (is_product && asked.has(which)) {
-      return core_offers::refuse(
-          which, {product_has_two_axes});
+      return core_offers::refuse(which, {product_has_two_axes});
     }
   }
   if (asked.has(setting::parallel_w)) {

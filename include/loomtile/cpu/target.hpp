@@ -58,7 +58,8 @@ struct cpu_target : target_base {
                  Processor.l3_bytes >> 10, " kB"});
   }
 
-  static std::string describe_loops(const step_problem& problem, const core_choice& choice, bool /*feeds*/) {
+  static std::string describe_loops(const step_problem& problem, const core_choice& choice,
+                                    bool /*feeds*/) {
     if (choice.core == core_kind::generic) return describe_generic_loops(problem, choice);
     if (choice.core == core_kind::winograd) return describe_winograd_loops(choice);
     return describe_direct_loops(problem, choice);

@@ -46,7 +46,8 @@ class fma_atom {
 
   LOOMTILE_DEVICE explicit fma_atom(const thread_place& place) : first_quad_(place.first_quad) {
     LOOMTILE_UNROLL()
-    for (int i = 0; i < pixels; ++i) cells_[i] = Tile::operand_offset(place.first_pixel + i * pixel_lanes);
+    for (int i = 0; i < pixels; ++i)
+      cells_[i] = Tile::operand_offset(place.first_pixel + i * pixel_lanes);
   }
 
   LOOMTILE_DEVICE void multiply(const float* operand, const float* weights) {
@@ -58,8 +59,9 @@ class fma_atom {
     for (int input = 0; input < inputs; ++input) {
       LOOMTILE_UNROLL()
       for (int q = 0; q < quads; ++q) {
-        const quad factors = Machine::load_shared(reinterpret_cast<const quad*>(weights) + first_quad_ +
-                                                  input * Tile::layout.quads + q * channel_lanes);
+        const quad factors =
+            Machine::load_shared(reinterpret_cast<const quad*>(weights) + first_quad_ +
+                                 input * Tile::layout.quads + q * channel_lanes);
         LOOMTILE_UNROLL()
         for (int i = 0; i < pixels; ++i) add_product(sums[i][q], part(values[i], input), factors);
       }
@@ -165,7 +167,8 @@ class mma_atom {
 
   /// One instruction: two channels, from `First` on, of two pixels.
   template <int First>
-  LOOMTILE_DEVICE static void add_product(quad& upper, quad& lower, fragment values, fragment factors) {
+  LOOMTILE_DEVICE static void add_product(quad& upper, quad& lower, fragment values,
+                                          fragment factors) {
     const quad result = Machine::template multiply<kind>(
         values, factors[First], factors[First + 1],
         {{upper[First], upper[First + 1], lower[First], lower[First + 1]}});

@@ -112,7 +112,8 @@ struct block_kernel {
   }
 
   LOOMTILE_DEVICE static const quad* depthwise_weights_from(const arguments& given, int channel) {
-    return given.depthwise_weights + index_t{channel / 4} * tile::read.rows.size * tile::read.columns.size;
+    return given.depthwise_weights +
+           index_t{channel / 4} * tile::read.rows.size * tile::read.columns.size;
   }
 
   LOOMTILE_DEVICE static void sum_depthwise(const arguments& given, const block_place& place,
@@ -132,14 +133,16 @@ struct block_kernel {
     constexpr tile_layout layout = tile::layout;
     const int slices = tiles_of(given.inputs, slice);
     const halo_reader<Machine, tile> reader(given.input, place.first_pixel);
-    const float* weights = given.weights + index_t{place.channel_tile} * slices * layout.weight_floats;
+    const float* weights =
+        given.weights + index_t{place.channel_tile} * slices * layout.weight_floats;
     constexpr int room = layout.slice_floats();
     const auto start = [&](int number, int buffer) {
       if (number < slices) {
         float* halo = shared + buffer * room;
         reader.start(halo, number * slice, given.inputs - number * slice);
         start_weights<Machine, tile::layout.weight_floats, threads>(
-            halo + tile::layout.halo_floats, weights + index_t{number} * tile::layout.weight_floats);
+            halo + tile::layout.halo_floats,
+            weights + index_t{number} * tile::layout.weight_floats);
       }
       Machine::commit_copies();
     };
@@ -178,8 +181,10 @@ struct block_kernel {
     constexpr int down = layout.pixel_threads / layout.pixel_lanes;
     const int lane = Machine::thread() % warp_size;
     const int warp = Machine::thread() / warp_size;
-    return {warp / across % down * layout.pixel_lanes * tile::choice.thread_pixels + atom::pixel_lane(lane),
-            warp % across * layout.channel_lanes * (tile::choice.thread_channels / 4) + atom::channel_lane(lane),
+    return {warp / across % down * layout.pixel_lanes * tile::choice.thread_pixels +
+                atom::pixel_lane(lane),
+            warp % across * layout.channel_lanes * (tile::choice.thread_channels / 4) +
+                atom::channel_lane(lane),
             splits == 1 ? 0 : warp / (across * down)};
   }
 
@@ -190,7 +195,8 @@ struct block_kernel {
       constexpr int columns = tile::layout.columns.outputs;
       constexpr int rows = tile::layout.rows.outputs;
       const point at{place.first_pixel.n + pixel / (rows * columns), channel + 4 * chunk,
-                     place.first_pixel.h + pixel / columns % rows, place.first_pixel.w + pixel % columns};
+                     place.first_pixel.h + pixel / columns % rows,
+                     place.first_pixel.w + pixel % columns};
       if (at.n >= given.output.images || at.h < 0 || at.h >= given.output.unpooled_height ||
           at.w < 0 || at.w >= given.output.unpooled_width || pixel >= tile::layout.pixels) {
         return quad{};
@@ -226,22 +232,25 @@ struct block_kernel {
         LOOMTILE_UNROLL(columns_unrolled)
         for (int column = 0; column < width; ++column) {
           const int tap = layout.rows.tap_offset(row) + layout.columns.tap_offset(column);
-          products.multiply(operand + step * inputs * tile::operand_pitch + tap * layout.cell_floats,
-                            weights + ((step * height + row) * width + column) * turn_floats);
+          products.multiply(
+              operand + step * inputs * tile::operand_pitch + tap * layout.cell_floats,
+              weights + ((step * height + row) * width + column) * turn_floats);
         }
       }
     }
   }
 
-  LOOMTILE_DEVICE static void leave_sums(const atom& products, const thread_place& own, quad* sums) {
+  LOOMTILE_DEVICE static void leave_sums(const atom& products, const thread_place& own,
+                                         quad* sums) {
     constexpr tile_layout layout = tile::layout;
     sums += (own.split * layout.quads + own.first_quad) * layout.sums_pitch + own.first_pixel;
     LOOMTILE_UNROLL()
     for (int q = 0; q < tile::choice.thread_channels / 4; ++q) {
       LOOMTILE_UNROLL()
       for (int i = 0; i < tile::choice.thread_pixels; ++i) {
-        Machine::store_shared(sums + q * layout.channel_lanes * layout.sums_pitch + i * layout.pixel_lanes,
-                              products.sums[i][q]);
+        Machine::store_shared(
+            sums + q * layout.channel_lanes * layout.sums_pitch + i * layout.pixel_lanes,
+            products.sums[i][q]);
       }
     }
   }

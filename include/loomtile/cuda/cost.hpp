@@ -21,11 +21,11 @@ inline constexpr int processors = 120;
 
 /// What one block does.
 struct block_work {
-  double instructions = 0;  ///< that each thread issues
-  double passes = 0;        ///< of shared memory, for each warp
+  double instructions = 0;   ///< that each thread issues
+  double passes = 0;         ///< of shared memory, for each warp
   double tensor_cycles = 0;  ///< for each warp
-  double bytes = 0;         ///< to and from global memory
-  double waits = 0;         ///< cycles of latency that nothing in the block hides
+  double bytes = 0;          ///< to and from global memory
+  double waits = 0;          ///< cycles of latency that nothing in the block hides
 };
 
 constexpr double larger(double a, double b) { return a < b ? b : a; }
@@ -37,7 +37,8 @@ constexpr block_work work_of(const step_problem& problem, const block_tile& tile
                              const tile_layout& layout) {
   const bool depthwise = tile.core == block_core::depthwise;
   const double threads = layout.threads;
-  const double slices = depthwise ? 1 : tiles_of(static_cast<int>(problem.input.c / problem.groups), tile.slice);
+  const double slices =
+      depthwise ? 1 : tiles_of(static_cast<int>(problem.input.c / problem.groups), tile.slice);
   const double pixels = tile.thread_pixels;
   const double quads = tile.thread_channels / 4.0;
   const double taps = problem.window.rows.size * problem.window.columns.size;
@@ -47,7 +48,10 @@ constexpr block_work work_of(const step_problem& problem, const block_tile& tile
   block_work work;
   if (tile.precision == arithmetic::f32) {
     work.instructions = turns * (pixels + inputs * quads * (1 + 4 * pixels));
-    work.passes = turns * (pixels * (inputs == 1 ? 1 : layout.channel_lanes == 1 ? 4 : 2) + 2 * inputs * quads);
+    work.passes = turns * (pixels * (inputs == 1                 ? 1
+                                     : layout.channel_lanes == 1 ? 4
+                                                                 : 2) +
+                           2 * inputs * quads);
   } else {
     work.instructions = turns * (pixels * (quads + 5) + quads);
     work.passes = turns * (pixels * inputs / 4 + 4 * quads);
@@ -61,18 +65,24 @@ constexpr block_work work_of(const step_problem& problem, const block_tile& tile
   }
 
   const double halo_copies = slices * layout.halo_cells() * layout.chunks / threads;
-  const int routes = tiles_of(layout.halo_cells() * (layout.cell_floats == 1 ? 1 : layout.chunks), layout.threads);
+  const int routes =
+      tiles_of(layout.halo_cells() * (layout.cell_floats == 1 ? 1 : layout.chunks), layout.threads);
   const double weight_copies = slices * layout.weight_floats / 4 / threads;
-  const double outputs = tile.images * tile.rows * tile.columns * tiles_of(tile.channels, 4) / threads;
+  const double outputs =
+      tile.images * tile.rows * tile.columns * tiles_of(tile.channels, 4) / threads;
   const double reads = outputs * problem.pool.rows.size * problem.pool.columns.size * tile.splits;
-  work.instructions += 200 + 30 * slices + 30 * routes * (keeps_routes(tile, routes) ? 1 : slices) + 8 * halo_copies + 3 * weight_copies +
-                       pixels * (8 + quads) + 50 * outputs + 4 * reads * (1 + problem.epilogue_size);
-  work.passes += halo_copies * layout.cell_floats + 4 * (weight_copies + pixels * quads + reads + outputs);
+  work.instructions += 200 + 30 * slices + 30 * routes * (keeps_routes(tile, routes) ? 1 : slices) +
+                       8 * halo_copies + 3 * weight_copies + pixels * (8 + quads) + 50 * outputs +
+                       4 * reads * (1 + problem.epilogue_size);
+  work.passes +=
+      halo_copies * layout.cell_floats + 4 * (weight_copies + pixels * quads + reads + outputs);
   work.bytes = threads * (4 * halo_copies * layout.cell_floats + 16 * (weight_copies + outputs));
 
   constexpr double latency = 700;
   const double each_slice = work.instructions / slices;
-  work.waits = 2 * latency + (slices - 1) * larger(40, tile.depth == 1 ? latency : latency / (tile.depth - 1) - each_slice);
+  work.waits = 2 * latency +
+               (slices - 1) *
+                   larger(40, tile.depth == 1 ? latency : latency / (tile.depth - 1) - each_slice);
   return work;
 }
 
@@ -80,16 +90,19 @@ constexpr double cycles_of(const step_problem& problem, const block_tile& tile,
                            const tile_layout& layout, double blocks) {
   const block_work work = work_of(problem, tile, layout);
   const double warps = layout.threads / double{warp_size};
-  const int registers = 48 + tile.thread_pixels * (tile.thread_channels + 1 + layout.cell_floats * 3 / 2);
+  const int registers =
+      48 + tile.thread_pixels * (tile.thread_channels + 1 + layout.cell_floats * 3 / 2);
   const index_t by_registers = 65536 / (index_t{layout.threads} * registers);
   const index_t resident = least(least(by_registers, most_shared_bytes / layout.shared_bytes), 16);
 
   const double issue = larger(work.instructions, work.tensor_cycles) * warps / 4;
   const double busy = overlapped(larger(issue, work.passes * warps), work.bytes / 24);
-  const double alone = work.waits + larger(busy, 1.5 * larger(work.instructions, work.tensor_cycles));
+  const double alone =
+      work.waits + larger(busy, 1.5 * larger(work.instructions, work.tensor_cycles));
   const double each = larger(1, blocks / processors + (blocks > processors ? 0.5 : 0));
   const double rounds = larger(1, each / static_cast<double>(greatest(resident, 1)));
-  const bool strains = by_registers == 0 || registers > 255 || layout.shared_bytes > portable_shared_bytes;
+  const bool strains =
+      by_registers == 0 || registers > 255 || layout.shared_bytes > portable_shared_bytes;
   return overlapped(each * busy, rounds * alone) * (strains ? 100 : 1);
 }
 

@@ -27,7 +27,9 @@ struct depthwise_weights : kernel_base {
             .steps = 1};
   }
 
-  static index_t packed_bytes(const step_call& call) { return 4 * packer::words_of(shape_of(call)); }
+  static index_t packed_bytes(const step_call& call) {
+    return 4 * packer::words_of(shape_of(call));
+  }
   static void pack(const step_call& call, std::byte* packed) {
     packer::launch(call, shape_of(call), packed);
   }
@@ -39,15 +41,16 @@ struct depthwise_weights : kernel_base {
 /// Writes a slice's sums to `tile`, each chunk's pixels `Pitch` apart, after `finish(sums, pixel,
 /// chunk)`. `weights` start at the slice's first channel, and `left` channels remain from there.
 template <class Machine, class Tile, int Pitch, class Finish>
-LOOMTILE_DEVICE void convolve_depthwise(const float* halo, const quad* weights, int left, quad* tile,
-                                        Finish finish) {
+LOOMTILE_DEVICE void convolve_depthwise(const float* halo, const quad* weights, int left,
+                                        quad* tile, Finish finish) {
   constexpr tile_layout layout = Tile::layout;
   constexpr int height = Tile::read.rows.size;
   constexpr int width = Tile::read.columns.size;
   [[maybe_unused]] constexpr int unrolled = height * width <= 25 ? height : 1;
 
   LOOMTILE_UNROLL(2)
-  for (int item = Machine::thread(); item < layout.chunks * layout.capacity; item += layout.threads) {
+  for (int item = Machine::thread(); item < layout.chunks * layout.capacity;
+       item += layout.threads) {
     const int chunk = item / layout.capacity;
     const int pixel = item % layout.capacity;
     quad sums{};

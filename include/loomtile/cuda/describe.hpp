@@ -13,12 +13,14 @@ inline std::string describe_block(const step_problem& problem, const block_tile&
   const std::string pixels =
       problem.form == pattern::matrix_product
           ? counted(tile.rows, "row")
-          : join({counted(tile.images, "image"), " x ", counted(tile.rows, "row"), " x ", counted(tile.columns, "column")});
-  return join({"each block of ", pixels, " x ", counted(tile.channels, "channel"), " (", layout.threads,
-               " threads, ", layout.shared_bytes, " bytes of shared memory)"});
+          : join({counted(tile.images, "image"), " x ", counted(tile.rows, "row"), " x ",
+                  counted(tile.columns, "column")});
+  return join({"each block of ", pixels, " x ", counted(tile.channels, "channel"), " (",
+               layout.threads, " threads, ", layout.shared_bytes, " bytes of shared memory)"});
 }
 
-inline std::string describe_loops(const step_problem& problem, const core_choice& choice, bool feeds) {
+inline std::string describe_loops(const step_problem& problem, const core_choice& choice,
+                                  bool feeds) {
   loop_nest nest(choice);
   if (feeds) return nest.line({"depthwise, in the blocks of the next convolution"}).text();
   if (choice.core == core_kind::generic) {
@@ -27,22 +29,30 @@ inline std::string describe_loops(const step_problem& problem, const core_choice
         .text();
   }
   const block_tile& tile = choice.block;
-  const tile_layout layout(tile, tile.is_fed ? problem.feeder.window : problem.window, problem.pool);
-  const std::string sums = join({"accumulate ", counted(tile.thread_pixels, "pixel"), " x ", tile.thread_channels, " channels in each thread"});
+  const tile_layout layout(tile, tile.is_fed ? problem.feeder.window : problem.window,
+                           problem.pool);
+  const std::string sums = join({"accumulate ", counted(tile.thread_pixels, "pixel"), " x ",
+                                 tile.thread_channels, " channels in each thread"});
   nest.loop({describe_block(problem, tile, layout)});
   if (tile.core == block_core::depthwise) {
     nest.line({"copy the halo to shared memory, in fours along c"}).line({sums, ", depthwise"});
   } else {
-    nest.loop({"each slice of ", counted(tile.slice, "input channel"), ", in a pipeline of depth ", tile.depth});
-    nest.line({"copy the halo and the weights to shared memory, ", tile.core == block_core::planar ? "in planes along w" : "in fours along c"});
+    nest.loop({"each slice of ", counted(tile.slice, "input channel"), ", in a pipeline of depth ",
+               tile.depth});
+    nest.line({"copy the halo and the weights to shared memory, ",
+               tile.core == block_core::planar ? "in planes along w" : "in fours along c"});
     if (tile.is_fed) nest.line({"compute the slice's input from the halo"});
     nest.line({sums, tile.core == block_core::gemm ? ", as an implicit GEMM" : "",
-               tile.precision == arithmetic::f32 ? " in " : " on tensor cores in ", name_of(tile.precision),
+               tile.precision == arithmetic::f32 ? " in " : " on tensor cores in ",
+               name_of(tile.precision),
                tile.splits > 1 ? join({", in ", tile.splits, " teams that split the slice"}) : ""});
     nest.end_loop();
   }
   const bool pools = problem.pool.rows.size * problem.pool.columns.size > 1;
-  return nest.line({"from the sums in shared memory, apply the epilogue", pools ? " and the pool" : "", ", and store"}).text();
+  return nest
+      .line({"from the sums in shared memory, apply the epilogue", pools ? " and the pool" : "",
+             ", and store"})
+      .text();
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

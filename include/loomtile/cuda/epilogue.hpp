@@ -70,10 +70,12 @@ class quad_epilogue<Machine, Step, Epilogue, side_list<Sides...>,
   template <sides_that Which, int Own, class Side>
   LOOMTILE_DEVICE void load_side(const image& side, point at, int count) {
     constexpr bool moves = varies<Side, dim::h> || varies<Side, dim::w>;
-    constexpr bool chosen = Which == sides_that::are_any || moves == (Which == sides_that::follow_pixels);
+    constexpr bool chosen =
+        Which == sides_that::are_any || moves == (Which == sides_that::follow_pixels);
     if constexpr (chosen && ((Epilogue::sides >> Own) & 1U) != 0) {
-      const float* from = side.at({varies<Side, dim::n> ? at.n : 0, varies<Side, dim::c> ? at.c : 0,
-                                   varies<Side, dim::h> ? at.h : 0, varies<Side, dim::w> ? at.w : 0});
+      const float* from =
+          side.at({varies<Side, dim::n> ? at.n : 0, varies<Side, dim::c> ? at.c : 0,
+                   varies<Side, dim::h> ? at.h : 0, varies<Side, dim::w> ? at.w : 0});
       if constexpr (varies<Side, dim::c>) {
         held_[Own] = load_channels<Machine>(side, from, count);
       } else {

@@ -30,8 +30,12 @@ struct image {
 /// starts at a multiple of four channels.
 image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_fours, auto stride_of) {
   const auto stride = [&](dim part) { return axes[part] < 0 ? 0 : stride_of(axes[part]); };
-  image result{static_cast<float*>(tensor.data), stride(dim::n), stride(dim::c), stride(dim::h),
-               stride(dim::w), false};
+  image result{static_cast<float*>(tensor.data),
+               stride(dim::n),
+               stride(dim::c),
+               stride(dim::h),
+               stride(dim::w),
+               false};
   result.has_quads = on_fours && result.c == 1 && (result.n | result.h | result.w) % 4 == 0 &&
                      reinterpret_cast<std::uintptr_t>(result.data) % sizeof(quad) == 0;
   return result;

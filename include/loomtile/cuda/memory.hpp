@@ -17,7 +17,8 @@ class device_buffer {
  public:
   device_buffer() = default;
   explicit device_buffer(index_t bytes)
-      : data_(bytes == 0 ? nullptr : static_cast<std::byte*>(Machine::allocate(bytes))), size_(bytes) {}
+      : data_(bytes == 0 ? nullptr : static_cast<std::byte*>(Machine::allocate(bytes))),
+        size_(bytes) {}
   device_buffer(const device_buffer& other) : device_buffer(other.size_) {}
   device_buffer(device_buffer&& other) noexcept
       : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
@@ -102,7 +103,8 @@ struct device_memory {
       if (!Machine::reach_of(from.data).host) {
         const byte_reach span = span_of(from, size);
         fetched = aligned_buffer(span.above - span.below);
-        Machine::copy(fetched.data(), static_cast<std::byte*>(from.data) + span.below, fetched.size(), nullptr);
+        Machine::copy(fetched.data(), static_cast<std::byte*>(from.data) + span.below,
+                      fetched.size(), nullptr);
         Machine::wait(nullptr);
         from.data = fetched.data() - span.below;
       }

@@ -26,32 +26,45 @@ constexpr core_offers check_demands(const step_problem& problem) {
   const bool is_product = problem.form == pattern::matrix_product;
   const bool tensor_cores = precision_of(asked) != arithmetic::f32;
   if (!asked.allows(setting::algorithm, core_kind::direct)) {
-    return core_offers::refuse(setting::algorithm, {"the CUDA target has no Winograd core. Use algorithm::direct"});
+    return core_offers::refuse(setting::algorithm,
+                               {"the CUDA target has no Winograd core. Use algorithm::direct"});
   }
   if (tensor_cores && is_depthwise(problem)) {
-    return core_offers::refuse(setting::precision, {"a depthwise convolution has no matrix product for tensor cores. Drop the directive"});
+    return core_offers::refuse(
+        setting::precision,
+        {"a depthwise convolution has no matrix product for tensor cores. Drop the directive"});
   }
   const bool channels_only = is_product || tensor_cores;
-  if (!asked.allows(setting::vector_axis, dim::c) && (channels_only || !asked.is(setting::vector_axis, dim::w))) {
-    return core_offers::refuse(setting::vector_axis, {"the tiled cores vectorize only dim::c", channels_only ? " here" : " or dim::w"});
+  if (!asked.allows(setting::vector_axis, dim::c) &&
+      (channels_only || !asked.is(setting::vector_axis, dim::w))) {
+    return core_offers::refuse(setting::vector_axis, {"the tiled cores vectorize only dim::c",
+                                                      channels_only ? " here" : " or dim::w"});
   }
-  for (const setting which : {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
+  for (const setting which :
+       {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
     if (is_product && asked.has(which)) return core_offers::refuse(which, {product_has_two_axes});
   }
   if (const index_t own = asked[setting::thread_tile]; own != 0) {
     if (channels_in(own) % 4 != 0 || (tensor_cores && pixels_in(own) % 2 != 0)) {
-      return core_offers::refuse(setting::thread_tile, {"a thread takes channels in fours", tensor_cores ? ", and on tensor cores pixels in twos" : ""});
+      return core_offers::refuse(setting::thread_tile,
+                                 {"a thread takes channels in fours",
+                                  tensor_cores ? ", and on tensor cores pixels in twos" : ""});
     }
     if (index_t{pixels_in(own)} * channels_in(own) > most_sums) {
-      return core_offers::refuse(setting::thread_tile, {"a thread has registers for ", most_sums, " sums at most. Use a smaller tile"});
+      return core_offers::refuse(setting::thread_tile, {"a thread has registers for ", most_sums,
+                                                        " sums at most. Use a smaller tile"});
     }
   }
   if (asked[setting::pipeline_depth] > (is_depthwise(problem) ? 1 : deepest_pipeline)) {
-    return is_depthwise(problem) ? core_offers::refuse(setting::pipeline_depth, {"a depthwise block has only one slice. Drop the directive"})
-                                 : core_offers::refuse(setting::pipeline_depth, {"the depth may be ", deepest_pipeline, " at most"});
+    return is_depthwise(problem)
+               ? core_offers::refuse(setting::pipeline_depth,
+                                     {"a depthwise block has only one slice. Drop the directive"})
+               : core_offers::refuse(setting::pipeline_depth,
+                                     {"the depth may be ", deepest_pipeline, " at most"});
   }
   if (is_depthwise(problem) && asked[setting::tile_c] % 4 != 0) {
-    return core_offers::refuse(setting::tile_c, {"a depthwise block takes channels in fours. Use a multiple of 4"});
+    return core_offers::refuse(setting::tile_c,
+                               {"a depthwise block takes channels in fours. Use a multiple of 4"});
   }
   return {};
 }
@@ -63,19 +76,28 @@ constexpr core_offers explain_no_tile(const settings& asked, const tile_search& 
     if (asked[which] > asked[largest]) largest = which;
   }
   const auto blame = [&](setting first) {
-    for (const setting which : {first, largest, setting::thread_tile, setting::pipeline_depth, setting::precision, setting::vector_axis}) {
+    for (const setting which : {first, largest, setting::thread_tile, setting::pipeline_depth,
+                                setting::precision, setting::vector_axis}) {
       if (asked.has(which)) return which;
     }
     return setting::algorithm;
   };
   if (search.fewest_threads > index_t{1} << 30) {
-    return core_offers::refuse(blame(largest), {"a block would have over ", most_pixels, " pixels, which is past the limits on threads and shared memory. Use a smaller tile"});
+    return core_offers::refuse(
+        blame(largest),
+        {"a block would have over ", most_pixels,
+         " pixels, which is past the limits on threads and shared memory. Use a smaller tile"});
   }
   if (search.fewest_threads > most_threads) {
-    return core_offers::refuse(blame(setting::thread_tile), {"a block would need ", search.fewest_threads, " threads, and may have ", most_threads, ". Use a smaller tile, or a larger thread_tile"});
+    return core_offers::refuse(
+        blame(setting::thread_tile),
+        {"a block would need ", search.fewest_threads, " threads, and may have ", most_threads,
+         ". Use a smaller tile, or a larger thread_tile"});
   }
-  return core_offers::refuse(blame(asked[setting::pipeline_depth] > 2 ? setting::pipeline_depth : largest),
-                             {"a block would need ", search.least_bytes, " bytes of shared memory, and may have ", most_shared_bytes, ". Use a smaller tile or pipeline_depth"});
+  return core_offers::refuse(
+      blame(asked[setting::pipeline_depth] > 2 ? setting::pipeline_depth : largest),
+      {"a block would need ", search.least_bytes, " bytes of shared memory, and may have ",
+       most_shared_bytes, ". Use a smaller tile or pipeline_depth"});
 }
 
 /// Every core reads and writes any layout. A wrong one slows the reader more than the writer.
@@ -84,7 +106,8 @@ constexpr core_offer offer_for(const step_problem& problem, const tile_search& s
                            .vector_axis = static_cast<int>(lanes),
                            .parallel = parallel_axes(problem.demanded),
                            .block = search.best};
-  return {choice, search.cost, image_axes_for(problem.form, problem.rank)[lanes], search.cost / 4, search.cost / 50};
+  return {choice, search.cost, image_axes_for(problem.form, problem.rank)[lanes], search.cost / 4,
+          search.cost / 50};
 }
 
 /// The best tile for channels-last input, and the best for planar input where that may do better.
@@ -94,12 +117,14 @@ constexpr core_offers offer_tiled(const step_problem& problem) {
   const arithmetic precision = precision_of(asked);
   const bool depthwise = is_depthwise(problem);
   const index_t inputs = problem.input.c / problem.groups;
-  const bool channels_only = problem.form == pattern::matrix_product || precision != arithmetic::f32;
+  const bool channels_only =
+      problem.form == pattern::matrix_product || precision != arithmetic::f32;
 
   core_offers offers;
   if (problem.feeder.exists && problem.window.is_pointwise() && problem.groups == 1 &&
       asked.allows(setting::vector_axis, dim::c)) {
-    const tile_search fed(problem, {.core = block_core::gemm, .precision = precision, .is_fed = true});
+    const tile_search fed(problem,
+                          {.core = block_core::gemm, .precision = precision, .is_fed = true});
     if (fed.found()) {
       offers.add(offer_for(problem, fed, dim::c));
       return offers;
@@ -107,11 +132,14 @@ constexpr core_offers offer_tiled(const step_problem& problem) {
   }
   core_offers refused;
   for (const dim lanes : {dim::c, dim::w}) {
-    const bool suits = lanes == dim::c ? channels_only || depthwise || inputs >= 4 : !channels_only && inputs < 16;
+    const bool suits =
+        lanes == dim::c ? channels_only || depthwise || inputs >= 4 : !channels_only && inputs < 16;
     if (asked.has(setting::vector_axis) ? !asked.is(setting::vector_axis, lanes) : !suits) continue;
     step_problem narrowed = problem;
     narrowed.demanded.set({setting::vector_axis, static_cast<index_t>(lanes)});
-    const block_core core = depthwise ? block_core::depthwise : lanes == dim::c ? block_core::gemm : block_core::planar;
+    const block_core core = depthwise         ? block_core::depthwise
+                            : lanes == dim::c ? block_core::gemm
+                                              : block_core::planar;
     const tile_search search(narrowed, {.core = core, .precision = precision});
     if (search.found()) {
       offers.add(offer_for(problem, search, lanes));
@@ -121,30 +149,36 @@ constexpr core_offers offer_tiled(const step_problem& problem) {
   }
   if (offers.count > 0) return offers;
   // A window too large for any tile still runs.
-  return asked.has_any(setting::algorithm, setting::tile_w) ? refused : offer_per_element(problem, "");
+  return asked.has_any(setting::algorithm, setting::tile_w) ? refused
+                                                            : offer_per_element(problem, "");
 }
 
 constexpr core_offers offer(const step_problem& problem) {
   if (!problem.all_float) return offer_per_element(problem, "a kernel on integers");
   if (!problem.has_core) return offer_per_element(problem, "an element-wise kernel on a GPU");
-  if ((problem.form != pattern::convolution && problem.form != pattern::matrix_product) || problem.rank > 4) {
+  if ((problem.form != pattern::convolution && problem.form != pattern::matrix_product) ||
+      problem.rank > 4) {
     return offer_per_element(problem, "on a GPU this operator");
   }
-  if (problem.demanded.is(setting::algorithm, core_kind::generic)) return offer_per_element(problem, "the generic core");
+  if (problem.demanded.is(setting::algorithm, core_kind::generic))
+    return offer_per_element(problem, "the generic core");
   return offer_tiled(problem);
 }
 
-/// Any pool can be taken from a block's sums. Where windows overlap, blocks compute their borders twice.
+/// Any pool can be taken from a block's sums. Where windows overlap, blocks compute their borders
+/// twice.
 constexpr stored_because obstacle_to_folding(const pool_candidate& candidate) {
   const slide& rows = candidate.pool.rows;
   const slide& columns = candidate.pool.columns;
   const auto repeats = [](const slide& axis) {
     const index_t windows = greatest(1, 16 / axis.stride);
-    return static_cast<double>(covered_by(axis, windows)) / static_cast<double>(windows * axis.stride);
+    return static_cast<double>(covered_by(axis, windows)) /
+           static_cast<double>(windows * axis.stride);
   };
   const bool fits = rows.reach() * columns.reach() <= 256;
-  return fits && (candidate.demanded || repeats(rows) * repeats(columns) < 1.5) ? stored_because::it_is_not
-                                                                              : stored_because::pool_is_too_wide;
+  return fits && (candidate.demanded || repeats(rows) * repeats(columns) < 1.5)
+             ? stored_because::it_is_not
+             : stored_because::pool_is_too_wide;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

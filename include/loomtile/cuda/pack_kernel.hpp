@@ -68,11 +68,12 @@ struct pack_kernel {
     const auto weight = [&](int output, int input) {
       const bool exists = output < shape.tile_outputs && first_output + output < shape.outputs &&
                           first_input + input < shape.inputs;
-      return exists ? Machine::load(given.weights.at(
-                          {group * shape.outputs + first_output + output, first_input + input, row, column}))
+      return exists ? Machine::load(given.weights.at({group * shape.outputs + first_output + output,
+                                                      first_input + input, row, column}))
                     : 0.0F;
     };
-    Machine::store(given.packed + word, Order::template pack<Machine>(place, shape.padded_outputs, weight));
+    Machine::store(given.packed + word,
+                   Order::template pack<Machine>(place, shape.padded_outputs, weight));
   }
 };
 

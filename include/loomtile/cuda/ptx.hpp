@@ -51,7 +51,9 @@ struct ptx {
                    : "memory");
     }
   }
-  LOOMTILE_DEVICE static void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+  LOOMTILE_DEVICE static void commit_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+  }
   template <int Pending>
   LOOMTILE_DEVICE static void wait_for_copies() {
     asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");

@@ -13,8 +13,8 @@ struct read_source {
   int top, left;  ///< padding
 };
 
-/// Copies a block's halo. Padding and channels past the last become zeros. Neighbouring threads take
-/// a cell's chunks in turn, or for the planar core neighbouring cells.
+/// Copies a block's halo. Padding and channels past the last become zeros. Neighbouring threads
+/// take a cell's chunks in turn, or for the planar core neighbouring cells.
 template <class Machine, class Tile>
 class halo_reader {
   static constexpr int cell_floats = Tile::layout.cell_floats;
@@ -31,7 +31,8 @@ class halo_reader {
       : source_(source), first_(first) {
     if constexpr (keeps) {
       LOOMTILE_UNROLL()
-      for (int turn = 0; turn < turns; ++turn) kept_[turn] = route_of(turn * threads + Machine::thread());
+      for (int turn = 0; turn < turns; ++turn)
+        kept_[turn] = route_of(turn * threads + Machine::thread());
     }
   }
 
@@ -72,9 +73,10 @@ class halo_reader {
     const int column = cell % layout.columns.cells;
     const int row = cell / layout.columns.cells % layout.rows.cells;
     const int item = cell / (layout.columns.cells * layout.rows.cells);
-    const point at{first_.n + item, first_.c + 4 * chunk,
-                   first_.h * layout.rows.stride - source_.top + layout.rows.distance(row),
-                   first_.w * layout.columns.stride - source_.left + layout.columns.distance(column)};
+    const point at{
+        first_.n + item, first_.c + 4 * chunk,
+        first_.h * layout.rows.stride - source_.top + layout.rows.distance(row),
+        first_.w * layout.columns.stride - source_.left + layout.columns.distance(column)};
     const bool inside = at.n < source_.images && at.h >= 0 && at.h < source_.height && at.w >= 0 &&
                         at.w < source_.width;
     return {inside ? source_.tensor.at(at) : nullptr,
@@ -82,7 +84,8 @@ class halo_reader {
                            layout.rows.offset(row) + layout.columns.offset(column))};
   }
 
-  /// Calls `visit(route, channel)`, with the channel's place in the slice, for this thread's copies.
+  /// Calls `visit(route, channel)`, with the channel's place in the slice, for this thread's
+  /// copies.
   template <class Visit>
   LOOMTILE_DEVICE void for_each_route(Visit visit) const {
     [[maybe_unused]] constexpr int unrolled = keeps ? turns : 1;

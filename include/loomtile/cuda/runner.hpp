@@ -60,7 +60,9 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
   device_runner() = default;
   device_runner(const program& code, const bound_data* params)
-      : device_link<Machine>(code), state(code, params, &this->first_queue), bindings_(code.graph.size) {
+      : device_link<Machine>(code),
+        state(code, params, &this->first_queue),
+        bindings_(code.graph.size) {
     for (int index = 0; index < code.graph.size; ++index)
       bindings_[index].data = stand_in<Machine>(is_number(index));
     Machine::wait(nullptr);
@@ -88,7 +90,8 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     }
     this->take_bindings(bound);
     for (const bound_node& node : bound) {  // the last run may have left a stand-in's
-      if (node.data.form != data_form::flat) this->tensors()[node.index].steps = node.data.tensor.steps;
+      if (node.data.form != data_form::flat)
+        this->tensors()[node.index].steps = node.data.tensor.steps;
     }
     const device_queue queue{where.stream, this->faults.address()};
     for_each_stage(queue, [&](const stage& work) { require_indexable(work); });
@@ -146,7 +149,8 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
       work.run(work.whole(), nullptr);
     });
     for (const bound_node& node : bound) {
-      if (on_host(node) && !this->is_input(node.index)) bindings_[node.index].data.fetch(queue.stream);
+      if (on_host(node) && !this->is_input(node.index))
+        bindings_[node.index].data.fetch(queue.stream);
     }
   }
 
@@ -164,7 +168,8 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     const step_links& links = work.code.links[work.last];
     fail({label_of(work.code.graph[links.core]).view(), ": ", work.tensors[links.operands[0]].shape,
           " to ", work.tensors[links.output].shape,
-          " is too large for one launch, which takes 2^30 along an axis and 2^31 - 1 blocks. Run it in parts"});
+          " is too large for one launch, which takes 2^30 along an axis and 2^31 - 1 blocks. Run "
+          "it in parts"});
   }
 
   /// A pointer of the wrong side would end the process, or spoil every later use of the GPU.
@@ -174,9 +179,11 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     if (element_count(tensor.shape) == 0 || (!on_host(node) && tensor.data == checked)) return;
     const reach found = Machine::reach_of(tensor.data);
     if (on_host(node) ? !found.host : !found.device) {
-      fail_at(this->code().graph, node.index,
-              {on_host(node) ? "is bound to the device's memory as if it were the host's. Bind a device_view"
-                             : "is bound to a device_view of memory that the device cannot reach. Bind a view"});
+      fail_at(
+          this->code().graph, node.index,
+          {on_host(node)
+               ? "is bound to the device's memory as if it were the host's. Bind a device_view"
+               : "is bound to a device_view of memory that the device cannot reach. Bind a view"});
     }
     if (!on_host(node)) checked = tensor.data;
   }

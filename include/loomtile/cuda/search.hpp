@@ -7,7 +7,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-inline constexpr int most_sums = 128;     ///< in a thread
+inline constexpr int most_sums = 128;      ///< in a thread
 inline constexpr int most_pixels = 16384;  ///< in a block; no more can fit
 inline constexpr int deepest_pipeline = 8;
 
@@ -58,11 +58,13 @@ class tile_search {
       which = which == setting::tile_h ? setting::tile_n : setting::tile_h;
     }
     if (asked_.has(which)) return static_cast<int>(least(asked_[which], most_pixels + 1));
-    return declared == dyn ? static_cast<int>(greatest(least(room, extent), 1)) : balanced(extent, room);
+    return declared == dyn ? static_cast<int>(greatest(least(room, extent), 1))
+                           : balanced(extent, room);
   }
 
   constexpr index_t pixels_in_patch(const block_tile& tile) const {
-    return tile.images * covered_by(problem_.pool.rows, tile.rows) * covered_by(problem_.pool.columns, tile.columns);
+    return tile.images * covered_by(problem_.pool.rows, tile.rows) *
+           covered_by(problem_.pool.columns, tile.columns);
   }
 
   constexpr double patches_of(const block_tile& tile) const {
@@ -70,26 +72,34 @@ class tile_search {
                                ceil_div(shape_.w, tile.columns));
   }
 
-  /// The images, rows and columns that use `capacity` pixels best: few blocks, small halos, and long rows.
+  /// The images, rows and columns that use `capacity` pixels best: few blocks, small halos, and
+  /// long rows.
   constexpr block_tile with_patch(block_tile tile, int capacity) const {
     const slide& down = problem_.pool.rows;
     const slide& across = problem_.pool.columns;
-    const auto windows_in = [](const slide& pool, index_t room) { return (room - pool.reach()) / pool.stride + 1; };
+    const auto windows_in = [](const slide& pool, index_t room) {
+      return (room - pool.reach()) / pool.stride + 1;
+    };
     block_tile chosen = tile;
     double lowest = 0;
     for (index_t width = capacity; width >= 1; width /= 2) {
-      tile.columns = size_along(setting::tile_w, problem_.output.w, shape_.w, width / across.stride);
+      tile.columns =
+          size_along(setting::tile_w, problem_.output.w, shape_.w, width / across.stride);
       const index_t columns = covered_by(across, tile.columns);
-      tile.rows = size_along(setting::tile_h, problem_.output.h, shape_.h, windows_in(down, capacity / columns));
+      tile.rows = size_along(setting::tile_h, problem_.output.h, shape_.h,
+                             windows_in(down, capacity / columns));
       const index_t rows = covered_by(down, tile.rows);
       const bool whole_images = problem_.output.h != dyn && problem_.output.w != dyn &&
                                 tile.rows >= shape_.h && tile.columns >= shape_.w;
-      tile.images = size_along(setting::tile_n, problem_.output.n, shape_.n, whole_images ? capacity / (rows * columns) : 1);
+      tile.images = size_along(setting::tile_n, problem_.output.n, shape_.n,
+                               whole_images ? capacity / (rows * columns) : 1);
 
       const index_t pixels = least(pixels_in_patch(tile), most_pixels + 1);
-      const index_t halo = tile.images * (rows + read_.rows.size - 1) * (columns + read_.columns.size + 7);
-      const double score = patches_of(tile) * (pixels > capacity ? 1e3 * static_cast<double>(pixels)
-                                                                 : capacity + static_cast<double>(halo) / 4);
+      const index_t halo =
+          tile.images * (rows + read_.rows.size - 1) * (columns + read_.columns.size + 7);
+      const double score =
+          patches_of(tile) * (pixels > capacity ? 1e3 * static_cast<double>(pixels)
+                                                : capacity + static_cast<double>(halo) / 4);
       if (lowest > 0 && score >= lowest) continue;
       lowest = score;
       chosen = tile;
@@ -108,7 +118,8 @@ class tile_search {
     const int least_channels = !is_depthwise_ ? 8 : for_planes ? 4 : 16;
     for (int channels = least_channels; channels <= (for_planes ? 4 : 128); channels *= 2) {
       const int even = balanced(outputs, channels);
-      tile.channels = even == outputs && !is_depthwise_ ? even : padded_to(even, channels >= 32 ? 8 : 4);
+      tile.channels =
+          even == outputs && !is_depthwise_ ? even : padded_to(even, channels >= 32 ? 8 : 4);
       try_thread_tiles(tile);
       if (channels >= outputs) break;
     }
@@ -118,7 +129,9 @@ class tile_search {
     const auto pixels = static_cast<int>(pixels_in_patch(tile));
     const index_t sums = index_t{pixels} * tile.channels;
     const index_t even_share = least(all_sums_ / processors, 16384);
-    if (usual_only_ && (sums > 2 * greatest(even_share, 256) || sums > 16384 || sums * 8 < even_share)) return;
+    if (usual_only_ &&
+        (sums > 2 * greatest(even_share, 256) || sums > 16384 || sums * 8 < even_share))
+      return;
     if (asked_.has(setting::thread_tile)) {
       tile.thread_pixels = pixels_in(asked_[setting::thread_tile]);
       tile.thread_channels = channels_in(asked_[setting::thread_tile]);
@@ -152,24 +165,32 @@ class tile_search {
     const int wanted = tile.core == block_core::planar ? 160 : 32;
     for (tile.splits = 1; tile.splits <= 8 && step * (tile.splits - 1) < inputs; tile.splits *= 2) {
       const int unit = step * tile.splits;
-      const index_t floor = tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // a whole sector
+      const index_t floor =
+          tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // a whole sector
       int threads = 0;
-      for (index_t steps = greatest(floor, wanted / (index_t{taps} * step)); steps >= 1; steps /= 2) {
+      for (index_t steps = greatest(floor, wanted / (index_t{taps} * step)); steps >= 1;
+           steps /= 2) {
         tile.slice = unit * balanced(tiles_of(inputs, unit), steps);
         const int slices = tiles_of(inputs, tile.slice);
-        tile.depth = static_cast<int>(asked_.has(setting::pipeline_depth) ? asked_[setting::pipeline_depth]
-                                      : least(slices, tile.precision == arithmetic::f32 ? 2 : 3));
+        tile.depth =
+            static_cast<int>(asked_.has(setting::pipeline_depth)
+                                 ? asked_[setting::pipeline_depth]
+                                 : least(slices, tile.precision == arithmetic::f32 ? 2 : 3));
         const tile_layout layout = consider(tile);
         threads = layout.threads;
         const index_t slice_bytes = index_t{4} * tile.depth * layout.slice_floats();
-        if (threads > most_threads || (layout.shared_bytes <= most_shared_bytes && slice_bytes <= portable_shared_bytes / 2)) break;
+        if (threads > most_threads ||
+            (layout.shared_bytes <= most_shared_bytes && slice_bytes <= portable_shared_bytes / 2))
+          break;
         if (steps == floor && layout.shared_bytes <= portable_shared_bytes) break;
-        if (steps == 1 && layout.shared_bytes > portable_shared_bytes && !asked_.has(setting::pipeline_depth)) {
+        if (steps == 1 && layout.shared_bytes > portable_shared_bytes &&
+            !asked_.has(setting::pipeline_depth)) {
           tile.depth = 1;
           consider(tile);
         }
       }
-      const index_t all_threads = all_sums_ / (tile.thread_pixels * tile.thread_channels) * tile.splits;
+      const index_t all_threads =
+          all_sums_ / (tile.thread_pixels * tile.thread_channels) * tile.splits;
       if (threads > 128 || all_threads > processors * 512 || tile.core == block_core::planar) break;
     }
   }
@@ -180,7 +201,9 @@ class tile_search {
     if (layout.threads > most_threads) return layout;
     least_bytes = least(least_bytes, layout.shared_bytes);
     if (layout.shared_bytes > most_shared_bytes) return layout;
-    const double blocks = patches_of(tile) * static_cast<double>(groups_ * ceil_div(shape_.c / groups_, tile.channels));
+    const double blocks =
+        patches_of(tile) *
+        static_cast<double>(groups_ * ceil_div(shape_.c / groups_, tile.channels));
     const double cycles = cycles_of(problem_, tile, layout, blocks);
     if (!found() || cycles < cost) best = tile, cost = cycles;
     return layout;

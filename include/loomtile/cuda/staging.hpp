@@ -76,7 +76,8 @@ class stand_in {
     for_each_position(host_.shape, [&](const position& at) {
       index_t offset = 0;
       for (int axis = 0; axis < host_.shape.rank(); ++axis) offset += at[axis] * host_.steps[axis];
-      std::memcpy(static_cast<std::byte*>(host_.data) + offset * size_, next, static_cast<std::size_t>(size_));
+      std::memcpy(static_cast<std::byte*>(host_.data) + offset * size_, next,
+                  static_cast<std::size_t>(size_));
       next += size_;
     });
   }

@@ -35,7 +35,8 @@ struct cuda_target : target_base {
     } else if constexpr (Choice.core == core_kind::generic) {
       return std::type_identity<gpu::generic_kernel<Machine, Step>>{};
     } else {
-      return std::type_identity<gpu::tiled_kernel<Machine, Step, Choice.block, typename Place::feeder>>{};
+      return std::type_identity<
+          gpu::tiled_kernel<Machine, Step, Choice.block, typename Place::feeder>>{};
     }
   }
 
@@ -43,7 +44,8 @@ struct cuda_target : target_base {
   using kernel = typename decltype(kernel_for<Step, Choice, Place>())::type;
 
   static std::string describe() { return "a CUDA GPU"; }
-  static std::string describe_loops(const step_problem& problem, const core_choice& choice, bool feeds) {
+  static std::string describe_loops(const step_problem& problem, const core_choice& choice,
+                                    bool feeds) {
     return gpu::describe_loops(problem, choice, feeds);
   }
 };

@@ -3,8 +3,8 @@
 //
 // The block's pixels are numbered through columns, rows and images. Their input, the halo, is kept
 // as chunks of cells. A cell is a quad, or for the planar core one float. In a chunk, each tap of
-// the window is a constant distance from a pixel's first cell, and pixels that a warp reads together
-// lie in different banks, whatever the stride and the tile's width.
+// the window is a constant distance from a pixel's first cell, and pixels that a warp reads
+// together lie in different banks, whatever the stride and the tile's width.
 #pragma once
 
 #include "loomtile/cuda/simt.hpp"
@@ -12,7 +12,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-LOOMTILE_HOST_DEVICE constexpr int tiles_of(int extent, int tile) { return (extent + tile - 1) / tile; }
+LOOMTILE_HOST_DEVICE constexpr int tiles_of(int extent, int tile) {
+  return (extent + tile - 1) / tile;
+}
 constexpr int padded_to(int extent, int tile) { return tiles_of(extent, tile) * tile; }
 
 /// The least number from `floor` up that differs from `like` by a multiple of `modulus`.
@@ -20,9 +22,9 @@ constexpr index_t congruent(index_t floor, index_t like, index_t modulus) {
   return floor + ((like - floor) % modulus + modulus) % modulus;
 }
 
-/// The input cells that `outputs` windows need along one axis. They are dealt out to planes, in each
-/// of which neighbouring windows have neighbouring cells: a plane for each phase of the stride, or
-/// for each tap where that takes fewer cells.
+/// The input cells that `outputs` windows need along one axis. They are dealt out to planes, in
+/// each of which neighbouring windows have neighbouring cells: a plane for each phase of the
+/// stride, or for each tap where that takes fewer cells.
 struct halo_axis {
   constexpr halo_axis(const slide& window, int count)
       : outputs(count), stride(window.stride), dilation(window.dilation) {
@@ -84,7 +86,8 @@ struct tile_layout {
     const bool multiplies = tile.core != block_core::depthwise;
     const index_t taps = tile.is_fed ? 1 : index_t{read.rows.size} * read.columns.size;
     const index_t weights =
-        multiplies ? taps * tile.slice * 4 * quads / (tile.precision == arithmetic::f16 ? 2 : 1) : 0;
+        multiplies ? taps * tile.slice * 4 * quads / (tile.precision == arithmetic::f16 ? 2 : 1)
+                   : 0;
     const index_t slices = tile.depth * (halo + weights);
     const index_t fed = tile.is_fed ? index_t{4} * chunks * capacity : 0;
     sums_pitch = static_cast<int>(congruent(capacity, spread_over_banks(quads), 8));
@@ -95,7 +98,9 @@ struct tile_layout {
   }
 
   LOOMTILE_HOST_DEVICE constexpr int slice_floats() const { return halo_floats + weight_floats; }
-  LOOMTILE_HOST_DEVICE constexpr int halo_cells() const { return images * rows.cells * columns.cells; }
+  LOOMTILE_HOST_DEVICE constexpr int halo_cells() const {
+    return images * rows.cells * columns.cells;
+  }
 
   /// Of a pixel's first cell in a chunk. A thread's spare pixels borrow from the tile's first.
   LOOMTILE_HOST_DEVICE constexpr int pixel_offset(int pixel) const {
@@ -128,14 +133,16 @@ struct tile_layout {
   index_t shared_bytes = 0;  ///< where this is over the limit, the other sizes may have overflowed
 
  private:
-  /// A pitch, modulo 8 quads, with which 8 lanes that go through `count` rows first meet no conflict.
+  /// A pitch, modulo 8 quads, with which 8 lanes that go through `count` rows first meet no
+  /// conflict.
   static constexpr int spread_over_banks(int count) {
     return count % 8 == 0 ? 1 : count % 4 == 0 ? 2 : count % 2 == 0 ? 4 : 1;
   }
 
   constexpr void share_out(const block_tile& tile) {
     const bool tensor_cores = tile.precision != arithmetic::f32;
-    channel_threads = padded_to(tiles_of(tile.channels, tile.thread_channels), tensor_cores ? 4 : 1);
+    channel_threads =
+        padded_to(tiles_of(tile.channels, tile.thread_channels), tensor_cores ? 4 : 1);
     if (tile.core != block_core::depthwise) {
       channel_lanes = channel_threads % 4 == 0 ? 4 : channel_threads % 2 == 0 ? 2 : 1;
     }
@@ -156,7 +163,8 @@ struct tile_layout {
     const index_t row = pitch(columns.length, columns.outputs);
     const index_t image = pitch(rows.length * row, rows.outputs * columns.outputs);
     const index_t plane = least(images * image, most_shared_bytes);
-    const index_t chunk = congruent(plane * rows.planes * columns.planes, spread_over_banks(chunks), 8);
+    const index_t chunk =
+        congruent(plane * rows.planes * columns.planes, spread_over_banks(chunks), 8);
     rows.pitch = static_cast<int>(row);
     image_pitch = static_cast<int>(image);
     columns.plane_pitch = static_cast<int>(plane);
@@ -166,8 +174,11 @@ struct tile_layout {
   }
 };
 
-/// Whether a thread keeps the addresses of its `copies` from slice to slice, in three registers each.
-constexpr bool keeps_routes(const block_tile& tile, int copies) { return copies <= 6 && tile.depth > 1; }
+/// Whether a thread keeps the addresses of its `copies` from slice to slice, in three registers
+/// each.
+constexpr bool keeps_routes(const block_tile& tile, int copies) {
+  return copies <= 6 && tile.depth > 1;
+}
 
 /// A thread's part of the block's sums. Its pixels are `pixel_lanes` apart, and its quads of
 /// channels `channel_lanes`.

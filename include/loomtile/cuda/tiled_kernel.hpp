@@ -16,7 +16,9 @@ class tiled_kernel : public kernel_base {
   static constexpr bool is_depthwise = Choice.core == block_core::depthwise;
 
  public:
-  static index_t packed_bytes(const step_call& call) { return 4 * packer::words_of(weights_of(call)); }
+  static index_t packed_bytes(const step_call& call) {
+    return 4 * packer::words_of(weights_of(call));
+  }
   static void pack(const step_call& call, std::byte* packed) {
     packer::launch(call, weights_of(call), packed);
   }
@@ -80,7 +82,9 @@ class tiled_kernel : public kernel_base {
     int inputs, outputs;
   };
 
-  static const step_call& reader_of(const step_call& call) { return Choice.is_fed ? *call.feeder : call; }
+  static const step_call& reader_of(const step_call& call) {
+    return Choice.is_fed ? *call.feeder : call;
+  }
 
   static channel_counts channels_of(const step_call& call) {
     const extents& weights = call.operand(1).shape;

@@ -23,8 +23,8 @@ class tile_writer {
 
  public:
   /// `first` is the block's first output, which has `channels` channels from there.
-  LOOMTILE_DEVICE static void write(const quad* sums, const target& output, point first, int channels,
-                                    fault* faults) {
+  LOOMTILE_DEVICE static void write(const quad* sums, const target& output, point first,
+                                    int channels, fault* faults) {
     constexpr block_tile tile = Tile::choice;
     constexpr int outputs = tile.images * tile.rows * tile.columns;
     constexpr int quads = tiles_of(tile.channels, 4);
@@ -35,11 +35,12 @@ class tile_writer {
     for (int item = Machine::thread(); item < outputs * quads; item += Tile::layout.threads) {
       const int pixel = channels_first ? item / quads : item % outputs;
       const int chunk = channels_first ? item % quads : item / outputs;
-      const point own{pixel / (tile.columns * tile.rows), 4 * chunk, pixel / tile.columns % tile.rows,
-                      pixel % tile.columns};
+      const point own{pixel / (tile.columns * tile.rows), 4 * chunk,
+                      pixel / tile.columns % tile.rows, pixel % tile.columns};
       const point at{first.n + own.n, first.c + own.c, first.h + own.h, first.w + own.w};
       const int count = channels - own.c;
-      if (at.n >= output.images || at.h >= output.height || at.w >= output.width || count <= 0) continue;
+      if (at.n >= output.images || at.h >= output.height || at.w >= output.width || count <= 0)
+        continue;
 
       const quad* plane = sums + chunk * Tile::layout.sums_pitch;
       quad values;
@@ -55,7 +56,8 @@ class tile_writer {
 
  private:
   template <class Epilogue>
-  LOOMTILE_DEVICE static quad through(quad values, const target& output, point at, int count, fault* faults) {
+  LOOMTILE_DEVICE static quad through(quad values, const target& output, point at, int count,
+                                      fault* faults) {
     epilogue<Epilogue> steps;
     steps.template load<sides_that::are_any>(output.sides, at, count);
     return steps.apply(values, count, faults);
@@ -66,7 +68,8 @@ class tile_writer {
     quad sum = Machine::load_shared(first);
     LOOMTILE_UNROLL()
     for (int split = 1; split < Tile::choice.splits; ++split) {
-      const quad part = Machine::load_shared(first + split * Tile::layout.quads * Tile::layout.sums_pitch);
+      const quad part =
+          Machine::load_shared(first + split * Tile::layout.quads * Tile::layout.sums_pitch);
       LOOMTILE_UNROLL()
       for (int i = 0; i < 4; ++i) sum[i] += part[i];
     }
@@ -80,8 +83,9 @@ class tile_writer {
     constexpr window_spec window = Tile::pool;
     constexpr int height = window.rows.size;
     constexpr int width = window.columns.size;
-    constexpr bool whole = window.mode == padding_mode::given && !window.ceil &&
-                           window.rows.before + window.rows.after + window.columns.before + window.columns.after == 0;
+    constexpr bool whole =
+        window.mode == padding_mode::given && !window.ceil &&
+        window.rows.before + window.rows.after + window.columns.before + window.columns.after == 0;
     [[maybe_unused]] constexpr int unrolled = height * width <= 9 ? 9 : 1;
     const placed_slide rows = window.over_rows(output.unpooled_height);
     const placed_slide columns = window.over_columns(output.unpooled_width);
@@ -96,12 +100,14 @@ class tile_writer {
       const int across = member % width * columns.dilation;
       const point cell{at.n, at.c, at.h * rows.stride - rows.before + down,
                        at.w * columns.stride - columns.before + across};
-      if (!whole && (cell.h < 0 || cell.h >= output.unpooled_height || cell.w < 0 || cell.w >= output.unpooled_width))
+      if (!whole && (cell.h < 0 || cell.h >= output.unpooled_height || cell.w < 0 ||
+                     cell.w >= output.unpooled_width))
         continue;
       const int line = own.n * Tile::layout.rows.outputs + own.h * rows.stride + down;
       before.template load<sides_that::follow_pixels>(output.sides, cell, count);
       const quad values = before.apply(
-          total(plane + line * Tile::layout.columns.outputs + own.w * columns.stride + across), count, faults);
+          total(plane + line * Tile::layout.columns.outputs + own.w * columns.stride + across),
+          count, faults);
       LOOMTILE_UNROLL()
       for (int i = 0; i < 4; ++i) folded[i] = pool::step(folded[i], values[i]);
     }

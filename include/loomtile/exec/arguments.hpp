@@ -61,7 +61,8 @@ constexpr message described(const basic_node_info<Operand>& node) {
 
 /// What is wrong with binding the node at `index` (-1 if it has none) in this call.
 constexpr std::string_view binding_fault(const graph_view& graph, const call_rules& rules,
-                                         const argument_info& argument, int index, bool has_device) {
+                                         const argument_info& argument, int index,
+                                         bool has_device) {
   if (index < 0)
     return "is not part of this expression. Bind the leaves that it uses, and its own results";
   const op_kind kind = graph[index].op->kind;
@@ -146,7 +147,8 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
 template <class Nodes, bool HasDevice, const call_rules& Rules, class... Arguments>
 inline constexpr message argument_error = [] {
   const argument_info* const arguments[] = {&argument_of<Arguments>..., nullptr};
-  return check_arguments(Nodes::storage, Nodes::view, Rules, arguments, sizeof...(Arguments), HasDevice);
+  return check_arguments(Nodes::storage, Nodes::view, Rules, arguments, sizeof...(Arguments),
+                         HasDevice);
 }();
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -33,11 +33,11 @@ LOOMTILE_COMPACT inline extents checked_extents(const graph_view& graph, int ind
       fits = expected[axis] == dyn || expected[axis] == given[axis];
     }
     if (!fits)
-      fail_at(
-          graph, index,
-          {"is ", expected,
-           bound.form == data_form::extents_only ? ", but was given " : ", but the data bound to it is ",
-           given});
+      fail_at(graph, index,
+              {"is ", expected,
+               bound.form == data_form::extents_only ? ", but was given "
+                                                     : ", but the data bound to it is ",
+               given});
     if (!is_addressable(given)) require_addressable(title_of(graph, index), given);
     return given;
   }

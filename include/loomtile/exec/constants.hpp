@@ -13,7 +13,8 @@ class constants {
 
  public:
   /// `params` has the caller's data for each param, by node. None of it is used afterwards.
-  LOOMTILE_COMPACT constants(const program& code, const bound_data* params, const device_queue* queue)
+  LOOMTILE_COMPACT constants(const program& code, const bound_data* params,
+                             const device_queue* queue)
       : tensors_(code.graph.size), packed_(code.step_count) {
     for (int index = 0; index < code.graph.size; ++index) {
       const extents& shape = tensors_[index].shape = code.graph[index].type->shape;
@@ -50,7 +51,8 @@ class constants {
   /// A param that only `compile` reads is read where the caller has it, if kernels can.
   static bool needs_memory(const program& code, int index, residence home) {
     return code.buffers[index].home == home &&
-           (home == residence::kept || !Memory::reaches_params || code.graph[index].op->kind != op_kind::param);
+           (home == residence::kept || !Memory::reaches_params ||
+            code.graph[index].op->kind != op_kind::param);
   }
 
   LOOMTILE_COMPACT index_t bytes_in(const program& code, residence home) const {
@@ -75,10 +77,12 @@ class constants {
 
   LOOMTILE_COMPACT index_t packed_bytes(const program& code, int number) const {
     if (code.timings[number].weights != packing::in_compile) return 0;
-    return round_up(code.kernels[number]->packed_bytes({tensors_.data(), &code.links[number]}), buffer_alignment);
+    return round_up(code.kernels[number]->packed_bytes({tensors_.data(), &code.links[number]}),
+                    buffer_alignment);
   }
 
-  LOOMTILE_COMPACT void fold_and_pack(const program& code, std::byte* next, const device_queue* queue) {
+  LOOMTILE_COMPACT void fold_and_pack(const program& code, std::byte* next,
+                                      const device_queue* queue) {
     for (int number = 0; number < code.step_count; ++number) {
       const stage work{code, tensors_.data(), number, packed_.data(), queue};
       if (code.timings[number].in_compile) {

@@ -45,7 +45,8 @@ inline constexpr message compile_error_for = [] {
   if constexpr (!planned::error<Request>.empty()) {
     return planned::error<Request>;
   } else {
-    return argument_error<typename Request::nodes, Request::target::has_device, compile_rules, Arguments...>;
+    return argument_error<typename Request::nodes, Request::target::has_device, compile_rules,
+                          Arguments...>;
   }
 }();
 
@@ -172,7 +173,8 @@ class pipeline {
     if constexpr (std::is_same_v<decltype(team.as_launcher()), launcher>) {
       return team.as_launcher();
     } else {
-      detail::refusal<detail::message{"this executor is for another target. Here a run takes ", runner::executors, ", or none"}>::report();
+      detail::refusal<detail::message{"this executor is for another target. Here a run takes ",
+                                      runner::executors, ", or none"}>::report();
       return {};
     }
   }

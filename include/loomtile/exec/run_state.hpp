@@ -21,7 +21,8 @@ template <class Memory>
 class run_state {
  public:
   run_state() = default;
-  LOOMTILE_COMPACT run_state(const program& code, const bound_data* params, const device_queue* queue = nullptr)
+  LOOMTILE_COMPACT run_state(const program& code, const bound_data* params,
+                             const device_queue* queue = nullptr)
       : code_(&code),
         constants_(std::make_shared<const constants<Memory>>(code, params, queue)),
         tensors_(constants_->tensors()),

@@ -120,8 +120,8 @@ auto bind_elements(Data&& data) {
     return already_refused{};
   } else if constexpr (is_view<plain>) {
     constexpr bool on_device = plain::space == memory_space::device;
-    return binding<Node, on_device ? data_form::on_device : data_form::shaped, writable>{
-        {const_cast<T*>(data.data()), data.extents(), data.strides()}};
+    return binding < Node, on_device ? data_form::on_device : data_form::shaped,
+           writable > {{const_cast<T*>(data.data()), data.extents(), data.strides()}};
   } else if constexpr (is_tensor<plain>) {
     return binding<Node, data_form::shaped, writable>{
         {const_cast<T*>(data.data()), data.extents(), row_major(data.extents())}};

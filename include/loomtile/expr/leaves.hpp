@@ -49,8 +49,8 @@ constexpr auto make_leaf() {
   }
 }
 
-/// A constant as an element of type `T`. It takes a `number` in parts, because nvcc cannot spell one
-/// in a kernel's name.
+/// A constant as an element of type `T`. It takes a `number` in parts, because nvcc cannot spell
+/// one in a kernel's name.
 template <class T, std::int64_t Mantissa, int Exponent>
 struct literal : op_base {
   static constexpr std::string_view name = "lit";

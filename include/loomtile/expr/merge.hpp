@@ -125,8 +125,8 @@ static constexpr auto merge() {
     } else if constexpr (has_root && B::size::value > 1) {
       return A{};
     } else if constexpr (missing_from<A, B>.clash[0] < 0) {
-      return decltype(concatenate(only_missing<A, B>(std::make_index_sequence<missing_from<A, B>.count>{}),
-                                  A{})){};
+      return decltype(concatenate(
+          only_missing<A, B>(std::make_index_sequence<missing_from<A, B>.count>{}), A{})){};
     } else {
       constexpr auto one = node_at<A, missing_from<A, B>.clash[0]>::info;
       constexpr auto other = node_at<B, missing_from<A, B>.clash[1]>::info;

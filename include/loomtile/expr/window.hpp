@@ -32,7 +32,9 @@ struct placed_slide : slide {
   LOOMTILE_HOST_DEVICE constexpr index_t cell(index_t window, index_t tap) const {
     return window * stride - before + tap * dilation;
   }
-  LOOMTILE_HOST_DEVICE constexpr bool inside(index_t cell) const { return cell >= 0 && cell < extent; }
+  LOOMTILE_HOST_DEVICE constexpr bool inside(index_t cell) const {
+    return cell >= 0 && cell < extent;
+  }
 };
 
 /// A window over height and width.
@@ -42,8 +44,12 @@ struct window_spec {
   padding_mode mode = padding_mode::given;
   bool ceil = false;
 
-  LOOMTILE_HOST_DEVICE constexpr placed_slide over_rows(index_t height) const { return place(rows, height); }
-  LOOMTILE_HOST_DEVICE constexpr placed_slide over_columns(index_t width) const { return place(columns, width); }
+  LOOMTILE_HOST_DEVICE constexpr placed_slide over_rows(index_t height) const {
+    return place(rows, height);
+  }
+  LOOMTILE_HOST_DEVICE constexpr placed_slide over_columns(index_t width) const {
+    return place(columns, width);
+  }
 
   /// Whether each output reads just the input's pixel at its own place.
   constexpr bool is_pointwise() const {

@@ -75,7 +75,8 @@ struct operator_function {
                       Signature::usage}>::report();
       return refused_expr{};
     } else if constexpr (!options_in<Signature, Arguments...>.why.empty()) {
-      refusal<message{Signature::name, ": ", options_in<Signature, Arguments...>.why.view()}>::report();
+      refusal<message{Signature::name, ": ",
+                      options_in<Signature, Arguments...>.why.view()}>::report();
       return refused_expr{};
     } else {
       constexpr options given = options_in<Signature, Arguments...>.result;

@@ -24,7 +24,9 @@ struct permutation_op : op_base {
     return {x.element, result};
   }
 
-  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) { return x(index[Destination]...); }
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
+    return x(index[Destination]...);
+  }
 };
 
 struct from_nhwc_op : permutation_op<0, 2, 3, 1> {

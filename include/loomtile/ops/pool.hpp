@@ -82,7 +82,8 @@ struct pool2d_op : op_base, Fold {
   }
 
   /// How many of a window's cells along one axis count toward `finish`.
-  LOOMTILE_HOST_DEVICE static constexpr index_t counted(const placed_slide& axis, index_t window_index) {
+  LOOMTILE_HOST_DEVICE static constexpr index_t counted(const placed_slide& axis,
+                                                        index_t window_index) {
     const index_t low = CountPadding ? -axis.before : 0;
     const index_t high = axis.extent + (CountPadding ? axis.after : 0);
     index_t count = 0;

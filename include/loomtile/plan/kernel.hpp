@@ -104,8 +104,8 @@ struct kernel_base {
   /// For one thread and any region. It must not shrink as extents grow.
   static index_t scratch_bytes(const step_call& /*call*/) { return 0; }
 
-  /// A device's kernels have these two functions. `load` readies them, in `compile`, and `can_index`
-  /// says whether a launch can cover these extents.
+  /// A device's kernels have these two functions. `load` readies them, in `compile`, and
+  /// `can_index` says whether a launch can cover these extents.
   static constexpr void (*load)() = nullptr;
   static constexpr bool (*can_index)(const step_call&) = nullptr;
 };
@@ -121,7 +121,8 @@ struct kernel_entry {
 };
 
 template <class Kernel>
-inline constexpr kernel_entry entry_of{Kernel::padding, &Kernel::packed_bytes, &Kernel::pack,
-                                       &Kernel::scratch_bytes, &Kernel::run, Kernel::load, Kernel::can_index};
+inline constexpr kernel_entry entry_of{Kernel::padding,        &Kernel::packed_bytes, &Kernel::pack,
+                                       &Kernel::scratch_bytes, &Kernel::run,          Kernel::load,
+                                       Kernel::can_index};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -112,13 +112,14 @@ struct step_lowering {
   template <int Part, std::size_t I, std::size_t... Place>
   static auto instruction_at(std::index_sequence<Place...> /*places*/) {
     constexpr instruction_recipe own = recipe.parts[Part].instructions[I];
-    return instruction<op_at<own.node>,
-                       decltype(argument<own.arguments[Place].source, own.arguments[Place].place>())...>{};
+    return instruction<op_at<own.node>, decltype(argument<own.arguments[Place].source,
+                                                          own.arguments[Place].place>())...>{};
   }
 
   template <int Part, std::size_t... I>
   static auto epilogue_with(std::index_sequence<I...> /*instructions*/) {
-    return epilogue<decltype(instruction_at<Part, I>(up_to<graph[recipe.parts[Part].instructions[I].node].op->arity>{}))...>{};
+    return epilogue<decltype(instruction_at<Part, I>(
+        up_to<graph[recipe.parts[Part].instructions[I].node].op->arity>{}))...>{};
   }
   template <int Part>
   using epilogue_at =

@@ -42,9 +42,10 @@ inline constexpr auto roles =
     assign_roles(graph<Request>, directives<Request>, Request::target::fuses);
 
 template <class Request>
-inline constexpr auto steps = step_builder(graph<Request>, directives<Request>, roles<Request>,
-                                           Request::target::fuses, &Request::target::obstacle_to_folding)
-                                  .build();
+inline constexpr auto steps =
+    step_builder(graph<Request>, directives<Request>, roles<Request>, Request::target::fuses,
+                 &Request::target::obstacle_to_folding)
+        .build();
 
 template <class Request>
 inline constexpr int step_count = steps<Request>.count;

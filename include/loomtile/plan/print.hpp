@@ -111,12 +111,13 @@ struct plan_printer {
     std::string nodes = stages[number].feeder < 0 ? "" : print_step(stages[number].feeder);
     for (int index = step.first; index >= 0; index = fates[index].next) nodes += print_node(index);
     const bool copies = step.core >= 0 && graph[step.core].op->kind == op_kind::reindexing;
-    return join({nodes, "  ", name_of(cores[number].core), " core", copies ? ", as a copy" : "",
-                 timings[number].weights == packing::in_compile ? ", weights packed in compile"
-                 : timings[number].weights == packing::each_run
-                     ? ", weights packed before each launch"
-                     : "",
-                 "\n", describe_loops(problems[number], cores[number], stages[number].last != number), print_store(number)});
+    return join(
+        {nodes, "  ", name_of(cores[number].core), " core", copies ? ", as a copy" : "",
+         timings[number].weights == packing::in_compile ? ", weights packed in compile"
+         : timings[number].weights == packing::each_run ? ", weights packed before each launch"
+                                                        : "",
+         "\n", describe_loops(problems[number], cores[number], stages[number].last != number),
+         print_store(number)});
   }
 
   std::string print_store(int number) const {
@@ -151,7 +152,8 @@ std::string explain_plan(std::string_view memory) {
                              planned::stages<Request>.of,
                              planned::buffers<Request>.of,
                              planned::buffers<Request>.timings,
-                             &Request::target::describe_loops, Request::target::passing};
+                             &Request::target::describe_loops,
+                             Request::target::passing};
   return join({counted(summary_of<Request>.kernels, "kernel"), " on ", Request::target::describe(),
                "\n", memory, printer.print()});
 }

@@ -34,7 +34,9 @@ struct side {
     constexpr int axes[] = {Axes..., -1};
     return step_axis < 0 ? -1 : axes[step_axis];
   }
-  LOOMTILE_HOST_DEVICE static constexpr bool varies(int step_axis) { return own_axis(step_axis) >= 0; }
+  LOOMTILE_HOST_DEVICE static constexpr bool varies(int step_axis) {
+    return own_axis(step_axis) >= 0;
+  }
 
   /// The stride along an axis of the step.
   LOOMTILE_HOST_DEVICE static index_t stride(const tensor_ref& tensor, int step_axis) {

@@ -226,10 +226,10 @@ class step_builder {
     } else {
       const graph_node& core = graph_[before.core];
       const settings& own = directives_.of[before.core];
-      cause = obstacle_to_folding_(
-          {*core.op, *graph_[core.operands[1]].type, graph_[pool].op->window,
-           *graph_[operand].type, own.has(setting::algorithm) ? own : directives_.everywhere,
-           directives_.demands_fusion(operand)});
+      cause = obstacle_to_folding_({*core.op, *graph_[core.operands[1]].type,
+                                    graph_[pool].op->window, *graph_[operand].type,
+                                    own.has(setting::algorithm) ? own : directives_.everywhere,
+                                    directives_.demands_fusion(operand)});
     }
     if (cause != stored_because::it_is_not) return;
     before.continues_in = drafts_[pool].root;

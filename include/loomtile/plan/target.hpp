@@ -66,9 +66,9 @@ struct block_tile {
   int channels = 0;
   int thread_pixels = 0;  ///< before the pool
   int thread_channels = 0;
-  int slice = 0;   ///< input channels that come to shared memory together
-  int splits = 1;  ///< teams of threads, each of which sums a part of every slice
-  int depth = 1;   ///< slices that shared memory has room for
+  int slice = 0;        ///< input channels that come to shared memory together
+  int splits = 1;       ///< teams of threads, each of which sums a part of every slice
+  int depth = 1;        ///< slices that shared memory has room for
   bool is_fed = false;  ///< it computes its input with the step's `depthwise_feeder`
 };
 

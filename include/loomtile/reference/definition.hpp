@@ -56,8 +56,9 @@ struct definition {
 
   LOOMTILE_HOST_DEVICE auto before_pool(const position& index) const {
     if constexpr (Step::has_core) {
-      return Step::before::apply(source{caller, tensors, index},
-                                 core_value(index, typename Step::core{}, typename Step::core::places{}));
+      return Step::before::apply(
+          source{caller, tensors, index},
+          core_value(index, typename Step::core{}, typename Step::core::places{}));
     } else {
       return Step::before::apply(source{caller, tensors, index}, absent{});
     }

@@ -27,9 +27,11 @@ constexpr core_offers offer_generic(const step_problem& problem, std::string_vie
     const auto which = static_cast<setting>(i);
     if (!demanded.has(which)) continue;
     if (which < setting::parallel_n) {
-      return core_offers::refuse(
-          which, {name, " has no ", which == setting::vector_axis ? "vectors" : which == setting::pipeline_depth ? "pipeline" : "tiles",
-                  ". Drop the directive"});
+      return core_offers::refuse(which, {name, " has no ",
+                                         which == setting::vector_axis      ? "vectors"
+                                         : which == setting::pipeline_depth ? "pipeline"
+                                                                            : "tiles",
+                                         ". Drop the directive"});
     }
     if (i - static_cast<int>(setting::parallel_n) >= problem.rank) {
       return core_offers::refuse(which, {"the operator has no such axis. Use parallel<dim::n>"});

@@ -19,7 +19,8 @@ struct reference_target : target_base {
   using kernel = generic_kernel<Step>;
 
   static std::string describe() { return "the reference target"; }
-  static std::string describe_loops(const step_problem& problem, const core_choice& choice, bool /*feeds*/) {
+  static std::string describe_loops(const step_problem& problem, const core_choice& choice,
+                                    bool /*feeds*/) {
     return describe_generic_loops(problem, choice);
   }
 };

@@ -161,7 +161,8 @@ inline constexpr detail::directive_constant<detail::setting::thread_tile,
 
 /// On a GPU, how many slices of the input channels are in shared memory or on their way there.
 template <index_t Depth>
-inline constexpr detail::directive_constant<detail::setting::pipeline_depth, Depth> pipeline_depth{};
+inline constexpr detail::directive_constant<detail::setting::pipeline_depth, Depth>
+    pipeline_depth{};
 
 /// The axis that runs along a vector's lanes.
 template <dim Axis>
