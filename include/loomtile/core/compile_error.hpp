@@ -18,10 +18,10 @@ constexpr void __report_constexpr_value(const char* /*text*/) {}
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-constexpr std::size_t printed(const message& why) {
-  std::__report_constexpr_value(why.chars);
-  return why.size;
-}
+template <message Why>
+struct printed {
+  static constexpr std::size_t size = (std::__report_constexpr_value(Why.chars), Why.size);
+};
 
 template <std::size_t Size>
 struct compile_error {
@@ -30,7 +30,7 @@ struct compile_error {
 };
 
 template <message Why>
-using refusal = compile_error<printed(Why)>;
+using refusal = compile_error<printed<Why>::size>;
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
 

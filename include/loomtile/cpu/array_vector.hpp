@@ -35,6 +35,13 @@ class array_vector {
   /// `from[0], from[2], ...`. Touches nothing past the last of those.
   static array_vector load_every_second(const float* from) { return load_spaced(from, 2); }
 
+  /// The first `count` of those, and then zeros.
+  static array_vector load_every_second(const float* from, int count) {
+    float values[Lanes]{};
+    for (int i = 0; i < count; ++i) values[i] = from[2 * i];
+    return load(values);
+  }
+
   /// Copies four rows of four, transposed.
   static void transpose_square(const float* from, index_t from_stride, float* to,
                                index_t to_stride) {

@@ -23,16 +23,16 @@ constexpr double size_of(const image_extents& shape) {
 }
 
 /// One turn of a micro-kernel: one input cell of every site.
-constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, bool per_channel,
+constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, int lanes, bool per_channel,
                                  bool multiplies) {
   const double size = tile.size();
   const double arithmetic = size * (cpu.has_fma && multiplies ? 1 : 2);
   const bool slides = is_sliding(tile, per_channel);
-  // Half the vectors along a row straddle two cache lines.
+  // The wider a vector along a row, the more often it straddles two cache lines.
   const double cell_loads = (slides        ? 0.6 * size
                              : per_channel ? size
                                            : tile.sites) *
-                            (tile.axis == dim::w ? 1.5 : 1);
+                            (tile.axis == dim::w ? larger_of(1.5, lanes / 8.0) : 1);
   const index_t held = (slides        ? tile.run
                         : per_channel ? tile.slots
                                       : least(tile.sites, tile.slots)) +
@@ -40,15 +40,22 @@ constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, b
   const double spills = 2 * real(greatest(0, tile.size() + held - cpu.registers));
   const double loads = cell_loads + tile.slots + spills;
   const double issue = (arithmetic + loads + 3.0 / tile.run) / 4.5;
-  return larger_of(larger_of(arithmetic / 2, loads / 2), larger_of(issue, 4.4)) + 0.02 * loads +
+  // Loads are never quite hidden, and least of all beside 512-bit multiply-adds.
+  const double exposed = (cpu.lanes >= 16 ? 0.2 : 0.02) * loads;
+  return larger_of(larger_of(arithmetic / 2, loads / 2), larger_of(issue, 4.4)) + exposed +
          spills;
+}
+
+/// For each cell, where a block's weights overflow the first-level cache. They then come from the
+/// second for every tile, and so do the inputs, but for those that a window has just used.
+constexpr double cycles_past_first_level(const processor& cpu, index_t block_weights, index_t block_channels, double fresh_inputs) {
+  return block_weights * 4 > cpu.l1_bytes / 2 ? real(block_channels) / 64 + fresh_inputs / 8 : 0;
 }
 
 /// Reading `bytes` once, from wherever they fit.
 constexpr double streaming_cycles(const processor& cpu, index_t bytes) {
-  return real(bytes) * (bytes <= cpu.l2_bytes / 2       ? 0
-                        : bytes <= cpu.l3_bytes * 3 / 4 ? 1.0 / 16
-                                                        : 1.0 / 4);
+  if (bytes <= cpu.l2_bytes / 2) return 0;
+  return real(bytes) / real(least(cpu.l3_bytes_per_cycle, bytes <= cpu.l3_bytes * 3 / 4 ? 16 : 4));
 }
 
 /// Arithmetic and streaming overlap, though not perfectly.

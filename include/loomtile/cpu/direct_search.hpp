@@ -36,10 +36,11 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
   const double tiles = real(out.n * ceil_div(sites, tile.sites));
   const double members = problem.pool.rows.size * problem.pool.columns.size;
 
-  double cell = cycles_per_cell(cpu, tile, layout.per_channel, problem.form != pattern::pooling);
-  // Weights that overflow the first-level cache come from the second for every tile.
-  if (layout.block_weights() * 4 > cpu.l1_bytes / 2) cell += real(layout.block_channels()) / 64;
-  const double epilogue = 8 + tile.size() * (0.5 * problem.epilogue_size + (members > 1 ? 1 : 0));
+  const double cell = cycles_per_cell(cpu, tile, layout.lanes, layout.per_channel, problem.form != pattern::pooling) +
+                      cycles_past_first_level(cpu, layout.block_weights(), layout.block_channels(), real(tile.sites) / problem.window.columns.size);
+  // What a pool has folded waits on the stack, where the sums leave it no registers.
+  const double folding = members == 1 ? 0 : tile.size() + 0.5 * real(greatest(0, 2 * tile.size() - cpu.registers));
+  const double epilogue = 8 + tile.size() * 0.5 * problem.epilogue_size + folding;
   const double per_block = members * (real(layout.cells()) * cell + epilogue) + tile.size();
 
   const bool narrow =
@@ -55,8 +56,8 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
   const index_t phases = layout.along_width() ? layout.columns.pitch() : 1;
   const double dealing =
       phases == 1 ? 0 : size_of(typical(problem.input)) * (phases == 2 ? 0.8 : 1.5);
-  return dealing +
-         overlapped(tiles * per_tile, real(out.n) * streaming_cycles(cpu, layout.packed_bytes()));
+  // A block's first tile waits for its weights.
+  return dealing + tiles * per_tile + real(out.n) * streaming_cycles(cpu, layout.packed_bytes());
 }
 
 constexpr void search_direct(const step_problem& problem, const processor& cpu, dim axis, int lanes,

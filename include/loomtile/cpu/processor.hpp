@@ -16,6 +16,7 @@ struct processor {
   index_t l1_bytes = 32 << 10;
   index_t l2_bytes = 512 << 10;
   index_t l3_bytes = 32 << 20;
+  int l3_bytes_per_cycle = 16;  ///< that one core can stream
 };
 
 inline constexpr std::string_view instruction_set = LOOMTILE_QUOTE(LOOMTILE_ISA);
@@ -64,6 +65,9 @@ constexpr processor with_native_caches(processor cpu) {
   kilobytes(64, 512, 8192);
 #else
   kilobytes(32, 256, 8192);
+#endif
+#if defined(__AVX512F__) && !defined(__SSE4A__)  // a Xeon's mesh
+  cpu.l3_bytes_per_cycle = 4;
 #endif
   return cpu;
 }

@@ -19,8 +19,9 @@ constexpr double winograd_cycles(const step_problem& problem, const processor& c
                  output_vectors * (3 * points + outputs * (1 + 0.5 * problem.epilogue_size)));
 
   const double tiles = real(ceil_div(layout.patch_count(), tile.sites));
-  const double per_tile =
-      real(layout.input_channels) * cycles_per_cell(cpu, tile, false, true) + 10 + tile.size();
+  const double cell = cycles_per_cell(cpu, tile, layout.lanes, false, true) +
+                      cycles_past_first_level(cpu, layout.panel(), layout.block_channels(), 0);
+  const double per_tile = real(layout.input_channels) * cell + 10 + tile.size();
   const double products = tiles * points * real(layout.block_count()) * per_tile;
   const double chunks = real(ceil_div(layout.patch_count(), layout.chunk()));
   const double packing = problem.weights_vary ? real(layout.packed_bytes()) : 0;

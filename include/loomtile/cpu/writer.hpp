@@ -79,6 +79,10 @@ class tile_writer {
     lanes.store(value, address<Lanes>(output_, at, [](dim) { return true; }), along(output_));
   }
 
+  LOOMTILE_INLINE void prefetch(point at) const {
+    __builtin_prefetch(address<all_lanes>(output_, at, [](dim) { return true; }), 1);
+  }
+
  private:
   static constexpr index_t spacing_before_pool = Axis == dim::w ? pool.columns.stride : 1;
 

@@ -35,11 +35,17 @@ inline constexpr option_reader options_in = [] {
   return reader;
 }();
 
+/// A class, because nvcc counts an empty pack as an argument of an alias.
+template <class Signature, options Options, class... Operands>
+struct operator_for {
+  using type = typename Signature::template op<Options, Operands...>;
+};
+
 template <class Signature, options Options, class... Operands>
 struct pending_call : pipe_stage {
   template <class X>
   using applied_to =
-      decltype(apply<typename Signature::template op<Options, X, Operands...>, X, Operands...>());
+      decltype(apply<typename operator_for<Signature, Options, X, Operands...>::type, X, Operands...>());
 
   template <expression X>
   constexpr auto operator()(X /*x*/) const {
@@ -50,7 +56,7 @@ struct pending_call : pipe_stage {
 /// The same as calling it, with one level fewer in the trace of an error.
 template <expression X, class Signature, options Options, class... Operands>
 constexpr auto operator|(X /*x*/, pending_call<Signature, Options, Operands...> /*call*/) {
-  return apply<typename Signature::template op<Options, X, Operands...>, X, Operands...>();
+  return apply<typename operator_for<Signature, Options, X, Operands...>::type, X, Operands...>();
 }
 
 template <class Signature, options Options, class First, class... Rest>
