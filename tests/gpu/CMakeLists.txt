@@ -1,0 +1,45 @@
+# The tests that need the CUDA toolkit. Only gpu_test needs a GPU too.
+option(LOOMTILE_TEST_CORES_ON_GPU "Compile tests/cuda with nvcc, which takes minutes" ON)
+
+loomtile_require_doctest()
+add_library(gpu_test_settings INTERFACE)
+target_include_directories(gpu_test_settings INTERFACE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(gpu_test_settings INTERFACE loomtile_strict doctest::doctest CUDA::cudart_static)
+
+add_executable(gpu_test main.cpp ptx_test.cu streams_test.cu)
+target_link_libraries(gpu_test PRIVATE gpu_test_settings)
+file(GLOB cores CONFIGURE_DEPENDS ../cuda/*_test.cpp)
+if(NOT LOOMTILE_TEST_CORES_ON_GPU)
+  list(FILTER cores INCLUDE REGEX generic_test)
+endif()
+set_source_files_properties(${cores} PROPERTIES LANGUAGE CUDA)
+target_sources(gpu_test PRIVATE ${cores})
+add_test(NAME gpu COMMAND gpu_test)
+set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
+
+add_library(gpu_test_main OBJECT ../support/main.cpp)
+target_link_libraries(gpu_test_main PUBLIC gpu_test_settings)
+target_compile_options(gpu_test_main PRIVATE -O0)
+
+add_executable(runtime_calls runtime_calls.cu mock_runtime.cpp)
+target_link_libraries(runtime_calls PRIVATE gpu_test_main)
+foreach(call GetDevice Malloc Free HostAlloc FreeHost MemcpyAsync StreamSynchronize
+    DeviceSynchronize PointerGetAttributes FuncSetAttribute LaunchKernel GetLastError)
+  target_link_options(runtime_calls PRIVATE LINKER:--wrap=cuda${call})
+endforeach()
+add_test(NAME runtime_calls COMMAND runtime_calls)
+set_tests_properties(runtime_calls PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+
+if(LOOMTILE_CUTLASS_INCLUDE)
+  add_executable(cute_layouts cute_layouts.cpp)
+  target_link_libraries(cute_layouts PRIVATE gpu_test_main)
+  target_include_directories(cute_layouts SYSTEM PRIVATE
+    "${LOOMTILE_CUTLASS_INCLUDE}" "${CUDAToolkit_TARGET_DIR}/include/cccl")
+  add_test(NAME cute_layouts COMMAND cute_layouts)
+endif()
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+add_test(NAME nvcc_errors
+  COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tools/compile_errors.py"
+          "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile.cu" --compiler "${CMAKE_CUDA_COMPILER}")
+set_tests_properties(nvcc_errors PROPERTIES PROCESSORS 2)

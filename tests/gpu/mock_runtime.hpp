@@ -1,0 +1,27 @@
+// Stands in for the CUDA runtime's calls, through the linker's --wrap. Kernels are not run.
+#pragma once
+
+#include <driver_types.h>
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace mock {
+
+struct runtime_state {
+  std::vector<std::string> calls;
+  std::vector<cudaStream_t> streams;  ///< of the copies and launches
+  std::map<const void*, std::size_t> device_memory;
+  int pinned_blocks = 0;
+  int device = 0;
+  int fails_after = -1;  ///< calls that may fail; then one gives `failure`
+  cudaError_t failure = cudaSuccess;
+  cudaError_t last_error = cudaSuccess;
+  bool finds_real_device = false;
+};
+
+inline runtime_state runtime;
+
+}  // namespace mock

@@ -1,0 +1,134 @@
+// The PTX wrappers beside the emulator's account of the same instructions.
+#include <bit>
+#include <limits>
+#include <numeric>
+#include <random>
+
+#include "emulator/instructions.hpp"
+#include "gpu/device.hpp"
+
+namespace ptx_test {
+
+using emulator::lanes;
+using emulator::word;
+using loomtile::detail::arithmetic;
+using loomtile::detail::gpu::fragment;
+using loomtile::detail::gpu::ptx;
+using loomtile::detail::gpu::quad;
+
+/// Launches one warp on a copy of `values`, and returns what it leaves there.
+template <class T>
+std::vector<T> after_warp(void (*kernel)(T*), std::vector<T> values) {
+  const test_device::device_array<T> copy(values.data(), values.size());
+  kernel<<<1, lanes>>>(copy.data());
+  REQUIRE_CUDA(cudaGetLastError());
+  copy.copy_to(values.data());
+  return values;
+}
+
+struct rounding {
+  float low, high;
+  word tf32, halves;
+};
+
+__global__ void round_each(rounding* all) {
+  rounding& own = all[ptx::thread()];
+  own.tf32 = ptx::to_tf32(own.low);
+  own.halves = ptx::to_halves(own.low, own.high);
+}
+
+TEST_CASE("conversions, with ties, subnormal halves and overflow") {
+  std::vector<float> values{0, -0.0F, 1 + 0x1p-11F, 1 + 0x3p-11F, -1 - 0x1p-11F, 0x1p-25F, 0x3p-25F, 65519, 65520, -1e10F, std::numeric_limits<float>::infinity()};
+  std::mt19937 random;
+  while (values.size() <= lanes) values.push_back(std::normal_distribution<float>(0, 100)(random));
+  std::vector<rounding> cases;
+  for (std::size_t i = 0; i < lanes; ++i) cases.push_back({values[i], values[i + 1], 0, 0});
+  for (const rounding& made : after_warp(round_each, cases)) {
+    CAPTURE(made.low);
+    CHECK(emulator::from_tf32(made.tf32) == emulator::from_tf32(emulator::to_tf32(made.low)));
+    CHECK(made.halves == (emulator::to_half(made.low) | emulator::to_half(made.high) << 16));
+  }
+}
+
+struct product {
+  fragment a;
+  word b[2];
+  quad sums;
+};
+
+template <arithmetic Kind>
+__global__ void multiply(product* all) {
+  product& own = all[ptx::thread()];
+  own.sums = ptx::multiply<Kind>(own.a, own.b[0], own.b[1], own.sums);
+}
+
+/// Small integers, so that the order of the sums cannot matter.
+template <arithmetic Kind, int Packed>
+void check_product() {
+  std::mt19937 random;
+  const auto small = [&] { return static_cast<float>(random() % 17) - 8; };
+  const auto factor = [&] {
+    return Packed == 1 ? emulator::to_tf32(small()) : emulator::to_half(small()) | emulator::to_half(small()) << 16;
+  };
+  emulator::for_each_lane<emulator::mma_operands> expected{};
+  std::vector<product> given;
+  for (emulator::mma_operands& own : expected) {
+    own = {{factor(), factor(), factor(), factor()}, {factor(), factor()}, {small(), small(), small(), small()}};
+    given.push_back({std::bit_cast<fragment>(own.a), {own.b[0], own.b[1]}, std::bit_cast<quad>(own.sums)});
+  }
+  emulator::multiply<Packed>(expected);
+  const std::vector<product> made = after_warp(multiply<Kind>, given);
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    CHECK(std::bit_cast<std::array<float, 4>>(made[lane].sums) == expected[lane].sums);
+}
+
+TEST_CASE("mma.sync in tf32") { check_product<arithmetic::tf32, 1>(); }
+TEST_CASE("mma.sync in f16") { check_product<arithmetic::f16, 2>(); }
+
+std::vector<float> counting_from_one() {
+  std::vector<float> values(4 * lanes);
+  std::iota(values.begin(), values.end(), 1.0F);
+  return values;
+}
+
+__global__ void load_matrices(float* values) {
+  __shared__ quad rows[lanes];
+  quad* own = reinterpret_cast<quad*>(values) + ptx::thread();
+  ptx::store_shared(rows + ptx::thread(), *own);
+  ptx::barrier();
+  *own = ptx::load_matrices(rows + ptx::thread());
+}
+
+TEST_CASE("ldmatrix.x4") {
+  const std::vector<float> made = after_warp(load_matrices, counting_from_one());
+  for (int i = 0; i < 4 * lanes; ++i) {
+    const emulator::cell from = emulator::matrix_source(i / 4, i % 4);
+    CHECK(made[static_cast<std::size_t>(i)] == static_cast<float>(1 + 4 * from.row + from.column));
+  }
+}
+
+/// Lane `i` asks for `i % 5` of its four floats.
+template <int Bytes>
+__global__ void copy_some(float* values) {
+  __shared__ quad cells[lanes];
+  const int lane = ptx::thread();
+  ptx::store_shared(cells + lane, {{-1, -1, -1, -1}});
+  ptx::barrier();
+  for (int first = 0; first < 4; first += Bytes / 4) {
+    const int valid = max(0, min(Bytes, 4 * (lane % 5 - first)));
+    ptx::copy_async<Bytes>(&cells[lane][first], values + 4 * lane + first, valid);
+  }
+  ptx::commit_copies();
+  ptx::wait_for_copies<0>();
+  ptx::barrier();
+  reinterpret_cast<quad*>(values)[lane] = ptx::load_shared(cells + lane);
+}
+
+TEST_CASE("cp.async fills with zeros past the valid bytes") {
+  for (const auto kernel : {copy_some<4>, copy_some<16>}) {
+    const std::vector<float> made = after_warp(kernel, counting_from_one());
+    for (std::size_t i = 0; i < made.size(); ++i) CHECK(made[i] == static_cast<float>(i % 4 < i / 4 % 5 ? i + 1 : 0));
+  }
+}
+
+}  // namespace ptx_test

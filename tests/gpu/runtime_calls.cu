@@ -1,0 +1,103 @@
+// Which calls a pipeline makes to the CUDA runtime, and what it does when each fails. It needs no GPU.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <loomtile/cuda.hpp>
+
+#include "gpu/mock_runtime.hpp"
+
+#if defined(XSIMD_VERSION_MAJOR) || defined(EIGEN_WORLD_VERSION)
+#error "loomtile/cuda.hpp must need neither xsimd nor Eigen"
+#endif
+
+namespace runtime_calls {
+
+namespace lt = loomtile;
+using doctest::Contains;
+using mock::runtime;
+
+constexpr auto x = lt::input<"x", float, lt::dyn, 1, 2, 2>;
+constexpr auto w = lt::param<"w", float, 1, 1, 1, 1>;
+constexpr auto c = x | lt::conv2d(w);
+constexpr auto y = c | lt::relu();
+
+auto two_launches() { return lt::compile(y, lt::target::cuda, lt::at(c, lt::materialize), w = {3.0F}); }
+
+auto calls_named(const char* name) { return std::ranges::count(runtime.calls, name); }
+
+TEST_CASE("with no driver or no device, compile throws CUDA's message") {
+  runtime = {};
+  runtime.finds_real_device = true;
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  REQUIRE_MESSAGE(status != cudaSuccess, "run this with CUDA_VISIBLE_DEVICES=-1, as CTest does");
+  CHECK_THROWS_WITH_AS(two_launches(), Contains(cudaGetErrorString(status)), lt::error);
+}
+
+TEST_CASE("whichever call fails, its message is thrown and nothing leaks") {
+  const auto use = [] {
+    auto net = two_launches();
+    static_cast<void>(net(x = std::vector<float>(4)));
+    auto copy = net;
+    static_cast<void>(copy(x = std::vector<float>(12)));
+    net = copy;
+  };
+  runtime = {};
+  use();
+  const int calls = -1 - runtime.fails_after;
+  REQUIRE(calls > 20);
+  for (const cudaError_t failure : {cudaErrorMemoryAllocation, cudaErrorLaunchFailure}) {
+    for (int call = 0; call < calls; ++call) {
+      CAPTURE(call);
+      runtime = {};
+      runtime.fails_after = call;
+      runtime.failure = failure;
+      CHECK_THROWS_WITH_AS(use(), Contains(cudaGetErrorString(failure)), lt::error);
+      CHECK(runtime.device_memory.empty());
+      CHECK(runtime.pinned_blocks == 0);
+      CHECK(runtime.last_error == cudaSuccess);
+    }
+  }
+}
+
+TEST_CASE("runs on device views") {
+  runtime = {};
+  auto net = two_launches();
+  net.reserve(x = lt::extents{3, 1, 2, 2});
+  float* in = nullptr;
+  float* out = nullptr;
+  cudaMalloc(&in, 48);
+  cudaMalloc(&out, 48);
+  const cudaStream_t stream = cudaStreamPerThread;
+  const auto run = [&](float* from, int batch) {
+    net.run(lt::on_stream(stream), x = lt::device_view(from, {batch, 1, 2, 2}), y = lt::device_view(out, {batch, 1, 2, 2}));
+  };
+  runtime.calls.clear();
+  runtime.streams.clear();
+
+  SUBCASE("only launch, on the stream that they are given") {
+    run(in, 1);
+    run(in, 3);
+    CHECK(calls_named("allocate") + calls_named("free") + calls_named("wait") + calls_named("copy") + calls_named("load") == 0);
+    CHECK(runtime.streams == std::vector<cudaStream_t>(4, stream));
+  }
+  SUBCASE("can go on after a launch has failed") {
+    run(in, 1);
+    runtime.fails_after = 1;
+    runtime.failure = cudaErrorLaunchOutOfResources;
+    CHECK_THROWS_WITH_AS(run(in, 1), Contains("could not launch"), lt::error);
+    run(in, 1);
+    CHECK(calls_named("launch") == 5);
+  }
+  SUBCASE("refuse the host's memory, and another device") {
+    float host[4]{};
+    CHECK_THROWS_WITH_AS(run(host, 1), Contains("the device cannot reach"), lt::error);
+    runtime.device = 1;
+    CHECK_THROWS_WITH_AS(run(in, 1), Contains("compiled on device 0"), lt::error);
+    CHECK(calls_named("launch") == 0);
+  }
+  cudaFree(in);
+  cudaFree(out);
+}
+
+}  // namespace runtime_calls

@@ -1,0 +1,77 @@
+// What only a real device has: streams, graphs, two kinds of pointer, and memory that runs out.
+#include "gpu/device.hpp"
+
+namespace streams_test {
+
+namespace lt = loomtile;
+using doctest::Contains;
+using test_device::device_array;
+
+constexpr auto x = lt::input<"x", float, lt::dyn, 1, lt::dyn, lt::dyn>;
+constexpr auto gain = lt::input<"gain", float>;
+constexpr auto w = lt::param<"w", float, 1, 1, 1, 1>;
+constexpr auto tripled = x | lt::conv2d(w);
+constexpr auto y = tripled * gain;
+
+auto two_launches() { return lt::compile(y, lt::target::cuda, lt::at(tripled, lt::materialize), w = {3.0F}); }
+
+TEST_CASE("a run on device views can be captured, and replayed on new contents") {
+  auto net = two_launches();
+  const lt::extents shape{1, 1, 2, 2};
+  net.reserve(x = shape);
+  device_array<float> in(4);
+  const device_array<float> out(4);
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  REQUIRE_CUDA(cudaStreamCreate(&stream));
+  REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  net.run(lt::on_stream(stream), x = lt::device_view(in.data(), shape), gain = 2.0F, y = lt::device_view(out.data(), shape));
+  REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
+  REQUIRE_CUDA(cudaGraphInstantiate(&replay, graph, 0));
+  for (const float first : {1.0F, -7.0F}) {
+    std::vector<float> values{first, 2, 3, 4};
+    in.assign(values.data());
+    REQUIRE_CUDA(cudaGraphLaunch(replay, stream));
+    out.copy_to(values.data());
+    CHECK(values == std::vector<float>{6 * first, 12, 18, 24});
+  }
+  REQUIRE_CUDA(cudaGraphExecDestroy(replay));
+  REQUIRE_CUDA(cudaGraphDestroy(graph));
+  REQUIRE_CUDA(cudaStreamDestroy(stream));
+}
+
+TEST_CASE("a pointer of the wrong side is refused") {
+  auto net = two_launches();
+  const device_array<float> device(1);
+  float host = 5;
+  const lt::extents one{1, 1, 1, 1};
+  CHECK_THROWS_WITH_AS(net.run(x = lt::view(device.data(), one), gain = 1.0F, y = lt::view(&host, one)), Contains("Bind a device_view"), lt::error);
+  CHECK(host == 5);
+}
+
+// compute-sanitizer would take minutes on the first, and report the second as an error.
+TEST_SUITE("large") {
+  TEST_CASE("a tensor of over 2^31 elements") {
+    const lt::extents shape{33'300, 1, 251, 257};
+    const std::size_t count = std::size_t{33'300} * 251 * 257;
+    const device_array<float> in(count);
+    const device_array<float> out(count);
+    float last = 5;
+    REQUIRE_CUDA(cudaMemset(in.data(), 0, count * sizeof(float)));
+    REQUIRE_CUDA(cudaMemcpy(in.data() + count - 1, &last, sizeof last, cudaMemcpyDefault));
+    auto net = two_launches();
+    net.run(x = lt::device_view(in.data(), shape), gain = 2.0F, y = lt::device_view(out.data(), shape));
+    REQUIRE_CUDA(cudaMemcpy(&last, out.data() + count - 1, sizeof last, cudaMemcpyDefault));
+    CHECK(last == 30);
+  }
+
+  TEST_CASE("running out of memory throws, and the pipeline stays usable") {
+    auto net = two_launches();
+    CHECK_THROWS_WITH_AS(net.reserve(x = lt::extents{1 << 20, 1, 1 << 10, 1 << 10}), Contains("out of memory"), lt::error);
+    const float in = 5;
+    CHECK(net(x = lt::view(&in, {1, 1, 1, 1}), gain = 2.0F)[0] == 30);
+  }
+}
+
+}  // namespace streams_test
