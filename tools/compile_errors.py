@@ -24,6 +24,8 @@ EXPECTATION = re.compile(r"\s*// expect:\s*(\S.*?)\s*$")
 ERROR_LINE = re.compile(r"^\S.*?: (?:fatal )?error: ", re.MULTILINE)
 # clang elides long string arguments of templates, so a message comes as several short ones.
 CLANG_SEAM = re.compile(r'"\}+, [\w:]*text<\w+>\{+"')
+# nvcc follows its error on a call to a host function with this one.
+NVCC_ECHO = re.compile(r"^.*is undefined in device code$", re.MULTILINE)
 ESCAPE = re.compile(r"""\\(['"\\])""")
 
 
@@ -82,7 +84,7 @@ def faults_of(case: Case, outcome: Outcome) -> list[str]:
     if outcome.compiled:
         return ["must not compile, and did"]
     faults = []
-    if (errors := len(ERROR_LINE.findall(outcome.output))) != 1:
+    if (errors := len(ERROR_LINE.findall(NVCC_ECHO.sub("", outcome.output)))) != 1:
         faults.append(f"{errors} errors instead of one")
     if (lines := len(outcome.output.splitlines())) > MAX_LINES:
         faults.append(f"{lines} lines of output, over the limit of {MAX_LINES}")

@@ -19,7 +19,8 @@ void check(cudnnStatus_t status) {
 }
 
 template <class Handle>
-std::shared_ptr<Handle> made_by(cudnnStatus_t (*create)(Handle**), cudnnStatus_t (*destroy)(Handle*)) {
+std::shared_ptr<Handle> made_by(cudnnStatus_t (*create)(Handle**),
+                                cudnnStatus_t (*destroy)(Handle*)) {
   Handle* handle = nullptr;
   check(create(&handle));
   return {handle, destroy};
@@ -37,7 +38,8 @@ cudnnHandle_t library() {
 
 auto tensor_of(shape extents, cudnnTensorFormat_t format) {
   auto tensor = made_by(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  check(cudnnSetTensor4dDescriptor(tensor.get(), format, CUDNN_DATA_FLOAT, extents.n, extents.c, extents.h, extents.w));
+  check(cudnnSetTensor4dDescriptor(tensor.get(), format, CUDNN_DATA_FLOAT, extents.n, extents.c,
+                                   extents.h, extents.w));
   return tensor;
 }
 
@@ -48,45 +50,63 @@ cudnnMathType_t math_for(precision products) {
 
 /// Copies share their descriptors and memory.
 struct convolution {
-  convolution(const layer& step, const layer_parameters& parameters, precision products, cudnnTensorFormat_t format)
+  convolution(const layer& step, const layer_parameters& parameters, precision products,
+              cudnnTensorFormat_t format)
       : has_relu(step.has_relu),
         input(tensor_of(step.input, format)),
         output(tensor_of(step.output, format)),
         bias_shape(tensor_of({1, step.output.c, 1, 1}, format)),
-        weights(format == CUDNN_TENSOR_NCHW ? parameters.weights : to_channels_last(parameters.weights, step.weights())),
+        weights(format == CUDNN_TENSOR_NCHW ? parameters.weights
+                                            : to_channels_last(parameters.weights, step.weights())),
         bias(parameters.bias) {
     const shape kernel = step.weights();
-    check(cudnnSetFilter4dDescriptor(filter.get(), CUDNN_DATA_FLOAT, format, kernel.n, kernel.c, kernel.h, kernel.w));
-    check(cudnnSetConvolution2dDescriptor(window.get(), step.padding, step.padding, step.stride, step.stride, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+    check(cudnnSetFilter4dDescriptor(filter.get(), CUDNN_DATA_FLOAT, format, kernel.n, kernel.c,
+                                     kernel.h, kernel.w));
+    check(cudnnSetConvolution2dDescriptor(window.get(), step.padding, step.padding, step.stride,
+                                          step.stride, 1, 1, CUDNN_CROSS_CORRELATION,
+                                          CUDNN_DATA_FLOAT));
     check(cudnnSetConvolutionGroupCount(window.get(), step.groups));
     check(cudnnSetConvolutionMathType(window.get(), math_for(products)));
-    check(cudnnSetActivationDescriptor(activation.get(), has_relu ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY, CUDNN_NOT_PROPAGATE_NAN, 0));
+    check(cudnnSetActivationDescriptor(activation.get(),
+                                       has_relu ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,
+                                       CUDNN_NOT_PROPAGATE_NAN, 0));
   }
 
   void use(int number, bool in_one_call) {
     algorithm = static_cast<cudnnConvolutionFwdAlgo_t>(number);
     fused = in_one_call;
     std::size_t bytes = 0;
-    check(cudnnGetConvolutionForwardWorkspaceSize(library(), input.get(), filter.get(), window.get(), output.get(), algorithm, &bytes));
+    check(cudnnGetConvolutionForwardWorkspaceSize(library(), input.get(), filter.get(),
+                                                  window.get(), output.get(), algorithm, &bytes));
     if (bytes > largest_workspace) throw std::runtime_error("too large a workspace");
     workspace = device_floats(bytes / sizeof(float) + 1);
   }
 
   void operator()(const float* from, float* to) const {
     if (fused) {
-      return check(cudnnConvolutionBiasActivationForward(library(), &one, input.get(), from, filter.get(), weights.data(), window.get(), algorithm, workspace.data(), workspace.bytes(), &zero, output.get(), to, bias_shape.get(), bias.data(), activation.get(), output.get(), to));
+      return check(cudnnConvolutionBiasActivationForward(
+          library(), &one, input.get(), from, filter.get(), weights.data(), window.get(), algorithm,
+          workspace.data(), workspace.bytes(), &zero, output.get(), to, bias_shape.get(),
+          bias.data(), activation.get(), output.get(), to));
     }
-    check(cudnnConvolutionForward(library(), &one, input.get(), from, filter.get(), weights.data(), window.get(), algorithm, workspace.data(), workspace.bytes(), &zero, output.get(), to));
+    check(cudnnConvolutionForward(library(), &one, input.get(), from, filter.get(), weights.data(),
+                                  window.get(), algorithm, workspace.data(), workspace.bytes(),
+                                  &zero, output.get(), to));
     check(cudnnAddTensor(library(), &one, bias_shape.get(), bias.data(), &one, output.get(), to));
-    if (has_relu) check(cudnnActivationForward(library(), activation.get(), &one, output.get(), to, &zero, output.get(), to));
+    if (has_relu)
+      check(cudnnActivationForward(library(), activation.get(), &one, output.get(), to, &zero,
+                                   output.get(), to));
   }
 
   bool has_relu;
   std::shared_ptr<cudnnTensorStruct> input, output, bias_shape;
   device_floats weights, bias, workspace;
-  std::shared_ptr<cudnnFilterStruct> filter = made_by(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor);
-  std::shared_ptr<cudnnConvolutionStruct> window = made_by(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
-  std::shared_ptr<cudnnActivationStruct> activation = made_by(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
+  std::shared_ptr<cudnnFilterStruct> filter =
+      made_by(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor);
+  std::shared_ptr<cudnnConvolutionStruct> window =
+      made_by(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
+  std::shared_ptr<cudnnActivationStruct> activation =
+      made_by(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
   cudnnConvolutionFwdAlgo_t algorithm{};
   bool fused = false;
 };
@@ -99,7 +119,8 @@ convolution fastest_form(const layer& step, convolution trial) {
   for (int number = 0; number < CUDNN_CONVOLUTION_FWD_ALGO_COUNT; ++number) {
     for (const bool fused : {true, false}) {
       // cuDNN defines the identity for one algorithm only.
-      if (fused && !step.has_relu && number != CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM) continue;
+      if (fused && !step.has_relu && number != CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)
+        continue;
       try {
         trial.use(number, fused);
         const replay calls([&] { trial(from.data(), to.data()); });
@@ -116,10 +137,15 @@ convolution fastest_form(const layer& step, convolution trial) {
 
 auto pool_of(const layer& step, cudnnTensorFormat_t format) {
   const auto window = made_by(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
-  const auto mode = step.kind == operation::max_pool ? CUDNN_POOLING_MAX : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
-  check(cudnnSetPooling2dDescriptor(window.get(), mode, CUDNN_NOT_PROPAGATE_NAN, step.window, step.window, step.padding, step.padding, step.stride, step.stride));
-  return [window, input = tensor_of(step.input, format), output = tensor_of(step.output, format)](const float* from, float* to) {
-    check(cudnnPoolingForward(library(), window.get(), &one, input.get(), from, &zero, output.get(), to));
+  const auto mode = step.kind == operation::max_pool ? CUDNN_POOLING_MAX
+                                                     : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
+  check(cudnnSetPooling2dDescriptor(window.get(), mode, CUDNN_NOT_PROPAGATE_NAN, step.window,
+                                    step.window, step.padding, step.padding, step.stride,
+                                    step.stride));
+  return [window, input = tensor_of(step.input, format), output = tensor_of(step.output, format)](
+             const float* from, float* to) {
+    check(cudnnPoolingForward(library(), window.get(), &one, input.get(), from, &zero, output.get(),
+                              to));
   };
 }
 
@@ -131,7 +157,8 @@ contender prepare(const workload& row, const operands& data, precision products,
   for (const layer& step : row.layers()) {
     if (!steps.empty()) between.emplace_back(step.input.size());
     if (step.is_conv()) {
-      const convolution best = fastest_form(step, {step, data.layers[steps.size()], products, format});
+      const convolution best =
+          fastest_form(step, {step, data.layers[steps.size()], products, format});
       method += ", algorithm " + std::to_string(best.algorithm) + (best.fused ? " fused" : "");
       steps.emplace_back(best);
     } else {
@@ -140,11 +167,13 @@ contender prepare(const workload& row, const operands& data, precision products,
   }
   return {method, planar, planar, [steps, between](const float* input, float* output) {
             for (std::size_t i = 0; i < steps.size(); ++i)
-              steps[i](i == 0 ? input : between[i - 1].data(), i == between.size() ? output : between[i].data());
+              steps[i](i == 0 ? input : between[i - 1].data(),
+                       i == between.size() ? output : between[i].data());
           }};
 }
 
-const bool entered = (prepare_cudnn = prepare, cudnn_version = std::to_string(cudnnGetVersion()), true);
+const bool entered =
+    (prepare_cudnn = prepare, cudnn_version = std::to_string(cudnnGetVersion()), true);
 
 }  // namespace
 }  // namespace bench::gpu

@@ -15,8 +15,9 @@ constexpr int rounds = 15;
 
 /// cuDNN's time over loomtile's.
 const std::map<std::string, std::string> targets{
-    {"lenet_b1", "2"}, {"lenet_b256", "2"}, {"hd_frame", "2"}, {"resnet_stem", "1.3"}, {"dw_sep", "1.3"}, {"mbv2_block", "1.3"},
-    {"res3x3_56", "0.8"}, {"res3x3_14", "0.8"}, {"res3x3_7", "0.8"}, {"pointwise", "0.8"}, {"cifar_block", "0.8"}, {"vgg_block", "0.8"}};
+    {"lenet_b1", "2"},   {"lenet_b256", "2"},   {"hd_frame", "2"},      {"resnet_stem", "1.3"},
+    {"dw_sep", "1.3"},   {"mbv2_block", "1.3"}, {"res3x3_56", "0.8"},   {"res3x3_14", "0.8"},
+    {"res3x3_7", "0.8"}, {"pointwise", "0.8"},  {"cifar_block", "0.8"}, {"vgg_block", "0.8"}};
 
 double relative_error(const std::vector<float>& actual, const std::vector<float>& expected) {
   double error = 0;
@@ -49,11 +50,14 @@ class timed {
  public:
   timed(contender entry, const row_data& data, precision products)
       : entry_(std::move(entry)), calls_([&] {
-          entry_.enqueue((entry_.input_is_planar ? data.planar : data.interleaved).data(), data.output.data());
+          entry_.enqueue((entry_.input_is_planar ? data.planar : data.interleaved).data(),
+                         data.output.data());
         }) {
     require(cudaMemsetAsync(data.output.data(), 0, data.output.bytes(), stream()));
     calls_.microseconds();
-    const double error = relative_error(data.output.values(), entry_.output_is_planar ? data.expected_planar : data.expected_interleaved);
+    const double error =
+        relative_error(data.output.values(),
+                       entry_.output_is_planar ? data.expected_planar : data.expected_interleaved);
     if (!(error <= (products == precision::f32 ? 5e-5 : 3e-3)))
       throw std::runtime_error(method() + " is off by " + std::to_string(error));
   }
@@ -76,9 +80,12 @@ void compare(const row_case& each, const row_data& data) {
   std::vector<timed> theirs;
   for (const bool planar : {true, false}) {
     try {
-      if (prepare_cudnn) theirs.emplace_back(prepare_cudnn(each.row, data.host, each.products, planar), data, each.products);
+      if (prepare_cudnn)
+        theirs.emplace_back(prepare_cudnn(each.row, data.host, each.products, planar), data,
+                            each.products);
     } catch (const std::runtime_error& fault) {
-      std::fprintf(stderr, "%s: a layout of cuDNN's is left out: %s\n", each.name.c_str(), fault.what());
+      std::fprintf(stderr, "%s: a layout of cuDNN's is left out: %s\n", each.name.c_str(),
+                   fault.what());
     }
   }
   for (int round = 0; round < rounds; ++round) {
@@ -92,23 +99,28 @@ void compare(const row_case& each, const row_data& data) {
   }
   timed& best = *std::ranges::min_element(theirs, {}, &timed::median);
   std::printf("%.1f | %.2f | %s | %s |\n", best.median(), best.median() / ours.median(),
-              targets.contains(each.name) ? targets.at(each.name).c_str() : "", best.method().c_str());
+              targets.contains(each.name) ? targets.at(each.name).c_str() : "",
+              best.method().c_str());
 }
 
 bool run(const std::vector<std::string>& names) {
   cudaDeviceProp device{};
   require(cudaGetDeviceProperties(&device, 0));
   std::printf("%s, cuDNN %s. Times are in microseconds.\n\n", device.name, cudnn_version.c_str());
-  std::printf("| row | batch | products | loomtile | cuDNN | ratio | target | cuDNN's method |\n|---|--:|---|--:|--:|--:|--:|---|\n");
+  std::printf(
+      "| row | batch | products | loomtile | cuDNN | ratio | target | cuDNN's method "
+      "|\n|---|--:|---|--:|--:|--:|--:|---|\n");
   constexpr const char* precisions[] = {"f32", "tf32", "f16"};
   bool all_ran = true;
   std::optional<row_data> data;
   const row_case* last = nullptr;
   for (const row_case& each : cases) {
     if (!names.empty() && std::ranges::count(names, each.name) == 0) continue;
-    if (last == nullptr || last->name != each.name || last->row.input().n != each.row.input().n) data.emplace(each.row);
+    if (last == nullptr || last->name != each.name || last->row.input().n != each.row.input().n)
+      data.emplace(each.row);
     last = &each;
-    std::printf("| %s | %d | %s | ", each.name.c_str(), each.row.input().n, precisions[static_cast<int>(each.products)]);
+    std::printf("| %s | %d | %s | ", each.name.c_str(), each.row.input().n,
+                precisions[static_cast<int>(each.products)]);
     try {
       compare(each, *data);
     } catch (const std::runtime_error& fault) {

@@ -5,7 +5,8 @@
 namespace bench::gpu {
 namespace {
 
-__global__ void apply_layer(layer step, long count, const float* in, const float* weights, const float* bias, float* out) {
+__global__ void apply_layer(layer step, long count, const float* in, const float* weights,
+                            const float* bias, float* out) {
   const long place = long{blockIdx.x} * blockDim.x + threadIdx.x;
   if (place >= count) return;
   const shape from = step.input;
@@ -22,11 +23,13 @@ __global__ void apply_layer(layer step, long count, const float* in, const float
       const long row = place / to.w % to.h * step.stride - step.padding + tap / step.window;
       const long column = place % to.w * step.stride - step.padding + tap % step.window;
       if (row < 0 || row >= from.h || column < 0 || column >= from.w) continue;
-      const double seen = in[((item * from.c + first_input + input) * from.h + row) * from.w + column];
+      const double seen =
+          in[((item * from.c + first_input + input) * from.h + row) * from.w + column];
       if (convolves) {
         value += seen * weights[(channel * inputs + input) * step.window * step.window + tap];
       } else {
-        value = step.kind == operation::max_pool ? fmax(value, seen) : value + seen / (step.window * step.window);
+        value = step.kind == operation::max_pool ? fmax(value, seen)
+                                                 : value + seen / (step.window * step.window);
       }
     }
   }
@@ -43,7 +46,8 @@ std::vector<float> planar_output_of(const workload& row, const operands& data) {
     const device_floats bias(parameters++->bias);
     const device_floats next(step.output.size());
     const auto count = static_cast<long>(step.output.size());
-    apply_layer<<<static_cast<unsigned>(count / 256 + 1), 256, 0, stream()>>>(step, count, current.data(), weights.data(), bias.data(), next.data());
+    apply_layer<<<static_cast<unsigned>(count / 256 + 1), 256, 0, stream()>>>(
+        step, count, current.data(), weights.data(), bias.data(), next.data());
     require(cudaGetLastError());
     require(cudaStreamSynchronize(stream()));
     current = next;

@@ -32,7 +32,8 @@ struct row_case {
 inline std::vector<row_case> cases;
 
 /// Empty if the program was built without cuDNN.
-inline std::function<contender(const workload&, const operands&, precision, bool planar)> prepare_cudnn;
+inline std::function<contender(const workload&, const operands&, precision, bool planar)>
+    prepare_cudnn;
 inline std::string cudnn_version = "absent";
 
 /// The row's definition, summed in double by a kernel that shares nothing with loomtile.

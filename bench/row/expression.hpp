@@ -87,15 +87,19 @@ constexpr auto input_leaf() {
   }
 }
 
+template <bool Wanted>
+constexpr auto only_if(auto x, auto stage) {
+  if constexpr (Wanted) {
+    return x | stage;
+  } else {
+    return x;
+  }
+}
+
 template <form Form>
 constexpr auto row_expression() {
-  if constexpr (Form.out == layout::nhwc) {
-    return row_expression<form{Form.in, layout::nchw, Form.declared}>() | lt::to_nhwc();
-  } else if constexpr (Form.in == layout::nhwc) {
-    return apply_layers(input_leaf<Form>() | lt::from_nhwc());
-  } else {
-    return apply_layers(input_leaf<Form>());
-  }
+  const auto x = only_if<Form.in == layout::nhwc>(input_leaf<Form>(), lt::from_nhwc());
+  return only_if<Form.out == layout::nhwc>(apply_layers(x), lt::to_nhwc());
 }
 
 /// `lt::compile(arguments...)`, with the parameters of layer `First` and those after it bound.

@@ -18,7 +18,8 @@ constexpr auto y = r | lt::avg_pool2d(lt::window<2>);
 
 // How. One part gives each thread 4 pixels of all the channels, and the other each block an image.
 constexpr auto conv_part = lt::at(r, lt::tile<dim::c, 6>, lt::thread_tile<4, 8>);
-constexpr auto pool_part = lt::at(y, lt::tile<dim::n, 1>, lt::tile<dim::h, 13>, lt::tile<dim::w, 13>);
+constexpr auto pool_part =
+    lt::at(y, lt::tile<dim::n, 1>, lt::tile<dim::h, 13>, lt::tile<dim::w, 13>);
 constexpr auto merged = conv_part + pool_part;
 
 static_assert(lt::plan_of(y, lt::target::cuda, merged).kernels == 1);
@@ -47,6 +48,7 @@ int main() {
   // Data on the host is copied there and back. Bind a device_view to keep it on the device.
   const bool agree = std::ranges::equal(gpu(x = images), reference(x = images),
                                         [](float p, float q) { return std::abs(p - q) <= 1e-5F; });
-  std::cout << "The GPU " << (agree ? "agrees" : "DISAGREES") << " with the reference on 64 images.\n";
+  std::cout << "The GPU " << (agree ? "agrees" : "DISAGREES")
+            << " with the reference on 64 images.\n";
   return agree ? 0 : 1;
 }

@@ -25,7 +25,8 @@ TEST_CASE("a barrier passes values between warps, in either order") {
     run_block(64, [&](float* shared) {
       put(shared + machine::thread(), static_cast<float>(machine::thread()));
       machine::barrier();
-      machine::store(out.data() + machine::thread(), machine::load_shared(shared + 63 - machine::thread()));
+      machine::store(out.data() + machine::thread(),
+                     machine::load_shared(shared + 63 - machine::thread()));
     });
     CHECK(out.front() == 63);
     CHECK(out.back() == 0);
@@ -39,13 +40,17 @@ TEST_CASE("races, divergent barriers and stray accesses are reported") {
     put(shared + machine::thread(), 1);
     machine::load_shared(shared + machine::thread() / 2);
   };
-  CHECK_THROWS_WITH_AS(run_block(64, reads_neighbour), Contains("a read after another thread's write"), kernel_error);
+  CHECK_THROWS_WITH_AS(run_block(64, reads_neighbour),
+                       Contains("a read after another thread's write"), kernel_error);
   const auto diverges = [](float* /*shared*/) {
     if (machine::thread() < 40) machine::barrier();
   };
   CHECK_THROWS_WITH_AS(run_block(64, diverges), Contains("only part of a block"), kernel_error);
-  CHECK_THROWS_WITH_AS(run_block(1, [](float* shared) { put(shared + 1024, 1); }), Contains("outside shared memory"), kernel_error);
-  const auto misaligned = [](float* shared) { machine::store_shared(reinterpret_cast<emulator::gpu::quad*>(shared + 1), {}); };
+  CHECK_THROWS_WITH_AS(run_block(1, [](float* shared) { put(shared + 1024, 1); }),
+                       Contains("outside shared memory"), kernel_error);
+  const auto misaligned = [](float* shared) {
+    machine::store_shared(reinterpret_cast<emulator::gpu::quad*>(shared + 1), {});
+  };
   CHECK_THROWS_WITH_AS(run_block(1, misaligned), Contains("misaligned"), kernel_error);
 }
 

@@ -252,7 +252,6 @@ void store(void* to, const void* from, int bytes, space memory, site where) {
 }
 
 void copy_async(void* to, const void* from, int bytes, int valid, site where) {
-  if (valid < 0 || valid > bytes) running->report("a copy of more than its size", where);
   if (reinterpret_cast<std::uintptr_t>(from) % static_cast<unsigned>(bytes) != 0)
     running->report("a misaligned copy", where);
   if (!running->admit(from, bytes, valid, space::global, where) ||

@@ -11,7 +11,8 @@ class sparse_floats {
  public:
   explicit sparse_floats(lt::index_t count)
       : bytes_(static_cast<std::size_t>(count) * sizeof(float)),
-        start_(mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
+        start_(mmap(nullptr, bytes_, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
     REQUIRE(start_ != MAP_FAILED);  // NOLINT(performance-no-int-to-ptr)
   }
   sparse_floats(const sparse_floats&) = delete;
@@ -52,8 +53,9 @@ TEST_CASE("an axis too long for a tiled kernel is refused by name, before any la
   const sparse_floats in(shape[3]);
   const sparse_floats out(shape[3]);
   const emulator::scope counted;
-  CHECK_THROWS_WITH_AS(net.run(x = lt::device_view(in.data(), shape), y = lt::device_view(out.data(), shape)),
-                       doctest::Contains("conv2d: [1, 1, 1, 2147483649] to"), lt::error);
+  CHECK_THROWS_WITH_AS(
+      net.run(x = lt::device_view(in.data(), shape), y = lt::device_view(out.data(), shape)),
+      doctest::Contains("conv2d: [1, 1, 1, 2147483649] to"), lt::error);
   CHECK(emulator::totals.launches == 0);
 }
 

@@ -40,8 +40,8 @@ struct machine {
   }
 
   template <int Bytes>
-  static void copy_async(float* to, const float* from, int valid, site where = {}) {
-    emulator::copy_async(to, from, Bytes, valid, where);
+  static void copy_async(float* to, const float* from, bool reads, site where = {}) {
+    emulator::copy_async(to, from, Bytes, reads ? Bytes : 0, where);
   }
   static void commit_copies() { emulator::commit_copies(); }
   template <int Pending>

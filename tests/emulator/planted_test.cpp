@@ -1,4 +1,5 @@
-// The checks of tests/cuda must fail when a kernel lacks a barrier or a wait, or mixes up a fragment.
+// The checks of tests/cuda must fail when a kernel lacks a barrier or a wait, or mixes up a
+// fragment.
 #include "cuda/fixtures.hpp"
 #include "support/workloads.hpp"
 
@@ -10,8 +11,11 @@ template <class Computation, class Schedule>
 class trial {
  public:
   trial(Computation y, Schedule schedule, support::tolerance within = support::rounding)
-      : reference_(y, {.runs = {{{1, 1, 7, 17}}}, .within = within, .placements = {{}}}),
-        net_(support::compile_any<lt::memory_space::device>(y, gpu, schedule, reference_.recorded().params())) {
+      : reference_(y, {.runs = {{{1, 1, 7, 17}}},
+                       .within = within,
+                       .placements = {{support::layout::dense, support::layout::channels_last}}}),
+        net_(support::compile_any<lt::memory_space::device>(y, gpu, schedule,
+                                                            reference_.recorded().params())) {
     const emulator::scope unharmed;
     REQUIRE(reference_.recorded().first_fault(*net_) == "");
     barriers = emulator::totals.barriers;
@@ -52,16 +56,21 @@ class trial {
 };
 
 TEST_CASE("planted faults in a pipeline on tensor cores") {
-  constexpr auto y = images<48> | lt::conv2d(weights<16, 48, 3, 3>, lt::padding<1>);
-  trial kernel(y, block_tile<1, 8, 8, 16>(y) + lt::at(y, lt::precision::tf32, lt::thread_tile<2, 4>, lt::pipeline_depth<2>), short_factors);
+  constexpr auto y = images<40> | lt::conv2d(weights<64, 40, 3, 3>, lt::padding<1>);
+  trial kernel(y,
+               block_tile<1, 8, 8, 64>(y) +
+                   lt::at(y, lt::precision::tf32, lt::thread_tile<2, 8>, lt::pipeline_depth<2>),
+               short_factors);
   CHECK(kernel.barriers == 3);
   kernel.check_barriers_and_waits();
   CHECK(kernel.failures({.swaps_fragments = true}, false) == 4);
 }
 
 TEST_CASE("planted faults in a depthwise feeder with one buffer") {
-  constexpr auto y = support::convolved<"mix", 8, 1>(support::convolved<"each", 520, 3, 1, 520>(images<520>));
-  trial kernel(y, block_tile<1, 8, 8, 8>(y) + lt::at(y, lt::thread_tile<1, 4>, lt::pipeline_depth<1>));
+  constexpr auto y =
+      support::convolved<"mix", 64, 1>(support::convolved<"each", 64, 3, 1, 64>(images<64>));
+  trial kernel(
+      y, block_tile<1, 8, 8, 64>(y) + lt::at(y, lt::thread_tile<2, 8>, lt::pipeline_depth<1>));
   CHECK(kernel.barriers == 5);
   kernel.check_barriers_and_waits();
 }

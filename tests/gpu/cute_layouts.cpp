@@ -41,7 +41,8 @@ TEST_CASE("ldmatrix.x4") {
   for (int lane = 0; lane < emulator::lanes; ++lane) {
     for (int place = 0; place < 4; ++place) {
       const emulator::cell from = emulator::matrix_source(lane, place);
-      CHECK(theirs::DstLayout{}(lane, 32 * place) == theirs::SrcLayout{}(from.row, 32 * from.column));
+      CHECK(theirs::DstLayout{}(lane, 32 * place) ==
+            theirs::SrcLayout{}(from.row, 32 * from.column));
     }
   }
 }

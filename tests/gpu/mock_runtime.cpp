@@ -29,7 +29,8 @@ cudaError_t __wrap_cudaGetDevice(int* device) {
 }
 
 cudaError_t __wrap_cudaMalloc(void** memory, std::size_t bytes) {
-  return attempt("allocate", [&] { runtime.device_memory[*memory = std::calloc(bytes, 1)] = bytes; });
+  return attempt("allocate",
+                 [&] { runtime.device_memory[*memory = std::calloc(bytes, 1)] = bytes; });
 }
 cudaError_t __wrap_cudaFree(void* memory) {
   runtime.calls.emplace_back("free");
@@ -50,12 +51,15 @@ cudaError_t __wrap_cudaFreeHost(void* memory) {
   return cudaSuccess;
 }
 
-cudaError_t __wrap_cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind /*kind*/, cudaStream_t stream) {
+cudaError_t __wrap_cudaMemcpyAsync(void* to, const void* from, std::size_t bytes,
+                                   cudaMemcpyKind /*kind*/, cudaStream_t stream) {
   runtime.streams.push_back(stream);
   return attempt("copy", [&] { std::memcpy(to, from, bytes); });
 }
 
-cudaError_t __wrap_cudaStreamSynchronize(cudaStream_t /*stream*/) { return attempt("wait", [] {}); }
+cudaError_t __wrap_cudaStreamSynchronize(cudaStream_t /*stream*/) {
+  return attempt("wait", [] {});
+}
 cudaError_t __wrap_cudaDeviceSynchronize() {
   runtime.calls.emplace_back("wait");
   return cudaSuccess;
@@ -69,10 +73,13 @@ cudaError_t __wrap_cudaPointerGetAttributes(cudaPointerAttributes* found, const 
   });
 }
 
-cudaError_t __wrap_cudaFuncSetAttribute(const void* /*kernel*/, cudaFuncAttribute /*which*/, int /*value*/) {
+cudaError_t __wrap_cudaFuncSetAttribute(const void* /*kernel*/, cudaFuncAttribute /*which*/,
+                                        int /*value*/) {
   return attempt("load", [] {});
 }
-cudaError_t __wrap_cudaLaunchKernel(const void* /*kernel*/, dim3 /*grid*/, dim3 /*block*/, void** /*arguments*/, std::size_t /*shared_bytes*/, cudaStream_t stream) {
+cudaError_t __wrap_cudaLaunchKernel(const void* /*kernel*/, dim3 /*grid*/, dim3 /*block*/,
+                                    void** /*arguments*/, std::size_t /*shared_bytes*/,
+                                    cudaStream_t stream) {
   runtime.streams.push_back(stream);
   return attempt("launch", [] {});
 }

@@ -10,7 +10,10 @@ struct twice_op : lt::detail::op_base {
   static constexpr std::string_view usage = "x | twice()";
   static constexpr lt::detail::op_kind kind = lt::detail::op_kind::elementwise;
   static constexpr int arity = 1;
-  static constexpr lt::detail::tensor_type shape(lt::detail::message& /*why*/, const lt::detail::tensor_type& x) { return x; }
+  static constexpr lt::detail::tensor_type shape(lt::detail::message& /*why*/,
+                                                 const lt::detail::tensor_type& x) {
+    return x;
+  }
 
   template <class V>
 #if defined(CASE_functor_for_the_host_alone)
@@ -19,7 +22,9 @@ struct twice_op : lt::detail::op_base {
 #else
   __host__ __device__
 #endif
-  static V apply(V x) { return x + x; }
+  static V apply(V x) {
+    return x + x;
+  }
 };
 constexpr lt::detail::plain_function<twice_op> twice{};
 
@@ -35,16 +40,19 @@ constexpr auto y = x | lt::conv2d(w) | twice();
 #if defined(CASE_too_many_threads)
 // expect: thread_tile<1, 4> on
 // expect: a block would need 2048 threads, and may have 1024
-constexpr auto schedule = lt::at(y, lt::tile<dim::h, 32>, lt::tile<dim::w, 64>, lt::thread_tile<1, 4>);
+constexpr auto schedule =
+    lt::at(y, lt::tile<dim::h, 32>, lt::tile<dim::w, 64>, lt::thread_tile<1, 4>);
 #elif defined(CASE_too_much_shared_memory)
 // expect: pipeline_depth<8> on
 // expect: bytes of shared memory, and may have 166912
-constexpr auto schedule = lt::at(y, lt::tile<dim::h, 64>, lt::tile<dim::w, 64>, lt::vectorize<dim::c>, lt::pipeline_depth<8>);
+constexpr auto schedule = lt::at(y, lt::tile<dim::h, 64>, lt::tile<dim::w, 64>,
+                                 lt::vectorize<dim::c>, lt::pipeline_depth<8>);
 #elif defined(CASE_winograd)
 // expect: the CUDA target has no Winograd core
 constexpr auto schedule = lt::at(y, lt::algorithm::winograd);
 #else
-constexpr auto schedule = lt::at(y, lt::tile<dim::h, 8>, lt::tile<dim::w, 16>, lt::thread_tile<1, 4>);
+constexpr auto schedule =
+    lt::at(y, lt::tile<dim::h, 8>, lt::tile<dim::w, 16>, lt::thread_tile<1, 4>);
 #endif
 
 void use(const std::vector<float>& in, std::vector<float>& out) {

@@ -38,7 +38,17 @@ __global__ void round_each(rounding* all) {
 }
 
 TEST_CASE("conversions, with ties, subnormal halves and overflow") {
-  std::vector<float> values{0, -0.0F, 1 + 0x1p-11F, 1 + 0x3p-11F, -1 - 0x1p-11F, 0x1p-25F, 0x3p-25F, 65519, 65520, -1e10F, std::numeric_limits<float>::infinity()};
+  std::vector<float> values{0,
+                            -0.0F,
+                            1 + 0x1p-11F,
+                            1 + 0x3p-11F,
+                            -1 - 0x1p-11F,
+                            0x1p-25F,
+                            0x3p-25F,
+                            65519,
+                            65520,
+                            -1e10F,
+                            std::numeric_limits<float>::infinity()};
   std::mt19937 random;
   while (values.size() <= lanes) values.push_back(std::normal_distribution<float>(0, 100)(random));
   std::vector<rounding> cases;
@@ -68,13 +78,17 @@ void check_product() {
   std::mt19937 random;
   const auto small = [&] { return static_cast<float>(random() % 17) - 8; };
   const auto factor = [&] {
-    return Packed == 1 ? emulator::to_tf32(small()) : emulator::to_half(small()) | emulator::to_half(small()) << 16;
+    return Packed == 1 ? emulator::to_tf32(small())
+                       : emulator::to_half(small()) | emulator::to_half(small()) << 16;
   };
   emulator::for_each_lane<emulator::mma_operands> expected{};
   std::vector<product> given;
   for (emulator::mma_operands& own : expected) {
-    own = {{factor(), factor(), factor(), factor()}, {factor(), factor()}, {small(), small(), small(), small()}};
-    given.push_back({std::bit_cast<fragment>(own.a), {own.b[0], own.b[1]}, std::bit_cast<quad>(own.sums)});
+    own = {{factor(), factor(), factor(), factor()},
+           {factor(), factor()},
+           {small(), small(), small(), small()}};
+    given.push_back(
+        {std::bit_cast<fragment>(own.a), {own.b[0], own.b[1]}, std::bit_cast<quad>(own.sums)});
   }
   emulator::multiply<Packed>(expected);
   const std::vector<product> made = after_warp(multiply<Kind>, given);
@@ -107,7 +121,7 @@ TEST_CASE("ldmatrix.x4") {
   }
 }
 
-/// Lane `i` asks for `i % 5` of its four floats.
+/// Every third lane reads nothing.
 template <int Bytes>
 __global__ void copy_some(float* values) {
   __shared__ quad cells[lanes];
@@ -115,8 +129,7 @@ __global__ void copy_some(float* values) {
   ptx::store_shared(cells + lane, {{-1, -1, -1, -1}});
   ptx::barrier();
   for (int first = 0; first < 4; first += Bytes / 4) {
-    const int valid = max(0, min(Bytes, 4 * (lane % 5 - first)));
-    ptx::copy_async<Bytes>(&cells[lane][first], values + 4 * lane + first, valid);
+    ptx::copy_async<Bytes>(&cells[lane][first], values + 4 * lane + first, lane % 3 != 0);
   }
   ptx::commit_copies();
   ptx::wait_for_copies<0>();
@@ -124,10 +137,11 @@ __global__ void copy_some(float* values) {
   reinterpret_cast<quad*>(values)[lane] = ptx::load_shared(cells + lane);
 }
 
-TEST_CASE("cp.async fills with zeros past the valid bytes") {
+TEST_CASE("cp.async fills with zeros where it reads nothing") {
   for (const auto kernel : {copy_some<4>, copy_some<16>}) {
     const std::vector<float> made = after_warp(kernel, counting_from_one());
-    for (std::size_t i = 0; i < made.size(); ++i) CHECK(made[i] == static_cast<float>(i % 4 < i / 4 % 5 ? i + 1 : 0));
+    for (std::size_t i = 0; i < made.size(); ++i)
+      CHECK(made[i] == static_cast<float>(i / 4 % 3 != 0 ? i + 1 : 0));
   }
 }
 

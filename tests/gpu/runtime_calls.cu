@@ -1,4 +1,5 @@
-// Which calls a pipeline makes to the CUDA runtime, and what it does when each fails. It needs no GPU.
+// Which calls a pipeline makes to the CUDA runtime, and what it does when each fails. It needs no
+// GPU.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -21,7 +22,9 @@ constexpr auto w = lt::param<"w", float, 1, 1, 1, 1>;
 constexpr auto c = x | lt::conv2d(w);
 constexpr auto y = c | lt::relu();
 
-auto two_launches() { return lt::compile(y, lt::target::cuda, lt::at(c, lt::materialize), w = {3.0F}); }
+auto two_launches() {
+  return lt::compile(y, lt::target::cuda, lt::at(c, lt::materialize), w = {3.0F});
+}
 
 auto calls_named(const char* name) { return std::ranges::count(runtime.calls, name); }
 
@@ -70,7 +73,8 @@ TEST_CASE("runs on device views") {
   cudaMalloc(&out, 48);
   const cudaStream_t stream = cudaStreamPerThread;
   const auto run = [&](float* from, int batch) {
-    net.run(lt::on_stream(stream), x = lt::device_view(from, {batch, 1, 2, 2}), y = lt::device_view(out, {batch, 1, 2, 2}));
+    net.run(lt::on_stream(stream), x = lt::device_view(from, {batch, 1, 2, 2}),
+            y = lt::device_view(out, {batch, 1, 2, 2}));
   };
   runtime.calls.clear();
   runtime.streams.clear();
@@ -78,7 +82,9 @@ TEST_CASE("runs on device views") {
   SUBCASE("only launch, on the stream that they are given") {
     run(in, 1);
     run(in, 3);
-    CHECK(calls_named("allocate") + calls_named("free") + calls_named("wait") + calls_named("copy") + calls_named("load") == 0);
+    CHECK(calls_named("allocate") + calls_named("free") + calls_named("wait") +
+              calls_named("copy") + calls_named("load") ==
+          0);
     CHECK(runtime.streams == std::vector<cudaStream_t>(4, stream));
   }
   SUBCASE("can go on after a launch has failed") {

@@ -13,7 +13,9 @@ constexpr auto w = lt::param<"w", float, 1, 1, 1, 1>;
 constexpr auto tripled = x | lt::conv2d(w);
 constexpr auto y = tripled * gain;
 
-auto two_launches() { return lt::compile(y, lt::target::cuda, lt::at(tripled, lt::materialize), w = {3.0F}); }
+auto two_launches() {
+  return lt::compile(y, lt::target::cuda, lt::at(tripled, lt::materialize), w = {3.0F});
+}
 
 TEST_CASE("a run on device views can be captured, and replayed on new contents") {
   auto net = two_launches();
@@ -26,7 +28,8 @@ TEST_CASE("a run on device views can be captured, and replayed on new contents")
   cudaGraphExec_t replay = nullptr;
   REQUIRE_CUDA(cudaStreamCreate(&stream));
   REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  net.run(lt::on_stream(stream), x = lt::device_view(in.data(), shape), gain = 2.0F, y = lt::device_view(out.data(), shape));
+  net.run(lt::on_stream(stream), x = lt::device_view(in.data(), shape), gain = 2.0F,
+          y = lt::device_view(out.data(), shape));
   REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
   REQUIRE_CUDA(cudaGraphInstantiate(&replay, graph, 0));
   for (const float first : {1.0F, -7.0F}) {
@@ -46,7 +49,9 @@ TEST_CASE("a pointer of the wrong side is refused") {
   const device_array<float> device(1);
   float host = 5;
   const lt::extents one{1, 1, 1, 1};
-  CHECK_THROWS_WITH_AS(net.run(x = lt::view(device.data(), one), gain = 1.0F, y = lt::view(&host, one)), Contains("Bind a device_view"), lt::error);
+  CHECK_THROWS_WITH_AS(
+      net.run(x = lt::view(device.data(), one), gain = 1.0F, y = lt::view(&host, one)),
+      Contains("Bind a device_view"), lt::error);
   CHECK(host == 5);
 }
 
@@ -61,14 +66,16 @@ TEST_SUITE("large") {
     REQUIRE_CUDA(cudaMemset(in.data(), 0, count * sizeof(float)));
     REQUIRE_CUDA(cudaMemcpy(in.data() + count - 1, &last, sizeof last, cudaMemcpyDefault));
     auto net = two_launches();
-    net.run(x = lt::device_view(in.data(), shape), gain = 2.0F, y = lt::device_view(out.data(), shape));
+    net.run(x = lt::device_view(in.data(), shape), gain = 2.0F,
+            y = lt::device_view(out.data(), shape));
     REQUIRE_CUDA(cudaMemcpy(&last, out.data() + count - 1, sizeof last, cudaMemcpyDefault));
     CHECK(last == 30);
   }
 
   TEST_CASE("running out of memory throws, and the pipeline stays usable") {
     auto net = two_launches();
-    CHECK_THROWS_WITH_AS(net.reserve(x = lt::extents{1 << 20, 1, 1 << 10, 1 << 10}), Contains("out of memory"), lt::error);
+    CHECK_THROWS_WITH_AS(net.reserve(x = lt::extents{1 << 20, 1, 1 << 10, 1 << 10}),
+                         Contains("out of memory"), lt::error);
     const float in = 5;
     CHECK(net(x = lt::view(&in, {1, 1, 1, 1}), gain = 2.0F)[0] == 30);
   }

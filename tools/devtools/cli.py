@@ -4,7 +4,17 @@ import argparse
 import sys
 from pathlib import Path
 
-from devtools import bench, bench_report, bench_results, build_cost, chart, examples, lint, testing
+from devtools import (
+    bench,
+    bench_report,
+    bench_results,
+    build_cost,
+    chart,
+    examples,
+    gpu,
+    lint,
+    testing,
+)
 from devtools.shell import DevError
 
 
@@ -28,6 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
         help=f"{', '.join(testing.PRESETS)} (default: {' '.join(testing.DEFAULT_PRESETS)})",
     )
     bench.add_arguments(add("bench", "time the workloads beside the peers"))
+    gpu.add_arguments(add("gpu", "test and time the CUDA target on a GPU, and write one report"))
     tables = add("tables", "print the tables of a file from `bench --json`")
     picture = add("chart", "draw each peer's time over loomtile's, from a file from `bench --json`")
     for command in (tables, picture):
@@ -56,6 +67,8 @@ def dispatch(arguments: list[str]) -> None:
             testing.run_tests(options.presets)
         case "bench":
             bench.run_benchmarks(options)
+        case "gpu":
+            gpu.run_on_gpu(options)
         case "tables":
             context, rows = bench_results.read_json(options.results)
             bench_report.print_results(context, rows, markdown=options.markdown)

@@ -11,11 +11,14 @@ DEMO = "classify"
 
 def run_example(name: str, arguments: list[str]) -> NoReturn:
     """Builds an example and becomes it, in the caller's directory."""
-    names = sorted(source.parent.name for source in ROOT.glob("examples/*/main.cpp"))
-    if name not in names:
-        raise DevError(f"no example is named {name}; there are: {', '.join(names)}")
+    sources = {source.parent.name: source for source in sorted(ROOT.glob("examples/*/main.c*"))}
+    if name not in sources:
+        raise DevError(f"no example is named {name}; there are: {', '.join(sources)}")
     packages.require(packages.GCC, *packages.BUILD_TOOLS, packages.XSIMD, packages.CLI11)
-    folder = cmake.configure("examples")
+    uses_cuda = sources[name].suffix == ".cu"
+    if uses_cuda:
+        packages.require(packages.DOCTEST)
+    folder = cmake.configure("cuda" if uses_cuda else "examples")
     cmake.build(folder, [f"example_{name}"])
     say(f"Running {name}")
     program = folder / "examples" / "bin" / name

@@ -1,6 +1,8 @@
 """`tools/dev lint` and `tools/dev format`."""
 
+import functools
 import json
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -67,12 +69,30 @@ def check(title: str, command: Command) -> bool:
     return result.returncode == 0
 
 
+@functools.cache
+def cuda_host_flags() -> list[str]:
+    """For host code that includes the CUDA toolkit's headers. Empty where there are none."""
+    nvcc = shutil.which("nvcc")
+    if not nvcc or not packages.CUTLASS.is_installed():
+        return []
+    toolkit = Path(nvcc).resolve().parents[1] / "include"
+    theirs = [f"-isystem{folder}" for folder in (toolkit, toolkit / "cccl", packages.CUTLASS.path)]
+    return [
+        "-std=c++20",
+        *theirs,
+        *(f"-I{ROOT / folder}" for folder in ("include", "tests", "bench")),
+    ]
+
+
 def tidy(units: list[str]) -> bool:
-    """Runs clang-tidy on each translation unit, and through them on our headers."""
+    """Runs clang-tidy on each translation unit, and through them on our headers.
+
+    clang 16 cannot read CUDA 13's .cu files. It sees the kernels through the emulator's tests.
+    """
     packages.require(
         *(packages.CLANG, packages.CLANG_TIDY, *packages.BUILD_TOOLS, packages.XSIMD),
         *(packages.DOCTEST, packages.EIGEN, packages.CLI11, packages.GOOGLE_BENCHMARK),
-        *(packages.ONETBB, packages.CLANG_OPENMP),
+        *(packages.ONETBB, packages.CLANG_OPENMP, packages.BOOST_CONTEXT),
     )
     definitions = packages.onednn_definitions(download=False)
     definitions += bench_sides.ncnn_definitions() if "bench/peers/ncnn.cpp" in units else []
@@ -86,10 +106,15 @@ def tidy(units: list[str]) -> bool:
     (database / "compile_commands.json").write_text(json.dumps(list(first_commands.values())))
 
     def tidy_unit(unit: str) -> bool:
-        if unit.startswith("bench/peers/") and str(ROOT / unit) not in first_commands:
-            say(f"clang-tidy skips {unit}: this peer is not installed")
-            return True
         command = [packages.CLANG_TIDY.command, "--quiet", "-p", str(database), unit]
+        needs_cuda = Path(unit).parent.name == "gpu"
+        if needs_cuda and (flags := cuda_host_flags()):
+            command += ["--", *flags]
+        elif (needs_cuda or unit.startswith("bench/peers/")) and str(
+            ROOT / unit
+        ) not in first_commands:
+            say(f"clang-tidy skips {unit}: what it includes is not installed")
+            return True
         return check(f"clang-tidy {unit}", command)
 
     with ThreadPoolExecutor(job_count()) as pool:

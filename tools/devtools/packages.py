@@ -35,19 +35,23 @@ class Library:
 
 @dataclass(frozen=True)
 class CondaLibrary:
-    """An optional library from conda-forge, in a newer version than Debian 12 has."""
+    """An optional package from conda-forge, which Debian 12 lacks or has too old."""
 
     specification: str
     prefix: Path
-    cmake_folder: str
+    part: str  # that shows it is there: for a library, the folder of its CMake files
+    options: tuple[str, ...] = ()
+
+    @property
+    def path(self) -> Path:
+        return self.prefix / self.part
 
     def is_installed(self) -> bool:
-        return (self.prefix / self.cmake_folder).is_dir()
+        return self.path.exists()
 
     def definition(self) -> str:
         """Points CMake's find_package at it."""
-        folder = self.prefix / self.cmake_folder
-        return f"-D{folder.name}_DIR={folder}"
+        return f"-D{self.path.name}_DIR={self.path}"
 
     def provide(self) -> bool:
         """Installs it if that is needed and possible. Returns whether it is there."""
@@ -59,7 +63,7 @@ class CondaLibrary:
         say(f"Installing {self.specification} from conda-forge into {self.prefix}")
         create = ["micromamba", "create", "-y", "-p", str(self.prefix), "-c", "conda-forge"]
         try:
-            run([*create, self.specification], quiet=True)
+            run([*create, *self.options, self.specification], quiet=True)
         except DevError as error:
             shutil.rmtree(self.prefix, ignore_errors=True)
             say(f"Going on without it: {error}")
@@ -88,6 +92,8 @@ CLANG_OPENMP = Library("/usr/lib/llvm-16/lib/clang/16/include/omp.h", "libomp-16
 
 ONEDNN = CondaLibrary("onednn=3.13.4=omp*", CACHE / "onednn-3.13.4", "lib/cmake/dnnl")
 XSIMD_14 = CondaLibrary("xsimd=14.2.0", CACHE / "xsimd-14.2.0", "share/cmake/xsimd")
+CUTLASS = CondaLibrary("cutlass=4.3.5", CACHE / "cutlass-4.3.5", "include", ("--no-deps",))
+CUOBJDUMP = CondaLibrary("cuda-cuobjdump=13.2", CACHE / "cuobjdump-13.2", "bin/cuobjdump")
 
 
 def require(*needs: Program | Library) -> None:

@@ -1,23 +1,30 @@
 """`tools/dev test`."""
 
 import os
+import shutil
 from pathlib import Path
 
-from devtools import cmake, packages
+from devtools import cmake, gpu_code, packages
 from devtools.shell import ROOT, DevError, job_count, run, say
 
 # What each preset needs beyond what all of them do.
 PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
     "release": (packages.GCC, packages.CLI11, packages.ONETBB, packages.BOOST_CONTEXT),
-    "sanitize": (packages.GCC,),
+    "sanitize": (packages.GCC, packages.BOOST_CONTEXT),
     "clang": (packages.CLANG, packages.ONETBB),
     "baseline": (packages.GCC,),
     "thread": (packages.GCC,),
     "arm": (packages.ARM_GCC, packages.QEMU),
     "avx512": (packages.GCC, packages.OBJDUMP),
     "xsimd14": (packages.GCC,),
+    "cuda": (packages.GCC,),
 }
-DEFAULT_PRESETS = ["release", "sanitize"]
+FROM_CONDA = {"xsimd14": (packages.XSIMD_14,), "cuda": (packages.CUTLASS, packages.CUOBJDUMP)}
+DEFINITIONS = {
+    "xsimd14": [packages.XSIMD_14.definition()],
+    "cuda": [f"-DLOOMTILE_CUTLASS_INCLUDE={packages.CUTLASS.path}"],
+}
+DEFAULT_PRESETS = ["release"]
 DATA_VARIABLE = "LOOMTILE_TEST_DATA"
 
 
@@ -30,18 +37,29 @@ def run_tests(presets: list[str]) -> None:
     extras = [need for preset in presets for need in PRESETS[preset]]
     packages.require(*packages.BUILD_TOOLS, *libraries, *extras)
 
-    skipped = ["xsimd14"] if "xsimd14" in presets and not packages.XSIMD_14.provide() else []
+    skipped = {preset: lack for preset in presets if (lack := lack_for(preset))}
     tested = [preset for preset in presets if preset not in skipped]
     for preset in tested:
-        definitions = [packages.XSIMD_14.definition()] if preset == "xsimd14" else []
-        cmake.build(cmake.configure(preset, definitions))
+        folder = cmake.configure(preset, DEFINITIONS.get(preset, []))
+        cmake.build(folder)
         say(f"Testing {preset}")
         run(["ctest", "--preset", preset, "--parallel", str(job_count())])
+        if preset == "cuda":
+            gpu_code.check_code(packages.CUOBJDUMP.path, folder)
     say(f"Passed: {', '.join(tested) or 'nothing'}")
-    if skipped:
-        say("xsimd14 was SKIPPED: that version could not be installed")
+    for preset, lack in skipped.items():
+        say(f"{preset} was SKIPPED: it needs {lack}")
     if not has_data:
         say(f"The tests on published models and data were SKIPPED: {DATA_VARIABLE} is not set")
+
+
+def lack_for(preset: str) -> str | None:
+    """Installs a preset's optional needs. Returns one that cannot be had."""
+    if preset == "cuda" and not shutil.which("nvcc"):
+        return "nvcc on PATH"
+    return next(
+        (need.specification for need in FROM_CONDA.get(preset, ()) if not need.provide()), None
+    )
 
 
 def export_test_data() -> bool:

@@ -31,7 +31,8 @@ class aligned_buffer {
   aligned_buffer(aligned_buffer&& other) noexcept
       : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
 
-  aligned_buffer& operator=(aligned_buffer other) noexcept {
+  aligned_buffer& operator=(const aligned_buffer& other) { return *this = aligned_buffer(other); }
+  aligned_buffer& operator=(aligned_buffer&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     return *this;

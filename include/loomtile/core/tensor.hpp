@@ -29,7 +29,8 @@ class tensor {
   tensor(const tensor&) = default;
   tensor(tensor&& other) noexcept
       : extents_(std::exchange(other.extents_, {0})), bytes_(std::move(other.bytes_)) {}
-  tensor& operator=(tensor other) noexcept {
+  tensor& operator=(const tensor& other) { return *this = tensor(other); }
+  tensor& operator=(tensor&& other) noexcept {
     extents_ = other.extents_;
     bytes_ = std::move(other.bytes_);
     return *this;

@@ -23,8 +23,8 @@ constexpr double size_of(const image_extents& shape) {
 }
 
 /// One turn of a micro-kernel: one input cell of every site.
-constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, int lanes, bool per_channel,
-                                 bool multiplies) {
+constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, int lanes,
+                                 bool per_channel, bool multiplies) {
   const double size = tile.size();
   const double arithmetic = size * (cpu.has_fma && multiplies ? 1 : 2);
   const bool slides = is_sliding(tile, per_channel);
@@ -42,13 +42,13 @@ constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, i
   const double issue = (arithmetic + loads + 3.0 / tile.run) / 4.5;
   // Loads are never quite hidden, and least of all beside 512-bit multiply-adds.
   const double exposed = (cpu.lanes >= 16 ? 0.2 : 0.02) * loads;
-  return larger_of(larger_of(arithmetic / 2, loads / 2), larger_of(issue, 4.4)) + exposed +
-         spills;
+  return larger_of(larger_of(arithmetic / 2, loads / 2), larger_of(issue, 4.4)) + exposed + spills;
 }
 
 /// For each cell, where a block's weights overflow the first-level cache. They then come from the
 /// second for every tile, and so do the inputs, but for those that a window has just used.
-constexpr double cycles_past_first_level(const processor& cpu, index_t block_weights, index_t block_channels, double fresh_inputs) {
+constexpr double cycles_past_first_level(const processor& cpu, index_t block_weights,
+                                         index_t block_channels, double fresh_inputs) {
   return block_weights * 4 > cpu.l1_bytes / 2 ? real(block_channels) / 64 + fresh_inputs / 8 : 0;
 }
 

@@ -256,7 +256,9 @@ class direct_kernel : public kernel_base {
   LOOMTILE_INLINE void compute_tile(const sites_type& sites, const channel_block& block) const {
     // Where each vector is a cache line, the tile's stores would miss all together.
     if constexpr (Regular && V::lanes * sizeof(float) >= buffer_alignment) {
-      for_each_vector<true>(sites, block, [&](int /*i*/, point at, auto /*lanes*/) LOOMTILE_INLINE { writer_.prefetch(at); });
+      for_each_vector<true>(sites, block, [&](int /*i*/, point at, auto /*lanes*/) LOOMTILE_INLINE {
+        writer_.prefetch(at);
+      });
     }
     V values[shape.size()]{};
     LOOMTILE_PLAIN_LOOP

@@ -36,10 +36,13 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
   const double tiles = real(out.n * ceil_div(sites, tile.sites));
   const double members = problem.pool.rows.size * problem.pool.columns.size;
 
-  const double cell = cycles_per_cell(cpu, tile, layout.lanes, layout.per_channel, problem.form != pattern::pooling) +
-                      cycles_past_first_level(cpu, layout.block_weights(), layout.block_channels(), real(tile.sites) / problem.window.columns.size);
+  const double cell = cycles_per_cell(cpu, tile, layout.lanes, layout.per_channel,
+                                      problem.form != pattern::pooling) +
+                      cycles_past_first_level(cpu, layout.block_weights(), layout.block_channels(),
+                                              real(tile.sites) / problem.window.columns.size);
   // What a pool has folded waits on the stack, where the sums leave it no registers.
-  const double folding = members == 1 ? 0 : tile.size() + 0.5 * real(greatest(0, 2 * tile.size() - cpu.registers));
+  const double folding =
+      members == 1 ? 0 : tile.size() + 0.5 * real(greatest(0, 2 * tile.size() - cpu.registers));
   const double epilogue = 8 + tile.size() * 0.5 * problem.epilogue_size + folding;
   const double per_block = members * (real(layout.cells()) * cell + epilogue) + tile.size();
 

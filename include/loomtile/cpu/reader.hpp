@@ -105,7 +105,8 @@ struct cell_mover {
     } else if (V::has_masks && (stride == 1 || (stride == 2 && owns_gaps))) {
       const auto lanes = static_cast<int>(count);
       all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
-        (stride == 1 ? V::load_first(from, lanes) : V::load_every_second(from, lanes)).store_first(to, lanes);
+        (stride == 1 ? V::load_first(from, lanes) : V::load_every_second(from, lanes))
+            .store_first(to, lanes);
       });
     } else {
       all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {

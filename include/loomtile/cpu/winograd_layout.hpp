@@ -62,7 +62,8 @@ struct winograd_layout {
   constexpr index_t padded_inputs() const { return round_up(input_channels, lanes); }
 
   /// The patches that are transformed at a time. Each such chunk reads all the weights, so large
-  /// weights get larger chunks. Weights that can stay in the cache get chunks too small to evict them.
+  /// weights get larger chunks. Weights that can stay in the cache get chunks too small to evict
+  /// them.
   constexpr index_t chunk() const {
     const index_t budget = packed_bytes() <= l2_bytes / 2
                                ? (l2_bytes - packed_bytes()) / 8

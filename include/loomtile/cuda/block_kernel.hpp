@@ -68,8 +68,12 @@ struct block_kernel {
     if constexpr (Choice.core == block_core::depthwise) {
       sums += tile::layout.halo_floats / 4;
       sum_depthwise(given, place, shared, sums);
+    } else if constexpr (Choice.core == block_core::planar) {
+      sum_products<false>(given, place, shared, sums);
+    } else if (given.input.tensor.has_quads) {
+      sum_products<true>(given, place, shared, sums);
     } else {
-      sum_products(given, place, shared, sums);
+      sum_products<false>(given, place, shared, sums);
     }
     Machine::barrier();
     tile_writer<Machine, Step, tile>::write(sums, given.output, place.first_output, place.channels,
@@ -118,7 +122,9 @@ struct block_kernel {
 
   LOOMTILE_DEVICE static void sum_depthwise(const arguments& given, const block_place& place,
                                             float* halo, quad* sums) {
-    halo_reader<Machine, tile>(given.input, place.first_pixel).start(halo, 0, place.channels);
+    const halo_reader<Machine, tile> reader(given.input, place.first_pixel);
+    given.input.tensor.has_quads ? reader.template start<true>(halo, 0, place.channels)
+                                 : reader.template start<false>(halo, 0, place.channels);
     Machine::commit_copies();
     Machine::template wait_for_copies<0>();
     Machine::barrier();
@@ -128,6 +134,7 @@ struct block_kernel {
   }
 
   /// While one slice is multiplied, the `depth - 1` after it are on their way.
+  template <bool ByQuads>
   LOOMTILE_DEVICE static void sum_products(const arguments& given, const block_place& place,
                                            float* shared, quad* sums) {
     constexpr tile_layout layout = tile::layout;
@@ -139,7 +146,7 @@ struct block_kernel {
     const auto start = [&](int number, int buffer) {
       if (number < slices) {
         float* halo = shared + buffer * room;
-        reader.start(halo, number * slice, given.inputs - number * slice);
+        reader.template start<ByQuads>(halo, number * slice, given.inputs - number * slice);
         start_weights<Machine, tile::layout.weight_floats, threads>(
             halo + tile::layout.halo_floats,
             weights + index_t{number} * tile::layout.weight_floats);
@@ -168,7 +175,8 @@ struct block_kernel {
         feed(given, place, number * slice, halo, reinterpret_cast<quad*>(shared + depth * room));
         Machine::barrier();
       }
-      multiply_slice(products, own.split, operand, halo + layout.halo_floats);
+      multiply_slice<ByQuads || Choice.core == block_core::planar>(products, own.split, operand,
+                                                                   halo + layout.halo_floats);
       buffer = buffer + 1 == depth ? 0 : buffer + 1;
     }
     Machine::barrier();  // the sums take the slices' memory
@@ -209,7 +217,10 @@ struct block_kernel {
         halo, depthwise_weights_from(given, channel), given.inputs - channel, operand, finish);
   }
 
-  /// Loops are unrolled from the inside, while the code stays small enough for the cache.
+  /// Loops are unrolled from the inside, while the code stays small enough for the cache. A
+  /// kernel's second loop, for input in another layout, is not `Usual` and unrolls only the
+  /// innermost.
+  template <bool Usual>
   LOOMTILE_DEVICE static void multiply_slice(atom& products, int split, const float* operand,
                                              const float* weights) {
     constexpr tile_layout layout = tile::layout;
@@ -220,8 +231,9 @@ struct block_kernel {
     constexpr int turn_floats = layout.weight_floats / (slice / inputs * height * width);
     constexpr int turns = 2400 / atom::instructions;
     [[maybe_unused]] constexpr int columns_unrolled = width <= turns ? width : 1;
-    [[maybe_unused]] constexpr int rows_unrolled = height * width <= turns ? height : 1;
-    [[maybe_unused]] constexpr int steps_unrolled = steps * height * width <= turns ? steps : 1;
+    [[maybe_unused]] constexpr int rows_unrolled = Usual && height * width <= turns ? height : 1;
+    [[maybe_unused]] constexpr int steps_unrolled =
+        Usual && steps * height * width <= turns ? steps : 1;
 
     operand += split * steps * inputs * tile::operand_pitch;
     weights += split * steps * height * width * turn_floats;

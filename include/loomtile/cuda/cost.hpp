@@ -86,6 +86,19 @@ constexpr block_work work_of(const step_problem& problem, const block_tile& tile
   return work;
 }
 
+/// Whether under three quarters of an f32 GEMM's loop would be multiply-adds. Such tiles win in the
+/// estimate only through its guesses at latency, so they must win by a margin.
+constexpr bool is_mostly_overhead(const step_problem& problem, const block_tile& tile) {
+  if (tile.core != block_core::gemm || tile.precision != arithmetic::f32 || tile.is_fed)
+    return false;
+  constexpr int for_each_slice = 180;
+  const int cells =
+      problem.window.rows.size * problem.window.columns.size * tile.slice / tile.splits;
+  const int loads = cells * (tile.thread_pixels + tile.thread_channels) / 4;
+  return index_t{cells} * tile.thread_pixels * tile.thread_channels <
+         index_t{3} * (loads + for_each_slice);
+}
+
 constexpr double cycles_of(const step_problem& problem, const block_tile& tile,
                            const tile_layout& layout, double blocks) {
   const block_work work = work_of(problem, tile, layout);
@@ -103,7 +116,9 @@ constexpr double cycles_of(const step_problem& problem, const block_tile& tile,
   const double rounds = larger(1, each / static_cast<double>(greatest(resident, 1)));
   const bool strains =
       by_registers == 0 || registers > 255 || layout.shared_bytes > portable_shared_bytes;
-  return overlapped(each * busy, rounds * alone) * (strains ? 100 : 1);
+  return overlapped(each * busy, rounds * alone) * (strains                             ? 100
+                                                    : is_mostly_overhead(problem, tile) ? 1.5
+                                                                                        : 1);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -22,7 +22,8 @@ class device_buffer {
   device_buffer(const device_buffer& other) : device_buffer(other.size_) {}
   device_buffer(device_buffer&& other) noexcept
       : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
-  device_buffer& operator=(device_buffer other) noexcept {
+  device_buffer& operator=(const device_buffer& other) { return *this = device_buffer(other); }
+  device_buffer& operator=(device_buffer&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     return *this;
@@ -48,7 +49,8 @@ class fault_slot {
     if (other.slot_) open();
   }
   fault_slot(fault_slot&&) noexcept = default;
-  fault_slot& operator=(fault_slot other) noexcept {
+  fault_slot& operator=(const fault_slot& other) { return *this = fault_slot(other); }
+  fault_slot& operator=(fault_slot&& other) noexcept {
     slot_.swap(other.slot_);
     return *this;
   }

@@ -40,7 +40,8 @@ struct ptx {
 
   /// Single floats go through the first-level cache, where their neighbours will find the sector.
   template <int Bytes>
-  LOOMTILE_DEVICE static void copy_async(float* to, const float* from, int valid) {
+  LOOMTILE_DEVICE static void copy_async(float* to, const float* from, bool reads) {
+    const int valid = reads ? Bytes : 0;
     if constexpr (Bytes == 16) {
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
                    "l"(__cvta_generic_to_global(from)), "r"(valid)

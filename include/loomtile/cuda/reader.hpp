@@ -37,33 +37,30 @@ class halo_reader {
   }
 
   /// Copies a slice, from the channel `skipped` past the first. `left` channels remain from there.
+  template <bool ByQuads>
   LOOMTILE_DEVICE void start(float* halo, int skipped, int left) const {
-    const index_t ahead = skipped * source_.tensor.c;
-    if (cell_floats == 4 && source_.tensor.has_quads) {
-      for_each_route([&](route way, int channel) {
-        const int count = way.from == nullptr ? 0 : left - channel;
-        copy<16>(halo + way.to, way.from, skipped, count <= 0 ? 0 : count < 4 ? 4 * count : 16);
+    if constexpr (ByQuads) {
+      for_each_route([&](route way) {
+        Machine::template copy_async<16>(halo + way.to, way.from + skipped, way.channel < left);
       });
-      return;
+    } else {
+      constexpr int each = cell_floats == 1 ? chunks : 4;
+      constexpr int pitch = cell_floats == 1 ? Tile::layout.chunk_pitch : 1;
+      for_each_route([&](route way) {
+        const float* from = way.from + skipped * source_.tensor.c;
+        LOOMTILE_UNROLL(4)
+        for (int i = 0; i < each; ++i, from += source_.tensor.c)
+          Machine::template copy_async<4>(halo + way.to + i * pitch, from, way.channel < left - i);
+      });
     }
-    constexpr int each = cell_floats == 1 ? chunks : 4;
-    constexpr int pitch = cell_floats == 1 ? Tile::layout.chunk_pitch : 1;
-    // In a pipeline of quads this is the rare way, and is kept short.
-    [[maybe_unused]] constexpr int unrolled = keeps && cell_floats == 4 ? 1 : 4;
-    for_each_route([&](route way, int channel) {
-      LOOMTILE_UNROLL(unrolled)
-      for (int i = 0; i < each; ++i) {
-        copy<4>(halo + way.to + i * pitch, way.from, ahead + i * source_.tensor.c,
-                way.from != nullptr && channel + i < left ? 4 : 0);
-      }
-    });
   }
 
  private:
   /// One copy of the first slice.
   struct route {
-    const float* from;  ///< null for padding
+    const float* from;
     int to;
+    int channel;  ///< in the slice; for padding, past any
   };
 
   LOOMTILE_DEVICE route route_of(int copy) const {
@@ -79,28 +76,22 @@ class halo_reader {
         first_.w * layout.columns.stride - source_.left + layout.columns.distance(column)};
     const bool inside = at.n < source_.images && at.h >= 0 && at.h < source_.height && at.w >= 0 &&
                         at.w < source_.width;
-    return {inside ? source_.tensor.at(at) : nullptr,
+    return {inside ? source_.tensor.at(at) : source_.tensor.data,
             cell_floats * (chunk * layout.chunk_pitch + item * layout.image_pitch +
-                           layout.rows.offset(row) + layout.columns.offset(column))};
+                           layout.rows.offset(row) + layout.columns.offset(column)),
+            inside ? 4 * chunk : static_cast<int>(longest_axis)};
   }
 
-  /// Calls `visit(route, channel)`, with the channel's place in the slice, for this thread's
-  /// copies.
+  /// Of this thread's copies.
   template <class Visit>
   LOOMTILE_DEVICE void for_each_route(Visit visit) const {
     [[maybe_unused]] constexpr int unrolled = keeps ? turns : 1;
     LOOMTILE_UNROLL(unrolled)
     for (int turn = 0; turn < turns; ++turn) {
       const int copy = turn * threads + Machine::thread();
-      if (copy >= copies) break;
-      visit(keeps ? kept_[turn] : route_of(copy), 4 * (copy % parts));
+      if ((turn + 1) * threads <= copies || copy < copies)
+        visit(keeps ? kept_[turn] : route_of(copy));
     }
-  }
-
-  /// A copy of no bytes still gets a valid address.
-  template <int Bytes>
-  LOOMTILE_DEVICE void copy(float* to, const float* from, index_t ahead, int valid) const {
-    Machine::template copy_async<Bytes>(to, valid > 0 ? from + ahead : source_.tensor.data, valid);
   }
 
   const read_source& source_;
@@ -115,7 +106,7 @@ LOOMTILE_DEVICE void start_weights(float* to, const float* from) {
   LOOMTILE_UNROLL(16)
   for (int done = 0; done < Floats; done += 4 * Threads) {
     if (done + 4 * Threads <= Floats || done + first < Floats)
-      Machine::template copy_async<16>(to + first + done, from + first + done, 16);
+      Machine::template copy_async<16>(to + first + done, from + first + done, true);
   }
 }
 

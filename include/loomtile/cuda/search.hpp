@@ -162,7 +162,10 @@ class tile_search {
     const auto inputs = static_cast<int>(problem_.input.c / groups_);
     const int step = step_channels(tile.core, tile.precision);
     const int taps = problem_.window.rows.size * problem_.window.columns.size;
-    const int wanted = tile.core == block_core::planar ? 160 : 32;
+    const int sums = tile.thread_pixels * tile.thread_channels;
+    const index_t wanted = tile.core == block_core::planar     ? 160
+                           : tile.precision == arithmetic::f32 ? greatest(32, 1152 / sums)
+                                                               : 32;
     for (tile.splits = 1; tile.splits <= 8 && step * (tile.splits - 1) < inputs; tile.splits *= 2) {
       const int unit = step * tile.splits;
       const index_t floor =

@@ -5,7 +5,7 @@
 //   barrier()
 //   load(from), store(to, value)              global memory
 //   load_shared(from), store_shared(to, value)
-//   copy_async<Bytes>(to, from, valid)        global to shared; past `valid` bytes, zeros
+//   copy_async<Bytes>(to, from, reads)        global to shared; unless it `reads`, zeros
 //   commit_copies(), wait_for_copies<Pending>()
 //   load_matrices(row)                        ldmatrix.x4: each lane gives one row's address
 //   to_tf32(value), to_halves(low, high)      rounded to the nearest

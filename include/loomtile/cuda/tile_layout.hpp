@@ -174,7 +174,7 @@ struct tile_layout {
   }
 };
 
-/// Whether a thread keeps the addresses of its `copies` from slice to slice, in three registers
+/// Whether a thread keeps the addresses of its `copies` from slice to slice, in four registers
 /// each.
 constexpr bool keeps_routes(const block_tile& tile, int copies) {
   return copies <= 6 && tile.depth > 1;

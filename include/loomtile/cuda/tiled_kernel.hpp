@@ -45,7 +45,7 @@ class tiled_kernel : public kernel_base {
     const image_extents output = Step::axes.pick(call.output().shape);
     const bool one_group = channels.groups == 1;
     const bool tiles_on_fours = Choice.channels % 4 == 0 || Choice.channels >= channels.outputs;
-    const bool inputs_on_fours = is_depthwise || one_group || channels.inputs % 4 == 0;
+    const bool inputs_on_fours = channels.inputs % 4 == 0;
     const bool outputs_on_fours = tiles_on_fours && (one_group || channels.outputs % 4 == 0);
     const auto narrow = [](index_t extent) { return static_cast<int>(extent); };
 

@@ -43,8 +43,8 @@ class run_state {
         workspace_(other.workspace_) {
   }  // `fitted_` is false, as `tensors_` point at other's memory
   run_state(run_state&&) noexcept = default;
-  /// By value, because a vector that is moved into itself loses its elements.
-  LOOMTILE_COMPACT run_state& operator=(run_state other) noexcept {
+  run_state& operator=(const run_state& other) { return *this = run_state(other); }
+  LOOMTILE_COMPACT run_state& operator=(run_state&& other) noexcept {
     code_ = other.code_;
     constants_ = std::move(other.constants_);
     tensors_ = std::move(other.tensors_);

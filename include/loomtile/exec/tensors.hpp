@@ -24,9 +24,10 @@ class table {
   }
   table(table&& other) noexcept
       : items_(std::move(other.items_)), size_(std::exchange(other.size_, 0)) {}
-  table& operator=(table other) noexcept {
+  table& operator=(const table& other) { return *this = table(other); }
+  table& operator=(table&& other) noexcept {
     items_.swap(other.items_);
-    size_ = other.size_;
+    std::swap(size_, other.size_);
     return *this;
   }
   ~table() = default;

@@ -44,8 +44,8 @@ struct operator_for {
 template <class Signature, options Options, class... Operands>
 struct pending_call : pipe_stage {
   template <class X>
-  using applied_to =
-      decltype(apply<typename operator_for<Signature, Options, X, Operands...>::type, X, Operands...>());
+  using applied_to = decltype(apply<typename operator_for<Signature, Options, X, Operands...>::type,
+                                    X, Operands...>());
 
   template <expression X>
   constexpr auto operator()(X /*x*/) const {
