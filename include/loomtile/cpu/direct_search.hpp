@@ -42,7 +42,7 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
                                               real(tile.sites) / problem.window.columns.size);
   // What a pool has folded waits on the stack, where the sums leave it no registers.
   const double folding =
-      members == 1 ? 0 : tile.size() + 0.5 * real(greatest(0, 2 * tile.size() - cpu.registers));
+      members == 1 ? 0 : tile.size() + real(greatest(0, 2 * tile.size() - cpu.registers));
   const double epilogue = 8 + tile.size() * 0.5 * problem.epilogue_size + folding;
   const double per_block = members * (real(layout.cells()) * cell + epilogue) + tile.size();
 

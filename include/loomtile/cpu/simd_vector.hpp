@@ -101,6 +101,8 @@ template <>
 struct instructions<16> {
   using arch = xsimd::avx512f;
   using raw = __m512;
+  // xsimd 8 multiplies and adds apart here.
+  LOOMTILE_INLINE static raw fused(raw a, raw b, raw c) { return _mm512_fmadd_ps(a, b, c); }
   // The masked form, because g++ 12 warns of an uninitialised value inside the plain one.
   LOOMTILE_INLINE static raw larger(raw a, raw b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
   LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
