@@ -18,6 +18,10 @@ target_link_libraries(loomtile_strict INTERFACE loomtile::loomtile)
 target_compile_options(loomtile_strict INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Werror>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+# On a borrowed GPU, another compiler's warning must not cost the whole run.
+if(LOOMTILE_LENIENT)
+  set_property(TARGET loomtile_strict PROPERTY INTERFACE_COMPILE_OPTIONS "")
+endif()
 
 # CMake's prologue would make system headers of ours, and so silence their warnings.
 set(CMAKE_PCH_PROLOGUE "")

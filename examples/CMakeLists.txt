@@ -1,15 +1,40 @@
-loomtile_require_cli11()
-
-# Each NAME/main.cpp is the program examples/bin/NAME, and a test when run with no arguments.
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */main.cpp)
-foreach(source IN LISTS sources)
+# Each NAME/main.cpp or main.cu is the program examples/bin/NAME, and a test when run with no arguments.
+function(add_example source)
   cmake_path(GET source PARENT_PATH name)
   add_executable(example_${name} ${source})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY bin)
   target_compile_definitions(example_${name} PRIVATE
     "LOOMTILE_EXAMPLE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}/${name}\"")
-  target_link_libraries(example_${name} PRIVATE loomtile_strict CLI11::CLI11)
-  if(LOOMTILE_BUILD_TESTS)
-    add_test(NAME example_${name} COMMAND example_${name})
-  endif()
+  target_link_libraries(example_${name} PRIVATE loomtile_strict ${ARGN})
+  add_test(NAME example_${name} COMMAND example_${name})
+  set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+if(LOOMTILE_BUILD_CUDA)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */main.cu)
+  foreach(source IN LISTS sources)
+    add_example(${source})
+  endforeach()
+endif()
+if(NOT LOOMTILE_BUILD_EXAMPLES)
+  return()
+endif()
+
+loomtile_require_cli11()
+loomtile_require_eigen()
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */main.cpp)
+list(REMOVE_ITEM sources onednn_back_end/main.cpp)
+foreach(source IN LISTS sources)
+  add_example(${source} CLI11::CLI11 Eigen3::Eigen)
 endforeach()
+# g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
+target_compile_options(example_eigen_back_end PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+
+find_package(dnnl 3 CONFIG QUIET)
+if(dnnl_FOUND)
+  add_example(onednn_back_end/main.cpp DNNL::dnnl)
+  # conda-forge's build needs the newer libstdc++ beside it, which the run path finds.
+  target_link_options(example_onednn_back_end PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--allow-shlib-undefined>")
+else()
+  message(STATUS "examples/onednn_back_end is left out: oneDNN 3 was not found")
+endif()

@@ -7,7 +7,7 @@ target_link_libraries(gpu_bench PRIVATE loomtile_strict CUDA::cudart_static)
 
 # PyTorch's copy has no link without a version.
 find_path(CUDNN_INCLUDE cudnn.h HINTS "${CUDNN_ROOT}/include" ${CUDAToolkit_INCLUDE_DIRS})
-find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS "${CUDNN_ROOT}/lib" "${CUDAToolkit_LIBRARY_DIR}")
+find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 NAMES_PER_DIR HINTS "${CUDNN_ROOT}/lib" "${CUDAToolkit_LIBRARY_DIR}")
 if(CUDNN_INCLUDE AND CUDNN_LIBRARY)
   target_sources(gpu_bench PRIVATE cudnn.cpp)
   target_include_directories(gpu_bench SYSTEM PRIVATE "${CUDNN_INCLUDE}")

@@ -79,7 +79,7 @@ struct convolution {
     check(cudnnGetConvolutionForwardWorkspaceSize(library(), input.get(), filter.get(),
                                                   window.get(), output.get(), algorithm, &bytes));
     if (bytes > largest_workspace) throw std::runtime_error("too large a workspace");
-    workspace = device_floats(bytes / sizeof(float) + 1);
+    if (bytes >= workspace.bytes()) workspace = device_floats(bytes / sizeof(float) + 1);
   }
 
   void operator()(const float* from, float* to) const {
@@ -113,7 +113,7 @@ struct convolution {
 
 convolution fastest_form(const layer& step, convolution trial) {
   const device_floats from(std::vector<float>(step.input.size(), 0.5F));
-  const device_floats to(step.output.size());
+  const device_floats to(std::vector<float>(step.output.size()));
   std::optional<convolution> best;
   double least = std::numeric_limits<double>::infinity();
   for (int number = 0; number < CUDNN_CONVOLUTION_FWD_ALGO_COUNT; ++number) {
@@ -123,6 +123,8 @@ convolution fastest_form(const layer& step, convolution trial) {
         continue;
       try {
         trial.use(number, fused);
+        trial(from.data(), to.data());
+        if (microseconds_of([&] { trial(from.data(), to.data()); }) > 3 * least + 200) continue;
         const replay calls([&] { trial(from.data(), to.data()); });
         const double time = std::min(calls.microseconds(), calls.microseconds());
         if (time < least) least = time, best = trial;
@@ -155,7 +157,7 @@ contender prepare(const workload& row, const operands& data, precision products,
   std::vector<std::function<void(const float*, float*)>> steps;
   std::vector<device_floats> between;
   for (const layer& step : row.layers()) {
-    if (!steps.empty()) between.emplace_back(step.input.size());
+    if (!steps.empty()) between.emplace_back(std::vector<float>(step.input.size()));
     if (step.is_conv()) {
       const convolution best =
           fastest_form(step, {step, data.layers[steps.size()], products, format});
@@ -172,8 +174,7 @@ contender prepare(const workload& row, const operands& data, precision products,
           }};
 }
 
-const bool entered =
-    (prepare_cudnn = prepare, cudnn_version = std::to_string(cudnnGetVersion()), true);
+const bool entered = (prepare_cudnn = prepare, cudnn_version = cudnnGetVersion, true);
 
 }  // namespace
 }  // namespace bench::gpu

@@ -67,16 +67,20 @@ void replay::capture(const std::function<void()>& enqueue, int calls) {
   calls_ = calls;
 }
 
-double replay::microseconds() const {
+double microseconds_of(const std::function<void()>& enqueue) {
   static const auto start = made_by(cudaEventCreate, cudaEventDestroy);
   static const auto stop = made_by(cudaEventCreate, cudaEventDestroy);
   require(cudaEventRecord(start.get(), stream()));
-  require(cudaGraphLaunch(graph_.get(), stream()));
+  enqueue();
   require(cudaEventRecord(stop.get(), stream()));
   require(cudaEventSynchronize(stop.get()));
   float milliseconds = 0;
   require(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()));
-  return 1000.0 * milliseconds / calls_;
+  return 1000.0 * milliseconds;
+}
+
+double replay::microseconds() const {
+  return microseconds_of([&] { require(cudaGraphLaunch(graph_.get(), stream())); }) / calls_;
 }
 
 }  // namespace bench::gpu

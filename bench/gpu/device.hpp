@@ -31,6 +31,9 @@ class device_floats {
   std::size_t size_;
 };
 
+/// Of the work that `enqueue` queues.
+double microseconds_of(const std::function<void()>& enqueue);
+
 /// About a millisecond of calls in a CUDA graph, so that the host's share of a launch is not timed.
 class replay {
  public:

@@ -14,10 +14,10 @@ namespace {
 constexpr int rounds = 15;
 
 /// cuDNN's time over loomtile's.
-const std::map<std::string, std::string> targets{
-    {"lenet_b1", "2"},   {"lenet_b256", "2"},   {"hd_frame", "2"},      {"resnet_stem", "1.3"},
-    {"dw_sep", "1.3"},   {"mbv2_block", "1.3"}, {"res3x3_56", "0.8"},   {"res3x3_14", "0.8"},
-    {"res3x3_7", "0.8"}, {"pointwise", "0.8"},  {"cifar_block", "0.8"}, {"vgg_block", "0.8"}};
+const std::map<std::string, double> targets{
+    {"lenet_b1", 2},   {"lenet_b256", 2},   {"hd_frame", 2},      {"resnet_stem", 1.3},
+    {"dw_sep", 1.3},   {"mbv2_block", 1.3}, {"res3x3_56", 0.8},   {"res3x3_14", 0.8},
+    {"res3x3_7", 0.8}, {"pointwise", 0.8},  {"cifar_block", 0.8}, {"vgg_block", 0.8}};
 
 double relative_error(const std::vector<float>& actual, const std::vector<float>& expected) {
   double error = 0;
@@ -36,7 +36,7 @@ struct row_data {
       : host(make_operands(row)),
         planar(host.input),
         interleaved(to_channels_last(host.input, row.input())),
-        output(row.output().size()),
+        output(std::vector<float>(row.output().size())),
         expected_planar(planar_output_of(row, host)),
         expected_interleaved(to_channels_last(expected_planar, row.output())) {}
 
@@ -75,7 +75,8 @@ class timed {
   std::vector<double> times_;
 };
 
-void compare(const row_case& each, const row_data& data) {
+/// Returns whether cuDNN ran in both layouts, and any target was met.
+bool compare(const row_case& each, const row_data& data) {
   timed ours(each.prepare(each.row, data.host), data, each.products);
   std::vector<timed> theirs;
   for (const bool planar : {true, false}) {
@@ -92,26 +93,27 @@ void compare(const row_case& each, const row_data& data) {
     ours.take_turn();
     for (timed& other : theirs) other.take_turn();
   }
-  std::printf("%.1f | ", ours.median());
+  std::printf("%s | %.1f | ", ours.method().c_str(), ours.median());
   if (theirs.empty()) {
     std::printf("absent | | | |\n");
-    return;
+    return false;
   }
   timed& best = *std::ranges::min_element(theirs, {}, &timed::median);
-  std::printf("%.1f | %.2f | %s | %s |\n", best.median(), best.median() / ours.median(),
-              targets.contains(each.name) ? targets.at(each.name).c_str() : "",
-              best.method().c_str());
+  const double ratio = best.median() / ours.median();
+  const double target = targets.contains(each.name) ? targets.at(each.name) : 0;
+  std::printf("%.1f | %.2f | %.1f%s | %s%s |\n", best.median(), ratio, target, ratio < target ? " MISSED" : "", best.method().c_str(), theirs.size() < 2 ? "; the other layout FAILED" : "");
+  return ratio >= target && theirs.size() == 2;
 }
 
 bool run(const std::vector<std::string>& names) {
   cudaDeviceProp device{};
   require(cudaGetDeviceProperties(&device, 0));
-  std::printf("%s, cuDNN %s. Times are in microseconds.\n\n", device.name, cudnn_version.c_str());
+  std::printf("%s, cuDNN %zu. Times are in microseconds.\n\n", device.name, prepare_cudnn ? cudnn_version() : 0);
   std::printf(
-      "| row | batch | products | loomtile | cuDNN | ratio | target | cuDNN's method "
-      "|\n|---|--:|---|--:|--:|--:|--:|---|\n");
+      "| row | batch | products | layouts | loomtile | cuDNN | ratio | target | cuDNN's method "
+      "|\n|---|--:|---|---|--:|--:|--:|--:|---|\n");
   constexpr const char* precisions[] = {"f32", "tf32", "f16"};
-  bool all_ran = true;
+  bool all_met = true;
   std::optional<row_data> data;
   const row_case* last = nullptr;
   for (const row_case& each : cases) {
@@ -122,14 +124,14 @@ bool run(const std::vector<std::string>& names) {
     std::printf("| %s | %d | %s | ", each.name.c_str(), each.row.input().n,
                 precisions[static_cast<int>(each.products)]);
     try {
-      compare(each, *data);
+      all_met = compare(each, *data) && all_met;
     } catch (const std::runtime_error& fault) {
-      std::printf("FAILED: %s | | | | |\n", fault.what());
-      all_ran = false;
+      std::printf("FAILED: %s | | | | | |\n", fault.what());
+      all_met = false;
     }
     std::fflush(stdout);
   }
-  return all_ran && last != nullptr;
+  return all_met && last != nullptr;
 }
 
 }  // namespace

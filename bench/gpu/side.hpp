@@ -34,7 +34,7 @@ inline std::vector<row_case> cases;
 /// Empty if the program was built without cuDNN.
 inline std::function<contender(const workload&, const operands&, precision, bool planar)>
     prepare_cudnn;
-inline std::string cudnn_version = "absent";
+inline std::size_t (*cudnn_version)() = nullptr;
 
 /// The row's definition, summed in double by a kernel that shares nothing with loomtile.
 std::vector<float> planar_output_of(const workload& row, const operands& data);

@@ -11,7 +11,7 @@
 
 namespace bench {
 
-template <form Form, class Pipeline>
+template <form Form, class Pipeline, class Result = decltype(row_expression<Form>())>
 class loomtile_runner : public runner {
  public:
   loomtile_runner(Pipeline net, const workload& row, const operands& data)
@@ -28,7 +28,7 @@ class loomtile_runner : public runner {
 
   void run_on(const auto&... executor) {
     constexpr auto x = input_leaf<Form>();
-    constexpr auto y = row_expression<Form>();
+    constexpr Result y{};
     net_.run(executor..., x = input_, y = output_);
   }
 

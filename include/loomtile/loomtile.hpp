@@ -1,4 +1,4 @@
-// Expressions, operators, schedules, and the CPU and reference targets. Files are read by io.hpp.
+// Expressions, operators, schedules, rewrites, partitions, and the CPU and reference targets. Files are read by io.hpp.
 #pragma once
 
 // First, so that a compile error comes with few "included from" lines.
@@ -13,6 +13,7 @@
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/core/view.hpp"
 #include "loomtile/cpu/target.hpp"
+#include "loomtile/exec/calling_runner.hpp"
 #include "loomtile/exec/explain.hpp"
 #include "loomtile/exec/pipeline.hpp"
 #include "loomtile/expr/leaves.hpp"
@@ -25,6 +26,12 @@
 #include "loomtile/ops/layout.hpp"
 #include "loomtile/ops/linear.hpp"
 #include "loomtile/ops/pool.hpp"
+#include "loomtile/ops/custom.hpp"
+#include "loomtile/ops/if_else.hpp"
+#include "loomtile/ops/parts.hpp"
+#include "loomtile/partition/dot.hpp"
+#include "loomtile/rewrite/rewrite.hpp"
+#include "loomtile/rewrite/split_along.hpp"
 #include "loomtile/reference/target.hpp"
 #include "loomtile/schedule/schedule.hpp"
 

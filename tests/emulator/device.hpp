@@ -8,6 +8,16 @@ namespace test_device {
 
 inline constexpr auto gpu = emulator::target;
 
+template <class T>
+class device_array {
+ public:
+  explicit device_array(std::size_t size) : memory_(static_cast<loomtile::index_t>(size * sizeof(T))) {}
+  T* data() const { return reinterpret_cast<T*>(memory_.data()); }
+
+ private:
+  emulator::gpu::device_buffer<emulator::machine> memory_;
+};
+
 /// Both orders of threads, each with both timings of asynchronous copies.
 inline constexpr emulator::options schedules[] = {
     {.backwards = false, .copies_land_at_once = false},

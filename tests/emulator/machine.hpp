@@ -16,6 +16,8 @@ namespace emulator {
 namespace gpu = loomtile::detail::gpu;
 
 struct machine {
+  using stream_type = void*;
+
   static int thread() { return emulator::thread(); }
   static unsigned block() { return emulator::block(); }
   static unsigned blocks() { return emulator::blocks(); }
@@ -75,6 +77,8 @@ struct machine {
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
   }
   static void wait(void* /*stream*/) {}
+  static void wait_for_all() {}
+  static void check_launch() {}
   static int current_device() { return 0; }
   static gpu::reach reach_of(const void* /*pointer*/) { return {.host = true, .device = true}; }
 

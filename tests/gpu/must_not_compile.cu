@@ -5,28 +5,29 @@
 namespace lt = loomtile;
 using lt::dim;
 
-struct twice_op : lt::detail::op_base {
+struct twice {
   static constexpr std::string_view name = "twice";
-  static constexpr std::string_view usage = "x | twice()";
-  static constexpr lt::detail::op_kind kind = lt::detail::op_kind::elementwise;
-  static constexpr int arity = 1;
-  static constexpr lt::detail::tensor_type shape(lt::detail::message& /*why*/,
-                                                 const lt::detail::tensor_type& x) {
-    return x;
-  }
-
   template <class V>
 #if defined(CASE_functor_for_the_host_alone)
   // expect: calling a __host__ function
-  // expect: twice_op::apply
+  // expect: twice::operator ()
 #else
-  __host__ __device__
+  LOOMTILE_HOST_DEVICE
 #endif
-  static V apply(V x) {
-    return x + x;
-  }
+  V operator()(V x) const { return x + x; }
 };
-constexpr lt::detail::plain_function<twice_op> twice{};
+
+struct corner {
+  static constexpr std::string_view name = "corner";
+  template <class Cells>
+#if defined(CASE_stencil_for_the_host_alone)
+  // expect: calling a __host__ function
+  // expect: corner::operator ()
+#else
+  LOOMTILE_HOST_DEVICE
+#endif
+  auto operator()(const Cells& cells) const { return cells[0]; }
+};
 
 constexpr auto x = lt::input<"x", float, 1, 8, 64, 64>;
 #if defined(CASE_channel_mismatch)
@@ -35,7 +36,7 @@ constexpr auto w = lt::param<"w", float, 4, 3, 3, 3>;
 #else
 constexpr auto w = lt::param<"w", float, 4, 8, 3, 3>;
 #endif
-constexpr auto y = x | lt::conv2d(w) | twice();
+constexpr auto y = x | lt::conv2d(w) | lt::map<twice>();
 
 #if defined(CASE_too_many_threads)
 // expect: thread_tile<1, 4> on
@@ -57,6 +58,7 @@ constexpr auto schedule =
 
 void use(const std::vector<float>& in, std::vector<float>& out) {
   auto net = lt::compile(y, lt::target::cuda, schedule, w = in);
+  static_cast<void>(lt::compile(x | lt::stencil<corner>(lt::window<2>), lt::target::cuda));
 #if defined(CASE_threads_on_a_gpu)
   // expect: on_stream(stream)
   net.run(lt::threads(2, [](int /*count*/, auto /*task*/) {}), x = in, y = out);

@@ -100,7 +100,8 @@ TEST_CASE("runs on device views") {
     CHECK_THROWS_WITH_AS(run(host, 1), Contains("the device cannot reach"), lt::error);
     runtime.device = 1;
     CHECK_THROWS_WITH_AS(run(in, 1), Contains("compiled on device 0"), lt::error);
-    CHECK(calls_named("launch") == 0);
+    CHECK_THROWS_WITH_AS(decltype(net){net}, Contains("compiled on device 0"), lt::error);
+    CHECK(calls_named("launch") + calls_named("allocate") == 0);
   }
   cudaFree(in);
   cudaFree(out);

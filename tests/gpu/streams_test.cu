@@ -26,7 +26,7 @@ TEST_CASE("a run on device views can be captured, and replayed on new contents")
   cudaStream_t stream = nullptr;
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t replay = nullptr;
-  REQUIRE_CUDA(cudaStreamCreate(&stream));
+  REQUIRE_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   net.run(lt::on_stream(stream), x = lt::device_view(in.data(), shape), gain = 2.0F,
           y = lt::device_view(out.data(), shape));
@@ -55,6 +55,26 @@ TEST_CASE("a pointer of the wrong side is refused") {
   CHECK(host == 5);
 }
 
+__global__ void negate(lt::tensor_view<float, lt::memory_space::device> out, lt::tensor_view<const float, lt::memory_space::device> in) {
+  out(threadIdx.x) = -in(threadIdx.x);
+}
+
+/// Its definition differs from its kernel, to show which of them ran.
+struct negate_op : lt::custom_op {
+  static constexpr std::string_view name = "negate";
+  static constexpr int arity = 1;
+  static constexpr lt::tensor_type shape(lt::message& /*why*/, const lt::tensor_type& in) { return in; }
+  LOOMTILE_HOST_DEVICE static float at(const lt::position& index, const auto& in) { return in[index]; }
+  static void run_on_cuda(cudaStream_t stream, lt::tensor_view<float, lt::memory_space::device> out, lt::tensor_view<const float, lt::memory_space::device> in) {
+    negate<<<1, static_cast<unsigned>(out.extent(0)), 0, stream>>>(out, in);
+  }
+};
+
+TEST_CASE("an operator's own kernel runs in place of its definition") {
+  constexpr auto row = lt::input<"row", float, 2>;
+  CHECK(lt::compile(lt::function_for<negate_op>{}(row), lt::target::cuda)(row = {1, 2})[1] == -2);
+}
+
 // compute-sanitizer would take minutes on the first, and report the second as an error.
 TEST_SUITE("large") {
   TEST_CASE("a tensor of over 2^31 elements") {
@@ -65,6 +85,7 @@ TEST_SUITE("large") {
     float last = 5;
     REQUIRE_CUDA(cudaMemset(in.data(), 0, count * sizeof(float)));
     REQUIRE_CUDA(cudaMemcpy(in.data() + count - 1, &last, sizeof last, cudaMemcpyDefault));
+    REQUIRE_CUDA(cudaMemset(out.data(), 0, count * sizeof(float)));
     auto net = two_launches();
     net.run(x = lt::device_view(in.data(), shape), gain = 2.0F,
             y = lt::device_view(out.data(), shape));

@@ -30,7 +30,7 @@ class recorded_sweep {
       record run;
       for (const lt::detail::graph_node& input : inputs_)
         run.inputs.push_back(make_up(input, size));
-      for (const placed_tensor& result : reference(place(run, layout::dense, guard::after)))
+      for (const placed_tensor& result : reference(place(run, order_of(reference), layout::dense, guard::after)))
         run.results.push_back(result.values());
       records_.push_back(std::move(run));
     }
@@ -81,10 +81,18 @@ class recorded_sweep {
     return values;
   }
 
-  std::vector<placed_tensor> place(const record& run, layout order, guard side) const {
+  /// For each of a pipeline's inputs, its place in the record. A rewrite may reorder them.
+  std::vector<std::size_t> order_of(const any_pipeline& net) const {
+    std::vector<std::size_t> places;
+    for (const lt::detail::graph_node& input : net.input_nodes())
+      places.push_back(static_cast<std::size_t>(std::ranges::find(inputs_, input.id, &lt::detail::graph_node::id) - inputs_.begin()));
+    return places;
+  }
+
+  std::vector<placed_tensor> place(const record& run, const std::vector<std::size_t>& inputs, layout order, guard side) const {
     std::vector<placed_tensor> placed;
     placed.reserve(inputs_.size());
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    for (const std::size_t i : inputs) {
       placed
           .emplace_back(inputs_[i].type->element, run.inputs[i].extents(), order, side,
                         input_poison)
@@ -95,7 +103,8 @@ class recorded_sweep {
 
   std::string fault_in(any_pipeline& net, const record& run, const placement& where) const {
     using lt::detail::join;
-    const std::vector<placed_tensor> inputs = place(run, where.inputs, where.side);
+    const std::vector<std::size_t> order = order_of(net);
+    const std::vector<placed_tensor> inputs = place(run, order, where.inputs, where.side);
     const std::vector<placed_tensor> results = net(inputs, where.results, where.side);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const bool rounds = net.result_type(static_cast<int>(i)) == lt::detail::dtype::f32;
@@ -107,8 +116,8 @@ class recorded_sweep {
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (!inputs[i].surroundings_are_untouched() ||
-          !difference(inputs[i].values(), run.inputs[i], exact).empty())
-        return join({"the input ", inputs_[i].op->name, " was written"});
+          !difference(inputs[i].values(), run.inputs[order[i]], exact).empty())
+        return join({"the input ", inputs_[order[i]].op->name, " was written"});
     }
     return {};
   }
@@ -132,6 +141,12 @@ class oracle {
   void check(lt::compile_target auto target, Schedule schedule = {},
              int line = __builtin_LINE()) const {
     recorded_.check(*compile_any(Computation{}, target, schedule, recorded_.params()), line);
+  }
+
+  /// The same for what a rewrite or a partition made of the computation.
+  template <lt::schedule Schedule = lt::detail::schedule_list<>>
+  void check_equal(lt::computation auto other, lt::compile_target auto target, Schedule schedule = {}, int line = __builtin_LINE()) const {
+    recorded_.check(*compile_any(other, target, schedule, recorded_.params()), line);
   }
 
   const recorded_sweep& recorded() const { return recorded_; }

@@ -9,11 +9,13 @@ from devtools.shell import DevError, say
 PEERS = ("onednn", "ncnn", "eigen")
 DEFAULT = ("loomtile", "unfused", *PEERS)
 REBUILT = ("clang", "O3", "xsimd14")
-COMPARISONS = ("dyn", "threads", "copies", "tenfold", *REBUILT)
+REWRITTEN = ("direct", "halves", "mapped")
+COMPARISONS = ("dyn", "threads", "copies", "tenfold", *REWRITTEN, *REBUILT)
 ALL = (*DEFAULT, *COMPARISONS)
 
 # The file in bench/row/ that holds a side, for those in the main build folder.
 SOURCES = {"loomtile": "fused", "unfused": "unfused", "dyn": "dyn", "tenfold": "tenfold"}
+SOURCES["halves"] = "rewritten"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ def select(words: str) -> list[str]:
         chosen.update(ALL)
     if chosen.intersection(COMPARISONS):
         chosen.add("loomtile")
+    if chosen.intersection(REWRITTEN):
+        chosen.update(REWRITTEN)
     if "threads" in chosen:
         chosen.add("copies")
     return [side for side in ALL if side in chosen]

@@ -45,6 +45,7 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument("results", type=Path, metavar="RESULTS.json")
     tables.add_argument("--markdown", action="store_true", help="print them in Markdown")
     picture.add_argument("picture", type=Path, metavar="OUT.svg")
+    add("pictures", "redraw docs/pictures from the examples")
     add("build-cost", "measure compile time, the compiler's memory and binary size")
     for command in (add("lint", "check format, style and types"), add("format", "format sources")):
         command.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="default: all")
@@ -74,6 +75,8 @@ def dispatch(arguments: list[str]) -> None:
             bench_report.print_results(context, rows, markdown=options.markdown)
         case "chart":
             chart.draw_chart(options.results, options.picture)
+        case "pictures":
+            examples.draw_pictures()
         case "build-cost":
             build_cost.report_build_cost()
         case "lint":

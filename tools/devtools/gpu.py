@@ -9,10 +9,9 @@ import time
 from pathlib import Path
 
 from devtools import cmake, packages
-from devtools.shell import BUILD, CACHE, ROOT, Command, DevError, say
+from devtools.shell import BUILD, CACHE, ROOT, Command, DevError, job_count, say
 
 TRAVEL = CACHE / "travel"
-SANITIZERS = ("memcheck", "racecheck", "synccheck")
 TIME_LIMIT = 560  # seconds, so that a report is written within ten minutes
 
 
@@ -45,6 +44,8 @@ class Report:
             )
             out, errors = result.stdout, result.stderr
             verdict = {0: "passed", 77: "SKIPPED"}.get(result.returncode, "FAILED")
+            if b"Device not supported" in out + errors:
+                verdict = "NOT RUN"
         except subprocess.TimeoutExpired as late:
             out, errors, verdict = late.stdout or b"", late.stderr or b"", "OUT OF TIME"
         except OSError as error:
@@ -98,23 +99,36 @@ def run_on_gpu(options: argparse.Namespace) -> None:
         return
     if missing := [name for name in ("nvcc", "cmake") if not shutil.which(name)]:
         raise DevError(f"{' and '.join(missing)} must be on PATH")
+    if not packages.DOCTEST.is_installed() and not (TRAVEL / packages.DOCTEST.header).exists():
+        raise DevError("doctest is missing: run `tools/dev gpu --pack` where there is a network, and bring .cache/travel along")
     report = Report(options.report)
-    folder = cmake.configure("gpu", definitions(options.rows))
-    cmake.build(folder)
+    has_ninja = shutil.which("ninja") is not None
+    lenient = f"-DLOOMTILE_LENIENT={'OFF' if options.build_only else 'ON'}"
+    folder = cmake.configure("gpu", [*definitions(options.rows), lenient, *["-GNinja"] * has_ninja])
     if options.build_only:
+        cmake.build(folder)
         return
 
+    build: Command = ["cmake", "--build", folder, "--parallel", str(job_count())]
+    report.run("Build", [*build, "--", "-k0" if has_ninja else "-k"], seconds=300)
     tests = folder / "tests/gpu/gpu_test"
     machine = ["nvidia-smi", "--query-gpu=name,driver_version,memory.total", "--format=csv"]
     report.run("Machine", machine, seconds=20)
     report.run("PTX wrappers beside the emulator", [tests, "--source-file=*ptx_test*"], seconds=30)
     report.run("Tests", [tests, "--source-file-exclude=*ptx_test*"], seconds=90)
-    report.run("examples/cuda_chain", [folder / "examples/bin/cuda_chain"], seconds=20)
-    report.run("Speed", [folder / "bench/gpu/gpu_bench"], seconds=240, is_table=True)
-    for tool in SANITIZERS:
+    for example in sorted(source.parent.name for source in ROOT.glob("examples/*/main.cu")):
+        report.run(f"examples/{example}", [folder / "examples/bin" / example], seconds=20)
+
+    def sanitize(tool: str) -> None:
         sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
         command: Command = [*sanitizer, tests, "--test-suite-exclude=large"]
-        report.run(f"compute-sanitizer's {tool}", command, seconds=80)
+        report.run(f"compute-sanitizer's {tool}", command, seconds=70)
+
+    # The most useful first, in case time runs out.
+    sanitize("memcheck")
+    report.run("Speed", [folder / "bench/gpu/gpu_bench"], seconds=200, is_table=True)
+    sanitize("racecheck")
+    sanitize("synccheck")
     say(f"Wrote {report.path}")
     if report.failed:
         raise DevError(f"not passed: {', '.join(report.failed)}")

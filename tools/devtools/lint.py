@@ -110,7 +110,7 @@ def tidy(units: list[str]) -> bool:
         needs_cuda = Path(unit).parent.name == "gpu"
         if needs_cuda and (flags := cuda_host_flags()):
             command += ["--", *flags]
-        elif (needs_cuda or unit.startswith("bench/peers/")) and str(
+        elif (needs_cuda or unit.startswith(("bench/peers/", "examples/onednn"))) and str(
             ROOT / unit
         ) not in first_commands:
             say(f"clang-tidy skips {unit}: what it includes is not installed")

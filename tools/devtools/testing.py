@@ -40,7 +40,8 @@ def run_tests(presets: list[str]) -> None:
     skipped = {preset: lack for preset in presets if (lack := lack_for(preset))}
     tested = [preset for preset in presets if preset not in skipped]
     for preset in tested:
-        folder = cmake.configure(preset, DEFINITIONS.get(preset, []))
+        onednn = packages.onednn_definitions(download=True) if preset == "release" else []
+        folder = cmake.configure(preset, DEFINITIONS.get(preset, onednn))
         cmake.build(folder)
         say(f"Testing {preset}")
         run(["ctest", "--preset", preset, "--parallel", str(job_count())])

@@ -15,6 +15,11 @@ LOOMTILE_HOST_DEVICE constexpr T maximum(T a, T b) {
   return a > b || a != a ? a : b;  // NOLINT(misc-redundant-expression): the test for NaN
 }
 
+template <element T>
+LOOMTILE_HOST_DEVICE constexpr T minimum(T a, T b) {
+  return a < b || a != a ? a : b;  // NOLINT(misc-redundant-expression): the test for NaN
+}
+
 /// `value`, raised to a `floor` that is not NaN. NaN stays. Vectors do this faster than `maximum`.
 template <element T>
 LOOMTILE_HOST_DEVICE constexpr T at_least(T value, T floor) {

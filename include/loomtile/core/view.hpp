@@ -22,10 +22,19 @@ class tensor_view {
   constexpr tensor_view(T* data, const loomtile::extents& shape, const loomtile::strides& steps)
       : data_(data), extents_(shape), strides_(steps) {}
 
-  constexpr T* data() const { return data_; }
-  constexpr const loomtile::extents& extents() const { return extents_; }
-  constexpr const loomtile::strides& strides() const { return strides_; }
-  constexpr int rank() const { return extents_.rank(); }
+  LOOMTILE_HOST_DEVICE constexpr T* data() const { return data_; }
+  LOOMTILE_HOST_DEVICE constexpr const loomtile::extents& extents() const { return extents_; }
+  LOOMTILE_HOST_DEVICE constexpr const loomtile::strides& strides() const { return strides_; }
+  LOOMTILE_HOST_DEVICE constexpr int rank() const { return extents_.rank(); }
+  LOOMTILE_HOST_DEVICE constexpr index_t extent(int axis) const { return extents_[axis]; }
+
+  /// An element, by an index for each axis. Nothing is checked.
+  LOOMTILE_HOST_DEVICE constexpr T& operator()(std::integral auto... index) const {
+    [[maybe_unused]] int axis = 0;
+    index_t offset = 0;
+    ((offset += static_cast<index_t>(index) * strides_[axis++]), ...);
+    return data_[offset];
+  }
 
  private:
   T* data_;

@@ -2,12 +2,12 @@
 // operations of `simd_vector` mean.
 #pragma once
 
-#include "loomtile/core/scalar.hpp"
+#include "loomtile/core/math.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <int Lanes, bool Masks>
-class array_vector {
+class array_vector : public vector_operators<array_vector<Lanes, Masks>> {
  public:
   static constexpr int lanes = Lanes;
   static constexpr bool has_masks = Masks;
@@ -17,8 +17,12 @@ class array_vector {
     for (float& lane : lanes_) lane = value;
   }
 
-  static array_vector load(const float* from) { return load_first(from, Lanes); }
-  void store(float* to) const { store_first(to, Lanes); }
+  LOOMTILE_HOST_DEVICE static array_vector load(const float* from) {
+    return each([&](int i) { return from[i]; });
+  }
+  LOOMTILE_HOST_DEVICE void store(float* to) const {
+    for (int i = 0; i < Lanes; ++i) to[i] = lanes_[i];
+  }
 
   /// Touches only the first `count` elements. The other lanes are zero.
   static array_vector load_first(const float* from, int count) {
@@ -77,8 +81,47 @@ class array_vector {
   LOOMTILE_HOST_DEVICE friend array_vector at_least(array_vector value, array_vector floor) {
     return each([&](int i) { return detail::at_least(value.lanes_[i], floor.lanes_[i]); });
   }
+  LOOMTILE_HOST_DEVICE friend array_vector minimum(array_vector a, array_vector b) {
+    return each([&](int i) { return detail::minimum(a.lanes_[i], b.lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE array_vector square_root() const {
+    return each([&](int i) { return std::sqrt(lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE array_vector exponential() const {
+    return each([&](int i) { return std::exp(lanes_[i]); });
+  }
+
+  /// A truth for each lane.
+  struct mask {
+    using vector = array_vector;
+    LOOMTILE_HOST_DEVICE vector pick(vector yes, vector no) const {
+      return each([&](int i) { return ((bits >> i) & 1U) != 0 ? yes.lanes_[i] : no.lanes_[i]; });
+    }
+    LOOMTILE_HOST_DEVICE mask operator!() const { return {~bits}; }
+    LOOMTILE_HOST_DEVICE mask operator&&(mask other) const { return {bits & other.bits}; }
+    LOOMTILE_HOST_DEVICE mask operator||(mask other) const { return {bits | other.bits}; }
+    unsigned bits;
+  };
+
+  LOOMTILE_HOST_DEVICE friend mask operator<(array_vector a, array_vector b) {
+    return where([&](int i) { return a.lanes_[i] < b.lanes_[i]; });
+  }
+  LOOMTILE_HOST_DEVICE friend mask operator<=(array_vector a, array_vector b) {
+    return where([&](int i) { return a.lanes_[i] <= b.lanes_[i]; });
+  }
+  LOOMTILE_HOST_DEVICE friend mask operator>(array_vector a, array_vector b) { return b < a; }
+  LOOMTILE_HOST_DEVICE friend mask operator>=(array_vector a, array_vector b) { return b <= a; }
+  LOOMTILE_HOST_DEVICE friend mask operator==(array_vector a, array_vector b) { return a <= b && b <= a; }
+  LOOMTILE_HOST_DEVICE friend mask operator!=(array_vector a, array_vector b) { return !(a == b); }
 
  private:
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_HOST_DEVICE static mask where(auto holds) {
+    unsigned bits = 0;
+    for (int i = 0; i < Lanes; ++i) bits |= holds(i) ? 1U << i : 0;
+    return {bits};
+  }
+
   LOOMTILE_CALLS_EITHER
   LOOMTILE_HOST_DEVICE static array_vector each(auto lane_value) {
     array_vector result;

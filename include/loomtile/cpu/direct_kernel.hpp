@@ -301,13 +301,15 @@ class direct_kernel : public kernel_base {
                             LOOMTILE_INLINE { cells[site] = settled(sites.cells[site] + offset); });
     const index_t* first_tap = taps_ + column * taps_per_member_;
     constexpr int window_width = op::window.columns.size;
-    const tap_list<Regular && shape.run == 1 && window_width <= 3 ? window_width : 1> taps{
+    [[maybe_unused]] const tap_list<Regular && shape.run == 1 && window_width <= 3 ? window_width : 1> taps{
         first_tap, first_tap + taps_per_member_};
     const index_t slot_step = along_width ? format_.channel : V::lanes;
 
     V sums[shape.size()];  // apart from `result`, which a loop may index and so keep in memory
     unroll<shape.size()>([&](int i) LOOMTILE_INLINE { sums[i] = result[i]; });
-    if constexpr (is_pool) {
+    if constexpr (has_functor<op>) {
+      micro::template gather_each_channel<op>(sums, cells, first_tap, slot_step);
+    } else if constexpr (is_pool) {
       micro::template fold_each_channel<op>(sums, cells, taps, slot_step);
     } else if constexpr (Regular && slides) {
       micro::template slide_each_channel<op::window.columns.stride * writer::pool.columns.stride>(

@@ -84,6 +84,8 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
   const tile_side slots(problem.demanded, setting::tile_c, slot_channels,
                         least(cpu.registers / 2, ceil_div(layout.group_outputs(), slot_channels)));
   for_each_tile(cpu, sites, slots, [&](int site_count, int slot_count) {
+    // A stencil's function is repeated for each vector, and has work enough to hide latency.
+    if (problem.gathers && site_count * slot_count > greatest(2, sites.first * slots.first)) return;
     layout.tile.sites = site_count;
     layout.tile.slots = slot_count;
     for (const bool in_row : {false, true}) {

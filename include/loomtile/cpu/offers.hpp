@@ -5,6 +5,7 @@
 #include "loomtile/cpu/direct_search.hpp"
 #include "loomtile/cpu/winograd_search.hpp"
 #include "loomtile/reference/generic_offer.hpp"
+#include "loomtile/reference/own_kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -160,6 +161,7 @@ constexpr core_offers offer_on_cpu(const step_problem& problem, const processor&
     if (problem.demanded.has(which))
       return core_offers::refuse(which, {"it is for target::cuda. Drop the directive"});
   }
+  if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic)) return offer_own_kernel(problem);
   if (!problem.all_float) return offer_generic(problem, "a kernel on integers");
   if (!problem.has_core && problem.rank > 0) return offer_elementwise(problem, cpu);
   if (problem.form == pattern::none || problem.rank > 4)
@@ -183,6 +185,7 @@ constexpr stored_because pool_obstacle(const window_spec& pool, const tensor_typ
 
 /// A pool that would rule Winograd out is better left to a step of its own, fed in bands.
 constexpr stored_because obstacle_to_register_pool(const pool_candidate& candidate) {
+  if (candidate.gathers) return stored_because::window_is_gathered;
   const stored_because obstacle = pool_obstacle(candidate.pool, candidate.pooled);
   if (obstacle != stored_because::it_is_not) return obstacle;
   const settings& asked = candidate.algorithm;

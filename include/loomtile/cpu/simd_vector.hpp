@@ -1,127 +1,25 @@
-// The wrapper over xsimd, which holds every intrinsic of the library. `array_vector` says what each
-// operation means. Those that xsimd lacks in some version, or defines differently between versions
-// and processors, are written here.
+// The wrapper over xsimd. `array_vector` says what each operation means.
 #pragma once
 
 #include <cstddef>
 #include <utility>
 
 #include "loomtile/cpu/array_vector.hpp"
+#include "loomtile/cpu/instructions.hpp"
 #include "loomtile/cpu/processor.hpp"
 
-#if (defined(__SSE2__) || defined(__aarch64__)) && !defined(__CUDACC__)
-#define LOOMTILE_USES_XSIMD
-#if !__has_include(<xsimd/xsimd.hpp>)
-#error "loomtile's CPU target needs xsimd 8.1 or later on the include path (Debian: libxsimd-dev)"
-#endif
-#include <xsimd/xsimd.hpp>
-#endif
-
 namespace loomtile::inline LOOMTILE_ISA::detail {
-
-/// The xsimd architecture for a width, with its operations on raw registers. `larger(a, b)` is `b`
-/// unless `a` is greater, and `keep_nan(value, source)` is NaN wherever `source` is.
-template <int Lanes>
-struct instructions;
 
 template <int Lanes>
 class simd_vector;
 
 #if defined(LOOMTILE_USES_XSIMD)
-#if defined(__SSE2__)
-template <>
-struct instructions<4> {
-  using arch = xsimd::sse2;
-  using raw = __m128;
-#if defined(__FMA__)
-  // xsimd turns its own four-lane FMA off wherever AVX is on.
-  LOOMTILE_INLINE static raw fused(raw a, raw b, raw c) { return _mm_fmadd_ps(a, b, c); }
-#endif
-  LOOMTILE_INLINE static raw larger(raw a, raw b) { return _mm_max_ps(a, b); }
-  LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
-    return _mm_or_ps(value, _mm_cmpunord_ps(source, source));
-  }
-#if defined(__AVX512VL__)
-  LOOMTILE_INLINE static raw load(const float* from, unsigned mask) {
-    return _mm_maskz_loadu_ps(static_cast<__mmask8>(mask), from);
-  }
-  LOOMTILE_INLINE static void store(float* to, unsigned mask, raw value) {
-    _mm_mask_storeu_ps(to, static_cast<__mmask8>(mask), value);
-  }
-#endif
-};
-#elif defined(__aarch64__)
-template <>
-struct instructions<4> {
-  using arch = xsimd::neon64;
-  using raw = float32x4_t;
-  // Not vmaxq_f32, which takes +0 for larger than -0, and so differs from the scalar definition.
-  LOOMTILE_INLINE static raw larger(raw a, raw b) { return vbslq_f32(vcgtq_f32(a, b), a, b); }
-  LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
-    return vbslq_f32(vceqq_f32(source, source), value, source);
-  }
-};
-#endif
-
-#if defined(__AVX__)
-template <>
-struct instructions<8> {
-#if defined(__AVX2__) && defined(__FMA__)
-  using arch = xsimd::fma3<xsimd::avx2>;
-#elif defined(__FMA__)
-  using arch = xsimd::fma3<xsimd::avx>;
-#else
-  using arch = xsimd::avx;
-#endif
-  using raw = __m256;
-  LOOMTILE_INLINE static raw larger(raw a, raw b) { return _mm256_max_ps(a, b); }
-  LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
-    return _mm256_or_ps(value, _mm256_cmp_ps(source, source, _CMP_UNORD_Q));
-  }
-#if defined(__AVX2__)
-  // g++ would permute each half across the register, which is slow on AMD's processors.
-  LOOMTILE_INLINE static raw every_second(raw low, raw high) {
-    const __m256d pairs = _mm256_castps_pd(_mm256_shuffle_ps(low, high, _MM_SHUFFLE(3, 1, 2, 0)));
-    return _mm256_castpd_ps(_mm256_permute4x64_pd(pairs, _MM_SHUFFLE(3, 1, 2, 0)));
-  }
-#endif
-#if defined(__AVX512VL__)
-  LOOMTILE_INLINE static raw load(const float* from, unsigned mask) {
-    return _mm256_maskz_loadu_ps(static_cast<__mmask8>(mask), from);
-  }
-  LOOMTILE_INLINE static void store(float* to, unsigned mask, raw value) {
-    _mm256_mask_storeu_ps(to, static_cast<__mmask8>(mask), value);
-  }
-#endif
-};
-#endif
-
-#if defined(__AVX512F__)
-template <>
-struct instructions<16> {
-  using arch = xsimd::avx512f;
-  using raw = __m512;
-  // xsimd 8 multiplies and adds apart here.
-  LOOMTILE_INLINE static raw fused(raw a, raw b, raw c) { return _mm512_fmadd_ps(a, b, c); }
-  // The masked form, because g++ 12 warns of an uninitialised value inside the plain one.
-  LOOMTILE_INLINE static raw larger(raw a, raw b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
-  LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
-    return _mm512_mask_mov_ps(value, _mm512_cmp_ps_mask(source, source, _CMP_UNORD_Q), source);
-  }
-  LOOMTILE_INLINE static raw load(const float* from, unsigned mask) {
-    return _mm512_maskz_loadu_ps(static_cast<__mmask16>(mask), from);
-  }
-  LOOMTILE_INLINE static void store(float* to, unsigned mask, raw value) {
-    _mm512_mask_storeu_ps(to, static_cast<__mmask16>(mask), value);
-  }
-};
-#endif
-
 template <int Lanes>
-class simd_vector {
+class simd_vector : public vector_operators<simd_vector<Lanes>> {
   using machine = instructions<Lanes>;
   using raw = typename machine::raw;
   using batch = xsimd::batch<float, typename machine::arch>;
+  using integers = decltype(raw{} < raw{});
 
  public:
   static constexpr int lanes = Lanes;
@@ -240,6 +138,42 @@ class simd_vector {
   LOOMTILE_INLINE friend simd_vector at_least(simd_vector value, simd_vector floor) {
     return of(machine::larger(floor.value_, value.value_));
   }
+  LOOMTILE_INLINE friend simd_vector minimum(simd_vector a, simd_vector b) {
+    return of(machine::keep_nan(machine::smaller(a.value_, b.value_), a.value_));
+  }
+  LOOMTILE_INLINE simd_vector square_root() const { return of(machine::root(value_)); }
+
+  /// e^x is 2^n e^r, with |r| at most ln(2) / 2. xsimd's would be a call, which spills a register tile.
+  LOOMTILE_INLINE simd_vector exponential() const {
+    using V = simd_vector;
+    const V x = of(machine::smaller(V(89).value_, machine::larger(V(-104).value_, value_)));
+    constexpr float rounder = 0x1.8p23F;  // its sum with a number ends in that number's integer
+    const integers n = (reinterpret_cast<integers>(multiply_add(x, V(1.44269504F), V(rounder)).value_) & 0x7FFFFF) - 0x400000;
+    const V whole = of(__builtin_convertvector(n, raw));
+    const V r = multiply_add(whole, V(2.12194440e-4F), multiply_add(whole, V(-0.693359375F), x));
+    V series(1.0F / 5040);
+    const auto then = [&](float term) LOOMTILE_INLINE { series = multiply_add(series, r, V(term)); };
+    then(1.0F / 720), then(1.0F / 120), then(1.0F / 24), then(1.0F / 6), then(0.5F), then(1), then(1);
+    // In two factors, so that results may be subnormal or infinite.
+    const auto power = [](integers exponent) LOOMTILE_INLINE { return of(reinterpret_cast<raw>(((exponent + 127) & 0xFF) << 23)); };
+    return series * power(n >> 1) * power(n - (n >> 1));
+  }
+
+  struct mask {
+    using vector = simd_vector;
+    LOOMTILE_INLINE vector pick(vector yes, vector no) const { return of(bits ? yes.value_ : no.value_); }
+    LOOMTILE_INLINE mask operator!() const { return {~bits}; }
+    LOOMTILE_INLINE mask operator&&(mask other) const { return {bits & other.bits}; }
+    LOOMTILE_INLINE mask operator||(mask other) const { return {bits | other.bits}; }
+    integers bits;
+  };
+
+  LOOMTILE_INLINE friend mask operator<(simd_vector a, simd_vector b) { return {a.value_ < b.value_}; }
+  LOOMTILE_INLINE friend mask operator<=(simd_vector a, simd_vector b) { return {a.value_ <= b.value_}; }
+  LOOMTILE_INLINE friend mask operator>(simd_vector a, simd_vector b) { return {a.value_ > b.value_}; }
+  LOOMTILE_INLINE friend mask operator>=(simd_vector a, simd_vector b) { return {a.value_ >= b.value_}; }
+  LOOMTILE_INLINE friend mask operator==(simd_vector a, simd_vector b) { return {a.value_ == b.value_}; }
+  LOOMTILE_INLINE friend mask operator!=(simd_vector a, simd_vector b) { return {a.value_ != b.value_}; }
 
  private:
   LOOMTILE_INLINE static simd_vector of(raw value) {

@@ -16,6 +16,7 @@ namespace detail {
 
 template <processor Processor>
 struct cpu_target : target_base {
+  static constexpr std::string_view name = "cpu";
   static constexpr bool fuses = true;
   static constexpr index_t band_bytes = Processor.l2_bytes / 2;
 
@@ -34,7 +35,9 @@ struct cpu_target : target_base {
     using V = vector_for<Processor, Choice.lanes>;
     [[maybe_unused]] constexpr tile_shape tile{static_cast<dim>(Choice.vector_axis), Choice.sites,
                                                Choice.slots, Choice.run, Choice.in_row};
-    if constexpr (Choice.lanes == 0) {
+    if constexpr (Choice.is_own) {
+      return std::type_identity<own_cpu_kernel<Step>>{};
+    } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
       return std::type_identity<elementwise_kernel<Step, V, Choice.vector_axis>>{};

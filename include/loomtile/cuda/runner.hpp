@@ -1,6 +1,7 @@
 // Runs a program on a GPU: one launch for each stage.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "loomtile/cuda/staging.hpp"
@@ -39,8 +40,23 @@ struct device_link {
   device_link() = default;
   explicit device_link(const program& code) : device(Machine::current_device()) {
     for (int number = 0; number < code.step_count; ++number) code.kernels[number]->load();
+    Machine::wait_for_all();  // any stream may still be writing a param
     faults.open();
     first_queue.faults = faults.address();
+  }
+
+  /// A copy allocates, so the device must be current.
+  device_link(const device_link& other) : device(other.own_device()), faults(other.faults) {}
+  device_link(device_link&&) noexcept = default;
+  device_link& operator=(const device_link& other) { return *this = device_link(other); }
+  device_link& operator=(device_link&&) noexcept = default;
+  ~device_link() = default;
+
+  int own_device() const {
+    if (const int current = Machine::current_device(); current != device) {
+      fail({"this pipeline was compiled on device ", device, ", and the current device is ", current, ". Call cudaSetDevice first, or compile one for each device"});
+    }
+    return device;
   }
 
   int device = 0;
@@ -104,7 +120,8 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
       bindings_[node.index].data.replace(this->tensors()[node.index],
                                          size_of(this->code().graph[node.index].type->element));
     }
-    resolve_aliases(this->code(), this->tensors());
+    this->resolve_aliases();
+    last_stream_ = queue.stream;
     if (!waits) return enqueue(queue, bound);
 
     try {
@@ -120,10 +137,17 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     }
   }
 
+  void wait() {
+    require_own_device();
+    Machine::wait(last_stream_);
+    require_no(this->faults.take());
+  }
+
  private:
   struct binding_state {
     stand_in<Machine> data;
     const void* checked = nullptr;  ///< the last device address that was found to be one
+    std::optional<bool> truth;  ///< of a condition, once this run knows it
   };
 
   static bool on_host(const bound_node& node) { return node.data.form != data_form::on_device; }
@@ -138,13 +162,31 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     }
   }
 
+  /// The host launches only the branch that is taken, so it waits for a condition on the device.
+  bool is_true(int condition, const device_queue& queue) {
+    std::optional<bool>& truth = bindings_[condition].truth;
+    if (!truth) {
+      bool fetched = false;
+      Machine::wait(queue.stream);  // first, so that a capture fails before it holds this address
+      Machine::copy(&fetched, this->tensors()[condition].data, sizeof fetched, queue.stream);
+      Machine::wait(queue.stream);
+      truth = fetched;
+    }
+    return *truth;
+  }
+
   void enqueue(const device_queue& queue, std::span<const bound_node> bound) {
+    for (int index = 0; index < bindings_.size(); ++index) bindings_[index].truth.reset();
     for (const bound_node& node : bound) {
       if (!on_host(node) || !this->is_input(node.index)) continue;
+      if (is_number(node.index) && this->code().graph[node.index].type->element == dtype::boolean)
+        bindings_[node.index].truth = *static_cast<const bool*>(node.data.tensor.data);
       const stand_in<Machine>& data = bindings_[node.index].data;
       is_number(node.index) ? data.send_number(queue.stream) : data.send(queue.stream);
     }
     for_each_stage(queue, [&](const stage& work) {
+      const auto truth_of = [&](int condition) { return is_true(condition, queue); };
+      if (!is_needed(work.code, work.code.links[work.last].output, truth_of)) return;
       work.pack(this->room().packing_room());
       work.run(work.whole(), nullptr);
     });
@@ -156,10 +198,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
   void require_own_device() const {
     this->require_contents();
-    if (const int current = Machine::current_device(); current != this->device) {
-      fail({"this pipeline was compiled on device ", this->device, ", and the current device is ",
-            current, ". Call cudaSetDevice first, or compile one for each device"});
-    }
+    this->own_device();
   }
 
   void require_indexable(const stage& work) const {
@@ -189,6 +228,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
   }
 
   table<binding_state> bindings_;  ///< by node
+  void* last_stream_ = nullptr;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -17,6 +17,8 @@ __global__ void __launch_bounds__(Kernel::threads, 1)
 }
 
 struct cuda_machine : ptx {
+  using stream_type = cudaStream_t;
+
   static void* allocate(index_t bytes) {
     void* memory = nullptr;
     require(cudaMalloc(&memory, static_cast<std::size_t>(bytes)),
@@ -26,7 +28,7 @@ struct cuda_machine : ptx {
   /// `cudaFree` alone does not promise to wait for kernels that use the memory.
   static void release(void* memory) noexcept {
     cudaDeviceSynchronize();
-    cudaFree(memory);
+    if (cudaFree(memory) != cudaSuccess) cudaGetLastError();
   }
 
   static void* allocate_mapped(index_t bytes) {
@@ -37,7 +39,7 @@ struct cuda_machine : ptx {
   }
   static void release_mapped(void* memory) noexcept {
     cudaDeviceSynchronize();
-    cudaFreeHost(memory);
+    if (cudaFreeHost(memory) != cudaSuccess) cudaGetLastError();
   }
 
   static void copy(void* to, const void* from, index_t bytes, void* stream) {
@@ -48,6 +50,8 @@ struct cuda_machine : ptx {
   static void wait(void* stream) {
     require(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), {"finish its work"});
   }
+
+  static void wait_for_all() { require(cudaDeviceSynchronize(), {"finish its work"}); }
 
   static int current_device() {
     int device = 0;
@@ -77,6 +81,8 @@ struct cuda_machine : ptx {
                              static_cast<cudaStream_t>(stream)),
             {"launch ", blocks, " blocks of ", Kernel::threads, " threads"});
   }
+
+  static void check_launch() { require(cudaGetLastError(), {"launch an operator's own kernel"}); }
 
  private:
   template <class Kernel>

@@ -44,7 +44,7 @@ class tile_search {
  private:
   constexpr void try_patches(const block_tile& kind) {
     block_tile last{};
-    for (int capacity = 32; capacity <= 1024; capacity *= 2) {
+    for (int capacity = usual_only_ ? 32 : 4; capacity <= 1024; capacity *= 2) {
       const block_tile patch = with_patch(kind, capacity);
       if (patch.images != last.images || patch.rows != last.rows || patch.columns != last.columns)
         try_channels(last = patch);
@@ -203,7 +203,8 @@ class tile_search {
     fewest_threads = least(fewest_threads, layout.threads);
     if (layout.threads > most_threads) return layout;
     least_bytes = least(least_bytes, layout.shared_bytes);
-    if (layout.shared_bytes > most_shared_bytes) return layout;
+    const bool is_scheduled = asked_.has_any(setting::pipeline_depth, setting::tile_w);
+    if (layout.shared_bytes > (is_scheduled ? most_shared_bytes : portable_shared_bytes)) return layout;
     const double blocks =
         patches_of(tile) *
         static_cast<double>(groups_ * ceil_div(shape_.c / groups_, tile.channels));

@@ -15,9 +15,9 @@
 //
 //   allocate(bytes), release(memory)          device memory; `release` waits for the device
 //   allocate_mapped(bytes), release_mapped(memory)     host memory that the device can write
-//   copy(to, from, bytes, stream), wait(stream)
-//   current_device(), reach_of(pointer)
-//   load_kernel<Kernel>(), launch<Kernel>(blocks, stream, arguments)
+//   copy(to, from, bytes, stream), wait(stream), wait_for_all()
+//   stream_type, current_device(), reach_of(pointer)
+//   load_kernel<Kernel>(), launch<Kernel>(blocks, stream, arguments), check_launch()
 //
 // A `Kernel` has `threads`, `shared_bytes`, a type `arguments`, and `run(arguments, shared)`.
 #pragma once
@@ -26,6 +26,7 @@
 
 #include "loomtile/core/fault.hpp"
 #include "loomtile/core/tensor_ref.hpp"
+#include "loomtile/expr/op.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -64,12 +65,23 @@ struct device_source {
     if constexpr (requires { Op::fault_in(values...); }) {
       if (const fault found = Op::fault_in(values...); found != fault::none) *faults = found;
     }
-    return Op::apply(values...);
+    if constexpr (has_functor<Op>) {
+      return as_result<Op>(typename Op::functor{}(values...));
+    } else {
+      return Op::apply(values...);
+    }
   }
 
   template <class Op, class... Operands>
-  LOOMTILE_DEVICE static auto define(const position& at, const Operands&... operands) {
-    return Op::at(at, operands...);
+  LOOMTILE_DEVICE auto define(const position& at, const Operands&... operands) const {
+    if constexpr (requires { Op::fault_in(at, operands...); }) {
+      if (const fault found = Op::fault_in(at, operands...); found != fault::none) *faults = found;
+    }
+    if constexpr (has_functor<Op>) {
+      return apply<Op>(Op::cells(at, operands...));
+    } else {
+      return Op::at(at, operands...);
+    }
   }
 };
 

@@ -13,8 +13,24 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+namespace gpu {
+
+template <class Machine, class Step>
+struct own_kernel : kernel_base {
+  static void load() {}
+  static void run(const step_call& call) {
+    with_views<Step, memory_space::device>(call, [&](auto... views) {
+      Step::core::op::run_on_cuda(static_cast<typename Machine::stream_type>(call.queue->stream), views...);
+    });
+    Machine::check_launch();
+  }
+};
+
+}  // namespace gpu
+
 template <class Machine>
 struct cuda_target : target_base {
+  static constexpr std::string_view name = "cuda";
   static constexpr bool fuses = true;
   static constexpr bool has_device = true;
   static constexpr std::string_view passing = "in slices, through shared memory";
@@ -30,7 +46,9 @@ struct cuda_target : target_base {
 
   template <class Step, core_choice Choice, class Place>
   static auto kernel_for() {
-    if constexpr (Place::feeds) {
+    if constexpr (Choice.is_own) {
+      return std::type_identity<gpu::own_kernel<Machine, Step>>{};
+    } else if constexpr (Place::feeds) {
       return std::type_identity<gpu::depthwise_weights<Machine, Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
       return std::type_identity<gpu::generic_kernel<Machine, Step>>{};

@@ -15,6 +15,47 @@ struct write_target {
   int unpooled_height, unpooled_width;
 };
 
+/// A pool's window, for four channels. Members that are not taken are padding.
+template <class Pool>
+struct window_fold {
+  static constexpr float padding = Pool::template init<float>;
+
+  LOOMTILE_DEVICE void take(int /*member*/, quad values) {
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) folded[i] = Pool::step(folded[i], values[i]);
+  }
+  LOOMTILE_DEVICE quad finish(float counted) {
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) folded[i] = Pool::finish(folded[i], counted);
+    return folded;
+  }
+
+  quad folded{{padding, padding, padding, padding}};
+};
+
+/// A stencil's, which keeps every member.
+template <has_functor Stencil>
+struct window_fold<Stencil> {
+  static constexpr float padding = Stencil::template init<float>;
+
+  LOOMTILE_DEVICE window_fold() {
+    LOOMTILE_UNROLL()
+    for (int member = 0; member < cells[0].size; ++member) take(member, {{padding, padding, padding, padding}});
+  }
+  LOOMTILE_DEVICE void take(int member, quad values) {
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) cells[i][member] = values[i];
+  }
+  LOOMTILE_DEVICE quad finish(fault* faults) const {
+    quad results;
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) results[i] = device_source{faults}.apply<Stencil>(cells[i]);
+    return results;
+  }
+
+  typename Stencil::template cells_of<float> cells[4];
+};
+
 template <class Machine, class Step, class Tile>
 class tile_writer {
   using target = write_target<Step::sides::size>;
@@ -86,14 +127,13 @@ class tile_writer {
     constexpr bool whole =
         window.mode == padding_mode::given && !window.ceil &&
         window.rows.before + window.rows.after + window.columns.before + window.columns.after == 0;
-    [[maybe_unused]] constexpr int unrolled = height * width <= 9 ? 9 : 1;
+    [[maybe_unused]] constexpr int unrolled = height * width <= 9 || has_functor<pool> ? height * width : 1;
     const placed_slide rows = window.over_rows(output.unpooled_height);
     const placed_slide columns = window.over_columns(output.unpooled_width);
 
     epilogue<typename Step::before> before;
     before.template load<sides_that::are_steady>(output.sides, at, count);
-    constexpr float init = pool::template init<float>;
-    quad folded{{init, init, init, init}};
+    window_fold<pool> folded;
     LOOMTILE_UNROLL(unrolled)
     for (int member = 0; member < height * width; ++member) {
       const int down = member / width * rows.dilation;
@@ -108,14 +148,13 @@ class tile_writer {
       const quad values = before.apply(
           total(plane + line * Tile::layout.columns.outputs + own.w * columns.stride + across),
           count, faults);
-      LOOMTILE_UNROLL()
-      for (int i = 0; i < 4; ++i) folded[i] = pool::step(folded[i], values[i]);
+      folded.take(member, values);
     }
-    const auto counted = static_cast<float>(
-        whole ? height * width : pool::counted(rows, at.h) * pool::counted(columns, at.w));
-    LOOMTILE_UNROLL()
-    for (int i = 0; i < 4; ++i) folded[i] = pool::finish(folded[i], counted);
-    return folded;
+    if constexpr (has_functor<pool>) {
+      return folded.finish(faults);
+    } else {
+      return folded.finish(static_cast<float>(whole ? height * width : pool::counted(rows, at.h) * pool::counted(columns, at.w)));
+    }
   }
 };
 

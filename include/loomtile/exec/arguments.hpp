@@ -20,7 +20,7 @@ concept param_source = requires(const T& source, std::string_view key, const ext
 
 /// An argument's type as a value.
 struct argument_info {
-  enum class kind : std::uint8_t { other, binding, source, schedule, directive };
+  enum class kind : std::uint8_t { other, binding, source, schedule, directive, back_end };
   kind is = kind::other;
   basic_node_info<node_id> node{};
   data_form form = data_form::shaped;
@@ -39,6 +39,8 @@ inline constexpr argument_info argument_of = [] {
                                                   : kind::other};
   }
 }();
+
+inline constexpr argument_info back_end_argument{argument_info::kind::back_end};
 
 /// What a function binds.
 struct call_rules {
@@ -104,6 +106,7 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
       has_source = true;
       continue;
     }
+    if (argument.is == kind::back_end && binds_params) continue;
     if (argument.is == kind::schedule) {
       return {rules.function, ": a schedule goes right after the target, and only one. Merge ",
               "several with +"};
@@ -114,7 +117,7 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
     }
     if (argument.is != kind::binding) {
       return {rules.function, ": an argument is not a binding. Write leaf = data",
-              binds_params ? ", or load_weights(path)" : ", after any executor"};
+              !binds_params ? ", after any threads(...) or on_stream(...)" : view.is_partitioned ? ", load_weights(path), or a back end that the partition names" : ", or load_weights(path)"};
     }
     const int index = nodes.indices.find(argument.node.id);
     std::string_view fault = binding_fault(view, rules, argument, index, has_device);
@@ -146,7 +149,7 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
 /// Why these arguments do not suit the call; empty if they do.
 template <class Nodes, bool HasDevice, const call_rules& Rules, class... Arguments>
 inline constexpr message argument_error = [] {
-  const argument_info* const arguments[] = {&argument_of<Arguments>..., nullptr};
+  const argument_info* const arguments[] = {Nodes::template is_back_end<Arguments> ? &back_end_argument : &argument_of<Arguments>..., nullptr};
   return check_arguments(Nodes::storage, Nodes::view, Rules, arguments, sizeof...(Arguments),
                          HasDevice);
 }();

@@ -7,6 +7,12 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// Is shown the tensors, by node, while those that only `compile` reads still exist.
+struct constants_user {
+  void (*use)(const void* context, const tensor_ref* tensors) = nullptr;
+  const void* context = nullptr;
+};
+
 template <class Memory>
 class constants {
   using buffer = typename Memory::buffer;
@@ -14,7 +20,7 @@ class constants {
  public:
   /// `params` has the caller's data for each param, by node. None of it is used afterwards.
   LOOMTILE_COMPACT constants(const program& code, const bound_data* params,
-                             const device_queue* queue)
+                             const device_queue* queue, constants_user then)
       : tensors_(code.graph.size), packed_(code.step_count) {
     for (int index = 0; index < code.graph.size; ++index) {
       const extents& shape = tensors_[index].shape = code.graph[index].type->shape;
@@ -32,13 +38,9 @@ class constants {
     const buffer transient(bytes_in(code, residence::transient));
     house(code, residence::kept, storage_.data());
     house(code, residence::transient, transient.data());
-    for (int index = 0; index < code.graph.size; ++index) {
-      const residence home = code.buffers[owner_of(code.buffers, index)].home;
-      if (home == residence::kept || home == residence::transient) {
-        resolve_alias(code, tensors_.data(), index);
-      }
-    }
+    if (code.resolve_aliases != nullptr) code.resolve_aliases(code, tensors_.data(), true);
     fold_and_pack(code, storage_.data() + packed_start, queue);
+    if (then.use != nullptr) then.use(then.context, tensors_.data());
   }
 
   /// Static extents for every node, and memory for those that are `residence::kept`.

@@ -24,15 +24,28 @@ class host_runner : public run_state<host_memory> {
 
   /// `bound` holds each input and each result. Nothing is written until all are checked.
   LOOMTILE_PLAIN_FUNCTION void run(const launcher& threads, std::span<const bound_node> bound) {
+    begin_run(threads, bound);
+    for (int number = 0; number < code().step_count; ++number) run_step(threads, number);
+  }
+
+  void wait() const { require_contents(); }
+
+ protected:
+  void begin_run(const launcher& threads, std::span<const bound_node> bound) {
     reserve_for(threads);
     take_bindings(bound);
-    resolve_aliases(code(), tensors());
-    for (int number = 0; number < code().step_count; ++number) {
-      const stage work = stage_at(number);
-      if (!is_launched(code(), number) || work.is_empty()) continue;
-      work.pack(room().packing_room());
-      threads.launch(threads, work, room().scratch(), room().scratch_each());
-    }
+    resolve_aliases();
+  }
+
+  bool needs(int index) {
+    return is_needed(code(), index, [this](int condition) { return *static_cast<const bool*>(tensors()[condition].data); });
+  }
+
+  void run_step(const launcher& threads, int number) {
+    const stage work = stage_at(number);
+    if (!is_launched(code(), number) || work.is_empty() || !needs(code().links[number].output)) return;
+    work.pack(room().packing_room());
+    threads.launch(threads, work, room().scratch(), room().scratch_each());
   }
 };
 

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "loomtile/exec/aliases.hpp"
 #include "loomtile/exec/host_runner.hpp"
 #include "loomtile/exec/params.hpp"
 #include "loomtile/expr/apply.hpp"
@@ -21,8 +22,11 @@ plan_request<Computation, Target, Schedule> request_with(Computation, Target, Sc
 template <auto Computation, auto Target, auto Schedule>
 using request_for = decltype(request_with(Computation, Target, Schedule));
 
+/// A partition that calls back ends has a runner of its own, in calling_runner.hpp.
 template <class Request>
-using runner_for = typename runner_of<typename Request::target>::type;
+struct runner_choice : runner_of<typename Request::target> {};
+template <class Request>
+using runner_for = typename runner_choice<Request>::type;
 
 template <class Request>
 inline constexpr program program_of{
@@ -37,7 +41,8 @@ inline constexpr program program_of{
     Request::target::band_bytes,
     planned::stages<Request>.has_chains ? runner_for<Request>::chains : nullptr,
     planned::buffers<Request>.packs_each_run ? &pack_each_run : nullptr,
-    planned::buffers<Request>.folds ? &run_once<typename runner_for<Request>::memory> : nullptr};
+    planned::buffers<Request>.folds ? &run_once<typename runner_for<Request>::memory> : nullptr,
+    planned::buffers<Request>.has_aliases ? &resolve_aliases : nullptr};
 
 /// Why `compile` would refuse these arguments; empty if it would not.
 template <class Request, class... Arguments>
@@ -80,7 +85,11 @@ class pipeline {
     } else {
       detail::param_collector collector(nodes::view);
       static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
-      runner_ = runner(detail::program_of<request>, collector.collect());
+      if constexpr (requires { runner::takes_back_ends; }) {
+        runner_.start(detail::program_of<request>, collector.collect(), params...);
+      } else {
+        runner_ = runner(detail::program_of<request>, collector.collect());
+      }
     }
   }
 
@@ -114,6 +123,10 @@ class pipeline {
     constexpr bool valid = accepts<detail::call_operator_rules, Bindings...>();
     return run_into_new<valid>(launcher_of(team), typename nodes::results{}, bindings...);
   }
+
+  /// Waits for the last run on a GPU, and throws any fault that it met. On the CPU runs have ended
+  /// when they return.
+  void wait() { runner_.wait(); }
 
   /// Makes room, so that runs up to these sizes never allocate:
   /// `reserve(x = extents{8, 3, 64, 64})`.
@@ -183,7 +196,7 @@ class pipeline {
   static void collect(detail::param_collector& collector, const Argument& argument) {
     if constexpr (detail::is_binding<Argument>) {
       collector.bind(index_of<typename Argument::node>, argument.data());
-    } else {
+    } else if constexpr (!nodes::template is_back_end<Argument>) {
       collector.take_from(argument);
     }
   }
@@ -207,7 +220,7 @@ class pipeline {
           results);
       runner_.run(threads, bound);
     }
-    if constexpr (expression<decltype(Computation)>) {
+    if constexpr (nodes::is_single) {
       return std::move(std::get<0>(results));
     } else {
       return results;
@@ -226,6 +239,7 @@ class pipeline<Computation, Target, Schedule> {
   explicit pipeline(const auto&... /*params*/) {}
   void run(const auto&... /*bindings*/) {}
   auto operator()(const auto&... /*bindings*/) { return results_of(Computation); }
+  void wait() {}
   void reserve(const auto&... /*bindings*/) {}
   extents extents_of(const auto&... /*bindings*/) const { return {}; }
   std::size_t workspace_bytes() const { return 0; }

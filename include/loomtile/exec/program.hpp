@@ -34,6 +34,14 @@ struct program {
   const chain_driver* chains;  ///< this and the rest: null where they are not needed
   const run_time_packer* packer;
   void (*fold)(const stage&);  ///< runs a stage in `compile`
+  void (*resolve_aliases)(const program&, tensor_ref*, bool constants);
 };
+
+/// Whether a run needs this node, given `is_true(node)` for conditions. Outer ones are asked first,
+/// because an inner one is computed only in its branch.
+bool is_needed(const program& code, int index, auto is_true) {
+  const branch side = code.buffers[index].needed_in;
+  return side.is_whole() || (is_needed(code, side.choice, is_true) && is_true(code.graph[side.choice].operands[0]) == side.when);
+}
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

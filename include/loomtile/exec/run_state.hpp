@@ -22,9 +22,9 @@ class run_state {
  public:
   run_state() = default;
   LOOMTILE_COMPACT run_state(const program& code, const bound_data* params,
-                             const device_queue* queue = nullptr)
+                             const device_queue* queue = nullptr, constants_user then = {})
       : code_(&code),
-        constants_(std::make_shared<const constants<Memory>>(code, params, queue)),
+        constants_(std::make_shared<const constants<Memory>>(code, params, queue, then)),
         tensors_(constants_->tensors()),
         packed_(constants_->packed()),
         accepted_(code.graph.size),
@@ -98,6 +98,10 @@ class run_state {
       }
     }
     make_room();
+  }
+
+  void resolve_aliases() {
+    if (code_->resolve_aliases != nullptr) code_->resolve_aliases(*code_, tensors_.data(), false);
   }
 
   const program& code() const { return *code_; }

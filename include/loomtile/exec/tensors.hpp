@@ -83,35 +83,6 @@ LOOMTILE_COMPACT inline void infer_extents(const graph_view& graph, tensor_ref* 
   }
 }
 
-/// Gives a tensor that lives in another's memory its address and strides.
-LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tensors, int index) {
-  const buffer_plan& buffer = code.buffers[index];
-  if (buffer.alias == alias_kind::none) return;
-  resolve_alias(code, tensors, buffer.host);
-  const tensor_ref& host = tensors[buffer.host];
-  tensor_ref& tensor = tensors[index];
-  tensor.data = host.data;
-  tensor.steps = row_major(tensor.shape);
-  const int rank = tensor.shape.rank();
-  if (buffer.alias == alias_kind::view_of_operand) {
-    const axis_map& axes = code.graph[index].op->axes;
-    for (int axis = 0; axis < rank; ++axis) tensor.steps[axes.result_axis[axis]] = host.steps[axis];
-  } else {
-    const axis_map& axes = code.graph[buffer.host].op->axes;
-    strides next = host.steps;
-    for (int axis = rank - 1; axis >= 0; --axis) {
-      tensor.steps[axis] = next[axes.result_axis[axis]];
-      next[axes.result_axis[axis]] *= tensor.shape[axis];
-    }
-  }
-}
-
-inline void resolve_aliases(const program& code, tensor_ref* tensors) {
-  for (int index = 0; index < code.graph.size; ++index) {
-    if (code.buffers[index].alias != alias_kind::none) resolve_alias(code, tensors, index);
-  }
-}
-
 /// Copies a strided tensor of `size`-byte elements into dense memory, last axis fastest.
 LOOMTILE_COMPACT inline void copy_densely(const tensor_ref& from, index_t size, std::byte* to) {
   for (index_t place = 0, count = element_count(from.shape); place < count; ++place) {

@@ -7,7 +7,7 @@
 
 #include "loomtile/core/compile_error.hpp"
 #include "loomtile/expr/expr.hpp"
-#include "loomtile/expr/merge.hpp"
+#include "loomtile/expr/running_order.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -23,15 +23,24 @@ inline constexpr bool is_output_list = false;
 template <class Nodes, class... Roots>
 inline constexpr bool is_output_list<output_list<Nodes, Roots...>> = true;
 
+/// What `partition` gives.
+template <class Computation, class... Annotations>
+struct partitioned {};
+
+template <class T>
+inline constexpr bool is_partitioned = false;
+template <class Computation, class... Annotations>
+inline constexpr bool is_partitioned<partitioned<Computation, Annotations...>> = true;
+
 /// Refused results keep their number, so that a structured binding of them raises no second error.
 template <class... Results>
 struct is_refused<output_list<refused_expr, Results...>> : std::true_type {};
 
 }  // namespace detail
 
-/// What can be planned and compiled: an expression, or the `outputs` of several.
+/// What can be planned and compiled: an expression, the `outputs` of several, or a `partition` of either.
 template <class T>
-concept computation = expression<T> || detail::is_output_list<std::remove_cvref_t<T>>;
+concept computation = expression<T> || detail::is_output_list<std::remove_cvref_t<T>> || detail::is_partitioned<std::remove_cvref_t<T>>;
 
 /// Several results of one pipeline.
 template <expression First, expression... Rest>
@@ -46,50 +55,24 @@ constexpr auto outputs(First /*first*/, Rest... /*rest*/) {
 
 namespace detail {
 
-/// `operands` are indices of earlier nodes.
-using graph_node = basic_node_info<int>;
-
-/// Nodes in dependency order, and which of them are results.
-struct graph_view {
-  const graph_node* nodes = nullptr;
-  int size = 0;
-  const int* results = nullptr;
-  int result_count = 0;
-
-  constexpr const graph_node& operator[](int index) const { return nodes[index]; }
-
-  /// The node's place among the results, or -1.
-  constexpr int result_place(int index) const {
-    for (int place = 0; place < result_count; ++place) {
-      if (results[place] == index) return place;
-    }
-    return -1;
-  }
-};
-
-template <int Size, int Results>
-struct graph {
-  static constexpr int size = Size;
-  graph_node nodes[Size];
-  int results[Results]{};
-  key_table<Size> indices;  ///< by id
-};
-
 template <class... Nodes, class... Roots>
 constexpr auto flatten_graph(output_list<expr<Nodes...>, Roots...> /*results*/) {
   constexpr int size = sizeof...(Nodes);
   const basic_node_info<node_id>* const newest_first[] = {&Nodes::info...};
   graph<size, sizeof...(Roots)> result;
+  bool has_choice = false;
   for (int index = 0; index < size; ++index) {
     const basic_node_info<node_id>& from = *newest_first[size - 1 - index];
     graph_node& to = result.nodes[index];
     to = {from.op, from.type, from.tag, from.id};
     for (int i = 0; i < from.op->arity; ++i) to.operands[i] = result.indices.find(from.operands[i]);
     result.indices.insert(from.id, index);
+    result.places[index] = size - 1 - index;
+    has_choice = has_choice || from.op->kind == op_kind::choice;
   }
   int place = 0;
   ((result.results[place++] = result.indices.find(Roots::id)), ...);
-  return result;
+  return has_choice ? reordered(result, running_order<size>(result.view())) : result;
 }
 
 template <class Computation>
@@ -103,15 +86,18 @@ struct as_output_list<expr<Root, Rest...>> {
 
 template <class Computation>
 struct graph_of {
+  static constexpr bool is_single = expression<Computation>;
   using results = typename as_output_list<Computation>::type;
   static constexpr int size = results::nodes::size::value;
   static constexpr auto storage = flatten_graph(results{});
-  static constexpr graph_view view{storage.nodes, size, storage.results,
-                                   static_cast<int>(std::size(storage.results))};
+  static constexpr graph_view view = storage.view();
 
   /// The type of the node at an index of `view`.
   template <int Index>
-  using node = node_at<typename results::nodes, std::size_t{size - 1 - Index}>;
+  using node = node_at<typename results::nodes, std::size_t{storage.places[Index]}>;
+
+  template <class Argument>
+  static constexpr bool is_back_end = false;
 };
 
 }  // namespace detail

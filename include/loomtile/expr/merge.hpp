@@ -110,7 +110,8 @@ expr<node_at<Small, missing_from<Large, Small>.places[I]>...> only_missing(
     std::index_sequence<I...>);
 
 /// A list with the nodes of both, each before its operands. Its first node has no special meaning.
-template <class First, class Second>
+/// `Second` is an expression, and so is `First` unless it is such a list.
+template <class First, class Second, bool FirstIsList = false>
 static constexpr auto merge() {
   if constexpr (refused<First> || refused<Second>) {
     return refused_expr{};
@@ -122,7 +123,7 @@ static constexpr auto merge() {
     constexpr bool has_root = has_key(A{}, B::root::key);
     if constexpr (!has_root && B::size::value == 1) {
       return decltype(concatenate(B{}, A{})){};
-    } else if constexpr (has_root && B::size::value > 1) {
+    } else if constexpr (has_root && B::size::value > 1 && !(swapped && FirstIsList)) {
       return A{};
     } else if constexpr (missing_from<A, B>.clash[0] < 0) {
       return decltype(concatenate(
@@ -138,11 +139,18 @@ static constexpr auto merge() {
   }
 }
 
+template <class List, class... Rest>
+struct merged_list {
+  using type = List;
+};
+template <class List, class Next, class... Rest>
+struct merged_list<List, Next, Rest...> : merged_list<decltype(merge<List, Next, true>()), Rest...> {};
+
 template <class First, class... Rest>
 struct merged {
   using type = First;
 };
 template <class First, class Second, class... Rest>
-struct merged<First, Second, Rest...> : merged<decltype(merge<First, Second>()), Rest...> {};
+struct merged<First, Second, Rest...> : merged_list<decltype(merge<First, Second>()), Rest...> {};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -12,8 +12,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// A hash of a node's operator, options, tag and operands' ids, or of a leaf's name and type. It
-/// is the same with every compiler.
+/// A hash of a node's operator, options, tag and operands' ids, or of a leaf's name and type. With
+/// built-in operators it is the same with every compiler.
 using node_id = std::uint64_t;
 
 /// The finaliser of SplitMix64, over a running hash.
@@ -34,9 +34,21 @@ constexpr node_id mix_all(node_id hash, std::initializer_list<std::uint64_t> val
   return hash;
 }
 
+/// Users' operators may share a name, so their types tell them apart.
 template <class Op>
-inline constexpr node_id op_hash =
-    mix(mix(static_cast<node_id>(Op::kind), Op::name), options_of<Op>.view());
+constexpr std::string_view spelling_of_type() {
+  return __PRETTY_FUNCTION__;
+}
+
+template <class Op>
+inline constexpr node_id op_hash = [] {
+  const node_id hash = mix(mix(static_cast<node_id>(Op::kind), Op::name), options_of<Op>.view());
+  if constexpr (Op::is_built_in) {
+    return hash;
+  } else {
+    return mix(hash, spelling_of_type<Op>());
+  }
+}();
 
 constexpr tensor_type with_dyn_axes(dtype element, const extents& shape) {
   tensor_type type{element, shape};

@@ -5,7 +5,9 @@
 //                           unknown extents, and again when data is bound.
 //   apply(values...)        an element-wise operator's meaning, for scalars and vectors alike
 //   at(index, operands...)  any other operator's meaning: one element of its result
-//   fault_in(values...)     optional: the fault that `apply` meets with these values, if any
+//   fault_in(values...)     optional: the fault that `apply` or `at` meets with the same arguments
+//   run_on_cpu(result, operands...), run_on_cuda(stream, result, operands...)
+//                           optional, for an opaque operator: kernels of its own, on views
 //
 // Meanings are LOOMTILE_HOST_DEVICE. That is enough to run it on every target. The members of
 // `op_base` tell the planner more.
@@ -14,6 +16,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "loomtile/core/element.hpp"
@@ -56,7 +59,9 @@ enum class op_kind : std::uint8_t {
   elementwise,
   reindexing,
   windowed,
-  reducing
+  reducing,
+  opaque,
+  choice  ///< if_else, whose operands after the first are computed only if they are chosen
 };
 
 /// A computation that targets have tuned cores for.
@@ -64,17 +69,54 @@ enum class pattern : std::uint8_t {
   none,
   convolution,     ///< of operand 0 by the weights in operand 1, over `window`, in `groups`
   matrix_product,  ///< of the rows of operand 0 with the rows of operand 1
-  pooling          ///< `init`, `step` and `finish` over `window`, in each channel
+  pooling          ///< over `window`, in each channel: `init`, `step` and `finish`, or a `functor`
 };
 
-/// For each axis of a re-indexing's operand, the axis of the result that it becomes part of. Axes
-/// that share one are merged in their order.
-struct axis_map {
-  int result_axis[max_rank]{};
-  bool permutes = false;  ///< no axes merge, so the result is a view whatever the strides
+/// Part of an axis, as ONNX's Slice takes it: negative bounds count from the end, and are clamped.
+struct cut {
+  LOOMTILE_HOST_DEVICE constexpr index_t first(index_t extent) const { return placed(begin, extent, 0); }
+  constexpr index_t count(index_t extent) const {
+    if (extent == dyn || extent == 0) return extent;
+    const index_t distance = placed(end, extent, step < 0 ? -1 : 0) - first(extent);
+    return step < 0 ? ceil_div(greatest(-distance, 0), -index_t{step}) : ceil_div(greatest(distance, 0), step);
+  }
+  LOOMTILE_HOST_DEVICE constexpr index_t placed(index_t bound, index_t extent, index_t lowest) const {
+    const bool endless = bound == 0x7FFFFFFF || bound <= -0x7FFFFFFF;
+    const index_t place = endless ? (bound < 0 ? -max_elements : max_elements) : bound < 0 ? bound + extent : bound;
+    return greatest(lowest, least(place, step < 0 ? extent - 1 : extent));
+  }
+
+  int begin = 0;
+  int end = 0;
+  int step = 1;
 };
+
+/// How a result's elements lie among its operands', which lets the two share memory.
+enum class arrangement : std::uint8_t {
+  unknown,
+  permutes,  ///< so the result is a view, whatever the strides
+  merges,    ///< axes that become one are merged in their order
+  reshapes,  ///< the same elements in the same order
+  slices,
+  joins,    ///< the operands lie side by side
+  overlays  ///< the result is one of the operands after the first
+};
+
+struct axis_map {
+  constexpr bool keeps_axes() const { return how >= arrangement::slices; }
+
+  arrangement how = arrangement::unknown;
+  int result_axis[max_rank]{0, 1, 2, 3, 4, 5};  ///< that each of the operand's becomes part of
+  int axis = 0;                                 ///< that is sliced or joined
+  cut part{};
+};
+
+/// Answers of `op_base::follows`.
+inline constexpr int needs_all = -1;
+inline constexpr int cannot_split = -2;
 
 struct op_base {
+  static constexpr bool is_built_in = true;
   static constexpr pattern form = pattern::none;
   static constexpr window_spec window{};
   static constexpr index_t groups = 1;
@@ -87,10 +129,43 @@ struct op_base {
   /// A function of one operand that never decreases and keeps NaN, or a pool that picks the largest
   /// value. The first can wait until after the second, when there are fewer values.
   static constexpr bool keeps_order = false;
-  /// Adds the options as they are spelled, each after a comma. Operators that differ must differ
-  /// in name or in this text.
+  /// The footprint of a reducing or opaque operator: the axis of an operand whose index is the
+  /// result's along `axis`, or `needs_all` where no axis is.
+  static constexpr int follows(int /*operand*/, int /*axis*/, const tensor_type* /*operands*/) { return cannot_split; }
+  /// Adds the options as they are spelled, each after a comma. Built-in operators that differ must
+  /// differ in name or in this text.
   static constexpr void describe(message& /*text*/) {}
 };
+
+/// The axis of an element-wise operator's operand that moves with `axis` of the result, or
+/// `needs_all` where the operand is broadcast.
+constexpr int moving_axis(int vector_axis, int place, const tensor_type& operand, int rank, int axis) {
+  const int own = axis - (place > 0 && vector_axis >= 0 ? vector_axis : rank - operand.rank());
+  return own >= 0 && own < operand.rank() && !operand.broadcasts(own) ? own : needs_all;
+}
+
+/// An operator whose meaning is a user's function object. The target calls that itself, on
+/// `Op::cells(index, operand)` unless the operator is element-wise.
+template <class Op>
+concept has_functor = requires { typename Op::functor; };
+
+/// What a function object returned, with C++'s promotions undone.
+template <class Op, class Value>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto as_result(Value value) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    return static_cast<typename Op::result_type>(value);
+  } else {
+    return value;
+  }
+}
+
+struct own_kernels {
+  bool on_cpu = false;
+  bool on_cuda = false;
+};
+
+template <class Op>
+inline constexpr own_kernels kernels_in{requires { &Op::run_on_cpu; }, requires { &Op::run_on_cuda; }};
 
 /// An operator's type as a value.
 struct op_info {
@@ -104,6 +179,8 @@ struct op_info {
   axis_map axes;
   int vector_axis;
   bool keeps_order;
+  bool has_functor;
+  own_kernels kernels;
   tensor_type (*shape)(message& why, const tensor_type* operands);
 
   constexpr bool is_leaf() const { return kind <= op_kind::literal; }
@@ -143,6 +220,8 @@ inline constexpr op_info info_of{Op::name,
                                  Op::axes,
                                  Op::vector_axis,
                                  Op::keeps_order,
+                                 has_functor<Op>,
+                                 kernels_in<Op>,
                                  &apply_shape_rule<Op>};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

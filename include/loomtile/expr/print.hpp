@@ -33,6 +33,19 @@ inline std::string definition_of(const graph_view& graph, int index) {
   return text + join({" : ", node.type->element, node.type->shape});
 }
 
+/// "only if c is true" after `lead`, or nothing.
+inline std::string condition_of(const graph_view& graph, branch side, std::string_view lead) {
+  if (side.is_whole()) return {};
+  return join({lead, "only if ", reference_to(graph, graph[side.choice].operands[0]), side.when ? " is true" : " is false"});
+}
+
+/// With each `dyn` extent taken for 1.
+inline index_t static_bytes(const tensor_type& type) {
+  index_t bytes = size_of(type.element);
+  for (const index_t extent : type.shape) bytes *= extent == dyn ? 1 : extent;
+  return bytes;
+}
+
 inline std::string print_graph(const graph_view& graph) {
   std::string text;
   for (int index = 0; index < graph.size; ++index) {

@@ -14,7 +14,7 @@ struct identity : op_base {
   static constexpr std::string_view name = "identity";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = 1;
-  static constexpr axis_map axes{{0, 1, 2, 3, 4, 5}, true};
+  static constexpr axis_map axes{arrangement::permutes};
 
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& x) { return x; }
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) { return x[index]; }

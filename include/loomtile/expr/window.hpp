@@ -58,6 +58,8 @@ struct window_spec {
     };
     return is_one(rows) && is_one(columns);
   }
+  /// Whether `same_upper` or `same_lower` decides the padding, in place of `before` and `after`.
+  constexpr bool pads_to_same() const { return mode != padding_mode::given; }
   constexpr bool is_dilated() const { return rows.dilation != 1 || columns.dilation != 1; }
 
   /// Adds the options that differ from the defaults, each after a comma.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loomtile/core/scalar.hpp"
+#include "loomtile/core/math.hpp"
 #include "loomtile/ops/checks.hpp"
 #include "loomtile/ops/function.hpp"
 
@@ -24,9 +24,28 @@ struct relu_op : op_base {
   }
 };
 
+struct sigmoid_op : op_base {
+  static constexpr std::string_view name = "sigmoid";
+  static constexpr std::string_view usage = "x | sigmoid()";
+  static constexpr op_kind kind = op_kind::elementwise;
+  static constexpr int arity = 1;
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    return check_float(why, "input", x) ? x : tensor_type{};
+  }
+
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
+    return V(1) / (V(1) + math::exp(-x));
+  }
+};
+
 }  // namespace detail
 
 /// Zero in place of each negative element. NaN stays NaN.
 inline constexpr detail::plain_function<detail::relu_op> relu{};
+
+/// 1 / (1 + e^-x).
+inline constexpr detail::plain_function<detail::sigmoid_op> sigmoid{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -29,6 +29,10 @@ struct argmax_op : op_base {
     return {dtype::i64, result};
   }
 
+  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
+    return KeepDims || axis < Axis ? axis : axis + 1;
+  }
+
   template <class X>
   LOOMTILE_HOST_DEVICE static i64 at(position index, const X& x) {
     if constexpr (!KeepDims) {

@@ -44,6 +44,14 @@ LOOMTILE_COMPACT constexpr bool check_image(message& why, const tensor_type& x) 
   return why.empty();
 }
 
+/// Adds `, option<1, 2, 3>`.
+constexpr void describe_list(message& text, std::string_view option, std::initializer_list<int> values) {
+  text.add({", ", option, "<"});
+  std::string_view separator;
+  for (const int value : values) text.add({std::exchange(separator, ", "), value});
+  text.add({">"});
+}
+
 /// `x | conv2d(w, b)` reads as `conv2d(w, b)`, with the bias in the place of the weights.
 constexpr std::string_view bias_hint(const tensor_type& weights) {
   return weights.rank() == 1 ? ". If this is a bias, give it to a bias_add that follows" : "";

@@ -6,6 +6,12 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+constexpr window_spec sized_by(window_spec window, const tensor_type& weights) {
+  window.rows.size = static_cast<int>(weights[2]);
+  window.columns.size = static_cast<int>(weights[3]);
+  return window;
+}
+
 template <window_spec Window, int Groups>
 struct conv2d_op : op_base {
   static constexpr std::string_view name = "conv2d";
@@ -14,6 +20,12 @@ struct conv2d_op : op_base {
   static constexpr pattern form = pattern::convolution;
   static constexpr window_spec window = Window;
   static constexpr index_t groups = Groups;
+  /// Every windowed operator has this, so that a part of it can have other padding.
+  template <window_spec Other, int OtherGroups>
+  using over = conv2d_op<Other, OtherGroups>;
+  /// The same options on other operands.
+  template <class X, class W>
+  using rebound = conv2d_op<sized_by(Window, type_of<W>), Groups>;
 
   static constexpr void describe(message& text) {
     Window.describe(text);
@@ -70,12 +82,6 @@ struct conv2d_signature {
   static constexpr int arity = 2;
   static constexpr option_kinds accepted{option_kind::stride, option_kind::padding,
                                          option_kind::dilation, option_kind::groups};
-
-  static constexpr window_spec sized_by(window_spec window, const tensor_type& weights) {
-    window.rows.size = static_cast<int>(weights[2]);
-    window.columns.size = static_cast<int>(weights[3]);
-    return window;
-  }
 
   template <options Options, class X, class W>
   using op = conv2d_op<sized_by(Options.window, type_of<W>), Options.groups>;

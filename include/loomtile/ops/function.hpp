@@ -2,6 +2,7 @@
 // `f(x, args...)` and `x | f(args...)` the same. A `Signature` has:
 //
 //   name, arity, usage, accepted            for the checks and their messages
+//   required                                optional: options that a call must have
 //   op<Options, OperandTypes...>            the operator's type
 #pragma once
 
@@ -32,6 +33,10 @@ inline constexpr option_reader options_in = [] {
     if constexpr (is_option<Argument>) reader.read(argument);
   };
   (read(Arguments{}), ...);
+  if constexpr (requires { Signature::required; }) {
+    if (reader.why.empty() && (Signature::required.bits & ~reader.result.given.bits) != 0)
+      reader.why.add({"an option is missing. Write ", Signature::usage});
+  }
   return reader;
 }();
 

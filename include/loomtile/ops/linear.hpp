@@ -33,6 +33,11 @@ struct linear_op : op_base {
     return {x.element, result};
   }
 
+  static constexpr int follows(int operand, int axis, const tensor_type* operands) {
+    if (axis == operands[0].rank() - 1) return operand == 1 ? 0 : needs_all;
+    return operand == 0 ? axis : needs_all;
+  }
+
   template <class X>
   LOOMTILE_HOST_DEVICE static float at(position index, const X& x, const auto& w) {
     const index_t output = index[X::rank - 1];

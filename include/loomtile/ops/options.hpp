@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "loomtile/core/extents.hpp"
 #include "loomtile/core/message.hpp"
@@ -24,12 +25,15 @@ enum class option_kind : std::uint8_t {
   count_padding,
   axis,
   keep_dims,
-  select_last_index
+  select_last_index,
+  range,
+  shape,
+  perm
 };
 
 inline constexpr std::string_view option_names[] = {
     "window",    "stride",        "padding", "dilation",  "groups",
-    "ceil_mode", "count_padding", "axis",    "keep_dims", "select_last_index"};
+    "ceil_mode", "count_padding", "axis",    "keep_dims", "select_last_index", "range", "shape", "perm"};
 
 /// A set of kinds of option.
 struct option_kinds {
@@ -50,6 +54,8 @@ struct options {
   int groups = 1;
   int axis = 0;
   bool keep_dims = true;
+  int list[max_rank]{};  ///< a range, a shape or a permutation
+  int list_size = 0;
 
   /// The axis, or `fallback`, counted from the first. One that is out of range is left as written.
   constexpr int axis_or(int fallback, int rank) const {
@@ -109,6 +115,10 @@ struct option_reader {
     if constexpr (Kind == option_kind::ceil_mode) result.window.ceil = true;
     if constexpr (Kind == option_kind::axis) result.axis = value(0);
     if constexpr (Kind == option_kind::keep_dims) result.keep_dims = value(0) != 0;
+    if constexpr (Kind >= option_kind::range) {
+      if (why.empty() && count > max_rank) why.add({"a tensor has at most ", max_rank, " axes"});
+      for (int i = 0; i < count && i < max_rank; ++i) result.list[result.list_size++ % max_rank] = value(i);
+    }
   }
 
   option_kinds accepted;
@@ -134,6 +144,15 @@ struct option_reader {
     }
     if (accepted.bits == 0) why.add({" none"});
   }
+};
+
+template <template <int...> class Op, options Options, int... Place>
+Op<Options.list[Place]...> spread_list(std::integer_sequence<int, Place...>);
+
+/// `Op` of the values in a range, a shape or a permutation.
+template <template <int...> class Op, options Options>
+struct with_list {
+  using type = decltype(spread_list<Op, Options>(std::make_integer_sequence<int, Options.list_size>{}));
 };
 
 }  // namespace detail
@@ -178,5 +197,23 @@ inline constexpr detail::option<detail::option_kind::keep_dims, Keep ? 1 : 0> ke
 
 /// Of equal maxima, `argmax` takes the last instead of the first.
 inline constexpr detail::option<detail::option_kind::select_last_index> select_last_index{};
+
+/// A bound of `range` that lies past the end of any axis. Its negation lies before the start.
+inline constexpr int to_end = 0x7FFFFFFF;
+
+/// From `Begin` up to, but not including, `End`. Negative bounds count from the end.
+template <int Begin, int End = to_end, int Step = 1>
+inline constexpr detail::option<detail::option_kind::range, Begin, End, Step> range{};
+
+/// In a `shape`: the operand's extent on the same axis, and the one extent that is left to work out.
+inline constexpr int keep = -2;
+inline constexpr int infer = -1;
+
+template <int... Extents>
+inline constexpr detail::option<detail::option_kind::shape, Extents...> shape{};
+
+/// For each axis of a result, the operand's axis that it is.
+template <int... Axes>
+inline constexpr detail::option<detail::option_kind::perm, Axes...> perm{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -61,6 +61,8 @@ struct pool2d_op : op_base, Fold {
   static constexpr pattern form = pattern::pooling;
   static constexpr bool keeps_order = std::is_same_v<Fold, maximum_fold>;
   static constexpr window_spec window = Window;
+  template <window_spec Other, int /*Groups*/>
+  using over = pool2d_op<Fold, Other, CountPadding>;
 
   static constexpr void describe(message& text) {
     text.add({", window<", Window.rows.size, ", ", Window.columns.size, ">"});
@@ -155,6 +157,8 @@ struct global_avg_pool_op : op_base {
     }
     return {x.element, pooled};
   }
+
+  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) { return axis; }
 
   template <class X>
   LOOMTILE_HOST_DEVICE static float at(position index, const X& x) {

@@ -22,6 +22,7 @@ struct buffer_plan {
   int host = -1;
   int first_step = -1;
   int last_step = -1;
+  branch needed_in{};
 };
 
 enum class packing : std::uint8_t { none, in_compile, each_run };
@@ -35,10 +36,19 @@ struct step_timing {
 template <int Count, int Size>
 struct buffer_list {
   buffer_plan of[Size];
-  step_timing timings[Count];
+  step_timing timings[Count + 1];
   bool packs_each_run = false;  ///< whether any step does
   bool folds = false;           ///< whether any step runs in `compile`
+  bool has_aliases = false;
 };
+
+/// The step before which the offloaded region that holds `index` is called.
+template <int Count>
+constexpr int turn_of_call(const link_list<Count>& links, int index) {
+  int number = 0;
+  while (number < Count && links.of[number].output < index) ++number;
+  return number;
+}
 
 /// The node that has the memory in which `index` lives.
 constexpr int owner_of(const buffer_plan* buffers, int index) {
@@ -57,8 +67,23 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     const node_role& role = roles.of[index];
     buffer_plan& buffer = result.of[index];
     buffer = {residence::nowhere, role.alias, cores.channels_last[index], role.host};
+    buffer.needed_in = role.needed_in;
+    result.has_aliases = result.has_aliases || role.alias != alias_kind::none;
     if (role.is_result || graph[index].op->kind == op_kind::input) buffer.home = residence::caller;
   }
+
+  const auto touch = [&](int index, int time, bool in_compile) {
+    const int owner = owner_of(result.of, index);
+    buffer_plan& buffer = result.of[owner];
+    if (buffer.first_step < 0 || time < buffer.first_step) buffer.first_step = time;
+    if (time > buffer.last_step) buffer.last_step = time;
+    if (buffer.home == residence::caller || buffer.home == residence::kept) return;
+    buffer.home = !roles.of[owner].is_constant ? residence::workspace : in_compile ? residence::transient : residence::kept;
+  };
+  const auto touch_conditions = [&](int index, int time) {
+    for (; !roles.of[index].needed_in.is_whole(); index = roles.of[index].needed_in.choice)
+      touch(graph[roles.of[index].needed_in.choice].operands[0], time, false);
+  };
 
   for (int number = 0; number < Count; ++number) {
     const step_links& step = links.of[number];
@@ -71,23 +96,25 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
       result.packs_each_run = result.packs_each_run || !once;
     }
 
-    const auto touch = [&](int index, bool in_compile) {
-      const int owner = owner_of(result.of, index);
-      buffer_plan& buffer = result.of[owner];
-      const int time = stages.of[number].last;
-      if (buffer.first_step < 0 || time < buffer.first_step) buffer.first_step = time;
-      if (time > buffer.last_step) buffer.last_step = time;
-      if (buffer.home == residence::caller || buffer.home == residence::kept) return;
-      buffer.home = !roles.of[owner].is_constant ? residence::workspace
-                    : in_compile                 ? residence::transient
-                                                 : residence::kept;
-    };
+    const int time = stages.of[number].last;
     for (int i = stages.of[number].feeder < 0 ? 0 : 1; i < step.operand_count; ++i) {
-      touch(step.operands[i],
-            timing.in_compile || (i == 1 && timing.weights == packing::in_compile));
+      touch(step.operands[i], time, timing.in_compile || (i == 1 && timing.weights == packing::in_compile));
     }
-    for (int i = 0; i < step.side_count; ++i) touch(step.sides[i], timing.in_compile);
-    if (stages.of[number].last == number) touch(step.output, timing.in_compile);
+    for (int i = 0; i < step.side_count; ++i) touch(step.sides[i], time, timing.in_compile);
+    if (time == number) touch(step.output, time, timing.in_compile);
+    if (!timing.in_compile) touch_conditions(step.output, time);
+  }
+
+  for (int index = 0; graph.is_partitioned && index < Size; ++index) {
+    const bool offloaded = graph.is_offloaded(index);
+    for (int i = 0; i < graph[index].op->arity; ++i) {
+      const int operand = graph[index].operands[i];
+      if (graph.region_of(operand) == graph.region_of(index) || graph[operand].op->kind == op_kind::literal) continue;
+      if (offloaded) touch(operand, turn_of_call(links, index), true);
+      if (graph.is_offloaded(operand)) touch(operand, turn_of_call(links, operand), false);
+    }
+    const bool ends_call = offloaded && (index + 1 == Size || graph.region_of(index + 1) != graph.region_of(index));
+    if (ends_call) touch_conditions(index, turn_of_call(links, index));
   }
   return result;
 }

@@ -23,7 +23,7 @@ constexpr int find_selected(const graph_view& graph, const selector& nodes, mess
   int found = -1;
   for (int index = 0; index < graph.size; ++index) {
     const graph_node& node = graph[index];
-    if (nodes.means == selector::by::id ? node.id != nodes.id : node.tag != nodes.text) continue;
+    if (!nodes.picks(node)) continue;
     if (found >= 0) {
       why.add({"the tag `", nodes.text, "` is on two instances, ", graph[found].op->name, " ",
                graph[found].type->shape, " and ", node.op->name, " ", node.type->shape,
@@ -34,7 +34,7 @@ constexpr int find_selected(const graph_view& graph, const selector& nodes, mess
   }
   if (found < 0 && nodes.means == selector::by::id) {
     why.add({"the schedule names a ", nodes.text, " that is not part of the expression. Pass `at` ",
-             "the very instance that the expression uses, with its tag if it has one"});
+             "the very instance that the expression uses, with its tag if it has one. A rewrite makes new instances of what it replaces and of all that follows: tag one, and use at<\"tag\">"});
   } else if (found < 0) {
     why.add({"the schedule names the tag `", nodes.text,
              "`, which no instance has. Add | tag<...> ", "to one, or correct the name"});
@@ -62,6 +62,8 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
     message fault;
     if (!every && graph[index].op->is_leaf()) {
       fault = {"a leaf is not computed. Put the directive on an operator"};
+    } else if (!every && graph.is_offloaded(index) && !graph.regions[graph.region_of(index)].is_target) {
+      fault = {"it runs on the back end `", graph.regions[graph.region_of(index)].back_end, "`, which takes no schedule. Drop the directive"};
     } else if (order.sets >= setting::pipeline_depth && order.value < 1) {
       fault = {order.sets == setting::thread_tile      ? "both sizes must be from 1 to 65535"
                : order.sets == setting::pipeline_depth ? "the depth must be at least 1"
@@ -75,7 +77,7 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
           every ? message{spelling_of(order).view(), " everywhere: "} : about(order, graph[index]);
       why.add({fault.view()});
     }
-    chosen.set(order);
+    if (every || !graph.is_offloaded(index)) chosen.set(order);  // or else its function has it
   }
   return result;
 }

@@ -7,7 +7,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <int Count, int Size>
 struct chosen_cores {
-  core_choice of[Count];       ///< by step
+  core_choice of[Count + 1];       ///< by step
   bool channels_last[Size]{};  ///< by node; otherwise the last axis is the fastest
 };
 
@@ -32,10 +32,22 @@ class layout_chooser {
     bool channels_last;
   };
 
-  constexpr bool has_free_layout(int index) const {
+  /// The node whose layout a slice, or a part of a concatenation, shares.
+  constexpr int keeper_of(int index) const {
+    for (;; index = roles_.of[index].host) {
+      const node_role& role = roles_.of[index];
+      if (role.alias == alias_kind::none || !graph_[role.alias == alias_kind::view_of_operand ? index : role.host].op->axes.keeps_axes())
+        return index;
+    }
+  }
+
+  /// Whether it is still to be chosen.
+  constexpr bool has_free_layout(int part) const {
+    const int index = keeper_of(part);
     const node_role& role = roles_.of[index];
     return graph_[index].type->rank() == 4 && !graph_[index].op->is_leaf() && !role.is_result &&
-           !role.is_folded && role.alias == alias_kind::none;
+           (!role.is_folded || graph_[index].op->axes.keeps_axes()) && role.alias == alias_kind::none &&
+           !graph_.is_offloaded(index) && !settled_[index];
   }
 
   /// The axis with stride 1, taking the caller's tensors for dense.
@@ -45,6 +57,7 @@ class layout_chooser {
     if (role.alias == alias_kind::none || axis < 0) return result_.channels_last[index] ? 1 : axis;
     const int hosts = unit_axis(role.host);
     if (role.alias == alias_kind::view_of_operand) return graph_[index].op->axes.result_axis[hosts];
+    if (graph_[role.host].op->axes.how == arrangement::reshapes) return axis;
     while (axis > 0 && graph_[role.host].op->axes.result_axis[axis] != hosts) --axis;
     return axis;
   }
@@ -75,7 +88,7 @@ class layout_chooser {
     };
     if (!has_free_layout(output)) return {cost_with(unit_axis(output)), false};
     const double planar = cost_with(3);
-    const double channels_last = cost_with(1) + regret_[output];
+    const double channels_last = cost_with(1) + regret_[keeper_of(output)];
     return {planar <= channels_last ? planar : channels_last, channels_last < planar};
   }
 
@@ -96,7 +109,7 @@ class layout_chooser {
           if (cost < best[last]) best[last] = cost;
         }
       }
-      regret_[read] += best[1] - best[0];
+      regret_[keeper_of(read)] += best[1] - best[0];
     });
   }
 
@@ -113,7 +126,8 @@ class layout_chooser {
       best = candidate;
       result_.of[number] = offer.choice;
     }
-    result_.channels_last[links_.of[number].output] = best.channels_last;
+    const int keeper = keeper_of(links_.of[number].output);
+    if (!std::exchange(settled_[keeper], true)) result_.channels_last[keeper] = best.channels_last;
   }
 
   const graph_view& graph_;
@@ -121,6 +135,7 @@ class layout_chooser {
   const link_list<Count>& links_;
   const core_offers* const* offers_;
   double regret_[Size]{};  ///< how much more later steps cost if a node is channels-last
+  bool settled_[Size]{};
   chosen_cores<Count, Size> result_;
 };
 

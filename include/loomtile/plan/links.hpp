@@ -14,13 +14,8 @@ struct side_access {
 
 constexpr side_access access_to(const graph_view& graph, const graph_node& consumer, int place) {
   side_access access{consumer.operands[place]};
-  const tensor_type& operand = *graph[access.node].type;
-  const int first = place > 0 && consumer.op->vector_axis >= 0
-                        ? consumer.op->vector_axis
-                        : consumer.type->rank() - operand.rank();
   for (int axis = 0; axis < max_rank; ++axis) {
-    const int own = axis - first;
-    access.axes[axis] = own >= 0 && own < operand.rank() && !operand.broadcasts(own) ? own : -1;
+    access.axes[axis] = moving_axis(consumer.op->vector_axis, place, *graph[access.node].type, consumer.type->rank(), axis);
   }
   return access;
 }
@@ -36,7 +31,7 @@ constexpr bool is_side(const graph_view& graph, const step_list<Size>& steps, in
 
 template <int Count>
 struct link_list {
-  step_links of[Count];
+  step_links of[Count + 1];
 };
 
 /// Each use of a stored tensor by an epilogue is one side, in the order of the step's nodes.

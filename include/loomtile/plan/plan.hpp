@@ -16,6 +16,7 @@ namespace loomtile::inline LOOMTILE_ISA {
 struct plan_summary {
   int kernels = 0;        ///< that one run launches
   int intermediates = 0;  ///< tensors that a run stores in its workspace
+  int calls = 0;          ///< of regions on back ends, whose kernels and tensors are not counted
 };
 
 namespace detail {
@@ -63,7 +64,7 @@ template <class Request, std::size_t... Number>
 struct offers<Request, std::index_sequence<Number...>> {
   static constexpr const core_offers* of[] = {
       &offers_for<typename Request::target, problems<Request>.of[Number],
-                  directives<Request>.everywhere>...};
+                  directives<Request>.everywhere>..., nullptr};
 };
 
 template <class Request>
@@ -86,6 +87,12 @@ template <class Request>
 inline constexpr auto buffers =
     plan_buffers(graph<Request>, roles<Request>, links<Request>, cores<Request>, stages<Request>);
 
+/// The first fault in the plan of a function that a built-in target runs. functions.hpp has it.
+template <class Request, bool = graph<Request>.is_partitioned>
+struct function_error {
+  static constexpr message value{};
+};
+
 /// Why the request cannot be met; empty if it can.
 template <class Request>
 inline constexpr message error = [] {
@@ -93,6 +100,8 @@ inline constexpr message error = [] {
     return directives<Request>.error;
   } else if constexpr (!roles<Request>.error.empty()) {
     return roles<Request>.error;
+  } else if constexpr (!function_error<Request>::value.empty()) {
+    return function_error<Request>::value;
   } else if constexpr (!problems<Request>.error.empty()) {
     return problems<Request>.error;
   } else if constexpr (!refused_offer<Request>.empty()) {
@@ -106,7 +115,7 @@ inline constexpr message error = [] {
 }  // namespace planned
 
 template <int Count, int Size>
-constexpr plan_summary summarize(const stage_list<Count>& stages,
+constexpr plan_summary summarize(const graph_view& graph, const stage_list<Count>& stages,
                                  const buffer_list<Count, Size>& buffers) {
   plan_summary summary;
   for (int number = 0; number < Count; ++number) {
@@ -115,12 +124,13 @@ constexpr plan_summary summarize(const stage_list<Count>& stages,
   for (const buffer_plan& buffer : buffers.of) {
     summary.intermediates += buffer.home == residence::workspace ? 1 : 0;
   }
+  for (int region = 0; region < graph.region_count; ++region) summary.calls += graph.regions[region].is_call() ? 1 : 0;
   return summary;
 }
 
 template <class Request>
 inline constexpr plan_summary summary_of =
-    summarize(planned::stages<Request>, planned::buffers<Request>);
+    summarize(planned::graph<Request>, planned::stages<Request>, planned::buffers<Request>);
 
 }  // namespace detail
 

@@ -70,7 +70,7 @@ struct plan_printer {
     for (int number = 0; number < step_count; ++number) {
       if (stages[number].last != number) continue;
       text += timings[number].in_compile ? "\nonce, in compile" : join({"\nkernel ", ++launched});
-      text += join({": ", operators_up_to(number), "\n", print_step(number)});
+      text += join({": ", operators_up_to(number), timings[number].in_compile ? "" : condition_of(graph, roles[steps[number].root].needed_in, ", "), "\n", print_step(number)});
     }
     std::string folded;
     for (int index = 0; index < graph.size; ++index) {
@@ -110,7 +110,8 @@ struct plan_printer {
     const step_nodes& step = steps[number];
     std::string nodes = stages[number].feeder < 0 ? "" : print_step(stages[number].feeder);
     for (int index = step.first; index >= 0; index = fates[index].next) nodes += print_node(index);
-    const bool copies = step.core >= 0 && graph[step.core].op->kind == op_kind::reindexing;
+    if (cores[number].is_own) return nodes + "  the operator's own kernel\n" + print_store(number);
+    const bool copies = step.core >= 0 && graph[step.core].op->axes.how != arrangement::unknown;
     return join(
         {nodes, "  ", name_of(cores[number].core), " core", copies ? ", as a copy" : "",
          timings[number].weights == packing::in_compile ? ", weights packed in compile"
@@ -126,15 +127,19 @@ struct plan_printer {
       return join({"  passes ", reference_to(graph, index), " on ", passing, "\n"});
     }
     const tensor_type& type = *graph[index].type;
-    index_t bytes = size_of(type.element);
-    for (const index_t extent : type.shape) bytes *= extent == dyn ? 1 : extent;
     const bool for_caller = buffers[owner_of(buffers, index)].home == residence::caller;
-    return join({"  stores ", reference_to(graph, index), " (", bytes, " bytes",
+    return join({"  stores ", reference_to(graph, index), " (", static_bytes(type), " bytes",
                  type.dyn_axes != 0 ? " times its dyn extents" : "",
-                 buffers[index].channels_last ? ", channels last" : "",
+                 buffers[owner_of(buffers, index)].channels_last ? ", channels last" : "",
                  for_caller ? ", in the caller's memory" : "", "), because ",
                  reason_for(stages[number].stored), "\n"});
   }
+};
+
+/// What a partition adds. functions.hpp has it.
+template <class Request, bool = planned::graph<Request>.is_partitioned>
+struct function_plans {
+  static std::string_view print() { return ""; }
 };
 
 /// `memory` is a line on what a compiled pipeline holds.
@@ -155,7 +160,7 @@ std::string explain_plan(std::string_view memory) {
                              &Request::target::describe_loops,
                              Request::target::passing};
   return join({counted(summary_of<Request>.kernels, "kernel"), " on ", Request::target::describe(),
-               "\n", memory, printer.print()});
+               "\n", memory, printer.print(), function_plans<Request>::print()});
 }
 
 }  // namespace detail

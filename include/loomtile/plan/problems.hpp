@@ -7,7 +7,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <int Count>
 struct problem_list {
-  step_problem of[Count];
+  step_problem of[Count + 1];
   message error;
 };
 
@@ -61,6 +61,8 @@ constexpr step_problem state_problem(const graph_view& graph,
     }
     problem.window = core.window;
     problem.groups = core.groups;
+    problem.gathers = core.has_functor;
+    problem.kernels = core.kernels;
     problem.weights_vary = core.arity > 1 && !roles.of[graph[step.core].operands[1]].is_constant;
   }
   problem.output = image_axes_for(problem.form, problem.rank).pick(output.shape);

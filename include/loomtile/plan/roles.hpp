@@ -21,6 +21,7 @@ struct node_role {
   alias_kind alias = alias_kind::none;
   int host = -1;
   int uses = 0;
+  branch needed_in;
 };
 
 template <int Size>
@@ -29,42 +30,55 @@ struct node_roles {
   message error;
 };
 
-/// Readers take any strides, so a permutation of something stored is free.
+/// Readers take any strides, so a permutation or a slice of something stored is free.
 constexpr bool can_view_operand(const graph_node& node, const node_role& role) {
-  return node.op->axes.permutes && !role.is_result && role.alias == alias_kind::none;
+  const arrangement how = node.op->axes.how;
+  return (how == arrangement::permutes || how == arrangement::slices) && !role.is_result && role.alias == alias_kind::none;
 }
 
-/// Writers take any strides too, so a re-indexing is free if it decides where its operand lies.
-constexpr bool can_hold_operand(const graph_node& operand, const node_role& operand_role,
-                                const node_role& role) {
-  return !operand.op->is_leaf() && !operand_role.is_result &&
-         operand_role.alias == alias_kind::none && operand_role.is_constant == role.is_constant;
+constexpr int first_held(const graph_node& node) { return node.op->axes.how == arrangement::overlays ? 1 : 0; }
+
+/// Writers take any strides too, so a re-indexing is free if it decides where its operands lie.
+constexpr bool can_hold_operands(const graph_view& graph, const node_role* roles, int index) {
+  const graph_node& node = graph[index];
+  const node_role& role = roles[index];
+  const arrangement how = node.op->axes.how;
+  const bool is_dense = !role.is_result && role.alias == alias_kind::none;
+  if (how == arrangement::slices || (how == arrangement::reshapes && !is_dense)) return false;
+  for (int i = first_held(node); i < node.op->arity; ++i) {
+    const int operand = node.operands[i];
+    const node_role& held = roles[operand];
+    // Two branches share memory, so nothing that is needed outside them may lie there.
+    const branch own = how == arrangement::overlays ? branch{index, i == 1} : role.needed_in;
+    bool free = !graph[operand].op->is_leaf() && !graph.is_offloaded(operand) && !held.is_result &&
+                held.alias == alias_kind::none && held.is_constant == role.is_constant && held.needed_in == own &&
+                !(how == arrangement::overlays && held.is_constant);
+    for (int earlier = 0; earlier < i; ++earlier) free = free && node.operands[earlier] != operand;
+    if (!free) return false;
+  }
+  return true;
 }
 
 template <int Size>
-constexpr void fold_reindexings(const graph_view& graph,
-                                const resolved_directives<Size>& directives,
-                                node_role (&roles)[Size]) {
-  const auto may_fold = [&](int index) {
-    return graph[index].op->kind == op_kind::reindexing && !roles[index].is_folded &&
-           !directives.of[index].is(setting::placement, placement::materialize);
-  };
-  const auto view_operand = [&](int index) {
-    roles[index].is_folded = true;
-    roles[index].alias = alias_kind::view_of_operand;
-    roles[index].host = graph[index].operands[0];
-  };
-
+constexpr void fold_reindexings(const graph_view& graph, const resolved_directives<Size>& directives, node_role (&roles)[Size]) {
   // Consumers first, so that a result's memory reaches back through a chain of re-indexings.
   for (int index = Size - 1; index >= 0; --index) {
-    if (!may_fold(index)) continue;
-    const int operand = graph[index].operands[0];
-    if (can_view_operand(graph[index], roles[index])) {
-      view_operand(index);
-    } else if (can_hold_operand(graph[operand], roles[operand], roles[index])) {
-      roles[index].is_folded = true;
-      roles[operand].alias = alias_kind::inside_consumer;
-      roles[operand].host = index;
+    const graph_node& node = graph[index];
+    node_role& role = roles[index];
+    if (node.op->axes.how == arrangement::unknown || graph.is_offloaded(index) ||
+        directives.of[index].is(setting::placement, placement::materialize)) {
+      continue;
+    }
+    if (can_view_operand(node, role)) {
+      role.is_folded = true;
+      role.alias = alias_kind::view_of_operand;
+      role.host = node.operands[0];
+    } else if (can_hold_operands(graph, roles, index)) {
+      role.is_folded = true;
+      for (int i = first_held(node); i < node.op->arity; ++i) {
+        roles[node.operands[i]].alias = alias_kind::inside_consumer;
+        roles[node.operands[i]].host = index;
+      }
     }
   }
 }
@@ -73,6 +87,7 @@ template <int Size>
 constexpr node_roles<Size> assign_roles(const graph_view& graph,
                                         const resolved_directives<Size>& directives, bool folds) {
   node_roles<Size> roles;
+  set_defaults(roles.of);
   for (int place = 0; place < graph.result_count && roles.error.empty(); ++place) {
     const graph_node& node = graph[graph.results[place]];
     if (node.op->is_leaf() || roles.of[graph.results[place]].is_result) {
@@ -83,15 +98,11 @@ constexpr node_roles<Size> assign_roles(const graph_view& graph,
     }
     roles.of[graph.results[place]].is_result = true;
   }
+  const branch_map<Size> branches(graph);
   for (int index = 0; index < Size; ++index) {
-    const graph_node& node = graph[index];
-    bool constant = node.op->kind != op_kind::input && !roles.of[index].is_result;
-    for (int i = 0; i < node.op->arity; ++i) {
-      node_role& operand = roles.of[node.operands[i]];
-      constant = constant && operand.is_constant;
-      ++operand.uses;
-    }
-    roles.of[index].is_constant = constant;
+    for (int i = 0; i < graph[index].op->arity; ++i) ++roles.of[graph[index].operands[i]].uses;
+    roles.of[index].is_constant = graph.folds(index, [&](int operand) { return roles.of[operand].is_constant; });
+    roles.of[index].needed_in = branches.of[index];
   }
   if (folds) fold_reindexings(graph, directives, roles.of);
   return roles;

@@ -20,17 +20,18 @@ struct staged_step {
   int channel_granule = 1;
   index_t band_rows = 0;  ///< zero to fit the cache
   unsigned parallel = 0;  ///< the axes that its stage may be shared out along; zero for any
+  bool is_indivisible = false;
 };
 
 template <int Count>
 struct stage_list {
-  staged_step of[Count];  ///< by step
+  staged_step of[Count + 1];  ///< by step
   bool has_chains = false;
 };
 
 /// Whether all that keeps a value stored is that its consumer slides a window over it.
 constexpr bool only_a_window_needs(stored_because cause) {
-  return cause == stored_because::feeds_core || cause == stored_because::pool_overlaps ||
+  return cause == stored_because::feeds_core || cause == stored_because::pool_overlaps || cause == stored_because::window_is_gathered ||
          cause == stored_because::pool_is_ragged || cause == stored_because::pool_suits_no_tile;
 }
 
@@ -45,7 +46,7 @@ constexpr unsigned parallel_image_axes(pattern form, unsigned asked) {
 template <int Size>
 constexpr bool is_stored_view(const graph_view& graph, const node_roles<Size>& roles, int index) {
   if (!roles.of[index].is_folded) return false;
-  while (roles.of[index].is_folded) index = graph[index].operands[0];
+  while (roles.of[index].is_folded) index = graph[index].operands[first_held(graph[index])];
   return !graph[index].op->is_leaf();
 }
 
@@ -101,7 +102,7 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
             choice.row_granule,
             choice.channel_granule(),
             choice.band_rows,
-            parallel_image_axes(problem.form, choice.parallel)};
+            parallel_image_axes(problem.form, choice.parallel), choice.is_own};
     if (problem.form != pattern::convolution && problem.form != pattern::pooling) continue;
 
     const int input = graph[steps.steps[number].core].operands[0];

@@ -102,11 +102,20 @@ struct host_source {
   template <class Op>
   LOOMTILE_INLINE static auto apply(auto... values) {
     if constexpr (requires { Op::fault_in(values...); }) require_no(Op::fault_in(values...));
-    return Op::apply(values...);
+    if constexpr (has_functor<Op>) {
+      return as_result<Op>(typename Op::functor{}(values...));
+    } else {
+      return Op::apply(values...);
+    }
   }
   template <class Op>
   static auto define(const position& at, const auto&... operands) {
-    return Op::at(at, operands...);
+    if constexpr (requires { Op::fault_in(at, operands...); }) require_no(Op::fault_in(at, operands...));
+    if constexpr (has_functor<Op>) {
+      return apply<Op>(Op::cells(at, operands...));
+    } else {
+      return Op::at(at, operands...);
+    }
   }
 };
 

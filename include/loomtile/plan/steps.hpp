@@ -20,10 +20,14 @@ enum class stored_because : std::uint8_t {
   constant,
   shared,
   reindexed,
+  chosen,
+  region_border,
+  own_kernel,
   feeds_core,
   broadcast,
   core_taken,
   epilogue_full,
+  window_is_gathered,
   pool_overlaps,
   pool_is_ragged,
   pool_suits_no_tile,
@@ -44,10 +48,14 @@ constexpr std::string_view reason_for(stored_because cause) {
       "it depends on params alone, so compile works it out once",
       "more than one kernel needs it",
       "it is read in another shape or order of axes",
+      "it is a condition or a branch of an if_else",
+      "it crosses a region's border",
+      "its operator has a kernel of its own",
       "its consumer is not element-wise, and reads it at many places",
       "its consumer broadcasts it, and would compute it many times",
       "its consumer's kernel already has a core",
       "its consumer's epilogue is full",
+      "the stencil needs a window's values all at once",
       "the pool's windows overlap",
       "the pool has windows that may reach into padding or overhang",
       "the pool's windows do not divide the core's tile",
@@ -56,8 +64,7 @@ constexpr std::string_view reason_for(stored_because cause) {
       "its consumer runs on the generic core, which takes no bands",
       "the kernel before it has as many steps as it can hold",
       "each band would read the weights anew, which costs more than storing it",
-      "a GPU kernel joins only a depthwise convolution, with no tiles of its own, and the 1x1 "
-      "convolution after it, and only if both fit in shared memory"};
+      "a GPU kernel has one convolution and one pool, and before a plain 1x1 convolution a depthwise one, if that has no multiplier and no tiles of its own"};
   return reasons[static_cast<int>(cause)];
 }
 
@@ -90,6 +97,7 @@ struct pool_candidate {
   const tensor_type& pooled;  ///< the pool's operand
   const settings& algorithm;  ///< the convolution's directives, or else those for every node
   bool demanded;
+  bool gathers;  ///< it is a stencil
 };
 
 template <int Size>
@@ -105,12 +113,14 @@ class step_builder {
         obstacle_to_folding_(obstacle_to_folding) {}
 
   constexpr step_list<Size> build() {
+    set_defaults(drafts_);
+    set_defaults(result_.of);
     for (int index = Size - 1; index >= 0; --index) {
       if (needs_step(index)) place(index);
       tell_operands(index);
     }
     for (int index = 0; index < Size; ++index) {
-      if (graph_[index].op->form == pattern::pooling) join_pool(index);
+      if (graph_[index].op->form == pattern::pooling && !graph_.is_offloaded(index)) join_pool(index);
     }
     number_steps();
     return result_;
@@ -122,6 +132,7 @@ class step_builder {
     int root = -1;           ///< of this node's step
     int wanted_by = -1;      ///< the root of its element-wise consumers' step
     bool feeds_run = false;  ///< a consumer is not constant
+    bool crosses_border = false;
     stored_because obstacle = stored_because::it_is_not;  ///< that a consumer raises
     int core = -1;                                        ///< this and the rest: of a root's step
     int pool = -1;
@@ -142,13 +153,15 @@ class step_builder {
     if (graph_[index].op->kind == op_kind::literal) {
       return drafts_[index].obstacle != stored_because::it_is_not;
     }
-    return !graph_[index].op->is_leaf() && !roles_.of[index].is_folded;
+    return !graph_[index].op->is_leaf() && !roles_.of[index].is_folded && !graph_.is_offloaded(index);
   }
 
   /// What keeps a node out of every consumer's kernel.
   constexpr stored_because own_obstacle(int index) const {
     if (roles_.of[index].is_result) return stored_because::result;
     if (drafts_[index].feeds_run && roles_.of[index].is_constant) return stored_because::constant;
+    if (graph_[index].op->kernels.on_cpu || graph_[index].op->kernels.on_cuda) return stored_because::own_kernel;
+    if (drafts_[index].crosses_border) return stored_because::region_border;
     if (demands(index, placement::materialize) ||
         (directives_.everywhere.is(setting::placement, placement::materialize) &&
          !demands(index, placement::fuse))) {
@@ -196,10 +209,12 @@ class step_builder {
       const int operand_index = graph_[index].operands[i];
       draft& operand = drafts_[operand_index];
       operand.feeds_run = operand.feeds_run || !roles_.of[index].is_constant;
+      operand.crosses_border = operand.crosses_border || graph_.region_of(operand_index) != graph_.region_of(index);
+      if (graph_.is_offloaded(index)) continue;
       if (!is_elementwise(index)) {
-        operand.obstacle = graph_[index].op->kind == op_kind::reindexing
-                               ? stored_because::reindexed
-                               : stored_because::feeds_core;
+        const op_kind kind = graph_[index].op->kind;
+        operand.obstacle = kind == op_kind::reindexing ? stored_because::reindexed
+                           : kind == op_kind::choice ? stored_because::chosen : stored_because::feeds_core;
       } else if (operand.wanted_by < 0) {
         operand.wanted_by = drafts_[index].root;
       } else if (operand.wanted_by != drafts_[index].root && !graph_[operand_index].op->is_leaf()) {
@@ -229,7 +244,7 @@ class step_builder {
       cause = obstacle_to_folding_({*core.op, *graph_[core.operands[1]].type,
                                     graph_[pool].op->window, *graph_[operand].type,
                                     own.has(setting::algorithm) ? own : directives_.everywhere,
-                                    directives_.demands_fusion(operand)});
+                                    directives_.demands_fusion(operand), graph_[pool].op->has_functor});
     }
     if (cause != stored_because::it_is_not) return;
     before.continues_in = drafts_[pool].root;

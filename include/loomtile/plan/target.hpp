@@ -2,7 +2,7 @@
 //
 //   offer(problem)                    the ways in which it can run a step, with their costs
 //   kernel<Step, Choice, Place>       see kernel.hpp, and step.hpp for `Step` and `Place`
-//   describe()                        its name, for `explain`
+//   name, describe()                  its name as a back end, and at length for `explain`
 //   describe_loops(problem, choice, feeds)    `feeds` if the step is not the last of its stage
 //   fuses                             false to run every operator alone and fold nothing
 //
@@ -37,6 +37,8 @@ struct step_problem {
   int inner_axis = 0;    ///< the output's last axis that is long enough for vectors
   window_spec window;
   index_t groups = 1;
+  bool gathers = false;  ///< the core is a stencil
+  own_kernels kernels;
   bool weights_vary = false;  ///< they depend on inputs, so each run must pack them
   window_spec pool;           ///< in the epilogue; a 1x1 window where there is none
   int epilogue_size = 0;
@@ -87,6 +89,7 @@ struct core_choice {
   index_t band_rows = 0;     ///< zero to fit the cache
   unsigned parallel = 0;     ///< a bit for each `dim`
   block_tile block{};
+  bool is_own = false;  ///< the operator's own kernel, which computes all of its output at once
 
   constexpr bool vectorizes(dim axis) const { return vector_axis == static_cast<int>(axis); }
   /// Output channels that are computed together.

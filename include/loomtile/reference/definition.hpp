@@ -19,7 +19,7 @@ struct definition {
   LOOMTILE_HOST_DEVICE auto at(const position& index) const {
     if constexpr (Step::has_pool) {
       return Step::after::apply(source{caller, tensors, index},
-                                Step::pool::at(index, unpooled_values{*this}));
+                                pooled(index));
     } else {
       return before_pool(index);
     }
@@ -53,6 +53,11 @@ struct definition {
       return step.before_pool({{index...}});
     }
   };
+
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_HOST_DEVICE typename Step::value_type pooled(const position& index) const {
+    return caller.template define<typename Step::pool>(index, unpooled_values{*this});
+  }
 
   LOOMTILE_HOST_DEVICE auto before_pool(const position& index) const {
     if constexpr (Step::has_core) {

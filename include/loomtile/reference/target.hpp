@@ -9,6 +9,7 @@ namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
 struct reference_target : target_base {
+  static constexpr std::string_view name = "reference";
   static constexpr bool fuses = false;
 
   static constexpr core_offers offer(const step_problem& problem) {

@@ -16,6 +16,9 @@ namespace detail {
 /// Which nodes a directive is for.
 struct selector {
   enum class by : std::uint8_t { id, tag, every };
+
+  constexpr bool picks(const auto& node) const { return means == by::id ? node.id == id : means == by::every || node.tag == text; }
+
   by means = by::every;
   node_id id = 0;
   std::string_view text;  ///< the tag, or for messages the name of the node's operator

@@ -1,5 +1,0 @@
-add_executable(example_cuda_chain main.cu)
-set_target_properties(example_cuda_chain PROPERTIES OUTPUT_NAME cuda_chain RUNTIME_OUTPUT_DIRECTORY ../bin)
-target_link_libraries(example_cuda_chain PRIVATE loomtile_strict)
-add_test(NAME example_cuda_chain COMMAND example_cuda_chain)
-set_tests_properties(example_cuda_chain PROPERTIES SKIP_RETURN_CODE 77)

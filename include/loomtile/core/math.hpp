@@ -1,0 +1,138 @@
+// Functions for operators' meanings. Each takes a scalar, on the host or a GPU, or a vector of floats.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <type_traits>
+
+#include "loomtile/core/scalar.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+template <class V>
+concept float_vector = requires { V::lanes; };
+
+/// What a functor computes with. Numbers beside a vector stand for a vector of them.
+template <class V>
+concept lane_value = std::is_arithmetic_v<V> || float_vector<V>;
+
+/// The type that two operands become. A number follows the other operand, so that a constant written
+/// as a double does not make a float one.
+template <class A, class B>
+using common_value = std::conditional_t<float_vector<B> || (!float_vector<A> && std::same_as<B, float>), B, A>;
+
+template <class V, class From>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr V converted(From value) {
+  if constexpr (float_vector<V> && !float_vector<From>) {
+    return V(static_cast<float>(value));
+  } else {
+    return static_cast<V>(value);
+  }
+}
+
+template <class A, class B>
+concept mixed_values = (float_vector<A> && std::is_arithmetic_v<B>) || (std::is_arithmetic_v<A> && float_vector<B>);
+
+// Vectors define these between themselves.
+#define LOOMTILE_MIXED_OPERATOR(symbol)                                           \
+  template <class A, class B>                                                     \
+    requires mixed_values<A, B>                                                   \
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto operator symbol(A a, B b) {    \
+    return converted<common_value<A, B>>(a) symbol converted<common_value<A, B>>(b); \
+  }
+LOOMTILE_MIXED_OPERATOR(+)
+LOOMTILE_MIXED_OPERATOR(-)
+LOOMTILE_MIXED_OPERATOR(*)
+LOOMTILE_MIXED_OPERATOR(/)
+LOOMTILE_MIXED_OPERATOR(<)
+LOOMTILE_MIXED_OPERATOR(<=)
+LOOMTILE_MIXED_OPERATOR(>)
+LOOMTILE_MIXED_OPERATOR(>=)
+LOOMTILE_MIXED_OPERATOR(==)
+LOOMTILE_MIXED_OPERATOR(!=)
+#undef LOOMTILE_MIXED_OPERATOR
+
+/// What a vector type gets from its four operators.
+template <class V>
+struct vector_operators {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V operator-(V a) { return V(-0.0F) - a; }
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator+=(V& a, auto b) { return a = a + b; }
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator-=(V& a, auto b) { return a = a - b; }
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator*=(V& a, auto b) { return a = a * b; }
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator/=(V& a, auto b) { return a = a / b; }
+};
+
+}  // namespace detail
+
+namespace math {
+
+/// `yes` where `condition` holds, and `no` elsewhere. It stands in for `if`, which cannot take a
+/// comparison of vectors. Conditions combine with `&&`, `||` and `!`.
+template <class Condition, detail::lane_value A, detail::lane_value B>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto select(Condition condition, A yes, B no) {
+  if constexpr (std::same_as<Condition, bool>) {
+    using V = detail::common_value<A, B>;
+    return condition ? detail::converted<V>(yes) : detail::converted<V>(no);
+  } else {
+    using V = typename Condition::vector;
+    return condition.pick(detail::converted<V>(yes), detail::converted<V>(no));
+  }
+}
+
+/// The larger, or NaN if either is.
+template <detail::lane_value A, detail::lane_value B>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto max(A a, B b) {
+  using detail::maximum;
+  using V = detail::common_value<A, B>;
+  return maximum(detail::converted<V>(a), detail::converted<V>(b));
+}
+
+/// The smaller, or NaN if either is.
+template <detail::lane_value A, detail::lane_value B>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto min(A a, B b) {
+  using detail::minimum;
+  using V = detail::common_value<A, B>;
+  return minimum(detail::converted<V>(a), detail::converted<V>(b));
+}
+
+template <detail::lane_value V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V abs(V x) {
+  return select(x <= V(0), static_cast<V>(V(0) - x), x);
+}
+
+template <detail::lane_value V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sqrt(V x) {
+  if constexpr (detail::float_vector<V>) {
+    return x.square_root();
+  } else {
+    return std::sqrt(x);
+  }
+}
+
+/// Within 2 units in the last place.
+template <detail::lane_value V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exp(V x) {
+  if constexpr (detail::float_vector<V>) {
+    return x.exponential();
+  } else {
+    return std::exp(x);
+  }
+}
+
+/// Applies a function of one float to each lane in turn. It is slow, and for what the rest lacks.
+LOOMTILE_CALLS_EITHER
+template <detail::lane_value V, class Function>
+LOOMTILE_HOST_DEVICE V each_lane(V x, Function function) {
+  if constexpr (detail::float_vector<V>) {
+    float lanes[V::lanes];
+    x.store(lanes);
+    for (float& lane : lanes) lane = function(lane);
+    return V::load(lanes);
+  } else {
+    return function(x);
+  }
+}
+
+}  // namespace math
+}  // namespace loomtile::inline LOOMTILE_ISA

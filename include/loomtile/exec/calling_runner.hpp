@@ -1,0 +1,163 @@
+// Runs a partition: the host's stages, and between them the functions that back ends prepared.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "loomtile/exec/pipeline.hpp"
+#include "loomtile/partition/functions.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// The last of `compile`'s arguments that is a `BackEnd`, or else a new one.
+template <class BackEnd>
+auto use_back_end(auto use, const auto&... arguments) {
+  if constexpr ((std::same_as<decltype(arguments), const BackEnd&> || ...)) {
+    const BackEnd* given = nullptr;
+    ([&](const auto& argument) { if constexpr (std::same_as<decltype(argument), const BackEnd&>) given = &argument; }(arguments), ...);
+    return use(*given);
+  } else if constexpr (std::default_initializable<BackEnd>) {
+    return use(BackEnd{});
+  } else {
+    refusal<message{"compile: the back end `", BackEnd::name, "` has no default constructor. Pass one after the target"}>::report();
+  }
+}
+
+/// One region's function, as its back end prepared it.
+template <class Request, int Region, bool = call_to<Request, Region>::region.is_call()>
+class callee {
+  using call = call_to<Request, Region>;
+  using function = typename call::function;
+  using back_end = typename call::back_end;
+
+  template <int Index, bool Writable>
+  using binding_at = binding<typename function::template node_type<Index>, data_form::shaped, Writable>;
+  using params = std::make_index_sequence<function::nodes.params.count>;
+  using inputs = std::make_index_sequence<function::nodes.inputs.count>;
+  using results = std::make_index_sequence<function::nodes.results.count>;
+
+  template <int Index, bool Writable = false>
+  static binding_at<Index, Writable> bound(const tensor_ref* tensors) {
+    return {tensors[Index]};
+  }
+
+  template <std::size_t... Param>
+  static auto prepare_with(const back_end& device, [[maybe_unused]] const tensor_ref* tensors, std::index_sequence<Param...> /*params*/) {
+    if constexpr (compile_target<back_end>) {
+      return compile(typename function::type{}, device, typename call::schedule{}, bound<function::nodes.params.of[Param]>(tensors)...);
+    } else {
+      return device.prepare(typename function::type{}, bound<function::nodes.params.of[Param]>(tensors)...);
+    }
+  }
+  using prepared = decltype(prepare_with(std::declval<const back_end&>(), nullptr, params{}));
+
+ public:
+  static constexpr int last = function::nodes.results.of[function::nodes.results.count - 1];
+
+  void prepare(const tensor_ref* tensors, const auto&... arguments) {
+    use_back_end<back_end>([&](const back_end& device) { prepared_.emplace(prepare_with(device, tensors, params{})); }, arguments...);
+  }
+
+  void run(const tensor_ref* tensors) { run_with(tensors, inputs{}, results{}); }
+  void reserve(const tensor_ref* tensors) { reserve_with(tensors, inputs{}); }
+
+  index_t workspace_bytes() const {
+    if constexpr (requires { prepared_->workspace_bytes(); }) return prepared_ ? static_cast<index_t>(prepared_->workspace_bytes()) : 0;
+    return 0;
+  }
+  index_t weight_bytes() const {
+    if constexpr (requires { prepared_->weight_bytes(); }) return prepared_ ? static_cast<index_t>(prepared_->weight_bytes()) : 0;
+    return 0;
+  }
+
+ private:
+  template <std::size_t... Input, std::size_t... Result>
+  void run_with(const tensor_ref* tensors, std::index_sequence<Input...> /*inputs*/, std::index_sequence<Result...> /*results*/) {
+    if (((element_count(tensors[function::nodes.results.of[Result]].shape) == 0) && ...)) return;
+    prepared_->run(bound<function::nodes.inputs.of[Input]>(tensors)..., bound<function::nodes.results.of[Result], true>(tensors)...);
+  }
+
+  template <int Index>
+  static auto sized(const tensor_ref* tensors) {
+    return bind<typename function::template node_type<Index>>(tensors[Index].shape);
+  }
+
+  template <std::size_t... Input>
+  void reserve_with([[maybe_unused]] const tensor_ref* tensors, std::index_sequence<Input...> /*inputs*/) {
+    if constexpr (requires { prepared_->reserve(sized<function::nodes.inputs.of[Input]>(tensors)...); })
+      prepared_->reserve(sized<function::nodes.inputs.of[Input]>(tensors)...);
+  }
+
+  std::optional<prepared> prepared_;
+};
+
+/// The host's own regions need no call.
+template <class Request, int Region>
+class callee<Request, Region, false> {
+ public:
+  static constexpr int last = 0;
+  void prepare(const auto&... /*arguments*/) {}
+  void run(const tensor_ref* /*tensors*/) {}
+  void reserve(const tensor_ref* /*tensors*/) {}
+  index_t workspace_bytes() const { return 0; }
+  index_t weight_bytes() const { return 0; }
+};
+
+template <class Request, class = region_numbers<Request>>
+class calling_runner;
+
+template <class Request, int... Region>
+class calling_runner<Request, std::integer_sequence<int, Region...>> : public host_runner {
+  template <int Number>
+  using callee_at = callee<Request, Number>;
+
+ public:
+  static constexpr bool takes_back_ends = true;
+
+  void start(const program& code, const bound_data* params, const auto&... arguments) {
+    const auto prepare_all = [&](const tensor_ref* tensors) { (std::get<Region>(callees_).prepare(tensors, arguments...), ...); };
+    const auto erased = [](const void* context, const tensor_ref* tensors) { (*static_cast<decltype(&prepare_all)>(context))(tensors); };
+    host_runner::operator=(host_runner(code, params, nullptr, {erased, &prepare_all}));
+  }
+
+  void reserve(std::span<const bound_node> inputs) {
+    host_runner::reserve(inputs);
+    (std::get<Region>(callees_).reserve(tensors()), ...);
+  }
+
+  void run(const launcher& threads, std::span<const bound_node> bound) {
+    begin_run(threads, bound);
+    int number = 0;
+    for (int index = 0; index < code().graph.size; ++index) {
+      if (number < code().step_count && code().links[number].output == index) run_step(threads, number++);
+      if (!code().graph.is_offloaded(index)) continue;
+      ((index == callee_at<Region>::last && needs(index) ? std::get<Region>(callees_).run(tensors()) : void()), ...);
+    }
+  }
+
+  index_t workspace_bytes() const { return (host_runner::workspace_bytes() + ... + std::get<Region>(callees_).workspace_bytes()); }
+  index_t constant_bytes() const { return (host_runner::constant_bytes() + ... + std::get<Region>(callees_).weight_bytes()); }
+
+ private:
+  std::tuple<callee_at<Region>...> callees_;
+};
+
+template <class Request>
+  requires(planned::graph<Request>.region_count > 0 && planned::error<Request>.empty() && !Request::target::has_device)
+struct runner_choice<Request> {
+  using type = calling_runner<Request>;
+};
+
+}  // namespace detail
+
+/// The data of a binding that a back end is given: writable for a result, and const otherwise.
+template <class Node, bool Writable>
+auto view_of(const detail::binding<Node, detail::data_form::shaped, Writable>& bound) {
+  using T = typename Node::type::value_type;
+  return view(static_cast<std::conditional_t<Writable, T, const T>*>(bound.tensor.data), bound.tensor.shape, bound.tensor.steps);
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,198 @@
+// Users' operators: function objects over elements or windows, and whole operator types.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/core/math.hpp"
+#include "loomtile/ops/arithmetic.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+
+// What an operator type is written with. docs/custom-operators.md has the protocol.
+using detail::cannot_split;
+using detail::dtype;
+using detail::message;
+using detail::needs_all;
+using detail::op_kind;
+using detail::position;
+using detail::refuse;
+using detail::tensor_type;
+
+/// The base of a user's operator type.
+struct custom_op : detail::op_base {
+  static constexpr bool is_built_in = false;
+  static constexpr op_kind kind = op_kind::opaque;
+  static constexpr std::string_view usage = "f(x, others...) or x | f(others...)";
+};
+
+template <class T>
+concept named = requires { std::string_view(T::name); };
+
+/// Calls an operator type as the built-in ones are: `constexpr function_for<my_op> my{};`.
+template <std::derived_from<custom_op> Op>
+  requires named<Op> && (Op::arity >= 1 && Op::arity <= detail::max_operands)
+using function_for = detail::plain_function<Op>;
+
+/// What a stencil's function object is given: one window's values, row by row.
+template <class V, int Rows, int Columns>
+struct window_cells {
+  static constexpr int rows = Rows;
+  static constexpr int columns = Columns;
+  static constexpr int size = Rows * Columns;
+
+  LOOMTILE_HOST_DEVICE V& operator[](int place) { return values[place]; }
+  LOOMTILE_HOST_DEVICE const V& operator[](int place) const { return values[place]; }
+  LOOMTILE_HOST_DEVICE V& operator()(int row, int column) { return values[row * Columns + column]; }
+  LOOMTILE_HOST_DEVICE const V& operator()(int row, int column) const { return values[row * Columns + column]; }
+
+  V values[size];
+};
+
+namespace detail {
+
+/// Its type holds all of a function object, since kernels make their own.
+template <class F>
+concept stateless_functor = named<F> && std::is_empty_v<F> && std::default_initializable<F>;
+
+template <class F, class Result, int Arity>
+struct map_op : custom_op {
+  using functor = F;
+  using result_type = Result;
+  static constexpr std::string_view name = F::name;
+  static constexpr op_kind kind = op_kind::elementwise;
+  static constexpr int arity = Arity;
+
+  static constexpr tensor_type shape(message& why, const auto&... operands) {
+    tensor_type result;
+    for (const tensor_type& each : {operands...}) {
+      if (!why.empty()) break;
+      const unsigned dyn_axes = result.dyn_axes << greatest(each.rank() - result.rank(), 0) |
+                                each.dyn_axes << greatest(result.rank() - each.rank(), 0);
+      result = broadcast(why, result, each);
+      result.dyn_axes = dyn_axes;
+    }
+    return {dtype_of<Result>, result.shape};
+  }
+};
+
+template <class F, class... Taken>
+constexpr int operands_taken() {
+  if constexpr (sizeof...(Taken) > max_operands) {
+    return 0;
+  } else if constexpr (std::is_invocable_v<F, Taken...>) {
+    return sizeof...(Taken);
+  } else {
+    return operands_taken<F, float, Taken...>();
+  }
+}
+
+/// What C++'s promotions made of the first operand's type becomes that type again.
+template <class Returned, class First, class...>
+using demoted = std::conditional_t<std::floating_point<Returned>, float,
+                                   std::conditional_t<std::same_as<Returned, decltype(+First{})> && !std::same_as<First, bool>, First, Returned>>;
+
+template <class F>
+struct map_signature {
+  static constexpr std::string_view name = F::name;
+  static constexpr std::string_view usage = "map<F>(x, others...), with an operand for each of F's parameters";
+  static constexpr int arity = operands_taken<F, float>();
+  static constexpr option_kinds accepted{};
+  static_assert(arity > 0, "loomtile: map<F> needs a call operator that takes one to six values: template <class V> LOOMTILE_HOST_DEVICE V operator()(V x) const");
+
+  template <class X, class... Others>
+  struct operator_on {
+    using returned = std::invoke_result_t<F, element_t<X>, element_t<Others>...>;
+    using type = map_op<F, demoted<returned, element_t<X>>, 1 + sizeof...(Others)>;
+  };
+  template <options, class... Operands>
+  using op = typename operator_on<Operands...>::type;
+};
+
+template <class F, window_spec Window>
+struct stencil_op : custom_op {
+  using functor = F;
+  using result_type = float;
+  static constexpr std::string_view name = F::name;
+  static constexpr op_kind kind = op_kind::windowed;
+  static constexpr int arity = 1;
+  static constexpr pattern form = pattern::pooling;
+  static constexpr window_spec window = Window;
+  static constexpr bool uses_count = false;
+  static constexpr int most_cells = 121;
+  template <window_spec Other, int /*Groups*/>
+  using over = stencil_op<F, Other>;
+  template <class V>
+  using cells_of = window_cells<V, Window.rows.size, Window.columns.size>;
+
+  /// What padding holds.
+  template <class T>
+  static constexpr T init = [] {
+    if constexpr (requires { F::padding; }) return static_cast<T>(F::padding);
+    return T{0};
+  }();
+
+  static constexpr void describe(message& text) {
+    describe_list(text, "window", {Window.rows.size, Window.columns.size});
+    Window.describe(text);
+  }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    if (Window.rows.size * Window.columns.size > most_cells) {
+      return refuse(why, {"a stencil's window may have ", most_cells, " cells. For more, write an operator type"});
+    }
+    return check_image(why, x) && check_float(why, "input", x) ? slide_over(why, Window, x, x[1]) : tensor_type{};
+  }
+
+  LOOMTILE_HOST_DEVICE static cells_of<float> cells(const position& index, const auto& x) {
+    constexpr window_spec own = Window;
+    constexpr float padding = init<float>;
+    const placed_slide rows = own.over_rows(x.extent(2));
+    const placed_slide columns = own.over_columns(x.extent(3));
+    cells_of<float> seen;
+    LOOMTILE_UNROLL()
+    for (int place = 0; place < seen.size; ++place) {
+      const index_t row = rows.cell(index[2], place / seen.columns);
+      const index_t column = columns.cell(index[3], place % seen.columns);
+      seen[place] = rows.inside(row) && columns.inside(column) ? x(index[0], index[1], row, column) : padding;
+    }
+    return seen;
+  }
+};
+
+template <class F>
+struct stencil_signature {
+  static constexpr std::string_view name = F::name;
+  static constexpr std::string_view usage = "stencil<F>(x, window<3>, padding<1>)";
+  static constexpr int arity = 1;
+  static constexpr option_kinds accepted{option_kind::window, option_kind::stride, option_kind::padding, option_kind::dilation};
+  static constexpr option_kinds required{option_kind::window};
+  template <options Options, class...>
+  using op = stencil_op<F, Options.window>;
+};
+
+/// Stands in for `map<F>` or `stencil<F>`, to say what `F` lacks.
+template <class F>
+struct unfit_functor {
+  constexpr refused_expr operator()(const auto&... /*arguments*/) const {
+    static_assert(stateless_functor<F>, "loomtile: the F of map<F> and stencil<F> needs a `static constexpr std::string_view name`, and no data. Pass a run-time number as an operand: an input of rank 0");
+    return {};
+  }
+};
+
+template <class F, template <class> class Signature>
+using function_of_functor = std::conditional_t<stateless_functor<F>, operator_function<Signature<F>>, unfit_functor<F>>;
+
+}  // namespace detail
+
+/// Applies `F` to each element of its operands, which broadcast. It fuses as a built-in activation does.
+template <class F>
+inline constexpr detail::function_of_functor<F, detail::map_signature> map{};
+
+/// Applies `F` to the `window_cells` of each window of each channel. The stride defaults to 1, and
+/// padding holds zero or `F::padding`.
+template <class F>
+inline constexpr detail::function_of_functor<F, detail::stencil_signature> stencil{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

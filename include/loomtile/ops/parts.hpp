@@ -1,0 +1,193 @@
+// Operators that take a tensor apart, or put one together.
+#pragma once
+
+#include "loomtile/ops/checks.hpp"
+#include "loomtile/ops/function.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+template <int Axis, int Begin, int End, int Step = 1>
+struct slice_op : op_base {
+  static constexpr std::string_view name = "slice";
+  static constexpr op_kind kind = op_kind::reindexing;
+  static constexpr int arity = 1;
+  static constexpr axis_map axes{.how = arrangement::slices, .axis = Axis, .part = {Begin, End, Step}};
+
+  static constexpr void describe(message& text) {
+    describe_list(text, "axis", {Axis});
+    Step != 1 ? describe_list(text, "range", {Begin, End, Step})
+    : End != to_end ? describe_list(text, "range", {Begin, End}) : describe_list(text, "range", {Begin});
+  }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    if (!check_axis(why, Axis, x)) return {};
+    if (Step == 0) return refuse(why, {"a range's step must not be zero"});
+    extents result = x.shape;
+    result[Axis] = axes.part.count(x[Axis]);
+    return {x.element, result};
+  }
+
+  LOOMTILE_HOST_DEVICE static auto at(position index, const auto& x) {
+    index[Axis] = cut{Begin, End, Step}.first(x.extent(Axis)) + index[Axis] * Step;
+    return x[index];
+  }
+};
+
+struct slice_signature {
+  static constexpr std::string_view name = "slice";
+  static constexpr std::string_view usage = "x | slice(axis<0>, range<0, 3>)";
+  static constexpr int arity = 1;
+  static constexpr option_kinds accepted{option_kind::axis, option_kind::range};
+  static constexpr option_kinds required{option_kind::range};
+  template <options Options, class X>
+  using op = slice_op<Options.axis_or(0, type_of<X>.rank()), Options.list[0], Options.list[1], Options.list[2]>;
+};
+
+template <int Axis, int Arity>
+struct concat_op : op_base {
+  static constexpr std::string_view name = "concat";
+  static constexpr op_kind kind = op_kind::reindexing;
+  static constexpr int arity = Arity;
+  static constexpr axis_map axes{.how = arrangement::joins, .axis = Axis};
+
+  static constexpr void describe(message& text) { describe_list(text, "axis", {Axis}); }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& first, const auto&... rest) {
+    if (!check_axis(why, Axis, first)) return {};
+    extents result = first.shape;
+    for (const tensor_type& next : {rest...}) {
+      bool fits = next.element == first.element && next.rank() == first.rank();
+      for (int axis = 0; fits && axis < first.rank(); ++axis) {
+        const bool unknown = result[axis] == dyn || next[axis] == dyn;
+        fits = axis == Axis || may_equal(result[axis], next[axis]);
+        if (fits) result[axis] = axis != Axis ? greatest(result[axis], next[axis]) : unknown ? dyn : result[axis] + next[axis];
+      }
+      if (!fits) {
+        return refuse(why, {"the operands ", first.element, first.shape, " and ", next.element, next.shape,
+                            " may differ only in their extents along axis ", Axis, ". Choose another axis<N>, or reshape one"});
+      }
+    }
+    return {first.element, result};
+  }
+
+  LOOMTILE_HOST_DEVICE static auto at(position index, const auto& first, const auto&... rest) {
+    if constexpr (sizeof...(rest) > 0) {
+      if (index[Axis] >= first.extent(Axis)) {
+        index[Axis] -= first.extent(Axis);
+        return at(index, rest...);
+      }
+    }
+    return first[index];
+  }
+};
+
+/// More operands than a node can have are joined in groups, which costs no copy.
+template <int Axis, class First, class... Rest>
+static constexpr auto concat_of(operand_list<First, Rest...> /*operands*/) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return First{};
+  } else if constexpr (sizeof...(Rest) < max_operands) {
+    return apply<concat_op<Axis, 1 + sizeof...(Rest)>, First, Rest...>();
+  } else {
+    return apply<concat_op<Axis, 2>, First, decltype(concat_of<Axis>(operand_list<Rest...>{}))>();
+  }
+}
+
+struct concat_function {
+  static constexpr std::string_view usage = "concat(a, b, ..., axis<1>)";
+  static constexpr option_kinds accepted{option_kind::axis};
+  static constexpr option_kinds required{option_kind::axis};
+
+  template <class... Arguments>
+  constexpr auto operator()(const Arguments&... /*arguments*/) const {
+    if constexpr (!((expression<Arguments> || is_option<Arguments>)&&...) || !(expression<Arguments> || ...)) {
+      refusal<message{"concat: it takes expressions and an axis. Write ", usage, sizeof...(Arguments) == 1 ? ", with no `|`" : ""}>::report();
+      return refused_expr{};
+    } else if constexpr (!options_in<concat_function, Arguments...>.why.empty()) {
+      refusal<message{"concat: ", options_in<concat_function, Arguments...>.why.view()}>::report();
+      return refused_expr{};
+    } else {
+      using operands = decltype((operand_list<>{} + ... + Arguments{}));
+      constexpr int rank = type_of<decltype(first_of(operands{}))>.rank();
+      return concat_of<options_in<concat_function, Arguments...>.result.axis_or(0, rank)>(operands{});
+    }
+  }
+};
+
+template <int Axis>
+struct gather_op : op_base {
+  static constexpr std::string_view name = "gather";
+  static constexpr op_kind kind = op_kind::opaque;
+  static constexpr int arity = 2;
+
+  static constexpr void describe(message& text) { describe_list(text, "axis", {Axis}); }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x, const tensor_type& indices) {
+    if (!check_axis(why, Axis, x)) return {};
+    if (indices.element == dtype::f32 || indices.element == dtype::boolean) {
+      return refuse(why, {"the indices are ", indices.element, indices.shape, ". They must be integers, and come after the data"});
+    }
+    if (x.rank() - 1 + indices.rank() > max_rank) {
+      return refuse(why, {"the result for the input ", x.shape, " and the indices ", indices.shape, " would have over ", max_rank, " axes"});
+    }
+    if (x[Axis] == 0 && element_count(indices.shape) > 0) return refuse(why, {"axis ", Axis, " of the input ", x.shape, " is empty"});
+    extents result;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (axis != Axis) result.push_back(x[axis]);
+      for (int own = 0; axis == Axis && own < indices.rank(); ++own) result.push_back(indices[own]);
+    }
+    return {x.element, result};
+  }
+
+  static constexpr int follows(int operand, int axis, const tensor_type* operands) {
+    const int rank = operands[1].rank();
+    if (axis >= Axis && axis < Axis + rank) return operand == 1 ? axis - Axis : needs_all;
+    return operand == 1 ? needs_all : axis < Axis ? axis : axis - rank + 1;
+  }
+
+  LOOMTILE_HOST_DEVICE static fault fault_in(const position& index, const auto& x, const auto& indices) {
+    return chosen(index, x, indices) < 0 ? fault::index_out_of_range : fault::none;
+  }
+
+  template <class X, class Indices>
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x, const Indices& indices) {
+    position source;
+    for (int axis = 0; axis < X::rank; ++axis) {
+      source[axis] = axis == Axis ? greatest(chosen(index, x, indices), 0) : index[axis < Axis ? axis : axis + Indices::rank - 1];
+    }
+    return x[source];
+  }
+
+  /// Negative if it is out of range.
+  template <class Indices>
+  LOOMTILE_HOST_DEVICE static index_t chosen(const position& index, const auto& x, const Indices& indices) {
+    position own;
+    for (int axis = 0; axis < Indices::rank; ++axis) own[axis] = index[Axis + axis];
+    const auto wanted = static_cast<index_t>(+indices[own]);
+    return wanted < 0 ? wanted + x.extent(Axis) : wanted < x.extent(Axis) ? wanted : -1;
+  }
+};
+
+struct gather_signature {
+  static constexpr std::string_view name = "gather";
+  static constexpr std::string_view usage = "x | gather(indices, axis<0>)";
+  static constexpr int arity = 2;
+  static constexpr option_kinds accepted{option_kind::axis};
+  template <options Options, class X, class Indices>
+  using op = gather_op<Options.axis_or(0, type_of<X>.rank())>;
+};
+
+}  // namespace detail
+
+/// A `range<Begin, End, Step>` of axis 0, or of `axis<N>`. Bounds past the axis are clamped.
+inline constexpr detail::operator_function<detail::slice_signature> slice{};
+
+/// Joins tensors along an axis: `concat(a, b, axis<1>)`.
+inline constexpr detail::concat_function concat{};
+
+/// Picks from axis 0, or `axis<N>`, by integer indices, whose axes take its place. A negative index
+/// counts from the end, and one out of range throws.
+inline constexpr detail::operator_function<detail::gather_signature> gather{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

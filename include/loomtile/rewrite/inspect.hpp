@@ -1,0 +1,206 @@
+// Looking into an expression: its operator, its operands, and each of its nodes in turn.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/expr/apply.hpp"
+#include "loomtile/expr/graph.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// Some of a list's nodes, by their places in it.
+template <int Size>
+struct selection {
+  std::size_t places[Size]{};
+  std::size_t count = 0;
+};
+
+template <class... Nodes>
+static constexpr auto upstream_of(expr<Nodes...> /*list*/, node_id root) {
+  constexpr int size = sizeof...(Nodes);
+  const basic_node_info<node_id>* const nodes[] = {&Nodes::info...};
+  key_table<size> wanted;
+  wanted.insert(root, 0);
+  selection<size> found;
+  for (std::size_t place = 0; place < size; ++place) {
+    if (wanted.find(nodes[place]->id) < 0) continue;
+    found.places[found.count++] = place;
+    for (int i = 0; i < nodes[place]->op->arity; ++i) wanted.insert(nodes[place]->operands[i], 0);
+  }
+  return found;
+}
+
+/// The expression of the node `Root`, out of a list that has it.
+template <class List, node_id Root>
+struct subexpression {
+  static constexpr auto nodes = upstream_of(List{}, Root);
+  template <std::size_t... I>
+  static auto pick_all(std::index_sequence<I...> /*places*/) {
+    return expr<node_at<List, nodes.places[I]>...>{};
+  }
+  using type = decltype(pick_all(std::make_index_sequence<nodes.count>{}));
+};
+
+template <class Op, class... Operands>
+struct rebound {
+  using type = Op;
+};
+template <class Op, class X, class W>
+  requires requires { typename Op::template rebound<X, W>; }
+struct rebound<Op, X, W> {
+  using type = typename Op::template rebound<X, W>;
+};
+
+/// An operator with its options. It is called, or piped into, as the one that made it is.
+template <class Op>
+struct operator_handle : Op {
+  using operator_type = Op;
+
+  template <expression... Operands>
+  constexpr auto operator()(Operands... /*operands*/) const {
+    if constexpr (sizeof...(Operands) == Op::arity) {
+      return detail::apply<typename detail::rebound<Op, Operands...>::type, Operands...>();
+    } else if constexpr (sizeof...(Operands) + 1 == Op::arity) {
+      return [](expression auto x) { return operator_handle{}(x, Operands{}...); };
+    } else {
+      refusal<message{Op::name, ": the call has ", sizeof...(Operands), " operands, and the operator takes ", Op::arity}>::report();
+      return refused_expr{};
+    }
+  }
+};
+
+template <class T>
+struct operator_in {
+  using type = void;
+};
+template <class Op>
+struct operator_in<operator_handle<Op>> {
+  using type = Op;
+};
+template <class Root, class... Rest>
+struct operator_in<expr<Root, Rest...>> {
+  using type = typename Root::op;
+};
+
+/// Stands for a built-in operator with any options.
+template <name Name>
+struct built_in {
+  static constexpr std::string_view name = Name.view();
+};
+template <op_kind Kind>
+struct leaves_of {};
+
+template <class Op, class Kind>
+inline constexpr bool is_of_kind = std::derived_from<Op, Kind> || requires { requires std::same_as<typename Op::functor, Kind>; };
+template <class Op, name Name>
+inline constexpr bool is_of_kind<Op, built_in<Name>> = Op::is_built_in && Op::kind > op_kind::literal && Op::name == Name.view();
+template <class Op, op_kind Kind>
+inline constexpr bool is_of_kind<Op, leaves_of<Kind>> = Op::kind == Kind;
+
+}  // namespace detail
+
+/// The built-in operators, for `is` and `stop_at`. A user's is known by its type, or its functor's.
+namespace op {
+using input = detail::leaves_of<detail::op_kind::input>;
+using param = detail::leaves_of<detail::op_kind::param>;
+using lit = detail::leaves_of<detail::op_kind::literal>;
+using add = detail::built_in<"add">;
+using argmax = detail::built_in<"argmax">;
+using avg_pool2d = detail::built_in<"avg_pool2d">;
+using bias_add = detail::built_in<"bias_add">;
+using concat = detail::built_in<"concat">;
+using conv2d = detail::built_in<"conv2d">;
+using divide = detail::built_in<"divide">;
+using flatten = detail::built_in<"flatten">;
+using from_nhwc = detail::built_in<"from_nhwc">;
+using gather = detail::built_in<"gather">;
+using global_avg_pool = detail::built_in<"global_avg_pool">;
+using identity = detail::built_in<"identity">;
+using if_else = detail::built_in<"if_else">;
+using linear = detail::built_in<"linear">;
+using max_pool2d = detail::built_in<"max_pool2d">;
+using multiply = detail::built_in<"multiply">;
+using relu = detail::built_in<"relu">;
+using reshape = detail::built_in<"reshape">;
+using sigmoid = detail::built_in<"sigmoid">;
+using slice = detail::built_in<"slice">;
+using subtract = detail::built_in<"subtract">;
+using to_nhwc = detail::built_in<"to_nhwc">;
+using transpose = detail::built_in<"transpose">;
+}  // namespace op
+
+/// An operator of one of these kinds, or an expression that one has made.
+template <class T, class... Kinds>
+concept is = !std::is_void_v<typename detail::operator_in<std::remove_cvref_t<T>>::type> &&
+             (detail::is_of_kind<typename detail::operator_in<std::remove_cvref_t<T>>::type, Kinds> || ...);
+
+/// The operator that made `e`, as a rule is given it.
+template <expression E>
+constexpr detail::operator_handle<typename E::root::op> op_of(E /*e*/) {
+  return {};
+}
+
+/// One operand of the operator that made `e`.
+template <int Place, expression E>
+constexpr auto operand(E /*e*/) {
+  if constexpr (detail::refused<E>) {
+    return E{};
+  } else if constexpr (Place < 0 || Place >= E::root::op::arity) {
+    detail::refusal<detail::message{"operand<", Place, ">: ", detail::label_of(E::root::info).view(), " has ", E::root::op::arity, " operands"}>::report();
+    return detail::refused_expr{};
+  } else {
+    return typename detail::subexpression<E, E::root::info.operands[Place]>::type{};
+  }
+}
+
+/// One result of an `outputs(...)` that a rewrite or a partition gave, to bind it.
+template <int Place, computation Computation>
+constexpr auto result(Computation /*computation*/) {
+  if constexpr (detail::refused<Computation>) {
+    return detail::refused_expr{};
+  } else {
+    using nodes = detail::graph_of<Computation>;
+    if constexpr (Place < 0 || Place >= nodes::view.result_count) {
+      detail::refusal<detail::message{"result<", Place, ">: there are ", nodes::view.result_count, " results"}>::report();
+      return detail::refused_expr{};
+    } else {
+      return typename detail::subexpression<typename nodes::results::nodes, nodes::view[nodes::view.results[Place]].id>::type{};
+    }
+  }
+}
+
+/// The same number for an instance, wherever it is used, and for a binding of it.
+template <class T>
+  requires expression<T> || detail::is_binding<T>
+constexpr std::uint64_t id_of(const T& /*instance*/) {
+  if constexpr (expression<T>) {
+    return T::root::id;
+  } else {
+    return T::node::id;
+  }
+}
+
+/// Calls `visit(instance, operator, operands...)` for each node that is not a leaf, in an order in
+/// which they can run.
+template <computation Computation, class Visit>
+constexpr void for_each_operator(Computation /*computation*/, Visit visit) {
+  using nodes = detail::graph_of<Computation>;
+  const auto visit_node = [&]<class Node>(Node /*node*/) {
+    if constexpr (Node::op::arity > 0) {
+      using E = typename detail::subexpression<typename nodes::results::nodes, Node::id>::type;
+      [&]<int... Place>(std::integer_sequence<int, Place...>) {
+        visit(E{}, op_of(E{}), operand<Place>(E{})...);
+      }(std::make_integer_sequence<int, Node::op::arity>{});
+    }
+  };
+  [&]<int... Index>(std::integer_sequence<int, Index...>) {
+    static_cast<void>(std::initializer_list<int>{(visit_node(typename nodes::template node<Index>{}), 0)...});
+  }(std::make_integer_sequence<int, nodes::size>{});
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA

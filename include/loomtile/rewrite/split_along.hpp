@@ -1,0 +1,166 @@
+// A ready rule that tiles any operator from its footprint.
+#pragma once
+
+#include <utility>
+
+#include "loomtile/ops/parts.hpp"
+#include "loomtile/rewrite/inspect.hpp"
+#include "loomtile/schedule/directives.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// What one part of a split operator reads, and how its options differ from the whole's.
+struct split_part {
+  struct operand_part {
+    int axis = needs_all;
+    interval cells;
+  };
+
+  bool possible = false;
+  operand_part operands[max_operands];
+  window_spec window;
+  int groups = 1;
+};
+
+constexpr interval nth_share(index_t total, index_t part, index_t parts) {
+  return {total * part / parts, total * (part + 1) / parts};
+}
+
+/// Output channels that are whole groups, or that lie within one.
+constexpr interval share_of_groups(index_t channels, index_t groups, index_t part, index_t parts) {
+  const index_t each = channels / groups;
+  if (groups >= parts) return {nth_share(groups, part, parts).begin * each, nth_share(groups, part, parts).end * each};
+  index_t group = 0;
+  while (nth_share(parts, group, groups).end <= part) ++group;
+  const interval own = nth_share(parts, group, groups);
+  const interval inside = nth_share(each, part - own.begin, own.size());
+  return {group * each + inside.begin, group * each + inside.end};
+}
+
+/// The rows or columns that the windows `wanted` cover. Padding remains only where they meet it.
+constexpr void split_window(split_part& part, const tensor_type& input, int axis, interval wanted) {
+  const placed_slide rows = part.window.over_rows(input[2]);
+  const placed_slide columns = part.window.over_columns(input[3]);
+  if (part.window.mode != padding_mode::given && (input.is_dyn(2) || input.is_dyn(3))) part.possible = false;
+  part.window = {rows, columns, padding_mode::given, part.window.ceil};
+
+  const placed_slide& whole = axis == 2 ? rows : columns;
+  slide& own = axis == 2 ? part.window.rows : part.window.columns;
+  const interval reached{whole.cell(wanted.begin, 0), whole.cell(wanted.end - 1, 0) + whole.reach()};
+  part.operands[0] = {axis, {greatest(reached.begin, 0), least(reached.end, whole.extent)}};
+  own.before = static_cast<int>(greatest(-reached.begin, 0));
+  own.after = static_cast<int>(least(greatest(reached.end - whole.extent, 0), whole.after));
+  if (part.operands[0].cells.empty()) part.possible = false;
+}
+
+template <class Op>
+constexpr split_part split_part_of(const tensor_type& result, const tensor_type* operands, int axis, int number, int parts) {
+  split_part part{true, {}, Op::window, static_cast<int>(Op::groups)};
+  set_defaults(part.operands);
+  const bool by_filters = Op::form == pattern::convolution && axis == 1;
+  const interval wanted = share_of_groups(result[axis], by_filters ? Op::groups : 1, number, parts);
+  if (by_filters) {
+    const index_t each = result[1] / Op::groups;
+    const interval groups{wanted.begin / each, ceil_div(wanted.end, each)};
+    part.groups = static_cast<int>(groups.size());
+    part.operands[0] = {1, {groups.begin * operands[1][1], groups.end * operands[1][1]}};
+    part.operands[1] = {0, wanted};
+  } else if (Op::kind == op_kind::windowed && axis >= 2) {
+    split_window(part, operands[0], axis, wanted);
+  } else {
+    for (int place = 0; place < Op::arity; ++place) {
+      const int own = Op::kind == op_kind::windowed      ? (place == 0 ? axis : needs_all)
+                      : Op::kind == op_kind::elementwise ? moving_axis(Op::vector_axis, place, operands[place], result.rank(), axis)
+                                                         : Op::follows(place, axis, operands);
+      part.possible = part.possible && own != cannot_split;
+      part.operands[place] = {own, wanted};
+    }
+  }
+  return part;
+}
+
+/// A slice, or the operand of a concatenation that is just that slice. So a chain of split
+/// operators falls into chains that fuse.
+template <int Axis, index_t Begin, index_t End, class X, int Place = 0, index_t Start = 0>
+static constexpr auto part_of() {
+  using op = typename X::root::op;
+  if constexpr (Axis < 0) {
+    return X{};
+  } else if constexpr (Begin == 0 && End == type_of<X>[Axis]) {
+    return X{};
+  } else if constexpr (op::axes.how == arrangement::joins && op::axes.axis == Axis && type_of<X>[Axis] != dyn &&
+                       Place < op::arity && std::same_as<typename X::root::tag, untagged>) {
+    using held = decltype(operand<Place>(X{}));
+    constexpr index_t end = Start + type_of<held>[Axis];
+    if constexpr (Begin >= Start && End <= end) {
+      return part_of<Axis, Begin - Start, End - Start, held>();
+    } else {
+      return part_of<Axis, Begin, End, X, Place + 1, end>();
+    }
+  } else {
+    return apply<slice_op<Axis, static_cast<int>(Begin), static_cast<int>(End)>, X>();
+  }
+}
+
+template <dim Along, int Most, class Op, class... Operands>
+struct split_of {
+  static constexpr tensor_type result = inferred<Op, typename Operands::type...>::type::value;
+  /// As for schedules, a matrix product's channels are its last axis.
+  static constexpr int axis = Op::form != pattern::matrix_product ? static_cast<int>(Along)
+                              : Along == dim::c ? result.rank() - 1 : Along == dim::n && result.rank() > 1 ? 0 : max_rank;
+  static constexpr int parts = axis < result.rank() && result[axis] <= to_end ? static_cast<int>(least(Most, result[axis])) : 0;
+
+  static constexpr split_part part_at(int number) {
+    const tensor_type operands[] = {type_of<Operands>...};
+    return split_part_of<Op>(result, operands, axis, number, parts);
+  }
+  template <int Number>
+  static constexpr split_part part = part_at(Number);
+
+  static constexpr bool possible = [] {
+    bool all = parts > 1 && Op::axes.how == arrangement::unknown;
+    for (int number = 0; all && number < parts; ++number) all = part_at(number).possible;
+    return all;
+  }();
+
+  template <int Number, class PartOp, std::size_t... Place>
+  static constexpr auto apply_to_parts(std::index_sequence<Place...> /*places*/) {
+    return apply<PartOp, decltype(part_of<part<Number>.operands[Place].axis, part<Number>.operands[Place].cells.begin,
+                                          part<Number>.operands[Place].cells.end, Operands>())...>();
+  }
+
+  template <int Number>
+  static constexpr auto compute_part() {
+    if constexpr (Op::kind == op_kind::windowed) {
+      return apply_to_parts<Number, typename Op::template over<part<Number>.window, part<Number>.groups>>(std::index_sequence_for<Operands...>{});
+    } else {
+      return apply_to_parts<Number, Op>(std::index_sequence_for<Operands...>{});
+    }
+  }
+
+  template <int... Number>
+  static constexpr auto join_parts(std::integer_sequence<int, Number...> /*parts*/) {
+    return concat_of<axis>(operand_list<decltype(compute_part<Number>())...>{});
+  }
+};
+
+template <dim Along, int Parts>
+struct split_rule {
+  template <class Op, expression... Operands>
+    requires split_of<Along, Parts, Op, Operands...>::possible
+  constexpr auto operator()(operator_handle<Op> /*op*/, Operands... /*operands*/) const {
+    using split = split_of<Along, Parts, Op, Operands...>;
+    return split::join_parts(std::make_integer_sequence<int, split::parts>{});
+  }
+};
+
+}  // namespace detail
+
+/// A rule that computes each operator in `Parts` nearly equal parts along an axis of its result, and
+/// concatenates them. It declines re-indexings, and an axis that is `dyn`, absent or of extent 1.
+template <dim Along, int Parts>
+  requires(Parts >= 1)
+inline constexpr detail::split_rule<Along, Parts> split_along{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA
