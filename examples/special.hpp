@@ -1,4 +1,5 @@
-// A back end for an imaginary accelerator. It says when it runs, and has the reference target do the work.
+// A back end for an imaginary accelerator. It says when it runs, and has the reference target do
+// the work.
 #pragma once
 
 #include <iostream>
@@ -13,7 +14,10 @@ struct special {
   static constexpr std::string_view name = "special";
 
   /// Whatever this cannot be called with is not supported.
-  static constexpr bool supports(lt::is<lt::op::add, lt::op::multiply, lt::op::conv2d, lt::op::bias_add, lt::op::relu, lt::op::linear, lt::op::gather> auto /*op*/, auto... /*operands*/) {
+  static constexpr bool supports(
+      lt::is<lt::op::add, lt::op::multiply, lt::op::conv2d, lt::op::bias_add, lt::op::relu,
+             lt::op::linear, lt::op::gather> auto /*op*/,
+      auto... /*operands*/) {
     return true;
   }
 

@@ -101,14 +101,17 @@ bool compare(const row_case& each, const row_data& data) {
   timed& best = *std::ranges::min_element(theirs, {}, &timed::median);
   const double ratio = best.median() / ours.median();
   const double target = targets.contains(each.name) ? targets.at(each.name) : 0;
-  std::printf("%.1f | %.2f | %.1f%s | %s%s |\n", best.median(), ratio, target, ratio < target ? " MISSED" : "", best.method().c_str(), theirs.size() < 2 ? "; the other layout FAILED" : "");
+  std::printf("%.1f | %.2f | %.1f%s | %s%s |\n", best.median(), ratio, target,
+              ratio < target ? " MISSED" : "", best.method().c_str(),
+              theirs.size() < 2 ? "; the other layout FAILED" : "");
   return ratio >= target && theirs.size() == 2;
 }
 
 bool run(const std::vector<std::string>& names) {
   cudaDeviceProp device{};
   require(cudaGetDeviceProperties(&device, 0));
-  std::printf("%s, cuDNN %zu. Times are in microseconds.\n\n", device.name, prepare_cudnn ? cudnn_version() : 0);
+  std::printf("%s, cuDNN %zu. Times are in microseconds.\n\n", device.name,
+              prepare_cudnn ? cudnn_version() : 0);
   std::printf(
       "| row | batch | products | layouts | loomtile | cuDNN | ratio | target | cuDNN's method "
       "|\n|---|--:|---|---|--:|--:|--:|--:|---|\n");

@@ -19,7 +19,9 @@ struct rectify {
 };
 
 struct use_rectify {
-  constexpr auto operator()(lt::is<lt::op::relu> auto /*relu*/, auto x) const { return lt::map<rectify>(x); }
+  constexpr auto operator()(lt::is<lt::op::relu> auto /*relu*/, auto x) const {
+    return lt::map<rectify>(x);
+  }
 };
 
 template <auto Schedule, class... Rules>
@@ -27,15 +29,18 @@ std::vector<variant> prepare(const workload& row, const operands& data) {
   auto y = lt::rewrite(row_expression<compared>(), Rules{}...);
   auto net = compile_with(data, y, lt::target::cpu, Schedule);
   std::vector<variant> variants;
-  variants.push_back({name_of(compared), std::make_unique<loomtile_runner<compared, decltype(net), decltype(y)>>(std::move(net), row, data)});
+  variants.push_back(
+      {name_of(compared), std::make_unique<loomtile_runner<compared, decltype(net), decltype(y)>>(
+                              std::move(net), row, data)});
   return variants;
 }
 
 constexpr auto direct = lt::everywhere(lt::algorithm::direct);
 
-const bool entered = enter_side({"direct", loomtile_version(), prepare<direct>}) &&
-                     enter_side({"halves", loomtile_version(), prepare<direct, halve>}) &&
-                     enter_side({"mapped", loomtile_version(), prepare<lt::empty_schedule, use_rectify>});
+const bool entered =
+    enter_side({"direct", loomtile_version(), prepare<direct>}) &&
+    enter_side({"halves", loomtile_version(), prepare<direct, halve>}) &&
+    enter_side({"mapped", loomtile_version(), prepare<lt::empty_schedule, use_rectify>});
 
 }  // namespace
 }  // namespace bench

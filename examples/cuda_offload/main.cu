@@ -8,10 +8,13 @@
 namespace lt = loomtile;
 
 struct leak {
-  constexpr auto operator()(lt::is<lt::op::relu> auto /*relu*/, auto x) const { return lt::map<mine::leaky>(x, lt::lit<0.1F>); }
+  constexpr auto operator()(lt::is<lt::op::relu> auto /*relu*/, auto x) const {
+    return lt::map<mine::leaky>(x, lt::lit<0.1F>);
+  }
 };
 constexpr auto net = lt::rewrite(example::classifier, leak{});
-constexpr auto split = lt::partition(net, lt::offload<lt::target::cuda>(lt::stop_at<lt::op::argmax>));
+constexpr auto split =
+    lt::partition(net, lt::offload<lt::target::cuda>(lt::stop_at<lt::op::argmax>));
 
 int main(int argc, char** argv) {
   example::draw_if_asked(argc, argv, lt::to_dot(split, lt::target::cpu));
@@ -25,5 +28,6 @@ int main(int argc, char** argv) {
   const lt::tensor<float> pixels = example::made_up("image", {1, 3, 32, 32});
   auto original = lt::compile(net, lt::target::reference, example::made_up_params{});
   auto both = lt::compile(split, lt::target::cpu, example::made_up_params{});
-  example::require_close("The partition", both(example::image = pixels), original(example::image = pixels));
+  example::require_close("The partition", both(example::image = pixels),
+                         original(example::image = pixels));
 }

@@ -6,15 +6,20 @@ namespace lt = loomtile;
 
 constexpr auto x = lt::input<"x", float, 1, 3, 24, 24>;
 constexpr auto slope = lt::input<"slope", float>;
-constexpr auto first = x | lt::conv2d(lt::param<"w1", float, 8, 3, 3, 3>) | lt::bias_add(lt::param<"b1", float, 8>);
-constexpr auto smooth = first | lt::map<mine::leaky>(slope) | lt::stencil<mine::median>(lt::window<3>, lt::padding<1>);
-constexpr auto second = smooth | lt::conv2d(lt::param<"w2", float, 4, 8, 1, 1>) | lt::bias_add(lt::param<"b2", float, 4>);
+constexpr auto first =
+    x | lt::conv2d(lt::param<"w1", float, 8, 3, 3, 3>) | lt::bias_add(lt::param<"b1", float, 8>);
+constexpr auto smooth =
+    first | lt::map<mine::leaky>(slope) | lt::stencil<mine::median>(lt::window<3>, lt::padding<1>);
+constexpr auto second = smooth | lt::conv2d(lt::param<"w2", float, 4, 8, 1, 1>) |
+                        lt::bias_add(lt::param<"b2", float, 4>);
 constexpr auto y = mine::swish(second);
 
 // The activation and the median filter fuse with the convolution before them.
 static_assert(lt::plan_of(smooth, lt::target::cpu).kernels == 1);
 
-constexpr auto use_mine = [](lt::is<lt::op::bias_add> auto /*add*/, auto image, auto bias) { return mine::bias_add(image, bias); };
+constexpr auto use_mine = [](lt::is<lt::op::bias_add> auto /*add*/, auto image, auto bias) {
+  return mine::bias_add(image, bias);
+};
 constexpr auto in_one_place = lt::rewrite(y, use_mine, lt::only(second));
 constexpr auto everywhere = lt::rewrite(y, use_mine);
 

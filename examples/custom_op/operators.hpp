@@ -29,9 +29,14 @@ struct median {
   LOOMTILE_HOST_DEVICE V operator()(const lt::window_cells<V, 3, 3>& cells) const {
     using lt::math::max, lt::math::min;
     const auto low = [&](int row) { return min(min(cells(row, 0), cells(row, 1)), cells(row, 2)); };
-    const auto high = [&](int row) { return max(max(cells(row, 0), cells(row, 1)), cells(row, 2)); };
-    const auto middle = [&](int row) { return of_three(cells(row, 0), cells(row, 1), cells(row, 2)); };
-    return of_three(max(max(low(0), low(1)), low(2)), of_three(middle(0), middle(1), middle(2)), min(min(high(0), high(1)), high(2)));
+    const auto high = [&](int row) {
+      return max(max(cells(row, 0), cells(row, 1)), cells(row, 2));
+    };
+    const auto middle = [&](int row) {
+      return of_three(cells(row, 0), cells(row, 1), cells(row, 2));
+    };
+    return of_three(max(max(low(0), low(1)), low(2)), of_three(middle(0), middle(1), middle(2)),
+                    min(min(high(0), high(1)), high(2)));
   }
 
   template <class V>
@@ -45,10 +50,12 @@ struct bias_add_op : lt::custom_op {
   static constexpr std::string_view name = "my_bias_add";
   static constexpr int arity = 2;
 
-  static constexpr lt::tensor_type shape(lt::message& why, const lt::tensor_type& x, const lt::tensor_type& bias) {
+  static constexpr lt::tensor_type shape(lt::message& why, const lt::tensor_type& x,
+                                         const lt::tensor_type& bias) {
     const bool floats = x.element == lt::dtype::f32 && bias.element == lt::dtype::f32;
     if (floats && x.rank() == 4 && bias.shape == lt::extents{x[1]}) return x;
-    return lt::refuse(why, {"it takes a float image and a float for each channel, not ", x.shape, " and ", bias.shape});
+    return lt::refuse(why, {"it takes a float image and a float for each channel, not ", x.shape,
+                            " and ", bias.shape});
   }
 
   /// The definition, which any target can run.
@@ -57,7 +64,8 @@ struct bias_add_op : lt::custom_op {
   }
 
   /// The kernel that target::cpu calls in its place. Views may have any strides.
-  static void run_on_cpu(lt::tensor_view<float> out, lt::tensor_view<const float> x, lt::tensor_view<const float> bias) {
+  static void run_on_cpu(lt::tensor_view<float> out, lt::tensor_view<const float> x,
+                         lt::tensor_view<const float> bias) {
     for (lt::index_t n = 0; n < out.extent(0); ++n) {
       for (lt::index_t c = 0; c < out.extent(1); ++c) {
         const float addend = bias(c);

@@ -7,7 +7,9 @@ namespace lt = loomtile;
 using example::classifier;
 using example::special;
 
-constexpr auto split = lt::partition(classifier, lt::offload<special>(lt::stop_at<lt::op::argmax, lt::op::gather>, lt::min_work<1'000'000>));
+constexpr auto split = lt::partition(
+    classifier,
+    lt::offload<special>(lt::stop_at<lt::op::argmax, lt::op::gather>, lt::min_work<1'000'000>));
 
 // The convolutions merge into one call. The first `linear` is too small, and fuses with its bias on
 // the host. The second comes after argmax.
@@ -21,5 +23,6 @@ int main(int argc, char** argv) {
   const lt::tensor<float> pixels = example::made_up("image", {1, 3, 32, 32});
   auto original = lt::compile(classifier, lt::target::reference, example::made_up_params{});
   auto net = lt::compile(split, lt::target::cpu, example::made_up_params{}, special{.device = 1});
-  example::require_close("The partition", net(example::image = pixels), original(example::image = pixels));
+  example::require_close("The partition", net(example::image = pixels),
+                         original(example::image = pixels));
 }

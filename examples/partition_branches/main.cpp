@@ -15,7 +15,8 @@ constexpr auto y2 = lt::input<"y2", float, 10, 1>;
 constexpr auto sum = x + y;
 constexpr auto product = x2 * y2;
 constexpr auto f = lt::if_else(c, sum, product);
-constexpr auto m = lt::partition(f, lt::region<"then">(sum, lt::on<special>), lt::region<"else">(product));
+constexpr auto m =
+    lt::partition(f, lt::region<"then">(sum, lt::on<special>), lt::region<"else">(product));
 
 int main(int argc, char** argv) {
   example::draw_if_asked(argc, argv, lt::to_dot(m, lt::target::cpu));
@@ -28,7 +29,9 @@ int main(int argc, char** argv) {
   const auto b2 = example::made_up("y2", {10, 1});
   auto original = lt::compile(f, lt::target::reference);
   auto whole = lt::compile(m, lt::target::cpu, special{.device = 1});
-  const auto run = [&](auto& net, bool condition) { return net(c = condition, x = a, y = b, x2 = a2, y2 = b2); };
+  const auto run = [&](auto& net, bool condition) {
+    return net(c = condition, x = a, y = b, x2 = a2, y2 = b2);
+  };
   example::require_close("With c = true, the whole", run(whole, true), run(original, true));
   example::require_close("With c = false, the whole", run(whole, false), run(original, false));
 

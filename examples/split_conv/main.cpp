@@ -35,6 +35,8 @@ int main(int argc, char** argv) {
   const auto result_of = [&](auto computation, auto target) {
     return lt::compile(computation, target, example::made_up_params{})(x = image);
   };
-  example::require_close("halve", result_of(halves, lt::target::cpu), result_of(y, lt::target::reference));
-  example::require_close("split_along", result_of(bands, lt::target::cpu), result_of(y, lt::target::reference));
+  example::require_close("halve", result_of(halves, lt::target::cpu),
+                         result_of(y, lt::target::reference));
+  example::require_close("split_along", result_of(bands, lt::target::cpu),
+                         result_of(y, lt::target::reference));
 }

@@ -1,4 +1,5 @@
-// Expressions, operators, schedules, rewrites, partitions, and the CPU and reference targets. Files are read by io.hpp.
+// Expressions, operators, schedules, rewrites, partitions, and the CPU and reference targets. Files
+// are read by io.hpp.
 #pragma once
 
 // First, so that a compile error comes with few "included from" lines.
@@ -23,16 +24,16 @@
 #include "loomtile/ops/argmax.hpp"
 #include "loomtile/ops/arithmetic.hpp"
 #include "loomtile/ops/conv.hpp"
-#include "loomtile/ops/layout.hpp"
-#include "loomtile/ops/linear.hpp"
-#include "loomtile/ops/pool.hpp"
 #include "loomtile/ops/custom.hpp"
 #include "loomtile/ops/if_else.hpp"
+#include "loomtile/ops/layout.hpp"
+#include "loomtile/ops/linear.hpp"
 #include "loomtile/ops/parts.hpp"
+#include "loomtile/ops/pool.hpp"
 #include "loomtile/partition/dot.hpp"
+#include "loomtile/reference/target.hpp"
 #include "loomtile/rewrite/rewrite.hpp"
 #include "loomtile/rewrite/split_along.hpp"
-#include "loomtile/reference/target.hpp"
 #include "loomtile/schedule/schedule.hpp"
 
 #pragma GCC diagnostic pop

@@ -8,12 +8,17 @@ constexpr auto b = lt::input<"b", float, 4>;
 constexpr auto c = lt::input<"c", bool>;
 constexpr auto sum = a + b;
 constexpr auto active = lt::relu(sum);
-constexpr auto y = lt::if_else(c, active, a * b);
+constexpr auto y = lt::if_else(c, active, a* b);
 
 struct special {
   static constexpr std::string_view name = "special";
-  static constexpr bool supports(lt::is<lt::op::add, lt::op::multiply, lt::op::if_else> auto /*op*/, auto... /*operands*/) { return true; }
-  auto prepare(auto function, const auto&... params) const { return lt::compile(function, lt::target::reference, params...); }
+  static constexpr bool supports(lt::is<lt::op::add, lt::op::multiply, lt::op::if_else> auto /*op*/,
+                                 auto... /*operands*/) {
+    return true;
+  }
+  auto prepare(auto function, const auto&... params) const {
+    return lt::compile(function, lt::target::reference, params...);
+  }
   explicit special(int /*device*/) {}
 };
 
@@ -32,7 +37,9 @@ constexpr auto scaled = lt::map<scale>(a);
 void use() {
 #if defined(CASE_rule_changes_a_shape)
   // expect: rewrite: a rule turns add f32[4] into concat f32[8]. A replacement must keep the shape
-  lt::rewrite(y + (b + b), [](lt::is<lt::op::add> auto, auto p, auto q) { return lt::concat(p, q, lt::axis<0>); });
+  lt::rewrite(y + (b + b), [](lt::is<lt::op::add> auto, auto p, auto q) {
+    return lt::concat(p, q, lt::axis<0>);
+  });
 #elif defined(CASE_only_where_no_rule_applies)
   // expect: rewrite: no rule applies to relu [4], which only(...) names
   lt::rewrite(y, swap, lt::only(active));
@@ -42,7 +49,8 @@ void use() {
 #elif defined(CASE_directive_on_a_removed_node)
   // expect: the schedule names a add that is not part of the expression
   // expect: A rewrite makes new instances
-  static_cast<void>(lt::compile(lt::rewrite(y, swap), lt::target::cpu, lt::at(sum, lt::materialize)));
+  static_cast<void>(
+      lt::compile(lt::rewrite(y, swap), lt::target::cpu, lt::at(sum, lt::materialize)));
 #elif defined(CASE_node_in_two_regions)
   // expect: region<"else">: add [4] is in the region `then` too
   // expect: make two of it with | tag<...>
@@ -59,13 +67,15 @@ void use() {
   lt::partition(y, lt::region<"outer">(y, lt::on<special>), lt::region<"then">(active));
 #elif defined(CASE_region_in_a_cycle)
   // expect: region<"r">: a value leaves it and comes back
-  lt::partition(active * b, lt::region<"r">(lt::outputs(sum, active * b), lt::on<special>), lt::region<"host">(active));
+  lt::partition(active * b, lt::region<"r">(lt::outputs(sum, active * b), lt::on<special>),
+                lt::region<"host">(active));
 #elif defined(CASE_no_such_function)
   // expect: no region has this name. There are `special_0`, `special_1`
   lt::function<"special">(lt::partition(y, lt::offload<special>()));
 #elif defined(CASE_directive_on_a_back_end)
   // expect: materialize on add [4]: it runs on the back end `special`, which takes no schedule
-  static_cast<void>(lt::compile(lt::partition(y, lt::offload<special>()), lt::target::cpu, lt::at(sum, lt::materialize), special(0)));
+  static_cast<void>(lt::compile(lt::partition(y, lt::offload<special>()), lt::target::cpu,
+                                lt::at(sum, lt::materialize), special(0)));
 #elif defined(CASE_back_end_not_given)
   // expect: the back end `special` has no default constructor
   static_cast<void>(lt::compile(lt::partition(y, lt::offload<special>()), lt::target::cpu));
@@ -83,7 +93,11 @@ void use() {
   lt::gather(a, b);
 #else
   constexpr auto tagged = lt::if_else(c, sum | lt::tag<"first">, sum);
-  static_cast<void>(lt::compile(lt::partition(tagged, lt::region<"then">(lt::operand<1>(tagged), lt::on<special>), lt::region<"else">(sum)), lt::target::cpu, special(0)));
-  static_cast<void>(lt::compile(lt::rewrite(tagged, swap, lt::only(sum)), lt::target::cpu, lt::at<"first">(lt::materialize)));
+  static_cast<void>(
+      lt::compile(lt::partition(tagged, lt::region<"then">(lt::operand<1>(tagged), lt::on<special>),
+                                lt::region<"else">(sum)),
+                  lt::target::cpu, special(0)));
+  static_cast<void>(lt::compile(lt::rewrite(tagged, swap, lt::only(sum)), lt::target::cpu,
+                                lt::at<"first">(lt::materialize)));
 #endif
 }

@@ -86,7 +86,8 @@ TEST_CASE("linear, on one row, on many, and with further axes") {
 
 TEST_CASE("the largest blocks: 1,024 threads, and over 48 kB of shared memory") {
   constexpr auto y = images<8> | lt::conv2d(weights<16, 8, 1, 1>);
-  constexpr auto schedule = block_tile<1, 32, 32, 16>(y) + lt::at(y, lt::thread_tile<4, 4>, lt::vectorize<dim::c>);
+  constexpr auto schedule =
+      block_tile<1, 32, 32, 16>(y) + lt::at(y, lt::thread_tile<4, 4>, lt::vectorize<dim::c>);
   CHECK(says(lt::explain(y, gpu, schedule), "1024 threads, 65"));
   support::sweep plan = ragged();
   plan.runs = {{{1, 1, 33, 9}}};
@@ -95,9 +96,11 @@ TEST_CASE("the largest blocks: 1,024 threads, and over 48 kB of shared memory") 
 
 TEST_CASE("the planner's own tiles fit every GPU's shared memory") {
   constexpr auto photo = lt::input<"x", float, 1, 3, 224, 224>;
-  constexpr auto alexnet = photo | lt::conv2d(weights<96, 3, 11, 11>, lt::stride<4>) | lt::max_pool2d(lt::window<3>, lt::stride<2>);
+  constexpr auto alexnet = photo | lt::conv2d(weights<96, 3, 11, 11>, lt::stride<4>) |
+                           lt::max_pool2d(lt::window<3>, lt::stride<2>);
   constexpr auto patches = photo | lt::conv2d(weights<768, 3, 32, 32>, lt::stride<32>);
-  for (const std::string& plan : {lt::explain(alexnet, gpu, lt::everywhere(lt::precision::tf32)), lt::explain(patches, gpu)}) {
+  for (const std::string& plan : {lt::explain(alexnet, gpu, lt::everywhere(lt::precision::tf32)),
+                                  lt::explain(patches, gpu)}) {
     const std::size_t place = plan.find("threads, ");
     REQUIRE(place != std::string::npos);
     CHECK(std::stoi(plan.substr(place + 9)) <= 99 * 1024);

@@ -7,23 +7,30 @@ namespace cuda_test {
 namespace {
 
 TEST_CASE("an activation and a median filter of the user's are in the convolution's launch") {
-  constexpr auto active = support::convolved<"c", 6, 3>(images<3>) | lt::map<mine::leaky>(lt::input<"slope", float>);
+  constexpr auto active =
+      support::convolved<"c", 6, 3>(images<3>) | lt::map<mine::leaky>(lt::input<"slope", float>);
   constexpr auto y = mine::swish(active | lt::stencil<mine::median>(lt::window<3>, lt::padding<1>));
   static_assert(lt::plan_of(y, gpu).kernels == 1);
   const oracle reference(y, ragged());
   check(reference, block_tile<1, 4, 6, 8>(y));
   check(reference, lt::everywhere(lt::algorithm::generic));
-  check(oracle(images<2> | lt::stencil<mine::median>(lt::window<3>, lt::padding<1>) | mine::bias_add(bias<2>), ragged()));
+  check(oracle(images<2> | lt::stencil<mine::median>(lt::window<3>, lt::padding<1>) |
+                   mine::bias_add(bias<2>),
+               ragged()));
 }
 
 TEST_CASE("parts of tensors, and branches on a condition that is on the device") {
   constexpr auto x = images<4>;
-  constexpr auto halves = lt::rewrite(x | lt::conv2d(weights<6, 4, 1, 1>), lt::split_along<dim::c, 2>);
-  constexpr auto other = lt::concat(x, x | lt::slice(lt::axis<1>, lt::range<3, 0, -2>), lt::axis<1>);
+  constexpr auto halves =
+      lt::rewrite(x | lt::conv2d(weights<6, 4, 1, 1>), lt::split_along<dim::c, 2>);
+  constexpr auto other =
+      lt::concat(x, x | lt::slice(lt::axis<1>, lt::range<3, 0, -2>), lt::axis<1>);
   constexpr auto y = lt::if_else(lt::input<"c", bool>, halves, other);
   support::sweep plan = ragged();
   plan.runs.insert(plan.runs.end(), 4, {{1, 1, 2, 3}});
-  check(oracle(lt::outputs(y, y | lt::transpose() | lt::reshape(lt::shape<lt::keep, lt::keep, lt::infer>)), plan));
+  check(oracle(
+      lt::outputs(y, y | lt::transpose() | lt::reshape(lt::shape<lt::keep, lt::keep, lt::infer>)),
+      plan));
 }
 
 TEST_CASE("an index out of range is thrown at the next wait") {
@@ -43,7 +50,8 @@ TEST_CASE("regions on the GPU, with the CPU as the host") {
   constexpr auto hidden = support::convolved<"c", 4, 3>(x) | lt::relu();
   constexpr auto y = (hidden | lt::sigmoid()) * (hidden + hidden);
   constexpr auto m = lt::partition(y, lt::offload<gpu>(lt::stop_at<lt::op::sigmoid>));
-  static_assert(lt::plan_of(m, lt::target::cpu).calls == 1 && lt::plan_of(m, lt::target::cpu).kernels == 1);
+  static_assert(lt::plan_of(m, lt::target::cpu).calls == 1 &&
+                lt::plan_of(m, lt::target::cpu).kernels == 1);
   oracle(y, ragged()).check_equal(m, lt::target::cpu, block_tile<1, 4, 8, 4>(hidden));
 }
 

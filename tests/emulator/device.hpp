@@ -11,7 +11,8 @@ inline constexpr auto gpu = emulator::target;
 template <class T>
 class device_array {
  public:
-  explicit device_array(std::size_t size) : memory_(static_cast<loomtile::index_t>(size * sizeof(T))) {}
+  explicit device_array(std::size_t size)
+      : memory_(static_cast<loomtile::index_t>(size * sizeof(T))) {}
   T* data() const { return reinterpret_cast<T*>(memory_.data()); }
 
  private:

@@ -13,7 +13,7 @@ class trial {
   trial(Computation y, Schedule schedule, support::tolerance within = support::rounding)
       : reference_(y, {.runs = {{{1, 1, 7, 17}}},
                        .within = within,
-                       .placements = {{support::layout::dense, support::layout::channels_last}}}),
+                       .placements = {{support::layout::dense, support::layout::channels_last, support::guard::after}}}),
         net_(support::compile_any<lt::memory_space::device>(y, gpu, schedule,
                                                             reference_.recorded().params())) {
     const emulator::scope unharmed;

@@ -28,7 +28,8 @@ TEST_CASE("exp is within 2 units in the last place, from underflow to overflow")
     worst = std::max(worst, std::abs(std::bit_cast<int>(y[i]) - std::bit_cast<int>(exact)));
   }
   CHECK(worst <= 2);
-  const lt::tensor<float> ends = lt::compile(row | lt::sigmoid(), cpu)(row = {-infinity, -200, 0, 200, infinity, std::nanf("")});
+  const lt::tensor<float> ends = lt::compile(
+      row | lt::sigmoid(), cpu)(row = {-infinity, -200, 0, 200, infinity, std::nanf("")});
   CHECK(floats(ends.begin(), ends.end() - 1) == floats{0, 0, 0.5F, 1, 1});
   CHECK(std::isnan(ends[5]));
 }
@@ -38,7 +39,8 @@ struct everything {
   template <class V>
   V operator()(V x, V y, V z) const {
     using lt::math::select;
-    V sum = select((x < y && !(y >= 0.5)) || x == z, 1, -x) + select(x != x || 0.25 > z, 2 / (3 + y * y), x - 1);
+    V sum = select((x < y && !(y >= 0.5)) || x == z, 1, -x) +
+            select(x != x || 0.25 > z, 2 / (3 + y * y), x - 1);
     sum *= lt::math::min(lt::math::abs(y), 0.75) + lt::math::max(0, z);
     sum -= lt::math::sqrt(lt::math::abs(z)) + select(x <= y, z, 0.5);
     return sum + lt::math::each_lane(y, [](float lane) { return std::atan(lane); });
@@ -47,7 +49,8 @@ struct everything {
 
 TEST_CASE("a function object means the same on scalars and on each kind of vector") {
   constexpr auto y = lt::map<everything>(images<3>, lt::param<"p", float, 3, 1, 1>, row);
-  const oracle expected(y, {.runs = support::awkward_images(), .specials = {std::nan(""), infinity, 0}});
+  const oracle expected(
+      y, {.runs = support::awkward_images(), .specials = {std::nan(""), infinity, 0}});
   expected.check(cpu);
   expected.check(support::sixteen_lanes);
 }
@@ -67,10 +70,13 @@ struct plus_two {
 
 TEST_CASE("a map's element type follows its function, and operators that share a name stay apart") {
   constexpr auto bytes = lt::input<"bytes", lt::u8, 2>;
-  CHECK(listed(lt::compile(lt::map<plus_one>(bytes), cpu)(bytes = {1, 255})) == std::vector<lt::u8>{2, 0});
+  CHECK(listed(lt::compile(lt::map<plus_one>(bytes), cpu)(bytes = {1, 255})) ==
+        std::vector<lt::u8>{2, 0});
   constexpr auto x = lt::input<"x", float, 1>;
-  constexpr auto y = lt::if_else(lt::map<is_positive>(x), lt::map<plus_one>(x), lt::map<plus_two>(x));
-  static_assert(lt::is<decltype(lt::operand<1>(y)), plus_one> && !lt::is<decltype(lt::operand<2>(y)), plus_one>);
+  constexpr auto y =
+      lt::if_else(lt::map<is_positive>(x), lt::map<plus_one>(x), lt::map<plus_two>(x));
+  static_assert(lt::is<decltype(lt::operand<1>(y)), plus_one> &&
+                !lt::is<decltype(lt::operand<2>(y)), plus_one>);
   auto net = lt::compile(y, cpu);
   CHECK(net(x = {5})[0] == 6);
   CHECK(net(x = {-5})[0] == -3);
@@ -79,7 +85,8 @@ TEST_CASE("a map's element type follows its function, and operators that share a
 TEST_CASE("the median filter gives what sorting does") {
   constexpr auto x = images<1>;
   const lt::tensor<float> image = support::random_tensor({1, 1, 9, 21}, 1);
-  const lt::tensor<float> filtered = lt::compile(lt::stencil<mine::median>(x, lt::window<3>, lt::padding<1>), cpu)(x = image);
+  const lt::tensor<float> filtered =
+      lt::compile(lt::stencil<mine::median>(x, lt::window<3>, lt::padding<1>), cpu)(x = image);
   for (int place = 0; place < 9 * 21; ++place) {
     floats cells;
     for (int tap = 0; tap < 9; ++tap) {
@@ -98,24 +105,32 @@ struct weighted {
   static constexpr float padding = -2;
   auto operator()(const auto& cells) const {
     auto sum = cells(0, 0);
-    for (int place = 1; place < cells.size; ++place) sum += cells[place] * static_cast<float>(place + 1) / 8;
+    for (int place = 1; place < cells.size; ++place)
+      sum += cells[place] * static_cast<float>(place + 1) / 8;
     return sum;
   }
 };
 
 TEST_CASE("an activation and a stencil fuse with the convolution before them, on either axis") {
-  constexpr auto active = support::convolved<"c", 5, 3>(images<2>) | lt::map<mine::leaky>(lt::input<"slope", float>);
-  constexpr auto y = active | lt::stencil<weighted>(lt::window<2, 3>, lt::stride<2, 1>, lt::dilation<1, 2>, lt::padding<1, 2>) | lt::relu();
+  constexpr auto active =
+      support::convolved<"c", 5, 3>(images<2>) | lt::map<mine::leaky>(lt::input<"slope", float>);
+  constexpr auto y = active |
+                     lt::stencil<weighted>(lt::window<2, 3>, lt::stride<2, 1>, lt::dilation<1, 2>,
+                                           lt::padding<1, 2>) |
+                     lt::relu();
   static_assert(lt::plan_of(y, cpu).kernels == 1 && lt::plan_of(y, cpu).intermediates == 0);
   const oracle expected(y, {.runs = support::awkward_images()});
   expected.check(cpu, lt::everywhere(lt::vectorize<dim::w>));
   expected.check(cpu, lt::everywhere(lt::vectorize<dim::c>));
-  oracle(images<3> | lt::stencil<weighted>(lt::window<2>, lt::stride<2>), {.runs = support::awkward_images({2, 2, 2})}).check(cpu);
+  oracle(images<3> | lt::stencil<weighted>(lt::window<2>, lt::stride<2>),
+         {.runs = support::awkward_images({2, 2, 2})})
+      .check(cpu);
 }
 
 struct marked_op : mine::bias_add_op {
   static inline int calls = 0;
-  static void run_on_cpu(lt::tensor_view<float> out, lt::tensor_view<const float> x, lt::tensor_view<const float> bias) {
+  static void run_on_cpu(lt::tensor_view<float> out, lt::tensor_view<const float> x,
+                         lt::tensor_view<const float> bias) {
     ++calls;
     bias_add_op::run_on_cpu(out, x, bias);
   }
@@ -136,7 +151,8 @@ TEST_CASE("an operator's own kernel is called once a run, in place of its defini
   const auto in_turn = [](int count, auto task) {
     for (int i = 0; i < count; ++i) task(i);
   };
-  static_cast<void>(lt::compile(y, cpu, b = {1, 2, 3})(lt::threads(4, in_turn), x = lt::tensor<float>({4, 3, 300, 300})));
+  static_cast<void>(lt::compile(y, cpu, b = {1, 2, 3})(lt::threads(4, in_turn),
+                                                       x = lt::tensor<float>({4, 3, 300, 300})));
   CHECK(marked_op::calls == 1);
 }
 

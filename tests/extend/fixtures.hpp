@@ -32,7 +32,9 @@ std::vector<T> listed(const lt::tensor<T>& values) {
   return {values.begin(), values.end()};
 }
 
-inline bool says(const std::string& text, const char* words) { return text.find(words) != std::string::npos; }
+inline bool says(const std::string& text, const char* words) {
+  return text.find(words) != std::string::npos;
+}
 
 /// Enough runs of a static computation for each of a few conditions to go both ways.
 inline support::sweep several_runs() {
@@ -51,12 +53,15 @@ struct call_log {
 template <class... Lacks>
 struct counting {
   static constexpr std::string_view name = "special";
-  static constexpr bool supports(auto op, auto... /*operands*/) { return !lt::is<decltype(op), Lacks...>; }
+  static constexpr bool supports(auto op, auto... /*operands*/) {
+    return !lt::is<decltype(op), Lacks...>;
+  }
 
   template <class Pipeline>
   struct program {
     void run(const auto&... bindings) {
-      if (log != nullptr && std::exchange(log->fails, false)) throw std::domain_error("the device is unplugged");
+      if (log != nullptr && std::exchange(log->fails, false))
+        throw std::domain_error("the device is unplugged");
       if (log != nullptr) ++log->runs;
       net.run(bindings...);
     }

@@ -15,12 +15,15 @@ TEST_CASE("nested branches of the same kind of operator, of which only the one t
   constexpr auto second = a + a;
   constexpr auto inner = lt::if_else(d, first, second);
   constexpr auto f = lt::if_else(c, inner, b + b);
-  constexpr auto m = lt::partition(f, lt::region<"first">(first, lt::on<special>), lt::region<"second">(second, lt::on<special>),
-                                   lt::region<"inner">(inner), lt::region<"else">(b + b, lt::on<cpu>));
+  constexpr auto m = lt::partition(
+      f, lt::region<"first">(first, lt::on<special>), lt::region<"second">(second, lt::on<special>),
+      lt::region<"inner">(inner), lt::region<"else">(b + b, lt::on<cpu>));
   static_assert(lt::plan_of(m, cpu).calls == 3);
   call_log log;
   auto net = lt::compile(m, cpu, special{&log});
-  const auto run = [&](bool outer, bool within) { return net(a = {1}, b = {10}, c = outer, d = within)[0]; };
+  const auto run = [&](bool outer, bool within) {
+    return net(a = {1}, b = {10}, c = outer, d = within)[0];
+  };
   CHECK(run(true, true) == 11);
   CHECK(run(true, false) == 2);
   CHECK(run(false, true) == 20);
@@ -45,8 +48,10 @@ TEST_CASE("a region ends at values that are needed outside, or at from(...)") {
   constexpr auto middle = shared * b;
   constexpr auto end = middle + shared;
   constexpr auto y = lt::sigmoid(shared) * end;
-  CHECK(says(lt::to_string(lt::partition(y, lt::region<"r">(end))), "function r(%1, b) on the host"));
-  CHECK(says(lt::to_string(lt::partition(y, lt::region<"r">(end, lt::from(middle)))), "function r(%1, %4)"));
+  CHECK(
+      says(lt::to_string(lt::partition(y, lt::region<"r">(end))), "function r(%1, b) on the host"));
+  CHECK(says(lt::to_string(lt::partition(y, lt::region<"r">(end, lt::from(middle)))),
+             "function r(%1, %4)"));
   constexpr auto m = lt::partition(y, lt::region<"r">(end, lt::from(a), lt::on<special>));
   CHECK(says(lt::to_string(m), "return %2, %4"));
   oracle(y, {.runs = {{{0}}, {{7}}, {{40}}}}).check_equal(m, cpu);
@@ -57,7 +62,8 @@ TEST_CASE("a region ends at values that are needed outside, or at from(...)") {
 
 TEST_CASE("regions merge unless that would make a cycle, also through an if_else") {
   constexpr auto first = a + b;
-  static_assert(lt::plan_of(lt::partition(lt::relu(first) * first, lt::offload<special>()), cpu).calls == 1);
+  static_assert(
+      lt::plan_of(lt::partition(lt::relu(first) * first, lt::offload<special>()), cpu).calls == 1);
   constexpr auto through_host = lt::sigmoid(first) * first;
   constexpr auto through_choice = lt::if_else(c, first, b) * first;
   constexpr auto through_branch = lt::if_else(c, lt::relu(first), b) * first;
@@ -84,7 +90,8 @@ TEST_CASE("constants are folded on the host, and given to a back end once") {
 TEST_CASE("a target as a back end takes the directives on its nodes") {
   constexpr auto product = a * b;
   constexpr auto m = lt::partition(lt::relu(product), lt::offload<cpu>());
-  CHECK(says(lt::explain(m, reference), "the plan of cpu_0, which numbers its values anew: 1 kernel"));
+  CHECK(says(lt::explain(m, reference),
+             "the plan of cpu_0, which numbers its values anew: 1 kernel"));
   CHECK(says(lt::explain(m, reference, lt::at(product, lt::materialize)), "anew: 2 kernels"));
   CHECK(!lt::is_legal(m, reference, lt::at(product, lt::algorithm::winograd)));
   auto net = lt::compile(m, reference, lt::at(product, lt::materialize));
@@ -95,7 +102,8 @@ TEST_CASE("a target as a back end takes the directives on its nodes") {
 
 TEST_CASE("pictures box regions and kernels, and keep names as text") {
   constexpr auto odd = lt::input<"\"]; \\n &lt;", float, 2>;
-  const std::string picture = lt::to_dot(lt::partition(lt::sigmoid(lt::relu(odd)), lt::offload<special>()), cpu);
+  const std::string picture =
+      lt::to_dot(lt::partition(lt::sigmoid(lt::relu(odd)), lt::offload<special>()), cpu);
   CHECK(says(picture, R"([label="\"]; \\n &amp;lt;\nf32[2]")"));
   CHECK(says(picture, "label=\"special_0 on special\""));
   CHECK(says(picture, "label=\"kernel 1\""));

@@ -1,4 +1,5 @@
-// slice, concat, transpose, reshape, gather and if_else: their meanings, and the memory that they share.
+// slice, concat, transpose, reshape, gather and if_else: their meanings, and the memory that they
+// share.
 #include "extend/fixtures.hpp"
 
 namespace extend_test {
@@ -15,9 +16,12 @@ TEST_CASE("meanings, worked out by hand") {
   CHECK(of_grid(grid | lt::slice(axis<1>, range<-1, -lt::to_end, -2>)) == floats{3, 1, 6, 4});
   CHECK(of_grid(grid | lt::slice(range<1, 1>)).empty());
   CHECK(of_grid(grid | lt::transpose()) == floats{1, 4, 2, 5, 3, 6});
-  CHECK(of_grid(grid | lt::reshape(lt::shape<lt::infer, 1, 2>) | lt::transpose(lt::perm<2, 0, 1>)) == floats{1, 3, 5, 2, 4, 6});
-  CHECK(of_grid(lt::concat(grid, grid | lt::slice(axis<1>, range<0, 1>), axis<1>)) == floats{1, 2, 3, 1, 4, 5, 6, 4});
-  static_assert(lt::extent_v<1, decltype(lt::input<"x", float, dyn, 2, 6> | lt::reshape(lt::shape<lt::keep, lt::infer, 4>))> == 3);
+  CHECK(of_grid(grid | lt::reshape(lt::shape<lt::infer, 1, 2>) |
+                lt::transpose(lt::perm<2, 0, 1>)) == floats{1, 3, 5, 2, 4, 6});
+  CHECK(of_grid(lt::concat(grid, grid | lt::slice(axis<1>, range<0, 1>), axis<1>)) ==
+        floats{1, 2, 3, 1, 4, 5, 6, 4});
+  static_assert(lt::extent_v<1, decltype(lt::input<"x", float, dyn, 2, 6> |
+                                         lt::reshape(lt::shape<lt::keep, lt::infer, 4>))> == 3);
 }
 
 TEST_CASE("gather counts negative indices from the end, and throws on one out of range") {
@@ -27,7 +31,8 @@ TEST_CASE("gather counts negative indices from the end, and throws on one out of
   auto net = lt::compile(y, cpu);
   constexpr lt::i64 huge = std::numeric_limits<lt::i64>::max();
   for (const lt::i64 wrong : {lt::i64{3}, lt::i64{-4}, huge, -huge - 1})
-    CHECK_THROWS_WITH_AS(static_cast<void>(net(grid = one_to_six, indices = {0, wrong})), Contains("gather: an index is outside"), lt::error);
+    CHECK_THROWS_WITH_AS(static_cast<void>(net(grid = one_to_six, indices = {0, wrong})),
+                         Contains("gather: an index is outside"), lt::error);
   CHECK(listed(net(grid = one_to_six, indices = {-1, -3})) == floats{3, 1, 6, 4});
 }
 
@@ -35,7 +40,8 @@ TEST_CASE("a shape that fits only some run-time extents is refused at the others
   constexpr auto x = lt::input<"x", float, dyn>;
   auto net = lt::compile(x | lt::reshape(lt::shape<lt::infer, 4>), cpu);
   CHECK(net(x = floats(8)).extents() == lt::extents{2, 4});
-  CHECK_THROWS_WITH_AS(static_cast<void>(net(x = floats(6))), Contains("reshape: the input [6]"), lt::error);
+  CHECK_THROWS_WITH_AS(static_cast<void>(net(x = floats(6))), Contains("reshape: the input [6]"),
+                       lt::error);
 }
 
 TEST_CASE("slices are views, and concatenations and reshapes are written in place") {
@@ -43,24 +49,34 @@ TEST_CASE("slices are views, and concatenations and reshapes are written in plac
   constexpr auto left = x | lt::slice(axis<3>, range<-1, -lt::to_end, -2>) | lt::relu();
   constexpr auto right = (x | lt::slice(axis<3>, range<1>)) * lt::lit<2>;
   constexpr auto joined = lt::concat(left, right, axis<3>);
-  constexpr auto y = (joined + joined) | lt::reshape(lt::shape<lt::keep, 2, lt::infer>) | lt::sigmoid();
+  constexpr auto y =
+      (joined + joined) | lt::reshape(lt::shape<lt::keep, 2, lt::infer>) | lt::sigmoid();
   static_assert(lt::plan_of(y, cpu).kernels == 4 && lt::plan_of(y, cpu).intermediates == 2);
-  oracle(lt::outputs(y, joined | lt::transpose(lt::perm<0, 3, 1, 2>)), {.runs = support::awkward_images()}).check(cpu);
+  oracle(lt::outputs(y, joined | lt::transpose(lt::perm<0, 3, 1, 2>)),
+         {.runs = support::awkward_images()})
+      .check(cpu);
 }
 
 TEST_CASE("many operands, and those that cannot be written in place") {
   constexpr auto a = grid | lt::relu();
   constexpr auto part = [](auto number) { return grid * number; };
-  constexpr auto eight = lt::concat(part(lt::lit<1>), part(lt::lit<2>), part(lt::lit<3>), part(lt::lit<4>), part(lt::lit<5>), part(lt::lit<6>), part(lt::lit<7>), part(lt::lit<8>), axis<0>);
+  constexpr auto eight =
+      lt::concat(part(lt::lit<1>), part(lt::lit<2>), part(lt::lit<3>), part(lt::lit<4>),
+                 part(lt::lit<5>), part(lt::lit<6>), part(lt::lit<7>), part(lt::lit<8>), axis<0>);
   static_assert(lt::plan_of(eight, cpu).kernels == 8 && lt::plan_of(eight, cpu).intermediates == 0);
-  oracle(lt::outputs(eight, lt::concat(a, a, axis<1>), lt::concat(a, grid, lt::param<"p", float, 1, 3>, axis<0>), a | lt::slice(range<1>))).check(cpu);
+  oracle(lt::outputs(eight, lt::concat(a, a, axis<1>),
+                     lt::concat(a, grid, lt::param<"p", float, 1, 3>, axis<0>),
+                     a | lt::slice(range<1>)))
+      .check(cpu);
 }
 
 TEST_CASE("a third operand that holds the first keeps the second") {
   constexpr auto first = grid | lt::relu();
-  constexpr auto y = lt::concat(first, -grid, first * first * first * first * first, axis<0>) | lt::slice(axis<1>, range<1, 2>);
+  constexpr auto y = lt::concat(first, -grid, first * first * first * first * first, axis<0>) |
+                     lt::slice(axis<1>, range<1, 2>);
   CHECK(of_grid(y) == floats{2, 5, -2, -5, 32, 3125});
-  constexpr auto z = lt::concat(-grid, first, first * first * first * first * first, axis<0>) | lt::slice(axis<1>, range<1, 2>);
+  constexpr auto z = lt::concat(-grid, first, first * first * first * first * first, axis<0>) |
+                     lt::slice(axis<1>, range<1, 2>);
   CHECK(of_grid(z) == floats{-2, -5, 2, 5, 32, 3125});
 }
 
@@ -76,7 +92,9 @@ TEST_CASE("if_else runs only what its branch needs, however they nest") {
   static_assert(lt::plan_of(y, cpu).intermediates == 2);
   const auto check_on = [&](auto target) {
     auto net = lt::compile(y, target);
-    const auto run = [&](bool first, lt::i32 flag, lt::i32 divisor) { return net(outer = first, flags = {true, false}, pick = flag, d = {divisor})[0]; };
+    const auto run = [&](bool first, lt::i32 flag, lt::i32 divisor) {
+      return net(outer = first, flags = {true, false}, pick = flag, d = {divisor})[0];
+    };
     CHECK(run(true, 0, 4) == 3);
     CHECK(run(true, 1, 0) == 1);
     CHECK(run(false, 99, 0) == 2);
@@ -90,9 +108,12 @@ TEST_CASE("if_else runs only what its branch needs, however they nest") {
 TEST_CASE("a value that is needed outside a branch does not share the branches' memory") {
   constexpr auto c = lt::input<"c", bool>;
   constexpr auto kept = grid | lt::relu();
-  constexpr auto y = lt::if_else(c, lt::concat(kept, -grid, axis<0>), lt::concat(grid * grid, grid + grid, axis<0>));
-  constexpr auto constants = lt::if_else(c, lt::param<"p", float, 2> * lt::lit<2>, lt::param<"q", float, 2>);
-  oracle(lt::outputs(y, kept + grid, constants, lt::if_else(c, grid, kept)), several_runs()).check(cpu);
+  constexpr auto y = lt::if_else(c, lt::concat(kept, -grid, axis<0>),
+                                 lt::concat(grid * grid, grid + grid, axis<0>));
+  constexpr auto constants =
+      lt::if_else(c, lt::param<"p", float, 2> * lt::lit<2>, lt::param<"q", float, 2>);
+  oracle(lt::outputs(y, kept + grid, constants, lt::if_else(c, grid, kept)), several_runs())
+      .check(cpu);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Seeded random graphs. A few are expressions that run, and thousands are values that are only partitioned.
+// Seeded random graphs. A few are expressions that run, and thousands are values that are only
+// partitioned.
 #include <random>
 
 #include "extend/fixtures.hpp"
@@ -18,7 +19,8 @@ constexpr auto random_step(auto x, auto y, auto z) {
   } else if constexpr (kind == 3) {
     return lt::if_else(lt::input<"c" + lt::digits<Seed / 8 % 2>, bool>, lt::relu(x), y * z);
   } else if constexpr (kind == 4) {
-    return lt::concat(x | lt::slice(axis<2>, range<2>), lt::relu(z) | lt::slice(axis<2>, range<0, 2>), axis<2>);
+    return lt::concat(x | lt::slice(axis<2>, range<2>),
+                      lt::relu(z) | lt::slice(axis<2>, range<0, 2>), axis<2>);
   } else if constexpr (kind == 5) {
     return (y | lt::transpose(lt::perm<0, 1, 3, 2>)) + x;
   } else if constexpr (kind == 6) {
@@ -38,15 +40,18 @@ constexpr auto random_graph(auto x, auto y, auto z) {
   }
 }
 
-TEST_CASE_TEMPLATE("rewrites and partitions keep the results", Seed, std::integral_constant<int, 1>, std::integral_constant<int, 2>, std::integral_constant<int, 3>) {
+TEST_CASE_TEMPLATE("rewrites and partitions keep the results", Seed, std::integral_constant<int, 1>,
+                   std::integral_constant<int, 2>, std::integral_constant<int, 3>) {
   constexpr auto x = lt::input<"x", float, 1, 2, 5, 5>;
   constexpr auto graph = random_graph<lt::detail::mix(Seed::value, 0), 7>(x, lt::relu(x), -x);
-  constexpr auto split = lt::rewrite(graph, lt::split_along<Seed::value % 2 == 0 ? dim::c : dim::h, 2>);
+  constexpr auto split =
+      lt::rewrite(graph, lt::split_along < Seed::value % 2 == 0 ? dim::c : dim::h, 2 >);
   using special = counting<lt::op::sigmoid, lt::op::max_pool2d, lt::op::slice>;
   INFO(lt::to_string(graph));
   const oracle expected(graph, several_runs());
   expected.check_equal(split, cpu, lt::everywhere(lt::algorithm::generic));
-  expected.check_equal(lt::partition(graph, lt::offload<special>(lt::min_work<Seed::value * 30>)), cpu, lt::everywhere(lt::algorithm::generic));
+  expected.check_equal(lt::partition(graph, lt::offload<special>(lt::min_work<Seed::value * 30>)),
+                       cpu, lt::everywhere(lt::algorithm::generic));
 }
 
 TEST_CASE("a second plan of the same size is what the passes give at run time") {
@@ -56,7 +61,9 @@ TEST_CASE("a second plan of the same size is what the passes give at run time") 
     using request = in::plan_request<std::remove_const_t<decltype(y)>, Target, in::schedule_list<>>;
     const in::graph_view graph = in::planned::graph<request>;
     const auto roles = in::assign_roles(graph, in::planned::directives<request>, Target::fuses);
-    const auto steps = in::step_builder(graph, in::planned::directives<request>, roles, Target::fuses, &Target::obstacle_to_folding).build();
+    const auto steps = in::step_builder(graph, in::planned::directives<request>, roles,
+                                        Target::fuses, &Target::obstacle_to_folding)
+                           .build();
     for (int index = 0; index < graph.size; ++index) {
       CHECK(in::planned::roles<request>.of[index].host == roles.of[index].host);
       CHECK(in::planned::steps<request>.of[index].step == steps.of[index].step);
@@ -77,10 +84,14 @@ value_graph random_values(std::mt19937& random) {
   graph.results[0] = size - 1;
   for (int index = 0; index < size; ++index) {
     in::graph_node& node = graph.nodes[index];
-    const in::op_info* const kinds[] = {&in::info_of<in::relu_op>, &in::info_of<in::add_op>, &in::info_of<in::add_op>, &in::info_of<in::add_op>, &in::info_of<in::if_else_op>};
+    const in::op_info* const kinds[] = {&in::info_of<in::relu_op>, &in::info_of<in::add_op>,
+                                        &in::info_of<in::add_op>, &in::info_of<in::add_op>,
+                                        &in::info_of<in::if_else_op>};
     node.op = index == 0 ? &in::info_of<in::leaf<in::op_kind::input, "x">> : kinds[random() % 5];
     node.type = &in::typed<float, 1>::value;
-    for (int i = 0; i < node.op->arity; ++i) node.operands[i] = std::max(0, index - 1 - (i + 1 == node.op->arity ? 0 : static_cast<int>(random() % 6)));
+    for (int i = 0; i < node.op->arity; ++i)
+      node.operands[i] =
+          std::max(0, index - 1 - (i + 1 == node.op->arity ? 0 : static_cast<int>(random() % 6)));
   }
   return graph;
 }
@@ -95,8 +106,9 @@ TEST_CASE("regions that a rule finds can always run in order, and each lies in o
     bool supports[2][size];
     const bool stops[size]{};
     for (auto& rule : supports) std::ranges::generate(rule, [&] { return random() % 3 != 0; });
-    const in::annotation_info rules[] = {{true, {"one", "one"}, 2, nullptr, 0, nullptr, 0, supports[0], stops},
-                                         {true, {"two", "two"}, 0, nullptr, 0, nullptr, 0, supports[1], stops}};
+    const in::annotation_info rules[] = {
+        {true, {"one", "one"}, 2, nullptr, 0, nullptr, 0, supports[0], stops},
+        {true, {"two", "two"}, 0, nullptr, 0, nullptr, 0, supports[1], stops}};
     const in::region_map<size> map = in::find_regions(graph, rules, 2);
     const in::graph_view view = map.over(graph.view());
     const in::running_order<size> order(view);
@@ -107,8 +119,10 @@ TEST_CASE("regions that a rule finds can always run in order, and each lies in o
     std::vector<bool> begun(size);
     for (int turn = 0; turn < size; ++turn) {
       const int index = order.nodes[turn];
-      for (int i = 0; i < view[index].op->arity; ++i) REQUIRE(done[static_cast<std::size_t>(view[index].operands[i])]);
-      if (const in::branch side = branches.of[index]; !side.is_whole()) REQUIRE(done[static_cast<std::size_t>(view[side.choice].operands[0])]);
+      for (int i = 0; i < view[index].op->arity; ++i)
+        REQUIRE(done[static_cast<std::size_t>(view[index].operands[i])]);
+      if (const in::branch side = branches.of[index]; !side.is_whole())
+        REQUIRE(done[static_cast<std::size_t>(view[side.choice].operands[0])]);
       done[static_cast<std::size_t>(index)] = true;
       const int region = view.region_of(index);
       if (region < 0) continue;

@@ -14,7 +14,9 @@ struct twice {
 #else
   LOOMTILE_HOST_DEVICE
 #endif
-  V operator()(V x) const { return x + x; }
+  V operator()(V x) const {
+    return x + x;
+  }
 };
 
 struct corner {
@@ -26,7 +28,9 @@ struct corner {
 #else
   LOOMTILE_HOST_DEVICE
 #endif
-  auto operator()(const Cells& cells) const { return cells[0]; }
+  auto operator()(const Cells& cells) const {
+    return cells[0];
+  }
 };
 
 constexpr auto x = lt::input<"x", float, 1, 8, 64, 64>;

@@ -55,7 +55,8 @@ TEST_CASE("a pointer of the wrong side is refused") {
   CHECK(host == 5);
 }
 
-__global__ void negate(lt::tensor_view<float, lt::memory_space::device> out, lt::tensor_view<const float, lt::memory_space::device> in) {
+__global__ void negate(lt::tensor_view<float, lt::memory_space::device> out,
+                       lt::tensor_view<const float, lt::memory_space::device> in) {
   out(threadIdx.x) = -in(threadIdx.x);
 }
 
@@ -63,9 +64,14 @@ __global__ void negate(lt::tensor_view<float, lt::memory_space::device> out, lt:
 struct negate_op : lt::custom_op {
   static constexpr std::string_view name = "negate";
   static constexpr int arity = 1;
-  static constexpr lt::tensor_type shape(lt::message& /*why*/, const lt::tensor_type& in) { return in; }
-  LOOMTILE_HOST_DEVICE static float at(const lt::position& index, const auto& in) { return in[index]; }
-  static void run_on_cuda(cudaStream_t stream, lt::tensor_view<float, lt::memory_space::device> out, lt::tensor_view<const float, lt::memory_space::device> in) {
+  static constexpr lt::tensor_type shape(lt::message& /*why*/, const lt::tensor_type& in) {
+    return in;
+  }
+  LOOMTILE_HOST_DEVICE static float at(const lt::position& index, const auto& in) {
+    return in[index];
+  }
+  static void run_on_cuda(cudaStream_t stream, lt::tensor_view<float, lt::memory_space::device> out,
+                          lt::tensor_view<const float, lt::memory_space::device> in) {
     negate<<<1, static_cast<unsigned>(out.extent(0)), 0, stream>>>(out, in);
   }
 };

@@ -30,7 +30,8 @@ class recorded_sweep {
       record run;
       for (const lt::detail::graph_node& input : inputs_)
         run.inputs.push_back(make_up(input, size));
-      for (const placed_tensor& result : reference(place(run, order_of(reference), layout::dense, guard::after)))
+      for (const placed_tensor& result :
+           reference(place(run, order_of(reference), layout::dense, guard::after)))
         run.results.push_back(result.values());
       records_.push_back(std::move(run));
     }
@@ -85,11 +86,13 @@ class recorded_sweep {
   std::vector<std::size_t> order_of(const any_pipeline& net) const {
     std::vector<std::size_t> places;
     for (const lt::detail::graph_node& input : net.input_nodes())
-      places.push_back(static_cast<std::size_t>(std::ranges::find(inputs_, input.id, &lt::detail::graph_node::id) - inputs_.begin()));
+      places.push_back(static_cast<std::size_t>(
+          std::ranges::find(inputs_, input.id, &lt::detail::graph_node::id) - inputs_.begin()));
     return places;
   }
 
-  std::vector<placed_tensor> place(const record& run, const std::vector<std::size_t>& inputs, layout order, guard side) const {
+  std::vector<placed_tensor> place(const record& run, const std::vector<std::size_t>& inputs,
+                                   layout order, guard side) const {
     std::vector<placed_tensor> placed;
     placed.reserve(inputs_.size());
     for (const std::size_t i : inputs) {
@@ -145,7 +148,8 @@ class oracle {
 
   /// The same for what a rewrite or a partition made of the computation.
   template <lt::schedule Schedule = lt::detail::schedule_list<>>
-  void check_equal(lt::computation auto other, lt::compile_target auto target, Schedule schedule = {}, int line = __builtin_LINE()) const {
+  void check_equal(lt::computation auto other, lt::compile_target auto target,
+                   Schedule schedule = {}, int line = __builtin_LINE()) const {
     recorded_.check(*compile_any(other, target, schedule, recorded_.params()), line);
   }
 

@@ -9,14 +9,24 @@ from devtools import cmake, packages
 from devtools.shell import ROOT, DevError, output_of, say
 
 DEMO = "classify"
-PICTURED = ("split_conv", "custom_op", "partition_branches", "offload", "eigen_back_end", "onednn_back_end", "cuda_offload")
+PICTURED = (
+    "split_conv",
+    "custom_op",
+    "partition_branches",
+    "offload",
+    "eigen_back_end",
+    "onednn_back_end",
+    "cuda_offload",
+)
 
 
 def build_example(name: str) -> Path:
     sources = {source.parent.name: source for source in sorted(ROOT.glob("examples/*/main.c*"))}
     if name not in sources:
         raise DevError(f"no example is named {name}; there are: {', '.join(sources)}")
-    packages.require(packages.GCC, *packages.BUILD_TOOLS, packages.XSIMD, packages.CLI11, packages.EIGEN)
+    packages.require(
+        packages.GCC, *packages.BUILD_TOOLS, packages.XSIMD, packages.CLI11, packages.EIGEN
+    )
     uses_cuda = sources[name].suffix == ".cu"
     if uses_cuda:
         packages.require(packages.DOCTEST)
@@ -39,4 +49,6 @@ def draw_pictures() -> None:
     folder.mkdir(exist_ok=True)
     for name in PICTURED:
         text = output_of([build_example(name), "--dot"])
-        subprocess.run(["dot", "-Tsvg", "-o", folder / f"{name}.svg"], input=text, text=True, check=True)
+        subprocess.run(
+            ["dot", "-Tsvg", "-o", folder / f"{name}.svg"], input=text, text=True, check=True
+        )

@@ -100,7 +100,9 @@ def run_on_gpu(options: argparse.Namespace) -> None:
     if missing := [name for name in ("nvcc", "cmake") if not shutil.which(name)]:
         raise DevError(f"{' and '.join(missing)} must be on PATH")
     if not packages.DOCTEST.is_installed() and not (TRAVEL / packages.DOCTEST.header).exists():
-        raise DevError("doctest is missing: run `tools/dev gpu --pack` where there is a network, and bring .cache/travel along")
+        raise DevError(
+            "doctest is missing: run `tools/dev gpu --pack` where there is a network, and bring .cache/travel along"
+        )
     report = Report(options.report)
     has_ninja = shutil.which("ninja") is not None
     lenient = f"-DLOOMTILE_LENIENT={'OFF' if options.build_only else 'ON'}"

@@ -1,4 +1,5 @@
-// Functions for operators' meanings. Each takes a scalar, on the host or a GPU, or a vector of floats.
+// Functions for operators' meanings. Each takes a scalar, on the host or a GPU, or a vector of
+// floats.
 #pragma once
 
 #include <cmath>
@@ -17,10 +18,11 @@ concept float_vector = requires { V::lanes; };
 template <class V>
 concept lane_value = std::is_arithmetic_v<V> || float_vector<V>;
 
-/// The type that two operands become. A number follows the other operand, so that a constant written
-/// as a double does not make a float one.
+/// The type that two operands become. A number follows the other operand, so that a constant
+/// written as a double does not make a float one.
 template <class A, class B>
-using common_value = std::conditional_t<float_vector<B> || (!float_vector<A> && std::same_as<B, float>), B, A>;
+using common_value =
+    std::conditional_t<float_vector<B> || (!float_vector<A> && std::same_as<B, float>), B, A>;
 
 template <class V, class From>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr V converted(From value) {
@@ -32,13 +34,14 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr V converted(From value) {
 }
 
 template <class A, class B>
-concept mixed_values = (float_vector<A> && std::is_arithmetic_v<B>) || (std::is_arithmetic_v<A> && float_vector<B>);
+concept mixed_values =
+    (float_vector<A> && std::is_arithmetic_v<B>) || (std::is_arithmetic_v<A> && float_vector<B>);
 
 // Vectors define these between themselves.
-#define LOOMTILE_MIXED_OPERATOR(symbol)                                           \
-  template <class A, class B>                                                     \
-    requires mixed_values<A, B>                                                   \
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto operator symbol(A a, B b) {    \
+#define LOOMTILE_MIXED_OPERATOR(symbol)                                              \
+  template <class A, class B>                                                        \
+    requires mixed_values<A, B>                                                      \
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto operator symbol(A a, B b) {       \
     return converted<common_value<A, B>>(a) symbol converted<common_value<A, B>>(b); \
   }
 LOOMTILE_MIXED_OPERATOR(+)

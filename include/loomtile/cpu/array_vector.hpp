@@ -111,7 +111,9 @@ class array_vector : public vector_operators<array_vector<Lanes, Masks>> {
   }
   LOOMTILE_HOST_DEVICE friend mask operator>(array_vector a, array_vector b) { return b < a; }
   LOOMTILE_HOST_DEVICE friend mask operator>=(array_vector a, array_vector b) { return b <= a; }
-  LOOMTILE_HOST_DEVICE friend mask operator==(array_vector a, array_vector b) { return a <= b && b <= a; }
+  LOOMTILE_HOST_DEVICE friend mask operator==(array_vector a, array_vector b) {
+    return a <= b && b <= a;
+  }
   LOOMTILE_HOST_DEVICE friend mask operator!=(array_vector a, array_vector b) { return !(a == b); }
 
  private:

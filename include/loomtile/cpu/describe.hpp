@@ -35,11 +35,12 @@ inline std::string describe_direct_loops(const step_problem& problem, const core
   nest.loop(dim::c, {" in tiles of ", choice.channel_granule()});
   if (pools) nest.loop({"each of the pool's ", pool.rows.size, "x", pool.columns.size, " members"});
   const bool is_product = problem.window.rows.size * problem.window.columns.size == 1;
-  nest.line({describe_tile(choice), problem.gathers ? ", a whole window at a time" : problem.form == pattern::pooling ? ""
-                                    : choice.per_channel             ? ", depthwise"
-                                    : problem.groups > 1             ? ", group by group"
-                                    : is_product                     ? ", as a matrix product"
-                                                                     : ""});
+  nest.line({describe_tile(choice), problem.gathers ? ", a whole window at a time"
+                                    : problem.form == pattern::pooling ? ""
+                                    : choice.per_channel               ? ", depthwise"
+                                    : problem.groups > 1               ? ", group by group"
+                                    : is_product                       ? ", as a matrix product"
+                                                                       : ""});
   nest.line({"apply the epilogue in registers"});
   if (pools) nest.end_loop();
   return nest.line({"store"}).text();

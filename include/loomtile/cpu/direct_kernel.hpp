@@ -301,8 +301,9 @@ class direct_kernel : public kernel_base {
                             LOOMTILE_INLINE { cells[site] = settled(sites.cells[site] + offset); });
     const index_t* first_tap = taps_ + column * taps_per_member_;
     constexpr int window_width = op::window.columns.size;
-    [[maybe_unused]] const tap_list<Regular && shape.run == 1 && window_width <= 3 ? window_width : 1> taps{
-        first_tap, first_tap + taps_per_member_};
+    [[maybe_unused]] const tap_list<Regular && shape.run == 1 && window_width <= 3 ? window_width
+                                                                                   : 1>
+        taps{first_tap, first_tap + taps_per_member_};
     const index_t slot_step = along_width ? format_.channel : V::lanes;
 
     V sums[shape.size()];  // apart from `result`, which a loop may index and so keep in memory

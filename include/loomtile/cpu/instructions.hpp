@@ -15,7 +15,8 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The xsimd architecture for a width, with its operations on raw registers. `larger(a, b)` is `b`
-/// unless `a` is greater, `smaller` likewise, and `keep_nan(value, source)` is NaN wherever `source` is.
+/// unless `a` is greater, `smaller` likewise, and `keep_nan(value, source)` is NaN wherever
+/// `source` is.
 template <int Lanes>
 struct instructions;
 

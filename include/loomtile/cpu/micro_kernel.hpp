@@ -141,12 +141,15 @@ struct micro_kernel {
 
   /// Hands each channel's cells, all together, to a stencil's function.
   template <class Stencil>
-  LOOMTILE_INLINE static void gather_each_channel(tile& results, site_cells& sites, const index_t* taps, index_t slot_step) {
+  LOOMTILE_INLINE static void gather_each_channel(tile& results, site_cells& sites,
+                                                  const index_t* taps, index_t slot_step) {
     using window = typename Stencil::template cells_of<V>;
     unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
       const float* first = sites[i / Shape.slots] + i % Shape.slots * slot_step;
       window seen;
-      unroll<window::size>([&](int cell) LOOMTILE_INLINE { seen[cell] = V::load(first + taps[cell / Shape.run] + cell % Shape.run); });
+      unroll<window::size>([&](int cell) LOOMTILE_INLINE {
+        seen[cell] = V::load(first + taps[cell / Shape.run] + cell % Shape.run);
+      });
       results[i] = typename Stencil::functor{}(seen);
     });
   }

@@ -161,7 +161,8 @@ constexpr core_offers offer_on_cpu(const step_problem& problem, const processor&
     if (problem.demanded.has(which))
       return core_offers::refuse(which, {"it is for target::cuda. Drop the directive"});
   }
-  if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic)) return offer_own_kernel(problem);
+  if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
+    return offer_own_kernel(problem);
   if (!problem.all_float) return offer_generic(problem, "a kernel on integers");
   if (!problem.has_core && problem.rank > 0) return offer_elementwise(problem, cpu);
   if (problem.form == pattern::none || problem.rank > 4)

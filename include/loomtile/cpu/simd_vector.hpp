@@ -143,37 +143,59 @@ class simd_vector : public vector_operators<simd_vector<Lanes>> {
   }
   LOOMTILE_INLINE simd_vector square_root() const { return of(machine::root(value_)); }
 
-  /// e^x is 2^n e^r, with |r| at most ln(2) / 2. xsimd's would be a call, which spills a register tile.
+  /// e^x is 2^n e^r, with |r| at most ln(2) / 2. xsimd's would be a call, which spills a register
+  /// tile.
   LOOMTILE_INLINE simd_vector exponential() const {
     using V = simd_vector;
     const V x = of(machine::smaller(V(89).value_, machine::larger(V(-104).value_, value_)));
     constexpr float rounder = 0x1.8p23F;  // its sum with a number ends in that number's integer
-    const integers n = (reinterpret_cast<integers>(multiply_add(x, V(1.44269504F), V(rounder)).value_) & 0x7FFFFF) - 0x400000;
+    const integers n =
+        (reinterpret_cast<integers>(multiply_add(x, V(1.44269504F), V(rounder)).value_) &
+         0x7FFFFF) -
+        0x400000;
     const V whole = of(__builtin_convertvector(n, raw));
     const V r = multiply_add(whole, V(2.12194440e-4F), multiply_add(whole, V(-0.693359375F), x));
     V series(1.0F / 5040);
-    const auto then = [&](float term) LOOMTILE_INLINE { series = multiply_add(series, r, V(term)); };
-    then(1.0F / 720), then(1.0F / 120), then(1.0F / 24), then(1.0F / 6), then(0.5F), then(1), then(1);
+    const auto then = [&](float term)
+                          LOOMTILE_INLINE { series = multiply_add(series, r, V(term)); };
+    then(1.0F / 720), then(1.0F / 120), then(1.0F / 24), then(1.0F / 6), then(0.5F), then(1),
+        then(1);
     // In two factors, so that results may be subnormal or infinite.
-    const auto power = [](integers exponent) LOOMTILE_INLINE { return of(reinterpret_cast<raw>(((exponent + 127) & 0xFF) << 23)); };
+    const auto power = [](integers exponent) LOOMTILE_INLINE {
+      return of(reinterpret_cast<raw>(((exponent + 127) & 0xFF) << 23));
+    };
     return series * power(n >> 1) * power(n - (n >> 1));
   }
 
   struct mask {
     using vector = simd_vector;
-    LOOMTILE_INLINE vector pick(vector yes, vector no) const { return of(bits ? yes.value_ : no.value_); }
+    LOOMTILE_INLINE vector pick(vector yes, vector no) const {
+      return of(bits ? yes.value_ : no.value_);
+    }
     LOOMTILE_INLINE mask operator!() const { return {~bits}; }
     LOOMTILE_INLINE mask operator&&(mask other) const { return {bits & other.bits}; }
     LOOMTILE_INLINE mask operator||(mask other) const { return {bits | other.bits}; }
     integers bits;
   };
 
-  LOOMTILE_INLINE friend mask operator<(simd_vector a, simd_vector b) { return {a.value_ < b.value_}; }
-  LOOMTILE_INLINE friend mask operator<=(simd_vector a, simd_vector b) { return {a.value_ <= b.value_}; }
-  LOOMTILE_INLINE friend mask operator>(simd_vector a, simd_vector b) { return {a.value_ > b.value_}; }
-  LOOMTILE_INLINE friend mask operator>=(simd_vector a, simd_vector b) { return {a.value_ >= b.value_}; }
-  LOOMTILE_INLINE friend mask operator==(simd_vector a, simd_vector b) { return {a.value_ == b.value_}; }
-  LOOMTILE_INLINE friend mask operator!=(simd_vector a, simd_vector b) { return {a.value_ != b.value_}; }
+  LOOMTILE_INLINE friend mask operator<(simd_vector a, simd_vector b) {
+    return {a.value_ < b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator<=(simd_vector a, simd_vector b) {
+    return {a.value_ <= b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator>(simd_vector a, simd_vector b) {
+    return {a.value_ > b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator>=(simd_vector a, simd_vector b) {
+    return {a.value_ >= b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator==(simd_vector a, simd_vector b) {
+    return {a.value_ == b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator!=(simd_vector a, simd_vector b) {
+    return {a.value_ != b.value_};
+  }
 
  private:
   LOOMTILE_INLINE static simd_vector of(raw value) {

@@ -155,7 +155,8 @@ constexpr core_offers offer_tiled(const step_problem& problem) {
 }
 
 constexpr core_offers offer(const step_problem& problem) {
-  if (problem.kernels.on_cuda && !problem.demanded.is(setting::algorithm, core_kind::generic)) return offer_own_kernel(problem);
+  if (problem.kernels.on_cuda && !problem.demanded.is(setting::algorithm, core_kind::generic))
+    return offer_own_kernel(problem);
   if (!problem.all_float) return offer_per_element(problem, "a kernel on integers");
   if (!problem.has_core) return offer_per_element(problem, "an element-wise kernel on a GPU");
   if ((problem.form != pattern::convolution && problem.form != pattern::matrix_product) ||
@@ -177,7 +178,8 @@ constexpr stored_because obstacle_to_folding(const pool_candidate& candidate) {
     return static_cast<double>(covered_by(axis, windows)) /
            static_cast<double>(windows * axis.stride);
   };
-  const bool fits = rows.reach() * columns.reach() <= 256 && (!candidate.gathers || rows.size * columns.size <= 25);
+  const bool fits = rows.reach() * columns.reach() <= 256 &&
+                    (!candidate.gathers || rows.size * columns.size <= 25);
   return fits && (candidate.demanded || repeats(rows) * repeats(columns) < 1.6)
              ? stored_because::it_is_not
              : stored_because::pool_is_too_wide;

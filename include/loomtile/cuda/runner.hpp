@@ -54,7 +54,8 @@ struct device_link {
 
   int own_device() const {
     if (const int current = Machine::current_device(); current != device) {
-      fail({"this pipeline was compiled on device ", device, ", and the current device is ", current, ". Call cudaSetDevice first, or compile one for each device"});
+      fail({"this pipeline was compiled on device ", device, ", and the current device is ",
+            current, ". Call cudaSetDevice first, or compile one for each device"});
     }
     return device;
   }
@@ -147,7 +148,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
   struct binding_state {
     stand_in<Machine> data;
     const void* checked = nullptr;  ///< the last device address that was found to be one
-    std::optional<bool> truth;  ///< of a condition, once this run knows it
+    std::optional<bool> truth;      ///< of a condition, once this run knows it
   };
 
   static bool on_host(const bound_node& node) { return node.data.form != data_form::on_device; }

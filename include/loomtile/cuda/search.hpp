@@ -204,7 +204,8 @@ class tile_search {
     if (layout.threads > most_threads) return layout;
     least_bytes = least(least_bytes, layout.shared_bytes);
     const bool is_scheduled = asked_.has_any(setting::pipeline_depth, setting::tile_w);
-    if (layout.shared_bytes > (is_scheduled ? most_shared_bytes : portable_shared_bytes)) return layout;
+    if (layout.shared_bytes > (is_scheduled ? most_shared_bytes : portable_shared_bytes))
+      return layout;
     const double blocks =
         patches_of(tile) *
         static_cast<double>(groups_ * ceil_div(shape_.c / groups_, tile.channels));

@@ -20,7 +20,8 @@ struct own_kernel : kernel_base {
   static void load() {}
   static void run(const step_call& call) {
     with_views<Step, memory_space::device>(call, [&](auto... views) {
-      Step::core::op::run_on_cuda(static_cast<typename Machine::stream_type>(call.queue->stream), views...);
+      Step::core::op::run_on_cuda(static_cast<typename Machine::stream_type>(call.queue->stream),
+                                  views...);
     });
     Machine::check_launch();
   }

@@ -40,7 +40,8 @@ struct window_fold<Stencil> {
 
   LOOMTILE_DEVICE window_fold() {
     LOOMTILE_UNROLL()
-    for (int member = 0; member < cells[0].size; ++member) take(member, {{padding, padding, padding, padding}});
+    for (int member = 0; member < cells[0].size; ++member)
+      take(member, {{padding, padding, padding, padding}});
   }
   LOOMTILE_DEVICE void take(int member, quad values) {
     LOOMTILE_UNROLL()
@@ -127,7 +128,8 @@ class tile_writer {
     constexpr bool whole =
         window.mode == padding_mode::given && !window.ceil &&
         window.rows.before + window.rows.after + window.columns.before + window.columns.after == 0;
-    [[maybe_unused]] constexpr int unrolled = height * width <= 9 || has_functor<pool> ? height * width : 1;
+    [[maybe_unused]] constexpr int unrolled =
+        height * width <= 9 || has_functor<pool> ? height * width : 1;
     const placed_slide rows = window.over_rows(output.unpooled_height);
     const placed_slide columns = window.over_columns(output.unpooled_width);
 
@@ -153,7 +155,8 @@ class tile_writer {
     if constexpr (has_functor<pool>) {
       return folded.finish(faults);
     } else {
-      return folded.finish(static_cast<float>(whole ? height * width : pool::counted(rows, at.h) * pool::counted(columns, at.w)));
+      return folded.finish(static_cast<float>(
+          whole ? height * width : pool::counted(rows, at.h) * pool::counted(columns, at.w)));
     }
   }
 };

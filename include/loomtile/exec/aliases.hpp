@@ -8,18 +8,21 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// Moves `tensor` by `count` along an axis. An empty one may have no address to move.
 inline void skip_along(tensor_ref& tensor, int axis, index_t count, dtype element) {
   if (element_count(tensor.shape) == 0 || tensor.data == nullptr) return;
-  tensor.data = static_cast<std::byte*>(tensor.data) + count * tensor.steps[axis] * size_of(element);
+  tensor.data =
+      static_cast<std::byte*>(tensor.data) + count * tensor.steps[axis] * size_of(element);
 }
 
 inline void resolve_view(const graph_node& node, const tensor_ref& operand, tensor_ref& view) {
   const axis_map& axes = node.op->axes;
-  for (int axis = 0; axis < view.shape.rank(); ++axis) view.steps[axes.result_axis[axis]] = operand.steps[axis];
+  for (int axis = 0; axis < view.shape.rank(); ++axis)
+    view.steps[axes.result_axis[axis]] = operand.steps[axis];
   if (axes.how != arrangement::slices) return;
   skip_along(view, axes.axis, axes.part.first(operand.shape[axes.axis]), node.type->element);
   if (view.shape[axes.axis] > 1) view.steps[axes.axis] *= axes.part.step;
 }
 
-inline void resolve_part(const graph_node& holder, const tensor_ref& whole, tensor_ref* tensors, int index) {
+inline void resolve_part(const graph_node& holder, const tensor_ref& whole, tensor_ref* tensors,
+                         int index) {
   const axis_map& axes = holder.op->axes;
   tensor_ref& part = tensors[index];
   if (axes.how == arrangement::reshapes) return;  // both are dense
@@ -28,7 +31,8 @@ inline void resolve_part(const graph_node& holder, const tensor_ref& whole, tens
     part.steps[axis] = next[axes.result_axis[axis]];
     next[axes.result_axis[axis]] *= part.shape[axis];
   }
-  for (const int* before = holder.operands; axes.how == arrangement::joins && *before != index; ++before)
+  for (const int* before = holder.operands; axes.how == arrangement::joins && *before != index;
+       ++before)
     skip_along(part, axes.axis, tensors[*before].shape[axes.axis], holder.type->element);
 }
 
@@ -39,8 +43,9 @@ LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tens
   const tensor_ref& host = tensors[buffer.host];
   tensors[index].data = host.data;
   tensors[index].steps = row_major(tensors[index].shape);
-  buffer.alias == alias_kind::view_of_operand ? resolve_view(code.graph[index], host, tensors[index])
-                                              : resolve_part(code.graph[buffer.host], host, tensors, index);
+  buffer.alias == alias_kind::view_of_operand
+      ? resolve_view(code.graph[index], host, tensors[index])
+      : resolve_part(code.graph[buffer.host], host, tensors, index);
 }
 
 /// Of the constants, or else of the rest.
@@ -48,7 +53,8 @@ inline void resolve_aliases(const program& code, tensor_ref* tensors, bool const
   for (int index = 0; index < code.graph.size; ++index) {
     if (code.buffers[index].alias == alias_kind::none) continue;
     const residence home = code.buffers[owner_of(code.buffers, index)].home;
-    if (constants == (home == residence::kept || home == residence::transient)) resolve_alias(code, tensors, index);
+    if (constants == (home == residence::kept || home == residence::transient))
+      resolve_alias(code, tensors, index);
   }
 }
 

@@ -117,7 +117,9 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
     }
     if (argument.is != kind::binding) {
       return {rules.function, ": an argument is not a binding. Write leaf = data",
-              !binds_params ? ", after any threads(...) or on_stream(...)" : view.is_partitioned ? ", load_weights(path), or a back end that the partition names" : ", or load_weights(path)"};
+              !binds_params         ? ", after any threads(...) or on_stream(...)"
+              : view.is_partitioned ? ", load_weights(path), or a back end that the partition names"
+                                    : ", or load_weights(path)"};
     }
     const int index = nodes.indices.find(argument.node.id);
     std::string_view fault = binding_fault(view, rules, argument, index, has_device);
@@ -149,7 +151,9 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
 /// Why these arguments do not suit the call; empty if they do.
 template <class Nodes, bool HasDevice, const call_rules& Rules, class... Arguments>
 inline constexpr message argument_error = [] {
-  const argument_info* const arguments[] = {Nodes::template is_back_end<Arguments> ? &back_end_argument : &argument_of<Arguments>..., nullptr};
+  const argument_info* const arguments[] = {
+      Nodes::template is_back_end<Arguments> ? &back_end_argument : &argument_of<Arguments>...,
+      nullptr};
   return check_arguments(Nodes::storage, Nodes::view, Rules, arguments, sizeof...(Arguments),
                          HasDevice);
 }();

@@ -17,12 +17,17 @@ template <class BackEnd>
 auto use_back_end(auto use, const auto&... arguments) {
   if constexpr ((std::same_as<decltype(arguments), const BackEnd&> || ...)) {
     const BackEnd* given = nullptr;
-    ([&](const auto& argument) { if constexpr (std::same_as<decltype(argument), const BackEnd&>) given = &argument; }(arguments), ...);
+    (
+        [&](const auto& argument) {
+          if constexpr (std::same_as<decltype(argument), const BackEnd&>) given = &argument;
+        }(arguments),
+        ...);
     return use(*given);
   } else if constexpr (std::default_initializable<BackEnd>) {
     return use(BackEnd{});
   } else {
-    refusal<message{"compile: the back end `", BackEnd::name, "` has no default constructor. Pass one after the target"}>::report();
+    refusal<message{"compile: the back end `", BackEnd::name,
+                    "` has no default constructor. Pass one after the target"}>::report();
   }
 }
 
@@ -34,7 +39,8 @@ class callee {
   using back_end = typename call::back_end;
 
   template <int Index, bool Writable>
-  using binding_at = binding<typename function::template node_type<Index>, data_form::shaped, Writable>;
+  using binding_at =
+      binding<typename function::template node_type<Index>, data_form::shaped, Writable>;
   using params = std::make_index_sequence<function::nodes.params.count>;
   using inputs = std::make_index_sequence<function::nodes.inputs.count>;
   using results = std::make_index_sequence<function::nodes.results.count>;
@@ -45,11 +51,14 @@ class callee {
   }
 
   template <std::size_t... Param>
-  static auto prepare_with(const back_end& device, [[maybe_unused]] const tensor_ref* tensors, std::index_sequence<Param...> /*params*/) {
+  static auto prepare_with(const back_end& device, [[maybe_unused]] const tensor_ref* tensors,
+                           std::index_sequence<Param...> /*params*/) {
     if constexpr (compile_target<back_end>) {
-      return compile(typename function::type{}, device, typename call::schedule{}, bound<function::nodes.params.of[Param]>(tensors)...);
+      return compile(typename function::type{}, device, typename call::schedule{},
+                     bound<function::nodes.params.of[Param]>(tensors)...);
     } else {
-      return device.prepare(typename function::type{}, bound<function::nodes.params.of[Param]>(tensors)...);
+      return device.prepare(typename function::type{},
+                            bound<function::nodes.params.of[Param]>(tensors)...);
     }
   }
   using prepared = decltype(prepare_with(std::declval<const back_end&>(), nullptr, params{}));
@@ -58,26 +67,32 @@ class callee {
   static constexpr int last = function::nodes.results.of[function::nodes.results.count - 1];
 
   void prepare(const tensor_ref* tensors, const auto&... arguments) {
-    use_back_end<back_end>([&](const back_end& device) { prepared_.emplace(prepare_with(device, tensors, params{})); }, arguments...);
+    use_back_end<back_end>(
+        [&](const back_end& device) { prepared_.emplace(prepare_with(device, tensors, params{})); },
+        arguments...);
   }
 
   void run(const tensor_ref* tensors) { run_with(tensors, inputs{}, results{}); }
   void reserve(const tensor_ref* tensors) { reserve_with(tensors, inputs{}); }
 
   index_t workspace_bytes() const {
-    if constexpr (requires { prepared_->workspace_bytes(); }) return prepared_ ? static_cast<index_t>(prepared_->workspace_bytes()) : 0;
+    if constexpr (requires { prepared_->workspace_bytes(); })
+      return prepared_ ? static_cast<index_t>(prepared_->workspace_bytes()) : 0;
     return 0;
   }
   index_t weight_bytes() const {
-    if constexpr (requires { prepared_->weight_bytes(); }) return prepared_ ? static_cast<index_t>(prepared_->weight_bytes()) : 0;
+    if constexpr (requires { prepared_->weight_bytes(); })
+      return prepared_ ? static_cast<index_t>(prepared_->weight_bytes()) : 0;
     return 0;
   }
 
  private:
   template <std::size_t... Input, std::size_t... Result>
-  void run_with(const tensor_ref* tensors, std::index_sequence<Input...> /*inputs*/, std::index_sequence<Result...> /*results*/) {
+  void run_with(const tensor_ref* tensors, std::index_sequence<Input...> /*inputs*/,
+                std::index_sequence<Result...> /*results*/) {
     if (((element_count(tensors[function::nodes.results.of[Result]].shape) == 0) && ...)) return;
-    prepared_->run(bound<function::nodes.inputs.of[Input]>(tensors)..., bound<function::nodes.results.of[Result], true>(tensors)...);
+    prepared_->run(bound<function::nodes.inputs.of[Input]>(tensors)...,
+                   bound<function::nodes.results.of[Result], true>(tensors)...);
   }
 
   template <int Index>
@@ -86,8 +101,11 @@ class callee {
   }
 
   template <std::size_t... Input>
-  void reserve_with([[maybe_unused]] const tensor_ref* tensors, std::index_sequence<Input...> /*inputs*/) {
-    if constexpr (requires { prepared_->reserve(sized<function::nodes.inputs.of[Input]>(tensors)...); })
+  void reserve_with([[maybe_unused]] const tensor_ref* tensors,
+                    std::index_sequence<Input...> /*inputs*/) {
+    if constexpr (requires {
+                    prepared_->reserve(sized<function::nodes.inputs.of[Input]>(tensors)...);
+                  })
       prepared_->reserve(sized<function::nodes.inputs.of[Input]>(tensors)...);
   }
 
@@ -118,8 +136,12 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
   static constexpr bool takes_back_ends = true;
 
   void start(const program& code, const bound_data* params, const auto&... arguments) {
-    const auto prepare_all = [&](const tensor_ref* tensors) { (std::get<Region>(callees_).prepare(tensors, arguments...), ...); };
-    const auto erased = [](const void* context, const tensor_ref* tensors) { (*static_cast<decltype(&prepare_all)>(context))(tensors); };
+    const auto prepare_all = [&](const tensor_ref* tensors) {
+      (std::get<Region>(callees_).prepare(tensors, arguments...), ...);
+    };
+    const auto erased = [](const void* context, const tensor_ref* tensors) {
+      (*static_cast<decltype(&prepare_all)>(context))(tensors);
+    };
     host_runner::operator=(host_runner(code, params, nullptr, {erased, &prepare_all}));
   }
 
@@ -132,21 +154,29 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
     begin_run(threads, bound);
     int number = 0;
     for (int index = 0; index < code().graph.size; ++index) {
-      if (number < code().step_count && code().links[number].output == index) run_step(threads, number++);
+      if (number < code().step_count && code().links[number].output == index)
+        run_step(threads, number++);
       if (!code().graph.is_offloaded(index)) continue;
-      ((index == callee_at<Region>::last && needs(index) ? std::get<Region>(callees_).run(tensors()) : void()), ...);
+      ((index == callee_at<Region>::last && needs(index) ? std::get<Region>(callees_).run(tensors())
+                                                         : void()),
+       ...);
     }
   }
 
-  index_t workspace_bytes() const { return (host_runner::workspace_bytes() + ... + std::get<Region>(callees_).workspace_bytes()); }
-  index_t constant_bytes() const { return (host_runner::constant_bytes() + ... + std::get<Region>(callees_).weight_bytes()); }
+  index_t workspace_bytes() const {
+    return (host_runner::workspace_bytes() + ... + std::get<Region>(callees_).workspace_bytes());
+  }
+  index_t constant_bytes() const {
+    return (host_runner::constant_bytes() + ... + std::get<Region>(callees_).weight_bytes());
+  }
 
  private:
   std::tuple<callee_at<Region>...> callees_;
 };
 
 template <class Request>
-  requires(planned::graph<Request>.region_count > 0 && planned::error<Request>.empty() && !Request::target::has_device)
+  requires(planned::graph<Request>.region_count > 0 && planned::error<Request>.empty() &&
+           !Request::target::has_device)
 struct runner_choice<Request> {
   using type = calling_runner<Request>;
 };
@@ -157,7 +187,8 @@ struct runner_choice<Request> {
 template <class Node, bool Writable>
 auto view_of(const detail::binding<Node, detail::data_form::shaped, Writable>& bound) {
   using T = typename Node::type::value_type;
-  return view(static_cast<std::conditional_t<Writable, T, const T>*>(bound.tensor.data), bound.tensor.shape, bound.tensor.steps);
+  return view(static_cast<std::conditional_t<Writable, T, const T>*>(bound.tensor.data),
+              bound.tensor.shape, bound.tensor.steps);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA

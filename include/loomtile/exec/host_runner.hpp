@@ -38,12 +38,15 @@ class host_runner : public run_state<host_memory> {
   }
 
   bool needs(int index) {
-    return is_needed(code(), index, [this](int condition) { return *static_cast<const bool*>(tensors()[condition].data); });
+    return is_needed(code(), index, [this](int condition) {
+      return *static_cast<const bool*>(tensors()[condition].data);
+    });
   }
 
   void run_step(const launcher& threads, int number) {
     const stage work = stage_at(number);
-    if (!is_launched(code(), number) || work.is_empty() || !needs(code().links[number].output)) return;
+    if (!is_launched(code(), number) || work.is_empty() || !needs(code().links[number].output))
+      return;
     work.pack(room().packing_room());
     threads.launch(threads, work, room().scratch(), room().scratch_each());
   }

@@ -41,7 +41,8 @@ struct program {
 /// because an inner one is computed only in its branch.
 bool is_needed(const program& code, int index, auto is_true) {
   const branch side = code.buffers[index].needed_in;
-  return side.is_whole() || (is_needed(code, side.choice, is_true) && is_true(code.graph[side.choice].operands[0]) == side.when);
+  return side.is_whole() || (is_needed(code, side.choice, is_true) &&
+                             is_true(code.graph[side.choice].operands[0]) == side.when);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -23,8 +23,10 @@ class shared_stage {
       return step.parallel == 0 || ((step.parallel >> static_cast<unsigned>(axis)) & 1U) != 0;
     };
     // Waking a thread costs microseconds, so each must get enough to do, unless a schedule insists.
-    const index_t most =
-        step.is_indivisible ? 1 : step.parallel != 0 ? threads : least(threads, 1 + estimated_work() / least_task_work);
+    const index_t most = step.is_indivisible ? 1
+                         : step.parallel != 0
+                             ? threads
+                             : least(threads, 1 + estimated_work() / least_task_work);
 
     if (!allowed(dim::h)) granule_ = output_.h;
     const index_t bands = ceil_div(output_.h, granule_);

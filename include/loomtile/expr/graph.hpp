@@ -38,9 +38,11 @@ struct is_refused<output_list<refused_expr, Results...>> : std::true_type {};
 
 }  // namespace detail
 
-/// What can be planned and compiled: an expression, the `outputs` of several, or a `partition` of either.
+/// What can be planned and compiled: an expression, the `outputs` of several, or a `partition` of
+/// either.
 template <class T>
-concept computation = expression<T> || detail::is_output_list<std::remove_cvref_t<T>> || detail::is_partitioned<std::remove_cvref_t<T>>;
+concept computation = expression<T> || detail::is_output_list<std::remove_cvref_t<T>> ||
+                      detail::is_partitioned<std::remove_cvref_t<T>>;
 
 /// Several results of one pipeline.
 template <expression First, expression... Rest>

@@ -9,8 +9,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// For arrays whose elements have defaults other than zero, and are not all assigned whole. From -O1
-/// up, g++ 12 loses those defaults the second time that it evaluates a function.
+/// For arrays whose elements have defaults other than zero, and are not all assigned whole. From
+/// -O1 up, g++ 12 loses those defaults the second time that it evaluates a function.
 template <class T, std::size_t Size>
 constexpr void set_defaults(T (&items)[Size]) {
   for (T& item : items) item = T{};
@@ -32,7 +32,17 @@ struct region_info {
   int serial = -1;         ///< among the regions that rules made for its back end
 };
 
-enum class placed_because : std::uint8_t { no_rule, named, supported, unsupported, constant, is_choice, stop, after_stop, too_little_work };
+enum class placed_because : std::uint8_t {
+  no_rule,
+  named,
+  supported,
+  unsupported,
+  constant,
+  is_choice,
+  stop,
+  after_stop,
+  too_little_work
+};
 
 struct node_place {
   int region = -1;
@@ -106,7 +116,8 @@ struct branch_map {
       const graph_node& node = graph[index];
       for (int i = 0; i < node.op->arity; ++i) {
         const int operand = node.operands[i];
-        const branch use = node.op->kind == op_kind::choice && i > 0 ? branch{index, i == 1} : of[index];
+        const branch use =
+            node.op->kind == op_kind::choice && i > 0 ? branch{index, i == 1} : of[index];
         of[operand] = seen[operand] ? around_both(of[operand], use) : use;
         seen[operand] = true;
       }

@@ -144,7 +144,8 @@ struct merged_list {
   using type = List;
 };
 template <class List, class Next, class... Rest>
-struct merged_list<List, Next, Rest...> : merged_list<decltype(merge<List, Next, true>()), Rest...> {};
+struct merged_list<List, Next, Rest...>
+    : merged_list<decltype(merge<List, Next, true>()), Rest...> {};
 
 template <class First, class... Rest>
 struct merged {

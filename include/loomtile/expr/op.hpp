@@ -74,15 +74,21 @@ enum class pattern : std::uint8_t {
 
 /// Part of an axis, as ONNX's Slice takes it: negative bounds count from the end, and are clamped.
 struct cut {
-  LOOMTILE_HOST_DEVICE constexpr index_t first(index_t extent) const { return placed(begin, extent, 0); }
+  LOOMTILE_HOST_DEVICE constexpr index_t first(index_t extent) const {
+    return placed(begin, extent, 0);
+  }
   constexpr index_t count(index_t extent) const {
     if (extent == dyn || extent == 0) return extent;
     const index_t distance = placed(end, extent, step < 0 ? -1 : 0) - first(extent);
-    return step < 0 ? ceil_div(greatest(-distance, 0), -index_t{step}) : ceil_div(greatest(distance, 0), step);
+    return step < 0 ? ceil_div(greatest(-distance, 0), -index_t{step})
+                    : ceil_div(greatest(distance, 0), step);
   }
-  LOOMTILE_HOST_DEVICE constexpr index_t placed(index_t bound, index_t extent, index_t lowest) const {
+  LOOMTILE_HOST_DEVICE constexpr index_t placed(index_t bound, index_t extent,
+                                                index_t lowest) const {
     const bool endless = bound == 0x7FFFFFFF || bound <= -0x7FFFFFFF;
-    const index_t place = endless ? (bound < 0 ? -max_elements : max_elements) : bound < 0 ? bound + extent : bound;
+    const index_t place = endless     ? (bound < 0 ? -max_elements : max_elements)
+                          : bound < 0 ? bound + extent
+                                      : bound;
     return greatest(lowest, least(place, step < 0 ? extent - 1 : extent));
   }
 
@@ -131,7 +137,9 @@ struct op_base {
   static constexpr bool keeps_order = false;
   /// The footprint of a reducing or opaque operator: the axis of an operand whose index is the
   /// result's along `axis`, or `needs_all` where no axis is.
-  static constexpr int follows(int /*operand*/, int /*axis*/, const tensor_type* /*operands*/) { return cannot_split; }
+  static constexpr int follows(int /*operand*/, int /*axis*/, const tensor_type* /*operands*/) {
+    return cannot_split;
+  }
   /// Adds the options as they are spelled, each after a comma. Built-in operators that differ must
   /// differ in name or in this text.
   static constexpr void describe(message& /*text*/) {}
@@ -139,7 +147,8 @@ struct op_base {
 
 /// The axis of an element-wise operator's operand that moves with `axis` of the result, or
 /// `needs_all` where the operand is broadcast.
-constexpr int moving_axis(int vector_axis, int place, const tensor_type& operand, int rank, int axis) {
+constexpr int moving_axis(int vector_axis, int place, const tensor_type& operand, int rank,
+                          int axis) {
   const int own = axis - (place > 0 && vector_axis >= 0 ? vector_axis : rank - operand.rank());
   return own >= 0 && own < operand.rank() && !operand.broadcasts(own) ? own : needs_all;
 }
@@ -165,7 +174,11 @@ struct own_kernels {
 };
 
 template <class Op>
-inline constexpr own_kernels kernels_in{requires { &Op::run_on_cpu; }, requires { &Op::run_on_cuda; }};
+inline constexpr own_kernels kernels_in{requires {&Op::run_on_cpu;
+}
+, requires { &Op::run_on_cuda; }
+}
+;
 
 /// An operator's type as a value.
 struct op_info {

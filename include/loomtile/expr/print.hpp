@@ -36,7 +36,8 @@ inline std::string definition_of(const graph_view& graph, int index) {
 /// "only if c is true" after `lead`, or nothing.
 inline std::string condition_of(const graph_view& graph, branch side, std::string_view lead) {
   if (side.is_whole()) return {};
-  return join({lead, "only if ", reference_to(graph, graph[side.choice].operands[0]), side.when ? " is true" : " is false"});
+  return join({lead, "only if ", reference_to(graph, graph[side.choice].operands[0]),
+               side.when ? " is true" : " is false"});
 }
 
 /// With each `dyn` extent taken for 1.

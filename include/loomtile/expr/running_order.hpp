@@ -20,7 +20,8 @@ class running_order {
       if (last > 0) unit_[index] = unit_[last - 1], next_[last - 1] = index;
       last = index + 1;
     }
-    for (int place = 0; place < graph.result_count; ++place) visit(graph, unit_[graph.results[place]]);
+    for (int place = 0; place < graph.result_count; ++place)
+      visit(graph, unit_[graph.results[place]]);
   }
 
   int nodes[Size]{};
@@ -67,7 +68,8 @@ class running_order {
 };
 
 template <int Size, int Results>
-constexpr graph<Size, Results> reordered(const graph<Size, Results>& from, const running_order<Size>& order) {
+constexpr graph<Size, Results> reordered(const graph<Size, Results>& from,
+                                         const running_order<Size>& order) {
   graph<Size, Results> to;
   int moved_to[Size]{};
   for (int index = 0; index < Size; ++index) moved_to[order.nodes[index]] = index;

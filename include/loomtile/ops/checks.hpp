@@ -45,7 +45,8 @@ LOOMTILE_COMPACT constexpr bool check_image(message& why, const tensor_type& x) 
 }
 
 /// Adds `, option<1, 2, 3>`.
-constexpr void describe_list(message& text, std::string_view option, std::initializer_list<int> values) {
+constexpr void describe_list(message& text, std::string_view option,
+                             std::initializer_list<int> values) {
   text.add({", ", option, "<"});
   std::string_view separator;
   for (const int value : values) text.add({std::exchange(separator, ", "), value});

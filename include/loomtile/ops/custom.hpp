@@ -45,7 +45,9 @@ struct window_cells {
   LOOMTILE_HOST_DEVICE V& operator[](int place) { return values[place]; }
   LOOMTILE_HOST_DEVICE const V& operator[](int place) const { return values[place]; }
   LOOMTILE_HOST_DEVICE V& operator()(int row, int column) { return values[row * Columns + column]; }
-  LOOMTILE_HOST_DEVICE const V& operator()(int row, int column) const { return values[row * Columns + column]; }
+  LOOMTILE_HOST_DEVICE const V& operator()(int row, int column) const {
+    return values[row * Columns + column];
+  }
 
   V values[size];
 };
@@ -90,16 +92,21 @@ constexpr int operands_taken() {
 
 /// What C++'s promotions made of the first operand's type becomes that type again.
 template <class Returned, class First, class...>
-using demoted = std::conditional_t<std::floating_point<Returned>, float,
-                                   std::conditional_t<std::same_as<Returned, decltype(+First{})> && !std::same_as<First, bool>, First, Returned>>;
+using demoted = std::conditional_t<
+    std::floating_point<Returned>, float,
+    std::conditional_t<std::same_as<Returned, decltype(+First{})> && !std::same_as<First, bool>,
+                       First, Returned>>;
 
 template <class F>
 struct map_signature {
   static constexpr std::string_view name = F::name;
-  static constexpr std::string_view usage = "map<F>(x, others...), with an operand for each of F's parameters";
+  static constexpr std::string_view usage =
+      "map<F>(x, others...), with an operand for each of F's parameters";
   static constexpr int arity = operands_taken<F, float>();
   static constexpr option_kinds accepted{};
-  static_assert(arity > 0, "loomtile: map<F> needs a call operator that takes one to six values: template <class V> LOOMTILE_HOST_DEVICE V operator()(V x) const");
+  static_assert(arity > 0,
+                "loomtile: map<F> needs a call operator that takes one to six values: template "
+                "<class V> LOOMTILE_HOST_DEVICE V operator()(V x) const");
 
   template <class X, class... Others>
   struct operator_on {
@@ -140,9 +147,11 @@ struct stencil_op : custom_op {
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (Window.rows.size * Window.columns.size > most_cells) {
-      return refuse(why, {"a stencil's window may have ", most_cells, " cells. For more, write an operator type"});
+      return refuse(why, {"a stencil's window may have ", most_cells,
+                          " cells. For more, write an operator type"});
     }
-    return check_image(why, x) && check_float(why, "input", x) ? slide_over(why, Window, x, x[1]) : tensor_type{};
+    return check_image(why, x) && check_float(why, "input", x) ? slide_over(why, Window, x, x[1])
+                                                               : tensor_type{};
   }
 
   LOOMTILE_HOST_DEVICE static cells_of<float> cells(const position& index, const auto& x) {
@@ -155,7 +164,8 @@ struct stencil_op : custom_op {
     for (int place = 0; place < seen.size; ++place) {
       const index_t row = rows.cell(index[2], place / seen.columns);
       const index_t column = columns.cell(index[3], place % seen.columns);
-      seen[place] = rows.inside(row) && columns.inside(column) ? x(index[0], index[1], row, column) : padding;
+      seen[place] =
+          rows.inside(row) && columns.inside(column) ? x(index[0], index[1], row, column) : padding;
     }
     return seen;
   }
@@ -166,7 +176,8 @@ struct stencil_signature {
   static constexpr std::string_view name = F::name;
   static constexpr std::string_view usage = "stencil<F>(x, window<3>, padding<1>)";
   static constexpr int arity = 1;
-  static constexpr option_kinds accepted{option_kind::window, option_kind::stride, option_kind::padding, option_kind::dilation};
+  static constexpr option_kinds accepted{option_kind::window, option_kind::stride,
+                                         option_kind::padding, option_kind::dilation};
   static constexpr option_kinds required{option_kind::window};
   template <options Options, class...>
   using op = stencil_op<F, Options.window>;
@@ -176,17 +187,22 @@ struct stencil_signature {
 template <class F>
 struct unfit_functor {
   constexpr refused_expr operator()(const auto&... /*arguments*/) const {
-    static_assert(stateless_functor<F>, "loomtile: the F of map<F> and stencil<F> needs a `static constexpr std::string_view name`, and no data. Pass a run-time number as an operand: an input of rank 0");
+    static_assert(
+        stateless_functor<F>,
+        "loomtile: the F of map<F> and stencil<F> needs a `static constexpr std::string_view "
+        "name`, and no data. Pass a run-time number as an operand: an input of rank 0");
     return {};
   }
 };
 
 template <class F, template <class> class Signature>
-using function_of_functor = std::conditional_t<stateless_functor<F>, operator_function<Signature<F>>, unfit_functor<F>>;
+using function_of_functor =
+    std::conditional_t<stateless_functor<F>, operator_function<Signature<F>>, unfit_functor<F>>;
 
 }  // namespace detail
 
-/// Applies `F` to each element of its operands, which broadcast. It fuses as a built-in activation does.
+/// Applies `F` to each element of its operands, which broadcast. It fuses as a built-in activation
+/// does.
 template <class F>
 inline constexpr detail::function_of_functor<F, detail::map_signature> map{};
 

@@ -12,9 +12,12 @@ struct if_else_op : op_base {
   static constexpr int arity = 3;
   static constexpr axis_map axes{arrangement::overlays};
 
-  static constexpr tensor_type shape(message& why, const tensor_type& condition, const tensor_type& a, const tensor_type& b) {
-    if (condition.element != dtype::boolean || condition.dyn_axes != 0 || element_count(condition.shape) != 1) {
-      return refuse(why, {"the condition is ", condition.element, condition.shape, ". It must be one bool, such as input<\"c\", bool>"});
+  static constexpr tensor_type shape(message& why, const tensor_type& condition,
+                                     const tensor_type& a, const tensor_type& b) {
+    if (condition.element != dtype::boolean || condition.dyn_axes != 0 ||
+        element_count(condition.shape) != 1) {
+      return refuse(why, {"the condition is ", condition.element, condition.shape,
+                          ". It must be one bool, such as input<\"c\", bool>"});
     }
     extents result = a.shape;
     bool fits = a.element == b.element && a.rank() == b.rank();
@@ -23,10 +26,12 @@ struct if_else_op : op_base {
       result[axis] = greatest(a[axis], b[axis]);
     }
     if (fits) return {a.element, result};
-    return refuse(why, {"the branches are ", a.element, a.shape, " and ", b.element, b.shape, ". Give them one type and one shape"});
+    return refuse(why, {"the branches are ", a.element, a.shape, " and ", b.element, b.shape,
+                        ". Give them one type and one shape"});
   }
 
-  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& condition, const auto& a, const auto& b) {
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& condition, const auto& a,
+                                      const auto& b) {
     return condition[position{}] ? a[index] : b[index];
   }
 };

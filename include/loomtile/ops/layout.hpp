@@ -56,7 +56,8 @@ struct transpose_op : op_base {
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     const unsigned taken = (0U | ... | (Source >= 0 && Source < max_rank ? 1U << Source : 0));
     if (sizeof...(Source) != x.rank() || taken + 1 != 1U << x.rank()) {
-      return refuse(why, {"perm<...> must hold each axis of the input ", x.shape, " once, from 0 to ", x.rank() - 1});
+      return refuse(why, {"perm<...> must hold each axis of the input ", x.shape,
+                          " once, from 0 to ", x.rank() - 1});
     }
     extents result;
     (result.push_back(x[Source]), ...);
@@ -96,7 +97,9 @@ struct reshape_op : op_base {
     text.add({", shape<"});
     std::string_view separator;
     for (const int extent : std::initializer_list<int>{Extents...}) {
-      text.add({std::exchange(separator, ", "), extent == keep ? phrase("keep") : extent == infer ? phrase("infer") : phrase(extent)});
+      text.add({std::exchange(separator, ", "), extent == keep    ? phrase("keep")
+                                                : extent == infer ? phrase("infer")
+                                                                  : phrase(extent)});
     }
     text.add({">"});
   }
@@ -109,8 +112,10 @@ struct reshape_op : op_base {
     int open_axis = -1;
     for (const int extent : std::initializer_list<int>{Extents...}) {
       const int axis = result.rank();
-      if (extent < keep || (extent == keep && axis >= x.rank()) || (extent == infer && open_axis >= 0)) {
-        return refuse(why, {"shape<...> takes extents, `keep` on axes that the input ", x.shape, " has, and `infer` once"});
+      if (extent < keep || (extent == keep && axis >= x.rank()) ||
+          (extent == infer && open_axis >= 0)) {
+        return refuse(why, {"shape<...> takes extents, `keep` on axes that the input ", x.shape,
+                            " has, and `infer` once"});
       }
       result.push_back(extent == keep ? x[axis] : extent);
       if (extent == keep) rest[axis] = 1;
@@ -120,9 +125,12 @@ struct reshape_op : op_base {
     const index_t count = element_count(rest);
     const index_t known = is_addressable(given) ? element_count(given) : max_elements + 1;
     if (open_axis >= 0 && known > 0) result[open_axis] = count == dyn ? dyn : count / known;
-    if (open_axis >= 0 ? known == 0 || (count != dyn && count % known != 0) : !may_equal(count, known)) {
-      return refuse(why, {"the input ", x.shape, " has ", count, " elements beside its kept axes, and the extents ", given,
-                          open_axis >= 0 ? " do not divide that" : " hold another number", ". Change the shape<...>"});
+    if (open_axis >= 0 ? known == 0 || (count != dyn && count % known != 0)
+                       : !may_equal(count, known)) {
+      return refuse(why, {"the input ", x.shape, " has ", count,
+                          " elements beside its kept axes, and the extents ", given,
+                          open_axis >= 0 ? " do not divide that" : " hold another number",
+                          ". Change the shape<...>"});
     }
     return {x.element, result};
   }
@@ -131,14 +139,18 @@ struct reshape_op : op_base {
   LOOMTILE_HOST_DEVICE static auto at([[maybe_unused]] const position& index, const X& x) {
     constexpr int wanted[] = {Extents..., 0};
     constexpr int rank = sizeof...(Extents);
-    const auto known = [&](int axis) { return wanted[axis] == keep ? x.extent(axis) : wanted[axis] == infer ? 1 : wanted[axis]; };
+    const auto known = [&](int axis) {
+      return wanted[axis] == keep ? x.extent(axis) : wanted[axis] == infer ? 1 : wanted[axis];
+    };
     index_t inferred = 1;
     for (int axis = 0; axis < X::rank; ++axis) inferred *= x.extent(axis);
     for (int axis = 0; axis < rank; ++axis) inferred /= known(axis);
     index_t place = 0;
-    for (int axis = 0; axis < rank; ++axis) place = place * (wanted[axis] == infer ? inferred : known(axis)) + index[axis];
+    for (int axis = 0; axis < rank; ++axis)
+      place = place * (wanted[axis] == infer ? inferred : known(axis)) + index[axis];
     position source;
-    for (int axis = X::rank - 1; axis >= 0; place /= x.extent(axis--)) source[axis] = place % x.extent(axis);
+    for (int axis = X::rank - 1; axis >= 0; place /= x.extent(axis--))
+      source[axis] = place % x.extent(axis);
     return x[source];
   }
 };

@@ -32,8 +32,8 @@ enum class option_kind : std::uint8_t {
 };
 
 inline constexpr std::string_view option_names[] = {
-    "window",    "stride",        "padding", "dilation",  "groups",
-    "ceil_mode", "count_padding", "axis",    "keep_dims", "select_last_index", "range", "shape", "perm"};
+    "window", "stride",    "padding",           "dilation", "groups", "ceil_mode", "count_padding",
+    "axis",   "keep_dims", "select_last_index", "range",    "shape",  "perm"};
 
 /// A set of kinds of option.
 struct option_kinds {
@@ -117,7 +117,8 @@ struct option_reader {
     if constexpr (Kind == option_kind::keep_dims) result.keep_dims = value(0) != 0;
     if constexpr (Kind >= option_kind::range) {
       if (why.empty() && count > max_rank) why.add({"a tensor has at most ", max_rank, " axes"});
-      for (int i = 0; i < count && i < max_rank; ++i) result.list[result.list_size++ % max_rank] = value(i);
+      for (int i = 0; i < count && i < max_rank; ++i)
+        result.list[result.list_size++ % max_rank] = value(i);
     }
   }
 
@@ -152,7 +153,8 @@ Op<Options.list[Place]...> spread_list(std::integer_sequence<int, Place...>);
 /// `Op` of the values in a range, a shape or a permutation.
 template <template <int...> class Op, options Options>
 struct with_list {
-  using type = decltype(spread_list<Op, Options>(std::make_integer_sequence<int, Options.list_size>{}));
+  using type =
+      decltype(spread_list<Op, Options>(std::make_integer_sequence<int, Options.list_size>{}));
 };
 
 }  // namespace detail
@@ -205,7 +207,8 @@ inline constexpr int to_end = 0x7FFFFFFF;
 template <int Begin, int End = to_end, int Step = 1>
 inline constexpr detail::option<detail::option_kind::range, Begin, End, Step> range{};
 
-/// In a `shape`: the operand's extent on the same axis, and the one extent that is left to work out.
+/// In a `shape`: the operand's extent on the same axis, and the one extent that is left to work
+/// out.
 inline constexpr int keep = -2;
 inline constexpr int infer = -1;
 

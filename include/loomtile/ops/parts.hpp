@@ -12,12 +12,14 @@ struct slice_op : op_base {
   static constexpr std::string_view name = "slice";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = 1;
-  static constexpr axis_map axes{.how = arrangement::slices, .axis = Axis, .part = {Begin, End, Step}};
+  static constexpr axis_map axes{
+      .how = arrangement::slices, .axis = Axis, .part = {Begin, End, Step}};
 
   static constexpr void describe(message& text) {
     describe_list(text, "axis", {Axis});
-    Step != 1 ? describe_list(text, "range", {Begin, End, Step})
-    : End != to_end ? describe_list(text, "range", {Begin, End}) : describe_list(text, "range", {Begin});
+    Step != 1       ? describe_list(text, "range", {Begin, End, Step})
+    : End != to_end ? describe_list(text, "range", {Begin, End})
+                    : describe_list(text, "range", {Begin});
   }
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
@@ -41,7 +43,8 @@ struct slice_signature {
   static constexpr option_kinds accepted{option_kind::axis, option_kind::range};
   static constexpr option_kinds required{option_kind::range};
   template <options Options, class X>
-  using op = slice_op<Options.axis_or(0, type_of<X>.rank()), Options.list[0], Options.list[1], Options.list[2]>;
+  using op = slice_op<Options.axis_or(0, type_of<X>.rank()), Options.list[0], Options.list[1],
+                      Options.list[2]>;
 };
 
 template <int Axis, int Arity>
@@ -61,11 +64,15 @@ struct concat_op : op_base {
       for (int axis = 0; fits && axis < first.rank(); ++axis) {
         const bool unknown = result[axis] == dyn || next[axis] == dyn;
         fits = axis == Axis || may_equal(result[axis], next[axis]);
-        if (fits) result[axis] = axis != Axis ? greatest(result[axis], next[axis]) : unknown ? dyn : result[axis] + next[axis];
+        if (fits)
+          result[axis] = axis != Axis ? greatest(result[axis], next[axis])
+                         : unknown    ? dyn
+                                      : result[axis] + next[axis];
       }
       if (!fits) {
-        return refuse(why, {"the operands ", first.element, first.shape, " and ", next.element, next.shape,
-                            " may differ only in their extents along axis ", Axis, ". Choose another axis<N>, or reshape one"});
+        return refuse(why, {"the operands ", first.element, first.shape, " and ", next.element,
+                            next.shape, " may differ only in their extents along axis ", Axis,
+                            ". Choose another axis<N>, or reshape one"});
       }
     }
     return {first.element, result};
@@ -101,8 +108,10 @@ struct concat_function {
 
   template <class... Arguments>
   constexpr auto operator()(const Arguments&... /*arguments*/) const {
-    if constexpr (!((expression<Arguments> || is_option<Arguments>)&&...) || !(expression<Arguments> || ...)) {
-      refusal<message{"concat: it takes expressions and an axis. Write ", usage, sizeof...(Arguments) == 1 ? ", with no `|`" : ""}>::report();
+    if constexpr (!((expression<Arguments> || is_option<Arguments>)&&...) ||
+                  !(expression<Arguments> || ...)) {
+      refusal<message{"concat: it takes expressions and an axis. Write ", usage,
+                      sizeof...(Arguments) == 1 ? ", with no `|`" : ""}>::report();
       return refused_expr{};
     } else if constexpr (!options_in<concat_function, Arguments...>.why.empty()) {
       refusal<message{"concat: ", options_in<concat_function, Arguments...>.why.view()}>::report();
@@ -110,7 +119,8 @@ struct concat_function {
     } else {
       using operands = decltype((operand_list<>{} + ... + Arguments{}));
       constexpr int rank = type_of<decltype(first_of(operands{}))>.rank();
-      return concat_of<options_in<concat_function, Arguments...>.result.axis_or(0, rank)>(operands{});
+      return concat_of<options_in<concat_function, Arguments...>.result.axis_or(0, rank)>(
+          operands{});
     }
   }
 };
@@ -123,15 +133,19 @@ struct gather_op : op_base {
 
   static constexpr void describe(message& text) { describe_list(text, "axis", {Axis}); }
 
-  static constexpr tensor_type shape(message& why, const tensor_type& x, const tensor_type& indices) {
+  static constexpr tensor_type shape(message& why, const tensor_type& x,
+                                     const tensor_type& indices) {
     if (!check_axis(why, Axis, x)) return {};
     if (indices.element == dtype::f32 || indices.element == dtype::boolean) {
-      return refuse(why, {"the indices are ", indices.element, indices.shape, ". They must be integers, and come after the data"});
+      return refuse(why, {"the indices are ", indices.element, indices.shape,
+                          ". They must be integers, and come after the data"});
     }
     if (x.rank() - 1 + indices.rank() > max_rank) {
-      return refuse(why, {"the result for the input ", x.shape, " and the indices ", indices.shape, " would have over ", max_rank, " axes"});
+      return refuse(why, {"the result for the input ", x.shape, " and the indices ", indices.shape,
+                          " would have over ", max_rank, " axes"});
     }
-    if (x[Axis] == 0 && element_count(indices.shape) > 0) return refuse(why, {"axis ", Axis, " of the input ", x.shape, " is empty"});
+    if (x[Axis] == 0 && element_count(indices.shape) > 0)
+      return refuse(why, {"axis ", Axis, " of the input ", x.shape, " is empty"});
     extents result;
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (axis != Axis) result.push_back(x[axis]);
@@ -146,7 +160,8 @@ struct gather_op : op_base {
     return operand == 1 ? needs_all : axis < Axis ? axis : axis - rank + 1;
   }
 
-  LOOMTILE_HOST_DEVICE static fault fault_in(const position& index, const auto& x, const auto& indices) {
+  LOOMTILE_HOST_DEVICE static fault fault_in(const position& index, const auto& x,
+                                             const auto& indices) {
     return chosen(index, x, indices) < 0 ? fault::index_out_of_range : fault::none;
   }
 
@@ -154,14 +169,16 @@ struct gather_op : op_base {
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x, const Indices& indices) {
     position source;
     for (int axis = 0; axis < X::rank; ++axis) {
-      source[axis] = axis == Axis ? greatest(chosen(index, x, indices), 0) : index[axis < Axis ? axis : axis + Indices::rank - 1];
+      source[axis] = axis == Axis ? greatest(chosen(index, x, indices), 0)
+                                  : index[axis < Axis ? axis : axis + Indices::rank - 1];
     }
     return x[source];
   }
 
   /// Negative if it is out of range.
   template <class Indices>
-  LOOMTILE_HOST_DEVICE static index_t chosen(const position& index, const auto& x, const Indices& indices) {
+  LOOMTILE_HOST_DEVICE static index_t chosen(const position& index, const auto& x,
+                                             const Indices& indices) {
     position own;
     for (int axis = 0; axis < Indices::rank; ++axis) own[axis] = index[Axis + axis];
     const auto wanted = static_cast<index_t>(+indices[own]);

@@ -158,7 +158,9 @@ struct global_avg_pool_op : op_base {
     return {x.element, pooled};
   }
 
-  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) { return axis; }
+  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
+    return axis;
+  }
 
   template <class X>
   LOOMTILE_HOST_DEVICE static float at(position index, const X& x) {

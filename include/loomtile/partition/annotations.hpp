@@ -42,12 +42,14 @@ struct region_annotation {
 
   template <class Other>
     requires std::same_as<BackEnd, the_host>
-  constexpr region_annotation<Name, Roots, Other, From> operator+(on_back_end<Other> (* /*on*/)()) const {
+  constexpr region_annotation<Name, Roots, Other, From> operator+(
+      on_back_end<Other> (* /*on*/)()) const {
     return {};
   }
   template <node_id... Ids>
     requires(From::size == 0)
-  constexpr region_annotation<Name, Roots, BackEnd, id_list<Ids...>> operator+(id_list<Ids...> /*from*/) const {
+  constexpr region_annotation<Name, Roots, BackEnd, id_list<Ids...>> operator+(
+      id_list<Ids...> /*from*/) const {
     return {};
   }
 };
@@ -69,12 +71,14 @@ struct offload_annotation {
   static constexpr bool stops_at = (is_of_kind<Op, Stops> || ...);
 
   template <class... Kinds>
-  constexpr offload_annotation<BackEnd, LeastWork, Stops..., Kinds...> operator+(stop_kinds<Kinds...> /*stops*/) const {
+  constexpr offload_annotation<BackEnd, LeastWork, Stops..., Kinds...> operator+(
+      stop_kinds<Kinds...> /*stops*/) const {
     return {};
   }
   template <index_t Work>
     requires(LeastWork == 0)
-  constexpr offload_annotation<BackEnd, Work, Stops...> operator+(least_work_of<Work> /*work*/) const {
+  constexpr offload_annotation<BackEnd, Work, Stops...> operator+(
+      least_work_of<Work> /*work*/) const {
     return {};
   }
 };
@@ -93,7 +97,10 @@ constexpr auto with_options(Options... options) {
   if constexpr (requires { (Start{} + ... + options); }) {
     return (Start{} + ... + options);
   } else {
-    refusal<message{Start::is_rule ? "offload takes stop_at<op::kind, ...> and min_work<N>" : "region takes an instance, and then on<back_end> and from(instances...)", ", each at most once"}>::report();
+    refusal<message{Start::is_rule
+                        ? "offload takes stop_at<op::kind, ...> and min_work<N>"
+                        : "region takes an instance, and then on<back_end> and from(instances...)",
+                    ", each at most once"}>::report();
     return already_refused{};
   }
 }
@@ -124,7 +131,8 @@ constexpr auto region(Results /*results*/, Options... options) {
     return detail::already_refused{};
   } else {
     using roots = decltype(detail::root_ids(typename detail::as_output_list<Results>::type{}));
-    return detail::with_options<detail::region_annotation<Name, roots, detail::the_host, detail::id_list<>>>(options...);
+    return detail::with_options<
+        detail::region_annotation<Name, roots, detail::the_host, detail::id_list<>>>(options...);
   }
 }
 

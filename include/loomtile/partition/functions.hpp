@@ -18,7 +18,9 @@ constexpr bool concerns(const graph_view& graph, int region, const selector& nod
 
 template <class Nodes, int Region, class... Entries>
 auto schedule_within(schedule_list<Entries...> /*whole*/) {
-  return (schedule_list<>{} + ... + std::conditional_t<concerns(Nodes::view, Region, Entries::value.nodes), schedule_list<Entries>, schedule_list<>>{});
+  return (schedule_list<>{} + ... +
+          std::conditional_t<concerns(Nodes::view, Region, Entries::value.nodes),
+                             schedule_list<Entries>, schedule_list<>>{});
 }
 
 template <class Request, int Region>
@@ -32,7 +34,9 @@ struct call_to {
 
   static constexpr message error() {
     if constexpr (region.is_call() && Request::target::has_device) {
-      return {"compile: the host of a partition with back ends must be the CPU. Compile it for target::cpu, and put regions on<target::cuda>"};
+      return {
+          "compile: the host of a partition with back ends must be the CPU. Compile it for "
+          "target::cpu, and put regions on<target::cuda>"};
     } else if constexpr (region.is_target) {
       return planned::error<request>;
     } else {
@@ -42,7 +46,8 @@ struct call_to {
 
   static std::string print() {
     if constexpr (region.is_target) {
-      return join({"\nthe plan of ", region.name().view(), ", which numbers its values anew: ", explain_plan<request>("")});
+      return join({"\nthe plan of ", region.name().view(),
+                   ", which numbers its values anew: ", explain_plan<request>("")});
     } else {
       return {};
     }
@@ -67,7 +72,8 @@ struct planned::function_error<Request, true> {
 template <class Request>
 struct function_plans<Request, true> {
   template <class Module, class Target, class Schedule, int... Region>
-  static std::string print_all(plan_request<Module, Target, Schedule> /*request*/, std::integer_sequence<int, Region...> /*regions*/) {
+  static std::string print_all(plan_request<Module, Target, Schedule> /*request*/,
+                               std::integer_sequence<int, Region...> /*regions*/) {
     return (("\n" + loomtile::to_string(Module{})) + ... + call_to<Request, Region>::print());
   }
   static std::string print() { return print_all(Request{}, region_numbers<Request>{}); }

@@ -17,7 +17,8 @@ namespace detail {
 template <int Size>
 struct constant_marks {
   constexpr explicit constant_marks(const graph_view& graph) {
-    for (int index = 0; index < Size; ++index) of[index] = graph.folds(index, [&](int operand) { return of[operand]; });
+    for (int index = 0; index < Size; ++index)
+      of[index] = graph.folds(index, [&](int operand) { return of[operand]; });
   }
   bool of[Size]{};
 };
@@ -33,8 +34,10 @@ struct verdicts<Nodes, Annotation, std::integer_sequence<int, Index...>> {
 
   /// A leaf of the operand's type, which is far cheaper than its whole expression.
   template <int Operand, class Node = typename Nodes::template node<Operand>>
-  using stand_in = std::conditional_t<Node::op::kind == op_kind::literal, expr<Node>,
-                                      leaf_expr<leaf<constants.of[Operand] ? op_kind::param : op_kind::input, "operand">, typename Node::type>>;
+  using stand_in = std::conditional_t<
+      Node::op::kind == op_kind::literal, expr<Node>,
+      leaf_expr<leaf<constants.of[Operand] ? op_kind::param : op_kind::input, "operand">,
+                typename Node::type>>;
 
   template <class Op, class... Operands>
   static constexpr bool ask() {
@@ -47,19 +50,30 @@ struct verdicts<Nodes, Annotation, std::integer_sequence<int, Index...>> {
 
   template <int Own, int... Place>
   static constexpr bool supports_node(std::integer_sequence<int, Place...> /*operands*/) {
-    if constexpr (sizeof...(Place) == 0 || compile_target<back_end> || std::same_as<back_end, the_host>) {
+    if constexpr (sizeof...(Place) == 0 || compile_target<back_end> ||
+                  std::same_as<back_end, the_host>) {
       return true;
     } else {
-      return ask<typename Nodes::template node<Own>::op, stand_in<Nodes::view[Own].operands[Place]>...>();
+      return ask<typename Nodes::template node<Own>::op,
+                 stand_in<Nodes::view[Own].operands[Place]>...>();
     }
   }
 
-  static constexpr bool supports[] = {supports_node<Index>(std::make_integer_sequence<int, Nodes::view[Index].op->arity>{})...};
-  static constexpr bool stops[] = {Annotation::template stops_at<typename Nodes::template node<Index>::op>...};
+  static constexpr bool supports[] = {
+      supports_node<Index>(std::make_integer_sequence<int, Nodes::view[Index].op->arity>{})...};
+  static constexpr bool stops[] = {
+      Annotation::template stops_at<typename Nodes::template node<Index>::op>...};
 
   static constexpr annotation_info info(int place) {
-    return {Annotation::is_rule, {Annotation::name, back_end::name, compile_target<back_end>, place}, Annotation::least_work,
-            Annotation::roots::values, Annotation::roots::size, Annotation::from::values, Annotation::from::size, supports, stops};
+    return {Annotation::is_rule,
+            {Annotation::name, back_end::name, compile_target<back_end>, place},
+            Annotation::least_work,
+            Annotation::roots::values,
+            Annotation::roots::size,
+            Annotation::from::values,
+            Annotation::from::size,
+            supports,
+            stops};
   }
 };
 
@@ -81,12 +95,14 @@ struct graph_of<partitioned<Computation, Annotations...>> {
   static constexpr bool is_single = whole::is_single;
   static constexpr int size = whole::size;
 
-  static constexpr running_order<size> order{regions_in<Computation, Annotations...>::map.over(whole::view)};
+  static constexpr running_order<size> order{
+      regions_in<Computation, Annotations...>::map.over(whole::view)};
   static constexpr auto storage = reordered(whole::storage, order);
   static constexpr region_map<size> map = [] {
     const region_map<size>& found = regions_in<Computation, Annotations...>::map;
     region_map<size> moved = found;
-    for (int index = 0; index < size; ++index) moved.places[index] = found.places[order.nodes[index]];
+    for (int index = 0; index < size; ++index)
+      moved.places[index] = found.places[order.nodes[index]];
     return moved;
   }();
   static constexpr graph_view view = map.over(storage.view());
@@ -95,24 +111,30 @@ struct graph_of<partitioned<Computation, Annotations...>> {
   using node = node_at<typename results::nodes, std::size_t{storage.places[Index]}>;
 
   template <class Argument>
-  static constexpr bool is_back_end = (std::same_as<Argument, typename Annotations::back_end> || ...);
+  static constexpr bool is_back_end =
+      (std::same_as<Argument, typename Annotations::back_end> || ...);
   template <int Region>
-  using back_end_of = typename std::tuple_element_t<std::size_t{map.regions[Region].annotation}, std::tuple<Annotations...>>::back_end;
+  using back_end_of = typename std::tuple_element_t<std::size_t{map.regions[Region].annotation},
+                                                    std::tuple<Annotations...>>::back_end;
 };
 
 enum class function_part : std::uint8_t { none, literal, input, param, member, result };
 
 /// What a node is to a region. `is_constant` is as in `graph_view::folds`.
-constexpr void find_parts(const graph_view& graph, int region, const bool* is_constant, function_part* parts) {
+constexpr void find_parts(const graph_view& graph, int region, const bool* is_constant,
+                          function_part* parts) {
   for (int index = 0; index < graph.size; ++index) {
     const bool inside = graph.region_of(index) == region;
-    parts[index] = !inside ? function_part::none : graph.result_place(index) >= 0 ? function_part::result : function_part::member;
+    parts[index] = !inside                          ? function_part::none
+                   : graph.result_place(index) >= 0 ? function_part::result
+                                                    : function_part::member;
     for (int i = 0; i < graph[index].op->arity; ++i) {
       const int operand = graph[index].operands[i];
       if (inside == (graph.region_of(operand) == region)) continue;
-      parts[operand] = !inside ? function_part::result
+      parts[operand] = !inside                                       ? function_part::result
                        : graph[operand].op->kind == op_kind::literal ? function_part::literal
-                       : is_constant[operand] ? function_part::param : function_part::input;
+                       : is_constant[operand]                        ? function_part::param
+                                                                     : function_part::input;
     }
   }
 }
@@ -141,8 +163,8 @@ struct function_nodes {
   node_indices<Size> all, inputs, params, results;
 };
 
-/// A region as a computation. Its nodes keep their ids, so the instances of the whole still bind and
-/// schedule them. A value from outside becomes a leaf, named as `to_string` shows it.
+/// A region as a computation. Its nodes keep their ids, so the instances of the whole still bind
+/// and schedule them. A value from outside becomes a leaf, named as `to_string` shows it.
 template <class Nodes, int Region>
 struct function_of {
   static constexpr function_nodes<Nodes::size> nodes{Nodes::view, Region};
@@ -153,7 +175,8 @@ struct function_of {
     if constexpr (old::op::arity == 0 || nodes.parts[Index] >= function_part::member) {
       return old{};
     } else {
-      constexpr op_kind kind = nodes.parts[Index] == function_part::param ? op_kind::param : op_kind::input;
+      constexpr op_kind kind =
+          nodes.parts[Index] == function_part::param ? op_kind::param : op_kind::input;
       return node<leaf<kind, "%" + digits<Index>>, typename old::type, untagged, old::id>{};
     }
   }
@@ -161,7 +184,8 @@ struct function_of {
   using node_type = decltype(node_for<Index>());
 
   template <std::size_t... I, std::size_t... Result>
-  static auto build(std::index_sequence<I...> /*nodes*/, std::index_sequence<Result...> /*results*/) {
+  static auto build(std::index_sequence<I...> /*nodes*/,
+                    std::index_sequence<Result...> /*results*/) {
     using list = expr<node_type<nodes.all.of[nodes.all.count - 1 - I]>...>;
     if constexpr (sizeof...(Result) == 1) {
       return list{};
@@ -169,15 +193,18 @@ struct function_of {
       return output_list<list, node_type<nodes.results.of[Result]>...>{};
     }
   }
-  using type = decltype(build(std::make_index_sequence<nodes.all.count>{}, std::make_index_sequence<nodes.results.count>{}));
+  using type = decltype(build(std::make_index_sequence<nodes.all.count>{},
+                              std::make_index_sequence<nodes.results.count>{}));
 };
 
 constexpr int find_region(const graph_view& graph, std::string_view wanted, message& why) {
   for (int region = 0; region < graph.region_count; ++region) {
     if (graph.regions[region].name().view() == wanted) return region;
   }
-  why.add({"function<\"", wanted, "\">: no region has this name. There ", graph.region_count == 0 ? "are none" : "are"});
-  for (int region = 0; region < graph.region_count; ++region) why.add({region == 0 ? " `" : ", `", graph.regions[region].name().view(), "`"});
+  why.add({"function<\"", wanted, "\">: no region has this name. There ",
+           graph.region_count == 0 ? "are none" : "are"});
+  for (int region = 0; region < graph.region_count; ++region)
+    why.add({region == 0 ? " `" : ", `", graph.regions[region].name().view(), "`"});
   return -1;
 }
 
@@ -197,9 +224,13 @@ template <computation Computation, class... Annotations>
 constexpr auto partition(Computation /*computation*/, Annotations... /*annotations*/) {
   if constexpr (detail::refused<Computation> || (detail::refused<Annotations> || ...)) {
     return detail::refused_expr{};
-  } else if constexpr (detail::is_partitioned<Computation> || !(detail::annotation<Annotations> && ...)) {
-    detail::refusal<detail::message{detail::is_partitioned<Computation> ? "partition: this is partitioned already. Give all the regions and rules to one call"
-                                    : "partition takes region<\"name\">(instance, ...) and offload<back_end>(...)"}>::report();
+  } else if constexpr (detail::is_partitioned<Computation> ||
+                       !(detail::annotation<Annotations> && ...)) {
+    detail::refusal<detail::message{
+        detail::is_partitioned<Computation>
+            ? "partition: this is partitioned already. Give all the regions and rules to one call"
+            : "partition takes region<\"name\">(instance, ...) and offload<back_end>(...)"}>::
+        report();
     return detail::refused_expr{};
   } else if constexpr (!detail::regions_in<Computation, Annotations...>::map.error.empty()) {
     detail::refusal<detail::regions_in<Computation, Annotations...>::map.error>::report();
@@ -209,7 +240,8 @@ constexpr auto partition(Computation /*computation*/, Annotations... /*annotatio
   }
 }
 
-/// One function of a partition, to compile alone. The whole's instances bind its inputs and results.
+/// One function of a partition, to compile alone. The whole's instances bind its inputs and
+/// results.
 template <name Name, computation Module>
 constexpr auto function(Module /*module*/) {
   if constexpr (detail::refused<Module>) {
@@ -218,7 +250,8 @@ constexpr auto function(Module /*module*/) {
     detail::refusal<detail::region_named<Module, Name>::found.why>::report();
     return detail::refused_expr{};
   } else {
-    return typename detail::function_of<detail::graph_of<Module>, detail::region_named<Module, Name>::found.region>::type{};
+    return typename detail::function_of<detail::graph_of<Module>,
+                                        detail::region_named<Module, Name>::found.region>::type{};
   }
 }
 

@@ -20,8 +20,10 @@ inline std::string reason_for(const node_place& place) {
                                           "stop_at names its operator",
                                           "it comes after an operator of stop_at",
                                           "its region would have too little work"};
-  const bool weighed = place.why == placed_because::supported || place.why == placed_because::too_little_work;
-  return join({reasons[static_cast<int>(place.why)], weighed ? join({" (", place.work, " operations)"}) : ""});
+  const bool weighed =
+      place.why == placed_because::supported || place.why == placed_because::too_little_work;
+  return join({reasons[static_cast<int>(place.why)],
+               weighed ? join({" (", place.work, " operations)"}) : ""});
 }
 
 class partition_printer {
@@ -54,49 +56,61 @@ class partition_printer {
     return index;
   }
 
-  static std::string with_notes(const std::string& line, const std::string& first, const std::string& second) {
+  static std::string with_notes(const std::string& line, const std::string& first,
+                                const std::string& second) {
     const bool both = !first.empty() && !second.empty();
-    return join({"  ", line, first.empty() && second.empty() ? "" : "  // ", first, both ? "; " : "", second, "\n"});
+    return join({"  ", line, first.empty() && second.empty() ? "" : "  // ", first,
+                 both ? "; " : "", second, "\n"});
   }
 
   std::string print_on_host(int index) const {
     if (graph_[index].op->kind == op_kind::literal) return {};
     if (graph_[index].op->is_leaf()) return with_notes(definition_of(graph_, index), "", "");
     const std::string reason = reason_for(graph_.places[index]);
-    return with_notes(definition_of(graph_, index), condition_of(graph_, branches_[index], ""), reason.empty() ? "" : "stays, because " + reason);
+    return with_notes(definition_of(graph_, index), condition_of(graph_, branches_[index], ""),
+                      reason.empty() ? "" : "stays, because " + reason);
   }
 
   /// "a, b", or with bytes "a (40 bytes), b (40 bytes)".
-  std::string listed(const function_part* parts, function_part wanted, bool with_bytes = false) const {
+  std::string listed(const function_part* parts, function_part wanted,
+                     bool with_bytes = false) const {
     std::string text;
     for (int index = 0; index < graph_.size; ++index) {
       if (parts[index] != wanted) continue;
       const tensor_type& type = *graph_[index].type;
       text += join({text.empty() ? "" : ", ", reference_to(graph_, index)});
-      if (with_bytes) text += join({" (", static_bytes(type), " bytes", type.dyn_axes != 0 ? " times its dyn extents)" : ")"});
+      if (with_bytes)
+        text += join({" (", static_bytes(type), " bytes",
+                      type.dyn_axes != 0 ? " times its dyn extents)" : ")"});
     }
     return text;
   }
 
   std::string signature(int last, const function_part* parts) const {
-    return join({graph_.regions[graph_.region_of(last)].name().view(), "(", listed(parts, function_part::input), ")"});
+    return join({graph_.regions[graph_.region_of(last)].name().view(), "(",
+                 listed(parts, function_part::input), ")"});
   }
 
   std::string print_call(int last, const function_part* parts) const {
     const std::string sent = listed(parts, function_part::input, true);
-    const std::string transfers = join({"sends ", sent.empty() ? "nothing" : sent, ", receives ", listed(parts, function_part::result, true)});
-    return with_notes(listed(parts, function_part::result) + " = " + signature(last, parts), condition_of(graph_, branches_[last], ""),
+    const std::string transfers = join({"sends ", sent.empty() ? "nothing" : sent, ", receives ",
+                                        listed(parts, function_part::result, true)});
+    return with_notes(listed(parts, function_part::result) + " = " + signature(last, parts),
+                      condition_of(graph_, branches_[last], ""),
                       graph_.is_offloaded(last) ? transfers : "");
   }
 
   std::string print_function(int last, const function_part* parts) const {
     const region_info& region = graph_.regions[graph_.region_of(last)];
-    std::string text = join({"\nfunction ", signature(last, parts), " on ", region.is_call() ? region.back_end : "the host",
-                             ":  // because ", reason_for(graph_.places[last]), "\n"});
+    std::string text = join({"\nfunction ", signature(last, parts), " on ",
+                             region.is_call() ? region.back_end : "the host", ":  // because ",
+                             reason_for(graph_.places[last]), "\n"});
     const std::string params = listed(parts, function_part::param, true);
-    if (!params.empty() && region.is_call()) text += join({"  // is given, in compile, ", params, "\n"});
+    if (!params.empty() && region.is_call())
+      text += join({"  // is given, in compile, ", params, "\n"});
     for (int index = 0; index <= last; ++index) {
-      if (parts[index] >= function_part::member) text += with_notes(definition_of(graph_, index), "", "");
+      if (parts[index] >= function_part::member)
+        text += with_notes(definition_of(graph_, index), "", "");
     }
     return text + join({"  return ", listed(parts, function_part::result), "\n"});
   }

@@ -33,7 +33,9 @@ struct region_map {
   }
 };
 
-constexpr message instance_label(const graph_node& node) { return {label_of(node).view(), " ", node.type->shape}; }
+constexpr message instance_label(const graph_node& node) {
+  return {label_of(node).view(), " ", node.type->shape};
+}
 
 /// Multiply-adds, or elements.
 constexpr index_t work_of(const graph_view& graph, int index) {
@@ -44,7 +46,8 @@ constexpr index_t work_of(const graph_view& graph, int index) {
   };
   const graph_node& node = graph[index];
   const index_t values = count(node.type->shape);
-  if (node.op->form != pattern::convolution && node.op->form != pattern::matrix_product) return values;
+  if (node.op->form != pattern::convolution && node.op->form != pattern::matrix_product)
+    return values;
   const extents& weights = graph[node.operands[1]].type->shape;
   const index_t each = count(weights) / weights[0];
   return least(values, max_elements / each) * each;
@@ -54,13 +57,15 @@ constexpr index_t work_of(const graph_view& graph, int index) {
 template <int Size>
 class named_regions {
  public:
-  constexpr named_regions(const graph_view& graph, const key_table<Size>& indices, region_map<Size>& map)
+  constexpr named_regions(const graph_view& graph, const key_table<Size>& indices,
+                          region_map<Size>& map)
       : graph_(graph), indices_(indices), map_(map) {}
 
   /// The roots, and all that `from` bounds.
   constexpr void start(const annotation_info& given) {
     for (int region = 0; region < map_.count; ++region) {
-      if (map_.regions[region].stem == given.region.stem) fail(given.region, {"two regions have this name. Rename one"});
+      if (map_.regions[region].stem == given.region.stem)
+        fail(given.region, {"two regions have this name. Rename one"});
     }
     if (map_.count == Size) return fail(given.region, {"there are more regions than nodes"});
     const int region = map_.count++;
@@ -76,10 +81,13 @@ class named_regions {
       const graph_node& node = graph_[index];
       const bool outside = bound[index] || beyond[index] || node.op->is_leaf();
       if (bound[index] && !inside[index] && !beyond[index])
-        fail(given.region, {instance_label(node).view(), ", which from(...) names, is not upstream of the region's result"});
+        fail(given.region, {instance_label(node).view(),
+                            ", which from(...) names, is not upstream of the region's result"});
       for (int i = 0; i < given.root_count; ++i) {
         if (outside && given.roots[i] == node.id)
-          fail(given.region, {instance_label(node).view(), " is a leaf or lies before from(...), so nothing is left to compute"});
+          fail(given.region,
+               {instance_label(node).view(),
+                " is a leaf or lies before from(...), so nothing is left to compute"});
       }
       if (inside[index] && !outside) claim(index, region);
       for (int i = 0; i < node.op->arity && !grows_[region]; ++i) {
@@ -97,10 +105,13 @@ class named_regions {
     for (int place = 0; place < graph_.result_count; ++place) user[graph_.results[place]] = -1;
     for (int index = Size - 1; index >= 0; --index) {
       const graph_node& node = graph_[index];
-      if (map_.places[index].region < 0 && user[index] >= 0 && grows_[user[index]] && !node.op->is_leaf()) claim(index, user[index]);
+      if (map_.places[index].region < 0 && user[index] >= 0 && grows_[user[index]] &&
+          !node.op->is_leaf())
+        claim(index, user[index]);
       for (int i = 0; i < node.op->arity; ++i) {
         int& known = user[node.operands[i]];
-        known = known == unused || known == map_.places[index].region ? map_.places[index].region : -1;
+        known =
+            known == unused || known == map_.places[index].region ? map_.places[index].region : -1;
       }
     }
   }
@@ -115,24 +126,33 @@ class named_regions {
     }
     for (int index = 0; index < Size; ++index) {
       const int choice = branches.of[index].choice;
-      if (choice >= 0 && placed.is_offloaded(choice) && !graph_[index].op->is_leaf() && placed.region_of(index) != placed.region_of(choice)) {
-        fail(map_.regions[placed.region_of(choice)], {"it holds an if_else, and ", instance_label(graph_[index]).view(),
-             " in one of its branches lies outside, where it would always run. Leave the if_else on the host, or its branches in the region"});
+      if (choice >= 0 && placed.is_offloaded(choice) && !graph_[index].op->is_leaf() &&
+          placed.region_of(index) != placed.region_of(choice)) {
+        fail(map_.regions[placed.region_of(choice)],
+             {"it holds an if_else, and ", instance_label(graph_[index]).view(),
+              " in one of its branches lies outside, where it would always run. Leave the if_else "
+              "on the host, or its branches in the region"});
       }
       if (!placed.is_offloaded(index)) continue;
       const int region = placed.region_of(index);
       const region_info& own = map_.regions[region];
       if (!annotations[own.annotation].supports[index]) {
-        fail(own, {"the back end `", own.back_end, "` does not support ", instance_label(graph_[index]).view(),
+        fail(own, {"the back end `", own.back_end, "` does not support ",
+                   instance_label(graph_[index]).view(),
                    ". End the region after it with from(...), or use offload<...>()"});
       }
-      if ((choice < 0 || placed.region_of(choice) != region) && branches.of[index] != branches.of[last[region]]) {
-        fail(own, {instance_label(graph_[index]).view(), " and ", instance_label(graph_[last[region]]).view(),
-                   " are needed in different branches of an if_else. Give each a region of its own"});
+      if ((choice < 0 || placed.region_of(choice) != region) &&
+          branches.of[index] != branches.of[last[region]]) {
+        fail(own,
+             {instance_label(graph_[index]).view(), " and ",
+              instance_label(graph_[last[region]]).view(),
+              " are needed in different branches of an if_else. Give each a region of its own"});
       }
     }
     const int cyclic = running_order<Size>(placed).cyclic_region;
-    if (cyclic >= 0) fail(map_.regions[cyclic], {"a value leaves it and comes back through operators outside it. Split it in two"});
+    if (cyclic >= 0)
+      fail(map_.regions[cyclic],
+           {"a value leaves it and comes back through operators outside it. Split it in two"});
   }
 
  private:
@@ -142,14 +162,17 @@ class named_regions {
 
   constexpr void mark(const region_info& region, node_id id, bool (&marks)[Size]) {
     const int index = indices_.find(id);
-    if (index < 0) return fail(region, {"it names an instance that is not part of the expression. Pass the very instance that the expression uses, with its tag if it has one"});
+    if (index < 0)
+      return fail(region, {"it names an instance that is not part of the expression. Pass the very "
+                           "instance that the expression uses, with its tag if it has one"});
     marks[index] = true;
   }
 
   constexpr void claim(int index, int region) {
     if (const int other = map_.places[index].region; other >= 0) {
-      fail(map_.regions[region], {instance_label(graph_[index]).view(), " is in the region `", map_.regions[other].stem,
-                                  "` too. Equal expressions are one instance: make two of it with | tag<...>"});
+      fail(map_.regions[region],
+           {instance_label(graph_[index]).view(), " is in the region `", map_.regions[other].stem,
+            "` too. Equal expressions are one instance: make two of it with | tag<...>"});
     }
     map_.places[index] = {region, placed_because::named};
   }
@@ -164,7 +187,8 @@ class named_regions {
 template <int Size>
 class offloaded_regions {
  public:
-  constexpr offloaded_regions(const graph_view& graph, region_map<Size>& map) : graph_(graph), map_(map), branches_(graph) {
+  constexpr offloaded_regions(const graph_view& graph, region_map<Size>& map)
+      : graph_(graph), map_(map), branches_(graph) {
     int first_in_region[Size]{};  // plus one
     for (int index = 0; index < Size; ++index) {
       unit_[index] = index;
@@ -183,16 +207,19 @@ class offloaded_regions {
       const graph_node& node = graph_[index];
       constant[index] = placed.folds(index, [&](int operand) { return constant[operand]; });
       stopped[index] = rule.stops[index] && !constant[index];
-      for (int i = 0; i < node.op->arity; ++i) stopped[index] = stopped[index] || stopped[node.operands[i]];
+      for (int i = 0; i < node.op->arity; ++i)
+        stopped[index] = stopped[index] || stopped[node.operands[i]];
       if (node.op->is_leaf() || map_.places[index].region >= 0) continue;
-      const placed_because why = constant[index]     ? placed_because::constant
-                                 : rule.stops[index] ? placed_because::stop
-                                 : stopped[index]    ? placed_because::after_stop
+      const placed_because why = constant[index]                    ? placed_because::constant
+                                 : rule.stops[index]                ? placed_because::stop
+                                 : stopped[index]                   ? placed_because::after_stop
                                  : node.op->kind == op_kind::choice ? placed_because::is_choice
-                                 : rule.supports[index] ? placed_because::supported : placed_because::unsupported;
+                                 : rule.supports[index]             ? placed_because::supported
+                                                                    : placed_because::unsupported;
       map_.places[index].why = why;
       taken_[index] = why == placed_because::supported;
-      for (int i = 0; i < node.op->arity && taken_[index]; ++i) try_merging(node.operands[i], index);
+      for (int i = 0; i < node.op->arity && taken_[index]; ++i)
+        try_merging(node.operands[i], index);
     }
     for (int index = 0; index < Size; ++index) {
       if (taken_[index] && unit_[index] == index) settle(index, rule);
@@ -203,8 +230,8 @@ class offloaded_regions {
   constexpr void try_merging(int operand, int index) {
     const int a = unit_[operand];
     const int b = unit_[index];
-    if (taken_[operand] && a != b && branches_.of[operand] == branches_.of[index] && !needs_indirectly(b, a) &&
-        (next_[b] < 0 || !needs_indirectly(a, b))) {
+    if (taken_[operand] && a != b && branches_.of[operand] == branches_.of[index] &&
+        !needs_indirectly(b, a) && (next_[b] < 0 || !needs_indirectly(a, b))) {
       unite(a < b ? a : b, a < b ? b : a);
     }
   }
@@ -240,12 +267,15 @@ class offloaded_regions {
     for (int member = unit; member >= 0; member = next_[member]) work += work_of(graph_, member);
     const bool pays = work >= rule.least_work;
     for (int member = unit; member >= 0; member = next_[member])
-      map_.places[member] = {pays ? map_.count : -1, pays ? placed_because::supported : placed_because::too_little_work, work};
+      map_.places[member] = {pays ? map_.count : -1,
+                             pays ? placed_because::supported : placed_because::too_little_work,
+                             work};
     if (!pays) return;
     region_info& region = map_.regions[map_.count] = rule.region;
     region.serial = 0;
     for (int earlier = 0; earlier < map_.count; ++earlier)
-      region.serial += map_.regions[earlier].serial >= 0 && map_.regions[earlier].stem == region.stem ? 1 : 0;
+      region.serial +=
+          map_.regions[earlier].serial >= 0 && map_.regions[earlier].stem == region.stem ? 1 : 0;
     ++map_.count;
   }
 
@@ -262,7 +292,8 @@ class offloaded_regions {
 
 /// Named regions come first, and then each rule in its turn.
 template <int Size, int Results>
-constexpr region_map<Size> find_regions(const graph<Size, Results>& nodes, const annotation_info* annotations, int count) {
+constexpr region_map<Size> find_regions(const graph<Size, Results>& nodes,
+                                        const annotation_info* annotations, int count) {
   const graph_view view = nodes.view();
   region_map<Size> map;
   set_defaults(map.places);

@@ -78,7 +78,9 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     if (buffer.first_step < 0 || time < buffer.first_step) buffer.first_step = time;
     if (time > buffer.last_step) buffer.last_step = time;
     if (buffer.home == residence::caller || buffer.home == residence::kept) return;
-    buffer.home = !roles.of[owner].is_constant ? residence::workspace : in_compile ? residence::transient : residence::kept;
+    buffer.home = !roles.of[owner].is_constant ? residence::workspace
+                  : in_compile                 ? residence::transient
+                                               : residence::kept;
   };
   const auto touch_conditions = [&](int index, int time) {
     for (; !roles.of[index].needed_in.is_whole(); index = roles.of[index].needed_in.choice)
@@ -98,7 +100,8 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
 
     const int time = stages.of[number].last;
     for (int i = stages.of[number].feeder < 0 ? 0 : 1; i < step.operand_count; ++i) {
-      touch(step.operands[i], time, timing.in_compile || (i == 1 && timing.weights == packing::in_compile));
+      touch(step.operands[i], time,
+            timing.in_compile || (i == 1 && timing.weights == packing::in_compile));
     }
     for (int i = 0; i < step.side_count; ++i) touch(step.sides[i], time, timing.in_compile);
     if (time == number) touch(step.output, time, timing.in_compile);
@@ -109,11 +112,14 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     const bool offloaded = graph.is_offloaded(index);
     for (int i = 0; i < graph[index].op->arity; ++i) {
       const int operand = graph[index].operands[i];
-      if (graph.region_of(operand) == graph.region_of(index) || graph[operand].op->kind == op_kind::literal) continue;
+      if (graph.region_of(operand) == graph.region_of(index) ||
+          graph[operand].op->kind == op_kind::literal)
+        continue;
       if (offloaded) touch(operand, turn_of_call(links, index), true);
       if (graph.is_offloaded(operand)) touch(operand, turn_of_call(links, operand), false);
     }
-    const bool ends_call = offloaded && (index + 1 == Size || graph.region_of(index + 1) != graph.region_of(index));
+    const bool ends_call =
+        offloaded && (index + 1 == Size || graph.region_of(index + 1) != graph.region_of(index));
     if (ends_call) touch_conditions(index, turn_of_call(links, index));
   }
   return result;

@@ -34,7 +34,9 @@ constexpr int find_selected(const graph_view& graph, const selector& nodes, mess
   }
   if (found < 0 && nodes.means == selector::by::id) {
     why.add({"the schedule names a ", nodes.text, " that is not part of the expression. Pass `at` ",
-             "the very instance that the expression uses, with its tag if it has one. A rewrite makes new instances of what it replaces and of all that follows: tag one, and use at<\"tag\">"});
+             "the very instance that the expression uses, with its tag if it has one. A rewrite "
+             "makes new instances of what it replaces and of all that follows: tag one, and use "
+             "at<\"tag\">"});
   } else if (found < 0) {
     why.add({"the schedule names the tag `", nodes.text,
              "`, which no instance has. Add | tag<...> ", "to one, or correct the name"});
@@ -62,8 +64,10 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
     message fault;
     if (!every && graph[index].op->is_leaf()) {
       fault = {"a leaf is not computed. Put the directive on an operator"};
-    } else if (!every && graph.is_offloaded(index) && !graph.regions[graph.region_of(index)].is_target) {
-      fault = {"it runs on the back end `", graph.regions[graph.region_of(index)].back_end, "`, which takes no schedule. Drop the directive"};
+    } else if (!every && graph.is_offloaded(index) &&
+               !graph.regions[graph.region_of(index)].is_target) {
+      fault = {"it runs on the back end `", graph.regions[graph.region_of(index)].back_end,
+               "`, which takes no schedule. Drop the directive"};
     } else if (order.sets >= setting::pipeline_depth && order.value < 1) {
       fault = {order.sets == setting::thread_tile      ? "both sizes must be from 1 to 65535"
                : order.sets == setting::pipeline_depth ? "the depth must be at least 1"

@@ -7,7 +7,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <int Count, int Size>
 struct chosen_cores {
-  core_choice of[Count + 1];       ///< by step
+  core_choice of[Count + 1];   ///< by step
   bool channels_last[Size]{};  ///< by node; otherwise the last axis is the fastest
 };
 
@@ -36,7 +36,9 @@ class layout_chooser {
   constexpr int keeper_of(int index) const {
     for (;; index = roles_.of[index].host) {
       const node_role& role = roles_.of[index];
-      if (role.alias == alias_kind::none || !graph_[role.alias == alias_kind::view_of_operand ? index : role.host].op->axes.keeps_axes())
+      if (role.alias == alias_kind::none ||
+          !graph_[role.alias == alias_kind::view_of_operand ? index : role.host]
+               .op->axes.keeps_axes())
         return index;
     }
   }
@@ -46,8 +48,8 @@ class layout_chooser {
     const int index = keeper_of(part);
     const node_role& role = roles_.of[index];
     return graph_[index].type->rank() == 4 && !graph_[index].op->is_leaf() && !role.is_result &&
-           (!role.is_folded || graph_[index].op->axes.keeps_axes()) && role.alias == alias_kind::none &&
-           !graph_.is_offloaded(index) && !settled_[index];
+           (!role.is_folded || graph_[index].op->axes.keeps_axes()) &&
+           role.alias == alias_kind::none && !graph_.is_offloaded(index) && !settled_[index];
   }
 
   /// The axis with stride 1, taking the caller's tensors for dense.

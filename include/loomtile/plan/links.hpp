@@ -15,7 +15,8 @@ struct side_access {
 constexpr side_access access_to(const graph_view& graph, const graph_node& consumer, int place) {
   side_access access{consumer.operands[place]};
   for (int axis = 0; axis < max_rank; ++axis) {
-    access.axes[axis] = moving_axis(consumer.op->vector_axis, place, *graph[access.node].type, consumer.type->rank(), axis);
+    access.axes[axis] = moving_axis(consumer.op->vector_axis, place, *graph[access.node].type,
+                                    consumer.type->rank(), axis);
   }
   return access;
 }

@@ -171,7 +171,8 @@ template <class Request, class = planned::step_numbers<Request>>
 struct kernels_of;
 template <class Request, std::size_t... Number>
 struct kernels_of<Request, std::index_sequence<Number...>> {
-  static constexpr const kernel_entry* entries[] = {&entry_of<kernel_at<Request, int{Number}>>..., nullptr};
+  static constexpr const kernel_entry* entries[] = {&entry_of<kernel_at<Request, int{Number}>>...,
+                                                    nullptr};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -64,7 +64,8 @@ template <class Request, std::size_t... Number>
 struct offers<Request, std::index_sequence<Number...>> {
   static constexpr const core_offers* of[] = {
       &offers_for<typename Request::target, problems<Request>.of[Number],
-                  directives<Request>.everywhere>..., nullptr};
+                  directives<Request>.everywhere>...,
+      nullptr};
 };
 
 template <class Request>
@@ -124,7 +125,8 @@ constexpr plan_summary summarize(const graph_view& graph, const stage_list<Count
   for (const buffer_plan& buffer : buffers.of) {
     summary.intermediates += buffer.home == residence::workspace ? 1 : 0;
   }
-  for (int region = 0; region < graph.region_count; ++region) summary.calls += graph.regions[region].is_call() ? 1 : 0;
+  for (int region = 0; region < graph.region_count; ++region)
+    summary.calls += graph.regions[region].is_call() ? 1 : 0;
   return summary;
 }
 

@@ -70,7 +70,11 @@ struct plan_printer {
     for (int number = 0; number < step_count; ++number) {
       if (stages[number].last != number) continue;
       text += timings[number].in_compile ? "\nonce, in compile" : join({"\nkernel ", ++launched});
-      text += join({": ", operators_up_to(number), timings[number].in_compile ? "" : condition_of(graph, roles[steps[number].root].needed_in, ", "), "\n", print_step(number)});
+      text += join({": ", operators_up_to(number),
+                    timings[number].in_compile
+                        ? ""
+                        : condition_of(graph, roles[steps[number].root].needed_in, ", "),
+                    "\n", print_step(number)});
     }
     std::string folded;
     for (int index = 0; index < graph.size; ++index) {

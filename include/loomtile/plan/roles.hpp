@@ -33,10 +33,13 @@ struct node_roles {
 /// Readers take any strides, so a permutation or a slice of something stored is free.
 constexpr bool can_view_operand(const graph_node& node, const node_role& role) {
   const arrangement how = node.op->axes.how;
-  return (how == arrangement::permutes || how == arrangement::slices) && !role.is_result && role.alias == alias_kind::none;
+  return (how == arrangement::permutes || how == arrangement::slices) && !role.is_result &&
+         role.alias == alias_kind::none;
 }
 
-constexpr int first_held(const graph_node& node) { return node.op->axes.how == arrangement::overlays ? 1 : 0; }
+constexpr int first_held(const graph_node& node) {
+  return node.op->axes.how == arrangement::overlays ? 1 : 0;
+}
 
 /// Writers take any strides too, so a re-indexing is free if it decides where its operands lie.
 constexpr bool can_hold_operands(const graph_view& graph, const node_role* roles, int index) {
@@ -51,8 +54,8 @@ constexpr bool can_hold_operands(const graph_view& graph, const node_role* roles
     // Two branches share memory, so nothing that is needed outside them may lie there.
     const branch own = how == arrangement::overlays ? branch{index, i == 1} : role.needed_in;
     bool free = !graph[operand].op->is_leaf() && !graph.is_offloaded(operand) && !held.is_result &&
-                held.alias == alias_kind::none && held.is_constant == role.is_constant && held.needed_in == own &&
-                !(how == arrangement::overlays && held.is_constant);
+                held.alias == alias_kind::none && held.is_constant == role.is_constant &&
+                held.needed_in == own && !(how == arrangement::overlays && held.is_constant);
     for (int earlier = 0; earlier < i; ++earlier) free = free && node.operands[earlier] != operand;
     if (!free) return false;
   }
@@ -60,7 +63,9 @@ constexpr bool can_hold_operands(const graph_view& graph, const node_role* roles
 }
 
 template <int Size>
-constexpr void fold_reindexings(const graph_view& graph, const resolved_directives<Size>& directives, node_role (&roles)[Size]) {
+constexpr void fold_reindexings(const graph_view& graph,
+                                const resolved_directives<Size>& directives,
+                                node_role (&roles)[Size]) {
   // Consumers first, so that a result's memory reaches back through a chain of re-indexings.
   for (int index = Size - 1; index >= 0; --index) {
     const graph_node& node = graph[index];
@@ -101,7 +106,8 @@ constexpr node_roles<Size> assign_roles(const graph_view& graph,
   const branch_map<Size> branches(graph);
   for (int index = 0; index < Size; ++index) {
     for (int i = 0; i < graph[index].op->arity; ++i) ++roles.of[graph[index].operands[i]].uses;
-    roles.of[index].is_constant = graph.folds(index, [&](int operand) { return roles.of[operand].is_constant; });
+    roles.of[index].is_constant =
+        graph.folds(index, [&](int operand) { return roles.of[operand].is_constant; });
     roles.of[index].needed_in = branches.of[index];
   }
   if (folds) fold_reindexings(graph, directives, roles.of);

@@ -31,8 +31,9 @@ struct stage_list {
 
 /// Whether all that keeps a value stored is that its consumer slides a window over it.
 constexpr bool only_a_window_needs(stored_because cause) {
-  return cause == stored_because::feeds_core || cause == stored_because::pool_overlaps || cause == stored_because::window_is_gathered ||
-         cause == stored_because::pool_is_ragged || cause == stored_because::pool_suits_no_tile;
+  return cause == stored_because::feeds_core || cause == stored_because::pool_overlaps ||
+         cause == stored_because::window_is_gathered || cause == stored_because::pool_is_ragged ||
+         cause == stored_because::pool_suits_no_tile;
 }
 
 /// A schedule calls a matrix product's rows `dim::n`, but as an image it has them along `dim::h`.
@@ -102,7 +103,8 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
             choice.row_granule,
             choice.channel_granule(),
             choice.band_rows,
-            parallel_image_axes(problem.form, choice.parallel), choice.is_own};
+            parallel_image_axes(problem.form, choice.parallel),
+            choice.is_own};
     if (problem.form != pattern::convolution && problem.form != pattern::pooling) continue;
 
     const int input = graph[steps.steps[number].core].operands[0];

@@ -110,7 +110,8 @@ struct host_source {
   }
   template <class Op>
   static auto define(const position& at, const auto&... operands) {
-    if constexpr (requires { Op::fault_in(at, operands...); }) require_no(Op::fault_in(at, operands...));
+    if constexpr (requires { Op::fault_in(at, operands...); })
+      require_no(Op::fault_in(at, operands...));
     if constexpr (has_functor<Op>) {
       return apply<Op>(Op::cells(at, operands...));
     } else {

@@ -64,7 +64,8 @@ constexpr std::string_view reason_for(stored_because cause) {
       "its consumer runs on the generic core, which takes no bands",
       "the kernel before it has as many steps as it can hold",
       "each band would read the weights anew, which costs more than storing it",
-      "a GPU kernel has one convolution and one pool, and before a plain 1x1 convolution a depthwise one, if that has no multiplier and no tiles of its own"};
+      "a GPU kernel has one convolution and one pool, and before a plain 1x1 convolution a "
+      "depthwise one, if that has no multiplier and no tiles of its own"};
   return reasons[static_cast<int>(cause)];
 }
 
@@ -120,7 +121,8 @@ class step_builder {
       tell_operands(index);
     }
     for (int index = 0; index < Size; ++index) {
-      if (graph_[index].op->form == pattern::pooling && !graph_.is_offloaded(index)) join_pool(index);
+      if (graph_[index].op->form == pattern::pooling && !graph_.is_offloaded(index))
+        join_pool(index);
     }
     number_steps();
     return result_;
@@ -153,14 +155,16 @@ class step_builder {
     if (graph_[index].op->kind == op_kind::literal) {
       return drafts_[index].obstacle != stored_because::it_is_not;
     }
-    return !graph_[index].op->is_leaf() && !roles_.of[index].is_folded && !graph_.is_offloaded(index);
+    return !graph_[index].op->is_leaf() && !roles_.of[index].is_folded &&
+           !graph_.is_offloaded(index);
   }
 
   /// What keeps a node out of every consumer's kernel.
   constexpr stored_because own_obstacle(int index) const {
     if (roles_.of[index].is_result) return stored_because::result;
     if (drafts_[index].feeds_run && roles_.of[index].is_constant) return stored_because::constant;
-    if (graph_[index].op->kernels.on_cpu || graph_[index].op->kernels.on_cuda) return stored_because::own_kernel;
+    if (graph_[index].op->kernels.on_cpu || graph_[index].op->kernels.on_cuda)
+      return stored_because::own_kernel;
     if (drafts_[index].crosses_border) return stored_because::region_border;
     if (demands(index, placement::materialize) ||
         (directives_.everywhere.is(setting::placement, placement::materialize) &&
@@ -209,12 +213,14 @@ class step_builder {
       const int operand_index = graph_[index].operands[i];
       draft& operand = drafts_[operand_index];
       operand.feeds_run = operand.feeds_run || !roles_.of[index].is_constant;
-      operand.crosses_border = operand.crosses_border || graph_.region_of(operand_index) != graph_.region_of(index);
+      operand.crosses_border =
+          operand.crosses_border || graph_.region_of(operand_index) != graph_.region_of(index);
       if (graph_.is_offloaded(index)) continue;
       if (!is_elementwise(index)) {
         const op_kind kind = graph_[index].op->kind;
         operand.obstacle = kind == op_kind::reindexing ? stored_because::reindexed
-                           : kind == op_kind::choice ? stored_because::chosen : stored_because::feeds_core;
+                           : kind == op_kind::choice   ? stored_because::chosen
+                                                       : stored_because::feeds_core;
       } else if (operand.wanted_by < 0) {
         operand.wanted_by = drafts_[index].root;
       } else if (operand.wanted_by != drafts_[index].root && !graph_[operand_index].op->is_leaf()) {
@@ -241,10 +247,10 @@ class step_builder {
     } else {
       const graph_node& core = graph_[before.core];
       const settings& own = directives_.of[before.core];
-      cause = obstacle_to_folding_({*core.op, *graph_[core.operands[1]].type,
-                                    graph_[pool].op->window, *graph_[operand].type,
-                                    own.has(setting::algorithm) ? own : directives_.everywhere,
-                                    directives_.demands_fusion(operand), graph_[pool].op->has_functor});
+      cause = obstacle_to_folding_(
+          {*core.op, *graph_[core.operands[1]].type, graph_[pool].op->window, *graph_[operand].type,
+           own.has(setting::algorithm) ? own : directives_.everywhere,
+           directives_.demands_fusion(operand), graph_[pool].op->has_functor});
     }
     if (cause != stored_because::it_is_not) return;
     before.continues_in = drafts_[pool].root;

@@ -18,8 +18,7 @@ struct definition {
 
   LOOMTILE_HOST_DEVICE auto at(const position& index) const {
     if constexpr (Step::has_pool) {
-      return Step::after::apply(source{caller, tensors, index},
-                                pooled(index));
+      return Step::after::apply(source{caller, tensors, index}, pooled(index));
     } else {
       return before_pool(index);
     }

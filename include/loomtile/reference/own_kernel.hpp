@@ -12,7 +12,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 constexpr core_offers offer_own_kernel(const step_problem& problem) {
   for (int i = 1; i < setting_count; ++i) {
     if (problem.demanded.has(static_cast<setting>(i)))
-      return core_offers::refuse(static_cast<setting>(i), {"the operator has a kernel of its own, which takes no directive. Drop it"});
+      return core_offers::refuse(
+          static_cast<setting>(i),
+          {"the operator has a kernel of its own, which takes no directive. Drop it"});
   }
   core_offers offers;
   offers.add({.choice = {.is_own = true}});
@@ -25,15 +27,19 @@ void with_views(const step_call& call, auto use) {
   const auto view_as = []<class T>(std::type_identity<T> /*element*/, const tensor_ref& tensor) {
     return tensor_view<T, Space>(static_cast<T*>(tensor.data), tensor.shape, tensor.steps);
   };
-  [&]<class Op, class... Operands, std::size_t... Place>(core<Op, Operands...>, std::index_sequence<Place...>) {
+  [&]<class Op, class... Operands, std::size_t... Place>(core<Op, Operands...>,
+                                                         std::index_sequence<Place...>) {
     use(view_as(std::type_identity<typename Step::value_type>{}, call.output()),
-        view_as(std::type_identity<typename Operands::reader::value_type>{}, call.operand(Place))...);
+        view_as(std::type_identity<typename Operands::reader::value_type>{},
+                call.operand(Place))...);
   }(typename Step::core{}, typename Step::core::places{});
 }
 
 template <class Step>
 struct own_cpu_kernel : kernel_base {
-  static void run(const step_call& call) { with_views<Step, memory_space::host>(call, &Step::core::op::run_on_cpu); }
+  static void run(const step_call& call) {
+    with_views<Step, memory_space::host>(call, &Step::core::op::run_on_cpu);
+  }
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

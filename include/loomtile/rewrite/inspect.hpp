@@ -68,7 +68,8 @@ struct operator_handle : Op {
     } else if constexpr (sizeof...(Operands) + 1 == Op::arity) {
       return [](expression auto x) { return operator_handle{}(x, Operands{}...); };
     } else {
-      refusal<message{Op::name, ": the call has ", sizeof...(Operands), " operands, and the operator takes ", Op::arity}>::report();
+      refusal<message{Op::name, ": the call has ", sizeof...(Operands),
+                      " operands, and the operator takes ", Op::arity}>::report();
       return refused_expr{};
     }
   }
@@ -96,9 +97,12 @@ template <op_kind Kind>
 struct leaves_of {};
 
 template <class Op, class Kind>
-inline constexpr bool is_of_kind = std::derived_from<Op, Kind> || requires { requires std::same_as<typename Op::functor, Kind>; };
+inline constexpr bool is_of_kind =
+    std::derived_from<Op, Kind> || requires { requires std::same_as<typename Op::functor, Kind>; };
 template <class Op, name Name>
-inline constexpr bool is_of_kind<Op, built_in<Name>> = Op::is_built_in && Op::kind > op_kind::literal && Op::name == Name.view();
+inline constexpr bool is_of_kind<Op, built_in<Name>> = Op::is_built_in &&
+                                                       Op::kind > op_kind::literal&& Op::name ==
+                                                           Name.view();
 template <class Op, op_kind Kind>
 inline constexpr bool is_of_kind<Op, leaves_of<Kind>> = Op::kind == Kind;
 
@@ -136,8 +140,9 @@ using transpose = detail::built_in<"transpose">;
 
 /// An operator of one of these kinds, or an expression that one has made.
 template <class T, class... Kinds>
-concept is = !std::is_void_v<typename detail::operator_in<std::remove_cvref_t<T>>::type> &&
-             (detail::is_of_kind<typename detail::operator_in<std::remove_cvref_t<T>>::type, Kinds> || ...);
+concept is =
+    !std::is_void_v<typename detail::operator_in<std::remove_cvref_t<T>>::type> &&
+    (detail::is_of_kind<typename detail::operator_in<std::remove_cvref_t<T>>::type, Kinds> || ...);
 
 /// The operator that made `e`, as a rule is given it.
 template <expression E>
@@ -151,7 +156,9 @@ constexpr auto operand(E /*e*/) {
   if constexpr (detail::refused<E>) {
     return E{};
   } else if constexpr (Place < 0 || Place >= E::root::op::arity) {
-    detail::refusal<detail::message{"operand<", Place, ">: ", detail::label_of(E::root::info).view(), " has ", E::root::op::arity, " operands"}>::report();
+    detail::refusal<detail::message{"operand<", Place,
+                                    ">: ", detail::label_of(E::root::info).view(), " has ",
+                                    E::root::op::arity, " operands"}>::report();
     return detail::refused_expr{};
   } else {
     return typename detail::subexpression<E, E::root::info.operands[Place]>::type{};
@@ -166,10 +173,12 @@ constexpr auto result(Computation /*computation*/) {
   } else {
     using nodes = detail::graph_of<Computation>;
     if constexpr (Place < 0 || Place >= nodes::view.result_count) {
-      detail::refusal<detail::message{"result<", Place, ">: there are ", nodes::view.result_count, " results"}>::report();
+      detail::refusal<detail::message{"result<", Place, ">: there are ", nodes::view.result_count,
+                                      " results"}>::report();
       return detail::refused_expr{};
     } else {
-      return typename detail::subexpression<typename nodes::results::nodes, nodes::view[nodes::view.results[Place]].id>::type{};
+      return typename detail::subexpression<typename nodes::results::nodes,
+                                            nodes::view[nodes::view.results[Place]].id>::type{};
     }
   }
 }
@@ -199,7 +208,8 @@ constexpr void for_each_operator(Computation /*computation*/, Visit visit) {
     }
   };
   [&]<int... Index>(std::integer_sequence<int, Index...>) {
-    static_cast<void>(std::initializer_list<int>{(visit_node(typename nodes::template node<Index>{}), 0)...});
+    static_cast<void>(
+        std::initializer_list<int>{(visit_node(typename nodes::template node<Index>{}), 0)...});
   }(std::make_integer_sequence<int, nodes::size>{});
 }
 

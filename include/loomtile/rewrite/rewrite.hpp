@@ -34,9 +34,11 @@ struct sweep_arguments {
 };
 template <class... Rules, class Where, class Rule, class... Rest>
   requires(!is_only<Rule>)
-struct sweep_arguments<rule_list<Rules...>, Where, Rule, Rest...> : sweep_arguments<rule_list<Rules..., Rule>, Where, Rest...> {};
+struct sweep_arguments<rule_list<Rules...>, Where, Rule, Rest...>
+    : sweep_arguments<rule_list<Rules..., Rule>, Where, Rest...> {};
 template <class Rules, class... Before, class... Selectors, class... Rest>
-struct sweep_arguments<Rules, only_at<Before...>, only_at<Selectors...>, Rest...> : sweep_arguments<Rules, only_at<Before..., Selectors...>, Rest...> {};
+struct sweep_arguments<Rules, only_at<Before...>, only_at<Selectors...>, Rest...>
+    : sweep_arguments<Rules, only_at<Before..., Selectors...>, Rest...> {};
 
 struct no_rule_applies {};
 
@@ -47,7 +49,8 @@ struct first_applicable {
 };
 template <class Rule, class... Rest, class... Arguments>
 struct first_applicable<rule_list<Rule, Rest...>, Arguments...>
-    : std::conditional_t<std::is_invocable_v<const Rule&, Arguments...>, std::invoke_result<const Rule&, Arguments...>,
+    : std::conditional_t<std::is_invocable_v<const Rule&, Arguments...>,
+                         std::invoke_result<const Rule&, Arguments...>,
                          first_applicable<rule_list<Rest...>, Arguments...>> {};
 
 template <class Old, class New>
@@ -55,12 +58,15 @@ static constexpr auto in_place_of() {
   if constexpr (refused<New>) {
     return refused_expr{};
   } else if constexpr (!expression<New>) {
-    refusal<message{"rewrite: a rule for ", label_of(Old::info).view(), " ", Old::type::value.shape,
-                    " returns something that is not an expression. To decline, use a `requires` clause"}>::report();
+    refusal<message{
+        "rewrite: a rule for ", label_of(Old::info).view(), " ", Old::type::value.shape,
+        " returns something that is not an expression. To decline, use a `requires` clause"}>::
+        report();
     return refused_expr{};
   } else if constexpr (!std::same_as<typename New::type, typename Old::type>) {
-    refusal<message{"rewrite: a rule turns ", label_of(Old::info).view(), " ", Old::type::value.element, Old::type::value.shape,
-                    " into ", New::root::op::name, " ", type_of<New>.element, type_of<New>.shape,
+    refusal<message{"rewrite: a rule turns ", label_of(Old::info).view(), " ",
+                    Old::type::value.element, Old::type::value.shape, " into ", New::root::op::name,
+                    " ", type_of<New>.element, type_of<New>.shape,
                     ". A replacement must keep the shape and the element type"}>::report();
     return refused_expr{};
   } else if constexpr (std::same_as<typename Old::tag, untagged>) {
@@ -76,7 +82,8 @@ struct sweep_of {
 
   static constexpr bool is_selected(int index) {
     bool selected = Where::size == 0;
-    for (int i = 0; i < Where::size; ++i) selected = selected || Where::places[i].picks(nodes::view[index]);
+    for (int i = 0; i < Where::size; ++i)
+      selected = selected || Where::places[i].picks(nodes::view[index]);
     return selected;
   }
 
@@ -96,8 +103,9 @@ struct sweep_of {
     template <int Operand>
     using operand_at = typename at<nodes::view[Index].operands[Operand]>::type;
     static constexpr bool is_open = !before<Index>::value && sizeof...(Place) > 0;
-    using replacement = typename first_applicable<std::conditional_t<is_open && is_selected(Index), Rules, rule_list<>>,
-                                                  operator_handle<typename old::op>, operand_at<Place>...>::type;
+    using replacement = typename first_applicable<
+        std::conditional_t<is_open && is_selected(Index), Rules, rule_list<>>,
+        operator_handle<typename old::op>, operand_at<Place>...>::type;
 
     static auto rewritten() {
       if constexpr (before<Index>::value) {
@@ -107,8 +115,10 @@ struct sweep_of {
       } else if constexpr (!std::same_as<replacement, no_rule_applies>) {
         return in_place_of<old, std::remove_cvref_t<replacement>>();
       } else if constexpr (Where::size > 0 && is_selected(Index)) {
-        refusal<message{"rewrite: no rule applies to ", label_of(old::info).view(), " ", old::type::value.shape,
-                        ", which only(...) names. Check the rule's parameters and its `requires` clause"}>::report();
+        refusal<message{
+            "rewrite: no rule applies to ", label_of(old::info).view(), " ", old::type::value.shape,
+            ", which only(...) names. Check the rule's parameters and its `requires` clause"}>::
+            report();
         return refused_expr{};
       } else {
         return in_place_of<old, decltype(apply<typename old::op, operand_at<Place>...>())>();
@@ -122,15 +132,20 @@ struct sweep_of {
     for (int i = 0; i < Where::size; ++i) {
       bool found = false;
       for (int index = 0; index < nodes::size; ++index)
-        found = found || (Where::places[i].picks(nodes::view[index]) && !nodes::view[index].op->is_leaf());
-      if (!found) return message{"rewrite: only(...) names `", Where::places[i].text, "`, which is not an operator of this expression. Pass the very instance that the expression uses"};
+        found = found ||
+                (Where::places[i].picks(nodes::view[index]) && !nodes::view[index].op->is_leaf());
+      if (!found)
+        return message{"rewrite: only(...) names `", Where::places[i].text,
+                       "`, which is not an operator of this expression. Pass the very instance "
+                       "that the expression uses"};
     }
     return message{};
   }();
 
   /// Nodes are instantiated in order, so none recurses deeply.
   template <int... Index, int... Result>
-  static constexpr auto run(std::integer_sequence<int, Index...> /*nodes*/, std::integer_sequence<int, Result...> /*results*/) {
+  static constexpr auto run(std::integer_sequence<int, Index...> /*nodes*/,
+                            std::integer_sequence<int, Result...> /*results*/) {
     [[maybe_unused]] constexpr bool failed[] = {at<Index>::failed...};
     if constexpr (expression<Computation>) {
       return typename at<nodes::view.results[0]>::type{};
@@ -166,7 +181,8 @@ constexpr auto rewrite(Computation computation, const Rules&... /*rules*/) {
   if constexpr (detail::refused<Computation>) {
     return computation;
   } else if constexpr (detail::is_partitioned<Computation>) {
-    static_assert(!detail::is_partitioned<Computation>, "loomtile: rewrite first, and then partition");
+    static_assert(!detail::is_partitioned<Computation>,
+                  "loomtile: rewrite first, and then partition");
     return detail::refused_expr{};
   } else {
     using given = detail::sweep_arguments<detail::rule_list<>, detail::only_at<>, Rules...>;
@@ -175,7 +191,8 @@ constexpr auto rewrite(Computation computation, const Rules&... /*rules*/) {
       detail::refusal<sweep::missing>::report();
       return detail::refused_expr{};
     } else {
-      return sweep::run(std::make_integer_sequence<int, sweep::nodes::size>{}, std::make_integer_sequence<int, sweep::nodes::view.result_count>{});
+      return sweep::run(std::make_integer_sequence<int, sweep::nodes::size>{},
+                        std::make_integer_sequence<int, sweep::nodes::view.result_count>{});
     }
   }
 }

@@ -30,7 +30,8 @@ constexpr interval nth_share(index_t total, index_t part, index_t parts) {
 /// Output channels that are whole groups, or that lie within one.
 constexpr interval share_of_groups(index_t channels, index_t groups, index_t part, index_t parts) {
   const index_t each = channels / groups;
-  if (groups >= parts) return {nth_share(groups, part, parts).begin * each, nth_share(groups, part, parts).end * each};
+  if (groups >= parts)
+    return {nth_share(groups, part, parts).begin * each, nth_share(groups, part, parts).end * each};
   index_t group = 0;
   while (nth_share(parts, group, groups).end <= part) ++group;
   const interval own = nth_share(parts, group, groups);
@@ -42,12 +43,14 @@ constexpr interval share_of_groups(index_t channels, index_t groups, index_t par
 constexpr void split_window(split_part& part, const tensor_type& input, int axis, interval wanted) {
   const placed_slide rows = part.window.over_rows(input[2]);
   const placed_slide columns = part.window.over_columns(input[3]);
-  if (part.window.mode != padding_mode::given && (input.is_dyn(2) || input.is_dyn(3))) part.possible = false;
+  if (part.window.mode != padding_mode::given && (input.is_dyn(2) || input.is_dyn(3)))
+    part.possible = false;
   part.window = {rows, columns, padding_mode::given, part.window.ceil};
 
   const placed_slide& whole = axis == 2 ? rows : columns;
   slide& own = axis == 2 ? part.window.rows : part.window.columns;
-  const interval reached{whole.cell(wanted.begin, 0), whole.cell(wanted.end - 1, 0) + whole.reach()};
+  const interval reached{whole.cell(wanted.begin, 0),
+                         whole.cell(wanted.end - 1, 0) + whole.reach()};
   part.operands[0] = {axis, {greatest(reached.begin, 0), least(reached.end, whole.extent)}};
   own.before = static_cast<int>(greatest(-reached.begin, 0));
   own.after = static_cast<int>(least(greatest(reached.end - whole.extent, 0), whole.after));
@@ -55,7 +58,8 @@ constexpr void split_window(split_part& part, const tensor_type& input, int axis
 }
 
 template <class Op>
-constexpr split_part split_part_of(const tensor_type& result, const tensor_type* operands, int axis, int number, int parts) {
+constexpr split_part split_part_of(const tensor_type& result, const tensor_type* operands, int axis,
+                                   int number, int parts) {
   split_part part{true, {}, Op::window, static_cast<int>(Op::groups)};
   set_defaults(part.operands);
   const bool by_filters = Op::form == pattern::convolution && axis == 1;
@@ -70,9 +74,11 @@ constexpr split_part split_part_of(const tensor_type& result, const tensor_type*
     split_window(part, operands[0], axis, wanted);
   } else {
     for (int place = 0; place < Op::arity; ++place) {
-      const int own = Op::kind == op_kind::windowed      ? (place == 0 ? axis : needs_all)
-                      : Op::kind == op_kind::elementwise ? moving_axis(Op::vector_axis, place, operands[place], result.rank(), axis)
-                                                         : Op::follows(place, axis, operands);
+      const int own =
+          Op::kind == op_kind::windowed ? (place == 0 ? axis : needs_all)
+          : Op::kind == op_kind::elementwise
+              ? moving_axis(Op::vector_axis, place, operands[place], result.rank(), axis)
+              : Op::follows(place, axis, operands);
       part.possible = part.possible && own != cannot_split;
       part.operands[place] = {own, wanted};
     }
@@ -89,8 +95,9 @@ static constexpr auto part_of() {
     return X{};
   } else if constexpr (Begin == 0 && End == type_of<X>[Axis]) {
     return X{};
-  } else if constexpr (op::axes.how == arrangement::joins && op::axes.axis == Axis && type_of<X>[Axis] != dyn &&
-                       Place < op::arity && std::same_as<typename X::root::tag, untagged>) {
+  } else if constexpr (op::axes.how == arrangement::joins && op::axes.axis == Axis &&
+                       type_of<X>[Axis] != dyn && Place < op::arity &&
+                       std::same_as<typename X::root::tag, untagged>) {
     using held = decltype(operand<Place>(X{}));
     constexpr index_t end = Start + type_of<held>[Axis];
     if constexpr (Begin >= Start && End <= end) {
@@ -107,9 +114,13 @@ template <dim Along, int Most, class Op, class... Operands>
 struct split_of {
   static constexpr tensor_type result = inferred<Op, typename Operands::type...>::type::value;
   /// As for schedules, a matrix product's channels are its last axis.
-  static constexpr int axis = Op::form != pattern::matrix_product ? static_cast<int>(Along)
-                              : Along == dim::c ? result.rank() - 1 : Along == dim::n && result.rank() > 1 ? 0 : max_rank;
-  static constexpr int parts = axis < result.rank() && result[axis] <= to_end ? static_cast<int>(least(Most, result[axis])) : 0;
+  static constexpr int axis = Op::form != pattern::matrix_product    ? static_cast<int>(Along)
+                              : Along == dim::c                      ? result.rank() - 1
+                              : Along == dim::n && result.rank() > 1 ? 0
+                                                                     : max_rank;
+  static constexpr int parts = axis < result.rank() && result[axis] <= to_end
+                                   ? static_cast<int>(least(Most, result[axis]))
+                                   : 0;
 
   static constexpr split_part part_at(int number) {
     const tensor_type operands[] = {type_of<Operands>...};
@@ -126,14 +137,18 @@ struct split_of {
 
   template <int Number, class PartOp, std::size_t... Place>
   static constexpr auto apply_to_parts(std::index_sequence<Place...> /*places*/) {
-    return apply<PartOp, decltype(part_of<part<Number>.operands[Place].axis, part<Number>.operands[Place].cells.begin,
-                                          part<Number>.operands[Place].cells.end, Operands>())...>();
+    return apply<PartOp,
+                 decltype(part_of<part<Number>.operands[Place].axis,
+                                  part<Number>.operands[Place].cells.begin,
+                                  part<Number>.operands[Place].cells.end, Operands>())...>();
   }
 
   template <int Number>
   static constexpr auto compute_part() {
     if constexpr (Op::kind == op_kind::windowed) {
-      return apply_to_parts<Number, typename Op::template over<part<Number>.window, part<Number>.groups>>(std::index_sequence_for<Operands...>{});
+      return apply_to_parts<Number,
+                            typename Op::template over<part<Number>.window, part<Number>.groups>>(
+          std::index_sequence_for<Operands...>{});
     } else {
       return apply_to_parts<Number, Op>(std::index_sequence_for<Operands...>{});
     }
@@ -157,8 +172,9 @@ struct split_rule {
 
 }  // namespace detail
 
-/// A rule that computes each operator in `Parts` nearly equal parts along an axis of its result, and
-/// concatenates them. It declines re-indexings, and an axis that is `dyn`, absent or of extent 1.
+/// A rule that computes each operator in `Parts` nearly equal parts along an axis of its result,
+/// and concatenates them. It declines re-indexings, and an axis that is `dyn`, absent or of
+/// extent 1.
 template <dim Along, int Parts>
   requires(Parts >= 1)
 inline constexpr detail::split_rule<Along, Parts> split_along{};

@@ -17,7 +17,9 @@ namespace detail {
 struct selector {
   enum class by : std::uint8_t { id, tag, every };
 
-  constexpr bool picks(const auto& node) const { return means == by::id ? node.id == id : means == by::every || node.tag == text; }
+  constexpr bool picks(const auto& node) const {
+    return means == by::id ? node.id == id : means == by::every || node.tag == text;
+  }
 
   by means = by::every;
   node_id id = 0;
