@@ -34,8 +34,33 @@ struct scale {
 };
 constexpr auto scaled = lt::map<scale>(a);
 
+template <auto Function>
+struct by_lanes {
+  static constexpr std::string_view name = "by_lanes";
+  auto operator()(auto x) const { return lt::math::each_lane(x, Function); }
+};
+constexpr auto add_one = [](float x) { return x + 1; };
+constexpr auto double_it = [](float x) { return x * 2; };
+
+struct copy_op : lt::custom_op {
+  static constexpr std::string_view name = "copy";
+  static constexpr int arity = 1;
+  static constexpr lt::tensor_type shape(lt::message& /*why*/, const lt::tensor_type& x) {
+    return x;
+  }
+  static float at(const lt::position& index, const auto& x) { return x[index]; }
+#if defined(CASE_kernel_is_a_template)
+  // expect: must have each kernel as one static function that is not a template
+  static void run_on_cpu(auto /*out*/, auto /*x*/) {}
+#endif
+};
+constexpr auto copied = lt::function_for<copy_op>{}(a);
+
 void use() {
-#if defined(CASE_rule_changes_a_shape)
+#if defined(CASE_operators_look_alike)
+  // expect: two_operators_look_alike_so_give_each_its_own_name
+  lt::map<by_lanes<add_one>>(a) + lt::map<by_lanes<double_it>>(a);
+#elif defined(CASE_rule_changes_a_shape)
   // expect: rewrite: a rule turns add f32[4] into concat f32[8]. A replacement must keep the shape
   lt::rewrite(y + (b + b), [](lt::is<lt::op::add> auto, auto p, auto q) {
     return lt::concat(p, q, lt::axis<0>);

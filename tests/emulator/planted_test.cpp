@@ -13,7 +13,8 @@ class trial {
   trial(Computation y, Schedule schedule, support::tolerance within = support::rounding)
       : reference_(y, {.runs = {{{1, 1, 7, 17}}},
                        .within = within,
-                       .placements = {{support::layout::dense, support::layout::channels_last, support::guard::after}}}),
+                       .placements = {{support::layout::dense, support::layout::channels_last,
+                                       support::guard::after}}}),
         net_(support::compile_any<lt::memory_space::device>(y, gpu, schedule,
                                                             reference_.recorded().params())) {
     const emulator::scope unharmed;
@@ -68,9 +69,9 @@ TEST_CASE("planted faults in a pipeline on tensor cores") {
 
 TEST_CASE("planted faults in a depthwise feeder with one buffer") {
   constexpr auto y =
-      support::convolved<"mix", 64, 1>(support::convolved<"each", 64, 3, 1, 64>(images<64>));
+      support::convolved<"mix", 128, 1>(support::convolved<"each", 200, 3, 1, 200>(images<200>));
   trial kernel(
-      y, block_tile<1, 8, 8, 64>(y) + lt::at(y, lt::thread_tile<2, 8>, lt::pipeline_depth<1>));
+      y, block_tile<1, 8, 8, 128>(y) + lt::at(y, lt::thread_tile<4, 8>, lt::pipeline_depth<1>));
   CHECK(kernel.barriers == 5);
   kernel.check_barriers_and_waits();
 }

@@ -61,7 +61,10 @@ struct is_positive {
 };
 struct plus_one {
   static constexpr std::string_view name = "test";
-  auto operator()(auto x) const { return x + 1; }
+  template <class V>
+  V operator()(V x) const {
+    return static_cast<V>(x + 1);
+  }
 };
 struct plus_two {
   static constexpr std::string_view name = "test";
@@ -72,6 +75,8 @@ TEST_CASE("a map's element type follows its function, and operators that share a
   constexpr auto bytes = lt::input<"bytes", lt::u8, 2>;
   CHECK(listed(lt::compile(lt::map<plus_one>(bytes), cpu)(bytes = {1, 255})) ==
         std::vector<lt::u8>{2, 0});
+  CHECK(listed(lt::compile(lt::map<plus_two>(bytes), cpu)(bytes = {1, 255})) ==
+        std::vector<lt::i32>{3, 257});
   constexpr auto x = lt::input<"x", float, 1>;
   constexpr auto y =
       lt::if_else(lt::map<is_positive>(x), lt::map<plus_one>(x), lt::map<plus_two>(x));

@@ -97,6 +97,8 @@ TEST_CASE("split_along follows the footprints of reductions, and declines what i
   check_split<dim::h, 2>(expected, 1);
   constexpr auto unknown = lt::input<"x", float, dyn, 2> | lt::relu();
   CHECK(same(lt::rewrite(unknown, lt::split_along<dim::n, 2>), unknown));
+  constexpr auto checked_late = lt::input<"d", float, dyn> + a;
+  CHECK(same(lt::rewrite(checked_late, lt::split_along<dim::n, 2>), checked_late));
 }
 
 TEST_CASE("a split chain is fused chains that copy nothing") {
@@ -105,6 +107,8 @@ TEST_CASE("a split chain is fused chains that copy nothing") {
   constexpr auto split = lt::rewrite(y, lt::split_along<dim::c, 2>);
   static_assert(lt::plan_of(split, cpu).kernels == 2 && lt::plan_of(split, cpu).intermediates == 0);
   CHECK(!says(lt::explain(split, cpu), "as a copy"));
+  constexpr auto tagged = lt::rewrite(y | lt::tag<"y">, lt::split_along<dim::c, 2>);
+  CHECK(!says(lt::explain(tagged, cpu, lt::at<"y">(lt::algorithm::generic)), "direct core"));
   oracle(y).check_equal(split, cpu);
 }
 

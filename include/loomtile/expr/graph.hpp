@@ -25,7 +25,14 @@ inline constexpr bool is_output_list<output_list<Nodes, Roots...>> = true;
 
 /// What `partition` gives.
 template <class Computation, class... Annotations>
-struct partitioned {};
+struct partitioned {
+  template <class Data>
+  already_refused operator=(Data&& /*data*/) const {  // NOLINT(misc-unconventional-assign-operator)
+    static_assert(std::is_void_v<Data>,
+                  "loomtile: bind the result that was partitioned, not the partition: y = data");
+    return {};
+  }
+};
 
 template <class T>
 inline constexpr bool is_partitioned = false;
@@ -96,7 +103,7 @@ struct graph_of {
 
   /// The type of the node at an index of `view`.
   template <int Index>
-  using node = node_at<typename results::nodes, std::size_t{storage.places[Index]}>;
+  using node = node_at<typename results::nodes, static_cast<std::size_t>(storage.places[Index])>;
 
   template <class Argument>
   static constexpr bool is_back_end = false;

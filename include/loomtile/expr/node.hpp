@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
+#include <type_traits>
 
 #include "loomtile/core/element.hpp"
 #include "loomtile/core/name.hpp"
@@ -40,13 +41,22 @@ constexpr std::string_view spelling_of_type() {
   return __PRETTY_FUNCTION__;
 }
 
+/// Types that are spelled alike too, such as two over lambdas, define this function twice.
+template <node_id Hash, class Op>
+struct hash_claim {
+  friend void two_operators_look_alike_so_give_each_its_own_name(
+      std::integral_constant<node_id, Hash> /*hash*/) {}
+  static constexpr node_id hash = Hash;
+};
+
 template <class Op>
 inline constexpr node_id op_hash = [] {
-  const node_id hash = mix(mix(static_cast<node_id>(Op::kind), Op::name), options_of<Op>.view());
+  constexpr node_id hash =
+      mix(mix(static_cast<node_id>(Op::kind), Op::name), options_of<Op>.view());
   if constexpr (Op::is_built_in) {
     return hash;
   } else {
-    return mix(hash, spelling_of_type<Op>());
+    return hash_claim<mix(hash, spelling_of_type<Op>()), Op>::hash;
   }
 }();
 

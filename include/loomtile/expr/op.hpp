@@ -72,6 +72,8 @@ enum class pattern : std::uint8_t {
   pooling          ///< over `window`, in each channel: `init`, `step` and `finish`, or a `functor`
 };
 
+inline constexpr int endless_bound = 0x7FFFFFFF;
+
 /// Part of an axis, as ONNX's Slice takes it: negative bounds count from the end, and are clamped.
 struct cut {
   LOOMTILE_HOST_DEVICE constexpr index_t first(index_t extent) const {
@@ -85,7 +87,7 @@ struct cut {
   }
   LOOMTILE_HOST_DEVICE constexpr index_t placed(index_t bound, index_t extent,
                                                 index_t lowest) const {
-    const bool endless = bound == 0x7FFFFFFF || bound <= -0x7FFFFFFF;
+    const bool endless = bound == endless_bound || bound <= -endless_bound;
     const index_t place = endless     ? (bound < 0 ? -max_elements : max_elements)
                           : bound < 0 ? bound + extent
                                       : bound;
@@ -158,7 +160,7 @@ constexpr int moving_axis(int vector_axis, int place, const tensor_type& operand
 template <class Op>
 concept has_functor = requires { typename Op::functor; };
 
-/// What a function object returned, with C++'s promotions undone.
+/// What a function object returned, with a double made a float.
 template <class Op, class Value>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto as_result(Value value) {
   if constexpr (std::is_arithmetic_v<Value>) {
@@ -174,11 +176,9 @@ struct own_kernels {
 };
 
 template <class Op>
-inline constexpr own_kernels kernels_in{requires {&Op::run_on_cpu;
-}
-, requires { &Op::run_on_cuda; }
-}
-;
+concept has_cpu_kernel = requires { &Op::run_on_cpu; };
+template <class Op>
+concept has_cuda_kernel = requires { &Op::run_on_cuda; };
 
 /// An operator's type as a value.
 struct op_info {
@@ -234,7 +234,7 @@ inline constexpr op_info info_of{Op::name,
                                  Op::vector_axis,
                                  Op::keeps_order,
                                  has_functor<Op>,
-                                 kernels_in<Op>,
+                                 {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
                                  &apply_shape_rule<Op>};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "loomtile/core/math.hpp"
+#include "loomtile/core/members.hpp"
 #include "loomtile/ops/arithmetic.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
@@ -27,13 +28,52 @@ struct custom_op : detail::op_base {
   static constexpr std::string_view usage = "f(x, others...) or x | f(others...)";
 };
 
+namespace detail {
+
 template <class T>
 concept named = requires { std::string_view(T::name); };
 
+template <class Op>
+constexpr std::string_view flaw_in() {
+  constexpr bool names_cpu_kernel = !requires { &probe<Op>::run_on_cpu; };
+  constexpr bool names_cuda_kernel = !requires { &probe<Op>::run_on_cuda; };
+  if constexpr (!named<Op> || !requires { requires Op::arity >= 1 && Op::arity <= max_operands; }) {
+    return "needs a static constexpr `name`, and an `arity` from 1 to 6";
+  } else if constexpr (Op::kind == op_kind::elementwise) {
+    return !std::is_final_v<Op> && requires { &probe<Op>::apply; } ? "needs `apply(values...)`"
+           : names_cpu_kernel || names_cuda_kernel
+               ? "that is element-wise cannot have a kernel. Drop its `kind`, and write `at`"
+               : "";
+  } else if constexpr (Op::kind != op_kind::opaque) {
+    return "may have no `kind` but op_kind::elementwise";
+  } else if constexpr (!std::is_final_v<Op> && requires { &probe<Op>::at; }) {
+    return "needs `at(index, operands...)`, its definition";
+  } else if constexpr ((names_cpu_kernel && !requires {
+                         requires std::is_pointer_v<decltype(&Op::run_on_cpu)>;
+                       }) || (names_cuda_kernel && !requires {
+                         requires std::is_pointer_v<decltype(&Op::run_on_cuda)>;
+                       })) {
+    return "must have each kernel as one static function that is not a template";
+  } else {
+    return "";
+  }
+}
+
+template <class Op>
+constexpr auto function_of_type() {
+  if constexpr (flaw_in<Op>().empty()) {
+    return plain_function<Op>{};
+  } else {
+    refusal<message{"function_for: an operator type ", flaw_in<Op>()}>::report();
+    return [](const auto&... /*arguments*/) { return refused_expr{}; };
+  }
+}
+
+}  // namespace detail
+
 /// Calls an operator type as the built-in ones are: `constexpr function_for<my_op> my{};`.
 template <std::derived_from<custom_op> Op>
-  requires named<Op> && (Op::arity >= 1 && Op::arity <= detail::max_operands)
-using function_for = detail::plain_function<Op>;
+using function_for = decltype(detail::function_of_type<Op>());
 
 /// What a stencil's function object is given: one window's values, row by row.
 template <class V, int Rows, int Columns>
@@ -90,13 +130,6 @@ constexpr int operands_taken() {
   }
 }
 
-/// What C++'s promotions made of the first operand's type becomes that type again.
-template <class Returned, class First, class...>
-using demoted = std::conditional_t<
-    std::floating_point<Returned>, float,
-    std::conditional_t<std::same_as<Returned, decltype(+First{})> && !std::same_as<First, bool>,
-                       First, Returned>>;
-
 template <class F>
 struct map_signature {
   static constexpr std::string_view name = F::name;
@@ -111,7 +144,8 @@ struct map_signature {
   template <class X, class... Others>
   struct operator_on {
     using returned = std::invoke_result_t<F, element_t<X>, element_t<Others>...>;
-    using type = map_op<F, demoted<returned, element_t<X>>, 1 + sizeof...(Others)>;
+    using type = map_op<F, std::conditional_t<std::floating_point<returned>, float, returned>,
+                        1 + sizeof...(Others)>;
   };
   template <options, class... Operands>
   using op = typename operator_on<Operands...>::type;
@@ -149,6 +183,10 @@ struct stencil_op : custom_op {
     if (Window.rows.size * Window.columns.size > most_cells) {
       return refuse(why, {"a stencil's window may have ", most_cells,
                           " cells. For more, write an operator type"});
+    }
+    if (!std::is_invocable_v<F, cells_of<float>&>) {
+      return refuse(why, {"its function cannot be called with a window of ", Window.rows.size, "x",
+                          Window.columns.size, " cells"});
     }
     return check_image(why, x) && check_float(why, "input", x) ? slide_over(why, Window, x, x[1])
                                                                : tensor_type{};

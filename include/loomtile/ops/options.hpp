@@ -201,7 +201,7 @@ inline constexpr detail::option<detail::option_kind::keep_dims, Keep ? 1 : 0> ke
 inline constexpr detail::option<detail::option_kind::select_last_index> select_last_index{};
 
 /// A bound of `range` that lies past the end of any axis. Its negation lies before the start.
-inline constexpr int to_end = 0x7FFFFFFF;
+inline constexpr int to_end = detail::endless_bound;
 
 /// From `Begin` up to, but not including, `End`. Negative bounds count from the end.
 template <int Begin, int End = to_end, int Step = 1>

@@ -26,7 +26,7 @@ struct on_back_end {};
 template <node_id... Ids>
 struct id_list {
   static constexpr int size = sizeof...(Ids);
-  static constexpr node_id values[] = {Ids..., 0};
+  static constexpr node_id values[sizeof...(Ids) + 1] = {Ids..., 0};
 };
 
 template <name Name, class Roots, class BackEnd, class From>
@@ -145,7 +145,7 @@ inline constexpr detail::stop_kinds<Kinds...> stop_at{};
 template <index_t Work>
 inline constexpr detail::least_work_of<Work> min_work{};
 
-/// Gives a back end all that it supports, in as few regions as can be.
+/// Gives a back end all that it supports, and merges each operator's region with its operands'.
 template <back_end BackEnd, class... Options>
 constexpr auto offload(Options... options) {
   return detail::with_options<detail::offload_annotation<std::remove_cv_t<BackEnd>, 0>>(options...);

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "loomtile/core/members.hpp"
 #include "loomtile/expr/leaves.hpp"
 #include "loomtile/partition/annotations.hpp"
 #include "loomtile/partition/regions.hpp"
@@ -31,6 +32,11 @@ template <class Nodes, class Annotation, int... Index>
 struct verdicts<Nodes, Annotation, std::integer_sequence<int, Index...>> {
   using back_end = typename Annotation::back_end;
   static constexpr constant_marks<Nodes::size> constants{Nodes::view};
+  static_assert(
+      compile_target<back_end> || std::same_as<back_end, the_host> || std::is_final_v<back_end> ||
+          !(
+              requires { &probe<back_end>::supports; } || requires { &probe<back_end>::prepare; }),
+      "loomtile: a back end needs `supports(op, operands...)` and `prepare(function, params...)`");
 
   /// A leaf of the operand's type, which is far cheaper than its whole expression.
   template <int Operand, class Node = typename Nodes::template node<Operand>>
@@ -44,6 +50,9 @@ struct verdicts<Nodes, Annotation, std::integer_sequence<int, Index...>> {
     if constexpr (requires { back_end::supports(operator_handle<Op>{}, Operands{}...); }) {
       return back_end::supports(operator_handle<Op>{}, Operands{}...);
     } else {
+      static_assert(
+          !requires(back_end device) { device.supports(operator_handle<Op>{}, Operands{}...); },
+          "loomtile: a back end's `supports` must be static and constexpr");
       return false;
     }
   }
@@ -108,14 +117,15 @@ struct graph_of<partitioned<Computation, Annotations...>> {
   static constexpr graph_view view = map.over(storage.view());
 
   template <int Index>
-  using node = node_at<typename results::nodes, std::size_t{storage.places[Index]}>;
+  using node = node_at<typename results::nodes, static_cast<std::size_t>(storage.places[Index])>;
 
   template <class Argument>
   static constexpr bool is_back_end =
       (std::same_as<Argument, typename Annotations::back_end> || ...);
   template <int Region>
-  using back_end_of = typename std::tuple_element_t<std::size_t{map.regions[Region].annotation},
-                                                    std::tuple<Annotations...>>::back_end;
+  using back_end_of =
+      typename std::tuple_element_t<static_cast<std::size_t>(map.regions[Region].annotation),
+                                    std::tuple<Annotations...>>::back_end;
 };
 
 enum class function_part : std::uint8_t { none, literal, input, param, member, result };

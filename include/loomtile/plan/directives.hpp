@@ -49,6 +49,28 @@ constexpr message about(const directive& order, const graph_node& node) {
   return {spelling_of(order).view(), " on ", label_of(node).view(), " ", node.type->shape, ": "};
 }
 
+/// A concatenation has no loops, so its parts take those of its directives that they lack. That
+/// lets a tag still schedule an operator after a split.
+constexpr void pass_to_parts(const graph_view& graph, settings* demanded) {
+  for (int index = graph.size - 1; index >= 0; --index) {
+    const graph_node& node = graph[index];
+    if (node.op->axes.how != arrangement::joins ||
+        demanded[index].is(setting::placement, placement::materialize))
+      continue;
+    for (int i = 1; i < setting_count && demanded[index].given != 0; ++i) {
+      const auto which = static_cast<setting>(i);
+      bool passed = false;
+      for (int place = 0; place < node.op->arity && demanded[index].has(which); ++place) {
+        const int part = node.operands[place];
+        if (graph[part].op->is_leaf() || graph.is_offloaded(part)) continue;
+        if (!demanded[part].has(which)) demanded[part].set(demanded[index].as_directive(which));
+        passed = true;
+      }
+      if (passed) demanded[index].clear(which);
+    }
+  }
+}
+
 template <int Size>
 constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
                                                        const schedule_entry* entries, int count) {
@@ -83,6 +105,7 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
     }
     if (every || !graph.is_offloaded(index)) chosen.set(order);  // or else its function has it
   }
+  pass_to_parts(graph, result.of);
   return result;
 }
 

@@ -103,6 +103,9 @@ struct host_source {
   LOOMTILE_INLINE static auto apply(auto... values) {
     if constexpr (requires { Op::fault_in(values...); }) require_no(Op::fault_in(values...));
     if constexpr (has_functor<Op>) {
+      static_assert(std::is_invocable_v<typename Op::functor, decltype(values)&...>,
+                    "loomtile: on the CPU a function object is given SIMD vectors, so make its "
+                    "call operator a template");
       return as_result<Op>(typename Op::functor{}(values...));
     } else {
       return Op::apply(values...);

@@ -15,7 +15,7 @@ namespace detail {
 template <class... Selectors>
 struct only_at {
   static constexpr int size = sizeof...(Selectors);
-  static constexpr selector places[] = {Selectors::value..., {}};
+  static constexpr selector places[sizeof...(Selectors) + 1] = {Selectors::value..., {}};
 };
 
 template <class T>

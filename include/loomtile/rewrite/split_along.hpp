@@ -79,7 +79,9 @@ constexpr split_part split_part_of(const tensor_type& result, const tensor_type*
           : Op::kind == op_kind::elementwise
               ? moving_axis(Op::vector_axis, place, operands[place], result.rank(), axis)
               : Op::follows(place, axis, operands);
-      part.possible = part.possible && own != cannot_split;
+      part.possible =
+          part.possible && own != cannot_split &&
+          (own == needs_all || !operands[place].is_dyn(own));  // a slice would hide a wrong extent
       part.operands[place] = {own, wanted};
     }
   }
