@@ -44,8 +44,10 @@ constexpr std::string_view spelling_of_type() {
 /// Types that are spelled alike too, such as two over lambdas, define this function twice.
 template <node_id Hash, class Op>
 struct hash_claim {
-  friend void two_operators_look_alike_so_give_each_its_own_name(
-      std::integral_constant<node_id, Hash> /*hash*/) {}
+  friend Op* two_operators_look_alike_so_give_each_its_own_name(
+      std::integral_constant<node_id, Hash> /*hash*/) {
+    return nullptr;
+  }
   static constexpr node_id hash = Hash;
 };
 

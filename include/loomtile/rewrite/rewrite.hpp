@@ -54,22 +54,30 @@ struct first_applicable<rule_list<Rule, Rest...>, Arguments...>
                          first_applicable<rule_list<Rest...>, Arguments...>> {};
 
 template <class Old, class New>
-static constexpr auto in_place_of() {
-  if constexpr (refused<New>) {
-    return refused_expr{};
-  } else if constexpr (!expression<New>) {
-    refusal<message{
-        "rewrite: a rule for ", label_of(Old::info).view(), " ", Old::type::value.shape,
-        " returns something that is not an expression. To decline, use a `requires` clause"}>::
-        report();
-    return refused_expr{};
-  } else if constexpr (!std::same_as<typename New::type, typename Old::type>) {
-    refusal<message{"rewrite: a rule turns ", label_of(Old::info).view(), " ",
-                    Old::type::value.element, Old::type::value.shape, " into ", New::root::op::name,
-                    " ", type_of<New>.element, type_of<New>.shape,
-                    ". A replacement must keep the shape and the element type"}>::report();
-    return refused_expr{};
-  } else if constexpr (std::same_as<typename Old::tag, untagged>) {
+static constexpr message flaw_in_replacement() {
+  if constexpr (!expression<New>) {
+    return {"rewrite: a rule for ", label_of(Old::info).view(), " ", Old::type::value.shape,
+            " returns something that is not an expression. To decline, use a `requires` clause"};
+  } else if constexpr (!refused<New> && !std::same_as<typename New::type, typename Old::type>) {
+    return {"rewrite: a rule turns ",
+            label_of(Old::info).view(),
+            " ",
+            Old::type::value.element,
+            Old::type::value.shape,
+            " into ",
+            New::root::op::name,
+            " ",
+            type_of<New>.element,
+            type_of<New>.shape,
+            ". A replacement must keep the shape and the element type"};
+  } else {
+    return {};
+  }
+}
+
+template <class Old, class New>
+static constexpr auto with_tag_of() {
+  if constexpr (refused<New> || std::same_as<typename Old::tag, untagged>) {
     return New{};
   } else {
     return with_tag<typename Old::tag>(New{});
@@ -113,7 +121,13 @@ struct sweep_of {
       } else if constexpr (sizeof...(Place) == 0) {
         return expr<old>{};
       } else if constexpr (!std::same_as<replacement, no_rule_applies>) {
-        return in_place_of<old, std::remove_cvref_t<replacement>>();
+        using given = std::remove_cvref_t<replacement>;
+        if constexpr (flaw_in_replacement<old, given>().empty()) {
+          return with_tag_of<old, given>();
+        } else {
+          refusal<flaw_in_replacement<old, given>()>::report();
+          return refused_expr{};
+        }
       } else if constexpr (Where::size > 0 && is_selected(Index)) {
         refusal<message{
             "rewrite: no rule applies to ", label_of(old::info).view(), " ", old::type::value.shape,
@@ -121,7 +135,7 @@ struct sweep_of {
             report();
         return refused_expr{};
       } else {
-        return in_place_of<old, decltype(apply<typename old::op, operand_at<Place>...>())>();
+        return with_tag_of<old, decltype(apply<typename old::op, operand_at<Place>...>())>();
       }
     }
     using type = decltype(rewritten());
