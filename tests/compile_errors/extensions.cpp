@@ -59,6 +59,9 @@ constexpr auto copied = lt::function_for<copy_op>{}(a);
 void use() {
 #if defined(CASE_operators_look_alike)
   // expect: two_operators_look_alike_so_give_each_its_own_name
+#if defined(__clang__)  // which spells lambdas apart
+  static_assert(lt::detail::hash_claim<1, int>::hash == lt::detail::hash_claim<1, char>::hash);
+#endif
   lt::map<by_lanes<add_one>>(a) + lt::map<by_lanes<double_it>>(a);
 #elif defined(CASE_rule_changes_a_shape)
   // expect: rewrite: a rule turns add f32[4] into concat f32[8]. A replacement must keep the shape

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "loomtile/core/extents.hpp"
 #include "loomtile/core/scalar.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {

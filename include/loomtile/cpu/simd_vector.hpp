@@ -123,7 +123,7 @@ class simd_vector : public vector_operators<simd_vector<Lanes>> {
     return of(batch(a.value_) * batch(b.value_));
   }
   LOOMTILE_INLINE friend simd_vector operator/(simd_vector a, simd_vector b) {
-    return of(batch(a.value_) / batch(b.value_));
+    return of(a.value_ / b.value_);  // on NEON, xsimd multiplies by an estimate of 1 / b
   }
   LOOMTILE_INLINE friend simd_vector multiply_add(simd_vector a, simd_vector b, simd_vector c) {
     if constexpr (requires { machine::fused(a.value_, b.value_, c.value_); }) {

@@ -92,19 +92,18 @@ struct operator_in<expr<Root, Rest...>> {
 template <name Name>
 struct built_in {
   static constexpr std::string_view name = Name.view();
+  template <class Op>
+  static constexpr bool covers = Op::is_built_in && (Op::arity > 0) && Op::name == name;
 };
 template <op_kind Kind>
-struct leaves_of {};
+struct leaves_of {
+  template <class Op>
+  static constexpr bool covers = Op::kind == Kind;
+};
 
 template <class Op, class Kind>
-inline constexpr bool is_of_kind =
-    std::derived_from<Op, Kind> || requires { requires std::same_as<typename Op::functor, Kind>; };
-template <class Op, name Name>
-inline constexpr bool is_of_kind<Op, built_in<Name>> = Op::is_built_in &&
-                                                       Op::kind > op_kind::literal&& Op::name ==
-                                                           Name.view();
-template <class Op, op_kind Kind>
-inline constexpr bool is_of_kind<Op, leaves_of<Kind>> = Op::kind == Kind;
+concept is_of_kind = Kind::template covers<Op> || std::derived_from<Op, Kind> ||
+                     std::same_as<typename Op::functor, Kind>;
 
 }  // namespace detail
 
