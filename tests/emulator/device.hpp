@@ -32,6 +32,9 @@ inline void check(const support::recorded_sweep& recorded, support::any_pipeline
     CAPTURE(schedule.copies_land_at_once);
     const emulator::scope chosen(schedule);
     recorded.check(net, line);
+#if defined(__SANITIZE_ADDRESS__)
+    break;  // every schedule touches the same addresses
+#endif
   }
 }
 
