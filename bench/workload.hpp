@@ -42,7 +42,8 @@ struct layer {
   constexpr int fan_in() const { return input.c / groups * window * window; }
 };
 
-/// oneDNN's time over loomtile's that a row is meant to reach, for each instruction set.
+/// oneDNN's time over loomtile's that a row is meant to reach, for each instruction set. A row
+/// in bytes has a target only with AVX-512 VNNI.
 struct targets {
   double avx512, avx2;
 };
@@ -80,9 +81,17 @@ class workload {
     return result;
   }
 
+  /// With u8 activations and i8 weights, requantised after each convolution.
+  constexpr workload in_bytes() const {
+    workload result = *this;
+    result.is_in_bytes_ = true;
+    return result;
+  }
+
   /// The same layers on another batch or image size.
   constexpr workload with_input(shape other) const {
     workload result(other);
+    result.is_in_bytes_ = is_in_bytes_;
     for (const layer& each : layers()) result = result.then(each, each.output.c);
     return result;
   }
@@ -91,6 +100,7 @@ class workload {
   constexpr shape input() const { return input_; }
   constexpr shape output() const { return count_ == 0 ? input_ : layers_[count_ - 1].output; }
   constexpr targets target() const { return targets_; }
+  constexpr bool is_in_bytes() const { return is_in_bytes_; }
 
   /// Those of direct convolutions, counting products with the padding.
   constexpr std::int64_t multiply_adds() const {
@@ -119,6 +129,7 @@ class workload {
   layer layers_[max_layers]{};
   std::size_t count_ = 0;
   targets targets_{0.9, 0.9};  // no shape may be much slower than in oneDNN
+  bool is_in_bytes_ = false;
 };
 
 constexpr workload image(int n, int c, int h, int w) { return workload({n, c, h, w}); }

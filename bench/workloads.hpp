@@ -34,6 +34,11 @@ inline constexpr workload dw_sep = image(1, 32, 112, 112).aim({.avx512 = 1.05, .
     .conv(32, 3, {.padding = 1, .groups = 32}).relu().conv(64, 1).relu();
 inline constexpr workload hd_frame = image(1, 3, 1024, 1024).aim({.avx512 = 2.2, .avx2 = 1.3})
     .conv(16, 3, {.padding = 1}).relu().max_pool(2, 2);
+
+inline constexpr workload stem7_u8 = stem7_f32.in_bytes().aim({.avx512 = 1.0, .avx2 = 0});
+inline constexpr workload resnet_stem_u8 = resnet_stem.in_bytes().aim({.avx512 = 1.1, .avx2 = 0});
+inline constexpr workload res3x3_56_u8 = res3x3_56.in_bytes().aim({.avx512 = 1.0, .avx2 = 0});
+inline constexpr workload mbv2_block_u8 = mbv2_block.in_bytes().aim({.avx512 = 1.2, .avx2 = 0});
 // clang-format on
 
 }  // namespace bench::rows

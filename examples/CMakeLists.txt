@@ -22,10 +22,11 @@ endif()
 
 loomtile_require_cli11()
 loomtile_require_eigen()
+loomtile_require_google_benchmark()
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */main.cpp)
 list(REMOVE_ITEM sources onednn_back_end/main.cpp)
 foreach(source IN LISTS sources)
-  add_example(${source} CLI11::CLI11 Eigen3::Eigen)
+  add_example(${source} CLI11::CLI11 Eigen3::Eigen benchmark::benchmark)
 endforeach()
 # g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
 target_compile_options(example_eigen_back_end PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")

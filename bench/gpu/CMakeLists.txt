@@ -20,6 +20,7 @@ if(NOT rows)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../workloads.hpp)
   file(STRINGS ../workloads.hpp rows REGEX "${declaration}")
   list(TRANSFORM rows REPLACE "${declaration}.*" "\\1")
+  list(FILTER rows EXCLUDE REGEX "_u8$")
 endif()
 foreach(row IN LISTS rows)
   # nvcc splits a definition on the command line at its commas.

@@ -29,11 +29,13 @@ struct instruction_set {
   std::optional<double> target;
 };
 
-instruction_set this_instruction_set([[maybe_unused]] targets ratios) {
-#if defined(__AVX512F__)
-  return {"AVX-512", ratios.avx512};
+instruction_set this_instruction_set([[maybe_unused]] const workload& row) {
+#if defined(__AVX512VNNI__)
+  return {"AVX-512 VNNI", row.target().avx512};
+#elif defined(__AVX512F__)
+  return {"AVX-512", row.is_in_bytes() ? std::nullopt : std::optional(row.target().avx512)};
 #elif defined(__AVX2__)
-  return {"AVX2", ratios.avx2};
+  return {"AVX2", row.is_in_bytes() ? std::nullopt : std::optional(row.target().avx2)};
 #else
   return {"below AVX2, or not x86", std::nullopt};
 #endif
@@ -88,7 +90,7 @@ std::string json(const std::optional<Number>& number) {
 
 void print_record(const workload& row, const std::vector<side>& sides,
                   const std::vector<entrant>& entrants, const timings& times, double peak_gflops) {
-  const instruction_set isa = this_instruction_set(row.target());
+  const instruction_set isa = this_instruction_set(row);
   std::cout << R"({"instruction_set": )" << json(isa.name) << R"(, "target": )" << json(isa.target)
             << R"(, "multiply_adds": )" << row.multiply_adds() << R"(, "peak_gflops": )"
             << peak_gflops << R"(, "rounds": )" << times.rounds << R"(, "versions": {)";

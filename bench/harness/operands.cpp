@@ -26,6 +26,17 @@ std::vector<float> transpose_each(std::span<const float> source, int rows, int c
   return result;
 }
 
+float weight_limit(const layer& conv) { return std::sqrt(6 / static_cast<float>(conv.fan_in())); }
+
+void make_whole(const layer& conv, layer_parameters& parameters) {
+  const float limit = weight_limit(conv);
+  for (float& weight : parameters.weights) weight = std::round(weight / limit * 63);
+  for (float& bias : parameters.bias) bias = std::round(bias * 64);
+  const float scale =
+      std::exp2(-std::round(std::log2(60 * std::sqrt(static_cast<float>(conv.fan_in())))));
+  parameters.scales.assign(parameters.bias.size(), scale);
+}
+
 }  // namespace
 
 operands make_operands(const workload& row) {
@@ -34,9 +45,12 @@ operands make_operands(const workload& row) {
   for (const layer& each : row.layers()) {
     layer_parameters& parameters = data.layers.emplace_back();
     if (!each.is_conv()) continue;
-    const float limit = std::sqrt(6 / static_cast<float>(each.fan_in()));
-    parameters.weights = uniform(each.weights().size(), limit, random);
+    parameters.weights = uniform(each.weights().size(), weight_limit(each), random);
     parameters.bias = uniform(static_cast<std::size_t>(each.output.c), 0.5f, random);
+    if (row.is_in_bytes()) make_whole(each, parameters);
+  }
+  if (row.is_in_bytes()) {
+    for (float& value : data.input) value = std::floor((value + 1) * 128);
   }
   return data;
 }

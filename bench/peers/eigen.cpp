@@ -162,6 +162,7 @@ class eigen_runner final : public runner {
 
 std::vector<variant> prepare(const workload& row, const operands& data) {
   std::vector<variant> variants;
+  if (row.is_in_bytes()) return variants;
   variants.push_back({"nhwc>nhwc", std::make_unique<eigen_runner>(row, data)});
   return variants;
 }

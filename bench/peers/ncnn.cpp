@@ -97,6 +97,7 @@ class ncnn_runner final : public runner {
 /// Hints, which ncnn's own optimiser writes, let it fit its choice of Winograd to the image.
 std::vector<variant> prepare(const workload& row, const operands& data) {
   std::vector<variant> variants;
+  if (row.is_in_bytes()) return variants;
   variants.push_back({"packed", std::make_unique<ncnn_runner>(row, data, shape_hints::omitted)});
   variants.push_back(
       {"packed, shape hints", std::make_unique<ncnn_runner>(row, data, shape_hints::given)});

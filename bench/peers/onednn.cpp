@@ -18,7 +18,9 @@ using argument_map = std::unordered_map<int, memory>;
 constexpr auto f32 = memory::data_type::f32;
 constexpr auto inference = dnnl::prop_kind::forward_inference;
 
-memory::desc describe(shape of, format order) { return {{of.n, of.c, of.h, of.w}, f32, order}; }
+memory::desc describe(shape of, format order, memory::data_type type = f32) {
+  return {{of.n, of.c, of.h, of.w}, type, order};
+}
 
 memory::desc plain_weights(const layer& conv) {
   const shape of = conv.weights();
@@ -45,7 +47,7 @@ struct strategy {
 class onednn_runner final : public runner {
  public:
   onednn_runner(const workload& row, const operands& data, strategy how)
-      : how_(how), output_shape_(row.output()) {
+      : how_(how), output_shape_(row.output()), in_bytes_(row.is_in_bytes()) {
     latest_ = copy_of(data.input, describe(row.input(), format::nchw));
     const auto layers = row.layers();
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -82,27 +84,43 @@ class onednn_runner final : public runner {
     const layer_parameters& parameters;
   };
 
+  memory::data_type activation_type() const { return in_bytes_ ? memory::data_type::u8 : f32; }
+  memory::data_type weight_type() const { return in_bytes_ ? memory::data_type::s8 : f32; }
+
+  /// The activations' scale of 1 is left out, which can only save oneDNN time.
+  void add_scales(convolution conv, int role, dnnl::primitive_attr& attributes,
+                  argument_map& arguments) const {
+    const bool has_group_axis = conv.geometry.groups > 1 && role == 0;
+    attributes.set_scales_mask(role | DNNL_ARG_WEIGHTS, has_group_axis ? 0b11 : 0b1);
+    arguments[DNNL_ARG_ATTR_SCALES | role | DNNL_ARG_WEIGHTS] =
+        copy_of(conv.parameters.scales, plain_bias(conv.geometry));
+  }
+
   void add_conv(convolution first, std::optional<convolution> depthwise) {
     const layer& conv = first.geometry;
     dnnl::post_ops operations;
     append_relu_of(conv, operations);
     if (depthwise) {
       const layer& next = depthwise->geometry;
-      operations.append_dw(f32, f32, f32, next.window, next.stride, next.padding);
+      operations.append_dw(weight_type(), f32, activation_type(), next.window, next.stride,
+                           next.padding);
       append_relu_of(next, operations);
     }
     dnnl::primitive_attr attributes;
     attributes.set_post_ops(operations);
+    argument_map arguments;
+    if (in_bytes_) add_scales(first, 0, attributes, arguments);
+    if (in_bytes_ && depthwise)
+      add_scales(*depthwise, DNNL_ARG_ATTR_POST_OP_DW, attributes, arguments);
 
     const bool chooses_source = steps_.empty() || how_.reorders_between_layers;
     const dnnl::convolution_forward::primitive_desc chosen(
         engine_, inference, dnnl::algorithm::convolution_direct,
-        chooses_source ? describe(conv.input, format::any) : latest_.get_desc(),
-        {plain_weights(conv).get_dims(), f32, format::any}, plain_bias(conv),
-        describe(conv.output, format::any), square(conv.stride), square(conv.padding),
-        square(conv.padding), attributes);
+        chooses_source ? describe(conv.input, format::any, activation_type()) : latest_.get_desc(),
+        {plain_weights(conv).get_dims(), weight_type(), format::any}, plain_bias(conv),
+        describe(conv.output, format::any, activation_type()), square(conv.stride),
+        square(conv.padding), square(conv.padding), attributes);
 
-    argument_map arguments;
     pack(first, chosen, 0, arguments);
     if (depthwise) pack(*depthwise, chosen, DNNL_ARG_ATTR_POST_OP_DW, arguments);
     if (steps_.empty()) {
@@ -120,9 +138,9 @@ class onednn_runner final : public runner {
                                ? dnnl::algorithm::pooling_max
                                : dnnl::algorithm::pooling_avg_exclude_padding;
     const dnnl::pooling_forward::primitive_desc chosen(
-        engine_, inference, algorithm, latest_.get_desc(), describe(pool.output, format::any),
-        square(pool.stride), square(pool.window), /*dilation=*/square(0), square(pool.padding),
-        square(pool.padding));
+        engine_, inference, algorithm, latest_.get_desc(),
+        describe(pool.output, format::any, activation_type()), square(pool.stride),
+        square(pool.window), /*dilation=*/square(0), square(pool.padding), square(pool.padding));
     add_step(chosen, {});
   }
 
@@ -158,6 +176,7 @@ class onednn_runner final : public runner {
 
   strategy how_;
   shape output_shape_;
+  bool in_bytes_;
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{engine_};
   std::vector<std::pair<dnnl::primitive, argument_map>> steps_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <loomtile/loomtile.hpp>
 #include <string>
+#include <type_traits>
 
 #include "harness/operands.hpp"
 #include "row/this_row.hpp"
@@ -40,16 +41,35 @@ inline lt::extents stored_extents(shape of, layout order) {
 
 inline constexpr std::size_t layer_count = this_row.layers().size();
 
+using activation = std::conditional_t<this_row.is_in_bytes(), lt::u8, float>;
+using weight = std::conditional_t<this_row.is_in_bytes(), lt::i8, float>;
+
 template <std::size_t Index>
 inline constexpr layer layer_at = this_row.layers()[Index];
 
 template <std::size_t Index, shape Weights = layer_at<Index>.weights()>
 inline constexpr auto weights_of =
-    lt::param<lt::digits<Index> + ".weight", float, Weights.n, Weights.c, Weights.h, Weights.w>;
+    lt::param<lt::digits<Index> + ".weight", weight, Weights.n, Weights.c, Weights.h, Weights.w>;
 
 template <std::size_t Index>
 inline constexpr auto bias_of =
     lt::param<lt::digits<Index> + ".bias", float, layer_at<Index>.output.c>;
+
+template <std::size_t Index>
+inline constexpr auto scales_of =
+    lt::param<lt::digits<Index> + ".scales", float, layer_at<Index>.output.c>;
+
+/// A param, so that the kernels do the work that a trained model's scale would ask of them.
+inline constexpr auto activation_scale = lt::param<"scale", float>;
+
+template <bool Wanted>
+constexpr auto only_if(auto x, auto stage) {
+  if constexpr (Wanted) {
+    return x | stage;
+  } else {
+    return x;
+  }
+}
 
 template <std::size_t Index>
 constexpr auto apply_layer(auto x) {
@@ -61,8 +81,14 @@ constexpr auto apply_layer(auto x) {
   } else if constexpr (step.kind == operation::avg_pool) {
     return x | lt::avg_pool2d(lt::window<step.window>, stride, padding);
   } else {
-    return x | lt::conv2d(weights_of<Index>, stride, padding, lt::groups<step.groups>) |
-           lt::bias_add(bias_of<Index>);
+    constexpr bool in_bytes = this_row.is_in_bytes();
+    const auto w = only_if<in_bytes>(weights_of<Index>,
+                                     lt::dequantize(scales_of<Index>, lt::lit<0>, lt::axis<0>));
+    const auto sums = only_if<in_bytes>(x, lt::dequantize(activation_scale, lt::lit<0>)) |
+                      lt::conv2d(w, stride, padding, lt::groups<step.groups>) |
+                      lt::bias_add(bias_of<Index>);
+    return only_if<in_bytes>(only_if<step.has_relu>(sums, lt::relu()),
+                             lt::quantize<lt::u8>(activation_scale, lt::lit<0>));
   }
 }
 
@@ -70,8 +96,6 @@ template <std::size_t First = 0>
 constexpr auto apply_layers(auto x) {
   if constexpr (First == layer_count) {
     return x;
-  } else if constexpr (layer_at<First>.has_relu) {
-    return apply_layers<First + 1>(apply_layer<First>(x) | lt::relu());
   } else {
     return apply_layers<First + 1>(apply_layer<First>(x));
   }
@@ -81,18 +105,9 @@ template <form Form>
 constexpr auto input_leaf() {
   constexpr shape in = Form.declared;
   if constexpr (Form.in == layout::nchw) {
-    return lt::input<"x", float, in.n, in.c, in.h, in.w>;
+    return lt::input<"x", activation, in.n, in.c, in.h, in.w>;
   } else {
-    return lt::input<"x", float, in.n, in.h, in.w, in.c>;
-  }
-}
-
-template <bool Wanted>
-constexpr auto only_if(auto x, auto stage) {
-  if constexpr (Wanted) {
-    return x | stage;
-  } else {
-    return x;
+    return lt::input<"x", activation, in.n, in.h, in.w, in.c>;
   }
 }
 
@@ -105,8 +120,15 @@ constexpr auto row_expression() {
 /// `lt::compile(arguments...)`, with the parameters of layer `First` and those after it bound.
 template <std::size_t First = 0>
 auto compile_with(const operands& data, const auto&... arguments) {
-  if constexpr (First == layer_count) {
+  if constexpr (First == layer_count && this_row.is_in_bytes()) {
+    return lt::compile(arguments..., activation_scale = 1.0F);
+  } else if constexpr (First == layer_count) {
     return lt::compile(arguments...);
+  } else if constexpr (layer_at<First>.is_conv() && this_row.is_in_bytes()) {
+    const layer_parameters& given = data.layers[First];
+    const auto bytes = converted<lt::i8>(given.weights);
+    return compile_with<First + 1>(data, arguments..., weights_of<First> = bytes,
+                                   bias_of<First> = given.bias, scales_of<First> = given.scales);
   } else if constexpr (layer_at<First>.is_conv()) {
     return compile_with<First + 1>(data, arguments...,
                                    weights_of<First> = data.layers[First].weights,

@@ -19,8 +19,8 @@ class loomtile_runner : public runner {
         output_shape_(row.output()),
         input_(stored_extents(row.input(), Form.in)),
         output_(stored_extents(row.output(), Form.out)) {
-    const std::vector<float> values =
-        Form.in == layout::nchw ? data.input : to_channels_last(data.input, row.input());
+    const auto values = converted<activation>(
+        Form.in == layout::nchw ? data.input : to_channels_last(data.input, row.input()));
     std::copy(values.begin(), values.end(), input_.begin());
   }
 
@@ -50,8 +50,8 @@ class loomtile_runner : public runner {
  private:
   Pipeline net_;
   shape output_shape_;
-  lt::tensor<float> input_;
-  lt::tensor<float> output_;
+  lt::tensor<activation> input_;
+  lt::tensor<activation> output_;
 };
 
 template <form Form>

@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
   constexpr auto x = bench::input_leaf<bench::form{}>();
   const bench::operands data = bench::make_operands(bench::this_row);
   auto net = bench::compile_with(data, bench::apply_layers(x), loomtile::target::reference);
-  const auto expected = net(x = data.input);
+  const auto input = bench::converted<bench::activation>(data.input);
+  const auto expected = bench::converted<float>(net(x = input));
 
   std::ofstream file(argv[1], std::ios::binary);
   file.write(reinterpret_cast<const char*>(expected.data()),

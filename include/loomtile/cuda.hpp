@@ -19,6 +19,6 @@ inline constexpr detail::cuda_target<detail::gpu::cuda_machine> cuda{};
 }  // namespace target
 
 /// Queues a run on this stream, in place of the default one: `net.run(on_stream(s), ...)`.
-inline executor auto on_stream(cudaStream_t stream) { return detail::gpu::stream_executor{stream}; }
+inline executor auto on_stream(cudaStream_t stream) { return detail::stream_executor{stream}; }
 
 }  // namespace loomtile::inline LOOMTILE_ISA

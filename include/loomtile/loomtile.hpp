@@ -14,6 +14,7 @@
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/core/view.hpp"
 #include "loomtile/cpu/target.hpp"
+#include "loomtile/exec/any_pipeline.hpp"
 #include "loomtile/exec/calling_runner.hpp"
 #include "loomtile/exec/explain.hpp"
 #include "loomtile/exec/pipeline.hpp"
@@ -30,10 +31,12 @@
 #include "loomtile/ops/linear.hpp"
 #include "loomtile/ops/parts.hpp"
 #include "loomtile/ops/pool.hpp"
+#include "loomtile/ops/quantize.hpp"
 #include "loomtile/partition/dot.hpp"
 #include "loomtile/reference/target.hpp"
 #include "loomtile/rewrite/rewrite.hpp"
 #include "loomtile/rewrite/split_along.hpp"
+#include "loomtile/schedule/record.hpp"
 #include "loomtile/schedule/schedule.hpp"
 
 #pragma GCC diagnostic pop

@@ -35,7 +35,7 @@ constexpr auto y = x | lt::conv2d(dense);
 // expect: Declare the missing ones
 constexpr auto y = plane | lt::max_pool2d(lt::window<2>);
 #elif defined(CASE_convolving_bytes)
-// expect: conv2d: the input must hold f32, not u8[1, 3, 8, 8]. Declare it as float
+// expect: conv2d: the input is u8[1, 3, 8, 8] and the weights are f32[6, 3, 3, 3]
 constexpr auto y = bytes | lt::conv2d(w);
 #elif defined(CASE_impossible_window)
 // expect: conv2d: the window spans 9x9 and does not fit in the input [1, 3, 8, 8]

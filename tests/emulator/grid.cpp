@@ -301,12 +301,13 @@ registers<4> load_matrices(const void* row, site where) {
   return own;
 }
 
-std::array<float, 4> multiply(int packed, const mma_operands& own, site where) {
+std::array<float, 4> multiply(void (*instruction)(for_each_lane<mma_operands>&),
+                              const mma_operands& own, site where) {
   warp_exchange& exchange = running->exchange;
   exchange.given.operands[lane()] = own;
   running->meet(where, [&] {
     exchange.made.operands = exchange.given.operands;
-    packed == 1 ? multiply<1>(exchange.made.operands) : multiply<2>(exchange.made.operands);
+    instruction(exchange.made.operands);
   });
   return exchange.made.operands[lane()].sums;
 }

@@ -71,7 +71,7 @@ void commit_copies();
 void wait_for_copies(int pending);
 
 registers<4> load_matrices(const void* row, site where);
-/// `packed` is as in `mma_layout`.
-std::array<float, 4> multiply(int packed, const mma_operands& own, site where);
+std::array<float, 4> multiply(void (*instruction)(for_each_lane<mma_operands>&),
+                              const mma_operands& own, site where);
 
 }  // namespace emulator

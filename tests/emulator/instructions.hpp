@@ -99,6 +99,39 @@ void multiply(for_each_lane<mma_operands>& warp) {
   }
 }
 
+/// dp4a.
+template <class A, class B>
+word dot(word a, word b, word sum) {
+  for (int shift = 0; shift < 32; shift += 8)
+    sum += static_cast<word>(static_cast<A>(a >> shift) * static_cast<B>(b >> shift));
+  return sum;
+}
+
+/// m16n8k32, whose registers lie as the elements of m16n8k8 do. `sums` hold the bits of i32.
+template <class A, class B>
+void multiply_bytes(for_each_lane<mma_operands>& warp) {
+  using layout = mma_layout<1>;
+  word a[16][layout::depth];
+  word b[8][layout::depth];
+  for (int lane = 0; lane < lanes; ++lane) {
+    const mma_operands& own = warp[static_cast<std::size_t>(lane)];
+    for (int i = 0; i < 4; ++i)
+      a[layout::of_a(lane, i).row][layout::of_a(lane, i).column] =
+          own.a[static_cast<std::size_t>(i)];
+    for (int i = 0; i < 2; ++i)
+      b[layout::of_b(lane, i).column][layout::of_b(lane, i).row] =
+          own.b[static_cast<std::size_t>(i)];
+  }
+  for (int place = 0; place < 4 * lanes; ++place) {
+    float& sum =
+        warp[static_cast<std::size_t>(place / 4)].sums[static_cast<std::size_t>(place % 4)];
+    const cell at = layout::of_c(place / 4, place % 4);
+    for (int k = 0; k < layout::depth; ++k)
+      sum =
+          std::bit_cast<float>(dot<A, B>(a[at.row][k], b[at.column][k], std::bit_cast<word>(sum)));
+  }
+}
+
 /// ldmatrix.x4: a lane's register comes from the row that the lane `row` gave, at word `column`.
 constexpr cell matrix_source(int lane, int place) { return {8 * place + lane / 4, lane % 4}; }
 

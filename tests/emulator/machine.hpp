@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <chrono>
 #include <cstddef>
 #include <cstring>
 #include <new>
@@ -37,7 +38,8 @@ struct machine {
   static T load_shared(const T* from, site where = {}) {
     return load(from, where, space::shared);
   }
-  static void store_shared(gpu::quad* to, gpu::quad value, site where = {}) {
+  template <class T>
+  static void store_shared(T* to, T value, site where = {}) {
     store(to, value, where, space::shared);
   }
 
@@ -60,8 +62,20 @@ struct machine {
   static gpu::quad multiply(gpu::fragment a, word b0, word b1, gpu::quad sums, site where = {}) {
     const mma_operands own{
         std::bit_cast<registers<4>>(a), {b0, b1}, std::bit_cast<std::array<float, 4>>(sums)};
-    return std::bit_cast<gpu::quad>(
-        emulator::multiply(Kind == loomtile::detail::arithmetic::f16 ? 2 : 1, own, where));
+    return std::bit_cast<gpu::quad>(emulator::multiply(
+        emulator::multiply < Kind == loomtile::detail::arithmetic::f16 ? 2 : 1 >, own, where));
+  }
+  template <class A, class B>
+  static gpu::fragment multiply_bytes(gpu::fragment a, word b0, word b1, gpu::fragment sums,
+                                      site where = {}) {
+    const mma_operands own{
+        std::bit_cast<registers<4>>(a), {b0, b1}, std::bit_cast<std::array<float, 4>>(sums)};
+    return std::bit_cast<gpu::fragment>(
+        emulator::multiply(emulator::multiply_bytes<A, B>, own, where));
+  }
+  template <class A, class B>
+  static word dot(word a, word b, word sum) {
+    return emulator::dot<A, B>(a, b, sum);
   }
 
   /// New memory holds NaN, and is aligned as CUDA's is.
@@ -77,6 +91,11 @@ struct machine {
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
   }
   static void wait(void* /*stream*/) {}
+  static double seconds_of(void* /*stream*/, auto enqueue) {
+    const auto start = std::chrono::steady_clock::now();
+    enqueue();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
   static void wait_for_all() {}
   static void check_launch() {}
   static int current_device() { return 0; }

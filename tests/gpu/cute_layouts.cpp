@@ -36,6 +36,16 @@ void check_instruction() {
 TEST_CASE("mma.sync in tf32") { check_instruction<cute::SM80_16x8x8_F32TF32TF32F32_TN, 1>(); }
 TEST_CASE("mma.sync in f16") { check_instruction<cute::SM80_16x8x16_F32F16F16F32_TN, 2>(); }
 
+TEST_CASE("mma.sync in 8 bits, whose registers lie as tf32's elements do") {
+  check_instruction<cute::SM80_16x8x32_S32U8S8S32_TN, 4>();
+  for (int place = 0; place < 4 * emulator::lanes; ++place) {
+    CHECK(emulator::mma_layout<4>::of_a(place / 4, place % 4 * 4).column ==
+          4 * emulator::mma_layout<1>::of_a(place / 4, place % 4).column);
+    CHECK(emulator::mma_layout<4>::of_b(place / 4, place % 2 * 4).row ==
+          4 * emulator::mma_layout<1>::of_b(place / 4, place % 2).row);
+  }
+}
+
 TEST_CASE("ldmatrix.x4") {
   using theirs = cute::Copy_Traits<cute::SM75_U32x4_LDSM_N>;  // in bits
   for (int lane = 0; lane < emulator::lanes; ++lane) {

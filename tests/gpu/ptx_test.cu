@@ -99,6 +99,44 @@ void check_product() {
 TEST_CASE("mma.sync in tf32") { check_product<arithmetic::tf32, 1>(); }
 TEST_CASE("mma.sync in f16") { check_product<arithmetic::f16, 2>(); }
 
+struct byte_product {
+  fragment a, sums;
+  word b[2], dot;
+};
+
+template <class A, class B>
+__global__ void multiply_bytes(byte_product* all) {
+  byte_product& own = all[ptx::thread()];
+  own.sums = ptx::multiply_bytes<A, B>(own.a, own.b[0], own.b[1], own.sums);
+  own.dot = ptx::dot<A, B>(own.a[0], own.b[0], 7);
+}
+
+template <class A, class B>
+void check_bytes() {
+  std::mt19937 engine;
+  const auto random = [&] { return static_cast<word>(engine()); };
+  emulator::for_each_lane<emulator::mma_operands> expected{};
+  std::vector<byte_product> given;
+  for (emulator::mma_operands& own : expected) {
+    own = {{random(), random(), random(), random()}, {random(), random()}, {}};
+    given.push_back({std::bit_cast<fragment>(own.a), {}, {own.b[0], own.b[1]}, 0});
+  }
+  emulator::multiply_bytes<A, B>(expected);
+  const std::vector<byte_product> made = after_warp(multiply_bytes<A, B>, given);
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    CHECK(std::bit_cast<emulator::registers<4>>(made[lane].sums) ==
+          std::bit_cast<emulator::registers<4>>(expected[lane].sums));
+    CHECK(made[lane].dot == emulator::dot<A, B>(expected[lane].a[0], expected[lane].b[0], 7));
+  }
+}
+
+TEST_CASE("mma.sync and dp4a in 8 bits") {
+  check_bytes<std::uint8_t, std::uint8_t>();
+  check_bytes<std::uint8_t, std::int8_t>();
+  check_bytes<std::int8_t, std::uint8_t>();
+  check_bytes<std::int8_t, std::int8_t>();
+}
+
 std::vector<float> counting_from_one() {
   std::vector<float> values(4 * lanes);
   std::iota(values.begin(), values.end(), 1.0F);

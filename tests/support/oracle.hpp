@@ -110,7 +110,7 @@ class recorded_sweep {
     const std::vector<placed_tensor> inputs = place(run, order, where.inputs, where.side);
     const std::vector<placed_tensor> results = net(inputs, where.results, where.side);
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const bool rounds = net.result_type(static_cast<int>(i)) == lt::detail::dtype::f32;
+      const bool rounds = lt::detail::is_floating(net.result_type(static_cast<int>(i)));
       const std::string fault =
           difference(results[i].values(), run.results[i], rounds ? plan_.within : exact);
       if (!fault.empty()) return join({"in result ", i, ", ", fault});

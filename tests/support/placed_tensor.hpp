@@ -60,6 +60,8 @@ inline void with_element(lt::detail::dtype type, auto visit) {
   if (type == i8) visit(lt::i8{});
   if (type == i32) visit(lt::i32{});
   if (type == i64) visit(lt::i64{});
+  if (type == f16) visit(lt::f16{});
+  if (type == bf16) visit(lt::bf16{});
   if (type == boolean) visit(bool{});
 }
 
@@ -105,7 +107,8 @@ class placed_tensor {
   void assign(const lt::tensor<double>& values) {
     with_element(type_, [&]<class T>(T /*zero*/) {
       for (std::size_t i = 0; i < cells_.size(); ++i)
-        *reinterpret_cast<T*>(cells_[i]) = static_cast<T>(values[i]);
+        *reinterpret_cast<T*>(cells_[i]) = static_cast<T>(
+            static_cast<std::conditional_t<lt::detail::half_float<T>, float, T>>(values[i]));
     });
   }
 

@@ -27,6 +27,8 @@ lt::tensor<T> random_tensor(const lt::extents& shape, std::uint64_t seed) {
     const auto bits = static_cast<int>(seed >> 40U);
     if constexpr (std::is_floating_point_v<T>) {
       value = static_cast<T>(bits) / (1 << 23) - 1;
+    } else if constexpr (lt::detail::half_float<T>) {
+      value = T(static_cast<float>(bits) / (1 << 23) - 1);
     } else if constexpr (std::is_same_v<T, bool>) {
       value = bits % 2 == 1;
     } else {

@@ -2,7 +2,7 @@
 
 import statistics
 
-from devtools.bench_results import ABSENT, Context, Row, Variant, geometric_mean
+from devtools.bench_results import ABSENT, Context, Row, Variant, float_rows, geometric_mean
 from devtools.bench_sides import DEFAULT, PEERS, REBUILT
 from devtools.shell import print_table
 
@@ -48,10 +48,11 @@ def peer_cells(row: Row, sides: list[str]) -> Cells:
 
 
 def mean_cells(rows: list[Row]) -> Cells:
+    rows = float_rows(rows)
     columns = {f"{peer}/ours": [row.speedup(peer) for row in rows] for peer in RATIO_PEERS}
     columns["target"] = [row.target for row in rows]
     means = {heading: show(geometric_mean(values), ".2f") for heading, values in columns.items()}
-    return {"row": "geometric mean"} | means
+    return {"row": "geometric mean, f32"} | means
 
 
 def comparison_cells(row: Row, sides: list[str]) -> Cells:
@@ -93,7 +94,9 @@ def print_results(context: Context, rows: list[Row], *, markdown: bool) -> None:
 
     if compared := [side for side in sides if side not in DEFAULT]:
         print("\nTime for each pixel over loomtile's; for threads and copies, speed over its.\n")
-        print_cells([comparison_cells(row, compared) for row in rows], markdown=markdown)
+        print_cells(
+            [comparison_cells(row, compared) for row in float_rows(rows) or rows], markdown=markdown
+        )
 
 
 def print_explanations(rows: list[Row]) -> None:

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from devtools.bench_sides import COMPARISONS
+from devtools.bench_sides import COMPARISONS, IN_BYTES
 from devtools.shell import DevError, output_of
 
 PLAIN_LAYOUT = "nchw>nchw"
@@ -128,6 +128,10 @@ def processor_name() -> str:
     return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
 
 
+def float_rows(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if not row.name.endswith(IN_BYTES)]
+
+
 def geometric_mean(values: list[float | None]) -> float | None:
     known = [value for value in values if value]
     return statistics.geometric_mean(known) if known else None
@@ -154,7 +158,7 @@ def write_json(path: Path, context: Context, rows: list[Row]) -> None:
         } | asdict(row)
 
     document = asdict(context) | {
-        "geometric_mean": geometric_mean([row.speedup("onednn") for row in rows]),
+        "geometric_mean": geometric_mean([row.speedup("onednn") for row in float_rows(rows)]),
         "rows": [record_of(row) for row in rows],
     }
     path.write_text(json.dumps(document, indent=2) + "\n")

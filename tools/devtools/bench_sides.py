@@ -16,6 +16,8 @@ ALL = (*DEFAULT, *COMPARISONS)
 # The file in bench/row/ that holds a side, for those in the main build folder.
 SOURCES = {"loomtile": "fused", "unfused": "unfused", "dyn": "dyn", "tenfold": "tenfold"}
 SOURCES["halves"] = "rewritten"
+# How the names of 8-bit rows end. Those are not compared with loomtile itself.
+IN_BYTES = "_u8"
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,12 @@ class Build:
     sources: list[str]
 
     def targets(self, rows: list[str]) -> list[str]:
-        return [f"{source}_{row}" for row in rows for source in self.sources]
+        return [
+            f"{source}_{row}"
+            for row in rows
+            for source in self.sources
+            if source in ("fused", "unfused") or not row.endswith(IN_BYTES)
+        ]
 
     def modules(self, row: str) -> list[Path]:
         return [self.folder / "bench" / f"{target}.so" for target in self.targets([row])]

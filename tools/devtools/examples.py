@@ -25,7 +25,12 @@ def build_example(name: str) -> Path:
     if name not in sources:
         raise DevError(f"no example is named {name}; there are: {', '.join(sources)}")
     packages.require(
-        packages.GCC, *packages.BUILD_TOOLS, packages.XSIMD, packages.CLI11, packages.EIGEN
+        packages.GCC,
+        *packages.BUILD_TOOLS,
+        packages.XSIMD,
+        packages.CLI11,
+        packages.EIGEN,
+        packages.GOOGLE_BENCHMARK,
     )
     uses_cuda = sources[name].suffix == ".cu"
     if uses_cuda:

@@ -4,19 +4,29 @@ import os
 import shutil
 from pathlib import Path
 
-from devtools import cmake, gpu_code, packages
+from devtools import cmake, environments, gpu_code, packages
 from devtools.shell import ROOT, DevError, job_count, run, say
 
 # What each preset needs beyond what all of them do.
 PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
-    "release": (packages.GCC, packages.CLI11, packages.ONETBB, packages.BOOST_CONTEXT),
+    "release": (
+        packages.GCC,
+        packages.CLI11,
+        packages.ONETBB,
+        packages.BOOST_CONTEXT,
+        packages.GOOGLE_BENCHMARK,
+    ),
     "sanitize": (packages.GCC, packages.BOOST_CONTEXT),
-    "clang": (packages.CLANG, packages.ONETBB),
+    "clang": (packages.CLANG, packages.ONETBB, packages.GOOGLE_BENCHMARK),
     "baseline": (packages.GCC,),
     "thread": (packages.GCC,),
     "arm": (packages.ARM_GCC, packages.QEMU),
     "avx512": (packages.GCC, packages.OBJDUMP),
     "xsimd14": (packages.GCC,),
+    "avx2": (packages.GCC,),
+    "avx_vnni": (packages.GCC, packages.OBJDUMP),
+    "avx512_vnni": (packages.GCC, packages.OBJDUMP),
+    "arm_dot": (packages.ARM_GCC, packages.QEMU),
     "cuda": (packages.GCC,),
 }
 FROM_CONDA = {"xsimd14": (packages.XSIMD_14,), "cuda": (packages.CUTLASS, packages.CUOBJDUMP)}
@@ -40,8 +50,9 @@ def run_tests(presets: list[str]) -> None:
     skipped = {preset: lack for preset in presets if (lack := lack_for(preset))}
     tested = [preset for preset in presets if preset not in skipped]
     for preset in tested:
-        onednn = packages.onednn_definitions(download=True) if preset == "release" else []
-        folder = cmake.configure(preset, DEFINITIONS.get(preset, onednn))
+        folder = cmake.configure(
+            preset, release_definitions() if preset == "release" else DEFINITIONS.get(preset, [])
+        )
         cmake.build(folder)
         say(f"Testing {preset}")
         run(["ctest", "--preset", preset, "--parallel", str(job_count())])
@@ -52,6 +63,11 @@ def run_tests(presets: list[str]) -> None:
         say(f"{preset} was SKIPPED: it needs {lack}")
     if not has_data:
         say(f"The tests on published models and data were SKIPPED: {DATA_VARIABLE} is not set")
+
+
+def release_definitions() -> list[str]:
+    python = environments.require("onnx") / "python"
+    return [*packages.onednn_definitions(download=True), f"-DLOOMTILE_ONNX_PYTHON={python}"]
 
 
 def lack_for(preset: str) -> str | None:

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "loomtile/core/config.hpp"
+#include "loomtile/core/half.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 
@@ -19,21 +19,24 @@ using f32 = float;
 
 /// A type that an expression can compute with.
 template <class T>
-concept element = std::same_as<T, f32> || std::same_as<T, u8> || std::same_as<T, i8> ||
-                  std::same_as<T, i32> || std::same_as<T, i64> || std::same_as<T, bool>;
+concept element =
+    std::same_as<T, f32> || std::same_as<T, u8> || std::same_as<T, i8> || std::same_as<T, i32> ||
+    std::same_as<T, i64> || std::same_as<T, bool> || detail::half_float<T>;
 
 namespace detail {
 
 /// An element type as a value, for shape rules and the planner.
-enum class dtype : std::uint8_t { f32, u8, i8, i32, i64, boolean };
+enum class dtype : std::uint8_t { f32, u8, i8, i32, i64, boolean, f16, bf16 };
 
 template <element T>
-inline constexpr dtype dtype_of = std::same_as<T, f32>   ? dtype::f32
-                                  : std::same_as<T, u8>  ? dtype::u8
-                                  : std::same_as<T, i8>  ? dtype::i8
-                                  : std::same_as<T, i32> ? dtype::i32
-                                  : std::same_as<T, i64> ? dtype::i64
-                                                         : dtype::boolean;
+inline constexpr dtype dtype_of = std::same_as<T, f32>    ? dtype::f32
+                                  : std::same_as<T, u8>   ? dtype::u8
+                                  : std::same_as<T, i8>   ? dtype::i8
+                                  : std::same_as<T, i32>  ? dtype::i32
+                                  : std::same_as<T, i64>  ? dtype::i64
+                                  : std::same_as<T, f16>  ? dtype::f16
+                                  : std::same_as<T, bf16> ? dtype::bf16
+                                                          : dtype::boolean;
 
 f32 element_with(std::integral_constant<dtype, dtype::f32>);
 u8 element_with(std::integral_constant<dtype, dtype::u8>);
@@ -41,18 +44,24 @@ i8 element_with(std::integral_constant<dtype, dtype::i8>);
 i32 element_with(std::integral_constant<dtype, dtype::i32>);
 i64 element_with(std::integral_constant<dtype, dtype::i64>);
 bool element_with(std::integral_constant<dtype, dtype::boolean>);
+f16 element_with(std::integral_constant<dtype, dtype::f16>);
+bf16 element_with(std::integral_constant<dtype, dtype::bf16>);
 
 template <dtype Type>
 using element_of = decltype(element_with(std::integral_constant<dtype, Type>{}));
 
 constexpr std::string_view name_of(dtype type) {
-  constexpr std::string_view names[] = {"f32", "u8", "i8", "i32", "i64", "bool"};
+  constexpr std::string_view names[] = {"f32", "u8", "i8", "i32", "i64", "bool", "f16", "bf16"};
   return names[static_cast<int>(type)];
 }
 
+constexpr bool is_byte(dtype type) { return type == dtype::u8 || type == dtype::i8; }
+constexpr bool is_half(dtype type) { return type == dtype::f16 || type == dtype::bf16; }
+constexpr bool is_floating(dtype type) { return type == dtype::f32 || is_half(type); }
+
 constexpr int size_of(dtype type) {
-  constexpr int sizes[] = {sizeof(f32), sizeof(u8),  sizeof(i8),
-                           sizeof(i32), sizeof(i64), sizeof(bool)};
+  constexpr int sizes[] = {sizeof(f32), sizeof(u8),   sizeof(i8),  sizeof(i32),
+                           sizeof(i64), sizeof(bool), sizeof(f16), sizeof(bf16)};
   return sizes[static_cast<int>(type)];
 }
 

@@ -57,10 +57,59 @@ LOOMTILE_MIXED_OPERATOR(==)
 LOOMTILE_MIXED_OPERATOR(!=)
 #undef LOOMTILE_MIXED_OPERATOR
 
+/// The same value, of which the compiler then knows nothing. So it rounds here, as it would if it
+/// were stored, and is not fused into the next operation.
+template <class V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sealed(V value) {
+  if constexpr (float_vector<V>) {
+    return value.sealed();
+  } else {
+#if defined(__CUDA_ARCH__)
+    return value;  // see `exact_product`
+#elif defined(__SSE2__)
+    asm("" : "+x"(value));
+    return value;
+#else
+    const volatile V stored = value;
+    return stored;
+#endif
+  }
+}
+
+template <class V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exact_product(V a, V b) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (!float_vector<V>) return __fmul_rn(a, b);
+#endif
+  return sealed(a * b);
+}
+
+/// Lanes of i32, in the registers of a vector of floats.
+template <class V>
+struct integer_lanes {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend integer_lanes operator+(integer_lanes a,
+                                                                      integer_lanes b) {
+    return {V::add_integers(a.bits, b.bits)};
+  }
+  V bits;
+};
+
+/// Any element as a float. Vectors hold every type but i32 so already.
+template <class T>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto as_float(T value) {
+  if constexpr (float_vector<T>) {
+    return value;
+  } else if constexpr (requires { value.bits.from_integers(); }) {
+    return value.bits.from_integers();
+  } else {
+    return static_cast<float>(value);
+  }
+}
+
 /// What a vector type gets from its four operators.
 template <class V>
 struct vector_operators {
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V operator-(V a) { return V(-0.0F) - a; }
+  friend LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V operator-(V a) { return V(-0.0F) - a; }
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator+=(V& a, auto b) { return a = a + b; }
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator-=(V& a, auto b) { return a = a - b; }
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator*=(V& a, auto b) { return a = a * b; }

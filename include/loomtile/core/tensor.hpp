@@ -14,7 +14,7 @@ namespace loomtile::inline LOOMTILE_ISA {
 /// A dense tensor that owns its elements, last axis fastest. It is a contiguous range, and a copy
 /// of it copies the elements.
 template <class T = float>
-  requires std::is_arithmetic_v<T>
+  requires detail::plain_number<T>
 class tensor {
  public:
   using value_type = T;

@@ -14,7 +14,7 @@ enum class memory_space : std::uint8_t { host, device };
 /// Someone else's memory, seen as a tensor. It is checked when it is bound, where an error can
 /// name the leaf.
 template <class T, memory_space Space = memory_space::host>
-  requires std::is_arithmetic_v<T>
+  requires detail::plain_number<T>
 class tensor_view {
  public:
   static constexpr memory_space space = Space;
@@ -45,28 +45,28 @@ class tensor_view {
 /// A view with a row pitch, of a region of interest, or in any other order of axes. Strides count
 /// elements, and may be negative. Those of an input may be zero.
 template <class T>
-  requires std::is_arithmetic_v<T>
+  requires detail::plain_number<T>
 constexpr tensor_view<T> view(T* data, const extents& shape, const strides& steps) {
   return {data, shape, steps};
 }
 
 /// A view of dense memory whose last axis varies fastest.
 template <class T>
-  requires std::is_arithmetic_v<T>
+  requires detail::plain_number<T>
 constexpr tensor_view<T> view(T* data, const extents& shape) {
   return {data, shape, detail::is_addressable(shape) ? detail::row_major(shape) : strides{}};
 }
 
 /// The same two for a GPU's memory, which `target::cuda` uses in place.
 template <class T>
-  requires std::is_arithmetic_v<T>
+  requires detail::plain_number<T>
 constexpr tensor_view<T, memory_space::device> device_view(T* data, const extents& shape,
                                                            const strides& steps) {
   return {data, shape, steps};
 }
 
 template <class T>
-  requires std::is_arithmetic_v<T>
+  requires detail::plain_number<T>
 constexpr tensor_view<T, memory_space::device> device_view(T* data, const extents& shape) {
   return {data, shape, view(data, shape).strides()};
 }

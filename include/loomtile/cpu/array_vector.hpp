@@ -2,12 +2,13 @@
 // operations of `simd_vector` mean.
 #pragma once
 
-#include "loomtile/core/math.hpp"
+#include "loomtile/cpu/plain_integers.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <int Lanes, bool Masks>
-class array_vector : public vector_operators<array_vector<Lanes, Masks>> {
+class array_vector : public vector_operators<array_vector<Lanes, Masks>>,
+                     public plain_integers<array_vector<Lanes, Masks>, Lanes> {
  public:
   static constexpr int lanes = Lanes;
   static constexpr bool has_masks = Masks;
@@ -18,18 +19,19 @@ class array_vector : public vector_operators<array_vector<Lanes, Masks>> {
   }
 
   LOOMTILE_HOST_DEVICE static array_vector load(const float* from) {
-    return each([&](int i) { return from[i]; });
+    return load_first(from, Lanes);
   }
-  LOOMTILE_HOST_DEVICE void store(float* to) const {
-    for (int i = 0; i < Lanes; ++i) to[i] = lanes_[i];
-  }
+  LOOMTILE_HOST_DEVICE void store(float* to) const { store_first(to, Lanes); }
 
   /// Touches only the first `count` elements. The other lanes are zero.
-  static array_vector load_first(const float* from, int count) {
-    return each([&](int i) { return i < count ? from[i] : 0.0F; });
+  LOOMTILE_HOST_DEVICE static array_vector load_first(const float* from, int count) {
+    array_vector result(0);
+    __builtin_memcpy(result.lanes_, from,
+                     static_cast<unsigned>(count) * sizeof(float));  // they may be integers
+    return result;
   }
-  void store_first(float* to, int count) const {
-    for (int i = 0; i < count; ++i) to[i] = lanes_[i];
+  LOOMTILE_HOST_DEVICE void store_first(float* to, int count) const {
+    __builtin_memcpy(to, lanes_, static_cast<unsigned>(count) * sizeof(float));
   }
 
   static array_vector load_spaced(const float* from, index_t stride) {

@@ -14,7 +14,10 @@ inline std::string describe_bands(const core_choice& choice) {
 
 inline std::string describe_tile(const core_choice& choice) {
   return join({"accumulate ", choice.sites, "x", choice.slots, " vectors of ", choice.lanes,
-               " lanes along ", choice.vectorizes(dim::w) ? "w" : "c"});
+               " lanes along ", choice.vectorizes(dim::w) ? "w" : "c",
+               choice.atom == atom_kind::quads   ? ", four bytes in each"
+               : choice.atom == atom_kind::pairs ? ", two bytes in each"
+                                                 : ""});
 }
 
 inline std::string describe_direct_loops(const step_problem& problem, const core_choice& choice) {

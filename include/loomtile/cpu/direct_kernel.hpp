@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "loomtile/cpu/direct_layout.hpp"
+#include "loomtile/cpu/byte_atoms.hpp"
 #include "loomtile/cpu/pool_counts.hpp"
 #include "loomtile/cpu/site_walk.hpp"
 #include "loomtile/cpu/writer.hpp"
@@ -18,6 +18,7 @@ struct direct_config {
   index_t band_rows = 0;
   index_t l1_bytes = 0;
   index_t l2_bytes = 0;
+  atom_kind atom = atom_kind::floats;
 };
 
 template <class Step, class V, direct_config Config>
@@ -36,6 +37,11 @@ class direct_kernel : public kernel_base {
   using sites_type = tile_sites<shape.sites>;
   static constexpr bool is_pool = op::form == pattern::pooling;
   static constexpr bool starts_from_addend = !is_pool && writer::has_addend;
+  using input_type = typename Step::core::template element_at<0>;
+  using bytes =
+      byte_atom<Config.atom, input_type, typename Step::core::template element_at<is_pool ? 0 : 1>>;
+  static constexpr bool reads_bytes = !std::is_same_v<input_type, float>;
+  static constexpr index_t header_bytes = reads_bytes && !is_pool ? sizeof(byte_header) : 0;
 
  public:
   static constexpr float padding = [] {
@@ -43,10 +49,14 @@ class direct_kernel : public kernel_base {
     return 0.0F;
   }();
 
-  static index_t packed_bytes(const step_call& call) { return layout_of(call).packed_bytes(); }
+  static index_t packed_bytes(const step_call& call) {
+    return header_bytes + layout_of(call).packed_bytes();
+  }
 
   LOOMTILE_COMPACT static void pack(const step_call& call, std::byte* packed) {
-    if constexpr (!is_pool) {
+    if constexpr (header_bytes > 0) {
+      bytes::pack(layout_of(call), call, packed);
+    } else if constexpr (!is_pool) {
       const tensor_ref& weights = call.operand(1);
       pack_weights(layout_of(call),
                    image_of(weights, image_axes_for(pattern::none, weights.shape.rank())),
@@ -65,7 +75,7 @@ class direct_kernel : public kernel_base {
     const direct_layout layout = layout_of(call);
     const interval rows = call.wanted.rows;
     const interval columns{0, layout.columns.outputs};
-    if constexpr (!along_width && Config.band_rows == 0) {
+    if constexpr (!along_width && !reads_bytes && Config.band_rows == 0) {
       const interval middle = layout.columns.interior();
       const interval inner{greatest(rows.begin, layout.rows.interior().begin),
                            least(rows.end, layout.rows.interior().end)};
@@ -96,7 +106,8 @@ class direct_kernel : public kernel_base {
         layout.band_rows(rows.size(), copied.row, Config.band_rows, Config.l2_bytes);
     const interval items = call.wanted.items;
     const interval blocks = call.wanted.channels.of(layout.block_count());
-    channel_block first{0, layout.group_outputs(), 0, reinterpret_cast<const float*>(call.packed)};
+    channel_block first{0, layout.group_outputs(), 0,
+                        reinterpret_cast<const float*>(call.packed + header_bytes)};
     for (index_t skipped = 0; skipped < blocks.begin; ++skipped) kernel.advance(first);
     for (index_t item = items.begin; item < items.end && !blocks.empty(); ++item) {
       for (index_t row = rows.begin; row < rows.end; row += band) {
@@ -115,10 +126,11 @@ class direct_kernel : public kernel_base {
             V::lanes,
             Config.per_channel,
             Config.per_channel ? 1 : op::groups,
-            in.c,
+            cells_for(in.c, op::groups, Config.atom),
             out.c,
             {op::window.over_rows(in.h), writer::pool.rows, out.h},
-            {op::window.over_columns(in.w), writer::pool.columns, out.w}};
+            {op::window.over_columns(in.w), writer::pool.columns, out.w},
+            Config.atom};
   }
 
   LOOMTILE_INLINE direct_kernel(const step_call& call, const direct_layout& layout,
@@ -126,7 +138,7 @@ class direct_kernel : public kernel_base {
       : layout_(layout),
         writer_(call),
         input_(image_of(call.operand(0), writer::axes)),
-        in_place_(layout.can_read_in_place(input_) &&
+        in_place_(!reads_bytes && layout.can_read_in_place(input_) &&
                   (call.input_band != nullptr ||
                    !(layout.rows.meets_padding(rows) || layout.columns.meets_padding(columns)))),
         adjacent_(writer_.is_adjacent() && columns.size() >= narrowest_regular),
@@ -136,6 +148,14 @@ class direct_kernel : public kernel_base {
         block_weights_(layout_.block_weights()),
         band_(reinterpret_cast<float*>(call.scratch + layout_.tap_bytes())) {
     list_taps(layout_, format_, taps_);
+    if constexpr (reads_bytes) {
+      byte_input_.channels = writer::axes.pick(call.operand(0).shape).c;
+      if constexpr (!is_pool) {
+        const auto& header = *reinterpret_cast<const byte_header*>(call.packed);
+        byte_input_.zero = header.input_zero;
+        byte_input_.has_weight_zeros = header.has_weight_zeros;
+      }
+    }
   }
 
   LOOMTILE_INLINE output_part read(index_t item, interval rows, interval columns) const {
@@ -153,11 +173,13 @@ class direct_kernel : public kernel_base {
       return input_.at(item, 0, first_row - layout_.rows.window.before,
                        first_column - layout_.columns.window.before);
     }
-    const band_request request{
-        input_,      layout_.rows, layout_.columns, layout_.input_channels,
-        padding,     item,         first_row,       layout_.rows.span(rows.size()),
-        first_column};
-    if constexpr (along_width) {
+    band_request request{input_,      layout_.rows, layout_.columns, layout_.input_channels,
+                         padding,     item,         first_row,       layout_.rows.span(rows.size()),
+                         first_column};
+    if constexpr (reads_bytes) {
+      request.channels = byte_input_.channels;
+      bytes::read(request, layout_.groups, byte_input_.zero, format_, band_);
+    } else if constexpr (along_width) {
       read_planar<V>(request, format_, band_);
     } else {
       read_channels_last<V>(request, format_, band_);
@@ -167,7 +189,7 @@ class direct_kernel : public kernel_base {
 
   /// Whether a block's tiles need nothing but whole, or masked, loads and stores.
   LOOMTILE_INLINE bool is_regular(const channel_block& block) const {
-    const index_t spare = block.first + micro::cell_weights - block.group_end;
+    const index_t spare = block.first + micro::channels - block.group_end;
     return adjacent_ && spare <= (V::has_masks ? micro::slot_channels - 1 : 0);
   }
 
@@ -189,10 +211,10 @@ class direct_kernel : public kernel_base {
   }
 
   LOOMTILE_INLINE void advance(channel_block& block) const {
-    block.first += micro::cell_weights;
+    block.first += micro::channels;
     if constexpr (!is_pool) block.weights += block_weights_;
     if constexpr (Config.per_channel) {
-      block.input_offset += micro::cell_weights * (along_width ? format_.channel : 1);
+      block.input_offset += micro::channels * (along_width ? format_.channel : 1);
     } else if constexpr (op::groups > 1) {
       if (block.first < block.group_end) return;
       block.first = block.group_end;
@@ -312,6 +334,9 @@ class direct_kernel : public kernel_base {
       micro::template gather_each_channel<op>(sums, cells, first_tap, slot_step);
     } else if constexpr (is_pool) {
       micro::template fold_each_channel<op>(sums, cells, taps, slot_step);
+    } else if constexpr (Config.atom != atom_kind::floats) {
+      bytes::template multiply<V, shape>(sums, cells, taps, block.weights,
+                                         byte_input_.has_weight_zeros);
     } else if constexpr (Regular && slides) {
       micro::template slide_each_channel<op::window.columns.stride * writer::pool.columns.stride>(
           sums, cells[0], taps, format_.column, block.weights);
@@ -325,6 +350,7 @@ class direct_kernel : public kernel_base {
   }
 
   LOOMTILE_INLINE V before_pool(V sum, point at, index_t row, index_t column, auto lanes) const {
+    if constexpr (header_bytes > 0 && Config.atom == atom_kind::floats) sum = sum.to_integers();
     if constexpr (starts_from_addend) return writer_.after_sum(sum, at, row, column, lanes);
     if constexpr (is_pool) {
       if constexpr (op::uses_count) {
@@ -345,6 +371,13 @@ class direct_kernel : public kernel_base {
   index_t taps_per_member_;
   index_t block_weights_;
   float* band_;
+
+  struct byte_input {
+    index_t channels = 0;
+    int zero = 0;
+    bool has_weight_zeros = false;
+  };
+  [[no_unique_address]] std::conditional_t<reads_bytes, byte_input, absent> byte_input_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

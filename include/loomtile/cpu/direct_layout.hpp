@@ -5,12 +5,19 @@
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/micro_kernel.hpp"
 #include "loomtile/cpu/reader.hpp"
+#include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Whether each output channel reads only the input channel of the same index.
 constexpr bool keeps_channels(pattern form, index_t inputs, index_t outputs, index_t groups) {
   return form == pattern::pooling || (groups > 1 && groups == inputs && groups == outputs);
+}
+
+/// The cells of one pixel. A cell never spans two groups.
+constexpr index_t cells_for(index_t channels, index_t groups, atom_kind atom) {
+  return atom == atom_kind::floats ? channels
+                                   : groups * ceil_div(channels / groups, channels_in(atom));
 }
 
 /// The output channels of one register tile. A block never spans two groups.
@@ -30,6 +37,9 @@ struct direct_layout {
   index_t output_channels = 0;
   sweep rows;
   sweep columns;
+  /// With an integer atom, `input_channels` counts cells of several, and a block's weights follow
+  /// two rows of i32.
+  atom_kind atom = atom_kind::floats;
 
   constexpr bool along_width() const { return tile.axis == dim::w; }
   constexpr index_t block_channels() const { return tile.slots * (along_width() ? 1 : lanes); }
@@ -42,7 +52,11 @@ struct direct_layout {
   constexpr index_t cells() const {
     return group_inputs() * rows.window.size * columns.window.size;
   }
-  constexpr index_t block_weights() const { return cells() * block_channels(); }
+  /// In floats.
+  constexpr index_t block_weights() const {
+    return atom == atom_kind::floats ? cells() * block_channels()
+                                     : block_channels() * (8 + cells() * channels_in(atom)) / 4;
+  }
   LOOMTILE_PLAIN_FUNCTION constexpr index_t packed_bytes() const {
     return block_count() * block_weights() * index_t{sizeof(float)};
   }

@@ -26,6 +26,22 @@ constexpr int direct_run(const direct_layout& layout, pattern form) {
   return run_dividing(layout.group_inputs() * (joins_pixels ? columns.size : 1));
 }
 
+/// A dot product of pairs is a multiplication and an addition.
+constexpr processor as_for(atom_kind atom, processor cpu) {
+  if (atom != atom_kind::floats) cpu.has_fma = atom == atom_kind::quads;
+  return cpu;
+}
+
+/// A depthwise filter has no channels to sum in a lane. Its few products are exact in floats.
+constexpr atom_kind atom_for(const step_problem& problem, const processor& cpu) {
+  const bool is_short =
+      index_t{problem.window.rows.size} * problem.window.columns.size * 255 * 255 < 1 << 24;
+  const bool one_input = problem.input.c == problem.groups && is_short;
+  if (problem.input_type == dtype::f32 || problem.form == pattern::pooling || one_input)
+    return atom_kind::floats;
+  return cpu.has_dot ? atom_kind::quads : atom_kind::pairs;
+}
+
 constexpr double direct_cycles(const step_problem& problem, const processor& cpu,
                                const direct_layout& layout) {
   const tile_shape& tile = layout.tile;
@@ -36,8 +52,8 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
   const double tiles = real(out.n * ceil_div(sites, tile.sites));
   const double members = problem.pool.rows.size * problem.pool.columns.size;
 
-  const double cell = cycles_per_cell(cpu, tile, layout.lanes, layout.per_channel,
-                                      problem.form != pattern::pooling) +
+  const double cell = cycles_per_cell(as_for(layout.atom, cpu), tile, layout.lanes,
+                                      layout.per_channel, problem.form != pattern::pooling) +
                       cycles_past_first_level(cpu, layout.block_weights(), layout.block_channels(),
                                               real(tile.sites) / problem.window.columns.size);
   // What a pool has folded waits on the stack, where the sums leave it no registers.
@@ -67,15 +83,18 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
                              cheapest& best) {
   const image_extents in = typical(problem.input);
   const image_extents out = typical(problem.output);
-  const bool per_channel = keeps_channels(problem.form, in.c, out.c, problem.groups);
+  const atom_kind atom = atom_for(problem, cpu);
+  const bool per_channel =
+      atom == atom_kind::floats && keeps_channels(problem.form, in.c, out.c, problem.groups);
   direct_layout layout{{axis},
                        lanes,
                        per_channel,
                        per_channel ? 1 : problem.groups,
-                       in.c,
+                       cells_for(in.c, problem.groups, atom),
                        out.c,
                        {problem.window.over_rows(in.h), problem.pool.rows, out.h},
-                       {problem.window.over_columns(in.w), problem.pool.columns, out.w}};
+                       {problem.window.over_columns(in.w), problem.pool.columns, out.w},
+                       atom};
   layout.tile.run = direct_run(layout, problem.form);
 
   const index_t slot_channels = axis == dim::c ? lanes : 1;
@@ -99,6 +118,7 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
       if (!best.would_take(cost)) continue;
       best.take(core_kind::direct, layout.tile, lanes, cost);
       best.choice().per_channel = per_channel;
+      best.choice().atom = atom;
     }
   });
 }

@@ -37,10 +37,11 @@ class elementwise_kernel : public kernel_base {
           sum += (wanted.origin[axis] + start[axis]) * steps[tensor][axis];
         return sum;
       };
-      for (int place = 0; place < sides; ++place) {
-        at.cells[place] = static_cast<const float*>(call.side(place).data) + offset(place);
-      }
-      at.output = static_cast<float*>(output.data) + offset(sides);
+      Step::sides::for_each([&]<class Side>(int place, Side /*side*/) {
+        at.cells[place] =
+            static_cast<const typename Side::value_type*>(call.side(place).data) + offset(place);
+      });
+      at.output = static_cast<typename Step::value_type*>(output.data) + offset(sides);
       compute_row(at, length, adjacent);
     });
   }
@@ -49,9 +50,9 @@ class elementwise_kernel : public kernel_base {
   static constexpr int sides = Step::sides::size;
 
   struct row {
-    const float* cells[sides + 1];
+    const void* cells[sides + 1];
     index_t strides[sides + 1];
-    float* output;
+    typename Step::value_type* output;
     index_t output_stride;
   };
 
@@ -62,15 +63,17 @@ class elementwise_kernel : public kernel_base {
     Lanes lanes;
 
     template <int Place, class Side>
-    LOOMTILE_INLINE V load() const {
+    LOOMTILE_INLINE auto load() const {
+      using T = typename Side::value_type;
+      const auto* cells = static_cast<const T*>(at.cells[Place]);
       if constexpr (Side::varies(Axis)) {
         const index_t stride = Lanes::adjacent ? 1 : at.strides[Place];
-        return lanes.template load<V>(at.cells[Place] + first * stride, stride);
+        return typed_lanes<T>(lanes.template load<V>(cells + first * stride, stride));
       } else {
-        return V(*at.cells[Place]);
+        return spread_over_lanes<V>(*cells);
       }
     }
-    LOOMTILE_INLINE static V spread(float constant) { return V(constant); }
+    LOOMTILE_INLINE static auto spread(auto constant) { return spread_over_lanes<V>(constant); }
   };
 
   /// Takes the axes that continue a row out of `rows`, and returns the row's length.
@@ -90,7 +93,7 @@ class elementwise_kernel : public kernel_base {
   template <class Lanes>
   LOOMTILE_INLINE static void compute(const row& at, index_t first, Lanes lanes) {
     const index_t stride = Lanes::adjacent ? 1 : at.output_stride;
-    lanes.store(Step::before::apply(source<Lanes>{{}, at, first, lanes}, absent{}),
+    lanes.store(bits_of(Step::before::apply(source<Lanes>{{}, at, first, lanes}, absent{})),
                 at.output + first * stride, stride);
   }
 

@@ -58,8 +58,13 @@ struct micro_kernel {
 
   /// The channels in one slot.
   static constexpr int slot_channels = Shape.axis == dim::c ? V::lanes : 1;
-  /// The packed weights for one cell.
-  static constexpr int cell_weights = Shape.slots * slot_channels;
+  static constexpr int channels = Shape.slots * slot_channels;
+  /// The room, in floats, that the packed weights of a slot and of a cell take.
+  static constexpr int slot_weights = [] {
+    if constexpr (requires { V::packed_floats; }) return V::packed_floats;
+    return slot_channels;
+  }();
+  static constexpr int cell_weights = Shape.slots * slot_weights;
 
   LOOMTILE_INLINE static void fill(tile& values, float value) {
     unroll<Shape.size()>([&](int i) LOOMTILE_INLINE { values[i] = V(value); });
@@ -156,7 +161,7 @@ struct micro_kernel {
 
  private:
   LOOMTILE_INLINE static V load_weight(const float* weights, int slot) {
-    return Shape.axis == dim::c ? V::load(weights + slot * V::lanes) : V(weights[slot]);
+    return Shape.axis == dim::c ? V::load(weights + slot * slot_weights) : V(weights[slot]);
   }
 
   LOOMTILE_INLINE static void for_each_cell(auto taps, index_t cell_step, auto visit) {
@@ -172,7 +177,10 @@ struct micro_kernel {
     unroll<Streamed>([&](int j) LOOMTILE_INLINE {
       const V streamed = load_streamed(j).kept();
       unroll<Held>([&](int i) LOOMTILE_INLINE {
-        sums[i * HeldStep + j * StreamedStep].accumulate(held[i], streamed);
+        // Weights first, since a dot product's sides differ in sign.
+        constexpr bool holds_weights = Shape.slots <= Shape.sites;
+        sums[i * HeldStep + j * StreamedStep].accumulate(holds_weights ? held[i] : streamed,
+                                                         holds_weights ? streamed : held[i]);
       });
     });
   }

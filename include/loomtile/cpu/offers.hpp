@@ -57,12 +57,15 @@ constexpr core_offers check_tuned_demands(const step_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
   if (demands_winograd(asked) &&
-      (problem.form != pattern::convolution || !suits_winograd(problem.window, problem.groups))) {
-    return core_offers::refuse(setting::algorithm,
-                               {"Winograd is for 3x3 convolutions with no stride, dilation or "
-                                "groups. Use algorithm::direct"});
+      (problem.form != pattern::convolution || problem.input_type != dtype::f32 ||
+       !suits_winograd(problem.window, problem.groups))) {
+    return core_offers::refuse(
+        setting::algorithm,
+        {"Winograd is for 3x3 convolutions of floats with no stride, dilation or "
+         "groups. Use algorithm::direct"});
   }
-  const bool channels_only = is_product || demands_winograd(asked);
+  const bool channels_only =
+      is_product || demands_winograd(asked) || problem.input_type != dtype::f32;
   if (!asked.allows(setting::vector_axis, dim::c) &&
       (channels_only || !asked.is(setting::vector_axis, dim::w))) {
     return core_offers::refuse(
@@ -130,12 +133,14 @@ constexpr core_offers explain_no_tile(const step_problem& problem, const process
 constexpr core_offers offer_tuned(const step_problem& problem, const processor& cpu) {
   if (core_offers refused = check_tuned_demands(problem); !refused.error.empty()) return refused;
   const settings& asked = problem.demanded;
-  const bool winograd =
-      problem.form == pattern::convolution && suits_winograd(problem.window, problem.groups);
+  const bool winograd = problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
+                        suits_winograd(problem.window, problem.groups);
   core_offers offers;
   for (const dim axis : {dim::c, dim::w}) {
     if (!asked.allows(setting::vector_axis, axis)) continue;
-    if (axis == dim::w && problem.form == pattern::matrix_product) continue;
+    if (axis == dim::w &&
+        (problem.form == pattern::matrix_product || problem.input_type != dtype::f32))
+      continue;
     cheapest best(problem);
     for (int lanes = cpu.lanes; lanes >= 4; lanes /= 2) {
       const index_t along = axis == dim::c ? problem.output.c / problem.groups : problem.output.w;
@@ -163,7 +168,7 @@ constexpr core_offers offer_on_cpu(const step_problem& problem, const processor&
   }
   if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
     return offer_own_kernel(problem);
-  if (!problem.all_float) return offer_generic(problem, "a kernel on integers");
+  if (!problem.in_lanes) return offer_generic(problem, "a kernel on integers");
   if (!problem.has_core && problem.rank > 0) return offer_elementwise(problem, cpu);
   if (problem.form == pattern::none || problem.rank > 4)
     return offer_generic(problem, "this operator");
@@ -190,7 +195,8 @@ constexpr stored_because obstacle_to_register_pool(const pool_candidate& candida
   const stored_because obstacle = pool_obstacle(candidate.pool, candidate.pooled);
   if (obstacle != stored_because::it_is_not) return obstacle;
   const settings& asked = candidate.algorithm;
-  const bool wide = candidate.weights[0] >= 16 && candidate.weights[1] >= 16;
+  const bool wide = candidate.weights.element == dtype::f32 && candidate.weights[0] >= 16 &&
+                    candidate.weights[1] >= 16;
   const bool wants_winograd =
       suits_winograd(candidate.convolution.window, candidate.convolution.groups) &&
       (demands_winograd(asked) || (wide && !asked.has(setting::algorithm)));
@@ -206,7 +212,7 @@ constexpr index_t weight_bytes(planned_step step) {
   const index_t taps = step.choice.patch > 0
                            ? side * side
                            : index_t{problem.window.rows.size} * problem.window.columns.size;
-  return 4 * taps * problem.output.c * (problem.input.c / problem.groups);
+  return size_of(problem.input_type) * taps * problem.output.c * (problem.input.c / problem.groups);
 }
 
 /// Bands save writing and reading a tensor, but each reads both steps' weights. That is free while

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "loomtile/cpu/array_vector.hpp"
-#include "loomtile/cpu/instructions.hpp"
+#include "loomtile/cpu/integer_instructions.hpp"
 #include "loomtile/cpu/processor.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -15,11 +15,17 @@ class simd_vector;
 
 #if defined(LOOMTILE_USES_XSIMD)
 template <int Lanes>
-class simd_vector : public vector_operators<simd_vector<Lanes>> {
+class simd_vector : public vector_operators<simd_vector<Lanes>>,
+                    public plain_integers<simd_vector<Lanes>, Lanes> {
+  using plain = plain_integers<simd_vector, Lanes>;
+  using whole = integer_instructions<Lanes>;
   using machine = instructions<Lanes>;
   using raw = typename machine::raw;
   using batch = xsimd::batch<float, typename machine::arch>;
+  using any_word [[gnu::may_alias]] = std::uint32_t;
   using integers = decltype(raw{} < raw{});
+  typedef std::uint32_t words
+      __attribute__((vector_size(4 * Lanes)));  // NOLINT(modernize-use-using): g++ needs it so
 
  public:
   static constexpr int lanes = Lanes;
@@ -39,7 +45,8 @@ class simd_vector : public vector_operators<simd_vector<Lanes>> {
     } else {
       simd_vector result(0.0F);
       for (int i = 0; i < Lanes; ++i) {
-        if (i < count) result.value_[i] = from[i];
+        if (i < count)
+          result.value_[i] = with_bits_of<float>(*reinterpret_cast<const any_word*>(from + i));
       }
       return result;
     }
@@ -153,8 +160,8 @@ class simd_vector : public vector_operators<simd_vector<Lanes>> {
         (reinterpret_cast<integers>(multiply_add(x, V(1.44269504F), V(rounder)).value_) &
          0x7FFFFF) -
         0x400000;
-    const V whole = of(__builtin_convertvector(n, raw));
-    const V r = multiply_add(whole, V(2.12194440e-4F), multiply_add(whole, V(-0.693359375F), x));
+    const V count = of(__builtin_convertvector(n, raw));
+    const V r = multiply_add(count, V(2.12194440e-4F), multiply_add(count, V(-0.693359375F), x));
     V series(1.0F / 5040);
     const auto then = [&](float term)
                           LOOMTILE_INLINE { series = multiply_add(series, r, V(term)); };
@@ -165,6 +172,73 @@ class simd_vector : public vector_operators<simd_vector<Lanes>> {
       return of(reinterpret_cast<raw>(((exponent + 127) & 0xFF) << 23));
     };
     return series * power(n >> 1) * power(n - (n >> 1));
+  }
+
+  template <class T>
+  LOOMTILE_INLINE static simd_vector widen(const T* from, int count) {
+    if constexpr (requires { whole::widen(from, count); }) {
+      return of(whole::widen(from, count));
+    } else {
+      return plain::widen(from, count);
+    }
+  }
+  template <class T>
+  LOOMTILE_INLINE static void narrow(simd_vector value, T* to, int count) {
+    if constexpr (requires { whole::narrow(value.value_, to, count); }) {
+      whole::narrow(value.value_, to, count);
+    } else {
+      plain::narrow(value, to, count);
+    }
+  }
+  template <class T>
+  LOOMTILE_INLINE simd_vector rounded_to() const {
+    T stored[Lanes];
+    narrow(*this, stored, Lanes);
+    return widen(stored, Lanes);
+  }
+  LOOMTILE_INLINE simd_vector sealed() const {
+    raw value = value_;
+#if defined(__aarch64__)
+    asm("" : "+w"(value));
+#else
+    asm("" : "+v"(value));
+#endif
+    return of(value);
+  }
+
+  LOOMTILE_INLINE simd_vector from_integers() const {
+    return of(__builtin_convertvector(reinterpret_cast<integers>(value_), raw));
+  }
+  LOOMTILE_INLINE simd_vector to_integers() const {
+    return of(reinterpret_cast<raw>(__builtin_convertvector(value_, integers)));
+  }
+  LOOMTILE_INLINE static simd_vector add_integers(simd_vector a, simd_vector b) {
+    return of(reinterpret_cast<raw>(reinterpret_cast<words>(a.value_) +
+                                    reinterpret_cast<words>(b.value_)));
+  }
+  LOOMTILE_INLINE static simd_vector multiply_integers(simd_vector a, simd_vector b) {
+    return of(reinterpret_cast<raw>(reinterpret_cast<words>(a.value_) *
+                                    reinterpret_cast<words>(b.value_)));
+  }
+  template <class W>
+  LOOMTILE_INLINE static simd_vector load_pairs(const W* from) {
+    if constexpr (requires { whole::load_pairs(from); }) {
+      return of(whole::load_pairs(from));
+    } else {
+      return plain::load_pairs(from);
+    }
+  }
+  LOOMTILE_INLINE static void add_pair_products(simd_vector& sums, simd_vector a, simd_vector b) {
+    if constexpr (requires { whole::add_pair_products(sums.value_, a.value_, b.value_); }) {
+      whole::add_pair_products(sums.value_, a.value_, b.value_);
+    } else {
+      plain::add_pair_products(sums, a, b);
+    }
+  }
+  template <class W>
+  LOOMTILE_INLINE static void add_quad_products(simd_vector& sums, simd_vector weights,
+                                                simd_vector cells) {
+    whole::template add_quad_products<W>(sums.value_, weights.value_, cells.value_);
   }
 
   struct mask {

@@ -17,6 +17,8 @@ namespace detail {
 template <processor Processor>
 struct cpu_target : target_base {
   static constexpr std::string_view name = "cpu";
+  static constexpr std::string_view processor_name =
+      Processor.uses_arrays ? "arrays" : instruction_set;
   static constexpr bool fuses = true;
   static constexpr index_t band_bytes = Processor.l2_bytes / 2;
 
@@ -45,8 +47,9 @@ struct cpu_target : target_base {
       constexpr winograd_config config{Choice.patch, tile, Choice.band_rows, Processor.l2_bytes};
       return std::type_identity<winograd_kernel<Step, V, config>>{};
     } else {
-      constexpr direct_config config{tile, Choice.per_channel, Choice.band_rows, Processor.l1_bytes,
-                                     Processor.l2_bytes};
+      constexpr direct_config config{
+          tile,       Choice.per_channel, Choice.band_rows, Processor.l1_bytes, Processor.l2_bytes,
+          Choice.atom};
       return std::type_identity<direct_kernel<Step, V, config>>{};
     }
   }

@@ -14,6 +14,10 @@ struct point {
 
 template <class Step, class V, dim Axis>
 class tile_writer {
+  using input_type = typename Step::core::template element_at<0>;
+  using sum_type = std::conditional_t<
+      Step::core::op::form == pattern::pooling || std::is_same_v<input_type, float>, float, i32>;
+
  public:
   static constexpr image_axes axes = Step::axes;
   static constexpr window_spec pool = [] {
@@ -42,11 +46,13 @@ class tile_writer {
   /// The epilogue up to its pool, for the member at `row` and `column` of the output's window.
   template <class Lanes>
   LOOMTILE_INLINE V before_pool(V value, point at, index_t row, index_t column, Lanes lanes) const {
-    return Step::before::apply(member_source(at, row, column, lanes), value);
+    return bits_of(
+        Step::before::apply(member_source(at, row, column, lanes), typed_lanes<sum_type>(value)));
   }
 
   /// Whether `addend`, a core's sum and `after_sum` may stand in for that core and `before_pool`.
-  static constexpr bool has_addend = leading_sum<typename Step::before>::exists;
+  static constexpr bool has_addend =
+      leading_sum<typename Step::before>::exists && std::is_same_v<sum_type, float>;
 
   template <class Lanes>
   LOOMTILE_INLINE V addend(point at, index_t row, index_t column, Lanes lanes) const {
@@ -71,16 +77,19 @@ class tile_writer {
     if constexpr (Step::has_pool) {
       value = Step::pool::finish(value, V(static_cast<float>(pool.rows.size * pool.columns.size)));
     }
-    return Step::after::apply(source<Lanes>{{}, sides_, at, lanes, 1}, value);
+    return bits_of(Step::after::apply(source<Lanes>{{}, sides_, at, lanes, 1}, value));
   }
 
   template <class Lanes>
   LOOMTILE_INLINE void store(V value, point at, Lanes lanes) const {
-    lanes.store(value, address<Lanes>(output_, at, [](dim) { return true; }), along(output_));
+    lanes.store(value,
+                address<Lanes, typename Step::value_type>(output_, at, [](dim) { return true; }),
+                along(output_));
   }
 
   LOOMTILE_INLINE void prefetch(point at) const {
-    __builtin_prefetch(address<all_lanes>(output_, at, [](dim) { return true; }), 1);
+    __builtin_prefetch(
+        address<all_lanes, typename Step::value_type>(output_, at, [](dim) { return true; }), 1);
   }
 
  private:
@@ -90,12 +99,12 @@ class tile_writer {
     return Axis == dim::w ? tensor.w : tensor.c;
   }
 
-  template <class Lanes>
-  LOOMTILE_INLINE static float* address(const image& tensor, point at, auto varies) {
+  template <class Lanes, class T>
+  LOOMTILE_INLINE static T* address(const image& tensor, point at, auto varies) {
     const auto term = [&](dim part, index_t index, index_t stride) LOOMTILE_INLINE {
       return !varies(part) ? 0 : part == Axis && Lanes::adjacent ? index : index * stride;
     };
-    return tensor.data +
+    return reinterpret_cast<T*>(tensor.data) +
            (term(dim::n, at.n, tensor.n) + term(dim::h, at.h, tensor.h) +
             term(dim::w, at.w, tensor.w)) +
            term(dim::c, at.c, tensor.c);
@@ -109,19 +118,20 @@ class tile_writer {
     index_t spacing;
 
     template <int Place, class Side>
-    LOOMTILE_INLINE V load() const {
+    LOOMTILE_INLINE auto load() const {
+      using T = typename Side::value_type;
       constexpr bool varies[] = {Side::varies(axes[dim::n]), Side::varies(axes[dim::c]),
                                  Side::varies(axes[dim::h]), Side::varies(axes[dim::w])};
-      const float* from = address<Lanes>(sides[Place], at, [&](dim part) LOOMTILE_INLINE {
+      const T* from = address<Lanes, T>(sides[Place], at, [&](dim part) LOOMTILE_INLINE {
         return varies[static_cast<int>(part)];
       });
       if constexpr (varies[static_cast<int>(Axis)]) {
-        return lanes.template load<V>(from, along(sides[Place]) * spacing);
+        return typed_lanes<T>(lanes.template load<V>(from, along(sides[Place]) * spacing));
       } else {
-        return V(*from);
+        return spread_over_lanes<V>(*from);
       }
     }
-    LOOMTILE_INLINE static V spread(float constant) { return V(constant); }
+    LOOMTILE_INLINE static auto spread(auto constant) { return spread_over_lanes<V>(constant); }
   };
 
   template <class Lanes>

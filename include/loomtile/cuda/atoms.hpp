@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "loomtile/cuda/image.hpp"
 #include "loomtile/cuda/tile_layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
@@ -21,7 +22,7 @@ struct fma_order {
   }
 };
 
-/// Fused multiply-adds in f32.
+/// Fused multiply-adds in f32, or dot products of four bytes.
 template <class Machine, class Tile>
 class fma_atom {
   static constexpr int pixels = Tile::choice.thread_pixels;
@@ -76,7 +77,15 @@ class fma_atom {
 
   LOOMTILE_DEVICE static void add_product(quad& sum, float value, const quad& factors) {
     LOOMTILE_UNROLL()
-    for (int i = 0; i < 4; ++i) sum[i] += value * factors[i];
+    for (int i = 0; i < 4; ++i) {
+      if constexpr (Tile::choice.precision == arithmetic::dp4a) {
+        sum[i] = with_bits_of<float>(
+            Machine::template dot<typename Tile::input_type, typename Tile::weight_type>(
+                word_of(value), word_of(factors[i]), word_of(sum[i])));
+      } else {
+        sum[i] += value * factors[i];
+      }
+    }
   }
 
   int cells_[pixels];
@@ -100,6 +109,8 @@ struct mma_order {
     const int input = lane % 4 + part % 2 * 4;
     if constexpr (Kind == arithmetic::f16) {
       return Machine::to_halves(weight(output, input), weight(output, input + 8));
+    } else if constexpr (Kind == arithmetic::int8) {
+      return word_of(weight(output, input));
     } else {
       return Machine::to_tf32(weight(output, input));
     }
@@ -158,6 +169,8 @@ class mma_atom {
       const quad high = Machine::load_matrices(row + 2 * Tile::operand_pitch);
       LOOMTILE_UNROLL()
       for (int i = 0; i < 4; ++i) values[i] = Machine::to_halves(low[i], high[i]);
+    } else if constexpr (kind == arithmetic::int8) {
+      values = with_bits_of<fragment>(low);
     } else {
       LOOMTILE_UNROLL()
       for (int i = 0; i < 4; ++i) values[i] = Machine::to_tf32(low[i]);
@@ -169,9 +182,14 @@ class mma_atom {
   template <int First>
   LOOMTILE_DEVICE static void add_product(quad& upper, quad& lower, fragment values,
                                           fragment factors) {
-    const quad result = Machine::template multiply<kind>(
-        values, factors[First], factors[First + 1],
-        {{upper[First], upper[First + 1], lower[First], lower[First + 1]}});
+    quad result{{upper[First], upper[First + 1], lower[First], lower[First + 1]}};
+    if constexpr (kind == arithmetic::int8) {
+      result = with_bits_of<quad>(
+          Machine::template multiply_bytes<typename Tile::input_type, typename Tile::weight_type>(
+              values, factors[First], factors[First + 1], with_bits_of<fragment>(result)));
+    } else {
+      result = Machine::template multiply<kind>(values, factors[First], factors[First + 1], result);
+    }
     upper[First] = result[0], upper[First + 1] = result[1];
     lower[First] = result[2], lower[First + 1] = result[3];
   }

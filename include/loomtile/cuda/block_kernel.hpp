@@ -18,8 +18,10 @@ inline constexpr window_spec window_of<absent>{};
 
 /// A block's tile as constants. The operand is what the atoms multiply: the halo, or where the tile
 /// is fed, the feeder's values.
-template <block_tile Choice, window_spec Read, window_spec Pool>
+template <block_tile Choice, window_spec Read, window_spec Pool, class X, class W>
 struct static_tile {
+  using input_type = X;
+  using weight_type = W;
   static constexpr block_tile choice = Choice;
   static constexpr window_spec read = Read;
   static constexpr window_spec pool = Pool;
@@ -43,8 +45,10 @@ struct tile_counts {
 /// `Feeder` is the depthwise step that computes the input, or else the step itself.
 template <class Machine, class Step, block_tile Choice, class Feeder>
 struct block_kernel {
-  using tile = static_tile<Choice, Feeder::core::op::window, window_of<typename Step::pool>>;
-  using atom = std::conditional_t<Choice.precision == arithmetic::f32, fma_atom<Machine, tile>,
+  using tile = static_tile<Choice, Feeder::core::op::window, window_of<typename Step::pool>,
+                           typename Step::core::template element_at<0>,
+                           typename Step::core::template element_at<1>>;
+  using atom = std::conditional_t<!on_tensor_cores(Choice.precision), fma_atom<Machine, tile>,
                                   mma_atom<Machine, tile>>;
 
   static constexpr int threads = tile::layout.threads;
@@ -56,6 +60,8 @@ struct block_kernel {
     side_images<Choice.is_fed ? Feeder::sides::size : 0> feeder_sides;
     const float* weights;
     const quad* depthwise_weights;
+    const quad* zero_terms;  ///< this and the next: as pack_bytes.hpp leaves them
+    const std::uint32_t* zero_points;
     tile_counts tiles;
     int inputs, outputs;  ///< the channels of one group; of all, for the depthwise core
     int pool_top, pool_left;
@@ -108,7 +114,7 @@ struct block_kernel {
     const int item = static_cast<int>(rest) * own.images;
     const int channel = channel_tile * own.channels;
     return {{item, group * given.outputs + channel, row, column},
-            {item, own.core == block_core::depthwise ? channel : group * given.inputs,
+            {item, own.core == block_core::depthwise ? channel : group * given.input.channels,
              row * tile::pool.rows.stride - given.pool_top,
              column * tile::pool.columns.stride - given.pool_left},
             static_cast<int>(least(own.channels, given.outputs - channel)),
@@ -139,7 +145,9 @@ struct block_kernel {
                                            float* shared, quad* sums) {
     constexpr tile_layout layout = tile::layout;
     const int slices = tiles_of(given.inputs, slice);
-    const halo_reader<Machine, tile> reader(given.input, place.first_pixel);
+    const halo_reader<Machine, tile> reader(
+        given.input, place.first_pixel, Choice.has_zeros ? Machine::load(given.zero_points) : 0);
+    const bool has_weight_zeros = Choice.has_zeros && Machine::load(given.zero_points + 1) != 0;
     const float* weights =
         given.weights + index_t{place.channel_tile} * slices * layout.weight_floats;
     constexpr int room = layout.slice_floats();
@@ -177,9 +185,18 @@ struct block_kernel {
       }
       multiply_slice<ByQuads || Choice.core == block_core::planar>(products, own.split, operand,
                                                                    halo + layout.halo_floats);
+      if (has_weight_zeros) {
+        negate(products);
+        multiply_slice<false, false>(products, own.split, operand,
+                                     halo + room - layout.zero_floats);
+        negate(products);
+      }
       buffer = buffer + 1 == depth ? 0 : buffer + 1;
     }
     Machine::barrier();  // the sums take the slices' memory
+    if (Choice.has_zeros && own.split == 0)
+      add_terms(products,
+                given.zero_terms + index_t{place.channel_tile} * layout.quads + own.first_quad);
     leave_sums(products, own, sums);
   }
 
@@ -220,7 +237,7 @@ struct block_kernel {
   /// Loops are unrolled from the inside, while the code stays small enough for the cache. A
   /// kernel's second loop, for input in another layout, is not `Usual` and unrolls only the
   /// innermost.
-  template <bool Usual>
+  template <bool Usual, bool WeightsMove = true>
   LOOMTILE_DEVICE static void multiply_slice(atom& products, int split, const float* operand,
                                              const float* weights) {
     constexpr tile_layout layout = tile::layout;
@@ -228,7 +245,8 @@ struct block_kernel {
     constexpr int width = Choice.is_fed ? 1 : tile::read.columns.size;
     constexpr int inputs = step_channels(Choice.core, Choice.precision);
     constexpr int steps = slice / inputs / splits;
-    constexpr int turn_floats = layout.weight_floats / (slice / inputs * height * width);
+    constexpr int turn_floats = (WeightsMove ? layout.weight_floats - layout.zero_floats : 0) /
+                                (slice / inputs * height * width);
     constexpr int turns = 2400 / atom::instructions;
     [[maybe_unused]] constexpr int columns_unrolled = width <= turns ? width : 1;
     [[maybe_unused]] constexpr int rows_unrolled = Usual && height * width <= turns ? height : 1;
@@ -250,6 +268,26 @@ struct block_kernel {
         }
       }
     }
+  }
+
+  /// Calls `change(quad of channels, sum, channel in it)` for each of a thread's sums.
+  LOOMTILE_DEVICE static void for_each_sum(atom& products, auto change) {
+    LOOMTILE_UNROLL()
+    for (int place = 0; place < tile::choice.thread_pixels * tile::choice.thread_channels;
+         ++place) {
+      const int q = place / 4 / tile::choice.thread_pixels;
+      change(q, products.sums[place / 4 % tile::choice.thread_pixels][q][place % 4], place % 4);
+    }
+  }
+  LOOMTILE_DEVICE static void negate(atom& products) {
+    for_each_sum(products, [](int /*q*/, float& sum, int /*channel*/) {
+      sum = with_bits_of<float>(0 - word_of(sum));
+    });
+  }
+  LOOMTILE_DEVICE static void add_terms(atom& products, const quad* terms) {
+    for_each_sum(products, [&](int q, float& sum, int channel) {
+      sum = add_words(sum, Machine::load(terms + q * tile::layout.channel_lanes)[channel]);
+    });
   }
 
   LOOMTILE_DEVICE static void leave_sums(const atom& products, const thread_place& own,

@@ -46,7 +46,7 @@ constexpr block_work work_of(const step_problem& problem, const block_tile& tile
   const double turns = depthwise ? 0 : slices * taps * tile.slice / (inputs * tile.splits);
 
   block_work work;
-  if (tile.precision == arithmetic::f32) {
+  if (!on_tensor_cores(tile.precision)) {
     work.instructions = turns * (pixels + inputs * quads * (1 + 4 * pixels));
     work.passes = turns * (pixels * (inputs == 1                 ? 1
                                      : layout.channel_lanes == 1 ? 4

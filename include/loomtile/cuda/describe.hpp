@@ -37,13 +37,14 @@ inline std::string describe_loops(const step_problem& problem, const core_choice
   if (tile.core == block_core::depthwise) {
     nest.line({"copy the halo to shared memory, in fours along c"}).line({sums, ", depthwise"});
   } else {
-    nest.loop({"each slice of ", counted(tile.slice, "input channel"), ", in a pipeline of depth ",
-               tile.depth});
+    nest.loop({"each slice of ",
+               counted(tile.slice * (takes_bytes(tile.precision) ? 4 : 1), "input channel"),
+               ", in a pipeline of depth ", tile.depth});
     nest.line({"copy the halo and the weights to shared memory, ",
                tile.core == block_core::planar ? "in planes along w" : "in fours along c"});
     if (tile.is_fed) nest.line({"compute the slice's input from the halo"});
     nest.line({sums, tile.core == block_core::gemm ? ", as an implicit GEMM" : "",
-               tile.precision == arithmetic::f32 ? " in " : " on tensor cores in ",
+               !on_tensor_cores(tile.precision) ? " in " : " on tensor cores in ",
                name_of(tile.precision),
                tile.splits > 1 ? join({", in ", tile.splits, " teams that split the slice"}) : ""});
     nest.end_loop();

@@ -45,10 +45,13 @@ class quad_epilogue<Machine, Step, Epilogue, side_list<Sides...>,
   }
 
   /// Channels past `count` give zero.
+  template <class Incoming = float>
   LOOMTILE_DEVICE quad apply(quad values, int count, fault* faults) const {
     LOOMTILE_UNROLL()
     for (int i = 0; i < 4; ++i)
-      values[i] = i < count ? Epilogue::apply(channel_source{{faults}, held_, i}, values[i]) : 0;
+      values[i] = i < count ? held_as_float(Epilogue::apply(channel_source{{faults}, held_, i},
+                                                            held_value<Incoming>(values[i])))
+                            : 0;
     return values;
   }
 
@@ -57,11 +60,11 @@ class quad_epilogue<Machine, Step, Epilogue, side_list<Sides...>,
     const quad* held;
     int channel;
 
-    template <int Which, class>
-    LOOMTILE_DEVICE float load() const {
-      return held[Which][channel];
+    template <int Which, class Side>
+    LOOMTILE_DEVICE auto load() const {
+      return held_value<typename Side::value_type>(held[Which][channel]);
     }
-    LOOMTILE_DEVICE static float spread(float constant) { return constant; }
+    LOOMTILE_DEVICE static auto spread(auto constant) { return constant; }
   };
 
   template <class Side, dim Part>
@@ -73,13 +76,13 @@ class quad_epilogue<Machine, Step, Epilogue, side_list<Sides...>,
     constexpr bool chosen =
         Which == sides_that::are_any || moves == (Which == sides_that::follow_pixels);
     if constexpr (chosen && ((Epilogue::sides >> Own) & 1U) != 0) {
-      const float* from =
-          side.at({varies<Side, dim::n> ? at.n : 0, varies<Side, dim::c> ? at.c : 0,
-                   varies<Side, dim::h> ? at.h : 0, varies<Side, dim::w> ? at.w : 0});
+      const auto* from = side.at<typename Side::value_type>(
+          {varies<Side, dim::n> ? at.n : 0, varies<Side, dim::c> ? at.c : 0,
+           varies<Side, dim::h> ? at.h : 0, varies<Side, dim::w> ? at.w : 0});
       if constexpr (varies<Side, dim::c>) {
         held_[Own] = load_channels<Machine>(side, from, count);
       } else {
-        const float value = Machine::load(from);
+        const float value = held_as_float(Machine::load(from));
         held_[Own] = {{value, value, value, value}};
       }
     }

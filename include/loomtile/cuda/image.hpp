@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "loomtile/cuda/simt.hpp"
 #include "loomtile/plan/kernel.hpp"
@@ -19,10 +20,11 @@ struct point {
 struct image {
   float* data;
   index_t n, c, h, w;
-  bool has_quads;  ///< the quads that a kernel takes are each sixteen aligned bytes
+  bool has_quads;  ///< the quads that a kernel takes are each adjacent and aligned
 
-  LOOMTILE_DEVICE float* at(point place) const {
-    return data + (place.n * n + place.c * c + place.h * h + place.w * w);
+  template <class T = float>
+  LOOMTILE_DEVICE T* at(point place) const {
+    return reinterpret_cast<T*>(data) + (place.n * n + place.c * c + place.h * h + place.w * w);
   }
 };
 
@@ -46,25 +48,48 @@ inline image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_
                   [&](int axis) { return tensor.shape[axis] == 1 ? 0 : tensor.steps[axis]; });
 }
 
-/// The first `count` channels from `from` on. The rest are zero.
-template <class Machine>
-LOOMTILE_DEVICE quad load_channels(const image& tensor, const float* from, int count) {
-  if (tensor.has_quads && count >= 4) return Machine::load(reinterpret_cast<const quad*>(from));
-  quad values{};
-  LOOMTILE_UNROLL()
-  for (int i = 0; i < 4; ++i) {
-    if (i < count) values[i] = Machine::load(from + i * tensor.c);
-  }
-  return values;
+/// Kernels hold every type as a float, but for i32, whose bits they hold.
+template <class T>
+LOOMTILE_DEVICE float held_as_float(T value) {
+  if constexpr (std::is_same_v<T, i32>) return with_bits_of<float>(value);
+  return static_cast<float>(value);
+}
+template <class T>
+LOOMTILE_DEVICE T held_value(float held) {
+  if constexpr (std::is_same_v<T, i32>) return with_bits_of<i32>(held);
+  return static_cast<T>(held);
 }
 
-template <class Machine>
-LOOMTILE_DEVICE void store_channels(const image& tensor, float* to, int count, quad values) {
-  if (tensor.has_quads && count >= 4) return Machine::store(reinterpret_cast<quad*>(to), values);
+/// The first `count` channels from `from` on. The rest are zero.
+template <class Machine, class T>
+LOOMTILE_DEVICE quad load_channels(const image& tensor, const T* from, int count) {
+  four<T> values{};
+  if (tensor.has_quads && count >= 4) {
+    values = Machine::load(reinterpret_cast<const four<T>*>(from));
+  } else {
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) {
+      if (i < count) values[i] = Machine::load(from + i * tensor.c);
+    }
+  }
+  return {{held_as_float(values[0]), held_as_float(values[1]), held_as_float(values[2]),
+           held_as_float(values[3])}};
+}
+
+template <class Machine, class T>
+LOOMTILE_DEVICE void store_channels(const image& tensor, T* to, int count, quad held) {
+  const four<T> values{{held_value<T>(held[0]), held_value<T>(held[1]), held_value<T>(held[2]),
+                        held_value<T>(held[3])}};
+  if (tensor.has_quads && count >= 4) return Machine::store(reinterpret_cast<four<T>*>(to), values);
   LOOMTILE_UNROLL()
   for (int i = 0; i < 4; ++i) {
     if (i < count) Machine::store(to + i * tensor.c, values[i]);
   }
+}
+
+LOOMTILE_DEVICE std::uint32_t word_of(float held) { return with_bits_of<std::uint32_t>(held); }
+LOOMTILE_DEVICE float add_words(float a, float b) {
+  return with_bits_of<float>(word_of(a) + word_of(b));
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

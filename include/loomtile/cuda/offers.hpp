@@ -8,8 +8,13 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-constexpr arithmetic precision_of(const settings& asked) {
-  return static_cast<arithmetic>(asked[setting::precision]);
+/// Tensor cores take 32 channels of 8 bits at a time.
+constexpr arithmetic precision_of(const step_problem& problem) {
+  if (problem.input_type == dtype::f32)
+    return static_cast<arithmetic>(problem.demanded[setting::precision]);
+  const bool wide =
+      problem.input.c / problem.groups >= 6 && !problem.demanded.is(setting::vector_axis, dim::w);
+  return wide ? arithmetic::int8 : arithmetic::dp4a;
 }
 
 /// Threads share out every axis, so any `parallel` is obeyed.
@@ -25,7 +30,11 @@ constexpr core_offers offer_per_element(step_problem problem, std::string_view n
 constexpr core_offers check_demands(const step_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
-  const bool tensor_cores = precision_of(asked) != arithmetic::f32;
+  const bool tensor_cores = on_tensor_cores(precision_of(problem));
+  if (problem.input_type != dtype::f32 && asked.has(setting::precision)) {
+    return core_offers::refuse(setting::precision,
+                               {"sums of 8 bits are always exact. Drop the directive"});
+  }
   if (!asked.allows(setting::algorithm, core_kind::direct)) {
     return core_offers::refuse(setting::algorithm,
                                {"the CUDA target has no Winograd core. Use algorithm::direct"});
@@ -115,15 +124,14 @@ constexpr core_offer offer_for(const step_problem& problem, const tile_search& s
 constexpr core_offers offer_tiled(const step_problem& problem) {
   if (core_offers refused = check_demands(problem); !refused.error.empty()) return refused;
   const settings& asked = problem.demanded;
-  const arithmetic precision = precision_of(asked);
+  const arithmetic precision = precision_of(problem);
   const bool depthwise = is_depthwise(problem);
   const index_t inputs = problem.input.c / problem.groups;
-  const bool channels_only =
-      problem.form == pattern::matrix_product || precision != arithmetic::f32;
+  const bool channels_only = problem.form == pattern::matrix_product || on_tensor_cores(precision);
 
   core_offers offers;
-  if (problem.feeder.exists && problem.window.is_pointwise() && problem.groups == 1 &&
-      asked.allows(setting::vector_axis, dim::c)) {
+  if (problem.feeder.exists && problem.input_type == dtype::f32 && problem.window.is_pointwise() &&
+      problem.groups == 1 && asked.allows(setting::vector_axis, dim::c)) {
     const tile_search fed(problem,
                           {.core = block_core::gemm, .precision = precision, .is_fed = true});
     if (fed.found()) {
@@ -141,7 +149,8 @@ constexpr core_offers offer_tiled(const step_problem& problem) {
     const block_core core = depthwise         ? block_core::depthwise
                             : lanes == dim::c ? block_core::gemm
                                               : block_core::planar;
-    const tile_search search(narrowed, {.core = core, .precision = precision});
+    const tile_search search(
+        narrowed, {.core = core, .precision = precision, .has_zeros = problem.has_zeros});
     if (search.found()) {
       offers.add(offer_for(problem, search, lanes));
     } else {
@@ -157,7 +166,7 @@ constexpr core_offers offer_tiled(const step_problem& problem) {
 constexpr core_offers offer(const step_problem& problem) {
   if (problem.kernels.on_cuda && !problem.demanded.is(setting::algorithm, core_kind::generic))
     return offer_own_kernel(problem);
-  if (!problem.all_float) return offer_per_element(problem, "a kernel on integers");
+  if (!problem.in_lanes) return offer_per_element(problem, "a kernel on integers");
   if (!problem.has_core) return offer_per_element(problem, "an element-wise kernel on a GPU");
   if ((problem.form != pattern::convolution && problem.form != pattern::matrix_product) ||
       problem.rank > 4) {
@@ -165,7 +174,12 @@ constexpr core_offers offer(const step_problem& problem) {
   }
   if (problem.demanded.is(setting::algorithm, core_kind::generic))
     return offer_per_element(problem, "the generic core");
-  return offer_tiled(problem);
+  if (problem.input_type == dtype::f32) return offer_tiled(problem);
+  step_problem in_words = problem;
+  in_words.input.c = problem.groups * ceil_div(problem.input.c / problem.groups, 4);
+  return is_depthwise(in_words)
+             ? offer_per_element(problem, "a convolution of 8 bits with one filter in each group")
+             : offer_tiled(in_words);
 }
 
 /// Any pool can be taken from a block's sums. Where windows overlap, blocks compute their borders

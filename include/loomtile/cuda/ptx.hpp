@@ -22,6 +22,10 @@ struct ptx {
   LOOMTILE_DEVICE static void barrier() { __syncthreads(); }
 
   /// No kernel reads what it writes, so loads may take the read-only path.
+  template <class T>
+  LOOMTILE_DEVICE static T load(const T* from) {
+    return *from;
+  }
   LOOMTILE_DEVICE static float load(const float* from) { return __ldg(from); }
   LOOMTILE_DEVICE static quad load(const quad* from) {
     const float4 value = __ldg(reinterpret_cast<const float4*>(from));
@@ -36,7 +40,10 @@ struct ptx {
   LOOMTILE_DEVICE static T load_shared(const T* from) {
     return *from;
   }
-  LOOMTILE_DEVICE static void store_shared(quad* to, quad value) { *to = value; }
+  template <class T>
+  LOOMTILE_DEVICE static void store_shared(T* to, T value) {
+    *to = value;
+  }
 
   /// Single floats go through the first-level cache, where their neighbours will find the sector.
   template <int Bytes>
@@ -98,6 +105,39 @@ struct ptx {
     }
     return sums;
   }
+
+  // An instruction's name must be a literal, so each pair of signs is spelled out.
+#define LOOMTILE_FOR_SIGNS(instruction, is_unsigned, is_signed) \
+  if constexpr (std::is_signed_v<A> && std::is_signed_v<B>) {   \
+    instruction(is_signed is_signed);                           \
+  } else if constexpr (std::is_signed_v<A>) {                   \
+    instruction(is_signed is_unsigned);                         \
+  } else if constexpr (std::is_signed_v<B>) {                   \
+    instruction(is_unsigned is_signed);                         \
+  } else {                                                      \
+    instruction(is_unsigned is_unsigned);                       \
+  }
+#define LOOMTILE_DP4A(types) asm("dp4a" types " %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b))
+#define LOOMTILE_MMA(types)                                                           \
+  asm volatile("mma.sync.aligned.m16n8k32.row.col.s32" types                          \
+               ".s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])           \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+
+  template <class A, class B>
+  LOOMTILE_DEVICE static std::uint32_t dot(std::uint32_t a, std::uint32_t b, std::uint32_t sum) {
+    LOOMTILE_FOR_SIGNS(LOOMTILE_DP4A, ".u32", ".s32")
+    return sum;
+  }
+  template <class A, class B>
+  LOOMTILE_DEVICE static fragment multiply_bytes(fragment a, std::uint32_t b0, std::uint32_t b1,
+                                                 fragment sums) {
+    LOOMTILE_FOR_SIGNS(LOOMTILE_MMA, ".u8", ".s8")
+    return sums;
+  }
+#undef LOOMTILE_FOR_SIGNS
+#undef LOOMTILE_DP4A
+#undef LOOMTILE_MMA
 
  private:
   LOOMTILE_DEVICE static std::uint32_t shared_address(const void* pointer) {

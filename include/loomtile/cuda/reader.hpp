@@ -11,6 +11,7 @@ struct read_source {
   image tensor;
   int images, height, width;
   int top, left;  ///< padding
+  int channels;   ///< of one group
 };
 
 /// Copies a block's halo. Padding and channels past the last become zeros. Neighbouring threads
@@ -23,12 +24,15 @@ class halo_reader {
   static constexpr int parts = cell_floats == 1 ? 1 : chunks;
   static constexpr int copies = Tile::layout.halo_cells() * parts;
   static constexpr int turns = tiles_of(copies, threads);
+  using element = typename Tile::input_type;
+  static constexpr int in_word = 4 / sizeof(element);
   static constexpr bool keeps = keeps_routes(Tile::choice, turns);
 
  public:
-  /// `first` is the block's first pixel, and its first input channel.
-  LOOMTILE_DEVICE halo_reader(const read_source& source, point first)
-      : source_(source), first_(first) {
+  /// `first` is the block's first pixel, and its first input channel. For bytes, `blank` is four
+  /// zero points.
+  LOOMTILE_DEVICE halo_reader(const read_source& source, point first, std::uint32_t blank = 0)
+      : source_(source), first_(first), blank_(blank) {
     if constexpr (keeps) {
       LOOMTILE_UNROLL()
       for (int turn = 0; turn < turns; ++turn)
@@ -39,7 +43,11 @@ class halo_reader {
   /// Copies a slice, from the channel `skipped` past the first. `left` channels remain from there.
   template <bool ByQuads>
   LOOMTILE_DEVICE void start(float* halo, int skipped, int left) const {
-    if constexpr (ByQuads) {
+    if constexpr (in_word > 1) {
+      for_each_route([&](route way) {
+        ByQuads ? start_quad(halo, way, skipped, left) : gather_words(halo, way, skipped);
+      });
+    } else if constexpr (ByQuads) {
       for_each_route([&](route way) {
         Machine::template copy_async<16>(halo + way.to, way.from + skipped, way.channel < left);
       });
@@ -58,10 +66,36 @@ class halo_reader {
  private:
   /// One copy of the first slice.
   struct route {
-    const float* from;
+    const element* from;
     int to;
     int channel;  ///< in the slice; for padding, past any
   };
+
+  LOOMTILE_DEVICE void start_quad(float* halo, route way, int skipped, int left) const {
+    if (way.channel < left) {
+      Machine::template copy_async<16>(halo + way.to,
+                                       reinterpret_cast<const float*>(way.from) + skipped, true);
+    } else {
+      Machine::store_shared(reinterpret_cast<fragment*>(halo + way.to),
+                            fragment{{blank_, blank_, blank_, blank_}});
+    }
+  }
+
+  /// Bytes in any layout. There is no asynchronous copy of one.
+  LOOMTILE_DEVICE void gather_words(float* halo, route way, int skipped) const {
+    LOOMTILE_UNROLL(1)
+    for (int i = 0; i < (cell_floats == 1 ? chunks : 4); ++i) {
+      auto word = with_bits_of<four<element>>(blank_);
+      LOOMTILE_UNROLL()
+      for (int part = 0; part < 4; ++part) {
+        const int ahead = 4 * (skipped + i) + part;
+        if (4 * index_t{way.channel} + ahead < source_.channels)
+          word[part] = Machine::load(way.from + ahead * source_.tensor.c);
+      }
+      Machine::store_shared(halo + way.to + i * (cell_floats == 1 ? Tile::layout.chunk_pitch : 1),
+                            with_bits_of<float>(word));
+    }
+  }
 
   LOOMTILE_DEVICE route route_of(int copy) const {
     constexpr tile_layout layout = Tile::layout;
@@ -71,12 +105,12 @@ class halo_reader {
     const int row = cell / layout.columns.cells % layout.rows.cells;
     const int item = cell / (layout.columns.cells * layout.rows.cells);
     const point at{
-        first_.n + item, first_.c + 4 * chunk,
+        first_.n + item, first_.c + 4 * in_word * chunk,
         first_.h * layout.rows.stride - source_.top + layout.rows.distance(row),
         first_.w * layout.columns.stride - source_.left + layout.columns.distance(column)};
     const bool inside = at.n < source_.images && at.h >= 0 && at.h < source_.height && at.w >= 0 &&
                         at.w < source_.width;
-    return {inside ? source_.tensor.at(at) : source_.tensor.data,
+    return {source_.tensor.template at<element>(inside ? at : point{}),
             cell_floats * (chunk * layout.chunk_pitch + item * layout.image_pitch +
                            layout.rows.offset(row) + layout.columns.offset(column)),
             inside ? 4 * chunk : static_cast<int>(longest_axis)};
@@ -96,6 +130,7 @@ class halo_reader {
 
   const read_source& source_;
   point first_;
+  std::uint32_t blank_;
   route kept_[keeps ? turns : 1]{};
 };
 

@@ -6,14 +6,9 @@
 
 #include "loomtile/cuda/staging.hpp"
 #include "loomtile/exec/run_state.hpp"
+#include "loomtile/exec/threads.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
-
-/// What `on_stream` gives. Null is the default stream.
-struct stream_executor {
-  stream_executor as_launcher() const { return *this; }
-  void* stream = nullptr;
-};
 
 /// Calls `use` with the arguments of a stage's kernel, which has those of its feeder too.
 auto with_call(const stage& work, auto use) {
@@ -71,6 +66,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
  public:
   using memory = device_memory<Machine>;
+  using machine = Machine;
   using launcher = stream_executor;
   static constexpr const char* executors = "on_stream(stream)";
   static constexpr const chain_driver* chains = &in_one_launch;
@@ -122,7 +118,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
                                          size_of(this->code().graph[node.index].type->element));
     }
     this->resolve_aliases();
-    last_stream_ = queue.stream;
+    last_ = where;
     if (!waits) return enqueue(queue, bound);
 
     try {
@@ -140,7 +136,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
   void wait() {
     require_own_device();
-    Machine::wait(last_stream_);
+    Machine::wait(last_.stream);
     require_no(this->faults.take());
   }
 
@@ -188,8 +184,12 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     for_each_stage(queue, [&](const stage& work) {
       const auto truth_of = [&](int condition) { return is_true(condition, queue); };
       if (!is_needed(work.code, work.code.links[work.last].output, truth_of)) return;
-      work.pack(this->room().packing_room());
-      work.run(work.whole(), nullptr);
+      const auto launch = [&] {
+        work.pack(this->room().packing_room());
+        work.run(work.whole(), nullptr);
+      };
+      if (last_.stage_seconds == nullptr) return launch();
+      last_.stage_seconds[work.last] += Machine::seconds_of(queue.stream, launch);
     });
     for (const bound_node& node : bound) {
       if (on_host(node) && !this->is_input(node.index))
@@ -229,7 +229,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
   }
 
   table<binding_state> bindings_;  ///< by node
-  void* last_stream_ = nullptr;
+  launcher last_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <memory>
 
 #include "loomtile/cuda/ptx.hpp"
 
@@ -80,6 +81,24 @@ struct cuda_machine : ptx {
                              dim3(Kernel::threads), all, Kernel::shared_bytes,
                              static_cast<cudaStream_t>(stream)),
             {"launch ", blocks, " blocks of ", Kernel::threads, " threads"});
+  }
+
+  /// Of the work that `enqueue` queues, by events.
+  static double seconds_of(void* stream, auto enqueue) {
+    const auto recorded = [&] {
+      cudaEvent_t event = nullptr;
+      require(cudaEventCreate(&event), {"create an event"});
+      std::shared_ptr<CUevent_st> owner(event, cudaEventDestroy);
+      require(cudaEventRecord(event, static_cast<cudaStream_t>(stream)), {"record an event"});
+      return owner;
+    };
+    const auto start = recorded();
+    enqueue();
+    const auto stop = recorded();
+    float milliseconds = 0;
+    require(cudaEventSynchronize(stop.get()), {"finish its work"});
+    require(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), {"time its work"});
+    return milliseconds / 1e3;
   }
 
   static void check_launch() { require(cudaGetLastError(), {"launch an operator's own kernel"}); }

@@ -137,7 +137,7 @@ class tile_search {
       tile.thread_channels = channels_in(asked_[setting::thread_tile]);
       return try_slices(tile);
     }
-    const bool tensor_cores = tile.precision != arithmetic::f32;
+    const bool tensor_cores = on_tensor_cores(tile.precision);
     const int widest = is_depthwise_ ? 4 : tensor_cores || tile.core == block_core::planar ? 16 : 8;
     for (int channels = 4; channels <= widest; channels *= 2) {
       if (channels > 4 && channels * (tensor_cores ? 4 : 1) >= tile.channels * 2) break;
@@ -163,9 +163,9 @@ class tile_search {
     const int step = step_channels(tile.core, tile.precision);
     const int taps = problem_.window.rows.size * problem_.window.columns.size;
     const int sums = tile.thread_pixels * tile.thread_channels;
-    const index_t wanted = tile.core == block_core::planar     ? 160
-                           : tile.precision == arithmetic::f32 ? greatest(32, 1152 / sums)
-                                                               : 32;
+    const index_t wanted = tile.core == block_core::planar    ? 160
+                           : !on_tensor_cores(tile.precision) ? greatest(32, 1152 / sums)
+                                                              : 32;
     for (tile.splits = 1; tile.splits <= 8 && step * (tile.splits - 1) < inputs; tile.splits *= 2) {
       const int unit = step * tile.splits;
       const index_t floor =
@@ -178,7 +178,7 @@ class tile_search {
         tile.depth =
             static_cast<int>(asked_.has(setting::pipeline_depth)
                                  ? asked_[setting::pipeline_depth]
-                                 : least(slices, tile.precision == arithmetic::f32 ? 2 : 3));
+                                 : least(slices, !on_tensor_cores(tile.precision) ? 2 : 3));
         const tile_layout layout = consider(tile);
         threads = layout.threads;
         const index_t slice_bytes = index_t{4} * tile.depth * layout.slice_floats();

@@ -10,12 +10,15 @@
 //   load_matrices(row)                        ldmatrix.x4: each lane gives one row's address
 //   to_tf32(value), to_halves(low, high)      rounded to the nearest
 //   multiply<Kind>(a, b0, b1, sums)           mma.sync: m16n8k8 for tf32, m16n8k16 for f16
+//   multiply_bytes<A, B>(a, b0, b1, sums)     and m16n8k32 for 8 bits, with the bits of i32 in
+//   `sums` dot<A, B>(a, b, sum)                      dp4a
 //
 // and for the host, each throwing `error` where it fails:
 //
 //   allocate(bytes), release(memory)          device memory; `release` waits for the device
 //   allocate_mapped(bytes), release_mapped(memory)     host memory that the device can write
 //   copy(to, from, bytes, stream), wait(stream), wait_for_all()
+//   seconds_of(stream, enqueue)
 //   stream_type, current_device(), reach_of(pointer)
 //   load_kernel<Kernel>(), launch<Kernel>(blocks, stream, arguments), check_launch()
 //
@@ -36,9 +39,9 @@ inline constexpr index_t most_blocks = 0x7FFFFFFF;
 /// What a block may have on both sm_80 and sm_90.
 inline constexpr index_t most_shared_bytes = index_t{163} << 10;
 
-/// Sixteen bytes, the most that a thread moves at once.
+/// Up to sixteen bytes, the most that a thread moves at once.
 template <class T>
-struct alignas(16) four {
+struct alignas(4 * sizeof(T)) four {
   LOOMTILE_HOST_DEVICE T& operator[](int place) { return parts[place]; }
   LOOMTILE_HOST_DEVICE const T& operator[](int place) const { return parts[place]; }
   T parts[4];

@@ -32,6 +32,7 @@ struct own_kernel : kernel_base {
 template <class Machine>
 struct cuda_target : target_base {
   static constexpr std::string_view name = "cuda";
+  static constexpr std::string_view processor_name = "cuda";
   static constexpr bool fuses = true;
   static constexpr bool has_device = true;
   static constexpr std::string_view passing = "in slices, through shared memory";
@@ -73,8 +74,5 @@ template <class Machine>
 struct runner_of<cuda_target<Machine>> {
   using type = gpu::device_runner<Machine>;
 };
-
-template <>
-struct is_executor<gpu::stream_executor> : std::true_type {};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -2,7 +2,8 @@
 // planner and the kernels both go by this.
 //
 // The block's pixels are numbered through columns, rows and images. Their input, the halo, is kept
-// as chunks of cells. A cell is a quad, or for the planar core one float. In a chunk, each tap of
+// as chunks of cells. A cell is a quad, or for the planar core one float. With 8 bits, four
+// channels take the place of each float. In a chunk, each tap of
 // the window is a constant distance from a pixel's first cell, and pixels that a warp reads
 // together lie in different banks, whatever the stride and the tile's width.
 #pragma once
@@ -66,10 +67,10 @@ constexpr index_t covered_by(const slide& pool, index_t outputs) {
 
 /// The input channels that one multiplication takes.
 LOOMTILE_HOST_DEVICE constexpr int step_channels(block_core core, arithmetic precision) {
-  return precision == arithmetic::f16    ? 16
-         : precision == arithmetic::tf32 ? 8
-         : core == block_core::planar    ? 1
-                                         : 4;
+  return precision == arithmetic::f16                                     ? 16
+         : precision == arithmetic::tf32 || precision == arithmetic::int8 ? 8
+         : core == block_core::planar                                     ? 1
+                                                                          : 4;
 }
 
 struct tile_layout {
@@ -88,13 +89,14 @@ struct tile_layout {
     const index_t weights =
         multiplies ? taps * tile.slice * 4 * quads / (tile.precision == arithmetic::f16 ? 2 : 1)
                    : 0;
-    const index_t slices = tile.depth * (halo + weights);
+    zero_floats = tile.has_zeros ? step_channels(tile.core, tile.precision) * 4 * quads : 0;
+    const index_t slices = tile.depth * (halo + weights + zero_floats);
     const index_t fed = tile.is_fed ? index_t{4} * chunks * capacity : 0;
     sums_pitch = static_cast<int>(congruent(capacity, spread_over_banks(quads), 8));
     const index_t sums = index_t{4} * tile.splits * quads * sums_pitch;
     shared_bytes = 4 * (multiplies ? greatest(slices + fed, sums) : slices + sums);
     halo_floats = static_cast<int>(halo);
-    weight_floats = static_cast<int>(weights);
+    weight_floats = static_cast<int>(weights) + zero_floats;
   }
 
   LOOMTILE_HOST_DEVICE constexpr int slice_floats() const { return halo_floats + weight_floats; }
@@ -130,6 +132,7 @@ struct tile_layout {
   int sums_pitch = 0;  ///< in quads, from one quad of channels to the next
   int halo_floats = 0;
   int weight_floats = 0;
+  int zero_floats = 0;  ///< the last of those: the weights' zero points, as for one multiplication
   index_t shared_bytes = 0;  ///< where this is over the limit, the other sizes may have overflowed
 
  private:
@@ -140,7 +143,7 @@ struct tile_layout {
   }
 
   constexpr void share_out(const block_tile& tile) {
-    const bool tensor_cores = tile.precision != arithmetic::f32;
+    const bool tensor_cores = on_tensor_cores(tile.precision);
     channel_threads =
         padded_to(tiles_of(tile.channels, tile.thread_channels), tensor_cores ? 4 : 1);
     if (tile.core != block_core::depthwise) {

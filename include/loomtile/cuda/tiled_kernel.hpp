@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "loomtile/cuda/block_kernel.hpp"
+#include "loomtile/cuda/pack_bytes.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -12,7 +13,10 @@ template <class Machine, class Step, block_tile Choice, class Feeder>
 class tiled_kernel : public kernel_base {
   using reading = std::conditional_t<Choice.is_fed, Feeder, Step>;
   using device = block_kernel<Machine, Step, Choice, reading>;
-  using packer = pack_kernel<Machine, typename device::atom::order>;
+  static constexpr int in_word = takes_bytes(Choice.precision) ? 4 : 1;
+  using packer = std::conditional_t<
+      in_word == 1, pack_kernel<Machine, typename device::atom::order>,
+      byte_pack_kernel<Machine, typename device::atom::order, typename device::tile>>;
   static constexpr bool is_depthwise = Choice.core == block_core::depthwise;
 
  public:
@@ -45,17 +49,21 @@ class tiled_kernel : public kernel_base {
     const image_extents output = Step::axes.pick(call.output().shape);
     const bool one_group = channels.groups == 1;
     const bool tiles_on_fours = Choice.channels % 4 == 0 || Choice.channels >= channels.outputs;
-    const bool inputs_on_fours = channels.inputs % 4 == 0;
+    const int real_inputs =
+        in_word == 1 ? channels.inputs : static_cast<int>(call.operand(1).shape[1]);
+    image source = image_of(reader.operand(0), Step::axes, real_inputs % (4 * in_word) == 0);
+    source.has_quads = source.has_quads && (source.n | source.h | source.w) % (4 * in_word) == 0;
     const bool outputs_on_fours = tiles_on_fours && (one_group || channels.outputs % 4 == 0);
     const auto narrow = [](index_t extent) { return static_cast<int>(extent); };
 
     typename device::arguments given{};
-    given.input = {image_of(reader.operand(0), Step::axes, inputs_on_fours),
+    given.input = {source,
                    narrow(input.n),
                    narrow(input.h),
                    narrow(input.w),
                    device::tile::read.over_rows(input.h).before,
-                   device::tile::read.over_columns(input.w).before};
+                   device::tile::read.over_columns(input.w).before,
+                   real_inputs};
     given.output = {image_of(call.output(), Step::axes, outputs_on_fours),
                     sides_of<Step>(call, outputs_on_fours),
                     narrow(output.n),
@@ -66,6 +74,12 @@ class tiled_kernel : public kernel_base {
     if constexpr (Choice.is_fed) given.feeder_sides = sides_of<Feeder>(reader, true);
     given.weights = reinterpret_cast<const float*>(call.packed);
     given.depthwise_weights = reinterpret_cast<const quad*>(reader.packed);
+    if constexpr (Choice.has_zeros) {
+      const float* row = given.weights + packer::tile_words(weights_of(call));
+      given.zero_terms = reinterpret_cast<const quad*>(row);
+      given.zero_points =
+          reinterpret_cast<const std::uint32_t*>(row + packer::row_words(weights_of(call)));
+    }
     given.tiles = tile_counts_of(call);
     given.inputs = channels.inputs;
     given.outputs = channels.outputs;
@@ -91,7 +105,7 @@ class tiled_kernel : public kernel_base {
     const auto outputs = static_cast<int>(weights[0]);
     if (is_depthwise) return {1, outputs, outputs};
     const auto groups = static_cast<int>(Step::core::op::groups);
-    return {groups, static_cast<int>(weights[1]), outputs / groups};
+    return {groups, tiles_of(static_cast<int>(weights[1]), in_word), outputs / groups};
   }
 
   static weight_shape weights_of(const step_call& call) {

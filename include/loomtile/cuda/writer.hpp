@@ -88,21 +88,26 @@ class tile_writer {
       quad values;
       if constexpr (Step::has_pool) {
         values = pooled(plane, own, output, at, count, faults);
-        values = through<typename Step::after>(values, output, at, count, faults);
+        values = through<typename Step::after, float>(values, output, at, count, faults);
       } else {
-        values = through<typename Step::before>(total(plane + pixel), output, at, count, faults);
+        values = through<typename Step::before, sum_type>(total(plane + pixel), output, at, count,
+                                                          faults);
       }
-      store_channels<Machine>(output.tensor, output.tensor.at(at), count, values);
+      store_channels<Machine>(
+          output.tensor, output.tensor.template at<typename Step::value_type>(at), count, values);
     }
   }
 
  private:
-  template <class Epilogue>
+  static constexpr bool sums_integers = takes_bytes(Tile::choice.precision);
+  using sum_type = std::conditional_t<sums_integers, i32, float>;
+
+  template <class Epilogue, class Incoming>
   LOOMTILE_DEVICE static quad through(quad values, const target& output, point at, int count,
                                       fault* faults) {
     epilogue<Epilogue> steps;
     steps.template load<sides_that::are_any>(output.sides, at, count);
-    return steps.apply(values, count, faults);
+    return steps.template apply<Incoming>(values, count, faults);
   }
 
   /// Of what each team of threads left.
@@ -113,7 +118,8 @@ class tile_writer {
       const quad part =
           Machine::load_shared(first + split * Tile::layout.quads * Tile::layout.sums_pitch);
       LOOMTILE_UNROLL()
-      for (int i = 0; i < 4; ++i) sum[i] += part[i];
+      for (int i = 0; i < 4; ++i)
+        sum[i] = sums_integers ? add_words(sum[i], part[i]) : sum[i] + part[i];
     }
     return sum;
   }
@@ -147,7 +153,7 @@ class tile_writer {
         continue;
       const int line = own.n * Tile::layout.rows.outputs + own.h * rows.stride + down;
       before.template load<sides_that::follow_pixels>(output.sides, cell, count);
-      const quad values = before.apply(
+      const quad values = before.template apply<sum_type>(
           total(plane + line * Tile::layout.columns.outputs + own.w * columns.stride + across),
           count, faults);
       folded.take(member, values);

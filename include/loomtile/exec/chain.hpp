@@ -17,15 +17,20 @@ class rolling_buffer {
  public:
   rolling_buffer() = default;
 
-  /// `columns` is the reader's sweep.
-  rolling_buffer(const extents& shape, bool channels_last, const sweep& columns, float padding)
-      : padding_(padding), left_(columns.window.before) {
+  /// `columns` is the reader's sweep. Readers of other types than floats do their own padding.
+  rolling_buffer(const extents& shape, dtype element, bool channels_last, const sweep& columns,
+                 float padding)
+      : padding_(padding),
+        pads_(element == dtype::f32),
+        per_float_(4 / size_of(element)),
+        left_(columns.window.before) {
     const index_t channels = shape[1];
     width_ = greatest(left_ + shape[3], columns.span(columns.outputs));
-    row_size_ = round_up(channels * width_, buffer_alignment / index_t{sizeof(float)});
+    row_size_ = round_up(ceil_div(channels * width_, per_float_),
+                         buffer_alignment / index_t{sizeof(float)});
     tensor_.shape = shape;
-    tensor_.steps =
-        channels_last ? strides{0, 1, row_size_, channels} : strides{0, width_, row_size_, 1};
+    tensor_.steps = channels_last ? strides{0, 1, row_size_ * per_float_, channels}
+                                  : strides{0, width_, row_size_ * per_float_, 1};
   }
 
   index_t row_bytes() const { return row_size_ * index_t{sizeof(float)}; }
@@ -56,10 +61,10 @@ class rolling_buffer {
     held_ = {first, fresh.end};
     point_at_row_zero();
 
-    for (; rows_with_margins_ < held_.size(); ++rows_with_margins_)
+    for (; pads_ && rows_with_margins_ < held_.size(); ++rows_with_margins_)
       fill_margins(rows_ + rows_with_margins_ * row_size_);
     for (index_t at = fresh.begin; at < fresh.end; ++at) {
-      if (at < 0 || at >= height) fill(row(at), row_size_);
+      if (pads_ && (at < 0 || at >= height)) fill(row(at), row_size_);
     }
     return {greatest(fresh.begin, 0), least(fresh.end, height)};
   }
@@ -69,10 +74,10 @@ class rolling_buffer {
 
   /// Kernels index by the image's rows, though row 0 may lie outside the buffer.
   void point_at_row_zero() {
-    const index_t offset = left_ * tensor_.steps[3] - held_.begin * row_size_;
+    const index_t offset = left_ * tensor_.steps[3] - held_.begin * row_size_ * per_float_;
     tensor_.data = reinterpret_cast<void*>(  // NOLINT(performance-no-int-to-ptr)
         reinterpret_cast<std::uintptr_t>(rows_) +
-        static_cast<std::uintptr_t>(offset) * sizeof(float));
+        static_cast<std::uintptr_t>(offset * (4 / per_float_)));
   }
 
   void fill(float* to, index_t count) const {
@@ -90,6 +95,8 @@ class rolling_buffer {
 
   tensor_ref tensor_;
   float padding_ = 0;
+  bool pads_ = true;
+  index_t per_float_ = 1;  ///< elements
   index_t left_ = 0;
   index_t width_ = 0;  ///< with both margins
   index_t row_size_ = 0;
@@ -142,6 +149,7 @@ class chain {
       links_[i].rows = {reader.window.over_rows(input[2]), reader.pool.rows, output.h};
       links_[i - 1].step = reader.feeder;
       links_[i - 1].output = {input,
+                              code.graph[node].type->element,
                               code.buffers[node].channels_last,
                               {reader.window.over_columns(input[3]), reader.pool.columns, output.w},
                               code.kernels[number]->padding};

@@ -28,6 +28,8 @@ class constants {
       checked_extents(code.graph, index, shape, params[index]);
       const byte_reach reach = take_strides(code.graph, index, params[index], tensors_[index]);
       take_address(code.graph, index, params[index], reach, tensors_[index]);
+      if (code.check_scale != nullptr && params[index].form != data_form::on_device)
+        code.check_scale(code, index, tensors_[index]);
     }
 
     index_t kept_bytes = bytes_in(code, residence::kept);

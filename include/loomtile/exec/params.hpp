@@ -55,7 +55,15 @@ class param_collector {
   static std::shared_ptr<void> read_as(const Source& source, const graph_node& node,
                                        bound_data& data) {
     const extents& shape = node.type->shape;
-    auto values = std::make_shared<tensor<T>>(source.template read<T>(node.op->name, shape));
+    std::shared_ptr<tensor<T>> values;
+    if constexpr (half_float<T>) {
+      values = std::make_shared<tensor<T>>(shape);
+      T* next = values->data();
+      for (const float value : source.template read<float>(node.op->name, shape))
+        *next++ = T(value);
+    } else {
+      values = std::make_shared<tensor<T>>(source.template read<T>(node.op->name, shape));
+    }
     data = {data_form::shaped, {values->data(), values->extents(), row_major(values->extents())}};
     return values;
   }
@@ -74,6 +82,10 @@ class param_collector {
         return read_as<i64>(source, node, data);
       case dtype::boolean:
         return read_as<bool>(source, node, data);
+      case dtype::f16:
+        return read_as<f16>(source, node, data);
+      case dtype::bf16:
+        return read_as<bf16>(source, node, data);
       case dtype::f32:
         break;
     }

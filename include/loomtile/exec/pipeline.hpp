@@ -42,7 +42,8 @@ inline constexpr program program_of{
     planned::stages<Request>.has_chains ? runner_for<Request>::chains : nullptr,
     planned::buffers<Request>.packs_each_run ? &pack_each_run : nullptr,
     planned::buffers<Request>.folds ? &run_once<typename runner_for<Request>::memory> : nullptr,
-    planned::buffers<Request>.has_aliases ? &resolve_aliases : nullptr};
+    planned::buffers<Request>.has_aliases ? &resolve_aliases : nullptr,
+    planned::buffers<Request>.has_scales ? &check_scale : nullptr};
 
 /// Why `compile` would refuse these arguments; empty if it would not.
 template <class Request, class... Arguments>
@@ -54,6 +55,10 @@ inline constexpr message compile_error_for = [] {
                           Arguments...>;
   }
 }();
+
+struct pipeline_access {
+  static auto& runner_of(auto& net) { return net.runner_; }
+};
 
 template <class... Arguments>
 inline constexpr bool begins_with_target = false;
@@ -165,7 +170,13 @@ class pipeline {
   /// The memory held for packed weights and other constants, which copies share.
   std::size_t weight_bytes() const { return static_cast<std::size_t>(runner_.constant_bytes()); }
 
+ protected:
+  struct without_params {};
+  explicit pipeline(without_params /*empty*/) {}
+
  private:
+  friend struct detail::pipeline_access;
+
   template <class Node>
   static constexpr int index_of = nodes::storage.indices.find(Node::id);
 
@@ -183,7 +194,7 @@ class pipeline {
 
   template <class Executor>
   static launcher launcher_of(const Executor& team) {
-    if constexpr (std::is_same_v<decltype(team.as_launcher()), launcher>) {
+    if constexpr (std::is_convertible_v<decltype(team.as_launcher()), launcher>) {
       return team.as_launcher();
     } else {
       detail::refusal<detail::message{"this executor is for another target. Here a run takes ",

@@ -35,6 +35,8 @@ struct program {
   const run_time_packer* packer;
   void (*fold)(const stage&);  ///< runs a stage in `compile`
   void (*resolve_aliases)(const program&, tensor_ref*, bool constants);
+  /// Of a leaf that is bound to memory on the host.
+  void (*check_scale)(const program&, int index, const tensor_ref&);
 };
 
 /// Whether a run needs this node, given `is_true(node)` for conditions. Outer ones are asked first,

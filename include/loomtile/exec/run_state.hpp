@@ -93,6 +93,12 @@ class run_state {
       accepted& own = accepted_[node.index];
       own.range =
           take_address(code_->graph, node.index, node.data, own.reach, tensors_[node.index]);
+      if (code_->check_scale != nullptr && node.data.form != data_form::on_device &&
+          is_input(node.index)) {
+        const tensor_ref& tensor = tensors_[node.index];
+        code_->check_scale(*code_, node.index,
+                           node.data.form == data_form::flat ? tensor : node.data.tensor);
+      }
       for (const bound_node* other = bound.data(); other != &node; ++other) {
         if (own.range.meets(accepted_[other->index].range)) require_apart(other->index, node.index);
       }

@@ -55,8 +55,17 @@ struct thread_executor {
   mutable holder held;
 };
 
+/// What `on_stream` gives. Null is the default stream.
+struct stream_executor {
+  stream_executor as_launcher() const { return *this; }
+  void* stream = nullptr;
+  double* stage_seconds = nullptr;  ///< by step; if given, each launch is waited for and timed
+};
+
 template <class T>
 struct is_executor : std::false_type {};
+template <>
+struct is_executor<stream_executor> : std::true_type {};
 template <class ParallelFor>
 struct is_executor<thread_executor<ParallelFor>> : std::true_type {};
 

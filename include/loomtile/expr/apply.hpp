@@ -35,12 +35,19 @@ struct inferred {
   using type = decltype(lower(std::make_index_sequence<std::size_t{value.type.rank()}>{}));
 };
 
+/// A specialisation has a `type`: other operators, which are by definition what `Op` of these
+/// means.
+template <class Op, class... Operands>
+struct lowering {};
+
 /// The expression for `Op` of `Operands`, or one compile error.
 template <class Op, class... Operands>
 static constexpr auto apply() {
   using operands = typename merged<Operands...>::type;
   if constexpr (refused<operands>) {
     return refused_expr{};
+  } else if constexpr (requires { typename lowering<Op, Operands...>::type; }) {
+    return typename lowering<Op, Operands...>::type{};
   } else {
     using result = inferred<Op, typename Operands::root::type...>;
     if constexpr (result::value.why.empty()) {

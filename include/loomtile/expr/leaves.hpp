@@ -28,8 +28,9 @@ template <op_kind Kind, name Name, class T, index_t... Extents>
 constexpr auto make_leaf() {
   [[maybe_unused]] constexpr const char* kind = Kind == op_kind::input ? "input `" : "param `";
   if constexpr (!element<T>) {
-    refusal<message{kind, Name.view(),
-                    "`: the element type must be float, u8, i8, i32, i64 or bool"}>::report();
+    refusal<message{
+        kind, Name.view(),
+        "`: the element type must be float, u8, i8, i32, i64 or bool, or f16 or bf16"}>::report();
     return refused_expr{};
   } else if constexpr (sizeof...(Extents) > max_rank) {
     refusal<message{kind, Name.view(), "` has ", sizeof...(Extents), " axes. Use at most ",

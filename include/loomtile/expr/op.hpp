@@ -137,6 +137,10 @@ struct op_base {
   /// A function of one operand that never decreases and keeps NaN, or a pool that picks the largest
   /// value. The first can wait until after the second, when there are fewer values.
   static constexpr bool keeps_order = false;
+  /// Whether `apply` is right for vectors that hold its other element types as floats.
+  static constexpr bool converts = false;
+  /// Whether operand 1 must be finite and not zero.
+  static constexpr bool has_scale = false;
   /// The footprint of a reducing or opaque operator: the axis of an operand whose index is the
   /// result's along `axis`, or `needs_all` where no axis is.
   static constexpr int follows(int /*operand*/, int /*axis*/, const tensor_type* /*operands*/) {
@@ -192,6 +196,9 @@ struct op_info {
   axis_map axes;
   int vector_axis;
   bool keeps_order;
+  bool adds;
+  bool converts;
+  bool has_scale;
   bool has_functor;
   own_kernels kernels;
   tensor_type (*shape)(message& why, const tensor_type* operands);
@@ -233,6 +240,9 @@ inline constexpr op_info info_of{Op::name,
                                  Op::axes,
                                  Op::vector_axis,
                                  Op::keeps_order,
+                                 Op::adds,
+                                 Op::converts,
+                                 Op::has_scale,
                                  has_functor<Op>,
                                  {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
                                  &apply_shape_rule<Op>};

@@ -1,6 +1,7 @@
 // Checks that several shape rules share. Each returns whether all is well, and otherwise says why.
 #pragma once
 
+#include "loomtile/core/tensor_ref.hpp"
 #include "loomtile/expr/op.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -8,13 +9,16 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 LOOMTILE_COMPACT constexpr bool check_float(message& why, std::string_view role,
                                             const tensor_type& x) {
   if (x.element == dtype::f32) return true;
-  why.add({"the ", role, " must hold f32, not ", x.element, x.shape, ". Declare it as float"});
+  why.add({"the ", role, " must hold f32, not ", x.element, x.shape,
+           ". Declare it as float, or add cast<float>()"});
   return false;
 }
 
 constexpr bool check_numeric(message& why, const tensor_type& x) {
-  if (x.element != dtype::boolean) return true;
-  why.add({"an operand is bool", x.shape, ". Give it a numeric type"});
+  if (x.element != dtype::boolean && !is_half(x.element)) return true;
+  why.add({"an operand is ", x.element, x.shape,
+           is_half(x.element) ? ", which is only for storage. Add cast<float>()"
+                              : ". Give it a numeric type"});
   return false;
 }
 

@@ -26,14 +26,16 @@ enum class option_kind : std::uint8_t {
   axis,
   keep_dims,
   select_last_index,
+  block_size,
   range,
   shape,
   perm
 };
 
 inline constexpr std::string_view option_names[] = {
-    "window", "stride",    "padding",           "dilation", "groups", "ceil_mode", "count_padding",
-    "axis",   "keep_dims", "select_last_index", "range",    "shape",  "perm"};
+    "window",     "stride",        "padding", "dilation",  "groups",
+    "ceil_mode",  "count_padding", "axis",    "keep_dims", "select_last_index",
+    "block_size", "range",         "shape",   "perm"};
 
 /// A set of kinds of option.
 struct option_kinds {
@@ -53,6 +55,7 @@ struct options {
   window_spec window;
   int groups = 1;
   int axis = 0;
+  int block_size = 0;
   bool keep_dims = true;
   int list[max_rank]{};  ///< a range, a shape or a permutation
   int list_size = 0;
@@ -113,6 +116,7 @@ struct option_reader {
     }
     if constexpr (Kind == option_kind::groups) result.groups = value(0);
     if constexpr (Kind == option_kind::ceil_mode) result.window.ceil = true;
+    if constexpr (Kind == option_kind::block_size) result.block_size = value(0);
     if constexpr (Kind == option_kind::axis) result.axis = value(0);
     if constexpr (Kind == option_kind::keep_dims) result.keep_dims = value(0) != 0;
     if constexpr (Kind >= option_kind::range) {
@@ -199,6 +203,11 @@ inline constexpr detail::option<detail::option_kind::keep_dims, Keep ? 1 : 0> ke
 
 /// Of equal maxima, `argmax` takes the last instead of the first.
 inline constexpr detail::option<detail::option_kind::select_last_index> select_last_index{};
+
+/// Gives each run of this many elements along the axis a scale and a zero point of its own.
+template <int Size>
+  requires(Size >= 1)
+inline constexpr detail::option<detail::option_kind::block_size, Size> block_size{};
 
 /// A bound of `range` that lies past the end of any axis. Its negation lies before the start.
 inline constexpr int to_end = detail::endless_bound;

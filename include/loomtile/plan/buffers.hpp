@@ -23,6 +23,7 @@ struct buffer_plan {
   int first_step = -1;
   int last_step = -1;
   branch needed_in{};
+  bool is_scale = false;  ///< each element is a factor of one
 };
 
 enum class packing : std::uint8_t { none, in_compile, each_run };
@@ -40,6 +41,7 @@ struct buffer_list {
   bool packs_each_run = false;  ///< whether any step does
   bool folds = false;           ///< whether any step runs in `compile`
   bool has_aliases = false;
+  bool has_scales = false;
 };
 
 /// The step before which the offloaded region that holds `index` is called.
@@ -72,6 +74,17 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     if (role.is_result || graph[index].op->kind == op_kind::input) buffer.home = residence::caller;
   }
 
+  for (int index = Size - 1; index >= 0; --index) {
+    const graph_node& node = graph[index];
+    if (node.op->has_scale) result.has_scales = result.of[node.operands[1]].is_scale = true;
+    if (!result.of[index].is_scale) continue;
+    const bool passes_on =
+        node.op->name == "multiply" ||
+        (node.op->kind == op_kind::reindexing && node.op->axes.how != arrangement::slices);
+    for (int i = 0; passes_on && i < node.op->arity; ++i)
+      result.of[node.operands[i]].is_scale = true;
+  }
+
   const auto touch = [&](int index, int time, bool in_compile) {
     const int owner = owner_of(result.of, index);
     buffer_plan& buffer = result.of[owner];
@@ -93,7 +106,9 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     timing.in_compile = roles.of[step.output].is_constant;
     result.folds = result.folds || timing.in_compile;
     if (step.core >= 0 && cores.of[number].packs_weights(graph[step.core].op->form)) {
-      const bool once = roles.of[step.operands[1]].is_constant && !timing.in_compile;
+      bool once = !timing.in_compile;
+      for (int i = 1; i < step.operand_count; ++i)
+        once = once && roles.of[step.operands[i]].is_constant;
       timing.weights = once ? packing::in_compile : packing::each_run;
       result.packs_each_run = result.packs_each_run || !once;
     }
@@ -101,7 +116,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     const int time = stages.of[number].last;
     for (int i = stages.of[number].feeder < 0 ? 0 : 1; i < step.operand_count; ++i) {
       touch(step.operands[i], time,
-            timing.in_compile || (i == 1 && timing.weights == packing::in_compile));
+            timing.in_compile || (i >= 1 && timing.weights == packing::in_compile));
     }
     for (int i = 0; i < step.side_count; ++i) touch(step.sides[i], time, timing.in_compile);
     if (time == number) touch(step.output, time, timing.in_compile);

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "loomtile/expr/graph.hpp"
-#include "loomtile/schedule/schedule.hpp"
+#include "loomtile/schedule/record.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <int Size>
 struct resolved_directives {
-  settings of[Size];    ///< demanded of each node
-  settings everywhere;  ///< wished of all
+  settings of[Size];             ///< demanded of each node
+  settings everywhere;           ///< wished of all
+  bool has_idle_record = false;  ///< one for another processor
   message error;
 
   constexpr bool demands_fusion(int index) const {
@@ -73,10 +74,18 @@ constexpr void pass_to_parts(const graph_view& graph, settings* demanded) {
 
 template <int Size>
 constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
-                                                       const schedule_entry* entries, int count) {
+                                                       const schedule_entry* entries, int count,
+                                                       std::string_view processor) {
   resolved_directives<Size> result;
   message& why = result.error;
   for (int i = 0; i < count && why.empty(); ++i) {
+    const selector& nodes = entries[i].nodes;
+    if (nodes.means == selector::by::computation && nodes.id != id_of_results(graph))
+      why.add(
+          {"this tuning record is for another expression. Tune again, or leave the record out"});
+    const bool holds = nodes.processor.empty() || nodes.processor == processor;
+    result.has_idle_record = result.has_idle_record || !holds;
+    if (nodes.means == selector::by::computation || !holds) continue;
     const directive& order = entries[i].order;
     const bool every = entries[i].nodes.means == selector::by::every;
     const int index = every ? 0 : find_selected(graph, entries[i].nodes, why);

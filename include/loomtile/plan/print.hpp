@@ -83,6 +83,15 @@ struct plan_printer {
     return folded.empty() ? text : text + "\nfolded into strides, with no copy\n" + folded;
   }
 
+  /// Those of a step, after those of the steps that feed it.
+  std::string operators_up_to(int number) const {
+    std::string names = stages[number].feeder < 0 ? "" : operators_up_to(stages[number].feeder);
+    for (int index = steps[number].first; index >= 0; index = fates[index].next) {
+      names += join({names.empty() ? "" : " + ", graph[index].op->name});
+    }
+    return names;
+  }
+
  private:
   static std::string listed(const settings& chosen) {
     std::string text;
@@ -99,15 +108,6 @@ struct plan_printer {
         graph[index].op->is_leaf() ? reference_to(graph, index) : definition_of(graph, index);
     if (demanded[index].given == 0) return join({"  ", definition, "\n"});
     return join({"  ", definition, "  [", listed(demanded[index]), "]\n"});
-  }
-
-  /// Those of a step, after those of the steps that feed it.
-  std::string operators_up_to(int number) const {
-    std::string names = stages[number].feeder < 0 ? "" : operators_up_to(stages[number].feeder);
-    for (int index = steps[number].first; index >= 0; index = fates[index].next) {
-      names += join({names.empty() ? "" : " + ", graph[index].op->name});
-    }
-    return names;
   }
 
   std::string print_step(int number) const {
@@ -146,25 +146,33 @@ struct function_plans {
   static std::string_view print() { return ""; }
 };
 
+template <class Request>
+plan_printer printer_for() {
+  return {planned::graph<Request>,
+          planned::directives<Request>.of,
+          planned::directives<Request>.everywhere,
+          planned::roles<Request>.of,
+          planned::steps<Request>.steps,
+          planned::step_count<Request>,
+          planned::steps<Request>.of,
+          planned::problems<Request>.of,
+          planned::cores<Request>.of,
+          planned::stages<Request>.of,
+          planned::buffers<Request>.of,
+          planned::buffers<Request>.timings,
+          &Request::target::describe_loops,
+          Request::target::passing};
+}
+
 /// `memory` is a line on what a compiled pipeline holds.
 template <class Request>
 std::string explain_plan(std::string_view memory) {
-  const plan_printer printer{planned::graph<Request>,
-                             planned::directives<Request>.of,
-                             planned::directives<Request>.everywhere,
-                             planned::roles<Request>.of,
-                             planned::steps<Request>.steps,
-                             planned::step_count<Request>,
-                             planned::steps<Request>.of,
-                             planned::problems<Request>.of,
-                             planned::cores<Request>.of,
-                             planned::stages<Request>.of,
-                             planned::buffers<Request>.of,
-                             planned::buffers<Request>.timings,
-                             &Request::target::describe_loops,
-                             Request::target::passing};
   return join({counted(summary_of<Request>.kernels, "kernel"), " on ", Request::target::describe(),
-               "\n", memory, printer.print(), function_plans<Request>::print()});
+               "\n",
+               planned::directives<Request>.has_idle_record
+                   ? "the tuning record is for another processor, and is not used\n"
+                   : "",
+               memory, printer_for<Request>().print(), function_plans<Request>::print()});
 }
 
 }  // namespace detail

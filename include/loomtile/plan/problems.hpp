@@ -36,6 +36,26 @@ constexpr void gather_demands(const graph_node& node, const settings& own,
   }
 }
 
+/// Whether a node is right on vectors that hold 8- and 16-bit values as floats.
+constexpr bool runs_in_lanes(const graph_view& graph, const graph_node& node) {
+  const op_info& op = *node.op;
+  const dtype result = node.type->element;
+  bool all_float = result == dtype::f32;
+  bool has_literal = false;
+  for (int i = 0; i < op.arity; ++i) {
+    const graph_node& operand = graph[node.operands[i]];
+    if (operand.type->element == dtype::i64 || operand.type->element == dtype::boolean)
+      return false;
+    all_float = all_float && operand.type->element == dtype::f32;
+    has_literal = has_literal ||
+                  (operand.op->kind == op_kind::literal && operand.type->element == dtype::i32);
+  }
+  const bool multiplies = op.form == pattern::convolution || op.form == pattern::matrix_product;
+  return all_float || multiplies ||
+         (!has_literal && (op.converts || (op.adds && result == dtype::i32))) ||
+         (op.keeps_order && is_byte(result) && !op.window.is_dilated());
+}
+
 template <int Size>
 constexpr step_problem state_problem(const graph_view& graph,
                                      const resolved_directives<Size>& directives,
@@ -45,6 +65,7 @@ constexpr step_problem state_problem(const graph_view& graph,
   const tensor_type& output = *graph[step.root].type;
   step_problem problem;
   problem.all_float = output.element == dtype::f32;
+  problem.in_lanes = true;
   problem.rank = output.rank();
   for (int axis = 0; axis < output.rank(); ++axis) {
     if (output[axis] != 1) problem.inner_axis = axis;
@@ -54,6 +75,8 @@ constexpr step_problem state_problem(const graph_view& graph,
     const tensor_type& input = *graph[graph[step.core].operands[0]].type;
     problem.has_core = true;
     problem.form = core.form;
+    problem.input_type = input.element;
+    problem.has_zeros = core.arity == 4;
     problem.input = image_axes_for(core.form, input.rank()).pick(input.shape);
     if (core.form == pattern::matrix_product) {
       problem.input.c =
@@ -63,13 +86,16 @@ constexpr step_problem state_problem(const graph_view& graph,
     problem.groups = core.groups;
     problem.gathers = core.has_functor;
     problem.kernels = core.kernels;
-    problem.weights_vary = core.arity > 1 && !roles.of[graph[step.core].operands[1]].is_constant;
+    for (int i = 1; i < core.arity; ++i)
+      problem.weights_vary =
+          problem.weights_vary || !roles.of[graph[step.core].operands[i]].is_constant;
   }
   problem.output = image_axes_for(problem.form, problem.rank).pick(output.shape);
   if (step.pool >= 0) problem.pool = graph[step.pool].op->window;
 
   for (int index = step.first; index >= 0; index = steps.of[index].next) {
     const graph_node& node = graph[index];
+    problem.in_lanes = problem.in_lanes && runs_in_lanes(graph, node);
     if (node.op->kind == op_kind::elementwise) ++problem.epilogue_size;
     for (int i = 0; i < node.op->arity; ++i) {
       const tensor_type& operand = *graph[node.operands[i]].type;

@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -22,6 +23,9 @@ struct core_operand {
 template <class Op, class... Operands>
 struct core {
   using op = Op;
+  template <int Place>
+  using element_at = std::remove_const_t<
+      typename std::tuple_element_t<Place, std::tuple<Operands...>>::reader::value_type>;
   using places = std::index_sequence_for<Operands...>;
 };
 

@@ -28,9 +28,12 @@ struct depthwise_feeder {
 /// All that a target is told of a step. It holds no names, so equal layers are planned once.
 struct step_problem {
   bool has_core = false;
-  pattern form = pattern::none;  ///< of the core
-  bool all_float = false;        ///< every operand and value
-  bool broadcasts = false;       ///< an operand is neither one number nor the size of the output
+  pattern form = pattern::none;   ///< of the core
+  bool all_float = false;         ///< every operand and value
+  bool in_lanes = false;          ///< vectors of floats can hold its values, or of i32 its sums
+  dtype input_type = dtype::f32;  ///< of the core
+  bool has_zeros = false;
+  bool broadcasts = false;  ///< an operand is neither one number nor the size of the output
   int rank = 0;
   image_extents input;   ///< the core's first operand
   image_extents output;  ///< after the pool
@@ -68,11 +71,21 @@ struct block_tile {
   int channels = 0;
   int thread_pixels = 0;  ///< before the pool
   int thread_channels = 0;
-  int slice = 0;        ///< input channels that come to shared memory together
-  int splits = 1;       ///< teams of threads, each of which sums a part of every slice
-  int depth = 1;        ///< slices that shared memory has room for
-  bool is_fed = false;  ///< it computes its input with the step's `depthwise_feeder`
+  int slice = 0;           ///< input channels that come to shared memory together
+  int splits = 1;          ///< teams of threads, each of which sums a part of every slice
+  int depth = 1;           ///< slices that shared memory has room for
+  bool has_zeros = false;  ///< the weights have zero points
+  bool is_fed = false;     ///< it computes its input with the step's `depthwise_feeder`
 };
+
+/// How a core multiplies and adds.
+enum class atom_kind : std::uint8_t {
+  floats,  ///< for 8 bits too, where the sums stay below 2^24 and so are exact
+  pairs,   ///< two channels of 16 bits in each lane
+  quads    ///< four channels of 8 bits in each lane
+};
+
+constexpr int channels_in(atom_kind atom) { return 1 << static_cast<int>(atom); }
 
 /// One way to run a step. Zero means "not applicable".
 struct core_choice {
@@ -89,6 +102,7 @@ struct core_choice {
   index_t band_rows = 0;     ///< zero to fit the cache
   unsigned parallel = 0;     ///< a bit for each `dim`
   block_tile block{};
+  atom_kind atom = atom_kind::floats;
   bool is_own = false;  ///< the operator's own kernel, which computes all of its output at once
 
   constexpr bool vectorizes(dim axis) const { return vector_axis == static_cast<int>(axis); }
@@ -154,6 +168,8 @@ struct target_base {
   static constexpr stored_because obstacle_to_chaining(const chain_candidate& /*chain*/) {
     return stored_because::target_never_fuses;
   }
+  /// What tuning records call the processor that it compiles for.
+  static constexpr std::string_view processor_name = "none";
   /// Whether its kernels run in a memory of their own.
   static constexpr bool has_device = false;
   /// How the steps of a stage pass values on, for `explain`.

@@ -9,42 +9,10 @@
 
 #include "loomtile/expr/apply.hpp"
 #include "loomtile/expr/graph.hpp"
+#include "loomtile/expr/subexpression.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
-
-/// Some of a list's nodes, by their places in it.
-template <int Size>
-struct selection {
-  std::size_t places[Size]{};
-  std::size_t count = 0;
-};
-
-template <class... Nodes>
-static constexpr auto upstream_of(expr<Nodes...> /*list*/, node_id root) {
-  constexpr int size = sizeof...(Nodes);
-  const basic_node_info<node_id>* const nodes[] = {&Nodes::info...};
-  key_table<size> wanted;
-  wanted.insert(root, 0);
-  selection<size> found;
-  for (std::size_t place = 0; place < size; ++place) {
-    if (wanted.find(nodes[place]->id) < 0) continue;
-    found.places[found.count++] = place;
-    for (int i = 0; i < nodes[place]->op->arity; ++i) wanted.insert(nodes[place]->operands[i], 0);
-  }
-  return found;
-}
-
-/// The expression of the node `Root`, out of a list that has it.
-template <class List, node_id Root>
-struct subexpression {
-  static constexpr auto nodes = upstream_of(List{}, Root);
-  template <std::size_t... I>
-  static auto pick_all(std::index_sequence<I...> /*places*/) {
-    return expr<node_at<List, nodes.places[I]>...>{};
-  }
-  using type = decltype(pick_all(std::make_index_sequence<nodes.count>{}));
-};
 
 template <class Op, class... Operands>
 struct rebound {
@@ -116,8 +84,11 @@ using add = detail::built_in<"add">;
 using argmax = detail::built_in<"argmax">;
 using avg_pool2d = detail::built_in<"avg_pool2d">;
 using bias_add = detail::built_in<"bias_add">;
+using cast = detail::built_in<"cast">;
 using concat = detail::built_in<"concat">;
 using conv2d = detail::built_in<"conv2d">;
+using conv2d_integer = detail::built_in<"conv2d_integer">;
+using dequantize = detail::built_in<"dequantize">;
 using divide = detail::built_in<"divide">;
 using flatten = detail::built_in<"flatten">;
 using from_nhwc = detail::built_in<"from_nhwc">;
@@ -126,8 +97,10 @@ using global_avg_pool = detail::built_in<"global_avg_pool">;
 using identity = detail::built_in<"identity">;
 using if_else = detail::built_in<"if_else">;
 using linear = detail::built_in<"linear">;
+using linear_integer = detail::built_in<"linear_integer">;
 using max_pool2d = detail::built_in<"max_pool2d">;
 using multiply = detail::built_in<"multiply">;
+using quantize = detail::built_in<"quantize">;
 using relu = detail::built_in<"relu">;
 using reshape = detail::built_in<"reshape">;
 using sigmoid = detail::built_in<"sigmoid">;
@@ -160,7 +133,7 @@ constexpr auto operand(E /*e*/) {
                                     E::root::op::arity, " operands"}>::report();
     return detail::refused_expr{};
   } else {
-    return typename detail::subexpression<E, E::root::info.operands[Place]>::type{};
+    return detail::operand_of<E, Place>{};
   }
 }
 

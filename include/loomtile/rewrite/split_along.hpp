@@ -70,6 +70,8 @@ constexpr split_part split_part_of(const tensor_type& result, const tensor_type*
     part.groups = static_cast<int>(groups.size());
     part.operands[0] = {1, {groups.begin * operands[1][1], groups.end * operands[1][1]}};
     part.operands[1] = {0, wanted};
+    if (Op::arity == 4 && element_count(operands[Op::arity - 1].shape) > 1)
+      part.operands[3] = {0, wanted};
   } else if (Op::kind == op_kind::windowed && axis >= 2) {
     split_window(part, operands[0], axis, wanted);
   } else {

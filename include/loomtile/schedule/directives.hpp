@@ -27,11 +27,17 @@ constexpr std::string_view name_of(dim axis) {
   return names[static_cast<int>(axis)];
 }
 
-/// What a core multiplies in. Tensors and sums are f32 in each.
-enum class arithmetic : std::uint8_t { f32, tf32, f16 };
+/// What a core multiplies in. A schedule picks among the first three, whose tensors and sums are
+/// f32. The others are for 8 bits, with sums in i32.
+enum class arithmetic : std::uint8_t { f32, tf32, f16, dp4a, int8 };
+
+constexpr bool takes_bytes(arithmetic kind) { return kind >= arithmetic::dp4a; }
+constexpr bool on_tensor_cores(arithmetic kind) {
+  return kind != arithmetic::f32 && kind != arithmetic::dp4a;
+}
 
 constexpr std::string_view name_of(arithmetic kind) {
-  constexpr std::string_view names[] = {"f32", "tf32", "f16"};
+  constexpr std::string_view names[] = {"f32", "tf32", "f16", "dp4a", "int8"};
   return names[static_cast<int>(kind)];
 }
 

@@ -15,15 +15,17 @@ namespace detail {
 
 /// Which nodes a directive is for.
 struct selector {
-  enum class by : std::uint8_t { id, tag, every };
+  enum class by : std::uint8_t { id, tag, every, computation };
 
   constexpr bool picks(const auto& node) const {
-    return means == by::id ? node.id == id : means == by::every || node.tag == text;
+    return means == by::id ? node.id == id
+                           : means == by::every || (means == by::tag && node.tag == text);
   }
 
   by means = by::every;
   node_id id = 0;
-  std::string_view text;  ///< the tag, or for messages the name of the node's operator
+  std::string_view text;         ///< the tag, or for messages the name of the node's operator
+  std::string_view processor{};  ///< if not empty, the directive holds only there
 };
 
 struct schedule_entry {

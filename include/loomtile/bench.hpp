@@ -1,0 +1,45 @@
+// Measuring and tuning pipelines. Link Google Benchmark.
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <string>
+#include <utility>
+
+#include "loomtile/loomtile.hpp"
+// After the umbrella, for the reason given there.
+#include "loomtile/measure/peak.hpp"
+#include "loomtile/measure/tune.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::bench {
+
+/// Registers a subject with Google Benchmark, which makes it only if it is run. It takes what
+/// `subject` does. The counters are operations and bytes a second, and on the CPU the share of one
+/// core's f32 peak.
+template <class... Arguments>
+benchmark::internal::Benchmark* add(const std::string& name, Arguments... arguments) {
+  const auto measure = [=](benchmark::State& state) {
+    try {
+      subject ready(name, arguments...);
+      double seconds = 0;
+      const int runs = ready.runs_for(50e-6);
+      while (state.KeepRunningBatch(runs)) {
+        const double taken = ready.seconds_for(runs);
+        state.SetIterationTime(taken);
+        seconds += taken;
+      }
+      const auto count = static_cast<double>(state.iterations());
+      state.counters["operations/s"] = ready.operations() * count / seconds;
+      state.counters["bytes/s"] = ready.bytes() * count / seconds;
+      if (!ready.is_on_device())
+        state.counters["of peak"] = ready.operations() * count / seconds / peak_operations();
+    } catch (const error& fault) {
+      state.SkipWithError(fault.what());
+    }
+  };
+  return benchmark::RegisterBenchmark(name.c_str(), measure)
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond);
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::bench

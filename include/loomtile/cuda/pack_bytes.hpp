@@ -1,0 +1,133 @@
+// Packs weights of 8 bits: four input channels to a word, in the order of `pack_kernel`. With zero
+// points, each slice ends in those of the weights, and a row of i32 follows all the tiles.
+//
+// Over K terms, the sum of (x - zx)(w - zw) is sum(x w) - sum(x zw) + zx (K zw - sum(w)). The row
+// holds the last of these for each output, and then four of zx, and whether any zw is not zero.
+#pragma once
+
+#include "loomtile/cuda/pack_kernel.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+template <class Machine, class Order, class Tile>
+struct byte_pack_kernel {
+  using X = typename Tile::input_type;
+  using W = typename Tile::weight_type;
+  static constexpr int threads = 256;
+  static constexpr int shared_bytes = 0;
+  static constexpr int slice_words = Tile::layout.weight_floats;
+  static constexpr int zero_words = Tile::layout.zero_floats;
+
+  struct arguments {
+    image weights;
+    weight_shape shape;  ///< whose `inputs` are words
+    int channels;        ///< the inputs of one group, in bytes
+    const X* input_zero;
+    const W* zeros;
+    index_t zero_stride;
+    typename Order::word* packed;
+  };
+
+  LOOMTILE_HOST_DEVICE static int slices_of(const weight_shape& shape) {
+    return shape.steps * shape.step_inputs / Tile::choice.slice;
+  }
+  LOOMTILE_HOST_DEVICE static index_t tile_words(const weight_shape& shape) {
+    return index_t{shape.groups} * shape.tiles * slices_of(shape) * slice_words;
+  }
+  LOOMTILE_HOST_DEVICE static index_t row_words(const weight_shape& shape) {
+    return index_t{shape.groups} * shape.tiles * shape.padded_outputs;
+  }
+  LOOMTILE_HOST_DEVICE static index_t words_of(const weight_shape& shape) {
+    return tile_words(shape) + (zero_words > 0 ? row_words(shape) + 2 : 0);
+  }
+
+  static void launch(const step_call& call, const weight_shape& shape, std::byte* packed) {
+    const tensor_ref& weights = call.operand(1);
+    arguments given{image_of(weights, image_axes_for(pattern::none, weights.shape.rank()), false),
+                    shape,
+                    static_cast<int>(weights.shape[1]),
+                    nullptr,
+                    nullptr,
+                    0,
+                    reinterpret_cast<typename Order::word*>(packed)};
+    if (zero_words > 0) {
+      given.input_zero = static_cast<const X*>(call.operand(2).data);
+      given.zeros = static_cast<const W*>(call.operand(3).data);
+      given.zero_stride = element_count(call.operand(3).shape) == 1 ? 0 : call.operand(3).steps[0];
+    }
+    Machine::template launch<byte_pack_kernel>(ceil_div(words_of(shape), threads),
+                                               call.queue->stream, given);
+  }
+
+  LOOMTILE_DEVICE static void run(const arguments& given, float* /*shared*/) {
+    const index_t word = index_t{Machine::block()} * threads + Machine::thread();
+    if (word >= words_of(given.shape)) return;
+    const index_t past = word - tile_words(given.shape);
+    Machine::store(given.packed + word,
+                   past < 0 ? tile_word(given, word)
+                            : with_bits_of<typename Order::word>(row_word(given, past)));
+  }
+
+ private:
+  /// The output channel at a place in a tile, or -1.
+  LOOMTILE_DEVICE static int output_at(const weight_shape& shape, index_t tile, int place) {
+    const int output = static_cast<int>(tile % shape.tiles) * shape.tile_outputs + place;
+    return place < shape.tile_outputs && output < shape.outputs
+               ? static_cast<int>(tile / shape.tiles) * shape.outputs + output
+               : -1;
+  }
+
+  LOOMTILE_DEVICE static W zero_of(const arguments& given, int output) {
+    return Machine::load(given.zeros + output * given.zero_stride);
+  }
+
+  LOOMTILE_DEVICE static typename Order::word tile_word(const arguments& given, index_t word) {
+    const weight_shape& shape = given.shape;
+    const int turn_words = shape.padded_outputs * shape.step_inputs;
+    const int taps = shape.rows * shape.columns;
+    const auto place = static_cast<int>(word % slice_words);
+    const int turn = place / turn_words;
+    const int first_input =
+        static_cast<int>(word / slice_words % slices_of(shape)) * Tile::choice.slice +
+        turn / taps * shape.step_inputs;
+    const auto weight = [&](int own_output, int own_input) {
+      const int output = output_at(shape, word / slice_words / slices_of(shape), own_output);
+      four<W> bytes{};
+      LOOMTILE_UNROLL()
+      for (int part = 0; part < 4; ++part) {
+        const int input = 4 * (first_input + own_input) + part;
+        if (output >= 0 && place >= slice_words - zero_words) {
+          bytes[part] = zero_of(given, output);
+        } else if (output >= 0 && input < given.channels) {
+          bytes[part] = Machine::load(given.weights.template at<W>(
+              {output, input, turn % taps / shape.columns, turn % shape.columns}));
+        }
+      }
+      return with_bits_of<float>(bytes);
+    };
+    return Order::template pack<Machine>(place % turn_words, shape.padded_outputs, weight);
+  }
+
+  LOOMTILE_DEVICE static std::uint32_t row_word(const arguments& given, index_t place) {
+    const weight_shape& shape = given.shape;
+    const X input_zero = Machine::load(given.input_zero);
+    if (place == row_words(shape)) return 0x01010101U * static_cast<std::uint8_t>(input_zero);
+    if (place > row_words(shape)) {
+      for (int output = 0; output < shape.groups * shape.outputs; ++output) {
+        if (zero_of(given, output) != 0) return 1;
+      }
+      return 0;
+    }
+    const int output = output_at(shape, place / shape.padded_outputs,
+                                 static_cast<int>(place % shape.padded_outputs));
+    if (output < 0) return 0;
+    const int taps = shape.rows * shape.columns;
+    index_t total = index_t{4} * shape.steps * shape.step_inputs * taps * zero_of(given, output);
+    for (int term = 0; term < given.channels * taps; ++term)
+      total -= Machine::load(given.weights.template at<W>(
+          {output, term / taps, term % taps / shape.columns, term % shape.columns}));
+    return static_cast<std::uint32_t>(total * input_zero);
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

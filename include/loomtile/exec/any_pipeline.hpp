@@ -1,0 +1,185 @@
+// One type for a computation's pipelines, whatever their targets, schedules and partitions.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/exec/explain.hpp"
+#include "loomtile/reference/target.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// Either kind of executor, or neither.
+struct any_launcher {
+  any_launcher() = default;
+  any_launcher(const launcher& given) : threads(given) {}  // NOLINT(google-explicit-constructor)
+  any_launcher(const stream_executor& given)
+      : stream(given) {}  // NOLINT(google-explicit-constructor)
+
+  std::optional<launcher> threads;
+  std::optional<stream_executor> stream;
+};
+
+/// Nodes are numbered as in the computation's own graph.
+struct erased_pipeline {
+  virtual ~erased_pipeline() = default;
+  virtual std::unique_ptr<erased_pipeline> copy() const = 0;
+  virtual void run(const any_launcher& where, std::span<const bound_node> bound) = 0;
+  virtual void wait() = 0;
+  virtual void reserve_for(const any_launcher& where) = 0;
+  virtual void reserve(std::span<const bound_node> inputs) = 0;
+  virtual const extents& present_extents(int index) const = 0;
+  virtual extents extents_of(int index, std::span<const bound_node> inputs) const = 0;
+  virtual index_t workspace_bytes() const = 0;
+  virtual index_t constant_bytes() const = 0;
+  virtual std::string explanation() const = 0;
+};
+
+template <class Nodes, class Request, class Pipeline>
+class held_pipeline final : public erased_pipeline {
+  using runner = runner_for<Request>;
+
+ public:
+  explicit held_pipeline(Pipeline net) : net_(std::move(net)), renumbered_(Nodes::size) {}
+
+  std::unique_ptr<erased_pipeline> copy() const override {
+    if constexpr (std::is_copy_constructible_v<Pipeline>)
+      return std::make_unique<held_pipeline>(net_);
+    fail({"this pipeline cannot be copied, because a back end's program cannot"});
+  }
+  void run(const any_launcher& where, std::span<const bound_node> bound) override {
+    own().run(launcher_from(where), renumbered(bound));
+  }
+  void wait() override { own().wait(); }
+  void reserve_for(const any_launcher& where) override { own().reserve_for(launcher_from(where)); }
+  void reserve(std::span<const bound_node> inputs) override { own().reserve(renumbered(inputs)); }
+  const extents& present_extents(int index) const override {
+    return own().present_extents(number_of(index));
+  }
+  extents extents_of(int index, std::span<const bound_node> inputs) const override {
+    return own().extents_of(number_of(index), renumbered(inputs));
+  }
+  index_t workspace_bytes() const override { return own().workspace_bytes(); }
+  index_t constant_bytes() const override { return own().constant_bytes(); }
+  std::string explanation() const override { return explain(net_); }
+
+ private:
+  runner& own() { return pipeline_access::runner_of(net_); }
+  const runner& own() const { return pipeline_access::runner_of(net_); }
+  static int number_of(int index) {
+    return Request::nodes::storage.indices.find(Nodes::view[index].id);
+  }
+
+  std::span<const bound_node> renumbered(std::span<const bound_node> bound) const {
+    int count = 0;
+    for (const bound_node& node : bound) {
+      if (node.data.form == data_form::on_device && !Request::target::has_device)
+        fail_at(Nodes::view, node.index,
+                {"is bound to a device_view, and this pipeline runs on the CPU. Bind a view"});
+      renumbered_[count++] = {number_of(node.index), node.data};
+    }
+    return {renumbered_.data(), bound.size()};
+  }
+
+  static typename runner::launcher launcher_from(const any_launcher& where) {
+    if (Request::target::has_device ? where.threads.has_value() : where.stream.has_value())
+      fail({"this executor is for another target. Here a run takes ", runner::executors,
+            ", or none"});
+    if constexpr (Request::target::has_device) {
+      return where.stream.value_or(stream_executor{});
+    } else {
+      return where.threads.value_or(launcher{});
+    }
+  }
+
+  Pipeline net_;
+  mutable table<bound_node> renumbered_;
+};
+
+/// The runner of an `any_pipeline`.
+class any_runner {
+ public:
+  using launcher = any_launcher;
+  static constexpr const char* executors = "any";
+
+  any_runner() = default;
+  any_runner(const any_runner& other) : held(other.held ? other.held->copy() : nullptr) {}
+  any_runner(any_runner&&) noexcept = default;
+  any_runner& operator=(const any_runner& other) { return *this = any_runner(other); }
+  any_runner& operator=(any_runner&&) noexcept = default;
+  ~any_runner() = default;
+
+  void run(const launcher& where, std::span<const bound_node> bound) { get().run(where, bound); }
+  void wait() { get().wait(); }
+  void reserve_for(const launcher& where) { get().reserve_for(where); }
+  void reserve(std::span<const bound_node> inputs) { get().reserve(inputs); }
+  const extents& present_extents(int index) const { return get().present_extents(index); }
+  extents extents_of(int index, std::span<const bound_node> inputs) const {
+    return get().extents_of(index, inputs);
+  }
+  index_t workspace_bytes() const { return held ? held->workspace_bytes() : 0; }
+  index_t constant_bytes() const { return held ? held->constant_bytes() : 0; }
+
+  erased_pipeline& get() const {
+    if (!held) fail({"this any_pipeline is empty, or was moved from"});
+    return *held;
+  }
+
+  std::unique_ptr<erased_pipeline> held;
+};
+
+/// Only its checks of bindings are used.
+struct any_target : reference_target {
+  static constexpr bool has_device = true;
+};
+template <>
+struct runner_of<any_target> {
+  using type = any_runner;
+};
+
+}  // namespace detail
+
+/// Holds a pipeline of `Computation`, or of a partition of it, that is chosen at run time, and is
+/// used as one. A device view or an executor that its target cannot take throws.
+template <auto Computation>
+  requires computation<decltype(Computation)> &&
+           (!detail::is_partitioned<std::remove_cv_t<decltype(Computation)>>)
+class any_pipeline : public pipeline<Computation, detail::any_target{}> {
+  using base = pipeline<Computation, detail::any_target{}>;
+  using nodes =
+      typename detail::request_for<Computation, detail::any_target{}, empty_schedule>::nodes;
+
+ public:
+  /// It is empty until a pipeline is assigned.
+  any_pipeline() : base(typename base::without_params{}) {}
+
+  template <auto Own, auto Target, auto Schedule>
+  any_pipeline(pipeline<Own, Target, Schedule> net)
+      : any_pipeline() {  // NOLINT(google-explicit-constructor)
+    using request = detail::request_for<Own, Target, Schedule>;
+    static_assert(std::is_same_v<typename request::nodes::results, typename nodes::results>,
+                  "loomtile: any_pipeline<y> holds pipelines of y and of its partitions, and this "
+                  "one computes something else");
+    detail::pipeline_access::runner_of(static_cast<base&>(*this)).held =
+        std::make_unique<detail::held_pipeline<nodes, request, decltype(net)>>(std::move(net));
+  }
+
+  explicit operator bool() const {
+    return detail::pipeline_access::runner_of(static_cast<const base&>(*this)).held != nullptr;
+  }
+};
+
+template <auto Computation>
+std::string explain(const any_pipeline<Computation>& net) {
+  return detail::pipeline_access::runner_of(
+             static_cast<const pipeline<Computation, detail::any_target{}>&>(net))
+      .get()
+      .explanation();
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA

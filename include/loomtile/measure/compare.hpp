@@ -1,0 +1,131 @@
+// Subjects beside one another, and one subject's kernels.
+#pragma once
+
+#include <algorithm>
+#include <iomanip>
+#include <ostream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "loomtile/measure/subject.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+inline double quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values[static_cast<std::size_t>(share * static_cast<double>(values.size() - 1) + 0.5)];
+}
+
+inline constexpr int least_rounds = 9;
+inline constexpr double turn_seconds = 2e-3;
+
+}  // namespace detail
+
+namespace bench {
+
+/// A speed is the first subject's time over this one's in the same round. The spread is from the
+/// lower quartile of the rounds to the upper.
+struct compared {
+  std::string name;
+  double seconds;  ///< of one run: the median
+  double speed, lowest_speed, highest_speed;
+};
+
+struct comparison {
+  friend std::ostream& operator<<(std::ostream& out, const comparison& table) {
+    std::ostringstream text;
+    text << std::fixed << std::setprecision(2) << "microseconds    speed  spread\n";
+    for (const compared& row : table.rows) {
+      text << std::setw(12) << row.seconds * 1e6 << std::setw(8) << row.speed << "x  "
+           << row.lowest_speed << " to " << row.highest_speed << "  " << row.name << '\n';
+    }
+    return out << text.str();
+  }
+
+  std::vector<compared> rows;
+};
+
+/// Times the subjects in turns, for about `seconds` in all, so that noise meets each alike.
+/// `progress(share)` is called after each round.
+template <std::invocable<double> Progress = void (*)(double)>
+comparison compare(
+    const std::vector<subject>& subjects, double seconds = 1,
+    Progress progress = [](double /*share*/) {}) {
+  if (subjects.empty()) detail::fail({"compare: there are no subjects"});
+  std::vector<int> runs;
+  runs.reserve(subjects.size());
+  for (const subject& each : subjects) runs.push_back(each.runs_for(detail::turn_seconds));
+  std::vector<std::vector<double>> times(subjects.size());
+  double spent = 0;
+  for (int round = 1; round <= detail::least_rounds || spent < seconds; ++round) {
+    spent += detail::host_seconds_of([&] {
+      for (std::size_t i = 0; i < subjects.size(); ++i) {
+        if (!detail::subject_access::is_cold(subjects[i]))
+          subjects[i].seconds_for(1);  // the others have had the caches
+        times[i].push_back(subjects[i].seconds_for(runs[i]) / runs[i]);
+      }
+    });
+    progress(std::min({1.0, static_cast<double>(round) / detail::least_rounds,
+                       seconds > 0 ? spent / seconds : 1}));
+  }
+  comparison table;
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    std::vector<double> speeds = times[0];
+    for (std::size_t round = 0; round < speeds.size(); ++round) speeds[round] /= times[i][round];
+    table.rows.push_back({subjects[i].name(), detail::quantile(times[i], 0.5),
+                          detail::quantile(speeds, 0.5), detail::quantile(speeds, 0.25),
+                          detail::quantile(speeds, 0.75)});
+  }
+  return table;
+}
+
+struct stage_time {
+  std::string operators;
+  double seconds;
+};
+
+/// In the order of `explain`'s kernels. Calls of back ends are not among them.
+struct stage_times {
+  friend std::ostream& operator<<(std::ostream& out, const stage_times& table) {
+    double total = 0;
+    for (const stage_time& row : table.rows) total += row.seconds;
+    std::ostringstream text;
+    text << std::fixed << "microseconds   share  kernel\n";
+    int number = 0;
+    for (const stage_time& row : table.rows) {
+      text << std::setprecision(2) << std::setw(12) << row.seconds * 1e6 << std::setprecision(1)
+           << std::setw(7) << (total > 0 ? 100 * row.seconds / total : 0) << "%  " << ++number
+           << ": " << row.operators << '\n';
+    }
+    return out << text.str();
+  }
+
+  std::vector<stage_time> rows;
+};
+
+/// Each kernel's median time within whole runs.
+inline stage_times profile(const subject& given, double seconds = 0.5) {
+  detail::timed_pipeline& timed = detail::subject_access::of(given);
+  std::vector<std::vector<double>> times(timed.stages.size());
+  double spent = 0;
+  for (int round = 0; round < detail::least_rounds || (spent < seconds && round < 100'000);
+       ++round) {
+    std::vector<double> one_run(times.size() + 1);
+    spent += detail::host_seconds_of([&] {
+      if (detail::subject_access::is_cold(given)) timed.sweep_caches();
+      timed.time_stages(one_run.data());
+    });
+    for (std::size_t step = 0; step < times.size(); ++step) times[step].push_back(one_run[step]);
+  }
+  stage_times table;
+  for (std::size_t step = 0; step < times.size(); ++step) {
+    if (!timed.stages[step].empty())
+      table.rows.push_back({timed.stages[step], detail::quantile(times[step], 0.5)});
+  }
+  return table;
+}
+
+}  // namespace bench
+}  // namespace loomtile::inline LOOMTILE_ISA

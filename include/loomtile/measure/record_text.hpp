@@ -1,0 +1,74 @@
+// The text of a tuning record, and writing it so that an old one is never left in part.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <sstream>
+#include <string>
+
+#include "loomtile/plan/directives.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The record's variable is named for its file.
+inline std::string variable_for(const std::filesystem::path& file) {
+  std::string name;
+  for (const char c : file.stem().string() + "_") {
+    const bool is_kept = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+    if (is_kept || (!name.empty() && name.back() != '_')) name += is_kept ? c : '_';
+  }
+  return (name.empty() || name[0] <= '9' ? "tuned_" : "") + name + "schedule";
+}
+
+/// Names are users' text, which must not end or continue the comment.
+inline std::string as_comment(std::string text) {
+  for (char& c : text) c = c < ' ' || c == '\\' || c == '?' ? ' ' : c;
+  return "// " + text + '\n';
+}
+
+inline std::string hexadecimal(node_id id) {
+  std::ostringstream text;
+  text << "0x" << std::hex << id << 'U';
+  return text.str();
+}
+
+/// A schedule as C++, with `prefix` before each name and `plus` between instances. Tags become ids.
+inline std::string spelled_schedule(const graph_view& graph, const schedule_entry* entries,
+                                    int count, std::string_view prefix, std::string_view plus,
+                                    auto name_instance) {
+  std::string text;
+  std::string last_place;
+  for (int i = 0; i < count; ++i) {
+    if (entries[i].nodes.means == selector::by::computation) continue;
+    message unused;
+    const bool every = entries[i].nodes.means == selector::by::every;
+    const std::string place =
+        every ? "everywhere(" : name_instance(find_selected(graph, entries[i].nodes, unused));
+    std::string order(spelling_of(entries[i].order).view());
+    if (const std::size_t axis = order.find("dim::"); axis != std::string::npos)
+      order.insert(axis, prefix);
+    text += join({place == last_place
+                      ? ", "
+                      : join({text.empty() ? "" : ")", text.empty() ? "" : plus, prefix, place}),
+                  prefix, order});
+    last_place = place;
+  }
+  return text.empty() ? join({prefix, "empty_schedule"}) : text + ')';
+}
+
+inline void replace_file(const std::filesystem::path& file, const std::string& text) {
+  std::filesystem::path draft = file;
+  draft += join({".", std::random_device{}(), ".tmp"});
+  std::ofstream out(draft, std::ios::binary);
+  out << text;
+  out.close();
+  std::error_code fault;
+  if (out) std::filesystem::rename(draft, file, fault);
+  if (out && !fault) return;
+  std::filesystem::remove(draft, fault);
+  fail({"tune: cannot write ", file.string()});
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,298 @@
+// A pipeline with data in place, ready to be timed.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "loomtile/exec/any_pipeline.hpp"
+#include "loomtile/measure/made_up.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace bench {
+
+/// With `cold`, other memory sweeps through the caches before each run.
+enum class caches : std::uint8_t { warm, cold };
+
+}  // namespace bench
+
+namespace detail {
+
+double host_seconds_of(auto action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+struct subject_access;
+
+struct timed_pipeline {
+  virtual ~timed_pipeline() = default;
+  virtual double seconds_for(int runs) = 0;
+  /// Adds one run's seconds, by step.
+  virtual void time_stages(double* seconds) = 0;
+  virtual void sweep_caches() = 0;
+  /// Of the last run, one after another.
+  virtual std::vector<double> results() const = 0;
+
+  std::vector<std::string> stages;  ///< by step; empty where no kernel of a run ends
+  double operations = 0;
+  double bytes = 0;
+  bool is_on_device = false;
+};
+
+template <class Argument>
+concept binds_input = is_binding<Argument> && Argument::node::op::kind == op_kind::input;
+
+/// `compile`, with made-up params where `arguments` has none. It passes over what is not for it.
+template <class Computation, class Target, class Schedule, class... Arguments>
+auto compile_made_up(const Arguments&... arguments) {
+  const auto kept = []<class Argument>(const Argument& argument) {
+    if constexpr (binds_input<Argument> || schedule<Argument> ||
+                  std::is_same_v<Argument, bench::caches>) {
+      return std::tuple<>{};
+    } else {
+      return std::tie(argument);
+    }
+  };
+  static_cast<void>(kept);
+  return std::apply(
+      [](const auto&... params) {
+        return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...);
+      },
+      std::tuple_cat(kept(arguments)...));
+}
+
+template <class Computation, class Target, class Schedule>
+class timed_pipeline_of final : public timed_pipeline {
+  using request = plan_request<Computation, Target, Schedule>;
+  using runner = runner_for<request>;
+  using memory = typename runner::memory;
+  static constexpr graph_view graph = request::nodes::view;
+
+ public:
+  explicit timed_pipeline_of(const auto&... arguments)
+      : net_(compile_made_up<Computation, Target, Schedule>(arguments...)) {
+    is_on_device = Target::has_device;
+    for (int index = 0; index < graph.size; ++index) {
+      if (graph[index].op->kind != op_kind::input) continue;
+      bound_data given{data_form::extents_only, {nullptr, graph[index].type->shape, {}}};
+      (take_if_for(index, given, arguments), ...);
+      place_input(index, given);
+    }
+    const std::vector<bound_node> inputs = bound_;
+    own().reserve(inputs);
+    for (int place = 0; place < graph.result_count; ++place)
+      add_tensor(graph.results[place], own().present_extents(graph.results[place]));
+    count_work();
+    seconds_for(1);
+  }
+
+  double seconds_for(int runs) override {
+    const auto enqueue = [&] {
+      for (int run = 0; run < runs; ++run) own().run({}, bound_);
+    };
+    if constexpr (Target::has_device) {
+      const double seconds = runner::machine::seconds_of(nullptr, enqueue);
+      own().wait();
+      return seconds;
+    } else {
+      return host_seconds_of(enqueue);
+    }
+  }
+
+  void time_stages(double* seconds) override {
+    if constexpr (Target::has_device) {
+      own().run({nullptr, seconds}, bound_);
+    } else {
+      const auto launch = [](const launcher& self, const stage& work, std::byte* scratch,
+                             index_t /*each*/) {
+        (*static_cast<double* const*>(self.executor))[work.last] +=
+            host_seconds_of([&] { work.run(work.whole(), scratch); });
+      };
+      own().run({1, &seconds, launch}, bound_);
+    }
+  }
+
+  void sweep_caches() override {
+    constexpr index_t half = index_t{96} << 20;
+    if (sweep_.size() == 0) sweep_ = typename memory::buffer(2 * half);
+    if constexpr (Target::has_device) {
+      runner::machine::copy(sweep_.data(), sweep_.data() + half, half, nullptr);
+    } else {
+      volatile std::byte* lines = sweep_.data();
+      for (index_t place = 0; place < 2 * half; place += buffer_alignment)
+        lines[place] = ~lines[place];
+    }
+  }
+
+  std::vector<double> results() const override {
+    std::vector<double> all;
+    for (const bound_node& node :
+         std::span(bound_).last(static_cast<std::size_t>(graph.result_count))) {
+      const index_t count = element_count(node.data.tensor.shape);
+      const dtype type = graph[node.index].type->element;
+      aligned_buffer fetched(Target::has_device ? count * size_of(type) : 0);
+      if constexpr (Target::has_device) {
+        runner::machine::copy(fetched.data(), node.data.tensor.data, fetched.size(), nullptr);
+        runner::machine::wait(nullptr);
+      }
+      with_element(type, [&]<class T>(T /*zero*/) {
+        const auto* values =
+            static_cast<const T*>(Target::has_device ? fetched.data() : node.data.tensor.data);
+        for (index_t place = 0; place < count; ++place)
+          all.push_back(static_cast<double>(values[place]));
+      });
+    }
+    return all;
+  }
+
+ private:
+  runner& own() { return pipeline_access::runner_of(net_); }
+
+  template <class Argument>
+  static void take_if_for(int index, bound_data& given, const Argument& argument) {
+    if constexpr (binds_input<Argument>) {
+      static_assert(request::nodes::storage.indices.find(Argument::node::id) >= 0 &&
+                        Argument::form != data_form::on_device,
+                    "loomtile: a benchmark takes data on the host, or extents, for inputs of its "
+                    "own expression");
+      if (Argument::node::id == graph[index].id) given = argument.data();
+    }
+  }
+
+  std::byte* add_tensor(int index, const extents& shape) {
+    const index_t size = element_count(shape) * size_of(graph[index].type->element);
+    std::byte* data = buffers_.emplace_back(size).data();
+    bound_.push_back({index,
+                      {Target::has_device ? data_form::on_device : data_form::shaped,
+                       {data, shape, row_major(shape)}}});
+    bytes += static_cast<double>(size);
+    return data;
+  }
+
+  void place_input(int index, const bound_data& given) {
+    if (std::ranges::count(given.tensor.shape, dyn) > 0)
+      fail_at(graph, index,
+              {"is ", given.tensor.shape, ". Give the benchmark its size: ", graph[index].op->name,
+               " = extents{...}"});
+    tensor_ref source{nullptr, checked_extents(graph, index, graph[index].type->shape, given), {}};
+    const dtype type = graph[index].type->element;
+    aligned_buffer made(
+        given.form == data_form::extents_only ? element_count(source.shape) * size_of(type) : 0);
+    if (given.form == data_form::extents_only) {
+      source = {made.data(), source.shape, row_major(source.shape)};
+      with_element(type, [&]<class T>(T /*zero*/) {
+        make_up(static_cast<T*>(source.data), source.shape, graph[index].op->name, 1);
+      });
+    } else {
+      take_address(graph, index, given, take_strides(graph, index, given, source), source);
+    }
+    memory::copy_in(source, size_of(type), add_tensor(index, source.shape));
+  }
+
+  /// Two operations for each product of a direct convolution. The bytes are those that must move.
+  void count_work() {
+    bytes += static_cast<double>(net_.weight_bytes());
+    for (int index = 0; index < graph.size; ++index) {
+      const graph_node& node = graph[index];
+      if (node.op->is_leaf() || node.op->axes.how != arrangement::unknown ||
+          planned::roles<request>.of[index].is_constant)
+        continue;
+      const bool multiplies =
+          node.op->form == pattern::convolution || node.op->form == pattern::matrix_product;
+      const extents& weights = graph[node.operands[multiplies ? 1 : 0]].type->shape;
+      const index_t each = multiplies
+                               ? 2 * element_count(weights) / weights[0]
+                               : index_t{node.op->window.rows.size} * node.op->window.columns.size;
+      operations += static_cast<double>(element_count(own().present_extents(index))) *
+                    static_cast<double>(each);
+    }
+    for (int number = 0; number < planned::step_count<request>; ++number)
+      stages.push_back(is_launched(program_of<request>, number)
+                           ? printer_for<request>().operators_up_to(number)
+                           : "");
+  }
+
+  pipeline<Computation{}, Target{}, Schedule{}> net_;
+  std::vector<typename memory::buffer> buffers_;
+  std::vector<bound_node> bound_;  ///< the inputs, and then the results
+  typename memory::buffer sweep_;
+};
+
+template <class... Arguments>
+auto schedule_among() {
+  return (schedule_list<>{} + ... +
+          std::conditional_t<schedule<Arguments>, Arguments, schedule_list<>>{});
+}
+
+}  // namespace detail
+
+namespace bench {
+
+/// A pipeline and its data. Copies share them.
+class subject {
+ public:
+  /// After the target come, in any order: a schedule, `caches::cold`, what `compile` takes, and for
+  /// inputs data or extents. The rest of the data is made up.
+  template <computation Computation, compile_target Target, class... Arguments>
+  subject(std::string name, Computation /*computation*/, Target /*target*/,
+          const Arguments&... arguments)
+      : name_(std::move(name)),
+        is_cold_((asks_for_cold(arguments) || ...)),
+        timed_(std::make_shared<detail::timed_pipeline_of<
+                   Computation, Target, decltype(detail::schedule_among<Arguments...>())>>(
+            arguments...)) {}
+
+  const std::string& name() const { return name_; }
+  subject named(std::string other) const {
+    subject copy = *this;
+    copy.name_ = std::move(other);
+    return copy;
+  }
+  /// Of one run: a multiply-add is two, and another operator counts each value that it reads.
+  double operations() const { return timed_->operations; }
+  /// Of the inputs, the weights and the results.
+  double bytes() const { return timed_->bytes; }
+  bool is_on_device() const { return timed_->is_on_device; }
+
+  /// For `runs` together, on one thread or by a GPU's events.
+  double seconds_for(int runs) const {
+    if (!is_cold_) return timed_->seconds_for(runs);
+    double seconds = 0;
+    for (int run = 0; run < runs; ++run) {
+      timed_->sweep_caches();
+      seconds += timed_->seconds_for(1);
+    }
+    return seconds;
+  }
+
+  /// How many runs take about this long. With cold caches, one.
+  int runs_for(double seconds) const {
+    return is_cold_ ? 1
+                    : static_cast<int>(
+                          std::clamp(seconds / std::min(seconds_for(1), seconds_for(1)), 1.0, 1e6));
+  }
+
+ private:
+  friend struct detail::subject_access;
+  static bool asks_for_cold(caches wanted) { return wanted == caches::cold; }
+  static bool asks_for_cold(const auto& /*other*/) { return false; }
+
+  std::string name_;
+  bool is_cold_;
+  std::shared_ptr<detail::timed_pipeline> timed_;
+};
+
+}  // namespace bench
+
+struct detail::subject_access {
+  static timed_pipeline& of(const bench::subject& given) { return *given.timed_; }
+  static bool is_cold(const bench::subject& given) { return given.is_cold_; }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

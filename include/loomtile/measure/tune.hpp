@@ -1,0 +1,207 @@
+// Finds the fastest schedule of a space, and writes it as a tuning record.
+#pragma once
+
+#include <cmath>
+#include <filesystem>
+#include <functional>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "loomtile/measure/compare.hpp"
+#include "loomtile/measure/record_text.hpp"
+#include "loomtile/measure/space.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace bench {
+
+struct tuning {
+  std::filesystem::path record{};       ///< the header to write, if any
+  double seconds = 5;                   ///< of timing
+  std::ostream* progress = &std::cerr;  ///< or null
+};
+
+template <auto Computation>
+struct tuned {
+  any_pipeline<Computation> best;
+  subject timed;           ///< the same, to compare with others
+  comparison times;        ///< of each schedule that was tried, the empty one first
+  std::size_t winner = 0;  ///< among those
+  double speed = 1;        ///< over the empty schedule's, timed anew
+  std::string record;      ///< the header's text
+};
+
+}  // namespace bench
+
+namespace detail {
+
+/// Relative, in the L2 norm. Values that are not finite must be the same.
+inline double distance_between(const std::vector<double>& actual,
+                               const std::vector<double>& expected) {
+  double error = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!std::isfinite(expected[i]) &&
+        (actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]))))
+      continue;
+    error += (actual[i] - expected[i]) * (actual[i] - expected[i]);
+    size += expected[i] * expected[i];
+  }
+  return error == 0 ? 0 : std::sqrt(error / size);
+}
+
+template <class Computation>
+Computation whole_of(Computation);
+template <class Computation, class... Annotations>
+Computation whole_of(partitioned<Computation, Annotations...>);
+
+template <class Computation, class Target>
+class tuner {
+  using nodes = graph_of<Computation>;
+  using whole = decltype(whole_of(Computation{}));
+
+ public:
+  explicit tuner(const bench::tuning& how) : how_(how) {}
+
+  template <class... Schedules>
+  auto run(schedule_space<Schedules...> /*space*/, const auto&... arguments) {
+    if (!how_.record.empty() &&
+        !std::filesystem::is_directory(std::filesystem::absolute(how_.record).parent_path()))
+      fail({"tune: the folder of ", how_.record.string(), " does not exist"});
+    show("running the reference", 0);
+    expected_ = subject_access::of(
+                    bench::subject("", whole{}, reference_target{}, for_reference(arguments)...))
+                    .results();
+    try_schedule<schedule_list<>>(0, arguments...);
+    int done = 0;
+    static_cast<void>(std::initializer_list<int>{
+        (try_schedule<Schedules>(++done / double{sizeof...(Schedules)}, arguments...), 0)...});
+
+    bench::tuned<whole{}> result{{}, subjects_[0], {}, 0, 1, {}};
+    result.times =
+        bench::compare(subjects_, how_.seconds * 0.7, [&](double share) { show("timing", share); });
+    const auto fastest = static_cast<std::size_t>(
+        std::ranges::max_element(result.times.rows, {}, &bench::compared::speed) -
+        result.times.rows.begin());
+    if (fastest > 0) {
+      // The fastest of many is partly the luckiest, so it must win again, in three rounds of four.
+      const bench::compared again =
+          bench::compare({subjects_[0], subjects_[fastest]}, how_.seconds * 0.3, [&](double share) {
+            show("confirming", share);
+          }).rows[1];
+      if (again.lowest_speed > 1) result.winner = fastest, result.speed = again.speed;
+    }
+    result.best = candidates_[result.winner].compile();
+    result.timed = subjects_[result.winner];
+    result.record = record_of(result.winner, result.speed);
+    if (!how_.record.empty()) replace_file(how_.record, result.record);
+    if (how_.progress != nullptr) *how_.progress << '\n';
+    return result;
+  }
+
+ private:
+  struct candidate {
+    std::function<any_pipeline<whole{}>()> compile;
+    std::string schedule;
+  };
+
+  /// Back ends are not for the unpartitioned reference.
+  template <class Argument>
+  static decltype(auto) for_reference(const Argument& argument) {
+    if constexpr (nodes::template is_back_end<Argument>) {
+      return bench::caches::warm;
+    } else {
+      return argument;
+    }
+  }
+
+  template <class Schedule, class... Arguments>
+  void try_schedule(double share, const Arguments&... arguments) {
+    if constexpr (is_legal(Computation{}, Target{}, Schedule{})) {
+      show("checking", share);
+      const auto spelled = [](std::string_view prefix, std::string_view plus, auto name_instance) {
+        return spelled_schedule(nodes::view, Schedule::entries, Schedule::size, prefix, plus,
+                                name_instance);
+      };
+      const std::string name = spelled("", " + ", [](int index) {
+        return join({"at(", reference_to(nodes::view, index), ", "});
+      });
+      const bench::subject& made =
+          subjects_.emplace_back(name, Computation{}, Target{}, Schedule{}, arguments...);
+      const double distance = distance_between(subject_access::of(made).results(), expected_);
+      if (!(distance <= (name.find("precision::") == std::string::npos ? 1e-4 : 5e-3)))
+        fail({"tune: ", name, " differs from the reference target by ", std::to_string(distance),
+              " of the result's norm"});
+      candidates_.push_back({[&] {
+                               return any_pipeline<whole{}>(
+                                   compile_made_up<Computation, Target, Schedule>(arguments...));
+                             },
+                             spelled("loomtile::", " +\n    ", [](int index) {
+                               return "at_id<" + hexadecimal(nodes::view[index].id) + ">(";
+                             })});
+    }
+  }
+
+  std::string record_of(std::size_t winner, double speed) const {
+    std::string text = as_comment("A loomtile tuning record, for " + Target::describe() + ".");
+    for (const std::string& stage : subject_access::of(subjects_[winner]).stages)
+      text += stage.empty() ? "" : as_comment("  kernel: " + stage);
+    for (int index = 0; index < nodes::size; ++index) {
+      const bool is_named = candidates_[winner].schedule.find(hexadecimal(nodes::view[index].id)) !=
+                            std::string::npos;
+      if (is_named || nodes::view[index].op->kind == op_kind::input)
+        text += as_comment("  " + definition_of(nodes::view, index));
+    }
+    text += as_comment(
+        join({"The best of ", counted(static_cast<index_t>(subjects_.size()), "schedule"), ", at ",
+              std::lround(100 * speed), "% of the empty one's speed."}));
+    return text +
+           join({"#pragma once\n\n#include <loomtile/loomtile.hpp>\n\ninline constexpr auto ",
+                 variable_for(how_.record), " = loomtile::tuning_record<", record_version, ", ",
+                 hexadecimal(id_of_results(nodes::view)), ", \"", Target::processor_name,
+                 "\">(\n    ", candidates_[winner].schedule, ");\n"});
+  }
+
+  void show(std::string_view task, double share) {
+    const auto filled = static_cast<std::size_t>(share * 30);
+    const std::string line =
+        join({"\rtune [", std::string(filled, '#'), std::string(30 - filled, ' '), "] ", task,
+              std::string(24 - task.size(), ' ')});
+    if (how_.progress != nullptr && std::exchange(shown_, line) != line)
+      *how_.progress << line << std::flush;
+  }
+
+  const bench::tuning& how_;
+  std::vector<double> expected_;
+  std::vector<bench::subject> subjects_;
+  std::vector<candidate> candidates_;
+  std::string shown_;
+};
+
+}  // namespace detail
+
+namespace bench {
+
+/// Checks each legal schedule of `choices` against the reference target and times it. The winner is
+/// the empty schedule unless another is clearly faster. The further arguments are as for a
+/// `subject`.
+template <computation Computation, compile_target Target, class... Schedules, class... Arguments>
+  requires(!(schedule<Arguments> || ...))
+auto tune(Computation /*computation*/, Target /*target*/, const tuning& how,
+          detail::schedule_space<Schedules...> choices, const Arguments&... arguments) {
+  return detail::tuner<Computation, Target>(how).run(choices, arguments...);
+}
+
+/// The same over the planner's next best few for each of the costliest steps, one step at a time.
+template <computation Computation, compile_target Target, class... Arguments>
+  requires(!((schedule<Arguments> || detail::is_space<Arguments>) || ...))
+auto tune(Computation computation, Target target, const tuning& how = {},
+          const Arguments&... arguments) {
+  return tune(computation, target, how,
+              typename detail::default_space<
+                  detail::plan_request<Computation, Target, detail::schedule_list<>>>::type{},
+              arguments...);
+}
+
+}  // namespace bench
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,263 @@
+// Between floats and 8 bits, as in ONNX, and the products that then run in integers.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "loomtile/expr/subexpression.hpp"
+#include "loomtile/ops/arithmetic.hpp"
+#include "loomtile/ops/cast.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// The operands are the value, a scale, and unless it is `lit<0>` a zero point of type `T`.
+template <class T, int Axis, bool HasZero>
+struct scaling_op : op_base {
+  static constexpr op_kind kind = op_kind::elementwise;
+  static constexpr int arity = HasZero ? 3 : 2;
+  static constexpr int vector_axis = Axis < 0 ? max_rank : Axis;
+  static constexpr bool has_scale = true;
+
+  static constexpr void describe(message& text) {
+    text.add({HasZero ? "" : ", 0", ", ", dtype_of<T>, ", axis<", Axis, ">"});
+  }
+
+  /// `block` is the `block_size`, or zero.
+  static constexpr bool check(message& why, int block, const tensor_type& x,
+                              const tensor_type& scale, const auto&... zero) {
+    if (!check_float(why, "scale", scale)) return false;
+    if (((zero.element != dtype_of<T>) || ...)) why.add({"the zero point must hold ", dtype_of<T>});
+    for (const tensor_type& each : {scale, zero...}) {
+      if (!why.empty() || (block == 0 && each.rank() <= 1 && element_count(each.shape) == 1) ||
+          !check_axis(why, Axis, x))
+        continue;
+      extents wanted = block == 0 ? extents{x[Axis]} : x.shape;
+      if (block > 0 && x[Axis] != dyn) wanted[Axis] = ceil_div(x[Axis], block);
+      bool fits = each.rank() == wanted.rank();
+      for (int axis = 0; fits && axis < wanted.rank(); ++axis)
+        fits = may_equal(each[axis], wanted[axis]);
+      if (!fits)
+        why.add({"a scale or zero point is ", each.shape, ". For axis ", Axis, " of the input ",
+                 x.shape, " make it ", wanted,
+                 block == 0 ? " or one number, or choose another axis<N>" : ""});
+    }
+    return why.empty();
+  }
+
+  template <class X, class... Zero>
+  LOOMTILE_HOST_DEVICE static fault fault_in(X /*x*/, float scale, Zero... /*zero*/) {
+    return scale != 0 && scale - scale == 0 ? fault::none : fault::bad_scale;
+  }
+};
+
+template <class T, int Axis, bool HasZero>
+struct quantize_op : scaling_op<T, Axis, HasZero> {
+  static constexpr std::string_view name = "quantize";
+  static constexpr bool converts = true;
+
+  static constexpr tensor_type shape_in_blocks(message& why, int block, const tensor_type& x,
+                                               const auto&... rest) {
+    return check_float(why, "input", x) && quantize_op::check(why, block, x, rest...)
+               ? tensor_type{dtype_of<T>, x.shape}
+               : tensor_type{};
+  }
+  static constexpr tensor_type shape(message& why, const auto&... operands) {
+    return shape_in_blocks(why, 0, operands...);
+  }
+
+  template <class V, class... Zero>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(V x, V scale, Zero... zero) {
+    constexpr float rounder = 0x1.8p23F;  // a sum with it rounds to an integer, with ties to even
+    const V low = (V(std::is_signed_v<T> ? -128 : 0) - ... - as_float(zero));
+    const V high = (V(std::is_signed_v<T> ? 127 : 255) - ... - as_float(zero));
+    const V steps = x / scale;
+    const V raised = math::select(steps > low, steps, low);
+    const V result = sealed(math::select(raised < high, raised, high) + V(rounder)) -
+                     (V(rounder) - ... - as_float(zero));
+    return static_cast<std::conditional_t<float_vector<V>, V, T>>(result);
+  }
+};
+
+template <class T, int Axis, bool HasZero>
+struct dequantize_op : scaling_op<T, Axis, HasZero> {
+  static constexpr std::string_view name = "dequantize";
+  static constexpr bool converts = sizeof(T) == 1 || !HasZero;
+
+  static constexpr tensor_type shape_in_blocks(message& why, int block, const tensor_type& x,
+                                               const auto&... rest) {
+    if (!is_byte(x.element) && x.element != dtype::i32)
+      return refuse(why, {"the input is ", x.element, x.shape, ". It must hold u8, i8 or i32"});
+    return dequantize_op::check(why, block, x, rest...) ? tensor_type{dtype::f32, x.shape}
+                                                        : tensor_type{};
+  }
+  static constexpr tensor_type shape(message& why, const auto&... operands) {
+    return shape_in_blocks(why, 0, operands...);
+  }
+
+  template <class X, class V, class... Zero>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(X x, V scale, Zero... zero) {
+    if constexpr (std::integral<X>) {
+      return exact_product(static_cast<float>((i64{x} - ... - zero)), scale);
+    } else {
+      return exact_product((as_float(x) - ... - zero), scale);
+    }
+  }
+};
+
+/// `Op` with a scale for each block along its axis.
+template <class Op, int Block>
+struct in_blocks : op_base {
+  static constexpr std::string_view name = Op::name;
+  static constexpr op_kind kind = op_kind::opaque;
+  static constexpr int arity = Op::arity;
+  static constexpr bool has_scale = true;
+
+  static constexpr void describe(message& text) {
+    Op::describe(text);
+    describe_list(text, "block_size", {Block});
+  }
+  static constexpr tensor_type shape(message& why, const auto&... operands) {
+    return Op::shape_in_blocks(why, Block, operands...);
+  }
+
+  LOOMTILE_HOST_DEVICE static position block_of(position index) {
+    index[Op::vector_axis] /= Block;
+    return index;
+  }
+  LOOMTILE_HOST_DEVICE static fault fault_in(const position& index, const auto& x,
+                                             const auto&... rest) {
+    return Op::fault_in(x[index], rest[block_of(index)]...);
+  }
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x, const auto&... rest) {
+    return Op::apply(x[index], rest[block_of(index)]...);
+  }
+};
+
+/// The call as it is written, which its `lowering` turns into one of the operators above.
+template <template <class, int, bool> class Op, class T, int Axis, int Block>
+struct scaling_call {
+  static constexpr std::string_view name = Op<u8, 0, false>::name;
+};
+
+template <class E>
+concept zero_literal = is_literal<E> && E::root::op::value == 0;
+
+template <template <class, int, bool> class Op, class T, int Axis, int Block, class X, class Scale,
+          class Zero>
+struct lowering<scaling_call<Op, T, Axis, Block>, X, Scale, Zero> {
+  using call = scaling_call<Op, T, Axis, Block>;
+  template <bool HasZero>
+  using op =
+      std::conditional_t<Block == 0, Op<T, Axis, HasZero>, in_blocks<Op<T, Axis, HasZero>, Block>>;
+  using scale = decltype(in_type_of<call, Scale, literal_expr<float, 1>>());
+
+  static constexpr bool has_usable_scale() {
+    if constexpr (is_literal<scale>)
+      return scale::root::op::written.mantissa != 0 &&
+             scale::root::op::written.exponent != number::not_finite;
+    return true;
+  }
+
+  static auto lowered() {
+    if constexpr (!has_usable_scale()) {
+      refusal<message{call::name, ": the scale is lit<", scale::root::info.op->options.substr(2),
+                      ">. It must be finite and not zero"}>::report();
+      return refused_expr{};
+    } else if constexpr (zero_literal<Zero> || half_float<T>) {
+      return apply<op<false>, X, scale>();
+    } else {
+      return apply<op<true>, X, scale, decltype(in_type_of<call, Zero, literal_expr<T, 0>>())>();
+    }
+  }
+  using type = decltype(lowered());
+};
+
+template <class T>
+struct quantize_signature {
+  static constexpr std::string_view name = "quantize";
+  static constexpr std::string_view usage = "x | quantize<u8>(scale, zero)";
+  static constexpr int arity = 3;
+  static constexpr option_kinds accepted{option_kind::axis, option_kind::block_size};
+  template <options Options, class X, class...>
+  using op =
+      scaling_call<quantize_op, T, Options.axis_or(1, type_of<X>.rank()), Options.block_size>;
+};
+
+struct dequantize_signature {
+  static constexpr std::string_view name = "dequantize";
+  static constexpr std::string_view usage = "x | dequantize(scale, zero)";
+  static constexpr int arity = 3;
+  static constexpr option_kinds accepted{option_kind::axis, option_kind::block_size};
+  template <options Options, class X, class...>
+  using op = scaling_call<dequantize_op, element_t<X>, Options.axis_or(1, type_of<X>.rank()),
+                          Options.block_size>;
+};
+
+/// A convolution or `linear` of two operands.
+template <class Op>
+concept sums_products =
+    (Op::form == pattern::convolution || Op::form == pattern::matrix_product) && Op::arity == 2;
+
+template <class Op, class X, class W>
+  requires sums_products<Op> &&
+           (half_float<typename X::value_type> || half_float<typename W::value_type>) &&
+           (!std::integral<typename X::value_type>) && (!std::integral<typename W::value_type>)
+struct lowering<Op, X, W> {
+  using type = decltype(apply<Op, decltype(apply<cast_op<float>, X>()),
+                              decltype(apply<cast_op<float>, W>())>());
+};
+
+template <class Op>
+inline constexpr bool dequantizes_bytes = false;
+template <class T, int Axis, bool HasZero>
+inline constexpr bool dequantizes_bytes<dequantize_op<T, Axis, HasZero>> = sizeof(T) == 1;
+
+/// The operands of a `dequantize`.
+template <class E>
+struct quantized {
+  using op = typename E::root::op;
+  using values = operand_of<E, 0>;
+  using scale = operand_of<E, 1>;
+  using zero = std::conditional_t<op::arity == 3, operand_of<E, op::arity - 1>,
+                                  literal_expr<typename values::value_type, 0>>;
+  static constexpr bool is_per_tensor =
+      element_count(type_of<scale>.shape) == 1 && element_count(type_of<zero>.shape) == 1;
+};
+
+/// The scales come out of the sum, which is then exact.
+template <class Op, class X, class W>
+  requires sums_products<Op> && dequantizes_bytes<typename X::root::op> &&
+           dequantizes_bytes<typename W::root::op> && quantized<X>::is_per_tensor &&
+           (quantized<W>::is_per_tensor || W::root::op::vector_axis == 0)
+struct lowering<Op, X, W> {
+  using x = quantized<X>;
+  using w = quantized<W>;
+
+  static auto sums() {
+    if constexpr (zero_literal<typename x::zero> && zero_literal<typename w::zero>) {
+      return apply<Op, typename x::values, typename w::values>();
+    } else {
+      return apply<typename Op::with_zeros, typename x::values, typename w::values,
+                   typename x::zero, typename w::zero>();
+    }
+  }
+  using type =
+      decltype(apply<dequantize_op<i32, Op::channel_axis(type_of<X>.rank()), false>,
+                     decltype(sums()),
+                     decltype(apply<multiply_op, typename x::scale, typename w::scale>())>());
+};
+
+}  // namespace detail
+
+/// `x / scale`, rounded with ties to even, plus `zero`, saturated. Scale and zero point are each
+/// one number, or a vector along axis 1 or `axis<N>`, or with `block_size<N>` one for each block.
+template <class T>
+  requires std::same_as<T, u8> || std::same_as<T, i8>
+inline constexpr detail::operator_function<detail::quantize_signature<T>> quantize{};
+
+/// `(x - zero) * scale`, with the same options. A convolution or `linear` of two of these is
+/// summed in integers, and then scaled.
+inline constexpr detail::operator_function<detail::dequantize_signature> dequantize{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,106 @@
+// The tuned kernels beside the reference, over the full range of every type.
+#include "bytes/fixtures.hpp"
+#include "support/workloads.hpp"
+
+namespace bytes_test {
+namespace {
+
+using support::dequantized_conv;
+
+void check_both_atoms(auto y, support::footprint least = {}) {
+  CHECK(lt::explain(y, cpu).find("evaluate the definition") == std::string::npos);
+  const oracle expected(y, {.runs = awkward_images(least), .within = support::exact});
+  expected.check(cpu);
+  expected.check(other_atom);
+}
+
+template <class X, class W>
+struct signs {
+  using input = X;
+  using weights = W;
+};
+
+TEST_CASE_TEMPLATE("all four pairs of signs, with zero points", Signs, signs<u8, i8>, signs<u8, u8>,
+                   signs<i8, i8>, signs<i8, u8>) {
+  using X = typename Signs::input;
+  using W = typename Signs::weights;
+  check_both_atoms(images<X, 7> | lt::conv2d_integer(lt::param<"w", W, 19, 7, 3, 2>,
+                                                     lt::param<"zx", X>, lt::param<"zw", W, 19>,
+                                                     lt::padding<1>));
+}
+
+TEST_CASE("with no zero points, groups, a stride, a bias in i32, and weights that are an input") {
+  check_both_atoms(images<u8, 10> |
+                       lt::conv2d(lt::input<"w", u8, 12, 5, 2, 2>, lt::groups<2>, lt::stride<2>,
+                                  lt::same_upper) |
+                       lt::bias_add(lt::param<"b", i32, 12>),
+                   {.stride = 2});
+}
+
+TEST_CASE("linear, with a zero point that is an input") {
+  constexpr auto y =
+      lt::input<"x", i8, dyn, dyn, 68> |
+      lt::linear_integer(lt::param<"w", i8, 21, 68>, lt::input<"zx", i8>, lt::param<"zw", i8>);
+  const oracle expected(y, {.runs = {{{1, 1, 1}}, {{3, 7, 1}}, {{0, 2, 1}}}});
+  expected.check(cpu);
+}
+
+TEST_CASE("dequantize, convolution, activation, pool and quantize are one kernel") {
+  constexpr auto requantize = lt::quantize<u8>(lit<0.01F>, lt::param<"zy", u8>);
+  constexpr auto y = dequantized_conv<"c", i8, 16, 3>(images<u8, 3>) | lt::relu() |
+                     lt::avg_pool2d(lt::window<2>) | requantize;
+  static_assert(lt::plan_of(y, cpu).kernels == 1);
+  check_both_atoms(y, {2, 2, 2});
+}
+
+TEST_CASE("a block of bytes, with a depthwise layer and a residual, passes rows on in bands") {
+  constexpr auto x = images<i8, 8>;
+  constexpr auto wide =
+      dequantized_conv<"expand", i8, 20, 1>(x) | lt::relu() | lt::quantize<u8>(lit<0.01F>, lit<3>);
+  constexpr auto each =
+      dequantized_conv<"each", u8, 20, 3, 1, 20>(wide) | lt::quantize<i8>(lit<0.02F>, lit<0>);
+  constexpr auto sum =
+      dequantized_conv<"project", i8, 8, 1>(each) + (x | lt::dequantize(lit<0.01F>, lit<-7>));
+  constexpr auto y = sum | lt::quantize<i8>(lt::param<"sy", float, 8> * lit<0.1F>, lit<0>) |
+                     lt::max_pool2d(lt::window<3>, lt::stride<2>, lt::padding<1>);
+  static_assert(lt::plan_of(y, cpu).kernels == 1);
+  oracle(y, {.runs = awkward_images({.stride = 2})}).check(cpu);
+}
+
+TEST_CASE("a camera's bytes are cast and normalised in the first convolution's kernel") {
+  constexpr auto frame = lt::input<"x", u8, dyn, dyn, dyn, 3> | lt::from_nhwc() | lt::cast<float>();
+  constexpr auto normal = (frame - lt::param<"mean", float, 3, 1, 1>)*lit<0.01F>;
+  constexpr auto y = support::convolved<"c", 8, 3>(normal) | lt::relu();
+  static_assert(lt::plan_of(y, cpu).kernels == 1 && lt::plan_of(y, cpu).intermediates == 0);
+  oracle(y, {.runs = {{{1, 5, 37, 3}}, {{2, 1, 1, 3}}}}).check(cpu);
+}
+
+TEST_CASE("16-bit floats are summed in f32") {
+  constexpr auto sums =
+      images<lt::f16, 5> | lt::conv2d(lt::param<"w", lt::bf16, 6, 5, 3, 3>, lt::padding<1>);
+  static_assert(std::is_same_v<lt::element_t<decltype(sums)>, float> &&
+                lt::plan_of(sums, cpu).kernels == 1);
+  oracle(lt::outputs(sums, images<lt::f16, 5> | lt::cast<lt::bf16>()), {.runs = awkward_images()})
+      .check(cpu);
+}
+
+TEST_CASE("weights and intermediates take a quarter of float's memory") {
+  const auto two_layers = [](auto x, auto layer) {
+    const auto hidden = layer(x);
+    return lt::compile(layer(hidden), cpu,
+                       lt::everywhere(lt::algorithm::direct) + lt::at(hidden, lt::materialize),
+                       support::random_params{});
+  };
+  const auto floats = two_layers(lt::input<"x", float, 8, 64, 56, 56>,
+                                 [](auto x) { return support::convolved<"c", 64, 3>(x); });
+  const auto bytes = two_layers(lt::input<"x", u8, 8, 64, 56, 56>, [](auto x) {
+    return dequantized_conv<"c", i8, 64, 3>(x) | lt::quantize<u8>(lit<0.1F>, lit<0>);
+  });
+  CHECK(static_cast<double>(bytes.weight_bytes()) <=
+        0.27 * static_cast<double>(floats.weight_bytes()));
+  CHECK(static_cast<double>(bytes.workspace_bytes()) <=
+        0.3 * static_cast<double>(floats.workspace_bytes()));
+}
+
+}  // namespace
+}  // namespace bytes_test
