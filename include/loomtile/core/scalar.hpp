@@ -26,6 +26,12 @@ LOOMTILE_HOST_DEVICE constexpr T at_least(T value, T floor) {
   return value < floor ? floor : value;
 }
 
+/// `value`, kept from `low` to `high`. NaN gives `low`.
+LOOMTILE_HOST_DEVICE constexpr float confined(float value, float low, float high) {
+  const float raised = value > low ? value : low;
+  return raised < high ? raised : high;
+}
+
 /// An integer as an unsigned one, whose arithmetic wraps around. Anything else is unchanged.
 template <class T>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr auto wrapping(T value) {

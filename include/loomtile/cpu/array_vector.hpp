@@ -83,6 +83,11 @@ class array_vector : public vector_operators<array_vector<Lanes, Masks>>,
   LOOMTILE_HOST_DEVICE friend array_vector at_least(array_vector value, array_vector floor) {
     return each([&](int i) { return detail::at_least(value.lanes_[i], floor.lanes_[i]); });
   }
+  LOOMTILE_HOST_DEVICE friend array_vector confined(array_vector value, array_vector low,
+                                                    array_vector high) {
+    return each(
+        [&](int i) { return detail::confined(value.lanes_[i], low.lanes_[i], high.lanes_[i]); });
+  }
   LOOMTILE_HOST_DEVICE friend array_vector minimum(array_vector a, array_vector b) {
     return each([&](int i) { return detail::minimum(a.lanes_[i], b.lanes_[i]); });
   }

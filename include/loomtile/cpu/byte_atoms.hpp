@@ -48,28 +48,29 @@ struct alignas(buffer_alignment) byte_header {
   bool has_weight_zeros = false;
 };
 
-/// `X` and `W` are the types of the input and the weights.
-template <atom_kind Atom, class X, class W>
+/// `X` and `W` are the types of the input and the weights. `Cell` is float, or else `X` itself.
+template <atom_kind Atom, class X, class W, class Cell>
 struct byte_atom {
   static constexpr int in_cell = channels_in(Atom);
+  static constexpr bool has_byte_cells = sizeof(Cell) == 1;
   /// One channel of a cell. Only a byte has no room to have its zero point taken off.
   using part = std::conditional_t<
-      Atom == atom_kind::floats, float,
+      Atom == atom_kind::floats, Cell,
       std::conditional_t<Atom == atom_kind::pairs, std::int16_t, dot_partner<W>>>;
 
   static constexpr int offset_for(int input_zero) {
+    if (has_byte_cells) return 0;
     if (Atom != atom_kind::quads) return -input_zero;
     return (std::is_signed_v<X> ? 128 : 0) - (std::is_signed_v<part> ? 128 : 0);
   }
 
-  /// As `read_channels_last`. The request's `channels` are real ones, and its padding is for
-  /// floats.
+  /// As `read_channels_last`. The request's `channels` are real ones, and `input_zero` is its
+  /// padding.
   LOOMTILE_NOINLINE static void read(const band_request& request, index_t groups, int input_zero,
-                                     const band_format format, float* band) {
+                                     const band_format format, Cell* band) {
     const image source = request.source;
     const int offset = offset_for(input_zero);
-    const part blank = Atom == atom_kind::floats ? static_cast<part>(request.padding)
-                                                 : static_cast<part>(input_zero + offset);
+    const auto blank = static_cast<part>(input_zero + offset);
     const index_t pixel = format.column * in_cell;
     const index_t length = format.row / format.column;
     const index_t each = request.channels / groups;
@@ -79,22 +80,23 @@ struct byte_atom {
     for (index_t left = request.row_count; left > 0; --left, ++row, band += format.row) {
       auto* const line = reinterpret_cast<any_part*>(band);
       const bool has_pixels = request.rows.window.inside(row) && count > 0;
-      const bool has_spares = pixel != request.channels;
-      fill(line, has_pixels && !has_spares ? inside.begin * pixel : length * pixel, blank);
+      fill(line, has_pixels ? inside.begin * pixel : length * pixel, blank);
       if (!has_pixels) continue;
-      if (!has_spares) fill(line + inside.end * pixel, (length - inside.end) * pixel, blank);
+      fill(line + inside.end * pixel, (length - inside.end) * pixel, blank);
 
       any_part* const to = line + inside.begin * pixel;
-      const X* const from = reinterpret_cast<const X*>(source.data) + request.item * source.n +
-                            row * source.h + inside.source * source.w;
-      if (!has_spares && (source.c == 1 || request.channels == 1) && source.w == pixel) {
+      const X* const from = source.at<X>(request.item, 0, row, inside.source);
+      if (pixel == request.channels && (source.c == 1 || request.channels == 1) &&
+          source.w == pixel) {
         convert(to, from, count * pixel, offset);
         continue;
       }
-      for (index_t channel = 0; channel < request.channels; ++channel) {
+      for (index_t channel = 0; channel < request.channels;) {
         any_part* const first = to + channel / each * (pixel / groups) + channel % each;
-        for (index_t x = 0; x < count; ++x)
-          first[x * pixel] = static_cast<part>(from[x * source.w + channel * source.c] + offset);
+        const index_t filled = least(in_cell, each - channel % each);
+        fill_cells(first, pixel, {from + channel * source.c, source.c, source.w, filled}, count,
+                   offset, blank);
+        channel += filled;
       }
     }
   }
@@ -125,10 +127,13 @@ struct byte_atom {
                             pixel % width * weights.w];
           total += weight;
           const index_t place = (cell * block + lane) * in_cell + input - first;
-          Atom == atom_kind::floats ? put(next, place, static_cast<float>(weight - zero))
-                                    : put(next + 8 * block, place, weight);
+          Atom == atom_kind::floats
+              ? put(next, (has_byte_cells ? block : 0) + place, static_cast<float>(weight - zero))
+              : put(next + 8 * block, place, weight);
         }
       }
+      if (has_byte_cells)
+        put(next, lane, static_cast<float>(header.input_zero * (layout.cells() * zero - total)));
       if (Atom == atom_kind::floats) return;
       const int cell_zero = header.input_zero + offset_for(header.input_zero);
       put(next, lane, static_cast<i32>(cell_zero * (layout.cells() * in_cell * zero - total)));
@@ -201,6 +206,49 @@ struct byte_atom {
       for (int i = 0; i < run; ++i) to[i] = static_cast<part>(from[i] + offset);
     }
     for (index_t i = 0; i < count; ++i) to[i] = static_cast<part>(from[i] + offset);
+  }
+
+  /// The channels that go into one cell of each pixel.
+  struct cell_source {
+    const X* first;
+    index_t channel, pixel, count;
+  };
+
+  /// A whole cell at a time, with blanks for the channels that it lacks.
+  static void fill_cells(any_part* to, index_t step, cell_source from, index_t count, int offset,
+                         part blank) {
+    if constexpr (in_cell == 1) {
+      for (index_t x = 0; x < count; ++x)
+        to[x * step] = static_cast<part>(from.first[x * from.pixel] + offset);
+    } else {
+      using bits = std::make_unsigned_t<part>;
+      const auto placed = [](int value, index_t place) {
+        return std::uint32_t{static_cast<bits>(value)} << (place * 32 / in_cell);
+      };
+      std::uint32_t kept = 0;
+      std::uint32_t blanks = 0;
+      for (int place = 0; place < in_cell; ++place)
+        (place < from.count ? kept : blanks) |= placed(place < from.count ? -1 : blank, place);
+      index_t x = 0;
+      if (in_cell == 4 && from.channel == 1 && from.pixel == from.count && from.count > 1) {
+        // What is read past a pixel belongs to the next. An offset of 128 flips the top bits.
+        const std::uint32_t flips = offset == 0 ? 0 : 0x80808080U;
+        for (; x + 1 < count; ++x) {
+          std::uint32_t word = 0;
+          std::memcpy(&word, from.first + x * from.pixel, sizeof word);
+          put(reinterpret_cast<std::byte*>(to + x * step), 0, ((word ^ flips) & kept) | blanks);
+        }
+      }
+      for (; x < count; ++x) {
+        std::uint32_t word = 0;
+        unroll<in_cell>([&](int place) LOOMTILE_INLINE {
+          word |= placed(
+              from.first[x * from.pixel + least(place, from.count - 1) * from.channel] + offset,
+              place);
+        });
+        put(reinterpret_cast<std::byte*>(to + x * step), 0, (word & kept) | blanks);
+      }
+    }
   }
 
   template <class V, tile_shape Shape>

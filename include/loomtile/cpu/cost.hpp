@@ -49,7 +49,10 @@ constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, i
 /// second for every tile, and so do the inputs, but for those that a window has just used.
 constexpr double cycles_past_first_level(const processor& cpu, index_t block_weights,
                                          index_t block_channels, double fresh_inputs) {
-  return block_weights * 4 > cpu.l1_bytes / 2 ? real(block_channels) / 64 + fresh_inputs / 8 : 0;
+  constexpr index_t for_inputs_and_outputs = 10 * index_t{1024};
+  return block_weights * 4 > cpu.l1_bytes - for_inputs_and_outputs
+             ? real(block_channels) / 64 + fresh_inputs / 8
+             : 0;
 }
 
 /// Reading `bytes` once, from wherever they fit.

@@ -34,13 +34,18 @@ class direct_kernel : public kernel_base {
   static constexpr int narrowest_regular = shape.in_row   ? shape.sites * site_columns
                                            : V::has_masks ? 1
                                                           : site_columns;
-  using sites_type = tile_sites<shape.sites>;
   static constexpr bool is_pool = op::form == pattern::pooling;
   static constexpr bool starts_from_addend = !is_pool && writer::has_addend;
   using input_type = typename Step::core::template element_at<0>;
-  using bytes =
-      byte_atom<Config.atom, input_type, typename Step::core::template element_at<is_pool ? 0 : 1>>;
   static constexpr bool reads_bytes = !std::is_same_v<input_type, float>;
+  /// A cell that serves one channel is used too seldom to be worth widening in the reader.
+  using cell = std::conditional_t<Config.per_channel, input_type, float>;
+  static constexpr bool has_byte_cells = sizeof(cell) == 1;
+  static constexpr bool cells_are_elements = std::is_same_v<cell, input_type>;
+  using bytes = byte_atom<Config.atom, input_type,
+                          typename Step::core::template element_at<is_pool ? 0 : 1>, cell>;
+  using sites_type = tile_sites<cell, shape.sites>;
+  using part_type = output_part<cell>;
   static constexpr index_t header_bytes = reads_bytes && !is_pool ? sizeof(byte_header) : 0;
 
  public:
@@ -68,19 +73,19 @@ class direct_kernel : public kernel_base {
     const direct_layout layout = layout_of(call);
     const index_t band =
         layout.band_capacity(Config.band_rows, Config.l2_bytes) + layout.band_slack();
-    return layout.tap_bytes() + band * index_t{sizeof(float)};
+    return layout.tap_bytes() + band * index_t{sizeof(cell)};
   }
 
   static void run(const step_call& call) {
     const direct_layout layout = layout_of(call);
     const interval rows = call.wanted.rows;
     const interval columns{0, layout.columns.outputs};
-    if constexpr (!along_width && !reads_bytes && Config.band_rows == 0) {
+    if constexpr (!along_width && cells_are_elements && Config.band_rows == 0) {
       const interval middle = layout.columns.interior();
       const interval inner{greatest(rows.begin, layout.rows.interior().begin),
                            least(rows.end, layout.rows.interior().end)};
-      if (call.input_band == nullptr && layout.copies_only_border(Config.l1_bytes) &&
-          !inner.empty() && layout.can_read_in_place(image_of(call.operand(0), Step::axes))) {
+      if (!comes_padded(call) && layout.copies_only_border(Config.l1_bytes) && !inner.empty() &&
+          layout.can_read_in_place(image_of(call.operand(0), Step::axes))) {
         const interval parts[][2] = {{{rows.begin, inner.begin}, columns},
                                      {inner, middle},
                                      {inner, {0, middle.begin}},
@@ -97,6 +102,10 @@ class direct_kernel : public kernel_base {
   }
 
  private:
+  static bool comes_padded(const step_call& call) {
+    return !reads_bytes && call.input_band != nullptr;
+  }
+
   LOOMTILE_PLAIN_FUNCTION static void compute_rectangle(const step_call& call,
                                                         const direct_layout& layout, interval rows,
                                                         interval columns) {
@@ -130,7 +139,8 @@ class direct_kernel : public kernel_base {
             out.c,
             {op::window.over_rows(in.h), writer::pool.rows, out.h},
             {op::window.over_columns(in.w), writer::pool.columns, out.w},
-            Config.atom};
+            Config.atom,
+            has_byte_cells};
   }
 
   LOOMTILE_INLINE direct_kernel(const step_call& call, const direct_layout& layout,
@@ -138,19 +148,21 @@ class direct_kernel : public kernel_base {
       : layout_(layout),
         writer_(call),
         input_(image_of(call.operand(0), writer::axes)),
-        in_place_(!reads_bytes && layout.can_read_in_place(input_) &&
-                  (call.input_band != nullptr ||
+        in_place_(cells_are_elements && layout.can_read_in_place(input_) &&
+                  (comes_padded(call) ||
                    !(layout.rows.meets_padding(rows) || layout.columns.meets_padding(columns)))),
         adjacent_(writer_.is_adjacent() && columns.size() >= narrowest_regular),
         format_(in_place_ ? band_format{input_.h, input_.c, input_.w} : copied),
         taps_(reinterpret_cast<index_t*>(call.scratch)),
         taps_per_member_(layout_.taps_per_member()),
         block_weights_(layout_.block_weights()),
-        band_(reinterpret_cast<float*>(call.scratch + layout_.tap_bytes())) {
+        band_(reinterpret_cast<cell*>(call.scratch + layout_.tap_bytes())) {
     list_taps(layout_, format_, taps_);
     if constexpr (reads_bytes) {
       byte_input_.channels = writer::axes.pick(call.operand(0).shape).c;
-      if constexpr (!is_pool) {
+      if constexpr (is_pool) {
+        byte_input_.zero = op::template init<input_type>;
+      } else {
         const auto& header = *reinterpret_cast<const byte_header*>(call.packed);
         byte_input_.zero = header.input_zero;
         byte_input_.has_weight_zeros = header.has_weight_zeros;
@@ -158,7 +170,7 @@ class direct_kernel : public kernel_base {
     }
   }
 
-  LOOMTILE_INLINE output_part read(index_t item, interval rows, interval columns) const {
+  LOOMTILE_INLINE part_type read(index_t item, interval rows, interval columns) const {
     return {read_cells(item, rows, along_width ? 0 : columns.begin * layout_.columns.pitch()),
             layout_.rows.pitch() * format_.row,
             along_width ? 1 : layout_.columns.pitch() * format_.column,
@@ -167,11 +179,11 @@ class direct_kernel : public kernel_base {
             columns};
   }
 
-  LOOMTILE_INLINE const float* read_cells(index_t item, interval rows, index_t first_column) const {
+  LOOMTILE_INLINE const cell* read_cells(index_t item, interval rows, index_t first_column) const {
     const index_t first_row = rows.begin * layout_.rows.pitch();
     if (in_place_) {
-      return input_.at(item, 0, first_row - layout_.rows.window.before,
-                       first_column - layout_.columns.window.before);
+      return input_.at<cell>(item, 0, first_row - layout_.rows.window.before,
+                             first_column - layout_.columns.window.before);
     }
     band_request request{input_,      layout_.rows, layout_.columns, layout_.input_channels,
                          padding,     item,         first_row,       layout_.rows.span(rows.size()),
@@ -194,7 +206,7 @@ class direct_kernel : public kernel_base {
   }
 
   /// Takes as many like blocks at a time as keep their weights in the first-level cache.
-  LOOMTILE_INLINE void compute_part(const output_part& part, channel_block block,
+  LOOMTILE_INLINE void compute_part(const part_type& part, channel_block block,
                                     index_t left) const {
     const index_t block_bytes = layout_.block_weights() * index_t{sizeof(float)};
     while (left > 0) {
@@ -224,12 +236,12 @@ class direct_kernel : public kernel_base {
   }
 
   template <bool Regular>
-  LOOMTILE_NOINLINE void compute_blocks(const output_part& part, const channel_block first,
+  LOOMTILE_NOINLINE void compute_blocks(const part_type& part, const channel_block first,
                                         index_t count) const {
     const direct_kernel self = *this;  // a local copy cannot alias the stores
     using walk =
-        std::conditional_t<Regular && shape.in_row, neighbour_walk<shape.sites, site_columns>,
-                           site_walk<shape.sites, site_columns>>;
+        std::conditional_t<Regular && shape.in_row, neighbour_walk<cell, shape.sites, site_columns>,
+                           site_walk<cell, shape.sites, site_columns>>;
     for (walk tiles(part); !tiles.done();) {
       const sites_type sites = tiles.next();
       channel_block block = first;
@@ -307,8 +319,14 @@ class direct_kernel : public kernel_base {
         }
       }
     }
+    // All before any store, so that what the vectors share is worked out once.
+    if constexpr (Regular) {
+      for_each_vector<true>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
+        values[i] = writer_.after_pool(values[i], at, lanes);
+      });
+    }
     for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
-      writer_.store(writer_.after_pool(values[i], at, lanes), at, lanes);
+      writer_.store(Regular ? values[i] : writer_.after_pool(values[i], at, lanes), at, lanes);
     });
   }
 
@@ -318,7 +336,7 @@ class direct_kernel : public kernel_base {
     constexpr sweep down{{op::window.rows}, writer::pool.rows};
     const index_t offset = (Config.per_channel || op::groups > 1 ? block.input_offset : 0) +
                            down.member(row) * format_.row;
-    const float* cells[shape.sites];
+    const cell* cells[shape.sites];
     unroll<shape.sites>([&](int site)
                             LOOMTILE_INLINE { cells[site] = settled(sites.cells[site] + offset); });
     const index_t* first_tap = taps_ + column * taps_per_member_;
@@ -330,21 +348,26 @@ class direct_kernel : public kernel_base {
 
     V sums[shape.size()];  // apart from `result`, which a loop may index and so keep in memory
     unroll<shape.size()>([&](int i) LOOMTILE_INLINE { sums[i] = result[i]; });
+    [[maybe_unused]] const float* weights = block.weights;
+    if constexpr (has_byte_cells && !is_pool) {
+      unroll<shape.size()>(
+          [&](int i) LOOMTILE_INLINE { sums[i] = V::load(weights + i % shape.slots * V::lanes); });
+      weights += micro::channels;
+    }
     if constexpr (has_functor<op>) {
       micro::template gather_each_channel<op>(sums, cells, first_tap, slot_step);
     } else if constexpr (is_pool) {
       micro::template fold_each_channel<op>(sums, cells, taps, slot_step);
     } else if constexpr (Config.atom != atom_kind::floats) {
-      bytes::template multiply<V, shape>(sums, cells, taps, block.weights,
-                                         byte_input_.has_weight_zeros);
+      bytes::template multiply<V, shape>(sums, cells, taps, weights, byte_input_.has_weight_zeros);
     } else if constexpr (Regular && slides) {
       micro::template slide_each_channel<op::window.columns.stride * writer::pool.columns.stride>(
-          sums, cells[0], taps, format_.column, block.weights);
+          sums, cells[0], taps, format_.column, weights);
     } else if constexpr (Config.per_channel) {
       micro::weigh_each_channel(sums, cells, taps, along_width ? 1 : format_.column, slot_step,
-                                block.weights);
+                                weights);
     } else {
-      micro::mix_channels(sums, cells, taps, block.weights);
+      micro::mix_channels(sums, cells, taps, weights);
     }
     unroll<shape.size()>([&](int i) LOOMTILE_INLINE { result[i] = sums[i]; });
   }
@@ -370,7 +393,7 @@ class direct_kernel : public kernel_base {
   index_t* taps_;
   index_t taps_per_member_;
   index_t block_weights_;
-  float* band_;
+  cell* band_;
 
   struct byte_input {
     index_t channels = 0;

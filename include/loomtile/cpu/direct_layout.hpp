@@ -40,6 +40,8 @@ struct direct_layout {
   /// With an integer atom, `input_channels` counts cells of several, and a block's weights follow
   /// two rows of i32.
   atom_kind atom = atom_kind::floats;
+  /// Cells are the input's own bytes, and a block's weights follow a row that its sums start from.
+  bool has_byte_cells = false;
 
   constexpr bool along_width() const { return tile.axis == dim::w; }
   constexpr index_t block_channels() const { return tile.slots * (along_width() ? 1 : lanes); }
@@ -54,7 +56,7 @@ struct direct_layout {
   }
   /// In floats.
   constexpr index_t block_weights() const {
-    return atom == atom_kind::floats ? cells() * block_channels()
+    return atom == atom_kind::floats ? (cells() + (has_byte_cells ? 1 : 0)) * block_channels()
                                      : block_channels() * (8 + cells() * channels_in(atom)) / 4;
   }
   LOOMTILE_PLAIN_FUNCTION constexpr index_t packed_bytes() const {
@@ -100,7 +102,7 @@ struct direct_layout {
     return greatest(l2_bytes / 4, least(packed_bytes() / 2, 4 * l2_bytes)) / index_t{sizeof(float)};
   }
 
-  /// The floats of a band. `fixed_rows` is a schedule's tile, or zero.
+  /// The cells of a band. `fixed_rows` is a schedule's tile, or zero.
   LOOMTILE_PLAIN_FUNCTION constexpr index_t band_capacity(index_t fixed_rows,
                                                           index_t l2_bytes) const {
     const index_t row = copied_format(columns.outputs).row;
@@ -119,7 +121,7 @@ struct direct_layout {
     return ceil_div(total, ceil_div(total, most));
   }
 
-  /// The floats after a band that the slots of a last, partial block may read.
+  /// The cells after a band that the slots of a last, partial block may read.
   constexpr index_t band_slack() const {
     return per_channel ? block_channels() * copied_format(columns.outputs).channel : 0;
   }

@@ -18,7 +18,7 @@ constexpr int direct_run(const direct_layout& layout, pattern form) {
   }
   if (layout.per_channel) {
     const bool slides = form != pattern::pooling && columns.dilation == 1 && columns.size <= 7 &&
-                        layout.columns.pitch() * 2 < columns.size;
+                        layout.columns.pitch() * (layout.has_byte_cells ? 1 : 2) < columns.size;
     return slides ? columns.size : 1;
   }
   const bool joins_pixels =
@@ -94,7 +94,8 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
                        out.c,
                        {problem.window.over_rows(in.h), problem.pool.rows, out.h},
                        {problem.window.over_columns(in.w), problem.pool.columns, out.w},
-                       atom};
+                       atom,
+                       per_channel && is_byte(problem.input_type)};
   layout.tile.run = direct_run(layout, problem.form);
 
   const index_t slot_channels = axis == dim::c ? lanes : 1;

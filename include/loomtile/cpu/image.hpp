@@ -10,8 +10,9 @@ struct image {
   float* data = nullptr;
   index_t n = 0, c = 0, h = 0, w = 0;
 
-  LOOMTILE_INLINE float* at(index_t item, index_t channel, index_t row, index_t column) const {
-    return data + (item * n + channel * c + row * h + column * w);
+  template <class T = float>
+  LOOMTILE_INLINE T* at(index_t item, index_t channel, index_t row, index_t column) const {
+    return reinterpret_cast<T*>(data) + (item * n + channel * c + row * h + column * w);
   }
 };
 

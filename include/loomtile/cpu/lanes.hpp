@@ -17,7 +17,8 @@ LOOMTILE_INLINE inline void unroll(Body body) {
 }
 
 /// The same pointer. The compiler no longer sees its terms, and so cannot add them up in a loop.
-LOOMTILE_INLINE inline const float* settled(const float* pointer) {
+template <class T>
+LOOMTILE_INLINE inline const T* settled(const T* pointer) {
   asm("" : "+r"(pointer));
   return pointer;
 }

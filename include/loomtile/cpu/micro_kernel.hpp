@@ -90,7 +90,7 @@ struct micro_kernel {
   }
 
   /// As `mix_channels`, but each slot reads its own channels, `slot_step` after the slot before.
-  LOOMTILE_INLINE static void weigh_each_channel(tile& sums, site_cells& sites, auto taps,
+  LOOMTILE_INLINE static void weigh_each_channel(tile& sums, const auto& sites, auto taps,
                                                  index_t cell_step, index_t slot_step,
                                                  const float* weights) {
     for_each_cell(taps, cell_step, [&](index_t offset) LOOMTILE_INLINE {
@@ -100,7 +100,7 @@ struct micro_kernel {
       // Site by site, because loads from the same place in different cache lines share a bank.
       unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
         const int slot = i % Shape.slots;
-        sums[i] = multiply_add(V::load(sites[i / Shape.slots] + offset + slot * slot_step),
+        sums[i] = multiply_add(load_cells(sites[i / Shape.slots] + offset + slot * slot_step),
                                held[slot], sums[i]);
       });
       weights += cell_weights;
@@ -110,7 +110,7 @@ struct micro_kernel {
   /// The same sums in the same order, for sites that are `Pitch` pixels apart in one row. Each cell
   /// is loaded once, for all the windows that hold it.
   template <int Pitch>
-  LOOMTILE_INLINE static void slide_each_channel(tile& sums, const float* first_site, auto taps,
+  LOOMTILE_INLINE static void slide_each_channel(tile& sums, const auto* first_site, auto taps,
                                                  index_t pixel, const float* weights) {
     taps.for_each(Shape.run, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.slots>([&](int slot) LOOMTILE_INLINE {
@@ -118,9 +118,9 @@ struct micro_kernel {
         unroll<Shape.run>([&](int tap) LOOMTILE_INLINE {
           held[tap] = load_weight(weights + tap * cell_weights, slot).kept();
         });
-        const float* cells = first_site + offset + slot * V::lanes;
+        const auto* cells = first_site + offset + slot * V::lanes;
         unroll<(Shape.sites - 1) * Pitch + Shape.run>([&](int column) LOOMTILE_INLINE {
-          const V cell = V::load(cells + column * pixel).kept();
+          const V cell = load_cells(cells + column * pixel).kept();
           unroll<Shape.run>([&](int tap) LOOMTILE_INLINE {
             const int start = column - tap;
             if (start < 0 || start % Pitch != 0 || start / Pitch >= Shape.sites) return;
@@ -134,12 +134,16 @@ struct micro_kernel {
 
   /// Folds each channel's cells with a pool's `step`.
   template <class Pool>
-  LOOMTILE_INLINE static void fold_each_channel(tile& folded, site_cells& sites, auto taps,
+  LOOMTILE_INLINE static void fold_each_channel(tile& folded, const auto& sites, auto taps,
                                                 index_t slot_step) {
     for_each_cell(taps, 1, [&](index_t offset) LOOMTILE_INLINE {
       unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
-        const float* cell = sites[i / Shape.slots] + offset + i % Shape.slots * slot_step;
-        folded[i] = Pool::step(folded[i], V::load(cell));
+        const auto* cell = sites[i / Shape.slots] + offset + i % Shape.slots * slot_step;
+        if constexpr (Pool::keeps_order && sizeof *cell == 1) {
+          folded[i] = at_least(folded[i], load_cells(cell));  // no byte is NaN
+        } else {
+          folded[i] = Pool::step(folded[i], load_cells(cell));
+        }
       });
     });
   }
@@ -160,6 +164,8 @@ struct micro_kernel {
   }
 
  private:
+  LOOMTILE_INLINE static V load_cells(const auto* cells) { return all_lanes{}.load<V>(cells, 1); }
+
   LOOMTILE_INLINE static V load_weight(const float* weights, int slot) {
     return Shape.axis == dim::c ? V::load(weights + slot * slot_weights) : V(weights[slot]);
   }

@@ -7,16 +7,17 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The positions of one register tile, and the first input cell of each.
-template <int Count>
+template <class Cell, int Count>
 struct tile_sites {
-  const float* cells[Count];
+  const Cell* cells[Count];
   index_t item, rows[Count], columns[Count];
 };
 
 /// A rectangle of one item's output, and where its input lies.
+template <class Cell>
 struct output_part {
-  const float* cells;  ///< of its first output
-  index_t row_step;    ///< from one output's cells to the next one's
+  const Cell* cells;  ///< of its first output
+  index_t row_step;   ///< from one output's cells to the next one's
   index_t column_step;
   index_t item;
   interval rows;
@@ -26,16 +27,16 @@ struct output_part {
 /// Every tile is whole, because outputs may be computed twice. A site covers `Width` columns, and a
 /// row's last site overlaps the one before it. Tiles run on into the next row, and the last repeats
 /// its last site.
-template <int Count, int Width>
+template <class Cell, int Count, int Width>
 class site_walk {
  public:
-  LOOMTILE_INLINE explicit site_walk(const output_part& part)
+  LOOMTILE_INLINE explicit site_walk(const output_part<Cell>& part)
       : part_(part), last_column_(greatest(part.columns.size() - Width, 0)) {}
 
   LOOMTILE_INLINE bool done() const { return done_; }
 
-  LOOMTILE_INLINE tile_sites<Count> next() {
-    tile_sites<Count> sites;
+  LOOMTILE_INLINE tile_sites<Cell, Count> next() {
+    tile_sites<Cell, Count> sites;
     sites.item = part_.item;
     unroll<Count>([&](int site) LOOMTILE_INLINE {
       sites.cells[site] = part_.cells + column_ * part_.column_step;
@@ -59,24 +60,24 @@ class site_walk {
     }
   }
 
-  output_part part_;
+  output_part<Cell> part_;
   index_t last_column_;
   index_t column_ = 0;
   bool done_ = false;
 };
 
 /// For tiles whose sites are neighbours in one row, which must be wide enough for them all.
-template <int Count, int Width>
+template <class Cell, int Count, int Width>
 class neighbour_walk {
  public:
-  LOOMTILE_INLINE explicit neighbour_walk(const output_part& part)
+  LOOMTILE_INLINE explicit neighbour_walk(const output_part<Cell>& part)
       : runs_(part), column_step_(part.column_step) {}
 
   LOOMTILE_INLINE bool done() const { return runs_.done(); }
 
-  LOOMTILE_INLINE tile_sites<Count> next() {
-    const tile_sites<1> run = runs_.next();
-    tile_sites<Count> sites;
+  LOOMTILE_INLINE tile_sites<Cell, Count> next() {
+    const tile_sites<Cell, 1> run = runs_.next();
+    tile_sites<Cell, Count> sites;
     sites.item = run.item;
     unroll<Count>([&](int site) LOOMTILE_INLINE {
       sites.cells[site] = run.cells[0] + site * Width * column_step_;
@@ -87,7 +88,7 @@ class neighbour_walk {
   }
 
  private:
-  site_walk<1, Count * Width> runs_;
+  site_walk<Cell, 1, Count * Width> runs_;
   index_t column_step_;
 };
 

@@ -51,14 +51,19 @@ struct scaling_op : op_base {
   }
 };
 
-template <class T, int Axis, bool HasZero>
-struct quantize_op : scaling_op<T, Axis, HasZero> {
+template <class T, int Axis, bool HasZero, bool ByReciprocal>
+struct rounding_op : scaling_op<T, Axis, HasZero> {
   static constexpr std::string_view name = "quantize";
   static constexpr bool converts = true;
 
+  static constexpr void describe(message& text) {
+    scaling_op<T, Axis, HasZero>::describe(text);
+    if (ByReciprocal) text.add({", by the reciprocal"});
+  }
+
   static constexpr tensor_type shape_in_blocks(message& why, int block, const tensor_type& x,
                                                const auto&... rest) {
-    return check_float(why, "input", x) && quantize_op::check(why, block, x, rest...)
+    return check_float(why, "input", x) && rounding_op::check(why, block, x, rest...)
                ? tensor_type{dtype_of<T>, x.shape}
                : tensor_type{};
   }
@@ -71,13 +76,38 @@ struct quantize_op : scaling_op<T, Axis, HasZero> {
     constexpr float rounder = 0x1.8p23F;  // a sum with it rounds to an integer, with ties to even
     const V low = (V(std::is_signed_v<T> ? -128 : 0) - ... - as_float(zero));
     const V high = (V(std::is_signed_v<T> ? 127 : 255) - ... - as_float(zero));
-    const V steps = x / scale;
-    const V raised = math::select(steps > low, steps, low);
-    const V result = sealed(math::select(raised < high, raised, high) + V(rounder)) -
-                     (V(rounder) - ... - as_float(zero));
+    const V steps = ByReciprocal ? x * (V(1) / scale) : x / scale;
+    const V result =
+        sealed(confined(steps, low, high) + V(rounder)) - (V(rounder) - ... - as_float(zero));
     return static_cast<std::conditional_t<float_vector<V>, V, T>>(result);
   }
 };
+
+template <class T, int Axis, bool HasZero>
+using quantize_op = rounding_op<T, Axis, HasZero, false>;
+/// A division would take longer than a short sum, and a tile shares one reciprocal.
+template <class T, int Axis, bool HasZero>
+using requantize_op = rounding_op<T, Axis, HasZero, true>;
+
+/// Whether only element-wise operators and pools lie between the root and some integer sums.
+template <class... Nodes>
+static constexpr bool follows_integer_sums(expr<Nodes...> /*value*/) {
+  const basic_node_info<node_id>* const nodes[] = {&Nodes::info..., nullptr};
+  if (nodes[0] == nullptr) return false;
+  key_table<sizeof...(Nodes) + 1> reached;
+  reached.insert(nodes[0]->id, 0);
+  for (const auto* const* node = nodes; *node != nullptr; ++node) {
+    const op_info& op = *(*node)->op;
+    if (reached.find((*node)->id) < 0) continue;
+    if (op.form == pattern::convolution || op.form == pattern::matrix_product) {
+      if ((*node)->type->element == dtype::i32) return true;
+    } else if (!is_byte((*node)->type->element) &&
+               (op.kind == op_kind::elementwise || op.form == pattern::pooling)) {
+      for (int i = 0; i < op.arity; ++i) reached.insert((*node)->operands[i], 0);
+    }
+  }
+  return false;
+}
 
 template <class T, int Axis, bool HasZero>
 struct dequantize_op : scaling_op<T, Axis, HasZero> {
@@ -180,8 +210,10 @@ struct quantize_signature {
   static constexpr int arity = 3;
   static constexpr option_kinds accepted{option_kind::axis, option_kind::block_size};
   template <options Options, class X, class...>
-  using op =
-      scaling_call<quantize_op, T, Options.axis_or(1, type_of<X>.rank()), Options.block_size>;
+  using op = std::conditional_t<
+      follows_integer_sums(X{}),
+      scaling_call<requantize_op, T, Options.axis_or(1, type_of<X>.rank()), Options.block_size>,
+      scaling_call<quantize_op, T, Options.axis_or(1, type_of<X>.rank()), Options.block_size>>;
 };
 
 struct dequantize_signature {
