@@ -48,7 +48,7 @@ struct row_data {
 /// A contender whose output was found to be right.
 class timed {
  public:
-  timed(contender entry, const row_data& data, precision products)
+  timed(contender&& entry, const row_data& data, precision products)
       : entry_(std::move(entry)), calls_([&] {
           entry_.enqueue((entry_.input_is_planar ? data.planar : data.interleaved).data(),
                          data.output.data());

@@ -50,7 +50,7 @@ std::string network_of(const workload& row, shape_hints hints) {
 /// The row's parameters as a .bin file, in which four zero bytes mark weights as plain floats.
 std::vector<float> model_of(const operands& data) {
   std::vector<float> model;
-  for (const auto& [weights, bias] : data.layers) {
+  for (const auto& [weights, bias, scales] : data.layers) {
     if (weights.empty()) continue;
     model.push_back(0);
     model.insert(model.end(), weights.begin(), weights.end());

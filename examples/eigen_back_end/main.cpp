@@ -14,7 +14,7 @@ namespace {
 
 class eigen_program {
  public:
-  eigen_program(auto function, const auto&... params) {
+  explicit eigen_program(auto function, const auto&... params) {
     (take(params), ...);
     lt::for_each_operator(function, [&](auto result, auto op, auto... operands) {
       steps_.emplace_back([=](values& all) {

@@ -29,7 +29,7 @@ memory::desc any_layout(E /*image*/) {
 
 class onednn_program {
  public:
-  onednn_program(auto function, const auto&... params) {
+  explicit onednn_program(auto function, const auto&... params) {
     (values_.emplace(lt::id_of(params), wrapped(params)), ...);
     lt::for_each_operator(
         function, [&](auto result, auto op, auto... operands) { add(result, op, operands...); });

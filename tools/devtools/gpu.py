@@ -101,7 +101,8 @@ def run_on_gpu(options: argparse.Namespace) -> None:
         raise DevError(f"{' and '.join(missing)} must be on PATH")
     if not packages.DOCTEST.is_installed() and not (TRAVEL / packages.DOCTEST.header).exists():
         raise DevError(
-            "doctest is missing: run `tools/dev gpu --pack` where there is a network, and bring .cache/travel along"
+            "doctest is missing: run `tools/dev gpu --pack` where there is a network, "
+            "and bring .cache/travel along"
         )
     report = Report(options.report)
     has_ninja = shutil.which("ninja") is not None

@@ -62,7 +62,7 @@ def kernels_in(cuobjdump: Path, binary: Path, architecture: str) -> list[Kernel]
 
 
 def check_code(cuobjdump: Path, folder: Path) -> None:
-    """Prints a line for each row of the benchmark and each architecture. Raises if one is at fault."""
+    """Prints a line for each benchmark row and architecture. Raises if one is at fault."""
     table = [
         ["row", "for", "kernels", "most registers", "local bytes", "least FFMA in an f32 GEMM"]
     ]

@@ -77,11 +77,7 @@ def cuda_host_flags() -> list[str]:
         return []
     toolkit = Path(nvcc).resolve().parents[1] / "include"
     theirs = [f"-isystem{folder}" for folder in (toolkit, toolkit / "cccl", packages.CUTLASS.path)]
-    return [
-        "-std=c++20",
-        *theirs,
-        *(f"-I{ROOT / folder}" for folder in ("include", "tests", "bench")),
-    ]
+    return ["-std=c++20", *theirs, f"-I{ROOT / 'include'}"]
 
 
 def tidy(units: list[str]) -> bool:
@@ -107,9 +103,11 @@ def tidy(units: list[str]) -> bool:
 
     def tidy_unit(unit: str) -> bool:
         command = [packages.CLANG_TIDY.command, "--quiet", "-p", str(database), unit]
+        if Path(unit).parent.name == "compile_errors":
+            command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
         needs_cuda = Path(unit).parent.name == "gpu"
         if needs_cuda and (flags := cuda_host_flags()):
-            command += ["--", *flags]
+            command += ["--", *flags, f"-I{ROOT / Path(unit).parts[0]}"]
         elif (needs_cuda or unit.startswith(("bench/peers/", "examples/onednn"))) and str(
             ROOT / unit
         ) not in first_commands:

@@ -161,7 +161,7 @@ class direct_kernel : public kernel_base {
     if constexpr (reads_bytes) {
       byte_input_.channels = writer::axes.pick(call.operand(0).shape).c;
       if constexpr (is_pool) {
-        byte_input_.zero = op::template init<input_type>;
+        byte_input_.zero = +op::template init<input_type>;
       } else {
         const auto& header = *reinterpret_cast<const byte_header*>(call.packed);
         byte_input_.zero = header.input_zero;

@@ -24,8 +24,8 @@ class simd_vector : public vector_operators<simd_vector<Lanes>>,
   using batch = xsimd::batch<float, typename machine::arch>;
   using any_word [[gnu::may_alias]] = std::uint32_t;
   using integers = decltype(raw{} < raw{});
-  typedef std::uint32_t words
-      __attribute__((vector_size(4 * Lanes)));  // NOLINT(modernize-use-using): g++ needs it so
+  // NOLINTNEXTLINE(modernize-use-using): g++ needs it so
+  typedef std::uint32_t words __attribute__((vector_size(4 * Lanes)));
 
  public:
   static constexpr int lanes = Lanes;

@@ -17,9 +17,10 @@ namespace detail {
 /// Either kind of executor, or neither.
 struct any_launcher {
   any_launcher() = default;
-  any_launcher(const launcher& given) : threads(given) {}  // NOLINT(google-explicit-constructor)
-  any_launcher(const stream_executor& given)
-      : stream(given) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTBEGIN(google-explicit-constructor)
+  any_launcher(const launcher& given) : threads(given) {}
+  any_launcher(const stream_executor& given) : stream(given) {}
+  // NOLINTEND(google-explicit-constructor)
 
   std::optional<launcher> threads;
   std::optional<stream_executor> stream;
@@ -159,8 +160,8 @@ class any_pipeline : public pipeline<Computation, detail::any_target{}> {
   any_pipeline() : base(typename base::without_params{}) {}
 
   template <auto Own, auto Target, auto Schedule>
-  any_pipeline(pipeline<Own, Target, Schedule> net)
-      : any_pipeline() {  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  any_pipeline(pipeline<Own, Target, Schedule> net) : any_pipeline() {
     using request = detail::request_for<Own, Target, Schedule>;
     static_assert(std::is_same_v<typename request::nodes::results, typename nodes::results>,
                   "loomtile: any_pipeline<y> holds pipelines of y and of its partitions, and this "
