@@ -162,12 +162,12 @@ class any_pipeline : public pipeline<Computation, detail::any_target{}> {
   template <auto Own, auto Target, auto Schedule>
   // NOLINTNEXTLINE(google-explicit-constructor)
   any_pipeline(pipeline<Own, Target, Schedule> net) : any_pipeline() {
-    using request = detail::request_for<Own, Target, Schedule>;
-    static_assert(std::is_same_v<typename request::nodes::results, typename nodes::results>,
+    using held_request = detail::request_for<Own, Target, Schedule>;
+    static_assert(std::is_same_v<typename held_request::nodes::results, typename nodes::results>,
                   "loomtile: any_pipeline<y> holds pipelines of y and of its partitions, and this "
                   "one computes something else");
     detail::pipeline_access::runner_of(static_cast<base&>(*this)).held =
-        std::make_unique<detail::held_pipeline<nodes, request, decltype(net)>>(std::move(net));
+        std::make_unique<detail::held_pipeline<nodes, held_request, decltype(net)>>(std::move(net));
   }
 
   explicit operator bool() const {
