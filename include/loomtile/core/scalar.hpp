@@ -26,6 +26,11 @@ LOOMTILE_HOST_DEVICE constexpr T at_least(T value, T floor) {
   return value < floor ? floor : value;
 }
 
+template <element T>
+LOOMTILE_HOST_DEVICE constexpr T at_most(T value, T ceiling) {
+  return value > ceiling ? ceiling : value;
+}
+
 /// `value`, kept from `low` to `high`. NaN gives `low`.
 LOOMTILE_HOST_DEVICE constexpr float confined(float value, float low, float high) {
   const float raised = value > low ? value : low;

@@ -83,6 +83,9 @@ class array_vector : public vector_operators<array_vector<Lanes, Masks>>,
   LOOMTILE_HOST_DEVICE friend array_vector at_least(array_vector value, array_vector floor) {
     return each([&](int i) { return detail::at_least(value.lanes_[i], floor.lanes_[i]); });
   }
+  LOOMTILE_HOST_DEVICE friend array_vector at_most(array_vector value, array_vector ceiling) {
+    return each([&](int i) { return detail::at_most(value.lanes_[i], ceiling.lanes_[i]); });
+  }
   LOOMTILE_HOST_DEVICE friend array_vector confined(array_vector value, array_vector low,
                                                     array_vector high) {
     return each(

@@ -145,6 +145,9 @@ class simd_vector : public vector_operators<simd_vector<Lanes>>,
   LOOMTILE_INLINE friend simd_vector at_least(simd_vector value, simd_vector floor) {
     return of(machine::larger(floor.value_, value.value_));
   }
+  LOOMTILE_INLINE friend simd_vector at_most(simd_vector value, simd_vector ceiling) {
+    return of(machine::smaller(ceiling.value_, value.value_));
+  }
   LOOMTILE_INLINE friend simd_vector confined(simd_vector value, simd_vector low,
                                               simd_vector high) {
     return of(machine::smaller(machine::larger(value.value_, low.value_), high.value_));

@@ -14,8 +14,10 @@ inline void skip_along(tensor_ref& tensor, int axis, index_t count, dtype elemen
 
 inline void resolve_view(const graph_node& node, const tensor_ref& operand, tensor_ref& view) {
   const axis_map& axes = node.op->axes;
-  for (int axis = 0; axis < view.shape.rank(); ++axis)
-    view.steps[axes.result_axis[axis]] = operand.steps[axis];
+  const bool drops_axes = view.shape.rank() < operand.shape.rank();
+  for (int axis = 0; axis < operand.shape.rank(); ++axis) {
+    if (!drops_axes || operand.shape[axis] != 1) view.steps[axes.result_axis[axis]] = operand.steps[axis];
+  }
   if (axes.how != arrangement::slices) return;
   skip_along(view, axes.axis, axes.part.first(operand.shape[axes.axis]), node.type->element);
   if (view.shape[axes.axis] > 1) view.steps[axes.axis] *= axes.part.step;
@@ -26,6 +28,7 @@ inline void resolve_part(const graph_node& holder, const tensor_ref& whole, tens
   const axis_map& axes = holder.op->axes;
   tensor_ref& part = tensors[index];
   if (axes.how == arrangement::reshapes) return;  // both are dense
+  if (whole.shape.rank() == 0) return;
   strides next = whole.steps;
   for (int axis = part.shape.rank() - 1; axis >= 0; --axis) {
     part.steps[axis] = next[axes.result_axis[axis]];

@@ -61,6 +61,13 @@ static constexpr auto apply() {
   }
 }
 
+template <class Op, class... Operands>
+using applied = decltype(apply<Op, Operands...>());
+
+/// Whether the shape rule of `Op` accepts these. A lowering that requires it leaves faults to that rule.
+template <class Op, class... Operands>
+concept fits = inferred<Op, typename Operands::type...>::value.why.empty();
+
 /// The base of what waits for its first operand, such as `relu()`. It has `applied_to<X>`, the type
 /// of the result, and a call operator that returns one.
 struct pipe_stage {};

@@ -52,6 +52,7 @@ constexpr tensor_type refuse(message& why, phrases reason) {
 /// Whether two extents can be equal, as far as is known.
 constexpr bool may_equal(index_t a, index_t b) { return a == b || a == dyn || b == dyn; }
 
+/// Nodes' ids depend on these values, so new ones go last.
 enum class op_kind : std::uint8_t {
   input,
   param,
@@ -102,7 +103,7 @@ struct cut {
 /// How a result's elements lie among its operands', which lets the two share memory.
 enum class arrangement : std::uint8_t {
   unknown,
-  permutes,  ///< so the result is a view, whatever the strides
+  permutes,  ///< or adds or drops axes of extent 1, so the result is a view, whatever the strides
   merges,    ///< axes that become one are merged in their order
   reshapes,  ///< the same elements in the same order
   slices,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <tuple>
 #include <type_traits>
 
 #include "loomtile/core/scalar.hpp"
@@ -129,6 +130,16 @@ static constexpr auto in_type_of() {
     }
   }
 }
+
+/// `Op`, with each literal among its other operands in the element type of operand `Typed`.
+template <class Op, int Typed = 0>
+struct adapting_literals {};
+
+template <class Op, int Typed, class... Operands>
+struct lowering<adapting_literals<Op, Typed>, Operands...> {
+  using typed_operand = std::tuple_element_t<Typed, std::tuple<Operands...>>;
+  using type = decltype(apply<Op, decltype(in_type_of<Op, Operands, typed_operand>())...>());
+};
 
 template <class Op, class A, class B>
 static constexpr auto combine() {

@@ -37,6 +37,13 @@ LOOMTILE_COMPACT constexpr bool check_axis(message& why, int axis, const tensor_
   return false;
 }
 
+/// For the bits that `options::axes_or` gave.
+constexpr bool check_axes(message& why, unsigned axes, const tensor_type& x, int rank) {
+  if (axes >> rank == 0) return true;
+  why.add({"for the input ", x.shape, ", axes must be distinct, and from ", -rank, " to ", rank - 1});
+  return false;
+}
+
 LOOMTILE_COMPACT constexpr bool check_image(message& why, const tensor_type& x) {
   if (x.rank() != 4) {
     why.add({"the input ", x.shape, " must have four axes, N, C, H, W. Declare the missing ones ",
@@ -54,6 +61,15 @@ constexpr void describe_list(message& text, std::string_view option,
   text.add({", ", option, "<"});
   std::string_view separator;
   for (const int value : values) text.add({std::exchange(separator, ", "), value});
+  text.add({">"});
+}
+
+constexpr void describe_axes(message& text, unsigned axes) {
+  text.add({", axes<"});
+  std::string_view separator;
+  for (int axis = 0; axis < max_rank; ++axis) {
+    if (((axes >> axis) & 1U) != 0) text.add({std::exchange(separator, ", "), axis});
+  }
   text.add({">"});
 }
 

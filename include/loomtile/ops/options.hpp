@@ -1,167 +1,9 @@
 // Operators' options: typed constants, given in any order.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-#include <type_traits>
-#include <utility>
-
-#include "loomtile/core/extents.hpp"
-#include "loomtile/core/message.hpp"
-#include "loomtile/expr/apply.hpp"
-#include "loomtile/expr/window.hpp"
+#include "loomtile/ops/option_reader.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
-namespace detail {
-
-/// A call takes at most one option of each kind.
-enum class option_kind : std::uint8_t {
-  window,
-  stride,
-  padding,
-  dilation,
-  groups,
-  ceil_mode,
-  count_padding,
-  axis,
-  keep_dims,
-  select_last_index,
-  block_size,
-  range,
-  shape,
-  perm
-};
-
-inline constexpr std::string_view option_names[] = {
-    "window",     "stride",        "padding", "dilation",  "groups",
-    "ceil_mode",  "count_padding", "axis",    "keep_dims", "select_last_index",
-    "block_size", "range",         "shape",   "perm"};
-
-/// A set of kinds of option.
-struct option_kinds {
-  constexpr option_kinds() = default;
-  explicit constexpr option_kinds(std::same_as<option_kind> auto... kinds) { (add(kinds), ...); }
-  constexpr void add(option_kind kind) { bits |= 1U << static_cast<unsigned>(kind); }
-  constexpr bool has(option_kind kind) const { return (bits & option_kinds(kind).bits) != 0; }
-  unsigned bits = 0;
-};
-
-template <option_kind Kind, int... Values>
-struct option {};
-
-/// The options of one call, and the first fault among them.
-struct options {
-  option_kinds given;
-  window_spec window;
-  int groups = 1;
-  int axis = 0;
-  int block_size = 0;
-  bool keep_dims = true;
-  int list[max_rank]{};  ///< a range, a shape or a permutation
-  int list_size = 0;
-
-  /// The axis, or `fallback`, counted from the first. One that is out of range is left as written.
-  constexpr int axis_or(int fallback, int rank) const {
-    const int written = given.has(option_kind::axis) ? axis : fallback;
-    return written < 0 && written >= -rank ? written + rank : written;
-  }
-};
-
-/// `same_upper` and `same_lower` are paddings.
-template <padding_mode Mode>
-struct same_padding {};
-
-template <option_kind Kind, int... Values>
-inline constexpr bool is_option<option<Kind, Values...>> = true;
-template <padding_mode Mode>
-inline constexpr bool is_option<same_padding<Mode>> = true;
-
-/// Gathers one call's options, and says in `why` what is wrong with the first that is.
-struct option_reader {
-  /// Keeps a dilated window's reach, and its padding, within an `int`.
-  static constexpr int largest_value = 1 << 15;
-
-  template <padding_mode Mode>
-  constexpr void read(same_padding<Mode> /*option*/) {
-    admit(option_kind::padding);
-    result.window.mode = Mode;
-  }
-
-  template <option_kind Kind, int... Values>
-  constexpr void read(option<Kind, Values...> /*option*/) {
-    admit(Kind);
-    constexpr int count = sizeof...(Values);
-    const int values[] = {Values..., 0};
-    const auto value = [&](int place) { return values[count == 0 ? 0 : place % count]; };
-    slide& rows = result.window.rows;
-    slide& columns = result.window.columns;
-
-    if constexpr (Kind <= option_kind::dilation) {
-      const int lowest = Kind == option_kind::padding ? 0 : 1;
-      if (why.empty() && ((Values < lowest || Values > largest_value) || ...)) {
-        why.add({name_of(Kind), " must be from ", lowest, " to ", largest_value});
-      }
-    }
-    if constexpr (Kind == option_kind::padding) {
-      if (why.empty() && count != 1 && count != 2 && count != 4) {
-        why.add({"write padding<All>, padding<H, W> or padding<Top, Left, Bottom, Right>"});
-      }
-      rows.before = value(0), columns.before = value(1);
-      rows.after = value(2), columns.after = value(3);
-    }
-    if constexpr (Kind == option_kind::window) rows.size = value(0), columns.size = value(1);
-    if constexpr (Kind == option_kind::stride) rows.stride = value(0), columns.stride = value(1);
-    if constexpr (Kind == option_kind::dilation) {
-      rows.dilation = value(0), columns.dilation = value(1);
-    }
-    if constexpr (Kind == option_kind::groups) result.groups = value(0);
-    if constexpr (Kind == option_kind::ceil_mode) result.window.ceil = true;
-    if constexpr (Kind == option_kind::block_size) result.block_size = value(0);
-    if constexpr (Kind == option_kind::axis) result.axis = value(0);
-    if constexpr (Kind == option_kind::keep_dims) result.keep_dims = value(0) != 0;
-    if constexpr (Kind >= option_kind::range) {
-      if (why.empty() && count > max_rank) why.add({"a tensor has at most ", max_rank, " axes"});
-      for (int i = 0; i < count && i < max_rank; ++i)
-        result.list[result.list_size++ % max_rank] = value(i);
-    }
-  }
-
-  option_kinds accepted;
-  options result{};
-  message why{};
-
- private:
-  static constexpr std::string_view name_of(option_kind kind) {
-    return option_names[static_cast<int>(kind)];
-  }
-
-  constexpr void admit(option_kind kind) {
-    if (!why.empty()) return;
-    if (result.given.has(kind)) why.add({name_of(kind), " is given twice. Keep one"});
-    result.given.add(kind);
-    if (accepted.has(kind)) return;
-    why.add({name_of(kind), " is not one of its options. It takes"});
-    std::string_view separator = " ";
-    for (std::size_t other = 0; other < std::size(option_names); ++other) {
-      if (!accepted.has(static_cast<option_kind>(other))) continue;
-      why.add({separator, option_names[other]});
-      separator = ", ";
-    }
-    if (accepted.bits == 0) why.add({" none"});
-  }
-};
-
-template <template <int...> class Op, options Options, int... Place>
-Op<Options.list[Place]...> spread_list(std::integer_sequence<int, Place...>);
-
-/// `Op` of the values in a range, a shape or a permutation.
-template <template <int...> class Op, options Options>
-struct with_list {
-  using type =
-      decltype(spread_list<Op, Options>(std::make_integer_sequence<int, Options.list_size>{}));
-};
-
-}  // namespace detail
 
 /// A pool's window.
 template <int Height, int Width = Height>
@@ -227,5 +69,59 @@ inline constexpr detail::option<detail::option_kind::shape, Extents...> shape{};
 /// For each axis of a result, the operand's axis that it is.
 template <int... Axes>
 inline constexpr detail::option<detail::option_kind::perm, Axes...> perm{};
+
+/// Several axes. Negative ones count from the last.
+template <int... Axes>
+inline constexpr detail::option<detail::option_kind::axes, Axes...> axes{};
+
+/// Further rows and columns at the end of a transposed convolution's result.
+template <int Height, int Width = Height>
+  requires(Height >= 0 && Width >= 0)
+inline constexpr detail::option<detail::option_kind::output_padding, Height, Width> output_padding{};
+
+/// What `batch_norm` adds to the variance.
+template <detail::number Value>
+inline constexpr detail::float_option<detail::option_kind::epsilon, Value> epsilon{};
+
+/// The form of `gelu` that uses tanh in place of erf.
+inline constexpr detail::option<detail::option_kind::tanh_approximation> tanh_approximation{};
+
+/// For `depth_to_space`: the channels of one block are adjacent, as in PyTorch's pixel shuffle.
+inline constexpr detail::option<detail::option_kind::crd_order> crd_order{};
+
+/// The cells to add before each of the last axes, and then after each. Negative ones are removed.
+template <int... Cells>
+inline constexpr detail::option<detail::option_kind::pads, Cells...> pads{};
+
+/// The factors by which `resize` stretches the last axes. One alone is for the last two.
+template <detail::number... Factors>
+  requires(sizeof...(Factors) > 0)
+inline constexpr detail::float_option<detail::option_kind::scale_by, Factors...> scale_by{};
+
+/// What `pad` adds in place of zeros.
+namespace border {
+inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::edge> edge{};
+inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::reflect> reflect{};
+inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::wrap> wrap{};
+}  // namespace border
+
+/// ONNX's `mode`, `coordinate_transformation_mode` and `nearest_mode` for `resize`. The first of each is the default.
+namespace interpolation {
+inline constexpr detail::mode_option<detail::option_kind::interpolation, 0> nearest{};
+inline constexpr detail::mode_option<detail::option_kind::interpolation, 1> linear{};
+}  // namespace interpolation
+namespace coordinates {
+inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::half_pixel> half_pixel{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::half_pixel_symmetric> half_pixel_symmetric{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::pytorch_half_pixel> pytorch_half_pixel{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::align_corners> align_corners{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::asymmetric> asymmetric{};
+}  // namespace coordinates
+namespace rounding {
+inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::prefer_floor> prefer_floor{};
+inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::prefer_ceil> prefer_ceil{};
+inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::floor> floor{};
+inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::ceil> ceil{};
+}  // namespace rounding
 
 }  // namespace loomtile::inline LOOMTILE_ISA

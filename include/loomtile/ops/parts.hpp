@@ -1,6 +1,9 @@
 // Operators that take a tensor apart, or put one together.
 #pragma once
 
+#include <tuple>
+#include <utility>
+
 #include "loomtile/ops/checks.hpp"
 #include "loomtile/ops/function.hpp"
 
@@ -195,7 +198,44 @@ struct gather_signature {
   using op = gather_op<Options.axis_or(0, type_of<X>.rank())>;
 };
 
+/// Where part `place` begins.
+constexpr int start_of_part(std::initializer_list<int> sizes, int place) {
+  int start = 0;
+  for (const int size : sizes) start += place-- > 0 ? size : 0;
+  return start;
+}
+
+template <class X, int Axis, int... Sizes, int... Place>
+static constexpr auto parts_of(std::integer_sequence<int, Place...> /*places*/) {
+  constexpr tensor_type x = type_of<X>;
+  constexpr int axis = Axis < 0 ? Axis + x.rank() : Axis;
+  if constexpr (refused<X> || (axis >= 0 && axis < x.rank() && ((Sizes >= 0) && ...) && x[axis] == (0 + ... + Sizes))) {
+    return std::tuple{apply<slice_op<axis, start_of_part({Sizes...}, Place), start_of_part({Sizes...}, Place + 1)>, X>()...};
+  } else {
+    refusal<message{"split: axis ", Axis, " of the input ", x.shape, " must have a static extent, which the ", sizeof...(Sizes), " parts add up to. Or use slice"}>::report();
+    return std::tuple{(static_cast<void>(Place), refused_expr{})...};
+  }
+}
+
 }  // namespace detail
+
+/// A `std::tuple` of slices with these extents: `const auto [a, b] = split_into<3, 5>(x, axis<1>);`.
+template <int... Sizes, expression X, int Axis = 0>
+  requires(sizeof...(Sizes) > 0)
+constexpr auto split_into(X /*x*/, detail::option<detail::option_kind::axis, Axis> /*along*/ = {}) {
+  return detail::parts_of<X, Axis, Sizes...>(std::make_integer_sequence<int, sizeof...(Sizes)>{});
+}
+
+/// The same for equal parts, of which the last may be shorter.
+template <int Parts, expression X, int Axis = 0>
+  requires(Parts > 0)
+constexpr auto split_evenly(X x, detail::option<detail::option_kind::axis, Axis> along = {}) {
+  return [=]<int... Place>(std::integer_sequence<int, Place...> /*places*/) {
+    constexpr auto extent = static_cast<int>(extent_v<Axis, X>);
+    constexpr int size = (extent + Parts - 1) / Parts;
+    return split_into<(Place + 1 < Parts ? size : extent - size * Place)...>(x, along);
+  }(std::make_integer_sequence<int, Parts>{});
+}
 
 /// A `range<Begin, End, Step>` of axis 0, or of `axis<N>`. Bounds past the axis are clamped.
 inline constexpr detail::operator_function<detail::slice_signature> slice{};

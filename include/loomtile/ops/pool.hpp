@@ -138,49 +138,6 @@ struct pool2d_signature {
   using op = pool2d_op<Fold, with_defaults(Options), Options.given.has(option_kind::count_padding)>;
 };
 
-struct global_avg_pool_op : op_base {
-  static constexpr std::string_view name = "global_avg_pool";
-  static constexpr std::string_view usage = "x | global_avg_pool()";
-  static constexpr op_kind kind = op_kind::reducing;
-  static constexpr int arity = 1;
-
-  static constexpr tensor_type shape(message& why, const tensor_type& x) {
-    if (!check_float(why, "input", x)) return {};
-    if (x.rank() < 3) {
-      return refuse(why,
-                    {"the input ", x.shape, " must have the axes N and C and at least one more"});
-    }
-    extents pooled = x.shape;
-    for (int axis = 2; axis < x.rank(); ++axis) {
-      if (x[axis] == 0) return refuse(why, {"the input ", x.shape, " has nothing to average"});
-      pooled[axis] = 1;
-    }
-    return {x.element, pooled};
-  }
-
-  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
-    return axis;
-  }
-
-  template <class X>
-  LOOMTILE_HOST_DEVICE static float at(position index, const X& x) {
-    double count = 1;
-    for (int axis = 2; axis < X::rank; ++axis) count *= static_cast<double>(x.extent(axis));
-    return static_cast<float>(add_from<2>(0, index, x) / count);
-  }
-
-  template <int Axis, class X>
-  LOOMTILE_HOST_DEVICE static double add_from(double sum, position& index, const X& x) {
-    if constexpr (Axis == X::rank) {
-      sum += static_cast<double>(x[index]);
-    } else {
-      for (index[Axis] = 0; index[Axis] < x.extent(Axis); ++index[Axis])
-        sum = add_from<Axis + 1>(sum, index, x);
-    }
-    return sum;
-  }
-};
-
 }  // namespace detail
 
 /// The largest value in each window, or NaN if it holds one. Padding takes no part.
@@ -190,8 +147,5 @@ inline constexpr detail::operator_function<detail::pool2d_signature<detail::maxi
 /// The mean of each window. Padding counts only with `count_padding`.
 inline constexpr detail::operator_function<detail::pool2d_signature<detail::mean_fold>>
     avg_pool2d{};
-
-/// The mean over every axis after N and C. Those axes stay, with extent 1.
-inline constexpr detail::plain_function<detail::global_avg_pool_op> global_avg_pool{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,6 +1,7 @@
 // Between floats and 8 bits, as in ONNX, and the products that then run in integers.
 #pragma once
 
+#include <cfloat>
 #include <concepts>
 #include <type_traits>
 
@@ -76,7 +77,7 @@ struct rounding_op : scaling_op<T, Axis, HasZero> {
     constexpr float rounder = 0x1.8p23F;  // a sum with it rounds to an integer, with ties to even
     const V low = (V(std::is_signed_v<T> ? -128 : 0) - ... - as_float(zero));
     const V high = (V(std::is_signed_v<T> ? 127 : 255) - ... - as_float(zero));
-    const V steps = ByReciprocal ? x * (V(1) / scale) : x / scale;
+    const V steps = ByReciprocal ? x * confined(V(1) / scale, V(-FLT_MAX), V(FLT_MAX)) : x / scale;
     const V result =
         sealed(confined(steps, low, high) + V(rounder)) - (V(rounder) - ... - as_float(zero));
     return static_cast<std::conditional_t<float_vector<V>, V, T>>(result);

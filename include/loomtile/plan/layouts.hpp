@@ -58,6 +58,7 @@ class layout_chooser {
     int axis = graph_[index].type->rank() - 1;
     if (role.alias == alias_kind::none || axis < 0) return result_.channels_last[index] ? 1 : axis;
     const int hosts = unit_axis(role.host);
+    if (hosts < 0) return axis;
     if (role.alias == alias_kind::view_of_operand) return graph_[index].op->axes.result_axis[hosts];
     if (graph_[role.host].op->axes.how == arrangement::reshapes) return axis;
     while (axis > 0 && graph_[role.host].op->axes.result_axis[axis] != hosts) --axis;

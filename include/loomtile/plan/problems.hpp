@@ -36,26 +36,6 @@ constexpr void gather_demands(const graph_node& node, const settings& own,
   }
 }
 
-/// Whether a node is right on vectors that hold 8- and 16-bit values as floats.
-constexpr bool runs_in_lanes(const graph_view& graph, const graph_node& node) {
-  const op_info& op = *node.op;
-  const dtype result = node.type->element;
-  bool all_float = result == dtype::f32;
-  bool has_literal = false;
-  for (int i = 0; i < op.arity; ++i) {
-    const graph_node& operand = graph[node.operands[i]];
-    if (operand.type->element == dtype::i64 || operand.type->element == dtype::boolean)
-      return false;
-    all_float = all_float && operand.type->element == dtype::f32;
-    has_literal = has_literal ||
-                  (operand.op->kind == op_kind::literal && operand.type->element == dtype::i32);
-  }
-  const bool multiplies = op.form == pattern::convolution || op.form == pattern::matrix_product;
-  return all_float || multiplies ||
-         (!has_literal && (op.converts || (op.adds && result == dtype::i32))) ||
-         (op.keeps_order && is_byte(result) && !op.window.is_dilated());
-}
-
 template <int Size>
 constexpr step_problem state_problem(const graph_view& graph,
                                      const resolved_directives<Size>& directives,

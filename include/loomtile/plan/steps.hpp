@@ -27,6 +27,7 @@ enum class stored_because : std::uint8_t {
   broadcast,
   core_taken,
   epilogue_full,
+  epilogue_is_scalar,
   window_is_gathered,
   pool_overlaps,
   pool_is_ragged,
@@ -55,6 +56,7 @@ constexpr std::string_view reason_for(stored_because cause) {
       "its consumer broadcasts it, and would compute it many times",
       "its consumer's kernel already has a core",
       "its consumer's epilogue is full",
+      "it or its consumer has no vector form, and would keep a tuned core from running",
       "the stencil needs a window's values all at once",
       "the pool's windows overlap",
       "the pool has windows that may reach into padding or overhang",
@@ -67,6 +69,26 @@ constexpr std::string_view reason_for(stored_because cause) {
       "a GPU kernel has one convolution and one pool, and before a plain 1x1 convolution a "
       "depthwise one, if that has no multiplier and no tiles of its own"};
   return reasons[static_cast<int>(cause)];
+}
+
+/// Whether a node is right on vectors that hold 8- and 16-bit values as floats.
+constexpr bool runs_in_lanes(const graph_view& graph, const graph_node& node) {
+  const op_info& op = *node.op;
+  const dtype result = node.type->element;
+  bool all_float = result == dtype::f32;
+  bool has_literal = false;
+  for (int i = 0; i < op.arity; ++i) {
+    const graph_node& operand = graph[node.operands[i]];
+    if (operand.type->element == dtype::i64 || operand.type->element == dtype::boolean)
+      return false;
+    all_float = all_float && operand.type->element == dtype::f32;
+    has_literal = has_literal ||
+                  (operand.op->kind == op_kind::literal && operand.type->element == dtype::i32);
+  }
+  const bool multiplies = op.form == pattern::convolution || op.form == pattern::matrix_product;
+  return all_float || multiplies ||
+         (!has_literal && (op.converts || (op.adds && result == dtype::i32))) ||
+         (op.keeps_order && is_byte(result) && !op.window.is_dilated());
 }
 
 struct step_nodes {
@@ -116,6 +138,7 @@ class step_builder {
   constexpr step_list<Size> build() {
     set_defaults(drafts_);
     set_defaults(result_.of);
+    for (int index = 0; index < Size; ++index) drafts_[index].follows_tuned_core = follows_tuned_core(index);
     for (int index = Size - 1; index >= 0; --index) {
       if (needs_step(index)) place(index);
       tell_operands(index);
@@ -135,6 +158,7 @@ class step_builder {
     int wanted_by = -1;      ///< the root of its element-wise consumers' step
     bool feeds_run = false;  ///< a consumer is not constant
     bool crosses_border = false;
+    bool follows_tuned_core = false;  ///< through element-wise operators with vector forms
     stored_because obstacle = stored_because::it_is_not;  ///< that a consumer raises
     int core = -1;                                        ///< this and the rest: of a root's step
     int pool = -1;
@@ -144,6 +168,13 @@ class step_builder {
 
   constexpr bool is_elementwise(int index) const {
     return graph_[index].op->kind == op_kind::elementwise;
+  }
+
+  constexpr bool follows_tuned_core(int index) const {
+    const graph_node& node = graph_[index];
+    bool follows = node.op->form != pattern::none;
+    for (int i = 0; is_elementwise(index) && i < node.op->arity; ++i) follows = follows || drafts_[node.operands[i]].follows_tuned_core;
+    return follows && runs_in_lanes(graph_, node);
   }
 
   constexpr bool demands(int index, placement where) const {
@@ -177,6 +208,8 @@ class step_builder {
   constexpr stored_because obstacle_to_joining(int index, int root) const {
     const draft& step = drafts_[root];
     if (graph_[index].type->shape != graph_[root].type->shape) return stored_because::broadcast;
+    if ((step.follows_tuned_core && !runs_in_lanes(graph_, graph_[index])) || (drafts_[index].follows_tuned_core && !step.follows_tuned_core))
+      return stored_because::epilogue_is_scalar;
     if (is_elementwise(index)) {
       return step.epilogue_operands + graph_[index].op->arity > max_epilogue_operands
                  ? stored_because::epilogue_full

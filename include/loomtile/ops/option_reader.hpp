@@ -1,0 +1,213 @@
+// Gathers and checks the options of one call.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/core/extents.hpp"
+#include "loomtile/core/message.hpp"
+#include "loomtile/expr/apply.hpp"
+#include "loomtile/expr/number.hpp"
+#include "loomtile/expr/window.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// A call takes at most one option of each kind.
+enum class option_kind : std::uint8_t {
+  window,
+  stride,
+  padding,
+  dilation,
+  groups,
+  ceil_mode,
+  count_padding,
+  axis,
+  keep_dims,
+  select_last_index,
+  block_size,
+  output_padding,
+  epsilon,
+  tanh_approximation,
+  crd_order,
+  border,
+  interpolation,
+  coordinates,
+  rounding,
+  scale_by,
+  pads,
+  range,
+  shape,
+  perm,
+  axes
+};
+
+inline constexpr std::string_view option_names[] = {
+    "window",     "stride",        "padding", "dilation",  "groups",
+    "ceil_mode",  "count_padding", "axis",    "keep_dims", "select_last_index",
+    "block_size", "output_padding", "epsilon", "tanh_approximation", "crd_order", "border", "interpolation", "coordinates", "rounding", "scale_by", "pads", "range", "shape", "perm", "axes"};
+
+enum class border_kind : std::uint8_t { constant, edge, reflect, wrap };
+enum class coordinates_kind : std::uint8_t { half_pixel, half_pixel_symmetric, pytorch_half_pixel, align_corners, asymmetric };
+enum class rounding_kind : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
+
+/// A set of kinds of option.
+struct option_kinds {
+  constexpr option_kinds() = default;
+  explicit constexpr option_kinds(std::same_as<option_kind> auto... kinds) { (add(kinds), ...); }
+  constexpr void add(option_kind kind) { bits |= 1U << static_cast<unsigned>(kind); }
+  constexpr bool has(option_kind kind) const { return (bits & option_kinds(kind).bits) != 0; }
+  unsigned bits = 0;
+};
+
+template <option_kind Kind, int... Values>
+struct option {};
+
+/// The options of one call, and the first fault among them.
+struct options {
+  option_kinds given;
+  window_spec window;
+  int groups = 1;
+  int axis = 0;
+  int block_size = 0;
+  bool keep_dims = true;
+  int list[max_rank]{};  ///< a range, a shape, a permutation or axes
+  int list_size = 0;
+  int pairs[2 * max_rank]{};  ///< pads, an output padding, or floats as mantissas and then exponents
+  int pair_count = 0;
+  int modes[4]{};  ///< from `border` to `rounding`
+
+  constexpr int mode(option_kind kind) const { return modes[static_cast<int>(kind) - static_cast<int>(option_kind::border)]; }
+
+  /// A bit for each of `axis<N>` or `axes<...>`, or `fallback`. All bits where one is out of range or repeated.
+  constexpr unsigned axes_or(unsigned fallback, int rank) const {
+    const bool has_axis = given.has(option_kind::axis);
+    if (!has_axis && !given.has(option_kind::axes)) return fallback;
+    unsigned bits = 0;
+    for (int i = has_axis ? -1 : 0; i < list_size; ++i) {
+      const int written = i < 0 ? axis : list[i];
+      if (written < -rank || written >= rank) return ~0U;
+      const unsigned bit = 1U << (written < 0 ? written + rank : written);
+      if ((bits & bit) != 0) return ~0U;
+      bits |= bit;
+    }
+    return bits;
+  }
+
+  /// The axis, or `fallback`, counted from the first. One that is out of range is left as written.
+  constexpr int axis_or(int fallback, int rank) const {
+    const int written = given.has(option_kind::axis) ? axis : fallback;
+    return written < 0 && written >= -rank ? written + rank : written;
+  }
+};
+
+/// `same_upper` and `same_lower` are paddings.
+template <padding_mode Mode>
+struct same_padding {};
+
+template <option_kind Kind, int... Values>
+inline constexpr bool is_option<option<Kind, Values...>> = true;
+template <padding_mode Mode>
+inline constexpr bool is_option<same_padding<Mode>> = true;
+
+/// Gathers one call's options, and says in `why` what is wrong with the first that is.
+struct option_reader {
+  /// Keeps a dilated window's reach, and its padding, within an `int`.
+  static constexpr int largest_value = 1 << 15;
+
+  template <padding_mode Mode>
+  constexpr void read(same_padding<Mode> /*option*/) {
+    admit(option_kind::padding);
+    result.window.mode = Mode;
+  }
+
+  template <option_kind Kind, int... Values>
+  constexpr void read(option<Kind, Values...> /*option*/) {
+    admit(Kind);
+    constexpr int count = sizeof...(Values);
+    const int values[] = {Values..., 0};
+    const auto value = [&](int place) { return values[count == 0 ? 0 : place % count]; };
+    slide& rows = result.window.rows;
+    slide& columns = result.window.columns;
+
+    if constexpr (Kind <= option_kind::dilation) {
+      const int lowest = Kind == option_kind::padding ? 0 : 1;
+      if (why.empty() && ((Values < lowest || Values > largest_value) || ...)) {
+        why.add({name_of(Kind), " must be from ", lowest, " to ", largest_value});
+      }
+    }
+    if constexpr (Kind == option_kind::padding) {
+      if (why.empty() && count != 1 && count != 2 && count != 4) {
+        why.add({"write padding<All>, padding<H, W> or padding<Top, Left, Bottom, Right>"});
+      }
+      rows.before = value(0), columns.before = value(1);
+      rows.after = value(2), columns.after = value(3);
+    }
+    if constexpr (Kind == option_kind::window) rows.size = value(0), columns.size = value(1);
+    if constexpr (Kind == option_kind::stride) rows.stride = value(0), columns.stride = value(1);
+    if constexpr (Kind == option_kind::dilation) {
+      rows.dilation = value(0), columns.dilation = value(1);
+    }
+    if constexpr (Kind == option_kind::groups) result.groups = value(0);
+    if constexpr (Kind == option_kind::ceil_mode) result.window.ceil = true;
+    if constexpr (Kind == option_kind::block_size) result.block_size = value(0);
+    if constexpr (Kind == option_kind::axis) result.axis = value(0);
+    if constexpr (Kind == option_kind::keep_dims) result.keep_dims = value(0) != 0;
+    if constexpr (Kind >= option_kind::border && Kind <= option_kind::rounding) {
+      result.modes[static_cast<int>(Kind) - static_cast<int>(option_kind::border)] = value(0);
+    }
+    if constexpr (Kind == option_kind::output_padding || Kind == option_kind::epsilon || Kind == option_kind::scale_by || Kind == option_kind::pads) {
+      if (why.empty() && (count % 2 != 0 || count > 2 * max_rank)) why.add({name_of(Kind), " has too many values, or lacks one"});
+      result.pair_count = count / 2 < max_rank ? count / 2 : max_rank;
+      for (int i = 0; i < 2 * result.pair_count; ++i) result.pairs[i] = value(i);
+    }
+    if constexpr (Kind >= option_kind::range) {
+      if (why.empty() && count > max_rank) why.add({"a tensor has at most ", max_rank, " axes"});
+      for (int i = 0; i < count && i < max_rank; ++i)
+        result.list[result.list_size++ % max_rank] = value(i);
+    }
+  }
+
+  option_kinds accepted;
+  options result{};
+  message why{};
+
+ private:
+  static constexpr std::string_view name_of(option_kind kind) {
+    return option_names[static_cast<int>(kind)];
+  }
+
+  constexpr void admit(option_kind kind) {
+    if (!why.empty()) return;
+    if (result.given.has(kind)) why.add({name_of(kind), " is given twice. Keep one"});
+    result.given.add(kind);
+    if (accepted.has(kind)) return;
+    why.add({name_of(kind), " is not one of its options. It takes"});
+    std::string_view separator = " ";
+    for (std::size_t other = 0; other < std::size(option_names); ++other) {
+      if (!accepted.has(static_cast<option_kind>(other))) continue;
+      why.add({separator, option_names[other]});
+      separator = ", ";
+    }
+    if (accepted.bits == 0) why.add({" none"});
+  }
+};
+
+template <template <int...> class Op, options Options, int... Place>
+Op<Options.list[Place]...> spread_list(std::integer_sequence<int, Place...>);
+
+template <option_kind Kind, number... Values>
+using float_option = option<Kind, static_cast<int>(Values.mantissa)..., Values.exponent...>;
+
+template <option_kind Kind, auto Mode>
+using mode_option = option<Kind, static_cast<int>(Mode)>;
+
+/// `Op` of the values in a range, a shape or a permutation.
+template <template <int...> class Op, options Options>
+struct with_list {
+  using type =
+      decltype(spread_list<Op, Options>(std::make_integer_sequence<int, Options.list_size>{}));
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,182 @@
+// Operators that fold whole axes, and softmax.
+#pragma once
+
+#include <type_traits>
+
+#include "loomtile/ops/arithmetic.hpp"
+#include "loomtile/ops/float_functions.hpp"
+#include "loomtile/ops/pool.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+enum class reduction : std::uint8_t { sum, mean, max };
+
+inline constexpr std::string_view reduction_names[] = {"reduce_sum", "reduce_mean", "reduce_max"};
+
+/// `Axes` has a bit for each that is folded. Floats are summed in double.
+template <reduction How, unsigned Axes, bool KeepDims>
+struct reduce_op : op_base {
+  static constexpr std::string_view name = reduction_names[static_cast<int>(How)];
+  static constexpr op_kind kind = op_kind::reducing;
+  static constexpr int arity = 1;
+
+  LOOMTILE_HOST_DEVICE static constexpr bool folds(int axis) { return ((Axes >> axis) & 1U) != 0; }
+
+  static constexpr void describe(message& text) {
+    describe_axes(text, Axes);
+    if (!KeepDims) text.add({", keep_dims<false>"});
+  }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    if (!check_numeric(why, x) || !check_axes(why, Axes, x, x.rank())) return {};
+    extents result;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (How == reduction::mean && folds(axis) && x[axis] == 0) return refuse(why, {"the input ", x.shape, " has nothing to average"});
+      if (!folds(axis) || KeepDims) result.push_back(folds(axis) ? 1 : x[axis]);
+    }
+    return {x.element, result};
+  }
+
+  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
+    for (int own = 0; !KeepDims && own <= axis; ++own) axis += folds(own) ? 1 : 0;
+    return axis;
+  }
+
+  template <class X>
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x) {
+    using T = std::remove_const_t<typename X::value_type>;
+    position source;
+    [[maybe_unused]] index_t count = 1;
+    for (int axis = 0, kept = 0; axis < X::rank; ++axis) {
+      if (folds(axis)) count *= x.extent(axis);
+      if (!folds(axis) || KeepDims) source[axis] = index[kept++];
+    }
+    if constexpr (How == reduction::max) {
+      constexpr T lowest = maximum_fold::init<T>;
+      return fold_from<0>(lowest, source, x);
+    } else {
+      using wide = std::conditional_t<std::integral<T>, i64, double>;
+      const wide sum = fold_from<0>(wide{0}, source, x);
+      return static_cast<T>(How == reduction::mean ? sum / static_cast<wide>(count) : sum);
+    }
+  }
+
+  template <int Axis, class Folded, class X>
+  LOOMTILE_HOST_DEVICE static Folded fold_from(Folded folded, position& index, const X& x) {
+    if constexpr (Axis == X::rank && How == reduction::max) {
+      return maximum(folded, x[index]);
+    } else if constexpr (Axis == X::rank) {
+      return static_cast<Folded>(wrapping(folded) + wrapping(static_cast<Folded>(x[index])));
+    } else if constexpr (!folds(Axis)) {
+      return fold_from<Axis + 1>(folded, index, x);
+    } else {
+      for (index[Axis] = 0; index[Axis] < x.extent(Axis); ++index[Axis]) folded = fold_from<Axis + 1>(folded, index, x);
+      return folded;
+    }
+  }
+};
+
+template <reduction How>
+struct reduce_signature {
+  static constexpr std::string_view name = reduction_names[static_cast<int>(How)];
+  static constexpr std::string_view usage = "x | reduce_mean(axes<2, 3>), or the like";
+  static constexpr int arity = 1;
+  static constexpr option_kinds accepted{option_kind::axis, option_kind::axes, option_kind::keep_dims};
+  template <options Options, class X>
+  using op = reduce_op<How, Options.axes_or((1U << type_of<X>.rank()) - 1, type_of<X>.rank()), Options.keep_dims>;
+};
+
+template <reduction How>
+struct global_pool_op : reduce_op<How, ~3U, true> {
+  static constexpr std::string_view name = How == reduction::max ? "global_max_pool" : "global_avg_pool";
+  static constexpr std::string_view usage = How == reduction::max ? "x | global_max_pool()" : "x | global_avg_pool()";
+  static constexpr void describe(message& /*text*/) {}
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    if (How == reduction::max ? !check_numeric(why, x) : !check_float(why, "input", x)) return {};
+    if (x.rank() < 3) return refuse(why, {"the input ", x.shape, " must have the axes N and C and at least one more"});
+    extents pooled = x.shape;
+    for (int axis = 2; axis < x.rank(); ++axis) {
+      if (x[axis] == 0) return refuse(why, {"the input ", x.shape, How == reduction::max ? " has nothing to pool" : " has nothing to average"});
+      pooled[axis] = 1;
+    }
+    return {x.element, pooled};
+  }
+};
+
+/// An element-wise operator whose second operand is a reduction of a tensor like the first.
+struct softmax_part : op_base {
+  static constexpr op_kind kind = op_kind::elementwise;
+  static constexpr int arity = 2;
+  static constexpr tensor_type shape(message& /*why*/, const tensor_type& x, const tensor_type& /*reduced*/) { return x; }
+};
+
+struct softmax_op : softmax_part {
+  static constexpr std::string_view name = "softmax";
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V power, V total) {
+    return power / total;
+  }
+};
+
+struct log_softmax_op : softmax_part {
+  static constexpr std::string_view name = "log_softmax";
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V lowered, V log_of_total) {
+    return lowered - log_of_total;
+  }
+};
+
+template <unsigned Axes>
+struct log_of_sum_op : reduce_op<reduction::sum, Axes, true> {
+  static constexpr std::string_view name = "log_of_sum";
+  LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& x) { return std::log(reduce_op<reduction::sum, Axes, true>::at(index, x)); }
+};
+
+/// The call as it is written. Its shape rule only reports faults.
+template <class Op, int Axis>
+struct softmax_call {
+  static constexpr std::string_view name = Op::name;
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    return check_float(why, "input", x) && check_axis(why, Axis, x) ? x : tensor_type{};
+  }
+};
+
+/// Each row's maximum is taken off first, so that no power overflows.
+template <class Op, int Axis, class X>
+  requires fits<softmax_call<Op, Axis>, X>
+struct lowering<softmax_call<Op, Axis>, X> {
+  using lowered = applied<subtract_op, X, applied<reduce_op<reduction::max, 1U << Axis, true>, X>>;
+  using powers = applied<exp_op, lowered>;
+  static constexpr bool is_log = std::same_as<Op, log_softmax_op>;
+  using total = std::conditional_t<is_log, log_of_sum_op<1U << Axis>, reduce_op<reduction::sum, 1U << Axis, true>>;
+  using type = applied<Op, std::conditional_t<is_log, lowered, powers>, applied<total, powers>>;
+};
+
+template <class Op>
+struct softmax_signature {
+  static constexpr std::string_view name = Op::name;
+  static constexpr std::string_view usage = "x | softmax(axis<1>), or the like";
+  static constexpr int arity = 1;
+  static constexpr option_kinds accepted{option_kind::axis};
+  template <options Options, class X>
+  using op = softmax_call<Op, Options.axis_or(-1, type_of<X>.rank())>;
+};
+
+}  // namespace detail
+
+/// The sum, the mean and the maximum over all axes, or over `axis<N>` or `axes<...>`.
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::sum>> reduce_sum{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::mean>> reduce_mean{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::max>> reduce_max{};
+
+/// The mean and the maximum over every axis after N and C. Those axes stay, with extent 1.
+inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::mean>> global_avg_pool{};
+inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::max>> global_max_pool{};
+
+/// e^x over its sum along the last axis or `axis<N>`, and the logarithm of that.
+inline constexpr detail::operator_function<detail::softmax_signature<detail::softmax_op>> softmax{};
+inline constexpr detail::operator_function<detail::softmax_signature<detail::log_softmax_op>> log_softmax{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA
