@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -13,14 +14,15 @@
 
 namespace loomtile::inline LOOMTILE_ISA::bench {
 
-/// Registers a subject with Google Benchmark, which makes it only if it is run. It takes what
-/// `subject` does. The counters are operations and bytes a second, and on the CPU the share of one
-/// core's f32 peak.
+/// Registers a subject with Google Benchmark. It takes what `subject` does, and copies data at once.
+/// The counters are operations and bytes a second, and on the CPU the share of one core's f32 peak.
 template <class... Arguments>
 benchmark::internal::Benchmark* add(const std::string& name, Arguments... arguments) {
+  std::optional<subject> at_once;
+  if constexpr ((detail::refers_to_data<Arguments> || ...)) at_once.emplace(name, arguments...);
   const auto measure = [=](benchmark::State& state) {
     try {
-      subject ready(name, arguments...);
+      const subject ready = at_once ? *at_once : subject(name, arguments...);
       double seconds = 0;
       const int runs = ready.runs_for(50e-6);
       while (state.KeepRunningBatch(runs)) {

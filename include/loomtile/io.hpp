@@ -1,4 +1,4 @@
-// Tensors in files: load_npy, save_npy and load_weights. Needs only the standard library.
+// Tensors in files: .npy, .npz and .safetensors. Needs only the standard library.
 #pragma once
 
 #include "loomtile/io/load_npy.hpp"

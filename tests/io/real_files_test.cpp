@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "io/fixtures.hpp"
-#include "loomtile/io.hpp"
+#include "loomtile/zlib.hpp"
 #include "support/shared_data.hpp"
 
 namespace io_test {
@@ -34,7 +34,7 @@ template <class T>
 lt::tensor<T> read(const support::tsv_row& row) {
   const fs::path path = samples() / row.at("file");
   if (path.extension() == ".npy") return lt::load_npy<T>(path);
-  return lt::load_weights(path).read<T>(row.at("tensor"));
+  return lt::load_weights(path, lt::with_zlib).read<T>(row.at("tensor"));
 }
 
 bool same_number(double a, double b) {
@@ -84,10 +84,37 @@ TEST_CASE("load_weights reads safetensors' files" * support::needs_shared_data()
   for (const support::tsv_row& row : rows_of(".safetensors")) check_row(row);
 }
 
-TEST_CASE("load_weights says that NumPy's .npz files are zips" * support::needs_shared_data()) {
-  for (const support::tsv_row& row : rows_of(".npz")) {
-    check_refusal(samples() / row.at("file"), {"zip archive", ".npz"}, [&] { read<float>(row); });
+TEST_CASE("load_weights reads NumPy's archives, and says what compressed ones need" * support::needs_shared_data()) {
+  for (const support::tsv_row& row : rows_of(".npz")) check_row(row);
+  CHECK(lt::load_weights(samples() / "npz/savez.npz").names().size() == 2);
+  const fs::path compressed = samples() / "npz/savez_compressed.npz";
+  check_refusal(compressed, {"is compressed", "with_zlib"}, [&] { lt::load_weights(compressed); });
+}
+
+TEST_CASE("an archive that is cut or changed at any byte is refused, or if compressed reads the same" * support::needs_shared_data()) {
+  const scratch_folder folder;
+  for (const bool compressed : {false, true}) {
+    const fs::path original = samples() / (compressed ? "npz/savez_compressed.npz" : "npz/savez.npz");
+    const std::string bytes = contents_of(original);
+    const lt::tensor<float> expected = lt::load_weights(original, lt::with_zlib).read("conv1.weight");
+    for (std::size_t at = 4; at < bytes.size(); ++at) {
+      check_weights_refused(bytes.substr(0, at), {"truncated"});
+      std::string changed = bytes;
+      changed[at] = static_cast<char>(changed[at] ^ (at % 2 == 0 ? 0x01 : 0xF0));
+      try {
+        const lt::tensor<float> found = lt::load_weights(folder.write(changed), lt::with_zlib).read("conv1.weight");
+        CHECK((!compressed || std::ranges::equal(found, expected)));
+      } catch (const lt::error& fault) {
+        CHECK(std::string(fault.what()).starts_with(folder.path().string()));
+      }
+    }
   }
+}
+
+TEST_CASE("a zip archive with a pickle is called a PyTorch file" * support::needs_shared_data()) {
+  std::string bytes = contents_of(samples() / "npz/savez.npz");
+  bytes.replace(bytes.rfind("conv1.bias.npy"), 14, "model/data.pkl");
+  check_weights_refused(bytes, {"PyTorch .pt", "safetensors.torch"});
 }
 
 TEST_CASE("save_npy reproduces NumPy's files" * support::needs_shared_data()) {

@@ -91,7 +91,7 @@ TEST_CASE("compare and profile find the operator that sleeps") {
 }
 
 TEST_CASE("add registers with Google Benchmark") {
-  lt::bench::add("registered", y, cpu, x = five)->Iterations(3);
+  lt::bench::add("registered", y, cpu, x = lt::tensor<float>(five))->Iterations(3);
   std::ostringstream text;
   benchmark::ConsoleReporter reporter;
   reporter.SetOutputStream(&text);
@@ -122,6 +122,9 @@ TEST_CASE("tune writes the winner, and leaves an old record whole if it fails") 
   CHECK_THROWS_WITH_AS(lt::bench::tune(lt::function_for<nap_op<true>>{}(one), cpu, how),
                        Contains("differs from the reference"), lt::error);
   CHECK(contents() == found.record);
+
+  std::ofstream(file) << "int main() {}";
+  CHECK_THROWS_WITH_AS(lt::bench::tune(napping, cpu, how, choices), Contains("is not a tuning record"), lt::error);
   fs::remove(file);
 }
 
@@ -129,6 +132,7 @@ TEST_CASE("with no core to vary, the record holds the empty schedule") {
   constexpr auto generic = lt::function_for<nap_op<false>>{}(lt::param<"p", float, 1>)+one;
   const auto found = lt::bench::tune(generic, cpu, {.seconds = 0, .progress = nullptr});
   CHECK(found.winner == 0);
+  CHECK(!found.best);  // `p` was made up
   CHECK(says(found.record, "loomtile::empty_schedule"));
 }
 

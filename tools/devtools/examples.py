@@ -31,6 +31,7 @@ def build_example(name: str) -> Path:
         packages.CLI11,
         packages.EIGEN,
         packages.GOOGLE_BENCHMARK,
+        packages.STB,
     )
     uses_cuda = sources[name].suffix == ".cu"
     if uses_cuda:

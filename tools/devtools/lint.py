@@ -88,7 +88,7 @@ def tidy(units: list[str]) -> bool:
     packages.require(
         *(packages.CLANG, packages.CLANG_TIDY, *packages.BUILD_TOOLS, packages.XSIMD),
         *(packages.DOCTEST, packages.EIGEN, packages.CLI11, packages.GOOGLE_BENCHMARK),
-        *(packages.ONETBB, packages.CLANG_OPENMP, packages.BOOST_CONTEXT),
+        *(packages.ONETBB, packages.CLANG_OPENMP, packages.BOOST_CONTEXT, packages.ZLIB, packages.STB),
     )
     definitions = packages.onednn_definitions(download=False)
     definitions += bench_sides.ncnn_definitions() if "bench/peers/ncnn.cpp" in units else []

@@ -88,6 +88,8 @@ EIGEN = Library("eigen3/Eigen/Core", "libeigen3-dev")
 CLI11 = Library("CLI/CLI.hpp", "libcli11-dev")
 GOOGLE_BENCHMARK = Library("benchmark/benchmark.h", "libbenchmark-dev")
 BOOST_CONTEXT = Library("/usr/share/doc/libboost-context-dev", "libboost-context-dev")
+ZLIB = Library("zlib.h", "zlib1g-dev")
+STB = Library("stb/stb_image.h", "libstb-dev")
 ONETBB = Library("oneapi/tbb.h", "libtbb-dev")
 CLANG_OPENMP = Library("/usr/lib/llvm-16/lib/clang/16/include/omp.h", "libomp-16-dev")
 

@@ -11,6 +11,7 @@ from devtools.shell import ROOT, DevError, job_count, run, say
 PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
     "release": (
         packages.GCC,
+        packages.STB,
         packages.CLI11,
         packages.ONETBB,
         packages.BOOST_CONTEXT,
@@ -43,7 +44,7 @@ def run_tests(presets: list[str]) -> None:
     if unknown := [preset for preset in presets if preset not in PRESETS]:
         raise DevError(f"no test preset is named {unknown[0]}; there are: {', '.join(PRESETS)}")
     has_data = export_test_data()
-    libraries = (packages.XSIMD, packages.DOCTEST, packages.EIGEN)
+    libraries = (packages.XSIMD, packages.DOCTEST, packages.EIGEN, packages.ZLIB)
     extras = [need for preset in presets for need in PRESETS[preset]]
     packages.require(*packages.BUILD_TOOLS, *libraries, *extras)
 

@@ -63,8 +63,7 @@ constexpr std::string_view advice_on(file_format format) {
     case file_format::safetensors:
       return "a safetensors file, which holds named tensors: read it with load_weights";
     case file_format::zip:
-      return "a zip archive, such as a NumPy .npz or a PyTorch .pt, and those are not read: save "
-             "its tensors as .safetensors or .npy";
+      return "a zip archive, such as a NumPy .npz, which load_weights reads, or a PyTorch .pt";
     case file_format::gzip:
       return "compressed with gzip: decompress it first";
     case file_format::pickle:

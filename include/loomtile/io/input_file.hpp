@@ -5,10 +5,12 @@
 #include <cstddef>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "loomtile/core/extents.hpp"
 #include "loomtile/core/message.hpp"
@@ -35,21 +37,31 @@ inline void refuse_special_file(const std::string& name, std::filesystem::file_s
   }
 }
 
-/// An open regular file, which any number of threads may read at once.
+/// Bytes with a name: a regular file, which any number of threads may read at once, or memory, or a
+/// member of an archive.
 class input_file {
  public:
+  /// Copies `count` bytes from `offset`, or calls the file's `fail`.
+  using reader = std::function<void(const input_file& file, index_t offset, index_t count, void* to)>;
+
+  input_file(std::string name, index_t size, reader read) : name_(std::move(name)), size_(size), read_(std::move(read)) {}
+
   explicit input_file(const std::filesystem::path& path) : name_(path.string()) {
     if (name_.empty()) detail::fail({"cannot open a file whose path is empty"});
     std::error_code reported_by_fopen;
     refuse_special_file(name_, std::filesystem::status(path, reported_by_fopen));
-    handle_.reset(std::fopen(name_.c_str(), "rb"));
-    if (!handle_) fail({"cannot be opened: ", system_cause()});
+    const auto open = std::make_shared<open_file>();
+    open->handle.reset(std::fopen(name_.c_str(), "rb"));
+    std::FILE* const stream = open->handle.get();
+    if (stream == nullptr) fail({"cannot be opened: ", system_cause()});
     // Reads are few and large, and a buffer would hide that the file has been cut short since.
-    static_cast<void>(std::setvbuf(handle_.get(), nullptr, _IONBF, 0));
-    if (std::fseek(handle_.get(), 0, SEEK_END) == 0) size_ = std::ftell(handle_.get());
+    static_cast<void>(std::setvbuf(stream, nullptr, _IONBF, 0));
+    if (std::fseek(stream, 0, SEEK_END) == 0) size_ = std::ftell(stream);
     if (size_ < 0) fail({"cannot be read: ", system_cause()});
+    read_ = [open](const input_file& file, index_t offset, index_t count, void* to) { open->read(file, offset, static_cast<std::size_t>(count), to); };
   }
 
+  const std::string& name() const { return name_; }
   /// The size in bytes when it was opened.
   index_t size() const { return size_; }
 
@@ -64,16 +76,7 @@ class input_file {
 
   /// Copies bytes that lie within `size()`.
   void read(index_t offset, index_t count, void* to) const {
-    if (count == 0) return;
-    const auto wanted = static_cast<std::size_t>(count);
-    const std::lock_guard<std::mutex> lock(position_);
-    std::clearerr(handle_.get());
-    if (std::fseek(handle_.get(), static_cast<long>(offset), SEEK_SET) == 0 &&
-        std::fread(to, 1, wanted, handle_.get()) == wanted) {
-      return;
-    }
-    if (std::feof(handle_.get()) != 0) fail({"was truncated after it was opened"});
-    fail({"cannot be read: ", system_cause()});
+    if (count > 0) read_(*this, offset, count, to);
   }
 
   /// The bytes of `part` of the file. The caller bounds `count`.
@@ -85,10 +88,22 @@ class input_file {
   }
 
  private:
+  struct open_file {
+    void read(const input_file& file, index_t offset, std::size_t count, void* to) {
+      const std::lock_guard<std::mutex> lock(position);
+      std::clearerr(handle.get());
+      if (std::fseek(handle.get(), static_cast<long>(offset), SEEK_SET) == 0 && std::fread(to, 1, count, handle.get()) == count) return;
+      if (std::feof(handle.get()) != 0) file.fail({"was truncated after it was opened"});
+      file.fail({"cannot be read: ", system_cause()});
+    }
+
+    file_handle handle;
+    std::mutex position;
+  };
+
   std::string name_;
-  file_handle handle_;
   index_t size_ = -1;
-  mutable std::mutex position_;
+  reader read_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::io

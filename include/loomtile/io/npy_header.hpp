@@ -45,14 +45,12 @@ inline void take_npy_type(scanner& in, stored_tensor& stored) {
                       : code.starts_with('>') ? std::endian::big
                                               : std::endian::native;
   if (code.find_first_of("<>=|") == 0) code.remove_prefix(1);
-  if (code.starts_with('O')) {
-    in.file().fail({"holds pickled Python objects, which are not read: save an array of numbers"});
-  }
   stored.element = code.empty() ? nullptr : find_type(&type_spelling::npy, code);
-  if (stored.element == nullptr) {
-    in.file().fail({"has the element type ", escaped(stored.type_text),
-                    ", but only bool, integers, float16, float32 and float64 are read"});
-  }
+}
+
+[[noreturn]] inline void refuse_npy_type(const input_file& file, const std::string& type) {
+  if (type.find('O') < 2) file.fail({"holds pickled Python objects, which are not read: save an array of numbers"});
+  file.fail({"has the element type ", escaped(type), ", but only bool, integers, float16, float32 and float64 are read"});
 }
 
 inline stored_tensor take_npy_dictionary(scanner& in) {
@@ -84,7 +82,7 @@ inline stored_tensor take_npy_dictionary(scanner& in) {
 }
 
 /// Reads the header of a file that begins with `npy_magic`, and checks it against the file's size.
-inline stored_tensor read_npy_header(const input_file& file) {
+inline stored_tensor read_npy_header(const input_file& file, bool may_be_unreadable = false) {
   const std::string version = file.text("the version", 6, 2);
   if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
     file.fail({"has the .npy version ", static_cast<unsigned char>(version[0]), ".",
@@ -93,6 +91,8 @@ inline stored_tensor read_npy_header(const input_file& file) {
   const int width = version[0] == 1 ? 2 : 4;
   scanner in = scan_header(file, 8, width, max_npy_header_bytes);
   stored_tensor stored = take_npy_dictionary(in);
+  if (stored.element == nullptr && may_be_unreadable) return stored;
+  if (stored.element == nullptr) refuse_npy_type(file, stored.type_text);
   stored.begin = in.end_in_file();
   stored.end = stored.begin + bytes_needed(file, "the array", stored);
 

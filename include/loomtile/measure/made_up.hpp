@@ -10,8 +10,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Floats are never zero, since one may be a scale. Vectors of integers are likely zero points or
-/// indices, so they are zero.
+/// Numbers and vectors of floats may be scales or variances, so they are small and positive. Those of
+/// integers are likely zero points or indices, so they are zero.
 template <class T>
 void make_up(T* values, const extents& shape, std::string_view name, float limit) {
   node_id state = mix(0, name);
@@ -19,7 +19,8 @@ void make_up(T* values, const extents& shape, std::string_view name, float limit
     state = mix(state, 1);
     const auto bits = static_cast<int>(state >> 41U);
     if constexpr (!std::is_integral_v<T>) {
-      values[place] = T((static_cast<float>(bits | 1) * 0x1p-22F - 1) * limit);
+      const float unit = static_cast<float>(bits) * 0x1p-23F;
+      values[place] = T(shape.rank() > 1 ? (2 * unit - 1) * limit : (1 + unit) * 0x1p-10F);
     } else {
       values[place] = sizeof(T) == 1 && shape.rank() > 1
                           ? static_cast<T>(std::is_same_v<T, bool> ? bits % 2 : bits)

@@ -36,10 +36,11 @@ struct timed_pipeline {
   /// Adds one run's seconds, by step.
   virtual void time_stages(double* seconds) = 0;
   virtual void sweep_caches() = 0;
-  /// Of the last run, one after another.
-  virtual std::vector<double> results() const = 0;
+  /// Of the last run.
+  virtual std::vector<std::vector<double>> results() const = 0;
 
   std::vector<std::string> stages;  ///< by step; empty where no kernel of a run ends
+  std::vector<std::string> inputs;  ///< with the extents that are timed
   double operations = 0;
   double bytes = 0;
   bool is_on_device = false;
@@ -48,9 +49,11 @@ struct timed_pipeline {
 template <class Argument>
 concept binds_input = is_binding<Argument> && Argument::node::op::kind == op_kind::input;
 
-/// `compile`, with made-up params where `arguments` has none. It passes over what is not for it.
-template <class Computation, class Target, class Schedule, class... Arguments>
-auto compile_made_up(const Arguments&... arguments) {
+template <class Argument>
+concept refers_to_data = is_binding<Argument> && Argument::form != data_form::extents_only;
+
+/// Calls `use` with those of the arguments that are for `compile`, after its schedule.
+auto with_params_among(auto use, const auto&... arguments) {
   const auto kept = []<class Argument>(const Argument& argument) {
     if constexpr (binds_input<Argument> || schedule<Argument> ||
                   std::is_same_v<Argument, bench::caches>) {
@@ -60,11 +63,7 @@ auto compile_made_up(const Arguments&... arguments) {
     }
   };
   static_cast<void>(kept);
-  return std::apply(
-      [](const auto&... params) {
-        return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...);
-      },
-      std::tuple_cat(kept(arguments)...));
+  return std::apply(use, std::tuple_cat(kept(arguments)...));
 }
 
 template <class Computation, class Target, class Schedule>
@@ -76,7 +75,7 @@ class timed_pipeline_of final : public timed_pipeline {
 
  public:
   explicit timed_pipeline_of(const auto&... arguments)
-      : net_(compile_made_up<Computation, Target, Schedule>(arguments...)) {
+      : net_(with_params_among([](const auto&... params) { return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...); }, arguments...)) {
     is_on_device = Target::has_device;
     for (int index = 0; index < graph.size; ++index) {
       if (graph[index].op->kind != op_kind::input) continue;
@@ -84,8 +83,7 @@ class timed_pipeline_of final : public timed_pipeline {
       (take_if_for(index, given, arguments), ...);
       place_input(index, given);
     }
-    const std::vector<bound_node> inputs = bound_;
-    own().reserve(inputs);
+    own().reserve(bound_);
     for (int place = 0; place < graph.result_count; ++place)
       add_tensor(graph.results[place], own().present_extents(graph.results[place]));
     count_work();
@@ -130,8 +128,8 @@ class timed_pipeline_of final : public timed_pipeline {
     }
   }
 
-  std::vector<double> results() const override {
-    std::vector<double> all;
+  std::vector<std::vector<double>> results() const override {
+    std::vector<std::vector<double>> all;
     for (const bound_node& node :
          std::span(bound_).last(static_cast<std::size_t>(graph.result_count))) {
       const index_t count = element_count(node.data.tensor.shape);
@@ -144,8 +142,9 @@ class timed_pipeline_of final : public timed_pipeline {
       with_element(type, [&]<class T>(T /*zero*/) {
         const auto* values =
             static_cast<const T*>(Target::has_device ? fetched.data() : node.data.tensor.data);
+        std::vector<double>& result = all.emplace_back();
         for (index_t place = 0; place < count; ++place)
-          all.push_back(static_cast<double>(values[place]));
+          result.push_back(static_cast<double>(values[place]));
       });
     }
     return all;
@@ -192,6 +191,7 @@ class timed_pipeline_of final : public timed_pipeline {
     } else {
       take_address(graph, index, given, take_strides(graph, index, given, source), source);
     }
+    inputs.push_back(join({graph[index].op->name, " : ", type, source.shape}));
     memory::copy_in(source, size_of(type), add_tensor(index, source.shape));
   }
 

@@ -10,7 +10,7 @@ LOOMTILE_COMPACT constexpr bool check_float(message& why, std::string_view role,
                                             const tensor_type& x) {
   if (x.element == dtype::f32) return true;
   why.add({"the ", role, " must hold f32, not ", x.element, x.shape,
-           ". Declare it as float, or add cast<float>()"});
+           ". Declare it as float, or add cast<float>()", is_byte(x.element) ? " or dequantize" : ""});
   return false;
 }
 
