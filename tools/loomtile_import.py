@@ -1,0 +1,12 @@
+#!/usr/bin/env python3
+"""Turns an ONNX model into loomtile code and its weights. docs/importing.md has the details."""
+
+import importlib.util
+import sys
+
+if __name__ == "__main__":
+    if importlib.util.find_spec("onnx") is None:
+        sys.exit("loomtile_import.py needs the package onnx: python3 -m pip install onnx")
+    from onnx_import.cli import main
+
+    sys.exit(main())

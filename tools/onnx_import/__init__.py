@@ -1,0 +1,1 @@
+"""The package behind loomtile_import.py."""

@@ -1,0 +1,93 @@
+"""The command line."""
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from onnx_import import loading, output, source
+from onnx_import.errors import ImportFailedError
+from onnx_import.spelling import RESERVED
+from onnx_import.translation import Translation
+
+CPP_NAME = r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*"
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, _, value = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"{text!r} has no NAME=")
+    return name, value
+
+
+def shape_setting(text: str) -> tuple[str, list[int]]:
+    name, value = setting(text)
+    if not re.fullmatch(r"([0-9]{1,9}(,[0-9]{1,9})*)?", value):
+        raise argparse.ArgumentTypeError(f"{value!r} is not a list of extents, such as 1,3,240,320")
+    return name, [int(extent) for extent in value.split(",") if extent]
+
+
+def cpp_name(text: str) -> str:
+    if not re.fullmatch(CPP_NAME, text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a C++ name")
+    return text
+
+
+def namespace_name(text: str) -> str:
+    if text in RESERVED:
+        raise argparse.ArgumentTypeError(f"{text!r} is taken")
+    return cpp_name(text)
+
+
+def operator_setting(text: str) -> tuple[str, str]:
+    name, function = setting(text)
+    return name, cpp_name(function)
+
+
+def header_name(text: str) -> str:
+    if not re.fullmatch(r"[\w./ +-]+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} cannot stand in an #include")
+    return text
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="loomtile_import.py", description="Writes model.hpp, model.safetensors and main.cpp for an ONNX model.")
+    parser.add_argument("model", type=Path, metavar="MODEL.onnx")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    for flag, kind, form, purpose in (
+        ("--shape", shape_setting, "NAME=1,3,240,320", "fixes an input's symbolic extents"),
+        ("--constant", setting, "NAME=FILE.npy", "fixes an input's values"),
+        ("--operator", operator_setting, "TYPE=FUNCTION", "maps an operator to your function"),
+        ("--include", header_name, "HEADER", "is included by model.hpp, for such functions"),
+    ):
+        parser.add_argument(flag, type=kind, action="append", default=[], metavar=form, help=purpose)
+    parser.add_argument("--namespace", type=namespace_name, default="model", help="of the model's names (default: model)")
+    parser.add_argument("--embed", action="store_true", help="also writes the weights as weights.hpp")
+    return parser
+
+
+def import_model(options: argparse.Namespace) -> None:
+    constants = {name: Path(file) for name, file in options.constant}
+    model = loading.load(options.model, dict(options.shape), constants)
+    network = Translation(model, dict(options.operator)).run()
+    header, params = source.model_header(network, options.namespace, options.include)
+    weights = output.safetensors_of(params)
+    files = {
+        "model.hpp": header.encode(),
+        "model.safetensors": weights,
+        "main.cpp": source.main_program(network, options.namespace, embeds=options.embed).encode(),
+    }
+    if options.embed:
+        files["weights.hpp"] = source.weights_header(weights, options.namespace).encode()
+    output.write_all(options.out, files)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = make_parser().parse_args(arguments)
+    try:
+        import_model(options)
+    except (ImportFailedError, OSError) as error:
+        print(f"{options.model}: {error}", file=sys.stderr)
+        return 1
+    return 0

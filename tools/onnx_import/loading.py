@@ -1,0 +1,97 @@
+"""Reading a model, and fixing the inputs that the user names."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from onnx_import.errors import ImportFailedError, first_line
+from onnx_import.upgrading import upgraded
+
+OTHER_FORMATS = {
+    b"version https://git-lfs": "a Git LFS pointer, not the model itself: run `git lfs pull`",
+    b"PK\3\4": "a zip archive, such as a PyTorch .pt: export it with torch.onnx.export",
+    b"\x80": "a Python pickle: export the model to ONNX",
+    b"\x1f\x8b": "compressed with gzip: decompress it first",
+    b"<": "a web page: download the file that it describes",
+}
+
+
+def read(path: Path) -> onnx.ModelProto:
+    if not path.is_file():
+        raise ImportFailedError("there is no such file")
+    with path.open("rb") as file:
+        start = file.read(64)
+    for magic, what in OTHER_FORMATS.items():
+        if start.startswith(magic):
+            raise ImportFailedError(f"it is {what}")
+    try:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except Exception as error:
+        raise ImportFailedError(f"it is truncated, or not ONNX: {first_line(error)}") from error
+    if not model.graph.output or not model.opset_import:
+        raise ImportFailedError("it is truncated, or not ONNX: it lacks outputs or an opset")
+    try:
+        onnx.load_external_data_for_model(model, str(path.parent))
+    except Exception as error:
+        raise ImportFailedError(f"its external weights cannot be read: {first_line(error)}") from error
+    return model
+
+
+def inputs_of(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """An input that has an initializer is a constant."""
+    constants = {each.name for each in graph.initializer}
+    return [each for each in graph.input if each.name not in constants]
+
+
+def find_input(graph: onnx.GraphProto, flag: str, name: str) -> onnx.ValueInfoProto:
+    inputs = {each.name: each for each in inputs_of(graph)}
+    if name not in inputs:
+        raise ImportFailedError(f"{flag}: there is no input {name!a}. There are {list(inputs)!a}")
+    return inputs[name]
+
+
+def is_static(extent: onnx.TensorShapeProto.Dimension) -> bool:
+    return extent.HasField("dim_value") and extent.dim_value >= 0
+
+
+def fix_shape(graph: onnx.GraphProto, flag: str, name: str, shape: list[int]) -> None:
+    """A symbol is fixed in every input that has it."""
+    tensor = find_input(graph, flag, name).type.tensor_type
+    if not tensor.HasField("shape"):
+        tensor.shape.SetInParent()
+        tensor.shape.dim.extend(onnx.TensorShapeProto.Dimension() for _ in shape)
+    own = [each.dim_value if is_static(each) else None for each in tensor.shape.dim]
+    if len(own) != len(shape) or any(a not in (None, b) for a, b in zip(own, shape, strict=True)):
+        declared = ", ".join("any" if extent is None else str(extent) for extent in own)
+        raise ImportFailedError(f"{flag}: the input {name!a} is [{declared}], not {shape}")
+    pairs = list(zip(tensor.shape.dim, shape, strict=True))
+    symbols = {each.dim_param: size for each, size in pairs if each.dim_param not in ("", "?")}
+    for each, size in pairs:
+        each.dim_value = size
+    for each in (each for other in graph.input for each in other.type.tensor_type.shape.dim):
+        if each.dim_param in symbols:
+            each.dim_value = symbols[each.dim_param]
+
+
+def fix_value(graph: onnx.GraphProto, name: str, file: Path) -> None:
+    given = find_input(graph, "--constant", name)
+    try:
+        data = np.load(file)
+        wanted = onnx.helper.tensor_dtype_to_np_dtype(given.type.tensor_type.elem_type)
+        converted = data.astype(wanted, casting="same_kind")
+    except Exception as error:
+        raise ImportFailedError(f"--constant: {file}: {first_line(error)}") from error
+    if wanted.kind in "iu" and (converted != data).any():
+        raise ImportFailedError(f"--constant: {file} has values that are not {wanted}")
+    fix_shape(graph, "--constant", name, list(data.shape))
+    graph.initializer.append(onnx.numpy_helper.from_array(converted, name))
+
+
+def load(path: Path, shapes: dict[str, list[int]], constants: dict[str, Path]) -> onnx.ModelProto:
+    model = read(path)
+    for name, shape in shapes.items():
+        fix_shape(model.graph, "--shape", name, shape)
+    for name, file in constants.items():
+        fix_value(model.graph, name, file)
+    return upgraded(model)

@@ -1,0 +1,81 @@
+"""The translated model: lines of C++, and the params that they use.
+
+Code refers to a line as `%3%` and to a param as `$3$`, so it never holds text from the model.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from onnx_import import spelling
+from onnx_import.values import Array, Value
+
+REFERENCE = re.compile(r"%\d+%|\$\d+\$")
+
+
+@dataclass
+class Line:
+    code: str
+    name: str  # of its tensor in the model
+    kind: str
+    continues: bool = False  # whether it reads best as the end of the line before
+    claim: str = ""  # a condition on its type, `T`, to assert
+    identifier: str = ""
+
+
+@dataclass
+class Network:
+    inputs: list[Value] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    lines: dict[str, Line] = field(default_factory=dict)
+    params: dict[str, tuple[str, Array]] = field(default_factory=dict)
+    _known: dict[object, str] = field(default_factory=dict)
+
+    def add_line(self, line: Line) -> str:
+        """Equal code is one line, as it is one node to loomtile."""
+        if line.code.startswith("%") and REFERENCE.fullmatch(line.code):
+            return line.code
+        reference = self._known.setdefault(line.code, f"%{len(self.lines)}%")
+        self.lines.setdefault(reference, line)
+        return reference
+
+    def add_input(self, value: Value) -> str:
+        reference = f"%{len(self.lines)}%"
+        self.lines[reference] = Line(spelling.tensor_type(value.dtype, value.shape), value.name, "input")
+        return reference
+
+    def add_param(self, name: str, data: Array) -> str:
+        spelling.tensor_type(data.dtype, data.shape)
+        reference = self._known.setdefault((name, data.dtype, data.shape, data.tobytes()), f"${len(self.params)}$")
+        self.params.setdefault(reference, (name, data))
+        return reference
+
+    def add_output(self, name: str, code: str) -> None:
+        """A result must be neither a leaf nor another result."""
+        line = self.lines.get(code)
+        if not line or line.kind == "input" or REFERENCE.fullmatch(line.code) or code in self.outputs:
+            code = self.add_line(Line(f'{code} | lt::tag<"output {len(self.outputs)}">', name, "output"))
+        self.lines[code].name = name
+        self.outputs.append(code)
+
+    def tidy(self) -> None:
+        """Drops what no output needs, joins epilogues to their layers, and names the lines."""
+        uses = Counter(self.outputs)
+        for reference, line in reversed(self.lines.items()):
+            if uses[reference]:
+                uses.update(REFERENCE.findall(line.code))
+        self.lines = {key: line for key, line in self.lines.items() if uses[key]}
+        self.params = {key: param for key, param in self.params.items() if uses[key]}
+
+        for reference, line in list(self.lines.items()):
+            head, _, stages = line.code.partition(" | ")
+            before = self.lines.get(head)
+            if line.continues and before and uses[head] == 1 and before.kind != "input" and not before.claim:
+                line.code = spelling.pipe(self.lines.pop(head).code, stages)
+                if reference not in self.outputs:
+                    line.name, line.kind = before.name, before.kind
+
+        names = spelling.DistinctNames(spelling.RESERVED)
+        for key in sorted(self.lines, key=lambda key: self.lines[key].kind != "input" and key not in self.outputs):
+            line = self.lines[key]
+            line.identifier = names.take(spelling.identifier(line.name, spelling.identifier(line.kind, "op")))

@@ -1,0 +1,144 @@
+"""Convolutions, the batch norms that fold into them, and pools."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from onnx_import.errors import require
+from onnx_import.node import Node, translates
+from onnx_import.spelling import call, number, option, pipe
+from onnx_import.values import Value
+
+LARGEST = 1 << 15
+
+
+def short_option(name: str, values: list[int], default: list[int] | None = None) -> str:
+    """With as few values as say the same."""
+    require(all(0 <= each <= LARGEST for each in values), f"its {name} is not from 0 to {LARGEST}")
+    if values == default:
+        return ""
+    while len(values) > 1 and values[: len(values) // 2] == values[len(values) // 2 :]:
+        values = values[: len(values) // 2]
+    return option(name, values)
+
+
+@dataclass
+class Window:
+    sizes: list[int]
+    strides: list[int]
+    dilations: list[int]
+    pads: list[int]
+    mode: str
+
+    @staticmethod
+    def of(node: Node, weights: int | None) -> "Window":
+        """`weights` is the place of that operand."""
+        rank = node[0].rank - 2
+        require(rank in (1, 2), f"it has {rank} spatial axes, and only 1 and 2 are imported")
+        node.static_extent(0, 1)
+        sizes = declared = node.attribute("kernel_shape", None)
+        if weights is not None:
+            sizes = [node.static_extent(weights, axis) for axis in range(rank + 2)][2:]
+            require(declared in (None, sizes), "its kernel_shape is not that of its weights")
+        mode = node.attribute("auto_pad", "NOTSET") or "NOTSET"
+        require(mode in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), f"its auto_pad is {mode!a}")
+        pads = node.attribute("pads", [0] * 2 * rank)
+        require(mode == "NOTSET" or not any(pads), "it has both auto_pad and pads")
+        return Window(sizes, node.attribute("strides", [1] * rank), node.attribute("dilations", [1] * rank), pads, mode)
+
+    def reaches(self) -> list[int]:
+        return [(size - 1) * step + 1 for size, step in zip(self.sizes, self.dilations, strict=True)]
+
+    def of_one_row(self) -> "Window":
+        return Window([1, *self.sizes], [1, *self.strides], [1, *self.dilations], [0, self.pads[0], 0, self.pads[1]], self.mode)
+
+    def options(self, default_strides: list[int] | None = None) -> list[str]:
+        ones = [1] * len(self.sizes)
+        return [
+            short_option("stride", self.strides, default_strides or ones),
+            f"lt::{self.mode.lower()}" if "SAME" in self.mode else short_option("padding", self.pads, [0] * len(self.pads)),
+            short_option("dilation", self.dilations, ones),
+        ]
+
+
+def require_result(node: Node) -> None:
+    result = node.results[0]
+    require(result and all(extent != 0 for extent in result.shape[1:]), "its window does not fit its input")
+
+
+def groups(node: Node, weights: int) -> str:
+    count = node.attribute("group", 1)
+    filters, channels = (node.static_extent(weights, axis) for axis in (0, 1))
+    taken = filters if node.kind == "ConvTranspose" else channels * count
+    require(count > 0 and filters % count == 0 and taken == node[0].shape[1], "its weights do not fit its input and groups")
+    require_result(node)
+    return "" if count == 1 else option("groups", [count])
+
+
+def bias(node: Node, place: int) -> str:
+    result, given = node.results[0], node.optional(place)
+    require(not given or (result and given.shape == result.shape[1:2]), "its bias does not fit its channels")
+    return call("bias_add", node.code(place)) if given else ""
+
+
+@translates("Conv")
+def conv(node: Node) -> str:
+    window = Window.of(node, 1)
+    return pipe(node.floats(), call(f"conv{len(window.sizes)}d", node.code(1), *window.options(), groups(node, 1)), bias(node, 2))
+
+
+@translates("ConvTranspose")
+def conv_transpose(node: Node) -> str:
+    window = Window.of(node, 1)
+    rank = len(window.sizes)
+    extras = node.attribute("output_padding", [0] * rank)
+    wanted = node.attribute("output_shape", None)
+    for axis, (reach, stride) in enumerate(zip(window.reaches(), window.strides, strict=True)):
+        total = reach + extras[axis] - stride
+        if wanted:
+            total += node.static_extent(0, 2 + axis) * stride - wanted[axis - rank]
+        elif "SAME" not in window.mode:
+            continue
+        before = total // 2 if window.mode == "SAME_UPPER" else total - total // 2
+        require(before >= 0, "it needs negative padding at the start, on which runtimes disagree")
+        window.pads[axis], window.pads[axis + rank] = before, max(total - before, 0)
+        extras[axis] += max(before - total, 0)
+    window.mode = "NOTSET"
+    options = [*window.options(), short_option("output_padding", extras, [0] * rank), groups(node, 1)]
+    return pipe(node.floats(), call(f"conv_transpose{rank}d", node.code(1), *options), bias(node, 2))
+
+
+@translates("MaxPool", "AveragePool")
+def pool(node: Node) -> str:
+    node.ignore("storage_order")
+    window = Window.of(node, None)
+    require_result(node)
+    require(all(pad < reach for pad, reach in zip(window.pads, window.reaches() * 2, strict=True)), "its padding is not smaller than its window")
+    ceil = node.attribute("ceil_mode", 0) and "SAME" not in window.mode and max(window.strides) > 1
+    require(not ceil or window.mode != "VALID", "it has ceil_mode with VALID, on which runtimes disagree")
+    options = [short_option("window", window.sizes), *window.options(window.sizes), "lt::ceil_mode" if ceil else ""]
+    options += ["lt::count_padding" if node.attribute("count_include_pad", 0) else ""]
+    return pipe(node.code(0), call(f"{'max' if node.kind == 'MaxPool' else 'avg'}_pool{len(window.sizes)}d", *options))
+
+
+def folded_into(before: Node, norm: Node, epsilon: float) -> Node | None:
+    """The convolution with the batch norm in its weights and bias, if all of those are constant."""
+    operands = [each for each in (*norm.operands[1:], *before.operands[1:]) if each]
+    if any(each.data is None for each in operands):
+        return None
+    scale, shift, mean, variance, weights, *own_bias = (np.asarray(each.data, np.float64) for each in operands)
+    with np.errstate(all="ignore"):
+        factor = scale / np.sqrt(variance + epsilon)
+        folded = [(weights.T * factor).T.astype(np.float32), (shift + (sum(own_bias) - mean) * factor).astype(np.float32)]
+    return replace(before, operands=[before[0], *map(Value.constant, (before[1].name, norm[2].name), folded)])
+
+
+@translates("BatchNormalization")
+def batch_norm(node: Node) -> str | list[str]:
+    node.ignore("momentum")
+    require(node[0].rank >= 2, "its input has no channels")
+    epsilon, before = node.attribute("epsilon", 1e-5), node[0].origin
+    if before and before.kind == "Conv" and node.has_sole_use_of_input and (folded := folded_into(before, node, epsilon)):
+        return conv(folded)
+    given = "" if np.float32(epsilon) == np.float32(1e-5) else option("epsilon", [number(epsilon)])
+    return pipe(node.floats(), call("batch_norm", *(node.floats(place) for place in range(1, 5)), given))
