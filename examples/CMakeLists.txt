@@ -1,4 +1,8 @@
 # Each NAME/main.cpp or main.cu is the program examples/bin/NAME, and a test when run with no arguments.
+# tests/importer runs these, which take a model and a photo.
+set(whole_networks resnet18 detect_faces)
+set(LOOMTILE_FACE_MODEL "" CACHE FILEPATH "The ONNX model of detect_faces")
+
 function(add_example source)
   cmake_path(GET source PARENT_PATH name)
   add_executable(example_${name} ${source})
@@ -6,8 +10,12 @@ function(add_example source)
   target_compile_definitions(example_${name} PRIVATE
     "LOOMTILE_EXAMPLE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}/${name}\"")
   target_link_libraries(example_${name} PRIVATE loomtile_strict ${ARGN})
-  add_test(NAME example_${name} COMMAND example_${name})
-  set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77)
+  if(name IN_LIST whole_networks)
+    set_target_properties(example_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  else()
+    add_test(NAME example_${name} COMMAND example_${name})
+    set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
 endfunction()
 
 if(LOOMTILE_BUILD_CUDA)
@@ -24,12 +32,25 @@ loomtile_require_cli11()
 loomtile_require_eigen()
 loomtile_require_google_benchmark()
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */main.cpp)
-list(REMOVE_ITEM sources onednn_back_end/main.cpp)
+list(REMOVE_ITEM sources onednn_back_end/main.cpp detect_faces/main.cpp)
 foreach(source IN LISTS sources)
   add_example(${source} CLI11::CLI11 Eigen3::Eigen benchmark::benchmark)
 endforeach()
 # g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
 target_compile_options(example_eigen_back_end PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+
+if(LOOMTILE_FACE_MODEL AND LOOMTILE_ONNX_PYTHON)
+  set(imported "${CMAKE_CURRENT_BINARY_DIR}/face_model")
+  file(GLOB_RECURSE importer "${PROJECT_SOURCE_DIR}/tools/onnx_import/*.py")
+  add_custom_command(OUTPUT "${imported}/model.hpp" DEPENDS "${LOOMTILE_FACE_MODEL}" ${importer} VERBATIM
+    COMMAND "${LOOMTILE_ONNX_PYTHON}" "${PROJECT_SOURCE_DIR}/tools/loomtile_import.py"
+            "${LOOMTILE_FACE_MODEL}" --out "${imported}")
+  add_example(detect_faces/main.cpp CLI11::CLI11)
+  target_sources(example_detect_faces PRIVATE "${imported}/model.hpp")
+  target_include_directories(example_detect_faces PRIVATE "${imported}")
+  target_compile_definitions(example_detect_faces PRIVATE
+    "LOOMTILE_FACE_WEIGHTS=\"${imported}/model.safetensors\"")
+endif()
 
 find_package(dnnl 3 CONFIG QUIET)
 if(dnnl_FOUND)

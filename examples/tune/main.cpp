@@ -12,7 +12,7 @@ constexpr auto y =
 int main(int argc, char** argv) try {
   const auto found =
       lt::bench::tune(y, lt::target::cpu, {.record = argc > 1 ? argv[1] : "", .seconds = 2});
-  std::cout << found.times << '\n' << found.record << '\n' ;
+  std::cout << found.times << '\n' << found.record << '\n';
   std::cout << "Unfused, its kernels take:\n"
             << lt::bench::profile({"unfused", y, lt::target::cpu, lt::everywhere(lt::materialize)});
 } catch (const lt::error& fault) {

@@ -14,8 +14,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::bench {
 
-/// Registers a subject with Google Benchmark. It takes what `subject` does, and copies data at once.
-/// The counters are operations and bytes a second, and on the CPU the share of one core's f32 peak.
+/// Registers a subject with Google Benchmark. It takes what `subject` does, and copies data at
+/// once. The counters are operations and bytes a second, and on the CPU the share of one core's f32
+/// peak.
 template <class... Arguments>
 benchmark::internal::Benchmark* add(const std::string& name, Arguments... arguments) {
   std::optional<subject> at_once;

@@ -15,7 +15,8 @@ namespace detail::io {
 /// Inflates a member as it is read, so it is never held whole. A read that goes back starts anew.
 class inflating_reader {
  public:
-  inflating_reader(const input_file& archive, const zip_member& member) : archive_(archive), member_(member) {
+  inflating_reader(const input_file& archive, const zip_member& member)
+      : archive_(archive), member_(member) {
     if (inflateInit2(&stream_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
   }
   inflating_reader(const inflating_reader&) = delete;
@@ -29,9 +30,12 @@ class inflating_reader {
       taken_ = given_ = 0;
       checksum_ = 0;
     }
-    for (Bytef skipped[256]; given_ < offset;) give(file, least(offset - given_, sizeof skipped), skipped);
-    while (given_ < offset + count) give(file, least(offset + count - given_, chunk_bytes), to + (given_ - offset));
-    if (given_ == member_.size && checksum_ != member_.checksum) file.fail({"is damaged: its checksum is wrong"});
+    for (Bytef skipped[256]; given_ < offset;)
+      give(file, least(offset - given_, sizeof skipped), skipped);
+    while (given_ < offset + count)
+      give(file, least(offset + count - given_, chunk_bytes), to + (given_ - offset));
+    if (given_ == member_.size && checksum_ != member_.checksum)
+      file.fail({"is damaged: its checksum is wrong"});
   }
 
  private:
@@ -67,7 +71,8 @@ class inflating_reader {
 };
 
 inline input_file::reader inflate_with_zlib(const input_file& archive, const zip_member& member) {
-  return [reader = std::make_shared<inflating_reader>(archive, member)](const input_file& file, index_t offset, index_t count, void* to) {
+  return [reader = std::make_shared<inflating_reader>(archive, member)](
+             const input_file& file, index_t offset, index_t count, void* to) {
     reader->read(file, offset, count, static_cast<Bytef*>(to));
   };
 }

@@ -76,7 +76,9 @@ TEST_CASE("so is one that compile works out, and the smallest keeps the zero poi
   constexpr auto x = lt::input<"x", u8, 1, 1>;
   constexpr auto s = lt::param<"s", float>;
   constexpr auto real = x | lt::linear(x) | lt::dequantize(lit<1>, lit<0>);
-  auto compile_with = [&](float range) { return lt::compile(real | lt::quantize<u8>(s / lit<255>, lit<7>), cpu, s = range); };
+  auto compile_with = [&](float range) {
+    return lt::compile(real | lt::quantize<u8>(s / lit<255>, lit<7>), cpu, s = range);
+  };
   CHECK_THROWS_WITH_AS(compile_with(0), Contains("is a scale, and holds zero"), lt::error);
   CHECK(compile_with(1e-38F)(x = {0})[0] == 7);
 }

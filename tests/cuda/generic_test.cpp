@@ -1,5 +1,6 @@
 // The operators that have no tiled core, and data on the host.
 #include "cuda/fixtures.hpp"
+#include "support/every_operator.hpp"
 
 namespace cuda_test {
 namespace {
@@ -34,6 +35,10 @@ TEST_CASE("integers of each size wrap around as on the host") {
       lt::outputs((bytes * bytes + lt::lit<200>) | lt::max_pool2d(lt::window<1, 2>, lt::same_upper),
                   (words / lt::lit<-7>) | lt::relu()),
       ragged()));
+}
+
+TEST_CASE("the operators of whole networks") {
+  check(oracle(support::network_operators(images<4>), {.runs = {{{2, 3, 5}}, {{1, 1, 1}}}}));
 }
 
 TEST_CASE("data on the host is copied there and back, whatever its strides") {

@@ -16,23 +16,34 @@ SCALED = "(float[N,3,H,W] x) => (float[N,3,H,W] y) <float[3] w = {1, 2, 3}> { y 
 
 
 def parsed(graph, opset=22):
-    return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}, "my": 1, "com.microsoft": 1]> g {graph}')
+    return onnx.parser.parse_model(
+        f'<ir_version: 10, opset_import: ["": {opset}, "my": 1, "com.microsoft": 1]> g {graph}'
+    )
 
 
 def refusal(tmp_path, capsys, model, *flags):
-    (tmp_path / "m.onnx").write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
-    assert import_model([str(tmp_path / "m.onnx"), "--out", str(tmp_path / "out" / "deep"), *flags]) == 1
+    (tmp_path / "m.onnx").write_bytes(
+        model if isinstance(model, bytes) else model.SerializeToString()
+    )
+    assert (
+        import_model([str(tmp_path / "m.onnx"), "--out", str(tmp_path / "out" / "deep"), *flags])
+        == 1
+    )
     assert not (tmp_path / "out").exists()
     return capsys.readouterr().err
 
 
 def test_every_unsupported_node_is_named_at_once(tmp_path, capsys):
-    text = refusal(tmp_path, capsys, parsed("""(float[1,3,4,4] x, int64[2] target) => (float[?] a, float[?] b, float[?] c, int64[?] i) <float[4] s = {1, 1, 2, 2}> {
+    text = refusal(
+        tmp_path,
+        capsys,
+        parsed("""(float[1,3,4,4] x, int64[2] target) => (float[?] a, float[?] b, float[?] c, int64[?] i) <float[4] s = {1, 1, 2, 2}> {
         [first] p = my.Strange(x)
         [second] a = Sin(p)
         [third] q = Resize<mode = "cubic">(x, , s)
         [fourth] b = Reshape(q, target)
-        [fifth] c, i = MaxPool<kernel_shape = [2, 2]>(x) }"""))
+        [fifth] c, i = MaxPool<kernel_shape = [2, 2]>(x) }"""),
+    )
     assert re.findall(r"\n  \S+ '(\w+)'", text) == ["first", "second", "third", "fourth", "fifth"]
     assert "--constant target=FILE.npy" in text
 
@@ -70,16 +81,39 @@ def test_only_an_earlier_import_is_replaced(tmp_path):
 
 
 def with_awkward_names():
-    names = ['"; #error\n', "class", "Class", "errno", "lt", "9", "??/", "%0% | $0$ (", "é\0", "a" * 999, "network", "*/ \\"]
-    nodes = [onnx.helper.make_node("Add", [a, f"{a}."], [b]) for a, b in zip(names, names[1:], strict=False)]
-    weights = [onnx.numpy_helper.from_array(np.float32([k]), f"{name}.") for k, name in enumerate(names[:-1])]
-    ends = [[onnx.helper.make_tensor_value_info(name, 1, X.shape)] for name in (names[0], names[-1])]
+    names = [
+        '"; #error\n',
+        "class",
+        "Class",
+        "errno",
+        "lt",
+        "9",
+        "??/",
+        "%0% | $0$ (",
+        "é\0",
+        "a" * 999,
+        "network",
+        "*/ \\",
+    ]
+    nodes = [
+        onnx.helper.make_node("Add", [a, f"{a}."], [b])
+        for a, b in zip(names, names[1:], strict=False)
+    ]
+    weights = [
+        onnx.numpy_helper.from_array(np.float32([k]), f"{name}.")
+        for k, name in enumerate(names[:-1])
+    ]
+    ends = [
+        [onnx.helper.make_tensor_value_info(name, 1, X.shape)] for name in (names[0], names[-1])
+    ]
     return onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", *ends, weights))
 
 
 def test_old_and_odd_models():
     def case(name, model, expected=None):
-        return save_case(BUILD / "odd_cases" / name, model, [X], expected or outputs_of(model, {"x": X}))
+        return save_case(
+            BUILD / "odd_cases" / name, model, [X], expected or outputs_of(model, {"x": X})
+        )
 
     def by_onnx(name, graph):
         return case(name, parsed(graph), ReferenceEvaluator(parsed(graph)).run(None, {"x": X}))
@@ -95,27 +129,80 @@ def test_old_and_odd_models():
     cases = [
         external,
         case("names", with_awkward_names(), [X + 55]),
-        case("opset6", parsed(f"{free} <float[3] w = {{1, 2, 3}}> {{ t = Add<broadcast = 1, axis = 1>(x, w)  y = PRelu(t, w) }}", 6), [np.minimum(X + along, (X + along) * along) * (X + along < 0) + np.maximum(X + along, 0)]),
-        case("upsample", parsed(f'{free} <float[4] s = {{1, 1, 2, 3}}> {{ y = Upsample<mode = "linear">(x, s) }}', 9)),
+        case(
+            "opset6",
+            parsed(
+                f"{free} <float[3] w = {{1, 2, 3}}> {{ t = Add<broadcast = 1, axis = 1>(x, w)  y = PRelu(t, w) }}",
+                6,
+            ),
+            [
+                np.minimum(X + along, (X + along) * along) * (X + along < 0)
+                + np.maximum(X + along, 0)
+            ],
+        ),
+        case(
+            "upsample",
+            parsed(
+                f'{free} <float[4] s = {{1, 1, 2, 3}}> {{ y = Upsample<mode = "linear">(x, s) }}', 9
+            ),
+        ),
         case("softmax", parsed(f"{free} {{ y = Softmax<axis = 3>(x) }}", 11)),
-        case("ends", parsed("(float[2,3,3,3] x) => (float[?,?,?,?] a, float[?,?,?,?] b, float[?,?,?,?] c, float[1] k) { a = Identity(x)  b = Relu(x)  c = Relu(x)  k = Constant<value_floats = [2.0]>() }")),
-        case("qlinear", parsed(f"{image} <{steps}> {{ q = QuantizeLinear(x, s, z)  r = com.microsoft.QLinearAdd(q, s, z, q, s, z, s, z)  y = DequantizeLinear(r, s, z) }}", 12)),
-        case("integers", parsed(f"(float[2,3,3,3] x) => (int32[?,?,?,?] y) <{steps}> {{ q = QuantizeLinear(x, s, z)  y = MatMulInteger(q, q, z, z) }}")),
-        case("matrix", parsed(f"{image} <{steps}, int8[3,2] w = {{1, -2, 3, 4, 5, 6}}, float[2] each = {{0.5, 2}}> {{ q = QuantizeLinear(x, s, z)  a = DequantizeLinear(q, s, z)  b = DequantizeLinear(w, each)  y = MatMul(a, b) }}")),
-        by_onnx("crop", f'{image} <float[4] roi = {{0.2, 0.4, 1.3, 0.9}}, int64[2] sizes = {{4, 5}}> {{ y = Resize<mode = "linear", axes = [2, 3], coordinate_transformation_mode = "tf_crop_and_resize", extrapolation_value = 7.0>(x, roi, , sizes) }}'),
-        by_onnx("antialias", f'{image} <float[4] s = {{1, 1, 0.7, 0.4}}> {{ y = Resize<mode = "linear", antialias = 1>(x, , s) }}'),
+        case(
+            "ends",
+            parsed(
+                "(float[2,3,3,3] x) => (float[?,?,?,?] a, float[?,?,?,?] b, float[?,?,?,?] c, float[1] k) { a = Identity(x)  b = Relu(x)  c = Relu(x)  k = Constant<value_floats = [2.0]>() }"
+            ),
+        ),
+        case(
+            "qlinear",
+            parsed(
+                f"{image} <{steps}> {{ q = QuantizeLinear(x, s, z)  r = com.microsoft.QLinearAdd(q, s, z, q, s, z, s, z)  y = DequantizeLinear(r, s, z) }}",
+                12,
+            ),
+        ),
+        case(
+            "integers",
+            parsed(
+                f"(float[2,3,3,3] x) => (int32[?,?,?,?] y) <{steps}> {{ q = QuantizeLinear(x, s, z)  y = MatMulInteger(q, q, z, z) }}"
+            ),
+        ),
+        case(
+            "matrix",
+            parsed(
+                f"{image} <{steps}, int8[3,2] w = {{1, -2, 3, 4, 5, 6}}, float[2] each = {{0.5, 2}}> {{ q = QuantizeLinear(x, s, z)  a = DequantizeLinear(q, s, z)  b = DequantizeLinear(w, each)  y = MatMul(a, b) }}"
+            ),
+        ),
+        by_onnx(
+            "crop",
+            f'{image} <float[4] roi = {{0.2, 0.4, 1.3, 0.9}}, int64[2] sizes = {{4, 5}}> {{ y = Resize<mode = "linear", axes = [2, 3], coordinate_transformation_mode = "tf_crop_and_resize", extrapolation_value = 7.0>(x, roi, , sizes) }}',
+        ),
+        by_onnx(
+            "antialias",
+            f'{image} <float[4] s = {{1, 1, 0.7, 0.4}}> {{ y = Resize<mode = "linear", antialias = 1>(x, , s) }}',
+        ),
     ]
     check_all("odd", cases, together=6)
 
 
 def test_an_own_operator_and_embedded_weights():
-    model = parsed("(float[2,3,3,3] x) => (float[2,3,3,3] y) <float[3] w = {1, 2, 3}> { t = my.Shift<by = 0.5>(x)  y = Mul(t, w) }")
+    model = parsed(
+        "(float[2,3,3,3] x) => (float[2,3,3,3] y) <float[3] w = {1, 2, 3}> { t = my.Shift<by = 0.5>(x)  y = Mul(t, w) }"
+    )
     flags = ["--embed", "--operator=my.Shift=mine::shift", "--include=mine.hpp"]
     case = save_case(BUILD / "own", model, [X], [(X + 0.5) * np.float32([1, 2, 3])], flags=flags)
-    (case.folder / "mine.hpp").write_text("namespace mine { constexpr auto shift(auto x, auto by) { return x + by; } }")
+    (case.folder / "mine.hpp").write_text(
+        "namespace mine { constexpr auto shift(auto x, auto by) { return x + by; } }"
+    )
     inputs = case.import_into(case.folder)
     (case.folder / "model.safetensors").unlink()
-    assert float(run([build(case.folder / "main.cpp"), "--bench", "-", case.folder / "out", *inputs]).split()[-1]) > 0
+    assert (
+        float(
+            run(
+                [build(case.folder / "main.cpp"), "--bench", "-", case.folder / "out", *inputs]
+            ).split()[-1]
+        )
+        > 0
+    )
     case.check(case.folder / "out")
 
 
@@ -124,5 +211,9 @@ def test_a_stored_import_still_runs(tmp_path):
     stored = shutil.copytree(Path(__file__).with_name("stored"), tmp_path / "stored")
     for file in stored.glob("*.txt"):
         file.rename(file.with_suffix(""))
-    run([build(stored / "main.cpp"), stored / "model.safetensors", tmp_path, stored / "input_0.npy"])
-    np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), np.load(stored / "output_0.npy"), 1e-4, 1e-4)
+    run(
+        [build(stored / "main.cpp"), stored / "model.safetensors", tmp_path, stored / "input_0.npy"]
+    )
+    np.testing.assert_allclose(
+        np.load(tmp_path / "output_0.npy"), np.load(stored / "output_0.npy"), 1e-4, 1e-4
+    )

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,15 +11,29 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+
 from onnx_import.cli import main as import_model
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "importer"
 DATA = Path(os.environ.get("LOOMTILE_TEST_DATA", "absent"))
-COMPILER = [*filter(shutil.which, ["ccache"]), "g++", "-std=c++20", "-march=native", f"-I{ROOT / 'include'}"]
+COMPILER = [
+    *filter(shutil.which, ["ccache"]),
+    "g++",
+    "-std=c++20",
+    "-march=native",
+    f"-I{ROOT / 'include'}",
+]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 # The operands that decide a shape.
-SHAPE_OPERANDS = {"Reshape": [1], "Slice": [1, 2, 3, 4], "Split": [1], "Pad": [1, 3], "Resize": [1, 2, 3], "ReduceMean": [1]}
+SHAPE_OPERANDS = {
+    "Reshape": [1],
+    "Slice": [1, 2, 3, 4],
+    "Split": [1],
+    "Pad": [1, 3],
+    "Resize": [1, 2, 3],
+    "ReduceMean": [1],
+}
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="LOOMTILE_TEST_DATA is not set")
 
@@ -33,16 +48,40 @@ class Case:
     flags: list = field(default_factory=list)
 
     def files(self, kind):
-        return [self.folder / f"{kind}_{k}.npy" for k in range(len(list(self.folder.glob(f"{kind}_*.npy"))))]
+        return [
+            self.folder / f"{kind}_{k}.npy"
+            for k in range(len(list(self.folder.glob(f"{kind}_*.npy"))))
+        ]
 
     def import_into(self, out, *flags):
         """Returns the files of the inputs that remain."""
         graph = onnx.load(self.folder / "model.onnx", load_external_data=False).graph
-        names = [each.name for each in graph.input if all(each.name != other.name for other in graph.initializer)]
+        names = [
+            each.name
+            for each in graph.input
+            if all(each.name != other.name for other in graph.initializer)
+        ]
         files = dict(zip(names, self.files("input"), strict=True))
-        fixed = {name for node in graph.node for place, name in enumerate(node.input) if place in SHAPE_OPERANDS.get(node.op_type, [])}
+        fixed = {
+            name
+            for node in graph.node
+            for place, name in enumerate(node.input)
+            if place in SHAPE_OPERANDS.get(node.op_type, [])
+        }
         constants = [f"--constant={name}={files.pop(name)}" for name in names if name in fixed]
-        assert import_model([str(self.folder / "model.onnx"), "--out", str(out), *constants, *self.flags, *flags]) == 0, self.folder
+        assert (
+            import_model(
+                [
+                    str(self.folder / "model.onnx"),
+                    "--out",
+                    str(out),
+                    *constants,
+                    *self.flags,
+                    *flags,
+                ]
+            )
+            == 0
+        ), self.folder
         return list(files.values())
 
     def check(self, out):
@@ -50,7 +89,9 @@ class Case:
             actual, expected = np.load(out / file.name), np.load(file)
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), file
             rounds = expected.dtype.kind == "f"
-            np.testing.assert_allclose(actual, expected, self.relative * rounds, self.absolute * rounds, err_msg=str(file))
+            np.testing.assert_allclose(
+                actual, expected, self.relative * rounds, self.absolute * rounds, err_msg=str(file)
+            )
 
 
 def save_case(folder, model, inputs, outputs, **settings):
@@ -65,8 +106,14 @@ def save_case(folder, model, inputs, outputs, **settings):
 
 def run(command):
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    errors = [line[:600] for line in result.stderr.splitlines() if "error" in line or "required from here" in line]
-    assert result.returncode == 0, "\n".join(errors[:12]) or result.stderr[-2000:] or f"exit status {result.returncode}"
+    errors = [
+        line[:600]
+        for line in result.stderr.splitlines()
+        if "error" in line or "required from here" in line
+    ]
+    assert result.returncode == 0, (
+        "\n".join(errors[:12]) or result.stderr[-2000:] or f"exit status {result.returncode}"
+    )
     return result.stdout
 
 
@@ -78,15 +125,40 @@ def build(source, *flags, libraries=()):
     return program
 
 
+def build_as_a_user(source, program, *flags):
+    """Returns what that cost, in words."""
+    start = time.monotonic()
+    with subprocess.Popen(
+        [
+            "c++",
+            "-std=c++20",
+            "-O2",
+            "-march=native",
+            f"-I{ROOT / 'include'}",
+            *flags,
+            source,
+            "-o",
+            program,
+        ]
+    ) as compiler:
+        _, status, usage = os.wait4(compiler.pid, 0)
+    assert status == 0
+    return f"built in {time.monotonic() - start:.0f} s and {usage.ru_maxrss >> 10} MB"
+
+
 def build_together(folder, count, level, emulated):
     """One program, whose first argument says which case's `main` to call."""
     lines = ['#include "emulator/machine.hpp"'] * emulated
     for k in range(count):
         text = (folder / str(k) / "main.cpp").read_text().replace("int main(", f"int main_{k}(")
-        (folder / str(k) / "part.hpp").write_text(text.replace("lt::target::cpu", "emulator::target") if emulated else text)
+        (folder / str(k) / "part.hpp").write_text(
+            text.replace("lt::target::cpu", "emulator::target") if emulated else text
+        )
         lines.append(f'#include "{k}/part.hpp"')
     mains = ", ".join(f"main_{k}" for k in range(count))
-    lines.append(f"int main(int argc, char** argv) {{ return std::array{{{mains}}}[std::stoul(argv[1])](argc - 1, argv + 1); }}")
+    lines.append(
+        f"int main(int argc, char** argv) {{ return std::array{{{mains}}}[std::stoul(argv[1])](argc - 1, argv + 1); }}"
+    )
     (folder / "all.cpp").write_text("\n".join(lines) + "\n")
     libraries = [ROOT / "tests/emulator/grid.cpp", "-lboost_context"] * emulated
     return build(folder / "all.cpp", level, f"-I{ROOT / 'tests'}", libraries=libraries)
@@ -95,7 +167,10 @@ def build_together(folder, count, level, emulated):
 def check_all(name, cases, *, together=20, level="-O0", emulated=False):
     assert cases
     shutil.rmtree(BUILD / name, ignore_errors=True)
-    groups = {BUILD / name / str(start): cases[start : start + together] for start in range(0, len(cases), together)}
+    groups = {
+        BUILD / name / str(start): cases[start : start + together]
+        for start in range(0, len(cases), together)
+    }
     inputs = {
         folder / str(k): case.import_into(folder / str(k), f"--namespace=case_{k}")
         for folder, group in groups.items()
@@ -117,7 +192,9 @@ def check_all(name, cases, *, together=20, level="-O0", emulated=False):
                 faults.append(f"{case.folder.name}, in {own}: {str(fault)[:700]}")
         return faults
 
-    with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", os.cpu_count()))) as pool:
+    with ThreadPoolExecutor(
+        int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", os.cpu_count()))
+    ) as pool:
         faults = [fault for found in pool.map(faults_in, groups) for fault in found]
     if faults:
         pytest.fail("\n\n".join(faults), pytrace=False)

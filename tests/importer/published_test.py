@@ -1,15 +1,20 @@
 """Published cases and models give their stored outputs."""
 
 import csv
-import os
-import subprocess
-import time
 
 import pytest
-from harness import BUILD, DATA, ROOT, Case, check_all, needs_data, run
+from harness import BUILD, DATA, Case, build_as_a_user, check_all, needs_data, run
 
 pytestmark = needs_data
-MODELS = ["mnist-8", "mnist-12-int8", "espcn-x3", "ppocr-cls-mobilenetv3", "shufflenet-v2-int8", "ultraface-rfb-320", "yunet-n-320"]
+MODELS = [
+    "mnist-8",
+    "mnist-12-int8",
+    "espcn-x3",
+    "ppocr-cls-mobilenetv3",
+    "shufflenet-v2-int8",
+    "ultraface-rfb-320",
+    "yunet-n-320",
+]
 
 
 def rows(folder):
@@ -18,11 +23,17 @@ def rows(folder):
 
 
 def edge_cases():
-    return [Case(DATA / "edge-cases" / row["case"], *[float(row["tolerance"])] * 2) for row in rows("edge-cases")]
+    return [
+        Case(DATA / "edge-cases" / row["case"], *[float(row["tolerance"])] * 2)
+        for row in rows("edge-cases")
+    ]
 
 
 def conformance_cases():
-    return [Case(DATA / "onnx-conformance" / row["case"], 1e-3, 1e-7) for row in rows("onnx-conformance")]
+    return [
+        Case(DATA / "onnx-conformance" / row["case"], 1e-3, 1e-7)
+        for row in rows("onnx-conformance")
+    ]
 
 
 def model(name):
@@ -33,12 +44,6 @@ def test_edge_cases():
     check_all("edge", [*edge_cases(), *map(model, MODELS[:2])], together=9)
 
 
-def test_a_conformance_case_of_each_operator():
-    last = {row["op"]: case for row, case in zip(rows("onnx-conformance"), conformance_cases(), strict=True)}
-    check_all("each", list(last.values()), together=22)
-
-
-@pytest.mark.long
 def test_all_conformance_cases():
     check_all("conformance", conformance_cases(), together=28)
 
@@ -53,13 +58,10 @@ def test_edge_cases_and_a_model_on_the_emulated_gpu():
 def test_model_as_a_user_builds_it(name, capsys):
     folder = BUILD / "models" / name
     inputs = model(name).import_into(folder)
-    start = time.monotonic()
-    command = ["c++", "-std=c++20", "-O2", "-march=native", f"-I{ROOT / 'include'}", folder / "main.cpp", "-o", folder / "main"]
-    with subprocess.Popen(command) as compiler:
-        _, status, usage = os.wait4(compiler.pid, 0)
-    seconds = time.monotonic() - start
-    assert status == 0
-    microseconds = float(run([folder / "main", "--bench", folder / "model.safetensors", folder, *inputs]).split()[-1])
+    cost = build_as_a_user(folder / "main.cpp", folder / "main")
+    microseconds = float(
+        run([folder / "main", "--bench", folder / "model.safetensors", folder, *inputs]).split()[-1]
+    )
     with capsys.disabled():
-        print(f"\n{name}: built in {seconds:.0f} s and {usage.ru_maxrss >> 10} MB, runs in {microseconds:.0f} microseconds")
+        print(f"\n{name}: {cost}, runs in {microseconds:.0f} microseconds")
     model(name).check(folder)

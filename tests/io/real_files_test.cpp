@@ -84,25 +84,31 @@ TEST_CASE("load_weights reads safetensors' files" * support::needs_shared_data()
   for (const support::tsv_row& row : rows_of(".safetensors")) check_row(row);
 }
 
-TEST_CASE("load_weights reads NumPy's archives, and says what compressed ones need" * support::needs_shared_data()) {
+TEST_CASE("load_weights reads NumPy's archives, and says what compressed ones need" *
+          support::needs_shared_data()) {
   for (const support::tsv_row& row : rows_of(".npz")) check_row(row);
   CHECK(lt::load_weights(samples() / "npz/savez.npz").names().size() == 2);
   const fs::path compressed = samples() / "npz/savez_compressed.npz";
   check_refusal(compressed, {"is compressed", "with_zlib"}, [&] { lt::load_weights(compressed); });
 }
 
-TEST_CASE("an archive that is cut or changed at any byte is refused, or if compressed reads the same" * support::needs_shared_data()) {
+TEST_CASE(
+    "an archive that is cut or changed at any byte is refused, or if compressed reads the same" *
+    support::needs_shared_data()) {
   const scratch_folder folder;
   for (const bool compressed : {false, true}) {
-    const fs::path original = samples() / (compressed ? "npz/savez_compressed.npz" : "npz/savez.npz");
+    const fs::path original =
+        samples() / (compressed ? "npz/savez_compressed.npz" : "npz/savez.npz");
     const std::string bytes = contents_of(original);
-    const lt::tensor<float> expected = lt::load_weights(original, lt::with_zlib).read("conv1.weight");
+    const lt::tensor<float> expected =
+        lt::load_weights(original, lt::with_zlib).read("conv1.weight");
     for (std::size_t at = 4; at < bytes.size(); ++at) {
       check_weights_refused(bytes.substr(0, at), {"truncated"});
       std::string changed = bytes;
       changed[at] = static_cast<char>(changed[at] ^ (at % 2 == 0 ? 0x01 : 0xF0));
       try {
-        const lt::tensor<float> found = lt::load_weights(folder.write(changed), lt::with_zlib).read("conv1.weight");
+        const lt::tensor<float> found =
+            lt::load_weights(folder.write(changed), lt::with_zlib).read("conv1.weight");
         CHECK((!compressed || std::ranges::equal(found, expected)));
       } catch (const lt::error& fault) {
         CHECK(std::string(fault.what()).starts_with(folder.path().string()));

@@ -124,7 +124,8 @@ TEST_CASE("tune writes the winner, and leaves an old record whole if it fails") 
   CHECK(contents() == found.record);
 
   std::ofstream(file) << "int main() {}";
-  CHECK_THROWS_WITH_AS(lt::bench::tune(napping, cpu, how, choices), Contains("is not a tuning record"), lt::error);
+  CHECK_THROWS_WITH_AS(lt::bench::tune(napping, cpu, how, choices),
+                       Contains("is not a tuning record"), lt::error);
   fs::remove(file);
 }
 

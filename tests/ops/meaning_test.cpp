@@ -28,7 +28,9 @@ TEST_CASE("tanh, erf and gelu are close to <cmath>'s at every scale") {
   for (float size = 1e-20F; size < 30; size *= 1.01F) in.insert(in.end(), {size, -size});
   const auto [tanhs, erfs, gelus] = compile(outputs(tanh(v), v | erf(), gelu(v)), cpu)(v = in);
   double worst = 0;
-  const auto note = [&](float actual, double expected) { worst = std::max(worst, std::abs(actual - expected) / (std::abs(expected) + 1e-30)); };
+  const auto note = [&](float actual, double expected) {
+    worst = std::max(worst, std::abs(actual - expected) / (std::abs(expected) + 1e-30));
+  };
   for (std::size_t i = 0; i < in.size(); ++i) {
     const double x = in[i];
     REQUIRE(!std::isnan(tanhs[i] + erfs[i]));
@@ -40,15 +42,19 @@ TEST_CASE("tanh, erf and gelu are close to <cmath>'s at every scale") {
 }
 
 TEST_CASE("activations keep NaN") {
-  constexpr auto all = concat(clip(v, lit<0>, lit<6>), leaky_relu(v, lit<0.1F>), hard_swish(v), hard_sigmoid(v, lit<0.2F>, lit<0.5F>), gelu(v), tanh(v), axis<0>);
+  constexpr auto all = concat(clip(v, lit<0>, lit<6>), leaky_relu(v, lit<0.1F>), hard_swish(v),
+                              hard_sigmoid(v, lit<0.2F>, lit<0.5F>), gelu(v), tanh(v), axis<0>);
   for (const float value : compile(all, cpu)(v = {std::nanf("")})) CHECK(std::isnan(value));
 }
 
 TEST_CASE("pads, resizing and splits, by hand") {
   constexpr auto row = input<"row", float, 3>;
   constexpr auto parts = split_evenly<2>(row);
-  auto net = compile(outputs(row | pad(pads<5, 1>, border::reflect), row | pad(pads<1, 4>, border::wrap), row | pad_with(lit<9>, pads<-1, 1>),
-                             row | resize(scale_by<2>, interpolation::linear), row | resize(shape<2>), std::get<1>(parts)), cpu);
+  auto net = compile(
+      outputs(row | pad(pads<5, 1>, border::reflect), row | pad(pads<1, 4>, border::wrap),
+              row | pad_with(lit<9>, pads<-1, 1>), row | resize(scale_by<2>, interpolation::linear),
+              row | resize(shape<2>), std::get<1>(parts)),
+      cpu);
   const auto [mirrored, wrapped, filled, finer, coarser, last] = net(row = {0, 4, 8});
   CHECK(listed(mirrored) == floats{4, 0, 4, 8, 4, 0, 4, 8, 4});
   CHECK(listed(wrapped) == floats{8, 0, 4, 8, 0, 4, 8, 0});
@@ -59,22 +65,29 @@ TEST_CASE("pads, resizing and splits, by hand") {
 }
 
 TEST_CASE("a batch norm and activations fuse into a convolution, in one dimension too") {
-  constexpr auto normalised = [](auto x) { return x | batch_norm(param<"s", float, 5>, param<"b", float, 5>, param<"m", float, 5>, exp(param<"v", float, 5>), epsilon<1e-3F>); };
-  constexpr auto y = images | conv2d(param<"w", float, 5, 4, 3, 3>, padding<1>) | normalised | prelu(param<"p", float, 5>, axis<1>) | hard_swish() | gelu(tanh_approximation);
+  constexpr auto normalised = [](auto x) {
+    return x | batch_norm(param<"s", float, 5>, param<"b", float, 5>, param<"m", float, 5>,
+                          exp(param<"v", float, 5>), epsilon<1e-3F>);
+  };
+  constexpr auto y = images | conv2d(param<"w", float, 5, 4, 3, 3>, padding<1>) | normalised |
+                     prelu(param<"p", float, 5>, axis<1>) | hard_swish() | gelu(tanh_approximation);
   constexpr auto line = images | reduce_mean(axis<2>, keep_dims<false>);
-  constexpr auto signal = line | conv1d(param<"w1", float, 5, 4, 3>, padding<3, 1>) | normalised | relu() | max_pool1d(window<2>);
+  constexpr auto signal = line | conv1d(param<"w1", float, 5, 4, 3>, padding<3, 1>) | normalised |
+                          relu() | max_pool1d(window<2>);
   static_assert(plan_of(y, cpu).kernels == 1 && plan_of(signal, cpu).kernels == 2);
   support::oracle(outputs(y, signal), {.runs = support::awkward_images()}).check(cpu);
 }
 
 TEST_CASE("an operator with no vector form leaves a convolution its tuned core") {
-  constexpr auto y = where(param<"mask", bool, 5, 1, 1>, support::convolved<"c", 5, 1>(images), lit<0>);
+  constexpr auto y =
+      where(param<"mask", bool, 5, 1, 1>, support::convolved<"c", 5, 1>(images), lit<0>);
   CHECK(explain(y, cpu).find("direct core") != std::string::npos);
   support::oracle(y, {.runs = support::awkward_images()}).check(cpu);
 }
 
 TEST_CASE("squeeze and unsqueeze are views, down to rank 0") {
-  constexpr auto y = images | unsqueeze(axes<0, -1>) | relu() | squeeze() | sigmoid() | global_max_pool() | squeeze(axes<2, 3>);
+  constexpr auto y = images | unsqueeze(axes<0, -1>) | relu() | squeeze() | sigmoid() |
+                     global_max_pool() | squeeze(axes<2, 3>);
   constexpr auto total = images | reduce_sum() | squeeze() | tanh() | unsqueeze(axis<0>);
   static_assert(plan_of(y, cpu).kernels == 3 && rank_v<decltype(total)> == 1);
   support::oracle(outputs(y, total), {.runs = support::awkward_images()}).check(cpu);

@@ -3,6 +3,7 @@
 
 #include "schedule/records/recorded.hpp"
 #include "schedule/records/version_1.hpp"
+#include "support/every_operator.hpp"
 #include "support/oracle.hpp"
 
 namespace record_test {
@@ -27,6 +28,14 @@ TEST_CASE("its ids name the same instances here") {
   CHECK(lt::plan_of(recorded, cpu, here).kernels ==
         lt::plan_of(recorded, cpu, lt::at(records::sums, lt::materialize)).kernels);
   CHECK(lt::plan_of(recorded, cpu, here).kernels > lt::plan_of(recorded, cpu).kernels);
+}
+
+TEST_CASE(
+    "the ids of the other operators, and of what they are lowered to, are as they were stored") {
+  CHECK(lt::id_of(support::network_operators(lt::input<"x", float, 1, 4, 5, 5>)) ==
+        0xccda002e833b1b93U);
+  CHECK(lt::id_of(support::byte_operators(lt::input<"x", lt::u8, 1, 4, 5, 5>)) ==
+        0x35e5823338e7e36cU);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ from devtools import (
     examples,
     gpu,
     lint,
+    networks,
     testing,
 )
 from devtools.shell import DevError
@@ -37,6 +38,8 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="PRESET",
         help=f"{', '.join(testing.PRESETS)} (default: {' '.join(testing.DEFAULT_PRESETS)})",
     )
+    add("importer", "test the ONNX importer; further arguments go to pytest")
+    add("networks", "the same for whole models and 300 random ones, which takes long")
     bench.add_arguments(add("bench", "time the workloads beside the peers"))
     gpu.add_arguments(add("gpu", "test and time the CUDA target on a GPU, and write one report"))
     tables = add("tables", "print the tables of a file from `bench --json`")
@@ -59,6 +62,9 @@ def dispatch(arguments: list[str]) -> None:
             examples.run_example(examples.DEMO, rest)
         case ["example", name, *rest] if not name.startswith("-"):
             examples.run_example(name, rest)
+        case ["importer" | "networks" as command, *rest]:
+            networks.run_tests(rest, long=command == "networks")
+            return
 
     options = make_parser().parse_args(arguments)
     match options.command:

@@ -88,7 +88,13 @@ def tidy(units: list[str]) -> bool:
     packages.require(
         *(packages.CLANG, packages.CLANG_TIDY, *packages.BUILD_TOOLS, packages.XSIMD),
         *(packages.DOCTEST, packages.EIGEN, packages.CLI11, packages.GOOGLE_BENCHMARK),
-        *(packages.ONETBB, packages.CLANG_OPENMP, packages.BOOST_CONTEXT, packages.ZLIB, packages.STB),
+        *(
+            packages.ONETBB,
+            packages.CLANG_OPENMP,
+            packages.BOOST_CONTEXT,
+            packages.ZLIB,
+            packages.STB,
+        ),
     )
     definitions = packages.onednn_definitions(download=False)
     definitions += bench_sides.ncnn_definitions() if "bench/peers/ncnn.cpp" in units else []
@@ -105,12 +111,15 @@ def tidy(units: list[str]) -> bool:
         command = [packages.CLANG_TIDY.command, "--quiet", "-p", str(database), unit]
         if Path(unit).parent.name == "compile_errors":
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
+        if Path(unit).parent.name == "importer":
+            command += ["--", "-std=c++20", f"-I{ROOT / 'include'}"]
         needs_cuda = Path(unit).parent.name == "gpu"
         if needs_cuda and (flags := cuda_host_flags()):
             command += ["--", *flags, f"-I{ROOT / Path(unit).parts[0]}"]
-        elif (needs_cuda or unit.startswith(("bench/peers/", "examples/onednn"))) and str(
-            ROOT / unit
-        ) not in first_commands:
+        elif (
+            needs_cuda
+            or unit.startswith(("bench/peers/", "examples/onednn", "examples/detect_faces"))
+        ) and str(ROOT / unit) not in first_commands:
             say(f"clang-tidy skips {unit}: what it includes is not installed")
             return True
         return check(f"clang-tidy {unit}", command)

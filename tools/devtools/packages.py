@@ -96,6 +96,7 @@ CLANG_OPENMP = Library("/usr/lib/llvm-16/lib/clang/16/include/omp.h", "libomp-16
 ONEDNN = CondaLibrary("onednn=3.13.4=omp*", CACHE / "onednn-3.13.4", "lib/cmake/dnnl")
 XSIMD_14 = CondaLibrary("xsimd=14.2.0", CACHE / "xsimd-14.2.0", "share/cmake/xsimd")
 CUTLASS = CondaLibrary("cutlass=4.3.5", CACHE / "cutlass-4.3.5", "include", ("--no-deps",))
+PYTORCH = CondaLibrary("timm", CACHE / "pytorch", "bin/python", ("pytorch-cpu",))
 CUOBJDUMP = CondaLibrary("cuda-cuobjdump=13.2", CACHE / "cuobjdump-13.2", "bin/cuobjdump")
 
 

@@ -52,7 +52,10 @@ def header_name(text: str) -> str:
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="loomtile_import.py", description="Writes model.hpp, model.safetensors and main.cpp for an ONNX model.")
+    parser = argparse.ArgumentParser(
+        prog="loomtile_import.py",
+        description="Writes model.hpp, model.safetensors and main.cpp for an ONNX model.",
+    )
     parser.add_argument("model", type=Path, metavar="MODEL.onnx")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     for flag, kind, form, purpose in (
@@ -61,9 +64,18 @@ def make_parser() -> argparse.ArgumentParser:
         ("--operator", operator_setting, "TYPE=FUNCTION", "maps an operator to your function"),
         ("--include", header_name, "HEADER", "is included by model.hpp, for such functions"),
     ):
-        parser.add_argument(flag, type=kind, action="append", default=[], metavar=form, help=purpose)
-    parser.add_argument("--namespace", type=namespace_name, default="model", help="of the model's names (default: model)")
-    parser.add_argument("--embed", action="store_true", help="also writes the weights as weights.hpp")
+        parser.add_argument(
+            flag, type=kind, action="append", default=[], metavar=form, help=purpose
+        )
+    parser.add_argument(
+        "--namespace",
+        type=namespace_name,
+        default="model",
+        help="of the model's names (default: model)",
+    )
+    parser.add_argument(
+        "--embed", action="store_true", help="also writes the weights as weights.hpp"
+    )
     return parser
 
 

@@ -19,7 +19,9 @@ ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Cast", "Floor", "Ceil", "Neg", "Mod")
 
 
 def evaluate(node: onnx.NodeProto, opset: int, operands: Sequence[Array | None]) -> list[Array]:
-    feeds = {name: data for name, data in zip(node.input, operands, strict=True) if data is not None}
+    feeds = {
+        name: data for name, data in zip(node.input, operands, strict=True) if data is not None
+    }
     graph = onnx.helper.make_graph(
         [node],
         "node",
@@ -54,7 +56,11 @@ def fold_moves(node: Node, operands: list[Value]) -> list[Value] | None:
     for each in operands[:moved]:
         places[each] = len(table) + np.arange(entries(each).size).reshape(entries(each).shape)
         table += list(entries(each).flat)
-    results = evaluate(node.proto, node.opset, [places.get(each, each.data) if each else None for each in node.operands])
+    results = evaluate(
+        node.proto,
+        node.opset,
+        [places.get(each, each.data) if each else None for each in node.operands],
+    )
     return [
         of_extents(name, operands[0].dtype, np.asarray(np.array(table, object)[result], object))
         for name, result in zip(node.proto.output, results, strict=True)
@@ -64,7 +70,10 @@ def fold_moves(node: Node, operands: list[Value]) -> list[Value] | None:
 def fold_arithmetic(node: Node, operands: list[Value]) -> list[Value]:
     """What comes of an unknown extent is another, but for a cast that can hold it."""
     is_unknown = np.vectorize(lambda entry: isinstance(entry, str), otypes=[bool])
-    stand_ins = [np.where(is_unknown(entries(each)), 1, entries(each)).astype(each.dtype) for each in operands]
+    stand_ins = [
+        np.where(is_unknown(entries(each)), 1, entries(each)).astype(each.dtype)
+        for each in operands
+    ]
     (known,) = evaluate(node.proto, node.opset, stand_ins)
     result = known.astype(object)
     keeps = node.kind == "Cast" and known.dtype.kind == "i" and known.itemsize >= 4
@@ -84,12 +93,33 @@ def fold(node: Node) -> list[Value] | None:
     if any(each.data is None and each.extents is None for each in operands):
         return None
     if any(each.extents is not None for each in operands):
-        return fold_moves(node, operands) if node.kind in MOVES else fold_arithmetic(node, operands) if node.kind in ARITHMETIC else None
+        return (
+            fold_moves(node, operands)
+            if node.kind in MOVES
+            else fold_arithmetic(node, operands)
+            if node.kind in ARITHMETIC
+            else None
+        )
     # Weights stay in 8 bits, so that products with them run in integers.
-    if node.kind.startswith(RANDOM) or (node.kind == "DequantizeLinear" and operands[0].dtype.itemsize == 1 and operands[0].dtype.kind in "iu"):
+    if node.kind.startswith(RANDOM) or (
+        node.kind == "DequantizeLinear"
+        and operands[0].dtype.itemsize == 1
+        and operands[0].dtype.kind in "iu"
+    ):
         return None
-    require(all(not each or (each.size or 0) <= MOST_ELEMENTS for each in node.results), "it makes a constant of over 2^28 elements")
-    results = evaluate(node.proto, node.opset, [each.data if each else None for each in node.operands])
+    require(
+        all(not each or (each.size or 0) <= MOST_ELEMENTS for each in node.results),
+        "it makes a constant of over 2^28 elements",
+    )
+    results = evaluate(
+        node.proto, node.opset, [each.data if each else None for each in node.operands]
+    )
     names = [name for name in node.proto.output if name]
     # A constant that is only re-indexed keeps its name in the weights file.
-    return [replace(Value.constant(name, data), name=operands[0].name if node.kind in MOVES and operands else name) for name, data in zip(names, results, strict=True)]
+    return [
+        replace(
+            Value.constant(name, data),
+            name=operands[0].name if node.kind in MOVES and operands else name,
+        )
+        for name, data in zip(names, results, strict=True)
+    ]

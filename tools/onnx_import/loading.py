@@ -34,7 +34,9 @@ def read(path: Path) -> onnx.ModelProto:
     try:
         onnx.load_external_data_for_model(model, str(path.parent))
     except Exception as error:
-        raise ImportFailedError(f"its external weights cannot be read: {first_line(error)}") from error
+        raise ImportFailedError(
+            f"its external weights cannot be read: {first_line(error)}"
+        ) from error
     return model
 
 

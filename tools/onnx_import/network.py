@@ -41,20 +41,31 @@ class Network:
 
     def add_input(self, value: Value) -> str:
         reference = f"%{len(self.lines)}%"
-        self.lines[reference] = Line(spelling.tensor_type(value.dtype, value.shape), value.name, "input")
+        self.lines[reference] = Line(
+            spelling.tensor_type(value.dtype, value.shape), value.name, "input"
+        )
         return reference
 
     def add_param(self, name: str, data: Array) -> str:
         spelling.tensor_type(data.dtype, data.shape)
-        reference = self._known.setdefault((name, data.dtype, data.shape, data.tobytes()), f"${len(self.params)}$")
+        reference = self._known.setdefault(
+            (name, data.dtype, data.shape, data.tobytes()), f"${len(self.params)}$"
+        )
         self.params.setdefault(reference, (name, data))
         return reference
 
     def add_output(self, name: str, code: str) -> None:
         """A result must be neither a leaf nor another result."""
         line = self.lines.get(code)
-        if not line or line.kind == "input" or REFERENCE.fullmatch(line.code) or code in self.outputs:
-            code = self.add_line(Line(f'{code} | lt::tag<"output {len(self.outputs)}">', name, "output"))
+        if (
+            not line
+            or line.kind == "input"
+            or REFERENCE.fullmatch(line.code)
+            or code in self.outputs
+        ):
+            code = self.add_line(
+                Line(f'{code} | lt::tag<"output {len(self.outputs)}">', name, "output")
+            )
         self.lines[code].name = name
         self.outputs.append(code)
 
@@ -70,12 +81,22 @@ class Network:
         for reference, line in list(self.lines.items()):
             head, _, stages = line.code.partition(" | ")
             before = self.lines.get(head)
-            if line.continues and before and uses[head] == 1 and before.kind != "input" and not before.claim:
+            if (
+                line.continues
+                and before
+                and uses[head] == 1
+                and before.kind != "input"
+                and not before.claim
+            ):
                 line.code = spelling.pipe(self.lines.pop(head).code, stages)
                 if reference not in self.outputs:
                     line.name, line.kind = before.name, before.kind
 
         names = spelling.DistinctNames(spelling.RESERVED)
-        for key in sorted(self.lines, key=lambda key: self.lines[key].kind != "input" and key not in self.outputs):
+        for key in sorted(
+            self.lines, key=lambda key: self.lines[key].kind != "input" and key not in self.outputs
+        ):
             line = self.lines[key]
-            line.identifier = names.take(spelling.identifier(line.name, spelling.identifier(line.kind, "op")))
+            line.identifier = names.take(
+                spelling.identifier(line.name, spelling.identifier(line.kind, "op"))
+            )

@@ -54,14 +54,18 @@ class Node:
         if value.data is not None:
             return self.network.add_param(value.name, value.data)
         if value.code is None:
-            raise UnsupportedError("it computes with a symbolic extent. Fix the inputs' extents with --shape")
+            raise UnsupportedError(
+                "it computes with a symbolic extent. Fix the inputs' extents with --shape"
+            )
         return value.code
 
     def code(self, place: int) -> str:
         return self.code_of(self[place])
 
     def floats(self, place: int = 0) -> str:
-        require(self[place].dtype == np.float32, f"it is imported for float32, not {self[place].dtype}")
+        require(
+            self[place].dtype == np.float32, f"it is imported for float32, not {self[place].dtype}"
+        )
         return self.code(place)
 
     def number_of(self, value: Value) -> str:
@@ -69,7 +73,9 @@ class Node:
         if value.data is None or value.rank > 0 or value.dtype.kind not in "fiu":
             return self.code_of(value)
         number = value.data[()]
-        is_ordinary = np.isfinite(number) and (number != 0 or not np.signbit(number)) and number != -(2**63)
+        is_ordinary = (
+            np.isfinite(number) and (number != 0 or not np.signbit(number)) and number != -(2**63)
+        )
         return spelling.lit(number) if is_ordinary else self.code_of(value)
 
     def extents(self, place: int) -> list[Extent]:
@@ -78,11 +84,20 @@ class Node:
         known = value.data if value.extents is None else value.extents
         if known is not None:
             return list(known.ravel().tolist())
-        flags = " ".join(f"--constant {name}=FILE.npy" for name in sorted(ascii(name)[1:-1] for name in value.inputs))
-        raise UnsupportedError(f"its operand {value.name!a} decides a shape, and is not constant" + (f". Fix it with {flags}" if flags else ""))
+        flags = " ".join(
+            f"--constant {name}=FILE.npy"
+            for name in sorted(ascii(name)[1:-1] for name in value.inputs)
+        )
+        raise UnsupportedError(
+            f"its operand {value.name!a} decides a shape, and is not constant"
+            + (f". Fix it with {flags}" if flags else "")
+        )
 
     def constant(self, place: int) -> Array:
-        require(not any(isinstance(each, str) for each in self.extents(place)), f"its operand {self[place].name!a} depends on a symbolic extent. Fix the inputs' extents with --shape")
+        require(
+            not any(isinstance(each, str) for each in self.extents(place)),
+            f"its operand {self[place].name!a} depends on a symbolic extent. Fix the inputs' extents with --shape",
+        )
         return np.asarray(self[place].data)
 
     def integers(self, place: int) -> list[int]:
@@ -92,7 +107,9 @@ class Node:
     def static_extent(self, place: int, axis: int) -> int:
         extent = self[place].shape[axis]
         if isinstance(extent, str):
-            raise UnsupportedError(f"axis {axis} of {self[place].name!a} must be static. Fix the inputs' extents with --shape")
+            raise UnsupportedError(
+                f"axis {axis} of {self[place].name!a} must be static. Fix the inputs' extents with --shape"
+            )
         return extent
 
 

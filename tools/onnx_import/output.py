@@ -35,7 +35,9 @@ def write_all(folder: Path, files: dict[str, bytes]) -> None:
     """Replaces the files of an earlier import, and no others."""
     for name in files:
         if (folder / name).exists() and not is_ours(folder / name):
-            raise ImportFailedError(f"{folder / name} exists, and is not from an import. Remove it, or change --out")
+            raise ImportFailedError(
+                f"{folder / name} exists, and is not from an import. Remove it, or change --out"
+            )
     created = [each for each in (folder, *folder.parents) if not each.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)

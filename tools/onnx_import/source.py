@@ -19,9 +19,15 @@ class HeaderWriter:
         self.leaves = spelling.DistinctNames(["__metadata__"])
         self.tensors: dict[str, Array] = {}
         self.texts = {key: line.identifier for key, line in network.lines.items()}
-        self.inputs = {key: self.leaf("input", line.name, line.code)[1] for key, line in network.lines.items() if line.kind == "input"}
+        self.inputs = {
+            key: self.leaf("input", line.name, line.code)[1]
+            for key, line in network.lines.items()
+            if line.kind == "input"
+        }
         for key, (name, data) in network.params.items():
-            stored, self.texts[key] = self.leaf("param", name, spelling.tensor_type(data.dtype, data.shape))
+            stored, self.texts[key] = self.leaf(
+                "param", name, spelling.tensor_type(data.dtype, data.shape)
+            )
             self.tensors[stored] = data
 
     def leaf(self, kind: str, wanted: str, tensor_type: str) -> tuple[str, str]:
@@ -39,26 +45,43 @@ class HeaderWriter:
             function, bracket, arguments = piece.partition("(")
             if len(lines[-1] + text.rstrip()) <= WIDTH:
                 lines[-1] += text
-            elif indent + len(text) <= WIDTH or not bracket or separator != " | ":
+            elif indent + len(text) <= WIDTH or not (function and bracket) or separator != " | ":
                 lines.append(" " * indent + text)
             else:
-                lines += [" " * indent + self.spelled(function) + bracket, *self.filled(split_outside_brackets(arguments, ", "), ", ", indent + 4), " " * indent]
+                lines += [
+                    " " * indent + self.spelled(function) + bracket,
+                    *self.filled(split_outside_brackets(arguments, ", "), ", ", indent + 4),
+                    " " * indent,
+                ]
         return [line for line in lines if line.strip()]
 
     def statement(self, identifier: str, code: str) -> str:
         start = f"constexpr auto {identifier} ="
         if len(whole := f"{start} {self.spelled(code)};") <= WIDTH:
             return whole
-        return "\n".join([start, *(line.rstrip() for line in self.filled(split_outside_brackets(code + ";", " | "), " | ", 4))])
+        return "\n".join(
+            [
+                start,
+                *(
+                    line.rstrip()
+                    for line in self.filled(split_outside_brackets(code + ";", " | "), " | ", 4)
+                ),
+            ]
+        )
 
     def definition(self, key: str, line: Line) -> str:
         if key in self.inputs:
             return f"constexpr auto {line.identifier} = {self.inputs[key]};"
         claim = line.claim.replace("T>", f"decltype({line.identifier})>")
-        return self.statement(line.identifier, line.code) + (claim and f'\nstatic_assert({claim},\n              "the function must give the type that the model expects");')
+        return self.statement(line.identifier, line.code) + (
+            claim
+            and f'\nstatic_assert({claim},\n              "the function must give the type that the model expects");'
+        )
 
 
-def model_header(network: Network, namespace: str, includes: list[str]) -> tuple[str, dict[str, Array]]:
+def model_header(
+    network: Network, namespace: str, includes: list[str]
+) -> tuple[str, dict[str, Array]]:
     """With the params under the names that it gives them."""
     writer = HeaderWriter(network)
     lines = [
@@ -77,26 +100,46 @@ def model_header(network: Network, namespace: str, includes: list[str]) -> tuple
 
 def weights_header(weights: bytes, namespace: str) -> str:
     step = 256
-    lines = "\n".join(f"      {spelling.string(weights[at : at + step])}" for at in range(0, len(weights), step))
+    lines = "\n".join(
+        f"      {spelling.string(weights[at : at + step])}" for at in range(0, len(weights), step)
+    )
     return from_template("weights.hpp.in", namespace=namespace, bytes=lines)
 
 
 def main_program(network: Network, namespace: str, *, embeds: bool) -> str:
     """An input that no output needs still has its place among the arguments."""
-    used = {place: value for place, value in enumerate(network.inputs) if value.code in network.lines}
-    inputs = [f"::{namespace}::{network.lines[str(value.code)].identifier} = input_{place}" for place, value in used.items()]
-    outputs = [f"::{namespace}::{network.lines[key].identifier} = std::get<{place}>(results)" for place, key in enumerate(network.outputs)]
+    used = {
+        place: value for place, value in enumerate(network.inputs) if value.code in network.lines
+    }
+    inputs = [
+        f"::{namespace}::{network.lines[str(value.code)].identifier} = input_{place}"
+        for place, value in used.items()
+    ]
+    outputs = [
+        f"::{namespace}::{network.lines[key].identifier} = std::get<{place}>(results)"
+        for place, key in enumerate(network.outputs)
+    ]
     weights = "lt::load_weights(arguments[0])"
     return from_template(
         "main.cpp.in",
         namespace=namespace,
         includes='#include "weights.hpp"\n' if embeds else "",
-        usage=("WEIGHTS|-" if embeds else "WEIGHTS") + " OUT_DIR" + " INPUT.npy" * len(network.inputs),
+        usage=("WEIGHTS|-" if embeds else "WEIGHTS")
+        + " OUT_DIR"
+        + " INPUT.npy" * len(network.inputs),
         count=str(2 + len(network.inputs)),
-        loads="".join(f"  const auto input_{place} = lt::load_npy<{spelling.element(value.dtype)}>(arguments[{place + 2}]);\n" for place, value in used.items()),
-        weights=f'arguments[0] == "-" ? ::{namespace}::embedded_weights() : {weights}' if embeds else weights,
+        loads="".join(
+            f"  const auto input_{place} = lt::load_npy<{spelling.element(value.dtype)}>(arguments[{place + 2}]);\n"
+            for place, value in used.items()
+        ),
+        weights=f'arguments[0] == "-" ? ::{namespace}::embedded_weights() : {weights}'
+        if embeds
+        else weights,
         inputs=", ".join(inputs),
-        saves="".join(f'  lt::save_npy(folder / "output_{place}.npy", std::get<{place}>(results));\n' for place in range(len(outputs))),
+        saves="".join(
+            f'  lt::save_npy(folder / "output_{place}.npy", std::get<{place}>(results));\n'
+            for place in range(len(outputs))
+        ),
         bindings=",\n            ".join(inputs + outputs),
     )
 

@@ -10,7 +10,14 @@ from onnx_import.errors import require
 from onnx_import.values import Shape
 
 MAX_RANK = 6
-ELEMENTS = {"float32": "float", "uint8": "lt::u8", "int8": "lt::i8", "int32": "lt::i32", "int64": "lt::i64", "bool": "bool"}
+ELEMENTS = {
+    "float32": "float",
+    "uint8": "lt::u8",
+    "int8": "lt::i8",
+    "int32": "lt::i32",
+    "int64": "lt::i64",
+    "bool": "bool",
+}
 KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
 char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval
 constexpr constinit continue decltype default delete do double dynamic_cast else enum explicit
@@ -53,7 +60,10 @@ class DistinctNames:
         return name
 
 
-ESCAPES = [chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}" for byte in range(256)]
+ESCAPES = [
+    chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}"
+    for byte in range(256)
+]
 
 
 def string(text: bytes) -> str:
@@ -61,13 +71,21 @@ def string(text: bytes) -> str:
 
 
 def element(dtype: np.dtype[Any]) -> str:
-    require(dtype.name in ELEMENTS, f"it has a tensor of {dtype}, and only {', '.join(ELEMENTS)} are imported")
+    require(
+        dtype.name in ELEMENTS,
+        f"it has a tensor of {dtype}, and only {', '.join(ELEMENTS)} are imported",
+    )
     return ELEMENTS[dtype.name]
 
 
 def tensor_type(dtype: np.dtype[Any], shape: Shape) -> str:
-    require(len(shape) <= MAX_RANK, f"it has a tensor of {len(shape)} axes, over the limit of {MAX_RANK}")
-    return ", ".join([element(dtype), *(str(each) if isinstance(each, int) else "lt::dyn" for each in shape)])
+    require(
+        len(shape) <= MAX_RANK,
+        f"it has a tensor of {len(shape)} axes, over the limit of {MAX_RANK}",
+    )
+    return ", ".join(
+        [element(dtype), *(str(each) if isinstance(each, int) else "lt::dyn" for each in shape)]
+    )
 
 
 def number(value: float | np.generic) -> str:
@@ -83,7 +101,10 @@ def lit(value: float | np.generic) -> str:
 
 def option(name: str, values: Iterable[int | str]) -> str:
     listed = list(values)
-    require(all(isinstance(each, str) or abs(each) < 1 << 31 for each in listed), f"its {name} is too large")
+    require(
+        all(isinstance(each, str) or abs(each) < 1 << 31 for each in listed),
+        f"its {name} is too large",
+    )
     return f"lt::{name}<{', '.join(map(str, listed))}>"
 
 
@@ -97,7 +118,10 @@ def call(function: str, *arguments: str) -> str:
 
 
 def pipe(*stages: str) -> str:
-    return " | ".join(filter(None, stages))
+    """Arithmetic before a pipe gets brackets, for the reader and for -Wparentheses."""
+    first, *rest = filter(None, stages)
+    is_arithmetic = any(len(split_outside_brackets(first, f" {sign} ")) > 1 for sign in "+-*/")
+    return " | ".join([f"({first})" if rest and is_arithmetic else first, *rest])
 
 
 def split_outside_brackets(code: str, separator: str) -> list[str]:

@@ -16,7 +16,14 @@ TARGET_OPSET = 22
 # For operators that no opset has, at which the converter would stop.
 UNKNOWN_DOMAIN = "loomtile.unknown"
 # onnxruntime's, which are a float operator between dequantising and quantising.
-QLINEAR = {"Add": 2, "Mul": 2, "Sigmoid": 1, "LeakyRelu": 1, "GlobalAveragePool": 1, "AveragePool": 1}
+QLINEAR = {
+    "Add": 2,
+    "Mul": 2,
+    "Sigmoid": 1,
+    "LeakyRelu": 1,
+    "GlobalAveragePool": 1,
+    "AveragePool": 1,
+}
 
 
 def graphs_in(graph: GraphProto) -> Iterator[GraphProto]:
@@ -28,7 +35,10 @@ def graphs_in(graph: GraphProto) -> Iterator[GraphProto]:
 
 
 def opset_of(model: ModelProto) -> int:
-    return max((each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), default=TARGET_OPSET)
+    return max(
+        (each.version for each in model.opset_import if each.domain in ("", "ai.onnx")),
+        default=TARGET_OPSET,
+    )
 
 
 def take_attribute(node: NodeProto, name: str) -> int | None:
@@ -47,7 +57,12 @@ def replace_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
 def without_qlinear(node: NodeProto) -> list[NodeProto]:
     kind = node.op_type.removeprefix("QLinear")
     is_known = node.domain == "com.microsoft" and kind != node.op_type and kind in QLINEAR
-    if not is_known or len(node.input) != 3 * QLINEAR[kind] + 2 or not node.input[-1] or any(each.name == "channels_last" and each.i for each in node.attribute):
+    if (
+        not is_known
+        or len(node.input) != 3 * QLINEAR[kind] + 2
+        or not node.input[-1]
+        or any(each.name == "channels_last" and each.i for each in node.attribute)
+    ):
         return [node]
     take_attribute(node, "channels_last")
     reals = [f"{node.output[0]}/operand {i}" for i in range(QLINEAR[kind])]
@@ -55,7 +70,10 @@ def without_qlinear(node: NodeProto) -> list[NodeProto]:
     middle = make_node(kind, reals, [result], node.name)
     middle.attribute.extend(node.attribute)
     return [
-        *(make_node("DequantizeLinear", node.input[3 * i : 3 * i + 3], [real], node.name) for i, real in enumerate(reals)),
+        *(
+            make_node("DequantizeLinear", node.input[3 * i : 3 * i + 3], [real], node.name)
+            for i, real in enumerate(reals)
+        ),
         middle,
         make_node("QuantizeLinear", [result, *node.input[-2:]], node.output, node.name),
     ]
@@ -63,19 +81,33 @@ def without_qlinear(node: NodeProto) -> list[NodeProto]:
 
 def in_opset_7(node: NodeProto, ranks: dict[str, int]) -> list[NodeProto]:
     """The converter loses the axis along which opset 6 broadcasts, which for PRelu is 1."""
-    if node.domain or node.op_type not in ("Add", "Sub", "Mul", "Div", "Pow", "PRelu", "Gemm", "BatchNormalization", "Dropout"):
+    if node.domain or node.op_type not in (
+        "Add",
+        "Sub",
+        "Mul",
+        "Div",
+        "Pow",
+        "PRelu",
+        "Gemm",
+        "BatchNormalization",
+        "Dropout",
+    ):
         return [node]
     take_attribute(node, "is_test")
     broadcasts, axis = take_attribute(node, "broadcast"), take_attribute(node, "axis")
     if node.op_type != "PRelu" and (not broadcasts or axis is None):
         return [node]
     if any(name not in ranks for name in node.input):
-        raise ImportFailedError(f"{node.op_type} {node.name!a} of opset 6 has an operand of unknown rank")
+        raise ImportFailedError(
+            f"{node.op_type} {node.name!a} of opset 6 has an operand of unknown rank"
+        )
     whole, part = (ranks[name] for name in node.input)
     missing = range(part, whole - (1 if axis is None else axis % max(whole, 1)))
     if not missing or (axis is None and part != 1):
         return [node]
-    widened = make_node("Unsqueeze", [node.input[1]], [f"{node.output[0]}/operand"], axes=list(missing))
+    widened = make_node(
+        "Unsqueeze", [node.input[1]], [f"{node.output[0]}/operand"], axes=list(missing)
+    )
     node.input[1] = widened.output[0]
     return [widened, node]
 
@@ -96,19 +128,27 @@ def leave_opset_6(model: ModelProto) -> None:
 def upgraded(model: ModelProto) -> ModelProto:
     opset = opset_of(model)
     if not OLDEST_OPSET <= opset <= onnx.defs.onnx_opset_version():
-        raise ImportFailedError(f"its opset is {opset}, and with this version of onnx those from {OLDEST_OPSET} to {onnx.defs.onnx_opset_version()} are read")
+        raise ImportFailedError(
+            f"its opset is {opset}, and with this version of onnx those from {OLDEST_OPSET} to {onnx.defs.onnx_opset_version()} are read"
+        )
     try:
-        return convert(onnx.inliner.inline_local_functions(model) if model.functions else model, opset)
+        return convert(
+            onnx.inliner.inline_local_functions(model) if model.functions else model, opset
+        )
     except ImportFailedError:
         raise
     except Exception as error:
-        raise ImportFailedError(f"onnx cannot convert it from opset {opset}: {first_line(error)}") from error
+        raise ImportFailedError(
+            f"onnx cannot convert it from opset {opset}: {first_line(error)}"
+        ) from error
 
 
 def convert(model: ModelProto, opset: int) -> ModelProto:
     others = [each for each in model.opset_import if each.domain not in ("", "ai.onnx")]
     del model.opset_import[:]
-    model.opset_import.extend([onnx.helper.make_opsetid("", opset), onnx.helper.make_opsetid(UNKNOWN_DOMAIN, 1), *others])
+    model.opset_import.extend(
+        [onnx.helper.make_opsetid("", opset), onnx.helper.make_opsetid(UNKNOWN_DOMAIN, 1), *others]
+    )
     for graph in reversed(list(graphs_in(model.graph))):
         replace_nodes(graph, [new for node in graph.node for new in without_qlinear(node)])
         for node in graph.node:
@@ -116,4 +156,8 @@ def convert(model: ModelProto, opset: int) -> ModelProto:
                 node.domain = "" if onnx.defs.has(node.op_type, opset) else UNKNOWN_DOMAIN
     if opset == OLDEST_OPSET:
         leave_opset_6(model)
-    return model if opset >= TARGET_OPSET else onnx.version_converter.convert_version(model, TARGET_OPSET)
+    return (
+        model
+        if opset >= TARGET_OPSET
+        else onnx.version_converter.convert_version(model, TARGET_OPSET)
+    )

@@ -45,15 +45,23 @@ class Value:
     @staticmethod
     def typed(name: str, declared: onnx.TypeProto | None) -> Value | None:
         """None unless it is a tensor of known type and rank."""
-        if not declared or not declared.tensor_type.elem_type or not declared.tensor_type.HasField("shape"):
+        if (
+            not declared
+            or not declared.tensor_type.elem_type
+            or not declared.tensor_type.HasField("shape")
+        ):
             return None
         shape = tuple(
-            each.dim_value if each.HasField("dim_value") and each.dim_value >= 0
-            else unknown_extent() if each.dim_param in ("", "?")
+            each.dim_value
+            if each.HasField("dim_value") and each.dim_value >= 0
+            else unknown_extent()
+            if each.dim_param in ("", "?")
             else str(each.dim_param)
             for each in declared.tensor_type.shape.dim
         )
-        return Value(name, onnx.helper.tensor_dtype_to_np_dtype(declared.tensor_type.elem_type), shape)
+        return Value(
+            name, onnx.helper.tensor_dtype_to_np_dtype(declared.tensor_type.elem_type), shape
+        )
 
     @property
     def rank(self) -> int:
@@ -68,4 +76,6 @@ class Value:
         return self.data is not None and not self.data.any()
 
     def type_proto(self) -> onnx.TypeProto:
-        return onnx.helper.make_tensor_type_proto(onnx.helper.np_dtype_to_tensor_dtype(self.dtype), self.shape)
+        return onnx.helper.make_tensor_type_proto(
+            onnx.helper.np_dtype_to_tensor_dtype(self.dtype), self.shape
+        )

@@ -64,6 +64,13 @@
 #define LOOMTILE_UNROLL(...)
 #endif
 
+// Before a loop over a tensor's axes, which g++ would leave rolled at -O2.
+#if defined(__CUDACC__) || defined(__clang__)
+#define LOOMTILE_UNROLL_AXES
+#else
+#define LOOMTILE_UNROLL_AXES _Pragma("GCC unroll 6")
+#endif
+
 // A register tile stays in registers only if everything that touches it is inlined. Unoptimised
 // and sanitised builds would gain nothing from that but huge stack frames and long compilations.
 #if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)

@@ -45,6 +45,7 @@ class elements {
 
   LOOMTILE_HOST_DEVICE T& operator[](const position& at) const {
     index_t offset = 0;
+    LOOMTILE_UNROLL_AXES
     for (int axis = 0; axis < Rank; ++axis) offset += at[axis] * tensor_.steps[axis];
     return static_cast<T*>(tensor_.data)[offset];
   }

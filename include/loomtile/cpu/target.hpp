@@ -7,6 +7,7 @@
 #include "loomtile/cpu/direct_kernel.hpp"
 #include "loomtile/cpu/elementwise_kernel.hpp"
 #include "loomtile/cpu/offers.hpp"
+#include "loomtile/cpu/reshape_kernel.hpp"
 #include "loomtile/cpu/simd_vector.hpp"
 #include "loomtile/cpu/winograd_kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
@@ -39,6 +40,8 @@ struct cpu_target : target_base {
                                                Choice.slots, Choice.run, Choice.in_row};
     if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
+    } else if constexpr (copies_in_order<Step>) {
+      return std::type_identity<reshape_kernel<Step>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {

@@ -185,7 +185,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
       const auto truth_of = [&](int condition) { return is_true(condition, queue); };
       if (!is_needed(work.code, work.code.links[work.last].output, truth_of)) return;
       const auto launch = [&] {
-        work.pack(this->room().packing_room());
+        work.pack(this->room().packing_room(work.last));
         work.run(work.whole(), nullptr);
       };
       if (last_.stage_seconds == nullptr) return launch();

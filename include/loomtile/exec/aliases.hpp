@@ -16,7 +16,8 @@ inline void resolve_view(const graph_node& node, const tensor_ref& operand, tens
   const axis_map& axes = node.op->axes;
   const bool drops_axes = view.shape.rank() < operand.shape.rank();
   for (int axis = 0; axis < operand.shape.rank(); ++axis) {
-    if (!drops_axes || operand.shape[axis] != 1) view.steps[axes.result_axis[axis]] = operand.steps[axis];
+    if (!drops_axes || operand.shape[axis] != 1)
+      view.steps[axes.result_axis[axis]] = operand.steps[axis];
   }
   if (axes.how != arrangement::slices) return;
   skip_along(view, axes.axis, axes.part.first(operand.shape[axes.axis]), node.type->element);

@@ -92,7 +92,8 @@ class constants {
       if (code.timings[number].in_compile) {
         code.fold(work);
         const int output = code.links[number].output;
-        if (Memory::reaches_params && code.check_scale != nullptr) code.check_scale(code, output, tensors_[output]);
+        if (Memory::reaches_params && code.check_scale != nullptr)
+          code.check_scale(code, output, tensors_[output]);
       } else if (code.timings[number].weights == packing::in_compile) {
         code.kernels[number]->pack(work.call_for(number), next);
         packed_[number] = next;

@@ -47,8 +47,8 @@ class host_runner : public run_state<host_memory> {
     const stage work = stage_at(number);
     if (!is_launched(code(), number) || work.is_empty() || !needs(code().links[number].output))
       return;
-    work.pack(room().packing_room());
-    threads.launch(threads, work, room().scratch(), room().scratch_each());
+    work.pack(room().packing_room(number));
+    threads.launch(threads, work, room().scratch(number), room().scratch_each(number));
   }
 };
 

@@ -1,5 +1,5 @@
-// The memory of a run: kernels' scratch, and the tensors between them. Tensors that are never alive
-// together share bytes.
+// The memory of a run: kernels' scratch, and the tensors between them. What is never alive
+// together shares bytes.
 #pragma once
 
 #include "loomtile/exec/stage.hpp"
@@ -11,85 +11,91 @@ template <class Memory>
 class workspace {
  public:
   workspace() = default;
-  LOOMTILE_COMPACT explicit workspace(const program& code) : slots_(code.graph.size) {}
+  LOOMTILE_COMPACT explicit workspace(const program& code)
+      : slots_(code.graph.size + code.step_count), first_room_(code.graph.size) {}
 
   /// Gives each intermediate tensor memory for its present extents. Nothing ever gets less room
   /// than it had, so extents no larger than some earlier ones cause no allocation.
   LOOMTILE_COMPACT void fit(const program& code, tensor_ref* tensors) {
-    const launch_room room = launch_room_for(code, tensors);
-    if (room != room_ || !has_room(code, tensors)) *this = grown(code, tensors, room);
+    bool has_room = true;
+    for (int index = 0; has_room && index < slot_count(code); ++index)
+      has_room = slots_[index].room.holds(needed(code, tensors, index));
+    if (!has_room) *this = grown(code, tensors, threads_);
     for (int index = 0; index < code.graph.size; ++index) {
       if (code.buffers[index].home != residence::workspace) continue;
       settle(tensors[index], code.buffers[index], memory_.data() + slots_[index].offset);
     }
   }
 
-  std::byte* packing_room() const { return memory_.data(); }
-  std::byte* scratch() const { return memory_.data() + room_.packing; }
-  index_t scratch_each() const { return room_.each_thread; }
+  /// For the stage that ends with this step.
+  std::byte* packing_room(int step) const {
+    return memory_.data() + slots_[first_room_ + step].offset;
+  }
+  std::byte* scratch(int step) const {
+    return packing_room(step) + slots_[first_room_ + step].room.shared;
+  }
+  index_t scratch_each(int step) const { return slots_[first_room_ + step].room.each_thread; }
   index_t bytes() const { return memory_.size(); }
 
   /// Makes the present room enough for this many threads. Tensors must be fitted anew.
   LOOMTILE_COMPACT void widen(const program& code, int threads) {
-    if (!serves(threads)) *this = grown(code, nullptr, {room_.packing, room_.each_thread, threads});
+    if (!serves(threads)) *this = grown(code, nullptr, threads);
   }
-  bool serves(int threads) const { return threads <= room_.threads; }
+  bool serves(int threads) const { return threads <= threads_; }
 
  private:
-  /// What every stage uses in its turn.
-  struct launch_room {
-    index_t packing = 0;
+  struct need {
+    index_t shared = 0;
     index_t each_thread = 0;
-    index_t threads = 1;
 
-    index_t bytes() const { return packing + each_thread * threads; }
-    friend bool operator==(const launch_room&, const launch_room&) = default;
+    bool holds(const need& other) const {
+      return shared >= other.shared && each_thread >= other.each_thread;
+    }
   };
 
+  /// For a tensor, or for what a stage uses in its turn.
   struct slot {
+    need room;
     index_t offset = 0;
     index_t bytes = 0;
+    int first_step = 0;
+    int last_step = 0;
     int next_above = -1;  ///< links the placed slots by offset
     bool placed = false;
   };
 
-  static index_t needed(const program& code, const tensor_ref* tensors, int index) {
-    if (tensors == nullptr || code.buffers[index].home != residence::workspace) return 0;
-    return padded_bytes(code.graph[index], tensors[index].shape);
+  static int slot_count(const program& code) { return code.graph.size + code.step_count; }
+
+  LOOMTILE_COMPACT static need needed(const program& code, const tensor_ref* tensors, int index) {
+    const int step = index - code.graph.size;
+    if (tensors == nullptr ||
+        (step < 0 ? code.buffers[index].home != residence::workspace : !is_launched(code, step)))
+      return {};
+    if (step < 0) return {padded_bytes(code.graph[index], tensors[index].shape), 0};
+    const stage work{code, tensors, step};
+    return {work.packing_bytes(), work.scratch_bytes()};
   }
 
-  LOOMTILE_COMPACT launch_room launch_room_for(const program& code,
-                                               const tensor_ref* tensors) const {
-    launch_room room = room_;
-    for (int number = 0; number < code.step_count; ++number) {
-      if (!is_launched(code, number)) continue;
-      const stage work{code, tensors, number};
-      room.packing = greatest(room.packing, work.packing_bytes());
-      room.each_thread = greatest(room.each_thread, work.scratch_bytes());
-    }
-    return room;
-  }
-
-  LOOMTILE_COMPACT bool has_room(const program& code, const tensor_ref* tensors) const {
-    for (int index = 0; index < code.graph.size; ++index) {
-      if (needed(code, tensors, index) > slots_[index].bytes) return false;
-    }
-    return true;
-  }
-
-  /// Places the largest first, each in the lowest gap that is free throughout its life.
+  /// Places the largest first, each in the lowest gap that is free throughout its own.
   LOOMTILE_COMPACT workspace grown(const program& code, const tensor_ref* tensors,
-                                   const launch_room& room) const {
+                                   int threads) const {
     workspace larger(code);
-    larger.room_ = room;
-    for (int index = 0; index < code.graph.size; ++index) {
-      larger.slots_[index].bytes = greatest(slots_[index].bytes, needed(code, tensors, index));
+    larger.threads_ = threads;
+    for (int index = 0; index < slot_count(code); ++index) {
+      const need now = needed(code, tensors, index);
+      const int step = index - first_room_;
+      slot& own = larger.slots_[index];
+      own.room = {greatest(slots_[index].room.shared, now.shared),
+                  greatest(slots_[index].room.each_thread, now.each_thread)};
+      own.bytes = own.room.shared + own.room.each_thread * threads;
+      own.first_step = step < 0 ? code.buffers[index].first_step : step;
+      own.last_step = step < 0 ? code.buffers[index].last_step : step;
     }
-    index_t total = room.bytes();
+    index_t total = 0;
     int lowest = -1;
     for (int index = larger.largest_unplaced(code); index >= 0;
          index = larger.largest_unplaced(code)) {
-      total = greatest(total, larger.place(code, index, lowest));
+      total = greatest(total, larger.place(index, lowest));
     }
     larger.memory_ = typename Memory::buffer(total);
     return larger;
@@ -97,7 +103,7 @@ class workspace {
 
   LOOMTILE_COMPACT int largest_unplaced(const program& code) const {
     int largest = -1;
-    for (int index = 0; index < code.graph.size; ++index) {
+    for (int index = 0; index < slot_count(code); ++index) {
       if (slots_[index].placed || slots_[index].bytes == 0) continue;
       if (largest < 0 || slots_[index].bytes > slots_[largest].bytes) largest = index;
     }
@@ -105,14 +111,11 @@ class workspace {
   }
 
   /// Returns the offset of the slot's end.
-  LOOMTILE_COMPACT index_t place(const program& code, int index, int& lowest) {
+  LOOMTILE_COMPACT index_t place(int index, int& lowest) {
     slot& own = slots_[index];
-    const buffer_plan& life = code.buffers[index];
-    own.offset = room_.bytes();
     for (int other = lowest; other >= 0; other = slots_[other].next_above) {
       if (slots_[other].offset >= own.offset + own.bytes) break;
-      if (code.buffers[other].first_step <= life.last_step &&
-          life.first_step <= code.buffers[other].last_step) {
+      if (slots_[other].first_step <= own.last_step && own.first_step <= slots_[other].last_step) {
         own.offset = greatest(own.offset, slots_[other].offset + slots_[other].bytes);
       }
     }
@@ -124,8 +127,9 @@ class workspace {
     return own.offset + own.bytes;
   }
 
-  table<slot> slots_;  ///< by node
-  launch_room room_;
+  table<slot> slots_;  ///< by node, and then by step
+  int first_room_ = 0;
+  int threads_ = 1;
   typename Memory::buffer memory_;
 };
 

@@ -64,7 +64,8 @@ static constexpr auto apply() {
 template <class Op, class... Operands>
 using applied = decltype(apply<Op, Operands...>());
 
-/// Whether the shape rule of `Op` accepts these. A lowering that requires it leaves faults to that rule.
+/// Whether the shape rule of `Op` accepts these. A lowering that requires it leaves faults to that
+/// rule.
 template <class Op, class... Operands>
 concept fits = inferred<Op, typename Operands::type...>::value.why.empty();
 

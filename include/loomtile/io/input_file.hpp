@@ -42,9 +42,11 @@ inline void refuse_special_file(const std::string& name, std::filesystem::file_s
 class input_file {
  public:
   /// Copies `count` bytes from `offset`, or calls the file's `fail`.
-  using reader = std::function<void(const input_file& file, index_t offset, index_t count, void* to)>;
+  using reader =
+      std::function<void(const input_file& file, index_t offset, index_t count, void* to)>;
 
-  input_file(std::string name, index_t size, reader read) : name_(std::move(name)), size_(size), read_(std::move(read)) {}
+  input_file(std::string name, index_t size, reader read)
+      : name_(std::move(name)), size_(size), read_(std::move(read)) {}
 
   explicit input_file(const std::filesystem::path& path) : name_(path.string()) {
     if (name_.empty()) detail::fail({"cannot open a file whose path is empty"});
@@ -58,7 +60,9 @@ class input_file {
     static_cast<void>(std::setvbuf(stream, nullptr, _IONBF, 0));
     if (std::fseek(stream, 0, SEEK_END) == 0) size_ = std::ftell(stream);
     if (size_ < 0) fail({"cannot be read: ", system_cause()});
-    read_ = [open](const input_file& file, index_t offset, index_t count, void* to) { open->read(file, offset, static_cast<std::size_t>(count), to); };
+    read_ = [open](const input_file& file, index_t offset, index_t count, void* to) {
+      open->read(file, offset, static_cast<std::size_t>(count), to);
+    };
   }
 
   const std::string& name() const { return name_; }
@@ -92,7 +96,9 @@ class input_file {
     void read(const input_file& file, index_t offset, std::size_t count, void* to) {
       const std::lock_guard<std::mutex> lock(position);
       std::clearerr(handle.get());
-      if (std::fseek(handle.get(), static_cast<long>(offset), SEEK_SET) == 0 && std::fread(to, 1, count, handle.get()) == count) return;
+      if (std::fseek(handle.get(), static_cast<long>(offset), SEEK_SET) == 0 &&
+          std::fread(to, 1, count, handle.get()) == count)
+        return;
       if (std::feof(handle.get()) != 0) file.fail({"was truncated after it was opened"});
       file.fail({"cannot be read: ", system_cause()});
     }

@@ -49,8 +49,10 @@ inline void take_npy_type(scanner& in, stored_tensor& stored) {
 }
 
 [[noreturn]] inline void refuse_npy_type(const input_file& file, const std::string& type) {
-  if (type.find('O') < 2) file.fail({"holds pickled Python objects, which are not read: save an array of numbers"});
-  file.fail({"has the element type ", escaped(type), ", but only bool, integers, float16, float32 and float64 are read"});
+  if (type.find('O') < 2)
+    file.fail({"holds pickled Python objects, which are not read: save an array of numbers"});
+  file.fail({"has the element type ", escaped(type),
+             ", but only bool, integers, float16, float32 and float64 are read"});
 }
 
 inline stored_tensor take_npy_dictionary(scanner& in) {

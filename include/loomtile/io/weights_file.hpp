@@ -43,7 +43,8 @@ class open_weights {
   tensor<T> read(std::string_view name, const extents* expected) const {
     const stored_tensor& stored = find_tensor(file, tensors, name, expected);
     if (members_.empty()) return read_tensor<T>(file, tensor_label(name), stored);
-    return read_tensor<T>(open_member(file, members_.find(name)->second, inflate_), tensor_label(name), stored);
+    return read_tensor<T>(open_member(file, members_.find(name)->second, inflate_),
+                          tensor_label(name), stored);
   }
 
   input_file file;
@@ -53,10 +54,14 @@ class open_weights {
   void read_npz() {
     const std::vector<zip_member> members = read_zip_members(file);
     for (const zip_member& member : members) {
-      if (member.name.ends_with("data.pkl")) file.fail({"is a PyTorch .pt, which holds a pickle and is not read: save its tensors with safetensors.torch.save_file"});
+      if (member.name.ends_with("data.pkl"))
+        file.fail(
+            {"is a PyTorch .pt, which holds a pickle and is not read: save its tensors with "
+             "safetensors.torch.save_file"});
     }
     for (const zip_member& member : members) {
-      if (!member.name.ends_with(".npy")) file.fail({"is a zip archive, but not an .npz: it holds ", escaped(member.name)});
+      if (!member.name.ends_with(".npy"))
+        file.fail({"is a zip archive, but not an .npz: it holds ", escaped(member.name)});
       const std::string name = member.name.substr(0, member.name.size() - 4);
       if (!members_.emplace(name, member).second) file.fail({"has ", tensor_label(name), " twice"});
       const input_file array = open_member(file, member, inflate_);
@@ -104,7 +109,8 @@ class weights_file {
   }
 
  private:
-  friend weights_file load_weights(const std::filesystem::path& path, detail::io::decompression how);
+  friend weights_file load_weights(const std::filesystem::path& path,
+                                   detail::io::decompression how);
   friend weights_file weights_in_memory(std::span<const std::byte> bytes);
 
   weights_file(detail::io::input_file file, detail::io::inflater inflate)
@@ -113,15 +119,18 @@ class weights_file {
   std::shared_ptr<const detail::io::open_weights> open_;
 };
 
-/// Opens a .safetensors or .npz file and checks its headers. Every fault throws an `error` that names
-/// it. For a compressed .npz, pass `with_zlib`.
-inline weights_file load_weights(const std::filesystem::path& path, detail::io::decompression how = {}) {
+/// Opens a .safetensors or .npz file and checks its headers. Every fault throws an `error` that
+/// names it. For a compressed .npz, pass `with_zlib`.
+inline weights_file load_weights(const std::filesystem::path& path,
+                                 detail::io::decompression how = {}) {
   return {detail::io::input_file(path), how.inflate};
 }
 
 /// The same for such a file's bytes, which must outlive the result.
 inline weights_file weights_in_memory(std::span<const std::byte> bytes) {
-  const auto copy = [bytes](const auto& /*file*/, index_t offset, index_t count, void* to) { std::memcpy(to, bytes.data() + offset, static_cast<std::size_t>(count)); };
+  const auto copy = [bytes](const auto& /*file*/, index_t offset, index_t count, void* to) {
+    std::memcpy(to, bytes.data() + offset, static_cast<std::size_t>(count));
+  };
   return {{"the weights in memory", std::ssize(bytes), copy}, nullptr};
 }
 

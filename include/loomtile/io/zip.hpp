@@ -53,7 +53,9 @@ class zip_fields {
     if (take_bytes(4) != signature) damaged("a record is not where its directory says");
     take_bytes(skipped);
   }
-  [[noreturn]] void damaged(std::string_view how) const { file_.fail({"is a damaged zip archive: ", how}); }
+  [[noreturn]] void damaged(std::string_view how) const {
+    file_.fail({"is a damaged zip archive: ", how});
+  }
 
  private:
   const input_file& file_;
@@ -65,21 +67,28 @@ inline std::string read_zip_directory(const input_file& file) {
   constexpr index_t locator = 20;
   const index_t length = least(file.size(), locator + end_record + 0xFFFF);
   const std::string tail = file.text("the end", file.size() - length, length);
-  const std::size_t found = length < end_record ? std::string::npos : tail.rfind("PK\5\6", static_cast<std::size_t>(length - end_record));
-  if (found == std::string::npos) file.fail({"is truncated: it is a zip archive, such as an .npz or a PyTorch .pt, with no directory"});
+  const std::size_t found =
+      length < end_record ? std::string::npos
+                          : tail.rfind("PK\5\6", static_cast<std::size_t>(length - end_record));
+  if (found == std::string::npos)
+    file.fail(
+        {"is truncated: it is a zip archive, such as an .npz or a PyTorch .pt, with no directory"});
 
   zip_fields end(file, std::string_view(tail).substr(found + 12));
   index_t size = end.take(4);
   index_t begin = end.take(4);
   if (found >= locator && tail.compare(found - locator, 4, "PK\6\7") == 0) {
-    const index_t place = zip_fields(file, std::string_view(tail).substr(found - locator + 8)).take(8);
+    const index_t place =
+        zip_fields(file, std::string_view(tail).substr(found - locator + 8)).take(8);
     const std::string record = file.text("the directory's end", place, 56);
     zip_fields wide(file, record);
     wide.expect("PK\6\6", 36);
     size = wide.take(8);
     begin = wide.take(8);
   }
-  if (size > max_zip_directory_bytes) file.fail({"claims a directory of ", size, " bytes, over the limit of ", max_zip_directory_bytes});
+  if (size > max_zip_directory_bytes)
+    file.fail(
+        {"claims a directory of ", size, " bytes, over the limit of ", max_zip_directory_bytes});
   return file.text("the directory", begin, size);
 }
 
@@ -106,9 +115,13 @@ inline zip_member take_zip_entry(const input_file& file, zip_fields& in) {
     }
   }
   in.take_bytes(lengths[2]);
-  if (is_encrypted || (method != 0 && method != 8)) file.fail({"its member ", escaped(member.name), " is encrypted, or packed by a method other than deflate"});
-  if (member.is_deflated ? member.size > member.packed_size * max_deflate_ratio : member.size != member.packed_size)
-    in.damaged(join({"its member ", escaped(member.name), " claims ", member.size, " bytes from ", member.packed_size}));
+  if (is_encrypted || (method != 0 && method != 8))
+    file.fail({"its member ", escaped(member.name),
+               " is encrypted, or packed by a method other than deflate"});
+  if (member.is_deflated ? member.size > member.packed_size * max_deflate_ratio
+                         : member.size != member.packed_size)
+    in.damaged(join({"its member ", escaped(member.name), " claims ", member.size, " bytes from ",
+                     member.packed_size}));
   return member;
 }
 
@@ -134,12 +147,19 @@ inline std::vector<zip_member> read_zip_members(const input_file& file) {
 }
 
 /// It refers to both arguments, and is for one thread.
-inline input_file open_member(const input_file& archive, const zip_member& member, inflater inflate) {
+inline input_file open_member(const input_file& archive, const zip_member& member,
+                              inflater inflate) {
   std::string name = join({archive.name(), ": ", escaped(member.name)});
   if (!member.is_deflated) {
-    return {std::move(name), member.size, [&](const input_file& /*own*/, index_t offset, index_t count, void* to) { archive.read(member.begin + offset, count, to); }};
+    return {std::move(name), member.size,
+            [&](const input_file& /*own*/, index_t offset, index_t count, void* to) {
+              archive.read(member.begin + offset, count, to);
+            }};
   }
-  if (inflate == nullptr) archive.fail({"is compressed: include <loomtile/zlib.hpp>, link zlib, and write load_weights(path, with_zlib)"});
+  if (inflate == nullptr)
+    archive.fail(
+        {"is compressed: include <loomtile/zlib.hpp>, link zlib, and write load_weights(path, "
+         "with_zlib)"});
   return {std::move(name), member.size, inflate(archive, member)};
 }
 

@@ -10,8 +10,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Numbers and vectors of floats may be scales or variances, so they are small and positive. Those of
-/// integers are likely zero points or indices, so they are zero.
+/// Numbers and vectors of floats may be scales or variances, so they are small and positive. Those
+/// of integers are likely zero points or indices, so they are zero.
 template <class T>
 void make_up(T* values, const extents& shape, std::string_view name, float limit) {
   node_id state = mix(0, name);

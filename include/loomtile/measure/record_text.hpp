@@ -60,11 +60,16 @@ inline std::string spelled_schedule(const graph_view& graph, const schedule_entr
 
 /// A slip in the path must not cost the user a source file.
 inline void require_room_for_record(const std::filesystem::path& file) {
-  if (!std::filesystem::is_directory(std::filesystem::absolute(file).parent_path())) fail({"tune: the folder of ", file.string(), " does not exist"});
+  if (!std::filesystem::is_directory(std::filesystem::absolute(file).parent_path()))
+    fail({"tune: the folder of ", file.string(), " does not exist"});
   if (!std::filesystem::exists(file)) return;
   std::string first_line;
-  if (std::filesystem::is_regular_file(file) && (!std::getline(std::ifstream(file), first_line) || first_line.starts_with("// A loomtile tuning record"))) return;
-  fail({"tune: ", file.string(), " exists and is not a tuning record. Remove it, or choose another path"});
+  if (std::filesystem::is_regular_file(file) &&
+      (!std::getline(std::ifstream(file), first_line) ||
+       first_line.starts_with("// A loomtile tuning record")))
+    return;
+  fail({"tune: ", file.string(),
+        " exists and is not a tuning record. Remove it, or choose another path"});
 }
 
 inline void replace_file(const std::filesystem::path& path, const std::string& text) {

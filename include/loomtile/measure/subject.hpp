@@ -75,7 +75,11 @@ class timed_pipeline_of final : public timed_pipeline {
 
  public:
   explicit timed_pipeline_of(const auto&... arguments)
-      : net_(with_params_among([](const auto&... params) { return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...); }, arguments...)) {
+      : net_(with_params_among(
+            [](const auto&... params) {
+              return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...);
+            },
+            arguments...)) {
     is_on_device = Target::has_device;
     for (int index = 0; index < graph.size; ++index) {
       if (graph[index].op->kind != op_kind::input) continue;

@@ -25,11 +25,11 @@ struct tuning {
 template <auto Computation>
 struct tuned {
   any_pipeline<Computation> best;  ///< empty unless every param was bound
-  subject timed;           ///< the same, to compare with others
-  comparison times;        ///< of each schedule that was tried, the empty one first
-  std::size_t winner = 0;  ///< among those
-  double speed = 1;        ///< over the empty schedule's, timed anew
-  std::string record;      ///< the header's text
+  subject timed;                   ///< the same, to compare with others
+  comparison times;                ///< of each schedule that was tried, the empty one first
+  std::size_t winner = 0;          ///< among those
+  double speed = 1;                ///< over the empty schedule's, timed anew
+  std::string record;              ///< the header's text
 };
 
 }  // namespace bench
@@ -66,7 +66,8 @@ class tuner {
 
   template <class... Schedules>
   auto run(schedule_space<Schedules...> /*space*/, const auto&... arguments) {
-    if (!(how_.seconds >= 0 && how_.seconds < 1e6)) fail({"tune: seconds must be from 0 to a million"});
+    if (!(how_.seconds >= 0 && how_.seconds < 1e6))
+      fail({"tune: seconds must be from 0 to a million"});
     if (!how_.record.empty()) require_room_for_record(how_.record);
     show("running the reference", 0);
     expected_ = subject_access::of(
@@ -95,7 +96,11 @@ class tuner {
     result.timed = subjects_[result.winner];
     result.record = record_of(result.winner, result.speed);
     if (!how_.record.empty()) replace_file(how_.record, result.record);
-    if (how_.progress != nullptr) *how_.progress << join({"\n", counted(static_cast<index_t>(sizeof...(Schedules) + 1 - subjects_.size()), "schedule"), " left out as not legal\n"});
+    if (how_.progress != nullptr)
+      *how_.progress << join(
+          {"\n",
+           counted(static_cast<index_t>(sizeof...(Schedules) + 1 - subjects_.size()), "schedule"),
+           " left out as not legal\n"});
     return result;
   }
 
@@ -128,21 +133,30 @@ class tuner {
       });
       const bench::subject& made =
           subjects_.emplace_back(name, Computation{}, Target{}, Schedule{}, arguments...);
-      if (made.operations() == 0) fail({"tune: on inputs of these extents there is no work to time"});
-      require_reference_results(made, std::any_of(Schedule::entries, Schedule::entries + Schedule::size, [](const schedule_entry& each) { return each.order.sets == setting::precision; }));
-      candidates_.push_back({[&] {
-return with_params_among([](const auto&... params) { return compile_if_bound<Schedule>(params...); }, arguments...);
-                             },
-                             spelled("loomtile::", " +\n    ", [](int index) {
-                               return "at_id<" + hexadecimal(nodes::view[index].id) + ">(";
-                             })});
+      if (made.operations() == 0)
+        fail({"tune: on inputs of these extents there is no work to time"});
+      require_reference_results(made,
+                                std::any_of(Schedule::entries, Schedule::entries + Schedule::size,
+                                            [](const schedule_entry& each) {
+                                              return each.order.sets == setting::precision;
+                                            }));
+      candidates_.push_back(
+          {[&] {
+             return with_params_among(
+                 [](const auto&... params) { return compile_if_bound<Schedule>(params...); },
+                 arguments...);
+           },
+           spelled("loomtile::", " +\n    ", [](int index) {
+             return "at_id<" + hexadecimal(nodes::view[index].id) + ">(";
+           })});
     }
   }
 
   /// Made-up weights must not reach a caller who may deploy them.
   template <class Schedule, class... Params>
   static any_pipeline<whole{}> compile_if_bound(const Params&... params) {
-    if constexpr (compile_error_for<plan_request<Computation, Target, Schedule>, Params...>.empty()) {
+    if constexpr (
+        compile_error_for<plan_request<Computation, Target, Schedule>, Params...>.empty()) {
       return compile(Computation{}, Target{}, Schedule{}, params...);
     } else {
       return {};
@@ -155,8 +169,11 @@ return with_params_among([](const auto&... params) { return compile_if_bound<Sch
     for (std::size_t place = 0; place < results.size(); ++place) {
       const dtype type = nodes::view[nodes::view.results[place]].type->element;
       const double distance = distance_between(results[place], expected_[place]);
-      if (!(distance <= (type == dtype::i32 ? 0 : type == dtype::f32 && !has_low_precision ? 1e-4 : 5e-3)))
-        fail({"tune: ", made.name(), " differs from the reference target by ", std::to_string(distance), " of a result's norm"});
+      if (!(distance <= (type == dtype::i32                         ? 0
+                         : type == dtype::f32 && !has_low_precision ? 1e-4
+                                                                    : 5e-3)))
+        fail({"tune: ", made.name(), " differs from the reference target by ",
+              std::to_string(distance), " of a result's norm"});
     }
   }
 
@@ -164,7 +181,8 @@ return with_params_among([](const auto&... params) { return compile_if_bound<Sch
     std::string text = as_comment("A loomtile tuning record, for " + Target::describe() + ".");
     for (const std::string& stage : subject_access::of(subjects_[winner]).stages)
       text += stage.empty() ? "" : as_comment("  kernel: " + stage);
-    for (const std::string& given : subject_access::of(subjects_[winner]).inputs) text += as_comment("  input: " + given);
+    for (const std::string& given : subject_access::of(subjects_[winner]).inputs)
+      text += as_comment("  input: " + given);
     for (int index = 0; index < nodes::size; ++index) {
       const bool is_named = candidates_[winner].schedule.find(hexadecimal(nodes::view[index].id)) !=
                             std::string::npos;
@@ -224,8 +242,11 @@ auto tune(Computation computation, Target target, const tuning& how = {},
 /// Takes the calls that lack the `tuning` or a `space`, to say so.
 template <computation Computation, compile_target Target, class First, class... Rest>
   requires(!std::same_as<First, tuning> || (schedule<Rest> || ...))
-void tune(Computation /*computation*/, Target /*target*/, const First& /*first*/, const Rest&... /*rest*/) {
-  static_assert(std::is_void_v<First>, "loomtile: write tune(y, target, {options}, space(schedules...), arguments...), where {} will do and the space is optional");
+void tune(Computation /*computation*/, Target /*target*/, const First& /*first*/,
+          const Rest&... /*rest*/) {
+  static_assert(std::is_void_v<First>,
+                "loomtile: write tune(y, target, {options}, space(schedules...), arguments...), "
+                "where {} will do and the space is optional");
 }
 
 }  // namespace bench

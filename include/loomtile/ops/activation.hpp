@@ -49,7 +49,9 @@ struct hard_swish_op : float_function_op {
 template <bool Approximates>
 struct gelu_op : float_function_op {
   static constexpr std::string_view name = "gelu";
-  static constexpr void describe(message& text) { text.add({Approximates ? ", tanh_approximation" : ""}); }
+  static constexpr void describe(message& text) {
+    text.add({Approximates ? ", tanh_approximation" : ""});
+  }
 
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
@@ -113,7 +115,8 @@ struct hard_sigmoid_op : tuned_by_numbers_op {
   static constexpr int arity = 3;
 
   static constexpr tensor_type shape(message& why, const tensor_type& x, const auto&... numbers) {
-    return check_float(why, "input", x) ? tuned_by_numbers_op::shape(why, x, numbers...) : tensor_type{};
+    return check_float(why, "input", x) ? tuned_by_numbers_op::shape(why, x, numbers...)
+                                        : tensor_type{};
   }
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x, V slope, V offset) {
@@ -141,12 +144,17 @@ struct prelu_op : leaky_relu_op {
   static constexpr void describe(message& text) {
     if (Axis >= 0) describe_list(text, "axis", {Axis});
   }
-  static constexpr tensor_type shape(message& why, const tensor_type& x, const tensor_type& slopes) {
+  static constexpr tensor_type shape(message& why, const tensor_type& x,
+                                     const tensor_type& slopes) {
     if (!check_same_element(why, x, slopes) || (Axis >= 0 && !check_axis(why, Axis, x))) return {};
     bool fits = Axis >= 0 ? slopes.rank() == 1 : slopes.rank() <= x.rank();
     for (int own = 0; fits && own < slopes.rank(); ++own)
-      fits = slopes.broadcasts(own) || may_equal(slopes[own], x[Axis >= 0 ? Axis : own + x.rank() - slopes.rank()]);
-    return fits ? x : refuse(why, {"the slopes ", slopes.shape, " do not fit the input ", x.shape, ". They broadcast from the last axis, or with axis<N> are a vector along that one"});
+      fits = slopes.broadcasts(own) ||
+             may_equal(slopes[own], x[Axis >= 0 ? Axis : own + x.rank() - slopes.rank()]);
+    return fits ? x
+                : refuse(why, {"the slopes ", slopes.shape, " do not fit the input ", x.shape,
+                               ". They broadcast from the last axis, or with axis<N> are a vector "
+                               "along that one"});
   }
 };
 
@@ -157,7 +165,9 @@ struct prelu_signature {
   static constexpr option_kinds accepted{option_kind::axis};
 
   static constexpr int axis_of(const options& given, int rank) {
-    return !given.given.has(option_kind::axis) ? -1 : given.axis < -rank ? max_rank : given.axis_or(1, rank);
+    return !given.given.has(option_kind::axis) ? -1
+           : given.axis < -rank                ? max_rank
+                                               : given.axis_or(1, rank);
   }
   template <options Options, class X, class...>
   using op = adapting_literals<prelu_op<axis_of(Options, type_of<X>.rank())>>;
@@ -181,13 +191,15 @@ inline constexpr detail::plain_function<detail::sigmoid_op> sigmoid{};
 inline constexpr detail::operator_function<detail::clip_signature> clip{};
 
 /// Negative elements are multiplied by one slope.
-inline constexpr detail::operator_function<detail::adapting_signature<detail::leaky_relu_op>> leaky_relu{};
+inline constexpr detail::operator_function<detail::adapting_signature<detail::leaky_relu_op>>
+    leaky_relu{};
 
 /// The same with a tensor of slopes, which broadcasts, or with `axis<N>` lies along that axis.
 inline constexpr detail::operator_function<detail::prelu_signature> prelu{};
 
 /// `x * slope + offset`, clipped to 0 and 1.
-inline constexpr detail::operator_function<detail::adapting_signature<detail::hard_sigmoid_op>> hard_sigmoid{};
+inline constexpr detail::operator_function<detail::adapting_signature<detail::hard_sigmoid_op>>
+    hard_sigmoid{};
 
 /// `x * hard_sigmoid(x, 1 / 6, 0.5)`.
 inline constexpr detail::plain_function<detail::hard_swish_op> hard_swish{};

@@ -10,7 +10,8 @@ LOOMTILE_COMPACT constexpr bool check_float(message& why, std::string_view role,
                                             const tensor_type& x) {
   if (x.element == dtype::f32) return true;
   why.add({"the ", role, " must hold f32, not ", x.element, x.shape,
-           ". Declare it as float, or add cast<float>()", is_byte(x.element) ? " or dequantize" : ""});
+           ". Declare it as float, or add cast<float>()",
+           is_byte(x.element) ? " or dequantize" : ""});
   return false;
 }
 
@@ -40,7 +41,8 @@ LOOMTILE_COMPACT constexpr bool check_axis(message& why, int axis, const tensor_
 /// For the bits that `options::axes_or` gave.
 constexpr bool check_axes(message& why, unsigned axes, const tensor_type& x, int rank) {
   if (axes >> rank == 0) return true;
-  why.add({"for the input ", x.shape, ", axes must be distinct, and from ", -rank, " to ", rank - 1});
+  why.add(
+      {"for the input ", x.shape, ", axes must be distinct, and from ", -rank, " to ", rank - 1});
   return false;
 }
 

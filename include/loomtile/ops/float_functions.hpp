@@ -55,11 +55,16 @@ struct sqrt_op : float_function_op {
 
 }  // namespace detail
 
-// Functions, and not objects as other operators are, so that they overload <cmath>'s under `using namespace`.
+// Functions, and not objects as other operators are, so that they overload <cmath>'s under `using
+// namespace`.
 
 constexpr auto exp(expression auto... x) { return detail::plain_function<detail::exp_op>{}(x...); }
-constexpr auto tanh(expression auto... x) { return detail::plain_function<detail::tanh_op>{}(x...); }
+constexpr auto tanh(expression auto... x) {
+  return detail::plain_function<detail::tanh_op>{}(x...);
+}
 constexpr auto erf(expression auto... x) { return detail::plain_function<detail::erf_op>{}(x...); }
-constexpr auto sqrt(expression auto... x) { return detail::plain_function<detail::sqrt_op>{}(x...); }
+constexpr auto sqrt(expression auto... x) {
+  return detail::plain_function<detail::sqrt_op>{}(x...);
+}
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -82,7 +82,8 @@ struct operator_function {
                       "such as stride<2>. Write ", Signature::usage}>::report();
       return refused_expr{};
     } else if constexpr (count != Signature::arity && count != Signature::arity - 1) {
-      refusal<message{Signature::name, ": the call has ", count, count == 1 ? " operand. Write " : " operands. Write ",
+      refusal<message{Signature::name, ": the call has ", count,
+                      count == 1 ? " operand. Write " : " operands. Write ",
                       Signature::usage}>::report();
       return refused_expr{};
     } else if constexpr (!options_in<Signature, Arguments...>.why.empty()) {

@@ -21,9 +21,12 @@ struct matmul_op : op_base {
 
   static constexpr tensor_type shape(message& why, const tensor_type& a, const tensor_type& b) {
     if (!check_same_element(why, a, b)) return {};
-    if (is_byte(a.element)) return refuse(why, {"the operands hold ", a.element, ". Use linear, or add cast<i32>()"});
-    if (a.rank() == 0 || b.rank() == 0 || !may_equal(a[a.rank() - 1], b[b.rank() < 2 ? 0 : b.rank() - 2]))
-      return refuse(why, {"the rows of ", a.shape, " must be as long as the columns of ", b.shape, ". Transpose one, or use linear"});
+    if (is_byte(a.element))
+      return refuse(why, {"the operands hold ", a.element, ". Use linear, or add cast<i32>()"});
+    if (a.rank() == 0 || b.rank() == 0 ||
+        !may_equal(a[a.rank() - 1], b[b.rank() < 2 ? 0 : b.rank() - 2]))
+      return refuse(why, {"the rows of ", a.shape, " must be as long as the columns of ", b.shape,
+                          ". Transpose one, or use linear"});
     tensor_type result = broadcast(why, stack_of(a), stack_of(b));
     if (a.rank() > 1) result.shape.push_back(a[a.rank() - 2]);
     if (b.rank() > 1) result.shape.push_back(b[b.rank() - 1]);
@@ -48,16 +51,19 @@ struct matmul_op : op_base {
   }
 
   template <int Stack, class X>
-  LOOMTILE_HOST_DEVICE static position in_stack([[maybe_unused]] const position& index, [[maybe_unused]] const X& x) {
+  LOOMTILE_HOST_DEVICE static position in_stack([[maybe_unused]] const position& index,
+                                                [[maybe_unused]] const X& x) {
     position own;
-    for (int axis = 0; axis < X::rank - 2; ++axis) own[axis] = x.extent(axis) == 1 ? 0 : index[axis + Stack - (X::rank - 2)];
+    for (int axis = 0; axis < X::rank - 2; ++axis)
+      own[axis] = x.extent(axis) == 1 ? 0 : index[axis + Stack - (X::rank - 2)];
     return own;
   }
 };
 
 /// One static matrix of floats on the right is what the tuned cores take.
 template <class A, class B>
-  requires fits<matmul_op, A, B> && (type_of<B>.element == dtype::f32) && (type_of<B>.rank() == 2) && (element_count(type_of<B>.shape) > 0)
+  requires fits<matmul_op, A, B> && (type_of<B>.element == dtype::f32) &&
+           (type_of<B>.rank() == 2) && (element_count(type_of<B>.shape) > 0)
 struct lowering<matmul_op, A, B> {
   using type = applied<linear_op<false>, A, applied<transpose_op<1, 0>, B>>;
 };

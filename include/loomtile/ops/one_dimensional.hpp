@@ -17,7 +17,8 @@ struct from_row_op : squeeze_op<0b100> {
 };
 
 template <class E>
-concept is_from_row = std::same_as<typename E::root::op, from_row_op> && std::same_as<typename E::root::tag, untagged>;
+concept is_from_row = std::same_as<typename E::root::op, from_row_op> &&
+                      std::same_as<typename E::root::tag, untagged>;
 
 /// With a unit axis before the last. What broadcasts as it is stays so.
 template <class E>
@@ -32,7 +33,8 @@ static constexpr auto as_row() {
 }
 
 template <class Op, class X, class... Others>
-  requires is_from_row<X> && (Op::kind == op_kind::elementwise) && Op::is_built_in && (Op::vector_axis < 2) && ((type_of<Others>.rank() <= 3) && ...) && fits<Op, X, Others...>
+  requires is_from_row<X> && (Op::kind == op_kind::elementwise) && Op::is_built_in &&
+           (Op::vector_axis < 2) && ((type_of<Others>.rank() <= 3) && ...) && fits<Op, X, Others...>
 struct lowering<Op, X, Others...> {
   using type = applied<from_row_op, applied<Op, operand_of<X, 0>, decltype(as_row<Others>())...>>;
 };
@@ -45,8 +47,12 @@ struct row_call {
   static constexpr tensor_type shape(message& why, const tensor_type& x, const auto&... weights) {
     const slide& first = Options.window.rows;
     const slide& second = Options.window.columns;
-    if (x.rank() != 3 || ((weights.rank() != 3) || ...)) return refuse(why, {"the input ", x.shape, " must have three axes, N, C, L, and so must any weights"});
-    if (first.size != second.size || first.stride != second.stride || first.dilation != second.dilation || first.before != first.after || second.before != second.after || Options.pairs[0] != Options.pairs[1])
+    if (x.rank() != 3 || ((weights.rank() != 3) || ...))
+      return refuse(
+          why, {"the input ", x.shape, " must have three axes, N, C, L, and so must any weights"});
+    if (first.size != second.size || first.stride != second.stride ||
+        first.dilation != second.dilation || first.before != first.after ||
+        second.before != second.after || Options.pairs[0] != Options.pairs[1])
       return refuse(why, {"an option takes one value, but for padding<Before, After>"});
     return x;
   }
@@ -63,8 +69,11 @@ struct row_call {
 template <class Signature, options Options, class... Operands>
   requires fits<row_call<Signature, Options>, Operands...>
 struct lowering<row_call<Signature, Options>, Operands...> {
-  using on_image = operator_for<typename Signature::of_images, row_call<Signature, Options>::on_image(), decltype(as_row<Operands>())...>;
-  using type = applied<from_row_op, applied<typename on_image::type, decltype(as_row<Operands>())...>>;
+  using on_image =
+      operator_for<typename Signature::of_images, row_call<Signature, Options>::on_image(),
+                   decltype(as_row<Operands>())...>;
+  using type =
+      applied<from_row_op, applied<typename on_image::type, decltype(as_row<Operands>())...>>;
 };
 
 template <class OfImages, name Name, name Usage>
@@ -84,9 +93,17 @@ using row_function = operator_function<row_signature<OfImages, Name, "x | " + Na
 }  // namespace detail
 
 /// As their 2-D namesakes. Each option takes one value, but for `padding<Before, After>`.
-inline constexpr detail::row_function<detail::conv2d_signature<false>, "conv1d", "(weights, options...)"> conv1d{};
-inline constexpr detail::row_function<detail::conv_transpose2d_signature, "conv_transpose1d", "(weights, options...)"> conv_transpose1d{};
-inline constexpr detail::row_function<detail::pool2d_signature<detail::maximum_fold>, "max_pool1d", "(window<N>, options...)"> max_pool1d{};
-inline constexpr detail::row_function<detail::pool2d_signature<detail::mean_fold>, "avg_pool1d", "(window<N>, options...)"> avg_pool1d{};
+inline constexpr detail::row_function<detail::conv2d_signature<false>, "conv1d",
+                                      "(weights, options...)">
+    conv1d{};
+inline constexpr detail::row_function<detail::conv_transpose2d_signature, "conv_transpose1d",
+                                      "(weights, options...)">
+    conv_transpose1d{};
+inline constexpr detail::row_function<detail::pool2d_signature<detail::maximum_fold>, "max_pool1d",
+                                      "(window<N>, options...)">
+    max_pool1d{};
+inline constexpr detail::row_function<detail::pool2d_signature<detail::mean_fold>, "avg_pool1d",
+                                      "(window<N>, options...)">
+    avg_pool1d{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

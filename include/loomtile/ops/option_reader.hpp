@@ -43,13 +43,28 @@ enum class option_kind : std::uint8_t {
   axes
 };
 
-inline constexpr std::string_view option_names[] = {
-    "window",     "stride",        "padding", "dilation",  "groups",
-    "ceil_mode",  "count_padding", "axis",    "keep_dims", "select_last_index",
-    "block_size", "output_padding", "epsilon", "tanh_approximation", "crd_order", "border", "interpolation", "coordinates", "rounding", "scale_by", "pads", "range", "shape", "perm", "axes"};
+inline constexpr std::string_view option_names[] = {"window",        "stride",
+                                                    "padding",       "dilation",
+                                                    "groups",        "ceil_mode",
+                                                    "count_padding", "axis",
+                                                    "keep_dims",     "select_last_index",
+                                                    "block_size",    "output_padding",
+                                                    "epsilon",       "tanh_approximation",
+                                                    "crd_order",     "border",
+                                                    "interpolation", "coordinates",
+                                                    "rounding",      "scale_by",
+                                                    "pads",          "range",
+                                                    "shape",         "perm",
+                                                    "axes"};
 
 enum class border_kind : std::uint8_t { constant, edge, reflect, wrap };
-enum class coordinates_kind : std::uint8_t { half_pixel, half_pixel_symmetric, pytorch_half_pixel, align_corners, asymmetric };
+enum class coordinates_kind : std::uint8_t {
+  half_pixel,
+  half_pixel_symmetric,
+  pytorch_half_pixel,
+  align_corners,
+  asymmetric
+};
 enum class rounding_kind : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
 
 /// A set of kinds of option.
@@ -74,13 +89,17 @@ struct options {
   bool keep_dims = true;
   int list[max_rank]{};  ///< a range, a shape, a permutation or axes
   int list_size = 0;
-  int pairs[2 * max_rank]{};  ///< pads, an output padding, or floats as mantissas and then exponents
+  int pairs[2 *
+            max_rank]{};  ///< pads, an output padding, or floats as mantissas and then exponents
   int pair_count = 0;
   int modes[4]{};  ///< from `border` to `rounding`
 
-  constexpr int mode(option_kind kind) const { return modes[static_cast<int>(kind) - static_cast<int>(option_kind::border)]; }
+  constexpr int mode(option_kind kind) const {
+    return modes[static_cast<int>(kind) - static_cast<int>(option_kind::border)];
+  }
 
-  /// A bit for each of `axis<N>` or `axes<...>`, or `fallback`. All bits where one is out of range or repeated.
+  /// A bit for each of `axis<N>` or `axes<...>`, or `fallback`. All bits where one is out of range
+  /// or repeated.
   constexpr unsigned axes_or(unsigned fallback, int rank) const {
     const bool has_axis = given.has(option_kind::axis);
     if (!has_axis && !given.has(option_kind::axes)) return fallback;
@@ -157,8 +176,10 @@ struct option_reader {
     if constexpr (Kind >= option_kind::border && Kind <= option_kind::rounding) {
       result.modes[static_cast<int>(Kind) - static_cast<int>(option_kind::border)] = value(0);
     }
-    if constexpr (Kind == option_kind::output_padding || Kind == option_kind::epsilon || Kind == option_kind::scale_by || Kind == option_kind::pads) {
-      if (why.empty() && (count % 2 != 0 || count > 2 * max_rank)) why.add({name_of(Kind), " has too many values, or lacks one"});
+    if constexpr (Kind == option_kind::output_padding || Kind == option_kind::epsilon ||
+                  Kind == option_kind::scale_by || Kind == option_kind::pads) {
+      if (why.empty() && (count % 2 != 0 || count > 2 * max_rank))
+        why.add({name_of(Kind), " has too many values, or lacks one"});
       result.pair_count = count / 2 < max_rank ? count / 2 : max_rank;
       for (int i = 0; i < 2 * result.pair_count; ++i) result.pairs[i] = value(i);
     }

@@ -77,7 +77,8 @@ inline constexpr detail::option<detail::option_kind::axes, Axes...> axes{};
 /// Further rows and columns at the end of a transposed convolution's result.
 template <int Height, int Width = Height>
   requires(Height >= 0 && Width >= 0)
-inline constexpr detail::option<detail::option_kind::output_padding, Height, Width> output_padding{};
+inline constexpr detail::option<detail::option_kind::output_padding, Height, Width>
+    output_padding{};
 
 /// What `batch_norm` adds to the variance.
 template <detail::number Value>
@@ -101,27 +102,45 @@ inline constexpr detail::float_option<detail::option_kind::scale_by, Factors...>
 /// What `pad` adds in place of zeros.
 namespace border {
 inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::edge> edge{};
-inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::reflect> reflect{};
+inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::reflect>
+    reflect{};
 inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::wrap> wrap{};
 }  // namespace border
 
-/// ONNX's `mode`, `coordinate_transformation_mode` and `nearest_mode` for `resize`. The first of each is the default.
+/// ONNX's `mode`, `coordinate_transformation_mode` and `nearest_mode` for `resize`. The first of
+/// each is the default.
 namespace interpolation {
 inline constexpr detail::mode_option<detail::option_kind::interpolation, 0> nearest{};
 inline constexpr detail::mode_option<detail::option_kind::interpolation, 1> linear{};
 }  // namespace interpolation
 namespace coordinates {
-inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::half_pixel> half_pixel{};
-inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::half_pixel_symmetric> half_pixel_symmetric{};
-inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::pytorch_half_pixel> pytorch_half_pixel{};
-inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::align_corners> align_corners{};
-inline constexpr detail::mode_option<detail::option_kind::coordinates, detail::coordinates_kind::asymmetric> asymmetric{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::half_pixel>
+    half_pixel{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::half_pixel_symmetric>
+    half_pixel_symmetric{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::pytorch_half_pixel>
+    pytorch_half_pixel{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::align_corners>
+    align_corners{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::asymmetric>
+    asymmetric{};
 }  // namespace coordinates
 namespace rounding {
-inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::prefer_floor> prefer_floor{};
-inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::prefer_ceil> prefer_ceil{};
-inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::floor> floor{};
-inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::ceil> ceil{};
+inline constexpr detail::mode_option<detail::option_kind::rounding,
+                                     detail::rounding_kind::prefer_floor>
+    prefer_floor{};
+inline constexpr detail::mode_option<detail::option_kind::rounding,
+                                     detail::rounding_kind::prefer_ceil>
+    prefer_ceil{};
+inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::floor>
+    floor{};
+inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::ceil>
+    ceil{};
 }  // namespace rounding
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -5,7 +5,8 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// `Cells` are those before each of the last axes, and then those after. A second operand is the constant.
+/// `Cells` are those before each of the last axes, and then those after. A second operand is the
+/// constant.
 template <border_kind Border, int Arity, int... Cells>
 struct pad_op : op_base {
   static constexpr std::string_view name = Arity == 1 ? "pad" : "pad_with";
@@ -14,7 +15,8 @@ struct pad_op : op_base {
   static constexpr int count = sizeof...(Cells) / 2;
 
   static constexpr void describe(message& text) {
-    constexpr std::string_view borders[] = {"", ", border::edge", ", border::reflect", ", border::wrap"};
+    constexpr std::string_view borders[] = {"", ", border::edge", ", border::reflect",
+                                            ", border::wrap"};
     describe_list(text, "pads", {Cells...});
     text.add({borders[static_cast<int>(Border)]});
   }
@@ -25,22 +27,30 @@ struct pad_op : op_base {
   }
 
   static constexpr tensor_type shape(message& why, const tensor_type& x, const auto&... value) {
-    if (count == 0 || count > x.rank()) return refuse(why, {"give the input ", x.shape, " pads<...> for at most ", x.rank(), " axes, or padding<...> for the last two"});
-    if (((value.element != x.element || value.dyn_axes != 0 || element_count(value.shape) != 1) || ...)) return refuse(why, {"the value must be one ", x.element});
-    if (Border != border_kind::constant && ((Cells < 0) || ...)) return refuse(why, {"with a border, pads must not be negative. Use slice"});
+    if (count == 0 || count > x.rank())
+      return refuse(why, {"give the input ", x.shape, " pads<...> for at most ", x.rank(),
+                          " axes, or padding<...> for the last two"});
+    if (((value.element != x.element || value.dyn_axes != 0 || element_count(value.shape) != 1) ||
+         ...))
+      return refuse(why, {"the value must be one ", x.element});
+    if (Border != border_kind::constant && ((Cells < 0) || ...))
+      return refuse(why, {"with a border, pads must not be negative. Use slice"});
     extents result = x.shape;
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (x[axis] == dyn) continue;
       result[axis] += added(axis, x.rank(), false) + added(axis, x.rank(), true);
       if (result[axis] < 0 || (Border != border_kind::constant && x[axis] == 0 && result[axis] > 0))
-        return refuse(why, {"axis ", axis, " of the input ", x.shape, " is too short for its pads"});
+        return refuse(why,
+                      {"axis ", axis, " of the input ", x.shape, " is too short for its pads"});
     }
     return {x.element, result};
   }
 
   static constexpr int follows(int operand, int axis, const tensor_type* operands) {
     const int rank = operands[0].rank();
-    return operand > 0 ? needs_all : added(axis, rank, false) == 0 && added(axis, rank, true) == 0 ? axis : cannot_split;
+    return operand > 0                                                     ? needs_all
+           : added(axis, rank, false) == 0 && added(axis, rank, true) == 0 ? axis
+                                                                           : cannot_split;
   }
 
   template <class X, class... Value>
@@ -67,9 +77,12 @@ struct pad_op : op_base {
 template <int Arity>
 struct pad_signature {
   static constexpr std::string_view name = Arity == 1 ? "pad" : "pad_with";
-  static constexpr std::string_view usage = Arity == 1 ? "x | pad(padding<1>, border::reflect)" : "x | pad_with(lit<1>, padding<1>)";
+  static constexpr std::string_view usage =
+      Arity == 1 ? "x | pad(padding<1>, border::reflect)" : "x | pad_with(lit<1>, padding<1>)";
   static constexpr int arity = Arity;
-  static constexpr option_kinds accepted = Arity == 1 ? option_kinds{option_kind::pads, option_kind::padding, option_kind::border} : option_kinds{option_kind::pads, option_kind::padding};
+  static constexpr option_kinds accepted =
+      Arity == 1 ? option_kinds{option_kind::pads, option_kind::padding, option_kind::border}
+                 : option_kinds{option_kind::pads, option_kind::padding};
 
   static constexpr options as_pads(options given) {
     if (!given.given.has(option_kind::padding)) return given;
@@ -80,10 +93,13 @@ struct pad_signature {
     return given;
   }
   template <options Options, int... Place>
-  static pad_op<static_cast<border_kind>(Options.mode(option_kind::border)), Arity, Options.pairs[Place]...> op_with(std::integer_sequence<int, Place...>);
+  static pad_op<static_cast<border_kind>(Options.mode(option_kind::border)), Arity,
+                Options.pairs[Place]...>
+      op_with(std::integer_sequence<int, Place...>);
 
   template <options Options, class...>
-  using op = adapting_literals<decltype(op_with<as_pads(Options)>(std::make_integer_sequence<int, 2 * as_pads(Options).pair_count>{}))>;
+  using op = adapting_literals<decltype(op_with<as_pads(Options)>(
+      std::make_integer_sequence<int, 2 * as_pads(Options).pair_count>{}))>;
 };
 
 }  // namespace detail

@@ -209,17 +209,23 @@ template <class X, int Axis, int... Sizes, int... Place>
 static constexpr auto parts_of(std::integer_sequence<int, Place...> /*places*/) {
   constexpr tensor_type x = type_of<X>;
   constexpr int axis = Axis < 0 ? Axis + x.rank() : Axis;
-  if constexpr (refused<X> || (axis >= 0 && axis < x.rank() && ((Sizes >= 0) && ...) && x[axis] == (0 + ... + Sizes))) {
-    return std::tuple{apply<slice_op<axis, start_of_part({Sizes...}, Place), start_of_part({Sizes...}, Place + 1)>, X>()...};
+  if constexpr (refused<X> || (axis >= 0 && axis < x.rank() && ((Sizes >= 0) && ...) &&
+                               x[axis] == (0 + ... + Sizes))) {
+    return std::tuple{apply<
+        slice_op<axis, start_of_part({Sizes...}, Place), start_of_part({Sizes...}, Place + 1)>,
+        X>()...};
   } else {
-    refusal<message{"split: axis ", Axis, " of the input ", x.shape, " must have a static extent, which the ", sizeof...(Sizes), " parts add up to. Or use slice"}>::report();
+    refusal<message{"split: axis ", Axis, " of the input ", x.shape,
+                    " must have a static extent, which the ", sizeof...(Sizes),
+                    " parts add up to. Or use slice"}>::report();
     return std::tuple{(static_cast<void>(Place), refused_expr{})...};
   }
 }
 
 }  // namespace detail
 
-/// A `std::tuple` of slices with these extents: `const auto [a, b] = split_into<3, 5>(x, axis<1>);`.
+/// A `std::tuple` of slices with these extents: `const auto [a, b] = split_into<3, 5>(x,
+/// axis<1>);`.
 template <int... Sizes, expression X, int Axis = 0>
   requires(sizeof...(Sizes) > 0)
 constexpr auto split_into(X /*x*/, detail::option<detail::option_kind::axis, Axis> /*along*/ = {}) {

@@ -32,7 +32,8 @@ struct reduce_op : op_base {
     if (!check_numeric(why, x) || !check_axes(why, Axes, x, x.rank())) return {};
     extents result;
     for (int axis = 0; axis < x.rank(); ++axis) {
-      if (How == reduction::mean && folds(axis) && x[axis] == 0) return refuse(why, {"the input ", x.shape, " has nothing to average"});
+      if (How == reduction::mean && folds(axis) && x[axis] == 0)
+        return refuse(why, {"the input ", x.shape, " has nothing to average"});
       if (!folds(axis) || KeepDims) result.push_back(folds(axis) ? 1 : x[axis]);
     }
     return {x.element, result};
@@ -48,6 +49,7 @@ struct reduce_op : op_base {
     using T = std::remove_const_t<typename X::value_type>;
     position source;
     [[maybe_unused]] index_t count = 1;
+    LOOMTILE_UNROLL_AXES
     for (int axis = 0, kept = 0; axis < X::rank; ++axis) {
       if (folds(axis)) count *= x.extent(axis);
       if (!folds(axis) || KeepDims) source[axis] = index[kept++];
@@ -71,7 +73,8 @@ struct reduce_op : op_base {
     } else if constexpr (!folds(Axis)) {
       return fold_from<Axis + 1>(folded, index, x);
     } else {
-      for (index[Axis] = 0; index[Axis] < x.extent(Axis); ++index[Axis]) folded = fold_from<Axis + 1>(folded, index, x);
+      for (index[Axis] = 0; index[Axis] < x.extent(Axis); ++index[Axis])
+        folded = fold_from<Axis + 1>(folded, index, x);
       return folded;
     }
   }
@@ -82,23 +85,32 @@ struct reduce_signature {
   static constexpr std::string_view name = reduction_names[static_cast<int>(How)];
   static constexpr std::string_view usage = "x | reduce_mean(axes<2, 3>), or the like";
   static constexpr int arity = 1;
-  static constexpr option_kinds accepted{option_kind::axis, option_kind::axes, option_kind::keep_dims};
+  static constexpr option_kinds accepted{option_kind::axis, option_kind::axes,
+                                         option_kind::keep_dims};
   template <options Options, class X>
-  using op = reduce_op<How, Options.axes_or((1U << type_of<X>.rank()) - 1, type_of<X>.rank()), Options.keep_dims>;
+  using op = reduce_op<How, Options.axes_or((1U << type_of<X>.rank()) - 1, type_of<X>.rank()),
+                       Options.keep_dims>;
 };
 
 template <reduction How>
 struct global_pool_op : reduce_op<How, ~3U, true> {
-  static constexpr std::string_view name = How == reduction::max ? "global_max_pool" : "global_avg_pool";
-  static constexpr std::string_view usage = How == reduction::max ? "x | global_max_pool()" : "x | global_avg_pool()";
+  static constexpr std::string_view name =
+      How == reduction::max ? "global_max_pool" : "global_avg_pool";
+  static constexpr std::string_view usage =
+      How == reduction::max ? "x | global_max_pool()" : "x | global_avg_pool()";
   static constexpr void describe(message& /*text*/) {}
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (How == reduction::max ? !check_numeric(why, x) : !check_float(why, "input", x)) return {};
-    if (x.rank() < 3) return refuse(why, {"the input ", x.shape, " must have the axes N and C and at least one more"});
+    if (x.rank() < 3)
+      return refuse(why,
+                    {"the input ", x.shape, " must have the axes N and C and at least one more"});
     extents pooled = x.shape;
     for (int axis = 2; axis < x.rank(); ++axis) {
-      if (x[axis] == 0) return refuse(why, {"the input ", x.shape, How == reduction::max ? " has nothing to pool" : " has nothing to average"});
+      if (x[axis] == 0)
+        return refuse(why,
+                      {"the input ", x.shape,
+                       How == reduction::max ? " has nothing to pool" : " has nothing to average"});
       pooled[axis] = 1;
     }
     return {x.element, pooled};
@@ -109,7 +121,10 @@ struct global_pool_op : reduce_op<How, ~3U, true> {
 struct softmax_part : op_base {
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 2;
-  static constexpr tensor_type shape(message& /*why*/, const tensor_type& x, const tensor_type& /*reduced*/) { return x; }
+  static constexpr tensor_type shape(message& /*why*/, const tensor_type& x,
+                                     const tensor_type& /*reduced*/) {
+    return x;
+  }
 };
 
 struct softmax_op : softmax_part {
@@ -131,7 +146,9 @@ struct log_softmax_op : softmax_part {
 template <unsigned Axes>
 struct log_of_sum_op : reduce_op<reduction::sum, Axes, true> {
   static constexpr std::string_view name = "log_of_sum";
-  LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& x) { return std::log(reduce_op<reduction::sum, Axes, true>::at(index, x)); }
+  LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& x) {
+    return std::log(reduce_op<reduction::sum, Axes, true>::at(index, x));
+  }
 };
 
 /// The call as it is written. Its shape rule only reports faults.
@@ -150,7 +167,8 @@ struct lowering<softmax_call<Op, Axis>, X> {
   using lowered = applied<subtract_op, X, applied<reduce_op<reduction::max, 1U << Axis, true>, X>>;
   using powers = applied<exp_op, lowered>;
   static constexpr bool is_log = std::same_as<Op, log_softmax_op>;
-  using total = std::conditional_t<is_log, log_of_sum_op<1U << Axis>, reduce_op<reduction::sum, 1U << Axis, true>>;
+  using total = std::conditional_t<is_log, log_of_sum_op<1U << Axis>,
+                                   reduce_op<reduction::sum, 1U << Axis, true>>;
   using type = applied<Op, std::conditional_t<is_log, lowered, powers>, applied<total, powers>>;
 };
 
@@ -167,16 +185,22 @@ struct softmax_signature {
 }  // namespace detail
 
 /// The sum, the mean and the maximum over all axes, or over `axis<N>` or `axes<...>`.
-inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::sum>> reduce_sum{};
-inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::mean>> reduce_mean{};
-inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::max>> reduce_max{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::sum>>
+    reduce_sum{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::mean>>
+    reduce_mean{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::max>>
+    reduce_max{};
 
 /// The mean and the maximum over every axis after N and C. Those axes stay, with extent 1.
-inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::mean>> global_avg_pool{};
-inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::max>> global_max_pool{};
+inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::mean>>
+    global_avg_pool{};
+inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::max>>
+    global_max_pool{};
 
 /// e^x over its sum along the last axis or `axis<N>`, and the logarithm of that.
 inline constexpr detail::operator_function<detail::softmax_signature<detail::softmax_op>> softmax{};
-inline constexpr detail::operator_function<detail::softmax_signature<detail::log_softmax_op>> log_softmax{};
+inline constexpr detail::operator_function<detail::softmax_signature<detail::log_softmax_op>>
+    log_softmax{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

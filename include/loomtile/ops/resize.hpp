@@ -10,16 +10,20 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// One axis of a resize. A size decides the extent, and a factor the coordinates. Either stands in for the other.
+/// One axis of a resize. A size decides the extent, and a factor the coordinates. Either stands in
+/// for the other.
 template <int Size, int Mantissa, int Exponent>
 struct stretch {
   static constexpr bool has_factor = Mantissa != 0;
   static constexpr double factor = number{Mantissa, Exponent, false}.as<double>();
   static constexpr bool is_idle = Size == keep && (!has_factor || factor == 1);
-  static constexpr bool is_valid = (Size == keep || Size > 0) && (has_factor ? factor > 0 && factor < 0x1p15 : Exponent == 0);
+  static constexpr bool is_valid =
+      (Size == keep || Size > 0) && (has_factor ? factor > 0 && factor < 0x1p15 : Exponent == 0);
 
   LOOMTILE_HOST_DEVICE static constexpr index_t outputs(index_t inputs) {
-    return Size != keep ? Size : inputs == dyn || is_idle ? inputs : static_cast<index_t>(static_cast<double>(inputs) * factor);
+    return Size != keep               ? Size
+           : inputs == dyn || is_idle ? inputs
+                                      : static_cast<index_t>(static_cast<double>(inputs) * factor);
   }
 
   /// Where output `place` lies among the inputs.
@@ -29,11 +33,15 @@ struct stretch {
     const auto before = static_cast<double>(inputs);
     const auto whole = static_cast<double>(outputs(inputs));
     const double after = has_factor ? before * factor : whole;
-    const auto shrunk = [&](double value) { return has_factor ? value / factor : value * before / whole; };
+    const auto shrunk = [&](double value) {
+      return has_factor ? value / factor : value * before / whole;
+    };
     if (Kind == coordinates_kind::asymmetric) return shrunk(x);
-    if (Kind == coordinates_kind::align_corners) return after == 1 ? 0 : x * (before - 1) / (after - 1);
+    if (Kind == coordinates_kind::align_corners)
+      return after == 1 ? 0 : x * (before - 1) / (after - 1);
     if (Kind == coordinates_kind::pytorch_half_pixel && whole == 1) return 0;
-    return (Kind == coordinates_kind::half_pixel_symmetric ? before / 2 * (1 - whole / after) : 0) + shrunk(x + 0.5) - 0.5;
+    return (Kind == coordinates_kind::half_pixel_symmetric ? before / 2 * (1 - whole / after) : 0) +
+           shrunk(x + 0.5) - 0.5;
   }
 
   static constexpr void describe(message& text) {
@@ -50,22 +58,28 @@ struct resize_op : op_base {
   static constexpr int arity = 1;
 
   static constexpr void describe(message& text) {
-    constexpr std::string_view mappings[] = {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"};
+    constexpr std::string_view mappings[] = {"half_pixel", "half_pixel_symmetric",
+                                             "pytorch_half_pixel", "align_corners", "asymmetric"};
     constexpr std::string_view roundings[] = {"prefer_floor", "prefer_ceil", "floor", "ceil"};
     [[maybe_unused]] std::string_view separator;
     text.add({", to ["});
     (Axes::describe(text.add({std::exchange(separator, ", ")})), ...);
-    text.add({"], coordinates::", mappings[static_cast<int>(Coordinates)], Linear ? ", interpolation::linear" : ", rounding::", Linear ? "" : roundings[static_cast<int>(Rounding)]});
+    text.add({"], coordinates::", mappings[static_cast<int>(Coordinates)],
+              Linear ? ", interpolation::linear" : ", rounding::",
+              Linear ? "" : roundings[static_cast<int>(Rounding)]});
   }
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (Linear && !check_float(why, "input", x)) return {};
     if (sizeof...(Axes) == 0 || !(Axes::is_valid && ...))
-      return refuse(why, {"give the input ", x.shape, " positive factors for its last axes in scale_by<...>, or in shape<...> an extent or `keep` for each of its axes"});
+      return refuse(why, {"give the input ", x.shape,
+                          " positive factors for its last axes in scale_by<...>, or in shape<...> "
+                          "an extent or `keep` for each of its axes"});
     extents result;
     (result.push_back(Axes::outputs(x[result.rank()])), ...);
     for (int axis = 0; axis < x.rank(); ++axis) {
-      if (x[axis] == 0 && result[axis] != 0) return refuse(why, {"axis ", axis, " of the input ", x.shape, " is empty"});
+      if (x[axis] == 0 && result[axis] != 0)
+        return refuse(why, {"axis ", axis, " of the input ", x.shape, " is empty"});
     }
     return {x.element, result};
   }
@@ -75,7 +89,9 @@ struct resize_op : op_base {
     return idle[axis] ? axis : cannot_split;
   }
 
-  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) { return sample<0, Axes...>(index, x); }
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
+    return sample<0, Axes...>(index, x);
+  }
 
   /// Axes before `Axis` hold the operand's indices already.
   template <int Axis>
@@ -94,8 +110,12 @@ struct resize_op : op_base {
         const float below = sample<Axis + 1, Rest...>(index, x);
         if (part == 0) return below;
         ++index[Axis];
-        return below * static_cast<float>(1 - part) + sample<Axis + 1, Rest...>(index, x) * static_cast<float>(part);
-      } else if (Rounding == rounding_kind::ceil ? part > 0 : Rounding == rounding_kind::prefer_ceil ? part >= 0.5 : Rounding == rounding_kind::prefer_floor && part > 0.5) {
+        return below * static_cast<float>(1 - part) +
+               sample<Axis + 1, Rest...>(index, x) * static_cast<float>(part);
+      } else if (Rounding == rounding_kind::ceil ? part > 0
+                 : Rounding == rounding_kind::prefer_ceil
+                     ? part >= 0.5
+                     : Rounding == rounding_kind::prefer_floor && part > 0.5) {
         ++index[Axis];
       }
     }
@@ -107,28 +127,41 @@ struct resize_signature {
   static constexpr std::string_view name = "resize";
   static constexpr std::string_view usage = "x | resize(scale_by<2>, interpolation::linear)";
   static constexpr int arity = 1;
-  static constexpr option_kinds accepted{option_kind::scale_by, option_kind::shape, option_kind::interpolation, option_kind::coordinates, option_kind::rounding};
+  static constexpr option_kinds accepted{option_kind::scale_by, option_kind::shape,
+                                         option_kind::interpolation, option_kind::coordinates,
+                                         option_kind::rounding};
 
   /// Zero if the options do not fit the rank, which the shape rule then reports.
   static constexpr int axes_for(const options& given, int rank) {
-    const bool fits = given.given.has(option_kind::shape) ? given.list_size == rank : given.pair_count > 0;
+    const bool fits =
+        given.given.has(option_kind::shape) ? given.list_size == rank : given.pair_count > 0;
     return fits && given.pair_count <= rank ? rank : 0;
   }
-  static constexpr int size_for(const options& given, int axis) { return given.list_size > 0 ? given.list[axis] : keep; }
+  static constexpr int size_for(const options& given, int axis) {
+    return given.list_size > 0 ? given.list[axis] : keep;
+  }
   /// `part` is 0 for the mantissa, and 1 for the exponent.
   static constexpr int factor_for(const options& given, int axis, int rank, int part) {
     const int count = given.pair_count;
     const int place = count == 1 && axis >= rank - 2 ? 0 : axis - (rank - count);
     if (place < 0) return 0;
-    return part == 1 && given.pairs[place] == 0 ? number::not_finite : given.pairs[place + part * count];
+    return part == 1 && given.pairs[place] == 0 ? number::not_finite
+                                                : given.pairs[place + part * count];
   }
 
   template <options Options, int... Axis>
-  static resize_op<Options.mode(option_kind::interpolation) == 1, static_cast<coordinates_kind>(Options.mode(option_kind::coordinates)), static_cast<rounding_kind>(Options.mode(option_kind::interpolation) == 1 ? 0 : Options.mode(option_kind::rounding)),
-                   stretch<size_for(Options, Axis), factor_for(Options, Axis, sizeof...(Axis), 0), factor_for(Options, Axis, sizeof...(Axis), 1)>...> op_with(std::integer_sequence<int, Axis...>);
+  static resize_op<Options.mode(option_kind::interpolation) == 1,
+                   static_cast<coordinates_kind>(Options.mode(option_kind::coordinates)),
+                   static_cast<rounding_kind>(Options.mode(option_kind::interpolation) == 1
+                                                  ? 0
+                                                  : Options.mode(option_kind::rounding)),
+                   stretch<size_for(Options, Axis), factor_for(Options, Axis, sizeof...(Axis), 0),
+                           factor_for(Options, Axis, sizeof...(Axis), 1)>...>
+      op_with(std::integer_sequence<int, Axis...>);
 
   template <options Options, class X>
-  using op = decltype(op_with<Options>(std::make_integer_sequence<int, axes_for(Options, type_of<X>.rank())>{}));
+  using op = decltype(op_with<Options>(
+      std::make_integer_sequence<int, axes_for(Options, type_of<X>.rank())>{}));
 };
 
 template <int Block, bool CrdOrder>
@@ -144,14 +177,21 @@ struct depth_to_space_op : op_base {
   }
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (!check_image(why, x)) return {};
-    if (x[1] % cells != 0) return refuse(why, {"the ", x[1], " channels of the input ", x.shape, " must be a multiple of ", cells, ". Change the block_size"});
-    return {x.element, {x[0], x[1] / cells, x[2] == dyn ? dyn : x[2] * Block, x[3] == dyn ? dyn : x[3] * Block}};
+    if (x[1] % cells != 0)
+      return refuse(why, {"the ", x[1], " channels of the input ", x.shape,
+                          " must be a multiple of ", cells, ". Change the block_size"});
+    return {
+        x.element,
+        {x[0], x[1] / cells, x[2] == dyn ? dyn : x[2] * Block, x[3] == dyn ? dyn : x[3] * Block}};
   }
-  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) { return axis == 0 ? 0 : cannot_split; }
+  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
+    return axis == 0 ? 0 : cannot_split;
+  }
 
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
     const index_t cell = index[2] % Block * Block + index[3] % Block;
-    return x(index[0], CrdOrder ? index[1] * cells + cell : cell * (x.extent(1) / cells) + index[1], index[2] / Block, index[3] / Block);
+    return x(index[0], CrdOrder ? index[1] * cells + cell : cell * (x.extent(1) / cells) + index[1],
+             index[2] / Block, index[3] / Block);
   }
 };
 

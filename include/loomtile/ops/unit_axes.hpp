@@ -17,7 +17,8 @@ struct squeeze_op : op_base {
   LOOMTILE_HOST_DEVICE static constexpr bool drops(int axis) { return ((Axes >> axis) & 1U) != 0; }
   static constexpr axis_map axes = [] {
     axis_map map{arrangement::permutes};
-    for (int axis = 0, kept = 0; axis < max_rank; ++axis) map.result_axis[axis] = ((Axes >> axis) & 1U) == 0 ? kept++ : kept > 0 ? kept - 1 : 0;
+    for (int axis = 0, kept = 0; axis < max_rank; ++axis)
+      map.result_axis[axis] = ((Axes >> axis) & 1U) == 0 ? kept++ : kept > 0 ? kept - 1 : 0;
     return map;
   }();
 
@@ -27,7 +28,9 @@ struct squeeze_op : op_base {
     if (!check_axes(why, Axes, x, x.rank())) return {};
     extents result;
     for (int axis = 0; axis < x.rank(); ++axis) {
-      if (drops(axis) && !may_equal(x[axis], 1)) return refuse(why, {"axis ", axis, " of the input ", x.shape, " does not have extent 1. Choose another"});
+      if (drops(axis) && !may_equal(x[axis], 1))
+        return refuse(why, {"axis ", axis, " of the input ", x.shape,
+                            " does not have extent 1. Choose another"});
       if (!drops(axis)) result.push_back(x[axis]);
     }
     return {x.element, result};
@@ -36,7 +39,8 @@ struct squeeze_op : op_base {
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at([[maybe_unused]] const position& index, const X& x) {
     position source;
-    for (int axis = 0, kept = 0; axis < X::rank; ++axis) source[axis] = drops(axis) ? 0 : index[kept++];
+    for (int axis = 0, kept = 0; axis < X::rank; ++axis)
+      source[axis] = drops(axis) ? 0 : index[kept++];
     return x[source];
   }
 };
@@ -76,7 +80,9 @@ struct unsqueeze_op : op_base {
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     const int rank = x.rank() + Count;
-    if (Count == 0 || rank > max_rank) return refuse(why, {"give the input ", x.shape, " from 1 to ", max_rank - x.rank(), " new axes<...>"});
+    if (Count == 0 || rank > max_rank)
+      return refuse(
+          why, {"give the input ", x.shape, " from 1 to ", max_rank - x.rank(), " new axes<...>"});
     if (!check_axes(why, Axes, x, rank)) return {};
     extents result;
     for (int axis = 0, own = 0; axis < rank; ++axis) result.push_back(is_new(axis) ? 1 : x[own++]);
@@ -99,7 +105,9 @@ struct unsqueeze_signature {
   static constexpr int arity = 1;
   static constexpr option_kinds accepted{option_kind::axis, option_kind::axes};
 
-  static constexpr int count(const options& given) { return given.list_size + (given.given.has(option_kind::axis) ? 1 : 0); }
+  static constexpr int count(const options& given) {
+    return given.list_size + (given.given.has(option_kind::axis) ? 1 : 0);
+  }
   template <options Options, class X>
   using op = unsqueeze_op<Options.axes_or(0, type_of<X>.rank() + count(Options)), count(Options)>;
 };

@@ -10,11 +10,15 @@ struct where_op : op_base {
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 3;
 
-  static constexpr tensor_type shape(message& why, const tensor_type& condition, const tensor_type& a, const tensor_type& b) {
-    if (condition.element != dtype::boolean) return refuse(why, {"the condition is ", condition.element, condition.shape, ". It must hold bool, and come first"});
+  static constexpr tensor_type shape(message& why, const tensor_type& condition,
+                                     const tensor_type& a, const tensor_type& b) {
+    if (condition.element != dtype::boolean)
+      return refuse(why, {"the condition is ", condition.element, condition.shape,
+                          ". It must hold bool, and come first"});
     if (a.element != b.element && !check_same_element(why, a, b)) return {};
     tensor_type both = broadcast(why, a, b);
-    for (const tensor_type& each : {a, b}) both.dyn_axes |= each.dyn_axes << (greatest(a.rank(), b.rank()) - each.rank());
+    for (const tensor_type& each : {a, b})
+      both.dyn_axes |= each.dyn_axes << (greatest(a.rank(), b.rank()) - each.rank());
     return why.empty() ? broadcast(why, both, condition) : tensor_type{};
   }
 

@@ -138,7 +138,8 @@ class step_builder {
   constexpr step_list<Size> build() {
     set_defaults(drafts_);
     set_defaults(result_.of);
-    for (int index = 0; index < Size; ++index) drafts_[index].follows_tuned_core = follows_tuned_core(index);
+    for (int index = 0; index < Size; ++index)
+      drafts_[index].follows_tuned_core = follows_tuned_core(index);
     for (int index = Size - 1; index >= 0; --index) {
       if (needs_step(index)) place(index);
       tell_operands(index);
@@ -173,7 +174,8 @@ class step_builder {
   constexpr bool follows_tuned_core(int index) const {
     const graph_node& node = graph_[index];
     bool follows = node.op->form != pattern::none;
-    for (int i = 0; is_elementwise(index) && i < node.op->arity; ++i) follows = follows || drafts_[node.operands[i]].follows_tuned_core;
+    for (int i = 0; is_elementwise(index) && i < node.op->arity; ++i)
+      follows = follows || drafts_[node.operands[i]].follows_tuned_core;
     return follows && runs_in_lanes(graph_, node);
   }
 
@@ -208,7 +210,8 @@ class step_builder {
   constexpr stored_because obstacle_to_joining(int index, int root) const {
     const draft& step = drafts_[root];
     if (graph_[index].type->shape != graph_[root].type->shape) return stored_because::broadcast;
-    if ((step.follows_tuned_core && !runs_in_lanes(graph_, graph_[index])) || (drafts_[index].follows_tuned_core && !step.follows_tuned_core))
+    if ((step.follows_tuned_core && !runs_in_lanes(graph_, graph_[index])) ||
+        (drafts_[index].follows_tuned_core && !step.follows_tuned_core))
       return stored_because::epilogue_is_scalar;
     if (is_elementwise(index)) {
       return step.epilogue_operands + graph_[index].op->arity > max_epilogue_operands

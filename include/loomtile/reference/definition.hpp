@@ -24,6 +24,11 @@ struct definition {
     }
   }
 
+  /// For a step with no pool, where the core's value is at hand.
+  LOOMTILE_HOST_DEVICE auto after_core(const position& index, auto value) const {
+    return Step::before::apply(source{caller, tensors, index}, value);
+  }
+
  private:
   struct source : Caller {
     const Tensors& tensors;
@@ -34,6 +39,7 @@ struct definition {
     LOOMTILE_HOST_DEVICE auto load() const {
       const tensor_ref& tensor = tensors.side(Place);
       index_t offset = 0;
+      LOOMTILE_UNROLL_AXES
       for (int axis = 0; axis < Step::rank; ++axis) offset += at[axis] * Side::stride(tensor, axis);
       return static_cast<const typename Side::value_type*>(tensor.data)[offset];
     }
@@ -60,11 +66,10 @@ struct definition {
 
   LOOMTILE_HOST_DEVICE auto before_pool(const position& index) const {
     if constexpr (Step::has_core) {
-      return Step::before::apply(
-          source{caller, tensors, index},
-          core_value(index, typename Step::core{}, typename Step::core::places{}));
+      return after_core(index,
+                        core_value(index, typename Step::core{}, typename Step::core::places{}));
     } else {
-      return Step::before::apply(source{caller, tensors, index}, absent{});
+      return after_core(index, absent{});
     }
   }
 

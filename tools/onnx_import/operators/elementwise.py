@@ -8,11 +8,28 @@ from onnx_import.node import Node, translates
 from onnx_import.spelling import axis, call, element, lit, option, pipe
 from onnx_import.values import Value
 
-FLOAT_FUNCTIONS = {"Sigmoid": "sigmoid", "Tanh": "tanh", "Exp": "exp", "Erf": "erf", "Sqrt": "sqrt", "HardSwish": "hard_swish"}
+FLOAT_FUNCTIONS = {
+    "Sigmoid": "sigmoid",
+    "Tanh": "tanh",
+    "Exp": "exp",
+    "Erf": "erf",
+    "Sqrt": "sqrt",
+    "HardSwish": "hard_swish",
+}
 ARITHMETIC = {"Add": " + ", "Sum": " + ", "Sub": " - ", "Mul": " * ", "Div": " / "}
 REDUCTIONS = {"ReduceMean": "reduce_mean", "ReduceSum": "reduce_sum", "ReduceMax": "reduce_max"}
 # These go on the line of the layer before them.
-EPILOGUES = {*FLOAT_FUNCTIONS, "Relu", "LeakyRelu", "PRelu", "HardSigmoid", "Gelu", "Clip", "BatchNormalization", "QuantizeLinear"}
+EPILOGUES = {
+    *FLOAT_FUNCTIONS,
+    "Relu",
+    "LeakyRelu",
+    "PRelu",
+    "HardSigmoid",
+    "Gelu",
+    "Clip",
+    "BatchNormalization",
+    "QuantizeLinear",
+}
 
 
 @translates(*FLOAT_FUNCTIONS)
@@ -34,14 +51,19 @@ def leaky_relu(node: Node) -> str:
 def prelu(node: Node) -> str:
     x, slopes = node[0], node[1]
     pairs = zip(reversed(slopes.shape), reversed(x.shape), strict=False)
-    fits = all(own in (1, other) or isinstance(own, str) or isinstance(other, str) for own, other in pairs)
+    fits = all(
+        own in (1, other) or isinstance(own, str) or isinstance(other, str) for own, other in pairs
+    )
     require(fits and slopes.rank <= x.rank, "its slopes do not broadcast to its input")
     return pipe(node.code(0), call("prelu", node.code(1)))
 
 
 @translates("HardSigmoid")
 def hard_sigmoid(node: Node) -> str:
-    return pipe(node.floats(), call("hard_sigmoid", lit(node.attribute("alpha", 0.2)), lit(node.attribute("beta", 0.5))))
+    return pipe(
+        node.floats(),
+        call("hard_sigmoid", lit(node.attribute("alpha", 0.2)), lit(node.attribute("beta", 0.5))),
+    )
 
 
 @translates("Gelu")
@@ -55,15 +77,22 @@ def gelu(node: Node) -> str:
 def clip(node: Node) -> str:
     x = node[0]
     limits = np.finfo(x.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)
-    bounds = [node.optional(place) or Value.constant("limit", np.array(limit, x.dtype)) for place, limit in ((1, limits.min), (2, limits.max))]
-    require(all(each.size == 1 and each.rank <= x.rank for each in bounds), "its bounds are not numbers")
+    bounds = [
+        node.optional(place) or Value.constant("limit", np.array(limit, x.dtype))
+        for place, limit in ((1, limits.min), (2, limits.max))
+    ]
+    require(
+        all(each.size == 1 and each.rank <= x.rank for each in bounds), "its bounds are not numbers"
+    )
     return pipe(node.code(0), call("clip", *map(node.number_of, bounds)))
 
 
 @translates(*ARITHMETIC)
 def arithmetic(node: Node) -> str:
     terms = [each for each in node.operands if each]
-    return ARITHMETIC[node.kind].join(map(node.number_of if len(terms) == 2 else node.code_of, terms))
+    return ARITHMETIC[node.kind].join(
+        map(node.number_of if len(terms) == 2 else node.code_of, terms)
+    )
 
 
 @translates("Neg")
@@ -97,7 +126,13 @@ def cast(node: Node) -> str:
 
 @translates("Softmax", "LogSoftmax")
 def softmax(node: Node) -> str:
-    return pipe(node.floats(), call("softmax" if node.kind == "Softmax" else "log_softmax", axis(node.attribute("axis", -1), -1)))
+    return pipe(
+        node.floats(),
+        call(
+            "softmax" if node.kind == "Softmax" else "log_softmax",
+            axis(node.attribute("axis", -1), -1),
+        ),
+    )
 
 
 def keep_dims(node: Node) -> str:
@@ -107,7 +142,9 @@ def keep_dims(node: Node) -> str:
 @translates("ArgMax")
 def argmax(node: Node) -> str:
     last = "lt::select_last_index" if node.attribute("select_last_index", 0) else ""
-    return pipe(node.code(0), call("argmax", axis(node.attribute("axis", 0)), keep_dims(node), last))
+    return pipe(
+        node.code(0), call("argmax", axis(node.attribute("axis", 0)), keep_dims(node), last)
+    )
 
 
 @translates(*REDUCTIONS)
@@ -116,7 +153,9 @@ def reduction(node: Node) -> str:
     require(node[0].dtype != bool, "it is not imported for bool")
     if node.attribute("noop_with_empty_axes", 0) and not axes:
         return node.code(0)
-    return pipe(node.code(0), call(REDUCTIONS[node.kind], option("axes", axes) if axes else "", keeps))
+    return pipe(
+        node.code(0), call(REDUCTIONS[node.kind], option("axes", axes) if axes else "", keeps)
+    )
 
 
 @translates("GlobalAveragePool", "GlobalMaxPool")

@@ -14,11 +14,24 @@ def transposed(node: Node, matrix: Value) -> str:
     if matrix.data is not None:
         return node.code_of(Value.constant(matrix.name, matrix.data.T))
     origin = matrix.origin
-    if not origin or origin.kind != "DequantizeLinear" or origin[0].data is None or origin.attribute("block_size", 0):
+    if (
+        not origin
+        or origin.kind != "DequantizeLinear"
+        or origin[0].data is None
+        or origin.attribute("block_size", 0)
+    ):
         return pipe(node.code_of(matrix), TRANSPOSE)
     zero = origin.optional(2)
     along = "" if origin[1].size == 1 else axis(1 - origin.attribute("axis", 1) % 2)
-    return pipe(transposed(node, origin[0]), call("dequantize", origin.code(1), origin.code(2) if zero and not zero.is_zero() else lit(0), along))
+    return pipe(
+        transposed(node, origin[0]),
+        call(
+            "dequantize",
+            origin.code(1),
+            origin.code(2) if zero and not zero.is_zero() else lit(0),
+            along,
+        ),
+    )
 
 
 def times(node: Node, b: Value, *, is_transposed: bool = False) -> str:
@@ -40,9 +53,15 @@ def gemm(node: Node) -> str:
 
     node.ignore("beta")
     a = pipe(node.floats(), TRANSPOSE if node.attribute("transA", 0) else "")
-    product = scaled(pipe(a, times(node, node[1], is_transposed=node.attribute("transB", 0))), "alpha")
+    product = scaled(
+        pipe(a, times(node, node[1], is_transposed=node.attribute("transB", 0))), "alpha"
+    )
     c, result = node.optional(2), node.results[0]
     if not c or node.attribute("beta", 1.0) == 0:
         return product
     addend = scaled(node.code(2), "beta")
-    return pipe(product, call("bias_add", addend)) if result and c.shape == result.shape[1:] else f"{operand(product)} + {addend}"
+    return (
+        pipe(product, call("bias_add", addend))
+        if result and c.shape == result.shape[1:]
+        else f"{operand(product)} + {addend}"
+    )

@@ -20,13 +20,19 @@ def zero_point(node: Node, place: int) -> str:
 
 def scale(node: Node, place: int) -> str:
     data = node[place].data
-    require(data is None or (np.isfinite(data) & (data != 0)).all(), f"its scale {node[place].name!a} is zero or not finite")
+    require(
+        data is None or (np.isfinite(data) & (data != 0)).all(),
+        f"its scale {node[place].name!a} is zero or not finite",
+    )
     return node.floats(place)
 
 
 def quantizer(node: Node) -> str:
     result = node.results[0]
-    require(result and result.dtype.kind in "iu" and result.dtype.itemsize == 1, "only uint8 and int8 are imported")
+    require(
+        result and result.dtype.kind in "iu" and result.dtype.itemsize == 1,
+        "only uint8 and int8 are imported",
+    )
     return f"quantize<{element(result.dtype)}>" if result else ""
 
 
@@ -40,13 +46,25 @@ def scaling(node: Node) -> str:
     options = [] if is_one else [axis(along, 1), option("block_size", [block]) if block else ""]
     if node.kind == "DequantizeLinear":
         return pipe(node.code(0), call("dequantize", scale(node, 1), zero_point(node, 2), *options))
-    return pipe(node.code(0), "" if x.dtype == np.float32 else call("cast<float>"), call(quantizer(node), scale(node, 1), zero_point(node, 2), *options))
+    return pipe(
+        node.code(0),
+        "" if x.dtype == np.float32 else call("cast<float>"),
+        call(quantizer(node), scale(node, 1), zero_point(node, 2), *options),
+    )
 
 
-def integer_product(node: Node, function: str, weights: str, places: tuple[int, int, int], *options: str) -> str:
+def integer_product(
+    node: Node, function: str, weights: str, places: tuple[int, int, int], *options: str
+) -> str:
     """`places` are those of the weights and the two zero points."""
-    zeros = [node.optional(place) or Value.constant("zero", np.zeros((), node[of].dtype)) for of, place in ((0, places[1]), (places[0], places[2]))]
-    require(zeros[0].size == 1 and zeros[0].rank <= 1 and zeros[1].rank <= 1, "its input has several zero points")
+    zeros = [
+        node.optional(place) or Value.constant("zero", np.zeros((), node[of].dtype))
+        for of, place in ((0, places[1]), (places[0], places[2]))
+    ]
+    require(
+        zeros[0].size == 1 and zeros[0].rank <= 1 and zeros[1].rank <= 1,
+        "its input has several zero points",
+    )
     if all(each.is_zero() for each in zeros):
         return call(function, weights, *options)
     return call(f"{function}_integer", weights, *map(node.code_of, zeros), *options)
@@ -55,32 +73,60 @@ def integer_product(node: Node, function: str, weights: str, places: tuple[int, 
 def integer_conv(node: Node, places: tuple[int, int, int], *epilogue: str) -> str:
     window, weights = windows.Window.of(node, places[0]), node[places[0]]
     groups = windows.groups(node, places[0])
-    require((weights.size or 0) // node.static_extent(places[0], 0) <= MOST_TERMS, "its sums could overflow int32")
-    to_row, from_row = (call(name, axis(2)) if len(window.sizes) == 1 else "" for name in ("unsqueeze", "squeeze"))
+    require(
+        (weights.size or 0) // node.static_extent(places[0], 0) <= MOST_TERMS,
+        "its sums could overflow int32",
+    )
+    to_row, from_row = (
+        call(name, axis(2)) if len(window.sizes) == 1 else "" for name in ("unsqueeze", "squeeze")
+    )
     options = (window.of_one_row() if to_row else window).options()
-    return pipe(node.code(0), to_row, integer_product(node, "conv2d", pipe(node.code_of(weights), to_row), places, *options, groups), *epilogue, from_row)
+    return pipe(
+        node.code(0),
+        to_row,
+        integer_product(
+            node, "conv2d", pipe(node.code_of(weights), to_row), places, *options, groups
+        ),
+        *epilogue,
+        from_row,
+    )
 
 
 def along_rows(node: Node, place: int) -> str:
     """A vector that goes with the first operand of a product has a value for each row."""
     value = node[place]
-    return pipe(node.code(place), call("unsqueeze", axis(1)) if value.rank == 1 and value.size != 1 else "")
+    return pipe(
+        node.code(place), call("unsqueeze", axis(1)) if value.rank == 1 and value.size != 1 else ""
+    )
 
 
 def is_linear(node: Node, places: tuple[int, int, int]) -> bool:
     b, a_zero, b_zero = map(node.optional, places)
-    return bool(b and b.rank == 2 and b.size and node.static_extent(places[0], 0) <= MOST_TERMS and (not a_zero or (a_zero.size == 1 and a_zero.rank <= 1)) and (not b_zero or b_zero.rank <= 1))
+    return bool(
+        b
+        and b.rank == 2
+        and b.size
+        and node.static_extent(places[0], 0) <= MOST_TERMS
+        and (not a_zero or (a_zero.size == 1 and a_zero.rank <= 1))
+        and (not b_zero or b_zero.rank <= 1)
+    )
 
 
 def integer_matmul(node: Node, places: tuple[int, int, int]) -> str:
     if is_linear(node, places):
-        return pipe(node.code(0), integer_product(node, "linear", transposed(node, node[places[0]]), places))
+        return pipe(
+            node.code(0), integer_product(node, "linear", transposed(node, node[places[0]]), places)
+        )
 
     def centred(values: str, zero: str) -> str:
         return " - ".join(f"lt::cast<lt::i32>({code})" for code in (values, zero) if code)
 
     a = centred(node.code(0), along_rows(node, places[1]) if node.optional(places[1]) else "")
-    return call("matmul", a, centred(node.code(places[0]), node.code(places[2]) if node.optional(places[2]) else ""))
+    return call(
+        "matmul",
+        a,
+        centred(node.code(places[0]), node.code(places[2]) if node.optional(places[2]) else ""),
+    )
 
 
 def multiplier(node: Node) -> str:
@@ -105,7 +151,13 @@ def conv_integer(node: Node) -> str:
 @translates("QLinearConv")
 def qlinear_conv(node: Node) -> str:
     require(node[1].size == 1, "its input has several scales")
-    return integer_conv(node, (3, 2, 5), windows.bias(node, 8), call("dequantize", multiplier(node), lit(0)), requantize(node))
+    return integer_conv(
+        node,
+        (3, 2, 5),
+        windows.bias(node, 8),
+        call("dequantize", multiplier(node), lit(0)),
+        requantize(node),
+    )
 
 
 @translates("MatMulInteger")
@@ -116,6 +168,10 @@ def matmul_integer(node: Node) -> str:
 @translates("QLinearMatMul")
 def qlinear_matmul(node: Node) -> str:
     if node[1].size == 1 and node[4].rank <= 1 and node[1].rank <= 1:
-        return pipe(integer_matmul(node, (3, 2, 5)), call("dequantize", multiplier(node), lit(0), axis(-1)), requantize(node))
+        return pipe(
+            integer_matmul(node, (3, 2, 5)),
+            call("dequantize", multiplier(node), lit(0), axis(-1)),
+            requantize(node),
+        )
     reals = pipe(integer_matmul(node, (3, 2, 5)), call("cast<float>"))
     return pipe(f"({reals}) * {operand(multiplier(node))}", requantize(node))

@@ -41,50 +41,81 @@ class Window:
             sizes = [node.static_extent(weights, axis) for axis in range(rank + 2)][2:]
             require(declared in (None, sizes), "its kernel_shape is not that of its weights")
         mode = node.attribute("auto_pad", "NOTSET") or "NOTSET"
-        require(mode in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), f"its auto_pad is {mode!a}")
+        require(
+            mode in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), f"its auto_pad is {mode!a}"
+        )
         pads = node.attribute("pads", [0] * 2 * rank)
         require(mode == "NOTSET" or not any(pads), "it has both auto_pad and pads")
-        return Window(sizes, node.attribute("strides", [1] * rank), node.attribute("dilations", [1] * rank), pads, mode)
+        return Window(
+            sizes,
+            node.attribute("strides", [1] * rank),
+            node.attribute("dilations", [1] * rank),
+            pads,
+            mode,
+        )
 
     def reaches(self) -> list[int]:
-        return [(size - 1) * step + 1 for size, step in zip(self.sizes, self.dilations, strict=True)]
+        return [
+            (size - 1) * step + 1 for size, step in zip(self.sizes, self.dilations, strict=True)
+        ]
 
     def of_one_row(self) -> "Window":
-        return Window([1, *self.sizes], [1, *self.strides], [1, *self.dilations], [0, self.pads[0], 0, self.pads[1]], self.mode)
+        return Window(
+            [1, *self.sizes],
+            [1, *self.strides],
+            [1, *self.dilations],
+            [0, self.pads[0], 0, self.pads[1]],
+            self.mode,
+        )
 
     def options(self, default_strides: list[int] | None = None) -> list[str]:
         ones = [1] * len(self.sizes)
         return [
             short_option("stride", self.strides, default_strides or ones),
-            f"lt::{self.mode.lower()}" if "SAME" in self.mode else short_option("padding", self.pads, [0] * len(self.pads)),
+            f"lt::{self.mode.lower()}"
+            if "SAME" in self.mode
+            else short_option("padding", self.pads, [0] * len(self.pads)),
             short_option("dilation", self.dilations, ones),
         ]
 
 
 def require_result(node: Node) -> None:
     result = node.results[0]
-    require(result and all(extent != 0 for extent in result.shape[1:]), "its window does not fit its input")
+    require(
+        result and all(extent != 0 for extent in result.shape[1:]),
+        "its window does not fit its input",
+    )
 
 
 def groups(node: Node, weights: int) -> str:
     count = node.attribute("group", 1)
     filters, channels = (node.static_extent(weights, axis) for axis in (0, 1))
     taken = filters if node.kind == "ConvTranspose" else channels * count
-    require(count > 0 and filters % count == 0 and taken == node[0].shape[1], "its weights do not fit its input and groups")
+    require(
+        count > 0 and filters % count == 0 and taken == node[0].shape[1],
+        "its weights do not fit its input and groups",
+    )
     require_result(node)
     return "" if count == 1 else option("groups", [count])
 
 
 def bias(node: Node, place: int) -> str:
     result, given = node.results[0], node.optional(place)
-    require(not given or (result and given.shape == result.shape[1:2]), "its bias does not fit its channels")
+    require(
+        not given or (result and given.shape == result.shape[1:2]),
+        "its bias does not fit its channels",
+    )
     return call("bias_add", node.code(place)) if given else ""
 
 
 @translates("Conv")
 def conv(node: Node) -> str:
     window = Window.of(node, 1)
-    return pipe(node.floats(), call(f"conv{len(window.sizes)}d", node.code(1), *window.options(), groups(node, 1)), bias(node, 2))
+    return pipe(
+        node.floats(),
+        call(f"conv{len(window.sizes)}d", node.code(1), *window.options(), groups(node, 1)),
+        bias(node, 2),
+    )
 
 
 @translates("ConvTranspose")
@@ -104,8 +135,14 @@ def conv_transpose(node: Node) -> str:
         window.pads[axis], window.pads[axis + rank] = before, max(total - before, 0)
         extras[axis] += max(before - total, 0)
     window.mode = "NOTSET"
-    options = [*window.options(), short_option("output_padding", extras, [0] * rank), groups(node, 1)]
-    return pipe(node.floats(), call(f"conv_transpose{rank}d", node.code(1), *options), bias(node, 2))
+    options = [
+        *window.options(),
+        short_option("output_padding", extras, [0] * rank),
+        groups(node, 1),
+    ]
+    return pipe(
+        node.floats(), call(f"conv_transpose{rank}d", node.code(1), *options), bias(node, 2)
+    )
 
 
 @translates("MaxPool", "AveragePool")
@@ -113,12 +150,25 @@ def pool(node: Node) -> str:
     node.ignore("storage_order")
     window = Window.of(node, None)
     require_result(node)
-    require(all(pad < reach for pad, reach in zip(window.pads, window.reaches() * 2, strict=True)), "its padding is not smaller than its window")
+    require(
+        all(pad < reach for pad, reach in zip(window.pads, window.reaches() * 2, strict=True)),
+        "its padding is not smaller than its window",
+    )
     ceil = node.attribute("ceil_mode", 0) and "SAME" not in window.mode and max(window.strides) > 1
-    require(not ceil or window.mode != "VALID", "it has ceil_mode with VALID, on which runtimes disagree")
-    options = [short_option("window", window.sizes), *window.options(window.sizes), "lt::ceil_mode" if ceil else ""]
+    require(
+        not ceil or window.mode != "VALID",
+        "it has ceil_mode with VALID, on which runtimes disagree",
+    )
+    options = [
+        short_option("window", window.sizes),
+        *window.options(window.sizes),
+        "lt::ceil_mode" if ceil else "",
+    ]
     options += ["lt::count_padding" if node.attribute("count_include_pad", 0) else ""]
-    return pipe(node.code(0), call(f"{'max' if node.kind == 'MaxPool' else 'avg'}_pool{len(window.sizes)}d", *options))
+    return pipe(
+        node.code(0),
+        call(f"{'max' if node.kind == 'MaxPool' else 'avg'}_pool{len(window.sizes)}d", *options),
+    )
 
 
 def folded_into(before: Node, norm: Node, epsilon: float) -> Node | None:
@@ -126,11 +176,18 @@ def folded_into(before: Node, norm: Node, epsilon: float) -> Node | None:
     operands = [each for each in (*norm.operands[1:], *before.operands[1:]) if each]
     if any(each.data is None for each in operands):
         return None
-    scale, shift, mean, variance, weights, *own_bias = (np.asarray(each.data, np.float64) for each in operands)
+    scale, shift, mean, variance, weights, *own_bias = (
+        np.asarray(each.data, np.float64) for each in operands
+    )
     with np.errstate(all="ignore"):
         factor = scale / np.sqrt(variance + epsilon)
-        folded = [(weights.T * factor).T.astype(np.float32), (shift + (sum(own_bias) - mean) * factor).astype(np.float32)]
-    return replace(before, operands=[before[0], *map(Value.constant, (before[1].name, norm[2].name), folded)])
+        folded = [
+            (weights.T * factor).T.astype(np.float32),
+            (shift + (sum(own_bias) - mean) * factor).astype(np.float32),
+        ]
+    return replace(
+        before, operands=[before[0], *map(Value.constant, (before[1].name, norm[2].name), folded)]
+    )
 
 
 @translates("BatchNormalization")
@@ -138,7 +195,14 @@ def batch_norm(node: Node) -> str | list[str]:
     node.ignore("momentum")
     require(node[0].rank >= 2, "its input has no channels")
     epsilon, before = node.attribute("epsilon", 1e-5), node[0].origin
-    if before and before.kind == "Conv" and node.has_sole_use_of_input and (folded := folded_into(before, node, epsilon)):
+    if (
+        before
+        and before.kind == "Conv"
+        and node.has_sole_use_of_input
+        and (folded := folded_into(before, node, epsilon))
+    ):
         return conv(folded)
     given = "" if np.float32(epsilon) == np.float32(1e-5) else option("epsilon", [number(epsilon)])
-    return pipe(node.floats(), call("batch_norm", *(node.floats(place) for place in range(1, 5)), given))
+    return pipe(
+        node.floats(), call("batch_norm", *(node.floats(place) for place in range(1, 5)), given)
+    )

@@ -1,0 +1,89 @@
+// The generic core for a reshape that must copy. Its definition divides for each element, and this
+// counts along both shapes instead.
+#pragma once
+
+#include "loomtile/reference/definition.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <class Step>
+concept copies_in_order = Step::has_core && Step::rank > 0 &&
+                          (Step::core::op::axes.how == arrangement::reshapes ||
+                           Step::core::op::axes.how == arrangement::merges);
+
+/// A tensor's elements in order, in runs along its last axis.
+class run_walk {
+ public:
+  explicit run_walk(const tensor_ref& tensor)
+      : tensor_(tensor),
+        last_(tensor.shape.rank() - 1),
+        step_(last_ < 0 ? 0 : tensor.steps[last_]) {}
+
+  index_t offset() const { return offset_; }
+  index_t step() const { return step_; }
+  index_t left_in_run() const { return last_ < 0 ? 1 : tensor_.shape[last_] - at_[last_]; }
+
+  LOOMTILE_NOINLINE void move_to(index_t place) {
+    if (place == place_) return;
+    place_ = place;
+    offset_ = 0;
+    for (int axis = last_; axis >= 0; place /= tensor_.shape[axis--]) {
+      at_[axis] = place % tensor_.shape[axis];
+      offset_ += at_[axis] * tensor_.steps[axis];
+    }
+  }
+
+  /// By at most `left_in_run`.
+  LOOMTILE_NOINLINE void advance(index_t count) {
+    place_ += count;
+    for (int axis = last_; axis >= 0; --axis, count = 1) {
+      offset_ += count * tensor_.steps[axis];
+      if ((at_[axis] += count) < tensor_.shape[axis]) return;
+      offset_ -= at_[axis] * tensor_.steps[axis];
+      at_[axis] = 0;
+    }
+  }
+
+ private:
+  const tensor_ref& tensor_;
+  int last_;
+  index_t step_;
+  position at_;
+  index_t place_ = 0;
+  index_t offset_ = 0;
+};
+
+template <class Step>
+struct reshape_kernel : kernel_base {
+  static void run(const step_call& call) {
+    constexpr int last = Step::rank - 1;
+    const elements<typename Step::value_type, Step::rank> output(call.output());
+    const definition<Step, step_call, host_source> value{call, {}};
+    const auto* const input =
+        static_cast<const typename Step::core::template element_at<0>*>(call.operand(0).data);
+    const index_t output_step = call.output().steps[last];
+    run_walk source(call.operand(0));
+    box rows = box_of(call, Step::axes);
+    const index_t length = rows.shape[last];
+    rows.shape[last] = least(length, 1);
+
+    for_each_position(rows.shape, [&](position at) {
+      index_t place = 0;
+      for (int axis = 0; axis <= last; ++axis)
+        place = place * output.extent(axis) + (at[axis] += rows.origin[axis]);
+      source.move_to(place);
+      for (index_t left = length; left > 0;) {
+        const index_t count = least(left, source.left_in_run());
+        const index_t input_step = source.step();
+        const auto* const from = input + source.offset();
+        auto* const to = &output[at];
+        for (index_t i = 0; i < count; ++i, ++at[last])
+          to[i * output_step] = value.after_core(at, from[i * input_step]);
+        source.advance(count);
+        left -= count;
+      }
+    });
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

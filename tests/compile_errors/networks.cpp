@@ -1,0 +1,36 @@
+// The operators of whole networks.
+#include <loomtile/loomtile.hpp>
+
+namespace lt = loomtile;
+
+constexpr auto x = lt::input<"x", float, 1, 4, 8, 8>;
+constexpr auto four = lt::param<"four", float, 4>;
+constexpr auto w = lt::param<"w", float, 4, 6, 3, 3>;
+
+#if defined(CASE_batch_norm_of_other_channels)
+// expect: batch_norm: an operand is f32[5]. For the input [1, 4, 8, 8]
+constexpr auto y = x | lt::batch_norm(four, four, lt::param<"five", float, 5>, four);
+#elif defined(CASE_prelu_without_its_axis)
+// expect: prelu: the slopes [4] do not fit the input [1, 4, 8, 8]
+constexpr auto y = x | lt::prelu(four);
+#elif defined(CASE_conv1d_of_an_image)
+// expect: conv1d: the input [1, 4, 8, 8] must have three axes
+constexpr auto y = x | lt::conv1d(w);
+#elif defined(CASE_transposed_weights)
+// expect: conv_transpose2d: the weights [6, 4, 3, 3] must have
+constexpr auto y = x | lt::conv_transpose2d(lt::param<"w", float, 6, 4, 3, 3>);
+#elif defined(CASE_softmax_along_no_axis)
+// expect: softmax: the input [1, 4, 8, 8] has no axis 4
+constexpr auto y = x | lt::softmax(lt::axis<4>);
+#elif defined(CASE_resize_by_nothing)
+// expect: resize: give the input [1, 4, 8, 8] positive factors
+constexpr auto y = x | lt::resize(lt::scale_by<0>);
+#elif defined(CASE_parts_do_not_add_up)
+// expect: split: axis 1 of the input [1, 4, 8, 8] must have a static extent
+constexpr auto y = lt::split_into<1, 2>(x, lt::axis<1>);
+#else
+constexpr auto y =
+    lt::split_into<1, 5>(x | lt::batch_norm(four, four, four, four) | lt::prelu(four, lt::axis<1>) |
+                             lt::conv_transpose2d(w) | lt::softmax() | lt::resize(lt::scale_by<2>),
+                         lt::axis<1>);
+#endif

@@ -1,0 +1,44 @@
+// The operators of whole networks and of 8 bits, each once. Stored ids depend on these, so add to
+// them with a new function.
+#pragma once
+
+#include "loomtile/loomtile.hpp"
+
+namespace support {
+
+namespace lt = loomtile;
+
+/// Of N, 4, H, W.
+constexpr auto network_operators(auto x) {
+  constexpr auto v = lt::param<"v", float, 4>;
+  constexpr auto half = lt::lit<0.5F>;
+  const auto a = x | lt::conv_transpose2d(lt::param<"t", float, 4, 4, 3, 2>, lt::stride<2, 1>) |
+                 lt::batch_norm(v, v, v, lt::exp(v)) | lt::prelu(v, lt::axis<1>);
+  const auto b = a | lt::pad(lt::padding<1>, lt::border::reflect) | lt::gelu() |
+                 lt::clip(lt::lit<-1>, half) |
+                 lt::resize(lt::scale_by<1.5F>, lt::interpolation::linear);
+  const auto c = b | lt::hard_swish() | lt::depth_to_space(lt::block_size<2>) | lt::tanh() |
+                 lt::pad_with(half, lt::pads<1, 0>) | lt::leaky_relu(half);
+  const auto rows = c | lt::squeeze(lt::axis<1>) | lt::softmax();
+  const auto line = a | lt::reduce_mean(lt::axis<2>, lt::keep_dims<false>) |
+                    lt::conv1d(lt::param<"l", float, 4, 4, 3>, lt::padding<1>) |
+                    lt::hard_sigmoid(half, half) | lt::erf();
+  const auto peaks =
+      lt::where(lt::param<"mask", bool, 4, 1>, line | lt::global_max_pool() | lt::sqrt(), half) |
+      lt::log_softmax(lt::axis<1>);
+  return (rows | lt::matmul(rows | lt::transpose(lt::perm<0, 2, 1>))) +
+         (peaks | lt::reduce_sum(lt::axis<1>));
+}
+
+/// Of u8 N, 4, H, W.
+constexpr auto byte_operators(auto x) {
+  constexpr auto s = lt::param<"s", float>;
+  const auto w = lt::param<"w", lt::i8, 4, 4, 1, 1> |
+                 lt::dequantize(lt::param<"each", float, 4>, lt::lit<0>, lt::axis<0>);
+  const auto y = x | lt::dequantize(s, lt::param<"z", lt::u8>) | lt::conv2d(w) | lt::relu() |
+                 lt::quantize<lt::i8>(s, lt::lit<0>);
+  return y | lt::cast<lt::f16>() | lt::conv2d(lt::param<"h", lt::bf16, 2, 4, 1, 1>) |
+         lt::argmax(lt::axis<1>);
+}
+
+}  // namespace support

@@ -1,0 +1,29 @@
+"""`tools/dev importer` and `tools/dev networks`: the tests in tests/importer."""
+
+import os
+
+from devtools import environments, examples, packages, testing
+from devtools.shell import ROOT, DevError, run
+
+
+def run_tests(arguments: list[str], *, long: bool) -> None:
+    """`arguments` go to pytest."""
+    packages.require(packages.GCC, packages.XSIMD, packages.BOOST_CONTEXT)
+    has_data = testing.export_test_data()
+    if long and has_data:
+        if not packages.PYTORCH.provide():
+            raise DevError("PyTorch is the oracle for the ResNets, and cannot be installed")
+        os.environ["LOOMTILE_TORCH_PYTHON"] = str(packages.PYTORCH.path)
+        for name in ("resnet18.a1_in1k", "resnet50.a1_in1k"):
+            os.environ["LOOMTILE_MODELS"] = str(examples.pretrained(name).parent)
+    os.chdir(ROOT)
+    run(
+        [
+            environments.require("onnx") / "pytest",
+            "-m",
+            "long" if long else "not long",
+            "-rs",
+            "--tb=short",
+            *arguments,
+        ]
+    )
