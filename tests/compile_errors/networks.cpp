@@ -25,6 +25,12 @@ constexpr auto y = x | lt::softmax(lt::axis<4>);
 #elif defined(CASE_resize_by_nothing)
 // expect: resize: give the input [1, 4, 8, 8] positive factors
 constexpr auto y = x | lt::resize(lt::scale_by<0>);
+#elif defined(CASE_one_factor_for_three_axes)
+// expect: resize: give the input [1, 4, 8] positive factors
+constexpr auto y = lt::input<"signal", float, 1, 4, 8> | lt::resize(lt::scale_by<2>);
+#elif defined(CASE_padding_for_three_axes)
+// expect: pad: give the input [1, 4, 8] pads<...>
+constexpr auto y = lt::input<"signal", float, 1, 4, 8> | lt::pad(lt::padding<1>);
 #elif defined(CASE_parts_do_not_add_up)
 // expect: split: axis 1 of the input [1, 4, 8, 8] must have a static extent
 constexpr auto y = lt::split_into<1, 2>(x, lt::axis<1>);

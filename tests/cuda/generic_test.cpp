@@ -38,7 +38,7 @@ TEST_CASE("integers of each size wrap around as on the host") {
 }
 
 TEST_CASE("the operators of whole networks") {
-  check(oracle(support::network_operators(images<4>), {.runs = {{{2, 3, 5}}, {{1, 1, 1}}}}));
+  check(oracle(support::network_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));
 }
 
 TEST_CASE("data on the host is copied there and back, whatever its strides") {

@@ -59,6 +59,15 @@ def test_every_unsupported_node_is_named_at_once(tmp_path, capsys):
         (parsed(SCALED), ["--shape=z=1"], "There are ['x']"),
         (parsed(SCALED), ["--shape=x=1,4,3,3"], "is [any, 3, any, any], not [1, 4, 3, 3]"),
         (parsed(SCALED), ["--shape=x=1,3,3,4"], "Mul 'y': it is not valid"),
+        (parsed(SCALED), ["--operator=Mull=mine"], "has only ['Mul']"),
+        (parsed("(float[2] x) => (float[2] y) { y = Dropout<is_test = 0>(x) }", 6), [], "training"),
+        (
+            parsed(
+                "(float[4] x) => (float[?] y) <int64[1] a = {-1}, int64[1] b = {9223372036854775807}> { y = Slice(x, a, b, , a) }"
+            ),
+            [],
+            "runtimes disagree",
+        ),
         (parsed("(double[2] x) => (double[2] y) { y = Relu(x) }"), [], "float64"),
         (parsed("(float[N] x) => (int64[1] y) { y = Shape(x) }"), [], "--shape"),
     ],
@@ -144,6 +153,18 @@ def test_old_and_odd_models():
             "upsample",
             parsed(
                 f'{free} <float[4] s = {{1, 1, 2, 3}}> {{ y = Upsample<mode = "linear">(x, s) }}', 9
+            ),
+        ),
+        case(
+            "rounded_extent",
+            parsed(
+                f"{image} <float[4] s = {{1, 1, 1, 2.3333333}}> {{ t = Resize(x, , s)  y = Flatten(t) }}"
+            ),
+        ),
+        case(
+            "same_transposed",
+            parsed(
+                f'{image} <float[3,1,3,1] w = {{1, 2, 3, 4, 5, 6, 7, 8, 9}}, int64[2] flat = {{-1, 1}}> {{ t = ConvTranspose<auto_pad = "SAME_UPPER", strides = [2, 1], output_padding = [1, 0]>(x, w)  u = Reshape(t, flat)  y = Relu(u) }}'
             ),
         ),
         case("softmax", parsed(f"{free} {{ y = Softmax<axis = 3>(x) }}", 11)),

@@ -81,8 +81,9 @@ def make_parser() -> argparse.ArgumentParser:
 
 def import_model(options: argparse.Namespace) -> None:
     constants = {name: Path(file) for name, file in options.constant}
-    model = loading.load(options.model, dict(options.shape), constants)
-    network = Translation(model, dict(options.operator)).run()
+    functions = dict(options.operator)
+    model = loading.load(options.model, dict(options.shape), constants, functions)
+    network = Translation(model, functions).run()
     header, params = source.model_header(network, options.namespace, options.include)
     weights = output.safetensors_of(params)
     files = {

@@ -1,5 +1,6 @@
 """Reading a model, and fixing the inputs that the user names."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -90,10 +91,12 @@ def fix_value(graph: onnx.GraphProto, name: str, file: Path) -> None:
     graph.initializer.append(onnx.numpy_helper.from_array(converted, name))
 
 
-def load(path: Path, shapes: dict[str, list[int]], constants: dict[str, Path]) -> onnx.ModelProto:
+def load(
+    path: Path, shapes: dict[str, list[int]], constants: dict[str, Path], mapped: Collection[str]
+) -> onnx.ModelProto:
     model = read(path)
     for name, shape in shapes.items():
         fix_shape(model.graph, "--shape", name, shape)
     for name, file in constants.items():
         fix_value(model.graph, name, file)
-    return upgraded(model)
+    return upgraded(model, mapped)

@@ -45,6 +45,12 @@ class Translation:
             self.declared |= {each.name: each.type for each in (*graph.value_info, *graph.output)}
 
     def run(self) -> Network:
+        kinds = {full_kind(node) for graph in graphs_in(self.graph) for node in graph.node}
+        self.refusals += [
+            f"--operator {kind!a}: in opset {self.opset} the model has only {sorted(kinds)!a}"
+            for kind in self.functions
+            if kind not in kinds
+        ]
         scope: Scope = ChainMap()
         for each in inputs_of(self.graph):
             scope[each.name] = self.take_input(each)

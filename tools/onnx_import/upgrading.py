@@ -1,6 +1,6 @@
 """Brings a model to one opset, and to standard operators where it can be."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import onnx
 import onnx.inliner
@@ -54,11 +54,12 @@ def replace_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
     graph.node.extend(nodes)
 
 
-def without_qlinear(node: NodeProto) -> list[NodeProto]:
+def without_qlinear(node: NodeProto, mapped: Collection[str]) -> list[NodeProto]:
     kind = node.op_type.removeprefix("QLinear")
     is_known = node.domain == "com.microsoft" and kind != node.op_type and kind in QLINEAR
     if (
         not is_known
+        or f"{node.domain}.{node.op_type}" in mapped
         or len(node.input) != 3 * QLINEAR[kind] + 2
         or not node.input[-1]
         or any(each.name == "channels_last" and each.i for each in node.attribute)
@@ -93,7 +94,8 @@ def in_opset_7(node: NodeProto, ranks: dict[str, int]) -> list[NodeProto]:
         "Dropout",
     ):
         return [node]
-    take_attribute(node, "is_test")
+    if take_attribute(node, "is_test") == 0:
+        raise ImportFailedError(f"{node.op_type} {node.name!a} is in training mode")
     broadcasts, axis = take_attribute(node, "broadcast"), take_attribute(node, "axis")
     if node.op_type != "PRelu" and (not broadcasts or axis is None):
         return [node]
@@ -125,7 +127,8 @@ def leave_opset_6(model: ModelProto) -> None:
         opset.version = opset.version if opset.domain else 7
 
 
-def upgraded(model: ModelProto) -> ModelProto:
+def upgraded(model: ModelProto, mapped: Collection[str]) -> ModelProto:
+    """Operators of the `mapped` kinds stay as they are, where the converter lets them."""
     opset = opset_of(model)
     if not OLDEST_OPSET <= opset <= onnx.defs.onnx_opset_version():
         raise ImportFailedError(
@@ -133,7 +136,7 @@ def upgraded(model: ModelProto) -> ModelProto:
         )
     try:
         return convert(
-            onnx.inliner.inline_local_functions(model) if model.functions else model, opset
+            onnx.inliner.inline_local_functions(model) if model.functions else model, opset, mapped
         )
     except ImportFailedError:
         raise
@@ -143,14 +146,14 @@ def upgraded(model: ModelProto) -> ModelProto:
         ) from error
 
 
-def convert(model: ModelProto, opset: int) -> ModelProto:
+def convert(model: ModelProto, opset: int, mapped: Collection[str]) -> ModelProto:
     others = [each for each in model.opset_import if each.domain not in ("", "ai.onnx")]
     del model.opset_import[:]
     model.opset_import.extend(
         [onnx.helper.make_opsetid("", opset), onnx.helper.make_opsetid(UNKNOWN_DOMAIN, 1), *others]
     )
     for graph in reversed(list(graphs_in(model.graph))):
-        replace_nodes(graph, [new for node in graph.node for new in without_qlinear(node)])
+        replace_nodes(graph, [new for node in graph.node for new in without_qlinear(node, mapped)])
         for node in graph.node:
             if node.domain in ("", "ai.onnx"):
                 node.domain = "" if onnx.defs.has(node.op_type, opset) else UNKNOWN_DOMAIN

@@ -88,7 +88,7 @@ inline constexpr detail::float_option<detail::option_kind::epsilon, Value> epsil
 inline constexpr detail::option<detail::option_kind::tanh_approximation> tanh_approximation{};
 
 /// For `depth_to_space`: the channels of one block are adjacent, as in PyTorch's pixel shuffle.
-inline constexpr detail::option<detail::option_kind::crd_order> crd_order{};
+inline constexpr detail::option<detail::option_kind::pixel_shuffle_order> pixel_shuffle_order{};
 
 /// The cells to add before each of the last axes, and then after each. Negative ones are removed.
 template <int... Cells>

@@ -29,7 +29,7 @@ struct pad_op : op_base {
   static constexpr tensor_type shape(message& why, const tensor_type& x, const auto&... value) {
     if (count == 0 || count > x.rank())
       return refuse(why, {"give the input ", x.shape, " pads<...> for at most ", x.rank(),
-                          " axes, or padding<...> for the last two"});
+                          " axes. Or, unless it has three, padding<...> for the last two"});
     if (((value.element != x.element || value.dyn_axes != 0 || element_count(value.shape) != 1) ||
          ...))
       return refuse(why, {"the value must be one ", x.element});
@@ -84,12 +84,14 @@ struct pad_signature {
       Arity == 1 ? option_kinds{option_kind::pads, option_kind::padding, option_kind::border}
                  : option_kinds{option_kind::pads, option_kind::padding};
 
-  static constexpr options as_pads(options given) {
+  /// Three axes may be a signal's or an image's, so `padding` does not say enough.
+  static constexpr options as_pads(options given, int rank) {
     if (!given.given.has(option_kind::padding)) return given;
     const window_spec& own = given.window;
     const int cells[] = {own.rows.before, own.columns.before, own.rows.after, own.columns.after};
     for (int i = 0; i < 4; ++i) given.pairs[i] = cells[i];
-    given.pair_count = given.given.has(option_kind::pads) || own.pads_to_same() ? 0 : 2;
+    given.pair_count =
+        given.given.has(option_kind::pads) || own.pads_to_same() || rank == 3 ? 0 : 2;
     return given;
   }
   template <options Options, int... Place>
@@ -97,9 +99,14 @@ struct pad_signature {
                 Options.pairs[Place]...>
       op_with(std::integer_sequence<int, Place...>);
 
-  template <options Options, class...>
-  using op = adapting_literals<decltype(op_with<as_pads(Options)>(
-      std::make_integer_sequence<int, 2 * as_pads(Options).pair_count>{}))>;
+  template <options Options>
+  using op_for =
+      decltype(op_with<Options>(std::make_integer_sequence<int, 2 * Options.pair_count>{}));
+  template <class X, class...>
+  static constexpr int rank_of_first = type_of<X>.rank();
+
+  template <options Options, class... Operands>
+  using op = adapting_literals<op_for<as_pads(Options, rank_of_first<Operands...>)>>;
 };
 
 }  // namespace detail

@@ -21,9 +21,11 @@ struct stretch {
       (Size == keep || Size > 0) && (has_factor ? factor > 0 && factor < 0x1p15 : Exponent == 0);
 
   LOOMTILE_HOST_DEVICE static constexpr index_t outputs(index_t inputs) {
-    return Size != keep               ? Size
-           : inputs == dyn || is_idle ? inputs
-                                      : static_cast<index_t>(static_cast<double>(inputs) * factor);
+    if (Size != keep) return Size;
+    if (inputs == dyn || is_idle) return inputs;
+    // Rounded as a float, so that 0.7f of 10 is 7.
+    const double exact = static_cast<double>(inputs) * factor;
+    return static_cast<index_t>(exact < 0x1p24 ? double{static_cast<float>(exact)} : exact);
   }
 
   /// Where output `place` lies among the inputs.
@@ -72,9 +74,10 @@ struct resize_op : op_base {
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (Linear && !check_float(why, "input", x)) return {};
     if (sizeof...(Axes) == 0 || !(Axes::is_valid && ...))
-      return refuse(why, {"give the input ", x.shape,
-                          " positive factors for its last axes in scale_by<...>, or in shape<...> "
-                          "an extent or `keep` for each of its axes"});
+      return refuse(why,
+                    {"give the input ", x.shape,
+                     " positive factors for its last axes in scale_by<...> (at least two, if "
+                     "it has three axes), or in shape<...> an extent or `keep` for each axis"});
     extents result;
     (result.push_back(Axes::outputs(x[result.rank()])), ...);
     for (int axis = 0; axis < x.rank(); ++axis) {
@@ -131,11 +134,12 @@ struct resize_signature {
                                          option_kind::interpolation, option_kind::coordinates,
                                          option_kind::rounding};
 
-  /// Zero if the options do not fit the rank, which the shape rule then reports.
+  /// Zero if the options do not fit the rank, which the shape rule then reports. Three axes may be
+  /// a signal's or an image's, so one factor does not say enough.
   static constexpr int axes_for(const options& given, int rank) {
     const bool fits =
         given.given.has(option_kind::shape) ? given.list_size == rank : given.pair_count > 0;
-    return fits && given.pair_count <= rank ? rank : 0;
+    return fits && given.pair_count <= rank && (given.pair_count != 1 || rank != 3) ? rank : 0;
   }
   static constexpr int size_for(const options& given, int axis) {
     return given.list_size > 0 ? given.list[axis] : keep;
@@ -164,7 +168,7 @@ struct resize_signature {
       std::make_integer_sequence<int, axes_for(Options, type_of<X>.rank())>{}));
 };
 
-template <int Block, bool CrdOrder>
+template <int Block, bool IsPixelShuffle>
 struct depth_to_space_op : op_base {
   static constexpr std::string_view name = "depth_to_space";
   static constexpr op_kind kind = op_kind::opaque;
@@ -173,7 +177,7 @@ struct depth_to_space_op : op_base {
 
   static constexpr void describe(message& text) {
     describe_list(text, "block_size", {Block});
-    if (CrdOrder) text.add({", crd_order"});
+    if (IsPixelShuffle) text.add({", pixel_shuffle_order"});
   }
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (!check_image(why, x)) return {};
@@ -190,7 +194,8 @@ struct depth_to_space_op : op_base {
 
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
     const index_t cell = index[2] % Block * Block + index[3] % Block;
-    return x(index[0], CrdOrder ? index[1] * cells + cell : cell * (x.extent(1) / cells) + index[1],
+    return x(index[0],
+             IsPixelShuffle ? index[1] * cells + cell : cell * (x.extent(1) / cells) + index[1],
              index[2] / Block, index[3] / Block);
   }
 };
@@ -199,10 +204,11 @@ struct depth_to_space_signature {
   static constexpr std::string_view name = "depth_to_space";
   static constexpr std::string_view usage = "x | depth_to_space(block_size<2>)";
   static constexpr int arity = 1;
-  static constexpr option_kinds accepted{option_kind::block_size, option_kind::crd_order};
+  static constexpr option_kinds accepted{option_kind::block_size, option_kind::pixel_shuffle_order};
   static constexpr option_kinds required{option_kind::block_size};
   template <options Options, class X>
-  using op = depth_to_space_op<Options.block_size, Options.given.has(option_kind::crd_order)>;
+  using op =
+      depth_to_space_op<Options.block_size, Options.given.has(option_kind::pixel_shuffle_order)>;
 };
 
 }  // namespace detail

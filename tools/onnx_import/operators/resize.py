@@ -33,9 +33,10 @@ class Stretch:
     def extent(self, before: Extent) -> Extent:
         if self.size is not None or self.factor in (None, 1):
             return before if self.size is None else self.size
-        return (
-            unknown_extent() if isinstance(before, str) else math.floor(before * (self.factor or 1))
-        )
+        if isinstance(before, str):
+            return unknown_extent()
+        exact = before * (self.factor or 1)
+        return math.floor(np.float32(exact) if exact < 1 << 24 else exact)
 
 
 def stretches(node: Node) -> dict[int, Stretch]:
@@ -100,6 +101,10 @@ def by_matrices(node: Node, along: dict[int, Stretch]) -> str:
             probe,
             node.opset,
             [np.eye(extent, dtype=np.float32), np.array([begin, 0, end, 1], np.float32), *target],
+        )
+        require(
+            len(matrix) == stretch.extent(extent),
+            "its result's extent depends on a rounding, on which runtimes disagree",
         )
         order = list(range(rank))
         order[axis], order[-1] = order[-1], order[axis]

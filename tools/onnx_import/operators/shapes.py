@@ -130,6 +130,10 @@ def cut(along: int, begin: int, end: int, step: int = 1) -> str:
 def slice_(node: Node) -> str:
     begins, ends = node.integers(1), node.integers(2)
     axes, steps = node.integers(3) or range(len(begins)), node.integers(4) or [1] * len(begins)
+    require(
+        not any(step < 0 and end >= ENDLESS for end, step in zip(ends, steps, strict=True)),
+        "it steps backwards to the largest integer, on which runtimes disagree",
+    )
     return pipe(node.code(0), *itertools.starmap(cut, zip(axes, begins, ends, steps, strict=True)))
 
 
@@ -164,7 +168,7 @@ def depth_to_space(node: Node) -> str:
         call(
             "depth_to_space",
             option("block_size", [block]),
-            "lt::crd_order" if mode == "CRD" else "",
+            "lt::pixel_shuffle_order" if mode == "CRD" else "",
         ),
     )
 

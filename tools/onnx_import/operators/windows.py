@@ -7,7 +7,7 @@ import numpy as np
 from onnx_import.errors import require
 from onnx_import.node import Node, translates
 from onnx_import.spelling import call, number, option, pipe
-from onnx_import.values import Value
+from onnx_import.values import Value, unknown_extent
 
 LARGEST = 1 << 15
 
@@ -134,6 +134,13 @@ def conv_transpose(node: Node) -> str:
         require(before >= 0, "it needs negative padding at the start, on which runtimes disagree")
         window.pads[axis], window.pads[axis + rank] = before, max(total - before, 0)
         extras[axis] += max(before - total, 0)
+    if "SAME" in window.mode and not wanted and (result := node.results[0]):
+        # Shape inference adds the output padding, which the specification does not.
+        extents = [
+            extent * stride if isinstance(extent, int) else unknown_extent()
+            for extent, stride in zip(node[0].shape[2:], window.strides, strict=True)
+        ]
+        node.results = [replace(result, shape=(*result.shape[:2], *extents))]
     window.mode = "NOTSET"
     options = [
         *window.options(),
