@@ -1,5 +1,6 @@
 """The importer's options, old and odd models, and its refusals."""
 
+import itertools
 import re
 import shutil
 from pathlib import Path
@@ -104,10 +105,7 @@ def with_awkward_names():
         "network",
         "*/ \\",
     ]
-    nodes = [
-        onnx.helper.make_node("Add", [a, f"{a}."], [b])
-        for a, b in zip(names, names[1:], strict=False)
-    ]
+    nodes = [onnx.helper.make_node("Add", [a, f"{a}."], [b]) for a, b in itertools.pairwise(names)]
     weights = [
         onnx.numpy_helper.from_array(np.float32([k]), f"{name}.")
         for k, name in enumerate(names[:-1])

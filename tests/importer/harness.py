@@ -157,7 +157,8 @@ def build_together(folder, count, level, emulated):
         lines.append(f'#include "{k}/part.hpp"')
     mains = ", ".join(f"main_{k}" for k in range(count))
     lines.append(
-        f"int main(int argc, char** argv) {{ return std::array{{{mains}}}[std::stoul(argv[1])](argc - 1, argv + 1); }}"
+        "int main(int argc, char** argv) {"
+        f" return std::array{{{mains}}}[std::stoul(argv[1])](argc - 1, argv + 1); }}"
     )
     (folder / "all.cpp").write_text("\n".join(lines) + "\n")
     libraries = [ROOT / "tests/emulator/grid.cpp", "-lboost_context"] * emulated

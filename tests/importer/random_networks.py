@@ -16,7 +16,7 @@ def outputs_of(model, feeds):
 
 
 class RandomNetwork:
-    """Each `add_` method makes an N, C, H, W tensor of another. A layer that onnxruntime refuses is dropped."""
+    """Each `add_` method adds a layer on N, C, H, W tensors, unless onnxruntime refuses it."""
 
     def __init__(self, seed):
         self.random = np.random.default_rng(seed)
@@ -151,7 +151,7 @@ class RandomNetwork:
     def add_pool(self, x, n, c, h, w):
         def layer(x, rank):
             options = self.window(rank, dilates=self.opset > 19 and min(h, w) > 3)
-            # Where a window is larger than the padded image, onnxruntime rounds a negative quotient up.
+            # For a window larger than the padded image, onnxruntime rounds the wrong way.
             if any(
                 extent <= (size - 1) * 2
                 for extent, size in zip([h, w][-rank:], options["kernel_shape"], strict=True)
@@ -310,7 +310,10 @@ class RandomNetwork:
         return self.node("Transpose", y, perm=[0, 3, 1, 2])
 
     def add_eight_bits(self, x, n, c, h, w):
-        """Only of the input, since another's last bit could change a rounding. Scales are powers of two, and weights too small to saturate."""
+        """Only of the input, since another's last bit could change a rounding.
+
+        Scales are powers of two, and weights too small to saturate.
+        """
         options, groups, signed = self.window(), self.groups(c), self.between(0, 1)
         filters, kind = groups * self.pick(1, 3), np.int8 if signed else np.uint8
         own = [self.constant(1 / 32), self.constant(self.between(0, 255), np.uint8)]

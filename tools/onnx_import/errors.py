@@ -1,3 +1,6 @@
+FIX_EXTENTS = "Fix the inputs' extents with --shape"
+
+
 class ImportFailedError(Exception):
     """Ends the import. Its text is for the user."""
 

@@ -55,7 +55,7 @@ def find_input(graph: onnx.GraphProto, flag: str, name: str) -> onnx.ValueInfoPr
 
 
 def is_static(extent: onnx.TensorShapeProto.Dimension) -> bool:
-    return extent.HasField("dim_value") and extent.dim_value >= 0
+    return bool(extent.HasField("dim_value") and extent.dim_value >= 0)
 
 
 def fix_shape(graph: onnx.GraphProto, flag: str, name: str, shape: list[int]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from onnx_import import spelling
-from onnx_import.errors import UnsupportedError, require
+from onnx_import.errors import FIX_EXTENTS, UnsupportedError, require
 from onnx_import.network import Network
 from onnx_import.values import Array, Extent, Value
 
@@ -54,9 +54,7 @@ class Node:
         if value.data is not None:
             return self.network.add_param(value.name, value.data)
         if value.code is None:
-            raise UnsupportedError(
-                "it computes with a symbolic extent. Fix the inputs' extents with --shape"
-            )
+            raise UnsupportedError(f"it computes with a symbolic extent. {FIX_EXTENTS}")
         return value.code
 
     def code(self, place: int) -> str:
@@ -96,7 +94,7 @@ class Node:
     def constant(self, place: int) -> Array:
         require(
             not any(isinstance(each, str) for each in self.extents(place)),
-            f"its operand {self[place].name!a} depends on a symbolic extent. Fix the inputs' extents with --shape",
+            f"its operand {self[place].name!a} depends on a symbolic extent. {FIX_EXTENTS}",
         )
         return np.asarray(self[place].data)
 
@@ -108,7 +106,7 @@ class Node:
         extent = self[place].shape[axis]
         if isinstance(extent, str):
             raise UnsupportedError(
-                f"axis {axis} of {self[place].name!a} must be static. Fix the inputs' extents with --shape"
+                f"axis {axis} of {self[place].name!a} must be static. {FIX_EXTENTS}"
             )
         return extent
 

@@ -75,7 +75,8 @@ class HeaderWriter:
         claim = line.claim.replace("T>", f"decltype({line.identifier})>")
         return self.statement(line.identifier, line.code) + (
             claim
-            and f'\nstatic_assert({claim},\n              "the function must give the type that the model expects");'
+            and f"\nstatic_assert({claim},\n"
+            '              "the function must give the type that the model expects");'
         )
 
 
@@ -129,7 +130,8 @@ def main_program(network: Network, namespace: str, *, embeds: bool) -> str:
         + " INPUT.npy" * len(network.inputs),
         count=str(2 + len(network.inputs)),
         loads="".join(
-            f"  const auto input_{place} = lt::load_npy<{spelling.element(value.dtype)}>(arguments[{place + 2}]);\n"
+            f"  const auto input_{place} = "
+            f"lt::load_npy<{spelling.element(value.dtype)}>(arguments[{place + 2}]);\n"
             for place, value in used.items()
         ),
         weights=f'arguments[0] == "-" ? ::{namespace}::embedded_weights() : {weights}'

@@ -214,7 +214,7 @@ class Translation:
         )
 
     def mapped(self, node: Node) -> Value:
-        """The user's function takes the operands, and then the attributes in the order of their names."""
+        """The user's function takes the operands, and then the attributes, sorted by name."""
         require(len(node.proto.output) == 1, "an operator of your own has one result")
         arguments = [node.code_of(each) for each in node.operands if each]
         for each in sorted(node.proto.attribute, key=lambda each: str(each.name)):

@@ -115,7 +115,7 @@ def in_opset_7(node: NodeProto, ranks: dict[str, int]) -> list[NodeProto]:
 
 
 def leave_opset_6(model: ModelProto) -> None:
-    ranks = {}
+    ranks: dict[str, int] = {}
     for graph in graphs_in(onnx.shape_inference.infer_shapes(model).graph):
         ranks |= {each.name: len(each.dims) for each in graph.initializer}
         for each in (*graph.input, *graph.value_info, *graph.output):
@@ -130,9 +130,10 @@ def leave_opset_6(model: ModelProto) -> None:
 def upgraded(model: ModelProto, mapped: Collection[str]) -> ModelProto:
     """Operators of the `mapped` kinds stay as they are, where the converter lets them."""
     opset = opset_of(model)
-    if not OLDEST_OPSET <= opset <= onnx.defs.onnx_opset_version():
+    newest = onnx.defs.onnx_opset_version()
+    if not OLDEST_OPSET <= opset <= newest:
         raise ImportFailedError(
-            f"its opset is {opset}, and with this version of onnx those from {OLDEST_OPSET} to {onnx.defs.onnx_opset_version()} are read"
+            f"its opset is {opset}, and this version of onnx reads {OLDEST_OPSET} to {newest}"
         )
     try:
         return convert(

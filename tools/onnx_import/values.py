@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import onnx
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from onnx_import.node import Node
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 # A string is an extent that only a run knows. Equal strings are equal extents.
 Extent = int | str
 Shape = tuple[Extent, ...]

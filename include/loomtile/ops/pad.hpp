@@ -99,14 +99,14 @@ struct pad_signature {
                 Options.pairs[Place]...>
       op_with(std::integer_sequence<int, Place...>);
 
-  template <options Options>
-  using op_for =
-      decltype(op_with<Options>(std::make_integer_sequence<int, 2 * Options.pair_count>{}));
-  template <class X, class...>
-  static constexpr int rank_of_first = type_of<X>.rank();
+  template <options Options, class X, class...>
+  static auto op_for() {
+    constexpr options own = as_pads(Options, type_of<X>.rank());
+    return decltype(op_with<own>(std::make_integer_sequence<int, 2 * own.pair_count>{})){};
+  }
 
   template <options Options, class... Operands>
-  using op = adapting_literals<op_for<as_pads(Options, rank_of_first<Operands...>)>>;
+  using op = adapting_literals<decltype(op_for<Options, Operands...>())>;
 };
 
 }  // namespace detail

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from onnx_import import folding
-from onnx_import.errors import require
+from onnx_import.errors import FIX_EXTENTS, require
 from onnx_import.node import Node, translates
 from onnx_import.spelling import call, number, option, pipe
 from onnx_import.values import Extent, Value, unknown_extent
@@ -51,7 +51,7 @@ def stretches(node: Node) -> dict[int, Stretch]:
     pairs = list(zip(axes, node.extents(3), strict=True))
     require(
         all(size == x.shape[axis] or (isinstance(size, int) and size > 0) for axis, size in pairs),
-        "its sizes are not positive constants. Fix the inputs' extents with --shape",
+        f"its sizes are not positive constants. {FIX_EXTENTS}",
     )
     if policy == "stretch":
         return {axis: Stretch(None if size == x.shape[axis] else int(size)) for axis, size in pairs}
@@ -67,7 +67,7 @@ def stretches(node: Node) -> dict[int, Stretch]:
 
 
 def by_matrices(node: Node, along: dict[int, Stretch]) -> str:
-    """For antialiasing and crops: each axis is multiplied by what onnx makes of an identity matrix."""
+    """For antialiasing and crops: multiplies each axis by what onnx makes of an identity."""
     code, rank = node.floats(), node[0].rank
     crops = node.attribute("coordinate_transformation_mode", "") == CROP
     region = (

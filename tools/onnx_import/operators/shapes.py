@@ -3,7 +3,7 @@
 import itertools
 import math
 
-from onnx_import.errors import require
+from onnx_import.errors import FIX_EXTENTS, require
 from onnx_import.node import Node, translates
 from onnx_import.spelling import axis, call, option, pipe
 from onnx_import.values import Extent, Value, unknown_extent
@@ -12,7 +12,7 @@ ENDLESS = (1 << 31) - 1
 
 
 def softmax_along_last(x: Value, shape: list[Extent]) -> str | None:
-    """Undoes the Flatten and Reshape that the converter puts around a softmax from before opset 13."""
+    """Undoes the Flatten and Reshape that the converter puts around an old softmax."""
     softmax = x.origin
     flat = softmax[0].origin if softmax and softmax.kind in ("Softmax", "LogSoftmax") else None
     if not softmax or not flat or flat.kind != "Flatten" or list(flat[0].shape) != shape:
@@ -45,7 +45,7 @@ def reshape(node: Node) -> str:
     ]
     require(
         len(unknown) <= 1,
-        "its shape has several symbolic extents. Fix the inputs' extents with --shape",
+        f"its shape has several symbolic extents. {FIX_EXTENTS}",
     )
 
     count = Value(
