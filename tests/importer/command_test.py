@@ -82,12 +82,23 @@ def test_only_an_earlier_import_is_replaced(tmp_path):
     onnx.save(parsed(SCALED), tmp_path / "m.onnx")
     command = [str(tmp_path / "m.onnx"), "--out", str(tmp_path)]
     assert import_model(command) == 0
+    assert import_model([*command, "--shape=x=dyn,3,5,3"]) == 0
+    assert "float, lt::dyn, 3, 5, 3>" in (tmp_path / "model.hpp").read_text()
     assert import_model([*command, "--shape=x=1,3,5,3"]) == 0
     assert "float, 1, 3, 5, 3>" in (tmp_path / "model.hpp").read_text()
     (tmp_path / "main.cpp").write_text("mine")
     assert import_model(command) == 1
     assert (tmp_path / "main.cpp").read_text() == "mine"
     assert "float, 1, 3, 5, 3>" in (tmp_path / "model.hpp").read_text()
+
+
+def test_a_changed_tensor_gets_another_name(tmp_path):
+    graph = """(float[1,1,1,1] x) => (float[1,1] y) <float[1,1,1,1] w = {2}, float[1] v = {3}, float[1,1] m = {4}> {
+        a = Conv(x, w)  b = BatchNormalization(a, v, v, v, v)  c = Flatten(b)  y = MatMul(c, m) }"""
+    onnx.save(parsed(graph), tmp_path / "m.onnx")
+    assert import_model([str(tmp_path / "m.onnx"), "--out", str(tmp_path)]) == 0
+    names = re.findall(r'param<"(.*?)"', (tmp_path / "model.hpp").read_text())
+    assert names == ["w.folded", "v.folded", "m.transposed"]
 
 
 def with_awkward_names():

@@ -92,9 +92,8 @@ TEST_CASE("load_weights reads NumPy's archives, and says what compressed ones ne
   check_refusal(compressed, {"is compressed", "with_zlib"}, [&] { lt::load_weights(compressed); });
 }
 
-TEST_CASE(
-    "an archive that is cut or changed at any byte is refused, or if compressed reads the same" *
-    support::needs_shared_data()) {
+TEST_CASE("an archive that is cut or changed at any byte is refused, or reads the same" *
+          support::needs_shared_data()) {
   const scratch_folder folder;
   for (const bool compressed : {false, true}) {
     const fs::path original =
@@ -109,7 +108,7 @@ TEST_CASE(
       try {
         const lt::tensor<float> found =
             lt::load_weights(folder.write(changed), lt::with_zlib).read("conv1.weight");
-        CHECK((!compressed || std::ranges::equal(found, expected)));
+        CHECK(std::ranges::equal(found, expected));
       } catch (const lt::error& fault) {
         CHECK(std::string(fault.what()).starts_with(folder.path().string()));
       }

@@ -9,6 +9,7 @@
 
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
+#include "loomtile/loomtile.hpp"
 
 namespace io_test {
 namespace {
@@ -109,18 +110,29 @@ TEST_CASE("weights_file explains a missing or misshapen tensor") {
                 [&] {
                   weights.read("conv3.weight", {3, 2});
                 });
-  check_refusal(path,
-                {"\"conv1.weight\" has the extents [2, 3], but [3, 2] are expected",
-                 "nearest other name is \"conv2.weight\", with the extents [3, 2]"},
-                [&] {
-                  weights.read("conv1.weight", {3, 2});
-                });
+  check_refusal(
+      path,
+      {"\"conv1.weight\" has the extents [2, 3], but [3, 2] are expected", "in another order",
+       "nearest other name is \"conv2.weight\", with the extents [3, 2]"},
+      [&] {
+        weights.read("conv1.weight", {3, 2});
+      });
   check_refusal(path, {"nearest name is \"conv1.bias\""}, [&] { weights.read("net.conv1.bias"); });
   check_refusal(path, {"[2], but [2, 1]"}, [&] { weights.read("conv1.bias", {2, 1}); });
 
   const fs::path bare = folder.write(safetensors("{}"), "bare");
   check_refusal(bare, {"no tensor \"w\", nor any other"},
                 [&] { lt::load_weights(bare).read("w"); });
+}
+
+TEST_CASE("compile does not take integers for a float param") {
+  const scratch_folder folder;
+  const fs::path path = folder.write(safetensors_of({{"w", "U8", "[1]", "a"}}));
+  constexpr auto x = lt::input<"x", float, 1>;
+  constexpr auto y = x + lt::param<"w", float, 1>;
+  check_refusal(path, {"\"w\" holds u8", "dequantize"}, [&] {
+    static_cast<void>(lt::compile(y, lt::target::reference, lt::load_weights(path)));
+  });
 }
 
 TEST_CASE("weights_file fetches bytes when asked, from the file that it opened") {

@@ -21,11 +21,13 @@ def setting(text: str) -> tuple[str, str]:
     return name, value
 
 
-def shape_setting(text: str) -> tuple[str, list[int]]:
+def shape_setting(text: str) -> tuple[str, loading.Shape]:
     name, value = setting(text)
-    if not re.fullmatch(r"([0-9]{1,9}(,[0-9]{1,9})*)?", value):
-        raise argparse.ArgumentTypeError(f"{value!r} is not a list of extents, such as 1,3,240,320")
-    return name, [int(extent) for extent in value.split(",") if extent]
+    if not re.fullmatch(r"(([0-9]{1,9}|dyn)(,([0-9]{1,9}|dyn))*)?", value):
+        raise argparse.ArgumentTypeError(
+            f"{value!r} is not a list of extents, such as dyn,3,240,320"
+        )
+    return name, [None if extent == "dyn" else int(extent) for extent in value.split(",") if extent]
 
 
 def cpp_name(text: str) -> str:

@@ -9,6 +9,9 @@ import onnx
 from onnx_import.errors import ImportFailedError, first_line
 from onnx_import.upgrading import upgraded
 
+# None leaves an extent as it is.
+Shape = list[int | None]
+
 OTHER_FORMATS = {
     b"version https://git-lfs": "a Git LFS pointer, not the model itself: run `git lfs pull`",
     b"PK\3\4": "a zip archive, such as a PyTorch .pt: export it with torch.onnx.export",
@@ -58,17 +61,19 @@ def is_static(extent: onnx.TensorShapeProto.Dimension) -> bool:
     return bool(extent.HasField("dim_value") and extent.dim_value >= 0)
 
 
-def fix_shape(graph: onnx.GraphProto, flag: str, name: str, shape: list[int]) -> None:
+def fix_shape(graph: onnx.GraphProto, flag: str, name: str, shape: Shape) -> None:
     """A symbol is fixed in every input that has it."""
     tensor = find_input(graph, flag, name).type.tensor_type
     if not tensor.HasField("shape"):
         tensor.shape.SetInParent()
         tensor.shape.dim.extend(onnx.TensorShapeProto.Dimension() for _ in shape)
     own = [each.dim_value if is_static(each) else None for each in tensor.shape.dim]
-    if len(own) != len(shape) or any(a not in (None, b) for a, b in zip(own, shape, strict=True)):
+    if len(own) != len(shape) or any(
+        None not in (a, b) and a != b for a, b in zip(own, shape, strict=True)
+    ):
         declared = ", ".join("any" if extent is None else str(extent) for extent in own)
         raise ImportFailedError(f"{flag}: the input {name!a} is [{declared}], not {shape}")
-    pairs = list(zip(tensor.shape.dim, shape, strict=True))
+    pairs = [pair for pair in zip(tensor.shape.dim, shape, strict=True) if pair[1] is not None]
     symbols = {each.dim_param: size for each, size in pairs if each.dim_param not in ("", "?")}
     for each, size in pairs:
         each.dim_value = size
@@ -92,7 +97,7 @@ def fix_value(graph: onnx.GraphProto, name: str, file: Path) -> None:
 
 
 def load(
-    path: Path, shapes: dict[str, list[int]], constants: dict[str, Path], mapped: Collection[str]
+    path: Path, shapes: dict[str, Shape], constants: dict[str, Path], mapped: Collection[str]
 ) -> onnx.ModelProto:
     model = read(path)
     for name, shape in shapes.items():

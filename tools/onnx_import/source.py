@@ -127,7 +127,8 @@ def main_program(network: Network, namespace: str, *, embeds: bool) -> str:
         includes='#include "weights.hpp"\n' if embeds else "",
         usage=("WEIGHTS|-" if embeds else "WEIGHTS")
         + " OUT_DIR"
-        + " INPUT.npy" * len(network.inputs),
+        + "".join(f" {spelling.identifier(each.name, 'input')}.npy" for each in network.inputs),
+        results=", ".join(network.lines[key].identifier for key in network.outputs),
         count=str(2 + len(network.inputs)),
         loads="".join(
             f"  const auto input_{place} = "

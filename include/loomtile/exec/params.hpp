@@ -55,6 +55,10 @@ class param_collector {
   static std::shared_ptr<void> read_as(const Source& source, const graph_node& node,
                                        bound_data& data) {
     const extents& shape = node.type->shape;
+    if constexpr (half_float<T> || std::same_as<T, f32>) {
+      if constexpr (requires { check_float_param(source, node.op->name); })
+        check_float_param(source, node.op->name);
+    }
     std::shared_ptr<tensor<T>> values;
     if constexpr (half_float<T>) {
       values = std::make_shared<tensor<T>>(shape);

@@ -1,6 +1,7 @@
 // The named tensors of a weights file, whatever its container, and finding one of them.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <string>
@@ -71,6 +72,8 @@ inline const stored_tensor& find_tensor(const input_file& file, const catalog& t
   } else {
     fault = join({tensor_label(name), " has the extents ", shape_text(found->second.shape),
                   ", but ", *expected, " are expected"});
+    if (std::ranges::is_permutation(found->second.shape, *expected))
+      fault += " (are its axes in another order?)";
   }
   const catalog::value_type* nearest = nearest_entry(tensors, name, expected);
   if (nearest == nullptr) file.fail({fault});

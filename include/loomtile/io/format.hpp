@@ -20,6 +20,7 @@ enum class file_format : std::uint8_t {
   hdf5,
   web_page,
   json,
+  onnx,
   unknown,
 };
 
@@ -52,6 +53,10 @@ constexpr file_format format_of(std::string_view start) {
   for (const signature& known : signatures) {
     if (start.starts_with(known.magic)) return known.format;
   }
+  // A model begins with its small version number, and then its producer, domain or graph.
+  if (start.size() > 2 && start[0] == '\x08' && start[1] > 0 && start[1] < 32 &&
+      start.substr(2, 1).find_first_of("\x12\x22\x3a") == 0)
+    return onnx;
   return start.size() > 9 && start.substr(8, 2) == "{\"" ? safetensors : unknown;
 }
 
@@ -78,6 +83,8 @@ constexpr std::string_view advice_on(file_format format) {
       return "a web page: download the file that the page describes";
     case file_format::json:
       return "JSON text, such as a model's configuration or its index of shards, not tensors";
+    case file_format::onnx:
+      return "an ONNX model: import it with loomtile_import.py";
     case file_format::unknown:
       break;
   }

@@ -13,6 +13,7 @@
 
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/io/catalog.hpp"
+#include "loomtile/io/checksum.hpp"
 #include "loomtile/io/format.hpp"
 #include "loomtile/io/input_file.hpp"
 #include "loomtile/io/npy_header.hpp"
@@ -43,8 +44,11 @@ class open_weights {
   tensor<T> read(std::string_view name, const extents* expected) const {
     const stored_tensor& stored = find_tensor(file, tensors, name, expected);
     if (members_.empty()) return read_tensor<T>(file, tensor_label(name), stored);
-    return read_tensor<T>(open_member(file, members_.find(name)->second, inflate_),
-                          tensor_label(name), stored);
+    const zip_member& member = members_.find(name)->second;
+    const input_file array = open_member(file, member, inflate_);
+    if (!member.is_deflated && checksum_of(array) != member.checksum)
+      array.fail({"is damaged: its checksum is wrong"});
+    return read_tensor<T>(array, tensor_label(name), stored);
   }
 
   input_file file;
@@ -109,6 +113,17 @@ class weights_file {
   }
 
  private:
+  /// For `compile`. Integers are most likely quantised, and would be wrong without their scale.
+  friend void check_float_param(const weights_file& weights, std::string_view name) {
+    const detail::io::open_weights& open = *weights.open_;
+    const auto found = open.tensors.find(name);
+    const auto* element = found == open.tensors.end() ? nullptr : found->second.element;
+    if (element != nullptr && !element->type.is_floating())
+      open.file.fail({detail::io::tensor_label(name), " holds ", element->name,
+                      ", but its param holds floats: dequantize an integer param, or bind what "
+                      "`read` gives"});
+  }
+
   friend weights_file load_weights(const std::filesystem::path& path,
                                    detail::io::decompression how);
   friend weights_file weights_in_memory(std::span<const std::byte> bytes);

@@ -74,6 +74,9 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
   return recipe;
 }
 
+// Internal, or g++ would mangle the whole graph into each member's name, for each step.
+namespace {
+
 template <class Request, std::size_t Number>
 struct step_lowering {
   static constexpr graph_view graph = planned::graph<Request>;
@@ -159,6 +162,8 @@ template <class Request>
 struct step_at<Request, -1> {
   using type = absent;
 };
+
+}  // namespace
 
 template <class Request, int Number, int Feeder = planned::stages<Request>.of[Number].feeder>
 using kernel_at = typename Request::target::template kernel<

@@ -12,7 +12,7 @@ TRANSPOSE = call("transpose")
 def transposed(node: Node, matrix: Value) -> str:
     """A constant is stored so, in 8 bits too."""
     if matrix.data is not None:
-        return node.code_of(Value.constant(matrix.name, matrix.data.T))
+        return node.code_of(Value.constant(f"{matrix.name}.transposed", matrix.data.T))
     origin = matrix.origin
     if (
         not origin

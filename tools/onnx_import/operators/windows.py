@@ -192,9 +192,8 @@ def folded_into(before: Node, norm: Node, epsilon: float) -> Node | None:
             (weights.T * factor).T.astype(np.float32),
             (shift + (sum(own_bias) - mean) * factor).astype(np.float32),
         ]
-    return replace(
-        before, operands=[before[0], *map(Value.constant, (before[1].name, norm[2].name), folded)]
-    )
+    names = (f"{each.name}.folded" for each in (before[1], norm[2]))
+    return replace(before, operands=[before[0], *map(Value.constant, names, folded)])
 
 
 @translates("BatchNormalization")
