@@ -60,7 +60,7 @@ struct pending_call : pipe_stage {
 
 /// The same as calling it, with one level fewer in the trace of an error.
 template <expression X, class Signature, options Options, class... Operands>
-constexpr auto operator|(X /*x*/, pending_call<Signature, Options, Operands...> /*call*/) {
+static constexpr auto operator|(X /*x*/, pending_call<Signature, Options, Operands...> /*call*/) {
   return apply<typename operator_for<Signature, Options, X, Operands...>::type, X, Operands...>();
 }
 
