@@ -7,7 +7,9 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from devtools.bench_results import Row, read_json
+from devtools import bench_results, network_results
+from devtools.bench_results import Row
+from devtools.network_results import Network
 
 # The background is transparent, and these stand out from white and from near black.
 INK = "#7d8590"
@@ -15,6 +17,10 @@ PEER_MARKS = {
     "onednn": ("oneDNN", "o", "#2f81f7"),
     "ncnn": ("ncnn", "D", "#d9730d"),
     "eigen": ("Eigen Tensor", "^", "#2da44e"),
+    "onnxruntime": ("onnxruntime", "o", "#2f81f7"),
+    "openvino": ("OpenVINO", "^", "#2da44e"),
+    "tvm": ("TVM", "s", "#a371f7"),
+    "halide": ("Halide", "v", "#db61a2"),
 }
 STYLE = {
     "svg.fonttype": "none",
@@ -41,12 +47,13 @@ def plot_ratios(
     return list(known.values())
 
 
-def draw(rows: list[Row], title: str) -> Figure:
+def draw(rows: list[Row] | list[Network], title: str) -> Figure:
     figure = Figure(figsize=(8, 1.4 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()
     axes.set_xscale("log")
     axes.axvline(1, color=INK, linewidth=1)
-    shown = [1.0, *plot_ratios(axes, [row.target for row in rows], "target for oneDNN", "|", INK)]
+    targets = [row.target for row in rows if isinstance(row, Row)]
+    shown = [1.0, *plot_ratios(axes, targets, "target for oneDNN", "|", INK)]
     for peer, mark in PEER_MARKS.items():
         shown += plot_ratios(axes, [row.speedup(peer) for row in rows], *mark)
 
@@ -66,9 +73,13 @@ def draw(rows: list[Row], title: str) -> Figure:
 
 def main() -> None:
     results, picture = map(Path, sys.argv[1:])
-    context, rows = read_json(results)
     with matplotlib.rc_context(STYLE):
-        figure = draw(rows, f"{context.processor}, {context.instruction_set}, one thread")
+        if network_results.are_in(results):
+            versions, networks = network_results.read_json(results)
+            figure = draw(networks, f"{versions.partition(';')[0]}, one thread")
+        else:
+            context, rows = bench_results.read_json(results)
+            figure = draw(rows, f"{context.processor}, {context.instruction_set}, one thread")
         undated = {"Date": None, "Creator": None} if picture.suffix == ".svg" else {}
         figure.savefig(picture, transparent=True, metadata=undated)
 

@@ -78,6 +78,7 @@ TEST_CASE("a subject counts its work, and needs the size of a dyn input") {
   REQUIRE(stages.rows.size() == 1);
   CHECK(stages.rows[0].operators == "conv2d + relu");
   CHECK(stages.rows[0].seconds > 0);
+  CHECK(stages.rows[0].operations == lt::bench::subject("y", y, cpu, x = five).operations());
 }
 
 TEST_CASE("compare and profile find the operator that sleeps") {

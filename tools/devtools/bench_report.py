@@ -71,12 +71,7 @@ def comparison_cells(row: Row, sides: list[str]) -> Cells:
 def print_cells(lines: list[Cells], *, markdown: bool) -> None:
     headings = list(lines[0])
     body = [[line.get(heading, "") for heading in headings] for line in lines]
-    if not markdown:
-        print_table([headings, *body], text_columns=TEXT_COLUMNS)
-        return
-    rule = ["---" if column < TEXT_COLUMNS else "--:" for column in range(len(headings))]
-    for cells in (headings, rule, *body):
-        print(f"| {' | '.join(cells)} |")
+    print_table([headings, *body], text_columns=TEXT_COLUMNS, markdown=markdown)
 
 
 def print_results(context: Context, rows: list[Row], *, markdown: bool) -> None:

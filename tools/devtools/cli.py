@@ -13,6 +13,7 @@ from devtools import (
     examples,
     gpu,
     lint,
+    network_results,
     networks,
     testing,
 )
@@ -40,7 +41,9 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("importer", "test the ONNX importer; further arguments go to pytest")
     add("networks", "the same for whole models and 300 random ones, which takes long")
-    bench.add_arguments(add("bench", "time the workloads beside the peers"))
+    bench.add_arguments(
+        add("bench", "time the workloads beside the peers; `bench --networks` times whole models")
+    )
     gpu.add_arguments(add("gpu", "test and time the CUDA target on a GPU, and write one report"))
     tables = add("tables", "print the tables of a file from `bench --json`")
     picture = add("chart", "draw each peer's time over loomtile's, from a file from `bench --json`")
@@ -62,6 +65,8 @@ def dispatch(arguments: list[str]) -> None:
             examples.run_example(examples.DEMO, rest)
         case ["example", name, *rest] if not name.startswith("-"):
             examples.run_example(name, rest)
+        case ["bench", "--networks", *rest]:
+            networks.run_benchmark(rest)
         case ["importer" | "networks" as command, *rest]:
             networks.run_tests(rest, long=command == "networks")
             return
@@ -76,6 +81,9 @@ def dispatch(arguments: list[str]) -> None:
             bench.run_benchmarks(options)
         case "gpu":
             gpu.run_on_gpu(options)
+        case "tables" if network_results.are_in(options.results):
+            saved = network_results.read_json(options.results)
+            network_results.print_results(*saved, markdown=options.markdown)
         case "tables":
             context, rows = bench_results.read_json(options.results)
             bench_report.print_results(context, rows, markdown=options.markdown)

@@ -2,13 +2,14 @@
 
 import importlib.util
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from devtools import packages
 from devtools.shell import CACHE, ROOT, DevError, run, say
 
 
-def require(name: str) -> Path:
+def require(name: str, options: Sequence[str] = ("--no-compile",)) -> Path:
     """Installs the environment unless it is up to date, and returns the folder of its programs."""
     requirements = ROOT / "tools" / f"{name}-requirements.txt"
     environment = CACHE / f"{name}-venv"
@@ -18,8 +19,8 @@ def require(name: str) -> Path:
         return programs
     if importlib.util.find_spec("ensurepip") is None and not packages.install("python3-venv"):
         raise DevError("install Python's venv module and try again")
-    say(f"Installing {' '.join(pins.split())} into {environment}")
+    say(f"Installing {requirements.name} into {environment}")
     run([sys.executable, "-m", "venv", "--clear", environment], quiet=True)
-    run([programs / "pip", "install", "--no-compile", "--requirement", requirements], quiet=True)
+    run([programs / "pip", "install", *options, "--requirement", requirements], quiet=True)
     installed.write_text(pins)
     return programs

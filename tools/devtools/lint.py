@@ -80,6 +80,12 @@ def cuda_host_flags() -> list[str]:
     return ["-std=c++20", *theirs, f"-I{ROOT / 'include'}"]
 
 
+def flags_beside_a_model(folder: Path) -> list[str]:
+    """For a program that includes an imported model."""
+    shutil.copyfile(ROOT / "tests/importer/stored/model.hpp.txt", folder / "model.hpp")
+    return ["-std=c++20", "-fopenmp", "-DINPUT=x", f"-I{ROOT / 'include'}", f"-isystem{folder}"]
+
+
 def tidy(units: list[str]) -> bool:
     """Runs clang-tidy on each translation unit, and through them on our headers.
 
@@ -113,6 +119,8 @@ def tidy(units: list[str]) -> bool:
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
         if Path(unit).parent.name == "importer":
             command += ["--", "-std=c++20", f"-I{ROOT / 'include'}"]
+        if unit == "bench/networks/side.cpp":
+            command += ["--", *flags_beside_a_model(folder)]
         needs_cuda = Path(unit).parent.name == "gpu"
         if needs_cuda and (flags := cuda_host_flags()):
             command += ["--", *flags, f"-I{ROOT / Path(unit).parts[0]}"]

@@ -1,4 +1,4 @@
-"""`tools/dev importer` and `tools/dev networks`: the tests in tests/importer."""
+"""Whole networks: the tests in tests/importer, and the benchmark in bench/networks."""
 
 import os
 
@@ -26,4 +26,18 @@ def run_tests(arguments: list[str], *, long: bool) -> None:
             "--tb=short",
             *arguments,
         ]
+    )
+
+
+def run_benchmark(arguments: list[str]) -> None:
+    """Becomes bench/networks/main.py, which takes the `arguments`."""
+    packages.require(packages.GCC, packages.XSIMD, packages.STRIP)
+    testing.export_test_data()
+    # With their byte code compiled, since the peers' start-up is timed.
+    python = environments.require("peers", ["--no-deps"]) / "python"
+    script = ROOT / "bench" / "networks" / "main.py"
+    os.execve(
+        python,
+        [str(python), str(script), *arguments],
+        os.environ | {"PYTHONPATH": str(ROOT / "tools")},
     )

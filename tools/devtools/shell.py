@@ -56,8 +56,15 @@ def failure(command: Command, status: int) -> DevError:
     return DevError(f"`{shlex.join(map(str, command))}` {ending}")
 
 
-def print_table(rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> None:
+def print_table(
+    rows: Sequence[Sequence[str]], *, text_columns: int = 1, markdown: bool = False
+) -> None:
     """Prints the first columns flush left, and the others, which hold figures, flush right."""
+    if markdown:
+        rule = ["---" if column < text_columns else "--:" for column in range(len(rows[0]))]
+        for row in (rows[0], rule, *rows[1:]):
+            print(f"| {' | '.join(row)} |")
+        return
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = [

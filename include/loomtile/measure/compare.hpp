@@ -86,6 +86,7 @@ comparison compare(
 struct stage_time {
   std::string operators;
   double seconds;
+  double operations;  ///< counted as by `subject`
 };
 
 /// In the order of `explain`'s kernels. Calls of back ends are not among them.
@@ -94,12 +95,13 @@ struct stage_times {
     double total = 0;
     for (const stage_time& row : table.rows) total += row.seconds;
     std::ostringstream text;
-    text << std::fixed << "microseconds   share  kernel\n";
+    text << std::fixed << "microseconds   share  G ops/s  kernel\n";
     int number = 0;
     for (const stage_time& row : table.rows) {
       text << std::setprecision(2) << std::setw(12) << row.seconds * 1e6 << std::setprecision(1)
-           << std::setw(7) << (total > 0 ? 100 * row.seconds / total : 0) << "%  " << ++number
-           << ": " << row.operators << '\n';
+           << std::setw(7) << (total > 0 ? 100 * row.seconds / total : 0) << '%' << std::setw(9)
+           << (row.seconds > 0 ? row.operations / row.seconds / 1e9 : 0) << "  " << ++number << ": "
+           << row.operators << '\n';
     }
     return out << text.str();
   }
@@ -124,7 +126,8 @@ inline stage_times profile(const subject& given, double seconds = 0.5) {
   stage_times table;
   for (std::size_t step = 0; step < times.size(); ++step) {
     if (!timed.stages[step].empty())
-      table.rows.push_back({timed.stages[step], detail::quantile(times[step], 0.5)});
+      table.rows.push_back(
+          {timed.stages[step], detail::quantile(times[step], 0.5), timed.stage_operations[step]});
   }
   return table;
 }

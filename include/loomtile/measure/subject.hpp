@@ -40,6 +40,7 @@ struct timed_pipeline {
   virtual std::vector<std::vector<double>> results() const = 0;
 
   std::vector<std::string> stages;  ///< by step; empty where no kernel of a run ends
+  std::vector<double> stage_operations;
   std::vector<std::string> inputs;  ///< with the extents that are timed
   double operations = 0;
   double bytes = 0;
@@ -202,6 +203,7 @@ class timed_pipeline_of final : public timed_pipeline {
   /// Two operations for each product of a direct convolution. The bytes are those that must move.
   void count_work() {
     bytes += static_cast<double>(net_.weight_bytes());
+    stage_operations.resize(planned::step_count<request>);
     for (int index = 0; index < graph.size; ++index) {
       const graph_node& node = graph[index];
       if (node.op->is_leaf() || node.op->axes.how != arrangement::unknown ||
@@ -213,8 +215,11 @@ class timed_pipeline_of final : public timed_pipeline {
       const index_t each = multiplies
                                ? 2 * element_count(weights) / weights[0]
                                : index_t{node.op->window.rows.size} * node.op->window.columns.size;
-      operations += static_cast<double>(element_count(own().present_extents(index))) *
-                    static_cast<double>(each);
+      const double count = static_cast<double>(element_count(own().present_extents(index))) *
+                           static_cast<double>(each);
+      operations += count;
+      if (const int step = planned::steps<request>.of[index].step; step >= 0)
+        stage_operations[static_cast<std::size_t>(program_of<request>.steps[step].last)] += count;
     }
     for (int number = 0; number < planned::step_count<request>; ++number)
       stages.push_back(is_launched(program_of<request>, number)

@@ -1,0 +1,99 @@
+"""Checks each side of a network, and times them in turns."""
+
+import os
+import statistics
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from children import Child, ChildFailedError
+from devtools.network_results import OURS, Network, Side
+
+WEIGHTS = {OURS: "model.safetensors", "ncnn": "ncnn.bin"}
+TURN_SECONDS = 0.02
+LEAST_ROUNDS = 7
+STARTS = 3
+
+
+def start(side: str, folder: Path, cores: list[int]) -> Child:
+    peer = [sys.executable, str(Path(__file__).with_name("peer.py")), side]
+    program = [str(folder / "side")] if side == OURS else peer
+    return Child([*program, str(folder), str(len(cores))], cores)
+
+
+def check(child: Child, folder: Path) -> None:
+    """Floats must be within 1e-3 of the largest expected value, and 8-bit models within 1e-6."""
+    for stale in folder.glob("result_*.npy"):
+        stale.unlink()
+    child.ask("save")
+    tolerance = 1e-6 if "int8" in folder.name else 1e-3
+    for file in folder.glob("output_*.npy"):
+        expected = np.load(file).ravel()
+        found = np.load(folder / file.name.replace("output", "result")).ravel()
+        if found.size != expected.size:
+            raise ChildFailedError(f"its {file.stem} has {found.size} values, not {expected.size}")
+        error = abs(found - expected).max() / abs(expected).max()
+        if not error <= tolerance:
+            raise ChildFailedError(f"its {file.stem} is off by {error:.1e} of the largest value")
+
+
+def seconds_together(children: list[Child], runs: int) -> float:
+    with ExitStack() as turns:
+        for child in children:
+            turns.enter_context(child.asked(runs))
+        return max(float(child.answer()) for child in children)
+
+
+def in_turns(teams: list[list[Child]], seconds: float) -> list[float]:
+    """The median seconds of a run, for each team of children that run at once."""
+    runs = [max(1, round(TURN_SECONDS / seconds_together(team, 3))) for team in teams]
+    rounds: list[list[float]] = []
+    end = time.monotonic() + seconds
+    while len(rounds) < LEAST_ROUNDS or time.monotonic() < end:
+        rounds.append(list(map(seconds_together, teams, runs)))
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def measure(folder: Path, sides: list[str], seconds: float, *, is_chain: bool) -> Network:
+    """A chain is timed on one thread alone, and started once."""
+    cores = sorted(os.sched_getaffinity(0))[-1 if is_chain else -2 :]
+    network = Network(folder.name)
+    with ExitStack() as ends:
+
+        def started(side: str, own_cores: list[int]) -> Child:
+            child = start(side, folder, own_cores)
+            ends.callback(child.end)
+            check(child, folder)
+            return child
+
+        singles: dict[str, list[Child]] = {}
+        for side in sides:
+            try:
+                singles[side] = [
+                    started(side, cores[-1:]) for _ in range(1 if is_chain else STARTS)
+                ]
+            except ChildFailedError as error:
+                if side == OURS:
+                    raise
+                network.absent[side] = str(error)
+        teams = {(side, 1): children[:1] for side, children in singles.items()}
+        if len(cores) == 2:
+            teams |= {(side, 2): [started(side, cores)] for side in singles}
+            teams[OURS, 0] = [singles[OURS][1], started(OURS, cores[:1])]
+        times = dict(zip(teams, in_turns(list(teams.values()), seconds), strict=True))
+
+        network.copies_seconds = times.get((OURS, 0))
+        for side, children in singles.items():
+            ours = (folder / "stripped").stat().st_size
+            network.sides[side] = Side(
+                times[side, 1],
+                times.get((side, 2)),
+                statistics.median(child.first_result_seconds for child in children),
+                children[0].peak_bytes(),
+                ours if side == OURS else children[0].library_bytes(side),
+                (folder / WEIGHTS.get(side, "model.onnx")).stat().st_size,
+            )
+    return network

@@ -1,0 +1,112 @@
+"""A peer's side of a network: `peer.py NAME FOLDER THREADS`. It speaks as children.py describes.
+
+Each peer is imported only in its own process, since start-up and memory are measured.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# Runs once and gives the results.
+Run = Callable[[], Sequence[Any]]
+
+
+def onnxruntime(folder: Path, threads: int, x: np.ndarray) -> Run:
+    import onnxruntime as ort
+
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    session = ort.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+    feeds = {session.get_inputs()[0].name: x}
+    return lambda: session.run(None, feeds)
+
+
+def openvino(folder: Path, threads: int, x: np.ndarray) -> Run:
+    import openvino as ov
+
+    core = ov.Core()
+    model = core.read_model(folder / "model.onnx")
+    model.reshape(list(x.shape))
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_HYPER_THREADING": True,  # a virtual machine's two cores may be one core's threads
+    }
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    request.set_input_tensor(ov.Tensor(x, shared_memory=True))
+    return lambda: request.infer(share_outputs=True).to_tuple()
+
+
+def ncnn(folder: Path, threads: int, x: np.ndarray) -> Run:
+    import ncnn
+
+    net = ncnn.Net()
+    net.opt.num_threads = threads
+    for name in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"):
+        setattr(net.opt, f"use_{name}", False)
+    if net.load_param(str(folder / "ncnn.param")) or net.load_model(str(folder / "ncnn.bin")):
+        sys.exit("the converted model does not load")
+    image, count = ncnn.Mat(x[0]).clone(), len(list(folder.glob("output_*.npy")))
+
+    def run() -> list[Any]:
+        extractor = net.create_extractor()
+        extractor.input("in0", image)
+        return [extractor.extract(f"out{place}")[1] for place in range(count)]
+
+    return run
+
+
+def tvm(folder: Path, _threads: int, x: np.ndarray) -> Run:
+    import tvm
+
+    machine = tvm.relax.VirtualMachine(tvm.runtime.load_module(str(folder / "tvm.so")), tvm.cpu())
+    machine.save_function("main", "bound", tvm.runtime.tensor(x))
+    bound = machine["bound"]
+    return lambda: [bound()]
+
+
+def halide(folder: Path, _threads: int, x: np.ndarray) -> Run:
+    import halide
+
+    from halide_chain import compiled
+
+    function, shape = compiled(folder / "model.onnx")
+    y = np.empty(shape, np.float32)
+    buffers = halide.Buffer(x), halide.Buffer(y)
+
+    def run() -> list[Any]:
+        function(*buffers)
+        return [y]
+
+    return run
+
+
+def main() -> None:
+    name, folder, threads = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
+    start = {each.__name__: each for each in (onnxruntime, openvino, ncnn, tvm, halide)}[name]
+    run = start(folder, threads, np.load(folder / "input_0.npy"))
+    run()
+    print("ready", flush=True)
+    for request in sys.stdin:
+        results = run()
+        if request.strip() == "save":
+            for place, result in enumerate(results):
+                values = result.numpy() if name == "tvm" else np.array(result)
+                np.save(folder / f"result_{place}.npy", values)
+            print("saved", flush=True)
+            continue
+        begin = time.perf_counter()
+        for _ in range(int(request)):
+            run()
+        print((time.perf_counter() - begin) / int(request), flush=True)
+
+
+if __name__ == "__main__":
+    main()
