@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import made_up
@@ -69,7 +70,7 @@ def benchmark(options: argparse.Namespace) -> None:
     peers = {name: peers_for(name, options.sides) for name in select(options)}
     folders = list(map(preparing.gather, peers))
     with ThreadPoolExecutor(job_count()) as pool:
-        list(pool.map(preparing.build_loomtile, folders))
+        list(pool.map(partial(preparing.build_loomtile, explains=options.explain), folders))
     for folder in folders:
         if options.explain:
             subprocess.run([folder / "side", folder, "1"], input=b"profile", check=True)

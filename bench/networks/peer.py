@@ -40,7 +40,7 @@ def openvino(folder: Path, threads: int, x: np.ndarray) -> Run:
         "ENABLE_HYPER_THREADING": True,  # a virtual machine's two cores may be one core's threads
     }
     request = core.compile_model(model, "CPU", settings).create_infer_request()
-    request.set_input_tensor(ov.Tensor(x, shared_memory=True))
+    request.set_input_tensor(ov.Tensor(x))
     return lambda: request.infer(share_outputs=True).to_tuple()
 
 

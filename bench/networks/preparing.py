@@ -49,7 +49,7 @@ def input_of(folder: Path) -> tuple[str, str]:
     return name, ",".join(map(str, np.load(folder / "input_0.npy").shape))
 
 
-def build_loomtile(folder: Path) -> None:
+def build_loomtile(folder: Path, *, explains: bool) -> None:
     importer = ROOT / "tools" / "loomtile_import.py"
     shape = "--shape=" + "=".join(input_of(folder))
     run([sys.executable, importer, folder / "model.onnx", "--out", folder, shape])
@@ -57,7 +57,18 @@ def build_loomtile(folder: Path) -> None:
     say(f"Building {folder.name}")
     compiler = [*filter(shutil.which, ["ccache"]), "g++", "-fopenmp"]
     flags = ["-std=c++20", "-O2", "-march=native", f"-I{ROOT / 'include'}", f"-I{folder}"]
-    run([*compiler, *flags, f"-DINPUT={name}", "-c", HERE / "side.cpp", "-o", folder / "side.o"])
+    run(
+        [
+            *compiler,
+            *flags,
+            f"-DINPUT={name}",
+            *["-DEXPLAINS"] * explains,
+            "-c",
+            HERE / "side.cpp",
+            "-o",
+            folder / "side.o",
+        ]
+    )
     run([*compiler, folder / "side.o", "-o", folder / "side"])
     run(["strip", folder / "side", "-o", folder / "stripped"])
 

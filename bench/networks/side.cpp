@@ -1,5 +1,5 @@
 // loomtile's side of a network, built beside an imported model.hpp with INPUT as its input's name.
-// It speaks as children.py describes.
+// It speaks as children.py describes. With EXPLAINS, `profile` gives the plan and its times.
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
@@ -33,10 +33,12 @@ int main(int /*argc*/, char** argv) try {
       };
       std::apply([&](const auto&... results) { (save(results), ...); }, first);
       std::cout << "saved" << std::endl;
+#if defined(EXPLAINS)
     } else if (request == "profile") {
       const lt::bench::subject whole("", model::network, lt::target::cpu, weights);
       std::cout << lt::explain(net) << lt::bench::profile(whole) << "The core's peak is "
                 << lt::bench::peak_operations() / 1e9 << " G operations/s\n";
+#endif
     } else {
       run();
       const int count = std::stoi(request);

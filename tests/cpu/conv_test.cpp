@@ -75,6 +75,14 @@ TEST_CASE("a depthwise window slides over registers, and only a wide image's bor
   reference.check(cpu, along_channels<8, 4>(conv));
 }
 
+TEST_CASE("a tall depthwise window passes over padding, and reads ragged channels from a band") {
+  constexpr auto first = images<3> | lt::conv2d(lt::param<"first", float, 7, 3, 1, 1>);
+  constexpr auto y = first | lt::conv2d(weights<7, 1, 4, 3>, lt::groups<7>, lt::stride<2, 1>,
+                                        lt::dilation<2, 1>, lt::padding<9, 1, 5, 1>);
+  oracle(y, {.runs = awkward_images()})
+      .check(cpu, along_channels<8, 2>(first) + along_channels<8, 2>(y));
+}
+
 TEST_CASE("a wide image with few channels is read in place but for its border") {
   constexpr auto conv = images<3> | lt::conv2d(weights<8, 3, 3, 3>, lt::padding<2, 3, 1, 2>);
   constexpr auto y = conv | lt::max_pool2d(lt::window<2>);

@@ -83,7 +83,14 @@ def cuda_host_flags() -> list[str]:
 def flags_beside_a_model(folder: Path) -> list[str]:
     """For a program that includes an imported model."""
     shutil.copyfile(ROOT / "tests/importer/stored/model.hpp.txt", folder / "model.hpp")
-    return ["-std=c++20", "-fopenmp", "-DINPUT=x", f"-I{ROOT / 'include'}", f"-isystem{folder}"]
+    return [
+        "-std=c++20",
+        "-fopenmp",
+        "-DINPUT=x",
+        "-DEXPLAINS",
+        f"-I{ROOT / 'include'}",
+        f"-isystem{folder}",
+    ]
 
 
 def tidy(units: list[str]) -> bool:

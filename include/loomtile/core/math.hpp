@@ -106,10 +106,14 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto as_float(T value) {
   }
 }
 
+template <float_vector V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V operator-(V a) {
+  return V(-0.0F) - a;
+}
+
 /// What a vector type gets from its four operators.
 template <class V>
 struct vector_operators {
-  friend LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V operator-(V a) { return V(-0.0F) - a; }
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator+=(V& a, auto b) { return a = a + b; }
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator-=(V& a, auto b) { return a = a - b; }
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator*=(V& a, auto b) { return a = a * b; }

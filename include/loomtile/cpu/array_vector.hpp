@@ -55,6 +55,11 @@ class array_vector : public vector_operators<array_vector<Lanes, Masks>>,
       to[i % 4 * to_stride + i / 4] = from[i / 4 * from_stride + i % 4];
   }
 
+  /// Copies a vector from each of three rows, interleaved.
+  static void interleave_three(const float* from, index_t from_stride, float* to) {
+    for (index_t i = 0; i < 3 * index_t{Lanes}; ++i) to[i] = from[i % 3 * from_stride + i / 3];
+  }
+
   /// The same value, to be kept in a register for several uses.
   array_vector kept() const { return *this; }
 

@@ -46,13 +46,22 @@ constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, i
 }
 
 /// For each cell, where a block's weights overflow the first-level cache. They then come from the
-/// second for every tile, and so do the inputs, but for those that a window has just used.
+/// second for every tile, and so do the inputs, but for those that a window has just used. Beside
+/// 512-bit vectors, inputs are late even where the cache holds a block, though only one.
 constexpr double cycles_past_first_level(const processor& cpu, index_t block_weights,
                                          index_t block_channels, double fresh_inputs) {
   constexpr index_t for_inputs_and_outputs = 10 * index_t{1024};
-  return block_weights * 4 > cpu.l1_bytes - for_inputs_and_outputs
-             ? real(block_channels) / 64 + fresh_inputs / 8
-             : 0;
+  const index_t bytes = block_weights * 4;
+  if (bytes > cpu.l1_bytes - for_inputs_and_outputs)
+    return real(block_channels) / 64 + fresh_inputs / 8;
+  return cpu.lanes >= 16 && bytes > cpu.l1_bytes / 4 ? fresh_inputs / 8 : 0;
+}
+
+/// For each cell, where a block's weights, the next block's and the inputs crowd the second level.
+constexpr double cycles_past_second_level(const processor& cpu, index_t block_weights,
+                                          index_t block_channels) {
+  const double share = real(block_weights * 4) / real(cpu.l2_bytes);
+  return share < 0.5 ? 0 : real(block_channels) / 16 * (share < 1 ? share : 1);
 }
 
 /// Reading `bytes` once, from wherever they fit.

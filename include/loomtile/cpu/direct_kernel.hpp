@@ -19,6 +19,7 @@ struct direct_config {
   index_t l1_bytes = 0;
   index_t l2_bytes = 0;
   atom_kind atom = atom_kind::floats;
+  bool fetches_ahead = false;
 };
 
 template <class Step, class V, direct_config Config>
@@ -85,7 +86,8 @@ class direct_kernel : public kernel_base {
       const interval inner{greatest(rows.begin, layout.rows.interior().begin),
                            least(rows.end, layout.rows.interior().end)};
       if (!comes_padded(call) && layout.copies_only_border(Config.l1_bytes) && !inner.empty() &&
-          layout.can_read_in_place(image_of(call.operand(0), Step::axes))) {
+          layout.can_read_in_place(image_of(call.operand(0), Step::axes),
+                                   call.input_band != nullptr)) {
         const interval parts[][2] = {{{rows.begin, inner.begin}, columns},
                                      {inner, middle},
                                      {inner, {0, middle.begin}},
@@ -148,7 +150,8 @@ class direct_kernel : public kernel_base {
       : layout_(layout),
         writer_(call),
         input_(image_of(call.operand(0), writer::axes)),
-        in_place_(cells_are_elements && layout.can_read_in_place(input_) &&
+        in_place_(cells_are_elements &&
+                  layout.can_read_in_place(input_, call.input_band != nullptr) &&
                   (comes_padded(call) ||
                    !(layout.rows.meets_padding(rows) || layout.columns.meets_padding(columns)))),
         adjacent_(writer_.is_adjacent() && columns.size() >= narrowest_regular),
@@ -242,12 +245,15 @@ class direct_kernel : public kernel_base {
     using walk =
         std::conditional_t<Regular && shape.in_row, neighbour_walk<cell, shape.sites, site_columns>,
                            site_walk<cell, shape.sites, site_columns>>;
+    weight_fetcher<Config.fetches_ahead> fetcher(
+        first.weights + (Config.fetches_ahead ? count * block_weights_ : 0), micro::cell_weights,
+        part.rows.size() * part.columns.size() / shape.sites);
     for (walk tiles(part); !tiles.done();) {
       const sites_type sites = tiles.next();
       channel_block block = first;
       LOOMTILE_PLAIN_LOOP
       for (index_t left = count; left > 0; --left, self.advance(block)) {
-        self.template compute_tile<Regular>(sites, block);
+        self.template compute_tile<Regular>(sites, block, fetcher);
       }
     }
   }
@@ -287,7 +293,8 @@ class direct_kernel : public kernel_base {
 
   /// A pool in the epilogue takes one pass over the tile for each member of its window.
   template <bool Regular>
-  LOOMTILE_INLINE void compute_tile(const sites_type& sites, const channel_block& block) const {
+  LOOMTILE_INLINE void compute_tile(const sites_type& sites, const channel_block& block,
+                                    auto& fetcher) const {
     // Where each vector is a cache line, the tile's stores would miss all together.
     if constexpr (Regular && V::lanes * sizeof(float) >= buffer_alignment) {
       for_each_vector<true>(sites, block, [&](int /*i*/, point at, auto /*lanes*/) LOOMTILE_INLINE {
@@ -306,7 +313,7 @@ class direct_kernel : public kernel_base {
             sums[i] = writer_.addend(at, row, column, lanes);
           });
         }
-        accumulate<Regular>(sums, sites, block, row, column);
+        accumulate<Regular>(sums, sites, block, row, column, fetcher);
         for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
           sums[i] = before_pool(sums[i], at, row, column, lanes);
           if (!Regular) values[i] = row + column == 0 ? sums[i] : writer::fold(values[i], sums[i]);
@@ -332,7 +339,8 @@ class direct_kernel : public kernel_base {
 
   template <bool Regular>
   LOOMTILE_INLINE void accumulate(V (&result)[shape.size()], const sites_type& sites,
-                                  const channel_block& block, index_t row, index_t column) const {
+                                  const channel_block& block, index_t row, index_t column,
+                                  [[maybe_unused]] auto& fetcher) const {
     constexpr sweep down{{op::window.rows}, writer::pool.rows};
     const index_t offset = (Config.per_channel || op::groups > 1 ? block.input_offset : 0) +
                            down.member(row) * format_.row;
@@ -361,15 +369,25 @@ class direct_kernel : public kernel_base {
     } else if constexpr (Config.atom != atom_kind::floats) {
       bytes::template multiply<V, shape>(sums, cells, taps, weights, byte_input_.has_weight_zeros);
     } else if constexpr (Regular && slides) {
+      const interval inside = window_rows_for(sites.rows[0] * down.pitch() + down.member(row));
       micro::template slide_each_channel<op::window.columns.stride * writer::pool.columns.stride>(
-          sums, cells[0], taps, format_.column, weights);
+          sums, cells[0], tap_list<1>{first_tap + inside.begin, first_tap + inside.end},
+          format_.column, weights + inside.begin * shape.run * micro::cell_weights);
     } else if constexpr (Config.per_channel) {
       micro::weigh_each_channel(sums, cells, taps, along_width ? 1 : format_.column, slot_step,
                                 weights);
     } else {
-      micro::mix_channels(sums, cells, taps, weights);
+      micro::mix_channels(sums, cells, taps, weights, [&]() LOOMTILE_INLINE { fetcher.next(); });
     }
     unroll<shape.size()>([&](int i) LOOMTILE_INLINE { result[i] = sums[i]; });
+  }
+
+  /// Leaves out a tall window's rows of padding, but for one if it has no others.
+  LOOMTILE_INLINE interval window_rows_for(index_t first_row) const {
+    constexpr slide rows = op::window.rows;
+    if constexpr (reads_bytes || rows.size <= 3) return {0, rows.size};
+    const inside_part part = part_inside(layout_.rows.window, first_row, rows.dilation, rows.size);
+    return part.begin < part.end ? interval{part.begin, part.end} : interval{0, 1};
   }
 
   LOOMTILE_INLINE V before_pool(V sum, point at, index_t row, index_t column, auto lanes) const {

@@ -76,9 +76,10 @@ struct direct_layout {
   }
 
   /// Whether, but for padding, the input is as the reader would make it, and no vector would
-  /// overrun it.
-  constexpr bool can_read_in_place(const image& input) const {
-    if (per_channel && output_channels % block_channels() != 0) return false;
+  /// overrun it. A band of rows has the kernel's scratch memory after it.
+  constexpr bool can_read_in_place(const image& input, bool is_band) const {
+    if (per_channel && output_channels % block_channels() != 0 && (along_width() || !is_band))
+      return false;
     if (!along_width()) {
       return (input.c == 1 || input_channels == 1) &&
              (!runs_cross_pixels() || input.w == input_channels);

@@ -42,6 +42,15 @@ constexpr atom_kind atom_for(const step_problem& problem, const processor& cpu) 
   return cpu.has_dot ? atom_kind::quads : atom_kind::pairs;
 }
 
+/// Whether each weight is used so few times that the wait for it shows. The rest of a network has
+/// pushed it out of the cache.
+constexpr bool waits_for_weights(const step_problem& problem, const processor& cpu,
+                                 const direct_layout& layout) {
+  const index_t pixels = typical(problem.output).h * typical(problem.output).w;
+  return layout.atom == atom_kind::floats && !layout.per_channel && !layout.along_width() &&
+         layout.packed_bytes() >= cpu.l2_bytes / 16 && pixels > layout.tile.sites && pixels <= 1024;
+}
+
 constexpr double direct_cycles(const step_problem& problem, const processor& cpu,
                                const direct_layout& layout) {
   const tile_shape& tile = layout.tile;
@@ -52,10 +61,12 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
   const double tiles = real(out.n * ceil_div(sites, tile.sites));
   const double members = problem.pool.rows.size * problem.pool.columns.size;
 
-  const double cell = cycles_per_cell(as_for(layout.atom, cpu), tile, layout.lanes,
-                                      layout.per_channel, problem.form != pattern::pooling) +
-                      cycles_past_first_level(cpu, layout.block_weights(), layout.block_channels(),
-                                              real(tile.sites) / problem.window.columns.size);
+  const double cell =
+      cycles_per_cell(as_for(layout.atom, cpu), tile, layout.lanes, layout.per_channel,
+                      problem.form != pattern::pooling) +
+      cycles_past_first_level(cpu, layout.block_weights(), layout.block_channels(),
+                              real(tile.sites) / problem.window.columns.size) +
+      cycles_past_second_level(cpu, layout.block_weights(), layout.block_channels());
   // What a pool has folded waits on the stack, where the sums leave it no registers.
   const double folding =
       members == 1 ? 0 : tile.size() + real(greatest(0, 2 * tile.size() - cpu.registers));
@@ -120,6 +131,7 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
       best.take(core_kind::direct, layout.tile, lanes, cost);
       best.choice().per_channel = per_channel;
       best.choice().atom = atom;
+      best.choice().fetches_ahead = waits_for_weights(problem, cpu, layout);
     }
   });
 }

@@ -1,4 +1,4 @@
-// The generic core on vectors, for steps that are all element-wise.
+// The generic core on vectors, for steps that are all element-wise, or whose core has `lane_axes`.
 #pragma once
 
 #include "loomtile/cpu/lanes.hpp"
@@ -19,16 +19,27 @@ class elementwise_kernel : public kernel_base {
         steps[place][axis] = side.stride(call.side(place), axis);
     });
     const box wanted = box_of(call, Step::axes);
+    if (element_count(wanted.shape) == 0) return;
     extents rows = wanted.shape;
-    const index_t length = lengthen_rows(rows, steps);
+    const index_t length =
+        Step::has_core ? std::exchange(rows[Axis], 1) : lengthen_rows(rows, steps);
+    int across = Step::rank - 1;
+    while (across > 0 && rows[across] == 1) --across;
+    const index_t count = std::exchange(rows[across], 1);
 
     row at{};
     bool adjacent = steps[sides][Axis] == 1;
     Step::sides::for_each([&](int place, auto side) {
       at.strides[place] = steps[place][Axis];
+      at.row_steps[place] = steps[place][across];
       adjacent = adjacent && (!side.varies(Axis) || steps[place][Axis] == 1);
     });
     at.output_stride = steps[sides][Axis];
+    at.row_steps[sides] = steps[sides][across];
+    if constexpr (Step::has_core) {
+      at.core.operand = call.operand(0);
+      adjacent = adjacent && at.core.stride() == 1;
+    }
 
     for_each_position(rows, [&](const position& start) {
       const auto offset = [&](int tensor) {
@@ -42,18 +53,46 @@ class elementwise_kernel : public kernel_base {
             static_cast<const typename Side::value_type*>(call.side(place).data) + offset(place);
       });
       at.output = static_cast<typename Step::value_type*>(output.data) + offset(sides);
-      compute_row(at, length, adjacent);
+      if constexpr (Step::has_core) {
+        at.core.across = across;
+        for (int axis = 0; axis < Step::rank; ++axis)
+          at.core.place[axis] = wanted.origin[axis] + start[axis];
+      }
+      compute_rows(at, count, length, adjacent);
     });
   }
 
  private:
   static constexpr int sides = Step::sides::size;
 
+  struct core_row {
+    index_t stride() const { return operand.steps[Step::core::op::follows(0, Axis, nullptr)]; }
+
+    tensor_ref operand;
+    position place;  ///< of the row's first output
+    int across;      ///< the axis that leads to the next row
+  };
+
   struct row {
     const void* cells[sides + 1];
     index_t strides[sides + 1];
     typename Step::value_type* output;
     index_t output_stride;
+    index_t row_steps[sides + 1];  ///< the output's is last
+    [[no_unique_address]] std::conditional_t<Step::has_core, core_row, absent> core;
+  };
+
+  /// The core's operand, with the vector that starts at each element in its place.
+  template <class Lanes, int Rank>
+  struct vectors : elements<const float, Rank> {
+    using value_type = V;
+
+    LOOMTILE_INLINE V operator[](const position& at) const {
+      return lanes.template load<V>(&elements<const float, Rank>::operator[](at), stride);
+    }
+
+    Lanes lanes;
+    index_t stride;
   };
 
   template <class Lanes>
@@ -91,13 +130,40 @@ class elementwise_kernel : public kernel_base {
   }
 
   template <class Lanes>
+  LOOMTILE_INLINE static auto core_value(const row& at, index_t first, Lanes lanes) {
+    if constexpr (Step::has_core) {
+      using reader = typename Step::core::template reader_at<0>;
+      position place = at.core.place;
+      place[Axis] += first;
+      return Step::core::op::at(
+          place, vectors<Lanes, reader::rank>{reader(at.core.operand), lanes, at.core.stride()});
+    } else {
+      return absent{};
+    }
+  }
+
+  template <class Lanes>
   LOOMTILE_INLINE static void compute(const row& at, index_t first, Lanes lanes) {
     const index_t stride = Lanes::adjacent ? 1 : at.output_stride;
-    lanes.store(bits_of(Step::before::apply(source<Lanes>{{}, at, first, lanes}, absent{})),
+    lanes.store(bits_of(Step::before::apply(source<Lanes>{{}, at, first, lanes},
+                                            core_value(at, first, lanes))),
                 at.output + first * stride, stride);
   }
 
-  static void compute_row(row at, index_t length, bool adjacent) {
+  [[gnu::flatten]] static void compute_rows(row at, index_t count, index_t length, bool adjacent) {
+    while (true) {
+      compute_row(at, length, adjacent);
+      if (--count <= 0) return;
+      Step::sides::for_each([&]<class Side>(int place, Side /*side*/) {
+        at.cells[place] =
+            static_cast<const typename Side::value_type*>(at.cells[place]) + at.row_steps[place];
+      });
+      at.output += at.row_steps[sides];
+      if constexpr (Step::has_core) ++at.core.place[at.core.across];
+    }
+  }
+
+  static void compute_row(const row& at, index_t length, bool adjacent) {
     if (adjacent && length >= V::lanes) {
       // The last vector overlaps the one before it. Outputs never share memory with operands.
       for (index_t first = 0; first < length; first += V::lanes) {

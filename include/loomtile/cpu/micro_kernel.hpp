@@ -51,6 +51,24 @@ struct adjacent_taps {
   }
 };
 
+/// Brings the weights that are needed next to the cache, a little with each cell, so that they have
+/// all come when `tiles` tiles have passed over the present ones.
+template <bool Fetches>
+class weight_fetcher {
+ public:
+  LOOMTILE_INLINE weight_fetcher(const float* weights, index_t cell_weights, index_t tiles)
+      : ahead_(reinterpret_cast<const char*>(weights)),
+        step_(least(ceil_div(cell_weights * index_t{sizeof(float)}, greatest(tiles, 1)), 64)) {}
+
+  LOOMTILE_INLINE void next() {
+    if constexpr (Fetches) __builtin_prefetch(std::exchange(ahead_, ahead_ + step_), 0, 2);
+  }
+
+ private:
+  const char* ahead_;
+  index_t step_;
+};
+
 template <class V, tile_shape Shape>
 struct micro_kernel {
   using tile = V[Shape.size()];

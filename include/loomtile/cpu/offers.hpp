@@ -2,6 +2,8 @@
 // and where fusion pays.
 #pragma once
 
+#include <bit>
+
 #include "loomtile/cpu/direct_search.hpp"
 #include "loomtile/cpu/winograd_search.hpp"
 #include "loomtile/reference/generic_offer.hpp"
@@ -49,6 +51,21 @@ constexpr core_offers offer_elementwise(step_problem problem, const processor& c
     add(problem.inner_axis, problem.rank - 1, shape.h * shape.w);
     if (problem.rank == 4) add(1, 1, shape.c * (problem.broadcasts ? 1 : shape.w));
   }
+  return offers;
+}
+
+/// The generic core for an operator that may have `lane_axes`. An image's channels come first among
+/// those, and otherwise the last.
+constexpr core_offers offer_by_definition(const step_problem& problem, const processor& cpu) {
+  core_offers offers = offer_generic(problem, "this operator");
+  if (offers.count == 0 || problem.lane_axes == 0) return offers;
+  core_offer& offer = offers.list[0];
+  const bool has_channels = problem.rank == 4 && (problem.lane_axes & 0b10U) != 0;
+  offer.unit_axis = has_channels ? 1 : static_cast<int>(std::bit_width(problem.lane_axes)) - 1;
+  offer.choice.vector_axis = offer.unit_axis;
+  offer.choice.lanes = cpu.lanes;
+  offer.read_penalty = 2 * size_of(typical(problem.input));
+  offer.write_penalty = 2 * size_of(typical(problem.output));
   return offers;
 }
 
@@ -170,8 +187,7 @@ constexpr core_offers offer_on_cpu(const step_problem& problem, const processor&
     return offer_own_kernel(problem);
   if (!problem.in_lanes) return offer_generic(problem, "a kernel on integers");
   if (!problem.has_core && problem.rank > 0) return offer_elementwise(problem, cpu);
-  if (problem.form == pattern::none || problem.rank > 4)
-    return offer_generic(problem, "this operator");
+  if (problem.form == pattern::none || problem.rank > 4) return offer_by_definition(problem, cpu);
   if (problem.demanded.is(setting::algorithm, core_kind::generic))
     return offer_generic(problem, "the generic core");
   return offer_tuned(problem, cpu);

@@ -201,6 +201,10 @@ LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const ban
       move::gather({to, channels, from, source.w, count}, source.c, channels);
     } else if (source.w == 1 && channels >= 4 && count >= 4) {
       move::transpose(to, channels, from, source.c, count);
+    } else if (source.w == 1 && channels == 3 && count >= V::lanes) {
+      move::by_vectors(count, [&](index_t x) LOOMTILE_INLINE {
+        V::interleave_three(from + x, source.c, to + 3 * x);
+      });
     } else {
       for (index_t channel = 0; channel < channels; ++channel) {
         LOOMTILE_PLAIN_LOOP

@@ -2,6 +2,7 @@
 // counts along both shapes instead.
 #pragma once
 
+#include "loomtile/cpu/common_loops.hpp"
 #include "loomtile/reference/definition.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -55,12 +56,28 @@ class run_walk {
 
 template <class Step>
 struct reshape_kernel : kernel_base {
+  using input_type = typename Step::core::template element_at<0>;
+
   static void run(const step_call& call) {
+    common_loops nest;
+    if (!Step::sides::are_numbers || box_of(call, Step::axes).shape != call.output().shape ||
+        element_count(call.output().shape) == 0 || !nest.find(call.operand(0), call.output()))
+      return copy_rows(call);
+    const definition<Step, step_call, host_source> value{call, {}};
+    const common_loops::loop inner = nest.loops[0];
+    nest.for_each_run([&](index_t source, index_t target) {
+      const auto* const from = static_cast<const input_type*>(call.operand(0).data) + source;
+      auto* const to = static_cast<typename Step::value_type*>(call.output().data) + target;
+      for (index_t i = 0; i < inner.count; ++i)
+        to[i * inner.steps[1]] = value.after_core({}, from[i * inner.steps[0]]);
+    });
+  }
+
+  static void copy_rows(const step_call& call) {
     constexpr int last = Step::rank - 1;
     const elements<typename Step::value_type, Step::rank> output(call.output());
     const definition<Step, step_call, host_source> value{call, {}};
-    const auto* const input =
-        static_cast<const typename Step::core::template element_at<0>*>(call.operand(0).data);
+    const auto* const input = static_cast<const input_type*>(call.operand(0).data);
     const index_t output_step = call.output().steps[last];
     run_walk source(call.operand(0));
     box rows = box_of(call, Step::axes);

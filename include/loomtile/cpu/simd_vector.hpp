@@ -101,6 +101,15 @@ class simd_vector : public vector_operators<simd_vector<Lanes>>,
     xsimd::zip_hi(high[0], high[1]).store_unaligned(to + 3 * to_stride);
   }
 
+  LOOMTILE_INLINE static void interleave_three(const float* from, index_t from_stride, float* to) {
+    const raw rows[] = {load(from).value_, load(from + from_stride).value_,
+                        load(from + 2 * from_stride).value_};
+    constexpr std::make_integer_sequence<int, Lanes> each;
+    interleaved<0>(rows, each).store(to);
+    interleaved<Lanes>(rows, each).store(to + Lanes);
+    interleaved<2 * Lanes>(rows, each).store(to + index_t{2} * Lanes);
+  }
+
   LOOMTILE_INLINE simd_vector kept() const {
     raw value = value_;
 #if defined(__FMA__) && !defined(__clang__)
@@ -283,6 +292,16 @@ class simd_vector : public vector_operators<simd_vector<Lanes>>,
     simd_vector result;
     result.value_ = value;
     return result;
+  }
+
+  /// From element `First` of the three rows' interleaving.
+  template <int First, int... Lane>
+  LOOMTILE_INLINE static simd_vector interleaved(const raw (&rows)[3],
+                                                 std::integer_sequence<int, Lane...> /*lanes*/) {
+    const raw two = __builtin_shufflevector(
+        rows[0], rows[1], ((First + Lane) / 3 + ((First + Lane) % 3 == 1 ? Lanes : 0))...);
+    return of(__builtin_shufflevector(
+        two, rows[2], ((First + Lane) % 3 == 2 ? Lanes + (First + Lane) / 3 : Lane)...));
   }
 
   /// `high` starts at the last lane of `low`.

@@ -50,9 +50,13 @@ struct cpu_target : target_base {
       constexpr winograd_config config{Choice.patch, tile, Choice.band_rows, Processor.l2_bytes};
       return std::type_identity<winograd_kernel<Step, V, config>>{};
     } else {
-      constexpr direct_config config{
-          tile,       Choice.per_channel, Choice.band_rows, Processor.l1_bytes, Processor.l2_bytes,
-          Choice.atom};
+      constexpr direct_config config{tile,
+                                     Choice.per_channel,
+                                     Choice.band_rows,
+                                     Processor.l1_bytes,
+                                     Processor.l2_bytes,
+                                     Choice.atom,
+                                     Choice.fetches_ahead};
       return std::type_identity<direct_kernel<Step, V, config>>{};
     }
   }

@@ -20,7 +20,8 @@ constexpr double winograd_cycles(const step_problem& problem, const processor& c
 
   const double tiles = real(ceil_div(layout.patch_count(), tile.sites));
   const double cell = cycles_per_cell(cpu, tile, layout.lanes, false, true) +
-                      cycles_past_first_level(cpu, layout.panel(), layout.block_channels(), 0);
+                      cycles_past_first_level(cpu, layout.panel(), layout.block_channels(),
+                                              cpu.lanes >= 16 ? tile.sites : 0);
   const double per_tile = real(layout.input_channels) * cell + 10 + tile.size();
   const double products = tiles * points * real(layout.block_count()) * per_tile;
   const double chunks = real(ceil_div(layout.patch_count(), layout.chunk()));

@@ -90,6 +90,11 @@ class tile_writer {
   LOOMTILE_INLINE void prefetch(point at) const {
     __builtin_prefetch(
         address<all_lanes, typename Step::value_type>(output_, at, [](dim) { return true; }), 1);
+    Step::sides::for_each([&]<class Side>(int place, Side /*side*/) LOOMTILE_INLINE {
+      if constexpr (!Step::has_pool && Side::varies(axes[dim::c]) && Side::varies(axes[dim::h]))
+        __builtin_prefetch(address<all_lanes, typename Side::value_type>(sides_[place], at,
+                                                                         [](dim) { return true; }));
+    });
   }
 
  private:

@@ -81,7 +81,11 @@ class rolling_buffer {
   }
 
   void fill(float* to, index_t count) const {
-    for (index_t i = 0; i < count; ++i) to[i] = padding_;
+    if (padding_ == 0) {
+      std::memset(to, 0, static_cast<std::size_t>(count) * sizeof(float));
+    } else {
+      for (index_t i = 0; i < count; ++i) to[i] = padding_;
+    }
   }
 
   void fill_margins(float* line) const {
@@ -120,7 +124,8 @@ class chain {
   static void run(const stage& steps, const region& wanted, std::byte* scratch) {
     chain links(steps);
     const index_t band = links.band_rows();
-    links.place_buffers(band, scratch + steps.kernel_scratch_bytes());
+    // The kernels' own room comes last, so a vector that overruns a row stays in the workspace.
+    scratch = links.place_buffers(band, scratch);
     for (index_t item = wanted.items.begin; item < wanted.items.end; ++item) {
       for (link& each : links.links_) each.output.forget();
       for (index_t row = wanted.rows.begin; row < wanted.rows.end; row += band) {
@@ -183,11 +188,13 @@ class chain {
     return least(granules * granule(), round_up(height(), granule()));
   }
 
-  void place_buffers(index_t band, std::byte* memory) {
+  /// Returns their end.
+  std::byte* place_buffers(index_t band, std::byte* memory) {
     for_each_buffer(band, [&](int place, index_t bytes) {
       links_[place].output.place(memory);
       memory += bytes;
     });
+    return memory;
   }
 
   /// Only the last step's channels can be shared out.

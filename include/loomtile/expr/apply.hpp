@@ -35,10 +35,12 @@ struct inferred {
   using type = decltype(lower(std::make_index_sequence<std::size_t{value.type.rank()}>{}));
 };
 
-/// A specialisation has a `type`: other operators, which are by definition what `Op` of these
+/// A specialisation's `type` is other operators, which are by definition what `Op` of these
 /// means.
 template <class Op, class... Operands>
-struct lowering {};
+struct lowering {
+  using type = void;
+};
 
 /// The expression for `Op` of `Operands`, or one compile error.
 template <class Op, class... Operands>
@@ -46,7 +48,7 @@ static constexpr auto apply() {
   using operands = typename merged<Operands...>::type;
   if constexpr (refused<operands>) {
     return refused_expr{};
-  } else if constexpr (requires { typename lowering<Op, Operands...>::type; }) {
+  } else if constexpr (!std::is_void_v<typename lowering<Op, Operands...>::type>) {
     return typename lowering<Op, Operands...>::type{};
   } else {
     using result = inferred<Op, typename Operands::root::type...>;

@@ -142,6 +142,9 @@ struct op_base {
   static constexpr bool converts = false;
   /// Whether operand 1 must be finite and not zero.
   static constexpr bool has_scale = false;
+  /// A bit for each axis of the result that `follows` its only operand, and along which `at` also
+  /// takes an operand whose elements are vectors of floats.
+  static constexpr unsigned lane_axes = 0;
   /// The footprint of a reducing or opaque operator: the axis of an operand whose index is the
   /// result's along `axis`, or `needs_all` where no axis is.
   static constexpr int follows(int /*operand*/, int /*axis*/, const tensor_type* /*operands*/) {
@@ -196,6 +199,7 @@ struct op_info {
   index_t groups;
   axis_map axes;
   int vector_axis;
+  unsigned lane_axes;
   bool keeps_order;
   bool adds;
   bool converts;
@@ -240,6 +244,7 @@ inline constexpr op_info info_of{Op::name,
                                  Op::groups,
                                  Op::axes,
                                  Op::vector_axis,
+                                 Op::lane_axes,
                                  Op::keeps_order,
                                  Op::adds,
                                  Op::converts,

@@ -94,10 +94,10 @@ using requantize_op = rounding_op<T, Axis, HasZero, true>;
 template <class... Nodes>
 static constexpr bool follows_integer_sums(expr<Nodes...> /*value*/) {
   const basic_node_info<node_id>* const nodes[] = {&Nodes::info..., nullptr};
-  if (nodes[0] == nullptr) return false;
+  if (sizeof...(Nodes) == 0) return false;
   key_table<sizeof...(Nodes) + 1> reached;
   reached.insert(nodes[0]->id, 0);
-  for (const auto* const* node = nodes; *node != nullptr; ++node) {
+  for (const auto* const* node = nodes; node != nodes + sizeof...(Nodes); ++node) {
     const op_info& op = *(*node)->op;
     if (reached.find((*node)->id) < 0) continue;
     if (op.form == pattern::convolution || op.form == pattern::matrix_product) {
@@ -169,39 +169,48 @@ struct in_blocks : op_base {
 template <template <class, int, bool> class Op, class T, int Axis, int Block>
 struct scaling_call {
   static constexpr std::string_view name = Op<u8, 0, false>::name;
+  using stored_type = T;
+  template <bool HasZero>
+  using op =
+      std::conditional_t<Block == 0, Op<T, Axis, HasZero>, in_blocks<Op<T, Axis, HasZero>, Block>>;
 };
 
 template <class E>
 concept zero_literal = is_literal<E> && E::root::op::value == 0;
 
-template <template <class, int, bool> class Op, class T, int Axis, int Block, class X, class Scale,
-          class Zero>
-struct lowering<scaling_call<Op, T, Axis, Block>, X, Scale, Zero> {
-  using call = scaling_call<Op, T, Axis, Block>;
-  template <bool HasZero>
-  using op =
-      std::conditional_t<Block == 0, Op<T, Axis, HasZero>, in_blocks<Op<T, Axis, HasZero>, Block>>;
-  using scale = decltype(in_type_of<call, Scale, literal_expr<float, 1>>());
+template <class Call>
+concept is_scaling_call = requires { typename Call::stored_type; };
 
-  static constexpr bool has_usable_scale() {
-    if constexpr (is_literal<scale>)
-      return scale::root::op::written.mantissa != 0 &&
-             scale::root::op::written.exponent != number::not_finite;
-    return true;
-  }
+template <class Call, class Scale>
+using scale_in = decltype(in_type_of<Call, Scale, literal_expr<float, 1>>());
 
-  static auto lowered() {
-    if constexpr (!has_usable_scale()) {
-      refusal<message{call::name, ": the scale is lit<", scale::root::info.op->options.substr(2),
-                      ">. It must be finite and not zero"}>::report();
-      return refused_expr{};
-    } else if constexpr (zero_literal<Zero> || half_float<T>) {
-      return apply<op<false>, X, scale>();
-    } else {
-      return apply<op<true>, X, scale, decltype(in_type_of<call, Zero, literal_expr<T, 0>>())>();
-    }
-  }
-  using type = decltype(lowered());
+template <class Scale>
+concept unusable_scale =
+    is_literal<Scale> && (Scale::root::op::written.mantissa == 0 ||
+                          Scale::root::op::written.exponent == number::not_finite);
+
+template <class Call, class Zero>
+concept needs_no_zero = zero_literal<Zero> || half_float<typename Call::stored_type>;
+
+// Three specialisations and no function, which would lengthen the trace of an error.
+template <is_scaling_call Call, class X, class Scale, class Zero>
+  requires unusable_scale<scale_in<Call, Scale>>
+struct lowering<Call, X, Scale, Zero>
+    : refusal<message{Call::name, ": the scale is lit<",
+                      scale_in<Call, Scale>::root::info.op->options.substr(2),
+                      ">. It must be finite and not zero"}> {
+  using type = refused_expr;
+};
+template <is_scaling_call Call, class X, class Scale, class Zero>
+  requires(!unusable_scale<scale_in<Call, Scale>> && needs_no_zero<Call, Zero>)
+struct lowering<Call, X, Scale, Zero> {
+  using type = decltype(apply<typename Call::template op<false>, X, scale_in<Call, Scale>>());
+};
+template <is_scaling_call Call, class X, class Scale, class Zero>
+  requires(!unusable_scale<scale_in<Call, Scale>> && !needs_no_zero<Call, Zero>)
+struct lowering<Call, X, Scale, Zero> {
+  using zero = decltype(in_type_of<Call, Zero, literal_expr<typename Call::stored_type, 0>>());
+  using type = decltype(apply<typename Call::template op<true>, X, scale_in<Call, Scale>, zero>());
 };
 
 template <class T>

@@ -14,12 +14,14 @@ enum class reduction : std::uint8_t { sum, mean, max };
 
 inline constexpr std::string_view reduction_names[] = {"reduce_sum", "reduce_mean", "reduce_max"};
 
-/// `Axes` has a bit for each that is folded. Floats are summed in double.
+/// `Axes` has a bit for each that is folded. Single floats are summed in double, and vectors in
+/// parts.
 template <reduction How, unsigned Axes, bool KeepDims>
 struct reduce_op : op_base {
   static constexpr std::string_view name = reduction_names[static_cast<int>(How)];
   static constexpr op_kind kind = op_kind::reducing;
   static constexpr int arity = 1;
+  static constexpr unsigned lane_axes = KeepDims ? ~Axes : ~0U;
 
   LOOMTILE_HOST_DEVICE static constexpr bool folds(int axis) { return ((Axes >> axis) & 1U) != 0; }
 
@@ -55,12 +57,37 @@ struct reduce_op : op_base {
       if (!folds(axis) || KeepDims) source[axis] = index[kept++];
     }
     if constexpr (How == reduction::max) {
-      constexpr T lowest = maximum_fold::init<T>;
-      return fold_from<0>(lowest, source, x);
+      constexpr auto lowest = maximum_fold::init<std::conditional_t<float_vector<T>, float, T>>;
+      return fold_from<0>(T(lowest), source, x);
+    } else if constexpr (float_vector<T>) {
+      return sum_from<0>(source, x) / static_cast<float>(How == reduction::mean ? count : 1);
     } else {
       using wide = std::conditional_t<std::integral<T>, i64, double>;
       const wide sum = fold_from<0>(wide{0}, source, x);
       return static_cast<T>(How == reduction::mean ? sum / static_cast<wide>(count) : sum);
+    }
+  }
+
+  /// Each axis is summed in groups of parts, so that no sum is long and the rounding stays small.
+  template <int Axis, class X>
+  LOOMTILE_HOST_DEVICE static typename X::value_type sum_from(position& index, const X& x) {
+    if constexpr (Axis == X::rank) {
+      return x[index];
+    } else if constexpr (!folds(Axis)) {
+      return sum_from<Axis + 1>(index, x);
+    } else {
+      typename X::value_type total(0.0F);
+      for (index[Axis] = 0; index[Axis] < x.extent(Axis);) {
+        typename X::value_type group(0.0F);
+        for (int parts = 0; parts < 128 && index[Axis] < x.extent(Axis); ++parts) {
+          typename X::value_type part(0.0F);
+          for (int i = 0; i < 128 && index[Axis] < x.extent(Axis); ++i, ++index[Axis])
+            part += sum_from<Axis + 1>(index, x);
+          group += part;
+        }
+        total += group;
+      }
+      return total;
     }
   }
 

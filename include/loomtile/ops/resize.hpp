@@ -58,6 +58,12 @@ struct resize_op : op_base {
   static constexpr std::string_view name = "resize";
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = 1;
+  static constexpr unsigned lane_axes = [] {
+    unsigned bits = 0;
+    [[maybe_unused]] int axis = 0;
+    ((bits |= unsigned{Axes::is_idle} << axis++), ...);
+    return bits;
+  }();
 
   static constexpr void describe(message& text) {
     constexpr std::string_view mappings[] = {"half_pixel", "half_pixel_symmetric",
@@ -88,8 +94,7 @@ struct resize_op : op_base {
   }
 
   static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
-    constexpr bool idle[] = {Axes::is_idle..., false};
-    return idle[axis] ? axis : cannot_split;
+    return ((lane_axes >> axis) & 1U) != 0 ? axis : cannot_split;
   }
 
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
@@ -110,7 +115,7 @@ struct resize_op : op_base {
       index[Axis] = static_cast<index_t>(place);
       const double part = place - static_cast<double>(index[Axis]);
       if constexpr (Linear) {
-        const float below = sample<Axis + 1, Rest...>(index, x);
+        const auto below = sample<Axis + 1, Rest...>(index, x);
         if (part == 0) return below;
         ++index[Axis];
         return below * static_cast<float>(1 - part) +

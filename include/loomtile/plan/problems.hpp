@@ -62,6 +62,10 @@ constexpr step_problem state_problem(const graph_view& graph,
       problem.input.c =
           (*graph[graph[step.core].operands[1]].type)[1];  // static, unlike the input's
     }
+    for (int axis = 0; axis < output.rank() && input.element == dtype::f32; ++axis) {
+      if (output[axis] == dyn || output[axis] >= 4)
+        problem.lane_axes |= core.lane_axes & 1U << axis;
+    }
     problem.window = core.window;
     problem.groups = core.groups;
     problem.gathers = core.has_functor;
@@ -73,6 +77,7 @@ constexpr step_problem state_problem(const graph_view& graph,
   problem.output = image_axes_for(problem.form, problem.rank).pick(output.shape);
   if (step.pool >= 0) problem.pool = graph[step.pool].op->window;
 
+  bool has_views = roles.of[step.root].alias != alias_kind::none;
   for (int index = step.first; index >= 0; index = steps.of[index].next) {
     const graph_node& node = graph[index];
     problem.in_lanes = problem.in_lanes && runs_in_lanes(graph, node);
@@ -80,6 +85,7 @@ constexpr step_problem state_problem(const graph_view& graph,
     for (int i = 0; i < node.op->arity; ++i) {
       const tensor_type& operand = *graph[node.operands[i]].type;
       problem.all_float = problem.all_float && operand.element == dtype::f32;
+      has_views = has_views || roles.of[node.operands[i]].alias != alias_kind::none;
       problem.broadcasts = problem.broadcasts ||
                            (operand.shape != output.shape && element_count(operand.shape) != 1);
     }
@@ -90,9 +96,9 @@ constexpr step_problem state_problem(const graph_view& graph,
         {before_pool ? problem.pool.rows.stride : 1, before_pool ? problem.pool.columns.stride : 1},
         problem.demanded, why);
   }
-  // Rows that a broadcast keeps short, such as a pixel's three colours, are no use to vectors.
+  // Rows that a broadcast or a view keeps short, such as a pixel's colours, are no use to vectors.
   const int inner = problem.inner_axis;
-  if (problem.broadcasts && inner > 0 && output[inner] != dyn && output[inner] < 4 &&
+  if ((problem.broadcasts || has_views) && inner > 0 && output[inner] != dyn && output[inner] < 4 &&
       (output[inner - 1] == dyn || output[inner - 1] >= 8)) {
     problem.inner_axis = inner - 1;
   }

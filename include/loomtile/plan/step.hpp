@@ -24,8 +24,9 @@ template <class Op, class... Operands>
 struct core {
   using op = Op;
   template <int Place>
-  using element_at = std::remove_const_t<
-      typename std::tuple_element_t<Place, std::tuple<Operands...>>::reader::value_type>;
+  using reader_at = typename std::tuple_element_t<Place, std::tuple<Operands...>>::reader;
+  template <int Place>
+  using element_at = std::remove_const_t<typename reader_at<Place>::value_type>;
   using places = std::index_sequence_for<Operands...>;
 };
 
@@ -33,6 +34,7 @@ struct core {
 template <class T, int... Axes>
 struct side {
   using value_type = T;
+  static constexpr bool is_number = ((Axes < 0) && ...);
 
   LOOMTILE_HOST_DEVICE static constexpr int own_axis(int step_axis) {
     constexpr int axes[] = {Axes..., -1};
@@ -170,6 +172,7 @@ struct leading_sum<epilogue<instruction<Op, computed<0>, loaded<Place, Side>>, R
 template <class... Sides>
 struct side_list {
   static constexpr int size = sizeof...(Sides);
+  static constexpr bool are_numbers = (Sides::is_number && ...);
 
   /// Calls `visit(place, Side{})` for each.
   LOOMTILE_INLINE static void for_each([[maybe_unused]] auto visit) {

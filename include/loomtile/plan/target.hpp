@@ -35,9 +35,10 @@ struct step_problem {
   bool has_zeros = false;
   bool broadcasts = false;  ///< an operand is neither one number nor the size of the output
   int rank = 0;
-  image_extents input;   ///< the core's first operand
-  image_extents output;  ///< after the pool
-  int inner_axis = 0;    ///< the output's last axis that is long enough for vectors
+  image_extents input;     ///< the core's first operand
+  image_extents output;    ///< after the pool
+  int inner_axis = 0;      ///< the output's last axis that is long enough for vectors
+  unsigned lane_axes = 0;  ///< those of the core's that are long enough for vectors
   window_spec window;
   index_t groups = 1;
   bool gathers = false;  ///< the core is a stencil
@@ -92,15 +93,16 @@ struct core_choice {
   core_kind core = core_kind::generic;
   int vector_axis = 0;  ///< a `dim`; for the generic core, an axis of the tensor
   int lanes = 0;
-  int sites = 0;             ///< a register tile's positions: pixels, or vectors along a row
-  int slots = 0;             ///< its channels: vectors of them, or single ones
-  int run = 0;               ///< adjacent input cells that one turn of the inner loop takes
-  bool in_row = false;       ///< a tile never runs on into the next row
-  bool per_channel = false;  ///< each output channel reads only the same input channel
-  int patch = 0;             ///< the rows and columns of a Winograd core's output patch
-  int row_granule = 1;       ///< output rows that can only be computed together
-  index_t band_rows = 0;     ///< zero to fit the cache
-  unsigned parallel = 0;     ///< a bit for each `dim`
+  int sites = 0;               ///< a register tile's positions: pixels, or vectors along a row
+  int slots = 0;               ///< its channels: vectors of them, or single ones
+  int run = 0;                 ///< adjacent input cells that one turn of the inner loop takes
+  bool in_row = false;         ///< a tile never runs on into the next row
+  bool per_channel = false;    ///< each output channel reads only the same input channel
+  bool fetches_ahead = false;  ///< the next block's weights come to the cache meanwhile
+  int patch = 0;               ///< the rows and columns of a Winograd core's output patch
+  int row_granule = 1;         ///< output rows that can only be computed together
+  index_t band_rows = 0;       ///< zero to fit the cache
+  unsigned parallel = 0;       ///< a bit for each `dim`
   block_tile block{};
   atom_kind atom = atom_kind::floats;
   bool is_own = false;  ///< the operator's own kernel, which computes all of its output at once

@@ -1,0 +1,38 @@
+// Operators that run by their definitions, on vectors or as copies.
+#include "cpu/fixtures.hpp"
+
+namespace cpu_test {
+namespace {
+
+TEST_CASE("resizes and global pools take vectors of channels, whole or not") {
+  constexpr auto x = images<21>;
+  constexpr auto y = lt::outputs(
+      x | lt::resize(lt::scale_by<2, 1.5F>, lt::interpolation::linear) | lt::bias_add(bias<21>),
+      x | lt::global_avg_pool(), x | lt::reduce_max(lt::axis<2>, lt::keep_dims<false>));
+  const oracle reference(
+      y, {.runs = awkward_images(), .specials = {nan, -infinity}, .special_rarity = 997});
+  reference.check(cpu);
+  CHECK(lt::explain(lt::compile(x | lt::global_avg_pool(), cpu)).find("lanes along axis 1") !=
+        std::string::npos);
+}
+
+TEST_CASE("a mean of a million like values stays accurate in vectors") {
+  constexpr auto x = lt::input<"x", float, 1 << 20, 4>;
+  constexpr auto y = x | lt::reduce_mean(lt::axis<0>);
+  auto net = lt::compile(y, cpu);
+  CHECK(net(x = std::vector<float>(std::size_t{4} << 20, 0.1F))[3] ==
+        doctest::Approx(0.1).epsilon(5e-6).scale(0));
+}
+
+TEST_CASE("a reshape copies whether or not its axes divide its operand's") {
+  constexpr auto x = images<6>;
+  constexpr auto y =
+      lt::outputs(x | lt::to_nhwc() | lt::reshape(lt::shape<lt::keep, lt::infer, 2>) | lt::relu(),
+                  x | lt::reshape(lt::shape<lt::keep, lt::infer, 3>));
+  std::vector<support::sizes> runs = awkward_images();
+  std::erase_if(runs, [](const support::sizes& each) { return each.usual[0] == 0; });
+  oracle(y, {.runs = runs, .within = support::exact}).check(cpu);
+}
+
+}  // namespace
+}  // namespace cpu_test
