@@ -28,7 +28,9 @@ class Child:
             text=True,
             env=os.environ | counts,
         )
-        self.greeting = self.answer()
+        if (greeting := self.answer()) != "ready":
+            self.end()
+            raise ChildFailedError(f"it said {greeting!r}")
         self.first_result_seconds = time.perf_counter() - start
         self.process.send_signal(signal.SIGSTOP)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from children import Child, ChildFailedError
-from devtools.network_results import OURS, Network, Side
+from devtools.network_results import OURS, Network, Side, is_quantized
 
 WEIGHTS = {OURS: "model.safetensors", "ncnn": "ncnn.bin"}
 TURN_SECONDS = 0.02
@@ -25,12 +25,12 @@ def start(side: str, folder: Path, cores: list[int]) -> Child:
 
 
 def check(child: Child, folder: Path) -> None:
-    """Floats must be within 1e-3 of the largest expected value, and 8-bit models within 1e-6."""
+    """Floats must be within 1e-4 of the largest expected value, and 8-bit models within 1e-6."""
     for stale in folder.glob("result_*.npy"):
         stale.unlink()
     child.ask("save")
-    tolerance = 1e-6 if "int8" in folder.name else 1e-3
-    for file in folder.glob("output_*.npy"):
+    tolerance = 1e-6 if is_quantized(folder.name) else 1e-4
+    for file in {folder / "output_0.npy", *folder.glob("output_*.npy")}:
         expected = np.load(file).ravel()
         found = np.load(folder / file.name.replace("output", "result")).ravel()
         if found.size != expected.size:

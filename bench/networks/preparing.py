@@ -1,11 +1,14 @@
 """Puts a model, its input, its expected outputs and each side's form of it in one folder."""
 
-import importlib.util
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +17,7 @@ import onnxruntime
 
 import made_up
 from devtools.shell import BUILD, ROOT, run, say
+from onnx_import.loading import inputs_of
 
 HERE = Path(__file__).parent
 PUBLISHED = (
@@ -33,6 +37,7 @@ def gather(name: str) -> Path:
     if name in PUBLISHED:
         for file in Path(os.environ["LOOMTILE_TEST_DATA"], "models", name).iterdir():
             shutil.copyfile(file, folder / file.name)
+        fix_extents(folder)
         return folder
     model, x = made_up.make(name)
     onnx.save(model, folder / "model.onnx")
@@ -42,17 +47,28 @@ def gather(name: str) -> Path:
     return folder
 
 
-def input_of(folder: Path) -> tuple[str, str]:
-    """Its name and its extents."""
-    graph = onnx.load(folder / "model.onnx").graph
-    (name,) = {each.name for each in graph.input} - {each.name for each in graph.initializer}
-    return name, ",".join(map(str, np.load(folder / "input_0.npy").shape))
+def fix_extents(folder: Path) -> None:
+    """So that every side knows them before it runs."""
+    model = onnx.load(folder / "model.onnx")
+    (x,) = inputs_of(model.graph)
+    shape = np.load(folder / "input_0.npy").shape
+    for axis, extent in zip(x.type.tensor_type.shape.dim, shape, strict=True):
+        axis.dim_value = extent
+    onnx.save(model, folder / "model.onnx")
+
+
+@contextmanager
+def unless_done(folder: Path, package: str, setting: object = "") -> Iterator[bool]:
+    """Says whether work is needed that depends on the model, a package's version and a setting."""
+    model = hashlib.sha256((folder / "model.onnx").read_bytes()).hexdigest()
+    stamp, key = folder / f"{package}.done", f"{model} {metadata.version(package)} {setting}"
+    yield not stamp.exists() or stamp.read_text() != key
+    stamp.write_text(key)
 
 
 def build_loomtile(folder: Path, *, explains: bool) -> None:
     importer = ROOT / "tools" / "loomtile_import.py"
-    shape = "--shape=" + "=".join(input_of(folder))
-    run([sys.executable, importer, folder / "model.onnx", "--out", folder, shape])
+    run([sys.executable, importer, folder / "model.onnx", "--out", folder])
     (name,) = re.findall(r"auto (\w+) = lt::input<", (folder / "model.hpp").read_text())
     say(f"Building {folder.name}")
     compiler = [*filter(shutil.which, ["ccache"]), "g++", "-fopenmp"]
@@ -75,20 +91,24 @@ def build_loomtile(folder: Path, *, explains: bool) -> None:
 
 def convert_for_ncnn(folder: Path) -> None:
     """Where pnnx fails, so will the side, and it is reported then."""
-    package = importlib.util.find_spec("pnnx")  # importing it would need PyTorch
-    if (folder / "ncnn.bin").exists() or not package or not package.origin:
-        return
-    say(f"Converting {folder.name} for ncnn")
-    options = [f"inputshape=[{input_of(folder)[1]}]", "ncnnparam=ncnn.param", "ncnnbin=ncnn.bin"]
-    command = [str(Path(package.origin).with_name("pnnx")), "model.onnx", "fp16=0", *options]
-    subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    with unless_done(folder, "pnnx") as is_needed:
+        if is_needed:
+            say(f"Converting {folder.name} for ncnn")
+            (folder / "ncnn.bin").unlink(missing_ok=True)
+            program = str(metadata.distribution("pnnx").locate_file("pnnx/pnnx"))
+            shape = ",".join(map(str, np.load(folder / "input_0.npy").shape))
+            options = [
+                f"inputshape=[{shape}]",
+                "fp16=0",
+                "ncnnparam=ncnn.param",
+                "ncnnbin=ncnn.bin",
+            ]
+            command = [program, "model.onnx", *options]
+            subprocess.run(command, cwd=folder, capture_output=True, check=False)
 
 
 def tune_for_tvm(folder: Path, trials: int) -> None:
-    """The result is kept until the budget changes."""
-    budget = folder / "tvm.trials"
-    if budget.exists() and budget.read_text() == str(trials):
-        return
-    say(f"Tuning {folder.name} in TVM, with {trials} trials")
-    run([sys.executable, HERE / "tvm_chain.py", folder, str(trials)], quiet=True)
-    budget.write_text(str(trials))
+    with unless_done(folder, "apache-tvm", trials) as is_needed:
+        if is_needed:
+            say(f"Tuning {folder.name} in TVM, with {trials} trials for each kernel")
+            run([sys.executable, HERE / "tvm_chain.py", folder, str(trials)], quiet=True)

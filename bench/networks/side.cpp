@@ -22,8 +22,8 @@ int main(int /*argc*/, char** argv) try {
   const lt::weights_file weights = lt::load_weights(folder / "model.safetensors");
   auto net = lt::compile(model::network, lt::target::cpu, weights);
   const auto run = [&] { return net(threads, model::INPUT = input); };
-  const auto first = run();
-  std::cout << "ready " << lt::detail::instruction_set << std::endl;
+  run();
+  std::cout << "ready" << std::endl;
 
   for (std::string request; std::cin >> request;) {
     if (request == "save") {
@@ -31,7 +31,7 @@ int main(int /*argc*/, char** argv) try {
       const auto save = [&](const auto& result) {
         lt::save_npy(folder / ("result_" + std::to_string(place++) + ".npy"), result);
       };
-      std::apply([&](const auto&... results) { (save(results), ...); }, first);
+      std::apply([&](const auto&... results) { (save(results), ...); }, run());
       std::cout << "saved" << std::endl;
 #if defined(EXPLAINS)
     } else if (request == "profile") {

@@ -16,6 +16,19 @@ TEST_CASE("resizes and global pools take vectors of channels, whole or not") {
         std::string::npos);
 }
 
+TEST_CASE("softmax and its logarithm, along either axis") {
+  constexpr auto x = lt::input<"x", float, dyn, 10, dyn>;
+  constexpr auto y = lt::outputs(x | lt::log_softmax(lt::axis<1>), x | lt::softmax());
+  oracle(y, {.runs = awkward_images()}).check(cpu);
+}
+
+TEST_CASE("algorithm::generic sums in double") {
+  constexpr auto x = lt::input<"x", float, 2, 4>;
+  constexpr auto y = x | lt::reduce_mean(lt::axis<0>);
+  auto net = lt::compile(y, cpu, lt::at(y, lt::algorithm::generic));
+  CHECK(net(x = std::vector<float>(8, 3e38F))[0] == 3e38F);
+}
+
 TEST_CASE("a mean of a million like values stays accurate in vectors") {
   constexpr auto x = lt::input<"x", float, 1 << 20, 4>;
   constexpr auto y = x | lt::reduce_mean(lt::axis<0>);

@@ -14,6 +14,10 @@ COPIES = "copies"
 Table = list[list[str]]
 
 
+def is_quantized(model: str) -> bool:
+    return model.endswith("-int8")
+
+
 @dataclass
 class Side:
     seconds: float
@@ -43,7 +47,7 @@ def write_json(path: Path, context: str, networks: list[Network]) -> None:
 
 def are_in(path: Path) -> bool:
     """Whether a file of results is of networks, and not of rows."""
-    return path.read_text().startswith('{\n "networks"')
+    return '"networks":' in path.read_text()
 
 
 def read_json(path: Path) -> tuple[str, list[Network]]:
@@ -77,9 +81,10 @@ def latencies(networks: list[Network]) -> Table:
         table[0].append(f"{peer}/ours")
         for line, each in zip(table[1:], networks, strict=True):
             line.append(figure(each.speedup(peer)))
-        ratios = [each.speedup(peer) for each in networks if "int8" not in each.name]
+        ratios = [each.speedup(peer) for each in networks if not is_quantized(each.name)]
         known = [ratio for ratio in ratios if ratio]
-        means.append(figure(statistics.geometric_mean(known) if known else None))
+        count = f" (of {len(known)})" * (0 < len(known) < len(ratios))
+        means.append(figure(statistics.geometric_mean(known) if known else None) + count)
     return [*table, means]
 
 

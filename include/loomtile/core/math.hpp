@@ -111,14 +111,16 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V operator-(V a) {
   return V(-0.0F) - a;
 }
 
-/// What a vector type gets from its four operators.
-template <class V>
-struct vector_operators {
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator+=(V& a, auto b) { return a = a + b; }
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator-=(V& a, auto b) { return a = a - b; }
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator*=(V& a, auto b) { return a = a * b; }
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend V& operator/=(V& a, auto b) { return a = a / b; }
-};
+#define LOOMTILE_ASSIGNING_OPERATOR(assigning, symbol)                           \
+  template <float_vector V, class B>                                             \
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V& operator assigning(V& a, B b) { \
+    return a = a symbol b;                                                       \
+  }
+LOOMTILE_ASSIGNING_OPERATOR(+=, +)
+LOOMTILE_ASSIGNING_OPERATOR(-=, -)
+LOOMTILE_ASSIGNING_OPERATOR(*=, *)
+LOOMTILE_ASSIGNING_OPERATOR(/=, /)
+#undef LOOMTILE_ASSIGNING_OPERATOR
 
 }  // namespace detail
 

@@ -10,6 +10,12 @@
 #include "loomtile/core/message.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// Marks a function that a source of params has for `compile` alone.
+struct for_compile {};
+
+}  // namespace detail
 
 /// A dense tensor that owns its elements, last axis fastest. It is a contiguous range, and a copy
 /// of it copies the elements.

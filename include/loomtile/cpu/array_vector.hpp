@@ -7,8 +7,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <int Lanes, bool Masks>
-class array_vector : public vector_operators<array_vector<Lanes, Masks>>,
-                     public plain_integers<array_vector<Lanes, Masks>, Lanes> {
+class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
  public:
   static constexpr int lanes = Lanes;
   static constexpr bool has_masks = Masks;

@@ -58,7 +58,8 @@ constexpr core_offers offer_elementwise(step_problem problem, const processor& c
 /// those, and otherwise the last.
 constexpr core_offers offer_by_definition(const step_problem& problem, const processor& cpu) {
   core_offers offers = offer_generic(problem, "this operator");
-  if (offers.count == 0 || problem.lane_axes == 0) return offers;
+  if (offers.count == 0 || problem.lane_axes == 0 || problem.demanded.has(setting::algorithm))
+    return offers;
   core_offer& offer = offers.list[0];
   const bool has_channels = problem.rank == 4 && (problem.lane_axes & 0b10U) != 0;
   offer.unit_axis = has_channels ? 1 : static_cast<int>(std::bit_width(problem.lane_axes)) - 1;

@@ -15,8 +15,7 @@ class simd_vector;
 
 #if defined(LOOMTILE_USES_XSIMD)
 template <int Lanes>
-class simd_vector : public vector_operators<simd_vector<Lanes>>,
-                    public plain_integers<simd_vector<Lanes>, Lanes> {
+class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
   using plain = plain_integers<simd_vector, Lanes>;
   using whole = integer_instructions<Lanes>;
   using machine = instructions<Lanes>;

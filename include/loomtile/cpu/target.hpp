@@ -5,7 +5,7 @@
 
 #include "loomtile/cpu/describe.hpp"
 #include "loomtile/cpu/direct_kernel.hpp"
-#include "loomtile/cpu/elementwise_kernel.hpp"
+#include "loomtile/cpu/generic_vector_kernel.hpp"
 #include "loomtile/cpu/offers.hpp"
 #include "loomtile/cpu/reshape_kernel.hpp"
 #include "loomtile/cpu/simd_vector.hpp"
@@ -45,7 +45,7 @@ struct cpu_target : target_base {
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
-      return std::type_identity<elementwise_kernel<Step, V, Choice.vector_axis>>{};
+      return std::type_identity<generic_vector_kernel<Step, V, Choice.vector_axis>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
       constexpr winograd_config config{Choice.patch, tile, Choice.band_rows, Processor.l2_bytes};
       return std::type_identity<winograd_kernel<Step, V, config>>{};

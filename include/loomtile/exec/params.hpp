@@ -56,8 +56,8 @@ class param_collector {
                                        bound_data& data) {
     const extents& shape = node.type->shape;
     if constexpr (half_float<T> || std::same_as<T, f32>) {
-      if constexpr (requires { check_float_param(source, node.op->name); })
-        check_float_param(source, node.op->name);
+      if constexpr (requires { check_float_param(for_compile{}, source, node.op->name); })
+        check_float_param(for_compile{}, source, node.op->name);
     }
     std::shared_ptr<tensor<T>> values;
     if constexpr (half_float<T>) {

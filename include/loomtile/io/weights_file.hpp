@@ -114,7 +114,8 @@ class weights_file {
 
  private:
   /// For `compile`. Integers are most likely quantised, and would be wrong without their scale.
-  friend void check_float_param(const weights_file& weights, std::string_view name) {
+  friend void check_float_param(detail::for_compile /*caller*/, const weights_file& weights,
+                                std::string_view name) {
     const detail::io::open_weights& open = *weights.open_;
     const auto found = open.tensors.find(name);
     const auto* element = found == open.tensors.end() ? nullptr : found->second.element;

@@ -173,6 +173,7 @@ struct log_softmax_op : softmax_part {
 template <unsigned Axes>
 struct log_of_sum_op : reduce_op<reduction::sum, Axes, true> {
   static constexpr std::string_view name = "log_of_sum";
+  static constexpr unsigned lane_axes = 0;
   LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& x) {
     return std::log(reduce_op<reduction::sum, Axes, true>::at(index, x));
   }

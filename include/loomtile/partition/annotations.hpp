@@ -109,7 +109,7 @@ constexpr auto with_options(Options... options) {
 
 /// Where a region runs. Write it with no parentheses: `on<special>`, `on<target::cuda>`.
 template <back_end BackEnd>
-constexpr detail::on_back_end<std::remove_cv_t<BackEnd>> on() {
+constexpr detail::on_back_end<std::remove_cvref_t<BackEnd>> on() {
   return {};
 }
 template <compile_target auto Target>
@@ -148,7 +148,8 @@ inline constexpr detail::least_work_of<Work> min_work{};
 /// Gives a back end all that it supports, and merges each operator's region with its operands'.
 template <back_end BackEnd, class... Options>
 constexpr auto offload(Options... options) {
-  return detail::with_options<detail::offload_annotation<std::remove_cv_t<BackEnd>, 0>>(options...);
+  return detail::with_options<detail::offload_annotation<std::remove_cvref_t<BackEnd>, 0>>(
+      options...);
 }
 template <compile_target auto Target, class... Options>
 constexpr auto offload(Options... options) {

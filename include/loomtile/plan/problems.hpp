@@ -63,7 +63,8 @@ constexpr step_problem state_problem(const graph_view& graph,
           (*graph[graph[step.core].operands[1]].type)[1];  // static, unlike the input's
     }
     for (int axis = 0; axis < output.rank() && input.element == dtype::f32; ++axis) {
-      if (output[axis] == dyn || output[axis] >= 4)
+      // A batch that is not known is often of one.
+      if (output[axis] == dyn ? axis > 0 : output[axis] >= 4)
         problem.lane_axes |= core.lane_axes & 1U << axis;
     }
     problem.window = core.window;

@@ -8,7 +8,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// `Axis` runs along the lanes. Rows take in further axes for as long as every tensor allows it.
 template <class Step, class V, int Axis>
-class elementwise_kernel : public kernel_base {
+class generic_vector_kernel : public kernel_base {
  public:
   static void run(const step_call& call) {
     const tensor_ref& output = call.output();
@@ -90,6 +90,8 @@ class elementwise_kernel : public kernel_base {
     LOOMTILE_INLINE V operator[](const position& at) const {
       return lanes.template load<V>(&elements<const float, Rank>::operator[](at), stride);
     }
+
+    void operator()(auto... index) const = delete;
 
     Lanes lanes;
     index_t stride;
