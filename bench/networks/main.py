@@ -26,9 +26,10 @@ PACKAGES = {"tvm": "apache-tvm"}
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tools/dev bench --networks")
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="models or chains (default: all models)")
-    add("--chains", action="store_true", help="run the chains, beside TVM and Halide")
-    add("--sides", help="the peers to time, with commas (default: all)")
+    known = ", ".join([*preparing.PUBLISHED, *made_up.NETWORKS])
+    add("names", nargs="*", metavar="NAME", help=f"FILE.onnx, a chain, or {known} (default: those)")
+    add("--chains", action="store_true", help="run the chains: " + ", ".join(made_up.CHAINS))
+    add("--sides", help="only these peers: " + ",".join(NETWORK_PEERS + CHAIN_PEERS))
     add("--seconds", type=float, default=4, help="time for each model (default: %(default)s)")
     add("--trials", type=int, default=32, help="TVM's budget for a kernel (default: %(default)s)")
     add("--explain", action="store_true", help="print each plan and its kernels' times instead")
@@ -43,15 +44,16 @@ def select(options: argparse.Namespace) -> list[str]:
     if not has_data:
         say("The published models are SKIPPED: LOOMTILE_TEST_DATA is not set")
     models = [*preparing.PUBLISHED * has_data, *made_up.NETWORKS]
-    if unknown := set(options.names) - {*models, *made_up.CHAINS}:
-        raise DevError(f"nothing is named {min(unknown)}; there are: {[*models, *made_up.CHAINS]}")
+    for name in options.names:
+        if name not in (*models, *made_up.CHAINS) and not Path(name).is_file():
+            raise DevError(f"{name} is not a file, nor a name that --help lists")
     return list(options.names or (made_up.CHAINS if options.chains else models))
 
 
 def peers_for(name: str, wanted: str | None) -> list[str]:
-    if unknown := set(filter(None, (wanted or "").split(","))) - {*NETWORK_PEERS, *CHAIN_PEERS}:
-        raise DevError(f"no peer is named {min(unknown)}; there are: {NETWORK_PEERS + CHAIN_PEERS}")
     peers = CHAIN_PEERS if name in made_up.CHAINS else NETWORK_PEERS
+    if unknown := set((wanted or OURS).split(",")) - {OURS, *peers}:
+        raise DevError(f"the peers for {name} are {','.join(peers)}, and not {min(unknown)}")
     return [peer for peer in peers if wanted is None or peer in wanted.split(",")]
 
 
@@ -67,17 +69,22 @@ def describe(networks: list[results.Network], trials: int) -> str:
 
 
 def benchmark(options: argparse.Namespace) -> None:
-    peers = {name: peers_for(name, options.sides) for name in select(options)}
-    folders = list(map(preparing.gather, peers))
+    if not 0 < options.seconds <= 3600 or options.trials < 1:
+        raise DevError("--seconds must be above 0 and at most 3600, and --trials above 0")
+    if options.json and (options.explain or not options.json.parent.is_dir()):
+        raise DevError("--json needs a file in a folder that exists, and is not for --explain")
+    wanted = {name: peers_for(name, options.sides) for name in select(options)}
+    folders = list(map(preparing.gather, wanted))
+    peers = dict(zip(folders, wanted.values(), strict=True))
     with ThreadPoolExecutor(job_count()) as pool:
         list(pool.map(partial(preparing.build_loomtile, explains=options.explain), folders))
     for folder in folders:
         if options.explain:
             subprocess.run([folder / "side", folder, "1"], input=b"profile", check=True)
             continue
-        if "ncnn" in peers[folder.name]:
+        if "ncnn" in peers[folder]:
             preparing.convert_for_ncnn(folder)
-        if "tvm" in peers[folder.name]:
+        if "tvm" in peers[folder]:
             preparing.tune_for_tvm(folder, options.trials)
     if options.explain or options.build_only:
         return
@@ -85,7 +92,7 @@ def benchmark(options: argparse.Namespace) -> None:
     networks = []
     for folder in folders:
         say(f"Timing {folder.name}")
-        sides, is_chain = [OURS, *peers[folder.name]], folder.name in made_up.CHAINS
+        sides, is_chain = [OURS, *peers[folder]], folder.name in made_up.CHAINS
         networks.append(measuring.measure(folder, sides, options.seconds, is_chain=is_chain))
     context = describe(networks, options.trials)
     if options.json:

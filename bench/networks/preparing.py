@@ -13,11 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 
 import made_up
-from devtools.shell import BUILD, ROOT, run, say
-from onnx_import.loading import inputs_of
+import peer
+from devtools.shell import BUILD, ROOT, DevError, run, say
+from onnx_import import loading
+from onnx_import.errors import ImportFailedError
 
 HERE = Path(__file__).parent
 PUBLISHED = (
@@ -32,29 +33,40 @@ PUBLISHED = (
 
 
 def gather(name: str) -> Path:
-    folder = BUILD / "networks" / name
+    """`name` may be a user's file. Where no outputs are published, onnxruntime's are expected."""
+    is_file = name not in (*PUBLISHED, *made_up.NETWORKS, *made_up.CHAINS)
+    folder = BUILD / "networks" / (Path(name).stem + ".onnx" if is_file else name)
     folder.mkdir(parents=True, exist_ok=True)
+    for stale in folder.glob("output_*.npy"):
+        stale.unlink()
     if name in PUBLISHED:
         for file in Path(os.environ["LOOMTILE_TEST_DATA"], "models", name).iterdir():
             shutil.copyfile(file, folder / file.name)
-        fix_extents(folder)
-        return folder
-    model, x = made_up.make(name)
+        model, x = onnx.load(folder / "model.onnx"), np.load(folder / "input_0.npy")
+    else:
+        model, x = users_model(Path(name)) if is_file else made_up.make(name)
+    # Every side knows the extents before it runs.
+    (declared,) = loading.inputs_of(model.graph)
+    loading.fix_shape(model.graph, name, declared.name, list(x.shape))
     onnx.save(model, folder / "model.onnx")
     np.save(folder / "input_0.npy", x)
-    (y,) = onnxruntime.InferenceSession(folder / "model.onnx").run(None, {"x": x})
-    np.save(folder / "output_0.npy", y)
+    if name not in PUBLISHED:
+        for place, y in enumerate(peer.onnxruntime(folder, 1, x)()):
+            np.save(folder / f"output_{place}.npy", y)
     return folder
 
 
-def fix_extents(folder: Path) -> None:
-    """So that every side knows them before it runs."""
-    model = onnx.load(folder / "model.onnx")
-    (x,) = inputs_of(model.graph)
-    shape = np.load(folder / "input_0.npy").shape
-    for axis, extent in zip(x.type.tensor_type.shape.dim, shape, strict=True):
-        axis.dim_value = extent
-    onnx.save(model, folder / "model.onnx")
+def users_model(path: Path) -> tuple[onnx.ModelProto, np.ndarray]:
+    """With a random input, of one item where the batch is symbolic."""
+    try:
+        model = loading.read(path)
+    except ImportFailedError as error:
+        raise DevError(f"{path}: {error}") from error
+    types = [each.type.tensor_type for each in loading.inputs_of(model.graph)]
+    shape = [each.dim_value for kind in types for each in kind.shape.dim]
+    if [each.elem_type for each in types] != [onnx.TensorProto.FLOAT] or min(shape[1:] or [0]) < 1:
+        raise DevError(f"{path} must have one float input, of a batch and static extents")
+    return model, np.random.default_rng(0).random([max(shape[0], 1), *shape[1:]], np.float32)
 
 
 @contextmanager

@@ -65,8 +65,8 @@ def dispatch(arguments: list[str]) -> None:
             examples.run_example(examples.DEMO, rest)
         case ["example", name, *rest] if not name.startswith("-"):
             examples.run_example(name, rest)
-        case ["bench", "--networks", *rest]:
-            networks.run_benchmark(rest)
+        case ["bench", *rest] if "--networks" in rest:
+            networks.run_benchmark([each for each in rest if each != "--networks"])
         case ["importer" | "networks" as command, *rest]:
             networks.run_tests(rest, long=command == "networks")
             return

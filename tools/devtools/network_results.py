@@ -105,7 +105,9 @@ def tables(networks: list[Network]) -> dict[str, Table]:
     """By their titles."""
     found = {"Microseconds on one thread": latencies(networks)}
     if any(each.copies_seconds for each in networks):
-        found["Speed on two threads over that on one"] = scalings(networks)
+        found["Speed on two threads over that on one; `copies` is two of our processes at once"] = (
+            scalings(networks)
+        )
     return found | {
         "Milliseconds from the process's start to its first result / peak megabytes": by_side(
             networks,
