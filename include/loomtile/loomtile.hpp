@@ -45,5 +45,6 @@
 #include "loomtile/rewrite/split_along.hpp"
 #include "loomtile/schedule/record.hpp"
 #include "loomtile/schedule/schedule.hpp"
+#include "loomtile/version.hpp"
 
 #pragma GCC diagnostic pop

@@ -16,11 +16,18 @@ using std::size_t;
 
 constexpr align_val_t usual{__STDCPP_DEFAULT_NEW_ALIGNMENT__};
 thread_local exec_test::allocations so_far;
+thread_local std::ptrdiff_t held = 0;
+thread_local std::ptrdiff_t until_failure = -1;
 
 // Not inlined, or g++ would warn that memory from `new` reaches `free`.
-[[gnu::noinline]] void release(void* memory) { std::free(memory); }
+[[gnu::noinline]] void release(void* memory) {
+  held -= memory != nullptr ? 1 : 0;
+  std::free(memory);
+}
 
 [[gnu::noinline]] void* try_allocate(size_t size, align_val_t alignment) {
+  if (until_failure-- == 0) return nullptr;
+  ++held;
   ++so_far.count;
   so_far.bytes += size;
   void* memory = nullptr;
@@ -37,6 +44,8 @@ void* allocate(size_t size, align_val_t alignment) {
 }  // namespace
 
 exec_test::allocations exec_test::allocations_so_far() { return so_far; }
+std::ptrdiff_t exec_test::blocks_held() { return held; }
+void exec_test::fail_allocation_after(std::ptrdiff_t count) { until_failure = count; }
 
 void* operator new(size_t size) { return allocate(size, usual); }
 void* operator new(size_t size, align_val_t to) { return allocate(size, to); }

@@ -11,6 +11,7 @@ from devtools import (
     build_cost,
     chart,
     examples,
+    fuzz,
     gpu,
     lint,
     network_results,
@@ -41,6 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("importer", "test the ONNX importer; further arguments go to pytest")
     add("networks", "the same for whole models and 300 random ones, which takes long")
+    fuzz.add_arguments(add("fuzz", "fuzz the file readers"))
     bench.add_arguments(
         add("bench", "time the workloads beside the peers; `bench --networks` times whole models")
     )
@@ -77,6 +79,8 @@ def dispatch(arguments: list[str]) -> None:
             examples.run_example(options.name, [])
         case "test":
             testing.run_tests(options.presets)
+        case "fuzz":
+            fuzz.fuzz_readers(options)
         case "bench":
             bench.run_benchmarks(options)
         case "gpu":

@@ -3,12 +3,10 @@
 import functools
 import json
 import shutil
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from devtools import bench_sides, cmake, environments, packages
-from devtools.shell import ROOT, Command, DevError, job_count, output_of, run, say
+from devtools.shell import ROOT, DevError, check, in_parallel, output_of, run, say
 
 CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
 PYTHON_PATTERNS = ("*.py", "tools/dev")
@@ -58,15 +56,6 @@ def sources(patterns: tuple[str, ...], within: list[Path]) -> list[str]:
         for name in output_of([*listing, *patterns]).split("\0")
         if (ROOT / name).is_file() and any((ROOT / name).is_relative_to(path) for path in folders)
     )
-
-
-def check(title: str, command: Command) -> bool:
-    """Shows the command's output, in one piece, only if it fails."""
-    say(title)
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout + result.stderr, flush=True)
-    return result.returncode == 0
 
 
 @functools.cache
@@ -139,6 +128,4 @@ def tidy(units: list[str]) -> bool:
             return True
         return check(f"clang-tidy {unit}", command)
 
-    with ThreadPoolExecutor(job_count()) as pool:
-        results = list(pool.map(tidy_unit, units))
-    return all(results)
+    return all(in_parallel(tidy_unit, units))

@@ -4,14 +4,18 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 CACHE = ROOT / ".cache"
 
 Command = Sequence[str | Path]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class DevError(Exception):
@@ -26,6 +30,20 @@ def say(text: str) -> None:
 def job_count() -> int:
     """How many compilers run at once: CMAKE_BUILD_PARALLEL_LEVEL, or one for each core."""
     return int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or os.cpu_count() or 1)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    with ThreadPoolExecutor(job_count()) as pool:
+        return list(pool.map(work, items))
+
+
+def check(title: str, command: Command) -> bool:
+    """Shows the command's output, in one piece, only if it fails."""
+    say(title)
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, flush=True)
+    return result.returncode == 0
 
 
 def run(command: Command, *, quiet: bool = False) -> None:

@@ -12,6 +12,9 @@ PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
     "release": (
         packages.GCC,
         packages.STB,
+        packages.DLPACK,
+        packages.OPENCV,
+        packages.OPEN_MPI,
         packages.CLI11,
         packages.ONETBB,
         packages.BOOST_CONTEXT,

@@ -2,52 +2,72 @@
 
 #include <cstddef>
 #include <cstring>
-#include <new>
+#include <memory_resource>
 #include <utility>
 
 #include "loomtile/core/extents.hpp"
 
-namespace loomtile::inline LOOMTILE_ISA::detail {
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
 
 /// A cache line, and the widest vector.
 inline constexpr index_t buffer_alignment = 64;
 
-/// Owned, aligned bytes that start as zeros. All of the library's large allocations are these.
+/// Where buffers come from. Null stands for `operator new`.
+struct memory_source {
+  std::pmr::memory_resource* resource = nullptr;
+};
+
+/// Owned, aligned bytes that start as zeros. All of the library's large allocations are these. A
+/// copy comes from the same source.
 class aligned_buffer {
  public:
   aligned_buffer() = default;
 
-  LOOMTILE_NOINLINE explicit aligned_buffer(index_t bytes)
-      : size_(static_cast<std::size_t>(bytes)) {
+  LOOMTILE_NOINLINE explicit aligned_buffer(index_t bytes, memory_source source = {})
+      : size_(static_cast<std::size_t>(bytes)),
+        resource_(source.resource != nullptr ? source.resource : std::pmr::new_delete_resource()) {
     if (size_ == 0) return;
-    data_ = static_cast<std::byte*>(::operator new(size_, alignment));
+    data_ = static_cast<std::byte*>(resource_->allocate(size_, buffer_alignment));
     std::memset(data_, 0, size_);
   }
 
-  aligned_buffer(const aligned_buffer& other) : aligned_buffer(other.size()) {
+  aligned_buffer(const aligned_buffer& other) : aligned_buffer(other.size(), {other.resource_}) {
     if (size_ > 0) std::memcpy(data_, other.data_, size_);
   }
 
-  aligned_buffer(aligned_buffer&& other) noexcept
-      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+  aligned_buffer(aligned_buffer&& other) noexcept { swap(other); }
 
   aligned_buffer& operator=(const aligned_buffer& other) { return *this = aligned_buffer(other); }
-  aligned_buffer& operator=(aligned_buffer&& other) noexcept {
-    std::swap(data_, other.data_);
-    std::swap(size_, other.size_);
+  /// Frees at once, since this buffer's source may end before `other` does.
+  LOOMTILE_NOINLINE aligned_buffer& operator=(aligned_buffer&& other) noexcept {
+    aligned_buffer(std::move(other)).swap(*this);
     return *this;
   }
 
-  ~aligned_buffer() { ::operator delete(data_, alignment); }
+  LOOMTILE_NOINLINE ~aligned_buffer() {
+    if (data_ != nullptr) resource_->deallocate(data_, size_, buffer_alignment);
+  }
 
   std::byte* data() const { return data_; }
   index_t size() const { return static_cast<index_t>(size_); }
 
  private:
-  static constexpr std::align_val_t alignment{buffer_alignment};
+  void swap(aligned_buffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(resource_, other.resource_);
+  }
 
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
+  std::pmr::memory_resource* resource_ = nullptr;
 };
 
-}  // namespace loomtile::inline LOOMTILE_ISA::detail
+}  // namespace detail
+
+/// For `compile` or a `tensor`, which then takes its memory from `resource`, as its copies do. The
+/// resource must outlive them.
+inline detail::memory_source memory_from(std::pmr::memory_resource& resource) { return {&resource}; }
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -30,14 +30,19 @@ class tensor {
 
   /// Zeros of this shape. As a template, it keeps `tensor({3})` from also looking like a copy.
   template <std::same_as<loomtile::extents> Extents = loomtile::extents>
-  explicit tensor(const Extents& shape) : extents_(shape), bytes_(bytes_for(shape)) {}
+  explicit tensor(const Extents& shape) : tensor(shape, detail::memory_source{}) {}
+
+  /// The same in the caller's memory: `tensor({3}, memory_from(resource))`.
+  template <std::same_as<detail::memory_source> Source>
+  tensor(const loomtile::extents& shape, Source source)
+      : extents_(shape), bytes_(bytes_for(shape), source) {}
 
   tensor(const tensor&) = default;
   tensor(tensor&& other) noexcept
       : extents_(std::exchange(other.extents_, {0})), bytes_(std::move(other.bytes_)) {}
   tensor& operator=(const tensor& other) { return *this = tensor(other); }
   tensor& operator=(tensor&& other) noexcept {
-    extents_ = other.extents_;
+    extents_ = std::exchange(other.extents_, {0});
     bytes_ = std::move(other.bytes_);
     return *this;
   }

@@ -93,6 +93,7 @@ inline byte_reach span_of(const tensor_ref& tensor, index_t size) {
 template <class Machine>
 struct device_memory {
   using buffer = device_buffer<Machine>;
+  static buffer allocate(index_t bytes, memory_source /*of the host*/) { return buffer(bytes); }
   static constexpr bool reaches_params = false;
 
   /// `from` may be on either side.

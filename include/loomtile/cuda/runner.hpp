@@ -72,9 +72,9 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
   static constexpr const chain_driver* chains = &in_one_launch;
 
   device_runner() = default;
-  device_runner(const program& code, const bound_data* params)
+  device_runner(const program& code, compile_data given)
       : device_link<Machine>(code),
-        state(code, params, &this->first_queue),
+        state(code, given, &this->first_queue),
         bindings_(code.graph.size) {
     for (int index = 0; index < code.graph.size; ++index)
       bindings_[index].data = stand_in<Machine>(is_number(index));

@@ -20,7 +20,7 @@ concept param_source = requires(const T& source, std::string_view key, const ext
 
 /// An argument's type as a value.
 struct argument_info {
-  enum class kind : std::uint8_t { other, binding, source, schedule, directive, back_end };
+  enum class kind : std::uint8_t { other, binding, source, schedule, directive, back_end, memory };
   kind is = kind::other;
   basic_node_info<node_id> node{};
   data_form form = data_form::shaped;
@@ -32,6 +32,8 @@ inline constexpr argument_info argument_of = [] {
   using kind = argument_info::kind;
   if constexpr (is_binding<Argument>) {
     return argument_info{kind::binding, Argument::node::info, Argument::form, Argument::writable};
+  } else if constexpr (std::same_as<Argument, memory_source>) {
+    return argument_info{kind::memory};
   } else {
     return argument_info{param_source<Argument>   ? kind::source
                          : schedule<Argument>     ? kind::schedule
@@ -107,6 +109,12 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
       continue;
     }
     if (argument.is == kind::back_end && binds_params) continue;
+    if (argument.is == kind::memory) {
+      if (binds_params && !has_device) continue;
+      return {rules.function, binds_params ? ": memory_from is for the host's memory, and this "
+                                             "target uses a device's. Leave it out"
+                                           : ": memory_from goes to compile, among the params"};
+    }
     if (argument.is == kind::schedule) {
       return {rules.function, ": a schedule goes right after the target, and only one. Merge ",
               "several with +"};

@@ -12,6 +12,9 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+template <class T>
+concept host_target = compile_target<T> && !T::has_device;
+
 /// The last of `compile`'s arguments that is a `BackEnd`, or else a new one.
 template <class BackEnd>
 auto use_back_end(auto use, const auto&... arguments) {
@@ -52,8 +55,12 @@ class callee {
 
   template <std::size_t... Param>
   static auto prepare_with(const back_end& device, [[maybe_unused]] const tensor_ref* tensors,
+                           [[maybe_unused]] memory_source memory,
                            std::index_sequence<Param...> /*params*/) {
-    if constexpr (compile_target<back_end>) {
+    if constexpr (host_target<back_end>) {
+      return compile(typename function::type{}, device, typename call::schedule{}, memory,
+                     bound<function::nodes.params.of[Param]>(tensors)...);
+    } else if constexpr (compile_target<back_end>) {
       return compile(typename function::type{}, device, typename call::schedule{},
                      bound<function::nodes.params.of[Param]>(tensors)...);
     } else {
@@ -61,14 +68,14 @@ class callee {
                             bound<function::nodes.params.of[Param]>(tensors)...);
     }
   }
-  using prepared = decltype(prepare_with(std::declval<const back_end&>(), nullptr, params{}));
+  using prepared = decltype(prepare_with(std::declval<const back_end&>(), nullptr, {}, params{}));
 
  public:
   static constexpr int last = function::nodes.results.of[function::nodes.results.count - 1];
 
-  void prepare(const tensor_ref* tensors, const auto&... arguments) {
+  void prepare(const tensor_ref* tensors, memory_source memory, const auto&... arguments) {
     use_back_end<back_end>(
-        [&](const back_end& device) { prepared_.emplace(prepare_with(device, tensors, params{})); },
+        [&](const back_end& device) { prepared_.emplace(prepare_with(device, tensors, memory, params{})); },
         arguments...);
   }
 
@@ -135,14 +142,14 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
  public:
   static constexpr bool takes_back_ends = true;
 
-  void start(const program& code, const bound_data* params, const auto&... arguments) {
+  void start(const program& code, compile_data given, const auto&... arguments) {
     const auto prepare_all = [&](const tensor_ref* tensors) {
-      (std::get<Region>(callees_).prepare(tensors, arguments...), ...);
+      (std::get<Region>(callees_).prepare(tensors, given.memory, arguments...), ...);
     };
     const auto erased = [](const void* context, const tensor_ref* tensors) {
       (*static_cast<decltype(&prepare_all)>(context))(tensors);
     };
-    host_runner::operator=(host_runner(code, params, nullptr, {erased, &prepare_all}));
+    host_runner::operator=(host_runner(code, given, nullptr, {erased, &prepare_all}));
   }
 
   void reserve(std::span<const bound_node> inputs) {

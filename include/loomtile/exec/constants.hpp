@@ -7,6 +7,12 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// What `compile` was given.
+struct compile_data {
+  const bound_data* params = nullptr;  ///< by node
+  memory_source memory;
+};
+
 /// Is shown the tensors, by node, while those that only `compile` reads still exist.
 struct constants_user {
   void (*use)(const void* context, const tensor_ref* tensors) = nullptr;
@@ -18,10 +24,11 @@ class constants {
   using buffer = typename Memory::buffer;
 
  public:
-  /// `params` has the caller's data for each param, by node. None of it is used afterwards.
-  LOOMTILE_COMPACT constants(const program& code, const bound_data* params,
-                             const device_queue* queue, constants_user then)
+  /// The caller's params are not used afterwards.
+  LOOMTILE_COMPACT constants(const program& code, compile_data given, const device_queue* queue,
+                             constants_user then)
       : tensors_(code.graph.size), packed_(code.step_count) {
+    const bound_data* const params = given.params;
     for (int index = 0; index < code.graph.size; ++index) {
       const extents& shape = tensors_[index].shape = code.graph[index].type->shape;
       if (code.graph[index].op->kind != op_kind::param) continue;
@@ -36,7 +43,7 @@ class constants {
     const index_t packed_start = kept_bytes;
     for (int number = 0; number < code.step_count; ++number)
       kept_bytes += packed_bytes(code, number);
-    storage_ = buffer(kept_bytes);
+    storage_ = Memory::allocate(kept_bytes, given.memory);
     const buffer transient(bytes_in(code, residence::transient));
     house(code, residence::kept, storage_.data());
     house(code, residence::transient, transient.data());

@@ -7,6 +7,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 struct host_memory {
   using buffer = aligned_buffer;
+  static buffer allocate(index_t bytes, memory_source source) { return buffer(bytes, source); }
 
   /// Whether kernels can read the caller's params where they are.
   static constexpr bool reaches_params = true;

@@ -7,7 +7,7 @@
 
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/exec/arguments.hpp"
-#include "loomtile/exec/tensors.hpp"
+#include "loomtile/exec/constants.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -33,14 +33,16 @@ class param_collector {
     }
   }
 
-  /// The data by node. It lives as long as this object and the arguments do.
-  LOOMTILE_COMPACT const bound_data* collect() {
+  void take_from(memory_source source) { memory_ = source; }
+
+  /// The data lives as long as this object and the arguments do.
+  LOOMTILE_COMPACT compile_data collect() {
     for (int index = 0; index < graph_.size; ++index) {
       origin& from = origins_[index];
       if (from.source != nullptr)
         from.storage = from.read(from.source, graph_[index], data_[index]);
     }
-    return data_.data();
+    return {data_.data(), memory_};
   }
 
  private:
@@ -99,6 +101,7 @@ class param_collector {
   graph_view graph_;
   table<bound_data> data_;
   table<origin> origins_;
+  memory_source memory_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -267,6 +267,7 @@ class pipeline<Computation, Target, Schedule> {
 
 /// Plans the computation, checks the params, and packs or copies them, so that the caller's may go.
 /// Each of `params` is `param = data` or a weights file, and the last that has a param decides it.
+/// Among them may be `memory_from(resource)`, and a partition's back ends.
 template <computation Computation, compile_target Target, schedule Schedule, class... Params>
 [[nodiscard]] auto compile(Computation /*computation*/, Target /*target*/, Schedule /*schedule*/,
                            const Params&... params) {

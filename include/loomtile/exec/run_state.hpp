@@ -21,15 +21,15 @@ template <class Memory>
 class run_state {
  public:
   run_state() = default;
-  LOOMTILE_COMPACT run_state(const program& code, const bound_data* params,
+  LOOMTILE_COMPACT run_state(const program& code, compile_data given,
                              const device_queue* queue = nullptr, constants_user then = {})
       : code_(&code),
-        constants_(std::make_shared<const constants<Memory>>(code, params, queue, then)),
+        constants_(std::make_shared<const constants<Memory>>(code, given, queue, then)),
         tensors_(constants_->tensors()),
         packed_(constants_->packed()),
         accepted_(code.graph.size),
         trial_(tensors_),
-        workspace_(code) {
+        workspace_(code, given.memory) {
     make_first_room();
   }
 

@@ -11,8 +11,8 @@ template <class Memory>
 class workspace {
  public:
   workspace() = default;
-  LOOMTILE_COMPACT explicit workspace(const program& code)
-      : slots_(code.graph.size + code.step_count), first_room_(code.graph.size) {}
+  LOOMTILE_COMPACT workspace(const program& code, memory_source source)
+      : slots_(slot_count(code)), first_room_(code.graph.size), source_(source) {}
 
   /// Gives each intermediate tensor memory for its present extents. Nothing ever gets less room
   /// than it had, so extents no larger than some earlier ones cause no allocation.
@@ -79,7 +79,7 @@ class workspace {
   /// Places the largest first, each in the lowest gap that is free throughout its own.
   LOOMTILE_COMPACT workspace grown(const program& code, const tensor_ref* tensors,
                                    int threads) const {
-    workspace larger(code);
+    workspace larger(code, source_);
     larger.threads_ = threads;
     for (int index = 0; index < slot_count(code); ++index) {
       const need now = needed(code, tensors, index);
@@ -97,7 +97,7 @@ class workspace {
          index = larger.largest_unplaced(code)) {
       total = greatest(total, larger.place(index, lowest));
     }
-    larger.memory_ = typename Memory::buffer(total);
+    larger.memory_ = Memory::allocate(total, source_);
     return larger;
   }
 
@@ -130,6 +130,7 @@ class workspace {
   table<slot> slots_;  ///< by node, and then by step
   int first_room_ = 0;
   int threads_ = 1;
+  memory_source source_;
   typename Memory::buffer memory_;
 };
 

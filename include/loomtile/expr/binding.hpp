@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "loomtile/core/compile_error.hpp"
+#include "loomtile/core/foreign.hpp"
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/core/tensor_ref.hpp"
 #include "loomtile/core/view.hpp"
@@ -137,13 +138,27 @@ concept converts_plainly =
     std::same_as<Number, T> || (std::floating_point<T> && std::is_arithmetic_v<Number>) ||
     (std::integral<T> && std::integral<Number> && !std::same_as<T, bool>);
 
+template <class Data>
+constexpr std::string_view missing_header() {
+  if constexpr (requires { typename Data::Scalar; })
+    return ". Eigen's types need <loomtile/eigen.hpp>";
+  if constexpr (requires { &Data::byte_offset; }) return ". A DLTensor needs <loomtile/dlpack.hpp>";
+  return {};
+}
+
 template <class Node, class Data>
 auto bind(Data&& data) {
   using plain = std::remove_cvref_t<Data>;
   using T = typename Node::type::value_type;
   constexpr bool scalar = Node::type::value.rank() == 0;
 
-  if constexpr (is_view<plain> || contiguous_data<Data>) {
+  if constexpr (is_foreign<Data>) {
+    static constexpr message label = label_of(Node::info);
+    return bind<Node>(foreign_array<plain>::template adapt<T, Node::type::value.rank()>(
+        std::forward<Data>(data), label.view()));
+  } else if constexpr (std::same_as<plain, already_refused>) {
+    return already_refused{};
+  } else if constexpr (is_view<plain> || contiguous_data<Data>) {
     return bind_elements<Node>(std::forward<Data>(data));
   } else if constexpr (std::same_as<plain, extents>) {
     return binding<Node, data_form::extents_only, false>{{nullptr, data, {}}};
@@ -156,7 +171,7 @@ auto bind(Data&& data) {
     refusal<message{label_of(Node::info).view(), " is ", dtype_of<T>, Node::type::value.shape,
                     std::is_pointer_v<plain> ? ", and a pointer has no size. " : ". ",
                     "Bind a contiguous range, a tensor, or view(pointer, {extents})",
-                    scalar ? ", or one number of its type" : ""}>::report();
+                    scalar ? ", or one number of its type" : "", missing_header<plain>()}>::report();
     return already_refused{};
   }
 }

@@ -1,4 +1,4 @@
-// The CRC-32 of zip archives, for members that zlib does not see.
+// The CRC-32 of zip archives, with no need of zlib.
 #pragma once
 
 #include <array>

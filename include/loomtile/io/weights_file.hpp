@@ -46,7 +46,10 @@ class open_weights {
     if (members_.empty()) return read_tensor<T>(file, tensor_label(name), stored);
     const zip_member& member = members_.find(name)->second;
     const input_file array = open_member(file, member, inflate_);
-    if (!member.is_deflated && checksum_of(array) != member.checksum)
+    // Inflating checks the sum too, but only once the tensor has its memory. That is too late for
+    // a member that claims much more than the file holds.
+    const bool checks_first = !member.is_deflated || member.size > 2 * member.packed_size;
+    if (checks_first && checksum_of(array) != member.checksum)
       array.fail({"is damaged: its checksum is wrong"});
     return read_tensor<T>(array, tensor_label(name), stored);
   }

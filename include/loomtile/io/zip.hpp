@@ -17,6 +17,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail::io {
 inline constexpr index_t max_zip_directory_bytes = index_t{1} << 24;
 /// The most that deflate can pack into a byte.
 inline constexpr index_t max_deflate_ratio = 1032;
+inline constexpr index_t max_inflated_bytes = index_t{1} << 32;
 
 struct zip_member {
   std::string name;
@@ -122,6 +123,9 @@ inline zip_member take_zip_entry(const input_file& file, zip_fields& in) {
                          : member.size != member.packed_size)
     in.damaged(join({"its member ", escaped(member.name), " claims ", member.size, " bytes from ",
                      member.packed_size}));
+  if (member.is_deflated && member.size > max_inflated_bytes)
+    file.fail({"its member ", escaped(member.name), " unpacks to ", member.size,
+               " bytes, over the limit of ", max_inflated_bytes, ": save it uncompressed"});
   return member;
 }
 

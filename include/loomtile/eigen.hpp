@@ -1,0 +1,126 @@
+// All of loomtile.hpp, and Eigen's matrices, arrays, maps, blocks and tensors as data to bind. They
+// are bound by their logical indices, whichever way they are stored, and never copied.
+#pragma once
+
+#include <Eigen/Core>
+#include <span>
+#include <type_traits>
+#include <unsupported/Eigen/CXX11/Tensor>
+#include <utility>
+
+#include "loomtile/loomtile.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+template <class T>
+concept eigen_dense =
+    requires(const T& matrix) { []<class Derived>(const Eigen::DenseBase<Derived>&) {}(matrix); };
+
+template <class T>
+concept eigen_tensor =
+    std::derived_from<T, Eigen::TensorBase<T, Eigen::ReadOnlyAccessors>> && !eigen_dense<T>;
+
+/// What is written to a temporary that owns its elements would be lost. Maps and blocks own none,
+/// and cannot be made empty.
+template <class Data>
+auto first_element(Data&& data) {
+  if constexpr (!std::is_reference_v<Data> && std::is_default_constructible_v<Data>) {
+    return std::as_const(data).data();
+  } else {
+    return data.data();
+  }
+}
+
+template <class Unevaluated>
+already_refused refuse_unevaluated() {
+  static_assert(sizeof(Unevaluated) == 0,
+                "loomtile: this Eigen expression has no elements in memory. Assign it to a Matrix "
+                "or a Tensor, and bind that");
+  return {};
+}
+
+template <eigen_dense Matrix>
+struct foreign_array<Matrix> {
+  template <class, int Rank, class Data>
+  static auto adapt(Data&& matrix, std::string_view /*label*/) {
+    if constexpr ((int{Matrix::Flags} & Eigen::DirectAccessBit) == 0) {
+      return refuse_unevaluated<Matrix>();
+    } else if constexpr (Matrix::IsVectorAtCompileTime && Matrix::InnerStrideAtCompileTime == 1) {
+      return std::span(first_element<Data>(std::forward<Data>(matrix)),
+                       static_cast<std::size_t>(matrix.size()));
+    } else if constexpr (Matrix::IsVectorAtCompileTime) {
+      return as_rank(Rank, first_element<Data>(std::forward<Data>(matrix)), {1, matrix.size()},
+                     {0, matrix.innerStride()});
+    } else {
+      return as_rank(Rank, first_element<Data>(std::forward<Data>(matrix)),
+                     {matrix.rows(), matrix.cols()}, {matrix.rowStride(), matrix.colStride()});
+    }
+  }
+
+  /// Rows and columns are the last two axes. One row or one column also serves as a single axis.
+  template <class T>
+  static tensor_view<T> as_rank(int rank, T* data, const extents& shape, const strides& steps) {
+    if (rank == 1 && shape[0] == 1) return {data, {shape[1]}, {steps[1]}};
+    if (rank == 1 && shape[1] == 1) return {data, {shape[0]}, {steps[0]}};
+    const int added = rank > 2 ? rank - 2 : 0;
+    return view_by_axis(
+        data, added + 2, [&](int axis) { return axis < added ? 1 : shape[axis - added]; },
+        [&](int axis) { return axis < added ? 0 : steps[axis - added]; });
+  }
+};
+
+template <eigen_tensor Tensor>
+struct foreign_array<Tensor> {
+  template <class, int, class Data>
+  static auto adapt(Data&& tensor, std::string_view /*label*/) {
+    if constexpr (!requires { tensor.data(), tensor.dimensions(), Tensor::NumIndices; }) {
+      return refuse_unevaluated<Tensor>();
+    } else {
+      constexpr int rank = Tensor::NumIndices;
+      constexpr bool last_fastest = int{Tensor::Layout} == int{Eigen::RowMajor};
+      const auto extent_of = [&](int axis) { return tensor.dimensions()[axis]; };
+      const auto stride_of = [&](int axis) {
+        index_t stride = 1;
+        for (int other = 0; other < rank; ++other) {
+          if (last_fastest ? other > axis : other < axis) stride *= extent_of(other);
+        }
+        return stride;
+      };
+      return view_by_axis(first_element<Data>(std::forward<Data>(tensor)), rank, extent_of,
+                          stride_of);
+    }
+  }
+};
+
+template <class Plain, class Element>
+using const_like = std::conditional_t<std::is_const_v<Element>, const Plain, Plain>;
+
+}  // namespace detail
+
+/// A row-major `Eigen::Map` of a tensor's own elements. Its columns are the last axis, and its rows
+/// all the others.
+template <class Tensor>
+  requires detail::is_tensor<std::remove_const_t<Tensor>>
+auto as_eigen(Tensor& values) {
+  using matrix =
+      Eigen::Matrix<typename Tensor::value_type, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  index_t rows = 1;
+  for (int axis = 0; axis + 1 < values.rank(); ++axis) rows *= values.extent(axis);
+  const index_t columns = values.rank() == 0 ? 1 : values.extent(values.rank() - 1);
+  return Eigen::Map<detail::const_like<matrix, Tensor>>(values.data(), rows, columns);
+}
+
+/// A row-major `Eigen::TensorMap` of them. It throws unless the tensor has `Rank` axes.
+template <int Rank, class Tensor>
+  requires detail::is_tensor<std::remove_const_t<Tensor>>
+auto as_eigen(Tensor& values) {
+  if (values.rank() != Rank)
+    detail::fail({"as_eigen<", Rank, ">: the tensor ", values.extents(), " has another rank"});
+  using plain = Eigen::Tensor<typename Tensor::value_type, Rank, Eigen::RowMajor>;
+  Eigen::DSizes<Eigen::Index, Rank> shape;
+  for (int axis = 0; axis < Rank; ++axis) shape[axis] = values.extent(axis);
+  return Eigen::TensorMap<detail::const_like<plain, Tensor>>(values.data(), shape);
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,10 @@
+// The release of these headers. CMake reads its own version from here.
+#pragma once
+
+#define LOOMTILE_VERSION_MAJOR 0
+#define LOOMTILE_VERSION_MINOR 1
+#define LOOMTILE_VERSION_PATCH 0
+
+/// One number to compare in `#if`: 1.2.3 is 10203.
+#define LOOMTILE_VERSION \
+  (LOOMTILE_VERSION_MAJOR * 10000 + LOOMTILE_VERSION_MINOR * 100 + LOOMTILE_VERSION_PATCH)
