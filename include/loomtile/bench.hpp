@@ -5,7 +5,6 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "loomtile/loomtile.hpp"
 // After the umbrella, for the reason given there.
@@ -18,14 +17,14 @@ namespace loomtile::inline LOOMTILE_ISA::bench {
 /// once. The counters are operations and bytes a second, and on the CPU the share of one core's f32
 /// peak.
 template <class... Arguments>
-benchmark::internal::Benchmark* add(const std::string& name, Arguments... arguments) {
+auto* add(const std::string& name, Arguments... arguments) {
   std::optional<subject> at_once;
   if constexpr ((detail::refers_to_data<Arguments> || ...)) at_once.emplace(name, arguments...);
   const auto measure = [=](benchmark::State& state) {
     try {
       const subject ready = at_once ? *at_once : subject(name, arguments...);
       double seconds = 0;
-      const int runs = ready.runs_for(50e-6);
+      const int runs = detail::subject_access::runs_for(ready, 50e-6);
       while (state.KeepRunningBatch(runs)) {
         const double taken = ready.seconds_for(runs);
         state.SetIterationTime(taken);
@@ -34,7 +33,7 @@ benchmark::internal::Benchmark* add(const std::string& name, Arguments... argume
       const auto count = static_cast<double>(state.iterations());
       state.counters["operations/s"] = ready.operations() * count / seconds;
       state.counters["bytes/s"] = ready.bytes() * count / seconds;
-      if (!ready.is_on_device())
+      if (!detail::subject_access::of(ready).is_on_device)
         state.counters["of peak"] = ready.operations() * count / seconds / peak_operations();
     } catch (const error& fault) {
       state.SkipWithError(fault.what());

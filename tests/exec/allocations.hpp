@@ -16,7 +16,8 @@ allocations allocations_so_far();
 /// How many more blocks this thread has been given than it has given back.
 std::ptrdiff_t blocks_held();
 
-/// Lets this many of this thread's allocations succeed, and fails the next. If negative, none fails.
+/// Lets this many of this thread's allocations succeed, and fails the next. If negative, none
+/// fails.
 void fail_allocation_after(std::ptrdiff_t count);
 
 allocations allocations_in(auto&& action) {

@@ -160,6 +160,51 @@ TEST_CASE("a dyn extent never broadcasts") {
   CHECK(net(x = floats(6), z = floats(6)).extent(0) == 3);
 }
 
+TEST_CASE("nor does a dyn vector of scales or of statistics") {
+  constexpr auto bytes = lt::input<"bytes", lt::u8, 1, 3>;
+  constexpr auto s = lt::input<"s", float, lt::dyn>;
+  constexpr auto t = lt::input<"t", float, lt::dyn>;
+  const std::vector<lt::u8> levels{1, 2, 3};
+  const std::vector<float> one{4};
+  const std::vector<float> three{4, 4, 4};
+  auto scales = lt::compile(bytes | lt::dequantize(s, lt::lit<0>), lt::target::reference);
+  CHECK(scales(bytes = levels, s = three)[2] == 12);
+  CHECK_THROWS_WITH(static_cast<void>(scales(bytes = levels, s = one)),
+                    doctest::Contains("make it [3]"));
+
+  constexpr auto reals = bytes | lt::cast<float>();
+  const auto check = [&](auto normalised) {
+    auto net = lt::compile(normalised, lt::target::reference);
+    CHECK(net(bytes = levels, s = three, t = three)[2] == doctest::Approx(2));
+    CHECK_THROWS_WITH(static_cast<void>(net(bytes = levels, s = three, t = one)),
+                      doctest::Contains("equally long"));
+  };
+  check(reals | lt::batch_norm(s, s, t, s));
+  check(reals | lt::batch_norm(s, s, s, t));
+}
+
+struct own_multiply {
+  static constexpr std::string_view name = "multiply";
+  auto operator()(auto a, auto b) const { return a + b; }
+};
+
+TEST_CASE("the operands of a user's `multiply` are not taken for scales") {
+  constexpr auto bytes = lt::input<"bytes", lt::u8, 1>;
+  constexpr auto a = lt::input<"a", float>;
+  auto net =
+      lt::compile(bytes | lt::dequantize(lt::map<own_multiply>(a, lt::lit<2.0F>), lt::lit<0>),
+                  lt::target::reference);
+  CHECK(net(bytes = {3}, a = 0.0F)[0] == 6);
+}
+
+TEST_CASE("a tensor that was moved from is empty") {
+  lt::tensor<float> large({5, 5});
+  lt::tensor<float> small({2});
+  small = std::move(large);
+  CHECK(small.size() == 25);
+  CHECK(large.extents() == lt::extents{0});  // NOLINT(bugprone-use-after-move)
+}
+
 TEST_CASE("a number is bound by value, if its type can hold it") {
   constexpr auto level = lt::input<"level", lt::u8>;
   constexpr auto next = level + lt::lit<1>;

@@ -36,7 +36,9 @@ lt::tensor<float> ones(int side) {
   return image;
 }
 
-auto compiled(const auto&... arguments) { return lt::compile(split, lt::target::cpu, arguments...); }
+auto compiled(const auto&... arguments) {
+  return lt::compile(split, lt::target::cpu, arguments...);
+}
 using network = decltype(compiled(w = weights));
 
 bool works(auto& net, const lt::tensor<float>& image) {
@@ -79,8 +81,10 @@ void fail_each_allocation(auto action) {
 TEST_CASE("a failed allocation leaks nothing, and leaves the pipeline usable") {
   const auto team = lt::threads(3, in_turn);
   fail_each_allocation([](auto& net, const auto& image) { static_cast<void>(net(x = image)); });
-  fail_each_allocation([&](auto& net, const auto& image) { static_cast<void>(net(team, x = image)); });
-  fail_each_allocation([&](auto& net, const auto& image) { net.reserve(team, x = image.extents()); });
+  fail_each_allocation(
+      [&](auto& net, const auto& image) { static_cast<void>(net(team, x = image)); });
+  fail_each_allocation(
+      [&](auto& net, const auto& image) { net.reserve(team, x = image.extents()); });
   fail_each_allocation([](auto& net, const auto&) { net = compiled(w = weights); });
   fail_each_allocation([](auto& net, const auto&) { lt::explain(net); });
 
@@ -91,7 +95,32 @@ TEST_CASE("a failed allocation leaks nothing, and leaves the pipeline usable") {
   fail_each_allocation<lt::any_pipeline<y>>([&](auto& net, const auto&) { net = erased; });
 }
 
-TEST_CASE("nor does one while an error is reported, or a file is read") {
+TEST_CASE("an assignment that fails leaves all of the old weights") {
+  constexpr auto gain = lt::param<"gain", float>;
+  constexpr auto scaled = convolved * gain;
+  constexpr auto parts = lt::partition(
+      scaled, lt::region<"tail">(scaled, lt::from(convolved), lt::on<lt::target::reference>));
+  const auto with = [&](float each) {
+    auto net = lt::compile(parts, lt::target::reference, w = std::vector(36, each), gain = each);
+    net.reserve(x = lt::extents{2, 1, 3, 3});
+    return net;
+  };
+  const auto other = with(2);
+  bool assigned = false;
+  for (int allowed = 0; !assigned; ++allowed) {
+    auto net = with(1);
+    exec_test::fail_allocation_after(allowed);
+    try {
+      net = other;
+      assigned = true;
+    } catch (const std::bad_alloc&) {
+    }
+    exec_test::fail_allocation_after(-1);
+    CHECK(net(x = ones(3))(0, 0, 1, 1) == (assigned ? -36 : -9));
+  }
+}
+
+TEST_CASE("a failed allocation leaks nothing while an error is reported, or a file is read") {
   fail_each_allocation([](auto& net, const auto& image) {
     float wrong[3];
     try {
@@ -100,8 +129,8 @@ TEST_CASE("nor does one while an error is reported, or a file is read") {
     }
   });
   const io_test::scratch_folder folder;
-  const auto path =
-      folder.write(io_test::safetensors_of({{"w", "F32", "[4,1,3,3]", io_test::bytes_of(weights)}}));
+  const auto path = folder.write(
+      io_test::safetensors_of({{"w", "F32", "[4,1,3,3]", io_test::bytes_of(weights)}}));
   fail_each_allocation([&](auto& net, const auto&) { net = compiled(lt::load_weights(path)); });
 }
 
@@ -181,10 +210,14 @@ TEST_CASE("extents whose product overflows are refused, in inputs and in what fo
         lt::extents{0, 1, most, 3}, lt::extents{1, 1, -2, -2}, lt::extents{1, 1, 1, 1LL << 48}}) {
     check(convolved, shape, w = weights);
   }
+  auto net = lt::compile(y, lt::target::cpu, w = weights);
+  CHECK_THROWS_WITH(net.reserve(lt::threads(4096, in_turn), x = lt::extents{1, 1, 1, 1LL << 46}),
+                    doctest::Contains("2^48 bytes"));
+  CHECK(works(net, ones(5)));
   const lt::extents widest{1, 1, 1, 1LL << 48};
   check(lt::concat(x, x, lt::axis<3>), widest);
   check(x | lt::pad(lt::pads<1, 1>), widest);
-  check(x | lt::resize(lt::scale_by<1, 32768>), widest);
+  check(x | lt::resize(lt::scale_by<1, 4>), widest);
   check(x | lt::conv_transpose2d(lt::reshape(w, lt::shape<1, 4, 3, 3>), lt::stride<1, 64>), widest,
         w = weights);
 }

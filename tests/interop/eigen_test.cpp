@@ -12,11 +12,14 @@ using by_columns = Eigen::MatrixXf;
 /// Its element (r, c) is 100 r + c + 1.
 template <class Matrix>
 Matrix numbered(int rows, int columns) {
-  return Matrix::NullaryExpr(
-      rows, columns, [](Eigen::Index r, Eigen::Index c) { return static_cast<float>(100 * r + c + 1); });
+  return Matrix::NullaryExpr(rows, columns, [](Eigen::Index r, Eigen::Index c) {
+    return static_cast<float>(100 * r + c + 1);
+  });
 }
 
-bool same(const auto& a, const auto& b) { return a.rows() == b.rows() && a.cols() == b.cols() && a == b; }
+bool same(const auto& a, const auto& b) {
+  return a.rows() == b.rows() && a.cols() == b.cols() && a == b;
+}
 
 TEST_CASE_TEMPLATE("a matrix binds by rows and columns", Matrix, by_rows, by_columns) {
   const auto in = numbered<Matrix>(3, 5);

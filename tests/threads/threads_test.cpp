@@ -158,12 +158,12 @@ TEST_CASE("a fault on a worker is thrown in the caller, and the pipeline stays u
 }
 
 TEST_CASE_FIXTURE(convolution, "copies of a pipeline run at once, each on threads of its own") {
-  bool agreed[4]{};
-  on_threads(4, [&](int i) {
+  bool agreed[16]{};
+  on_threads(16, [&](int i) {
     convolution own = *this;
-    agreed[i] = own.agrees_on(lt::threads(1 + i, on_threads));
+    agreed[i] = own.agrees_on(lt::threads(1 + i % 4, on_threads));
   });
-  CHECK(std::count(agreed, agreed + 4, true) == 4);
+  CHECK(std::count(agreed, agreed + 16, true) == 16);
 }
 
 }  // namespace

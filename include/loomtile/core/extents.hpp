@@ -84,7 +84,12 @@ struct interval {
   constexpr bool empty() const { return end <= begin; }
 };
 
-/// No tensor spans more elements than this, so byte counts and their sums cannot overflow.
+/// One of `parts` nearly equal parts of `total`.
+constexpr interval nth_share(index_t total, index_t part, index_t parts) {
+  return {total * part / parts, total * (part + 1) / parts};
+}
+
+/// No tensor spans more elements than this, so its count of bytes cannot overflow.
 inline constexpr index_t max_elements = index_t{1} << 48;
 
 /// Whether no extent is negative and the product of those that are not zero is at most
@@ -106,6 +111,13 @@ constexpr index_t element_count(const extents& shape) {
     if (extent == dyn) return dyn;
     count *= extent;
   }
+  return count;
+}
+
+/// The same with each `dyn` extent taken for 1.
+constexpr index_t static_count(const extents& shape) {
+  index_t count = 1;
+  for (const index_t extent : shape) count *= extent == dyn ? 1 : extent;
   return count;
 }
 

@@ -68,6 +68,8 @@ class aligned_buffer {
 
 /// For `compile` or a `tensor`, which then takes its memory from `resource`, as its copies do. The
 /// resource must outlive them.
-inline detail::memory_source memory_from(std::pmr::memory_resource& resource) { return {&resource}; }
+inline detail::memory_source memory_from(std::pmr::memory_resource& resource) {
+  return {&resource};
+}
 
 }  // namespace loomtile::inline LOOMTILE_ISA

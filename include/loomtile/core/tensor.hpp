@@ -2,7 +2,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <type_traits>
 #include <utility>
 
 #include "loomtile/core/extents.hpp"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 
 #include "loomtile/core/extents.hpp"
 

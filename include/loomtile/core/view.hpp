@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
 #include "loomtile/core/extents.hpp"
 #include "loomtile/core/message.hpp"

@@ -4,20 +4,17 @@
 
 #include "loomtile/cpu/micro_kernel.hpp"
 #include "loomtile/cpu/processor.hpp"
+#include "loomtile/plan/estimates.hpp"
 #include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Stands in for `dyn` extents in estimates.
 constexpr image_extents typical(image_extents shape) {
-  const auto known = [](index_t extent, index_t guess) {
-    return extent == dyn ? guess : greatest(extent, 1);
-  };
-  return {known(shape.n, 1), known(shape.c, 64), known(shape.h, 56), known(shape.w, 56)};
+  return with_guesses(shape, {1, 64, 56, 56});
 }
 
 constexpr double real(index_t value) { return static_cast<double>(value); }
-constexpr double larger_of(double a, double b) { return a < b ? b : a; }
 constexpr double size_of(const image_extents& shape) {
   return real(shape.n * shape.c) * real(shape.h * shape.w);
 }

@@ -1,4 +1,4 @@
-// Every intrinsic of the library: the operations that xsimd lacks in some version, or defines
+// The intrinsics on floats: the operations that xsimd lacks in some version, or defines
 // differently between versions and processors.
 #pragma once
 

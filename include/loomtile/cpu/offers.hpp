@@ -1,5 +1,5 @@
-// The CPU target's answers to the planner: which cores can obey a step's directives, at what cost,
-// and where fusion pays.
+// The CPU target's answers to the planner: which cores can obey a step's directives, and at what
+// cost.
 #pragma once
 
 #include <bit>
@@ -186,74 +186,12 @@ constexpr core_offers offer_on_cpu(const step_problem& problem, const processor&
   }
   if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
     return offer_own_kernel(problem);
-  if (!problem.in_lanes) return offer_generic(problem, "a kernel on integers");
+  if (!problem.in_lanes) return offer_generic(problem, "a kernel with no vector form");
   if (!problem.has_core && problem.rank > 0) return offer_elementwise(problem, cpu);
   if (problem.form == pattern::none || problem.rank > 4) return offer_by_definition(problem, cpu);
   if (problem.demanded.is(setting::algorithm, core_kind::generic))
     return offer_generic(problem, "the generic core");
   return offer_tuned(problem, cpu);
-}
-
-/// Why a pool cannot be folded over whole values as they are computed, if it cannot.
-constexpr stored_because pool_obstacle(const window_spec& pool, const tensor_type& input) {
-  for (const placed_slide& axis : {pool.over_rows(input[2]), pool.over_columns(input[3])}) {
-    if (axis.stride < axis.reach()) return stored_because::pool_overlaps;
-    const bool whole = axis.extent == dyn
-                           ? pool.mode == padding_mode::given && !pool.ceil && axis.after == 0
-                           : axis.cell(axis.count - 1, axis.size - 1) < axis.extent;
-    if (axis.before != 0 || !whole) return stored_because::pool_is_ragged;
-  }
-  return stored_because::it_is_not;
-}
-
-/// A pool that would rule Winograd out is better left to a step of its own, fed in bands.
-constexpr stored_because obstacle_to_register_pool(const pool_candidate& candidate) {
-  if (candidate.gathers) return stored_because::window_is_gathered;
-  const stored_because obstacle = pool_obstacle(candidate.pool, candidate.pooled);
-  if (obstacle != stored_because::it_is_not) return obstacle;
-  const settings& asked = candidate.algorithm;
-  const bool wide = candidate.weights.element == dtype::f32 && candidate.weights[0] >= 16 &&
-                    candidate.weights[1] >= 16;
-  const bool wants_winograd =
-      suits_winograd(candidate.convolution.window, candidate.convolution.groups) &&
-      (demands_winograd(asked) || (wide && !asked.has(setting::algorithm)));
-  return !wants_winograd || divides_patch(candidate.pool, allows_winograd(asked, 4) ? 4 : 2)
-             ? stored_because::it_is_not
-             : stored_because::pool_suits_no_tile;
-}
-
-constexpr index_t weight_bytes(planned_step step) {
-  const step_problem& problem = step.problem;
-  if (problem.form != pattern::convolution) return 0;
-  const index_t side = step.choice.patch + 2;
-  const index_t taps = step.choice.patch > 0
-                           ? side * side
-                           : index_t{problem.window.rows.size} * problem.window.columns.size;
-  return size_of(problem.input_type) * taps * problem.output.c * (problem.input.c / problem.groups);
-}
-
-/// Bands save writing and reading a tensor, but each reads both steps' weights. That is free while
-/// those stay in the cache. Otherwise a band must hold enough pixels to pay for them.
-constexpr bool bands_pay_on_cpu(planned_step producer, planned_step consumer, const processor& cpu,
-                                index_t band_bytes) {
-  const index_t weights = weight_bytes(producer) + weight_bytes(consumer);
-  if (weights <= cpu.l2_bytes / 2) return true;
-  const image_extents between = typical(consumer.problem.input);
-  const index_t row_bytes = 4 * between.c * between.w;
-  const bool stays_in_cache =
-      consumer.problem.input.h != dyn && row_bytes * between.h <= 2 * cpu.l2_bytes;
-  return !stays_in_cache && weights <= 4 * greatest(band_bytes, 4 * row_bytes);
-}
-
-constexpr stored_because obstacle_to_bands(const chain_candidate& chain, const processor& cpu,
-                                           index_t band_bytes) {
-  const settings& own = chain.producer.problem.demanded;
-  if (own.has(setting::tile_h) || own.has(setting::parallel_c)) return stored_because::own_loops;
-  if (chain.consumer.choice.core == core_kind::generic) return stored_because::generic_consumer;
-  if (chain.depth == max_stage_steps) return stored_because::stage_full;
-  return chain.demanded || bands_pay_on_cpu(chain.producer, chain.consumer, cpu, band_bytes)
-             ? stored_because::it_is_not
-             : stored_because::bands_cost_more;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -4,7 +4,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <cstring>
 
 #include "loomtile/core/math.hpp"
 

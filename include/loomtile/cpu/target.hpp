@@ -5,8 +5,8 @@
 
 #include "loomtile/cpu/describe.hpp"
 #include "loomtile/cpu/direct_kernel.hpp"
+#include "loomtile/cpu/fusion.hpp"
 #include "loomtile/cpu/generic_vector_kernel.hpp"
-#include "loomtile/cpu/offers.hpp"
 #include "loomtile/cpu/reshape_kernel.hpp"
 #include "loomtile/cpu/simd_vector.hpp"
 #include "loomtile/cpu/winograd_kernel.hpp"

@@ -2,7 +2,6 @@
 // shared memory, sums their products, and hands the sums to the writer.
 #pragma once
 
-#include <concepts>
 #include <type_traits>
 
 #include "loomtile/cuda/depthwise.hpp"

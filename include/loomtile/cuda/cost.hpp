@@ -3,15 +3,13 @@
 #pragma once
 
 #include "loomtile/cuda/tile_layout.hpp"
+#include "loomtile/plan/estimates.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
 /// Stands in for `dyn` extents.
 constexpr image_extents assumed(image_extents shape) {
-  const auto known = [](index_t extent, index_t guess) {
-    return extent == dyn ? guess : greatest(extent, 1);
-  };
-  return {known(shape.n, 16), shape.c, known(shape.h, 64), known(shape.w, 64)};
+  return with_guesses(shape, {16, 64, 64, 64});
 }
 
 /// What the planner's own tiles keep to, so that they run on every GPU from sm_80 on.
@@ -28,10 +26,8 @@ struct block_work {
   double waits = 0;          ///< cycles of latency that nothing in the block hides
 };
 
-constexpr double larger(double a, double b) { return a < b ? b : a; }
-
 /// Two limits that overlap, though not perfectly.
-constexpr double overlapped(double a, double b) { return larger(a, b) + 0.2 * (a < b ? a : b); }
+constexpr double overlapped(double a, double b) { return larger_of(a, b) + 0.2 * (a < b ? a : b); }
 
 constexpr block_work work_of(const step_problem& problem, const block_tile& tile,
                              const tile_layout& layout) {
@@ -80,9 +76,10 @@ constexpr block_work work_of(const step_problem& problem, const block_tile& tile
 
   constexpr double latency = 700;
   const double each_slice = work.instructions / slices;
-  work.waits = 2 * latency +
-               (slices - 1) *
-                   larger(40, tile.depth == 1 ? latency : latency / (tile.depth - 1) - each_slice);
+  work.waits =
+      2 * latency +
+      (slices - 1) *
+          larger_of(40, tile.depth == 1 ? latency : latency / (tile.depth - 1) - each_slice);
   return work;
 }
 
@@ -108,12 +105,12 @@ constexpr double cycles_of(const step_problem& problem, const block_tile& tile,
   const index_t by_registers = 65536 / (index_t{layout.threads} * registers);
   const index_t resident = least(least(by_registers, most_shared_bytes / layout.shared_bytes), 16);
 
-  const double issue = larger(work.instructions, work.tensor_cycles) * warps / 4;
-  const double busy = overlapped(larger(issue, work.passes * warps), work.bytes / 24);
+  const double issue = larger_of(work.instructions, work.tensor_cycles) * warps / 4;
+  const double busy = overlapped(larger_of(issue, work.passes * warps), work.bytes / 24);
   const double alone =
-      work.waits + larger(busy, 1.5 * larger(work.instructions, work.tensor_cycles));
-  const double each = larger(1, blocks / processors + (blocks > processors ? 0.5 : 0));
-  const double rounds = larger(1, each / static_cast<double>(greatest(resident, 1)));
+      work.waits + larger_of(busy, 1.5 * larger_of(work.instructions, work.tensor_cycles));
+  const double each = larger_of(1, blocks / processors + (blocks > processors ? 0.5 : 0));
+  const double rounds = larger_of(1, each / static_cast<double>(greatest(resident, 1)));
   const bool strains =
       by_registers == 0 || registers > 255 || layout.shared_bytes > portable_shared_bytes;
   return overlapped(each * busy, rounds * alone) * (strains                             ? 100

@@ -166,10 +166,9 @@ constexpr core_offers offer_tiled(const step_problem& problem) {
 constexpr core_offers offer(const step_problem& problem) {
   if (problem.kernels.on_cuda && !problem.demanded.is(setting::algorithm, core_kind::generic))
     return offer_own_kernel(problem);
-  if (!problem.in_lanes) return offer_per_element(problem, "a kernel on integers");
+  if (!problem.in_lanes) return offer_per_element(problem, "a kernel with no vector form");
   if (!problem.has_core) return offer_per_element(problem, "an element-wise kernel on a GPU");
-  if ((problem.form != pattern::convolution && problem.form != pattern::matrix_product) ||
-      problem.rank > 4) {
+  if (!has_weights(problem.form) || problem.rank > 4) {
     return offer_per_element(problem, "on a GPU this operator");
   }
   if (problem.demanded.is(setting::algorithm, core_kind::generic))

@@ -82,6 +82,13 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     require_no(this->faults.take());
   }
 
+  device_runner(const device_runner&) = default;
+  device_runner(device_runner&&) noexcept = default;
+  /// Member by member, a failure would leave parts of two pipelines mixed.
+  device_runner& operator=(const device_runner& other) { return *this = device_runner(other); }
+  device_runner& operator=(device_runner&&) noexcept = default;
+  ~device_runner() = default;
+
   void reserve_for(const launcher& /*stream*/) const { this->require_contents(); }
 
   void reserve(std::span<const bound_node> inputs) {
@@ -123,8 +130,9 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
     try {
       enqueue(queue, bound);
-    } catch (const error&) {
+    } catch (...) {
       Machine::wait(queue.stream);  // copies may still be using the caller's memory
+      this->faults.take();          // or the next run would get the blame
       throw;
     }
     Machine::wait(queue.stream);

@@ -10,8 +10,8 @@
 //   load_matrices(row)                        ldmatrix.x4: each lane gives one row's address
 //   to_tf32(value), to_halves(low, high)      rounded to the nearest
 //   multiply<Kind>(a, b0, b1, sums)           mma.sync: m16n8k8 for tf32, m16n8k16 for f16
-//   multiply_bytes<A, B>(a, b0, b1, sums)     and m16n8k32 for 8 bits, with the bits of i32 in
-//   `sums` dot<A, B>(a, b, sum)                      dp4a
+//   multiply_bytes<A, B>(a, b0, b1, sums)     and m16n8k32 for 8 bits, with i32 in `sums`
+//   dot<A, B>(a, b, sum)                      dp4a
 //
 // and for the host, each throwing `error` where it fails:
 //

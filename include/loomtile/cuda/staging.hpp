@@ -72,14 +72,11 @@ class stand_in {
   /// After `fetch` has finished.
   void scatter() const {
     if (!has_gaps_) return;
-    const std::byte* next = gathered_.data();
-    for_each_position(host_.shape, [&](const position& at) {
-      index_t offset = 0;
-      for (int axis = 0; axis < host_.shape.rank(); ++axis) offset += at[axis] * host_.steps[axis];
-      std::memcpy(static_cast<std::byte*>(host_.data) + offset * size_, next,
+    strided_walk walk(host_.shape, host_.steps);
+    for (index_t at = 0; at < moved_bytes(); at += size_) {
+      std::memcpy(static_cast<std::byte*>(host_.data) + walk.next() * size_, gathered_.data() + at,
                   static_cast<std::size_t>(size_));
-      next += size_;
-    });
+    }
   }
 
  private:

@@ -3,9 +3,9 @@
 //
 // The block's pixels are numbered through columns, rows and images. Their input, the halo, is kept
 // as chunks of cells. A cell is a quad, or for the planar core one float. With 8 bits, four
-// channels take the place of each float. In a chunk, each tap of
-// the window is a constant distance from a pixel's first cell, and pixels that a warp reads
-// together lie in different banks, whatever the stride and the tile's width.
+// channels take the place of each float. In a chunk, each tap of the window is a constant distance
+// from a pixel's first cell, and pixels that a warp reads together lie in different banks, whatever
+// the stride and the tile's width.
 #pragma once
 
 #include "loomtile/cuda/simt.hpp"

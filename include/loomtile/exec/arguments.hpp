@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstdint>
 #include <string_view>
-#include <type_traits>
 
 #include "loomtile/expr/graph.hpp"
 #include "loomtile/schedule/schedule.hpp"

@@ -75,7 +75,9 @@ class callee {
 
   void prepare(const tensor_ref* tensors, memory_source memory, const auto&... arguments) {
     use_back_end<back_end>(
-        [&](const back_end& device) { prepared_.emplace(prepare_with(device, tensors, memory, params{})); },
+        [&](const back_end& device) {
+          prepared_.emplace(prepare_with(device, tensors, memory, params{}));
+        },
         arguments...);
   }
 
@@ -141,6 +143,19 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
 
  public:
   static constexpr bool takes_back_ends = true;
+
+  calling_runner() = default;
+  calling_runner(const calling_runner&) = default;
+  calling_runner(calling_runner&&) = default;  // NOLINT(performance-noexcept-move-constructor)
+  calling_runner& operator=(calling_runner&&) =
+      default;  // NOLINT(performance-noexcept-move-constructor)
+  /// Member by member, a failure would leave the weights of two pipelines mixed.
+  calling_runner& operator=(const calling_runner& other)
+    requires(std::is_copy_constructible_v<callee_at<Region>> && ...)
+  {
+    return *this = calling_runner(other);
+  }
+  ~calling_runner() = default;
 
   void start(const program& code, compile_data given, const auto&... arguments) {
     const auto prepare_all = [&](const tensor_ref* tensors) {

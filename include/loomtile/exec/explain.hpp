@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <type_traits>
 
 #include "loomtile/exec/pipeline.hpp"
 #include "loomtile/plan/print.hpp"

@@ -1,7 +1,6 @@
 // Gathers the data for each param from bindings and weights files.
 #pragma once
 
-#include <cstddef>
 #include <memory>
 #include <string_view>
 

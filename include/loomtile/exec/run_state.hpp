@@ -33,6 +33,7 @@ class run_state {
     make_first_room();
   }
 
+  /// The copy is not `fitted_`, because its `tensors_` still point at the other's memory.
   run_state(const run_state& other)
       : code_(other.code_),
         constants_(other.constants_),
@@ -40,8 +41,7 @@ class run_state {
         packed_(other.packed_),
         accepted_(other.accepted_),
         trial_(other.tensors_),
-        workspace_(other.workspace_) {
-  }  // `fitted_` is false, as `tensors_` point at other's memory
+        workspace_(other.workspace_) {}
   run_state(run_state&&) noexcept = default;
   run_state& operator=(const run_state& other) { return *this = run_state(other); }
   LOOMTILE_COMPACT run_state& operator=(run_state&& other) noexcept {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "loomtile/core/memory.hpp"
+#include "loomtile/core/strided_walk.hpp"
 #include "loomtile/exec/check_data.hpp"
 #include "loomtile/exec/program.hpp"
 
@@ -85,25 +86,22 @@ LOOMTILE_COMPACT inline void infer_extents(const graph_view& graph, tensor_ref* 
 
 LOOMTILE_COMPACT inline void check_scale(const program& code, int index, const tensor_ref& tensor) {
   if (!code.buffers[index].is_scale) return;
-  for_each_position(tensor.shape, [&](const position& at) {
-    index_t offset = 0;
-    for (int axis = 0; axis < tensor.shape.rank(); ++axis) offset += at[axis] * tensor.steps[axis];
+  strided_walk walk(tensor.shape, tensor.steps);
+  for (index_t left = element_count(tensor.shape); left > 0; --left) {
     const auto bits =
-        with_bits_of<std::uint32_t>(static_cast<const float*>(tensor.data)[offset]) & 0x7FFFFFFFU;
+        with_bits_of<std::uint32_t>(static_cast<const float*>(tensor.data)[walk.next()]) &
+        0x7FFFFFFFU;
     if (bits == 0 || bits >= 0x7F800000U)
       fail_at(code.graph, index,
               {"is a scale, and holds ", bits == 0 ? "zero" : "a value that is not finite"});
-  });
+  }
 }
 
 /// Copies a strided tensor of `size`-byte elements into dense memory, last axis fastest.
 LOOMTILE_COMPACT inline void copy_densely(const tensor_ref& from, index_t size, std::byte* to) {
-  for (index_t place = 0, count = element_count(from.shape); place < count; ++place) {
-    index_t offset = 0;
-    index_t rest = place;
-    for (int axis = from.shape.rank() - 1; axis >= 0; rest /= from.shape[axis--])
-      offset += rest % from.shape[axis] * from.steps[axis];
-    std::memcpy(to + place * size, static_cast<const std::byte*>(from.data) + offset * size,
+  strided_walk walk(from.shape, from.steps);
+  for (index_t left = element_count(from.shape); left > 0; --left, to += size) {
+    std::memcpy(to, static_cast<const std::byte*>(from.data) + walk.next() * size,
                 static_cast<std::size_t>(size));
   }
 }

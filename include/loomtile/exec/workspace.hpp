@@ -39,7 +39,7 @@ class workspace {
 
   /// Makes the present room enough for this many threads. Tensors must be fitted anew.
   LOOMTILE_COMPACT void widen(const program& code, int threads) {
-    if (!serves(threads)) *this = grown(code, nullptr, threads);
+    *this = grown(code, nullptr, threads);
   }
   bool serves(int threads) const { return threads <= threads_; }
 
@@ -76,6 +76,11 @@ class workspace {
     return {work.packing_bytes(), work.scratch_bytes()};
   }
 
+  /// Under this limit, neither a product with the threads nor a sum overflows.
+  LOOMTILE_COMPACT static void require_possible(index_t bytes) {
+    if (bytes < 0 || bytes > max_elements) fail({"the workspace would be over 2^48 bytes"});
+  }
+
   /// Places the largest first, each in the lowest gap that is free throughout its own.
   LOOMTILE_COMPACT workspace grown(const program& code, const tensor_ref* tensors,
                                    int threads) const {
@@ -87,6 +92,8 @@ class workspace {
       slot& own = larger.slots_[index];
       own.room = {greatest(slots_[index].room.shared, now.shared),
                   greatest(slots_[index].room.each_thread, now.each_thread)};
+      require_possible(now.shared);
+      require_possible(now.each_thread);
       own.bytes = own.room.shared + own.room.each_thread * threads;
       own.first_step = step < 0 ? code.buffers[index].first_step : step;
       own.last_step = step < 0 ? code.buffers[index].last_step : step;
@@ -96,6 +103,7 @@ class workspace {
     for (int index = larger.largest_unplaced(code); index >= 0;
          index = larger.largest_unplaced(code)) {
       total = greatest(total, larger.place(index, lowest));
+      require_possible(total);
     }
     larger.memory_ = Memory::allocate(total, source_);
     return larger;

@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <iterator>
-#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -171,7 +170,8 @@ auto bind(Data&& data) {
     refusal<message{label_of(Node::info).view(), " is ", dtype_of<T>, Node::type::value.shape,
                     std::is_pointer_v<plain> ? ", and a pointer has no size. " : ". ",
                     "Bind a contiguous range, a tensor, or view(pointer, {extents})",
-                    scalar ? ", or one number of its type" : "", missing_header<plain>()}>::report();
+                    scalar ? ", or one number of its type" : "",
+                    missing_header<plain>()}>::report();
     return already_refused{};
   }
 }

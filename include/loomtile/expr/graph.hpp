@@ -1,7 +1,6 @@
 // Types in, values out: one or several results as an array of nodes that constexpr code can walk.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <type_traits>
 

@@ -87,7 +87,6 @@ struct graph_view {
 
 template <int Size, int Results>
 struct graph {
-  static constexpr int size = Size;
   constexpr graph_view view() const { return {nodes, Size, results, Results}; }
 
   graph_node nodes[Size];

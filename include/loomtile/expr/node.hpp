@@ -114,4 +114,10 @@ LOOMTILE_COMPACT constexpr message label_of(const basic_node_info<Operand>& node
   return {node.op->name, " `", node.tag, "`"};
 }
 
+/// The same with its extents, which tell it from others of its kind.
+template <class Operand>
+constexpr message instance_label(const basic_node_info<Operand>& node) {
+  return {label_of(node).view(), " ", node.type->shape};
+}
+
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
-#include <utility>
 
 #include "loomtile/core/message.hpp"
 

@@ -73,6 +73,11 @@ enum class pattern : std::uint8_t {
   pooling          ///< over `window`, in each channel: `init`, `step` and `finish`, or a `functor`
 };
 
+/// Whether it sums products of data and weights.
+constexpr bool has_weights(pattern form) {
+  return form == pattern::convolution || form == pattern::matrix_product;
+}
+
 inline constexpr int endless_bound = 0x7FFFFFFF;
 
 /// Part of an axis, as ONNX's Slice takes it: negative bounds count from the end, and are clamped.
@@ -202,6 +207,7 @@ struct op_info {
   unsigned lane_axes;
   bool keeps_order;
   bool adds;
+  bool is_built_in;
   bool converts;
   bool has_scale;
   bool has_functor;
@@ -247,6 +253,7 @@ inline constexpr op_info info_of{Op::name,
                                  Op::is_built_in ? Op::lane_axes : 0,
                                  Op::keeps_order,
                                  Op::adds,
+                                 Op::is_built_in,
                                  Op::converts,
                                  Op::has_scale,
                                  has_functor<Op>,

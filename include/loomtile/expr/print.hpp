@@ -42,9 +42,7 @@ inline std::string condition_of(const graph_view& graph, branch side, std::strin
 
 /// With each `dyn` extent taken for 1.
 inline index_t static_bytes(const tensor_type& type) {
-  index_t bytes = size_of(type.element);
-  for (const index_t extent : type.shape) bytes *= extent == dyn ? 1 : extent;
-  return bytes;
+  return static_count(type.shape) * size_of(type.element);
 }
 
 inline std::string print_graph(const graph_view& graph) {

@@ -8,11 +8,11 @@
 #include <type_traits>
 #include <vector>
 
+#include "loomtile/core/strided_walk.hpp"
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/core/view.hpp"
 #include "loomtile/io/npy_header.hpp"
 #include "loomtile/io/output_file.hpp"
-#include "loomtile/io/strided_walk.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail::io {

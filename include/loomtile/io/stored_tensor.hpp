@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "loomtile/core/strided_walk.hpp"
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/io/input_file.hpp"
 #include "loomtile/io/scanner.hpp"
 #include "loomtile/io/stored_type.hpp"
-#include "loomtile/io/strided_walk.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "loomtile/core/half.hpp"
 #include "loomtile/core/message.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
@@ -94,25 +95,16 @@ constexpr std::int64_t signed_value(std::uint64_t bits, int bytes) {
   return static_cast<std::int64_t>(bits << unused) >> unused;
 }
 
-/// An IEEE half as a float, which holds every one exactly.
-constexpr float half_value(std::uint32_t bits) {
-  const std::uint32_t exponent = bits >> 10 & 31;
-  const std::uint32_t fraction = bits & 1023;
-  const std::uint32_t magnitude =
-      exponent == 0 ? std::bit_cast<std::uint32_t>(static_cast<float>(fraction) * 0x1p-24f)
-                    : (exponent == 31 ? 255 : exponent + 127 - 15) << 23 | fraction << 13;
-  return std::bit_cast<float>((bits & 0x8000) << 16 | magnitude);
-}
-
 /// The stored element as a `T`, rounded at most once. An integer `T` must be able to hold it.
 template <storable T>
-constexpr T value_as(stored_type type, std::uint64_t bits) {
+T value_as(stored_type type, std::uint64_t bits) {
   if constexpr (std::floating_point<T>) {
-    const auto low = static_cast<std::uint32_t>(bits);
-    if (type.kind == number_kind::bfloat) return std::bit_cast<float>(low << 16);
+    const auto half = static_cast<std::uint16_t>(bits);
+    if (type.kind == number_kind::bfloat) return static_cast<float>(std::bit_cast<bf16>(half));
     if (type.kind == number_kind::ieee_float) {
       if (type.bytes == 8) return static_cast<T>(std::bit_cast<double>(bits));
-      return type.bytes == 4 ? std::bit_cast<float>(low) : half_value(low);
+      return type.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                             : static_cast<float>(std::bit_cast<f16>(half));
     }
   }
   if (type.kind == number_kind::signed_int) return static_cast<T>(signed_value(bits, type.bytes));

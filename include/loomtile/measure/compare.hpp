@@ -58,7 +58,8 @@ comparison compare(
   if (subjects.empty()) detail::fail({"compare: there are no subjects"});
   std::vector<int> runs;
   runs.reserve(subjects.size());
-  for (const subject& each : subjects) runs.push_back(each.runs_for(detail::turn_seconds));
+  for (const subject& each : subjects)
+    runs.push_back(detail::subject_access::runs_for(each, detail::turn_seconds));
   std::vector<std::vector<double>> times(subjects.size());
   double spent = 0;
   for (int round = 1; round <= detail::least_rounds || spent < seconds; ++round) {

@@ -1,13 +1,12 @@
 // The text of a tuning record, and writing it so that an old one is never left in part.
 #pragma once
 
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <random>
 #include <sstream>
 #include <string>
 
+#include "loomtile/io/output_file.hpp"
 #include "loomtile/plan/directives.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -73,17 +72,9 @@ inline void require_room_for_record(const std::filesystem::path& file) {
 }
 
 inline void replace_file(const std::filesystem::path& path, const std::string& text) {
-  const std::filesystem::path file = std::filesystem::weakly_canonical(path);
-  std::filesystem::path draft = file;
-  draft += join({".", std::random_device{}(), ".tmp"});
-  std::ofstream out(draft, std::ios::binary);
-  out << text;
-  out.close();
-  std::error_code fault;
-  if (out) std::filesystem::rename(draft, file, fault);
-  if (out && !fault) return;
-  std::filesystem::remove(draft, fault);
-  fail({"tune: cannot write ", file.string()});
+  io::output_file file(path);
+  file.write(text.data(), text.size());
+  file.commit();
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

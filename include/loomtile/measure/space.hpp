@@ -2,8 +2,6 @@
 // steps.
 #pragma once
 
-#include <cstddef>
-#include <type_traits>
 #include <utility>
 
 #include "loomtile/plan/plan.hpp"

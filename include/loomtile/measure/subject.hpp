@@ -209,8 +209,7 @@ class timed_pipeline_of final : public timed_pipeline {
       if (node.op->is_leaf() || node.op->axes.how != arrangement::unknown ||
           planned::roles<request>.of[index].is_constant)
         continue;
-      const bool multiplies =
-          node.op->form == pattern::convolution || node.op->form == pattern::matrix_product;
+      const bool multiplies = has_weights(node.op->form);
       const extents& weights = graph[node.operands[multiplies ? 1 : 0]].type->shape;
       const index_t each = multiplies
                                ? 2 * element_count(weights) / weights[0]
@@ -267,7 +266,6 @@ class subject {
   double operations() const { return timed_->operations; }
   /// Of the inputs, the weights and the results.
   double bytes() const { return timed_->bytes; }
-  bool is_on_device() const { return timed_->is_on_device; }
 
   /// For `runs` together, on one thread or by a GPU's events.
   double seconds_for(int runs) const {
@@ -278,13 +276,6 @@ class subject {
       seconds += timed_->seconds_for(1);
     }
     return seconds;
-  }
-
-  /// How many runs take about this long. With cold caches, one.
-  int runs_for(double seconds) const {
-    return is_cold_ ? 1
-                    : static_cast<int>(
-                          std::clamp(seconds / std::min(seconds_for(1), seconds_for(1)), 1.0, 1e6));
   }
 
  private:
@@ -302,6 +293,13 @@ class subject {
 struct detail::subject_access {
   static timed_pipeline& of(const bench::subject& given) { return *given.timed_; }
   static bool is_cold(const bench::subject& given) { return given.is_cold_; }
+
+  /// How many runs take about this long. With cold caches, one.
+  static int runs_for(const bench::subject& given, double seconds) {
+    if (given.is_cold_) return 1;
+    const double one = std::min(given.seconds_for(1), given.seconds_for(1));
+    return static_cast<int>(std::clamp(seconds / one, 1.0, 1e6));
+  }
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -29,7 +29,8 @@ constexpr tensor_type broadcast(message& why, const tensor_type& a, const tensor
     }
     if (longer.broadcasts(axis) || longer[axis] == dyn) result[axis] = shorter[from];
   }
-  return {a.element, result};
+  return {a.element, result,
+          longer.dyn_axes | shorter.dyn_axes << (longer.rank() - shorter.rank())};
 }
 
 struct binary_op : op_base {

@@ -8,12 +8,16 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// The operands are known to fit.
+/// The call has checked all that is static.
 struct batch_norm_part : op_base {
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 3;
-  static constexpr tensor_type shape(message& /*why*/, const tensor_type& first,
-                                     const auto&... /*rest*/) {
+  static constexpr tensor_type shape(message& why, const tensor_type& first, const auto&... rest) {
+    for (const tensor_type& each : {rest...}) {
+      if (each.rank() == 1 && !may_equal(each[0], first[0]))
+        return refuse(why, {"batch_norm's vectors must be equally long, and are ", first.shape,
+                            " and ", each.shape});
+    }
     return first;
   }
 };

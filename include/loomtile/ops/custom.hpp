@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <type_traits>
-#include <utility>
 
 #include "loomtile/core/math.hpp"
 #include "loomtile/core/members.hpp"
@@ -39,14 +38,16 @@ constexpr std::string_view flaw_in() {
   constexpr bool names_cuda_kernel = !requires { &probe<Op>::run_on_cuda; };
   if constexpr (!named<Op> || !requires { requires Op::arity >= 1 && Op::arity <= max_operands; }) {
     return "needs a static constexpr `name`, and an `arity` from 1 to 6";
+  } else if constexpr (std::is_final_v<Op>) {
+    return "must not be final, because rules and back ends are given a type derived from it";
   } else if constexpr (Op::kind == op_kind::elementwise) {
-    return !std::is_final_v<Op> && requires { &probe<Op>::apply; } ? "needs `apply(values...)`"
+    return requires { &probe<Op>::apply; } ? "needs `apply(values...)`"
            : names_cpu_kernel || names_cuda_kernel
                ? "that is element-wise cannot have a kernel. Drop its `kind`, and write `at`"
                : "";
   } else if constexpr (Op::kind != op_kind::opaque) {
     return "may have no `kind` but op_kind::elementwise";
-  } else if constexpr (!std::is_final_v<Op> && requires { &probe<Op>::at; }) {
+  } else if constexpr (requires { &probe<Op>::at; }) {
     return "needs `at(index, operands...)`, its definition";
   } else if constexpr ((names_cpu_kernel && !requires {
                          requires std::is_pointer_v<decltype(&Op::run_on_cpu)>;
@@ -109,11 +110,7 @@ struct map_op : custom_op {
   static constexpr tensor_type shape(message& why, const auto&... operands) {
     tensor_type result;
     for (const tensor_type& each : {operands...}) {
-      if (!why.empty()) break;
-      const unsigned dyn_axes = result.dyn_axes << greatest(each.rank() - result.rank(), 0) |
-                                each.dyn_axes << greatest(result.rank() - each.rank(), 0);
-      result = broadcast(why, result, each);
-      result.dyn_axes = dyn_axes;
+      if (why.empty()) result = broadcast(why, result, each);
     }
     return {dtype_of<Result>, result.shape};
   }

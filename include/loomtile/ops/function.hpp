@@ -6,8 +6,6 @@
 //   op<Options, OperandTypes...>            the operator's type
 #pragma once
 
-#include <type_traits>
-
 #include "loomtile/core/compile_error.hpp"
 #include "loomtile/expr/apply.hpp"
 #include "loomtile/ops/options.hpp"

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 #include "loomtile/core/extents.hpp"
@@ -91,7 +90,7 @@ struct option_kinds {
 template <option_kind Kind, int... Values>
 struct option {};
 
-/// The options of one call, and the first fault among them.
+/// The options of one call.
 struct options {
   option_kinds given;
   window_spec window;

@@ -46,7 +46,8 @@ inline constexpr detail::option<detail::option_kind::keep_dims, Keep ? 1 : 0> ke
 /// Of equal maxima, `argmax` takes the last instead of the first.
 inline constexpr detail::option<detail::option_kind::select_last_index> select_last_index{};
 
-/// Gives each run of this many elements along the axis a scale and a zero point of its own.
+/// Gives each run of this many elements along the axis a scale and a zero point of its own. For
+/// `depth_to_space`, the side of a block.
 template <int Size>
   requires(Size >= 1)
 inline constexpr detail::option<detail::option_kind::block_size, Size> block_size{};

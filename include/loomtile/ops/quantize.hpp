@@ -1,4 +1,4 @@
-// Between floats and 8 bits, as in ONNX, and the products that then run in integers.
+// Between floats and 8 bits, as in ONNX.
 #pragma once
 
 #include <cfloat>
@@ -30,18 +30,19 @@ struct scaling_op : op_base {
     if (!check_float(why, "scale", scale)) return false;
     if (((zero.element != dtype_of<T>) || ...)) why.add({"the zero point must hold ", dtype_of<T>});
     for (const tensor_type& each : {scale, zero...}) {
-      if (!why.empty() || (block == 0 && each.rank() <= 1 && element_count(each.shape) == 1) ||
-          !check_axis(why, Axis, x))
-        continue;
+      const bool is_one_number =
+          block == 0 && (each.rank() == 0 || (each.rank() == 1 && each.broadcasts(0)));
+      if (!why.empty() || is_one_number || !check_axis(why, Axis, x)) continue;
       extents wanted = block == 0 ? extents{x[Axis]} : x.shape;
       if (block > 0 && x[Axis] != dyn) wanted[Axis] = ceil_div(x[Axis], block);
       bool fits = each.rank() == wanted.rank();
       for (int axis = 0; fits && axis < wanted.rank(); ++axis)
         fits = may_equal(each[axis], wanted[axis]);
       if (!fits)
-        why.add({"a scale or zero point is ", each.shape, ". For axis ", Axis, " of the input ",
-                 x.shape, " make it ", wanted,
-                 block == 0 ? " or one number, or choose another axis<N>" : ""});
+        why.add(
+            {"a scale or zero point is ", each.shape, ". For axis ", Axis, " of the input ",
+             x.shape, " make it ", wanted,
+             block == 0 && each.dyn_axes == 0 ? " or one number, or choose another axis<N>" : ""});
     }
     return why.empty();
   }
@@ -100,7 +101,7 @@ static constexpr bool follows_integer_sums(expr<Nodes...> /*value*/) {
   for (const auto* const* node = nodes; node != nodes + sizeof...(Nodes); ++node) {
     const op_info& op = *(*node)->op;
     if (reached.find((*node)->id) < 0) continue;
-    if (op.form == pattern::convolution || op.form == pattern::matrix_product) {
+    if (has_weights(op.form)) {
       if ((*node)->type->element == dtype::i32) return true;
     } else if (!is_byte((*node)->type->element) &&
                (op.kind == op_kind::elementwise || op.form == pattern::pooling)) {
@@ -179,7 +180,11 @@ template <class E>
 concept zero_literal = is_literal<E> && E::root::op::value == 0;
 
 template <class Call>
-concept is_scaling_call = requires { typename Call::stored_type; };
+inline constexpr bool scales = false;
+template <template <class, int, bool> class Op, class T, int Axis, int Block>
+inline constexpr bool scales<scaling_call<Op, T, Axis, Block>> = true;
+template <class Call>
+concept is_scaling_call = scales<Call>;
 
 template <class Call, class Scale>
 using scale_in = decltype(in_type_of<Call, Scale, literal_expr<float, 1>>());
@@ -234,60 +239,6 @@ struct dequantize_signature {
   template <options Options, class X, class...>
   using op = scaling_call<dequantize_op, element_t<X>, Options.axis_or(1, type_of<X>.rank()),
                           Options.block_size>;
-};
-
-/// A convolution or `linear` of two operands.
-template <class Op>
-concept sums_products =
-    (Op::form == pattern::convolution || Op::form == pattern::matrix_product) && Op::arity == 2;
-
-template <class Op, class X, class W>
-  requires sums_products<Op> &&
-           (half_float<typename X::value_type> || half_float<typename W::value_type>) &&
-           (!std::integral<typename X::value_type>) && (!std::integral<typename W::value_type>)
-struct lowering<Op, X, W> {
-  using type = decltype(apply<Op, decltype(apply<cast_op<float>, X>()),
-                              decltype(apply<cast_op<float>, W>())>());
-};
-
-template <class Op>
-inline constexpr bool dequantizes_bytes = false;
-template <class T, int Axis, bool HasZero>
-inline constexpr bool dequantizes_bytes<dequantize_op<T, Axis, HasZero>> = sizeof(T) == 1;
-
-/// The operands of a `dequantize`.
-template <class E>
-struct quantized {
-  using op = typename E::root::op;
-  using values = operand_of<E, 0>;
-  using scale = operand_of<E, 1>;
-  using zero = std::conditional_t<op::arity == 3, operand_of<E, op::arity - 1>,
-                                  literal_expr<typename values::value_type, 0>>;
-  static constexpr bool is_per_tensor =
-      element_count(type_of<scale>.shape) == 1 && element_count(type_of<zero>.shape) == 1;
-};
-
-/// The scales come out of the sum, which is then exact.
-template <class Op, class X, class W>
-  requires sums_products<Op> && dequantizes_bytes<typename X::root::op> &&
-           dequantizes_bytes<typename W::root::op> && quantized<X>::is_per_tensor &&
-           (quantized<W>::is_per_tensor || W::root::op::vector_axis == 0)
-struct lowering<Op, X, W> {
-  using x = quantized<X>;
-  using w = quantized<W>;
-
-  static auto sums() {
-    if constexpr (zero_literal<typename x::zero> && zero_literal<typename w::zero>) {
-      return apply<Op, typename x::values, typename w::values>();
-    } else {
-      return apply<typename Op::with_zeros, typename x::values, typename w::values,
-                   typename x::zero, typename w::zero>();
-    }
-  }
-  using type =
-      decltype(apply<dequantize_op<i32, Op::channel_axis(type_of<X>.rank()), false>,
-                     decltype(sums()),
-                     decltype(apply<multiply_op, typename x::scale, typename w::scale>())>());
 };
 
 }  // namespace detail

@@ -16,9 +16,7 @@ struct where_op : op_base {
       return refuse(why, {"the condition is ", condition.element, condition.shape,
                           ". It must hold bool, and come first"});
     if (a.element != b.element && !check_same_element(why, a, b)) return {};
-    tensor_type both = broadcast(why, a, b);
-    for (const tensor_type& each : {a, b})
-      both.dyn_axes |= each.dyn_axes << (greatest(a.rank(), b.rank()) - each.rank());
+    const tensor_type both = broadcast(why, a, b);
     return why.empty() ? broadcast(why, both, condition) : tensor_type{};
   }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "loomtile/expr/print.hpp"
-#include "loomtile/partition/partition.hpp"
+#include "loomtile/partition/function_of.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {

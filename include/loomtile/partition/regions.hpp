@@ -33,23 +33,13 @@ struct region_map {
   }
 };
 
-constexpr message instance_label(const graph_node& node) {
-  return {label_of(node).view(), " ", node.type->shape};
-}
-
 /// Multiply-adds, or elements.
 constexpr index_t work_of(const graph_view& graph, int index) {
-  const auto count = [](const extents& shape) {
-    index_t product = 1;
-    for (const index_t extent : shape) product *= extent == dyn ? 1 : extent;
-    return product;
-  };
   const graph_node& node = graph[index];
-  const index_t values = count(node.type->shape);
-  if (node.op->form != pattern::convolution && node.op->form != pattern::matrix_product)
-    return values;
+  const index_t values = static_count(node.type->shape);
+  if (!has_weights(node.op->form)) return values;
   const extents& weights = graph[node.operands[1]].type->shape;
-  const index_t each = count(weights) / weights[0];
+  const index_t each = static_count(weights) / weights[0];
   return least(values, max_elements / each) * each;
 }
 

@@ -79,7 +79,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     if (node.op->has_scale) result.has_scales = result.of[node.operands[1]].is_scale = true;
     if (!result.of[index].is_scale) continue;
     const bool passes_on =
-        node.op->name == "multiply" ||
+        (node.op->is_built_in && node.op->name == "multiply") ||
         (node.op->kind == op_kind::reindexing && node.op->axes.how != arrangement::slices);
     for (int i = 0; passes_on && i < node.op->arity; ++i)
       result.of[node.operands[i]].is_scale = true;

@@ -47,7 +47,7 @@ constexpr int find_selected(const graph_view& graph, const selector& nodes, mess
 
 /// The start of a message about a directive on a node.
 constexpr message about(const directive& order, const graph_node& node) {
-  return {spelling_of(order).view(), " on ", label_of(node).view(), " ", node.type->shape, ": "};
+  return {spelling_of(order).view(), " on ", instance_label(node).view(), ": "};
 }
 
 /// A concatenation has no loops, so its parts take those of its directives that they lack. That

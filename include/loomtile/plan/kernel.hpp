@@ -25,8 +25,7 @@ struct share {
   index_t count = 1;
 
   constexpr interval of(index_t total) const {
-    return count == 1 ? interval{0, total}
-                      : interval{total * index / count, total * (index + 1) / count};
+    return count == 1 ? interval{0, total} : nth_share(total, index, count);
   }
 };
 

@@ -96,7 +96,7 @@ constexpr node_roles<Size> assign_roles(const graph_view& graph,
   for (int place = 0; place < graph.result_count && roles.error.empty(); ++place) {
     const graph_node& node = graph[graph.results[place]];
     if (node.op->is_leaf() || roles.of[graph.results[place]].is_result) {
-      roles.error.add({label_of(node).view(), " ", node.type->shape,
+      roles.error.add({instance_label(node).view(),
                        node.op->is_leaf() ? " is a leaf" : " is a result twice",
                        ", so a binding for it would be ambiguous. Make a distinct result of it ",
                        "with | tag<...>"});

@@ -71,7 +71,7 @@ constexpr message unmet_demand(const graph_view& graph, const resolved_directive
     }
     demanded.clear(setting::placement);
     if (roles.of[index].is_folded && demanded.given != 0) {
-      return {label_of(graph[index]).view(), " ", graph[index].type->shape,
+      return {instance_label(graph[index]).view(),
               " only changes strides, so it has no loops to schedule. Put the directive on the "
               "operator next to it"};
     }

@@ -9,7 +9,6 @@
 // A target that fuses also hides the members of `target_base`.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <type_traits>

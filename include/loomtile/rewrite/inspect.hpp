@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -27,8 +26,6 @@ struct rebound<Op, X, W> {
 /// An operator with its options. It is called, or piped into, as the one that made it is.
 template <class Op>
 struct operator_handle : Op {
-  using operator_type = Op;
-
   template <expression... Operands>
   constexpr auto operator()(Operands... /*operands*/) const {
     if constexpr (sizeof...(Operands) == Op::arity) {

@@ -56,7 +56,7 @@ struct first_applicable<rule_list<Rule, Rest...>, Arguments...>
 template <class Old, class New>
 static constexpr message flaw_in_replacement() {
   if constexpr (!expression<New>) {
-    return {"rewrite: a rule for ", label_of(Old::info).view(), " ", Old::type::value.shape,
+    return {"rewrite: a rule for ", instance_label(Old::info).view(),
             " returns something that is not an expression. To decline, use a `requires` clause"};
   } else if constexpr (!refused<New> && !std::same_as<typename New::type, typename Old::type>) {
     return {"rewrite: a rule turns ",
@@ -130,7 +130,7 @@ struct sweep_of {
         }
       } else if constexpr (Where::size > 0 && is_selected(Index)) {
         refusal<message{
-            "rewrite: no rule applies to ", label_of(old::info).view(), " ", old::type::value.shape,
+            "rewrite: no rule applies to ", instance_label(old::info).view(),
             ", which only(...) names. Check the rule's parameters and its `requires` clause"}>::
             report();
         return refused_expr{};

@@ -23,10 +23,6 @@ struct split_part {
   int groups = 1;
 };
 
-constexpr interval nth_share(index_t total, index_t part, index_t parts) {
-  return {total * part / parts, total * (part + 1) / parts};
-}
-
 /// Output channels that are whole groups, or that lie within one.
 constexpr interval share_of_groups(index_t channels, index_t groups, index_t part, index_t parts) {
   const index_t each = channels / groups;

@@ -2,7 +2,7 @@
 
 #include "loomtile/core/extents.hpp"
 
-namespace loomtile::inline LOOMTILE_ISA::detail::io {
+namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The offsets of a strided tensor's elements, last axis fastest. It can stop anywhere and go on,
 /// which lets a file be read or written a chunk at a time.
@@ -32,4 +32,4 @@ class strided_walk {
   index_t offset_ = 0;
 };
 
-}  // namespace loomtile::inline LOOMTILE_ISA::detail::io
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
