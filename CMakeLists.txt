@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(loomtile DESCRIPTION "Fused tensor kernels from C++20 expressions" LANGUAGES CXX)
+
+file(STRINGS include/loomtile/version.hpp loomtile_version REGEX "^#define LOOMTILE_VERSION_")
+list(TRANSFORM loomtile_version REPLACE ".* " "")
+list(JOIN loomtile_version . loomtile_version)
+project(loomtile VERSION ${loomtile_version} LANGUAGES CXX
+  DESCRIPTION "Fused tensor kernels from C++20 expressions")
 
 # All off, so that a consumer gets the library and nothing else. The presets turn them on.
 option(LOOMTILE_BUILD_TESTS "Build the tests (needs doctest and Eigen)" OFF)
@@ -7,8 +12,10 @@ option(LOOMTILE_BUILD_EXAMPLES "Build the examples (needs CLI11)" OFF)
 option(LOOMTILE_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
 option(LOOMTILE_BUILD_CUDA "Build the tests, example and benchmark that need nvcc" OFF)
 option(LOOMTILE_USE_XSIMD "Find xsimd; a project that includes loomtile only from .cu files need not" ON)
+option(LOOMTILE_INSTALL "Install the headers, the CMake package and the importer" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
+include(cmake/dispatch/dispatch.cmake)
 
 add_library(loomtile INTERFACE)
 add_library(loomtile::loomtile ALIAS loomtile)
@@ -18,11 +25,15 @@ target_compile_features(loomtile INTERFACE cxx_std_20)
 target_compile_options(loomtile INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
 if(LOOMTILE_USE_XSIMD)
   loomtile_require_xsimd()
-  target_link_libraries(loomtile INTERFACE xsimd)
+  target_link_libraries(loomtile INTERFACE "$<BUILD_INTERFACE:xsimd>")
 endif()
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(loomtile PROPERTIES SYSTEM ON)
+endif()
+
+if(LOOMTILE_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(LOOMTILE_BUILD_TESTS OR LOOMTILE_BUILD_EXAMPLES OR LOOMTILE_BUILD_BENCHMARKS OR LOOMTILE_BUILD_CUDA)

@@ -1,11 +1,13 @@
-# Each NAME/main.cpp or main.cu is the program examples/bin/NAME, and a test when run with no arguments.
+# Each NAME/main.cpp or main.cu, with the .cpp files beside it, is the program examples/bin/NAME, and
+# a test when run with no arguments.
 # tests/importer runs these, which take a model and a photo.
 set(whole_networks resnet18 detect_faces)
 set(LOOMTILE_FACE_MODEL "" CACHE FILEPATH "The ONNX model of detect_faces")
 
 function(add_example source)
   cmake_path(GET source PARENT_PATH name)
-  add_executable(example_${name} ${source})
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.cu)
+  add_executable(example_${name} ${sources})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY bin)
   target_compile_definitions(example_${name} PRIVATE
     "LOOMTILE_EXAMPLE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}/${name}\"")
@@ -32,9 +34,10 @@ loomtile_require_cli11()
 loomtile_require_eigen()
 loomtile_require_google_benchmark()
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */main.cpp)
-list(REMOVE_ITEM sources onednn_back_end/main.cpp detect_faces/main.cpp)
+list(REMOVE_ITEM sources onednn_back_end/main.cpp detect_faces/main.cpp mpi_batch/main.cpp)
+find_package(Threads REQUIRED)
 foreach(source IN LISTS sources)
-  add_example(${source} CLI11::CLI11 Eigen3::Eigen benchmark::benchmark)
+  add_example(${source} CLI11::CLI11 Eigen3::Eigen benchmark::benchmark Threads::Threads)
 endforeach()
 # g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
 target_compile_options(example_eigen_back_end PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
@@ -50,6 +53,23 @@ if(LOOMTILE_FACE_MODEL AND LOOMTILE_ONNX_PYTHON)
   target_include_directories(example_detect_faces PRIVATE "${imported}")
   target_compile_definitions(example_detect_faces PRIVATE
     "LOOMTILE_FACE_WEIGHTS=\"${imported}/model.safetensors\"")
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  add_example(mpi_batch/main.cpp MPI::MPI_CXX)
+  add_test(NAME example_mpi_batch_on_3_ranks
+    COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 3 "$<TARGET_FILE:example_mpi_batch>")
+  set_tests_properties(example_mpi_batch_on_3_ranks PROPERTIES
+    PASS_REGULAR_EXPRESSION "on 3 ranks: the logits are exactly")
+  # For Open MPI in a container: as root, on few cores, with no ssh and through shared memory alone.
+  set_property(TEST example_mpi_batch example_mpi_batch_on_3_ranks PROPERTY ENVIRONMENT
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    OMPI_MCA_plm=isolated OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader)
+  set_tests_properties(example_mpi_batch example_mpi_batch_on_3_ranks PROPERTIES TIMEOUT 120)
+else()
+  message(STATUS "examples/mpi_batch is left out: MPI was not found")
 endif()
 
 find_package(dnnl 3 CONFIG QUIET)

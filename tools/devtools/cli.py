@@ -11,8 +11,10 @@ from devtools import (
     build_cost,
     chart,
     examples,
+    faults,
     fuzz,
     gpu,
+    headers,
     lint,
     network_results,
     networks,
@@ -42,6 +44,13 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("importer", "test the ONNX importer; further arguments go to pytest")
     add("networks", "the same for whole models and 300 random ones, which takes long")
+    add("consumers", "use the library from outside, in each way; further arguments go to pytest")
+    add("headers", "compile the headers, and the manual's code").add_argument(
+        "--all", action="store_true", help="each header alone with every compiler and standard"
+    )
+    add("faults", "plant faults in a copy of the headers: tests must find each").add_argument(
+        "names", nargs="*", metavar="NAME", help="default: all"
+    )
     fuzz.add_arguments(add("fuzz", "fuzz the file readers"))
     bench.add_arguments(
         add("bench", "time the workloads beside the peers; `bench --networks` times whole models")
@@ -72,6 +81,9 @@ def dispatch(arguments: list[str]) -> None:
         case ["importer" | "networks" as command, *rest]:
             networks.run_tests(rest, long=command == "networks")
             return
+        case ["consumers", *rest]:
+            testing.test_consumers(rest)
+            return
 
     options = make_parser().parse_args(arguments)
     match options.command:
@@ -79,6 +91,10 @@ def dispatch(arguments: list[str]) -> None:
             examples.run_example(options.name, [])
         case "test":
             testing.run_tests(options.presets)
+        case "headers":
+            headers.check_headers(everywhere=options.all)
+        case "faults":
+            faults.plant_faults(options.names)
         case "fuzz":
             fuzz.fuzz_readers(options)
         case "bench":

@@ -63,6 +63,8 @@ def build_example(name: str, definitions: Sequence[str] = ()) -> Path:
         packages.GOOGLE_BENCHMARK,
         packages.STB,
     )
+    if name == "mpi_batch":
+        packages.require(packages.OPEN_MPI)
     uses_cuda = sources[name].suffix == ".cu"
     if uses_cuda:
         packages.require(packages.DOCTEST)

@@ -5,7 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
-from devtools import bench_sides, cmake, environments, packages
+from devtools import bench_sides, cmake, environments, faults, headers, layers, packages
 from devtools.shell import ROOT, DevError, check, in_parallel, output_of, run, say
 
 CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
@@ -37,6 +37,8 @@ def lint(paths: list[Path]) -> None:
     if typed := [path for path in python if not path.startswith("tests/")]:
         passed["mypy"] = check("mypy", [environments.require("lint") / "mypy", *typed])
     if cpp:
+        passed["includes"] = report(layers.includes_against_the_order())
+        passed["planted faults"] = report(faults.stale_faults())
         packages.require(packages.CLANG_FORMAT)
         command = [packages.CLANG_FORMAT.command, "--dry-run", "--Werror", *cpp]
         passed["clang-format"] = check("clang-format", command)
@@ -45,6 +47,12 @@ def lint(paths: list[Path]) -> None:
     if failed := [name for name, success in passed.items() if not success]:
         raise DevError(f"lint failed: {', '.join(failed)}")
     say(f"Passed: {', '.join(passed)}")
+
+
+def report(findings: list[str]) -> bool:
+    for finding in findings:
+        print(finding)
+    return not findings
 
 
 def sources(patterns: tuple[str, ...], within: list[Path]) -> list[str]:
@@ -97,6 +105,7 @@ def tidy(units: list[str]) -> bool:
             packages.ZLIB,
             packages.STB,
         ),
+        *(packages.DLPACK, packages.OPENCV, packages.OPEN_MPI),
     )
     definitions = packages.onednn_definitions(download=False)
     definitions += bench_sides.ncnn_definitions() if "bench/peers/ncnn.cpp" in units else []
@@ -113,8 +122,8 @@ def tidy(units: list[str]) -> bool:
         command = [packages.CLANG_TIDY.command, "--quiet", "-p", str(database), unit]
         if Path(unit).parent.name == "compile_errors":
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
-        if Path(unit).parent.name == "importer":
-            command += ["--", "-std=c++20", f"-I{ROOT / 'include'}"]
+        if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers"):
+            command += ["--", "-std=c++20", f"-I{ROOT / 'include'}", *headers.EIGEN, "-DSIDE=20"]
         if unit == "bench/networks/side.cpp":
             command += ["--", *flags_beside_a_model(folder)]
         needs_cuda = Path(unit).parent.name == "gpu"

@@ -37,12 +37,13 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         return list(pool.map(work, items))
 
 
-def check(title: str, command: Command) -> bool:
-    """Shows the command's output, in one piece, only if it fails."""
-    say(title)
+def check(title: str, command: Command, *, quiet: bool = False) -> bool:
+    """Shows the command's output, in one piece, only if it fails. If quiet, its title too."""
+    if not quiet:
+        say(title)
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     if result.returncode != 0:
-        print(result.stdout + result.stderr, flush=True)
+        print(f"{title} FAILED\n{result.stdout}{result.stderr}", flush=True)
     return result.returncode == 0
 
 

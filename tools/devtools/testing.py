@@ -21,7 +21,7 @@ PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
         packages.GOOGLE_BENCHMARK,
     ),
     "sanitize": (packages.GCC, packages.BOOST_CONTEXT),
-    "clang": (packages.CLANG, packages.ONETBB, packages.GOOGLE_BENCHMARK),
+    "clang": (packages.CLANG,),
     "baseline": (packages.GCC,),
     "thread": (packages.GCC,),
     "arm": (packages.ARM_GCC, packages.QEMU),
@@ -67,6 +67,13 @@ def run_tests(presets: list[str]) -> None:
         say(f"{preset} was SKIPPED: it needs {lack}")
     if not has_data:
         say(f"The tests on published models and data were SKIPPED: {DATA_VARIABLE} is not set")
+
+
+def test_consumers(arguments: list[str]) -> None:
+    """`arguments` go to pytest."""
+    packages.require(*packages.BUILD_TOOLS, packages.GCC, packages.CLANG, packages.XSIMD)
+    packages.require(packages.GIT, packages.PKG_CONFIG, packages.QEMU, packages.OBJDUMP)
+    run([environments.require("onnx") / "pytest", "tests/consumer", "--tb=short", *arguments])
 
 
 def release_definitions() -> list[str]:

@@ -1,0 +1,38 @@
+# Writes FOLDER/startup.cpp, which sends each function of the sealed LEVELS to one of them.
+cmake_minimum_required(VERSION 3.25)
+
+list(GET LEVELS 0 lowest)
+file(READ "${FOLDER}/${lowest}.functions" functions)
+foreach(level IN LISTS LEVELS)
+  file(READ "${FOLDER}/${level}.functions" own)
+  set(odd "")
+  foreach(function IN LISTS functions own)
+    if(NOT function IN_LIST own OR NOT function IN_LIST functions)
+      list(APPEND odd "${function}")
+    endif()
+  endforeach()
+  if(odd)
+    list(GET odd 0 odd)
+    execute_process(COMMAND c++filt "${odd}" OUTPUT_VARIABLE readable ERROR_QUIET)
+    message(FATAL_ERROR "loomtile_dispatch_sources: a function differs between ${lowest} and ${level}. "
+      "loomtile's types differ between levels, so keep them out of its signature, or make it static "
+      "or inline:\n  ${odd}\n  ${readable}")
+  endif()
+endforeach()
+
+# A level's table holds its constructors, its destructors, and then its functions.
+set(assembly "")
+set(offset 16)
+foreach(function IN LISTS functions)
+  string(APPEND assembly "entry ${function}, ${offset}\n")
+  math(EXPR offset "${offset} + 8")
+endforeach()
+string(APPEND assembly ".section .data.rel.ro\n.balign 8\nloomtile_tables_${GROUP}:\n")
+foreach(level IN LISTS LEVELS)
+  foreach(function IN ITEMS loomtile_starts loomtile_ends ${functions})
+    string(APPEND assembly ".quad ${function}.${GROUP}_${level}\n")
+  endforeach()
+endforeach()
+list(JOIN LEVELS ", " levels)
+configure_file("${CMAKE_CURRENT_LIST_DIR}/startup.cpp.in" "${FOLDER}/startup.cpp" @ONLY)
+file(TOUCH "${FOLDER}/startup.cpp")

@@ -1,0 +1,25 @@
+# A user's project. consumer_test.py copies it out of the checkout, and adds the README's program.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+if(WAY STREQUAL "find_package")
+  find_package(loomtile 0.1 REQUIRED)
+elseif(WAY STREQUAL "add_subdirectory")
+  add_subdirectory("${LOOMTILE}" loomtile)
+elseif(WAY STREQUAL "FetchContent")
+  include(FetchContent)
+  FetchContent_Declare(loomtile GIT_REPOSITORY "${LOOMTILE}" GIT_TAG main)
+  FetchContent_MakeAvailable(loomtile)
+endif()
+enable_testing()
+
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE loomtile::loomtile)
+
+if(DISPATCH)
+  add_library(kernels STATIC)
+  loomtile_dispatch_sources(kernels SOURCES kernels.cpp LEVELS ${DISPATCH})
+  target_compile_definitions(kernels PRIVATE SIDE=20)
+  add_executable(dispatched caller.cpp)
+  target_link_libraries(dispatched PRIVATE kernels loomtile::loomtile)
+endif()

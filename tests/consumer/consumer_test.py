@@ -1,0 +1,187 @@
+"""Each way of getting loomtile, from a project outside the checkout."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+README_PROGRAM = re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+NO_TEST_PACKAGES = [
+    f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("doctest", "Eigen3", "benchmark")
+]
+
+
+def run(*command, check=True, **options):
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def new_project(folder):
+    project = Path(shutil.copytree(Path(__file__).parent, folder / "my project"))
+    (project / "main.cpp").write_text(README_PROGRAM)
+    return project
+
+
+def configure(project, *options, check=True):
+    options += ("-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    return run("cmake", "-S", project, "-B", project / "build", *options, check=check)
+
+
+def check_main_job(program):
+    assert run(program).stdout.startswith("10\n")
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A repository of the working tree's files."""
+    folder = tmp_path_factory.mktemp("source")
+    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in listing.stdout.split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@invalid")
+    run(*git, "init", "--initial-branch=main")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-verify", "--no-gpg-sign", "--message=All")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def configured(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("configured")
+    run("cmake", "-S", source, "-B", folder, "-GNinja", *NO_TEST_PACKAGES)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def installed(configured, tmp_path_factory):
+    """Installed with no build, and then moved."""
+    folder = tmp_path_factory.mktemp("installed")
+    run("cmake", "--install", configured, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.mark.parametrize("way", ["find_package", "add_subdirectory", "FetchContent"])
+def test_cmake_gives_the_library_and_nothing_else(way, source, installed, tmp_path):
+    project = new_project(tmp_path)
+    place = {
+        "find_package": f"-DCMAKE_PREFIX_PATH={installed}",
+        "add_subdirectory": f"-DLOOMTILE={source}",
+        "FetchContent": f"-DLOOMTILE={source.as_uri()}",
+    }
+    configure(project, f"-DWAY={way}", place[way], *NO_TEST_PACKAGES)
+    build = project / "build"
+    run("cmake", "--build", build)
+    check_main_job(build / "app")
+
+    (compiled,) = json.loads((build / "compile_commands.json").read_text())
+    flags = {word for word in shlex.split(compiled["command"]) if word.startswith("-")}
+    assert flags == {"-isystem", "-std=gnu++20", "-o", "-c"}
+    assert "Total Tests: 0" in run("ctest", "--test-dir", build, "--show-only").stdout
+    run("cmake", "--install", build, "--prefix", tmp_path / "theirs")
+    assert not (tmp_path / "theirs").exists()
+
+
+def test_find_package_names_a_missing_xsimd(installed, tmp_path):
+    options = ("-DWAY=find_package", f"-DCMAKE_PREFIX_PATH={installed}")
+    options += ("-DCMAKE_DISABLE_FIND_PACKAGE_xsimd=ON",)
+    project = new_project(tmp_path)
+    assert "loomtile needs xsimd" in configure(project, *options, check=False).stderr
+    configure(project, *options, "-DLOOMTILE_USE_XSIMD=OFF")
+
+
+def test_pkg_config(installed, tmp_path):
+    search = f"{installed}/share/pkgconfig:{os.environ.get('PKG_CONFIG_PATH', '')}"
+    environment = os.environ | {"PKG_CONFIG_PATH": search}
+    flags = run("pkg-config", "--cflags", "--libs", "loomtile", env=environment).stdout.split()
+    assert all(flag.startswith("-I") for flag in flags)
+    version = run("pkg-config", "--modversion", "loomtile", env=environment).stdout
+    major, minor, patch = map(int, version.split("."))
+    same = f"static_assert(LOOMTILE_VERSION == {major * 10000 + minor * 100 + patch});\n"
+    (tmp_path / "main.cpp").write_text(README_PROGRAM + same)
+    run("g++", "-std=c++20", *flags, "main.cpp", cwd=tmp_path)
+    check_main_job(tmp_path / "a.out")
+
+
+def test_the_archive_works_with_a_plain_include_flag(configured, tmp_path):
+    run("cpack", "--config", configured / "CPackConfig.cmake", "-B", tmp_path)
+    (archive,) = tmp_path.glob("loomtile-*.tar.gz")
+    with tarfile.open(archive) as contents:
+        assert not [name for name in contents.getnames() if "/tests/" in name]
+    run("tar", "xf", archive, cwd=tmp_path)
+    prefix = tmp_path / archive.name.removesuffix(".tar.gz")
+    (tmp_path / "main.cpp").write_text(README_PROGRAM)
+    run("g++", "-std=c++20", f"-I{prefix}/include", "main.cpp", cwd=tmp_path)
+    check_main_job(tmp_path / "a.out")
+    importer = prefix / "share/loomtile/loomtile_import.py"
+    assert "--shape" in run(sys.executable, importer, "--help").stdout
+
+
+def dispatching(folder, installed, *options):
+    project = new_project(folder)
+    configure(project, "-DWAY=find_package", f"-DCMAKE_PREFIX_PATH={installed}", *options)
+    return project
+
+
+def emulate(processor, program):
+    return run("qemu-x86_64", "-cpu", processor, program, check=False)
+
+
+@pytest.mark.parametrize(("compiler", "flags"), [("g++", "-O2 -flto"), ("clang++-16", "-O0")])
+def test_one_binary_runs_on_old_and_new_processors(compiler, flags, installed, tmp_path):
+    options = (f"-DCMAKE_CXX_COMPILER={compiler}", f"-DCMAKE_CXX_FLAGS={flags}")
+    project = dispatching(tmp_path, installed, "-DDISPATCH=avx512;avx2;sse4_2", *options)
+    run("cmake", "--build", project / "build", "--target", "dispatched")
+    program = project / "build" / "dispatched"
+    assert "zmm" in run("objdump", "-d", program).stdout
+
+    def check(result, level):
+        assert result.returncode == 0, result.stderr
+        numbers, error, heading = result.stdout.splitlines()[:3]
+        assert numbers == "1458 800 25 3 1 1"
+        assert "needs 400 elements" in error
+        assert level in heading
+
+    check(emulate("Nehalem", program), "sse4_2")
+    check(emulate("SandyBridge", program), "sse4_2")
+    check(emulate("Haswell,-fma", program), "sse4_2")
+    check(emulate("Haswell", program), "avx2")
+    if "avx512vl" in Path("/proc/cpuinfo").read_text():
+        check(run(program), "avx512")
+    too_old = emulate("core2duo", program)
+    assert too_old.returncode == 1
+    assert "needs a processor with sse4_2" in too_old.stderr
+
+
+def test_the_emulator_notices_what_plain_linking_lets_through(tmp_path):
+    """The caller never calls the newer file, and still gets its copy of a template."""
+    header = f'#include "{Path(__file__).parent / "kernels.hpp"}"\n'
+    call = "sum_of(std::vector<float>(3, 1))"
+    (tmp_path / "new.cpp").write_text(f"{header}float unused() {{ return {call}; }}")
+    (tmp_path / "old.cpp").write_text(f"{header}int main() {{ return {call} != 3; }}")
+    run("g++", "-march=x86-64-v3", "-c", "new.cpp", cwd=tmp_path)
+    run("g++", "new.o", "old.cpp", cwd=tmp_path)
+    assert emulate("Haswell", tmp_path / "a.out").returncode == 0
+    assert emulate("Nehalem", tmp_path / "a.out").returncode == -signal.SIGILL
+
+
+def test_dispatch_names_what_it_cannot_do(installed, tmp_path):
+    project = dispatching(tmp_path, installed, "-DDISPATCH=sse2;avx2")
+    (project / "kernels.cpp").write_text(
+        "#include <loomtile/core/tensor.hpp>\nvoid take(loomtile::tensor<float>&) {}\n"
+    )
+    built = run("cmake", "--build", project / "build", "--target", "kernels", check=False)
+    assert built.returncode != 0
+    assert "take(loomtile::sse2::tensor<float>&)" in built.stdout
+    assert "no level is named avx3" in configure(project, "-DDISPATCH=avx3", check=False).stderr

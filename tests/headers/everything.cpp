@@ -1,0 +1,49 @@
+// Every public header for the CPU, beside <cmath> and both `using namespace`s. tools/dev headers
+// builds and runs it with each compiler and standard.
+#include <cmath>
+#include <loomtile/bench.hpp>
+#include <loomtile/dlpack.hpp>
+#include <loomtile/eigen.hpp>
+#include <loomtile/io.hpp>
+#include <loomtile/loomtile.hpp>
+#include <loomtile/zlib.hpp>
+#include <vector>
+#include <version>
+#if defined(__cpp_lib_mdspan)
+#include <mdspan>
+#endif
+
+using namespace loomtile;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+constexpr auto x = input<"x", float, dyn, 1, 4, 4>;
+constexpr auto w = param<"w", float, 2, 1, 3, 3>;
+constexpr auto pooled = x | conv2d(w) | relu() | avg_pool2d(window<2>);
+constexpr auto y = erf(tanh(sqrt(exp(pooled)) | tanh()));
+
+float by_cmath(float value) {
+  using namespace std;  // NOLINT(google-build-using-namespace)
+  return erf(tanh(tanh(sqrt(exp(value)))));
+}
+
+}  // namespace
+
+int main() {
+  std::vector<float> image(16);
+  std::vector<float> weights(18);
+  image[3] = 4;
+  weights[2] = 1;
+  auto net = compile(y, target::cpu, w = weights);
+  const tensor<> result = net(x = image);
+  bool right = std::abs(as_eigen(result)(0, 0) - by_cmath(1)) < 1e-5F;
+#if defined(__cpp_lib_mdspan)
+  // By columns, the same element lies where no window's tap reads it.
+  const std::mdspan by_rows(image.data(), 1, 1, 4, 4);
+  const std::mdspan<float, std::extents<int, 1, 1, 4, 4>, std::layout_left> by_columns(
+      image.data());
+  right = right && std::abs(net(x = by_rows)[0] - by_cmath(1)) < 1e-5F &&
+          std::abs(net(x = by_columns)[0] - by_cmath(0)) < 1e-5F;
+#endif
+  return right && exp(0.0) == 1 && sqrt(4.0) == 2 ? 0 : 1;
+}

@@ -1,0 +1,90 @@
+"""`tools/dev headers`: the headers under each compiler and standard, and the manual's code."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from devtools import packages
+from devtools.shell import ROOT, DevError, check, in_parallel, say
+
+INCLUDE = ROOT / "include"
+EVERYTHING = ROOT / "tests" / "headers" / "everything.cpp"
+NEED_NVCC = ("loomtile/cuda.hpp", "loomtile/cuda/ptx.hpp", "loomtile/cuda/runtime.hpp")
+WARNINGS = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
+COMPILERS = (packages.GCC, packages.CLANG, packages.CLANG_19)
+SETTINGS = [(each.command, f"-std=c++{year}") for each in COMPILERS for year in ("20", "2b")]
+USUAL = (packages.CLANG.command, "-std=c++20")
+EIGEN = ("-isystem", "/usr/include/eigen3")
+OPENCV = ("-isystem", "/usr/include/opencv4")
+
+
+@dataclass(frozen=True)
+class Job:
+    """A source that must compile and, if it `runs`, end with status 0."""
+
+    title: str
+    source: str
+    command: tuple[str, ...]
+    runs: bool = False
+
+    def passes(self) -> bool:
+        title = f"{self.title}: {' '.join(self.command[:2])}"
+        with tempfile.TemporaryDirectory() as folder:
+            source, program = Path(folder) / "source.cpp", Path(folder) / "program"
+            source.write_text(self.source)
+            command = [*self.command, "-march=native", f"-I{INCLUDE}", str(source)]
+            if not self.runs:
+                return check(title, [*command, "-fsyntax-only"], quiet=True)
+            built = check(title, [*command, "-o", program], quiet=True)
+            return built and check(title, [program], quiet=True)
+
+
+def headers_alone(setting: tuple[str, str]) -> list[Job]:
+    names = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp"))
+    command = (*setting, *WARNINGS, *EIGEN)
+    return [Job(name, f"#include <{name}>\n", command) for name in names if name not in NEED_NVCC]
+
+
+def everything_at_once(*, everywhere: bool) -> list[Job]:
+    commands = [(*setting, *EIGEN) for setting in SETTINGS]
+    if everywhere:
+        packages.require(packages.LIBCXX_19)
+        commands.append((packages.CLANG_19.command, "-stdlib=libc++", "-std=c++2b", *EIGEN))
+    source = EVERYTHING.read_text()
+    return [Job(EVERYTHING.name, source, (*each, *WARNINGS, "-lz"), runs=True) for each in commands]
+
+
+def with_eigen_5() -> list[Job]:
+    if not packages.EIGEN_5.provide():
+        say("Eigen 5 is SKIPPED")
+        return []
+    source = '#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include "interop/eigen_test.cpp"\n'
+    flags = (f"-I{ROOT / 'tests'}", f"-isystem{packages.EIGEN_5.path}", *WARNINGS)
+    return [Job("Eigen 5", source, (*USUAL, *flags), runs=True)]
+
+
+def manual() -> list[Job]:
+    """A page's C++ blocks, in order, are one file. It is run if it has a `main`."""
+    jobs = []
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]:
+        text, name = page.read_text(), str(page.relative_to(ROOT))
+        source = "".join(
+            f'#line {text.count(chr(10), 0, block.start(1)) + 1} "{name}"\n{block[1]}'
+            for block in re.finditer(r"^```cpp\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+        )
+        if source:
+            jobs.append(Job(name, source, (*USUAL, *EIGEN, *OPENCV), runs="int main(" in source))
+    return jobs
+
+
+def check_headers(*, everywhere: bool) -> None:
+    packages.require(*COMPILERS, packages.XSIMD, packages.EIGEN, packages.DLPACK, packages.OPENCV)
+    packages.require(packages.ONETBB, packages.GOOGLE_BENCHMARK, packages.ZLIB, packages.DOCTEST)
+    jobs = [*everything_at_once(everywhere=everywhere), *with_eigen_5(), *manual()]
+    for setting in SETTINGS if everywhere else [USUAL]:
+        jobs += headers_alone(setting)
+    say(f"Compiling {len(jobs)} sources")
+    if failures := in_parallel(Job.passes, jobs).count(False):
+        raise DevError(f"{failures} of {len(jobs)} sources failed")
+    say("Passed")
