@@ -11,6 +11,10 @@ constexpr auto c = x | lt::conv2d(w);
 constexpr auto y = c | lt::bias_add(b);
 constexpr auto unfused = lt::everywhere(lt::materialize);
 
+struct matrix {
+  using Scalar = float;  // NOLINT(readability-identifier-naming): as Eigen has it
+};
+
 float use(const std::vector<float>& in, std::vector<float>& out) {
 #if defined(CASE_missing_param)
   // expect: compile: param `b` f32[6] is not bound. Add `b = data`, or load_weights(path)
@@ -46,6 +50,16 @@ float use(const std::vector<float>& in, std::vector<float>& out) {
 #else
   auto net = lt::compile(y, lt::target::reference, unfused, w = in, b = in);
   const lt::pipeline<y, lt::target::reference> member(w = in, b = in);
+#endif
+#if defined(CASE_memory_given_to_run)
+  // expect: run: memory_from goes to compile
+  net.run(lt::memory_from(*std::pmr::new_delete_resource()), x = in, y = out);
+#elif defined(CASE_matrix_without_its_header)
+  // expect: Eigen's types need <loomtile/eigen.hpp>
+  net.run(x = matrix{}, y = out);
+#elif defined(CASE_half_indices)
+  // expect: gather: the indices are f16[2]
+  constexpr auto picked = x | lt::gather(lt::input<"indices", lt::f16, 2>);
 #endif
   net.run(x = in, y = out);
   return static_cast<float>(lt::explain(net).size() + net.weight_bytes());

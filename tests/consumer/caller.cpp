@@ -1,5 +1,5 @@
 #include <iostream>
-#include <loomtile/core/error.hpp>
+#include <loomtile/error.hpp>
 
 #include "kernels.hpp"
 

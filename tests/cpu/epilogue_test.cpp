@@ -41,11 +41,17 @@ TEST_CASE("a 3x3 max pool after a strided convolution passes on NaN and infiniti
 TEST_CASE("a dilated pool whose stride is over its window, after a depthwise convolution") {
   constexpr auto conv = images<5> | lt::conv2d(weights<5, 1, 3, 3>, lt::groups<5>, lt::padding<1>);
   constexpr auto y =
-      (conv + images<5>) | lt::max_pool2d(lt::window<1, 2>, lt::dilation<1, 2>, lt::stride<2, 4>);
+      (conv + images<5>) | lt::max_pool2d(lt::window<2>, lt::dilation<3, 2>, lt::stride<5, 4>);
   static_assert(lt::plan_of(y, cpu).kernels == 1);
-  const oracle reference(y, {.runs = awkward_images({.width = 3, .stride = 4})});
+  const oracle reference(y, {.runs = awkward_images({.height = 4, .width = 3, .stride = 4})});
   reference.check(cpu, along_width<2, lanes>(y));
   reference.check(sixteen_lanes, along_channels<16, 1>(y));
+}
+
+TEST_CASE("a pool whose last window overhangs takes nothing from past the convolution's end") {
+  constexpr auto conv = images<1> | lt::conv2d(weights<6, 1, 3, 3>);
+  constexpr auto y = conv | lt::avg_pool2d(lt::window<2>, lt::ceil_mode);
+  oracle(y, {.runs = awkward_images({.height = 4, .width = 4, .stride = 2})}).check(cpu);
 }
 
 /// Combines `value` with a tensor of its own shape, and with one for each axis and for none.

@@ -1,6 +1,7 @@
 """`tools/dev headers`: the headers under each compiler and standard, and the manual's code."""
 
 import re
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,10 +34,13 @@ class Job:
         with tempfile.TemporaryDirectory() as folder:
             source, program = Path(folder) / "source.cpp", Path(folder) / "program"
             source.write_text(self.source)
-            command = [*self.command, "-march=native", f"-I{INCLUDE}", str(source)]
+            command = [*self.command, f"-I{INCLUDE}", str(source)]
+            if command[0] == "nvcc":
+                return check(title, [*command, "-c", "-o", program], quiet=True)
+            command.append("-march=native")
             if not self.runs:
                 return check(title, [*command, "-fsyntax-only"], quiet=True)
-            built = check(title, [*command, "-o", program], quiet=True)
+            built = check(title, [*command, "-lz", "-lbenchmark", "-o", program], quiet=True)
             return built and check(title, [program], quiet=True)
 
 
@@ -52,7 +56,7 @@ def everything_at_once(*, everywhere: bool) -> list[Job]:
         packages.require(packages.LIBCXX_19)
         commands.append((packages.CLANG_19.command, "-stdlib=libc++", "-std=c++2b", *EIGEN))
     source = EVERYTHING.read_text()
-    return [Job(EVERYTHING.name, source, (*each, *WARNINGS, "-lz"), runs=True) for each in commands]
+    return [Job(EVERYTHING.name, source, (*each, *WARNINGS), runs=True) for each in commands]
 
 
 def with_eigen_5() -> list[Job]:
@@ -64,17 +68,25 @@ def with_eigen_5() -> list[Job]:
     return [Job("Eigen 5", source, (*USUAL, *flags), runs=True)]
 
 
+def blocks_of(page: Path, language: str) -> str:
+    text, name = page.read_text(), page.relative_to(ROOT)
+    return "".join(
+        f'#line {len(text[: block.start(1)].splitlines()) + 1} "{name}"\n{block[1]}'
+        for block in re.finditer(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    )
+
+
 def manual() -> list[Job]:
-    """A page's C++ blocks, in order, are one file. It is run if it has a `main`."""
+    """A page's blocks, in order, are one file. It is run if it has a `main`."""
+    model = (ROOT / "tests/importer/stored/model.hpp.txt").read_text().replace("#pragma once", "")
     jobs = []
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]:
-        text, name = page.read_text(), str(page.relative_to(ROOT))
-        source = "".join(
-            f'#line {text.count(chr(10), 0, block.start(1)) + 1} "{name}"\n{block[1]}'
-            for block in re.finditer(r"^```cpp\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-        )
-        if source:
-            jobs.append(Job(name, source, (*USUAL, *EIGEN, *OPENCV), runs="int main(" in source))
+        if source := blocks_of(page, "cpp").replace('#include "net/model.hpp"', model):
+            jobs.append(Job(page.name, source, (*USUAL, *EIGEN, *OPENCV), "int main(" in source))
+        if (source := blocks_of(page, "cuda")) and shutil.which("nvcc"):
+            jobs.append(Job(page.name, source, ("nvcc", "-std=c++20", "-arch=sm_80", "-x", "cu")))
+        elif source:
+            say(f"The CUDA code of {page.name} is SKIPPED: it needs nvcc on PATH")
     return jobs
 
 
