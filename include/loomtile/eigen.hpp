@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <span>
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
@@ -13,9 +14,10 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+template <class Derived>
+void take_dense(const Eigen::DenseBase<Derived>& /*matrix*/);
 template <class T>
-concept eigen_dense =
-    requires(const T& matrix) { []<class Derived>(const Eigen::DenseBase<Derived>&) {}(matrix); };
+concept eigen_dense = requires(const T& matrix) { detail::take_dense(matrix); };
 
 template <class T>
 concept eigen_tensor =
@@ -74,12 +76,14 @@ template <eigen_tensor Tensor>
 struct foreign_array<Tensor> {
   template <class, int, class Data>
   static auto adapt(Data&& tensor, std::string_view /*label*/) {
-    if constexpr (!requires { tensor.data(), tensor.dimensions(), Tensor::NumIndices; }) {
+    if constexpr (!requires { tensor.data(), tensor.dimension(0), Tensor::NumIndices; }) {
       return refuse_unevaluated<Tensor>();
     } else {
       constexpr int rank = Tensor::NumIndices;
       constexpr bool last_fastest = int{Tensor::Layout} == int{Eigen::RowMajor};
-      const auto extent_of = [&](int axis) { return tensor.dimensions()[axis]; };
+      const auto extent_of = [&](int axis) {
+        return tensor.dimension(static_cast<unsigned>(axis));
+      };
       const auto stride_of = [&](int axis) {
         index_t stride = 1;
         for (int other = 0; other < rank; ++other) {
@@ -118,8 +122,8 @@ auto as_eigen(Tensor& values) {
   if (values.rank() != Rank)
     detail::fail({"as_eigen<", Rank, ">: the tensor ", values.extents(), " has another rank"});
   using plain = Eigen::Tensor<typename Tensor::value_type, Rank, Eigen::RowMajor>;
-  Eigen::DSizes<Eigen::Index, Rank> shape;
-  for (int axis = 0; axis < Rank; ++axis) shape[axis] = values.extent(axis);
+  Eigen::array<Eigen::Index, Rank> shape{};
+  std::ranges::copy(values.extents(), shape.data());
   return Eigen::TensorMap<detail::const_like<plain, Tensor>>(values.data(), shape);
 }
 

@@ -153,7 +153,7 @@ auto bind(Data&& data) {
 
   if constexpr (is_foreign<Data>) {
     static constexpr message label = label_of(Node::info);
-    return bind<Node>(foreign_array<plain>::template adapt<T, Node::type::value.rank()>(
+    return detail::bind<Node>(foreign_array<plain>::template adapt<T, Node::type::value.rank()>(
         std::forward<Data>(data), label.view()));
   } else if constexpr (std::same_as<plain, already_refused>) {
     return already_refused{};

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "loomtile/core/math.hpp"
 #include "loomtile/ops/arithmetic.hpp"
 #include "loomtile/ops/pool.hpp"
 
