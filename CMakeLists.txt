@@ -23,7 +23,11 @@ target_include_directories(loomtile INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURC
 target_compile_features(loomtile INTERFACE cxx_std_20)
 # CMake 3.25 cannot derive nvcc's flag from that feature.
 target_compile_options(loomtile INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
-if(LOOMTILE_USE_XSIMD)
+if(LOOMTILE_BUILD_TESTS OR LOOMTILE_BUILD_EXAMPLES OR LOOMTILE_BUILD_BENCHMARKS OR LOOMTILE_BUILD_CUDA)
+  set(loomtile_builds ON)
+endif()
+# Merely installing needs no xsimd.
+if(LOOMTILE_USE_XSIMD AND (loomtile_builds OR NOT PROJECT_IS_TOP_LEVEL))
   loomtile_require_xsimd()
   target_link_libraries(loomtile INTERFACE "$<BUILD_INTERFACE:xsimd>")
 endif()
@@ -36,7 +40,7 @@ if(LOOMTILE_INSTALL)
   include(cmake/install.cmake)
 endif()
 
-if(LOOMTILE_BUILD_TESTS OR LOOMTILE_BUILD_EXAMPLES OR LOOMTILE_BUILD_BENCHMARKS OR LOOMTILE_BUILD_CUDA)
+if(loomtile_builds)
   include(cmake/development.cmake)
   enable_testing()
 endif()

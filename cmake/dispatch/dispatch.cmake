@@ -4,6 +4,26 @@
 # picks the highest level that the processor has, and the sources' functions go to that one.
 include_guard(GLOBAL)
 
+# Those that take no generator expression, once the directory has set them all.
+function(_loomtile_copy_settings target variant)
+  foreach(property CXX_STANDARD CXX_EXTENSIONS CXX_VISIBILITY_PRESET COMPILE_FLAGS PRECOMPILE_HEADERS)
+    get_property(value TARGET ${target} PROPERTY ${property})
+    set_property(TARGET ${variant} PROPERTY ${property} ${value})
+  endforeach()
+  get_property(type TARGET ${target} PROPERTY TYPE)
+  if(type MATCHES "SHARED|MODULE")
+    get_target_property(exports ${target} DEFINE_SYMBOL)
+    if(NOT exports)
+      string(MAKE_C_IDENTIFIER ${target}_EXPORTS exports)
+    endif()
+    target_compile_definitions(${variant} PRIVATE ${exports})
+  endif()
+  get_property(dependencies TARGET ${target} PROPERTY MANUALLY_ADDED_DEPENDENCIES)
+  if(dependencies)
+    add_dependencies(${variant} ${dependencies})
+  endif()
+endfunction()
+
 function(loomtile_dispatch_sources target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LEVELS")
   # Lowest first. startup.cpp.in checks for exactly what these flags allow.
@@ -17,6 +37,12 @@ function(loomtile_dispatch_sources target)
   if(NOT TARGET ${target} OR NOT arg_SOURCES OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR
       "Write loomtile_dispatch_sources(<existing target> SOURCES <file>... [LEVELS <level>...])")
+  endif()
+  get_target_property(type ${target} TYPE)
+  get_target_property(home ${target} SOURCE_DIR)
+  if(NOT type MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE)_LIBRARY)$" OR NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    message(FATAL_ERROR "loomtile_dispatch_sources: ${target} must be an executable, or a static, shared "
+      "or module library, that this directory defines. Make a static library here, and link that")
   endif()
   if(NOT arg_LEVELS)
     set(arg_LEVELS sse4_2 avx2 avx512)
@@ -34,6 +60,7 @@ function(loomtile_dispatch_sources target)
     return()
   endif()
   find_program(LOOMTILE_GNU_LD NAMES "${_CMAKE_TOOLCHAIN_PREFIX}ld.bfd" ld.bfd REQUIRED)
+  string(REGEX REPLACE "ld[.]bfd$" "" tools "${LOOMTILE_GNU_LD}")
 
   # A target may have several groups of sources.
   string(MD5 group "${target};${arg_SOURCES}")
@@ -49,21 +76,19 @@ function(loomtile_dispatch_sources target)
     add_library(${variant} OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
     foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE_FEATURES
                      LINK_LIBRARIES)
-      set_property(TARGET ${variant} PROPERTY ${property} "$<TARGET_PROPERTY:${target},${property}>")
+      set_property(TARGET ${variant} PROPERTY ${property}
+        "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},${property}>>")
     endforeach()
-    foreach(property CXX_STANDARD CXX_EXTENSIONS CXX_VISIBILITY_PRESET)
-      get_property(value TARGET ${target} PROPERTY ${property})
-      set_property(TARGET ${variant} PROPERTY ${property} ${value})
-    endforeach()
-    # Sealing needs machine code, and weak symbols in place of g++'s unique ones.
-    target_compile_options(${variant} PRIVATE ${flags_${level}} -fPIC -fno-lto
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL _loomtile_copy_settings ${target} ${variant})")
+    # Sealing needs machine code, a section for each variable, and weak symbols in place of g++'s unique ones.
+    target_compile_options(${variant} PRIVATE ${flags_${level}} -fPIC -fno-lto -fdata-sections
       "$<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>")
     set_target_properties(${variant} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
     add_custom_command(OUTPUT "${folder}/${level}.o" "${folder}/${level}.functions"
       COMMAND "${CMAKE_COMMAND}" "-DOBJECTS=$<TARGET_OBJECTS:${variant}>" "-DOUT=${folder}/${level}"
-              "-DSUFFIX=${group}_${level}" "-DLD=${LOOMTILE_GNU_LD}" "-DNM=${CMAKE_NM}"
-              "-DOBJCOPY=${CMAKE_OBJCOPY}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/seal.cmake"
+              "-DSUFFIX=${group}_${level}" "-DTOOLS=${tools}"
+              -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/seal.cmake"
       DEPENDS ${variant} "$<TARGET_OBJECTS:${variant}>" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/seal.cmake"
       COMMENT "Sealing the ${level} code of ${target}" VERBATIM)
     list(APPEND levels ${level})

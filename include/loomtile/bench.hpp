@@ -6,6 +6,12 @@
 #include <optional>
 #include <string>
 
+// As in loomtile.hpp.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wshadow"
+#endif
+
 #include "loomtile/loomtile.hpp"
 // After the umbrella, for the reason given there.
 #include "loomtile/measure/peak.hpp"
@@ -45,3 +51,5 @@ auto* add(const std::string& name, Arguments... arguments) {
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::bench
+
+#pragma GCC diagnostic pop

@@ -69,9 +69,9 @@ tensor_view<T, Space> dlpack_view(const DLTensor& given, std::string_view label)
 
 template <>
 struct foreign_array<DLTensor> {
-  template <class T, int>
-  static tensor_view<T> adapt(const DLTensor& given, std::string_view label) {
-    return dlpack_view<T, memory_space::host>(given, label);
+  template <class T>
+  static tensor_view<T> adapt(const DLTensor& given, const binding_place& place) {
+    return dlpack_view<T, memory_space::host>(given, place.label);
   }
 };
 

@@ -4,10 +4,15 @@
 
 #include <Eigen/Core>
 #include <algorithm>
-#include <span>
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
 #include <utility>
+
+// As in loomtile.hpp.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wshadow"
+#endif
 
 #include "loomtile/loomtile.hpp"
 
@@ -44,20 +49,30 @@ already_refused refuse_unevaluated() {
 
 template <eigen_dense Matrix>
 struct foreign_array<Matrix> {
-  template <class, int Rank, class Data>
-  static auto adapt(Data&& matrix, std::string_view /*label*/) {
+  template <class, class Data>
+  static auto adapt(Data&& matrix, const binding_place& place) {
     if constexpr ((int{Matrix::Flags} & Eigen::DirectAccessBit) == 0) {
       return refuse_unevaluated<Matrix>();
-    } else if constexpr (Matrix::IsVectorAtCompileTime && Matrix::InnerStrideAtCompileTime == 1) {
-      return std::span(first_element<Data>(std::forward<Data>(matrix)),
-                       static_cast<std::size_t>(matrix.size()));
-    } else if constexpr (Matrix::IsVectorAtCompileTime) {
-      return as_rank(Rank, first_element<Data>(std::forward<Data>(matrix)), {1, matrix.size()},
-                     {0, matrix.innerStride()});
     } else {
-      return as_rank(Rank, first_element<Data>(std::forward<Data>(matrix)),
-                     {matrix.rows(), matrix.cols()}, {matrix.rowStride(), matrix.colStride()});
+      auto* const data = first_element<Data>(std::forward<Data>(matrix));
+      if (Matrix::IsVectorAtCompileTime && std::ranges::count(place.shape, dyn) <= 1)
+        return in_order(place.shape, data, matrix.size(), matrix.innerStride());
+      return as_rank(place.shape.rank(), data, {matrix.rows(), matrix.cols()},
+                     {matrix.rowStride(), matrix.colStride()});
     }
+  }
+
+  /// Fills `shape`, as a range would. If it cannot, the view has one axis, for the error to show.
+  template <class T>
+  static tensor_view<T> in_order(extents shape, T* data, index_t count, index_t stride) {
+    const index_t known = greatest(static_count(shape), 1);
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == dyn) shape[axis] = count / known;
+    }
+    if (element_count(shape) != count) return {data, {count}, {stride}};
+    strides steps = row_major(shape);
+    for (int axis = 0; axis < shape.rank(); ++axis) steps[axis] *= stride;
+    return {data, shape, steps};
   }
 
   /// Rows and columns are the last two axes. One row or one column also serves as a single axis.
@@ -74,8 +89,8 @@ struct foreign_array<Matrix> {
 
 template <eigen_tensor Tensor>
 struct foreign_array<Tensor> {
-  template <class, int, class Data>
-  static auto adapt(Data&& tensor, std::string_view /*label*/) {
+  template <class, class Data>
+  static auto adapt(Data&& tensor, const binding_place& /*place*/) {
     if constexpr (!requires { tensor.data(), tensor.dimension(0), Tensor::NumIndices; }) {
       return refuse_unevaluated<Tensor>();
     } else {
@@ -97,6 +112,11 @@ struct foreign_array<Tensor> {
   }
 };
 
+/// A map of a temporary would dangle.
+template <class Reference>
+concept named_tensor =
+    std::is_lvalue_reference_v<Reference> && is_tensor<std::remove_cvref_t<Reference>>;
+
 template <class Plain, class Element>
 using const_like = std::conditional_t<std::is_const_v<Element>, const Plain, Plain>;
 
@@ -104,9 +124,9 @@ using const_like = std::conditional_t<std::is_const_v<Element>, const Plain, Pla
 
 /// A row-major `Eigen::Map` of a tensor's own elements. Its columns are the last axis, and its rows
 /// all the others.
-template <class Tensor>
-  requires detail::is_tensor<std::remove_const_t<Tensor>>
-auto as_eigen(Tensor& values) {
+template <class Reference, class Tensor = std::remove_reference_t<Reference>>
+  requires detail::named_tensor<Reference>
+auto as_eigen(Reference&& values) {
   using matrix =
       Eigen::Matrix<typename Tensor::value_type, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   index_t rows = 1;
@@ -116,9 +136,9 @@ auto as_eigen(Tensor& values) {
 }
 
 /// A row-major `Eigen::TensorMap` of them. It throws unless the tensor has `Rank` axes.
-template <int Rank, class Tensor>
-  requires detail::is_tensor<std::remove_const_t<Tensor>>
-auto as_eigen(Tensor& values) {
+template <int Rank, class Reference, class Tensor = std::remove_reference_t<Reference>>
+  requires detail::named_tensor<Reference>
+auto as_eigen(Reference&& values) {
   if (values.rank() != Rank)
     detail::fail({"as_eigen<", Rank, ">: the tensor ", values.extents(), " has another rank"});
   using plain = Eigen::Tensor<typename Tensor::value_type, Rank, Eigen::RowMajor>;
@@ -128,3 +148,5 @@ auto as_eigen(Tensor& values) {
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA
+
+#pragma GCC diagnostic pop

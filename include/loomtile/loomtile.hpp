@@ -2,14 +2,15 @@
 // are read by io.hpp.
 #pragma once
 
-// First, so that a compile error comes with few "included from" lines.
-#include "loomtile/core/compile_error.hpp"
-
-// g++ warns where a lambda in a template has a parameter named like one of the user's globals.
+// g++ warns where a lambda or a constructor in a template has a parameter named like one of the
+// user's globals.
 #pragma GCC diagnostic push
 #if !defined(__clang__)
 #pragma GCC diagnostic ignored "-Wshadow"
 #endif
+
+// First, so that a compile error comes with few "included from" lines.
+#include "loomtile/core/compile_error.hpp"
 
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/core/view.hpp"

@@ -55,7 +55,7 @@ float use(const std::vector<float>& in, std::vector<float>& out) {
   // expect: run: memory_from goes to compile
   net.run(lt::memory_from(*std::pmr::new_delete_resource()), x = in, y = out);
 #elif defined(CASE_matrix_without_its_header)
-  // expect: Eigen's types need <loomtile/eigen.hpp>
+  // expect: matrices and tensors need <loomtile/eigen.hpp>
   net.run(x = matrix{}, y = out);
 #elif defined(CASE_half_indices)
   // expect: gather: the indices are f16[2]

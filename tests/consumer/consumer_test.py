@@ -15,6 +15,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 README_PROGRAM = re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+NO_XSIMD = "-DCMAKE_DISABLE_FIND_PACKAGE_xsimd=ON"
 NO_TEST_PACKAGES = [
     f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("doctest", "Eigen3", "benchmark")
 ]
@@ -60,7 +61,7 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="module")
 def configured(source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("configured")
-    run("cmake", "-S", source, "-B", folder, "-GNinja", *NO_TEST_PACKAGES)
+    run("cmake", "-S", source, "-B", folder, "-GNinja", *NO_TEST_PACKAGES, NO_XSIMD)
     return folder
 
 
@@ -95,7 +96,7 @@ def test_cmake_gives_the_library_and_nothing_else(way, source, installed, tmp_pa
 
 def test_find_package_names_a_missing_xsimd(installed, tmp_path):
     options = ("-DWAY=find_package", f"-DCMAKE_PREFIX_PATH={installed}")
-    options += ("-DCMAKE_DISABLE_FIND_PACKAGE_xsimd=ON",)
+    options += (NO_XSIMD,)
     project = new_project(tmp_path)
     assert "loomtile needs xsimd" in configure(project, *options, check=False).stderr
     configure(project, *options, "-DLOOMTILE_USE_XSIMD=OFF")
@@ -138,18 +139,24 @@ def emulate(processor, program):
     return run("qemu-x86_64", "-cpu", processor, program, check=False)
 
 
-@pytest.mark.parametrize(("compiler", "flags"), [("g++", "-O2 -flto"), ("clang++-16", "-O0")])
-def test_one_binary_runs_on_old_and_new_processors(compiler, flags, installed, tmp_path):
+@pytest.mark.parametrize(
+    ("compiler", "flags", "library"),
+    [("g++", "-O2 -flto", ""), ("g++", "-O0", "SHARED"), ("clang++-16", "-O0", "STATIC")],
+)
+def test_one_binary_runs_on_old_and_new_processors(compiler, flags, library, installed, tmp_path):
     options = (f"-DCMAKE_CXX_COMPILER={compiler}", f"-DCMAKE_CXX_FLAGS={flags}")
+    options += (f"-DLIBRARY={library}",)
     project = dispatching(tmp_path, installed, "-DDISPATCH=avx512;avx2;sse4_2", *options)
     run("cmake", "--build", project / "build", "--target", "dispatched")
     program = project / "build" / "dispatched"
-    assert "zmm" in run("objdump", "-d", program).stdout
+    holder = project / "build" / "libkernels.so" if library == "SHARED" else program
+    assert "zmm" in run("objdump", "-d", holder).stdout
 
     def check(result, level):
         assert result.returncode == 0, result.stderr
         numbers, error, heading = result.stdout.splitlines()[:3]
-        assert numbers == "1458 800 25 3 1 1"
+        widest = {"sse4_2": 16, "avx2": 32, "avx512": 64}[level]
+        assert numbers == f"hello 1458 800 25 1 1 16 {widest}"
         assert "needs 400 elements" in error
         assert level in heading
 
@@ -176,12 +183,19 @@ def test_the_emulator_notices_what_plain_linking_lets_through(tmp_path):
     assert emulate("Nehalem", tmp_path / "a.out").returncode == -signal.SIGILL
 
 
-def test_dispatch_names_what_it_cannot_do(installed, tmp_path):
-    project = dispatching(tmp_path, installed, "-DDISPATCH=sse2;avx2")
-    (project / "kernels.cpp").write_text(
-        "#include <loomtile/core/tensor.hpp>\nvoid take(loomtile::tensor<float>&) {}\n"
-    )
+@pytest.mark.parametrize(
+    ("code", "flags", "reason"),
+    [
+        ("void take(loomtile::tensor<float>&) {}", "", "take(loomtile::sse2::tensor<float>&)"),
+        ("static void own() {} void (*hook)() = own;", "", "variable hook starts out pointing"),
+        ("void plain() {}", "-mavx2", "would reach every level"),
+    ],
+)
+def test_dispatch_refuses_what_would_go_wrong(code, flags, reason, installed, tmp_path):
+    options = ("-DDISPATCH=sse2;avx2", "-DLIBRARY=STATIC", f"-DCMAKE_CXX_FLAGS={flags}")
+    project = dispatching(tmp_path, installed, *options)
+    (project / "kernels.cpp").write_text(f"#include <loomtile/core/tensor.hpp>\n{code}\n")
     built = run("cmake", "--build", project / "build", "--target", "kernels", check=False)
     assert built.returncode != 0
-    assert "take(loomtile::sse2::tensor<float>&)" in built.stdout
+    assert reason in " ".join(built.stdout.split())
     assert "no level is named avx3" in configure(project, "-DDISPATCH=avx3", check=False).stderr

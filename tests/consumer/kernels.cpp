@@ -16,7 +16,10 @@ auto net = lt::compile(y, lt::target::cpu, w = std::vector<float>(18, 0.5F));
 
 float computed_at_start = sum_of(std::vector<float>(100, 0.25F));
 
-std::unique_ptr<halver> make_halver() { return std::make_unique<halver>(); }
+const char* const greeting = "hello";
+std::string empty_at_start;
+
+std::unique_ptr<teller> make_teller() { return std::make_unique<teller>(); }
 
 float pooled_sum(const std::vector<float>& image) {
   ++calls;

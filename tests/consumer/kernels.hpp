@@ -14,17 +14,30 @@ template <class T>
   return sum;
 }
 
-/// The same for a table of virtual functions.
-struct halver {
-  virtual ~halver() = default;
-  virtual float half_of(float value) const { return value / 2; }
+/// These say which file's copy the linker has chosen.
+[[gnu::noinline]] inline int widest_vector() {
+#if defined(__AVX512F__)
+  return 64;
+#elif defined(__AVX2__)
+  return 32;
+#else
+  return 16;
+#endif
+}
+
+struct teller {
+  virtual ~teller() = default;
+  virtual int widest() const { return widest_vector(); }
 };
 
 inline int calls = 0;
 inline thread_local int calls_on_this_thread = 0;
 extern float computed_at_start;
 
-std::unique_ptr<halver> make_halver();
+extern const char* const greeting;
+extern std::string empty_at_start;
+
+std::unique_ptr<teller> make_teller();
 /// The sum of the flagship chain's results.
 float pooled_sum(const std::vector<float>& image);
 std::string explanation();

@@ -168,6 +168,9 @@ TEST_CASE("weights and workspaces come from the caller's resource, and go back t
 
   const lt::tensor<float> values({3, 5}, lt::memory_from(resource));
   CHECK(resource.held == 60);
+  lt::tensor<float> assigned;
+  assigned = values;
+  CHECK(resource.held == 120);
 }
 
 TEST_CASE("an arena that runs out leaves the pipeline usable") {

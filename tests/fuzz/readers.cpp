@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <loomtile/zlib.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -56,6 +57,15 @@ void read_weights(std::size_t most_elements) {
   });
 }
 
+/// Here the sanitizer sees a read past the end.
+void read_in_memory(std::span<const std::byte> bytes) {
+  try {
+    const lt::weights_file weights = lt::weights_in_memory(bytes);
+    for (const std::string& name : weights.names()) weights.read(name);
+  } catch (const lt::error&) {
+  }
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -73,6 +83,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     read_as_each_type([]<class T>(T) { return lt::load_npy<T>(path); }, size);
   } else {
     read_weights(is_zip ? 1032 * size : size);
+    read_in_memory(std::as_bytes(std::span(bytes, size)));
   }
   return 0;
 }

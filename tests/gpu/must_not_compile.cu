@@ -66,6 +66,10 @@ void use(const std::vector<float>& in, std::vector<float>& out) {
 #if defined(CASE_threads_on_a_gpu)
   // expect: on_stream(stream)
   net.run(lt::threads(2, [](int /*count*/, auto /*task*/) {}), x = in, y = out);
+#elif defined(CASE_memory_of_the_host)
+  // expect: memory_from is for the host's memory
+  auto other =
+      lt::compile(y, lt::target::cuda, w = in, lt::memory_from(*std::pmr::new_delete_resource()));
 #else
   net.run(lt::on_stream(nullptr), x = in, y = out);
 #endif

@@ -6,12 +6,16 @@
 #include <loomtile/eigen.hpp>
 #include <loomtile/io.hpp>
 #include <loomtile/loomtile.hpp>
+#include <loomtile/onetbb.hpp>
 #include <loomtile/zlib.hpp>
 #include <vector>
 #include <version>
 #if defined(__cpp_lib_mdspan)
 #include <mdspan>
 #endif
+
+// A user's globals may be named like the library's locals.
+int state, step, data, count, value, row, other, values, place;
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace)
 
@@ -22,9 +26,9 @@ constexpr auto w = param<"w", float, 2, 1, 3, 3>;
 constexpr auto pooled = x | conv2d(w) | relu() | avg_pool2d(window<2>);
 constexpr auto y = erf(tanh(sqrt(exp(pooled)) | tanh()));
 
-float by_cmath(float value) {
+float by_cmath(float pooled_value) {
   using namespace std;  // NOLINT(google-build-using-namespace)
-  return erf(tanh(tanh(sqrt(exp(value)))));
+  return erf(tanh(tanh(sqrt(exp(pooled_value)))));
 }
 
 }  // namespace

@@ -66,6 +66,13 @@ TEST_CASE_TEMPLATE("a row or a column is one axis", Matrix, by_rows, by_columns)
   CHECK(same(flat, -in.row(2).transpose()));
   negate<dyn, 4>(in.col(2), flat);
   CHECK(same(flat, -in.col(2)));
+  negate<dyn, 1>(in.col(1), flat);
+  CHECK(same(flat, -in.col(1)));
+  negate<2, dyn>(in.col(3), out.row(1));
+  CHECK(same(out.row(1), -in.col(3).transpose()));
+  negate<dyn, dyn>(in.col(0), flat);
+  CHECK(same(flat, -in.col(0)));
+  CHECK_THROWS_WITH_AS((negate<dyn, 3>(in.col(0), flat)), doctest::Contains("is [4]"), lt::error);
 }
 
 TEST_CASE("a matrix is an image of one channel") {
@@ -112,6 +119,10 @@ TEST_CASE("as_eigen shares a tensor's elements") {
   CHECK(values(0, 2, 1) == 8);
   CHECK_THROWS_WITH_AS(lt::as_eigen<2>(values), doctest::Contains("[2, 3, 4]"), lt::error);
 }
+
+template <class Tensor>
+constexpr bool maps = requires { lt::as_eigen(std::declval<Tensor>()); };
+static_assert(maps<const lt::tensor<>&> && !maps<lt::tensor<>> && !maps<const lt::tensor<>>);
 
 template <class Data>
 constexpr bool is_writable = decltype(negated<dyn, dyn> = std::declval<Data>())::writable;

@@ -17,6 +17,7 @@ COMPILE = (
     *("-isystem/usr/include/eigen3", f'-DLOOMTILE_SOURCE_DIR="{ROOT}"'),
 )
 PASSES = "passes"
+TIMED_OUT = 124
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ def outcome(test: str, fault: Fault | None, main: Path) -> str:
             return "fails a static_assert"
         if built.returncode != 0:
             raise DevError(f"{test} does not compile:\n{built.stderr[-3000:]}")
-        result = subprocess.run([program, "--abort-after=1"], capture_output=True, check=False)
+        command = ["timeout", "300", str(program), "--abort-after=1"]
+        result = subprocess.run(command, capture_output=True, check=False)
+    if result.returncode == TIMED_OUT:
+        return "never ends"
     if result.returncode < 0:
         return "crashes"
     return PASSES if result.returncode == 0 else "fails a check"

@@ -17,6 +17,7 @@ COMPILERS = (packages.GCC, packages.CLANG, packages.CLANG_19)
 SETTINGS = [(each.command, f"-std=c++{year}") for each in COMPILERS for year in ("20", "2b")]
 USUAL = (packages.CLANG.command, "-std=c++20")
 EIGEN = ("-isystem", "/usr/include/eigen3")
+LIBRARIES = ("-lz", "-lbenchmark", "-ltbb")
 OPENCV = ("-isystem", "/usr/include/opencv4")
 
 
@@ -40,8 +41,9 @@ class Job:
             command.append("-march=native")
             if not self.runs:
                 return check(title, [*command, "-fsyntax-only"], quiet=True)
-            built = check(title, [*command, "-lz", "-lbenchmark", "-o", program], quiet=True)
-            return built and check(title, [program], quiet=True)
+            built = check(title, [*command, *LIBRARIES, "-o", program], quiet=True)
+            (Path(folder) / "examples").symlink_to(ROOT / "examples")
+            return built and check(title, ["env", "-C", folder, program], quiet=True)
 
 
 def headers_alone(setting: tuple[str, str]) -> list[Job]:

@@ -3,6 +3,7 @@
 
 #if __cplusplus < 202002L
 #error "loomtile needs C++20: compile with -std=c++20 or later"
+#include "stop_here_without_C++20"  // a fatal error, in place of thousands more
 #endif
 
 // The whole library lives in an inline namespace of this name, so that the linker never gives one

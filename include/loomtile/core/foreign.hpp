@@ -9,9 +9,14 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// A specialisation has `template <class T, int Rank> static auto adapt(data, std::string_view
-/// label)`, which gives a view or a span of the very elements that `data` has. `T`, `Rank` and
-/// `label` are of what it is bound to.
+/// What an array is being bound to.
+struct binding_place {
+  std::string_view label;
+  extents shape;  ///< as declared
+};
+
+/// A specialisation has `template <class T> static auto adapt(data, const binding_place&)`, which
+/// gives a view of the very elements that `data` has. `T` is the element type that is wanted.
 template <class Data>
 struct foreign_array;
 
@@ -36,13 +41,14 @@ concept mdspan_like = requires(const Span& span) {
   { span.data_handle() } -> std::convertible_to<typename Span::element_type*>;
   requires std::same_as<typename Span::reference, typename Span::element_type&>;
   requires Span::is_always_strided();
-  span.extent(Span::rank());
+  span.extent(0);
+  requires Span::rank() == 0 || requires { span.stride(0); };
 };
 
 template <mdspan_like Span>
 struct foreign_array<Span> {
-  template <class, int>
-  static auto adapt(const Span& span, std::string_view /*label*/) {
+  template <class>
+  static auto adapt(const Span& span, const binding_place& /*place*/) {
     typename Span::element_type* const data = span.data_handle();
     if constexpr (Span::rank() == 0) {
       return view(data, {}, {});

@@ -138,9 +138,10 @@ concept converts_plainly =
     (std::integral<T> && std::integral<Number> && !std::same_as<T, bool>);
 
 template <class Data>
-constexpr std::string_view missing_header() {
+constexpr std::string_view advice_for() {
   if constexpr (requires { typename Data::Scalar; })
-    return ". Eigen's types need <loomtile/eigen.hpp>";
+    return ". Eigen's dense matrices and tensors need <loomtile/eigen.hpp>";
+  if constexpr (requires { &Data::step; }) return ". For a cv::Mat, give the view its strides too";
   if constexpr (requires { &Data::byte_offset; }) return ". A DLTensor needs <loomtile/dlpack.hpp>";
   return {};
 }
@@ -153,8 +154,8 @@ auto bind(Data&& data) {
 
   if constexpr (is_foreign<Data>) {
     static constexpr message label = label_of(Node::info);
-    return detail::bind<Node>(foreign_array<plain>::template adapt<T, Node::type::value.rank()>(
-        std::forward<Data>(data), label.view()));
+    return detail::bind<Node>(foreign_array<plain>::template adapt<T>(
+        std::forward<Data>(data), {label.view(), Node::type::value.shape}));
   } else if constexpr (std::same_as<plain, already_refused>) {
     return already_refused{};
   } else if constexpr (is_view<plain> || contiguous_data<Data>) {
@@ -170,8 +171,7 @@ auto bind(Data&& data) {
     refusal<message{label_of(Node::info).view(), " is ", dtype_of<T>, Node::type::value.shape,
                     std::is_pointer_v<plain> ? ", and a pointer has no size. " : ". ",
                     "Bind a contiguous range, a tensor, or view(pointer, {extents})",
-                    scalar ? ", or one number of its type" : "",
-                    missing_header<plain>()}>::report();
+                    scalar ? ", or one number of its type" : "", advice_for<plain>()}>::report();
     return already_refused{};
   }
 }
