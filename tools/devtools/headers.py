@@ -53,7 +53,7 @@ def headers_alone(setting: tuple[str, str]) -> list[Job]:
 
 
 def everything_at_once(*, everywhere: bool) -> list[Job]:
-    commands = [(*setting, *EIGEN) for setting in SETTINGS]
+    commands: list[tuple[str, ...]] = [(*setting, *EIGEN) for setting in SETTINGS]
     if everywhere:
         packages.require(packages.LIBCXX_19)
         commands.append((packages.CLANG_19.command, "-stdlib=libc++", "-std=c++2b", *EIGEN))

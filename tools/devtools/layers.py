@@ -20,7 +20,7 @@ def includes_against_the_order(
 
     graph = {
         str(path.relative_to(headers)): re.findall(
-            r'#include [<"]loomtile/([^">]+)', path.read_text()
+            r'^#include [<"]loomtile/([^">]+)', path.read_text(), re.MULTILINE
         )
         for path in sorted(headers.rglob("*.hpp"))
     }

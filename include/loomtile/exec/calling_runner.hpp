@@ -146,9 +146,10 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
 
   calling_runner() = default;
   calling_runner(const calling_runner&) = default;
-  calling_runner(calling_runner&&) = default;  // NOLINT(performance-noexcept-move-constructor)
-  calling_runner& operator=(calling_runner&&) =
-      default;  // NOLINT(performance-noexcept-move-constructor)
+  // NOLINTBEGIN(performance-noexcept-move-constructor): that is up to the back ends' programs
+  calling_runner(calling_runner&&) = default;
+  calling_runner& operator=(calling_runner&&) = default;
+  // NOLINTEND(performance-noexcept-move-constructor)
   /// Member by member, a failure would leave the weights of two pipelines mixed.
   calling_runner& operator=(const calling_runner& other)
     requires(std::is_copy_constructible_v<callee_at<Region>> && ...)
