@@ -3,6 +3,7 @@
 Each peer is imported only in its own process, since start-up and memory are measured.
 """
 
+import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -89,23 +90,26 @@ def halide(folder: Path, _threads: int, x: np.ndarray) -> Run:
 
 
 def main() -> None:
+    # What a library prints must not pass for an answer.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     name, folder, threads = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
     start = {each.__name__: each for each in (onnxruntime, openvino, ncnn, tvm, halide)}[name]
     run = start(folder, threads, np.load(folder / "input_0.npy"))
     run()
-    print("ready", flush=True)
+    print("ready", file=answers, flush=True)
     for request in sys.stdin:
         results = run()
         if request.strip() == "save":
             for place, result in enumerate(results):
                 values = result.numpy() if name == "tvm" else np.array(result)
                 np.save(folder / f"result_{place}.npy", values)
-            print("saved", flush=True)
+            print("saved", file=answers, flush=True)
             continue
         begin = time.perf_counter()
         for _ in range(int(request)):
             run()
-        print((time.perf_counter() - begin) / int(request), flush=True)
+        print((time.perf_counter() - begin) / int(request), file=answers, flush=True)
 
 
 if __name__ == "__main__":

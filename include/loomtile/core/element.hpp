@@ -49,10 +49,8 @@ bf16 element_with(std::integral_constant<dtype, dtype::bf16>);
 template <dtype Type>
 using element_of = decltype(element_with(std::integral_constant<dtype, Type>{}));
 
-constexpr std::string_view name_of(dtype type) {
-  constexpr std::string_view names[] = {"f32", "u8", "i8", "i32", "i64", "bool", "f16", "bf16"};
-  return names[static_cast<int>(type)];
-}
+inline constexpr char dtype_names[][5] = {"f32", "u8", "i8", "i32", "i64", "bool", "f16", "bf16"};
+constexpr std::string_view name_of(dtype type) { return dtype_names[static_cast<int>(type)]; }
 
 constexpr bool is_byte(dtype type) { return type == dtype::u8 || type == dtype::i8; }
 constexpr bool is_half(dtype type) { return type == dtype::f16 || type == dtype::bf16; }

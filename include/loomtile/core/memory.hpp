@@ -24,7 +24,7 @@ class aligned_buffer {
  public:
   aligned_buffer() = default;
 
-  LOOMTILE_NOINLINE explicit aligned_buffer(index_t bytes, memory_source source = {})
+  LOOMTILE_COMPACT explicit aligned_buffer(index_t bytes, memory_source source = {})
       : size_(static_cast<std::size_t>(bytes)),
         resource_(source.resource != nullptr ? source.resource : std::pmr::new_delete_resource()) {
     if (size_ == 0) return;
@@ -40,12 +40,12 @@ class aligned_buffer {
 
   aligned_buffer& operator=(const aligned_buffer& other) { return *this = aligned_buffer(other); }
   /// Frees at once, since this buffer's source may end before `other` does.
-  LOOMTILE_NOINLINE aligned_buffer& operator=(aligned_buffer&& other) noexcept {
+  LOOMTILE_COMPACT aligned_buffer& operator=(aligned_buffer&& other) noexcept {
     aligned_buffer(std::move(other)).swap(*this);
     return *this;
   }
 
-  LOOMTILE_NOINLINE ~aligned_buffer() {
+  LOOMTILE_COMPACT ~aligned_buffer() {
     if (data_ != nullptr) resource_->deallocate(data_, size_, buffer_alignment);
   }
 

@@ -3,6 +3,8 @@
 // channels.
 #pragma once
 
+#include <cstring>
+
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/micro_kernel.hpp"
 #include "loomtile/cpu/reader.hpp"
@@ -101,22 +103,36 @@ template <int Patch>
 LOOMTILE_NOINLINE void pack_winograd_weights(const winograd_layout& layout, const image& weights,
                                              float* packed) {
   constexpr auto& filter = winograd_transform<Patch>::filter;
+  // Points lie far apart, in the same sets of the cache, so each gets a whole line at a time.
+  constexpr int line = 16;
   const index_t block = layout.block_channels();
   const index_t point_size = layout.block_count() * layout.panel();
   for (index_t first = 0; first < layout.output_channels; first += block) {
-    for (index_t place = 0; place < layout.panel(); ++place) {
-      const index_t output = first + place % block;
-      double taps[3][3]{};
-      for (int i = 0; i < 9 && output < layout.output_channels; ++i) {
-        taps[i / 3][i % 3] = static_cast<double>(*weights.at(output, place / block, i / 3, i % 3));
+    for (index_t start = 0; start < layout.panel(); start += line) {
+      const index_t count = least(line, layout.panel() - start);
+      double taps[3][3][line]{};
+      for (index_t k = 0; k < count; ++k) {
+        const index_t output = first + (start + k) % block;
+        if (output >= layout.output_channels) continue;
+        const float* from = weights.at(output, (start + k) / block, 0, 0);
+        for (int i = 0; i < 3; ++i) {
+          for (int j = 0; j < 3; ++j)
+            taps[i][j][k] = static_cast<double>(from[i * weights.h + j * weights.w]);
+        }
       }
-      float* to = packed + first * layout.input_channels + place;
+      float* to = packed + first * layout.input_channels + start;
       for (const auto& down : filter) {
-        double row[3];
-        for (int j = 0; j < 3; ++j)
-          row[j] = down[0] * taps[0][j] + down[1] * taps[1][j] + down[2] * taps[2][j];
+        double row[3][line];
+        for (int j = 0; j < 3; ++j) {
+          for (int k = 0; k < line; ++k)
+            row[j][k] = down[0] * taps[0][j][k] + down[1] * taps[1][j][k] + down[2] * taps[2][j][k];
+        }
         for (const auto& across : filter) {
-          *to = static_cast<float>(across[0] * row[0] + across[1] * row[1] + across[2] * row[2]);
+          float values[line];
+          for (int k = 0; k < line; ++k)
+            values[k] = static_cast<float>(across[0] * row[0][k] + across[1] * row[1][k] +
+                                           across[2] * row[2][k]);
+          std::memcpy(to, values, static_cast<std::size_t>(count) * sizeof(float));
           to += point_size;
         }
       }

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/exec/arguments.hpp"
@@ -28,7 +29,7 @@ class param_collector {
       const op_info& op = *graph_[index].op;
       if (op.kind != op_kind::param || (origins_[index].known && !source.contains(op.name)))
         continue;
-      origins_[index] = {&source, &read<Source>, true};
+      origins_[index] = {&source, &read_into<Source>, true};
     }
   }
 
@@ -37,9 +38,8 @@ class param_collector {
   /// The data lives as long as this object and the arguments do.
   LOOMTILE_COMPACT compile_data collect() {
     for (int index = 0; index < graph_.size; ++index) {
-      origin& from = origins_[index];
-      if (from.source != nullptr)
-        from.storage = from.read(from.source, graph_[index], data_[index]);
+      const origin& from = origins_[index];
+      if (from.source != nullptr) from.read(from.source, graph_[index], data_[index], storage_);
     }
     return {data_.data(), memory_};
   }
@@ -47,10 +47,17 @@ class param_collector {
  private:
   struct origin {
     const void* source = nullptr;
-    std::shared_ptr<void> (*read)(const void*, const graph_node&, bound_data&) = nullptr;
+    void (*read)(const void*, const graph_node&, bound_data&, std::shared_ptr<void>&) = nullptr;
     bool known = false;
-    std::shared_ptr<void> storage{};
   };
+
+  template <class Source>
+  static void read_into(const void* source, const graph_node& node, bound_data& data,
+                        std::shared_ptr<void>& storage) {
+    using tensors = std::vector<std::shared_ptr<void>>;
+    if (!storage) storage = std::make_shared<tensors>();
+    static_cast<tensors*>(storage.get())->push_back(read<Source>(source, node, data));
+  }
 
   template <class T, class Source>
   static std::shared_ptr<void> read_as(const Source& source, const graph_node& node,
@@ -100,6 +107,7 @@ class param_collector {
   graph_view graph_;
   table<bound_data> data_;
   table<origin> origins_;
+  std::shared_ptr<void> storage_;  ///< erased, so that only programs with a source have code for it
   memory_source memory_;
 };
 

@@ -83,18 +83,10 @@ class pipeline {
   /// Takes what `compile` does after its schedule.
   template <class... Params>
     requires(!(std::is_same_v<Params, pipeline> || ...))
-  LOOMTILE_COMPACT explicit pipeline(const Params&... params) {
+  explicit pipeline(const Params&... params) : runner_(runner_with(params...)) {
     if constexpr ((detail::refused<Params> || ...)) {
     } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
       detail::refusal<detail::compile_error_for<request, Params...>>::report();
-    } else {
-      detail::param_collector collector(nodes::view);
-      static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
-      if constexpr (requires { runner::takes_back_ends; }) {
-        runner_.start(detail::program_of<request>, collector.collect(), params...);
-      } else {
-        runner_ = runner(detail::program_of<request>, collector.collect());
-      }
     }
   }
 
@@ -203,6 +195,25 @@ class pipeline {
     }
   }
 
+  template <class... Params>
+  LOOMTILE_COMPACT static runner runner_with(const Params&... params) {
+    if constexpr ((detail::refused<Params> || ...)) {
+      return {};
+    } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
+      return {};
+    } else {
+      detail::param_collector collector(nodes::view);
+      static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
+      if constexpr (requires { runner::takes_back_ends; }) {
+        runner started;
+        started.start(detail::program_of<request>, collector.collect(), params...);
+        return started;
+      } else {
+        return runner(detail::program_of<request>, collector.collect());
+      }
+    }
+  }
+
   template <class Argument>
   static void collect(detail::param_collector& collector, const Argument& argument) {
     if constexpr (detail::is_binding<Argument>) {
@@ -221,20 +232,22 @@ class pipeline {
   LOOMTILE_COMPACT auto run_into_new(const launcher& threads,
                                      detail::output_list<Nodes, Roots...> /*results*/,
                                      const auto&... inputs) {
-    std::tuple<tensor<typename Roots::type::value_type>...> results;
+    using all = std::tuple<tensor<typename Roots::type::value_type>...>;
+    using returned = std::conditional_t<nodes::is_single, std::tuple_element_t<0, all>, all>;
     if constexpr (Valid) {
       runner_.reserve(by_node(inputs...));
-      results = {
-          tensor<typename Roots::type::value_type>(runner_.present_extents(index_of<Roots>))...};
-      auto bound = std::apply(
-          [&](auto&... fresh) { return by_node(inputs..., detail::bind<Roots>(fresh)...); },
-          results);
-      runner_.run(threads, bound);
-    }
-    if constexpr (nodes::is_single) {
-      return std::move(std::get<0>(results));
-    } else {
+      returned results(runner_.present_extents(index_of<Roots>)...);
+      const auto bound = [&](auto&... fresh) {
+        return by_node(inputs..., detail::bind<Roots>(fresh)...);
+      };
+      if constexpr (nodes::is_single) {
+        runner_.run(threads, bound(results));
+      } else {
+        runner_.run(threads, std::apply(bound, results));
+      }
       return results;
+    } else {
+      return returned{};
     }
   }
 

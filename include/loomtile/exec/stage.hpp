@@ -40,7 +40,7 @@ struct stage {
   }
 
   /// The steps take turns, so they share this.
-  LOOMTILE_NOINLINE index_t kernel_scratch_bytes() const {
+  LOOMTILE_COMPACT index_t kernel_scratch_bytes() const {
     index_t bytes = 0;
     for (int number = last; number >= 0; number = code.steps[number].feeder) {
       bytes = greatest(bytes, code.kernels[number]->scratch_bytes(call_for(number)));

@@ -15,7 +15,7 @@ LOOMTILE_COMPACT constexpr bool check_float(message& why, std::string_view role,
   return false;
 }
 
-constexpr bool check_numeric(message& why, const tensor_type& x) {
+LOOMTILE_COMPACT constexpr bool check_numeric(message& why, const tensor_type& x) {
   if (x.element != dtype::boolean && !is_half(x.element)) return true;
   why.add({"an operand is ", x.element, x.shape,
            is_half(x.element) ? ", which is only for storage. Add cast<float>()"
