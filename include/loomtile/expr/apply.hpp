@@ -42,6 +42,14 @@ struct lowering {
   using type = void;
 };
 
+/// Spells the node's type anew. nvcc remembers an alias in a template's arguments, and would follow
+/// those back through every path of the graph.
+template <class Op, node_id Id, node_id... Operands, class T, index_t... Extents>
+static expr<node<Op, typed<T, Extents...>, untagged, Id, Operands...>> lone_node(
+    typed<T, Extents...>) {
+  return {};
+}
+
 /// The expression for `Op` of `Operands`, or one compile error.
 template <class Op, class... Operands>
 static constexpr auto apply() {
@@ -53,9 +61,9 @@ static constexpr auto apply() {
   } else {
     using result = inferred<Op, typename Operands::root::type...>;
     if constexpr (result::value.why.empty()) {
-      using root = node<Op, typename result::type, untagged,
-                        mix_all(op_hash<Op>, {Operands::root::id...}), Operands::root::id...>;
-      return decltype(concatenate(expr<root>{}, operands{})){};
+      using root = decltype(lone_node<Op, mix_all(op_hash<Op>, {Operands::root::id...}),
+                                      Operands::root::id...>(typename result::type{}));
+      return decltype(concatenate(root{}, operands{})){};
     } else {
       refusal<message{Op::name, ": ", result::value.why.view()}>::report();
       return refused_expr{};
