@@ -15,23 +15,15 @@ namespace detail {
 template <class T>
 concept host_target = compile_target<T> && !T::has_device;
 
-/// The last of `compile`'s arguments that is a `BackEnd`, or else a new one.
+/// The last of `compile`'s arguments that is a `BackEnd`, of which there is one.
 template <class BackEnd>
-auto use_back_end(auto use, const auto&... arguments) {
-  if constexpr ((std::same_as<decltype(arguments), const BackEnd&> || ...)) {
-    const BackEnd* given = nullptr;
-    (
-        [&](const auto& argument) {
-          if constexpr (std::same_as<decltype(argument), const BackEnd&>) given = &argument;
-        }(arguments),
-        ...);
-    return use(*given);
-  } else if constexpr (std::default_initializable<BackEnd>) {
-    return use(BackEnd{});
-  } else {
-    refusal<message{"compile: the back end `", BackEnd::name,
-                    "` has no default constructor. Pass one after the target"}>::report();
-  }
+const BackEnd& last_among(const auto&... arguments) {
+  const BackEnd* given = nullptr;
+  const auto take = [&](const auto& argument) {
+    if constexpr (std::same_as<decltype(argument), const BackEnd&>) given = &argument;
+  };
+  (take(arguments), ...);
+  return *given;
 }
 
 /// One region's function, as its back end prepared it.
@@ -74,11 +66,15 @@ class callee {
   static constexpr int last = function::nodes.results.of[function::nodes.results.count - 1];
 
   void prepare(const tensor_ref* tensors, memory_source memory, const auto&... arguments) {
-    use_back_end<back_end>(
-        [&](const back_end& device) {
-          prepared_.emplace(prepare_with(device, tensors, memory, params{}));
-        },
-        arguments...);
+    if constexpr ((std::same_as<decltype(arguments), const back_end&> || ...)) {
+      prepared_.emplace(
+          prepare_with(last_among<back_end>(arguments...), tensors, memory, params{}));
+    } else if constexpr (std::default_initializable<back_end>) {
+      prepared_.emplace(prepare_with(back_end{}, tensors, memory, params{}));
+    } else {
+      refusal<message{"compile: the back end `", back_end::name,
+                      "` has no default constructor. Pass one after the target"}>::report();
+    }
   }
 
   void run(const tensor_ref* tensors) { run_with(tensors, inputs{}, results{}); }
