@@ -46,8 +46,8 @@ class Job:
             return built and check(title, ["env", "-C", folder, program], quiet=True)
 
 
-def headers_alone(setting: tuple[str, str]) -> list[Job]:
-    names = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp"))
+def headers_alone(setting: tuple[str, str], pattern: str) -> list[Job]:
+    names = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.glob(pattern))
     command = (*setting, *WARNINGS, *EIGEN)
     return [Job(name, f"#include <{name}>\n", command) for name in names if name not in NEED_NVCC]
 
@@ -97,7 +97,7 @@ def check_headers(*, everywhere: bool) -> None:
     packages.require(packages.ONETBB, packages.GOOGLE_BENCHMARK, packages.ZLIB, packages.DOCTEST)
     jobs = [*everything_at_once(everywhere=everywhere), *with_eigen_5(), *manual()]
     for setting in SETTINGS if everywhere else [USUAL]:
-        jobs += headers_alone(setting)
+        jobs += headers_alone(setting, "**/*.hpp" if everywhere else "loomtile/*.hpp")
     say(f"Compiling {len(jobs)} sources")
     if failures := in_parallel(Job.passes, jobs).count(False):
         raise DevError(f"{failures} of {len(jobs)} sources failed")
