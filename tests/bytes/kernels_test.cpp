@@ -75,6 +75,12 @@ TEST_CASE("a camera's bytes are cast and normalised in the first convolution's k
   oracle(y, {.runs = {{{1, 5, 37, 3}}, {{2, 1, 1, 3}}}}).check(cpu);
 }
 
+TEST_CASE("vectors gather bytes of either sign that are not adjacent") {
+  constexpr auto y = (lt::input<"x", u8, dyn, 2, dyn, dyn> | lt::cast<float>()) *
+                     (lt::input<"z", i8, dyn, 2, dyn, dyn> | lt::cast<float>());
+  oracle(y, {.runs = awkward_images(), .within = support::exact}).check(cpu);
+}
+
 TEST_CASE("16-bit floats are summed in f32") {
   constexpr auto sums =
       images<lt::f16, 5> | lt::conv2d(lt::param<"w", lt::bf16, 6, 5, 3, 3>, lt::padding<1>);

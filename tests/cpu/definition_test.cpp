@@ -47,5 +47,14 @@ TEST_CASE("a reshape copies whether or not its axes divide its operand's") {
   oracle(y, {.runs = runs, .within = support::exact}).check(cpu);
 }
 
+TEST_CASE("a reshape that transposes takes any rows and columns") {
+  constexpr auto x = images<10>;
+  constexpr auto y = lt::outputs(x | lt::to_nhwc() | lt::flatten(),
+                                 x | lt::reshape(lt::shape<lt::keep, 2, 5, lt::infer>));
+  std::vector<support::sizes> runs = awkward_images();
+  std::erase_if(runs, [](const support::sizes& each) { return each.usual[0] == 0; });
+  oracle(y, {.runs = runs, .within = support::exact}).check(cpu);
+}
+
 }  // namespace
 }  // namespace cpu_test

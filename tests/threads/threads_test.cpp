@@ -76,6 +76,15 @@ TEST_CASE("the generic core gives the same bits on any threads") {
   check_every_axis(y, lt::at(y, lt::algorithm::generic));
 }
 
+TEST_CASE("a reshape gives the same bits on any threads, whichever loops its shares make") {
+  check_every_axis(x | lt::reshape(lt::shape<lt::keep, 3, 7, 13>), lt::empty_schedule);
+  constexpr auto pixels = x | lt::to_nhwc();
+  check_every_axis(pixels | lt::reshape(lt::shape<lt::keep, 13, 21, 1>), lt::empty_schedule);
+  check_every_axis(pixels | lt::reshape(lt::shape<lt::keep, 7, 13, 3>), lt::empty_schedule);
+  constexpr auto columns = x | lt::transpose(lt::perm<0, 1, 3, 2>);
+  check_every_axis(columns | lt::reshape(lt::shape<lt::keep, 3, 7, 13, 1>), lt::empty_schedule);
+}
+
 // No core shares out a row, so to accept this would be to run on one thread.
 static_assert(!lt::is_legal(conv, cpu, lt::at(conv, lt::parallel<dim::w>)));
 static_assert(!lt::is_legal(x + x, cpu, lt::at(x + x, lt::parallel<dim::w>)));

@@ -33,8 +33,9 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
     __builtin_memcpy(to, lanes_, static_cast<unsigned>(count) * sizeof(float));
   }
 
-  static array_vector load_spaced(const float* from, index_t stride) {
-    return each([&](int i) { return from[i * stride]; });
+  /// Floats or bytes, as floats.
+  static array_vector load_spaced(const auto* from, index_t stride) {
+    return each([&](int i) { return static_cast<float>(from[i * stride]); });
   }
 
   /// `from[0], from[2], ...`. Touches nothing past the last of those.

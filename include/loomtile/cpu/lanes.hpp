@@ -81,7 +81,7 @@ struct spaced_lanes {
   LOOMTILE_NOINLINE V load(const T* from, index_t stride) const {
     if (stride == 1)
       return count == V::lanes ? all_lanes{}.load<V>(from, 1) : first_lanes{count}.load<V>(from, 1);
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (std::is_same_v<T, float> || sizeof(T) == 1) {
       if (count == V::lanes) return V::load_spaced(from, stride);
     }
     T lanes[V::lanes]{};

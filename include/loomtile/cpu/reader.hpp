@@ -117,14 +117,15 @@ struct cell_mover {
   }
 
   /// From `rows` rows of `columns` to the reverse, both at least four, in overlapping squares.
-  LOOMTILE_INLINE static void transpose(float* to, index_t rows, const float* from, index_t stride,
-                                        index_t columns) {
+  LOOMTILE_INLINE static void transpose(float* to, index_t to_stride, const float* from,
+                                        index_t from_stride, index_t rows, index_t columns) {
     for (index_t i = 0; i < rows; i += 4) {
       const index_t row = least(i, rows - 4);
       LOOMTILE_PLAIN_LOOP
       for (index_t j = 0; j < columns; j += 4) {
         const index_t column = least(j, columns - 4);
-        V::transpose_square(from + row * stride + column, stride, to + column * rows + row, rows);
+        V::transpose_square(from + row * from_stride + column, from_stride,
+                            to + column * to_stride + row, to_stride);
       }
     }
   }
@@ -200,7 +201,7 @@ LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const ban
     } else if (source.c == 1 || count == 1) {
       move::gather({to, channels, from, source.w, count}, source.c, channels);
     } else if (source.w == 1 && channels >= 4 && count >= 4) {
-      move::transpose(to, channels, from, source.c, count);
+      move::transpose(to, channels, from, source.c, channels, count);
     } else if (source.w == 1 && channels == 3 && count >= V::lanes) {
       move::by_vectors(count, [&](index_t x) LOOMTILE_INLINE {
         V::interleave_three(from + x, source.c, to + 3 * x);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "loomtile/cpu/common_loops.hpp"
+#include "loomtile/cpu/reader.hpp"
 #include "loomtile/reference/definition.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -54,33 +55,49 @@ class run_walk {
   index_t offset_ = 0;
 };
 
-template <class Step>
-struct reshape_kernel : kernel_base {
-  using input_type = typename Step::core::template element_at<0>;
-
+template <class Step, class V>
+class reshape_kernel : public kernel_base {
+ public:
   static void run(const step_call& call) {
+    const box wanted = box_of(call, Step::axes);
+    if (element_count(wanted.shape) == 0) return;
     common_loops nest;
-    if (!Step::sides::are_numbers || box_of(call, Step::axes).shape != call.output().shape ||
-        element_count(call.output().shape) == 0 || !nest.find(call.operand(0), call.output()))
-      return copy_rows(call);
+    if (!Step::sides::are_numbers || !nest.find(call.operand(0), call.output(), wanted))
+      return copy_rows(call, wanted);
+    const auto* const from = static_cast<const input_type*>(call.operand(0).data);
+    auto* const to = static_cast<typename Step::value_type*>(call.output().data);
+    if constexpr (only_moves_floats) {
+      if (nest.find_transposition(4)) return transpose(nest, from, to);
+    }
     const definition<Step, step_call, host_source> value{call, {}};
     const common_loops::loop inner = nest.loops[0];
-    nest.for_each_run([&](index_t source, index_t target) {
-      const auto* const from = static_cast<const input_type*>(call.operand(0).data) + source;
-      auto* const to = static_cast<typename Step::value_type*>(call.output().data) + target;
+    nest.for_each_start(1, [&](index_t source, index_t target) {
       for (index_t i = 0; i < inner.count; ++i)
-        to[i * inner.steps[1]] = value.after_core({}, from[i * inner.steps[0]]);
+        to[target + i * inner.steps[1]] = value.after_core({}, from[source + i * inner.steps[0]]);
     });
   }
 
-  static void copy_rows(const step_call& call) {
+ private:
+  using input_type = typename Step::core::template element_at<0>;
+  static constexpr bool only_moves_floats =
+      std::same_as<input_type, float> && std::same_as<typename Step::before, epilogue<>>;
+
+  static void transpose(const common_loops& nest, const float* from, float* to) {
+    const common_loops::loop rows = nest.loops[0];
+    const common_loops::loop columns = nest.loops[1];
+    nest.for_each_start(2, [&](index_t source, index_t target) {
+      cell_mover<V>::transpose(to + target, columns.steps[1], from + source, rows.steps[0],
+                               rows.count, columns.count);
+    });
+  }
+
+  static void copy_rows(const step_call& call, box rows) {
     constexpr int last = Step::rank - 1;
     const elements<typename Step::value_type, Step::rank> output(call.output());
     const definition<Step, step_call, host_source> value{call, {}};
     const auto* const input = static_cast<const input_type*>(call.operand(0).data);
     const index_t output_step = call.output().steps[last];
     run_walk source(call.operand(0));
-    box rows = box_of(call, Step::axes);
     const index_t length = rows.shape[last];
     rows.shape[last] = least(length, 1);
 

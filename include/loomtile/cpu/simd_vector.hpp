@@ -1,6 +1,7 @@
 // The wrapper over xsimd. `array_vector` says what each operation means.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <utility>
 
@@ -72,6 +73,13 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
   LOOMTILE_INLINE static simd_vector load_spaced(const float* from, index_t stride) {
     return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
       return of(raw{from[Lane * stride]...});
+    }(std::make_integer_sequence<int, Lanes>{});
+  }
+
+  template <std::integral Byte>
+  LOOMTILE_INLINE static simd_vector load_spaced(const Byte* from, index_t stride) {
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
+      return of(__builtin_convertvector(integers{from[Lane * stride]...}, raw));
     }(std::make_integer_sequence<int, Lanes>{});
   }
 

@@ -41,7 +41,7 @@ struct cpu_target : target_base {
     if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
     } else if constexpr (copies_in_order<Step>) {
-      return std::type_identity<reshape_kernel<Step>>{};
+      return std::type_identity<reshape_kernel<Step, vector_for<Processor, 4>>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
