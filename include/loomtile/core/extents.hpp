@@ -92,6 +92,14 @@ constexpr interval nth_share(index_t total, index_t part, index_t parts) {
 /// No tensor spans more elements than this, so its count of bytes cannot overflow.
 inline constexpr index_t max_elements = index_t{1} << 48;
 
+/// For sizes that are checked against `max_elements` later. It stops well above that, and low
+/// enough that a few may be added and turned into bytes.
+constexpr index_t capped_product(index_t a, index_t b) {
+  constexpr index_t cap = max_elements << 8;
+  index_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? cap : least(product, cap);
+}
+
 /// Whether no extent is negative and the product of those that are not zero is at most
 /// `max_elements`.
 LOOMTILE_COMPACT constexpr bool is_addressable(const extents& shape) {

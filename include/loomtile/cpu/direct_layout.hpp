@@ -107,9 +107,10 @@ struct direct_layout {
   LOOMTILE_PLAIN_FUNCTION constexpr index_t band_capacity(index_t fixed_rows,
                                                           index_t l2_bytes) const {
     const index_t row = copied_format(columns.outputs).row;
-    const index_t wanted = fixed_rows > 0 ? rows.span(least(fixed_rows, rows.outputs)) * row
-                                          : greatest(band_budget(l2_bytes), rows.span(1) * row);
-    return least(wanted, rows.span(rows.outputs) * row);
+    const auto cells_of = [&](index_t outputs) { return capped_product(rows.span(outputs), row); };
+    const index_t wanted = fixed_rows > 0 ? cells_of(least(fixed_rows, rows.outputs))
+                                          : greatest(band_budget(l2_bytes), cells_of(1));
+    return least(wanted, cells_of(rows.outputs));
   }
 
   /// The output rows of a band, where `total` are wanted and an input row is `row_size` floats.

@@ -23,7 +23,7 @@ struct band_format {
 };
 
 constexpr band_format channels_last_band(index_t channels, const sweep& columns, index_t outputs) {
-  return {.row = columns.span(outputs) * channels, .channel = 1, .column = channels};
+  return {.row = capped_product(columns.span(outputs), channels), .channel = 1, .column = channels};
 }
 
 /// Every phase holds at least one whole vector from each of its taps.
@@ -32,7 +32,7 @@ constexpr band_format planar_band(index_t channels, const sweep& columns, index_
   const index_t length = greatest(columns.outputs, lanes) + (columns.reach() - 1) / phases;
   // An odd number of cache lines spreads the channels over all the cache's sets.
   const index_t channel = (ceil_div(least(phases, columns.reach()) * length, 16) | 1) * 16;
-  return {.row = channel * channels,
+  return {.row = capped_product(channel, channels),
           .channel = channel,
           .column = 1,
           .phases = phases,

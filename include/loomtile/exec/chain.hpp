@@ -26,7 +26,7 @@ class rolling_buffer {
         left_(columns.window.before) {
     const index_t channels = shape[1];
     width_ = greatest(left_ + shape[3], columns.span(columns.outputs));
-    row_size_ = round_up(ceil_div(channels * width_, per_float_),
+    row_size_ = round_up(ceil_div(capped_product(channels, width_), per_float_),
                          buffer_alignment / index_t{sizeof(float)});
     tensor_.shape = shape;
     tensor_.steps = channels_last ? strides{0, 1, row_size_ * per_float_, channels}
@@ -169,8 +169,10 @@ class chain {
   /// Calls `visit(place, bytes)` for each buffer, sized for bands of `rows`.
   void for_each_buffer(index_t rows, auto visit) const {
     for (int i = length_ - 1; i > 0; --i) {
-      rows = links_[i].rows.span(rows) + 2 * (granule_of(i - 1) - 1);
-      visit(i - 1, rows * links_[i - 1].output.row_bytes());
+      const sweep& reader = links_[i].rows;
+      rows =
+          capped_product(rows - 1, reader.pitch()) + reader.reach() + 2 * (granule_of(i - 1) - 1);
+      visit(i - 1, capped_product(rows, links_[i - 1].output.row_bytes()));
     }
   }
 
