@@ -106,6 +106,12 @@ TEST_CASE("a large stage is shared out unasked, even for one image, and a small 
   CHECK(tasks_for(conv, winograd, x, {5, 3, 19, 21}) > 1);
 }
 
+TEST_CASE("a stage with no weights is shared out only when its data outgrow a core's cache") {
+  constexpr auto y = x * x + lt::param<"shift", float, 3, 1, 1>;
+  CHECK(tasks_for(y, lt::empty_schedule, x, {1, 3, 200, 200}) == 1);
+  CHECK(tasks_for(y, lt::empty_schedule, x, {1, 3, 400, 400}) == 2);
+}
+
 constexpr auto by_rows = direct + lt::at(conv, lt::parallel<dim::h>);
 
 struct convolution {

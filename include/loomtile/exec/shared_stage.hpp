@@ -77,6 +77,7 @@ class shared_stage {
 
   index_t estimated_work() const {
     index_t work = 0;
+    bool has_weights = false;
     for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].feeder) {
       const step_links& links = stage_.code.links[number];
       const index_t values =
@@ -85,8 +86,10 @@ class shared_stage {
           links.core < 0 ? 0 : element_count(stage_.tensors[links.operands[0]].shape);
       const index_t each = 8 + weights_of(number) / stage_.output_of(number).c;
       work += least(values, index_t{1} << 31) * least(each, index_t{1} << 24) + 4 * read;
+      has_weights = has_weights || weights_of(number) > 0;
     }
-    return work;
+    // Without weights a stage mostly moves data, which is slower between two cores than in one.
+    return has_weights ? work : work / 4;
   }
 
   bool weights_dominate() const {
