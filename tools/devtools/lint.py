@@ -10,6 +10,17 @@ from devtools.shell import ROOT, DevError, check, in_parallel, output_of, run, s
 
 CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
 PYTHON_PATTERNS = ("*.py", "tools/dev")
+# These take a third of clang-tidy's time, and what they find in a test is style, or a hang that
+# running it shows. The library gets them through the other sources, and the GPU's kernels
+# through one test.
+SLOW_CHECKS = (
+    "bugprone-infinite-loop",
+    "misc-unused-using-decls",
+    "modernize-use-nullptr",
+    "modernize-use-using",
+    "readability-container-size-empty",
+    "readability-redundant-control-flow",
+)
 
 
 def format_sources(paths: list[Path]) -> None:
@@ -120,6 +131,8 @@ def tidy(units: list[str]) -> bool:
 
     def tidy_unit(unit: str) -> bool:
         command = [packages.CLANG_TIDY.command, "--quiet", "-p", str(database), unit]
+        if unit.endswith("_test.cpp") and unit != "tests/cuda/conv_test.cpp":
+            command += ["--checks=" + ",".join(f"-{name}" for name in SLOW_CHECKS)]
         if Path(unit).parent.name == "compile_errors":
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
         if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers"):
