@@ -37,23 +37,26 @@ TEST_CASE("a mean of a million like values stays accurate in vectors") {
         doctest::Approx(0.1).epsilon(5e-6).scale(0));
 }
 
+/// An extent cannot be inferred from an empty batch.
+void check_reshapes(auto y) {
+  std::vector<support::sizes> runs = awkward_images();
+  std::erase_if(runs, [](const support::sizes& each) { return each.usual[0] == 0; });
+  oracle(y, {.runs = runs, .within = support::exact}).check(cpu);
+}
+
 TEST_CASE("a reshape copies whether or not its axes divide its operand's") {
   constexpr auto x = images<6>;
   constexpr auto y =
       lt::outputs(x | lt::to_nhwc() | lt::reshape(lt::shape<lt::keep, lt::infer, 2>) | lt::relu(),
                   x | lt::reshape(lt::shape<lt::keep, lt::infer, 3>));
-  std::vector<support::sizes> runs = awkward_images();
-  std::erase_if(runs, [](const support::sizes& each) { return each.usual[0] == 0; });
-  oracle(y, {.runs = runs, .within = support::exact}).check(cpu);
+  check_reshapes(y);
 }
 
 TEST_CASE("a reshape that transposes takes any rows and columns") {
   constexpr auto x = images<10>;
   constexpr auto y = lt::outputs(x | lt::to_nhwc() | lt::flatten(),
                                  x | lt::reshape(lt::shape<lt::keep, 2, 5, lt::infer>));
-  std::vector<support::sizes> runs = awkward_images();
-  std::erase_if(runs, [](const support::sizes& each) { return each.usual[0] == 0; });
-  oracle(y, {.runs = runs, .within = support::exact}).check(cpu);
+  check_reshapes(y);
 }
 
 }  // namespace

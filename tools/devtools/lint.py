@@ -10,7 +10,7 @@ from devtools.shell import ROOT, DevError, check, in_parallel, output_of, run, s
 
 CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
 PYTHON_PATTERNS = ("*.py", "tools/dev")
-# These take a third of clang-tidy's time, and what they find in a test is style, or a hang that
+# These are among clang-tidy's slowest, and what they find in a test is style, or a hang that
 # running it shows. The library gets them through the other sources, and the GPU's kernels
 # through one test.
 SLOW_CHECKS = (

@@ -2,6 +2,8 @@
 // counts along both shapes instead.
 #pragma once
 
+#include <utility>
+
 #include "loomtile/cpu/common_loops.hpp"
 #include "loomtile/cpu/reader.hpp"
 #include "loomtile/reference/definition.hpp"
@@ -98,8 +100,7 @@ class reshape_kernel : public kernel_base {
     const auto* const input = static_cast<const input_type*>(call.operand(0).data);
     const index_t output_step = call.output().steps[last];
     run_walk source(call.operand(0));
-    const index_t length = rows.shape[last];
-    rows.shape[last] = least(length, 1);
+    const index_t length = std::exchange(rows.shape[last], 1);
 
     for_each_position(rows.shape, [&](position at) {
       index_t place = 0;
