@@ -92,8 +92,9 @@
 #endif
 
 // For a function, and before a loop, that unrolling and vectorising would only make larger.
+// Under `minsize` alone, clang would keep a copy of each small helper, with its unwinding table.
 #if defined(__clang__)
-#define LOOMTILE_PLAIN_FUNCTION __attribute__((noinline, minsize))
+#define LOOMTILE_PLAIN_FUNCTION __attribute__((noinline, minsize, flatten))
 #define LOOMTILE_PLAIN_LOOP _Pragma("clang loop unroll(disable) vectorize(disable)")
 #else
 #define LOOMTILE_PLAIN_FUNCTION __attribute__((noinline))

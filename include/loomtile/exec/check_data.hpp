@@ -13,7 +13,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 LOOMTILE_COMPACT inline std::string title_of(const graph_view& graph, int index) {
   const message label = label_of(graph[index]);
   const int place = graph.result_place(index);
-  if (place < 0) return std::string(label.view());
+  if (place < 0) return join({label.view()});
   return graph.result_count == 1 ? join({"the result (", label.view(), ")"})
                                  : join({"result ", place, " (", label.view(), ")"});
 }
