@@ -115,6 +115,13 @@ if(TARGET models_test AND LOOMTILE_ONNX_PYTHON)
     ENVIRONMENT "LOOMTILE_MNIST_INT8_WEIGHTS=${weights}")
 endif()
 
+# The flags under test must not reach the values that they are checked against.
+if(TARGET fast_math_test)
+  target_sources(fast_math_test PRIVATE fast_math/oracle.cpp)
+  set_source_files_properties(fast_math/oracle.cpp PROPERTIES
+    COMPILE_OPTIONS "-O2;-fno-fast-math" SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 # g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
 set_source_files_properties(reference/eigen_test.cpp PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")

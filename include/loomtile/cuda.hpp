@@ -1,6 +1,8 @@
 // All of loomtile.hpp, and the CUDA target. It needs nvcc and no other library.
 #pragma once
 
+#include "loomtile/core/header_begin.inc"
+
 #if !defined(__CUDACC__)
 #error "loomtile/cuda.hpp needs nvcc: include it from a .cu file"
 #endif
@@ -22,3 +24,5 @@ inline constexpr detail::cuda_target<detail::gpu::cuda_machine> cuda{};
 inline executor auto on_stream(cudaStream_t stream) { return detail::stream_executor{stream}; }
 
 }  // namespace loomtile::inline LOOMTILE_ISA
+
+#include "loomtile/core/header_end.inc"

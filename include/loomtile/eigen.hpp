@@ -2,17 +2,13 @@
 // are bound by their logical indices, whichever way they are stored, and never copied.
 #pragma once
 
+#include "loomtile/core/header_begin.inc"
+
 #include <Eigen/Core>
 #include <algorithm>
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
 #include <utility>
-
-// As in loomtile.hpp.
-#pragma GCC diagnostic push
-#if !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wshadow"
-#endif
 
 #include "loomtile/loomtile.hpp"
 
@@ -149,4 +145,4 @@ auto as_eigen(Reference&& values) {
 
 }  // namespace loomtile::inline LOOMTILE_ISA
 
-#pragma GCC diagnostic pop
+#include "loomtile/core/header_end.inc"

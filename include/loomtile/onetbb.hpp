@@ -1,6 +1,8 @@
 // Runs on oneTBB's threads. A program that includes this links oneTBB.
 #pragma once
 
+#include "loomtile/core/header_begin.inc"
+
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
@@ -23,3 +25,5 @@ inline auto onetbb(int count = oneapi::tbb::this_task_arena::max_concurrency()) 
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA
+
+#include "loomtile/core/header_end.inc"

@@ -1,6 +1,5 @@
 // Every public header for the CPU, beside <cmath> and both `using namespace`s. tools/dev headers
-// builds and runs it with each compiler and standard.
-#include <cmath>
+// builds and runs it with each compiler and standard, among the macros of ordinary programs.
 #include <loomtile/bench.hpp>
 #include <loomtile/dlpack.hpp>
 #include <loomtile/eigen.hpp>
@@ -8,11 +7,18 @@
 #include <loomtile/loomtile.hpp>
 #include <loomtile/onetbb.hpp>
 #include <loomtile/zlib.hpp>
+
+// The standard library cannot stand those macros by itself.
+#include <loomtile/core/header_begin.inc>
+
+#include <cmath>
 #include <vector>
 #include <version>
 #if defined(__cpp_lib_mdspan)
 #include <mdspan>
 #endif
+
+#include <loomtile/core/header_end.inc>
 
 // A user's globals may be named like the library's locals.
 int state, step, data, count, value, row, other, values, place;
@@ -40,14 +46,14 @@ int main() {
   weights[2] = 1;
   auto net = compile(y, target::cpu, w = weights);
   const tensor<> result = net(x = image);
-  bool right = std::abs(as_eigen(result)(0, 0) - by_cmath(1)) < 1e-5F;
+  bool right = std::fabs(as_eigen(result)(0, 0) - by_cmath(1)) < 1e-5F;
 #if defined(__cpp_lib_mdspan)
   // By columns, the same element lies where no window's tap reads it.
   const std::mdspan by_rows(image.data(), 1, 1, 4, 4);
   const std::mdspan<float, std::extents<int, 1, 1, 4, 4>, std::layout_left> by_columns(
       image.data());
-  right = right && std::abs(net(x = by_rows)[0] - by_cmath(1)) < 1e-5F &&
-          std::abs(net(x = by_columns)[0] - by_cmath(0)) < 1e-5F;
+  right = right && std::fabs(net(x = by_rows)[0] - by_cmath(1)) < 1e-5F &&
+          std::fabs(net(x = by_columns)[0] - by_cmath(0)) < 1e-5F;
 #endif
   return right && exp(0.0) == 1 && sqrt(4.0) == 2 ? 0 : 1;
 }

@@ -19,6 +19,16 @@ USUAL = (packages.CLANG.command, "-std=c++20")
 EIGEN = ("-isystem", "/usr/include/eigen3")
 LIBRARIES = ("-lz", "-lbenchmark", "-ltbb")
 OPENCV = ("-isystem", "/usr/include/opencv4")
+NVCC = ("nvcc", "-std=c++20", "-arch=sm_80", "-x", "cu")
+# What Qt, windows.h, X11, C's headers, curses, Unreal, Arduino or a program itself may define.
+APP_MACROS = """
+    slots signals emit foreach(...) forever
+    min(...) max(...) near far small interface IN OUT ERROR
+    None Status Bool Success Always True False Above Below Complex index(...)
+    I complex B0 border(...) columns lines
+    check(...) verify(...) require(...) ensure(...)
+    abs(...) round(...) bit(...) word(...) A B E F(...) N T V W X
+""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -46,10 +56,30 @@ class Job:
             return built and check(title, ["env", "-C", folder, program], quiet=True)
 
 
+def among_macros(source: str) -> str:
+    """The source after macros that break any code that uses them, and a check that they survive."""
+    before = "".join(f"#define {macro} ]\n" for macro in APP_MACROS)
+    names = [macro.removesuffix("(...)") for macro in APP_MACROS]
+    after = "".join(f"#ifndef {name}\n#error {name} is lost\n#endif\n" for name in names)
+    return f"{before}#line 1\n{source}{after}"
+
+
+def including(name: str) -> str:
+    is_public = name.count("/") == 1
+    return among_macros(f"#include <{name}>\n") if is_public else f"#include <{name}>\n"
+
+
 def headers_alone(setting: tuple[str, str], pattern: str) -> list[Job]:
     names = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.glob(pattern))
     command = (*setting, *WARNINGS, *EIGEN)
-    return [Job(name, f"#include <{name}>\n", command) for name in names if name not in NEED_NVCC]
+    return [Job(name, including(name), command) for name in names if name not in NEED_NVCC]
+
+
+def cuda_header_alone() -> list[Job]:
+    if not shutil.which("nvcc"):
+        say("loomtile/cuda.hpp is SKIPPED: it needs nvcc on PATH")
+        return []
+    return [Job("loomtile/cuda.hpp", including("loomtile/cuda.hpp"), NVCC)]
 
 
 def everything_at_once(*, everywhere: bool) -> list[Job]:
@@ -57,17 +87,18 @@ def everything_at_once(*, everywhere: bool) -> list[Job]:
     if everywhere:
         packages.require(packages.LIBCXX_19)
         commands.append((packages.CLANG_19.command, "-stdlib=libc++", "-std=c++2b", *EIGEN))
-    source = EVERYTHING.read_text()
+    source = among_macros(EVERYTHING.read_text())
     return [Job(EVERYTHING.name, source, (*each, *WARNINGS), runs=True) for each in commands]
 
 
-def with_eigen_5() -> list[Job]:
-    if not packages.EIGEN_5.provide():
-        say("Eigen 5 is SKIPPED")
+def with_newer(library: packages.CondaLibrary, test: str, *flags: str) -> list[Job]:
+    """A test file, against a newer release of a library than Debian's."""
+    if not library.provide():
+        say(f"{library.specification} is SKIPPED")
         return []
-    source = '#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include "interop/eigen_test.cpp"\n'
-    flags = (f"-I{ROOT / 'tests'}", f"-isystem{packages.EIGEN_5.path}", *WARNINGS)
-    return [Job("Eigen 5", source, (*USUAL, *flags), runs=True)]
+    source = f'#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include "{test}"\n'
+    command = (*USUAL, f"-I{ROOT / 'tests'}", f"-isystem{library.path}", *WARNINGS, *flags)
+    return [Job(library.specification, source, command, runs=True)]
 
 
 def blocks_of(page: Path, language: str) -> str:
@@ -86,7 +117,7 @@ def manual() -> list[Job]:
         if source := blocks_of(page, "cpp").replace('#include "net/model.hpp"', model):
             jobs.append(Job(page.name, source, (*USUAL, *EIGEN, *OPENCV), "int main(" in source))
         if (source := blocks_of(page, "cuda")) and shutil.which("nvcc"):
-            jobs.append(Job(page.name, source, ("nvcc", "-std=c++20", "-arch=sm_80", "-x", "cu")))
+            jobs.append(Job(page.name, source, NVCC))
         elif source:
             say(f"The CUDA code of {page.name} is SKIPPED: it needs nvcc on PATH")
     return jobs
@@ -95,7 +126,9 @@ def manual() -> list[Job]:
 def check_headers(*, everywhere: bool) -> None:
     packages.require(*COMPILERS, packages.XSIMD, packages.EIGEN, packages.DLPACK, packages.OPENCV)
     packages.require(packages.ONETBB, packages.GOOGLE_BENCHMARK, packages.ZLIB, packages.DOCTEST)
-    jobs = [*everything_at_once(everywhere=everywhere), *with_eigen_5(), *manual()]
+    jobs = [*everything_at_once(everywhere=everywhere), *manual(), *cuda_header_alone()]
+    jobs += with_newer(packages.EIGEN_5, "interop/eigen_test.cpp")
+    jobs += with_newer(packages.DLPACK_1, "interop/dlpack_test.cpp", "-DLOOMTILE_TEST_DLPACK_1")
     for setting in SETTINGS if everywhere else [USUAL]:
         jobs += headers_alone(setting, "**/*.hpp" if everywhere else "loomtile/*.hpp")
     say(f"Compiling {len(jobs)} sources")

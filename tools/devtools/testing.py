@@ -15,6 +15,7 @@ PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
         packages.DLPACK,
         packages.OPENCV,
         packages.OPEN_MPI,
+        packages.LOCALES,
         packages.CLI11,
         packages.ONETBB,
         packages.BOOST_CONTEXT,
@@ -31,6 +32,8 @@ PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
     "avx_vnni": (packages.GCC, packages.OBJDUMP),
     "avx512_vnni": (packages.GCC, packages.OBJDUMP),
     "arm_dot": (packages.ARM_GCC, packages.QEMU),
+    "fast_math": (packages.GCC,),
+    "fast_math_clang": (packages.CLANG_19,),
     "cuda": (packages.GCC,),
 }
 FROM_CONDA = {"xsimd14": (packages.XSIMD_14,), "cuda": (packages.CUTLASS, packages.CUOBJDUMP)}

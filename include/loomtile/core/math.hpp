@@ -12,9 +12,6 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-template <class V>
-concept float_vector = requires { V::lanes; };
-
 /// What a functor computes with. Numbers beside a vector stand for a vector of them.
 template <class V>
 concept lane_value = std::is_arithmetic_v<V> || float_vector<V>;
@@ -57,25 +54,7 @@ LOOMTILE_MIXED_OPERATOR(==)
 LOOMTILE_MIXED_OPERATOR(!=)
 #undef LOOMTILE_MIXED_OPERATOR
 
-/// The same value, of which the compiler then knows nothing. So it rounds here, as it would if it
-/// were stored, and is not fused into the next operation.
-template <class V>
-LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sealed(V value) {
-  if constexpr (float_vector<V>) {
-    return value.sealed();
-  } else {
-#if defined(__CUDA_ARCH__)
-    return value;  // see `exact_product`
-#elif defined(__SSE2__)
-    asm("" : "+x"(value));
-    return value;
-#else
-    const volatile V stored = value;
-    return stored;
-#endif
-  }
-}
-
+/// A product that is rounded, and not fused with a sum that follows.
 template <class V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exact_product(V a, V b) {
 #if defined(__CUDA_ARCH__)
@@ -164,6 +143,9 @@ template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sqrt(V x) {
   if constexpr (detail::float_vector<V>) {
     return x.square_root();
+  } else if constexpr (LOOMTILE_FAST_MATH && std::same_as<V, float>) {
+    // The root of a double is never estimated, and rounds to the same float.
+    return static_cast<float>(detail::sealed(std::sqrt(detail::sealed(double{x}))));
   } else {
     return std::sqrt(x);
   }
@@ -175,7 +157,7 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exp(V x) {
   if constexpr (detail::float_vector<V>) {
     return x.exponential();
   } else {
-    return std::exp(x);
+    return detail::as_written(std::exp(detail::as_written(x)));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "loomtile/core/element.hpp"
+#include "loomtile/core/fast_math.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -47,12 +48,15 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr auto wrapping(T value) {
   }
 }
 
-/// `a / b`. An integer quotient is rounded toward zero and wraps around, and is 0 if `b` is.
+/// `a / b`, and never a product with a reciprocal. An integer quotient is rounded toward zero and
+/// wraps around, and is 0 if `b` is.
 template <class T>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr T quotient(T a, T b) {
   if constexpr (std::integral<T>) {
     if (b == 0) return 0;
     if (std::is_signed_v<T> && b == static_cast<T>(-1)) return static_cast<T>(0 - wrapping(a));
+  } else if constexpr (LOOMTILE_FAST_MATH && std::floating_point<T>) {
+    if (!std::is_constant_evaluated()) return as_written(as_written(a) / read_anew(b));
   }
   return static_cast<T>(a / b);
 }

@@ -36,7 +36,7 @@ namespace math {
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V tanh(V x) {
   const V size = abs(x);
-  const V large = V(1) - V(2) / (exp(size + size) + V(1));
+  const V large = V(1) - detail::quotient(V(2), exp(size + size) + V(1));
   const V small = x * detail::polynomial(x * x, 1.0F, -1.0F / 3, 2.0F / 15, -17.0F / 315,
                                          62.0F / 2835, -1382.0F / 155925);
   return select(size < V(0.35F), small, select(x < V(0), -large, large));

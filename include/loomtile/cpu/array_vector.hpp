@@ -76,7 +76,7 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
     return each([&](int i) { return a.lanes_[i] * b.lanes_[i]; });
   }
   LOOMTILE_HOST_DEVICE friend array_vector operator/(array_vector a, array_vector b) {
-    return each([&](int i) { return a.lanes_[i] / b.lanes_[i]; });
+    return each([&](int i) { return quotient(a.lanes_[i], b.lanes_[i]); });
   }
   LOOMTILE_HOST_DEVICE friend array_vector multiply_add(array_vector a, array_vector b,
                                                         array_vector c) {
@@ -100,10 +100,10 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
     return each([&](int i) { return detail::minimum(a.lanes_[i], b.lanes_[i]); });
   }
   LOOMTILE_HOST_DEVICE array_vector square_root() const {
-    return each([&](int i) { return std::sqrt(lanes_[i]); });
+    return each([&](int i) { return math::sqrt(lanes_[i]); });
   }
   LOOMTILE_HOST_DEVICE array_vector exponential() const {
-    return each([&](int i) { return std::exp(lanes_[i]); });
+    return each([&](int i) { return math::exp(lanes_[i]); });
   }
 
   /// A truth for each lane.
@@ -142,7 +142,7 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
   LOOMTILE_CALLS_EITHER
   LOOMTILE_HOST_DEVICE static array_vector each(auto lane_value) {
     array_vector result;
-    for (int i = 0; i < Lanes; ++i) result.lanes_[i] = lane_value(i);
+    for (int i = 0; i < Lanes; ++i) result.lanes_[i] = as_written(lane_value(i));
     return result;
   }
 

@@ -2,7 +2,7 @@
 // differently between versions and processors.
 #pragma once
 
-#include "loomtile/core/config.hpp"
+#include "loomtile/core/fast_math.hpp"
 
 #if (defined(__SSE2__) || defined(__aarch64__)) && !defined(__CUDACC__)
 #define LOOMTILE_USES_XSIMD
@@ -21,6 +21,37 @@ template <int Lanes>
 struct instructions;
 
 #if defined(LOOMTILE_USES_XSIMD)
+// Under -ffast-math compilers refine an estimate in place of these two, even given the intrinsic.
+// That misses the nearest float, and gives NaN for an infinite divisor.
+
+template <class Raw>
+LOOMTILE_INLINE inline Raw divide_lanes(Raw a, Raw b) {
+#if !LOOMTILE_FAST_MATH
+  a = a / b;  // on NEON, xsimd would take an estimate too
+#elif defined(__AVX__)
+  asm("vdivps {%2, %1, %0|%0, %1, %2}" : "=v"(a) : "v"(a), "v"(b));
+#elif defined(__SSE2__)
+  asm("divps {%1, %0|%0, %1}" : "+x"(a) : "x"(b));
+#else
+  asm("fdiv %0.4s, %1.4s, %2.4s" : "=w"(a) : "w"(a), "w"(b));
+#endif
+  return a;
+}
+
+template <class Instructions, class Raw>
+LOOMTILE_INLINE inline Raw root_of_lanes(Raw a) {
+#if !LOOMTILE_FAST_MATH
+  a = Instructions::root(a);
+#elif defined(__AVX__)
+  asm("vsqrtps %0, %0" : "+v"(a));
+#elif defined(__SSE2__)
+  asm("sqrtps %0, %0" : "+x"(a));
+#else
+  asm("fsqrt %0.4s, %0.4s" : "+w"(a));
+#endif
+  return a;
+}
+
 #if defined(__SSE2__)
 template <>
 struct instructions<4> {

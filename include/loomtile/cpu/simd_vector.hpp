@@ -137,22 +137,22 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
   }
 
   LOOMTILE_INLINE friend simd_vector operator+(simd_vector a, simd_vector b) {
-    return of(batch(a.value_) + batch(b.value_));
+    return result_of(batch(a.value_) + batch(b.value_));
   }
   LOOMTILE_INLINE friend simd_vector operator-(simd_vector a, simd_vector b) {
-    return of(batch(a.value_) - batch(b.value_));
+    return result_of(batch(a.value_) - batch(b.value_));
   }
   LOOMTILE_INLINE friend simd_vector operator*(simd_vector a, simd_vector b) {
-    return of(batch(a.value_) * batch(b.value_));
+    return result_of(batch(a.value_) * batch(b.value_));
   }
   LOOMTILE_INLINE friend simd_vector operator/(simd_vector a, simd_vector b) {
-    return of(a.value_ / b.value_);  // on NEON, xsimd multiplies by an estimate of 1 / b
+    return of(divide_lanes(a.value_, b.value_));
   }
   LOOMTILE_INLINE friend simd_vector multiply_add(simd_vector a, simd_vector b, simd_vector c) {
     if constexpr (requires { machine::fused(a.value_, b.value_, c.value_); }) {
-      return of(machine::fused(a.value_, b.value_, c.value_));
+      return result_of(machine::fused(a.value_, b.value_, c.value_));
     } else {
-      return of(xsimd::fma(batch(a.value_), batch(b.value_), batch(c.value_)));
+      return result_of(xsimd::fma(batch(a.value_), batch(b.value_), batch(c.value_)));
     }
   }
   LOOMTILE_INLINE friend simd_vector maximum(simd_vector a, simd_vector b) {
@@ -171,7 +171,7 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
   LOOMTILE_INLINE friend simd_vector minimum(simd_vector a, simd_vector b) {
     return of(machine::keep_nan(machine::smaller(a.value_, b.value_), a.value_));
   }
-  LOOMTILE_INLINE simd_vector square_root() const { return of(machine::root(value_)); }
+  LOOMTILE_INLINE simd_vector square_root() const { return of(root_of_lanes<machine>(value_)); }
 
   /// e^x is 2^n e^r, with |r| at most ln(2) / 2. xsimd's would be a call, which spills a register
   /// tile.
@@ -219,15 +219,7 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
     narrow(*this, stored, Lanes);
     return widen(stored, Lanes);
   }
-  LOOMTILE_INLINE simd_vector sealed() const {
-    raw value = value_;
-#if defined(__aarch64__)
-    asm("" : "+w"(value));
-#else
-    asm("" : "+v"(value));
-#endif
-    return of(value);
-  }
+  LOOMTILE_INLINE simd_vector sealed() const { return of(detail::sealed(value_)); }
 
   LOOMTILE_INLINE simd_vector from_integers() const {
     return of(__builtin_convertvector(reinterpret_cast<integers>(value_), raw));
@@ -299,6 +291,10 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
     simd_vector result;
     result.value_ = value;
     return result;
+  }
+
+  LOOMTILE_INLINE static simd_vector result_of(raw arithmetic) {
+    return as_written(of(arithmetic));
   }
 
   /// From element `First` of the three rows' interleaving.

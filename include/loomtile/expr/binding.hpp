@@ -155,7 +155,8 @@ auto bind(Data&& data) {
   if constexpr (is_foreign<Data>) {
     static constexpr message label = label_of(Node::info);
     return detail::bind<Node>(foreign_array<plain>::template adapt<T>(
-        std::forward<Data>(data), {label.view(), Node::type::value.shape}));
+        std::forward<Data>(data),
+        {label.view(), Node::type::value.shape, !info_of<typename Node::op>.is_leaf()}));
   } else if constexpr (std::same_as<plain, already_refused>) {
     return already_refused{};
   } else if constexpr (is_view<plain> || contiguous_data<Data>) {

@@ -1,6 +1,7 @@
 // Numbers as template arguments.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -13,9 +14,14 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// rejects floating-point template arguments, and nvcc a `bit_cast` in this constructor.
 struct number {
   static constexpr int not_finite = 1000;  ///< the exponent of infinities; with mantissa 0, NaN
+  static constexpr int of_dyn = 1001;      ///< the exponent of `dyn`, which is no number
 
   constexpr number(std::int64_t digits, int power, bool integer)
       : mantissa(digits), exponent(power), is_integer(integer) {}
+
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr number(index_t& value)
+      : number(is_dyn_itself(value) ? number(0, of_dyn, false) : number(value, 0, true)) {}
 
   template <std::integral T>
   constexpr number(T value)  // NOLINT(google-explicit-constructor)
@@ -36,6 +42,8 @@ struct number {
     mantissa = static_cast<std::int64_t>(scaled);
   }
 
+  constexpr bool is_dyn() const { return exponent == of_dyn; }
+
   /// Whether a `T` holds this number. Every number rounds to a float.
   template <class T>
   constexpr bool fits() const {
@@ -50,10 +58,10 @@ struct number {
   template <class T>
   constexpr T as() const {
     if constexpr (std::floating_point<T>) {
-      using limits = std::numeric_limits<T>;
       if (exponent == not_finite) {
-        return mantissa == 0 ? limits::quiet_NaN()
-                             : (mantissa > 0 ? limits::infinity() : -limits::infinity());
+        // clang warns of `numeric_limits::infinity` under -ffast-math.
+        return mantissa == 0 ? std::numeric_limits<T>::quiet_NaN()
+                             : static_cast<T>(mantissa > 0 ? HUGE_VALF : -HUGE_VALF);
       }
       auto value = static_cast<double>(mantissa);
       for (int i = 0; i < exponent; ++i) value *= 2;

@@ -28,7 +28,7 @@ struct sigmoid_op : float_function_op {
   static constexpr std::string_view usage = "x | sigmoid()";
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
-    return V(1) / (V(1) + math::exp(-x));
+    return quotient(V(1), V(1) + math::exp(-x));
   }
 };
 

@@ -26,7 +26,7 @@ struct norm_factor_op : batch_norm_part {
   static constexpr std::string_view name = "norm_factor";
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V scale, V variance, V epsilon) {
-    return scale / math::sqrt(variance + epsilon);
+    return quotient(scale, math::sqrt(variance + epsilon));
   }
 };
 

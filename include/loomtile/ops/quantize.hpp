@@ -49,7 +49,7 @@ struct scaling_op : op_base {
 
   template <class X, class... Zero>
   LOOMTILE_HOST_DEVICE static fault fault_in(X /*x*/, float scale, Zero... /*zero*/) {
-    return scale != 0 && scale - scale == 0 ? fault::none : fault::bad_scale;
+    return scale != 0 && is_finite(scale) ? fault::none : fault::bad_scale;
   }
 };
 
@@ -78,7 +78,8 @@ struct rounding_op : scaling_op<T, Axis, HasZero> {
     constexpr float rounder = 0x1.8p23F;  // a sum with it rounds to an integer, with ties to even
     const V low = (V(std::is_signed_v<T> ? -128 : 0) - ... - as_float(zero));
     const V high = (V(std::is_signed_v<T> ? 127 : 255) - ... - as_float(zero));
-    const V steps = ByReciprocal ? x * confined(V(1) / scale, V(-FLT_MAX), V(FLT_MAX)) : x / scale;
+    const V steps = ByReciprocal ? x * confined(quotient(V(1), scale), V(-FLT_MAX), V(FLT_MAX))
+                                 : quotient(x, scale);
     const V result =
         sealed(confined(steps, low, high) + V(rounder)) - (V(rounder) - ... - as_float(zero));
     return static_cast<std::conditional_t<float_vector<V>, V, T>>(result);
