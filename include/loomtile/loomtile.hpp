@@ -2,12 +2,7 @@
 // are read by io.hpp.
 #pragma once
 
-// g++ warns where a lambda or a constructor in a template has a parameter named like one of the
-// user's globals.
-#pragma GCC diagnostic push
-#if !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wshadow"
-#endif
+#include "loomtile/core/header_begin.inc"
 
 // First, so that a compile error comes with few "included from" lines.
 #include "loomtile/core/compile_error.hpp"
@@ -41,6 +36,7 @@
 #include "loomtile/ops/pool.hpp"
 #include "loomtile/ops/quantize.hpp"
 #include "loomtile/ops/reduce.hpp"
+#include "loomtile/ops/reshape_to.hpp"
 #include "loomtile/ops/resize.hpp"
 #include "loomtile/ops/softmax.hpp"
 #include "loomtile/ops/where.hpp"
@@ -52,4 +48,4 @@
 #include "loomtile/schedule/schedule.hpp"
 #include "loomtile/version.hpp"
 
-#pragma GCC diagnostic pop
+#include "loomtile/core/header_end.inc"

@@ -28,6 +28,20 @@ constexpr auto y = x | lt::resize(lt::scale_by<0>);
 #elif defined(CASE_one_factor_for_three_axes)
 // expect: resize: give the input [1, 4, 8] positive factors
 constexpr auto y = lt::input<"signal", float, 1, 4, 8> | lt::resize(lt::scale_by<2>);
+#elif defined(CASE_extent_of_no_axis)
+// expect: extent_of: the shape [4] has no axis 1
+constexpr auto y = x | lt::reshape_to(lt::extent_of<1>(four) * lt::lit<2>, lt::lit<lt::infer>);
+#elif defined(CASE_plain_number_as_an_extent)
+// expect: resize_to: an extent is lit<N>, extent_of<Axis>(x)
+constexpr auto y = x | lt::resize_to(1, 4, lt::extent_of<0>(four), 8);
+#elif defined(CASE_reshape_to_other_elements)
+// expect: reshape_to: the input [1, 4, 8, 8] has 256 elements, and the extents [4, 8]
+constexpr auto y = x | lt::reshape_to(lt::extent_of<0>(four), lt::lit<8>);
+#elif defined(CASE_reshape_to_seven_axes)
+// expect: reshape_to: give it at most 6 extents
+constexpr auto two = lt::lit<2>;
+constexpr auto y = x | lt::reshape_to(two, two, two, two, two, two, lt::extent_of<0>(four)) |
+                   lt::resize_to(lt::extent_of<0>(four));
 #elif defined(CASE_padding_for_three_axes)
 // expect: pad: give the input [1, 4, 8] pads<...>
 constexpr auto y = lt::input<"signal", float, 1, 4, 8> | lt::pad(lt::padding<1>);

@@ -41,6 +41,12 @@ TEST_CASE("tanh, erf and gelu are close to <cmath>'s at every scale") {
   CHECK(worst < 1e-6);
 }
 
+TEST_CASE("log_softmax keeps the logarithm of a probability near 1") {
+  const double expected = -std::log1p(2 * std::exp(-18.0));
+  const auto y = compile(log_softmax(v), cpu)(v = {-18, 0, -18});
+  CHECK(std::abs(y[1] / expected - 1) < 1e-5);
+}
+
 TEST_CASE("activations keep NaN") {
   constexpr auto all = concat(clip(v, lit<0>, lit<6>), leaky_relu(v, lit<0.1F>), hard_swish(v),
                               hard_sigmoid(v, lit<0.2F>, lit<0.5F>), gelu(v), tanh(v), axis<0>);

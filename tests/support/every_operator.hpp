@@ -41,4 +41,18 @@ constexpr auto byte_operators(auto x) {
          lt::argmax(lt::axis<1>);
 }
 
+/// Of N, 4, H, W: the operators that take extents from tensors.
+constexpr auto measuring_operators(auto x) {
+  using lt::extent_of;
+  using lt::lit;
+  const auto wider = x | lt::resize_to(lit<lt::keep>, lit<lt::keep>, lit<3>,
+                                       extent_of<3>(x) * lit<3> / lit<2>, lt::rounding::floor);
+  const auto back = wider | lt::resize_to(lit<lt::keep>, lit<lt::keep>, extent_of<2>(x),
+                                          extent_of<3>(x), lt::interpolation::linear);
+  return back |
+         lt::reshape_to(extent_of<0>(x) * lit<2>, lit<2>, extent_of<2>(x) * extent_of<3>(x)) |
+         lt::transpose(lt::perm<0, 2, 1>) |
+         lt::reshape_to(extent_of<0>(x), lit<4>, extent_of<2>(x), extent_of<3>(x));
+}
+
 }  // namespace support

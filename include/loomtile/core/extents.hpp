@@ -12,8 +12,23 @@ namespace loomtile::inline LOOMTILE_ISA {
 /// The type of extents, strides and indices.
 using index_t = std::int64_t;
 
-/// An extent that is known only when data is bound.
-inline constexpr index_t dyn = -1;
+namespace detail {
+
+inline constexpr index_t dyn_value = -1;
+
+/// `dyn` is the `index_t` -1, and yet `range<0, dyn>` must not pass for `range<0, -1>`, so it is
+/// known by its address. It is not spelled `const`, because an overload for a `const` reference
+/// would also bind a user's constants, which a lambda would then have to capture.
+constexpr bool is_dyn_itself(index_t& number) { return &number == &dyn_value; }
+
+}  // namespace detail
+
+/// An extent that is known only when data is bound. It is a constant: never assign to it.
+#if defined(__CUDA_ARCH__)  // Device code cannot follow a reference into the host's memory.
+inline constexpr index_t dyn = detail::dyn_value;
+#else
+inline constexpr index_t& dyn = const_cast<index_t&>(detail::dyn_value);
+#endif
 
 /// The most axes that a tensor can have.
 inline constexpr int max_rank = 6;

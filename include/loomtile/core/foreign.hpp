@@ -12,7 +12,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// What an array is being bound to.
 struct binding_place {
   std::string_view label;
-  extents shape;  ///< as declared
+  extents shape;   ///< as declared
+  bool is_result;  ///< and so is written
 };
 
 /// A specialisation has `template <class T> static auto adapt(data, const binding_place&)`, which

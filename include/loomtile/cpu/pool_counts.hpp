@@ -25,10 +25,13 @@ class pool_counts {
     const auto count = [&](int lane) {
       return static_cast<float>(Pool::counted(rows, row) * Pool::counted(columns, column + lane));
     };
-    if constexpr (Columns == 1) return V(count(0));
-    float counts[V::lanes];
-    for (int lane = 0; lane < V::lanes; ++lane) counts[lane] = count(lane);
-    return V::load(counts);
+    if constexpr (Columns == 1) {
+      return V(count(0));
+    } else {
+      float counts[V::lanes];
+      for (int lane = 0; lane < V::lanes; ++lane) counts[lane] = count(lane);
+      return V::load(counts);
+    }
   }
 };
 

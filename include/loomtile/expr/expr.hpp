@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "loomtile/core/compile_error.hpp"
+#include "loomtile/core/known.hpp"
 #include "loomtile/expr/binding.hpp"
 #include "loomtile/expr/node.hpp"
 
@@ -78,14 +79,18 @@ concept refused = is_refused<std::remove_cvref_t<T>>::value;
 template <class E>
 static constexpr tensor_type type_of = E::type::value;
 
-template <int Axis, class E>
-static constexpr index_t static_extent() {
+/// A number, or `dyn` itself, so that what cannot take that refuses it.
+template <index_t Axis, class E>
+static constexpr decltype(auto) static_extent() {
   constexpr int rank = type_of<E>.rank();
-  if constexpr (Axis >= -rank && Axis < rank) {
-    return type_of<E>[Axis < 0 ? Axis + rank : Axis];
-  } else {
+  constexpr auto axis = static_cast<int>(Axis < 0 ? Axis + rank : Axis);
+  if constexpr (Axis < -rank || Axis >= rank) {
     refusal<message{"extent_v: the shape ", type_of<E>.shape, " has no axis ", Axis}>::report();
-    return 1;
+    return index_t{1};
+  } else if constexpr (type_of<E>[axis] == dyn) {
+    return dyn;
+  } else {
+    return type_of<E>[axis];
   }
 }
 
@@ -96,8 +101,9 @@ template <expression E>
 inline constexpr int rank_v = detail::type_of<std::remove_cvref_t<E>>.rank();
 
 /// The extent of one axis, or `dyn`. A negative axis counts from the last.
-template <int Axis, expression E>
-inline constexpr index_t extent_v = detail::static_extent<Axis, std::remove_cvref_t<E>>();
+template <detail::known Axis, expression E>
+inline constexpr decltype(auto) extent_v =
+    detail::static_extent<detail::value_for<"extent_v", Axis, -1>(), std::remove_cvref_t<E>>();
 
 /// The element type of an expression.
 template <expression E>

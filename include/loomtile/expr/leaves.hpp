@@ -70,6 +70,16 @@ struct rounded_literal {
 template <class T, number Value>
 using literal_expr = typename rounded_literal<T, Value>::type;
 
+template <number Value>
+static constexpr auto make_literal() {
+  if constexpr (Value.is_dyn()) {
+    refusal<message{"lit", Value.is_dyn() ? needs_a_number : ""}>::report();
+    return refused_expr{};
+  } else {
+    return literal_expr<std::conditional_t<Value.is_integer, i64, float>, Value>{};
+  }
+}
+
 }  // namespace detail
 
 /// A tensor that is given at each run.
@@ -82,7 +92,6 @@ inline constexpr auto param = detail::make_leaf<detail::op_kind::param, Name, T,
 
 /// A constant of rank 0. In arithmetic it takes the element type of the other operand.
 template <detail::number Value>
-inline constexpr detail::literal_expr<std::conditional_t<Value.is_integer, i64, float>, Value>
-    lit{};
+inline constexpr auto lit = detail::make_literal<Value>();
 
 }  // namespace loomtile::inline LOOMTILE_ISA

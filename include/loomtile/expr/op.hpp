@@ -110,7 +110,7 @@ enum class arrangement : std::uint8_t {
   unknown,
   permutes,  ///< or adds or drops axes of extent 1, so the result is a view, whatever the strides
   merges,    ///< axes that become one are merged in their order
-  reshapes,  ///< the same elements in the same order
+  reshapes,  ///< the first operand's elements in the same order; any others are only measured
   slices,
   joins,    ///< the operands lie side by side
   overlays  ///< the result is one of the operands after the first
@@ -215,6 +215,8 @@ struct op_info {
   tensor_type (*shape)(message& why, const tensor_type* operands);
 
   constexpr bool is_leaf() const { return kind <= op_kind::literal; }
+  /// How many of a re-indexing's operands, from the first, give it elements.
+  constexpr int sources() const { return axes.how == arrangement::reshapes ? 1 : arity; }
 };
 
 template <class Op>

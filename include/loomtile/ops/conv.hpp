@@ -100,7 +100,8 @@ struct conv2d_signature {
 }  // namespace detail
 
 /// Cross-correlates N, C, H, W images with O, C / groups, H, W weights. Padding is zeros.
-/// On `u8` and `i8` it gives exact `i32`.
+/// On `u8` and `i8` it gives exact `i32`. A 3x3 filter of floats may run by Winograd, which lets a
+/// hot pixel or a no-data value disturb outputs that do not read it; `algorithm::direct` does not.
 inline constexpr detail::operator_function<detail::conv2d_signature<false>> conv2d{};
 
 /// The same on 8 bits, with each side's zero point taken off first. Padding is the input's.

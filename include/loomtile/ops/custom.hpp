@@ -167,7 +167,8 @@ struct stencil_op : custom_op {
   /// What padding holds.
   template <class T>
   static constexpr T init = [] {
-    if constexpr (requires { F::padding; }) return static_cast<T>(F::padding);
+    if constexpr (requires { F::padding; })
+      return static_cast<T>(finite_if_assumed(static_cast<float>(F::padding)));
     return T{0};
   }();
 

@@ -86,6 +86,21 @@ struct transpose_signature {
   using op = typename with_list<transpose_op, with_default(Options, type_of<X>.rank())>::type;
 };
 
+/// An element of `x` as seen under the extents `wanted`, of which one may be `infer`.
+template <int Rank, class X>
+LOOMTILE_HOST_DEVICE auto reshaped_at(const position& index, const index_t* wanted, const X& x) {
+  index_t inferred = 1;
+  for (int axis = 0; axis < X::rank; ++axis) inferred *= x.extent(axis);
+  for (int axis = 0; axis < Rank; ++axis) inferred /= wanted[axis] == infer ? 1 : wanted[axis];
+  index_t place = 0;
+  for (int axis = 0; axis < Rank; ++axis)
+    place = place * (wanted[axis] == infer ? inferred : wanted[axis]) + index[axis];
+  position source;
+  for (int axis = X::rank - 1; axis >= 0; place /= x.extent(axis--))
+    source[axis] = place % x.extent(axis);
+  return x[source];
+}
+
 template <int... Extents>
 struct reshape_op : op_base {
   static constexpr std::string_view name = "reshape";
@@ -137,21 +152,11 @@ struct reshape_op : op_base {
 
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at([[maybe_unused]] const position& index, const X& x) {
-    constexpr int wanted[] = {Extents..., 0};
-    constexpr int rank = sizeof...(Extents);
-    const auto known = [&](int axis) {
-      return wanted[axis] == keep ? x.extent(axis) : wanted[axis] == infer ? 1 : wanted[axis];
-    };
-    index_t inferred = 1;
-    for (int axis = 0; axis < X::rank; ++axis) inferred *= x.extent(axis);
-    for (int axis = 0; axis < rank; ++axis) inferred /= known(axis);
-    index_t place = 0;
-    for (int axis = 0; axis < rank; ++axis)
-      place = place * (wanted[axis] == infer ? inferred : known(axis)) + index[axis];
-    position source;
-    for (int axis = X::rank - 1; axis >= 0; place /= x.extent(axis--))
-      source[axis] = place % x.extent(axis);
-    return x[source];
+    index_t wanted[] = {Extents..., 0};
+    for (int axis = 0; axis < X::rank && axis < int{sizeof...(Extents)}; ++axis) {
+      if (wanted[axis] == keep) wanted[axis] = x.extent(axis);
+    }
+    return reshaped_at<sizeof...(Extents)>(index, wanted, x);
   }
 };
 

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "loomtile/core/extents.hpp"
+#include "loomtile/core/known.hpp"
 #include "loomtile/core/message.hpp"
 #include "loomtile/expr/apply.hpp"
 #include "loomtile/expr/number.hpp"
@@ -74,7 +76,8 @@ enum class coordinates_kind : std::uint8_t {
   half_pixel_symmetric,
   pytorch_half_pixel,
   align_corners,
-  asymmetric
+  asymmetric,
+  tf_half_pixel_for_nn
 };
 enum class rounding_kind : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
 
@@ -89,6 +92,10 @@ struct option_kinds {
 
 template <option_kind Kind, int... Values>
 struct option {};
+
+/// An option that was given `dyn`. The call that gets it says so.
+template <option_kind Kind>
+struct dyn_option {};
 
 /// The options of one call.
 struct options {
@@ -138,6 +145,8 @@ struct same_padding {};
 
 template <option_kind Kind, int... Values>
 inline constexpr bool is_option<option<Kind, Values...>> = true;
+template <option_kind Kind>
+inline constexpr bool is_option<dyn_option<Kind>> = true;
 template <padding_mode Mode>
 inline constexpr bool is_option<same_padding<Mode>> = true;
 
@@ -150,6 +159,14 @@ struct option_reader {
   constexpr void read(same_padding<Mode> /*option*/) {
     admit(option_kind::padding);
     result.window.mode = Mode;
+  }
+
+  template <option_kind Kind>
+  constexpr void read(dyn_option<Kind> /*option*/) {
+    admit(Kind);
+    if (!why.empty()) return;
+    why.add({name_of(Kind), needs_a_number,
+             Kind == option_kind::range ? ". For the rest of an axis, write to_end" : ""});
   }
 
   template <option_kind Kind, int... Values>
@@ -229,8 +246,14 @@ struct option_reader {
 template <template <int...> class Op, options Options, int... Place>
 Op<Options.list[Place]...> spread_list(std::integer_sequence<int, Place...>);
 
+template <option_kind Kind, known... Values>
+using integer_option =
+    std::conditional_t<(Values.is_dyn || ...), dyn_option<Kind>, option<Kind, Values.value...>>;
+
 template <option_kind Kind, number... Values>
-using float_option = option<Kind, static_cast<int>(Values.mantissa)..., Values.exponent...>;
+using float_option =
+    std::conditional_t<(Values.is_dyn() || ...), dyn_option<Kind>,
+                       option<Kind, static_cast<int>(Values.mantissa)..., Values.exponent...>>;
 
 template <option_kind Kind, auto Mode>
 using mode_option = option<Kind, static_cast<int>(Mode)>;

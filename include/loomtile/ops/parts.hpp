@@ -152,25 +152,50 @@ static constexpr auto parts_of(std::integer_sequence<int, Place...> /*places*/) 
   }
 }
 
+template <class Along>
+inline constexpr bool is_axis_option = std::same_as<Along, dyn_option<option_kind::axis>>;
+template <int Axis>
+inline constexpr bool is_axis_option<option<option_kind::axis, Axis>> = true;
+
+template <class Along>
+concept axis_option = is_axis_option<Along>;
+
+using first_axis = option<option_kind::axis, 0>;
+
+template <int Axis>
+constexpr known axis_in(option<option_kind::axis, Axis> /*along*/) {
+  return Axis;
+}
+constexpr known axis_in(dyn_option<option_kind::axis> /*along*/) { return {dyn, true}; }
+
 }  // namespace detail
 
 /// A `std::tuple` of slices with these extents: `const auto [a, b] = split_into<3, 5>(x,
 /// axis<1>);`.
-template <int... Sizes, expression X, int Axis = 0>
+template <detail::known... Sizes, expression X, detail::axis_option Along = detail::first_axis>
   requires(sizeof...(Sizes) > 0)
-constexpr auto split_into(X /*x*/, detail::option<detail::option_kind::axis, Axis> /*along*/ = {}) {
-  return detail::parts_of<X, Axis, Sizes...>(std::make_integer_sequence<int, sizeof...(Sizes)>{});
+constexpr auto split_into(X /*x*/, Along /*along*/ = {}) {
+  constexpr detail::known along = detail::axis_in(Along{});
+  constexpr std::make_integer_sequence<int, sizeof...(Sizes)> places;
+  if constexpr (along.is_dyn || (Sizes.is_dyn || ...)) {
+    detail::refusal<detail::message{along.is_dyn ? "split: axis" : "split_into",
+                                    detail::needs_a_number}>::report();
+    return detail::parts_of<detail::refused_expr, 0, Sizes.value...>(places);
+  } else {
+    return detail::parts_of<X, along.value, Sizes.value...>(places);
+  }
 }
 
 /// The same for equal parts, of which the last may be shorter.
-template <int Parts, expression X, int Axis = 0>
-  requires(Parts > 0)
-constexpr auto split_evenly(X x, detail::option<detail::option_kind::axis, Axis> along = {}) {
+template <detail::known Parts, expression X, detail::axis_option Along = detail::first_axis>
+  requires(Parts.is_dyn || Parts.value > 0)
+constexpr auto split_evenly(X x, Along along = {}) {
   return [=]<int... Place>(std::integer_sequence<int, Place...> /*places*/) {
-    constexpr auto extent = static_cast<int>(extent_v<Axis, X>);
-    constexpr int size = (extent + Parts - 1) / Parts;
-    return split_into<(Place + 1 < Parts ? size : extent - size * Place)...>(x, along);
-  }(std::make_integer_sequence<int, Parts>{});
+    constexpr int parts = sizeof...(Place);
+    constexpr auto extent = static_cast<int>(extent_v<detail::axis_in(Along{}).value, X>);
+    constexpr int size = (extent + parts - 1) / parts;
+    return split_into<(Place + 1 < parts ? size : extent - size * Place)...>(x, along);
+  }(std::make_integer_sequence<int, detail::value_for<"split_evenly", Parts>()>{});
 }
 
 /// A `range<Begin, End, Step>` of axis 0, or of `axis<N>`. Bounds past the axis are clamped.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "loomtile/core/scalar.hpp"
@@ -21,7 +22,7 @@ struct maximum_fold {
 
   template <class T>
   static constexpr T init =
-      std::numeric_limits<T>::has_infinity ? static_cast<T>(-std::numeric_limits<T>::infinity())
+      std::numeric_limits<T>::has_infinity ? static_cast<T>(finite_if_assumed(-HUGE_VALF))
                                            : std::numeric_limits<T>::lowest();
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V step(V best, V value) {
@@ -50,7 +51,7 @@ struct mean_fold {
   }
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V finish(V sum, V count) {
-    return sum / count;
+    return quotient(sum, count);
   }
 };
 
@@ -96,24 +97,26 @@ struct pool2d_op : op_base, Fold {
     return count;
   }
 
-  /// `x` is the operand's elements, or anything else with their `extent` and call operator.
+  /// `x` is the operand's elements, or anything else with their `extent` and call operator. A mean
+  /// is summed in double.
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x) {
     using T = std::remove_const_t<typename X::value_type>;
     constexpr window_spec own = Window;
     const placed_slide rows = own.over_rows(x.extent(2));
     const placed_slide columns = own.over_columns(x.extent(3));
-    T folded = Fold::template init<T>;
+    using wide = std::conditional_t<Fold::uses_count, double, T>;
+    wide folded = Fold::template init<T>;
     for (index_t i = 0; i < rows.size; ++i) {
       for (index_t j = 0; j < columns.size; ++j) {
         const index_t row = rows.cell(index[2], i);
         const index_t column = columns.cell(index[3], j);
         if (!rows.inside(row) || !columns.inside(column)) continue;
-        folded = Fold::step(folded, x(index[0], index[1], row, column));
+        folded = Fold::step(folded, static_cast<wide>(x(index[0], index[1], row, column)));
       }
     }
-    return Fold::finish(folded,
-                        static_cast<T>(counted(rows, index[2]) * counted(columns, index[3])));
+    return static_cast<T>(Fold::finish(
+        folded, static_cast<wide>(counted(rows, index[2]) * counted(columns, index[3]))));
   }
 };
 

@@ -68,7 +68,7 @@ struct reduce_op : op_base {
     }
   }
 
-  /// Each axis is summed in groups of parts, so that no sum is long and the rounding stays small.
+  /// Each axis is summed in groups of parts, and the groups in doubles, so no float sum is long.
   template <int Axis, class X>
   LOOMTILE_HOST_DEVICE static typename X::value_type sum_from(position& index, const X& x) {
     if constexpr (Axis == X::rank) {
@@ -76,18 +76,27 @@ struct reduce_op : op_base {
     } else if constexpr (!folds(Axis)) {
       return sum_from<Axis + 1>(index, x);
     } else {
-      typename X::value_type total(0.0F);
-      for (index[Axis] = 0; index[Axis] < x.extent(Axis);) {
-        typename X::value_type group(0.0F);
-        for (int parts = 0; parts < 128 && index[Axis] < x.extent(Axis); ++parts) {
-          typename X::value_type part(0.0F);
-          for (int i = 0; i < 128 && index[Axis] < x.extent(Axis); ++i, ++index[Axis])
+      using V = typename X::value_type;
+      constexpr int at_once = 128;
+      double totals[V::lanes]{};
+      float rounded[V::lanes];
+      index[Axis] = 0;
+      do {
+        V group(0.0F);
+        for (int parts = 0; parts < at_once && index[Axis] < x.extent(Axis); ++parts) {
+          V part(0.0F);
+          for (int i = 0; i < at_once && index[Axis] < x.extent(Axis); ++i, ++index[Axis])
             part += sum_from<Axis + 1>(index, x);
           group += part;
         }
-        total += group;
-      }
-      return total;
+        if (x.extent(Axis) <= index_t{at_once} * at_once) return group;
+        group.store(rounded);
+        for (int lane = 0; lane < V::lanes; ++lane) {
+          totals[lane] += double{rounded[lane]};
+          rounded[lane] = static_cast<float>(totals[lane]);
+        }
+      } while (index[Axis] < x.extent(Axis));
+      return V::load(rounded);
     }
   }
 

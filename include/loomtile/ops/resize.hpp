@@ -1,9 +1,12 @@
 #pragma once
 
+#include <concepts>
+#include <type_traits>
 #include <utility>
 
 #include "loomtile/ops/checks.hpp"
-#include "loomtile/ops/function.hpp"
+#include "loomtile/ops/extent_formula.hpp"
+#include "loomtile/ops/resampled_axis.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -12,60 +15,68 @@ namespace detail {
 /// for the other.
 template <int Size, int Mantissa, int Exponent>
 struct stretch {
-  static constexpr bool has_factor = Mantissa != 0;
-  static constexpr double factor = number{Mantissa, Exponent, false}.as<double>();
-  static constexpr bool is_idle = Size == keep && (!has_factor || factor == 1);
+  /// Zero if there is none.
+  static constexpr double factor =
+      Mantissa == 0 ? 0 : number{Mantissa, Exponent, false}.as<double>();
+  static constexpr bool is_idle = Size == keep && (Mantissa == 0 || factor == 1);
   static constexpr bool is_valid =
-      (Size == keep || Size > 0) && (has_factor ? factor > 0 && factor < 0x1p15 : Exponent == 0);
+      (Size == keep || Size > 0) && (Mantissa != 0 ? factor > 0 && factor < 0x1p15 : Exponent == 0);
+  static constexpr unsigned own_axes = 0;  ///< a bit for each of the input's that it measures
 
-  LOOMTILE_HOST_DEVICE static constexpr index_t outputs(index_t inputs) {
+  LOOMTILE_HOST_DEVICE static constexpr index_t outputs(index_t inputs,
+                                                        const auto&... /*operands*/) {
     if (Size != keep) return Size;
     if (inputs == dyn || is_idle) return inputs;
     // Rounded as a float, so that 0.7f of 10 is 7.
-    const double exact = static_cast<double>(inputs) * factor;
-    return static_cast<index_t>(exact < 0x1p24 ? double{static_cast<float>(exact)} : exact);
+    return static_cast<index_t>(in_float(static_cast<double>(inputs) * factor));
   }
-
-  /// Where output `place` lies among the inputs.
-  template <coordinates_kind Kind>
-  LOOMTILE_HOST_DEVICE static double source(index_t place, index_t inputs) {
-    const auto x = static_cast<double>(place);
-    const auto before = static_cast<double>(inputs);
-    const auto whole = static_cast<double>(outputs(inputs));
-    const double after = has_factor ? before * factor : whole;
-    const auto shrunk = [&](double value) {
-      return has_factor ? value / factor : value * before / whole;
-    };
-    if (Kind == coordinates_kind::asymmetric) return shrunk(x);
-    if (Kind == coordinates_kind::align_corners)
-      return after == 1 ? 0 : x * (before - 1) / (after - 1);
-    if (Kind == coordinates_kind::pytorch_half_pixel && whole == 1) return 0;
-    return (Kind == coordinates_kind::half_pixel_symmetric ? before / 2 * (1 - whole / after) : 0) +
-           shrunk(x + 0.5) - 0.5;
+  static constexpr index_t extent(message& /*why*/, index_t inputs, const auto&... /*operands*/) {
+    return outputs(inputs);
   }
 
   static constexpr void describe(message& text) {
     if (is_idle) text.add({"keep"});
-    if (Size != keep) text.add({Size, has_factor ? " " : ""});
-    if (has_factor && !is_idle) describe_number(text.add({"x"}), static_cast<float>(factor));
+    if (Size != keep) text.add({Size, Mantissa != 0 ? " " : ""});
+    if (Mantissa != 0 && !is_idle) describe_number(text.add({"x"}), static_cast<float>(factor));
   }
 };
 
-template <bool Linear, coordinates_kind Coordinates, rounding_kind Rounding, class... Axes>
+/// One axis of a resize, whose size is a formula of the operands' extents.
+template <class Formula>
+struct stretch_to {
+  static constexpr double factor = 0;
+  static constexpr bool is_idle = false;
+  static constexpr bool is_valid = true;
+  static constexpr unsigned own_axes = axes_of_input<Formula>;
+
+  LOOMTILE_HOST_DEVICE static index_t outputs(index_t /*inputs*/, const auto&... operands) {
+    return Formula::of(operands...);
+  }
+  static constexpr index_t extent(message& why, index_t /*inputs*/, const auto&... operands) {
+    return checked_extent<Formula>(why, operands...);
+  }
+  static constexpr void describe(message& text) { Formula::describe(text); }
+};
+
+/// Operands after the first are only measured.
+template <bool Linear, coordinates_kind Coordinates, rounding_kind Rounding, int Arity,
+          class... Axes>
 struct resize_op : op_base {
   static constexpr std::string_view name = "resize";
   static constexpr op_kind kind = op_kind::opaque;
-  static constexpr int arity = 1;
+  static constexpr int arity = Arity;
+  /// Those that stay as they are, and that no formula measures.
   static constexpr unsigned lane_axes = [] {
     unsigned bits = 0;
     [[maybe_unused]] int axis = 0;
     ((bits |= unsigned{Axes::is_idle} << axis++), ...);
-    return bits;
+    return Arity == 1 ? bits & ~(0U | ... | Axes::own_axes) : 0;
   }();
 
   static constexpr void describe(message& text) {
-    constexpr std::string_view mappings[] = {"half_pixel", "half_pixel_symmetric",
-                                             "pytorch_half_pixel", "align_corners", "asymmetric"};
+    constexpr std::string_view mappings[] = {"half_pixel",         "half_pixel_symmetric",
+                                             "pytorch_half_pixel", "align_corners",
+                                             "asymmetric",         "tf_half_pixel_for_nn"};
     constexpr std::string_view roundings[] = {"prefer_floor", "prefer_ceil", "floor", "ceil"};
     [[maybe_unused]] std::string_view separator;
     text.add({", to ["});
@@ -75,16 +86,19 @@ struct resize_op : op_base {
               Linear ? "" : roundings[static_cast<int>(Rounding)]});
   }
 
-  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+  static constexpr tensor_type shape(message& why, const tensor_type& x,
+                                     [[maybe_unused]] const auto&... others) {
     if (Linear && !check_float(why, "input", x)) return {};
     if (sizeof...(Axes) == 0 || !(Axes::is_valid && ...))
       return refuse(why,
                     {"give the input ", x.shape,
                      " positive factors for its last axes in scale_by<...> (at least two, if "
                      "it has three axes), or in shape<...> an extent or `keep` for each axis"});
+    if (sizeof...(Axes) != x.rank())
+      return refuse(why, {"give the input ", x.shape, " an extent or lit<keep> for each axis"});
     extents result;
-    (result.push_back(Axes::outputs(x[result.rank()])), ...);
-    for (int axis = 0; axis < x.rank(); ++axis) {
+    (result.push_back(Axes::extent(why, x[result.rank()], x, others...)), ...);
+    for (int axis = 0; why.empty() && axis < x.rank(); ++axis) {
       if (x[axis] == 0 && result[axis] != 0)
         return refuse(why, {"axis ", axis, " of the input ", x.shape, " is empty"});
     }
@@ -95,38 +109,52 @@ struct resize_op : op_base {
     return ((lane_axes >> axis) & 1U) != 0 ? axis : cannot_split;
   }
 
-  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
-    return sample<0, Axes...>(index, x);
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x,
+                                      [[maybe_unused]] const auto&... others) {
+    position outputs;
+    [[maybe_unused]] int axis = 0;
+    bool copies = true;  // as runtimes do, where a factor near 1 leaves all extents as they are
+    ((outputs[axis] = Axes::outputs(x.extent(axis), x, others...),
+      copies = copies && outputs[axis] == x.extent(axis), ++axis),
+     ...);
+    return copies ? x[index] : sample<0, Axes...>(index, outputs, x);
   }
 
   /// Axes before `Axis` hold the operand's indices already.
   template <int Axis>
-  LOOMTILE_HOST_DEVICE static auto sample(const position& index, const auto& x) {
+  LOOMTILE_HOST_DEVICE static auto sample(const position& index, const position& /*outputs*/,
+                                          const auto& x) {
     return x[index];
   }
   template <int Axis, class Own, class... Rest>
-  LOOMTILE_HOST_DEVICE static auto sample(position index, const auto& x) {
+  LOOMTILE_HOST_DEVICE static auto sample(position index, const position& outputs, const auto& x) {
     if constexpr (!Own::is_idle) {
-      const auto last = static_cast<double>(x.extent(Axis) - 1);
-      const double free = Own::template source<Coordinates>(index[Axis], x.extent(Axis));
-      const double place = free < 0 ? 0 : free > last ? last : free;
-      index[Axis] = static_cast<index_t>(place);
-      const double part = place - static_cast<double>(index[Axis]);
+      const resampled_axis along{x.extent(Axis), outputs[Axis], Own::factor};
       if constexpr (Linear) {
-        const auto below = sample<Axis + 1, Rest...>(index, x);
+        const double place = along.clamped(along.source<Coordinates, false>(index[Axis]));
+        index[Axis] = static_cast<index_t>(place);
+        const double part = place - static_cast<double>(index[Axis]);
+        const auto below = sample<Axis + 1, Rest...>(index, outputs, x);
         if (part == 0) return below;
         ++index[Axis];
         return below * static_cast<float>(1 - part) +
-               sample<Axis + 1, Rest...>(index, x) * static_cast<float>(part);
-      } else if (Rounding == rounding_kind::ceil ? part > 0
-                 : Rounding == rounding_kind::prefer_ceil
-                     ? part >= 0.5
-                     : Rounding == rounding_kind::prefer_floor && part > 0.5) {
-        ++index[Axis];
+               sample<Axis + 1, Rest...>(index, outputs, x) * static_cast<float>(part);
+      } else {
+        index[Axis] = along.nearest<Coordinates, Rounding>(index[Axis]);
       }
     }
-    return sample<Axis + 1, Rest...>(index, x);
+    return sample<Axis + 1, Rest...>(index, outputs, x);
   }
+};
+
+/// A linear resize does not round, so its `rounding` makes no other node.
+template <options Options, int Arity, class... Axes>
+struct resize_by {
+  static constexpr bool is_linear = Options.mode(option_kind::interpolation) == 1;
+  using type =
+      resize_op<is_linear, static_cast<coordinates_kind>(Options.mode(option_kind::coordinates)),
+                static_cast<rounding_kind>(is_linear ? 0 : Options.mode(option_kind::rounding)),
+                Arity, Axes...>;
 };
 
 struct resize_signature {
@@ -157,13 +185,10 @@ struct resize_signature {
   }
 
   template <options Options, int... Axis>
-  static resize_op<Options.mode(option_kind::interpolation) == 1,
-                   static_cast<coordinates_kind>(Options.mode(option_kind::coordinates)),
-                   static_cast<rounding_kind>(Options.mode(option_kind::interpolation) == 1
-                                                  ? 0
-                                                  : Options.mode(option_kind::rounding)),
-                   stretch<size_for(Options, Axis), factor_for(Options, Axis, sizeof...(Axis), 0),
-                           factor_for(Options, Axis, sizeof...(Axis), 1)>...>
+  static typename resize_by<
+      Options, 1,
+      stretch<size_for(Options, Axis), factor_for(Options, Axis, sizeof...(Axis), 0),
+              factor_for(Options, Axis, sizeof...(Axis), 1)>...>::type
       op_with(std::integer_sequence<int, Axis...>);
 
   template <options Options, class X>
@@ -171,9 +196,26 @@ struct resize_signature {
       std::make_integer_sequence<int, axes_for(Options, type_of<X>.rank())>{}));
 };
 
+struct resize_to_signature {
+  static constexpr std::string_view name = "resize_to";
+  static constexpr std::string_view usage =
+      "x | resize_to(lit<keep>, lit<keep>, extent_of<2>(y), extent_of<3>(y))";
+  static constexpr option_kinds accepted{option_kind::interpolation, option_kind::coordinates,
+                                         option_kind::rounding};
+  template <options Options, int Arity, class... Formulas>
+  using op =
+      typename resize_by<Options, Arity,
+                         std::conditional_t<std::same_as<Formulas, fixed_extent<keep>>,
+                                            stretch<keep, 0, 0>, stretch_to<Formulas>>...>::type;
+};
+
 }  // namespace detail
 
 /// Resamples by `scale_by<...>`, or to a `shape<keep, keep, H, W>`.
 inline constexpr detail::operator_function<detail::resize_signature> resize{};
+
+/// Resamples to extents that each run works out. Each axis takes `lit<keep>`, `lit<N>`,
+/// `extent_of<Axis>(e)` or arithmetic on those.
+inline constexpr detail::extents_function<detail::resize_to_signature> resize_to{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -23,7 +23,7 @@ struct softmax_op : softmax_part {
   static constexpr std::string_view name = "softmax";
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V power, V total) {
-    return power / total;
+    return quotient(power, total);
   }
 };
 
@@ -39,8 +39,9 @@ template <unsigned Axes>
 struct log_of_sum_op : reduce_op<reduction::sum, Axes, true> {
   static constexpr std::string_view name = "log_of_sum";
   static constexpr unsigned lane_axes = 0;
-  LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& x) {
-    return std::log(reduce_op<reduction::sum, Axes, true>::at(index, x));
+  /// The sum stays a double, since a float would lose small powers beside the largest, which is 1.
+  LOOMTILE_HOST_DEVICE static float at(position index, const auto& x) {
+    return static_cast<float>(std::log(log_of_sum_op::template fold_from<0>(0.0, index, x)));
   }
 };
 

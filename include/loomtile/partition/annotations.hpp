@@ -142,8 +142,8 @@ inline constexpr detail::stop_kinds<Kinds...> stop_at{};
 
 /// Leaves a region on the host unless it has this many multiply-adds. Another operator counts its
 /// elements, and a `dyn` extent counts as 1.
-template <index_t Work>
-inline constexpr detail::least_work_of<Work> min_work{};
+template <detail::known Work>
+inline constexpr detail::least_work_of<detail::value_for<"min_work", Work>()> min_work{};
 
 /// Gives a back end all that it supports, and merges each operator's region with its operands'.
 template <back_end BackEnd, class... Options>

@@ -81,7 +81,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     const bool passes_on =
         (node.op->is_built_in && node.op->name == "multiply") ||
         (node.op->kind == op_kind::reindexing && node.op->axes.how != arrangement::slices);
-    for (int i = 0; passes_on && i < node.op->arity; ++i)
+    for (int i = 0; passes_on && i < node.op->sources(); ++i)
       result.of[node.operands[i]].is_scale = true;
   }
 

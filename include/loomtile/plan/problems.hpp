@@ -70,6 +70,7 @@ constexpr step_problem state_problem(const graph_view& graph,
     problem.window = core.window;
     problem.groups = core.groups;
     problem.gathers = core.has_functor;
+    problem.keeps_order = core.keeps_order;
     problem.kernels = core.kernels;
     for (int i = 1; i < core.arity; ++i)
       problem.weights_vary =

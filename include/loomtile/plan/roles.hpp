@@ -48,7 +48,7 @@ constexpr bool can_hold_operands(const graph_view& graph, const node_role* roles
   const arrangement how = node.op->axes.how;
   const bool is_dense = !role.is_result && role.alias == alias_kind::none;
   if (how == arrangement::slices || (how == arrangement::reshapes && !is_dense)) return false;
-  for (int i = first_held(node); i < node.op->arity; ++i) {
+  for (int i = first_held(node); i < node.op->sources(); ++i) {
     const int operand = node.operands[i];
     const node_role& held = roles[operand];
     // Two branches share memory, so nothing that is needed outside them may lie there.
@@ -80,7 +80,7 @@ constexpr void fold_reindexings(const graph_view& graph,
       role.host = node.operands[0];
     } else if (can_hold_operands(graph, roles, index)) {
       role.is_folded = true;
-      for (int i = first_held(node); i < node.op->arity; ++i) {
+      for (int i = first_held(node); i < node.op->sources(); ++i) {
         roles[node.operands[i]].alias = alias_kind::inside_consumer;
         roles[node.operands[i]].host = index;
       }

@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "loomtile/core/fast_math.hpp"
+#include "loomtile/expr/number.hpp"
 #include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -77,7 +79,12 @@ template <class Literal>
 struct spread {
   LOOMTILE_CALLS_EITHER
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... /*values*/) {
-    return source.spread(Literal::value);
+    // Under -ffast-math, clang discards code in which it sees an infinity or a NaN.
+    if constexpr (LOOMTILE_FAST_MATH && Literal::written.exponent == number::not_finite) {
+      return source.spread(read_anew(Literal::value));
+    } else {
+      return source.spread(Literal::value);
+    }
   }
 };
 
@@ -95,14 +102,14 @@ struct instruction {
   LOOMTILE_CALLS_EITHER
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... values) {
     if constexpr (Op::kind == op_kind::literal) {
-      return source.spread(Op::value);
+      return spread<Op>::get(source);
     } else {
       return source.template apply<Op>(Arguments::get(source, values...)...);
     }
   }
 };
 
-/// How the host calls operators.
+/// How the host calls operators. No flag lets the compiler merge one's arithmetic with the next.
 struct host_source {
   template <class Op>
   LOOMTILE_INLINE static auto apply(auto... values) {
@@ -111,9 +118,9 @@ struct host_source {
       static_assert(std::is_invocable_v<typename Op::functor, decltype(values)&...>,
                     "loomtile: on the CPU a function object is given SIMD vectors, so make its "
                     "call operator a template");
-      return as_result<Op>(typename Op::functor{}(values...));
+      return as_written(as_result<Op>(typename Op::functor{}(values...)));
     } else {
-      return Op::apply(values...);
+      return as_written(Op::apply(values...));
     }
   }
   template <class Op>
@@ -123,7 +130,7 @@ struct host_source {
     if constexpr (has_functor<Op>) {
       return apply<Op>(Op::cells(at, operands...));
     } else {
-      return Op::at(at, operands...);
+      return as_written(Op::at(at, operands...));
     }
   }
 };

@@ -40,7 +40,8 @@ struct step_problem {
   unsigned lane_axes = 0;  ///< those of the core's that are long enough for vectors
   window_spec window;
   index_t groups = 1;
-  bool gathers = false;  ///< the core is a stencil
+  bool gathers = false;      ///< the core is a stencil
+  bool keeps_order = false;  ///< the core is a pool that takes the largest value
   own_kernels kernels;
   bool weights_vary = false;  ///< they depend on inputs, so each run must pack them
   window_spec pool;           ///< in the epilogue; a 1x1 window where there is none
@@ -48,6 +49,10 @@ struct step_problem {
   depthwise_feeder feeder;
   settings demanded;  ///< with tiles counted in the output's rows and columns
 };
+
+/// Longer sums of products go in parts. Ordinary layers, up to 3x3 over 512 channels, keep the
+/// faster plain loop. Their products mostly differ in sign, so their errors grow slowly.
+inline constexpr index_t most_plain_products = index_t{3} * 3 * 512;
 
 constexpr bool is_depthwise(const step_problem& problem) {
   return problem.form == pattern::convolution && problem.groups > 1 &&
@@ -75,6 +80,7 @@ struct block_tile {
   int splits = 1;          ///< teams of threads, each of which sums a part of every slice
   int depth = 1;           ///< slices that shared memory has room for
   bool has_zeros = false;  ///< the weights have zero points
+  bool is_long = false;    ///< its sums have so many terms that they go in parts
   bool is_fed = false;     ///< it computes its input with the step's `depthwise_feeder`
 };
 
@@ -98,6 +104,7 @@ struct core_choice {
   bool in_row = false;         ///< a tile never runs on into the next row
   bool per_channel = false;    ///< each output channel reads only the same input channel
   bool fetches_ahead = false;  ///< the next block's weights come to the cache meanwhile
+  bool in_parts = false;       ///< its sums are too long for one float
   int patch = 0;               ///< the rows and columns of a Winograd core's output patch
   int row_granule = 1;         ///< output rows that can only be computed together
   index_t band_rows = 0;       ///< zero to fit the cache

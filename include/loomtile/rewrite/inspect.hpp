@@ -118,6 +118,7 @@ using reduce_mean = detail::built_in<"reduce_mean">;
 using reduce_sum = detail::built_in<"reduce_sum">;
 using relu = detail::built_in<"relu">;
 using reshape = detail::built_in<"reshape">;
+using reshape_to = detail::built_in<"reshape_to">;
 using resize = detail::built_in<"resize">;
 using sigmoid = detail::built_in<"sigmoid">;
 using slice = detail::built_in<"slice">;
@@ -145,34 +146,36 @@ constexpr detail::operator_handle<typename E::root::op> op_of(E /*e*/) {
 }
 
 /// One operand of the operator that made `e`.
-template <int Place, expression E>
+template <detail::known Place, expression E>
 constexpr auto operand(E /*e*/) {
+  constexpr int place{detail::value_for<"operand", Place, 0>()};
   if constexpr (detail::refused<E>) {
     return E{};
-  } else if constexpr (Place < 0 || Place >= E::root::op::arity) {
-    detail::refusal<detail::message{"operand<", Place,
+  } else if constexpr (place < 0 || place >= E::root::op::arity) {
+    detail::refusal<detail::message{"operand<", place,
                                     ">: ", detail::label_of(E::root::info).view(), " has ",
                                     E::root::op::arity, " operands"}>::report();
     return detail::refused_expr{};
   } else {
-    return detail::operand_of<E, Place>{};
+    return detail::operand_of<E, place>{};
   }
 }
 
 /// One result of an `outputs(...)` that a rewrite or a partition gave, to bind it.
-template <int Place, computation Computation>
+template <detail::known Place, computation Computation>
 constexpr auto result(Computation /*computation*/) {
+  constexpr int place{detail::value_for<"result", Place, 0>()};
   if constexpr (detail::refused<Computation>) {
     return detail::refused_expr{};
   } else {
     using nodes = detail::graph_of<Computation>;
-    if constexpr (Place < 0 || Place >= nodes::view.result_count) {
-      detail::refusal<detail::message{"result<", Place, ">: there are ", nodes::view.result_count,
+    if constexpr (place < 0 || place >= nodes::view.result_count) {
+      detail::refusal<detail::message{"result<", place, ">: there are ", nodes::view.result_count,
                                       " results"}>::report();
       return detail::refused_expr{};
     } else {
       return typename detail::subexpression<typename nodes::results::nodes,
-                                            nodes::view[nodes::view.results[Place]].id>::type{};
+                                            nodes::view[nodes::view.results[place]].id>::type{};
     }
   }
 }

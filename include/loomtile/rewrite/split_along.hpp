@@ -175,8 +175,8 @@ struct split_rule {
 /// A rule that computes each operator in `Parts` nearly equal parts along an axis of its result,
 /// and concatenates them. It declines re-indexings, and an axis that is `dyn`, absent or of
 /// extent 1.
-template <dim Along, int Parts>
-  requires(Parts >= 1)
-inline constexpr detail::split_rule<Along, Parts> split_along{};
+template <dim Along, detail::known Parts>
+  requires(Parts.is_dyn || Parts.value >= 1)
+inline constexpr detail::split_rule<Along, detail::value_for<"split_along", Parts>()> split_along{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

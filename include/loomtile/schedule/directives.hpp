@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "loomtile/core/extents.hpp"
+#include "loomtile/core/known.hpp"
 #include "loomtile/core/message.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
@@ -155,19 +156,23 @@ struct settings {
 
 /// How much of an axis is computed at once: the channels or columns of a register tile, or the
 /// rows of a band. On a GPU it is the tile of a block of threads.
-template <dim Axis, index_t Size>
-inline constexpr detail::directive_constant<detail::along(detail::setting::tile_n, Axis), Size>
+template <dim Axis, detail::known Size>
+inline constexpr detail::directive_constant<detail::along(detail::setting::tile_n, Axis),
+                                            detail::value_for<"tile", Size>()>
     tile{};
 
 /// On a GPU, the pixels and the channels whose sums one thread holds.
-template <index_t Pixels, index_t Channels>
+template <detail::known Pixels, detail::known Channels>
 inline constexpr detail::directive_constant<detail::setting::thread_tile,
-                                            detail::thread_tile_value(Pixels, Channels)>
+                                            detail::thread_tile_value(
+                                                detail::value_for<"thread_tile", Pixels>(),
+                                                detail::value_for<"thread_tile", Channels>())>
     thread_tile{};
 
 /// On a GPU, how many slices of the input channels are in shared memory or on their way there.
-template <index_t Depth>
-inline constexpr detail::directive_constant<detail::setting::pipeline_depth, Depth>
+template <detail::known Depth>
+inline constexpr detail::directive_constant<detail::setting::pipeline_depth,
+                                            detail::value_for<"pipeline_depth", Depth>()>
     pipeline_depth{};
 
 /// The axis that runs along a vector's lanes.
@@ -194,7 +199,8 @@ namespace algorithm {
 inline constexpr detail::algorithm_constant<detail::core_kind::direct> direct{};
 
 /// For a 3x3 convolution: fewer multiplications, and other rounding. The planner
-/// picks the size of the output patch, unless the name says it.
+/// picks the size of the output patch, unless the name says it. In a 4x4 patch, a huge value
+/// disturbs outputs that do not read it. docs/schedules.md has the bound.
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd> winograd{};
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd_2x2> winograd_2x2{};
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd_4x4> winograd_4x4{};
