@@ -1,4 +1,6 @@
-// The Winograd core: its edges, its epilogues, its accuracy, and how far a NaN spreads.
+// The Winograd core: its edges, its epilogues, its accuracy, and how far a NaN or a huge value
+// spreads.
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <string>
@@ -136,6 +138,76 @@ void check_relative_error() {
 TEST_CASE("Winograd's relative L2 error is at most 1e-5 on inputs with a mean of zero") {
   check_relative_error<64>();
   check_relative_error<512>();
+}
+
+/// The largest error of any output, over the input's largest magnitude times the sum of the
+/// magnitudes in that output's filter.
+double scaled_error(const lt::tensor<float>& got, const lt::tensor<float>& image,
+                    const lt::tensor<float>& filters) {
+  const std::vector<double> wanted = exactly(image, filters);
+  const auto count = static_cast<std::size_t>(filters.extent(0));
+  std::vector<double> weight_sums(count);
+  for (std::size_t i = 0; i < filters.size(); ++i)
+    weight_sums[i * count / filters.size()] += std::abs(double{filters[i]});
+  double largest = 0;
+  for (const float value : image) largest = std::max(largest, std::abs(double{value}));
+  double worst = 0;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const double error = std::abs(double{got[i]} - wanted[i]);
+    worst = std::max(worst, error / largest / weight_sums[i * count / wanted.size()]);
+  }
+  return worst;
+}
+
+template <int Channels>
+void check_huge_values() {
+  constexpr auto x = images<Channels>;
+  constexpr auto w = weights<16, Channels, 3, 3>;
+  constexpr auto y = x | lt::conv2d(w);
+  // One tap alone is the worst case.
+  auto filters = support::random_tensor({16, Channels, 3, 3}, 2);
+  for (std::size_t i = 0; i < std::size_t{9} * Channels * 9; ++i) {
+    if (i % 9 != i / 9 / Channels) filters[i] = 0;
+  }
+  auto by_two = lt::compile(y, cpu, by_patches(y, winograd_2x2), w = filters);
+  auto by_four = lt::compile(y, cpu, by_patches(y, winograd_4x4), w = filters);
+  CAPTURE(Channels);
+  for (const float share : {0.03F, 0.3F, 1.0F}) {
+    auto image = support::random_tensor({1, Channels, 14, 14}, 1);
+    const auto draws = support::random_tensor(image.extents(), 3);
+    for (std::size_t i = 0; i < image.size(); ++i) {
+      if (std::abs(draws[i]) < share) image[i] = std::copysign(1.234567e9F, draws[i]);
+    }
+    CHECK(scaled_error(by_two(x = image), image, filters) <= 1e-6);
+    CHECK(scaled_error(by_four(x = image), image, filters) <= 5e-5);
+  }
+}
+
+TEST_CASE("Winograd's error is bounded by the largest magnitude in a patch") {
+  check_huge_values<1>();
+  check_huge_values<64>();
+}
+
+TEST_CASE("a hot pixel reaches outputs that do not read it only within a 4x4 patch") {
+  constexpr auto x = images<64>;
+  constexpr auto w = weights<16, 64, 3, 3>;
+  constexpr auto y = x | lt::conv2d(w);
+  constexpr index_t hot = 6;  // outputs 4 to 6 read it, and their 4x4 patch ends with 7
+  const auto last_changed = [&](auto schedule) {
+    auto net = lt::compile(y, cpu, schedule, support::random_params{});
+    auto image = support::random_tensor({1, 64, 14, 14}, 1);
+    const auto clean = net(x = image);
+    image(0, 0, hot, hot) = 1e9;
+    const auto spoilt = net(x = image);
+    index_t last = 0;
+    for (index_t i = 0; i < std::ssize(clean); ++i) {
+      if (spoilt[i] != clean[i]) last = std::max({last, i % 12, i / 12 % 12});
+    }
+    return last;
+  };
+  CHECK(last_changed(by_patches(y, winograd_4x4)) == hot + 1);
+  CHECK(last_changed(by_patches(y, winograd_2x2)) == hot);
+  CHECK(last_changed(lt::everywhere(lt::algorithm::direct)) == hot);
 }
 
 /// Equal for two NaNs, two infinities of one sign, or any two finite numbers.

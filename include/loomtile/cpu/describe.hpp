@@ -17,6 +17,7 @@ inline std::string describe_tile(const core_choice& choice) {
                " lanes along ", choice.vectorizes(dim::w) ? "w" : "c",
                choice.atom == atom_kind::quads   ? ", four bytes in each"
                : choice.atom == atom_kind::pairs ? ", two bytes in each"
+               : choice.in_parts                 ? ", in parts"
                                                  : ""});
 }
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "loomtile/cpu/byte_atoms.hpp"
+#include "loomtile/cpu/long_sums.hpp"
 #include "loomtile/cpu/pool_counts.hpp"
 #include "loomtile/cpu/site_walk.hpp"
 #include "loomtile/cpu/writer.hpp"
@@ -20,6 +21,7 @@ struct direct_config {
   index_t l2_bytes = 0;
   atom_kind atom = atom_kind::floats;
   bool fetches_ahead = false;
+  bool in_parts = false;
 };
 
 template <class Step, class V, direct_config Config>
@@ -37,6 +39,13 @@ class direct_kernel : public kernel_base {
                                                           : site_columns;
   static constexpr bool is_pool = op::form == pattern::pooling;
   static constexpr bool starts_from_addend = !is_pool && writer::has_addend;
+  /// Whether the pool in the epilogue is a mean of too many members for one float.
+  static constexpr bool pools_in_parts = [] {
+    if constexpr (Step::has_pool)
+      return !Step::pool::keeps_order &&
+             is_long_sum(index_t{writer::pool.rows.size} * writer::pool.columns.size, false);
+    return false;
+  }();
   using input_type = typename Step::core::template element_at<0>;
   static constexpr bool reads_bytes = !std::is_same_v<input_type, float>;
   /// A cell that serves one channel is used too seldom to be worth widening in the reader.
@@ -302,6 +311,8 @@ class direct_kernel : public kernel_base {
       });
     }
     V values[shape.size()]{};
+    [[maybe_unused]] std::conditional_t<pools_in_parts, tile_totals<V, shape.size()>, absent>
+        totals;
     LOOMTILE_PLAIN_LOOP
     for (index_t row = 0; row < writer::pool.rows.size; ++row) {
       LOOMTILE_PLAIN_LOOP
@@ -313,7 +324,14 @@ class direct_kernel : public kernel_base {
             sums[i] = writer_.addend(at, row, column, lanes);
           });
         }
-        accumulate<Regular>(sums, sites, block, row, column, fetcher);
+        if constexpr (Config.in_parts) {
+          sum_in_parts(sums, taps_per_member_, shape.run,
+                       [&](auto& part, interval taps) LOOMTILE_INLINE {
+                         accumulate<Regular>(part, sites, block, row, column, taps, fetcher);
+                       });
+        } else {
+          accumulate<Regular>(sums, sites, block, row, column, {0, taps_per_member_}, fetcher);
+        }
         for_each_vector<Regular>(sites, block, [&](int i, point at, auto lanes) LOOMTILE_INLINE {
           sums[i] = before_pool(sums[i], at, row, column, lanes);
           if (!Regular) values[i] = row + column == 0 ? sums[i] : writer::fold(values[i], sums[i]);
@@ -324,7 +342,16 @@ class direct_kernel : public kernel_base {
           unroll<shape.size()>(
               [&](int i) LOOMTILE_INLINE { values[i] = writer::fold(values[i], sums[i]); });
         }
+        if constexpr (pools_in_parts) {
+          if ((row * writer::pool.columns.size + column + 1) % terms_in_a_part != 0) continue;
+          totals.add(values);
+          micro::fill(values, 0.0F);
+        }
       }
+    }
+    if constexpr (pools_in_parts) {
+      totals.add(values);
+      totals.round_to(values);
     }
     // All before any store, so that what the vectors share is worked out once.
     if constexpr (Regular) {
@@ -337,10 +364,11 @@ class direct_kernel : public kernel_base {
     });
   }
 
+  /// Takes in the `wanted` taps of one member. Unless sums go in parts, that is all of them.
   template <bool Regular>
   LOOMTILE_INLINE void accumulate(V (&result)[shape.size()], const sites_type& sites,
                                   const channel_block& block, index_t row, index_t column,
-                                  [[maybe_unused]] auto& fetcher) const {
+                                  interval wanted, [[maybe_unused]] auto& fetcher) const {
     constexpr sweep down{{op::window.rows}, writer::pool.rows};
     const index_t offset = (Config.per_channel || op::groups > 1 ? block.input_offset : 0) +
                            down.member(row) * format_.row;
@@ -349,14 +377,15 @@ class direct_kernel : public kernel_base {
                             LOOMTILE_INLINE { cells[site] = settled(sites.cells[site] + offset); });
     const index_t* first_tap = taps_ + column * taps_per_member_;
     constexpr int window_width = op::window.columns.size;
-    [[maybe_unused]] const tap_list<Regular && shape.run == 1 && window_width <= 3 ? window_width
-                                                                                   : 1>
-        taps{first_tap, first_tap + taps_per_member_};
+    constexpr bool by_rows = Regular && shape.run == 1 && window_width <= 3 && !Config.in_parts;
+    [[maybe_unused]] const tap_list<by_rows ? window_width : 1> taps{first_tap + wanted.begin,
+                                                                     first_tap + wanted.end};
     const index_t slot_step = along_width ? format_.channel : V::lanes;
 
     V sums[shape.size()];  // apart from `result`, which a loop may index and so keep in memory
     unroll<shape.size()>([&](int i) LOOMTILE_INLINE { sums[i] = result[i]; });
     [[maybe_unused]] const float* weights = block.weights;
+    if constexpr (!is_pool) weights += wanted.begin * shape.run * micro::cell_weights;
     if constexpr (has_byte_cells && !is_pool) {
       unroll<shape.size()>(
           [&](int i) LOOMTILE_INLINE { sums[i] = V::load(weights + i % shape.slots * V::lanes); });
@@ -369,10 +398,13 @@ class direct_kernel : public kernel_base {
     } else if constexpr (Config.atom != atom_kind::floats) {
       bytes::template multiply<V, shape>(sums, cells, taps, weights, byte_input_.has_weight_zeros);
     } else if constexpr (Regular && slides) {
-      const interval inside = window_rows_for(sites.rows[0] * down.pitch() + down.member(row));
+      const interval inside =
+          Config.in_parts ? wanted
+                          : window_rows_for(sites.rows[0] * down.pitch() + down.member(row));
       micro::template slide_each_channel<op::window.columns.stride * writer::pool.columns.stride>(
           sums, cells[0], tap_list<1>{first_tap + inside.begin, first_tap + inside.end},
-          format_.column, weights + inside.begin * shape.run * micro::cell_weights);
+          format_.column,
+          weights + (inside.begin - wanted.begin) * shape.run * micro::cell_weights);
     } else if constexpr (Config.per_channel) {
       micro::weigh_each_channel(sums, cells, taps, along_width ? 1 : format_.column, slot_step,
                                 weights);

@@ -3,6 +3,7 @@
 
 #include "loomtile/cpu/cost.hpp"
 #include "loomtile/cpu/direct_layout.hpp"
+#include "loomtile/cpu/long_sums.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -49,6 +50,12 @@ constexpr bool waits_for_weights(const step_problem& problem, const processor& c
   const index_t pixels = typical(problem.output).h * typical(problem.output).w;
   return layout.atom == atom_kind::floats && !layout.per_channel && !layout.along_width() &&
          layout.packed_bytes() >= cpu.l2_bytes / 16 && pixels > layout.tile.sites && pixels <= 1024;
+}
+
+/// Sums of bytes are exact, and maxima and stencils are no sums.
+constexpr bool sums_in_parts(const step_problem& problem, const direct_layout& layout) {
+  return problem.input_type == dtype::f32 && !problem.keeps_order && !problem.gathers &&
+         is_long_sum(layout.cells(), has_weights(problem.form));
 }
 
 constexpr double direct_cycles(const step_problem& problem, const processor& cpu,
@@ -131,6 +138,7 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
       best.take(core_kind::direct, layout.tile, lanes, cost);
       best.choice().per_channel = per_channel;
       best.choice().atom = atom;
+      best.choice().in_parts = sums_in_parts(problem, layout);
       best.choice().fetches_ahead = waits_for_weights(problem, cpu, layout);
     }
   });

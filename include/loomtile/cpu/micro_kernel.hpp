@@ -41,13 +41,14 @@ struct tap_list {
 
 /// The cells of a plain matrix product, which need no list.
 struct adjacent_taps {
-  index_t count;
+  index_t end;
+  index_t begin = 0;
 
   LOOMTILE_INLINE void for_each(int run, auto visit) const {
-    index_t offset = 0;
+    index_t offset = begin;
     LOOMTILE_PLAIN_LOOP
     do visit(offset);
-    while ((offset += run) != count);
+    while ((offset += run) != end);
   }
 };
 

@@ -47,7 +47,8 @@ struct cpu_target : target_base {
     } else if constexpr (Choice.core == core_kind::generic) {
       return std::type_identity<generic_vector_kernel<Step, V, Choice.vector_axis>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
-      constexpr winograd_config config{Choice.patch, tile, Choice.band_rows, Processor.l2_bytes};
+      constexpr winograd_config config{Choice.patch, tile, Choice.band_rows, Processor.l2_bytes,
+                                       Choice.in_parts};
       return std::type_identity<winograd_kernel<Step, V, config>>{};
     } else {
       constexpr direct_config config{tile,
@@ -56,7 +57,8 @@ struct cpu_target : target_base {
                                      Processor.l1_bytes,
                                      Processor.l2_bytes,
                                      Choice.atom,
-                                     Choice.fetches_ahead};
+                                     Choice.fetches_ahead,
+                                     Choice.in_parts};
       return std::type_identity<direct_kernel<Step, V, config>>{};
     }
   }

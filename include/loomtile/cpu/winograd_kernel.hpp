@@ -14,6 +14,7 @@ struct winograd_config {
   tile_shape tile;
   index_t band_rows = 0;
   index_t l2_bytes = 0;
+  bool in_parts = false;
 };
 
 template <class Step, class V, winograd_config Config>
@@ -148,7 +149,7 @@ class winograd_kernel : public kernel_base {
             : point + 1 < layout_.points()
                 ? panel_at(point + 1, blocks.begin)
                 : panel_at(0, blocks.end < blocks_.end ? blocks.end : blocks_.begin);
-        multiply_panel<V, Config.tile>(
+        multiply_panel<V, Config.tile, Config.in_parts>(
             {inputs_ + point * point_stride_, layout_.padded_inputs(), layout_.input_channels,
              patches, panel_at(point, block), next, fetch_step,
              products_ + (block - blocks.begin) * block_products_ + point * block_channels,

@@ -2,6 +2,7 @@
 // differ only in their epilogues share this code.
 #pragma once
 
+#include "loomtile/cpu/long_sums.hpp"
 #include "loomtile/cpu/winograd_layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -77,7 +78,7 @@ struct product_request {
   index_t product_stride;  ///< from one patch to the next
 };
 
-template <class V, tile_shape Shape>
+template <class V, tile_shape Shape, bool InParts>
 LOOMTILE_NOINLINE void multiply_panel(const product_request request) {
   using micro = micro_kernel<V, Shape>;
   const float* inputs = request.inputs;
@@ -89,11 +90,20 @@ LOOMTILE_NOINLINE void multiply_panel(const product_request request) {
         [&](int site) LOOMTILE_INLINE { sites[site] = inputs + site * request.input_stride; });
     V sums[Shape.size()];
     micro::fill(sums, 0.0F);
-    micro::mix_channels(sums, sites, adjacent_taps{request.channels}, request.weights,
-                        [&]() LOOMTILE_INLINE {
-                          __builtin_prefetch(ahead, 0, 2);
-                          ahead += request.fetch_step;
-                        });
+    const auto fetch = [&]() LOOMTILE_INLINE {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += request.fetch_step;
+    };
+    if constexpr (InParts) {
+      sum_in_parts(sums, request.channels / Shape.run, Shape.run,
+                   [&](auto& part, interval taps) LOOMTILE_INLINE {
+                     const index_t first = taps.begin * Shape.run;
+                     micro::mix_channels(part, sites, adjacent_taps{taps.end * Shape.run, first},
+                                         request.weights + first * micro::cell_weights, fetch);
+                   });
+    } else {
+      micro::mix_channels(sums, sites, adjacent_taps{request.channels}, request.weights, fetch);
+    }
     unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
       sums[i].store(to + i / Shape.slots * request.product_stride + i % Shape.slots * V::lanes);
     });

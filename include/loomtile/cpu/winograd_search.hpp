@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loomtile/cpu/cost.hpp"
+#include "loomtile/cpu/long_sums.hpp"
 #include "loomtile/cpu/winograd_layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -61,6 +62,7 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
     if (!best.would_take(cost)) return;
     best.take(core_kind::winograd, layout.tile, lanes, cost);
     best.choice().patch = patch;
+    best.choice().in_parts = is_long_sum(in.c, true);
     best.choice().row_granule = granule;
   });
 }

@@ -6,6 +6,7 @@
 
 #include "loomtile/cuda/depthwise.hpp"
 #include "loomtile/cuda/reader.hpp"
+#include "loomtile/cuda/running_totals.hpp"
 #include "loomtile/cuda/writer.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
@@ -90,6 +91,9 @@ struct block_kernel {
   static constexpr int depth = Choice.depth;
   static constexpr int splits = Choice.splits;
 
+  template <bool ByQuads>
+  using reader_of = halo_reader<Machine, tile, ByQuads>;
+
   struct block_place {
     point first_output;
     point first_pixel;  ///< before the pool, and with the first input channel
@@ -127,9 +131,11 @@ struct block_kernel {
 
   LOOMTILE_DEVICE static void sum_depthwise(const arguments& given, const block_place& place,
                                             float* halo, quad* sums) {
-    const halo_reader<Machine, tile> reader(given.input, place.first_pixel);
-    given.input.tensor.has_quads ? reader.template start<true>(halo, 0, place.channels)
-                                 : reader.template start<false>(halo, 0, place.channels);
+    if (given.input.tensor.has_quads) {
+      reader_of<true>(given.input, place.first_pixel).start(halo, 0, place.channels);
+    } else {
+      reader_of<false>(given.input, place.first_pixel).start(halo, 0, place.channels);
+    }
     Machine::commit_copies();
     Machine::template wait_for_copies<0>();
     Machine::barrier();
@@ -144,8 +150,8 @@ struct block_kernel {
                                            float* shared, quad* sums) {
     constexpr tile_layout layout = tile::layout;
     const int slices = tiles_of(given.inputs, slice);
-    const halo_reader<Machine, tile> reader(
-        given.input, place.first_pixel, Choice.has_zeros ? Machine::load(given.zero_points) : 0);
+    const reader_of<ByQuads> reader(given.input, place.first_pixel,
+                                    Choice.has_zeros ? Machine::load(given.zero_points) : 0);
     const bool has_weight_zeros = Choice.has_zeros && Machine::load(given.zero_points + 1) != 0;
     const float* weights =
         given.weights + index_t{place.channel_tile} * slices * layout.weight_floats;
@@ -153,7 +159,7 @@ struct block_kernel {
     const auto start = [&](int number, int buffer) {
       if (number < slices) {
         float* halo = shared + buffer * room;
-        reader.template start<ByQuads>(halo, number * slice, given.inputs - number * slice);
+        reader.start(halo, number * slice, given.inputs - number * slice);
         start_weights<Machine, tile::layout.weight_floats, threads>(
             halo + tile::layout.halo_floats,
             weights + index_t{number} * tile::layout.weight_floats);
@@ -165,6 +171,7 @@ struct block_kernel {
     for (int number = 0; number < depth - 1; ++number) start(number, number);
     const thread_place own = place_thread();
     atom products(own);
+    running_totals<tile> totals;
     LOOMTILE_UNROLL(1)
     for (int number = 0, buffer = 0; number < slices; ++number) {
       if constexpr (depth == 1) {
@@ -190,8 +197,10 @@ struct block_kernel {
                                      halo + room - layout.zero_floats);
         negate(products);
       }
+      totals.after_slice(number, products.sums);
       buffer = buffer + 1 == depth ? 0 : buffer + 1;
     }
+    totals.add_to(products.sums);
     Machine::barrier();  // the sums take the slices' memory
     if (Choice.has_zeros && own.split == 0)
       add_terms(products,
@@ -216,11 +225,10 @@ struct block_kernel {
   LOOMTILE_DEVICE static void feed(const arguments& given, const block_place& place, int channel,
                                    const float* halo, quad* operand) {
     const auto finish = [&](quad values, int pixel, int chunk) {
-      constexpr int columns = tile::layout.columns.outputs;
-      constexpr int rows = tile::layout.rows.outputs;
-      const point at{place.first_pixel.n + pixel / (rows * columns), channel + 4 * chunk,
-                     place.first_pixel.h + pixel / columns % rows,
-                     place.first_pixel.w + pixel % columns};
+      const point own =
+          pixel_in<Choice.images, tile::layout.rows.outputs, tile::layout.columns.outputs>(pixel);
+      const point at{place.first_pixel.n + own.n, channel + 4 * chunk, place.first_pixel.h + own.h,
+                     place.first_pixel.w + own.w};
       if (at.n >= given.output.images || at.h < 0 || at.h >= given.output.unpooled_height ||
           at.w < 0 || at.w >= given.output.unpooled_width || pixel >= tile::layout.pixels) {
         return quad{};

@@ -100,8 +100,8 @@ constexpr double cycles_of(const step_problem& problem, const block_tile& tile,
                            const tile_layout& layout, double blocks) {
   const block_work work = work_of(problem, tile, layout);
   const double warps = layout.threads / double{warp_size};
-  const int registers =
-      48 + tile.thread_pixels * (tile.thread_channels + 1 + layout.cell_floats * 3 / 2);
+  const int registers = 48 + tile.thread_pixels * (tile.thread_channels * (tile.is_long ? 2 : 1) +
+                                                   1 + layout.cell_floats * 3 / 2);
   const index_t by_registers = 65536 / (index_t{layout.threads} * registers);
   const index_t resident = least(least(by_registers, most_shared_bytes / layout.shared_bytes), 16);
 

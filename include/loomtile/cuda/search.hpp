@@ -19,7 +19,7 @@ constexpr int balanced(index_t extent, index_t largest) {
 class tile_search {
  public:
   /// `kind` has the core, the precision, and whether the tile is fed.
-  constexpr tile_search(const step_problem& problem, const block_tile& kind)
+  constexpr tile_search(const step_problem& problem, block_tile kind)
       : problem_(problem),
         asked_(problem.demanded),
         read_(kind.is_fed ? problem.feeder.window : problem.window),
@@ -28,6 +28,10 @@ class tile_search {
         groups_(is_depthwise_ ? 1 : problem.groups) {
     const index_t window = index_t{problem.pool.rows.stride} * problem.pool.columns.stride;
     all_sums_ = shape_.n * shape_.c * shape_.h * shape_.w * window;
+    kind.is_long =
+        !is_depthwise_ && !takes_bytes(kind.precision) &&
+        problem.input.c / groups_ * problem.window.rows.size * problem.window.columns.size >
+            most_plain_products;
     try_patches(kind);
     usual_only_ = false;
     if (!found()) try_patches(kind);

@@ -1,0 +1,56 @@
+// Long sums go in parts. A float that is millions of times larger than the terms that are added to
+// it loses most of their digits, and tensor cores always round such a sum towards zero.
+#pragma once
+
+#include <cmath>
+
+#include "loomtile/cuda/tile_layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// A short sum needs no totals.
+template <class Tile, bool = Tile::choice.is_long>
+struct running_totals {
+  LOOMTILE_DEVICE void after_slice(int /*number*/, auto& /*sums*/) {}
+  LOOMTILE_DEVICE void add_to(auto& /*sums*/) const {}
+};
+
+/// A second set of a thread's sums, into which the first is emptied every few slices.
+template <class Tile>
+class running_totals<Tile, true> {
+  static constexpr int pixels = Tile::choice.thread_pixels;
+  static constexpr int quads = Tile::choice.thread_channels / 4;
+  static constexpr int terms_in_part = 1024;
+  static constexpr int slices_in_part =
+      tiles_of(terms_in_part, Tile::layout.taps* Tile::choice.slice / Tile::choice.splits);
+
+ public:
+  /// What a total is too coarse to take stays in the sum, as in Kahan's summation, so the error
+  /// does not grow with the number of parts.
+  LOOMTILE_DEVICE void after_slice(int number, quad (&sums)[pixels][quads]) {
+    if ((number + 1) % slices_in_part != 0) return;
+    for_each(sums, [](float& total, float& sum) {
+      const float grown = total + sum;
+      const float left = sum - (grown - total);
+      sum = std::isfinite(left) ? left : 0;
+      total = grown;
+    });
+  }
+
+  LOOMTILE_DEVICE void add_to(quad (&sums)[pixels][quads]) {
+    for_each(sums, [](float total, float& sum) { sum += total; });
+  }
+
+ private:
+  LOOMTILE_DEVICE void for_each(quad (&sums)[pixels][quads], auto change) {
+    LOOMTILE_UNROLL()
+    for (int place = 0; place < pixels * quads; ++place) {
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < 4; ++i) change(totals_[place][i], sums[place / quads][place % quads][i]);
+    }
+  }
+
+  quad totals_[pixels * quads]{};
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu
