@@ -1,7 +1,7 @@
 set(LOOMTILE_GPU_ROWS "" CACHE STRING "The rows of workloads.hpp to build; empty means all")
 set(LOOMTILE_GPU_CASES "" CACHE STRING "In place of row.cu's cases, as in {1,precision::f32}")
 
-add_executable(gpu_bench main.cpp device.cpp oracle.cu ../harness/operands.cpp)
+add_executable(gpu_bench main.cpp device.cpp oracle.cu tensor.cu ../harness/operands.cpp)
 target_include_directories(gpu_bench PRIVATE ..)
 target_link_libraries(gpu_bench PRIVATE loomtile_strict CUDA::cudart_static)
 

@@ -18,14 +18,6 @@ void check(cudnnStatus_t status) {
   if (status != CUDNN_STATUS_SUCCESS) throw std::runtime_error(cudnnGetErrorString(status));
 }
 
-template <class Handle>
-std::shared_ptr<Handle> made_by(cudnnStatus_t (*create)(Handle**),
-                                cudnnStatus_t (*destroy)(Handle*)) {
-  Handle* handle = nullptr;
-  check(create(&handle));
-  return {handle, destroy};
-}
-
 cudnnHandle_t library() {
   static cudnnContext* const own = [] {
     cudnnHandle_t handle = nullptr;
@@ -36,37 +28,43 @@ cudnnHandle_t library() {
   return own;
 }
 
-auto tensor_of(shape extents, cudnnTensorFormat_t format) {
-  auto tensor = made_by(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  check(cudnnSetTensor4dDescriptor(tensor.get(), format, CUDNN_DATA_FLOAT, extents.n, extents.c,
-                                   extents.h, extents.w));
-  return tensor;
+cudnnTensorFormat_t order_of(format stored) {
+  return stored.is_planar ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC;
+}
+cudnnDataType_t type_of(format stored) {
+  return stored.has_halves ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
 }
 
-cudnnMathType_t math_for(precision products) {
-  if (products == precision::f32) return CUDNN_FMA_MATH;
-  return products == precision::tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION;
-}
+/// A tensor with cuDNN's description of it.
+struct described : device_tensor {
+  explicit described(const device_tensor& tensor) : device_tensor(tensor) {
+    check(cudnnSetTensor4dDescriptor(descriptor(), order_of(stored), type_of(stored), extents.n,
+                                     extents.c, extents.h, extents.w));
+  }
+  cudnnTensorDescriptor_t descriptor() const { return owner.get(); }
+
+  std::shared_ptr<cudnnTensorStruct> owner =
+      made_by(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor, check);
+};
 
 /// Copies share their descriptors and memory.
 struct convolution {
   convolution(const layer& step, const layer_parameters& parameters, precision products,
-              cudnnTensorFormat_t format)
+              const described& from, const described& to)
       : has_relu(step.has_relu),
-        input(tensor_of(step.input, format)),
-        output(tensor_of(step.output, format)),
-        bias_shape(tensor_of({1, step.output.c, 1, 1}, format)),
-        weights(format == CUDNN_TENSOR_NCHW ? parameters.weights
-                                            : to_channels_last(parameters.weights, step.weights())),
-        bias(parameters.bias) {
+        input(from),
+        output(to),
+        bias(device_tensor({1, step.output.c, 1, 1}, parameters.bias).as(from.stored)),
+        weights(device_tensor(step.weights(), parameters.weights).as(from.stored)) {
     const shape kernel = step.weights();
-    check(cudnnSetFilter4dDescriptor(filter.get(), CUDNN_DATA_FLOAT, format, kernel.n, kernel.c,
-                                     kernel.h, kernel.w));
+    check(cudnnSetFilter4dDescriptor(filter.get(), type_of(from.stored), order_of(from.stored),
+                                     kernel.n, kernel.c, kernel.h, kernel.w));
     check(cudnnSetConvolution2dDescriptor(window.get(), step.padding, step.padding, step.stride,
                                           step.stride, 1, 1, CUDNN_CROSS_CORRELATION,
                                           CUDNN_DATA_FLOAT));
     check(cudnnSetConvolutionGroupCount(window.get(), step.groups));
-    check(cudnnSetConvolutionMathType(window.get(), math_for(products)));
+    check(cudnnSetConvolutionMathType(
+        window.get(), products == precision::f32 ? CUDNN_FMA_MATH : CUDNN_TENSOR_OP_MATH));
     check(cudnnSetActivationDescriptor(activation.get(),
                                        has_relu ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,
                                        CUDNN_NOT_PROPAGATE_NAN, 0));
@@ -75,45 +73,49 @@ struct convolution {
   void use(int number, bool in_one_call) {
     algorithm = static_cast<cudnnConvolutionFwdAlgo_t>(number);
     fused = in_one_call;
-    std::size_t bytes = 0;
-    check(cudnnGetConvolutionForwardWorkspaceSize(library(), input.get(), filter.get(),
-                                                  window.get(), output.get(), algorithm, &bytes));
-    if (bytes > largest_workspace) throw std::runtime_error("too large a workspace");
-    if (bytes >= workspace.bytes()) workspace = device_floats(bytes / sizeof(float) + 1);
+    check(cudnnGetConvolutionForwardWorkspaceSize(library(), input.descriptor(), filter.get(),
+                                                  window.get(), output.descriptor(), algorithm,
+                                                  &workspace_bytes));
+    if (workspace_bytes > largest_workspace) throw std::runtime_error("too large a workspace");
+    workspace = allocate(workspace_bytes);
   }
 
-  void operator()(const float* from, float* to) const {
+  void operator()() const {
+    cudnnTensorDescriptor_t result = output.descriptor();
+    void* to = output.data();
     if (fused) {
       return check(cudnnConvolutionBiasActivationForward(
-          library(), &one, input.get(), from, filter.get(), weights.data(), window.get(), algorithm,
-          workspace.data(), workspace.bytes(), &zero, output.get(), to, bias_shape.get(),
-          bias.data(), activation.get(), output.get(), to));
+          library(), &one, input.descriptor(), input.data(), filter.get(), weights.data(),
+          window.get(), algorithm, workspace.get(), workspace_bytes, &zero, result, to,
+          bias.descriptor(), bias.data(), activation.get(), result, to));
     }
-    check(cudnnConvolutionForward(library(), &one, input.get(), from, filter.get(), weights.data(),
-                                  window.get(), algorithm, workspace.data(), workspace.bytes(),
-                                  &zero, output.get(), to));
-    check(cudnnAddTensor(library(), &one, bias_shape.get(), bias.data(), &one, output.get(), to));
+    check(cudnnConvolutionForward(library(), &one, input.descriptor(), input.data(), filter.get(),
+                                  weights.data(), window.get(), algorithm, workspace.get(),
+                                  workspace_bytes, &zero, result, to));
+    check(cudnnAddTensor(library(), &one, bias.descriptor(), bias.data(), &one, result, to));
     if (has_relu)
-      check(cudnnActivationForward(library(), activation.get(), &one, output.get(), to, &zero,
-                                   output.get(), to));
+      check(
+          cudnnActivationForward(library(), activation.get(), &one, result, to, &zero, result, to));
   }
 
   bool has_relu;
-  std::shared_ptr<cudnnTensorStruct> input, output, bias_shape;
-  device_floats weights, bias, workspace;
+  described input, output, bias;
+  device_tensor weights;
+  std::shared_ptr<void> workspace;
+  std::size_t workspace_bytes = 0;
   std::shared_ptr<cudnnFilterStruct> filter =
-      made_by(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor);
+      made_by(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor, check);
   std::shared_ptr<cudnnConvolutionStruct> window =
-      made_by(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
+      made_by(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor, check);
   std::shared_ptr<cudnnActivationStruct> activation =
-      made_by(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
+      made_by(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor, check);
   cudnnConvolutionFwdAlgo_t algorithm{};
   bool fused = false;
 };
 
-convolution fastest_form(const layer& step, convolution trial) {
-  const device_floats from(std::vector<float>(step.input.size(), 0.5F));
-  const device_floats to(std::vector<float>(step.output.size()));
+/// Among those that come within `tolerance` of `expected`.
+convolution fastest_form(const layer& step, convolution trial, const device_tensor& expected,
+                         double tolerance) {
   std::optional<convolution> best;
   double least = std::numeric_limits<double>::infinity();
   for (int number = 0; number < CUDNN_CONVOLUTION_FWD_ALGO_COUNT; ++number) {
@@ -123,9 +125,11 @@ convolution fastest_form(const layer& step, convolution trial) {
         continue;
       try {
         trial.use(number, fused);
-        trial(from.data(), to.data());
-        if (microseconds_of([&] { trial(from.data(), to.data()); }) > 3 * least + 200) continue;
-        const replay calls([&] { trial(from.data(), to.data()); });
+        trial.output.poison();
+        trial();
+        if (!(relative_error(trial.output, expected) <= tolerance)) continue;
+        if (microseconds_of(trial) > 3 * least + 200) continue;
+        const replay calls(trial);
         const double time = std::min(calls.microseconds(), calls.microseconds());
         if (time < least) least = time, best = trial;
       } catch (const std::runtime_error&) {  // most algorithms take only some shapes
@@ -133,44 +137,44 @@ convolution fastest_form(const layer& step, convolution trial) {
       }
     }
   }
-  if (!best) throw std::runtime_error("cuDNN has no algorithm for this convolution");
+  if (!best) throw std::runtime_error("cuDNN has no accurate algorithm for this convolution");
   return *best;
 }
 
-auto pool_of(const layer& step, cudnnTensorFormat_t format) {
-  const auto window = made_by(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
+auto pool_of(const layer& step, const described& input, const described& output) {
+  const auto window = made_by(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor, check);
   const auto mode = step.kind == operation::max_pool ? CUDNN_POOLING_MAX
                                                      : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
   check(cudnnSetPooling2dDescriptor(window.get(), mode, CUDNN_NOT_PROPAGATE_NAN, step.window,
                                     step.window, step.padding, step.padding, step.stride,
                                     step.stride));
-  return [window, input = tensor_of(step.input, format), output = tensor_of(step.output, format)](
-             const float* from, float* to) {
-    check(cudnnPoolingForward(library(), window.get(), &one, input.get(), from, &zero, output.get(),
-                              to));
+  return [window, input, output] {
+    check(cudnnPoolingForward(library(), window.get(), &one, input.descriptor(), input.data(),
+                              &zero, output.descriptor(), output.data()));
   };
 }
 
-contender prepare(const workload& row, const operands& data, precision products, bool planar) {
-  const cudnnTensorFormat_t format = planar ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC;
+contender prepare(const row_data& data, precision products, bool planar) {
+  const format stored{planar, products == precision::f16};
   std::string method = planar ? "nchw" : "nhwc";
-  std::vector<std::function<void(const float*, float*)>> steps;
-  std::vector<device_floats> between;
-  for (const layer& step : row.layers()) {
-    if (!steps.empty()) between.emplace_back(std::vector<float>(step.input.size()));
+  std::vector<std::function<void()>> steps;
+  described input(data.values.front().as(stored));
+  for (const layer& step : data.row.layers()) {
+    const described output(device_tensor(step.output, stored));
     if (step.is_conv()) {
       const convolution best =
-          fastest_form(step, {step, data.layers[steps.size()], products, format});
-      method += ", algorithm " + std::to_string(best.algorithm) + (best.fused ? " fused" : "");
+          fastest_form(step, {step, data.host.layers[steps.size()], products, input, output},
+                       data.values[steps.size() + 1], tolerance_of(products));
+      method += ", " + std::to_string(best.algorithm) + (best.fused ? " fused" : "");
       steps.emplace_back(best);
     } else {
-      steps.emplace_back(pool_of(step, format));
+      steps.emplace_back(pool_of(step, input, output));
     }
+    steps.back()();  // the next layer's algorithms are checked on this one's result
+    input = output;
   }
-  return {method, planar, planar, [steps, between](const float* input, float* output) {
-            for (std::size_t i = 0; i < steps.size(); ++i)
-              steps[i](i == 0 ? input : between[i - 1].data(),
-                       i == between.size() ? output : between[i].data());
+  return {method, planar, input, [steps] {
+            for (const auto& step : steps) step();
           }};
 }
 

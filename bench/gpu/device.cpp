@@ -4,42 +4,20 @@
 #include <stdexcept>
 
 namespace bench::gpu {
-namespace {
-
-template <class Handle>
-std::shared_ptr<Handle> made_by(cudaError_t (*create)(Handle**), cudaError_t (*destroy)(Handle*)) {
-  Handle* handle = nullptr;
-  require(create(&handle));
-  return {handle, destroy};
-}
-
-}  // namespace
 
 void require(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
 cudaStream_t stream() {
-  static const auto own = made_by(cudaStreamCreate, cudaStreamDestroy);
+  static const auto own = made_by(cudaStreamCreate, cudaStreamDestroy, require);
   return own.get();
 }
 
-device_floats::device_floats(std::size_t size) : size_(size) {
+std::shared_ptr<void> allocate(std::size_t bytes) {
   void* memory = nullptr;
-  require(cudaMalloc(&memory, bytes()));
-  memory_.reset(static_cast<float*>(memory), cudaFree);
-}
-
-device_floats::device_floats(std::span<const float> values) : device_floats(values.size()) {
-  require(cudaMemcpyAsync(data(), values.data(), bytes(), cudaMemcpyHostToDevice, stream()));
-  require(cudaStreamSynchronize(stream()));
-}
-
-std::vector<float> device_floats::values() const {
-  std::vector<float> copy(size_);
-  require(cudaStreamSynchronize(stream()));
-  require(cudaMemcpy(copy.data(), data(), bytes(), cudaMemcpyDeviceToHost));
-  return copy;
+  require(cudaMalloc(&memory, bytes));
+  return {memory, cudaFree};
 }
 
 replay::replay(const std::function<void()>& enqueue) {
@@ -68,8 +46,8 @@ void replay::capture(const std::function<void()>& enqueue, int calls) {
 }
 
 double microseconds_of(const std::function<void()>& enqueue) {
-  static const auto start = made_by(cudaEventCreate, cudaEventDestroy);
-  static const auto stop = made_by(cudaEventCreate, cudaEventDestroy);
+  static const auto start = made_by(cudaEventCreate, cudaEventDestroy, require);
+  static const auto stop = made_by(cudaEventCreate, cudaEventDestroy, require);
   require(cudaEventRecord(start.get(), stream()));
   enqueue();
   require(cudaEventRecord(stop.get(), stream()));

@@ -5,8 +5,6 @@
 
 #include <functional>
 #include <memory>
-#include <span>
-#include <vector>
 
 namespace bench::gpu {
 
@@ -16,20 +14,17 @@ void require(cudaError_t status);
 /// Where all work is queued.
 cudaStream_t stream();
 
-class device_floats {
- public:
-  explicit device_floats(std::size_t size = 0);
-  explicit device_floats(std::span<const float> values);
+/// Copies share the memory.
+std::shared_ptr<void> allocate(std::size_t bytes);
 
-  float* data() const { return memory_.get(); }
-  std::size_t bytes() const { return size_ * sizeof(float); }
-  /// Waits for the device.
-  std::vector<float> values() const;
-
- private:
-  std::shared_ptr<float> memory_;
-  std::size_t size_;
-};
+/// Owns a handle of CUDA's or cuDNN's. `check` throws where a status is a failure.
+template <class Handle, class Status>
+std::shared_ptr<Handle> made_by(Status (*create)(Handle**), Status (*destroy)(Handle*),
+                                void (*check)(Status)) {
+  Handle* handle = nullptr;
+  check(create(&handle));
+  return {handle, destroy};
+}
 
 /// Of the work that `enqueue` queues.
 double microseconds_of(const std::function<void()>& enqueue);

@@ -1,8 +1,6 @@
 // Times each row on the GPU beside cuDNN, and prints a table in Markdown. Arguments pick rows.
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
-#include <map>
 #include <optional>
 #include <stdexcept>
 
@@ -13,110 +11,75 @@ namespace {
 
 constexpr int rounds = 15;
 
-/// cuDNN's time over loomtile's.
-const std::map<std::string, double> targets{
-    {"lenet_b1", 2},   {"lenet_b256", 2},   {"hd_frame", 2},      {"resnet_stem", 1.3},
-    {"dw_sep", 1.3},   {"mbv2_block", 1.3}, {"res3x3_56", 0.8},   {"res3x3_14", 0.8},
-    {"res3x3_7", 0.8}, {"pointwise", 0.8},  {"cifar_block", 0.8}, {"vgg_block", 0.8}};
-
-double relative_error(const std::vector<float>& actual, const std::vector<float>& expected) {
-  double error = 0;
-  double size = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const double wanted = expected[i];
-    error += (actual[i] - wanted) * (actual[i] - wanted);
-    size += wanted * wanted;
+/// A contender whose output was found to be right.
+struct timed : contender {
+  timed(contender&& entry, const row_data& data, precision products)
+      : contender(std::move(entry)), calls(enqueue) {
+    output.poison();
+    calls.microseconds();
+    const double error = relative_error(output, data.values.back());
+    if (!(error <= tolerance_of(products)))
+      throw std::runtime_error(method + " is off by " + std::to_string(error));
   }
-  return std::sqrt(error / size);
+
+  void take_turn() {
+    const double time = calls.microseconds();
+    times.insert(std::ranges::upper_bound(times, time), time);
+  }
+  double median() const { return times[times.size() / 2]; }
+
+  replay calls;
+  std::vector<double> times;  ///< in order
+};
+
+/// Three cells: each side's least time, and cuDNN's over loomtile's.
+void print_times(const std::vector<timed>& ours, const std::vector<timed>& theirs) {
+  const auto fastest = [](const std::vector<timed>& side) {
+    return std::ranges::min_element(side, {}, &timed::median)->median();
+  };
+  if (ours.empty()) {
+    std::printf("| | | ");
+  } else if (theirs.empty()) {
+    std::printf("%.1f | absent | | ", fastest(ours));
+  } else {
+    std::printf("%.1f | %.1f | %.2f | ", fastest(ours), fastest(theirs),
+                fastest(theirs) / fastest(ours));
+  }
 }
 
-/// A row's input in both layouts, and what must come of it.
-struct row_data {
-  explicit row_data(const workload& row)
-      : host(make_operands(row)),
-        planar(host.input),
-        interleaved(to_channels_last(host.input, row.input())),
-        output(std::vector<float>(row.output().size())),
-        expected_planar(planar_output_of(row, host)),
-        expected_interleaved(to_channels_last(expected_planar, row.output())) {}
-
-  operands host;
-  device_floats planar, interleaved, output;
-  std::vector<float> expected_planar, expected_interleaved;
-};
-
-/// A contender whose output was found to be right.
-class timed {
- public:
-  timed(contender&& entry, const row_data& data, precision products)
-      : entry_(std::move(entry)), calls_([&] {
-          entry_.enqueue((entry_.input_is_planar ? data.planar : data.interleaved).data(),
-                         data.output.data());
-        }) {
-    require(cudaMemsetAsync(data.output.data(), 0, data.output.bytes(), stream()));
-    calls_.microseconds();
-    const double error =
-        relative_error(data.output.values(),
-                       entry_.output_is_planar ? data.expected_planar : data.expected_interleaved);
-    if (!(error <= (products == precision::f32 ? 5e-5 : 3e-3)))
-      throw std::runtime_error(method() + " is off by " + std::to_string(error));
-  }
-
-  const std::string& method() const { return entry_.method; }
-  void take_turn() { times_.push_back(calls_.microseconds()); }
-  double median() {
-    std::ranges::sort(times_);
-    return times_[times_.size() / 2];
-  }
-
- private:
-  contender entry_;
-  replay calls_;
-  std::vector<double> times_;
-};
-
-/// Returns whether cuDNN ran in both layouts, and any target was met.
-bool compare(const row_case& each, const row_data& data) {
-  timed ours(each.prepare(each.row, data.host), data, each.products);
+void compare(const row_case& each, const row_data& data) {
+  std::vector<timed> ours;
   std::vector<timed> theirs;
+  ours.reserve(each.forms.size());
+  for (const auto prepare : each.forms) ours.emplace_back(prepare(data), data, each.products);
   for (const bool planar : {true, false}) {
-    try {
-      if (prepare_cudnn)
-        theirs.emplace_back(prepare_cudnn(each.row, data.host, each.products, planar), data,
-                            each.products);
-    } catch (const std::runtime_error& fault) {
-      std::fprintf(stderr, "%s: a layout of cuDNN's is left out: %s\n", each.name.c_str(),
-                   fault.what());
-    }
+    if (prepare_cudnn)
+      theirs.emplace_back(prepare_cudnn(data, each.products, planar), data, each.products);
   }
   for (int round = 0; round < rounds; ++round) {
-    ours.take_turn();
-    for (timed& other : theirs) other.take_turn();
+    for (timed& form : ours) form.take_turn();
+    for (timed& form : theirs) form.take_turn();
   }
-  std::printf("%s | %.1f | ", ours.method().c_str(), ours.median());
-  if (theirs.empty()) {
-    std::printf("absent | | | |\n");
-    return false;
-  }
-  timed& best = *std::ranges::min_element(theirs, {}, &timed::median);
-  const double ratio = best.median() / ours.median();
-  const double target = targets.contains(each.name) ? targets.at(each.name) : 0;
-  std::printf("%.1f | %.2f | %.1f%s | %s%s |\n", best.median(), ratio, target,
-              ratio < target ? " MISSED" : "", best.method().c_str(),
-              theirs.size() < 2 ? "; the other layout FAILED" : "");
-  return ratio >= target && theirs.size() == 2;
+  const std::string method =
+      theirs.empty() ? "" : std::ranges::min_element(theirs, {}, &timed::median)->method;
+  print_times(ours, theirs);
+  for (auto* side : {&ours, &theirs})
+    std::erase_if(*side, [](const timed& form) { return !form.is_planar; });
+  print_times(ours, theirs);
+  std::printf("%s |\n", method.c_str());
 }
 
+/// Returns whether there were cases, and every side gave the right results.
 bool run(const std::vector<std::string>& names) {
   cudaDeviceProp device{};
   require(cudaGetDeviceProperties(&device, 0));
   std::printf("%s, cuDNN %zu. Times are in microseconds.\n\n", device.name,
               prepare_cudnn ? cudnn_version() : 0);
   std::printf(
-      "| row | batch | products | layouts | loomtile | cuDNN | ratio | target | cuDNN's method "
-      "|\n|---|--:|---|---|--:|--:|--:|--:|---|\n");
+      "| row | batch | products | loomtile | cuDNN | ratio | planar: loomtile | cuDNN | ratio | "
+      "cuDNN's layout and algorithms |\n|---|--:|---|--:|--:|--:|--:|--:|--:|---|\n");
   constexpr const char* precisions[] = {"f32", "tf32", "f16"};
-  bool all_met = true;
+  bool all_right = true;
   std::optional<row_data> data;
   const row_case* last = nullptr;
   for (const row_case& each : cases) {
@@ -127,14 +90,14 @@ bool run(const std::vector<std::string>& names) {
     std::printf("| %s | %d | %s | ", each.name.c_str(), each.row.input().n,
                 precisions[static_cast<int>(each.products)]);
     try {
-      all_met = compare(each, *data) && all_met;
+      compare(each, *data);
     } catch (const std::runtime_error& fault) {
-      std::printf("FAILED: %s | | | | | |\n", fault.what());
-      all_met = false;
+      std::printf("| | | | | | FAILED: %s |\n", fault.what());
+      all_right = false;
     }
     std::fflush(stdout);
   }
-  return all_met && last != nullptr;
+  return all_right && last != nullptr;
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+// A row's definition, summed in double by a kernel that shares nothing with loomtile.
 #include <cmath>
 
 #include "gpu/side.hpp"
@@ -38,21 +39,20 @@ __global__ void apply_layer(layer step, long count, const float* in, const float
 
 }  // namespace
 
-std::vector<float> planar_output_of(const workload& row, const operands& data) {
-  device_floats current(data.input);
-  auto parameters = data.layers.begin();
+row_data::row_data(const workload& of) : row(of), host(make_operands(of)) {
+  values.emplace_back(row.input(), host.input);
+  auto parameters = host.layers.begin();
   for (const layer& step : row.layers()) {
-    const device_floats weights(parameters->weights);
-    const device_floats bias(parameters++->bias);
-    const device_floats next(step.output.size());
+    const device_tensor weights(step.weights(), parameters->weights);
+    const device_tensor bias({1, step.output.c, 1, 1}, parameters++->bias);
+    const device_tensor next(step.output, format{});
     const auto count = static_cast<long>(step.output.size());
     apply_layer<<<static_cast<unsigned>(count / 256 + 1), 256, 0, stream()>>>(
-        step, count, current.data(), weights.data(), bias.data(), next.data());
+        step, count, values.back().floats(), weights.floats(), bias.floats(), next.floats());
     require(cudaGetLastError());
     require(cudaStreamSynchronize(stream()));
-    current = next;
+    values.push_back(next);
   }
-  return current.values();
 }
 
 }  // namespace bench::gpu

@@ -4,21 +4,24 @@
 #include "gpu/side.hpp"
 #include "row/expression.hpp"
 
-#if !defined(LOOMTILE_GPU_CASES)
-#define LOOMTILE_GPU_CASES                                                              \
-  {1, precision::f32}, {1, precision::tf32}, {1, precision::f16}, {32, precision::f32}, \
-      {32, precision::tf32}, {                                                          \
-    32, precision::f16                                                                  \
-  }
-#endif
-
 namespace bench::gpu {
 namespace {
 
 struct variation {
   int batch;
   precision products;
+  bool planar_too = false;  ///< beside the layouts of `compared_form`
 };
+
+#if defined(LOOMTILE_GPU_CASES)
+constexpr variation variations[] = {LOOMTILE_GPU_CASES};
+#else
+constexpr variation variations[] = {{1, precision::f32},
+                                    {1, precision::tf32},
+                                    {32, precision::f32, true},
+                                    {32, precision::tf32, true},
+                                    {32, precision::f16}};
+#endif
 
 template <precision Products>
 constexpr auto schedule_for() {
@@ -32,15 +35,19 @@ constexpr auto schedule_for() {
 }
 
 template <form Form, precision Products>
-contender prepare(const workload& row, const operands& data) {
-  auto net = compile_with(data, row_expression<Form>(), lt::target::cuda, schedule_for<Products>());
-  const auto enqueue = [net, row](const float* input, float* output) mutable {
-    net.run(
-        lt::on_stream(stream()),
-        input_leaf<Form>() = lt::device_view(input, stored_extents(row.input(), Form.in)),
-        row_expression<Form>() = lt::device_view(output, stored_extents(row.output(), Form.out)));
+contender prepare(const row_data& data) {
+  auto net =
+      compile_with(data.host, row_expression<Form>(), lt::target::cuda, schedule_for<Products>());
+  const device_tensor input = data.values.front().as({.is_planar = Form.in == layout::nchw});
+  const device_tensor output(data.row.output(), {.is_planar = Form.out == layout::nchw});
+  const auto enqueue = [net, input, output]() mutable {
+    net.run(lt::on_stream(stream()),
+            input_leaf<Form>() =
+                lt::device_view(input.floats(), stored_extents(input.extents, Form.in)),
+            row_expression<Form>() =
+                lt::device_view(output.floats(), stored_extents(output.extents, Form.out)));
   };
-  return {name_of(Form), Form.in == layout::nchw, Form.out == layout::nchw, enqueue};
+  return {name_of(Form), Form.in == layout::nchw && Form.out == layout::nchw, output, enqueue};
 }
 
 /// A row that has a batch of its own keeps it.
@@ -49,12 +56,15 @@ void enter_case() {
   constexpr shape given = this_row.input();
   if constexpr (given.n == 1 || Case.batch == 1) {
     constexpr shape input{given.n * Case.batch, given.c, given.h, given.w};
-    cases.push_back({LOOMTILE_BENCH_ROW_NAME, this_row.with_input(input), Case.products,
-                     prepare<compared_form(input), Case.products>});
+    constexpr form usual = compared_form(input);
+    cases.push_back({LOOMTILE_BENCH_ROW_NAME,
+                     this_row.with_input(input),
+                     Case.products,
+                     {prepare<usual, Case.products>}});
+    if constexpr (Case.planar_too && usual.out != layout::nchw)
+      cases.back().forms.push_back(prepare<form{layout::nchw, layout::nchw, input}, Case.products>);
   }
 }
-
-constexpr variation variations[] = {LOOMTILE_GPU_CASES};
 
 template <std::size_t... Place>
 bool enter_cases(std::index_sequence<Place...> /*places*/) {

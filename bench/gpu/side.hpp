@@ -6,37 +6,47 @@
 #include <string>
 #include <vector>
 
-#include "gpu/device.hpp"
+#include "gpu/tensor.hpp"
 #include "harness/operands.hpp"
 
 namespace bench::gpu {
 
-/// Of the products. Tensors are always f32.
+/// Of the products. loomtile's tensors are always f32, and in f16 cuDNN's are f16 too.
 enum class precision : std::uint8_t { f32, tf32, f16 };
 
-/// One way to compute a row, with its weights on the device.
+/// The largest `relative_error` with which a side is timed.
+constexpr double tolerance_of(precision products) {
+  return products == precision::f32 ? 5e-5 : 3e-3;
+}
+
+/// A row's operands, and what must come of them.
+struct row_data {
+  explicit row_data(const workload& of);
+
+  workload row;
+  operands host;
+  std::vector<device_tensor> values;  ///< the input, and then each layer's result
+};
+
+/// One way to compute a row, with its own input, weights and output on the device.
 struct contender {
   std::string method;
-  bool input_is_planar;
-  bool output_is_planar;
-  std::function<void(const float* input, float* output)> enqueue;
+  bool is_planar;  ///< at both ends
+  device_tensor output;
+  std::function<void()> enqueue;
 };
 
 struct row_case {
   std::string name;
   workload row;
   precision products;
-  contender (*prepare)(const workload& row, const operands& data);
+  std::vector<contender (*)(const row_data&)> forms;  ///< loomtile's, in different layouts
 };
 
 inline std::vector<row_case> cases;
 
 /// Empty if the program was built without cuDNN.
-inline std::function<contender(const workload&, const operands&, precision, bool planar)>
-    prepare_cudnn;
+inline std::function<contender(const row_data&, precision, bool planar)> prepare_cudnn;
 inline std::size_t (*cudnn_version)() = nullptr;
-
-/// The row's definition, summed in double by a kernel that shares nothing with loomtile.
-std::vector<float> planar_output_of(const workload& row, const operands& data);
 
 }  // namespace bench::gpu

@@ -41,6 +41,11 @@ TEST_CASE("the operators of whole networks") {
   check(oracle(support::network_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));
 }
 
+TEST_CASE("the operators that take extents from tensors") {
+  check(
+      oracle(support::measuring_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));
+}
+
 TEST_CASE("data on the host is copied there and back, whatever its strides") {
   constexpr auto y = (images<4> | lt::conv2d(weights<4, 4, 1, 1>)) * lt::input<"alpha", float> +
                      lt::input<"row", float, dyn>;

@@ -47,5 +47,23 @@ TEST_CASE("factors are rounded to the nearest, and sums are not") {
   CHECK(std::isinf(results_with(lt::precision::f16)[0]));
 }
 
+TEST_CASE("long sums go in parts") {
+  constexpr int terms = 200'003;
+  constexpr auto x = lt::input<"x", float, 1, terms>;
+  constexpr auto w = weights<2, terms>;
+  constexpr auto y = x | lt::linear(w);
+  constexpr float term = 0x1.998p-4F;  // about 0.1, and exact in tf32
+  std::vector<float> matrix(std::size_t{2} * terms, 1);
+  matrix[terms + 5] = std::numeric_limits<float>::infinity();
+  const auto check_with = [&](auto precision) {
+    const lt::tensor<float> sums =
+        lt::compile(y, gpu, lt::at(y, precision), w = matrix)(x = std::vector<float>(terms, term));
+    CHECK(std::abs(sums[0] / (double{term} * terms) - 1) < 1e-6);
+    CHECK(sums[1] == infinity);
+  };
+  check_with(lt::precision::f32);
+  check_with(lt::precision::tf32);
+}
+
 }  // namespace
 }  // namespace cuda_test

@@ -83,9 +83,11 @@ struct machine {
     const auto size = static_cast<std::size_t>(bytes);
     return std::memset(::operator new(size, alignment), 0xFF, size);
   }
-  static void release(void* memory) noexcept { ::operator delete(memory, alignment); }
+  static void release(void* memory, int /*device*/) noexcept {
+    ::operator delete(memory, alignment);
+  }
   static void* allocate_mapped(loomtile::index_t bytes) { return allocate(bytes); }
-  static void release_mapped(void* memory) noexcept { release(memory); }
+  static void release_mapped(void* memory, int device) noexcept { release(memory, device); }
 
   static void copy(void* to, const void* from, loomtile::index_t bytes, void* /*stream*/) {
     std::memcpy(to, from, static_cast<std::size_t>(bytes));

@@ -23,7 +23,7 @@ target_compile_options(gpu_test_main PRIVATE -O0)
 
 add_executable(runtime_calls runtime_calls.cu mock_runtime.cpp)
 target_link_libraries(runtime_calls PRIVATE gpu_test_main)
-foreach(call GetDevice Malloc Free HostAlloc FreeHost MemcpyAsync StreamSynchronize
+foreach(call GetDevice SetDevice Malloc Free HostAlloc FreeHost MemcpyAsync StreamSynchronize
     DeviceSynchronize PointerGetAttributes FuncSetAttribute LaunchKernel GetLastError)
   target_link_options(runtime_calls PRIVATE LINKER:--wrap=cuda${call})
 endforeach()

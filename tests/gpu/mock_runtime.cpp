@@ -25,7 +25,12 @@ extern "C" {
 cudaError_t __real_cudaGetDevice(int* device);
 cudaError_t __wrap_cudaGetDevice(int* device) {
   if (runtime.finds_real_device) return __real_cudaGetDevice(device);
-  return attempt("device", [&] { *device = runtime.device; });
+  *device = runtime.device;
+  return cudaSuccess;
+}
+cudaError_t __wrap_cudaSetDevice(int device) {
+  runtime.device = device;
+  return cudaSuccess;
 }
 
 cudaError_t __wrap_cudaMalloc(void** memory, std::size_t bytes) {
@@ -62,6 +67,7 @@ cudaError_t __wrap_cudaStreamSynchronize(cudaStream_t /*stream*/) {
 }
 cudaError_t __wrap_cudaDeviceSynchronize() {
   runtime.calls.emplace_back("wait");
+  runtime.devices_waited_for.insert(runtime.device);
   return cudaSuccess;
 }
 
@@ -69,7 +75,7 @@ cudaError_t __wrap_cudaPointerGetAttributes(cudaPointerAttributes* found, const 
   return attempt("look up", [&] {
     const bool on_device = runtime.device_memory.contains(pointer);
     found->type = on_device ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
-    found->devicePointer = on_device ? const_cast<void*>(pointer) : nullptr;
+    found->devicePointer = on_device ? const_cast<void*>(pointer) : runtime.host_memory_on_device;
   });
 }
 

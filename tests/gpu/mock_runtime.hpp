@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,9 @@ struct runtime_state {
   std::map<const void*, std::size_t> device_memory;
   int pinned_blocks = 0;
   int device = 0;
-  int fails_after = -1;  ///< calls that may fail; then one gives `failure`
+  std::set<int> devices_waited_for;
+  void* host_memory_on_device = nullptr;  ///< the address that the device has for it
+  int fails_after = -1;                   ///< calls that may fail; then one gives `failure`
   cudaError_t failure = cudaSuccess;
   cudaError_t last_error = cudaSuccess;
   bool finds_real_device = false;

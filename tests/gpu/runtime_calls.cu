@@ -63,6 +63,19 @@ TEST_CASE("whichever call fails, its message is thrown and nothing leaks") {
   }
 }
 
+TEST_CASE("a pipeline's end waits for its own device, and leaves the current one as it was") {
+  runtime = {};
+  {
+    auto net = two_launches();
+    net.reserve(x = lt::extents{3, 1, 2, 2});
+    runtime.device = 1;
+    runtime.devices_waited_for.clear();
+  }
+  CHECK(runtime.devices_waited_for == std::set{0});
+  CHECK(runtime.device == 1);
+  CHECK(runtime.device_memory.empty());
+}
+
 TEST_CASE("runs on device views") {
   runtime = {};
   auto net = two_launches();
@@ -89,7 +102,7 @@ TEST_CASE("runs on device views") {
   }
   SUBCASE("can go on after a launch has failed") {
     run(in, 1);
-    runtime.fails_after = 1;
+    runtime.fails_after = 0;
     runtime.failure = cudaErrorLaunchOutOfResources;
     CHECK_THROWS_WITH_AS(run(in, 1), Contains("could not launch"), lt::error);
     run(in, 1);
@@ -97,6 +110,8 @@ TEST_CASE("runs on device views") {
   }
   SUBCASE("refuse the host's memory, and another device") {
     float host[4]{};
+    CHECK_THROWS_WITH_AS(run(host, 1), Contains("the device cannot reach"), lt::error);
+    runtime.host_memory_on_device = in;
     CHECK_THROWS_WITH_AS(run(host, 1), Contains("the device cannot reach"), lt::error);
     runtime.device = 1;
     CHECK_THROWS_WITH_AS(run(in, 1), Contains("compiled on device 0"), lt::error);

@@ -69,7 +69,7 @@ def check_code(cuobjdump: Path, folder: Path) -> None:
     faults = []
     for binary in sorted((folder / "bench/gpu/CMakeFiles/gpu_bench.dir").glob("*.cu.o")):
         row = binary.name.removesuffix(".cu.o")
-        for architecture in ("sm_80", "sm_90") if row != "oracle" else ():
+        for architecture in ("sm_80", "sm_90") if row not in ("oracle", "tensor") else ():
             kernels = kernels_in(cuobjdump, binary, architecture)
             local = sum(each.local_bytes + each.count("LDL", "STL") for each in kernels)
             gemms = [each for each in kernels if row in DENSE_ROWS and each.is_f32_gemm()]

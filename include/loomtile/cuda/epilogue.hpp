@@ -25,7 +25,8 @@ side_images<Step::sides::size> sides_of(const step_call& call, bool on_fours) {
   return sides;
 }
 
-/// Which of an epilogue's sides to load. A pool needs the `steady` ones only once for its window.
+/// Which of an epilogue's sides to load. The `steady` ones are the same for every pixel of every
+/// image.
 enum class sides_that : std::uint8_t { are_steady, follow_pixels, are_any };
 
 /// `Epilogue`, with a quad of each of its sides in registers.
@@ -72,7 +73,7 @@ class quad_epilogue<Machine, Step, Epilogue, side_list<Sides...>,
 
   template <sides_that Which, int Own, class Side>
   LOOMTILE_DEVICE void load_side(const image& side, point at, int count) {
-    constexpr bool moves = varies<Side, dim::h> || varies<Side, dim::w>;
+    constexpr bool moves = varies<Side, dim::n> || varies<Side, dim::h> || varies<Side, dim::w>;
     constexpr bool chosen =
         Which == sides_that::are_any || moves == (Which == sides_that::follow_pixels);
     if constexpr (chosen && ((Epilogue::sides >> Own) & 1U) != 0) {

@@ -16,15 +16,32 @@ struct point {
   int n, c, h, w;
 };
 
+/// Where the pixel with this number lies in a tile that is numbered through columns, rows and
+/// images.
+template <int Images, int Rows, int Columns>
+LOOMTILE_DEVICE point pixel_in(int pixel) {
+  const unsigned line = static_cast<unsigned>(pixel) / Columns;
+  const unsigned item = Images == 1 ? 0 : line / Rows;
+  return {static_cast<int>(item), 0, static_cast<int>(line - item * Rows),
+          pixel - static_cast<int>(line * Columns)};
+}
+
 /// Strides in N, C, H, W. An axis that the tensor lacks has stride zero.
 struct image {
   float* data;
   index_t n, c, h, w;
   bool has_quads;  ///< the quads that a kernel takes are each adjacent and aligned
 
+  /// `place` is never negative, and products with no sign to extend are shorter.
+  LOOMTILE_DEVICE index_t offset_of(point place) const {
+    const auto times = [](int index, index_t stride) {
+      return static_cast<unsigned>(index) * stride;
+    };
+    return times(place.n, n) + times(place.c, c) + times(place.h, h) + times(place.w, w);
+  }
   template <class T = float>
   LOOMTILE_DEVICE T* at(point place) const {
-    return reinterpret_cast<T*>(data) + (place.n * n + place.c * c + place.h * h + place.w * w);
+    return reinterpret_cast<T*>(data) + offset_of(place);
   }
 };
 

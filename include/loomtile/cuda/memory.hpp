@@ -16,25 +16,30 @@ class device_buffer {
  public:
   device_buffer() = default;
   explicit device_buffer(index_t bytes)
-      : data_(bytes == 0 ? nullptr : static_cast<std::byte*>(Machine::allocate(bytes))),
+      : device_(Machine::current_device()),
+        data_(bytes == 0 ? nullptr : static_cast<std::byte*>(Machine::allocate(bytes))),
         size_(bytes) {}
   device_buffer(const device_buffer& other) : device_buffer(other.size_) {}
   device_buffer(device_buffer&& other) noexcept
-      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+      : device_(other.device_),
+        data_(std::exchange(other.data_, nullptr)),
+        size_(std::exchange(other.size_, 0)) {}
   device_buffer& operator=(const device_buffer& other) { return *this = device_buffer(other); }
   device_buffer& operator=(device_buffer&& other) noexcept {
+    std::swap(device_, other.device_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     return *this;
   }
   ~device_buffer() {
-    if (data_ != nullptr) Machine::release(data_);
+    if (data_ != nullptr) Machine::release(data_, device_);
   }
 
   std::byte* data() const { return data_; }
   index_t size() const { return size_; }
 
  private:
+  int device_ = 0;
   std::byte* data_ = nullptr;
   index_t size_ = 0;
 };
@@ -56,6 +61,7 @@ class fault_slot {
   ~fault_slot() = default;
 
   void open() {
+    slot_.get_deleter().device = Machine::current_device();
     slot_.reset(static_cast<fault*>(Machine::allocate_mapped(sizeof(fault))));
     *slot_ = fault::none;
   }
@@ -72,7 +78,8 @@ class fault_slot {
 
  private:
   struct releaser {
-    void operator()(fault* slot) const { Machine::release_mapped(slot); }
+    void operator()(fault* slot) const { Machine::release_mapped(slot, device); }
+    int device;
   };
   std::unique_ptr<fault, releaser> slot_;
 };

@@ -14,9 +14,10 @@ struct read_source {
   int channels;   ///< of one group
 };
 
-/// Copies a block's halo. Padding and channels past the last become zeros. Neighbouring threads
-/// take a cell's chunks in turn, or for the planar core neighbouring cells.
-template <class Machine, class Tile>
+/// Copies a block's halo. Padding and channels past the last become zeros. Where the input
+/// is read `ByQuads`, neighbouring threads take a cell's chunks in turn, and otherwise neighbouring
+/// cells.
+template <class Machine, class Tile, bool ByQuads>
 class halo_reader {
   static constexpr int cell_floats = Tile::layout.cell_floats;
   static constexpr int chunks = Tile::layout.chunks;
@@ -41,7 +42,6 @@ class halo_reader {
   }
 
   /// Copies a slice, from the channel `skipped` past the first. `left` channels remain from there.
-  template <bool ByQuads>
   LOOMTILE_DEVICE void start(float* halo, int skipped, int left) const {
     if constexpr (in_word > 1) {
       for_each_route([&](route way) {
@@ -99,11 +99,13 @@ class halo_reader {
 
   LOOMTILE_DEVICE route route_of(int copy) const {
     constexpr tile_layout layout = Tile::layout;
-    const int chunk = copy % parts;
-    const int cell = copy / parts;
-    const int column = cell % layout.columns.cells;
-    const int row = cell / layout.columns.cells % layout.rows.cells;
-    const int item = cell / (layout.columns.cells * layout.rows.cells);
+    constexpr unsigned inner = ByQuads ? parts : layout.halo_cells();
+    const auto fast = static_cast<int>(static_cast<unsigned>(copy) % inner);
+    const auto slow = static_cast<int>(static_cast<unsigned>(copy) / inner);
+    const int chunk = ByQuads ? fast : parts == 1 ? 0 : slow;
+    const auto [item, none, row, column] =
+        pixel_in<Tile::layout.images, Tile::layout.rows.cells, Tile::layout.columns.cells>(
+            ByQuads ? slow : fast);
     const point at{
         first_.n + item, first_.c + 4 * in_word * chunk,
         first_.h * layout.rows.stride - source_.top + layout.rows.distance(row),

@@ -26,10 +26,8 @@ struct cuda_machine : ptx {
             {"allocate ", bytes, " bytes on the device"});
     return memory;
   }
-  /// `cudaFree` alone does not promise to wait for kernels that use the memory.
-  static void release(void* memory) noexcept {
-    cudaDeviceSynchronize();
-    if (cudaFree(memory) != cudaSuccess) cudaGetLastError();
+  static void release(void* memory, int device) noexcept {
+    free_when_idle(cudaFree, memory, device);
   }
 
   static void* allocate_mapped(index_t bytes) {
@@ -38,9 +36,8 @@ struct cuda_machine : ptx {
             {"allocate ", bytes, " pinned bytes"});
     return memory;
   }
-  static void release_mapped(void* memory) noexcept {
-    cudaDeviceSynchronize();
-    if (cudaFreeHost(memory) != cudaSuccess) cudaGetLastError();
+  static void release_mapped(void* memory, int device) noexcept {
+    free_when_idle(cudaFreeHost, memory, device);
   }
 
   static void copy(void* to, const void* from, index_t bytes, void* stream) {
@@ -63,7 +60,9 @@ struct cuda_machine : ptx {
   static reach reach_of(const void* pointer) {
     cudaPointerAttributes found{};
     require(cudaPointerGetAttributes(&found, pointer), {"look up a pointer"});
-    return {.host = found.type != cudaMemoryTypeDevice, .device = found.devicePointer != nullptr};
+    // Kernels are given this very pointer, so another address for the same memory is of no use.
+    return {.host = found.type != cudaMemoryTypeDevice,
+            .device = pointer != nullptr && found.devicePointer == pointer};
   }
 
   /// This also loads the code, which CUDA would otherwise do, and wait for, at the first launch.
@@ -107,6 +106,17 @@ struct cuda_machine : ptx {
   template <class Kernel>
   static const void* address_of() {
     return reinterpret_cast<const void*>(&entry<Kernel>);
+  }
+
+  /// Freeing alone does not promise to wait for kernels that use the memory. They run on `device`,
+  /// which need not be the current one.
+  static void free_when_idle(cudaError_t (*free)(void*), void* memory, int device) noexcept {
+    int current = device;
+    cudaGetDevice(&current);
+    if (current != device) cudaSetDevice(device);
+    cudaDeviceSynchronize();
+    if (free(memory) != cudaSuccess) cudaGetLastError();
+    if (current != device) cudaSetDevice(current);
   }
 
   static void require(cudaError_t status, phrases action) {

@@ -15,8 +15,8 @@
 //
 // and for the host, each throwing `error` where it fails:
 //
-//   allocate(bytes), release(memory)          device memory; `release` waits for the device
-//   allocate_mapped(bytes), release_mapped(memory)     host memory that the device can write
+//   allocate(bytes), allocate_mapped(bytes)   device memory, and host memory that it can write
+//   release(memory, device), release_mapped(memory, device)     these wait for that device
 //   copy(to, from, bytes, stream), wait(stream), wait_for_all()
 //   seconds_of(stream, enqueue)
 //   stream_type, current_device(), reach_of(pointer)

@@ -81,14 +81,14 @@ struct tile_layout {
         columns(read.columns, static_cast<int>(covered_by(pool.columns, tile.columns))),
         pixels(images * rows.outputs * columns.outputs),
         cell_floats(tile.core == block_core::planar ? 1 : 4),
-        chunks(tile.slice / cell_floats) {
+        chunks(tile.slice / cell_floats),
+        taps(tile.is_fed ? 1 : read.rows.size * read.columns.size) {
     share_out(tile);
     const index_t halo = place_halo();
     const bool multiplies = tile.core != block_core::depthwise;
-    const index_t taps = tile.is_fed ? 1 : index_t{read.rows.size} * read.columns.size;
-    const index_t weights =
-        multiplies ? taps * tile.slice * 4 * quads / (tile.precision == arithmetic::f16 ? 2 : 1)
-                   : 0;
+    const index_t weights = multiplies ? index_t{taps} * tile.slice * 4 * quads /
+                                             (tile.precision == arithmetic::f16 ? 2 : 1)
+                                       : 0;
     zero_floats = tile.has_zeros ? step_channels(tile.core, tile.precision) * 4 * quads : 0;
     const index_t slices = tile.depth * (halo + weights + zero_floats);
     const index_t fed = tile.is_fed ? index_t{4} * chunks * capacity : 0;
@@ -118,6 +118,7 @@ struct tile_layout {
   int pixels;
   int cell_floats;
   int chunks;  ///< in a slice
+  int taps;    ///< of the core's window
 
   int channel_lanes = 1;  ///< a warp is this many lanes along the channels, by `pixel_lanes`
   int pixel_lanes = warp_size;

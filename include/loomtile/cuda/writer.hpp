@@ -2,6 +2,9 @@
 // that knows of epilogues, pools, and the output's layout.
 #pragma once
 
+#include <bit>
+#include <numeric>
+
 #include "loomtile/cuda/epilogue.hpp"
 #include "loomtile/cuda/tile_layout.hpp"
 
@@ -64,37 +67,15 @@ class tile_writer {
   using epilogue = quad_epilogue<Machine, Step, Epilogue>;
 
  public:
-  /// `first` is the block's first output, which has `channels` channels from there.
+  /// `first` is the block's first output, which has `channels` channels from there. A thread keeps
+  /// to one quad of channels for many pixels, so that it loads a bias only once for them.
   LOOMTILE_DEVICE static void write(const quad* sums, const target& output, point first,
                                     int channels, fault* faults) {
-    constexpr block_tile tile = Tile::choice;
-    constexpr int outputs = tile.images * tile.rows * tile.columns;
-    constexpr int quads = tiles_of(tile.channels, 4);
-    // Neighbouring threads follow the output's memory.
-    const bool channels_first = output.tensor.c == 1;
-
+    const share own = output.tensor.c == 1 ? along_channels() : along_pixels();
     LOOMTILE_UNROLL(1)
-    for (int item = Machine::thread(); item < outputs * quads; item += Tile::layout.threads) {
-      const int pixel = channels_first ? item / quads : item % outputs;
-      const int chunk = channels_first ? item % quads : item / outputs;
-      const point own{pixel / (tile.columns * tile.rows), 4 * chunk,
-                      pixel / tile.columns % tile.rows, pixel % tile.columns};
-      const point at{first.n + own.n, first.c + own.c, first.h + own.h, first.w + own.w};
-      const int count = channels - own.c;
-      if (at.n >= output.images || at.h >= output.height || at.w >= output.width || count <= 0)
-        continue;
-
-      const quad* plane = sums + chunk * Tile::layout.sums_pitch;
-      quad values;
-      if constexpr (Step::has_pool) {
-        values = pooled(plane, own, output, at, count, faults);
-        values = through<typename Step::after, float>(values, output, at, count, faults);
-      } else {
-        values = through<typename Step::before, sum_type>(total(plane + pixel), output, at, count,
-                                                          faults);
-      }
-      store_channels<Machine>(
-          output.tensor, output.tensor.template at<typename Step::value_type>(at), count, values);
+    for (int chunk = own.first_chunk; 4 * chunk < channels; chunk += own.chunk_stride) {
+      write_chunk(sums + chunk * Tile::layout.sums_pitch, own, output,
+                  {first.n, first.c + 4 * chunk, first.h, first.w}, channels - 4 * chunk, faults);
     }
   }
 
@@ -102,12 +83,60 @@ class tile_writer {
   static constexpr bool sums_integers = takes_bytes(Tile::choice.precision);
   using sum_type = std::conditional_t<sums_integers, i32, float>;
 
-  template <class Epilogue, class Incoming>
-  LOOMTILE_DEVICE static quad through(quad values, const target& output, point at, int count,
-                                      fault* faults) {
-    epilogue<Epilogue> steps;
-    steps.template load<sides_that::are_any>(output.sides, at, count);
-    return steps.template apply<Incoming>(values, count, faults);
+  static constexpr int threads = Tile::layout.threads;
+  static constexpr int tile_rows = Tile::choice.rows;
+  static constexpr int tile_columns = Tile::choice.columns;
+  static constexpr int outputs = Tile::choice.images * tile_rows * tile_columns;
+  static constexpr int chunks = tiles_of(Tile::choice.channels, 4);
+  /// The chunks that are written at once to a planar output. Each has whole warps, if it has the
+  /// pixels for them.
+  static constexpr int planar_chunks =
+      std::gcd(chunks, threads / static_cast<int>(least(std::bit_ceil(0U + outputs), warp_size)));
+
+  /// What one thread writes. Neighbouring threads follow the output's memory.
+  struct share {
+    int first_chunk, chunk_stride;
+    int first_pixel, pixel_stride;
+  };
+
+  LOOMTILE_DEVICE static share along_channels() {
+    constexpr int across = static_cast<int>(least(chunks, threads));
+    const int pixel = Machine::thread() / across;
+    return {Machine::thread() % across, across, pixel < threads / across ? pixel : outputs,
+            threads / across};
+  }
+  LOOMTILE_DEVICE static share along_pixels() {
+    constexpr int along = threads / planar_chunks;
+    return {Machine::thread() / along, planar_chunks, Machine::thread() % along, along};
+  }
+
+  /// The `count` channels from `first` on, whose sums are in `plane`.
+  LOOMTILE_DEVICE static void write_chunk(const quad* plane, const share& pixels,
+                                          const target& output, point first, int count,
+                                          fault* faults) {
+    epilogue<typename Step::before> before;
+    epilogue<typename Step::after> after;
+    before.template load<sides_that::are_steady>(output.sides, first, count);
+    after.template load<sides_that::are_steady>(output.sides, first, count);
+    auto* corner = output.tensor.template at<typename Step::value_type>(first);
+
+    LOOMTILE_UNROLL(1)
+    for (int pixel = pixels.first_pixel; pixel < outputs; pixel += pixels.pixel_stride) {
+      const point own = pixel_in<Tile::choice.images, tile_rows, tile_columns>(pixel);
+      const point at{first.n + own.n, first.c, first.h + own.h, first.w + own.w};
+      if (at.n >= output.images || at.h >= output.height || at.w >= output.width) continue;
+
+      quad values;
+      if constexpr (Step::has_pool) {
+        values = pooled(plane, before, own, output, at, count, faults);
+        after.template load<sides_that::follow_pixels>(output.sides, at, count);
+        values = after.apply(values, count, faults);
+      } else {
+        before.template load<sides_that::follow_pixels>(output.sides, at, count);
+        values = before.template apply<sum_type>(total(plane + pixel), count, faults);
+      }
+      store_channels<Machine>(output.tensor, corner + output.tensor.offset_of(own), count, values);
+    }
   }
 
   /// Of what each team of threads left.
@@ -125,8 +154,9 @@ class tile_writer {
   }
 
   /// The pool's value at `at`, which is `own` in the tile. Its windows may overlap or overhang.
-  LOOMTILE_DEVICE static quad pooled(const quad* plane, point own, const target& output, point at,
-                                     int count, fault* faults) {
+  LOOMTILE_DEVICE static quad pooled(const quad* plane, epilogue<typename Step::before>& before,
+                                     point own, const target& output, point at, int count,
+                                     fault* faults) {
     using pool = typename Step::pool;
     constexpr window_spec window = Tile::pool;
     constexpr int height = window.rows.size;
@@ -139,8 +169,6 @@ class tile_writer {
     const placed_slide rows = window.over_rows(output.unpooled_height);
     const placed_slide columns = window.over_columns(output.unpooled_width);
 
-    epilogue<typename Step::before> before;
-    before.template load<sides_that::are_steady>(output.sides, at, count);
     window_fold<pool> folded;
     LOOMTILE_UNROLL(unrolled)
     for (int member = 0; member < height * width; ++member) {
