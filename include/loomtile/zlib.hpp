@@ -1,6 +1,8 @@
 // All of io.hpp, and compressed .npz files. Link zlib.
 #pragma once
 
+#include "loomtile/core/header_begin.inc"
+
 #include <zlib.h>
 
 #include <memory>
@@ -15,8 +17,8 @@ namespace detail::io {
 /// Inflates a member as it is read, so it is never held whole. A read that goes back starts anew.
 class inflating_reader {
  public:
-  inflating_reader(const input_file& archive, const zip_member& member)
-      : archive_(archive), member_(member) {
+  inflating_reader(const input_file& archive, const zip_member& member, index_t begin)
+      : archive_(archive), member_(member), begin_(begin) {
     if (inflateInit2(&stream_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
   }
   inflating_reader(const inflating_reader&) = delete;
@@ -55,7 +57,7 @@ class inflating_reader {
 
   void take() {
     packed_.resize(static_cast<std::size_t>(least(chunk_bytes, member_.packed_size - taken_)));
-    archive_.read(member_.begin + taken_, std::ssize(packed_), packed_.data());
+    archive_.read(begin_ + taken_, std::ssize(packed_), packed_.data());
     taken_ += std::ssize(packed_);
     stream_.next_in = packed_.data();
     stream_.avail_in = static_cast<uInt>(packed_.size());
@@ -63,6 +65,7 @@ class inflating_reader {
 
   const input_file& archive_;
   const zip_member& member_;
+  index_t begin_;
   z_stream stream_{};
   std::vector<Bytef> packed_;
   index_t taken_ = 0;
@@ -70,8 +73,9 @@ class inflating_reader {
   uLong checksum_ = 0;
 };
 
-inline input_file::reader inflate_with_zlib(const input_file& archive, const zip_member& member) {
-  return [reader = std::make_shared<inflating_reader>(archive, member)](
+inline input_file::reader inflate_with_zlib(const input_file& archive, const zip_member& member,
+                                            index_t begin) {
+  return [reader = std::make_shared<inflating_reader>(archive, member, begin)](
              const input_file& file, index_t offset, index_t count, void* to) {
     reader->read(file, offset, count, static_cast<Bytef*>(to));
   };
@@ -83,3 +87,5 @@ inline input_file::reader inflate_with_zlib(const input_file& archive, const zip
 inline constexpr detail::io::decompression with_zlib{&detail::io::inflate_with_zlib};
 
 }  // namespace loomtile::inline LOOMTILE_ISA
+
+#include "loomtile/core/header_end.inc"

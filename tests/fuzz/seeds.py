@@ -1,5 +1,6 @@
 """Writes valid files of each format, by that format's own library, to FOLDER/READER."""
 
+import io
 import sys
 import zipfile
 from pathlib import Path
@@ -18,6 +19,27 @@ ARRAYS = {
 }
 
 
+def npy_of(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+def write_cluttered(path):
+    """Arrays among what else archives hold."""
+    good = npy_of(ARRAYS["half"])
+    padded = zipfile.ZipInfo("padded.npy")
+    padded.extra = bytes(7)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(padded, good.replace(b"'<f2'", b"'<e' "))
+        archive.writestr("bare", good)
+        archive.writestr("folder/", "")
+        archive.writestr("config.json", "{}", zipfile.ZIP_DEFLATED)
+        archive.writestr("__MACOSX/._padded.npy", b"\0\5\26\7")
+        archive.writestr("bzip2.npy", good, zipfile.ZIP_BZIP2)
+        archive.writestr("structured.npy", npy_of(np.zeros(1, "f4,i4")))
+
+
 def main(folder):
     for reader in ("npy", "npz", "safetensors"):
         (folder / reader).mkdir(parents=True, exist_ok=True)
@@ -26,6 +48,7 @@ def main(folder):
             np.lib.format.write_array(file, array, version=(1 + number % 3, 0))
         np.savez(folder / "npz" / name, **{name: array})
         np.savez_compressed(folder / "npz" / f"{name}_packed", **{name: array}, other=array)
+    write_cluttered(folder / "npz" / "cluttered")
     zipfile.ZIP64_LIMIT = 0  # so that a small archive has the 64-bit records
     np.savez_compressed(folder / "npz" / "wide", zeros=ARRAYS["zeros"])
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/fixtures.hpp"
@@ -131,6 +132,26 @@ TEST_CASE("load_npy reads each version, and dictionaries as other writers spell 
        }) {
     CHECK(values_of(load(file)) == std::vector{1.f, 2.f});
   }
+}
+
+TEST_CASE("load_npy takes NumPy's other names for a type") {
+  // Each with what `numpy.dtype(name).str` gives.
+  constexpr std::pair<const char*, const char*> names[] = {
+      {"<f", "<f4"},   {">f", ">f4"},    {"f", "<f4"},     {"float32", "<f4"}, {"single", "<f4"},
+      {"=d", "<f8"},   {"float", "<f8"}, {"<e", "<f2"},    {"half", "<f2"},    {"?", "|b1"},
+      {"bool", "|b1"}, {"b", "|i1"},     {"|B", "|u1"},    {"uint8", "|u1"},   {">h", ">i2"},
+      {"<H", "<u2"},   {"<i", "<i4"},    {"intc", "<i4"},  {"I", "<u4"},       {"<l", "<i8"},
+      {"int", "<i8"},  {">Q", ">u8"},    {"uint64", "<u8"}};
+  const scratch_folder folder;
+  for (const auto& [name, usual] : names) {
+    const std::string bytes("\xc1\x82\x93\xa4\xb5\xc6\xd7\xc8",
+                            static_cast<std::size_t>(usual[2] - '0'));
+    const double expected = lt::load_npy<double>(folder.write(npy(usual, "()", bytes)))[0];
+    CHECK_MESSAGE(lt::load_npy<double>(folder.write(npy(name, "()", bytes)))[0] == expected,
+                  std::string(name));
+  }
+  for (const char* other : {"g", "F", "c", "float3", "f float32", " ", "complex64"})
+    check_npy_refused(npy(other, "()", "1234"), {"element type"});
 }
 
 TEST_CASE("load_npy names the element types that it does not read") {

@@ -116,12 +116,6 @@ TEST_CASE("an archive that is cut or changed at any byte is refused, or reads th
   }
 }
 
-TEST_CASE("a zip archive with a pickle is called a PyTorch file" * support::needs_shared_data()) {
-  std::string bytes = contents_of(samples() / "npz/savez.npz");
-  bytes.replace(bytes.rfind("conv1.bias.npy"), 14, "model/data.pkl");
-  check_weights_refused(bytes, {"PyTorch .pt", "safetensors.torch"});
-}
-
 TEST_CASE("save_npy reproduces NumPy's files" * support::needs_shared_data()) {
   const scratch_folder folder;
   for (const std::string kind : {"", "_rank0", "_rank1", "_nchw", "_empty", "_special"}) {

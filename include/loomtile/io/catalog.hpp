@@ -77,8 +77,11 @@ inline const stored_tensor& find_tensor(const input_file& file, const catalog& t
   }
   const catalog::value_type* nearest = nearest_entry(tensors, name, expected);
   if (nearest == nullptr) file.fail({fault});
+  const stored_tensor& other = nearest->second;
   file.fail({fault, "; the nearest ", found == tensors.end() ? "" : "other ", "name is ",
-             escaped(nearest->first), ", with the extents ", shape_text(nearest->second.shape)});
+             escaped(nearest->first),
+             other.element == nullptr ? ", which cannot be read"
+                                      : ", with the extents " + shape_text(other.shape)});
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::io

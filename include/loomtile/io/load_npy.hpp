@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "loomtile/core/tensor.hpp"
-#include "loomtile/io/format.hpp"
 #include "loomtile/io/input_file.hpp"
 #include "loomtile/io/npy_header.hpp"
 #include "loomtile/io/stored_tensor.hpp"
@@ -18,7 +17,6 @@ template <class T = float>
   requires detail::io::storable<T>
 tensor<T> load_npy(const std::filesystem::path& path) {
   const detail::io::input_file file(path);
-  detail::io::require_format(file, detail::io::file_format::npy, ".npy");
   return detail::io::read_tensor<T>(file, "the array", detail::io::read_npy_header(file));
 }
 

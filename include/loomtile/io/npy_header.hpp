@@ -36,7 +36,18 @@ void take_python_items(scanner& in, std::string_view open, std::string_view clos
   in.expect(close);
 }
 
-/// Takes a type such as `'<f4'`.
+/// The type that NumPy spells so, without its byte order, or null.
+inline const type_spelling* find_npy_type(std::string_view code) {
+  if (code.empty() || code.find(' ') != std::string_view::npos) return nullptr;
+  const std::string word = join({" ", code, " "});
+  for (const type_spelling& row : type_spellings) {
+    if (join({" ", row.npy, " ", row.npy_aliases, " "}).find(word) != std::string::npos)
+      return &row;
+  }
+  return nullptr;
+}
+
+/// Takes a type such as `'<f4'`, `'<f'` or `'float32'`.
 inline void take_npy_type(scanner& in, stored_tensor& stored) {
   if (in.next_is("[")) in.file().fail({"holds a structured array: save each field by itself"});
   stored.type_text = take_python_string(in);
@@ -45,11 +56,11 @@ inline void take_npy_type(scanner& in, stored_tensor& stored) {
                       : code.starts_with('>') ? std::endian::big
                                               : std::endian::native;
   if (code.find_first_of("<>=|") == 0) code.remove_prefix(1);
-  stored.element = code.empty() ? nullptr : find_type(&type_spelling::npy, code);
+  stored.element = find_npy_type(code);
 }
 
 [[noreturn]] inline void refuse_npy_type(const input_file& file, const std::string& type) {
-  if (type.find('O') < 2)
+  if (type.find('O') < 2 || type.starts_with("object"))
     file.fail({"holds pickled Python objects, which are not read: save an array of numbers"});
   file.fail({"has the element type ", escaped(type),
              ", but only bool, integers, float16, float32 and float64 are read"});
@@ -83,8 +94,9 @@ inline stored_tensor take_npy_dictionary(scanner& in) {
   return stored;
 }
 
-/// Reads the header of a file that begins with `npy_magic`, and checks it against the file's size.
-inline stored_tensor read_npy_header(const input_file& file, bool may_be_unreadable = false) {
+/// Reads the header, and checks it against the file's size. Throws unless it is one of numbers.
+inline stored_tensor read_npy_header(const input_file& file) {
+  require_format(file, file_format::npy, ".npy");
   const std::string version = file.text("the version", 6, 2);
   if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
     file.fail({"has the .npy version ", static_cast<unsigned char>(version[0]), ".",
@@ -93,7 +105,6 @@ inline stored_tensor read_npy_header(const input_file& file, bool may_be_unreada
   const int width = version[0] == 1 ? 2 : 4;
   scanner in = scan_header(file, 8, width, max_npy_header_bytes);
   stored_tensor stored = take_npy_dictionary(in);
-  if (stored.element == nullptr && may_be_unreadable) return stored;
   if (stored.element == nullptr) refuse_npy_type(file, stored.type_text);
   stored.begin = in.end_in_file();
   stored.end = stored.begin + bytes_needed(file, "the array", stored);

@@ -32,22 +32,31 @@ struct type_spelling {
   std::string_view name;
   std::string_view npy;  // without the byte order; empty if NumPy has no such type
   std::string_view safetensors;
+  std::string_view npy_aliases;  // what else NumPy reads, where a C `long` has 64 bits
 };
 
 inline constexpr type_spelling type_spellings[] = {
-    {{number_kind::boolean, 1}, "bool", "b1", "BOOL"},
-    {{number_kind::signed_int, 1}, "i8", "i1", "I8"},
-    {{number_kind::signed_int, 2}, "i16", "i2", "I16"},
-    {{number_kind::signed_int, 4}, "i32", "i4", "I32"},
-    {{number_kind::signed_int, 8}, "i64", "i8", "I64"},
-    {{number_kind::unsigned_int, 1}, "u8", "u1", "U8"},
-    {{number_kind::unsigned_int, 2}, "u16", "u2", "U16"},
-    {{number_kind::unsigned_int, 4}, "u32", "u4", "U32"},
-    {{number_kind::unsigned_int, 8}, "u64", "u8", "U64"},
-    {{number_kind::ieee_float, 2}, "f16", "f2", "F16"},
-    {{number_kind::ieee_float, 4}, "f32", "f4", "F32"},
-    {{number_kind::ieee_float, 8}, "f64", "f8", "F64"},
-    {{number_kind::bfloat, 2}, "bf16", "", "BF16"},
+    {{number_kind::boolean, 1}, "bool", "b1", "BOOL", "? bool bool_ bool8"},
+    {{number_kind::signed_int, 1}, "i8", "i1", "I8", "b int8 byte"},
+    {{number_kind::signed_int, 2}, "i16", "i2", "I16", "h int16 short"},
+    {{number_kind::signed_int, 4}, "i32", "i4", "I32", "i int32 intc"},
+    {{number_kind::signed_int, 8},
+     "i64",
+     "i8",
+     "I64",
+     "q l n p int64 longlong long int int_ intp int0"},
+    {{number_kind::unsigned_int, 1}, "u8", "u1", "U8", "B uint8 ubyte"},
+    {{number_kind::unsigned_int, 2}, "u16", "u2", "U16", "H uint16 ushort"},
+    {{number_kind::unsigned_int, 4}, "u32", "u4", "U32", "I uint32 uintc"},
+    {{number_kind::unsigned_int, 8},
+     "u64",
+     "u8",
+     "U64",
+     "Q L N P uint64 ulonglong ulong uint uintp uint0"},
+    {{number_kind::ieee_float, 2}, "f16", "f2", "F16", "e float16 half"},
+    {{number_kind::ieee_float, 4}, "f32", "f4", "F32", "f float32 single"},
+    {{number_kind::ieee_float, 8}, "f64", "f8", "F64", "d float64 double float float_"},
+    {{number_kind::bfloat, 2}, "bf16", "", "BF16", ""},
 };
 
 /// The row whose `column` holds `value`, or null.

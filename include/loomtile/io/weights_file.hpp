@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstring>
 #include <filesystem>
-#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,10 +13,9 @@
 
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/io/catalog.hpp"
-#include "loomtile/io/checksum.hpp"
 #include "loomtile/io/format.hpp"
 #include "loomtile/io/input_file.hpp"
-#include "loomtile/io/npy_header.hpp"
+#include "loomtile/io/npz.hpp"
 #include "loomtile/io/safetensors.hpp"
 #include "loomtile/io/stored_tensor.hpp"
 #include "loomtile/io/zip.hpp"
@@ -31,54 +30,28 @@ struct decompression {
 /// The tensors of a weights file. This is the one place that knows which containers there are.
 class open_weights {
  public:
-  open_weights(input_file source, inflater inflate) : file(std::move(source)), inflate_(inflate) {
+  open_weights(input_file source, inflater inflate) : file(std::move(source)) {
     if (format_of(file.text("the start", 0, least(file.size(), 64))) == file_format::zip) {
-      read_npz();
+      tensors = archive_.emplace(file, inflate).read_catalog();
     } else {
       require_format(file, file_format::safetensors, "safetensors");
       tensors = read_safetensors_catalog(file);
     }
   }
+  open_weights(const open_weights&) = delete;
+  open_weights& operator=(const open_weights&) = delete;
 
   template <class T>
   tensor<T> read(std::string_view name, const extents* expected) const {
-    const stored_tensor& stored = find_tensor(file, tensors, name, expected);
-    if (members_.empty()) return read_tensor<T>(file, tensor_label(name), stored);
-    const zip_member& member = members_.find(name)->second;
-    const input_file array = open_member(file, member, inflate_);
-    // Inflating checks the sum too, but only once the tensor has its memory. That is too late for
-    // a member that claims much more than the file holds.
-    const bool checks_first = !member.is_deflated || member.size > 2 * member.packed_size;
-    if (checks_first && checksum_of(array) != member.checksum)
-      array.fail({"is damaged: its checksum is wrong"});
-    return read_tensor<T>(array, tensor_label(name), stored);
+    if (archive_) return archive_->read<T>(tensors, name, expected);
+    return read_tensor<T>(file, tensor_label(name), find_tensor(file, tensors, name, expected));
   }
 
   input_file file;
   catalog tensors;
 
  private:
-  void read_npz() {
-    const std::vector<zip_member> members = read_zip_members(file);
-    for (const zip_member& member : members) {
-      if (member.name.ends_with("data.pkl"))
-        file.fail(
-            {"is a PyTorch .pt, which holds a pickle and is not read: save its tensors with "
-             "safetensors.torch.save_file"});
-    }
-    for (const zip_member& member : members) {
-      if (!member.name.ends_with(".npy"))
-        file.fail({"is a zip archive, but not an .npz: it holds ", escaped(member.name)});
-      const std::string name = member.name.substr(0, member.name.size() - 4);
-      if (!members_.emplace(name, member).second) file.fail({"has ", tensor_label(name), " twice"});
-      const input_file array = open_member(file, member, inflate_);
-      require_format(array, file_format::npy, ".npy");
-      tensors.emplace(name, read_npy_header(array, /*may_be_unreadable=*/true));
-    }
-  }
-
-  inflater inflate_;
-  std::map<std::string, zip_member, std::less<>> members_;
+  std::optional<npz_archive> archive_;
 };
 
 }  // namespace detail::io

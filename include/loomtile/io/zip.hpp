@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,27 +20,39 @@ inline constexpr index_t max_zip_directory_bytes = index_t{1} << 24;
 inline constexpr index_t max_deflate_ratio = 1032;
 inline constexpr index_t max_inflated_bytes = index_t{1} << 32;
 
+inline constexpr std::string_view damaged_zip = "is a damaged zip archive: ";
+inline constexpr std::string_view needs_zlib =
+    "is compressed: include <loomtile/zlib.hpp>, link zlib, and write load_weights(path, "
+    "with_zlib)";
+
+/// What the directory says of a member. `open_member` checks it.
 struct zip_member {
+  bool is_stored() const { return method == 0; }
+  bool is_deflated() const { return method == 8; }
+
   std::string name;
-  bool is_deflated = false;
+  bool is_encrypted = false;
+  index_t method = 0;
   std::uint32_t checksum = 0;
   index_t size = 0;
   index_t packed_size = 0;
-  index_t begin = 0;  ///< of its packed bytes
+  index_t header = 0;  ///< where its own header is, which its packed bytes follow
+  index_t limit = 0;   ///< where the next member's is
 };
 
-/// Makes a reader of a deflated member. zlib.hpp has one.
-using inflater = input_file::reader (*)(const input_file& archive, const zip_member& member);
+/// Makes a reader of a deflated member whose packed bytes start at `begin`. zlib.hpp has one.
+using inflater = input_file::reader (*)(const input_file& archive, const zip_member& member,
+                                        index_t begin);
 
 /// Takes little-endian fields from a record.
 class zip_fields {
  public:
   zip_fields(const input_file& file, std::string_view bytes) : file_(file), rest_(bytes) {}
 
-  bool empty() const { return rest_.empty(); }
+  index_t bytes_left() const { return std::ssize(rest_); }
 
   std::string_view take_bytes(index_t count) {
-    if (std::cmp_greater(count, rest_.size())) damaged("a record is cut short");
+    if (count > bytes_left()) damaged("a record is cut short");
     const std::string_view taken = rest_.substr(0, static_cast<std::size_t>(count));
     rest_.remove_prefix(taken.size());
     return taken;
@@ -54,9 +67,7 @@ class zip_fields {
     if (take_bytes(4) != signature) damaged("a record is not where its directory says");
     take_bytes(skipped);
   }
-  [[noreturn]] void damaged(std::string_view how) const {
-    file_.fail({"is a damaged zip archive: ", how});
-  }
+  [[noreturn]] void damaged(std::string_view how) const { file_.fail({damaged_zip, how}); }
 
  private:
   const input_file& file_;
@@ -93,78 +104,96 @@ inline std::string read_zip_directory(const input_file& file) {
   return file.text("the directory", begin, size);
 }
 
-/// Its `begin` is still that of its header.
 inline zip_member take_zip_entry(const input_file& file, zip_fields& in) {
   zip_member member;
   in.expect("PK\1\2", 4);
-  const bool is_encrypted = in.take(2) % 2 == 1;
-  const index_t method = in.take(2);
+  member.is_encrypted = in.take(2) % 2 == 1;
+  member.method = in.take(2);
   in.take_bytes(4);
-  member.is_deflated = method == 8;
   member.checksum = static_cast<std::uint32_t>(in.take(4));
   member.packed_size = in.take(4);
   member.size = in.take(4);
   const index_t lengths[] = {in.take(2), in.take(2), in.take(2)};
   in.take_bytes(8);
-  member.begin = in.take(4);
+  member.header = in.take(4);
   member.name = in.take_bytes(lengths[0]);
-  for (zip_fields extras(file, in.take_bytes(lengths[1])); !extras.empty();) {
+  // What is too short for a field's tag and size is padding.
+  for (zip_fields extras(file, in.take_bytes(lengths[1])); extras.bytes_left() >= 4;) {
     const bool has_wide_sizes = extras.take(2) == 1;
     zip_fields extra(file, extras.take_bytes(extras.take(2)));
-    for (index_t* field : {&member.size, &member.packed_size, &member.begin}) {
+    for (index_t* field : {&member.size, &member.packed_size, &member.header}) {
       if (has_wide_sizes && *field == 0xFFFFFFFF) *field = extra.take(8);
     }
   }
   in.take_bytes(lengths[2]);
-  if (is_encrypted || (method != 0 && method != 8))
-    file.fail({"its member ", escaped(member.name),
-               " is encrypted, or packed by a method other than deflate"});
-  if (member.is_deflated ? member.size > member.packed_size * max_deflate_ratio
-                         : member.size != member.packed_size)
-    in.damaged(join({"its member ", escaped(member.name), " claims ", member.size, " bytes from ",
-                     member.packed_size}));
-  if (member.is_deflated && member.size > max_inflated_bytes)
-    file.fail({"its member ", escaped(member.name), " unpacks to ", member.size,
-               " bytes, over the limit of ", max_inflated_bytes, ": save it uncompressed"});
   return member;
 }
 
-/// In the file's order. No two share bytes, so a small archive cannot pose as a vast one.
+/// In the directory's order. Their limits keep any two from sharing bytes, so a small archive
+/// cannot pose as a vast one.
 inline std::vector<zip_member> read_zip_members(const input_file& file) {
   const std::string directory = read_zip_directory(file);
   std::vector<zip_member> members;
-  for (zip_fields in(file, directory); !in.empty();) members.push_back(take_zip_entry(file, in));
-  std::ranges::sort(members, {}, &zip_member::begin);
-  index_t covered = 0;
-  for (zip_member& member : members) {
-    constexpr index_t header_bytes = 30;
-    const std::string header = file.text("a member's header", member.begin, header_bytes);
-    zip_fields in(file, header);
-    if (member.begin < covered) in.damaged("two members overlap");
-    in.expect("PK\3\4", 22);
-    member.begin += header_bytes + in.take(2);
-    member.begin += in.take(2);
-    covered = member.begin + member.packed_size;
-    file.require_bytes(join({"its member ", escaped(member.name)}), covered);
-  }
+  std::vector<index_t> headers{std::numeric_limits<index_t>::max()};
+  for (zip_fields in(file, directory); in.bytes_left() > 0;)
+    headers.push_back(members.emplace_back(take_zip_entry(file, in)).header);
+  std::ranges::sort(headers);
+  for (zip_member& member : members)
+    member.limit = std::ranges::lower_bound(headers, member.header)[1];
   return members;
+}
+
+inline std::string name_of_zip_method(index_t method) {
+  constexpr std::pair<index_t, std::string_view> names[] = {
+      {9, "Deflate64"}, {12, "bzip2"}, {14, "LZMA"}, {93, "Zstandard"}, {95, "xz"}, {98, "PPMd"}};
+  for (const auto& [number, name] : names) {
+    if (number == method) return std::string(name);
+  }
+  return join({"the zip method ", method});
+}
+
+/// Throws unless a member can be unpacked, within the limits.
+inline void check_zip_member(const input_file& archive, const zip_member& member) {
+  const std::string label = join({"its member ", escaped(member.name)});
+  if (member.is_encrypted) archive.fail({label, " is encrypted: save it without a password"});
+  if (!member.is_stored() && !member.is_deflated())
+    archive.fail({label, " is packed by ", name_of_zip_method(member.method),
+                  ", a method other than deflate: save it with numpy.savez or savez_compressed"});
+  if (member.is_deflated() ? member.size > member.packed_size * max_deflate_ratio
+                           : member.size != member.packed_size)
+    archive.fail({damaged_zip, label, " claims ", member.size, " bytes from ", member.packed_size});
+  if (member.is_deflated() && member.size > max_inflated_bytes)
+    archive.fail({label, " unpacks to ", member.size, " bytes, over the limit of ",
+                  max_inflated_bytes, ": save it uncompressed"});
+}
+
+/// Where a member's packed bytes begin. Throws unless they are all there, and its own.
+inline index_t find_packed_bytes(const input_file& archive, const zip_member& member) {
+  constexpr index_t fixed_bytes = 30;
+  const std::string label = join({"its member ", escaped(member.name)});
+  const std::string header = archive.text(label, member.header, fixed_bytes);
+  zip_fields in(archive, header);
+  in.expect("PK\3\4", 22);
+  const index_t begin = member.header + fixed_bytes + in.take(2) + in.take(2);
+  archive.require_bytes(label, begin + member.packed_size);
+  if (begin + member.packed_size > member.limit) in.damaged(label + " overlaps another");
+  return begin;
 }
 
 /// It refers to both arguments, and is for one thread.
 inline input_file open_member(const input_file& archive, const zip_member& member,
                               inflater inflate) {
+  check_zip_member(archive, member);
+  const index_t begin = find_packed_bytes(archive, member);
   std::string name = join({archive.name(), ": ", escaped(member.name)});
-  if (!member.is_deflated) {
+  if (member.is_stored()) {
     return {std::move(name), member.size,
-            [&](const input_file& /*own*/, index_t offset, index_t count, void* to) {
-              archive.read(member.begin + offset, count, to);
+            [&archive, begin](const input_file& /*own*/, index_t offset, index_t count, void* to) {
+              archive.read(begin + offset, count, to);
             }};
   }
-  if (inflate == nullptr)
-    archive.fail(
-        {"is compressed: include <loomtile/zlib.hpp>, link zlib, and write load_weights(path, "
-         "with_zlib)"});
-  return {std::move(name), member.size, inflate(archive, member)};
+  if (inflate == nullptr) fail({name, ": ", needs_zlib});
+  return {std::move(name), member.size, inflate(archive, member, begin)};
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::io
