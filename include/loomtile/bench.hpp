@@ -1,16 +1,12 @@
 // Measuring and tuning pipelines. Link Google Benchmark.
 #pragma once
 
+#include "loomtile/core/header_begin.inc"
+
 #include <benchmark/benchmark.h>
 
 #include <optional>
 #include <string>
-
-// As in loomtile.hpp.
-#pragma GCC diagnostic push
-#if !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wshadow"
-#endif
 
 #include "loomtile/loomtile.hpp"
 // After the umbrella, for the reason given there.
@@ -52,4 +48,4 @@ auto* add(const std::string& name, Arguments... arguments) {
 
 }  // namespace loomtile::inline LOOMTILE_ISA::bench
 
-#pragma GCC diagnostic pop
+#include "loomtile/core/header_end.inc"

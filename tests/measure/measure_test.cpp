@@ -2,13 +2,15 @@
 // operators that sleep.
 #include <doctest/doctest.h>
 
+#include <clocale>
 #include <filesystem>
 #include <fstream>
-#include <random>
+#include <locale>
 #include <sstream>
 #include <thread>
 
 #include "emulator/machine.hpp"
+#include "io/fixtures.hpp"
 #include "loomtile/bench.hpp"
 
 namespace measure_test {
@@ -103,9 +105,9 @@ TEST_CASE("add registers with Google Benchmark") {
 }
 
 TEST_CASE("tune writes the winner, and leaves an old record whole if it fails") {
-  const fs::path file =
-      fs::temp_directory_path() / lt::detail::join({"7 naps-", std::random_device{}(), ".hpp"});
-  const auto contents = [&] { return (std::ostringstream{} << std::ifstream(file).rdbuf()).str(); };
+  const io_test::scratch_folder folder;
+  const fs::path file = folder.path() / "7 naps-2.hpp";
+  const auto contents = [&] { return io_test::contents_of(file); };
   const lt::bench::tuning how{.record = file, .seconds = 0, .progress = nullptr};
   constexpr auto choices =
       lt::bench::product(lt::bench::space(lt::at(napping, lt::algorithm::winograd),
@@ -128,15 +130,107 @@ TEST_CASE("tune writes the winner, and leaves an old record whole if it fails") 
   std::ofstream(file) << "int main() {}";
   CHECK_THROWS_WITH_AS(lt::bench::tune(napping, cpu, how, choices),
                        Contains("is not a tuning record"), lt::error);
-  fs::remove(file);
 }
 
+constexpr auto generic = lt::function_for<nap_op<false>>{}(lt::param<"p", float, 1>)+one;
+
 TEST_CASE("with no core to vary, the record holds the empty schedule") {
-  constexpr auto generic = lt::function_for<nap_op<false>>{}(lt::param<"p", float, 1>)+one;
   const auto found = lt::bench::tune(generic, cpu, {.seconds = 0, .progress = nullptr});
   CHECK(found.winner == 0);
   CHECK(!found.best);  // `p` was made up
   CHECK(says(found.record, "loomtile::empty_schedule"));
+}
+
+/// Tunes what has only one schedule, and so always the same record. Gives the file's text.
+std::string tuned_into(const fs::path& file) {
+  lt::bench::tune(generic, cpu, {.record = file, .seconds = 0, .progress = nullptr});
+  return io_test::contents_of(file);
+}
+
+std::string replaced(std::string text, std::string_view old, std::string_view with) {
+  for (std::size_t at = 0; (at = text.find(old, at)) < text.size(); at += with.size())
+    text.replace(at, old.size(), with);
+  return text;
+}
+
+TEST_CASE("a record that an editor saved is tuned again, and the user's own text is never lost") {
+  const io_test::scratch_folder folder;
+  const auto again = [&](const std::string& saved) { return tuned_into(folder.write(saved)); };
+  const std::string record = again("");
+  const std::string mark = "\xEF\xBB\xBF";
+  for (const std::string& saved :
+       {mark + record, mark + replaced(record, "\n", "\r\n"), replaced(record, "\n", "\r"),
+        replaced(record, "\n", " \t\n  "), "\r\n\t" + record + "\n\n", mark, mark + "\r\n",
+        replaced(replaced(record, "::", "::\n    "), ", for ", ",\n// for "),
+        replaced(record, "(\n", "( /* slow; */\n") + "// vim: sw=2; et"}) {
+    CAPTURE(saved);
+    CHECK(again(saved) == record);
+  }
+
+  const std::string licence = "/* Mine;\n * all mine. */\n// SPDX-License-Identifier: MIT\n\n";
+  CHECK(again(licence + record) == licence + record);
+  CHECK(again(mark + replaced(licence + record, "\n", "\r\n")) == licence + record);
+
+  const auto check_refused = [&](const std::string& saved, const char* cause) {
+    CHECK_THROWS_WITH_AS(again(saved), Contains(cause), lt::error);
+    CHECK(io_test::contents_of(folder.path() / "sample") == saved);
+  };
+  for (const std::string& saved :
+       {mark + "int i;\n", licence, "int i;\n" + record, "/*\n" + record, "// See: " + record})
+    check_refused(saved, "is not a tuning record");
+  check_refused(record + "int i;\n", "other code after");
+  check_refused(replaced(record, "once", "once\n#define MINE 1"), "preprocessor lines of its own");
+  using namespace std::string_literals;
+  for (const std::string& saved : {"\xFF\xFE/\0/\0"s, "\xFE\xFF\0/\0/"s})
+    check_refused(saved, "is saved as UTF-16");
+}
+
+/// All that we write with a number in it.
+std::string texts_in(const std::locale& of_the_stream) {
+  constexpr auto wide = lt::input<"wide", float, 12345> * lt::lit<1234.5F>;
+  const io_test::scratch_folder folder;
+  lt::save_npy(folder.path() / "wide.npy", lt::tensor<lt::u8>({12345}));
+  std::ostringstream text;
+  text.imbue(of_the_stream);
+  text << tuned_into(folder.path() / "record.hpp") << lt::to_string(wide) << lt::to_dot(wide)
+       << lt::explain(lt::compile(wide, cpu)) << lt::bench::comparison{{{"y", 1.5, 1234.5, 1, 2}}}
+       << lt::bench::stage_times{{{"relu", 1.5, 1e13}}}
+       << io_test::contents_of(folder.path() / "wide.npy").substr(0, 128)
+       << std::to_string(lt::load_npy(folder.path() / "wide.npy").size());
+  try {
+    lt::bench::tune(lt::function_for<nap_op<true>>{}(one), cpu, {.progress = nullptr});
+  } catch (const lt::error& fault) {
+    text << fault.what();
+  }
+  return text.str();
+}
+
+void check_texts_under(const std::locale& locale) {
+  const std::string expected = texts_in(std::locale::classic());
+  CHECK(says(expected, "  1500000.00 1234.50x"));
+  std::locale::global(locale);  // One with a name becomes C's locale too.
+  const std::string found = texts_in(locale);
+  std::locale::global(std::locale::classic());
+  CHECK(found == expected);
+}
+
+TEST_CASE("no text depends on how the program's locale writes numbers") {
+  struct german_numbers : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return '.'; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  check_texts_under(std::locale(std::locale::classic(), new german_numbers));
+}
+
+bool is_installed(const char* locale) {
+  const bool found = std::setlocale(LC_NUMERIC, locale) != nullptr;
+  std::setlocale(LC_NUMERIC, "C");
+  return found;
+}
+
+TEST_CASE("nor on C's locale" * doctest::skip(!is_installed("de_DE.UTF-8"))) {
+  check_texts_under(std::locale("de_DE.UTF-8"));
 }
 
 }  // namespace

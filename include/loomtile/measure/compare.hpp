@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "loomtile/measure/plain_stream.hpp"
 #include "loomtile/measure/subject.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
@@ -37,7 +38,7 @@ struct compared {
 
 struct comparison {
   friend std::ostream& operator<<(std::ostream& out, const comparison& table) {
-    std::ostringstream text;
+    std::ostringstream text = detail::plain_stream();
     text << std::fixed << std::setprecision(2) << "microseconds    speed  spread\n";
     for (const compared& row : table.rows) {
       text << std::setw(12) << row.seconds * 1e6 << std::setw(8) << row.speed << "x  "
@@ -95,7 +96,7 @@ struct stage_times {
   friend std::ostream& operator<<(std::ostream& out, const stage_times& table) {
     double total = 0;
     for (const stage_time& row : table.rows) total += row.seconds;
-    std::ostringstream text;
+    std::ostringstream text = detail::plain_stream();
     text << std::fixed << "microseconds   share  G ops/s  kernel\n";
     int number = 0;
     for (const stage_time& row : table.rows) {

@@ -1,12 +1,11 @@
-// The text of a tuning record, and writing it so that an old one is never left in part.
+// The text of a tuning record.
 #pragma once
 
 #include <filesystem>
-#include <fstream>
-#include <sstream>
+#include <ios>
 #include <string>
 
-#include "loomtile/io/output_file.hpp"
+#include "loomtile/measure/plain_stream.hpp"
 #include "loomtile/plan/directives.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -28,9 +27,7 @@ inline std::string as_comment(std::string text) {
 }
 
 inline std::string hexadecimal(node_id id) {
-  std::ostringstream text;
-  text << "0x" << std::hex << id << 'U';
-  return text.str();
+  return (plain_stream() << "0x" << std::hex << id << 'U').str();
 }
 
 /// A schedule as C++, with `prefix` before each name and `plus` between instances. Tags become ids.
@@ -55,26 +52,6 @@ inline std::string spelled_schedule(const graph_view& graph, const schedule_entr
     last_place = place;
   }
   return text.empty() ? join({prefix, "empty_schedule"}) : text + ')';
-}
-
-/// A slip in the path must not cost the user a source file.
-inline void require_room_for_record(const std::filesystem::path& file) {
-  if (!std::filesystem::is_directory(std::filesystem::absolute(file).parent_path()))
-    fail({"tune: the folder of ", file.string(), " does not exist"});
-  if (!std::filesystem::exists(file)) return;
-  std::string first_line;
-  if (std::filesystem::is_regular_file(file) &&
-      (!std::getline(std::ifstream(file), first_line) ||
-       first_line.starts_with("// A loomtile tuning record")))
-    return;
-  fail({"tune: ", file.string(),
-        " exists and is not a tuning record. Remove it, or choose another path"});
-}
-
-inline void replace_file(const std::filesystem::path& path, const std::string& text) {
-  io::output_file file(path);
-  file.write(text.data(), text.size());
-  file.commit();
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

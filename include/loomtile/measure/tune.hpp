@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "loomtile/measure/compare.hpp"
+#include "loomtile/measure/plain_stream.hpp"
+#include "loomtile/measure/record_file.hpp"
 #include "loomtile/measure/record_text.hpp"
 #include "loomtile/measure/space.hpp"
 
@@ -42,8 +44,9 @@ inline double distance_between(const std::vector<double>& actual,
   double error = 0;
   double size = 0;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isfinite(expected[i]) &&
-        (actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]))))
+    const auto got = static_cast<float>(actual[i]);
+    const auto wanted = static_cast<float>(expected[i]);
+    if (!is_finite(wanted) && (is_nan(wanted) ? is_nan(got) : !is_nan(got) && got == wanted))
       continue;
     error += (actual[i] - expected[i]) * (actual[i] - expected[i]);
     size += expected[i] * expected[i];
@@ -68,7 +71,7 @@ class tuner {
   auto run(schedule_space<Schedules...> /*space*/, const auto&... arguments) {
     if (!(how_.seconds >= 0 && how_.seconds < 1e6))
       fail({"tune: seconds must be from 0 to a million"});
-    if (!how_.record.empty()) require_room_for_record(how_.record);
+    const std::string heading = how_.record.empty() ? "" : heading_to_keep(how_.record);
     show("running the reference", 0);
     expected_ = subject_access::of(
                     bench::subject("", whole{}, reference_target{}, for_reference(arguments)...))
@@ -94,7 +97,7 @@ class tuner {
     }
     result.best = candidates_[result.winner].compile();
     result.timed = subjects_[result.winner];
-    result.record = record_of(result.winner, result.speed);
+    result.record = heading + record_of(result.winner, result.speed);
     if (!how_.record.empty()) replace_file(how_.record, result.record);
     if (how_.progress != nullptr)
       *how_.progress << join(
@@ -173,12 +176,12 @@ class tuner {
                          : type == dtype::f32 && !has_low_precision ? 1e-4
                                                                     : 5e-3)))
         fail({"tune: ", made.name(), " differs from the reference target by ",
-              std::to_string(distance), " of a result's norm"});
+              (plain_stream() << distance).str(), " of a result's norm"});
     }
   }
 
   std::string record_of(std::size_t winner, double speed) const {
-    std::string text = as_comment("A loomtile tuning record, for " + Target::describe() + ".");
+    std::string text = join({record_mark, ", for ", Target::describe(), ".\n"});
     for (const std::string& stage : subject_access::of(subjects_[winner]).stages)
       text += stage.empty() ? "" : as_comment("  kernel: " + stage);
     for (const std::string& given : subject_access::of(subjects_[winner]).inputs)
