@@ -1,12 +1,16 @@
 // All of loomtile.hpp, and DLPack's tensors in both directions, never copied.
 #pragma once
 
+#include "loomtile/core/header_begin.inc"
+
 #include <dlpack/dlpack.h>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "loomtile/loomtile.hpp"
@@ -75,14 +79,35 @@ struct foreign_array<DLTensor> {
   }
 };
 
-/// A tensor, and all that its `DLManagedTensor` points at.
-template <class T>
+/// A tensor, and all that a `Managed` tensor of DLPack's points at.
+template <class Managed, class T>
 struct dlpack_export {
   tensor<T> values;
   extents shape;
   strides steps;
-  DLManagedTensor managed{};
+  Managed managed{};
 };
+
+template <class Managed, class T>
+Managed* export_as(tensor<T>&& values) {
+  auto owner = std::make_unique<dlpack_export<Managed, T>>();
+  owner->shape = values.extents();
+  owner->steps = row_major(owner->shape);
+  owner->values = std::move(values);
+  Managed& managed = owner->managed;
+  managed.dl_tensor = {.data = owner->values.data(),
+                       .device = {kDLCPU, 0},
+                       .ndim = owner->shape.rank(),
+                       .dtype = dlpack_type(dtype_of<T>),
+                       .shape = &owner->shape[0],
+                       .strides = &owner->steps[0],
+                       .byte_offset = 0};
+  managed.deleter = [](Managed* self) {
+    delete static_cast<dlpack_export<Managed, T>*>(self->manager_ctx);
+  };
+  managed.manager_ctx = owner.release();
+  return &managed;
+}
 
 }  // namespace detail
 
@@ -94,26 +119,67 @@ tensor_view<T, Space> from_dlpack(const DLTensor& given) {
   return detail::dlpack_view<T, Space>(given, "from_dlpack: the view");
 }
 
-/// Gives a tensor's elements away. Whoever gets the result calls its `deleter`, once.
+/// Gives a tensor's elements away, in the form that DLPack has deprecated. Whoever gets the result
+/// calls its `deleter`, once.
 template <element T>
 [[nodiscard]] DLManagedTensor* to_dlpack(tensor<T>&& values) {
-  auto owner = std::make_unique<detail::dlpack_export<T>>();
-  owner->shape = values.extents();
-  owner->steps = detail::row_major(owner->shape);
-  owner->values = std::move(values);
-  DLManagedTensor& managed = owner->managed;
-  managed.dl_tensor = {.data = owner->values.data(),
-                       .device = {kDLCPU, 0},
-                       .ndim = owner->shape.rank(),
-                       .dtype = detail::dlpack_type(detail::dtype_of<T>),
-                       .shape = &owner->shape[0],
-                       .strides = &owner->steps[0],
-                       .byte_offset = 0};
-  managed.deleter = [](DLManagedTensor* self) {
-    delete static_cast<detail::dlpack_export<T>*>(self->manager_ctx);
-  };
-  managed.manager_ctx = owner.release();
-  return &managed;
+  return detail::export_as<DLManagedTensor>(std::move(values));
 }
 
+#if defined(DLPACK_MAJOR_VERSION)  // from DLPack 1.0
+namespace detail {
+
+/// Under another major version, only the version and the deleter may be looked at.
+inline const DLTensor& tensor_in(const DLManagedTensorVersioned& given, std::string_view label,
+                                 bool is_written) {
+  if (given.version.major != DLPACK_MAJOR_VERSION) {
+    fail({label, ": the tensor has DLPack's major version ", given.version.major,
+          ", and this program was built for ", DLPACK_MAJOR_VERSION});
+  }
+  if (is_written && (given.flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0)
+    fail({label, " is writable, but the DLPack tensor is read-only"});
+  return given.dl_tensor;
+}
+
+template <>
+struct foreign_array<DLManagedTensorVersioned> {
+  template <class T>
+  static tensor_view<T> adapt(const DLManagedTensorVersioned& given, const binding_place& place) {
+    return foreign_array<DLTensor>::adapt<T>(tensor_in(given, place.label, place.is_result), place);
+  }
+};
+
+}  // namespace detail
+
+/// A view of a versioned tensor, which stays the caller's. For one that is read-only, `T` must be
+/// const. Its type is deduced, so that a braced list still means a `DLTensor`.
+template <class T, memory_space Space = memory_space::host,
+          std::same_as<DLManagedTensorVersioned> Versioned>
+  requires element<std::remove_const_t<T>>
+tensor_view<T, Space> from_dlpack(const Versioned& given) {
+  return from_dlpack<T, Space>(
+      detail::tensor_in(given, "from_dlpack: the view", !std::is_const_v<T>));
+}
+
+/// Gives a tensor's elements away. Whoever gets the result calls its `deleter`, once.
+template <element T>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(tensor<T>&& values) {
+  auto* const managed = detail::export_as<DLManagedTensorVersioned>(std::move(values));
+  managed->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+  // Elements from a user's memory resource may lie past an aligned address.
+  DLTensor& given = managed->dl_tensor;
+  given.byte_offset = reinterpret_cast<std::uintptr_t>(given.data) % detail::heap_alignment;
+  given.data = static_cast<std::byte*>(given.data) - given.byte_offset;
+  return managed;
+}
+#else
+template <element T>
+void to_dlpack_versioned(tensor<T>&& /*values*/) {
+  static_assert(sizeof(T) == 0,
+                "loomtile: to_dlpack_versioned needs the dlpack.h of DLPack 1.0 or later");
+}
+#endif
+
 }  // namespace loomtile::inline LOOMTILE_ISA
+
+#include "loomtile/core/header_end.inc"

@@ -13,6 +13,10 @@ namespace detail {
 /// A cache line, and the widest vector.
 inline constexpr index_t buffer_alignment = 64;
 
+/// What DLPack asks of a tensor's memory. Only `operator new` is asked for as much, since a user's
+/// arena may have no room to spare.
+inline constexpr index_t heap_alignment = 256;
+
 /// Where buffers come from. Null stands for `operator new`.
 struct memory_source {
   std::pmr::memory_resource* resource = nullptr;
@@ -28,7 +32,7 @@ class aligned_buffer {
       : size_(static_cast<std::size_t>(bytes)),
         resource_(source.resource != nullptr ? source.resource : std::pmr::new_delete_resource()) {
     if (size_ == 0) return;
-    data_ = static_cast<std::byte*>(resource_->allocate(size_, buffer_alignment));
+    data_ = static_cast<std::byte*>(resource_->allocate(size_, alignment()));
     std::memset(data_, 0, size_);
   }
 
@@ -46,13 +50,17 @@ class aligned_buffer {
   }
 
   LOOMTILE_COMPACT ~aligned_buffer() {
-    if (data_ != nullptr) resource_->deallocate(data_, size_, buffer_alignment);
+    if (data_ != nullptr) resource_->deallocate(data_, size_, alignment());
   }
 
   std::byte* data() const { return data_; }
   index_t size() const { return static_cast<index_t>(size_); }
 
  private:
+  std::size_t alignment() const {
+    return resource_ == std::pmr::new_delete_resource() ? heap_alignment : buffer_alignment;
+  }
+
   void swap(aligned_buffer& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
