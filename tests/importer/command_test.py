@@ -8,18 +8,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import BUILD, build, check_all, import_model, run, save_case
+from harness import BUILD, COMPILER, build, check_all, import_model, parsed, run, save_case
 from onnx.reference import ReferenceEvaluator
 from random_networks import outputs_of
 
 X = np.random.default_rng(0).normal(size=(2, 3, 3, 3)).astype(np.float32)
 SCALED = "(float[N,3,H,W] x) => (float[N,3,H,W] y) <float[3] w = {1, 2, 3}> { y = Mul(x, w) }"
-
-
-def parsed(graph, opset=22):
-    return onnx.parser.parse_model(
-        f'<ir_version: 10, opset_import: ["": {opset}, "my": 1, "com.microsoft": 1]> g {graph}'
-    )
 
 
 def refusal(tmp_path, capsys, model, *flags):
@@ -49,6 +43,42 @@ def test_every_unsupported_node_is_named_at_once(tmp_path, capsys):
     assert "--constant target=FILE.npy" in text
 
 
+def test_refusals_are_grouped_by_cause(tmp_path, capsys):
+    chain = " ".join(f"[sine{k}] t{k + 1} = Sin(t{k})" for k in range(39))
+    pools = "a, i = MaxPool<kernel_shape = [1]>(t39)  b, j = MaxPool<kernel_shape = [2]>(t39)"
+    text = refusal(
+        tmp_path,
+        capsys,
+        parsed(f"(float[1,1,4] t0) => (int64[?] i, int64[?] j) {{ {chain} {pools} }}"),
+    )
+    assert re.findall(r"\n  (.*?):", text) == [
+        "Sin (39 nodes, first 'sine0')",
+        "MaxPool (2 nodes, first 'a')",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "ending"),
+    [
+        ([], "Fix the extents of 'x' with --shape."),
+        (["--shape=x=1,dyn,4,4"], "Some extents of 'x' are still symbolic."),
+        (["--shape=x=1,4,4,4"], "with --operator"),
+    ],
+)
+def test_shapes_are_advised_only_where_they_lack(tmp_path, capsys, flags, ending):
+    graph = "(float[N,C,4,4] x) => (float[?] a, float[?] b) { a = DepthToSpace<blocksize = 2>(x)  n = NonZero(x)  b = Squeeze(n) }"
+    text = refusal(tmp_path, capsys, parsed(graph), *flags)
+    assert text.strip().endswith(ending)
+    assert text.count("--shape") == (not flags)
+
+
+CALLS_ITSELF = '<domain: "my", opset_import: ["my": 1]> F(a) => (b) { b = my.F(a) }'
+DOUBLES_OFTEN = "".join(
+    f'<domain: "my", opset_import: ["my": 1]> F{k}(a) => (b) {{ t = my.F{k + 1}(a)  b = my.F{k + 1}(t) }}\n'
+    for k in range(40)
+)
+
+
 @pytest.mark.parametrize(
     ("model", "flags", "cause"),
     [
@@ -56,7 +86,31 @@ def test_every_unsupported_node_is_named_at_once(tmp_path, capsys):
         (b"PK\3\4", [], "PyTorch .pt"),
         (b"\x80\2}", [], "pickle"),
         (parsed(SCALED).SerializeToString()[:40], [], "truncated"),
-        (parsed(SCALED, 5), [], "opset is 5"),
+        (parsed(SCALED, 5), [], "Mul 'y': its opset is 5"),
+        (
+            parsed("(float[2] x) => (float[2] y) { y = my.F0(x) }", 18, DOUBLES_OFTEN),
+            [],
+            "would add over",
+        ),
+        (parsed(SCALED, 999), [], "opset is 999"),
+        (
+            parsed("(float[2] x) => (float[2] y) { y = my.F(x) }", 18, CALLS_ITSELF),
+            [],
+            "calls itself",
+        ),
+        (parsed("(float[2] x) => (float[2] y) { y = Gelu(x) }", 13), [], "opset 13 lacks it"),
+        (
+            parsed("(float[N,3] x) => (float[?,?] y) <int64[2] s = {0, 4}> { y = Reshape(x, s) }"),
+            [],
+            "does not fit",
+        ),
+        (
+            parsed(
+                "(float[1,1,2] x) => (float[?] y) <float[1,1,3] w = {1, 2, 3}> { y = Conv<strides = [2]>(x, w) }"
+            ),
+            [],
+            "does not fit",
+        ),
         (parsed(SCALED), ["--shape=z=1"], "There are ['x']"),
         (parsed(SCALED), ["--shape=x=1,4,3,3"], "is [any, 3, any, any], not [1, 4, 3, 3]"),
         (parsed(SCALED), ["--shape=x=1,3,3,4"], "Mul 'y': it is not valid"),
@@ -69,13 +123,25 @@ def test_every_unsupported_node_is_named_at_once(tmp_path, capsys):
             [],
             "runtimes disagree",
         ),
-        (parsed("(double[2] x) => (double[2] y) { y = Relu(x) }"), [], "float64"),
+        (
+            parsed("(double[2] x) => (double[2] y) { y = Relu(x) }"),
+            [],
+            "Relu 'y': it has a tensor of float64",
+        ),
         (parsed("(float[N] x) => (int64[1] y) { y = Shape(x) }"), [], "--shape"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
 def test_bad_input_is_named(tmp_path, capsys, model, flags, cause):
     assert cause in refusal(tmp_path, capsys, model, *flags)
+
+
+def test_an_operator_that_is_newer_than_the_importer_is_refused(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("onnx_import.upgrading.NEWEST_OPSET", 28)
+    model = parsed("(float[2,2] x) => (float[2,2] y) { t = Relu(x)  y = Gemm(t, t) }", 29)
+    assert refusal(tmp_path, capsys, model).endswith(
+        ":\n  Gemm 'y': it has changed in opset 29, and is imported up to opset 28\n"
+    )
 
 
 def test_only_an_earlier_import_is_replaced(tmp_path):
@@ -99,6 +165,28 @@ def test_a_changed_tensor_gets_another_name(tmp_path):
     assert import_model([str(tmp_path / "m.onnx"), "--out", str(tmp_path)]) == 0
     names = re.findall(r'param<"(.*?)"', (tmp_path / "model.hpp").read_text())
     assert names == ["w.folded", "v.folded", "m.transposed"]
+
+
+def test_tensors_may_have_the_names_of_a_programs_macros(tmp_path):
+    graph = (
+        "(float[2] signals) => (float[2] slots) { small = Neg(signals)  slots = Add(small, small) }"
+    )
+    onnx.save(parsed(graph), tmp_path / "m.onnx")
+    assert import_model([str(tmp_path / "m.onnx"), "--out", str(tmp_path)]) == 0
+    (tmp_path / "app.cpp").write_text("""#define signals public
+        #define slots
+        #define small char
+        #include "model.hpp"
+        struct widget { signals: small changed(); public slots: void change(); };""")
+    run([*COMPILER, "-fsyntax-only", tmp_path / "app.cpp"])
+
+
+def test_own_operators_have_no_part_in_dynamic_quantization(tmp_path):
+    graph = "(float[2] x) => (uint8[2] q, float s, uint8 z) { a = Relu(x)  b = Neg(a)  q, s, z = DynamicQuantizeLinear(b) }"
+    onnx.save(parsed(graph), tmp_path / "m.onnx")
+    flags = ["--operator=Relu=mine::relu6", "--operator=Neg=mine::flip"]
+    assert import_model([str(tmp_path / "m.onnx"), "--out", str(tmp_path), *flags]) == 0
+    assert re.findall(r"mine::(\w+)", (tmp_path / "model.hpp").read_text()) == ["relu6", "flip"]
 
 
 def with_awkward_names():
@@ -220,9 +308,13 @@ def test_an_own_operator_and_embedded_weights():
     )
     flags = ["--embed", "--operator=my.Shift=mine::shift", "--include=mine.hpp"]
     case = save_case(BUILD / "own", model, [X], [(X + 0.5) * np.float32([1, 2, 3])], flags=flags)
-    (case.folder / "mine.hpp").write_text(
-        "namespace mine { constexpr auto shift(auto x, auto by) { return x + by; } }"
-    )
+    # The header also gives the program a locale with a decimal comma, which must not show.
+    (case.folder / "mine.hpp").write_text("""#include <iostream>
+        namespace mine {
+        constexpr auto shift(auto x, auto by) { return x + by; }
+        struct comma : std::numpunct<char> { char do_decimal_point() const override { return ','; } };
+        inline const std::locale before = std::cout.imbue(std::locale(std::locale(), new comma));
+        }""")
     inputs = case.import_into(case.folder)
     (case.folder / "model.safetensors").unlink()
     assert (

@@ -1,6 +1,10 @@
 """Imports models, builds their generated programs many to a file, and runs them."""
 
+import contextlib
+import csv
+import io
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -13,6 +17,7 @@ import onnx
 import pytest
 
 from onnx_import.cli import main as import_model
+from onnx_import.loading import inputs_of
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "importer"
@@ -25,17 +30,41 @@ COMPILER = [
     f"-I{ROOT / 'include'}",
 ]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
-# The operands that decide a shape.
-SHAPE_OPERANDS = {
-    "Reshape": [1],
-    "Slice": [1, 2, 3, 4],
-    "Split": [1],
-    "Pad": [1, 3],
-    "Resize": [1, 2, 3],
-    "ReduceMean": [1],
-}
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="LOOMTILE_TEST_DATA is not set")
+
+
+def parsed(graph, opset=22, functions=""):
+    """From ONNX's text form."""
+    imports = f'"": {opset}, "my": 1, "com.microsoft": 1'
+    return onnx.parser.parse_model(
+        f"<ir_version: 10, opset_import: [{imports}]> g {graph} {functions}"
+    )
+
+
+def refusal_of(model, out, *flags):
+    """What the importer says about the file `model`: nothing, if it succeeds."""
+    with contextlib.redirect_stderr(io.StringIO()) as text:
+        status = import_model([str(model), "--out", str(out), *flags])
+    assert status == bool(text.getvalue())
+    return text.getvalue()
+
+
+def import_as_advised(model, out, files, *flags):
+    """Fixes the inputs that refusals ask for. Returns their names, and the last refusal."""
+    fixed = set()
+    while True:
+        constants = [f"--constant={name}={files[name]}" for name in fixed]
+        refusal = refusal_of(model, out, *constants, *flags)
+        advised = set(re.findall(r"--constant (\S+)=FILE", refusal)) & files.keys()
+        if advised <= fixed:
+            return fixed, refusal
+        fixed |= advised
+
+
+def rows(folder):
+    with (DATA / folder / "cases.tsv").open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))
 
 
 @dataclass
@@ -46,6 +75,7 @@ class Case:
     relative: float = 1e-4
     absolute: float = 1e-4
     flags: list = field(default_factory=list)
+    throws: str = ""  # what a run must say, in place of giving outputs
 
     def files(self, kind):
         return [
@@ -56,42 +86,34 @@ class Case:
     def import_into(self, out, *flags):
         """Returns the files of the inputs that remain."""
         graph = onnx.load(self.folder / "model.onnx", load_external_data=False).graph
-        names = [
-            each.name
-            for each in graph.input
-            if all(each.name != other.name for other in graph.initializer)
-        ]
-        files = dict(zip(names, self.files("input"), strict=True))
-        fixed = {
-            name
-            for node in graph.node
-            for place, name in enumerate(node.input)
-            if place in SHAPE_OPERANDS.get(node.op_type, [])
-        }
-        constants = [f"--constant={name}={files.pop(name)}" for name in names if name in fixed]
-        assert (
-            import_model(
-                [
-                    str(self.folder / "model.onnx"),
-                    "--out",
-                    str(out),
-                    *constants,
-                    *self.flags,
-                    *flags,
-                ]
-            )
-            == 0
-        ), self.folder
-        return list(files.values())
+        files = dict(
+            zip((each.name for each in inputs_of(graph)), self.files("input"), strict=True)
+        )
+        fixed, refusal = import_as_advised(
+            self.folder / "model.onnx", out, files, *self.flags, *flags
+        )
+        assert not refusal, refusal
+        return [file for name, file in files.items() if name not in fixed]
+
+    def run_and_check(self, command, out):
+        if self.throws:
+            result = subprocess.run(command, capture_output=True, text=True, check=False)
+            assert result.returncode == 1, "it does not throw"
+            assert self.throws in result.stderr, result.stderr
+        else:
+            run(command)
+            self.check(out)
 
     def check(self, out):
         for file in self.files("output"):
             actual, expected = np.load(out / file.name), np.load(file)
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), file
-            rounds = expected.dtype.kind == "f"
-            np.testing.assert_allclose(
-                actual, expected, self.relative * rounds, self.absolute * rounds, err_msg=str(file)
-            )
+            if expected.dtype.kind == "f":
+                np.testing.assert_allclose(
+                    actual, expected, self.relative, self.absolute, err_msg=str(file)
+                )
+            else:
+                np.testing.assert_array_equal(actual, expected, err_msg=str(file))
 
 
 def save_case(folder, model, inputs, outputs, **settings):
@@ -187,8 +209,9 @@ def check_all(name, cases, *, together=20, level="-O0", emulated=False):
         for k, case in enumerate(groups[folder]):
             own = folder / str(k)
             try:
-                run([program, str(k), own / "model.safetensors", own, *inputs[own]])
-                case.check(own)
+                case.run_and_check(
+                    [program, str(k), own / "model.safetensors", own, *inputs[own]], own
+                )
             except AssertionError as fault:
                 faults.append(f"{case.folder.name}, in {own}: {str(fault)[:700]}")
         return faults

@@ -1,9 +1,9 @@
 """Published cases and models give their stored outputs."""
 
-import csv
+import random
 
 import pytest
-from harness import BUILD, DATA, Case, build_as_a_user, check_all, needs_data, run
+from harness import BUILD, DATA, Case, build_as_a_user, check_all, needs_data, rows, run
 
 pytestmark = needs_data
 MODELS = [
@@ -15,11 +15,6 @@ MODELS = [
     "ultraface-rfb-320",
     "yunet-n-320",
 ]
-
-
-def rows(folder):
-    with (DATA / folder / "cases.tsv").open() as file:
-        return list(csv.DictReader(file, delimiter="\t"))
 
 
 def edge_cases():
@@ -36,6 +31,13 @@ def conformance_cases():
     ]
 
 
+def exporter_cases():
+    return [
+        Case(DATA / "exporter-cases" / row["case"], *[float(row["tolerance"])] * 2)
+        for row in rows("exporter-cases")
+    ]
+
+
 def model(name):
     return Case(DATA / "models" / name, *[0 if "int8" in name else 1e-4] * 2)
 
@@ -46,6 +48,19 @@ def test_edge_cases():
 
 def test_all_conformance_cases():
     check_all("conformance", conformance_cases(), together=28)
+
+
+def test_a_sample_of_exporter_cases(tmp_path):
+    """The others are only imported."""
+    for case in exporter_cases():
+        case.import_into(tmp_path)
+    check_all("exporters_sample", random.Random(1).sample(exporter_cases(), 6))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("emulated", [False, True], ids=["cpu", "emulated_gpu"])
+def test_all_exporter_cases(emulated):
+    check_all("exporters", exporter_cases(), together=14, emulated=emulated)
 
 
 @pytest.mark.long

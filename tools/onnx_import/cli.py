@@ -9,7 +9,7 @@ from pathlib import Path
 from onnx_import import loading, output, source
 from onnx_import.errors import ImportFailedError
 from onnx_import.spelling import RESERVED
-from onnx_import.translation import Translation
+from onnx_import.translation import translate
 
 CPP_NAME = r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*"
 
@@ -83,9 +83,8 @@ def make_parser() -> argparse.ArgumentParser:
 
 def import_model(options: argparse.Namespace) -> None:
     constants = {name: Path(file) for name, file in options.constant}
-    functions = dict(options.operator)
-    model = loading.load(options.model, dict(options.shape), constants, functions)
-    network = Translation(model, functions).run()
+    model = loading.load(options.model, dict(options.shape), constants)
+    network = translate(model, dict(options.operator), was_given_shapes=bool(options.shape))
     header, params = source.model_header(network, options.namespace, options.include)
     weights = output.safetensors_of(params)
     files = {

@@ -1,4 +1,4 @@
-FIX_EXTENTS = "Fix the inputs' extents with --shape"
+"""What stops an import, or the translation of one node."""
 
 
 class ImportFailedError(Exception):
@@ -9,6 +9,10 @@ class UnsupportedError(Exception):
     """Says why one node cannot be translated. The others are still tried."""
 
 
+class SymbolicError(UnsupportedError):
+    """The same, where fixed extents for the inputs would help."""
+
+
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise UnsupportedError(reason)
@@ -16,4 +20,5 @@ def require(condition: object, reason: str) -> None:
 
 def first_line(error: Exception) -> str:
     """For an error of a library, which may quote the model."""
-    return ascii(str(error).strip().partition("\n")[0][:300] or type(error).__name__)[1:-1]
+    line = str(error).strip().partition("\n")[0][:300] or type(error).__name__
+    return line if line.isascii() and line.isprintable() else ascii(line)[1:-1]

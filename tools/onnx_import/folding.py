@@ -1,49 +1,116 @@
 """Works out at import what depends on constants and shapes alone, with onnx's evaluator."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+from onnx_import import versions
 from onnx_import.errors import UnsupportedError, first_line, require
+from onnx_import.extents import Extent, Symbol, combined, is_symbolic, product
 from onnx_import.node import Node
-from onnx_import.values import Array, Extent, Value, unknown_extent
+from onnx_import.operators.resize import sampled
+from onnx_import.operators.shapes import slices
+from onnx_import.tensors import array_of
+from onnx_import.values import MOST_ELEMENTS, Array, Value
 
-MOST_ELEMENTS = 1 << 28
 RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 # These only move the elements of their first operand, or for Concat of all.
 MOVES = ("Gather", "Slice", "Concat", "Unsqueeze", "Squeeze", "Reshape", "Identity", "Split")
-ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Cast", "Floor", "Ceil", "Neg", "Mod")
+SIGNS = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/"}
+ARITHMETIC = (*SIGNS, "Cast", "Floor", "Ceil", "Neg", "Mod")
+# What exporters make their constants with, and every version of the evaluator gets right.
+PLAIN = """Abs And Cast CastLike Ceil Clip Constant ConstantOfShape Cos CumSum DequantizeLinear
+Equal Exp Expand Flatten Floor Greater GreaterOrEqual Less LessOrEqual Log MatMul Max Min Neg
+NonZero Not Or Pad Pow QuantizeLinear Range Reciprocal ReduceMean ReduceMin ReduceProd ReduceSum
+Round Sigmoid Sin Sqrt Sum Tanh Tile Transpose Trilu Where""".split()  # noqa: SIM905
+# These need no constant, only shapes.
+ON_SHAPES = ("Shape", "Size")
 
 
-def evaluate(node: onnx.NodeProto, opset: int, operands: Sequence[Array | None]) -> list[Array]:
-    feeds = {
-        name: data for name, data in zip(node.input, operands, strict=True) if data is not None
-    }
+def own_result(node: Node, operands: Sequence[Array | None]) -> Array | None:
+    """Where some version of onnx's evaluator differs from the specification or from runtimes."""
+    first = np.asarray(operands[0]) if operands else np.zeros(0)
+    if node.kind == "Slice":
+        for along, part in slices(node):
+            first = first.take(part.places(first.shape[along]), along)
+        return first
+    if node.kind == "Resize":
+        return sampled(node, first)
+    if node.kind == "Div" and first.dtype.kind == "i":
+        divisor = np.asarray(operands[1])
+        require(divisor.all(), "it divides by zero")
+        return np.asarray((first - np.fmod(first, divisor)) // divisor)
+    return None
+
+
+def within_reach(node: Node, x: Array, scale: Array) -> Array:
+    """A QuantizeLinear's input, clipped far past where it saturates.
+
+    onnx's evaluator counts steps in an int32 before it saturates them, and so wraps around.
+    """
+    axis, block = node.attribute("axis", 1), node.attribute("block_size", 0)
+    if scale.size == 1:
+        scale = scale.reshape(())
+    elif block:
+        scale = scale.take(np.arange(x.shape[axis]) // block, axis)
+    else:
+        scale = scale.reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim))
+    reach = np.abs(scale.astype(np.float64)) * 2**20
+    return np.asarray(np.clip(x, -reach, reach).astype(x.dtype))
+
+
+def evaluate(node: Node, operands: Sequence[Array | None]) -> list[Array]:
+    if (result := own_result(node, operands)) is not None:
+        return [result]
+    if node.kind == "QuantizeLinear":
+        operands = [within_reach(node, *map(np.asarray, operands[:2])), *operands[1:]]
+    is_plain = node.kind in (*MOVES, *SIGNS, *PLAIN) or (
+        node.kind == "Mod" and node[0].dtype.kind in "iu"
+    )
+    lack = versions.lack_of(versions.EVALUATES_ALL)
+    require(is_plain or not lack, f"working it out from constants {lack}")
+    proto = node.proto()
+    feeds = {name: data for name, data in zip(proto.input, operands, strict=False) if name}
     graph = onnx.helper.make_graph(
-        [node],
+        [proto],
         "node",
         [onnx.helper.make_empty_tensor_value_info(name) for name in feeds],
-        [onnx.helper.make_empty_tensor_value_info(name) for name in node.output if name],
+        [onnx.helper.make_empty_tensor_value_info(name) for name in proto.output],
     )
     try:
         with np.errstate(all="ignore"):
-            results = ReferenceEvaluator(graph, opsets={"": opset}).run(None, feeds)
+            results = ReferenceEvaluator(graph, opsets={"": node.opset}).run(None, feeds)
     except Exception as error:
         raise UnsupportedError(f"onnx cannot evaluate it: {first_line(error)}") from error
+    require(
+        all(isinstance(each, np.ndarray | np.generic) for each in results),
+        "its result is not a tensor",
+    )
     return [np.asarray(result) for result in results]
 
 
-def of_extents(name: str, dtype: np.dtype[np.generic], extents: Array) -> Value:
-    if any(isinstance(each, str) for each in extents.flat):
-        return Value(name, dtype, extents.shape, extents=extents)
-    return Value.constant(name, extents.astype(dtype))
+def of_extents(name: str, dtype: Any, extents: Any) -> Value:
+    listed = np.array(extents, object)
+    if any(map(is_symbolic, listed.flat)):
+        return Value(name, np.dtype(dtype), listed.shape, extents=listed)
+    return Value.constant(name, listed.astype(dtype))
 
 
 def entries(value: Value) -> Array:
     return np.asarray(value.data if value.extents is None else value.extents).astype(object)
+
+
+def fold_shape(node: Node) -> Value:
+    x = node[0]
+    if x.code:
+        node.network.offer_extents(x.code, x)
+    part = x.shape[node.attribute("start", 0) : node.attribute("end", None)]
+    return of_extents(node.name, np.int64, part if node.kind == "Shape" else product(x.shape))
 
 
 def fold_moves(node: Node, operands: list[Value]) -> list[Value] | None:
@@ -57,69 +124,99 @@ def fold_moves(node: Node, operands: list[Value]) -> list[Value] | None:
         places[each] = len(table) + np.arange(entries(each).size).reshape(entries(each).shape)
         table += list(entries(each).flat)
     results = evaluate(
-        node.proto,
-        node.opset,
-        [places.get(each, each.data) if each else None for each in node.operands],
+        node, [places.get(each, each.data) if each else None for each in node.operands]
     )
     return [
-        of_extents(name, operands[0].dtype, np.asarray(np.array(table, object)[result], object))
-        for name, result in zip(node.proto.output, results, strict=True)
+        of_extents(name, operands[0].dtype, np.array(table, object)[result])
+        for name, result in zip(node.outputs, results, strict=True)
     ]
 
 
-def fold_arithmetic(node: Node, operands: list[Value]) -> list[Value]:
-    """What comes of an unknown extent is another, but for a cast that can hold it."""
-    is_unknown = np.vectorize(lambda entry: isinstance(entry, str), otypes=[bool])
+def symbolic_entry(kind: str, dtype: np.dtype[Any], operands: list[Any]) -> Extent:
+    """A formula where the result is a whole number, and else a symbol that no run can work out."""
+    is_exact = dtype.kind in "if" and dtype.itemsize >= 4 and (kind, dtype.kind) != ("Div", "f")
+    if not is_exact or not all(is_symbolic(each) or float(each).is_integer() for each in operands):
+        return Symbol()
+    first, *rest = (each if is_symbolic(each) else int(each) for each in operands)
+    if kind in SIGNS:
+        return combined(SIGNS[kind], first, rest[0])
+    if kind == "Neg":
+        return combined("-", 0, first)
+    return first if kind in ("Cast", "Floor") else Symbol()
+
+
+def fold_arithmetic(node: Node, operands: list[Value]) -> Value:
+    is_unknown = np.vectorize(is_symbolic, otypes=[bool])
     stand_ins = [
         np.where(is_unknown(entries(each)), 1, entries(each)).astype(each.dtype)
         for each in operands
     ]
-    (known,) = evaluate(node.proto, node.opset, stand_ins)
+    (known,) = evaluate(node, stand_ins)
     result = known.astype(object)
-    keeps = node.kind == "Cast" and known.dtype.kind == "i" and known.itemsize >= 4
-    for each in operands:
-        for place, entry in np.ndenumerate(np.broadcast_to(entries(each), result.shape)):
-            if isinstance(entry, str):
-                result[place] = entry if keeps else unknown_extent()
-    return [of_extents(node.proto.output[0], known.dtype, result)]
+    spread = [np.broadcast_to(entries(each), result.shape) for each in operands]
+    for place in np.ndindex(result.shape):
+        own = [each[place] for each in spread]
+        if any(map(is_symbolic, own)):
+            result[place] = symbolic_entry(node.kind, known.dtype, own)
+    return of_extents(node.name, known.dtype, result)
+
+
+def fold_extents(node: Node, operands: list[Value]) -> list[Value] | None:
+    if node.kind in MOVES:
+        return fold_moves(node, operands)
+    if node.kind in ARITHMETIC:
+        return [fold_arithmetic(node, operands)]
+    result = node.results[0]
+    if node.kind == "ReduceProd" and result and result.size == 1 and result.dtype.kind == "i":
+        whole = np.full([1] * result.rank, product(entries(operands[0]).flat), object)
+        return [of_extents(node.name, result.dtype, whole)]
+    return None
+
+
+def stored_constant(node: Node) -> Value | None:
+    """Of a Constant that holds a tensor."""
+    tensor = node.attribute("value", None) or node.attribute("sparse_value", None)
+    return Value.constant(node.name, array_of(tensor)) if tensor else None
+
+
+def is_known(value: Value | None) -> bool:
+    return value is None or value.data is not None or value.extents is not None
 
 
 def fold(node: Node) -> list[Value] | None:
     """The node's results, or None if it must run."""
     operands = [each for each in node.operands if each]
-    if node.kind == "Shape":
-        shape = operands[0].shape[node.attribute("start", 0) : node.attribute("end", None)]
-        return [of_extents(node.proto.output[0], np.dtype(np.int64), np.array(shape, object))]
-    if any(each.data is None and each.extents is None for each in operands):
+    if node.kind in ON_SHAPES:
+        return [fold_shape(node)]
+    if not all(map(is_known, operands)):
         return None
     if any(each.extents is not None for each in operands):
-        return (
-            fold_moves(node, operands)
-            if node.kind in MOVES
-            else fold_arithmetic(node, operands)
-            if node.kind in ARITHMETIC
-            else None
-        )
+        return fold_extents(node, operands)
     # Weights stay in 8 bits, so that products with them run in integers.
     if node.kind.startswith(RANDOM) or (
-        node.kind == "DequantizeLinear"
-        and operands[0].dtype.itemsize == 1
-        and operands[0].dtype.kind in "iu"
+        node.kind == "DequantizeLinear" and operands[0].dtype.name in ("int8", "uint8")
     ):
         return None
     require(
         all(not each or (each.size or 0) <= MOST_ELEMENTS for each in node.results),
         "it makes a constant of over 2^28 elements",
     )
-    results = evaluate(
-        node.proto, node.opset, [each.data if each else None for each in node.operands]
-    )
-    names = [name for name in node.proto.output if name]
+    results = evaluate(node, [each.data if each else None for each in node.operands])
     # A constant that is only re-indexed keeps its name in the weights file.
     return [
         replace(
-            Value.constant(name, data),
-            name=operands[0].name if node.kind in MOVES and operands else name,
+            Value.constant(name, data.astype(typed.dtype, copy=False) if typed else data),
+            name=operands[0].name if node.kind in MOVES else name,
         )
-        for name, data in zip(names, results, strict=True)
+        for name, typed, data in zip(node.outputs, node.results, results, strict=False)
     ]
+
+
+@functools.cache
+def worked_out(value: Value) -> Value:
+    """As a constant, if it was translated though it depends on no input."""
+    if value.inputs or not value.origin:
+        return value
+    node = replace(value.origin, operands=[x and worked_out(x) for x in value.origin.operands])
+    results = fold(node)
+    return results[node.outputs.index(value.name)] if results else value

@@ -1,19 +1,18 @@
 """Reading a model, and fixing the inputs that the user names."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 import onnx
 
 from onnx_import.errors import ImportFailedError, first_line
-from onnx_import.upgrading import upgraded
+from onnx_import.tensors import LFS_POINTER, broken_link, load_external
 
 # None leaves an extent as it is.
 Shape = list[int | None]
 
 OTHER_FORMATS = {
-    b"version https://git-lfs": "a Git LFS pointer, not the model itself: run `git lfs pull`",
+    LFS_POINTER: "a Git LFS pointer, not the model itself: run `git lfs pull`",
     b"PK\3\4": "a zip archive, such as a PyTorch .pt: export it with torch.onnx.export",
     b"\x80": "a Python pickle: export the model to ONNX",
     b"\x1f\x8b": "compressed with gzip: decompress it first",
@@ -23,7 +22,7 @@ OTHER_FORMATS = {
 
 def read(path: Path) -> onnx.ModelProto:
     if not path.is_file():
-        raise ImportFailedError("there is no such file")
+        raise ImportFailedError(f"there is no such file{broken_link(path)}")
     with path.open("rb") as file:
         start = file.read(64)
     for magic, what in OTHER_FORMATS.items():
@@ -35,18 +34,14 @@ def read(path: Path) -> onnx.ModelProto:
         raise ImportFailedError(f"it is truncated, or not ONNX: {first_line(error)}") from error
     if not model.graph.output or not model.opset_import:
         raise ImportFailedError("it is truncated, or not ONNX: it lacks outputs or an opset")
-    try:
-        onnx.load_external_data_for_model(model, str(path.parent))
-    except Exception as error:
-        raise ImportFailedError(
-            f"its external weights cannot be read: {first_line(error)}"
-        ) from error
+    load_external(model, path)
     return model
 
 
 def inputs_of(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     """An input that has an initializer is a constant."""
     constants = {each.name for each in graph.initializer}
+    constants |= {each.values.name for each in graph.sparse_initializer}
     return [each for each in graph.input if each.name not in constants]
 
 
@@ -61,8 +56,8 @@ def is_static(extent: onnx.TensorShapeProto.Dimension) -> bool:
     return bool(extent.HasField("dim_value") and extent.dim_value >= 0)
 
 
-def fix_shape(graph: onnx.GraphProto, flag: str, name: str, shape: Shape) -> None:
-    """A symbol is fixed in every input that has it."""
+def fix_shape(graph: onnx.GraphProto, flag: str, name: str, shape: Shape) -> set[tuple[str, int]]:
+    """Gives the names of the axes that it has fixed, with their extents."""
     tensor = find_input(graph, flag, name).type.tensor_type
     if not tensor.HasField("shape"):
         tensor.shape.SetInParent()
@@ -74,15 +69,13 @@ def fix_shape(graph: onnx.GraphProto, flag: str, name: str, shape: Shape) -> Non
         declared = ", ".join("any" if extent is None else str(extent) for extent in own)
         raise ImportFailedError(f"{flag}: the input {name!a} is [{declared}], not {shape}")
     pairs = [pair for pair in zip(tensor.shape.dim, shape, strict=True) if pair[1] is not None]
-    symbols = {each.dim_param: size for each, size in pairs if each.dim_param not in ("", "?")}
+    symbols = {(each.dim_param, size) for each, size in pairs if size is not None}
     for each, size in pairs:
         each.dim_value = size
-    for each in (each for other in graph.input for each in other.type.tensor_type.shape.dim):
-        if each.dim_param in symbols:
-            each.dim_value = symbols[each.dim_param]
+    return symbols
 
 
-def fix_value(graph: onnx.GraphProto, name: str, file: Path) -> None:
+def fix_value(graph: onnx.GraphProto, name: str, file: Path) -> set[tuple[str, int]]:
     given = find_input(graph, "--constant", name)
     try:
         data = np.load(file)
@@ -92,16 +85,22 @@ def fix_value(graph: onnx.GraphProto, name: str, file: Path) -> None:
         raise ImportFailedError(f"--constant: {file}: {first_line(error)}") from error
     if wanted.kind in "iu" and (converted != data).any():
         raise ImportFailedError(f"--constant: {file} has values that are not {wanted}")
-    fix_shape(graph, "--constant", name, list(data.shape))
+    symbols = fix_shape(graph, "--constant", name, list(data.shape))
     graph.initializer.append(onnx.numpy_helper.from_array(converted, name))
+    return symbols
 
 
-def load(
-    path: Path, shapes: dict[str, Shape], constants: dict[str, Path], mapped: Collection[str]
-) -> onnx.ModelProto:
+def load(path: Path, shapes: dict[str, Shape], constants: dict[str, Path]) -> onnx.ModelProto:
+    """An axis's name that is fixed to one extent fixes its namesakes in the other inputs too."""
     model = read(path)
+    symbols: set[tuple[str, int]] = set()
     for name, shape in shapes.items():
-        fix_shape(model.graph, "--shape", name, shape)
+        symbols |= fix_shape(model.graph, "--shape", name, shape)
     for name, file in constants.items():
-        fix_value(model.graph, name, file)
-    return upgraded(model, mapped)
+        symbols |= fix_value(model.graph, name, file)
+    for other in inputs_of(model.graph):
+        for axis in [] if other.name in shapes else other.type.tensor_type.shape.dim:
+            sizes = [size for symbol, size in symbols if symbol == axis.dim_param]
+            if len(sizes) == 1 and axis.dim_param not in ("", "?"):
+                axis.dim_value = sizes[0]
+    return model

@@ -8,6 +8,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from onnx_import import spelling
+from onnx_import.errors import SymbolicError
+from onnx_import.extents import Extent, is_symbolic
 from onnx_import.values import Array, Value
 
 REFERENCE = re.compile(r"%\d+%|\$\d+\$")
@@ -25,10 +27,13 @@ class Line:
 
 @dataclass
 class Network:
+    takes_hints: bool = False  # whether axes of one name are taken for equal
     inputs: list[Value] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
     lines: dict[str, Line] = field(default_factory=dict)
     params: dict[str, tuple[str, Array]] = field(default_factory=dict)
+    # For a symbolic extent, a line and the axis of it that a run can measure.
+    holders: dict[Extent, tuple[str, int]] = field(default_factory=dict)
     _known: dict[object, str] = field(default_factory=dict)
 
     def add_line(self, line: Line) -> str:
@@ -44,7 +49,13 @@ class Network:
         self.lines[reference] = Line(
             spelling.tensor_type(value.dtype, value.shape), value.name, "input"
         )
+        self.offer_extents(reference, value)
         return reference
+
+    def offer_extents(self, code: str, value: Value) -> None:
+        for axis, extent in enumerate(value.shape):
+            if is_symbolic(extent):
+                self.holders.setdefault(extent, (code, axis))
 
     def add_param(self, name: str, data: Array) -> str:
         spelling.tensor_type(data.dtype, data.shape)
@@ -53,6 +64,13 @@ class Network:
         )
         self.params.setdefault(reference, (name, data))
         return reference
+
+    def code_of(self, value: Value) -> str:
+        if value.data is not None:
+            return self.add_param(value.name, value.data)
+        if value.code is None:
+            raise SymbolicError("it computes with a symbolic extent")
+        return value.code
 
     def add_output(self, name: str, code: str) -> None:
         """A result must be neither a leaf nor another result."""

@@ -3,43 +3,95 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
 
 from onnx_import import spelling
-from onnx_import.errors import FIX_EXTENTS, UnsupportedError, require
-from onnx_import.network import Network
-from onnx_import.values import Array, Extent, Value
+from onnx_import.errors import SymbolicError, UnsupportedError, require
+from onnx_import.extents import Extent, Formula, Shape, is_symbolic
+from onnx_import.graphs import CURRENT_OPSET
+from onnx_import.network import REFERENCE, Line, Network
+from onnx_import.values import Array, Value
+
+# That one of loomtile's operators can have.
+MOST_OPERANDS = 6
 
 
 @dataclass
 class Node:
-    proto: onnx.NodeProto
+    kind: str
     opset: int
-    network: Network
+    attributes: dict[str, onnx.AttributeProto]
     operands: list[Value | None]
-    results: list[Value | None] = field(default_factory=list)  # their types, where they are known
+    outputs: list[str]
+    network: Network
+    translate: Callable[[Node], list[Value | None]]
     has_sole_use_of_input: bool = False
+    results: list[Value | None] = field(default_factory=list)  # their types, where they are known
     attributes_read: set[str] = field(default_factory=set)
 
     @property
-    def kind(self) -> str:
-        return str(self.proto.op_type)
+    def name(self) -> str:
+        return next(filter(None, self.outputs), "")
+
+    def sources(self) -> frozenset[str]:
+        """The graph's inputs on whose values its operands depend."""
+        return frozenset[str]().union(*(each.inputs for each in self.operands if each))
+
+    def is_standard(self) -> bool:
+        return bool(onnx.defs.has(self.kind, self.opset))
 
     def attribute(self, name: str, default: Any) -> Any:
         """One that is never asked for makes the node unsupported, unless it has its default."""
         self.attributes_read.add(name)
-        for each in self.proto.attribute:
-            if each.name == name:
-                value = onnx.helper.get_attribute_value(each)
-                return spelling.as_text(value) if isinstance(value, bytes) else value
-        return default
+        if name not in self.attributes:
+            return default
+        value = onnx.helper.get_attribute_value(self.attributes[name])
+        return spelling.as_text(value) if isinstance(value, bytes) else value
 
     def ignore(self, *names: str) -> None:
         self.attributes_read.update(names)
+
+    def unread(self) -> dict[str, onnx.AttributeProto]:
+        return {
+            key: each for key, each in self.attributes.items() if key not in self.attributes_read
+        }
+
+    def becomes(self, kind: str, *operands: Value | None, **attributes: Any) -> Node:
+        """An operator of the current opset in this one's place. It takes over unread attributes."""
+        made = {
+            name: value
+            if isinstance(value, onnx.AttributeProto)
+            else onnx.helper.make_attribute(name, value)
+            for name, value in attributes.items()
+        }
+        return replace(
+            self,
+            kind=kind,
+            opset=max(self.opset, CURRENT_OPSET),
+            attributes=self.unread() | made,
+            operands=list(operands),
+            has_sole_use_of_input=self.has_sole_use_of_input and operands[0] is self.operands[0],
+            results=[],
+            attributes_read=set(),
+        )
+
+    def step(self, label: str, kind: str, *operands: Value | None, **attributes: Any) -> Value:
+        """Translates an operator on the way to this node's result. `label` names its own."""
+        alone = replace(self, attributes={}, outputs=[f"{self.name}/{label}"])
+        (result,) = filter(None, self.translate(alone.becomes(kind, *operands, **attributes)))
+        return result
+
+    def line(self, label: str, code: str) -> str:
+        """Names some code on the way to this node's result."""
+        return self.network.add_line(Line(code, f"{self.name}/{label}", self.kind))
+
+    def made(self, label: str, values: Any, dtype: Any) -> Value:
+        """A constant on the way to this node's result."""
+        return Value.constant(f"{self.name}/{label}", np.array(values, dtype))
 
     def optional(self, place: int) -> Value | None:
         return self.operands[place] if place < len(self.operands) else None
@@ -50,12 +102,13 @@ class Node:
             raise UnsupportedError(f"it lacks operand {place}")
         return value
 
+    def gives(self, shape: Shape) -> None:
+        """Sets the shape of the first result, where onnx knows less or differs by version."""
+        inferred = self.results[0] or self[0]
+        self.results[0] = Value(self.outputs[0], inferred.dtype, shape)
+
     def code_of(self, value: Value) -> str:
-        if value.data is not None:
-            return self.network.add_param(value.name, value.data)
-        if value.code is None:
-            raise UnsupportedError(f"it computes with a symbolic extent. {FIX_EXTENTS}")
-        return value.code
+        return self.network.code_of(value)
 
     def code(self, place: int) -> str:
         return self.code_of(self[place])
@@ -76,8 +129,33 @@ class Node:
         )
         return spelling.lit(number) if is_ordinary else self.code_of(value)
 
+    def formula(self, extent: Extent) -> str | None:
+        """Code that works an extent out in a run, from the node's input if that will do."""
+        if isinstance(extent, int):
+            return spelling.lit(extent)
+        holder = self.network.holders.get(extent)
+        if extent in self[0].shape:
+            holder = self.code(0), self[0].shape.index(extent)
+        if holder:
+            return spelling.call(f"extent_of<{holder[1]}>", holder[0])
+        if not isinstance(extent, Formula):
+            return None
+        left, right = self.formula(extent.left), self.formula(extent.right)
+        return (
+            left and right and f"{spelling.operand(left)} {extent.sign} {spelling.operand(right)}"
+        )
+
+    def formulas(self, extents: list[Extent | str]) -> list[str]:
+        """For the axes of the result. A string is code already."""
+        codes = [each if isinstance(each, str) else self.formula(each) or "" for each in extents]
+        if not all(codes):
+            raise SymbolicError("its result's extents need more than + - * / on whole numbers")
+        if len({self.code(0), *REFERENCE.findall("".join(codes))}) > MOST_OPERANDS:
+            raise SymbolicError(f"its result's extents come from over {MOST_OPERANDS} tensors")
+        return codes
+
     def extents(self, place: int) -> list[Extent]:
-        """Of an operand that decides a shape. Some may be unknown."""
+        """Of an operand that decides a shape. Some may be symbolic."""
         value = self[place]
         known = value.data if value.extents is None else value.extents
         if known is not None:
@@ -86,16 +164,12 @@ class Node:
             f"--constant {name}=FILE.npy"
             for name in sorted(ascii(name)[1:-1] for name in value.inputs)
         )
-        raise UnsupportedError(
-            f"its operand {value.name!a} decides a shape, and is not constant"
-            + (f". Fix it with {flags}" if flags else "")
-        )
+        reason = f"its operand {value.name!a} decides a shape, and is not constant"
+        raise UnsupportedError(f"{reason}. Fix it with {flags}") if flags else SymbolicError(reason)
 
     def constant(self, place: int) -> Array:
-        require(
-            not any(isinstance(each, str) for each in self.extents(place)),
-            f"its operand {self[place].name!a} depends on a symbolic extent. {FIX_EXTENTS}",
-        )
+        if any(map(is_symbolic, self.extents(place))):
+            raise SymbolicError(f"its operand {self[place].name!a} depends on a symbolic extent")
         return np.asarray(self[place].data)
 
     def integers(self, place: int) -> list[int]:
@@ -104,21 +178,49 @@ class Node:
 
     def static_extent(self, place: int, axis: int) -> int:
         extent = self[place].shape[axis]
-        if isinstance(extent, str):
-            raise UnsupportedError(
-                f"axis {axis} of {self[place].name!a} must be static. {FIX_EXTENTS}"
-            )
+        if not isinstance(extent, int):
+            raise SymbolicError(f"axis {axis} of {self[place].name!a} must be static")
         return extent
+
+    def proto(self) -> onnx.NodeProto:
+        """For onnx's own functions. Names are places, and outputs that may be left out are."""
+        schema = onnx.defs.get_schema(self.kind, self.opset)
+        named = max(place + 1 for place, name in enumerate(self.outputs) if name)
+        is_variadic = schema.max_output > len(schema.outputs)
+        count = len(self.outputs) if is_variadic else max(named, schema.min_output)
+        given = max((place + 1 for place, each in enumerate(self.operands) if each), default=0)
+        proto = onnx.helper.make_node(
+            self.kind,
+            [f"operand_{place}" if self.operands[place] else "" for place in range(given)],
+            [f"result_{place}" for place in range(count)],
+        )
+        for name, attribute in self.attributes.items():
+            proto.attribute.append(attribute)
+            proto.attribute[-1].name = name
+        return proto
 
 
 # Gives the code of the node's result, or of each.
 Translator = Callable[[Node], str | list[str]]
 TRANSLATORS: dict[str, Translator] = {}
+# Says an operator in terms of others, and gives the last of those.
+Lowering = Callable[[Node], Node]
+LOWERINGS: dict[str, Lowering] = {}
+
+Function = TypeVar("Function")
+
+
+def registers(table: dict[str, Function], *kinds: str) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        table.update(dict.fromkeys(kinds, function))
+        return function
+
+    return register
 
 
 def translates(*kinds: str) -> Callable[[Translator], Translator]:
-    def register(translator: Translator) -> Translator:
-        TRANSLATORS.update(dict.fromkeys(kinds, translator))
-        return translator
+    return registers(TRANSLATORS, *kinds)
 
-    return register
+
+def lowers(*kinds: str) -> Callable[[Lowering], Lowering]:
+    return registers(LOWERINGS, *kinds)

@@ -90,11 +90,13 @@ def model_header(
         "#pragma once\n",
         "#include <loomtile/loomtile.hpp>",
         *(f'#include "{header}"' for header in includes),
+        "\n#include <loomtile/core/header_begin.inc>",  # a tensor may have a macro's name
         f"\nnamespace {namespace} {{\n",
         "namespace lt = loomtile;\n",
         *(writer.definition(key, line) for key, line in network.lines.items()),
         "\n" + writer.statement("network", spelling.call("outputs", *network.outputs)),
         f"\n}}  // namespace {namespace}\n",
+        "#include <loomtile/core/header_end.inc>\n",
     ]
     return "\n".join(lines), writer.tensors
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from onnx_import.errors import require
-from onnx_import.values import Shape
+from onnx_import.extents import Shape
 
 MAX_RANK = 6
 ELEMENTS = {

@@ -3,201 +3,221 @@
 from collections import ChainMap, Counter
 from dataclasses import replace
 
+import numpy as np
 import onnx
 
-from onnx_import import folding, spelling
-from onnx_import.errors import ImportFailedError, UnsupportedError, first_line, require
+from onnx_import import folding, inference, spelling
+from onnx_import.errors import (
+    ImportFailedError,
+    SymbolicError,
+    UnsupportedError,
+    first_line,
+    require,
+)
+from onnx_import.extents import Symbol, is_symbolic
+from onnx_import.graphs import Graph, GraphReader, Operation
 from onnx_import.loading import inputs_of
 from onnx_import.network import Line, Network
 from onnx_import.node import Node
-from onnx_import.operators import TRANSLATORS
+from onnx_import.operators import LOWERINGS, TRANSLATORS
 from onnx_import.operators.elementwise import EPILOGUES
-from onnx_import.upgrading import UNKNOWN_DOMAIN, graphs_in, opset_of
-from onnx_import.values import Value, unknown_extent
+from onnx_import.refusals import Refusals
+from onnx_import.upgrading import upgraded
+from onnx_import.values import Value
 
-# None is for a tensor of which a refused node left nothing known.
+# None is for a tensor of which a refusal left nothing known.
 Scope = ChainMap[str, Value | None]
-# Shape inference reads operands up to this size.
-SHAPE_DATA = 64
+UNSUPPORTED = "this operator is not supported. You can map it to your own with --operator"
+# onnx's evaluator places their windows and samples differently from version to version.
+RATHER_TRANSLATED = ("Resize", "MaxPool", "AveragePool", "ConvTranspose")
 
 
-def full_kind(node: onnx.NodeProto) -> str:
-    return (
-        str(node.op_type)
-        if node.domain in ("", UNKNOWN_DOMAIN)
-        else f"{node.domain}.{node.op_type}"
-    )
+def translate(
+    model: onnx.ModelProto, functions: dict[str, str], *, was_given_shapes: bool
+) -> Network:
+    """Axes of one name are taken for equal only if the model cannot be imported otherwise."""
+    reader = GraphReader(model)
+    for takes_hints in (False, True):
+        refusals = Refusals(was_given_shapes)
+        network = Translation(reader, functions, refusals, takes_hints).run(inputs_of(model.graph))
+        if not refusals:
+            network.tidy()
+            return network
+        if not refusals.wants_extents:
+            break
+    raise ImportFailedError(str(refusals))
 
 
 class Translation:
-    def __init__(self, model: onnx.ModelProto, functions: dict[str, str]) -> None:
+    def __init__(
+        self, reader: GraphReader, functions: dict[str, str], refusals: Refusals, takes_hints: bool
+    ) -> None:
         """`functions` has the user's C++ function for some kinds of operator."""
-        self.graph = model.graph
-        self.opset = opset_of(model)
+        self.graph, self.declared, self.kinds = reader.graph, reader.declared, set(reader.kinds)
         self.functions = functions
-        self.network = Network()
-        self.refusals: list[str] = []
-        self.uses: Counter[str] = Counter()
-        self.declared: dict[str, onnx.TypeProto] = {}
-        for graph in graphs_in(model.graph):
-            self.uses.update(name for node in graph.node for name in node.input)
-            self.uses.update(each.name for each in graph.output)
-            self.declared |= {each.name: each.type for each in (*graph.value_info, *graph.output)}
+        self.refusals = refusals
+        self.network = Network(takes_hints)
+        self.uses = Counter(self.graph.reads())
+        self.unusable_inputs: dict[str, UnsupportedError] = {}
 
-    def run(self) -> Network:
-        kinds = {full_kind(node) for graph in graphs_in(self.graph) for node in graph.node}
-        self.refusals += [
-            f"--operator {kind!a}: in opset {self.opset} the model has only {sorted(kinds)!a}"
-            for kind in self.functions
-            if kind not in kinds
-        ]
+    def run(self, inputs: list[onnx.ValueInfoProto]) -> Network:
         scope: Scope = ChainMap()
-        for each in inputs_of(self.graph):
-            scope[each.name] = self.take_input(each)
-        for each, value in zip(self.graph.output, self.walk(self.graph, scope), strict=True):
+        for each in inputs:
+            name = spelling.as_text(each.name)
+            scope[name] = self.take_input(name, each.type)
+        makers = {name: each for each in self.graph.operations for name in each.outputs}
+        for name, value in zip(self.graph.outputs, self.walk(self.graph, scope), strict=True):
             try:
+                self.require_usable([name])
                 if value:
-                    self.network.add_output(
-                        each.name,
-                        Node(onnx.NodeProto(), self.opset, self.network, []).code_of(value),
-                    )
+                    self.network.add_output(name, self.network.code_of(value))
             except UnsupportedError as error:
-                self.refusals.append(f"the output {each.name!a}: {error}")
-        if self.refusals:
-            raise ImportFailedError("\n  ".join(["it cannot be imported:", *self.refusals]))
-        self.network.tidy()
+                if name in makers:
+                    self.refusals.add_node(makers[name], error)
+                else:
+                    self.refusals.add("the output", name, str(error))
+        for kind in sorted(self.functions.keys() - self.kinds):
+            self.refusals.add("--operator", kind, f"the model has only {sorted(self.kinds)!a}")
         return self.network
 
-    def take_input(self, declared: onnx.ValueInfoProto) -> Value | None:
+    def take_input(self, name: str, declared: onnx.TypeProto) -> Value | None:
+        """One that cannot be imported is refused at the nodes that read it."""
+        value = Value.typed(name, declared, Symbol)
+        lacks_rank = value is None and declared.tensor_type.elem_type
+        if lacks_rank or (value and any(map(is_symbolic, value.shape))):
+            self.refusals.symbolic_inputs.append(name)
         try:
-            value = Value.typed(declared.name, declared.type)
             if value is None:
-                raise UnsupportedError(
-                    "it is not a tensor of known rank. Give its extents with --shape"
+                raise (
+                    SymbolicError(f"the input {name!a} has no known rank")
+                    if lacks_rank
+                    else UnsupportedError(f"the input {name!a} is not a tensor")
                 )
-            value = replace(
-                value, code=self.network.add_input(value), inputs=frozenset([value.name])
-            )
-        except (UnsupportedError, KeyError) as error:
-            self.refusals.append(f"the input {declared.name!a}: {error}")
-            return None
-        self.network.inputs.append(value)
+            value = replace(value, code=self.network.add_input(value), inputs=frozenset([name]))
+        except UnsupportedError as error:
+            self.unusable_inputs[name] = error
+            value = None
+        self.network.inputs.append(value or Value(name, np.dtype(np.void), ()))
         return value
 
-    def walk(self, graph: onnx.GraphProto, scope: Scope) -> list[Value | None]:
-        for each in graph.initializer:
-            try:
-                scope[each.name] = Value.constant(each.name, onnx.numpy_helper.to_array(each))
-            except Exception as error:
-                raise ImportFailedError(
-                    f"the tensor {each.name!a} is damaged: {first_line(error)}"
-                ) from error
-        needed = {each.name for each in graph.output}
-        live = []
-        for proto in reversed(graph.node):
-            if needed.intersection(proto.output):
-                live.append(proto)
-                inner = [each for attribute in proto.attribute for each in graphs_in(attribute.g)]
-                needed.update(
-                    filter(None, proto.input),
-                    (name for each in inner for node in each.node for name in node.input),
-                    (value.name for each in inner for value in each.output),
-                )
-        for proto in reversed(live):
-            results = self.visit(proto, scope)
-            scope.update(
-                {
-                    name: results[i] if i < len(results) else None
-                    for i, name in enumerate(filter(None, proto.output))
-                }
-            )
-        self.refusals += [
-            f"nothing computes the output {each.name!a}"
-            for each in graph.output
-            if each.name not in scope
-        ]
-        return [scope.get(each.name) for each in graph.output]
+    def require_usable(self, names: list[str]) -> None:
+        for name in names:
+            if name in self.unusable_inputs:
+                raise self.unusable_inputs[name]
 
-    def visit(self, proto: onnx.NodeProto, scope: Scope) -> list[Value | None]:
+    def walk(self, graph: Graph, scope: Scope) -> list[Value | None]:
+        scope.update({name: Value.constant(name, data) for name, data in graph.constants.items()})
+        for operation in graph.operations:
+            results = self.visit(operation, scope)
+            scope.update(dict.fromkeys(filter(None, operation.outputs)))
+            scope.update(pair for pair in zip(operation.outputs, results, strict=False) if pair[0])
+        for name in graph.outputs:
+            if name not in scope:
+                self.refusals.add("the output", name, "nothing computes it")
+        return [scope.get(name) for name in graph.outputs]
+
+    def visit(self, operation: Operation, scope: Scope) -> list[Value | None]:
         """A refused node leaves its types where it can, so that those after it are checked too."""
-        node = Node(proto, self.opset, self.network, [scope.get(name) for name in proto.input])
-        node.has_sole_use_of_input = bool(proto.input) and self.uses[proto.input[0]] == 1
-        try:
-            for name in filter(None, proto.input):
-                require(name in scope, f"no earlier node computes its operand {name!a}")
-            if any(name and not scope[name] for name in proto.input):
-                self.require_known(proto, could_fold=True)
-                return []
-            return self.results_of(node, scope)
-        except (UnsupportedError, ArithmeticError, LookupError, TypeError, ValueError) as error:
-            reason = (
-                error
-                if isinstance(error, UnsupportedError)
-                else f"it is malformed: {first_line(error)}"
-            )
-            self.refusals.append(
-                f"{ascii(full_kind(proto))[1:-1]} {proto.name or proto.output[0]!a}: {reason}"
-            )
-            return [each and replace(each, code="refused") for each in node.results]
-
-    def require_known(self, proto: onnx.NodeProto, *, could_fold: bool = False) -> None:
-        kinds = (*TRANSLATORS, *(("If", "Shape", *folding.MOVES) if could_fold else ()))
-        require(
-            full_kind(proto) in self.functions or (not proto.domain and proto.op_type in kinds),
-            "this operator is not supported. You can map it to your own with --operator",
+        inputs = list(filter(None, operation.inputs))
+        node = Node(
+            operation.kind,
+            operation.opset,
+            operation.attributes,
+            [scope.get(name) for name in operation.inputs],
+            operation.outputs,
+            self.network,
+            self.results_of,
+            has_sole_use_of_input=bool(inputs) and self.uses[inputs[0]] == 1,
         )
-
-    def results_of(self, node: Node, scope: Scope) -> list[Value | None]:
-        proto = node.proto
-        if node.kind == "If" and not proto.domain:
-            return self.branches(node, scope)
-        node.results = self.infer(node)
-        if full_kind(proto) in self.functions:
-            return [self.mapped(node)]
-        if not proto.domain and (folded := folding.fold(node)):
-            return list(folded)
-        self.require_known(proto)
-        translated = TRANSLATORS[node.kind](node)
-        codes = [translated] if isinstance(translated, str) else translated
-        for name in proto.output[len(codes) :]:
-            require(
-                not name or not self.uses[name], f"its further output {name!a} is not supported"
-            )
-        defaults = onnx.defs.get_schema(node.kind, self.opset).attributes
-        for each in proto.attribute:
-            is_default = each.name in defaults and onnx.helper.get_attribute_value(
-                each
-            ) == onnx.helper.get_attribute_value(defaults[each.name].default_value)
-            require(
-                each.name in node.attributes_read or is_default,
-                f"its attribute {each.name!a} is not supported",
-            )
-        return [
-            self.define(node, typed, code) for typed, code in zip(node.results, codes, strict=False)
-        ]
-
-    def infer(self, node: Node) -> list[Value | None]:
-        if node.proto.domain:
-            return [Value.typed(name, self.declared.get(name)) for name in node.proto.output]
-        operands = {
-            name: each for name, each in zip(node.proto.input, node.operands, strict=True) if each
-        }
         try:
-            types = onnx.shape_inference.infer_node_outputs(
-                onnx.defs.get_schema(node.kind, self.opset),
-                node.proto,
-                {"": onnx.TypeProto()}
-                | {name: each.type_proto() for name, each in operands.items()},
-                {
-                    name: onnx.numpy_helper.from_array(each.data, name)
-                    for name, each in operands.items()
-                    if each.data is not None and each.data.size <= SHAPE_DATA
-                },
-                opset_imports=[onnx.helper.make_opsetid("", self.opset)],
+            for name in inputs:
+                require(name in scope, f"no earlier node computes its operand {name!a}")
+            if not all(scope[name] for name in inputs):
+                require(self.may_support(node.kind), UNSUPPORTED)
+                self.require_usable(inputs)
+                return []
+            if node.kind == "If":
+                return self.branches(node, operation, scope)
+            node = self.lowered(node)
+            results = self.results_of(node)
+            for name in filter(self.uses.get, node.outputs[len(results) :]):
+                raise UnsupportedError(f"its further output {name!a} is not supported")
+            return results
+        except UnsupportedError as error:
+            self.refusals.add_node(operation, error)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            self.refusals.add_node(
+                operation, UnsupportedError(f"it is malformed: {first_line(error)}")
             )
-        except Exception as error:
-            raise UnsupportedError(f"it is not valid: {first_line(error)}") from error
-        return [Value.typed(name, types.get(name)) for name in node.proto.output]
+        sources = node.sources()
+        return [each and replace(each, code="refused", inputs=sources) for each in node.results]
+
+    def may_support(self, kind: str) -> bool:
+        tables = (self.functions, TRANSLATORS, LOWERINGS, folding.MOVES, folding.ON_SHAPES)
+        return kind in ("If", "Upsample") or any(kind in each for each in tables)
+
+    def lowered(self, node: Node) -> Node:
+        """As an operator of the current opset, unless the user's function is for it as it is."""
+        is_mapped = node.kind in self.functions
+        if node.is_standard():
+            return node if is_mapped and node.kind == "Upsample" else upgraded(node)
+        return LOWERINGS[node.kind](node) if node.kind in LOWERINGS and not is_mapped else node
+
+    def results_of(self, node: Node) -> list[Value | None]:
+        self.kinds.add(node.kind)
+        if node.kind == "Constant" and (stored := folding.stored_constant(node)):
+            return [stored]
+        if node.is_standard():
+            try:
+                node.results = inference.infer(node)
+            except UnsupportedError:
+                require(self.may_support(node.kind), UNSUPPORTED)
+                raise
+        else:
+            node.results = [
+                Value.typed(name, self.declared.get(name), Symbol) for name in node.outputs
+            ]
+        if node.kind in self.functions:
+            return [self.mapped(node)]
+        require(
+            node.is_standard(),
+            f"opset {node.opset} lacks it" if node.kind in TRANSLATORS else UNSUPPORTED,
+        )
+        if node.kind in TRANSLATORS:
+            return self.folded_or_translated(node)
+        node.operands = [each and folding.worked_out(each) for each in node.operands]
+        if folded := folding.fold(node):
+            return list(folded)
+        if all(map(folding.is_known, node.operands)) and not node.kind.startswith(folding.RANDOM):
+            raise SymbolicError("this operator is imported only for constants and static extents")
+        raise UnsupportedError(UNSUPPORTED)
+
+    def folded_or_translated(self, node: Node) -> list[Value | None]:
+        """Where both can do it, one stands in for what the other cannot."""
+        ways = [folding.fold, self.translated]
+        refusal = UnsupportedError()
+        for way in reversed(ways) if node.kind in RATHER_TRANSLATED else ways:
+            try:
+                if results := way(node):
+                    return list(results)
+            except UnsupportedError as error:
+                refusal = error if way == self.translated else refusal
+        raise refusal
+
+    def translated(self, node: Node) -> list[Value | None]:
+        codes = TRANSLATORS[node.kind](node)
+        defaults = onnx.defs.get_schema(node.kind, node.opset).attributes
+        for name, each in node.unread().items():
+            value = onnx.helper.get_attribute_value
+            require(
+                name in defaults and value(each) == value(defaults[name].default_value),
+                f"its attribute {name!a} is not supported",
+            )
+        listed = [codes] if isinstance(codes, str) else codes
+        return [
+            replace(self.define(node, typed, code), origin=node)
+            for typed, code in zip(node.results, listed, strict=False)
+        ]
 
     def define(self, node: Node, typed: Value | None, code: str, claim: str = "") -> Value:
         if typed is None:
@@ -205,25 +225,21 @@ class Translation:
         spelling.tensor_type(typed.dtype, typed.shape)
         first = node.optional(0)
         continues = node.kind in EPILOGUES and bool(first and code.startswith(f"{first.code} | "))
-        reference = self.network.add_line(Line(code, typed.name, node.kind, continues, claim))
         return replace(
             typed,
-            code=reference,
-            origin=node,
-            inputs=frozenset().union(*(each.inputs for each in node.operands if each)),
+            code=self.network.add_line(Line(code, typed.name, node.kind, continues, claim)),
+            inputs=node.sources(),
         )
 
     def mapped(self, node: Node) -> Value:
         """The user's function takes the operands, and then the attributes, sorted by name."""
-        require(len(node.proto.output) == 1, "an operator of your own has one result")
+        require(not any(node.outputs[1:]), "an operator of your own has one result")
         arguments = [node.code_of(each) for each in node.operands if each]
-        for each in sorted(node.proto.attribute, key=lambda each: str(each.name)):
-            value = node.attribute(each.name, None)
-            require(
-                isinstance(value, int | float), f"its attribute {each.name!a} is not one number"
-            )
+        for name in sorted(node.attributes):
+            value = node.attribute(name, None)
+            require(isinstance(value, int | float), f"its attribute {name!a} is not one number")
             arguments.append(spelling.lit(value))
-        typed = node.results[0] or Value(node.proto.output[0], node[0].dtype, node[0].shape)
+        typed = node.results[0] or Value(node.name, node[0].dtype, node[0].shape)
         claims = [
             f"std::is_same_v<lt::element_t<T>, {spelling.element(typed.dtype)}>",
             f"lt::rank_v<T> == {typed.rank}",
@@ -233,38 +249,44 @@ class Translation:
             for axis, extent in enumerate(typed.shape)
             if isinstance(extent, int)
         ]
-        return self.define(
-            node,
-            typed,
-            f"::{self.functions[full_kind(node.proto)]}({', '.join(arguments)})",
-            " && ".join(claims),
+        code = f"::{self.functions[node.kind]}({', '.join(arguments)})"
+        # Nothing says that the function keeps an extent that only a run knows.
+        shape = tuple(
+            Symbol(getattr(each, "hint", "")) if is_symbolic(each) else each for each in typed.shape
         )
+        return self.define(node, replace(typed, shape=shape), code, " && ".join(claims))
 
-    def branches(self, node: Node, scope: Scope) -> list[Value | None]:
+    def branches(self, node: Node, operation: Operation, scope: Scope) -> list[Value | None]:
         condition = node[0]
         require(condition.size == 1 and condition.dtype == bool, "its condition is not one bool")
-        graphs = [node.attribute(name, None) for name in ("then_branch", "else_branch")]
+        graphs = [
+            operation.graphs[name]
+            for name in ("then_branch", "else_branch")
+            if name in operation.graphs
+        ]
         require(
-            all(graph and len(graph.output) == len(node.proto.output) for graph in graphs),
-            "it lacks a branch",
+            [len(graph.outputs) for graph in graphs] == [len(node.outputs)] * 2, "it lacks a branch"
         )
         if condition.data is not None:
-            return self.walk(graphs[0 if condition.data.item() else 1], scope.new_child())
-        then, otherwise = (self.walk(graph, scope.new_child()) for graph in graphs)
+            graphs = [graphs[0 if condition.data.item() else 1]]
+        for graph in graphs:
+            self.require_usable(graph.outputs)
+        results = [self.walk(graph, scope.new_child()) for graph in graphs]
+        if condition.data is not None:
+            return results[0]
         return [
-            a and b and self.choice(node, name, a, b)
-            for name, a, b in zip(node.proto.output, then, otherwise, strict=True)
+            self.choice(node, name, a, b) if a and b and self.uses[name] else None
+            for name, a, b in zip(node.outputs, *results, strict=True)
         ]
 
     def choice(self, node: Node, name: str, a: Value, b: Value) -> Value:
         pairs = list(zip(a.shape, b.shape, strict=False))
-        agree = all(p == q or (isinstance(p, str) and isinstance(q, str)) for p, q in pairs)
+        agree = all(p == q or (is_symbolic(p) and is_symbolic(q)) for p, q in pairs)
         require(
             a.dtype == b.dtype and a.rank == b.rank and agree,
             "its branches differ in type or shape",
         )
-        typed = Value(name, a.dtype, tuple(p if p == q else unknown_extent() for p, q in pairs))
-        value = self.define(
-            node, typed, spelling.call("if_else", node.code(0), node.code_of(a), node.code_of(b))
-        )
+        # A run throws unless the branches agree, so the extents of either will do.
+        code = spelling.call("if_else", node.code(0), node.code_of(a), node.code_of(b))
+        value = self.define(node, Value(name, a.dtype, a.shape), code)
         return replace(value, inputs=value.inputs | a.inputs | b.inputs)

@@ -1,167 +1,186 @@
-"""Brings a model to one opset, and to standard operators where it can be."""
+"""What an operator meant in an older opset, in the terms of the current one."""
 
-from collections.abc import Collection, Iterator
+from dataclasses import replace
 
+import numpy as np
 import onnx
-import onnx.inliner
-import onnx.version_converter
-from onnx import GraphProto, ModelProto, NodeProto
-from onnx.helper import make_node
 
-from onnx_import.errors import ImportFailedError, first_line
+from onnx_import.errors import require
+from onnx_import.node import TRANSLATORS, Lowering, Node, registers
+from onnx_import.values import Array, Value
 
 OLDEST_OPSET = 6
-# The first whose shape inference drops a pool's window that starts in the padding.
-TARGET_OPSET = 22
-# For operators that no opset has, at which the converter would stop.
-UNKNOWN_DOMAIN = "loomtile.unknown"
-# onnxruntime's, which are a float operator between dequantising and quantising.
-QLINEAR = {
-    "Add": 2,
-    "Mul": 2,
-    "Sigmoid": 1,
-    "LeakyRelu": 1,
-    "GlobalAveragePool": 1,
-    "AveragePool": 1,
+# A newer onnx package may have operators that have changed since.
+NEWEST_OPSET = 29
+# For each operator, the opset from which these attributes are its operands after the first.
+BECAME_OPERANDS = {
+    "Clip": (11, ["min", "max"]),
+    "Pad": (11, ["pads", "value"]),
+    "ReduceSum": (13, ["axes"]),
+    "Slice": (10, ["starts", "ends", "axes"]),
+    "Split": (13, ["split"]),
+    "Squeeze": (13, ["axes"]),
+    "TopK": (10, ["k"]),
+    "Unsqueeze": (13, ["axes"]),
+    "Upsample": (9, ["scales"]),
+} | {
+    f"Reduce{how}": (18, ["axes"])
+    for how in ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "SumSquare")
 }
+# These give the same node where nothing needs to change.
+UPGRADES: dict[str, Lowering] = {}
 
 
-def graphs_in(graph: GraphProto) -> Iterator[GraphProto]:
-    yield graph
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from graphs_in(attribute.g)
-
-
-def opset_of(model: ModelProto) -> int:
-    return max(
-        (each.version for each in model.opset_import if each.domain in ("", "ai.onnx")),
-        default=TARGET_OPSET,
+def upgraded(node: Node) -> Node:
+    """An operator that can only be folded keeps its opset, unless its form has changed."""
+    version = onnx.defs.get_schema(node.kind, node.opset).since_version
+    if node.opset < OLDEST_OPSET:
+        require(
+            version == onnx.defs.get_schema(node.kind, OLDEST_OPSET).since_version,
+            f"its opset is {node.opset}, and it is imported from opset {OLDEST_OPSET} on",
+        )
+    require(
+        version <= NEWEST_OPSET or node.kind not in TRANSLATORS,
+        f"it has changed in opset {version}, and is imported up to opset {NEWEST_OPSET}",
     )
+    changes = node.kind in BECAME_OPERANDS or (node.opset < 7 and "broadcast" in node.attributes)
+    node = with_operands(with_broadcast(node) if node.opset < 7 else node)
+    if node.kind in UPGRADES:
+        node = UPGRADES[node.kind](node)
+    return node.becomes(node.kind, *node.operands) if changes or node.kind in TRANSLATORS else node
 
 
-def take_attribute(node: NodeProto, name: str) -> int | None:
-    for attribute in node.attribute:
-        if attribute.name == name:
-            node.attribute.remove(attribute)
-            return int(attribute.i)
-    return None
-
-
-def replace_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
-    del graph.node[:]
-    graph.node.extend(nodes)
-
-
-def without_qlinear(node: NodeProto, mapped: Collection[str]) -> list[NodeProto]:
-    kind = node.op_type.removeprefix("QLinear")
-    is_known = node.domain == "com.microsoft" and kind != node.op_type and kind in QLINEAR
-    if (
-        not is_known
-        or f"{node.domain}.{node.op_type}" in mapped
-        or len(node.input) != 3 * QLINEAR[kind] + 2
-        or not node.input[-1]
-        or any(each.name == "channels_last" and each.i for each in node.attribute)
-    ):
-        return [node]
-    take_attribute(node, "channels_last")
-    reals = [f"{node.output[0]}/operand {i}" for i in range(QLINEAR[kind])]
-    result = f"{node.output[0]}/real"
-    middle = make_node(kind, reals, [result], node.name)
-    middle.attribute.extend(node.attribute)
-    return [
-        *(
-            make_node("DequantizeLinear", node.input[3 * i : 3 * i + 3], [real], node.name)
-            for i, real in enumerate(reals)
-        ),
-        middle,
-        make_node("QuantizeLinear", [result, *node.input[-2:]], node.output, node.name),
+def with_operands(node: Node) -> Node:
+    since, names = BECAME_OPERANDS.get(node.kind, (0, []))
+    if node.opset >= since:
+        return node
+    types = {
+        "min": node[0].dtype,
+        "max": node[0].dtype,
+        "value": node[0].dtype,
+        "scales": np.float32,
+    }
+    given = {name: node.attribute(name, None) for name in names}
+    moved = [
+        None
+        if value is None
+        else node.made(name, [value] if name == "k" else value, types.get(name, np.int64))
+        for name, value in given.items()
     ]
+    return replace(node, operands=[node[0], *moved])
 
 
-def in_opset_7(node: NodeProto, ranks: dict[str, int]) -> list[NodeProto]:
-    """The converter loses the axis along which opset 6 broadcasts, which for PRelu is 1."""
-    if node.domain or node.op_type not in (
-        "Add",
-        "Sub",
-        "Mul",
-        "Div",
-        "Pow",
-        "PRelu",
-        "Gemm",
-        "BatchNormalization",
-        "Dropout",
-    ):
-        return [node]
-    if take_attribute(node, "is_test") == 0:
-        raise ImportFailedError(f"{node.op_type} {node.name!a} is in training mode")
-    broadcasts, axis = take_attribute(node, "broadcast"), take_attribute(node, "axis")
-    if node.op_type != "PRelu" and (not broadcasts or axis is None):
-        return [node]
-    if any(name not in ranks for name in node.input):
-        raise ImportFailedError(
-            f"{node.op_type} {node.name!a} of opset 6 has an operand of unknown rank"
-        )
-    whole, part = (ranks[name] for name in node.input)
-    missing = range(part, whole - (1 if axis is None else axis % max(whole, 1)))
-    if not missing or (axis is None and part != 1):
-        return [node]
-    widened = make_node(
-        "Unsqueeze", [node.input[1]], [f"{node.output[0]}/operand"], axes=list(missing)
+def along(node: Node, axis: int) -> Node:
+    """With its second operand widened, so that its axes meet the first's from `axis` on."""
+    whole, part = node[0].rank, node[1].rank
+    missing = range(part, whole - (axis + whole if axis < 0 else axis))
+    if not missing or node[1].size == 1:
+        return node
+    widened = node.step("operand", "Unsqueeze", node[1], node.made("axes", missing, np.int64))
+    return replace(node, operands=[node[0], widened])
+
+
+def with_broadcast(node: Node) -> Node:
+    """Before opset 7, arithmetic said along which axis it broadcasts."""
+    if "broadcast" not in onnx.defs.get_schema(node.kind, node.opset).attributes:
+        return node
+    broadcasts, axis = node.attribute("broadcast", 0), node.attribute("axis", None)
+    return along(node, axis) if broadcasts and axis is not None else node
+
+
+@registers(UPGRADES, "PRelu")
+def prelu(node: Node) -> Node:
+    return along(node, 1) if node.opset < 7 and node[1].rank == 1 else node
+
+
+@registers(UPGRADES, "Dropout")
+def dropout(node: Node) -> Node:
+    node.ignore("ratio")
+    require(node.attribute("is_test", 1), "it is in training mode")
+    return node
+
+
+@registers(UPGRADES, "BatchNormalization")
+def batch_norm(node: Node) -> Node:
+    """Before opset 14, more outputs meant training. Before 9, each cell could have statistics."""
+    require(
+        node.attribute("is_test", 1)
+        and not node.attribute("training_mode", 0)
+        and not any(node.outputs[1:]),
+        "it is in training mode",
     )
-    node.input[1] = widened.output[0]
-    return [widened, node]
+    if node.attribute("spatial", 1) or node[1].rank == 1:
+        return node
+    node.ignore("momentum")
+    x, scale, shift, mean, variance = (node[place] for place in range(5))
+    epsilon = node.made("epsilon", node.attribute("epsilon", 1e-5), variance.dtype)
+    deviation = node.step("deviation", "Sqrt", node.step("variance", "Add", variance, epsilon))
+    factor = node.step("factor", "Div", scale, deviation)
+    scaled = node.step("scaled", "Mul", node.step("centred", "Sub", x, mean), factor)
+    return node.becomes("Add", scaled, shift)
 
 
-def leave_opset_6(model: ModelProto) -> None:
-    ranks: dict[str, int] = {}
-    for graph in graphs_in(onnx.shape_inference.infer_shapes(model).graph):
-        ranks |= {each.name: len(each.dims) for each in graph.initializer}
-        for each in (*graph.input, *graph.value_info, *graph.output):
-            if each.type.tensor_type.HasField("shape"):
-                ranks[each.name] = len(each.type.tensor_type.shape.dim)
-    for graph in reversed(list(graphs_in(model.graph))):
-        replace_nodes(graph, [new for node in graph.node for new in in_opset_7(node, ranks)])
-    for opset in model.opset_import:
-        opset.version = opset.version if opset.domain else 7
-
-
-def upgraded(model: ModelProto, mapped: Collection[str]) -> ModelProto:
-    """Operators of the `mapped` kinds stay as they are, where the converter lets them."""
-    opset = opset_of(model)
-    newest = onnx.defs.onnx_opset_version()
-    if not OLDEST_OPSET <= opset <= newest:
-        raise ImportFailedError(
-            f"its opset is {opset}, and this version of onnx reads {OLDEST_OPSET} to {newest}"
-        )
-    try:
-        return convert(
-            onnx.inliner.inline_local_functions(model) if model.functions else model, opset, mapped
-        )
-    except ImportFailedError:
-        raise
-    except Exception as error:
-        raise ImportFailedError(
-            f"onnx cannot convert it from opset {opset}: {first_line(error)}"
-        ) from error
-
-
-def convert(model: ModelProto, opset: int, mapped: Collection[str]) -> ModelProto:
-    others = [each for each in model.opset_import if each.domain not in ("", "ai.onnx")]
-    del model.opset_import[:]
-    model.opset_import.extend(
-        [onnx.helper.make_opsetid("", opset), onnx.helper.make_opsetid(UNKNOWN_DOMAIN, 1), *others]
+@registers(UPGRADES, "Pad")
+def pad(node: Node) -> Node:
+    """Its axes may hold int32, which onnx's rule cannot read."""
+    if not node.optional(3):
+        return node
+    return replace(
+        node, operands=[*node.operands[:3], node.made("axes", node.integers(3), np.int64)]
     )
-    for graph in reversed(list(graphs_in(model.graph))):
-        replace_nodes(graph, [new for node in graph.node for new in without_qlinear(node, mapped)])
-        for node in graph.node:
-            if node.domain in ("", "ai.onnx"):
-                node.domain = "" if onnx.defs.has(node.op_type, opset) else UNKNOWN_DOMAIN
-    if opset == OLDEST_OPSET:
-        leave_opset_6(model)
-    return (
-        model
-        if opset >= TARGET_OPSET
-        else onnx.version_converter.convert_version(model, TARGET_OPSET)
-    )
+
+
+@registers(UPGRADES, "Split")
+def split(node: Node) -> Node:
+    sizes = node.optional(1)
+    if node.opset >= 18 or (sizes and sizes.size != 0):
+        return node
+    return node.becomes("Split", node[0], num_outputs=len(node.outputs))
+
+
+def over_last_axes(node: Node, kind: str, x: Value, axis: int) -> Node:
+    """A softmax or the like over all axes from `axis` on, as one."""
+    require(-x.rank <= axis < x.rank, f"its input has no axis {axis}")
+    if all(extent == 1 for extent in x.shape[axis % x.rank + 1 :]):
+        return node.becomes(kind, x, axis=axis)
+    rows = node.step("intermediate", kind, node.step("flat", "Flatten", x, axis=axis), axis=-1)
+    return node.becomes("Reshape", rows, node.step("shape", "Shape", x), allowzero=1)
+
+
+@registers(UPGRADES, "Softmax", "LogSoftmax", "Hardmax")
+def softmax(node: Node) -> Node:
+    if node.opset >= 13:
+        return node
+    return over_last_axes(node, node.kind, node[0], node.attribute("axis", 1))
+
+
+@registers(UPGRADES, "Upsample", "Resize")
+def resize(node: Node) -> Node:
+    """Before opset 11, output i lies at i / scale. The nearest input is the one before that, or
+    along an axis that shrinks the one after it."""
+    if node.kind == "Resize" and node.opset >= 11:
+        # In opset 11, an operand that is left out is an empty tensor.
+        others = [None if each and each.size == 0 else each for each in node.operands[1:]]
+        return replace(node, operands=[node[0], *others])
+    x, mode = node[0], node.attribute("mode", "nearest").replace("bilinear", "linear")
+    if node.opset < 7:
+        factors = np.array(
+            [1, 1, node.attribute("height_scale", 1), node.attribute("width_scale", 1)]
+        )
+    else:
+        factors = node.constant(1)
+    options = {"mode": mode, "coordinate_transformation_mode": "asymmetric"}
+
+    def resized(label: str, source: Value, by: Array, rounding: str) -> Value:
+        scales = node.made(f"{label} by", by, np.float32)
+        return node.step(label, "Resize", source, None, scales, nearest_mode=rounding, **options)
+
+    shrinks = factors < 1
+    if mode == "nearest" and shrinks.any():
+        x, factors = resized("shrunk", x, np.minimum(factors, 1), "ceil"), np.maximum(factors, 1)
+        if 1 < factors.max() < 1.5:
+            # Alone, so slight a growth may change no extent and be a copy. So other axes double.
+            x = resized("doubled", x, np.where(shrinks, 2, factors), "floor")
+            factors = np.where(shrinks, 0.5, 1)
+    scales = node.made("scales", factors, np.float32)
+    return node.becomes("Resize", x, None, scales, nearest_mode="floor", **options)

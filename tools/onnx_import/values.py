@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,19 +10,14 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from onnx_import.extents import Extent, Shape, product
+
 if TYPE_CHECKING:
     from onnx_import.node import Node
 
 Array: TypeAlias = NDArray[Any]
-# A string is an extent that only a run knows. Equal strings are equal extents.
-Extent = int | str
-Shape = tuple[Extent, ...]
-
-_unknown_extents = itertools.count()
-
-
-def unknown_extent() -> str:
-    return f"?{next(_unknown_extents)}"
+# Of a constant that the import makes.
+MOST_ELEMENTS = 1 << 28
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +27,7 @@ class Value:
     shape: Shape
     # At most one of these three is set.
     data: Array | None = None
-    extents: Array | None = None  # objects: integers worked out from shapes, some of them strings
+    extents: Array | None = None  # objects: numbers worked out from shapes, some of them symbolic
     code: str | None = None
     origin: Node | None = None
     inputs: frozenset[str] = frozenset()  # of the graph, on whose values it depends
@@ -43,8 +37,10 @@ class Value:
         return Value(name, data.dtype, data.shape, data=data)
 
     @staticmethod
-    def typed(name: str, declared: onnx.TypeProto | None) -> Value | None:
-        """None unless it is a tensor of known type and rank."""
+    def typed(
+        name: str, declared: onnx.TypeProto | None, symbol: Callable[[str], Extent]
+    ) -> Value | None:
+        """None unless it is a tensor of known type and rank. `symbol` takes an axis's name."""
         if (
             not declared
             or not declared.tensor_type.elem_type
@@ -54,14 +50,10 @@ class Value:
         shape = tuple(
             each.dim_value
             if each.HasField("dim_value") and each.dim_value >= 0
-            else unknown_extent()
-            if each.dim_param in ("", "?")
-            else str(each.dim_param)
+            else symbol("" if each.dim_param == "?" else str(each.dim_param))
             for each in declared.tensor_type.shape.dim
         )
-        return Value(
-            name, onnx.helper.tensor_dtype_to_np_dtype(declared.tensor_type.elem_type), shape
-        )
+        return Value(name, dtype_of(declared.tensor_type.elem_type), shape)
 
     @property
     def rank(self) -> int:
@@ -69,13 +61,14 @@ class Value:
 
     @property
     def size(self) -> int | None:
-        static = [extent for extent in self.shape if isinstance(extent, int)]
-        return math.prod(static) if len(static) == self.rank else None
+        count = product(self.shape)
+        return count if isinstance(count, int) else None
 
     def is_zero(self) -> bool:
         return self.data is not None and not self.data.any()
 
-    def type_proto(self) -> onnx.TypeProto:
-        return onnx.helper.make_tensor_type_proto(
-            onnx.helper.np_dtype_to_tensor_dtype(self.dtype), self.shape
-        )
+
+def dtype_of(element: int) -> np.dtype[Any]:
+    """Of one of ONNX's element types. It is `void` for one that the onnx package does not know."""
+    is_known = element and element in onnx.TensorProto.DataType.values()
+    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(element) if is_known else np.void)

@@ -1,6 +1,24 @@
-"""A translator for each supported operator, as it is from opset 22 on."""
+"""A translator for each supported operator of the current opset, or a lowering into those."""
 
-from onnx_import.node import TRANSLATORS
-from onnx_import.operators import elementwise, products, quantized, resize, shapes, windows
+from onnx_import.node import LOWERINGS, TRANSLATORS
+from onnx_import.operators import (
+    elementwise,
+    microsoft,
+    products,
+    quantized,
+    resize,
+    shapes,
+    windows,
+)
 
-__all__ = ["TRANSLATORS", "elementwise", "products", "quantized", "resize", "shapes", "windows"]
+__all__ = [
+    "LOWERINGS",
+    "TRANSLATORS",
+    "elementwise",
+    "microsoft",
+    "products",
+    "quantized",
+    "resize",
+    "shapes",
+    "windows",
+]

@@ -1,12 +1,12 @@
 """Activations, arithmetic and reductions."""
 
 import numpy as np
-import onnx
 
 from onnx_import.errors import require
+from onnx_import.extents import may_equal
 from onnx_import.node import Node, translates
 from onnx_import.spelling import axis, call, element, lit, option, pipe
-from onnx_import.values import Value
+from onnx_import.values import Value, dtype_of
 
 FLOAT_FUNCTIONS = {
     "Sigmoid": "sigmoid",
@@ -51,9 +51,7 @@ def leaky_relu(node: Node) -> str:
 def prelu(node: Node) -> str:
     x, slopes = node[0], node[1]
     pairs = zip(reversed(slopes.shape), reversed(x.shape), strict=False)
-    fits = all(
-        own in (1, other) or isinstance(own, str) or isinstance(other, str) for own, other in pairs
-    )
+    fits = all(own == 1 or may_equal(own, other) for own, other in pairs)
     require(fits and slopes.rank <= x.rank, "its slopes do not broadcast to its input")
     return pipe(node.code(0), call("prelu", node.code(1)))
 
@@ -120,7 +118,7 @@ def dropout(node: Node) -> str:
 @translates("Cast")
 def cast(node: Node) -> str:
     node.ignore("saturate", "round_mode")
-    wanted = onnx.helper.tensor_dtype_to_np_dtype(node.attribute("to", 0))
+    wanted = dtype_of(node.attribute("to", 0))
     return pipe(node.code(0), "" if wanted == node[0].dtype else call(f"cast<{element(wanted)}>"))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from onnx_import.node import Node, translates
-from onnx_import.spelling import axis, call, lit, operand, pipe
+from onnx_import.spelling import axis, call, lit, operand, option, pipe
 from onnx_import.values import Value
 
 TRANSPOSE = call("transpose")
@@ -52,7 +52,13 @@ def gemm(node: Node) -> str:
         return code if factor == 1 else f"{operand(code)} * {lit(factor)}"
 
     node.ignore("beta")
-    a = pipe(node.floats(), TRANSPOSE if node.attribute("transA", 0) else "")
+    rank = node[0].rank  # which is 2 before opset 29
+    swap = (
+        TRANSPOSE
+        if rank == 2
+        else call("transpose", option("perm", [*range(rank - 2), rank - 1, rank - 2]))
+    )
+    a = pipe(node.floats(), swap if node.attribute("transA", 0) and rank > 1 else "")
     product = scaled(
         pipe(a, times(node, node[1], is_transposed=node.attribute("transB", 0))), "alpha"
     )
@@ -62,6 +68,6 @@ def gemm(node: Node) -> str:
     addend = scaled(node.code(2), "beta")
     return (
         pipe(product, call("bias_add", addend))
-        if result and c.shape == result.shape[1:]
+        if rank == 2 and result and c.shape == result.shape[1:]
         else f"{operand(product)} + {addend}"
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from onnx_import.errors import require
+from onnx_import.extents import may_equal
 from onnx_import.node import Node, translates
 from onnx_import.operators import windows
 from onnx_import.operators.products import transposed
@@ -42,7 +43,10 @@ def scaling(node: Node) -> str:
     block, along = node.attribute("block_size", 0), node.attribute("axis", 1)
     x, scales = node[0], node[1]
     is_one = scales.size == 1 and scales.rank <= 1
-    require(is_one or block or scales.shape == (x.shape[along],), "its scales do not fit its axis")
+    require(
+        is_one or block or (scales.rank == 1 and may_equal(scales.shape[0], x.shape[along])),
+        "its scales do not fit its axis",
+    )
     options = [] if is_one else [axis(along, 1), option("block_size", [block]) if block else ""]
     if node.kind == "DequantizeLinear":
         return pipe(node.code(0), call("dequantize", scale(node, 1), zero_point(node, 2), *options))
@@ -51,6 +55,22 @@ def scaling(node: Node) -> str:
         "" if x.dtype == np.float32 else call("cast<float>"),
         call(quantizer(node), scale(node, 1), zero_point(node, 2), *options),
     )
+
+
+@translates("DynamicQuantizeLinear")
+def dynamic_scaling(node: Node) -> list[str]:
+    """The 255 steps span the input and zero. Where that is nothing, onnxruntime's step is 1."""
+    x = node.floats()
+    above, below = (
+        node.line(label, pipe(each, call("reduce_max", "lt::keep_dims<false>"), call("relu")))
+        for label, each in (("above", x), ("below", f"-{x}"))
+    )
+    step = node.line("step", f"({above} + {below}) / {lit(np.float32(255))}")
+    scale_ = node.line("scale", call("where", call("cast<bool>", step), step, lit(1)))
+    # These divide, since `quantize` would multiply what follows integer sums by a reciprocal.
+    to_bytes = "quantize<lt::u8>"
+    zero = node.line("zero", pipe(f"{below} / {scale_}", call(to_bytes, lit(1), lit(0))))
+    return [pipe(f"{x} / {scale_}", call(to_bytes, lit(1), zero)), scale_, zero]
 
 
 def integer_product(
@@ -72,6 +92,7 @@ def integer_product(
 
 def integer_conv(node: Node, places: tuple[int, int, int], *epilogue: str) -> str:
     window, weights = windows.Window.of(node, places[0]), node[places[0]]
+    windows.gives_image(node, weights.shape[0], window.counts(node[0].shape[2:]))
     groups = windows.groups(node, places[0])
     require(
         (weights.size or 0) // node.static_extent(places[0], 0) <= MOST_TERMS,

@@ -1,88 +1,88 @@
 """Operators that move elements."""
 
 import itertools
-import math
+from dataclasses import dataclass, replace
 
-from onnx_import.errors import FIX_EXTENTS, require
-from onnx_import.node import Node, translates
+import numpy as np
+
+from onnx_import.errors import require
+from onnx_import.extents import (
+    Extent,
+    Symbol,
+    factors,
+    is_symbolic,
+    likely_quotient,
+    product,
+    quotient,
+)
+from onnx_import.node import MOST_OPERANDS, Node, translates
 from onnx_import.spelling import axis, call, option, pipe
-from onnx_import.values import Extent, Value, unknown_extent
+from onnx_import.values import Value
 
 ENDLESS = (1 << 31) - 1
 
 
-def softmax_along_last(x: Value, shape: list[Extent]) -> str | None:
-    """Undoes the Flatten and Reshape that the converter puts around an old softmax."""
-    softmax = x.origin
-    flat = softmax[0].origin if softmax and softmax.kind in ("Softmax", "LogSoftmax") else None
-    if not softmax or not flat or flat.kind != "Flatten" or list(flat[0].shape) != shape:
-        return None
-    if flat.attribute("axis", 1) not in (-1, len(shape) - 1) or softmax.attribute(
-        "axis", -1
-    ) not in (-1, 1):
-        return None
-    return pipe(flat.code(0), call("softmax" if softmax.kind == "Softmax" else "log_softmax"))
+def left_over(count: Extent, others: list[Extent], *, takes_hints: bool) -> Extent:
+    """The extent that a reshape infers. A run checks a static one, so that may rest on hints."""
+    part = product(others)
+    if (exact := quotient(count, part)) is not None:
+        return exact
+    return likely_quotient(count, part, by_name=takes_hints) or Symbol(
+        is_likely_one=likely_quotient(count, part) == 1
+    )
 
 
 @translates("Reshape")
 def reshape(node: Node) -> str:
-    """One extent that is not known can be inferred, whatever computed it."""
     x, wanted = node[0], node.extents(1)
     if not node.attribute("allowzero", 0):
         wanted = [x.shape[place] if extent == 0 else extent for place, extent in enumerate(wanted)]
-    if code := softmax_along_last(x, wanted):
-        node.results = [Value(node.proto.output[0], x.dtype, tuple(wanted))]
-        return code
-    kept = {
-        place
-        for place, extent in enumerate(wanted[: x.rank])
-        if isinstance(extent, str) and extent == x.shape[place]
-    }
-    unknown = [
+    count, misfit = product(x.shape), "its shape does not fit the elements of its input"
+    kept = [place for place, extent in enumerate(wanted[: x.rank]) if extent == x.shape[place]]
+    free = [
         place
         for place, extent in enumerate(wanted)
-        if place not in kept and (isinstance(extent, str) or extent == -1)
+        if extent == -1 or (is_symbolic(extent) and place not in kept)
     ]
     require(
-        len(unknown) <= 1,
-        f"its shape has several symbolic extents. {FIX_EXTENTS}",
+        wanted.count(-1) <= 1 and all(each >= -1 for each in wanted if isinstance(each, int)),
+        misfit,
     )
 
-    count = Value(
-        "", x.dtype, tuple(extent for place, extent in enumerate(x.shape) if place not in kept)
-    ).size
-    given = [
-        extent
+    # One extent follows from the others. That is taken where it says more than the model does.
+    inferred = wanted.index(-1) if -1 in wanted else free[0] if len(free) == 1 else None
+    if inferred is not None:
+        others = wanted[:inferred] + wanted[inferred + 1 :]
+        rest = left_over(count, others, takes_hints=node.network.takes_hints)
+        if wanted[inferred] == -1 or isinstance(rest, int) or not node.formula(wanted[inferred]):
+            is_decided = factors(count)[1] == factors(product(others))[1]
+            require(0 not in others and (isinstance(rest, int) or not is_decided), misfit)
+            wanted[inferred] = rest
+        else:
+            inferred = None
+    (has, symbols), (needs, own_symbols) = factors(count), factors(product(wanted))
+    require(has == needs or symbols != own_symbols, misfit)
+    node.gives(tuple(wanted))
+    if tuple(wanted) == x.shape:
+        return node.code(0)
+
+    if all(place == inferred for place in free):
+        spelled = [
+            extent if isinstance(extent, int) else "lt::keep" if place in kept else "lt::infer"
+            for place, extent in enumerate(wanted)
+        ]
+        return pipe(node.code(0), call("reshape", option("shape", spelled)))
+    written = [
+        "lt::lit<lt::infer>" if place == inferred and is_symbolic(extent) else extent
         for place, extent in enumerate(wanted)
-        if isinstance(extent, int) and place not in unknown
     ]
-    rest = math.prod(given)
-    fits = rest > 0 and (count or 0) % rest == 0 if unknown else count in (None, rest)
-    require(
-        fits and min(given, default=0) >= 0, f"its shape does not fit its input's {count} elements"
-    )
-    for place in unknown:
-        wanted[place] = unknown_extent() if count is None else count // rest
-    node.results = [Value(node.proto.output[0], x.dtype, tuple(wanted))]
-    spelled: list[Extent] = [
-        "lt::keep" if place in kept else "lt::infer" if isinstance(extent, str) else extent
-        for place, extent in enumerate(wanted)
-    ]
-    return pipe(
-        node.code(0), "" if tuple(wanted) == x.shape else call("reshape", option("shape", spelled))
-    )
+    return pipe(node.code(0), call("reshape_to", *node.formulas(written)))
 
 
 @translates("Flatten")
 def flatten(node: Node) -> str:
-    along = node.attribute("axis", 1)
-    if result := node.results[0]:
-        parts = node[0].shape[:along], node[0].shape[along:]
-        shape = tuple(
-            part[0] if len(part) == 1 else extent
-            for part, extent in zip(parts, result.shape, strict=True)
-        )
-        node.results = [Value(result.name, result.dtype, shape)]
+    along, shape = node.attribute("axis", 1), node[0].shape
+    node.gives((product(shape[:along]), product(shape[along:])))
     return pipe(node.code(0), call("flatten", axis(along, 1)))
 
 
@@ -110,45 +110,92 @@ def unit_axes(node: Node) -> str:
 
 @translates("Concat")
 def concat(node: Node) -> str:
+    """A long list is joined in groups, and those in turn, so that no template nests deeply."""
     parts, along = [node.code_of(each) for each in node.operands if each], node.attribute("axis", 0)
-    return parts[0] if len(parts) == 1 else call("concat", *parts, axis(along))
+
+    def joined(codes: list[str]) -> str:
+        return codes[0] if len(codes) == 1 else call("concat", *codes, axis(along))
+
+    while len(parts) > MOST_OPERANDS:
+        starts = range(0, len(parts), MOST_OPERANDS)
+        parts = [node.line("group", joined(parts[at : at + MOST_OPERANDS])) for at in starts]
+    return joined(parts)
 
 
-def cut(along: int, begin: int, end: int, step: int = 1) -> str:
-    def bound(value: int) -> Extent:
-        return value if abs(value) < ENDLESS else "lt::to_end" if value > 0 else "-lt::to_end"
+@dataclass(frozen=True)
+class Cut:
+    """Part of an axis. Negative bounds count from its end, and both are clamped to it."""
 
-    bounds = [bound(begin), bound(end), bound(step)]
-    return call(
-        "slice",
-        axis(along),
-        option("range", bounds if step != 1 else bounds[:2] if end < ENDLESS else bounds[:1]),
+    begin: int
+    end: int
+    step: int = 1
+
+    def places(self, extent: int) -> range:
+        begin, end = (each + extent if each < 0 else each for each in (self.begin, self.end))
+        if self.step > 0:
+            return range(max(begin, 0), min(end, extent), self.step)
+        return range(min(max(begin, 0), extent - 1), max(end, -1), self.step)
+
+    def of(self, value: Value, along: int) -> Value:
+        """The type of the part."""
+        shape = list(value.shape)
+        extent = shape[along]
+        if isinstance(extent, int):
+            shape[along] = len(self.places(extent))
+        elif (self.begin, self.step) != (0, 1) or self.end < ENDLESS:
+            shape[along] = Symbol()
+        return Value(value.name, value.dtype, tuple(shape))
+
+    def code(self, along: int) -> str:
+        bounds: list[int | str] = [
+            each if abs(each) < ENDLESS else "lt::to_end" if each > 0 else "-lt::to_end"
+            for each in (self.begin, self.end, self.step)
+        ]
+        count = 3 if self.step != 1 else 2 if self.end < ENDLESS else 1
+        return call("slice", axis(along), option("range", bounds[:count]))
+
+
+def slices(node: Node) -> list[tuple[int, Cut]]:
+    """The axes and parts of a Slice."""
+    begins, ends = node.integers(1), node.integers(2)
+    axes, steps = node.integers(3) or range(len(begins)), node.integers(4) or [1] * len(begins)
+    cuts = list(itertools.starmap(Cut, zip(begins, ends, steps, strict=True)))
+    require(all(steps), "its step is zero")
+    require(
+        not any(each.step < 0 and each.end >= ENDLESS for each in cuts),
+        "it steps backwards to the largest integer, on which runtimes disagree",
     )
+    return list(zip(axes, cuts, strict=True))
 
 
 @translates("Slice")
 def slice_(node: Node) -> str:
-    begins, ends = node.integers(1), node.integers(2)
-    axes, steps = node.integers(3) or range(len(begins)), node.integers(4) or [1] * len(begins)
-    require(
-        not any(step < 0 and end >= ENDLESS for end, step in zip(ends, steps, strict=True)),
-        "it steps backwards to the largest integer, on which runtimes disagree",
-    )
-    return pipe(node.code(0), *itertools.starmap(cut, zip(axes, begins, ends, steps, strict=True)))
+    part, cuts = node[0], slices(node)
+    for along, cut in cuts:
+        part = cut.of(part, along)
+    node.gives(part.shape)
+    return pipe(node.code(0), *(cut.code(along) for along, cut in cuts))
 
 
 @translates("Split")
 def split(node: Node) -> list[str]:
-    node.ignore("num_outputs")
-    along, sizes = node.attribute("axis", 0), node.integers(1)
+    along, sizes, count = node.attribute("axis", 0), node.integers(1), len(node.outputs)
+    require(node.attribute("num_outputs", count) == count, "its num_outputs is not its outputs'")
     if not sizes:
-        sizes = [-(-node.static_extent(0, along) // len(node.proto.output))] * len(
-            node.proto.output
-        )
-    return [
-        pipe(node.code(0), cut(along, end - size, end))
-        for size, end in zip(sizes, itertools.accumulate(sizes), strict=True)
+        sizes = [-(-node.static_extent(0, along) // count)] * count
+    cuts = [
+        Cut(end - size, end) for size, end in zip(sizes, itertools.accumulate(sizes), strict=True)
     ]
+    whole = node[0]
+    if is_symbolic(whole.shape[along]):  # each run must check that the parts make up the axis
+        extents = [0] * whole.rank
+        extents[along] = sum(sizes)
+        whole = node.step("whole", "Reshape", whole, node.made("shape", extents, np.int64))
+    node.results = [
+        replace(cut.of(whole, along), name=name)
+        for name, cut in zip(node.outputs, cuts, strict=True)
+    ]
+    return [pipe(node.code_of(whole), cut.code(along)) for cut in cuts]
 
 
 @translates("Gather")
@@ -188,7 +235,7 @@ def pad(node: Node) -> str:
     cuts = []
     if mode != "constant":
         cuts = [
-            cut(along, max(-a, 0), b if b < 0 else ENDLESS)
+            Cut(max(-a, 0), b if b < 0 else ENDLESS).code(along)
             for along, (a, b) in cells.items()
             if min(a, b) < 0
         ]

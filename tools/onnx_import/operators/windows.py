@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from onnx_import.errors import require
-from onnx_import.node import Node, translates
+from onnx_import.extents import Extent, Symbol
+from onnx_import.node import Node, registers, translates
 from onnx_import.spelling import call, number, option, pipe
-from onnx_import.values import Value, unknown_extent
+from onnx_import.upgrading import UPGRADES
+from onnx_import.values import Value
 
 LARGEST = 1 << 15
 
@@ -59,6 +61,23 @@ class Window:
             (size - 1) * step + 1 for size, step in zip(self.sizes, self.dilations, strict=True)
         ]
 
+    def counts(self, extents: tuple[Extent, ...], *, ceil: bool = False) -> list[Extent]:
+        """Of the windows along each axis."""
+        counts: list[Extent] = []
+        for axis, (extent, stride, reach) in enumerate(
+            zip(extents, self.strides, self.reaches(), strict=True)
+        ):
+            before, after = self.pads[axis :: len(extents)]
+            slack = 0 if "SAME" in self.mode else before + after - reach + 1
+            if not isinstance(extent, int):
+                counts.append(extent if (stride, slack) == (1, 0) else Symbol())
+                continue
+            count = (extent + slack - 1 + (stride - 1 if ceil else 0)) // stride + 1
+            # Rounding up adds no window that starts past the image.
+            starts_past = ceil and (count - 1) * stride - before >= extent
+            counts.append(count - starts_past if extent else 0)
+        return counts
+
     def of_one_row(self) -> "Window":
         return Window(
             [1, *self.sizes],
@@ -79,12 +98,12 @@ class Window:
         ]
 
 
-def require_result(node: Node) -> None:
-    result = node.results[0]
+def gives_image(node: Node, channels: Extent, extents: list[Extent]) -> None:
     require(
-        result and all(extent != 0 for extent in result.shape[1:]),
+        all(not isinstance(each, int) or each > 0 for each in (channels, *extents)),
         "its window does not fit its input",
     )
+    node.gives((node[0].shape[0], channels, *extents))
 
 
 def groups(node: Node, weights: int) -> str:
@@ -95,7 +114,6 @@ def groups(node: Node, weights: int) -> str:
         count > 0 and filters % count == 0 and taken == node[0].shape[1],
         "its weights do not fit its input and groups",
     )
-    require_result(node)
     return "" if count == 1 else option("groups", [count])
 
 
@@ -111,6 +129,7 @@ def bias(node: Node, place: int) -> str:
 @translates("Conv")
 def conv(node: Node) -> str:
     window = Window.of(node, 1)
+    gives_image(node, node[1].shape[0], window.counts(node[0].shape[2:]))
     return pipe(
         node.floats(),
         call(f"conv{len(window.sizes)}d", node.code(1), *window.options(), groups(node, 1)),
@@ -134,13 +153,15 @@ def conv_transpose(node: Node) -> str:
         require(before >= 0, "it needs negative padding at the start, on which runtimes disagree")
         window.pads[axis], window.pads[axis + rank] = before, max(total - before, 0)
         extras[axis] += max(before - total, 0)
-    if "SAME" in window.mode and not wanted and (result := node.results[0]):
-        # Shape inference adds the output padding, which the specification does not.
-        extents = [
-            extent * stride if isinstance(extent, int) else unknown_extent()
-            for extent, stride in zip(node[0].shape[2:], window.strides, strict=True)
-        ]
-        node.results = [replace(result, shape=(*result.shape[:2], *extents))]
+    extents: list[Extent] = [
+        (extent - 1) * stride + reach + extras[axis] - sum(window.pads[axis::rank])
+        if isinstance(extent, int)
+        else Symbol()
+        for axis, (extent, stride, reach) in enumerate(
+            zip(node[0].shape[2:], window.strides, window.reaches(), strict=True)
+        )
+    ]
+    gives_image(node, node.static_extent(1, 1) * node.attribute("group", 1), extents)
     window.mode = "NOTSET"
     options = [
         *window.options(),
@@ -152,11 +173,48 @@ def conv_transpose(node: Node) -> str:
     )
 
 
+def admit_one_window(window: Window, extents: tuple[Extent, ...]) -> None:
+    """Runtimes round toward zero, so a window that overhangs by less than a stride still counts."""
+    rank = len(extents)
+    for axis, (extent, reach) in enumerate(zip(extents, window.reaches(), strict=True)):
+        overhang = reach - extent - sum(window.pads[axis::rank]) if isinstance(extent, int) else 0
+        if 0 < overhang < window.strides[axis]:
+            window.pads[axis + rank] += overhang
+
+
+def over_whole_windows(node: Node) -> Node:
+    """An AveragePool that, if it counts its padding, also counts what a window overhangs that."""
+    peek = replace(node, attributes_read=set())
+    if not peek.attribute("count_include_pad", 0) or node[0].rank > 4:
+        return node
+    window, ceil = Window.of(peek, None), peek.attribute("ceil_mode", 0)
+    if "SAME" in window.mode or (ceil and window.mode == "VALID"):
+        return node
+    if ceil:
+        # This much padding gives the windows of rounding up, and none that starts past the image.
+        rank = len(window.sizes)
+        window.pads[rank:] = [
+            max(pad, min(pad + stride, reach) - 1)
+            for pad, stride, reach in zip(
+                window.pads[rank:], window.strides, window.reaches(), strict=True
+            )
+        ]
+    else:
+        admit_one_window(window, node[0].shape[2:])
+    return node.becomes("AveragePool", node[0], pads=window.pads, auto_pad="NOTSET", ceil_mode=0)
+
+
+@registers(UPGRADES, "AveragePool")
+def old_average_pool(node: Node) -> Node:
+    """Before opset 19, onnxruntime counts an overhang that ceil_mode did not ask for."""
+    is_ceil = "ceil_mode" in node.attributes and node.attributes["ceil_mode"].i
+    return node if node.opset >= 19 or is_ceil else over_whole_windows(node)
+
+
 @translates("MaxPool", "AveragePool")
 def pool(node: Node) -> str:
     node.ignore("storage_order")
     window = Window.of(node, None)
-    require_result(node)
     require(
         all(pad < reach for pad, reach in zip(window.pads, window.reaches() * 2, strict=True)),
         "its padding is not smaller than its window",
@@ -166,12 +224,17 @@ def pool(node: Node) -> str:
         not ceil or window.mode != "VALID",
         "it has ceil_mode with VALID, on which runtimes disagree",
     )
+    counts_padding = node.attribute("count_include_pad", 0)
+    if not ceil and "SAME" not in window.mode and not (counts_padding and any(window.pads)):
+        counts_padding = False
+        admit_one_window(window, node[0].shape[2:])
+    gives_image(node, node[0].shape[1], window.counts(node[0].shape[2:], ceil=bool(ceil)))
     options = [
         short_option("window", window.sizes),
         *window.options(window.sizes),
         "lt::ceil_mode" if ceil else "",
     ]
-    options += ["lt::count_padding" if node.attribute("count_include_pad", 0) else ""]
+    options += ["lt::count_padding" if counts_padding else ""]
     return pipe(
         node.code(0),
         call(f"{'max' if node.kind == 'MaxPool' else 'avg'}_pool{len(window.sizes)}d", *options),

@@ -1,0 +1,75 @@
+"""The types of a node's results, by onnx's rules."""
+
+from dataclasses import replace
+
+import onnx
+
+from onnx_import.errors import SymbolicError, UnsupportedError, first_line
+from onnx_import.extents import Extent, Symbol, is_symbolic
+from onnx_import.node import Node
+from onnx_import.values import Value
+
+# The rules read operands up to this size, and lists of integers up to the second.
+SHAPE_DATA, LIST_DATA = 64, 1 << 16
+BROADCASTING = ("Add", "Sub", "Mul", "Div", "Sum", "Where", "MatMul", "MatMulInteger")
+
+
+def decides_shapes(value: Value) -> bool:
+    is_list = value.rank == 1 and value.dtype.name == "int64"
+    return value.data is not None and value.data.size <= (LIST_DATA if is_list else SHAPE_DATA)
+
+
+def infer(node: Node) -> list[Value | None]:
+    if node.kind == "Resize" and node.optional(3) and not node.optional(2):
+        # Older versions of onnx take scales that are left out for given, unless they are empty.
+        node = replace(
+            node, operands=[*node.operands[:2], node.made("scales", [], "float32"), node[3]]
+        )
+    proto = node.proto()
+    operands = {name: each for name, each in zip(proto.input, node.operands, strict=False) if each}
+    symbolic = {
+        extent for each in operands.values() for extent in each.shape if is_symbolic(extent)
+    }
+    names: dict[Extent, str] = {extent: f"extent_{k}" for k, extent in enumerate(symbolic)}
+    try:
+        types = onnx.shape_inference.infer_node_outputs(
+            onnx.defs.get_schema(node.kind, node.opset),
+            proto,
+            {"": onnx.TypeProto()}
+            | {
+                name: onnx.helper.make_tensor_type_proto(
+                    onnx.helper.np_dtype_to_tensor_dtype(each.dtype),
+                    [names.get(extent, extent) for extent in each.shape],
+                )
+                for name, each in operands.items()
+            },
+            {
+                name: onnx.numpy_helper.from_array(each.data, name)
+                for name, each in operands.items()
+                if decides_shapes(each)
+            },
+            opset_imports=[onnx.helper.make_opsetid("", node.opset)],
+        )
+    except Exception as error:
+        raise UnsupportedError(f"it is not valid: {first_line(error)}") from error
+    extents = {name: extent for extent, name in names.items()}
+    results = [
+        Value.typed(name, types.get(place), lambda symbol: extents.get(symbol) or Symbol())
+        for name, place in zip(node.outputs, proto.output, strict=False)
+    ]
+    if node.kind in BROADCASTING and results[0]:
+        return [with_met_extents(results[0], list(operands.values()), symbolic)]
+    return results
+
+
+def with_met_extents(result: Value, operands: list[Value], known: set[Extent]) -> Value:
+    """Where two symbolic extents meet, a run throws unless they are equal. So either will do."""
+    shape = list(result.shape)
+    for axis in range(-result.rank, 0):
+        met = [each.shape[axis] for each in operands if each.rank >= -axis]
+        may_broadcast = any(isinstance(each, Symbol) and each.is_likely_one for each in met)
+        if may_broadcast and len(set(met) - {1}) > 1:
+            raise SymbolicError("it broadcasts a symbolic extent")
+        if is_symbolic(shape[axis]) and shape[axis] not in known:
+            shape[axis] = next(filter(is_symbolic, met), shape[axis])
+    return replace(result, shape=tuple(shape))

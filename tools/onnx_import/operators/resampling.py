@@ -1,0 +1,113 @@
+"""A Resize's modes, and the matrix that does it along one axis."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from onnx_import.errors import require
+from onnx_import.node import Node
+from onnx_import.values import MOST_ELEMENTS, Array
+
+COORDINATES = (
+    "half_pixel",
+    "half_pixel_symmetric",
+    "pytorch_half_pixel",
+    "align_corners",
+    "asymmetric",
+    "tf_half_pixel_for_nn",
+)
+CROP = "tf_crop_and_resize"
+ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
+# A region's bounds are floats, so places this close, for each input, are the same.
+MARGIN = 1e-7
+
+
+@dataclass(frozen=True)
+class Resampling:
+    is_linear: bool
+    coordinates: str
+    rounding: str
+    antialiases: bool
+    excludes_outside: bool
+
+    @staticmethod
+    def of(node: Node) -> Resampling:
+        mode = node.attribute("mode", "nearest")
+        coordinates = node.attribute("coordinate_transformation_mode", COORDINATES[0])
+        rounding = node.attribute("nearest_mode", ROUNDINGS[0])
+        require(
+            mode in ("nearest", "linear"),
+            f"its mode is {mode!a}, and only nearest and linear are imported",
+        )
+        require(
+            coordinates in (*COORDINATES, CROP) and rounding in ROUNDINGS,
+            f"it has the modes {coordinates!a} and {rounding!a}",
+        )
+        antialiases = bool(node.attribute("antialias", 0)) and mode == "linear"
+        excludes_outside = bool(node.attribute("exclude_outside", 0))
+        return Resampling(mode == "linear", coordinates, rounding, antialiases, excludes_outside)
+
+    def places(
+        self,
+        before: int,
+        after: int,
+        factor: float,
+        region: Sequence[float],
+        dtype: type = np.float64,
+    ) -> Array:
+        """Where the outputs lie among the inputs."""
+        x: Array = np.arange(after, dtype=dtype)
+        if self.coordinates == CROP:
+            spread = np.linspace(*map(float, region), after) if after > 1 else np.mean([region], 1)
+            return np.asarray(spread * (before - 1), np.float64)
+        if self.coordinates == "align_corners":
+            return x * (before - 1) / max(after - 1, 1)
+        if self.coordinates == "asymmetric" or (self.coordinates, after) == (
+            "pytorch_half_pixel",
+            1,
+        ):
+            return x / factor
+        if self.coordinates == "half_pixel_symmetric":  # only its last sum is in doubles
+            shift = dtype(before / 2) * (1 - after / (before * dtype(factor)))
+            return np.asarray(shift + (x + 0.5).astype(np.float64) / dtype(factor) - 0.5, dtype)
+        return (x + 0.5) / factor - (0 if self.coordinates == "tf_half_pixel_for_nn" else 0.5)
+
+    def rounded(self, places: Array, margin: float, margin_of_ties: float) -> Array:
+        lifts = (0.5 - margin_of_ties, 0.5 + margin_of_ties, margin, 1 - margin)
+        return np.asarray(np.floor(places + lifts[ROUNDINGS.index(self.rounding)]))
+
+    def nearest(self, before: int, after: int, factor: float | None) -> Array:
+        """The input that each output copies, by float32 arithmetic as in `lt::resize`."""
+        places = self.places(before, after, factor or after / before, (), np.float32)
+        cells = self.rounded(places.astype(np.float64), 1e-9, 1e-6)
+        return np.asarray(np.clip(cells, 0, before - 1), np.int64)
+
+    def matrix(
+        self, before: int, after: int, factor: float | None, region: Sequence[float]
+    ) -> Array:
+        """Outputs by inputs. An output that a crop puts outside the input has a row of zeros."""
+        require(
+            0 < before * after <= MOST_ELEMENTS, "its matrix would be empty or over 2^28 elements"
+        )
+        factor, margin = factor or after / before, MARGIN * before
+        places = self.places(before, after, factor, region)
+        reach = 1 / min(factor, 1) if self.antialiases else 1
+        if self.is_linear:
+            first = np.floor(places - reach)
+            cells = first[:, np.newaxis] + np.arange(int(2 * reach) + 2)
+            weights = np.maximum(1 - np.abs(cells - places[:, np.newaxis]) / reach, 0)
+        else:
+            cells = self.rounded(places, margin, margin)[:, np.newaxis]
+            weights = np.ones_like(cells)
+        inner = np.clip(cells, 0, before - 1).astype(np.int64)
+        if self.excludes_outside:
+            weights *= inner == cells
+        if self.coordinates == CROP:
+            weights[(places < -margin) | (places > before - 1 + margin)] = 0
+        weights /= np.maximum(weights.sum(1, keepdims=True), 1e-30)
+        matrix = np.zeros((after, before), np.float32)
+        np.add.at(matrix, (np.arange(after)[:, np.newaxis], inner), weights)
+        return matrix
