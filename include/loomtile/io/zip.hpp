@@ -153,8 +153,8 @@ inline std::string name_of_zip_method(index_t method) {
 }
 
 /// Throws unless a member can be unpacked, within the limits.
-inline void check_zip_member(const input_file& archive, const zip_member& member) {
-  const std::string label = join({"its member ", escaped(member.name)});
+inline void check_zip_member(const input_file& archive, const zip_member& member,
+                             const std::string& label) {
   if (member.is_encrypted) archive.fail({label, " is encrypted: save it without a password"});
   if (!member.is_stored() && !member.is_deflated())
     archive.fail({label, " is packed by ", name_of_zip_method(member.method),
@@ -168,9 +168,9 @@ inline void check_zip_member(const input_file& archive, const zip_member& member
 }
 
 /// Where a member's packed bytes begin. Throws unless they are all there, and its own.
-inline index_t find_packed_bytes(const input_file& archive, const zip_member& member) {
+inline index_t find_packed_bytes(const input_file& archive, const zip_member& member,
+                                 const std::string& label) {
   constexpr index_t fixed_bytes = 30;
-  const std::string label = join({"its member ", escaped(member.name)});
   const std::string header = archive.text(label, member.header, fixed_bytes);
   zip_fields in(archive, header);
   in.expect("PK\3\4", 22);
@@ -183,9 +183,11 @@ inline index_t find_packed_bytes(const input_file& archive, const zip_member& me
 /// It refers to both arguments, and is for one thread.
 inline input_file open_member(const input_file& archive, const zip_member& member,
                               inflater inflate) {
-  check_zip_member(archive, member);
-  const index_t begin = find_packed_bytes(archive, member);
-  std::string name = join({archive.name(), ": ", escaped(member.name)});
+  const std::string shown = escaped(member.name);
+  const std::string label = "its member " + shown;
+  check_zip_member(archive, member, label);
+  const index_t begin = find_packed_bytes(archive, member, label);
+  std::string name = join({archive.name(), ": ", shown});
   if (member.is_stored()) {
     return {std::move(name), member.size,
             [&archive, begin](const input_file& /*own*/, index_t offset, index_t count, void* to) {
