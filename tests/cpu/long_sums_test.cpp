@@ -34,10 +34,7 @@ void check_tenths(support::any_pipeline& net, const lt::extents& shape, double t
   lt::tensor<double> tenths(shape);
   std::ranges::fill(tenths, 0.1);
   std::vector<support::placed_tensor> input;
-  input
-      .emplace_back(lt::detail::dtype::f32, shape, support::layout::dense, support::guard::after,
-                    support::input_poison)
-      .assign(tenths);
+  input.push_back(support::placed_input(lt::detail::dtype::f32, tenths));
   const lt::tensor<double> got = net(input)[0].values();
   lt::tensor<double> wanted(got.extents());
   std::ranges::fill(wanted, times * double{0.1F});

@@ -53,10 +53,7 @@ void check_results(support::any_pipeline& net, const inputs& given,
   for (const lt::detail::graph_node& input : net.input_nodes()) {
     lt::tensor<double> row(shape);
     std::ranges::copy(input.op->name == "a" ? given.a : given.b, row.begin());
-    placed
-        .emplace_back(lt::detail::dtype::f32, shape, support::layout::dense, support::guard::after,
-                      support::input_poison)
-        .assign(row);
+    placed.push_back(support::placed_input(lt::detail::dtype::f32, row));
   }
   const std::vector<support::placed_tensor> results = net(placed);
   REQUIRE(results.size() == wanted.size());

@@ -48,10 +48,7 @@ void check_output(support::any_pipeline& net, const case_files& files, const std
   std::vector<support::placed_tensor> inputs;
   for (const lt::detail::graph_node& input : net.input_nodes()) {
     const lt::tensor<double> values = files.read<double>(input.op->name);
-    inputs
-        .emplace_back(input.type->element, values.extents(), support::layout::dense,
-                      support::guard::after, support::input_poison)
-        .assign(values);
+    inputs.push_back(support::placed_input(input.type->element, values));
   }
   const bool rounds = net.result_type(0) == lt::detail::dtype::f32;
   support::check_close(net(inputs)[0].values(), files.read<double>("output_0"),

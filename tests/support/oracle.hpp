@@ -95,12 +95,8 @@ class recorded_sweep {
                                    layout order, guard side) const {
     std::vector<placed_tensor> placed;
     placed.reserve(inputs_.size());
-    for (const std::size_t i : inputs) {
-      placed
-          .emplace_back(inputs_[i].type->element, run.inputs[i].extents(), order, side,
-                        input_poison)
-          .assign(run.inputs[i]);
-    }
+    for (const std::size_t i : inputs)
+      placed.push_back(placed_input(inputs_[i].type->element, run.inputs[i], order, side));
     return placed;
   }
 

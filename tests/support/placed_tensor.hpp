@@ -155,4 +155,11 @@ class placed_tensor {
   std::vector<std::byte*> cells_;  ///< last axis fastest
 };
 
+inline placed_tensor placed_input(lt::detail::dtype type, const lt::tensor<double>& values,
+                                  layout order = layout::dense, guard side = guard::after) {
+  placed_tensor placed(type, values.extents(), order, side, input_poison);
+  placed.assign(values);
+  return placed;
+}
+
 }  // namespace support
