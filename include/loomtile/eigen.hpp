@@ -61,7 +61,7 @@ struct foreign_array<Matrix> {
   /// Fills `shape`, as a range would. If it cannot, the view has one axis, for the error to show.
   template <class T>
   static tensor_view<T> in_order(extents shape, T* data, index_t count, index_t stride) {
-    const index_t known = greatest(static_count(shape), 1);
+    const index_t known = max_of(static_count(shape), 1);
     for (int axis = 0; axis < shape.rank(); ++axis) {
       if (shape[axis] == dyn) shape[axis] = count / known;
     }

@@ -33,9 +33,9 @@ class inflating_reader {
       checksum_ = 0;
     }
     for (Bytef skipped[256]; given_ < offset;)
-      give(file, least(offset - given_, sizeof skipped), skipped);
+      give(file, min_of(offset - given_, sizeof skipped), skipped);
     while (given_ < offset + count)
-      give(file, least(offset + count - given_, chunk_bytes), to + (given_ - offset));
+      give(file, min_of(offset + count - given_, chunk_bytes), to + (given_ - offset));
     if (given_ == member_.size && checksum_ != member_.checksum)
       file.fail({"is damaged: its checksum is wrong"});
   }
@@ -56,7 +56,7 @@ class inflating_reader {
   }
 
   void take() {
-    packed_.resize(static_cast<std::size_t>(least(chunk_bytes, member_.packed_size - taken_)));
+    packed_.resize(static_cast<std::size_t>(min_of(chunk_bytes, member_.packed_size - taken_)));
     archive_.read(begin_ + taken_, std::ssize(packed_), packed_.data());
     taken_ += std::ssize(packed_);
     stream_.next_in = packed_.data();

@@ -142,7 +142,7 @@ class placed_tensor {
   lt::index_t reach(int direction) const {
     lt::index_t sum = 0;
     for (int axis = 0; axis < shape_.rank() && !is_empty(); ++axis)
-      sum += lt::detail::greatest(0, direction * steps_[axis]) * (shape_[axis] - 1);
+      sum += lt::detail::max_of(0, direction * steps_[axis]) * (shape_[axis] - 1);
     return sum;
   }
 

@@ -87,8 +87,8 @@ LOOMTILE_HOST_DEVICE constexpr index_t ceil_div(index_t a, index_t b) { return (
 LOOMTILE_HOST_DEVICE constexpr index_t round_up(index_t a, index_t multiple) {
   return ceil_div(a, multiple) * multiple;
 }
-LOOMTILE_HOST_DEVICE constexpr index_t least(index_t a, index_t b) { return a < b ? a : b; }
-LOOMTILE_HOST_DEVICE constexpr index_t greatest(index_t a, index_t b) { return a < b ? b : a; }
+LOOMTILE_HOST_DEVICE constexpr index_t min_of(index_t a, index_t b) { return a < b ? a : b; }
+LOOMTILE_HOST_DEVICE constexpr index_t max_of(index_t a, index_t b) { return a < b ? b : a; }
 
 /// From `begin` up to, but not including, `end`.
 struct interval {
@@ -112,7 +112,7 @@ inline constexpr index_t max_elements = index_t{1} << 48;
 constexpr index_t capped_product(index_t a, index_t b) {
   constexpr index_t cap = max_elements << 8;
   index_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? cap : least(product, cap);
+  return __builtin_mul_overflow(a, b, &product) ? cap : min_of(product, cap);
 }
 
 /// Whether no extent is negative and the product of those that are not zero is at most
@@ -121,7 +121,7 @@ LOOMTILE_COMPACT constexpr bool is_addressable(const extents& shape) {
   index_t count = 1;
   for (const index_t extent : shape) {
     if (extent < 0 || extent > max_elements / count) return false;
-    count *= greatest(extent, 1);
+    count *= max_of(extent, 1);
   }
   return true;
 }

@@ -29,9 +29,9 @@ concept float_vector = requires { V::lanes; };
 /// The same value, of which the compiler then knows nothing. So it rounds here, as it would if it
 /// were stored, and is not fused into the next operation. It may be a raw register too.
 template <class V>
-LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sealed(V value) {
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V value_barrier(V value) {
   if constexpr (float_vector<V>) {
-    return value.sealed();
+    return value.value_barrier();
   } else {
 #if defined(__CUDA_ARCH__)  // see `exact_product`
 #elif defined(__AVX512F__) && !defined(__CUDACC__)
@@ -53,7 +53,7 @@ template <class V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V as_written(V value) {
   if constexpr (LOOMTILE_FAST_MATH &&
                 (std::same_as<V, float> || std::same_as<V, double> || float_vector<V>)) {
-    return sealed(value);
+    return value_barrier(value);
   } else {
     return value;
   }

@@ -60,7 +60,7 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exact_product(V a, V b) {
 #if defined(__CUDA_ARCH__)
   if constexpr (!float_vector<V>) return __fmul_rn(a, b);
 #endif
-  return sealed(a * b);
+  return value_barrier(a * b);
 }
 
 /// Lanes of i32, in the registers of a vector of floats.
@@ -145,7 +145,7 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sqrt(V x) {
     return x.square_root();
   } else if constexpr (LOOMTILE_FAST_MATH && std::same_as<V, float>) {
     // The root of a double is never estimated, and rounds to the same float.
-    return static_cast<float>(detail::sealed(std::sqrt(detail::sealed(double{x}))));
+    return static_cast<float>(detail::value_barrier(std::sqrt(detail::value_barrier(double{x}))));
   } else {
     return std::sqrt(x);
   }

@@ -32,11 +32,22 @@ LOOMTILE_HOST_DEVICE constexpr T at_most(T value, T ceiling) {
   return value > ceiling ? ceiling : value;
 }
 
-/// `value`, kept from `low` to `high`. NaN gives `low`.
-LOOMTILE_HOST_DEVICE constexpr float confined(float value, float low, float high) {
-  const float raised = value > low ? value : low;
-  return raised < high ? raised : high;
+/// In a namespace of its own, so that a user's function of this name is never passed over for it.
+namespace not_by_argument {
+
+/// `value`, limited to the range from `low` to `high`. NaN gives `low`.
+template <class V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr V clamp(V value, V low, V high) {
+  if constexpr (float_vector<V>) {
+    return value.clamp(low, high);
+  } else {
+    const V raised = value > low ? value : low;
+    return raised < high ? raised : high;
+  }
 }
+
+}  // namespace not_by_argument
+using namespace not_by_argument;  // NOLINT(google-build-using-namespace)
 
 /// An integer as an unsigned one, whose arithmetic wraps around. Anything else is unchanged.
 template <class T>

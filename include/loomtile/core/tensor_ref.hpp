@@ -11,7 +11,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct tensor_ref {
   void* data = nullptr;
   extents shape;
-  strides steps;
+  loomtile::strides strides;
 };
 
 /// One index for each axis. Those past the rank are ignored.
@@ -45,7 +45,7 @@ class elements {
   LOOMTILE_HOST_DEVICE T& operator[](const position& at) const {
     index_t offset = 0;
     LOOMTILE_UNROLL_AXES
-    for (int axis = 0; axis < Rank; ++axis) offset += at[axis] * tensor_.steps[axis];
+    for (int axis = 0; axis < Rank; ++axis) offset += at[axis] * tensor_.strides[axis];
     return static_cast<T*>(tensor_.data)[offset];
   }
 
@@ -54,7 +54,7 @@ class elements {
   LOOMTILE_HOST_DEVICE T& operator()(Index... index) const {
     int axis = 0;
     index_t offset = 0;
-    ((offset += index * tensor_.steps[axis++]), ...);
+    ((offset += index * tensor_.strides[axis++]), ...);
     return static_cast<T*>(tensor_.data)[offset];
   }
 

@@ -61,7 +61,7 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
   }
 
   /// The same value, to be kept in a register for several uses.
-  array_vector kept() const { return *this; }
+  array_vector in_register() const { return *this; }
 
   /// Adds `a * b`, in a register tile.
   void accumulate(array_vector a, array_vector b) { *this = multiply_add(a, b, *this); }
@@ -91,10 +91,8 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
   LOOMTILE_HOST_DEVICE friend array_vector at_most(array_vector value, array_vector ceiling) {
     return each([&](int i) { return detail::at_most(value.lanes_[i], ceiling.lanes_[i]); });
   }
-  LOOMTILE_HOST_DEVICE friend array_vector confined(array_vector value, array_vector low,
-                                                    array_vector high) {
-    return each(
-        [&](int i) { return detail::confined(value.lanes_[i], low.lanes_[i], high.lanes_[i]); });
+  LOOMTILE_HOST_DEVICE array_vector clamp(array_vector low, array_vector high) const {
+    return each([&](int i) { return detail::clamp(lanes_[i], low.lanes_[i], high.lanes_[i]); });
   }
   LOOMTILE_HOST_DEVICE friend array_vector minimum(array_vector a, array_vector b) {
     return each([&](int i) { return detail::minimum(a.lanes_[i], b.lanes_[i]); });

@@ -30,7 +30,7 @@ struct dot_vector {
       return dot_vector(V::load_pairs(reinterpret_cast<const W*>(weights)));
     return dot_vector(V::load(weights));
   }
-  LOOMTILE_INLINE dot_vector kept() const { return dot_vector(bits.kept()); }
+  LOOMTILE_INLINE dot_vector in_register() const { return dot_vector(bits.in_register()); }
   LOOMTILE_INLINE void accumulate(dot_vector weights, dot_vector cells) {
     if constexpr (Atom == atom_kind::pairs) {
       V::add_pair_products(bits, weights.bits, cells.bits);
@@ -93,7 +93,7 @@ struct byte_atom {
       }
       for (index_t channel = 0; channel < request.channels;) {
         any_part* const first = to + channel / each * (pixel / groups) + channel % each;
-        const index_t filled = least(in_cell, each - channel % each);
+        const index_t filled = min_of(in_cell, each - channel % each);
         fill_cells(first, pixel, {from + channel * source.c, source.c, source.w, filled}, count,
                    offset, blank);
         channel += filled;
@@ -121,7 +121,7 @@ struct byte_atom {
       for (index_t cell = 0; cell < layout.cells(); ++cell) {
         const index_t pixel = cell / layout.group_inputs();
         const index_t first = cell % layout.group_inputs() * in_cell;
-        for (index_t input = first; input < least(first + in_cell, inputs); ++input) {
+        for (index_t input = first; input < min_of(first + in_cell, inputs); ++input) {
           const W weight = reinterpret_cast<const W*>(
               weights.data)[output * weights.n + input * weights.c + pixel / width * weights.h +
                             pixel % width * weights.w];
@@ -142,7 +142,7 @@ struct byte_atom {
     for (index_t group = 0; group < layout.groups; ++group) {
       const index_t end = (group + 1) * layout.group_outputs();
       for (index_t first = group * layout.group_outputs(); first < end; first += block) {
-        for (index_t output = first; output < least(first + block, end); ++output)
+        for (index_t output = first; output < min_of(first + block, end); ++output)
           pack_channel(output, output - first);
         next += layout.block_weights() * index_t{sizeof(float)};
       }
@@ -187,7 +187,7 @@ struct byte_atom {
 
   static int weight_zero(const tensor_ref& zeros, index_t output) {
     return static_cast<const W*>(
-        zeros.data)[element_count(zeros.shape) == 1 ? 0 : output * zeros.steps[0]];
+        zeros.data)[element_count(zeros.shape) == 1 ? 0 : output * zeros.strides[0]];
   }
 
   // Runs of a fixed length, which compilers vectorise at -O2.
@@ -243,7 +243,7 @@ struct byte_atom {
         std::uint32_t word = 0;
         unroll<in_cell>([&](int place) LOOMTILE_INLINE {
           word |= placed(
-              from.first[x * from.pixel + least(place, from.count - 1) * from.channel] + offset,
+              from.first[x * from.pixel + min_of(place, from.count - 1) * from.channel] + offset,
               place);
         });
         put(reinterpret_cast<std::byte*>(to + x * step), 0, (word & kept) | blanks);

@@ -11,7 +11,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct common_loops {
   struct loop {
     index_t count = 1;
-    index_t steps[2]{};
+    index_t strides[2]{};
   };
 
   /// Over `part` of `to`. There are none where neither shape's axes divide the other's, or where an
@@ -20,14 +20,14 @@ struct common_loops {
     merged_axes source{from, from.shape};
     merged_axes target{to, part.shape};
     while (source.refill() && target.refill()) {
-      const index_t count = least(source.count, target.count);
+      const index_t count = min_of(source.count, target.count);
       if (source.count % count != 0 || target.count % count != 0) return false;
       loop& next = loops[depth_++] = {count, {source.take(count), target.take(count)}};
       if (!target.is_cut(target.axis)) continue;
       if (target.count > 1) return false;
       next.count = part.shape[target.axis];
       for (int side = 0; side < 2; ++side)
-        starts_[side] += part.origin[target.axis] * next.steps[side];
+        starts_[side] += part.origin[target.axis] * next.strides[side];
     }
     // A short loop gives way to the first long one.
     for (int i = 1; i < depth_ && loops[0].count < 16; ++i) {
@@ -41,8 +41,9 @@ struct common_loops {
   LOOMTILE_NOINLINE bool find_transposition(index_t side) {
     for (int writing = 0; writing < depth_; ++writing) {
       for (int reading = 0; reading < depth_; ++reading) {
-        if (reading == writing || loops[writing].steps[1] != 1 || loops[reading].steps[0] != 1 ||
-            least(loops[writing].count, loops[reading].count) < side)
+        if (reading == writing || loops[writing].strides[1] != 1 ||
+            loops[reading].strides[0] != 1 ||
+            min_of(loops[writing].count, loops[reading].count) < side)
           continue;
         std::swap(loops[0], loops[writing]);
         std::swap(loops[1], loops[reading == 0 ? writing : reading]);
@@ -62,7 +63,7 @@ struct common_loops {
         if (level >= depth_) return;
         const bool wraps = ++turns[level] == loops[level].count;
         for (int side = 0; side < 2; ++side)
-          offsets[side] += loops[level].steps[side] * (wraps ? 1 - turns[level] : 1);
+          offsets[side] += loops[level].strides[side] * (wraps ? 1 - turns[level] : 1);
         if (!wraps) break;
         turns[level] = 0;
       }
@@ -77,9 +78,9 @@ struct common_loops {
     bool refill() {
       for (; axis > 0; count *= tensor.shape[--axis]) {
         if (count == 1) {
-          step = tensor.steps[axis - 1];
+          step = tensor.strides[axis - 1];
         } else if (is_cut(axis) || is_cut(axis - 1) ||
-                   (tensor.shape[axis - 1] != 1 && tensor.steps[axis - 1] != step * count)) {
+                   (tensor.shape[axis - 1] != 1 && tensor.strides[axis - 1] != step * count)) {
           break;
         }
       }

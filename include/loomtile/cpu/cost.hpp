@@ -32,9 +32,9 @@ constexpr double cycles_per_cell(const processor& cpu, const tile_shape& tile, i
                             (tile.axis == dim::w ? larger_of(1.5, lanes / 8.0) : 1);
   const index_t held = (slides        ? tile.run
                         : per_channel ? tile.slots
-                                      : least(tile.sites, tile.slots)) +
+                                      : min_of(tile.sites, tile.slots)) +
                        (cpu.has_fma ? 1 : 2);
-  const double spills = 2 * real(greatest(0, tile.size() + held - cpu.registers));
+  const double spills = 2 * real(max_of(0, tile.size() + held - cpu.registers));
   const double loads = cell_loads + tile.slots + spills;
   const double issue = (arithmetic + loads + 3.0 / tile.run) / 4.5;
   // Loads are never quite hidden, and least of all beside 512-bit multiply-adds.
@@ -64,7 +64,7 @@ constexpr double cycles_past_second_level(const processor& cpu, index_t block_we
 /// Reading `bytes` once, from wherever they fit.
 constexpr double streaming_cycles(const processor& cpu, index_t bytes) {
   if (bytes <= cpu.l2_bytes / 2) return 0;
-  return real(bytes) / real(least(cpu.l3_bytes_per_cycle, bytes <= cpu.l3_bytes * 3 / 4 ? 16 : 4));
+  return real(bytes) / real(min_of(cpu.l3_bytes_per_cycle, bytes <= cpu.l3_bytes * 3 / 4 ? 16 : 4));
 }
 
 /// Arithmetic and streaming overlap, though not perfectly.
@@ -118,7 +118,7 @@ class cheapest {
 
   constexpr bool would_take(double cost) const { return !found() || cost < best_.cost; }
   constexpr bool found() const { return best_.choice.lanes > 0; }
-  constexpr const core_offer& offer() const { return best_; }
+  constexpr const core_candidate& candidate() const { return best_; }
 
   constexpr void take(core_kind core, const tile_shape& tile, int lanes, double cost) {
     const settings& demanded = problem_.demanded;
@@ -141,7 +141,7 @@ class cheapest {
 
  private:
   const step_problem& problem_;
-  core_offer best_;
+  core_candidate best_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

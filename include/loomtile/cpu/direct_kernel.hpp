@@ -92,8 +92,8 @@ class direct_kernel : public kernel_base {
     const interval columns{0, layout.columns.outputs};
     if constexpr (!along_width && cells_are_elements && Config.band_rows == 0) {
       const interval middle = layout.columns.interior();
-      const interval inner{greatest(rows.begin, layout.rows.interior().begin),
-                           least(rows.end, layout.rows.interior().end)};
+      const interval inner{max_of(rows.begin, layout.rows.interior().begin),
+                           min_of(rows.end, layout.rows.interior().end)};
       if (!comes_padded(call) && layout.copies_only_border(Config.l1_bytes) && !inner.empty() &&
           layout.can_read_in_place(image_of(call.operand(0), Step::axes),
                                    call.input_band != nullptr)) {
@@ -131,7 +131,7 @@ class direct_kernel : public kernel_base {
     for (index_t skipped = 0; skipped < blocks.begin; ++skipped) kernel.advance(first);
     for (index_t item = items.begin; item < items.end && !blocks.empty(); ++item) {
       for (index_t row = rows.begin; row < rows.end; row += band) {
-        kernel.compute_part(kernel.read(item, {row, least(row + band, rows.end)}, columns), first,
+        kernel.compute_part(kernel.read(item, {row, min_of(row + band, rows.end)}, columns), first,
                             blocks.size());
       }
     }
@@ -278,7 +278,7 @@ class direct_kernel : public kernel_base {
     };
     const auto lanes_of = [&](const point& at) LOOMTILE_INLINE {
       return static_cast<int>(
-          least(V::lanes, along_width ? layout_.columns.outputs : block.group_end - at.c));
+          min_of(V::lanes, along_width ? layout_.columns.outputs : block.group_end - at.c));
     };
     if constexpr (Regular) {
       unroll<shape.size()>([&](int i) LOOMTILE_INLINE {

@@ -100,7 +100,7 @@ struct direct_layout {
   /// Bands are as tall as the cache allows. Each reads all the weights, so large weights get taller
   /// ones.
   constexpr index_t band_budget(index_t l2_bytes) const {
-    return greatest(l2_bytes / 4, least(packed_bytes() / 2, 4 * l2_bytes)) / index_t{sizeof(float)};
+    return max_of(l2_bytes / 4, min_of(packed_bytes() / 2, 4 * l2_bytes)) / index_t{sizeof(float)};
   }
 
   /// The cells of a band. `fixed_rows` is a schedule's tile, or zero.
@@ -108,15 +108,15 @@ struct direct_layout {
                                                           index_t l2_bytes) const {
     const index_t row = copied_format(columns.outputs).row;
     const auto cells_of = [&](index_t outputs) { return capped_product(rows.span(outputs), row); };
-    const index_t wanted = fixed_rows > 0 ? cells_of(least(fixed_rows, rows.outputs))
-                                          : greatest(band_budget(l2_bytes), cells_of(1));
-    return least(wanted, cells_of(rows.outputs));
+    const index_t wanted = fixed_rows > 0 ? cells_of(min_of(fixed_rows, rows.outputs))
+                                          : max_of(band_budget(l2_bytes), cells_of(1));
+    return min_of(wanted, cells_of(rows.outputs));
   }
 
   /// The output rows of a band, where `total` are wanted and an input row is `row_size` floats.
   constexpr index_t band_rows(index_t total, index_t row_size, index_t fixed_rows,
                               index_t l2_bytes) const {
-    if (fixed_rows > 0) return least(fixed_rows, total);
+    if (fixed_rows > 0) return min_of(fixed_rows, total);
     if (rows.span(total) * row_size <= l2_bytes / 4 / index_t{sizeof(float)}) return total;
     const index_t input_rows = band_capacity(0, l2_bytes) / row_size;
     const index_t most = (input_rows - rows.reach()) / rows.pitch() + 1;

@@ -76,7 +76,7 @@ constexpr double direct_cycles(const step_problem& problem, const processor& cpu
       cycles_past_second_level(cpu, layout.block_weights(), layout.block_channels());
   // What a pool has folded waits on the stack, where the sums leave it no registers.
   const double folding =
-      members == 1 ? 0 : tile.size() + real(greatest(0, 2 * tile.size() - cpu.registers));
+      members == 1 ? 0 : tile.size() + real(max_of(0, 2 * tile.size() - cpu.registers));
   const double epilogue = 8 + tile.size() * 0.5 * problem.epilogue_size + folding;
   const double per_block = members * (real(layout.cells()) * cell + epilogue) + tile.size();
 
@@ -120,10 +120,10 @@ constexpr void search_direct(const step_problem& problem, const processor& cpu, 
   const tile_side sites(problem.demanded, sites_setting(problem), axis == dim::w ? lanes : 1,
                         most_sites);
   const tile_side slots(problem.demanded, setting::tile_c, slot_channels,
-                        least(cpu.registers / 2, ceil_div(layout.group_outputs(), slot_channels)));
+                        min_of(cpu.registers / 2, ceil_div(layout.group_outputs(), slot_channels)));
   for_each_tile(cpu, sites, slots, [&](int site_count, int slot_count) {
     // A stencil's function is repeated for each vector, and has work enough to hide latency.
-    if (problem.gathers && site_count * slot_count > greatest(2, sites.first * slots.first)) return;
+    if (problem.gathers && site_count * slot_count > max_of(2, sites.first * slots.first)) return;
     layout.tile.sites = site_count;
     layout.tile.slots = slot_count;
     for (const bool in_row : {false, true}) {

@@ -18,17 +18,17 @@ constexpr stored_because pool_obstacle(const window_spec& pool, const tensor_typ
 }
 
 /// A pool that would rule Winograd out is better left to a step of its own, fed in bands.
-constexpr stored_because obstacle_to_register_pool(const pool_candidate& candidate) {
-  if (candidate.gathers) return stored_because::window_is_gathered;
-  const stored_because obstacle = pool_obstacle(candidate.pool, candidate.pooled);
+constexpr stored_because obstacle_to_register_pool(const pool_fusion& fusion) {
+  if (fusion.gathers) return stored_because::window_is_gathered;
+  const stored_because obstacle = pool_obstacle(fusion.pool, fusion.pooled);
   if (obstacle != stored_because::it_is_not) return obstacle;
-  const settings& asked = candidate.algorithm;
-  const bool wide = candidate.weights.element == dtype::f32 && candidate.weights[0] >= 16 &&
-                    candidate.weights[1] >= 16;
+  const settings& asked = fusion.algorithm;
+  const bool wide =
+      fusion.weights.element == dtype::f32 && fusion.weights[0] >= 16 && fusion.weights[1] >= 16;
   const bool wants_winograd =
-      suits_winograd(candidate.convolution.window, candidate.convolution.groups) &&
+      suits_winograd(fusion.convolution.window, fusion.convolution.groups) &&
       (demands_winograd(asked) || (wide && !asked.has(setting::algorithm)));
-  return !wants_winograd || divides_patch(candidate.pool, allows_winograd(asked, 4) ? 4 : 2)
+  return !wants_winograd || divides_patch(fusion.pool, allows_winograd(asked, 4) ? 4 : 2)
              ? stored_because::it_is_not
              : stored_because::pool_suits_no_tile;
 }
@@ -53,10 +53,10 @@ constexpr bool bands_pay_on_cpu(planned_step producer, planned_step consumer, co
   const index_t row_bytes = 4 * between.c * between.w;
   const bool stays_in_cache =
       consumer.problem.input.h != dyn && row_bytes * between.h <= 2 * cpu.l2_bytes;
-  return !stays_in_cache && weights <= 4 * greatest(band_bytes, 4 * row_bytes);
+  return !stays_in_cache && weights <= 4 * max_of(band_bytes, 4 * row_bytes);
 }
 
-constexpr stored_because obstacle_to_bands(const chain_candidate& chain, const processor& cpu,
+constexpr stored_because obstacle_to_bands(const chain_fusion& chain, const processor& cpu,
                                            index_t band_bytes) {
   const settings& own = chain.producer.problem.demanded;
   if (own.has(setting::tile_h) || own.has(setting::parallel_c)) return stored_because::own_loops;

@@ -12,11 +12,11 @@ class generic_vector_kernel : public kernel_base {
  public:
   static void run(const step_call& call) {
     const tensor_ref& output = call.output();
-    index_t steps[sides + 1][max_rank];
-    for (int axis = 0; axis < Step::rank; ++axis) steps[sides][axis] = output.steps[axis];
-    Step::sides::for_each([&](int place, auto side) {
+    index_t steps[operands + 1][max_rank];
+    for (int axis = 0; axis < Step::rank; ++axis) steps[operands][axis] = output.strides[axis];
+    Step::epilogue_operands::for_each([&](int place, auto operand) {
       for (int axis = 0; axis < Step::rank; ++axis)
-        steps[place][axis] = side.stride(call.side(place), axis);
+        steps[place][axis] = operand.stride(call.epilogue_operand(place), axis);
     });
     const box wanted = box_of(call, Step::axes);
     if (element_count(wanted.shape) == 0) return;
@@ -28,14 +28,14 @@ class generic_vector_kernel : public kernel_base {
     const index_t count = std::exchange(rows[across], 1);
 
     row at{};
-    bool adjacent = steps[sides][Axis] == 1;
-    Step::sides::for_each([&](int place, auto side) {
+    bool adjacent = steps[operands][Axis] == 1;
+    Step::epilogue_operands::for_each([&](int place, auto operand) {
       at.strides[place] = steps[place][Axis];
       at.row_steps[place] = steps[place][across];
-      adjacent = adjacent && (!side.varies(Axis) || steps[place][Axis] == 1);
+      adjacent = adjacent && (!operand.varies(Axis) || steps[place][Axis] == 1);
     });
-    at.output_stride = steps[sides][Axis];
-    at.row_steps[sides] = steps[sides][across];
+    at.output_stride = steps[operands][Axis];
+    at.row_steps[operands] = steps[operands][across];
     if constexpr (Step::has_core) {
       at.core.operand = call.operand(0);
       adjacent = adjacent && at.core.stride() == 1;
@@ -48,11 +48,12 @@ class generic_vector_kernel : public kernel_base {
           sum += (wanted.origin[axis] + start[axis]) * steps[tensor][axis];
         return sum;
       };
-      Step::sides::for_each([&]<class Side>(int place, Side /*side*/) {
+      Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*side*/) {
         at.cells[place] =
-            static_cast<const typename Side::value_type*>(call.side(place).data) + offset(place);
+            static_cast<const typename Operand::value_type*>(call.epilogue_operand(place).data) +
+            offset(place);
       });
-      at.output = static_cast<typename Step::value_type*>(output.data) + offset(sides);
+      at.output = static_cast<typename Step::value_type*>(output.data) + offset(operands);
       if constexpr (Step::has_core) {
         at.core.across = across;
         for (int axis = 0; axis < Step::rank; ++axis)
@@ -63,10 +64,10 @@ class generic_vector_kernel : public kernel_base {
   }
 
  private:
-  static constexpr int sides = Step::sides::size;
+  static constexpr int operands = Step::epilogue_operands::size;
 
   struct core_row {
-    index_t stride() const { return operand.steps[Step::core::op::follows(0, Axis, nullptr)]; }
+    index_t stride() const { return operand.strides[Step::core::op::follows(0, Axis, nullptr)]; }
 
     tensor_ref operand;
     position place;  ///< of the row's first output
@@ -74,11 +75,11 @@ class generic_vector_kernel : public kernel_base {
   };
 
   struct row {
-    const void* cells[sides + 1];
-    index_t strides[sides + 1];
+    const void* cells[operands + 1];
+    index_t strides[operands + 1];
     typename Step::value_type* output;
     index_t output_stride;
-    index_t row_steps[sides + 1];  ///< the output's is last
+    index_t row_steps[operands + 1];  ///< the output's is last
     [[no_unique_address]] std::conditional_t<Step::has_core, core_row, absent> core;
   };
 
@@ -103,22 +104,22 @@ class generic_vector_kernel : public kernel_base {
     index_t first;
     Lanes lanes;
 
-    template <int Place, class Side>
+    template <int Place, class Operand>
     LOOMTILE_INLINE auto load() const {
-      using T = typename Side::value_type;
+      using T = typename Operand::value_type;
       const auto* cells = static_cast<const T*>(at.cells[Place]);
-      if constexpr (Side::varies(Axis)) {
+      if constexpr (Operand::varies(Axis)) {
         const index_t stride = Lanes::adjacent ? 1 : at.strides[Place];
         return typed_lanes<T>(lanes.template load<V>(cells + first * stride, stride));
       } else {
-        return spread_over_lanes<V>(*cells);
+        return broadcast_to_lanes<V>(*cells);
       }
     }
-    LOOMTILE_INLINE static auto spread(auto constant) { return spread_over_lanes<V>(constant); }
+    LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
   };
 
   /// Takes the axes that continue a row out of `rows`, and returns the row's length.
-  static index_t lengthen_rows(extents& rows, const index_t (&steps)[sides + 1][max_rank]) {
+  static index_t lengthen_rows(extents& rows, const index_t (&steps)[operands + 1][max_rank]) {
     index_t length = std::exchange(rows[Axis], 1);
     for (int pass = 1; pass < Step::rank; ++pass) {
       for (int axis = 0; axis < Step::rank; ++axis) {
@@ -156,11 +157,11 @@ class generic_vector_kernel : public kernel_base {
     while (true) {
       compute_row(at, length, adjacent);
       if (--count <= 0) return;
-      Step::sides::for_each([&]<class Side>(int place, Side /*side*/) {
+      Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*side*/) {
         at.cells[place] =
-            static_cast<const typename Side::value_type*>(at.cells[place]) + at.row_steps[place];
+            static_cast<const typename Operand::value_type*>(at.cells[place]) + at.row_steps[place];
       });
-      at.output += at.row_steps[sides];
+      at.output += at.row_steps[operands];
       if constexpr (Step::has_core) ++at.core.place[at.core.across];
     }
   }
@@ -169,11 +170,11 @@ class generic_vector_kernel : public kernel_base {
     if (adjacent && length >= V::lanes) {
       // The last vector overlaps the one before it. Outputs never share memory with operands.
       for (index_t first = 0; first < length; first += V::lanes) {
-        compute(at, least(first, length - V::lanes), all_lanes{});
+        compute(at, min_of(first, length - V::lanes), all_lanes{});
       }
     } else {
       for (index_t first = 0; first < length; first += V::lanes) {
-        compute(at, first, spaced_lanes{static_cast<int>(least(V::lanes, length - first))});
+        compute(at, first, spaced_lanes{static_cast<int>(min_of(V::lanes, length - first))});
       }
     }
   }

@@ -24,7 +24,7 @@ LOOMTILE_INLINE inline image image_of(void* data, const image_axes& axes, auto s
 }
 
 inline image image_of(const tensor_ref& tensor, const image_axes& axes) {
-  return image_of(tensor.data, axes, [&](int axis) { return tensor.steps[axis]; });
+  return image_of(tensor.data, axes, [&](int axis) { return tensor.strides[axis]; });
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -123,7 +123,7 @@ LOOMTILE_INLINE inline V bits_of(integer_lanes<V> value) {
 
 /// One element in every lane.
 template <class V, class T>
-LOOMTILE_INLINE inline auto spread_over_lanes(T value) {
+LOOMTILE_INLINE inline auto broadcast_to_lanes(T value) {
   if constexpr (std::is_same_v<T, i32>) {
     return integer_lanes<V>{V(with_bits_of<float>(value))};
   } else {

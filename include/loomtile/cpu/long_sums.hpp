@@ -51,7 +51,7 @@ LOOMTILE_INLINE inline void sum_in_parts(V (&sums)[Count], index_t taps, int run
   LOOMTILE_PLAIN_LOOP
   for (index_t first = 0; first < taps; first += at_once) {
     V part[Count]{};
-    add_taps(part, interval{first, least(first + at_once, taps)});
+    add_taps(part, interval{first, min_of(first + at_once, taps)});
     totals.add(part);
   }
   totals.round_to(sums);

@@ -59,7 +59,7 @@ class weight_fetcher {
  public:
   LOOMTILE_INLINE weight_fetcher(const float* weights, index_t cell_weights, index_t tiles)
       : ahead_(reinterpret_cast<const char*>(weights)),
-        step_(least(ceil_div(cell_weights * index_t{sizeof(float)}, greatest(tiles, 1)), 64)) {}
+        step_(min_of(ceil_div(cell_weights * index_t{sizeof(float)}, max_of(tiles, 1)), 64)) {}
 
   LOOMTILE_INLINE void next() {
     if constexpr (Fetches) __builtin_prefetch(std::exchange(ahead_, ahead_ + step_), 0, 2);
@@ -114,8 +114,8 @@ struct micro_kernel {
                                                  const float* weights) {
     for_each_cell(taps, cell_step, [&](index_t offset) LOOMTILE_INLINE {
       V held[Shape.slots];
-      unroll<Shape.slots>([&](int slot)
-                              LOOMTILE_INLINE { held[slot] = load_weight(weights, slot).kept(); });
+      unroll<Shape.slots>(
+          [&](int slot) LOOMTILE_INLINE { held[slot] = load_weight(weights, slot).in_register(); });
       // Site by site, because loads from the same place in different cache lines share a bank.
       unroll<Shape.size()>([&](int i) LOOMTILE_INLINE {
         const int slot = i % Shape.slots;
@@ -135,11 +135,11 @@ struct micro_kernel {
       unroll<Shape.slots>([&](int slot) LOOMTILE_INLINE {
         V held[Shape.run];
         unroll<Shape.run>([&](int tap) LOOMTILE_INLINE {
-          held[tap] = load_weight(weights + tap * cell_weights, slot).kept();
+          held[tap] = load_weight(weights + tap * cell_weights, slot).in_register();
         });
         const auto* cells = first_site + offset + slot * V::lanes;
         unroll<(Shape.sites - 1) * Pitch + Shape.run>([&](int column) LOOMTILE_INLINE {
-          const V cell = load_cells(cells + column * pixel).kept();
+          const V cell = load_cells(cells + column * pixel).in_register();
           unroll<Shape.run>([&](int tap) LOOMTILE_INLINE {
             const int start = column - tap;
             if (start < 0 || start % Pitch != 0 || start / Pitch >= Shape.sites) return;
@@ -198,9 +198,9 @@ struct micro_kernel {
   template <int Held, int HeldStep, int Streamed, int StreamedStep>
   LOOMTILE_INLINE static void outer_product(tile& sums, auto load_held, auto load_streamed) {
     V held[Held];
-    unroll<Held>([&](int i) LOOMTILE_INLINE { held[i] = load_held(i).kept(); });
+    unroll<Held>([&](int i) LOOMTILE_INLINE { held[i] = load_held(i).in_register(); });
     unroll<Streamed>([&](int j) LOOMTILE_INLINE {
-      const V streamed = load_streamed(j).kept();
+      const V streamed = load_streamed(j).in_register();
       unroll<Held>([&](int i) LOOMTILE_INLINE {
         // Weights first, since a dot product's sides differ in sign.
         constexpr bool holds_weights = Shape.slots <= Shape.sites;

@@ -41,9 +41,9 @@ struct plain_integers {
     return with_bits_of<V>(lanes);
   }
 
-  LOOMTILE_HOST_DEVICE V sealed() const {
+  LOOMTILE_HOST_DEVICE V value_barrier() const {
     auto lanes = with_bits_of<row<float>>(self());
-    for (float& lane : lanes.of) lane = detail::sealed(lane);
+    for (float& lane : lanes.of) lane = detail::value_barrier(lane);
     return with_bits_of<V>(lanes);
   }
 

@@ -29,9 +29,9 @@ constexpr band_format channels_last_band(index_t channels, const sweep& columns,
 /// Every phase holds at least one whole vector from each of its taps.
 constexpr band_format planar_band(index_t channels, const sweep& columns, index_t lanes) {
   const index_t phases = columns.pitch();
-  const index_t length = greatest(columns.outputs, lanes) + (columns.reach() - 1) / phases;
+  const index_t length = max_of(columns.outputs, lanes) + (columns.reach() - 1) / phases;
   // An odd number of cache lines spreads the channels over all the cache's sets.
-  const index_t channel = (ceil_div(least(phases, columns.reach()) * length, 16) | 1) * 16;
+  const index_t channel = (ceil_div(min_of(phases, columns.reach()) * length, 16) | 1) * 16;
   return {.row = capped_product(channel, channels),
           .channel = channel,
           .column = 1,
@@ -120,10 +120,10 @@ struct cell_mover {
   LOOMTILE_INLINE static void transpose(float* to, index_t to_stride, const float* from,
                                         index_t from_stride, index_t rows, index_t columns) {
     for (index_t i = 0; i < rows; i += 4) {
-      const index_t row = least(i, rows - 4);
+      const index_t row = min_of(i, rows - 4);
       LOOMTILE_PLAIN_LOOP
       for (index_t j = 0; j < columns; j += 4) {
-        const index_t column = least(j, columns - 4);
+        const index_t column = min_of(j, columns - 4);
         V::transpose_square(from + row * from_stride + column, from_stride,
                             to + column * to_stride + row, to_stride);
       }
@@ -140,8 +140,8 @@ struct inside_part {
 constexpr inside_part part_inside(const placed_slide& axis, index_t first, index_t step,
                                   index_t length) {
   const index_t lead = axis.before - first;
-  const index_t begin = least(length, ceil_div(greatest(lead, 0), step));
-  const index_t end = least(length, ceil_div(greatest(lead + axis.extent, 0), step));
+  const index_t begin = min_of(length, ceil_div(max_of(lead, 0), step));
+  const index_t end = min_of(length, ceil_div(max_of(lead + axis.extent, 0), step));
   return {begin, end, begin * step - lead};
 }
 
@@ -152,7 +152,7 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
   const image source = request.source;
   const inside_part rows =
       part_inside(request.rows.window, request.first_row, 1, request.row_count);
-  const index_t phases = least(format.phases, request.columns.reach());
+  const index_t phases = min_of(format.phases, request.columns.reach());
   for (index_t phase = 0; phase < phases; ++phase) {
     const inside_part part =
         part_inside(request.columns.window, phase, format.phases, format.phase);
@@ -163,8 +163,8 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
       // A sub-row is at least a vector long. What these fills overrun is overwritten next.
       for (index_t row = 0; is_padded && row < request.row_count; ++row) {
         const index_t left =
-            row < rows.begin || row >= rows.end ? format.phase : greatest(part.begin, V::lanes);
-        const index_t right = greatest(format.phase - part.end, V::lanes);
+            row < rows.begin || row >= rows.end ? format.phase : max_of(part.begin, V::lanes);
+        const index_t right = max_of(format.phase - part.end, V::lanes);
         move::fill_long(first + row * format.row, left, request.padding);
         move::fill_long(first + row * format.row + format.phase - right, right, request.padding);
       }

@@ -21,7 +21,7 @@ class run_walk {
   explicit run_walk(const tensor_ref& tensor)
       : tensor_(tensor),
         last_(tensor.shape.rank() - 1),
-        step_(last_ < 0 ? 0 : tensor.steps[last_]) {}
+        step_(last_ < 0 ? 0 : tensor.strides[last_]) {}
 
   index_t offset() const { return offset_; }
   index_t step() const { return step_; }
@@ -33,7 +33,7 @@ class run_walk {
     offset_ = 0;
     for (int axis = last_; axis >= 0; place /= tensor_.shape[axis--]) {
       at_[axis] = place % tensor_.shape[axis];
-      offset_ += at_[axis] * tensor_.steps[axis];
+      offset_ += at_[axis] * tensor_.strides[axis];
     }
   }
 
@@ -41,9 +41,9 @@ class run_walk {
   LOOMTILE_NOINLINE void advance(index_t count) {
     place_ += count;
     for (int axis = last_; axis >= 0; --axis, count = 1) {
-      offset_ += count * tensor_.steps[axis];
+      offset_ += count * tensor_.strides[axis];
       if ((at_[axis] += count) < tensor_.shape[axis]) return;
-      offset_ -= at_[axis] * tensor_.steps[axis];
+      offset_ -= at_[axis] * tensor_.strides[axis];
       at_[axis] = 0;
     }
   }
@@ -64,7 +64,7 @@ class reshape_kernel : public kernel_base {
     const box wanted = box_of(call, Step::axes);
     if (element_count(wanted.shape) == 0) return;
     common_loops nest;
-    if (!Step::sides::are_numbers || !nest.find(call.operand(0), call.output(), wanted))
+    if (!Step::epilogue_operands::are_numbers || !nest.find(call.operand(0), call.output(), wanted))
       return copy_rows(call, wanted);
     const auto* const from = static_cast<const input_type*>(call.operand(0).data);
     auto* const to = static_cast<typename Step::value_type*>(call.output().data);
@@ -75,7 +75,8 @@ class reshape_kernel : public kernel_base {
     const common_loops::loop inner = nest.loops[0];
     nest.for_each_start(1, [&](index_t source, index_t target) {
       for (index_t i = 0; i < inner.count; ++i)
-        to[target + i * inner.steps[1]] = value.after_core({}, from[source + i * inner.steps[0]]);
+        to[target + i * inner.strides[1]] =
+            value.after_core({}, from[source + i * inner.strides[0]]);
     });
   }
 
@@ -88,7 +89,7 @@ class reshape_kernel : public kernel_base {
     const common_loops::loop rows = nest.loops[0];
     const common_loops::loop columns = nest.loops[1];
     nest.for_each_start(2, [&](index_t source, index_t target) {
-      cell_mover<V>::transpose(to + target, columns.steps[1], from + source, rows.steps[0],
+      cell_mover<V>::transpose(to + target, columns.strides[1], from + source, rows.strides[0],
                                rows.count, columns.count);
     });
   }
@@ -98,7 +99,7 @@ class reshape_kernel : public kernel_base {
     const elements<typename Step::value_type, Step::rank> output(call.output());
     const definition<Step, step_call, host_source> value{call, {}};
     const auto* const input = static_cast<const input_type*>(call.operand(0).data);
-    const index_t output_step = call.output().steps[last];
+    const index_t output_step = call.output().strides[last];
     run_walk source(call.operand(0));
     const index_t length = std::exchange(rows.shape[last], 1);
 
@@ -108,7 +109,7 @@ class reshape_kernel : public kernel_base {
         place = place * output.extent(axis) + (at[axis] += rows.origin[axis]);
       source.move_to(place);
       for (index_t left = length; left > 0;) {
-        const index_t count = least(left, source.left_in_run());
+        const index_t count = min_of(left, source.left_in_run());
         const index_t input_step = source.step();
         const auto* const from = input + source.offset();
         auto* const to = &output[at];

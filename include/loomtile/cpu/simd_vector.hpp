@@ -117,7 +117,7 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
     interleaved<2 * Lanes>(rows, each).store(to + index_t{2} * Lanes);
   }
 
-  LOOMTILE_INLINE simd_vector kept() const {
+  LOOMTILE_INLINE simd_vector in_register() const {
     raw value = value_;
 #if defined(__FMA__) && !defined(__clang__)
     asm("" : "+v"(value));  // hides that it equals memory, from which g++ would load it again
@@ -164,9 +164,8 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
   LOOMTILE_INLINE friend simd_vector at_most(simd_vector value, simd_vector ceiling) {
     return of(machine::smaller(ceiling.value_, value.value_));
   }
-  LOOMTILE_INLINE friend simd_vector confined(simd_vector value, simd_vector low,
-                                              simd_vector high) {
-    return of(machine::smaller(machine::larger(value.value_, low.value_), high.value_));
+  LOOMTILE_INLINE simd_vector clamp(simd_vector low, simd_vector high) const {
+    return of(machine::smaller(machine::larger(value_, low.value_), high.value_));
   }
   LOOMTILE_INLINE friend simd_vector minimum(simd_vector a, simd_vector b) {
     return of(machine::keep_nan(machine::smaller(a.value_, b.value_), a.value_));
@@ -219,7 +218,7 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
     narrow(*this, stored, Lanes);
     return widen(stored, Lanes);
   }
-  LOOMTILE_INLINE simd_vector sealed() const { return of(detail::sealed(value_)); }
+  LOOMTILE_INLINE simd_vector value_barrier() const { return of(detail::value_barrier(value_)); }
 
   LOOMTILE_INLINE simd_vector from_integers() const {
     return of(__builtin_convertvector(reinterpret_cast<integers>(value_), raw));

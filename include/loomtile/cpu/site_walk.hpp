@@ -31,7 +31,7 @@ template <class Cell, int Count, int Width>
 class site_walk {
  public:
   LOOMTILE_INLINE explicit site_walk(const output_part<Cell>& part)
-      : part_(part), last_column_(greatest(part.columns.size() - Width, 0)) {}
+      : part_(part), last_column_(max_of(part.columns.size() - Width, 0)) {}
 
   LOOMTILE_INLINE bool done() const { return done_; }
 
@@ -50,7 +50,7 @@ class site_walk {
  private:
   LOOMTILE_INLINE void advance() {
     if (column_ < last_column_) [[likely]] {
-      column_ = Width > 1 ? least(column_ + Width, last_column_) : column_ + 1;
+      column_ = Width > 1 ? min_of(column_ + Width, last_column_) : column_ + 1;
     } else if (part_.rows.size() > 1) {
       column_ = 0;
       part_.rows.begin += 1;

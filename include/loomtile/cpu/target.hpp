@@ -23,13 +23,13 @@ struct cpu_target : target_base {
   static constexpr bool fuses = true;
   static constexpr index_t band_bytes = Processor.l2_bytes / 2;
 
-  static constexpr core_offers offer(const step_problem& problem) {
-    return offer_on_cpu(problem, Processor);
+  static constexpr core_candidates candidates_for(const step_problem& problem) {
+    return cpu_candidates(problem, Processor);
   }
-  static constexpr stored_because obstacle_to_folding(const pool_candidate& pool) {
+  static constexpr stored_because obstacle_to_folding(const pool_fusion& pool) {
     return obstacle_to_register_pool(pool);
   }
-  static constexpr stored_because obstacle_to_chaining(const chain_candidate& chain) {
+  static constexpr stored_because obstacle_to_chaining(const chain_fusion& chain) {
     return obstacle_to_bands(chain, Processor, band_bytes);
   }
 
@@ -87,8 +87,8 @@ constexpr processor native_with_caches() {
                 "loomtile: cpu_with_caches takes sizes in bytes, the first level's first: "
                 "cpu_with_caches<48 * 1024, 2048 * 1024>");
   processor cpu = native_processor;
-  cpu.l1_bytes = greatest(L1Bytes, 1024);
-  cpu.l2_bytes = greatest(L2Bytes, cpu.l1_bytes);
+  cpu.l1_bytes = max_of(L1Bytes, 1024);
+  cpu.l2_bytes = max_of(L2Bytes, cpu.l1_bytes);
   cpu.l3_bytes = L3Bytes;
   return cpu;
 }

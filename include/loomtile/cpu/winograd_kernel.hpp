@@ -47,7 +47,7 @@ class winograd_kernel : public kernel_base {
     } else {
       for (index_t item = wanted.items.begin; item < wanted.items.end; ++item) {
         for (index_t row = wanted.rows.begin; row < wanted.rows.end; row += Config.band_rows) {
-          kernel.compute({item, item + 1}, {row, least(row + Config.band_rows, wanted.rows.end)});
+          kernel.compute({item, item + 1}, {row, min_of(row + Config.band_rows, wanted.rows.end)});
         }
       }
     }
@@ -108,7 +108,7 @@ class winograd_kernel : public kernel_base {
     index_t left = items.size() * ceil_div(rows.size(), patch_rows) *
                    ceil_div(layout_.columns.outputs, patch_columns);
     for (index_t chunks = ceil_div(left, layout_.chunk()); chunks > 0; --chunks) {
-      const index_t count = least(left, round_up(ceil_div(left, chunks), sites));
+      const index_t count = min_of(left, round_up(ceil_div(left, chunks), sites));
       walk = compute_chunk(walk, count);
       left -= count;
     }
@@ -130,7 +130,7 @@ class winograd_kernel : public kernel_base {
     }
     const index_t at_once = layout_.blocks_at_once();
     for (index_t first = blocks_.begin; first < blocks_.end; first += at_once) {
-      const interval blocks{first, least(first + at_once, blocks_.end)};
+      const interval blocks{first, min_of(first + at_once, blocks_.end)};
       multiply(blocks, rounded);
       write_blocks(blocks, start, count);
     }
@@ -160,7 +160,7 @@ class winograd_kernel : public kernel_base {
 
   LOOMTILE_NOINLINE void write_blocks(interval blocks, patch_walk walk, index_t count) const {
     const writer out = writer_;  // a local copy cannot alias the stores
-    const index_t end = least(blocks.end * block_channels, layout_.output_channels);
+    const index_t end = min_of(blocks.end * block_channels, layout_.output_channels);
     for (index_t place = 0; place < count; ++place, walk.advance()) {
       point at{walk.at.item, blocks.begin * block_channels, walk.at.row / pool_rows.stride,
                walk.at.column / pool_columns.stride};
@@ -202,9 +202,9 @@ class winograd_kernel : public kernel_base {
   LOOMTILE_NOINLINE void write_awkward_patch(const float* products, const point first) const {
     V values[patch][patch];
     transform_output(products, values);
-    const spaced_lanes lanes{static_cast<int>(least(V::lanes, layout_.output_channels - first.c))};
-    for (int row = 0; row < least(patch_rows, layout_.rows.outputs - first.h); ++row) {
-      for (int column = 0; column < least(patch_columns, layout_.columns.outputs - first.w);
+    const spaced_lanes lanes{static_cast<int>(min_of(V::lanes, layout_.output_channels - first.c))};
+    for (int row = 0; row < min_of(patch_rows, layout_.rows.outputs - first.h); ++row) {
+      for (int column = 0; column < min_of(patch_columns, layout_.columns.outputs - first.w);
            ++column) {
         write_output(writer_, values, first, row, column, lanes);
       }

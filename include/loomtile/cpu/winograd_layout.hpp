@@ -69,10 +69,10 @@ struct winograd_layout {
   constexpr index_t chunk() const {
     const index_t budget = packed_bytes() <= l2_bytes / 2
                                ? (l2_bytes - packed_bytes()) / 8
-                               : greatest(l2_bytes / 2, least(packed_bytes() / 4, 4 * l2_bytes));
+                               : max_of(l2_bytes / 2, min_of(packed_bytes() / 4, 4 * l2_bytes));
     const index_t fitting = budget / (points() * padded_inputs() * float_bytes * tile.sites);
-    return least(greatest(least(fitting, 64 / tile.sites), 2),
-                 ceil_div(patch_count(), tile.sites)) *
+    return min_of(max_of(min_of(fitting, 64 / tile.sites), 2),
+                  ceil_div(patch_count(), tile.sites)) *
            tile.sites;
   }
 
@@ -109,7 +109,7 @@ LOOMTILE_NOINLINE void pack_winograd_weights(const winograd_layout& layout, cons
   const index_t point_size = layout.block_count() * layout.panel();
   for (index_t first = 0; first < layout.output_channels; first += block) {
     for (index_t start = 0; start < layout.panel(); start += line) {
-      const index_t count = least(line, layout.panel() - start);
+      const index_t count = min_of(line, layout.panel() - start);
       double taps[3][3][line]{};
       for (index_t k = 0; k < count; ++k) {
         const index_t output = first + (start + k) % block;

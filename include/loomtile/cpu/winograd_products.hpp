@@ -45,7 +45,7 @@ LOOMTILE_NOINLINE void read_patch(const winograd_layout& layout, const image& in
                                   float* border, float* to, index_t point_stride) {
   const auto needed_part = [](const sweep& axis) {
     sweep part = axis;
-    part.window.extent = least(axis.window.extent, axis.span(axis.outputs) - axis.window.before);
+    part.window.extent = min_of(axis.window.extent, axis.span(axis.outputs) - axis.window.before);
     return part;
   };
   const sweep rows = needed_part(layout.rows);

@@ -54,7 +54,8 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
                          cpu.l2_bytes};
   const tile_side sites(problem.demanded, setting::tile_w, patch / problem.pool.columns.stride,
                         most_sites);
-  const tile_side slots(problem.demanded, setting::tile_c, lanes, least(4, ceil_div(out.c, lanes)));
+  const tile_side slots(problem.demanded, setting::tile_c, lanes,
+                        min_of(4, ceil_div(out.c, lanes)));
   for_each_tile(cpu, sites, slots, [&](int site_count, int slot_count) {
     layout.tile.sites = site_count;
     layout.tile.slots = slot_count;

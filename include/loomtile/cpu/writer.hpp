@@ -26,19 +26,21 @@ class tile_writer {
   }();
 
   explicit tile_writer(const step_call& call) : output_(image_of(call.output(), axes)) {
-    Step::sides::for_each([&](int place, auto side) {
-      const tensor_ref& tensor = call.side(place);
-      sides_[place] =
-          image_of(tensor.data, axes, [&](int axis) { return side.stride(tensor, axis); });
+    Step::epilogue_operands::for_each([&](int place, auto operand) {
+      const tensor_ref& tensor = call.epilogue_operand(place);
+      operands_[place] =
+          image_of(tensor.data, axes, [&](int axis) { return operand.stride(tensor, axis); });
     });
   }
 
   /// Whether every tensor has a vector's lanes at adjacent addresses.
   bool is_adjacent() const {
     bool adjacent = along(output_) == 1;
-    Step::sides::for_each([&](int place, auto side) {
-      const index_t spacing = ((Step::before::sides >> place) & 1U) != 0 ? spacing_before_pool : 1;
-      adjacent = adjacent && (!side.varies(axes[Axis]) || along(sides_[place]) * spacing == 1);
+    Step::epilogue_operands::for_each([&](int place, auto operand) {
+      const index_t spacing =
+          ((Step::before::operands_read >> place) & 1U) != 0 ? spacing_before_pool : 1;
+      adjacent =
+          adjacent && (!operand.varies(axes[Axis]) || along(operands_[place]) * spacing == 1);
     });
     return adjacent;
   }
@@ -77,7 +79,7 @@ class tile_writer {
     if constexpr (Step::has_pool) {
       value = Step::pool::finish(value, V(static_cast<float>(pool.rows.size * pool.columns.size)));
     }
-    return bits_of(Step::after::apply(source<Lanes>{{}, sides_, at, lanes, 1}, value));
+    return bits_of(Step::after::apply(source<Lanes>{{}, operands_, at, lanes, 1}, value));
   }
 
   template <class Lanes>
@@ -90,11 +92,13 @@ class tile_writer {
   LOOMTILE_INLINE void prefetch(point at) const {
     __builtin_prefetch(
         address<all_lanes, typename Step::value_type>(output_, at, [](dim) { return true; }), 1);
-    Step::sides::for_each([&]<class Side>(int place, Side /*side*/) LOOMTILE_INLINE {
-      if constexpr (!Step::has_pool && Side::varies(axes[dim::c]) && Side::varies(axes[dim::h]))
-        __builtin_prefetch(address<all_lanes, typename Side::value_type>(sides_[place], at,
-                                                                         [](dim) { return true; }));
-    });
+    Step::epilogue_operands::for_each(
+        [&]<class Operand>(int place, Operand /*side*/) LOOMTILE_INLINE {
+          if constexpr (!Step::has_pool && Operand::varies(axes[dim::c]) &&
+                        Operand::varies(axes[dim::h]))
+            __builtin_prefetch(address<all_lanes, typename Operand::value_type>(
+                operands_[place], at, [](dim) { return true; }));
+        });
   }
 
  private:
@@ -117,26 +121,26 @@ class tile_writer {
 
   template <class Lanes>
   struct source : host_source {
-    const image* sides;
+    const image* operands;
     point at;
     Lanes lanes;
     index_t spacing;
 
-    template <int Place, class Side>
+    template <int Place, class Operand>
     LOOMTILE_INLINE auto load() const {
-      using T = typename Side::value_type;
-      constexpr bool varies[] = {Side::varies(axes[dim::n]), Side::varies(axes[dim::c]),
-                                 Side::varies(axes[dim::h]), Side::varies(axes[dim::w])};
-      const T* from = address<Lanes, T>(sides[Place], at, [&](dim part) LOOMTILE_INLINE {
+      using T = typename Operand::value_type;
+      constexpr bool varies[] = {Operand::varies(axes[dim::n]), Operand::varies(axes[dim::c]),
+                                 Operand::varies(axes[dim::h]), Operand::varies(axes[dim::w])};
+      const T* from = address<Lanes, T>(operands[Place], at, [&](dim part) LOOMTILE_INLINE {
         return varies[static_cast<int>(part)];
       });
       if constexpr (varies[static_cast<int>(Axis)]) {
-        return typed_lanes<T>(lanes.template load<V>(from, along(sides[Place]) * spacing));
+        return typed_lanes<T>(lanes.template load<V>(from, along(operands[Place]) * spacing));
       } else {
-        return spread_over_lanes<V>(*from);
+        return broadcast_to_lanes<V>(*from);
       }
     }
-    LOOMTILE_INLINE static auto spread(auto constant) { return spread_over_lanes<V>(constant); }
+    LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
   };
 
   template <class Lanes>
@@ -144,11 +148,11 @@ class tile_writer {
                                               Lanes lanes) const {
     at.h = at.h * pool.rows.stride + row * pool.rows.dilation;
     at.w = at.w * pool.columns.stride + column * pool.columns.dilation;
-    return {{}, sides_, at, lanes, spacing_before_pool};
+    return {{}, operands_, at, lanes, spacing_before_pool};
   }
 
   image output_;
-  image sides_[Step::sides::size + 1];
+  image operands_[Step::epilogue_operands::size + 1];
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

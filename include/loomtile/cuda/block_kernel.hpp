@@ -42,10 +42,10 @@ struct tile_counts {
   unsigned rows;
 };
 
-/// `Feeder` is the depthwise step that computes the input, or else the step itself.
-template <class Machine, class Step, block_tile Choice, class Feeder>
+/// `Producer` is the depthwise step that computes the input, or else the step itself.
+template <class Machine, class Step, block_tile Choice, class Producer>
 struct block_kernel {
-  using tile = static_tile<Choice, Feeder::core::op::window, window_of<typename Step::pool>,
+  using tile = static_tile<Choice, Producer::core::op::window, window_of<typename Step::pool>,
                            typename Step::core::template element_at<0>,
                            typename Step::core::template element_at<1>>;
   using atom = std::conditional_t<!on_tensor_cores(Choice.precision), fma_atom<Machine, tile>,
@@ -56,8 +56,8 @@ struct block_kernel {
 
   struct arguments {
     read_source input;
-    write_target<Step::sides::size> output;
-    side_images<Choice.is_fed ? Feeder::sides::size : 0> feeder_sides;
+    write_target<Step::epilogue_operands::size> output;
+    operand_images<Choice.is_fed ? Producer::epilogue_operands::size : 0> producer_operands;
     const float* weights;
     const quad* depthwise_weights;
     const quad* zero_terms;  ///< this and the next: as pack_bytes.hpp leaves them
@@ -120,7 +120,7 @@ struct block_kernel {
             {item, own.core == block_core::depthwise ? channel : group * given.input.channels,
              row * tile::pool.rows.stride - given.pool_top,
              column * tile::pool.columns.stride - given.pool_left},
-            static_cast<int>(least(own.channels, given.outputs - channel)),
+            static_cast<int>(min_of(own.channels, given.outputs - channel)),
             group * static_cast<int>(given.tiles.channels) + channel_tile};
   }
 
@@ -233,8 +233,8 @@ struct block_kernel {
           at.w < 0 || at.w >= given.output.unpooled_width || pixel >= tile::layout.pixels) {
         return quad{};
       }
-      quad_epilogue<Machine, Feeder, typename Feeder::before> steps;
-      steps.template load<sides_that::are_any>(given.feeder_sides, at, given.inputs - at.c);
+      quad_epilogue<Machine, Producer, typename Producer::before> steps;
+      steps.template load<operands_that::are_any>(given.producer_operands, at, given.inputs - at.c);
       return steps.apply(values, given.inputs - at.c, given.faults);
     };
     convolve_depthwise<Machine, tile, tile::operand_pitch>(

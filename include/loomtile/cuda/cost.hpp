@@ -54,7 +54,7 @@ constexpr block_work work_of(const step_problem& problem, const block_tile& tile
     work.tensor_cycles = turns * pixels * quads * 6;
   }
   if (depthwise || tile.is_fed) {
-    const window_spec& read = depthwise ? problem.window : problem.feeder.window;
+    const window_spec& read = depthwise ? problem.window : problem.producer.window;
     const double items = slices * layout.chunks * layout.capacity / threads;
     work.instructions += items * (40 + 6.0 * read.rows.size * read.columns.size);
     work.passes += items * (4 + 5.0 * read.rows.size * read.columns.size);
@@ -103,14 +103,15 @@ constexpr double cycles_of(const step_problem& problem, const block_tile& tile,
   const int registers = 48 + tile.thread_pixels * (tile.thread_channels * (tile.is_long ? 2 : 1) +
                                                    1 + layout.cell_floats * 3 / 2);
   const index_t by_registers = 65536 / (index_t{layout.threads} * registers);
-  const index_t resident = least(least(by_registers, most_shared_bytes / layout.shared_bytes), 16);
+  const index_t resident =
+      min_of(min_of(by_registers, most_shared_bytes / layout.shared_bytes), 16);
 
   const double issue = larger_of(work.instructions, work.tensor_cycles) * warps / 4;
   const double busy = overlapped(larger_of(issue, work.passes * warps), work.bytes / 24);
   const double alone =
       work.waits + larger_of(busy, 1.5 * larger_of(work.instructions, work.tensor_cycles));
   const double each = larger_of(1, blocks / processors + (blocks > processors ? 0.5 : 0));
-  const double rounds = larger_of(1, each / static_cast<double>(greatest(resident, 1)));
+  const double rounds = larger_of(1, each / static_cast<double>(max_of(resident, 1)));
   const bool strains =
       by_registers == 0 || registers > 255 || layout.shared_bytes > portable_shared_bytes;
   return overlapped(each * busy, rounds * alone) * (strains                             ? 100

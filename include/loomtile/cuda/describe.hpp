@@ -29,7 +29,7 @@ inline std::string describe_loops(const step_problem& problem, const core_choice
         .text();
   }
   const block_tile& tile = choice.block;
-  const tile_layout layout(tile, tile.is_fed ? problem.feeder.window : problem.window,
+  const tile_layout layout(tile, tile.is_fed ? problem.producer.window : problem.window,
                            problem.pool);
   const std::string sums = join({"accumulate ", counted(tile.thread_pixels, "pixel"), " x ",
                                  tile.thread_channels, " channels in each thread"});

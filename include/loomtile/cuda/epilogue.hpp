@@ -10,39 +10,40 @@ namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
 /// The stored tensors that a step's epilogues read.
 template <int Count>
-struct side_images {
+struct operand_images {
   image of[Count + 1];
 };
 
 template <class Step>
-side_images<Step::sides::size> sides_of(const step_call& call, bool on_fours) {
-  side_images<Step::sides::size> sides{};
-  Step::sides::for_each([&]<class Side>(int place, Side /*side*/) {
-    const tensor_ref& tensor = call.side(place);
-    sides.of[place] = image_of(tensor, Step::axes, on_fours,
-                               [&](int axis) { return Side::stride(tensor, axis); });
+operand_images<Step::epilogue_operands::size> operand_images_of(const step_call& call,
+                                                                bool on_fours) {
+  operand_images<Step::epilogue_operands::size> operands{};
+  Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*side*/) {
+    const tensor_ref& tensor = call.epilogue_operand(place);
+    operands.of[place] = image_of(tensor, Step::axes, on_fours,
+                                  [&](int axis) { return Operand::stride(tensor, axis); });
   });
-  return sides;
+  return operands;
 }
 
 /// Which of an epilogue's sides to load. The `steady` ones are the same for every pixel of every
 /// image.
-enum class sides_that : std::uint8_t { are_steady, follow_pixels, are_any };
+enum class operands_that : std::uint8_t { are_steady, follow_pixels, are_any };
 
 /// `Epilogue`, with a quad of each of its sides in registers.
-template <class Machine, class Step, class Epilogue, class = typename Step::sides,
-          class = std::make_integer_sequence<int, Step::sides::size>>
+template <class Machine, class Step, class Epilogue, class = typename Step::epilogue_operands,
+          class = std::make_integer_sequence<int, Step::epilogue_operands::size>>
 class quad_epilogue;
 
-template <class Machine, class Step, class Epilogue, class... Sides, int... Place>
-class quad_epilogue<Machine, Step, Epilogue, side_list<Sides...>,
+template <class Machine, class Step, class Epilogue, class... Operands, int... Place>
+class quad_epilogue<Machine, Step, Epilogue, epilogue_operand_list<Operands...>,
                     std::integer_sequence<int, Place...>> {
  public:
   /// Reads `count` channels from `at` on.
-  template <sides_that Which>
-  LOOMTILE_DEVICE void load([[maybe_unused]] const side_images<sizeof...(Sides)>& sides,
+  template <operands_that Which>
+  LOOMTILE_DEVICE void load([[maybe_unused]] const operand_images<sizeof...(Operands)>& operands,
                             [[maybe_unused]] point at, [[maybe_unused]] int count) {
-    (load_side<Which, Place, Sides>(sides.of[Place], at, count), ...);
+    (load_operand<Which, Place, Operands>(operands.of[Place], at, count), ...);
   }
 
   /// Channels past `count` give zero.
@@ -61,27 +62,28 @@ class quad_epilogue<Machine, Step, Epilogue, side_list<Sides...>,
     const quad* held;
     int channel;
 
-    template <int Which, class Side>
+    template <int Which, class Operand>
     LOOMTILE_DEVICE auto load() const {
-      return held_value<typename Side::value_type>(held[Which][channel]);
+      return held_value<typename Operand::value_type>(held[Which][channel]);
     }
-    LOOMTILE_DEVICE static auto spread(auto constant) { return constant; }
+    LOOMTILE_DEVICE static auto broadcast(auto constant) { return constant; }
   };
 
-  template <class Side, dim Part>
-  static constexpr bool varies = Side::varies(Step::axes[Part]);
+  template <class Operand, dim Part>
+  static constexpr bool varies = Operand::varies(Step::axes[Part]);
 
-  template <sides_that Which, int Own, class Side>
-  LOOMTILE_DEVICE void load_side(const image& side, point at, int count) {
-    constexpr bool moves = varies<Side, dim::n> || varies<Side, dim::h> || varies<Side, dim::w>;
+  template <operands_that Which, int Own, class Operand>
+  LOOMTILE_DEVICE void load_operand(const image& operand, point at, int count) {
+    constexpr bool moves =
+        varies<Operand, dim::n> || varies<Operand, dim::h> || varies<Operand, dim::w>;
     constexpr bool chosen =
-        Which == sides_that::are_any || moves == (Which == sides_that::follow_pixels);
-    if constexpr (chosen && ((Epilogue::sides >> Own) & 1U) != 0) {
-      const auto* from = side.at<typename Side::value_type>(
-          {varies<Side, dim::n> ? at.n : 0, varies<Side, dim::c> ? at.c : 0,
-           varies<Side, dim::h> ? at.h : 0, varies<Side, dim::w> ? at.w : 0});
-      if constexpr (varies<Side, dim::c>) {
-        held_[Own] = load_channels<Machine>(side, from, count);
+        Which == operands_that::are_any || moves == (Which == operands_that::follow_pixels);
+    if constexpr (chosen && ((Epilogue::operands_read >> Own) & 1U) != 0) {
+      const auto* from = operand.at<typename Operand::value_type>(
+          {varies<Operand, dim::n> ? at.n : 0, varies<Operand, dim::c> ? at.c : 0,
+           varies<Operand, dim::h> ? at.h : 0, varies<Operand, dim::w> ? at.w : 0});
+      if constexpr (varies<Operand, dim::c>) {
+        held_[Own] = load_channels<Machine>(operand, from, count);
       } else {
         const float value = held_as_float(Machine::load(from));
         held_[Own] = {{value, value, value, value}};
@@ -89,7 +91,7 @@ class quad_epilogue<Machine, Step, Epilogue, side_list<Sides...>,
     }
   }
 
-  quad held_[sizeof...(Sides) + 1]{};
+  quad held_[sizeof...(Operands) + 1]{};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -16,14 +16,16 @@ inline constexpr int operands_in = [] {
 }();
 
 /// A step's tensors by value, as `definition` wants them.
-template <int Operands, int Sides>
+template <int Operands, int EpilogueOperands>
 struct step_tensors {
   LOOMTILE_HOST_DEVICE const tensor_ref& operand(int place) const { return all[place]; }
-  LOOMTILE_HOST_DEVICE const tensor_ref& side(int place) const { return all[Operands + place]; }
-  LOOMTILE_HOST_DEVICE const tensor_ref& output() const { return all[Operands + Sides]; }
+  LOOMTILE_HOST_DEVICE const tensor_ref& epilogue_operand(int place) const {
+    return all[Operands + place];
+  }
+  LOOMTILE_HOST_DEVICE const tensor_ref& output() const { return all[Operands + EpilogueOperands]; }
   LOOMTILE_HOST_DEVICE const extents& unpooled() const { return core_extents; }
 
-  tensor_ref all[Operands + Sides + 1];
+  tensor_ref all[Operands + EpilogueOperands + 1];
   extents core_extents;
 };
 
@@ -31,7 +33,7 @@ template <class Machine, class Step>
 struct generic_kernel : kernel_base {
   static constexpr int threads = 256;
   static constexpr int shared_bytes = 0;
-  using tensors = step_tensors<operands_in<Step>, Step::sides::size>;
+  using tensors = step_tensors<operands_in<Step>, Step::epilogue_operands::size>;
 
   struct arguments {
     tensors step;
@@ -47,10 +49,11 @@ struct generic_kernel : kernel_base {
     arguments given{{}, element_count(output.shape), fastest_axis(output), call.queue->faults};
     tensor_ref* next = given.step.all;
     for (int place = 0; place < operands_in<Step>; ++place) *next++ = call.operand(place);
-    for (int place = 0; place < Step::sides::size; ++place) *next++ = call.side(place);
+    for (int place = 0; place < Step::epilogue_operands::size; ++place)
+      *next++ = call.epilogue_operand(place);
     *next = output;
     if constexpr (Step::has_pool) given.step.core_extents = call.unpooled();
-    Machine::template launch<generic_kernel>(least(ceil_div(given.count, threads), most_blocks),
+    Machine::template launch<generic_kernel>(min_of(ceil_div(given.count, threads), most_blocks),
                                              call.queue->stream, given);
   }
 
@@ -70,7 +73,7 @@ struct generic_kernel : kernel_base {
   static int fastest_axis(const tensor_ref& tensor) {
     int fastest = 0;
     for (int axis = 1; axis < Step::rank; ++axis) {
-      const bool faster = std::abs(tensor.steps[axis]) < std::abs(tensor.steps[fastest]);
+      const bool faster = std::abs(tensor.strides[axis]) < std::abs(tensor.strides[fastest]);
       if (tensor.shape[axis] > 1 && (faster || tensor.shape[fastest] == 1)) fastest = axis;
     }
     return fastest;

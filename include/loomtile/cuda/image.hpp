@@ -62,7 +62,7 @@ image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_fours, 
 
 inline image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_fours) {
   return image_of(tensor, axes, on_fours,
-                  [&](int axis) { return tensor.shape[axis] == 1 ? 0 : tensor.steps[axis]; });
+                  [&](int axis) { return tensor.shape[axis] == 1 ? 0 : tensor.strides[axis]; });
 }
 
 /// Kernels hold every type as a float, but for i32, whose bits they hold.

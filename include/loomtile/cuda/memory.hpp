@@ -89,7 +89,7 @@ inline byte_reach span_of(const tensor_ref& tensor, index_t size) {
   if (element_count(tensor.shape) == 0) return {};
   byte_reach span{0, size};
   for (int axis = 0; axis < tensor.shape.rank(); ++axis) {
-    const index_t distance = tensor.steps[axis] * (tensor.shape[axis] - 1) * size;
+    const index_t distance = tensor.strides[axis] * (tensor.shape[axis] - 1) * size;
     (distance < 0 ? span.below : span.above) += distance;
   }
   return span;
@@ -108,7 +108,7 @@ struct device_memory {
     if (bytes == 0) return;
     aligned_buffer fetched;
     aligned_buffer gathered;
-    if (from.steps != row_major(from.shape)) {
+    if (from.strides != row_major(from.shape)) {
       if (!Machine::reach_of(from.data).host) {
         const byte_reach span = span_of(from, size);
         fetched = aligned_buffer(span.above - span.below);

@@ -53,7 +53,8 @@ struct byte_pack_kernel {
     if (zero_words > 0) {
       given.input_zero = static_cast<const X*>(call.operand(2).data);
       given.zeros = static_cast<const W*>(call.operand(3).data);
-      given.zero_stride = element_count(call.operand(3).shape) == 1 ? 0 : call.operand(3).steps[0];
+      given.zero_stride =
+          element_count(call.operand(3).shape) == 1 ? 0 : call.operand(3).strides[0];
     }
     Machine::template launch<byte_pack_kernel>(ceil_div(words_of(shape), threads),
                                                call.queue->stream, given);

@@ -18,8 +18,9 @@ auto with_call(const stage& work, auto use) {
     return call;
   };
   step_call call = packed_call(work.last);
-  const step_call feeder = work.is_chain() ? packed_call(work.code.steps[work.last].feeder) : call;
-  call.feeder = &feeder;
+  const step_call producer =
+      work.is_chain() ? packed_call(work.code.steps[work.last].producer) : call;
+  call.producer = &producer;
   return use(call);
 }
 
@@ -111,7 +112,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     this->take_bindings(bound);
     for (const bound_node& node : bound) {  // the last run may have left a stand-in's
       if (node.data.form != data_form::flat)
-        this->tensors()[node.index].steps = node.data.tensor.steps;
+        this->tensors()[node.index].strides = node.data.tensor.strides;
     }
     const device_queue queue{where.stream, this->faults.address()};
     for_each_stage(queue, [&](const stage& work) { require_indexable(work); });

@@ -13,7 +13,7 @@ inline constexpr int deepest_pipeline = 8;
 
 /// The size of equal tiles, none over `largest`, that cover `extent` with the least to spare.
 constexpr int balanced(index_t extent, index_t largest) {
-  return static_cast<int>(ceil_div(extent, ceil_div(extent, greatest(largest, 1))));
+  return static_cast<int>(ceil_div(extent, ceil_div(extent, max_of(largest, 1))));
 }
 
 class tile_search {
@@ -22,7 +22,7 @@ class tile_search {
   constexpr tile_search(const step_problem& problem, block_tile kind)
       : problem_(problem),
         asked_(problem.demanded),
-        read_(kind.is_fed ? problem.feeder.window : problem.window),
+        read_(kind.is_fed ? problem.producer.window : problem.window),
         shape_(assumed(problem.output)),
         is_depthwise_(kind.core == block_core::depthwise),
         groups_(is_depthwise_ ? 1 : problem.groups) {
@@ -61,8 +61,8 @@ class tile_search {
     if (problem_.form == pattern::matrix_product && which != setting::tile_w) {
       which = which == setting::tile_h ? setting::tile_n : setting::tile_h;
     }
-    if (asked_.has(which)) return static_cast<int>(least(asked_[which], most_pixels + 1));
-    return declared == dyn ? static_cast<int>(greatest(least(room, extent), 1))
+    if (asked_.has(which)) return static_cast<int>(min_of(asked_[which], most_pixels + 1));
+    return declared == dyn ? static_cast<int>(max_of(min_of(room, extent), 1))
                            : balanced(extent, room);
   }
 
@@ -98,7 +98,7 @@ class tile_search {
       tile.images = size_along(setting::tile_n, problem_.output.n, shape_.n,
                                whole_images ? capacity / (rows * columns) : 1);
 
-      const index_t pixels = least(pixels_in_patch(tile), most_pixels + 1);
+      const index_t pixels = min_of(pixels_in_patch(tile), most_pixels + 1);
       const index_t halo =
           tile.images * (rows + read_.rows.size - 1) * (columns + read_.columns.size + 7);
       const double score =
@@ -115,7 +115,7 @@ class tile_search {
     if (pixels_in_patch(tile) > most_pixels) return;
     const index_t outputs = shape_.c / groups_;
     if (asked_.has(setting::tile_c)) {
-      tile.channels = static_cast<int>(least(asked_[setting::tile_c], most_pixels));
+      tile.channels = static_cast<int>(min_of(asked_[setting::tile_c], most_pixels));
       return try_thread_tiles(tile);
     }
     const bool for_planes = is_depthwise_ && asked_.is(setting::vector_axis, dim::w);
@@ -132,9 +132,9 @@ class tile_search {
   constexpr void try_thread_tiles(block_tile tile) {
     const auto pixels = static_cast<int>(pixels_in_patch(tile));
     const index_t sums = index_t{pixels} * tile.channels;
-    const index_t even_share = least(all_sums_ / processors, 16384);
+    const index_t even_share = min_of(all_sums_ / processors, 16384);
     if (usual_only_ &&
-        (sums > 2 * greatest(even_share, 256) || sums > 16384 || sums * 8 < even_share))
+        (sums > 2 * max_of(even_share, 256) || sums > 16384 || sums * 8 < even_share))
       return;
     if (asked_.has(setting::thread_tile)) {
       tile.thread_pixels = pixels_in(asked_[setting::thread_tile]);
@@ -168,21 +168,20 @@ class tile_search {
     const int taps = problem_.window.rows.size * problem_.window.columns.size;
     const int sums = tile.thread_pixels * tile.thread_channels;
     const index_t wanted = tile.core == block_core::planar    ? 160
-                           : !on_tensor_cores(tile.precision) ? greatest(32, 1152 / sums)
+                           : !on_tensor_cores(tile.precision) ? max_of(32, 1152 / sums)
                                                               : 32;
     for (tile.splits = 1; tile.splits <= 8 && step * (tile.splits - 1) < inputs; tile.splits *= 2) {
       const int unit = step * tile.splits;
       const index_t floor =
           tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // a whole sector
       int threads = 0;
-      for (index_t steps = greatest(floor, wanted / (index_t{taps} * step)); steps >= 1;
-           steps /= 2) {
+      for (index_t steps = max_of(floor, wanted / (index_t{taps} * step)); steps >= 1; steps /= 2) {
         tile.slice = unit * balanced(tiles_of(inputs, unit), steps);
         const int slices = tiles_of(inputs, tile.slice);
         tile.depth =
             static_cast<int>(asked_.has(setting::pipeline_depth)
                                  ? asked_[setting::pipeline_depth]
-                                 : least(slices, !on_tensor_cores(tile.precision) ? 2 : 3));
+                                 : min_of(slices, !on_tensor_cores(tile.precision) ? 2 : 3));
         const tile_layout layout = consider(tile);
         threads = layout.threads;
         const index_t slice_bytes = index_t{4} * tile.depth * layout.slice_floats();
@@ -204,9 +203,9 @@ class tile_search {
 
   constexpr tile_layout consider(const block_tile& tile) {
     const tile_layout layout(tile, read_, problem_.pool);
-    fewest_threads = least(fewest_threads, layout.threads);
+    fewest_threads = min_of(fewest_threads, layout.threads);
     if (layout.threads > most_threads) return layout;
-    least_bytes = least(least_bytes, layout.shared_bytes);
+    least_bytes = min_of(least_bytes, layout.shared_bytes);
     const bool is_scheduled = asked_.has_any(setting::pipeline_depth, setting::tile_w);
     if (layout.shared_bytes > (is_scheduled ? most_shared_bytes : portable_shared_bytes))
       return layout;

@@ -46,7 +46,7 @@ class stand_in {
     has_gaps_ = span_.above - span_.below > dense_bytes;
     if (has_gaps_) {
       span_ = {0, dense_bytes};
-      tensor.steps = row_major(tensor.shape);
+      tensor.strides = row_major(tensor.shape);
       if (gathered_.size() < dense_bytes) gathered_ = aligned_buffer(dense_bytes);
     }
     if (memory_.size() < moved_bytes()) memory_ = device_buffer<Machine>(moved_bytes());
@@ -72,7 +72,7 @@ class stand_in {
   /// After `fetch` has finished.
   void scatter() const {
     if (!has_gaps_) return;
-    strided_walk walk(host_.shape, host_.steps);
+    strided_walk walk(host_.shape, host_.strides);
     for (index_t at = 0; at < moved_bytes(); at += size_) {
       std::memcpy(static_cast<std::byte*>(host_.data) + walk.next() * size_, gathered_.data() + at,
                   static_cast<std::size_t>(size_));

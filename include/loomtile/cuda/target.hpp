@@ -37,13 +37,15 @@ struct cuda_target : target_base {
   static constexpr bool has_device = true;
   static constexpr std::string_view passing = "in slices, through shared memory";
 
-  static constexpr core_offers offer(const step_problem& problem) { return gpu::offer(problem); }
-  static constexpr stored_because obstacle_to_folding(const pool_candidate& pool) {
+  static constexpr core_candidates candidates_for(const step_problem& problem) {
+    return gpu::candidates_for(problem);
+  }
+  static constexpr stored_because obstacle_to_folding(const pool_fusion& pool) {
     return gpu::obstacle_to_folding(pool);
   }
-  static constexpr stored_because obstacle_to_chaining(const chain_candidate& chain) {
+  static constexpr stored_because obstacle_to_chaining(const chain_fusion& chain) {
     return chain.consumer.choice.block.is_fed ? stored_because::it_is_not
-                                              : stored_because::block_takes_no_feeder;
+                                              : stored_because::block_takes_no_producer;
   }
 
   template <class Step, core_choice Choice, class Place>
@@ -56,7 +58,7 @@ struct cuda_target : target_base {
       return std::type_identity<gpu::generic_kernel<Machine, Step>>{};
     } else {
       return std::type_identity<
-          gpu::tiled_kernel<Machine, Step, Choice.block, typename Place::feeder>>{};
+          gpu::tiled_kernel<Machine, Step, Choice.block, typename Place::producer>>{};
     }
   }
 

@@ -32,7 +32,7 @@ struct halo_axis {
     const index_t span = index_t{count - 1} * stride + window.reach();
     by_tap = index_t{window.size} * count < span;
     cells = by_tap ? window.size * count : static_cast<int>(span);
-    planes = by_tap ? window.size : static_cast<int>(least(stride, span));
+    planes = by_tap ? window.size : static_cast<int>(min_of(stride, span));
     length = by_tap ? count : tiles_of(cells, stride);
   }
 
@@ -94,7 +94,7 @@ struct tile_layout {
     const index_t fed = tile.is_fed ? index_t{4} * chunks * capacity : 0;
     sums_pitch = static_cast<int>(congruent(capacity, spread_over_banks(quads), 8));
     const index_t sums = index_t{4} * tile.splits * quads * sums_pitch;
-    shared_bytes = 4 * (multiplies ? greatest(slices + fed, sums) : slices + sums);
+    shared_bytes = 4 * (multiplies ? max_of(slices + fed, sums) : slices + sums);
     halo_floats = static_cast<int>(halo);
     weight_floats = static_cast<int>(weights) + zero_floats;
   }
@@ -153,7 +153,7 @@ struct tile_layout {
     pixel_lanes = warp_size / channel_lanes;
     pixel_threads = padded_to(tiles_of(pixels, tile.thread_pixels), pixel_lanes);
     threads = static_cast<int>(
-        least(index_t{pixel_threads} * channel_threads * tile.splits, index_t{1} << 30));
+        min_of(index_t{pixel_threads} * channel_threads * tile.splits, index_t{1} << 30));
     capacity = pixel_threads * tile.thread_pixels;
     quads = channel_threads * tile.thread_channels / 4;
   }
@@ -166,7 +166,7 @@ struct tile_layout {
     };
     const index_t row = pitch(columns.length, columns.outputs);
     const index_t image = pitch(rows.length * row, rows.outputs * columns.outputs);
-    const index_t plane = least(images * image, most_shared_bytes);
+    const index_t plane = min_of(images * image, most_shared_bytes);
     const index_t chunk =
         congruent(plane * rows.planes * columns.planes, spread_over_banks(chunks), 8);
     rows.pitch = static_cast<int>(row);

@@ -8,10 +8,10 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// `Feeder` is as in `place_in_stage`.
-template <class Machine, class Step, block_tile Choice, class Feeder>
+/// `Producer` is as in `place_in_stage`.
+template <class Machine, class Step, block_tile Choice, class Producer>
 class tiled_kernel : public kernel_base {
-  using reading = std::conditional_t<Choice.is_fed, Feeder, Step>;
+  using reading = std::conditional_t<Choice.is_fed, Producer, Step>;
   using device = block_kernel<Machine, Step, Choice, reading>;
   static constexpr int in_word = takes_bytes(Choice.precision) ? 4 : 1;
   using packer = std::conditional_t<
@@ -65,13 +65,14 @@ class tiled_kernel : public kernel_base {
                    device::tile::read.over_columns(input.w).before,
                    real_inputs};
     given.output = {image_of(call.output(), Step::axes, outputs_on_fours),
-                    sides_of<Step>(call, outputs_on_fours),
+                    operand_images_of<Step>(call, outputs_on_fours),
                     narrow(output.n),
                     narrow(output.h),
                     narrow(output.w),
                     narrow(unpooled.h),
                     narrow(unpooled.w)};
-    if constexpr (Choice.is_fed) given.feeder_sides = sides_of<Feeder>(reader, true);
+    if constexpr (Choice.is_fed)
+      given.producer_operands = operand_images_of<Producer>(reader, true);
     given.weights = reinterpret_cast<const float*>(call.packed);
     given.depthwise_weights = reinterpret_cast<const quad*>(reader.packed);
     if constexpr (Choice.has_zeros) {
@@ -97,7 +98,7 @@ class tiled_kernel : public kernel_base {
   };
 
   static const step_call& reader_of(const step_call& call) {
-    return Choice.is_fed ? *call.feeder : call;
+    return Choice.is_fed ? *call.producer : call;
   }
 
   static channel_counts channels_of(const step_call& call) {

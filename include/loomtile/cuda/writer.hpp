@@ -10,10 +10,10 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-template <int Sides>
+template <int Operands>
 struct write_target {
   image tensor;
-  side_images<Sides> sides;
+  operand_images<Operands> operands;
   int images, height, width;
   int unpooled_height, unpooled_width;
 };
@@ -62,7 +62,7 @@ struct window_fold<Stencil> {
 
 template <class Machine, class Step, class Tile>
 class tile_writer {
-  using target = write_target<Step::sides::size>;
+  using target = write_target<Step::epilogue_operands::size>;
   template <class Epilogue>
   using epilogue = quad_epilogue<Machine, Step, Epilogue>;
 
@@ -91,7 +91,7 @@ class tile_writer {
   /// The chunks that are written at once to a planar output. Each has whole warps, if it has the
   /// pixels for them.
   static constexpr int planar_chunks =
-      std::gcd(chunks, threads / static_cast<int>(least(std::bit_ceil(0U + outputs), warp_size)));
+      std::gcd(chunks, threads / static_cast<int>(min_of(std::bit_ceil(0U + outputs), warp_size)));
 
   /// What one thread writes. Neighbouring threads follow the output's memory.
   struct share {
@@ -100,7 +100,7 @@ class tile_writer {
   };
 
   LOOMTILE_DEVICE static share along_channels() {
-    constexpr int across = static_cast<int>(least(chunks, threads));
+    constexpr int across = static_cast<int>(min_of(chunks, threads));
     const int pixel = Machine::thread() / across;
     return {Machine::thread() % across, across, pixel < threads / across ? pixel : outputs,
             threads / across};
@@ -116,8 +116,8 @@ class tile_writer {
                                           fault* faults) {
     epilogue<typename Step::before> before;
     epilogue<typename Step::after> after;
-    before.template load<sides_that::are_steady>(output.sides, first, count);
-    after.template load<sides_that::are_steady>(output.sides, first, count);
+    before.template load<operands_that::are_steady>(output.operands, first, count);
+    after.template load<operands_that::are_steady>(output.operands, first, count);
     auto* corner = output.tensor.template at<typename Step::value_type>(first);
 
     LOOMTILE_UNROLL(1)
@@ -129,10 +129,10 @@ class tile_writer {
       quad values;
       if constexpr (Step::has_pool) {
         values = pooled(plane, before, own, output, at, count, faults);
-        after.template load<sides_that::follow_pixels>(output.sides, at, count);
+        after.template load<operands_that::follow_pixels>(output.operands, at, count);
         values = after.apply(values, count, faults);
       } else {
-        before.template load<sides_that::follow_pixels>(output.sides, at, count);
+        before.template load<operands_that::follow_pixels>(output.operands, at, count);
         values = before.template apply<sum_type>(total(plane + pixel), count, faults);
       }
       store_channels<Machine>(output.tensor, corner + output.tensor.offset_of(own), count, values);
@@ -180,7 +180,7 @@ class tile_writer {
                      cell.w >= output.unpooled_width))
         continue;
       const int line = own.n * Tile::layout.rows.outputs + own.h * rows.stride + down;
-      before.template load<sides_that::follow_pixels>(output.sides, cell, count);
+      before.template load<operands_that::follow_pixels>(output.operands, cell, count);
       const quad values = before.template apply<sum_type>(
           total(plane + line * Tile::layout.columns.outputs + own.w * columns.stride + across),
           count, faults);

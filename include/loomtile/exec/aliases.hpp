@@ -9,7 +9,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 inline void skip_along(tensor_ref& tensor, int axis, index_t count, dtype element) {
   if (element_count(tensor.shape) == 0 || tensor.data == nullptr) return;
   tensor.data =
-      static_cast<std::byte*>(tensor.data) + count * tensor.steps[axis] * size_of(element);
+      static_cast<std::byte*>(tensor.data) + count * tensor.strides[axis] * size_of(element);
 }
 
 inline void resolve_view(const graph_node& node, const tensor_ref& operand, tensor_ref& view) {
@@ -17,11 +17,11 @@ inline void resolve_view(const graph_node& node, const tensor_ref& operand, tens
   const bool drops_axes = view.shape.rank() < operand.shape.rank();
   for (int axis = 0; axis < operand.shape.rank(); ++axis) {
     if (!drops_axes || operand.shape[axis] != 1)
-      view.steps[axes.result_axis[axis]] = operand.steps[axis];
+      view.strides[axes.result_axis[axis]] = operand.strides[axis];
   }
   if (axes.how != arrangement::slices) return;
   skip_along(view, axes.axis, axes.part.first(operand.shape[axes.axis]), node.type->element);
-  if (view.shape[axes.axis] > 1) view.steps[axes.axis] *= axes.part.step;
+  if (view.shape[axes.axis] > 1) view.strides[axes.axis] *= axes.part.step;
 }
 
 inline void resolve_part(const graph_node& holder, const tensor_ref& whole, tensor_ref* tensors,
@@ -30,9 +30,9 @@ inline void resolve_part(const graph_node& holder, const tensor_ref& whole, tens
   tensor_ref& part = tensors[index];
   if (axes.how == arrangement::reshapes) return;  // both are dense
   if (whole.shape.rank() == 0) return;
-  strides next = whole.steps;
+  strides next = whole.strides;
   for (int axis = part.shape.rank() - 1; axis >= 0; --axis) {
-    part.steps[axis] = next[axes.result_axis[axis]];
+    part.strides[axis] = next[axes.result_axis[axis]];
     next[axes.result_axis[axis]] *= part.shape[axis];
   }
   for (const int* before = holder.operands; axes.how == arrangement::joins && *before != index;
@@ -46,7 +46,7 @@ LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tens
   resolve_alias(code, tensors, buffer.host);
   const tensor_ref& host = tensors[buffer.host];
   tensors[index].data = host.data;
-  tensors[index].steps = row_major(tensors[index].shape);
+  tensors[index].strides = row_major(tensors[index].shape);
   buffer.alias == alias_kind::view_of_operand
       ? resolve_view(code.graph[index], host, tensors[index])
       : resolve_part(code.graph[buffer.host], host, tensors, index);
@@ -57,7 +57,7 @@ inline void resolve_aliases(const program& code, tensor_ref* tensors, bool const
   for (int index = 0; index < code.graph.size; ++index) {
     if (code.buffers[index].alias == alias_kind::none) continue;
     const residence home = code.buffers[owner_of(code.buffers, index)].home;
-    if (constants == (home == residence::kept || home == residence::transient))
+    if (constants == (home == residence::persistent || home == residence::transient))
       resolve_alias(code, tensors, index);
   }
 }

@@ -207,7 +207,7 @@ template <class Node, bool Writable>
 auto view_of(const detail::binding<Node, detail::data_form::shaped, Writable>& bound) {
   using T = typename Node::type::value_type;
   return view(static_cast<std::conditional_t<Writable, T, const T>*>(bound.tensor.data),
-              bound.tensor.shape, bound.tensor.steps);
+              bound.tensor.shape, bound.tensor.strides);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA

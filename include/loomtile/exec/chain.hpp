@@ -25,12 +25,12 @@ class rolling_buffer {
         per_float_(4 / size_of(element)),
         left_(columns.window.before) {
     const index_t channels = shape[1];
-    width_ = greatest(left_ + shape[3], columns.span(columns.outputs));
+    width_ = max_of(left_ + shape[3], columns.span(columns.outputs));
     row_size_ = round_up(ceil_div(capped_product(channels, width_), per_float_),
                          buffer_alignment / index_t{sizeof(float)});
     tensor_.shape = shape;
-    tensor_.steps = channels_last ? strides{0, 1, row_size_ * per_float_, channels}
-                                  : strides{0, width_, row_size_ * per_float_, 1};
+    tensor_.strides = channels_last ? strides{0, 1, row_size_ * per_float_, channels}
+                                    : strides{0, width_, row_size_ * per_float_, 1};
   }
 
   index_t row_bytes() const { return row_size_ * index_t{sizeof(float)}; }
@@ -50,12 +50,12 @@ class rolling_buffer {
     interval fresh = needed;
     if (fresh.begin > 0 && fresh.begin < height) fresh.begin -= fresh.begin % granule;
     if (fresh.end > 0 && fresh.end < height)
-      fresh.end = least(round_up(fresh.end, granule), height);
+      fresh.end = min_of(round_up(fresh.end, granule), height);
 
     index_t first = fresh.begin;
     if (!held_.empty() && held_.end > needed.begin) {
       first = needed.begin;
-      fresh = {held_.end, greatest(fresh.end, held_.end)};
+      fresh = {held_.end, max_of(fresh.end, held_.end)};
       std::memmove(rows_, row(first), static_cast<std::size_t>((held_.end - first) * row_bytes()));
     }
     held_ = {first, fresh.end};
@@ -66,7 +66,7 @@ class rolling_buffer {
     for (index_t at = fresh.begin; at < fresh.end; ++at) {
       if (pads_ && (at < 0 || at >= height)) fill(row(at), row_size_);
     }
-    return {greatest(fresh.begin, 0), least(fresh.end, height)};
+    return {max_of(fresh.begin, 0), min_of(fresh.end, height)};
   }
 
  private:
@@ -74,7 +74,7 @@ class rolling_buffer {
 
   /// Kernels index by the image's rows, though row 0 may lie outside the buffer.
   void point_at_row_zero() {
-    const index_t offset = left_ * tensor_.steps[3] - held_.begin * row_size_ * per_float_;
+    const index_t offset = left_ * tensor_.strides[3] - held_.begin * row_size_ * per_float_;
     tensor_.data = reinterpret_cast<void*>(  // NOLINT(performance-no-int-to-ptr)
         reinterpret_cast<std::uintptr_t>(rows_) +
         static_cast<std::uintptr_t>(offset * (4 / per_float_)));
@@ -89,7 +89,7 @@ class rolling_buffer {
   }
 
   void fill_margins(float* line) const {
-    const index_t pixel = tensor_.steps[3];
+    const index_t pixel = tensor_.strides[3];
     const index_t right = left_ + tensor_.shape[3];
     for (index_t plane = tensor_.shape[1] / pixel; plane > 0; --plane, line += width_) {
       fill(line, left_ * pixel);
@@ -116,9 +116,9 @@ class chain {
     const chain links(steps);
     const index_t scheduled = links.last_step().band_rows;
     const index_t wanted = scheduled > 0
-                               ? links.bytes_for(least(scheduled, links.height()))
-                               : greatest(steps.code.band_bytes, links.bytes_for(links.granule()));
-    return least(wanted, links.bytes_for(round_up(links.height(), links.granule())));
+                               ? links.bytes_for(min_of(scheduled, links.height()))
+                               : max_of(steps.code.band_bytes, links.bytes_for(links.granule()));
+    return min_of(wanted, links.bytes_for(round_up(links.height(), links.granule())));
   }
 
   static void run(const stage& steps, const region& wanted, std::byte* scratch) {
@@ -129,7 +129,7 @@ class chain {
     for (index_t item = wanted.items.begin; item < wanted.items.end; ++item) {
       for (link& each : links.links_) each.output.forget();
       for (index_t row = wanted.rows.begin; row < wanted.rows.end; row += band) {
-        links.compute_band(item, {row, least(row + band, wanted.rows.end)}, wanted.channels,
+        links.compute_band(item, {row, min_of(row + band, wanted.rows.end)}, wanted.channels,
                            scratch);
       }
     }
@@ -148,11 +148,11 @@ class chain {
     for (int i = length_ - 1; i > 0; --i) {
       const int number = links_[i].step;
       const staged_step& reader = code.steps[number];
-      const int node = code.links[reader.feeder].output;
+      const int node = code.links[reader.producer].output;
       const extents& input = steps.tensors[node].shape;
       const image_extents output = steps.output_of(number);
       links_[i].rows = {reader.window.over_rows(input[2]), reader.pool.rows, output.h};
-      links_[i - 1].step = reader.feeder;
+      links_[i - 1].step = reader.producer;
       links_[i - 1].output = {input,
                               code.graph[node].type->element,
                               code.buffers[node].channels_last,
@@ -183,11 +183,11 @@ class chain {
   }
 
   index_t band_rows() const {
-    if (last_step().band_rows > 0) return least(last_step().band_rows, height());
+    if (last_step().band_rows > 0) return min_of(last_step().band_rows, height());
     const index_t smallest = bytes_for(granule());
     const index_t each_further = bytes_for(2 * granule()) - smallest;
-    const index_t granules = 1 + greatest(stage_.code.band_bytes - smallest, 0) / each_further;
-    return least(granules * granule(), round_up(height(), granule()));
+    const index_t granules = 1 + max_of(stage_.code.band_bytes - smallest, 0) / each_further;
+    return min_of(granules * granule(), round_up(height(), granule()));
   }
 
   /// Returns their end.

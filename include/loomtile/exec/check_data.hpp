@@ -72,10 +72,10 @@ struct byte_reach {
 LOOMTILE_COMPACT inline byte_reach take_strides(const graph_view& graph, int index,
                                                 const bound_data& bound, tensor_ref& tensor) {
   const extents& shape = tensor.shape;
-  tensor.steps = bound.form == data_form::flat ? row_major(shape) : bound.tensor.steps;
-  if (tensor.steps.rank() != shape.rank()) {
+  tensor.strides = bound.form == data_form::flat ? row_major(shape) : bound.tensor.strides;
+  if (tensor.strides.rank() != shape.rank()) {
     fail_at(graph, index,
-            {"has the extents ", shape, ", but the strides ", tensor.steps,
+            {"has the extents ", shape, ", but the strides ", tensor.strides,
              ". Give one stride for each axis"});
   }
   if (element_count(shape) == 0) return {};
@@ -84,11 +84,11 @@ LOOMTILE_COMPACT inline byte_reach take_strides(const graph_view& graph, int ind
   byte_reach reach{0, size};
   for (int axis = 0; axis < shape.rank(); ++axis) {
     index_t distance = 0;
-    if (tensor.steps[axis] > max_elements || tensor.steps[axis] < -max_elements ||
-        __builtin_mul_overflow(tensor.steps[axis], shape[axis] - 1, &distance) ||
+    if (tensor.strides[axis] > max_elements || tensor.strides[axis] < -max_elements ||
+        __builtin_mul_overflow(tensor.strides[axis], shape[axis] - 1, &distance) ||
         distance > max_elements || distance < -max_elements) {
       fail_at(graph, index,
-              {"has the extents ", shape, " and the strides ", tensor.steps,
+              {"has the extents ", shape, " and the strides ", tensor.strides,
                ", which span over 2^48 elements"});
     }
     (distance < 0 ? reach.below : reach.above) += distance * size;

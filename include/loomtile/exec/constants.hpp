@@ -39,20 +39,20 @@ class constants {
         code.check_scale(code, index, tensors_[index]);
     }
 
-    index_t kept_bytes = bytes_in(code, residence::kept);
-    const index_t packed_start = kept_bytes;
+    index_t persistent_bytes = bytes_in(code, residence::persistent);
+    const index_t packed_start = persistent_bytes;
     for (int number = 0; number < code.step_count; ++number)
-      kept_bytes += packed_bytes(code, number);
-    storage_ = Memory::allocate(kept_bytes, given.memory);
+      persistent_bytes += packed_bytes(code, number);
+    storage_ = Memory::allocate(persistent_bytes, given.memory);
     const buffer transient(bytes_in(code, residence::transient));
-    house(code, residence::kept, storage_.data());
-    house(code, residence::transient, transient.data());
+    give_memory(code, residence::persistent, storage_.data());
+    give_memory(code, residence::transient, transient.data());
     if (code.resolve_aliases != nullptr) code.resolve_aliases(code, tensors_.data(), true);
     fold_and_pack(code, storage_.data() + packed_start, queue);
     if (then.use != nullptr) then.use(then.context, tensors_.data());
   }
 
-  /// Static extents for every node, and memory for those that are `residence::kept`.
+  /// Static extents for every node, and memory for those that are `residence::persistent`.
   const table<tensor_ref>& tensors() const { return tensors_; }
   /// By step, for those that are packed `in_compile`.
   const table<const std::byte*>& packed() const { return packed_; }
@@ -62,7 +62,7 @@ class constants {
   /// A param that only `compile` reads is read where the caller has it, if kernels can.
   static bool needs_memory(const program& code, int index, residence home) {
     return code.buffers[index].home == home &&
-           (home == residence::kept || !Memory::reaches_params ||
+           (home == residence::persistent || !Memory::reaches_params ||
             code.graph[index].op->kind != op_kind::param);
   }
 
@@ -75,13 +75,13 @@ class constants {
     return bytes;
   }
 
-  LOOMTILE_COMPACT void house(const program& code, residence home, std::byte* next) {
+  LOOMTILE_COMPACT void give_memory(const program& code, residence home, std::byte* next) {
     for (int index = 0; index < code.graph.size; ++index) {
       if (!needs_memory(code, index, home)) continue;
       const graph_node& node = code.graph[index];
       if (node.op->kind == op_kind::param)
         Memory::copy_in(tensors_[index], size_of(node.type->element), next);
-      settle(tensors_[index], code.buffers[index], next);
+      place_densely(tensors_[index], code.buffers[index], next);
       next += padded_bytes(node, tensors_[index].shape);
     }
   }

@@ -15,7 +15,7 @@ class offset_set {
     for (int axis = 0; axis < tensor.shape.rank(); ++axis) {
       const index_t most = tensor.shape[axis] - 1;
       if (most == 0) continue;
-      const index_t stride = tensor.steps[axis] * scale;
+      const index_t stride = tensor.strides[axis] * scale;
       add(stride < 0 ? -stride : stride, most);
     }
   }
@@ -56,7 +56,7 @@ class offset_set {
     auto [stride, most] = terms_[place];
     while (++place < count_ && terms_[place].stride == stride) most += terms_[place].most;
     const index_t rest = span - stride * most;
-    for (index_t k = least(most, offset / stride); k >= 0 && offset - k * stride <= rest; --k) {
+    for (index_t k = min_of(most, offset / stride); k >= 0 && offset - k * stride <= rest; --k) {
       if (search(place, offset - k * stride, rest, budget)) return true;
     }
     return false;

@@ -101,9 +101,9 @@ class pipeline {
   /// The same on several threads, `run(threads(4, my_parallel_for), x = frame, y = out)`, or on a
   /// CUDA stream.
   template <executor Executor, class... Bindings>
-  void run(const Executor& team, const Bindings&... bindings) {
+  void run(const Executor& where, const Bindings&... bindings) {
     if constexpr (accepts<detail::run_rules, Bindings...>()) {
-      runner_.run(launcher_of(team), by_node(bindings...));
+      runner_.run(launcher_of(where), by_node(bindings...));
     }
   }
 
@@ -116,9 +116,9 @@ class pipeline {
   }
 
   template <executor Executor, class... Bindings>
-  [[nodiscard]] auto operator()(const Executor& team, const Bindings&... bindings) {
+  [[nodiscard]] auto operator()(const Executor& where, const Bindings&... bindings) {
     constexpr bool valid = accepts<detail::call_operator_rules, Bindings...>();
-    return run_into_new<valid>(launcher_of(team), typename nodes::results{}, bindings...);
+    return run_into_new<valid>(launcher_of(where), typename nodes::results{}, bindings...);
   }
 
   /// Waits for the last run on a GPU, and throws any fault that it met. On the CPU runs have ended
@@ -135,8 +135,8 @@ class pipeline {
 
   /// Nor do runs on this many threads. Extents may follow.
   template <executor Executor, class... Bindings>
-  void reserve(const Executor& team, const Bindings&... bindings) {
-    runner_.reserve_for(launcher_of(team));
+  void reserve(const Executor& where, const Bindings&... bindings) {
+    runner_.reserve_for(launcher_of(where));
     if constexpr (sizeof...(Bindings) > 0) reserve(bindings...);
   }
 
@@ -185,9 +185,9 @@ class pipeline {
   }
 
   template <class Executor>
-  static launcher launcher_of(const Executor& team) {
-    if constexpr (std::is_convertible_v<decltype(team.as_launcher()), launcher>) {
-      return team.as_launcher();
+  static launcher launcher_of(const Executor& where) {
+    if constexpr (std::is_convertible_v<decltype(where.as_launcher()), launcher>) {
+      return where.as_launcher();
     } else {
       detail::refusal<detail::message{"this executor is for another target. Here a run takes ",
                                       runner::executors, ", or none"}>::report();

@@ -137,7 +137,7 @@ class run_state {
     for (const bound_node& node : bound) {
       const bound_data& last = accepted_[node.index].binding;
       same = same && last.form == node.data.form && last.tensor.shape == node.data.tensor.shape &&
-             last.tensor.steps == node.data.tensor.steps;
+             last.tensor.strides == node.data.tensor.strides;
     }
     return same;
   }
@@ -152,7 +152,7 @@ class run_state {
       const byte_reach reach = take_strides(graph, index, binding, tensor);
       if (!is_input(index) && reach.above != 0 && may_overlap_itself(tensor)) {
         fail_at(graph, index,
-                {"has the extents ", tensor.shape, " and the strides ", tensor.steps,
+                {"has the extents ", tensor.shape, " and the strides ", tensor.strides,
                  ", so its elements may overlap one another"});
       }
       accepted_[index].binding = binding;

@@ -26,7 +26,7 @@ class shared_stage {
     const index_t most = step.is_indivisible ? 1
                          : step.parallel != 0
                              ? threads
-                             : least(threads, 1 + estimated_work() / least_task_work);
+                             : min_of(threads, 1 + estimated_work() / least_task_work);
 
     if (!allowed(dim::h)) granule_ = output_.h;
     const index_t bands = ceil_div(output_.h, granule_);
@@ -39,7 +39,7 @@ class shared_stage {
                                   : step.parallel == 0 && output_.n < most && blocks >= most &&
                                         weights_dominate()) &&
                    (step.parallel != 0 || !work.is_chain());
-    tasks_ = static_cast<int>(least(most, by_channels_ ? blocks : places));
+    tasks_ = static_cast<int>(min_of(most, by_channels_ ? blocks : places));
   }
 
   int tasks() const { return tasks_; }
@@ -78,14 +78,14 @@ class shared_stage {
   index_t estimated_work() const {
     index_t work = 0;
     bool has_weights = false;
-    for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].feeder) {
+    for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].producer) {
       const step_links& links = stage_.code.links[number];
       const index_t values =
           element_count(stage_.tensors[links.core < 0 ? links.output : links.core].shape);
       const index_t read =
           links.core < 0 ? 0 : element_count(stage_.tensors[links.operands[0]].shape);
       const index_t each = 8 + weights_of(number) / stage_.output_of(number).c;
-      work += least(values, index_t{1} << 31) * least(each, index_t{1} << 24) + 4 * read;
+      work += min_of(values, index_t{1} << 31) * min_of(each, index_t{1} << 24) + 4 * read;
       has_weights = has_weights || weights_of(number) > 0;
     }
     // Without weights a stage mostly moves data, which is slower between two cores than in one.
@@ -104,7 +104,7 @@ class shared_stage {
     if (by_channels_) return stage_.run({all_items, {0, output_.h}, part}, scratch);
     const index_t bands = ceil_div(output_.h, granule_);
     const auto rows = [&](index_t first, index_t end) {
-      return interval{first * granule_, least(end * granule_, output_.h)};
+      return interval{first * granule_, min_of(end * granule_, output_.h)};
     };
     interval left = part.of((each_item_ ? 1 : output_.n) * bands);
     if (each_item_) return stage_.run({all_items, rows(left.begin, left.end), {}}, scratch);
@@ -112,8 +112,8 @@ class shared_stage {
       const index_t item = left.begin / bands;
       const index_t first = left.begin % bands;
       const index_t whole_items = first == 0 ? left.size() / bands : 0;
-      const index_t end = least(bands, first + left.size());
-      stage_.run({{item, item + greatest(whole_items, 1)}, rows(first, end), {}}, scratch);
+      const index_t end = min_of(bands, first + left.size());
+      stage_.run({{item, item + max_of(whole_items, 1)}, rows(first, end), {}}, scratch);
       left.begin += whole_items > 0 ? whole_items * bands : end - first;
     }
   }

@@ -24,7 +24,7 @@ struct stage {
   image_extents output_of(int number) const {
     return code.steps[number].axes.pick(tensors[code.links[number].output].shape);
   }
-  bool is_chain() const { return code.steps[last].feeder >= 0; }
+  bool is_chain() const { return code.steps[last].producer >= 0; }
   bool is_empty() const { return element_count(tensors[code.links[last].output].shape) == 0; }
 
   LOOMTILE_NOINLINE region whole() const {
@@ -42,8 +42,8 @@ struct stage {
   /// The steps take turns, so they share this.
   LOOMTILE_COMPACT index_t kernel_scratch_bytes() const {
     index_t bytes = 0;
-    for (int number = last; number >= 0; number = code.steps[number].feeder) {
-      bytes = greatest(bytes, code.kernels[number]->scratch_bytes(call_for(number)));
+    for (int number = last; number >= 0; number = code.steps[number].producer) {
+      bytes = max_of(bytes, code.kernels[number]->scratch_bytes(call_for(number)));
     }
     return round_up(bytes, buffer_alignment);
   }
@@ -67,13 +67,13 @@ inline index_t repacked_bytes(const stage& work, int number) {
 inline constexpr run_time_packer pack_each_run{
     [](const stage& work) {
       index_t bytes = 0;
-      for (int number = work.last; number >= 0; number = work.code.steps[number].feeder) {
+      for (int number = work.last; number >= 0; number = work.code.steps[number].producer) {
         bytes += repacked_bytes(work, number);
       }
       return bytes;
     },
     [](const stage& work, std::byte* room) {
-      for (int number = work.last; number >= 0; number = work.code.steps[number].feeder) {
+      for (int number = work.last; number >= 0; number = work.code.steps[number].producer) {
         if (work.code.timings[number].weights != packing::each_run) continue;
         work.code.kernels[number]->pack(work.call_for(number), room);
         work.packed[number] = room;

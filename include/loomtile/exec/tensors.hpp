@@ -50,13 +50,13 @@ LOOMTILE_COMPACT inline index_t padded_bytes(const graph_node& node, const exten
 }
 
 /// Gives a tensor of known extents dense memory at `data`, in its planned layout.
-LOOMTILE_COMPACT inline void settle(tensor_ref& tensor, const buffer_plan& buffer,
-                                    std::byte* data) {
+LOOMTILE_COMPACT inline void place_densely(tensor_ref& tensor, const buffer_plan& buffer,
+                                           std::byte* data) {
   const extents& shape = tensor.shape;
   tensor.data = data;
-  tensor.steps = buffer.channels_last
-                     ? strides{shape[1] * shape[2] * shape[3], 1, shape[1] * shape[3], shape[1]}
-                     : row_major(shape);
+  tensor.strides = buffer.channels_last
+                       ? strides{shape[1] * shape[2] * shape[3], 1, shape[1] * shape[3], shape[1]}
+                       : row_major(shape);
 }
 
 /// Works out the extents of every node that has a `dyn` one, given those of the inputs.
@@ -86,7 +86,7 @@ LOOMTILE_COMPACT inline void infer_extents(const graph_view& graph, tensor_ref* 
 
 LOOMTILE_COMPACT inline void check_scale(const program& code, int index, const tensor_ref& tensor) {
   if (!code.buffers[index].is_scale) return;
-  strided_walk walk(tensor.shape, tensor.steps);
+  strided_walk walk(tensor.shape, tensor.strides);
   for (index_t left = element_count(tensor.shape); left > 0; --left) {
     const auto bits =
         with_bits_of<std::uint32_t>(static_cast<const float*>(tensor.data)[walk.next()]) &
@@ -99,7 +99,7 @@ LOOMTILE_COMPACT inline void check_scale(const program& code, int index, const t
 
 /// Copies a strided tensor of `size`-byte elements into dense memory, last axis fastest.
 LOOMTILE_COMPACT inline void copy_densely(const tensor_ref& from, index_t size, std::byte* to) {
-  strided_walk walk(from.shape, from.steps);
+  strided_walk walk(from.shape, from.strides);
   for (index_t left = element_count(from.shape); left > 0; --left, to += size) {
     std::memcpy(to, static_cast<const std::byte*>(from.data) + walk.next() * size,
                 static_cast<std::size_t>(size));

@@ -23,7 +23,7 @@ class workspace {
     if (!has_room) *this = grown(code, tensors, threads_);
     for (int index = 0; index < code.graph.size; ++index) {
       if (code.buffers[index].home != residence::workspace) continue;
-      settle(tensors[index], code.buffers[index], memory_.data() + slots_[index].offset);
+      place_densely(tensors[index], code.buffers[index], memory_.data() + slots_[index].offset);
     }
   }
 
@@ -90,8 +90,8 @@ class workspace {
       const need now = needed(code, tensors, index);
       const int step = index - first_room_;
       slot& own = larger.slots_[index];
-      own.room = {greatest(slots_[index].room.shared, now.shared),
-                  greatest(slots_[index].room.each_thread, now.each_thread)};
+      own.room = {max_of(slots_[index].room.shared, now.shared),
+                  max_of(slots_[index].room.each_thread, now.each_thread)};
       require_possible(now.shared);
       require_possible(now.each_thread);
       own.bytes = own.room.shared + own.room.each_thread * threads;
@@ -102,7 +102,7 @@ class workspace {
     int lowest = -1;
     for (int index = larger.largest_unplaced(code); index >= 0;
          index = larger.largest_unplaced(code)) {
-      total = greatest(total, larger.place(index, lowest));
+      total = max_of(total, larger.place(index, lowest));
       require_possible(total);
     }
     larger.memory_ = Memory::allocate(total, source_);
@@ -124,7 +124,7 @@ class workspace {
     for (int other = lowest; other >= 0; other = slots_[other].next_above) {
       if (slots_[other].offset >= own.offset + own.bytes) break;
       if (slots_[other].first_step <= own.last_step && own.first_step <= slots_[other].last_step) {
-        own.offset = greatest(own.offset, slots_[other].offset + slots_[other].bytes);
+        own.offset = max_of(own.offset, slots_[other].offset + slots_[other].bytes);
       }
     }
     int* link = &lowest;

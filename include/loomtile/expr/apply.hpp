@@ -23,7 +23,7 @@ struct inferred {
     verdict result;
     result.type = Op::shape(result.why, Types::value...);
     extents known = result.type.shape;
-    for (int axis = 0; axis < known.rank(); ++axis) known[axis] = greatest(known[axis], 1);
+    for (int axis = 0; axis < known.rank(); ++axis) known[axis] = max_of(known[axis], 1);
     if (!is_addressable(known)) result.why.add({"the result ", result.type.shape, " is too large"});
     return result;
   }();

@@ -88,8 +88,8 @@ struct cut {
   constexpr index_t count(index_t extent) const {
     if (extent == dyn || extent == 0) return extent;
     const index_t distance = placed(end, extent, step < 0 ? -1 : 0) - first(extent);
-    return step < 0 ? ceil_div(greatest(-distance, 0), -index_t{step})
-                    : ceil_div(greatest(distance, 0), step);
+    return step < 0 ? ceil_div(max_of(-distance, 0), -index_t{step})
+                    : ceil_div(max_of(distance, 0), step);
   }
   LOOMTILE_HOST_DEVICE constexpr index_t placed(index_t bound, index_t extent,
                                                 index_t lowest) const {
@@ -97,7 +97,7 @@ struct cut {
     const index_t place = endless     ? (bound < 0 ? -max_elements : max_elements)
                           : bound < 0 ? bound + extent
                                       : bound;
-    return greatest(lowest, least(place, step < 0 ? extent - 1 : extent));
+    return max_of(lowest, min_of(place, step < 0 ? extent - 1 : extent));
   }
 
   int begin = 0;

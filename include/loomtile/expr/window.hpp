@@ -86,7 +86,7 @@ struct window_spec {
     if (mode != padding_mode::given) {
       placed.count = ceil_div(extent, axis.stride);
       const auto total =
-          static_cast<int>(greatest(0, (placed.count - 1) * axis.stride + axis.reach() - extent));
+          static_cast<int>(max_of(0, (placed.count - 1) * axis.stride + axis.reach() - extent));
       placed.before = mode == padding_mode::same_upper ? total / 2 : total - total / 2;
       placed.after = total - placed.before;
       return placed;

@@ -20,7 +20,7 @@ inline std::uint32_t checksum_of(const input_file& file) {
   }();
   std::uint32_t sum = ~0U;
   for (index_t offset = 0; offset < file.size(); offset += chunk_bytes) {
-    for (const char byte : file.text("it", offset, least(chunk_bytes, file.size() - offset)))
+    for (const char byte : file.text("it", offset, min_of(chunk_bytes, file.size() - offset)))
       sum = (sum >> 8) ^ remainders[(sum ^ static_cast<std::uint8_t>(byte)) & 0xFFU];
   }
   return ~sum;

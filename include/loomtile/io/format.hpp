@@ -94,7 +94,7 @@ constexpr std::string_view advice_on(file_format format) {
 /// Throws, saying what the file is instead, unless it has this format. `name` is the format's.
 inline void require_format(const input_file& file, file_format wanted, std::string_view name) {
   constexpr index_t shortest_file = 10;
-  const std::string start = file.text("the start", 0, least(file.size(), 64));
+  const std::string start = file.text("the start", 0, min_of(file.size(), 64));
   const file_format found = format_of(start);
   if (found == wanted) return;
   if (found != file_format::unknown) file.fail({"is ", advice_on(found)});

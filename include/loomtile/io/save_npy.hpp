@@ -33,7 +33,7 @@ inline void require_walkable(std::string_view owner, const void* data, const ext
     if (steps[axis] > room / moves || steps[axis] < -room / moves) {
       fail({owner, ": the extents ", shape, " and strides ", steps, " span over 2^48 elements"});
     }
-    room -= moves * greatest(steps[axis], -steps[axis]);
+    room -= moves * max_of(steps[axis], -steps[axis]);
   }
 }
 

@@ -55,7 +55,7 @@ inline index_t bytes_needed(const input_file& file, std::string_view label,
       file.fail({label, " has the extents ", shape_text(stored.shape),
                  ", which multiply to over the limit of 2^48"});
     }
-    span *= greatest(extent, 1);
+    span *= max_of(extent, 1);
     empty = empty || extent == 0;
   }
   return empty ? 0 : span * stored.element->type.bytes;
@@ -108,9 +108,9 @@ tensor<T> read_tensor(const input_file& file, std::string_view label, const stor
   }
 
   strided_walk destination = destinations(result.extents(), stored.first_axis_fastest);
-  std::vector<char> chunk(static_cast<std::size_t>(least(chunk_bytes, stored.end - stored.begin)));
+  std::vector<char> chunk(static_cast<std::size_t>(min_of(chunk_bytes, stored.end - stored.begin)));
   for (index_t offset = stored.begin; offset < stored.end; offset += chunk_bytes) {
-    const index_t count = least(chunk_bytes, stored.end - offset);
+    const index_t count = min_of(chunk_bytes, stored.end - offset);
     file.read(offset, count, chunk.data());
     for (index_t at = 0; at < count; at += type.bytes) {
       const std::uint64_t bits = bits_at(chunk.data() + at, type.bytes, stored.byte_order);

@@ -40,7 +40,7 @@ inline index_t edit_distance(std::string_view a, std::string_view b) {
     for (std::size_t j = 1; j < row.size(); ++j) {
       const index_t replaced = diagonal + (c == b[j - 1] ? 0 : 1);
       diagonal = row[j];
-      row[j] = least(replaced, least(row[j], row[j - 1]) + 1);
+      row[j] = min_of(replaced, min_of(row[j], row[j - 1]) + 1);
     }
   }
   return row.back();

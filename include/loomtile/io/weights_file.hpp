@@ -31,7 +31,7 @@ struct decompression {
 class open_weights {
  public:
   open_weights(input_file source, inflater inflate) : file(std::move(source)) {
-    if (format_of(file.text("the start", 0, least(file.size(), 64))) == file_format::zip) {
+    if (format_of(file.text("the start", 0, min_of(file.size(), 64))) == file_format::zip) {
       tensors = archive_.emplace(file, inflate).read_catalog();
     } else {
       require_format(file, file_format::safetensors, "safetensors");

@@ -77,7 +77,7 @@ class zip_fields {
 inline std::string read_zip_directory(const input_file& file) {
   constexpr index_t end_record = 22;
   constexpr index_t locator = 20;
-  const index_t length = least(file.size(), locator + end_record + 0xFFFF);
+  const index_t length = min_of(file.size(), locator + end_record + 0xFFFF);
   const std::string tail = file.text("the end", file.size() - length, length);
   const std::size_t found =
       length < end_record ? std::string::npos

@@ -19,10 +19,10 @@ static inline double peak_operations() {
     for (int trial = 0; trial < 100; ++trial) {
       least =
           std::min(least, detail::host_seconds_of([] {
-                     const V factor = V(0.5F).sealed();
+                     const V factor = V(0.5F).value_barrier();
                      V totals[sums];
                      detail::unroll<sums>([&](int i) LOOMTILE_INLINE {
-                       totals[i] = V(static_cast<float>(i)).sealed();
+                       totals[i] = V(static_cast<float>(i)).value_barrier();
                      });
                      for (int step = 0; step < steps; ++step)
                        detail::unroll<sums>([&](int i) LOOMTILE_INLINE {

@@ -62,8 +62,9 @@ constexpr step_problem varied(step_problem problem, const variation& change) {
   return problem;
 }
 
-constexpr const core_offer& cheaper_of(const core_offers& offers) {
-  return offers.list[offers.count > 1 && offers.list[1].cost < offers.list[0].cost ? 1 : 0];
+constexpr const core_candidate& cheaper_of(const core_candidates& candidates) {
+  return candidates
+      .list[candidates.count > 1 && candidates.list[1].cost < candidates.list[0].cost ? 1 : 0];
 }
 
 constexpr bool same_loops(const core_choice& a, const core_choice& b) {
@@ -100,19 +101,20 @@ struct step_variations;
 
 template <class Request, int Step, int... Place>
 struct step_variations<Request, Step, std::integer_sequence<int, Place...>> {
-  static constexpr const core_offers* offers[sizeof...(Place)] = {
-      &offers_for<typename Request::target,
-                  varied(planned::problems<Request>.of[Step], variations.of[Place]),
-                  settings{}>...};
+  static constexpr const core_candidates* candidates[sizeof...(Place)] = {
+      &cached_candidates<typename Request::target,
+                         varied(planned::problems<Request>.of[Step], variations.of[Place]),
+                         settings{}>...};
 
   static constexpr auto kept = cheapest_few<variations_kept>(
-      variations.count, [](int place) { return cheaper_of(*offers[place]).cost; },
+      variations.count, [](int place) { return cheaper_of(*candidates[place]).cost; },
       [](int place, const auto& picked) {
-        bool is_new = offers[place]->count > 0 && !same_loops(cheaper_of(*offers[place]).choice,
-                                                              planned::cores<Request>.of[Step]);
+        bool is_new =
+            candidates[place]->count > 0 &&
+            !same_loops(cheaper_of(*candidates[place]).choice, planned::cores<Request>.of[Step]);
         for (int i = 0; i < picked.count; ++i)
-          is_new = is_new && !same_loops(cheaper_of(*offers[place]).choice,
-                                         cheaper_of(*offers[picked.of[i]]).choice);
+          is_new = is_new && !same_loops(cheaper_of(*candidates[place]).choice,
+                                         cheaper_of(*candidates[picked.of[i]]).choice);
         return is_new;
       });
 
@@ -135,7 +137,7 @@ template <class Request>
 struct default_space {
   static constexpr auto steps = cheapest_few<steps_varied>(
       planned::step_count<Request>,
-      [](int step) { return -cheaper_of(*planned::offers<Request>::of[step]).cost; },
+      [](int step) { return -cheaper_of(*planned::candidates<Request>::of[step]).cost; },
       [](int step, const auto& picked) {
         bool is_open = planned::cores<Request>.of[step].core != core_kind::generic &&
                        !planned::buffers<Request>.timings[step].in_compile;

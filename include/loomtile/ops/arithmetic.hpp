@@ -14,7 +14,7 @@ namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
 /// NumPy's rule, except that a `dyn` extent never stretches.
-constexpr tensor_type broadcast(message& why, const tensor_type& a, const tensor_type& b) {
+constexpr tensor_type broadcast_shapes(message& why, const tensor_type& a, const tensor_type& b) {
   const tensor_type& longer = a.rank() >= b.rank() ? a : b;
   const tensor_type& shorter = a.rank() >= b.rank() ? b : a;
   extents result = longer.shape;
@@ -38,7 +38,7 @@ struct binary_op : op_base {
   static constexpr int arity = 2;
 
   static constexpr tensor_type shape(message& why, const tensor_type& a, const tensor_type& b) {
-    return check_same_element(why, a, b) ? broadcast(why, a, b) : tensor_type{};
+    return check_same_element(why, a, b) ? broadcast_shapes(why, a, b) : tensor_type{};
   }
 };
 

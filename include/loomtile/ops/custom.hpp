@@ -110,7 +110,7 @@ struct map_op : custom_op {
   static constexpr tensor_type shape(message& why, const auto&... operands) {
     tensor_type result;
     for (const tensor_type& each : {operands...}) {
-      if (why.empty()) result = broadcast(why, result, each);
+      if (why.empty()) result = broadcast_shapes(why, result, each);
     }
     return {dtype_of<Result>, result.shape};
   }

@@ -47,12 +47,11 @@ struct operand_extent {
 };
 
 LOOMTILE_HOST_DEVICE constexpr index_t combine_extents(char sign, index_t a, index_t b) {
-  if (least(a, b) <= broken_extent) return least(a, b);
+  if (min_of(a, b) <= broken_extent) return min_of(a, b);
   if (sign == '/') return b == 0 ? broken_extent : a / b;
-  if (sign == '*' && b != 0 && greatest(a, -a) > max_elements / greatest(b, -b))
-    return broken_extent;
+  if (sign == '*' && b != 0 && max_of(a, -a) > max_elements / max_of(b, -b)) return broken_extent;
   const index_t result = sign == '*' ? a * b : sign == '+' ? a + b : a - b;
-  return greatest(result, -result) > max_elements ? broken_extent : result;
+  return max_of(result, -result) > max_elements ? broken_extent : result;
 }
 
 template <char Sign, class A, class B>

@@ -50,7 +50,7 @@ struct gather_op : op_base {
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x, const Indices& indices) {
     position source;
     for (int axis = 0; axis < X::rank; ++axis) {
-      source[axis] = axis == Axis ? greatest(chosen(index, x, indices), 0)
+      source[axis] = axis == Axis ? max_of(chosen(index, x, indices), 0)
                                   : index[axis < Axis ? axis : axis + Indices::rank - 1];
     }
     return x[source];

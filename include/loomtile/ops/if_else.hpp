@@ -23,7 +23,7 @@ struct if_else_op : op_base {
     bool fits = a.element == b.element && a.rank() == b.rank();
     for (int axis = 0; fits && axis < a.rank(); ++axis) {
       fits = may_equal(a[axis], b[axis]);
-      result[axis] = greatest(a[axis], b[axis]);
+      result[axis] = max_of(a[axis], b[axis]);
     }
     if (fits) return {a.element, result};
     return refuse(why, {"the branches are ", a.element, a.shape, " and ", b.element, b.shape,

@@ -27,7 +27,7 @@ struct matmul_op : op_base {
         !may_equal(a[a.rank() - 1], b[b.rank() < 2 ? 0 : b.rank() - 2]))
       return refuse(why, {"the rows of ", a.shape, " must be as long as the columns of ", b.shape,
                           ". Transpose one, or use linear"});
-    tensor_type result = broadcast(why, stack_of(a), stack_of(b));
+    tensor_type result = broadcast_shapes(why, stack_of(a), stack_of(b));
     if (a.rank() > 1) result.shape.push_back(a[a.rank() - 2]);
     if (b.rank() > 1) result.shape.push_back(b[b.rank() - 1]);
     return result;

@@ -68,7 +68,7 @@ struct concat_op : op_base {
         const bool unknown = result[axis] == dyn || next[axis] == dyn;
         fits = axis == Axis || may_equal(result[axis], next[axis]);
         if (fits)
-          result[axis] = axis != Axis ? greatest(result[axis], next[axis])
+          result[axis] = axis != Axis ? max_of(result[axis], next[axis])
                          : unknown    ? dyn
                                       : result[axis] + next[axis];
       }

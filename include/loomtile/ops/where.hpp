@@ -16,8 +16,8 @@ struct where_op : op_base {
       return refuse(why, {"the condition is ", condition.element, condition.shape,
                           ". It must hold bool, and come first"});
     if (a.element != b.element && !check_same_element(why, a, b)) return {};
-    const tensor_type both = broadcast(why, a, b);
-    return why.empty() ? broadcast(why, both, condition) : tensor_type{};
+    const tensor_type both = broadcast_shapes(why, a, b);
+    return why.empty() ? broadcast_shapes(why, both, condition) : tensor_type{};
   }
 
   template <class T>

@@ -40,7 +40,7 @@ constexpr index_t work_of(const graph_view& graph, int index) {
   if (!has_weights(node.op->form)) return values;
   const extents& weights = graph[node.operands[1]].type->shape;
   const index_t each = static_count(weights) / weights[0];
-  return least(values, max_elements / each) * each;
+  return min_of(values, max_elements / each) * each;
 }
 
 /// Regions that name their instances.

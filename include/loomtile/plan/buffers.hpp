@@ -8,11 +8,11 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 enum class residence : std::uint8_t {
-  nowhere,    ///< in registers, a row buffer, or the memory of its `host`
-  caller,     ///< an input or a result
-  workspace,  ///< from `first_step` to `last_step` of a run
-  kept,       ///< a constant that runs read
-  transient   ///< a constant that only `compile` reads
+  nowhere,     ///< in registers, a row buffer, or the memory of its `host`
+  caller,      ///< an input or a result
+  workspace,   ///< from `first_step` to `last_step` of a run
+  persistent,  ///< a constant that runs read
+  transient    ///< a constant that only `compile` reads
 };
 
 struct buffer_plan {
@@ -90,10 +90,10 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     buffer_plan& buffer = result.of[owner];
     if (buffer.first_step < 0 || time < buffer.first_step) buffer.first_step = time;
     if (time > buffer.last_step) buffer.last_step = time;
-    if (buffer.home == residence::caller || buffer.home == residence::kept) return;
+    if (buffer.home == residence::caller || buffer.home == residence::persistent) return;
     buffer.home = !roles.of[owner].is_constant ? residence::workspace
                   : in_compile                 ? residence::transient
-                                               : residence::kept;
+                                               : residence::persistent;
   };
   const auto touch_conditions = [&](int index, int time) {
     for (; !roles.of[index].needed_in.is_whole(); index = roles.of[index].needed_in.choice)
@@ -114,11 +114,12 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     }
 
     const int time = stages.of[number].last;
-    for (int i = stages.of[number].feeder < 0 ? 0 : 1; i < step.operand_count; ++i) {
+    for (int i = stages.of[number].producer < 0 ? 0 : 1; i < step.operand_count; ++i) {
       touch(step.operands[i], time,
             timing.in_compile || (i >= 1 && timing.weights == packing::in_compile));
     }
-    for (int i = 0; i < step.side_count; ++i) touch(step.sides[i], time, timing.in_compile);
+    for (int i = 0; i < step.epilogue_operand_count; ++i)
+      touch(step.epilogue_operands[i], time, timing.in_compile);
     if (time == number) touch(step.output, time, timing.in_compile);
     if (!timing.in_compile) touch_conditions(step.output, time);
   }

@@ -8,7 +8,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// Each `dyn` extent as in `guess`, and none of them zero.
 constexpr image_extents with_guesses(image_extents shape, image_extents guess) {
   const auto known = [](index_t extent, index_t other) {
-    return extent == dyn ? other : greatest(extent, 1);
+    return extent == dyn ? other : max_of(extent, 1);
   };
   return {known(shape.n, guess.n), known(shape.c, guess.c), known(shape.h, guess.h),
           known(shape.w, guess.w)};

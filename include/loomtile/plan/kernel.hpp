@@ -13,10 +13,10 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct step_links {
   int core = -1;
   int output = -1;
-  int operands[max_operands]{};        ///< the core's
-  int sides[max_epilogue_operands]{};  ///< the epilogue's
+  int operands[max_operands]{};                    ///< the core's
+  int epilogue_operands[max_epilogue_operands]{};  ///< the epilogue's
   int operand_count = 0;
-  int side_count = 0;
+  int epilogue_operand_count = 0;
 };
 
 /// One of `count` nearly equal parts.
@@ -60,12 +60,14 @@ struct step_call {
   /// In place of the output: room for the rows that are wanted.
   const tensor_ref* output_band = nullptr;
   /// The step before this one, for a kernel that computes both.
-  const step_call* feeder = nullptr;
+  const step_call* producer = nullptr;
 
   const tensor_ref& operand(int place) const {
     return place == 0 && input_band != nullptr ? *input_band : tensors[links->operands[place]];
   }
-  const tensor_ref& side(int place) const { return tensors[links->sides[place]]; }
+  const tensor_ref& epilogue_operand(int place) const {
+    return tensors[links->epilogue_operands[place]];
+  }
   /// The extents of the core's value, which a pool in the epilogue then shrinks.
   const extents& unpooled() const { return tensors[links->core].shape; }
   const tensor_ref& output() const {

@@ -17,8 +17,8 @@ template <int Count, int Size>
 class layout_chooser {
  public:
   constexpr layout_chooser(const graph_view& graph, const node_roles<Size>& roles,
-                           const link_list<Count>& links, const core_offers* const* offers)
-      : graph_(graph), roles_(roles), links_(links), offers_(offers) {}
+                           const link_list<Count>& links, const core_candidates* const* candidates)
+      : graph_(graph), roles_(roles), links_(links), candidates_(candidates) {}
 
   constexpr chosen_cores<Count, Size> choose() {
     for (int number = Count - 1; number >= 0; --number) look_ahead(number);
@@ -33,7 +33,7 @@ class layout_chooser {
   };
 
   /// The node whose layout a slice, or a part of a concatenation, shares.
-  constexpr int keeper_of(int index) const {
+  constexpr int layout_owner_of(int index) const {
     for (;; index = roles_.of[index].host) {
       const node_role& role = roles_.of[index];
       if (role.alias == alias_kind::none ||
@@ -45,11 +45,11 @@ class layout_chooser {
 
   /// Whether it is still to be chosen.
   constexpr bool has_free_layout(int part) const {
-    const int index = keeper_of(part);
+    const int index = layout_owner_of(part);
     const node_role& role = roles_.of[index];
     return graph_[index].type->rank() == 4 && !graph_[index].op->is_leaf() && !role.is_result &&
            (!role.is_folded || graph_[index].op->axes.keeps_axes()) &&
-           role.alias == alias_kind::none && !graph_.is_offloaded(index) && !settled_[index];
+           role.alias == alias_kind::none && !graph_.is_offloaded(index) && !decided_[index];
   }
 
   /// The axis with stride 1, taking the caller's tensors for dense.
@@ -73,72 +73,74 @@ class layout_chooser {
   }
 
   /// Calls `visit(node, penalty)` for each read whose speed depends on the layout.
-  constexpr void for_each_read(int number, const core_offer& offer, auto visit) const {
+  constexpr void for_each_read(int number, const core_candidate& candidate, auto visit) const {
     const step_links& links = links_.of[number];
-    if (links.operand_count > 0) visit(links.operands[0], offer.read_penalty);
-    for (int i = 0; i < links.side_count; ++i) {
-      const tensor_type& side = *graph_[links.sides[i]].type;
-      if (side.rank() == graph_[links.output].type->rank())
-        visit(links.sides[i], offer.write_penalty);
+    if (links.operand_count > 0) visit(links.operands[0], candidate.read_penalty);
+    for (int i = 0; i < links.epilogue_operand_count; ++i) {
+      const tensor_type& operand = *graph_[links.epilogue_operands[i]].type;
+      if (operand.rank() == graph_[links.output].type->rank())
+        visit(links.epilogue_operands[i], candidate.write_penalty);
     }
   }
 
   /// The cost of an offer and of all that follows, with the better layout for its output.
-  constexpr outcome onward(int number, const core_offer& offer) const {
+  constexpr outcome onward(int number, const core_candidate& candidate) const {
     const int output = links_.of[number].output;
     const auto cost_with = [&](int unit) {
-      return offer.cost + (suits(output, unit, offer.unit_axis) ? 0 : offer.write_penalty);
+      return candidate.cost +
+             (suits(output, unit, candidate.unit_axis) ? 0 : candidate.write_penalty);
     };
     if (!has_free_layout(output)) return {cost_with(unit_axis(output)), false};
     const double planar = cost_with(3);
-    const double channels_last = cost_with(1) + regret_[keeper_of(output)];
+    const double channels_last = cost_with(1) + regret_[layout_owner_of(output)];
     return {planar <= channels_last ? planar : channels_last, channels_last < planar};
   }
 
   constexpr void look_ahead(int number) {
-    const core_offers& offers = *offers_[number];
+    const core_candidates& candidates = *candidates_[number];
     double onward_cost[2]{};
-    for (int i = 0; i < offers.count; ++i) onward_cost[i] = onward(number, offers.list[i]).cost;
-    for_each_read(number, offers.list[0], [&](int read, double /*penalty*/) {
+    for (int i = 0; i < candidates.count; ++i)
+      onward_cost[i] = onward(number, candidates.list[i]).cost;
+    for_each_read(number, candidates.list[0], [&](int read, double /*penalty*/) {
       if (!has_free_layout(read)) return;
       double best[2] = {1e300, 1e300};
-      for (int i = 0; i < offers.count; ++i) {
-        const core_offer& offer = offers.list[i];
+      for (int i = 0; i < candidates.count; ++i) {
+        const core_candidate& candidate = candidates.list[i];
         const bool is_operand = links_.of[number].operands[0] == read;
         for (int last = 0; last < 2; ++last) {
-          const double penalty = is_operand ? offer.read_penalty : offer.write_penalty;
+          const double penalty = is_operand ? candidate.read_penalty : candidate.write_penalty;
           const double cost =
-              onward_cost[i] + (suits(read, last == 1 ? 1 : 3, offer.unit_axis) ? 0 : penalty);
+              onward_cost[i] + (suits(read, last == 1 ? 1 : 3, candidate.unit_axis) ? 0 : penalty);
           if (cost < best[last]) best[last] = cost;
         }
       }
-      regret_[keeper_of(read)] += best[1] - best[0];
+      regret_[layout_owner_of(read)] += best[1] - best[0];
     });
   }
 
   constexpr void decide(int number) {
-    const core_offers& offers = *offers_[number];
+    const core_candidates& candidates = *candidates_[number];
     outcome best{};
-    for (int i = 0; i < offers.count; ++i) {
-      const core_offer& offer = offers.list[i];
-      outcome candidate = onward(number, offer);
-      for_each_read(number, offer, [&](int read, double penalty) {
-        if (!suits(read, unit_axis(read), offer.unit_axis)) candidate.cost += penalty;
+    for (int i = 0; i < candidates.count; ++i) {
+      const core_candidate& candidate = candidates.list[i];
+      outcome trial = onward(number, candidate);
+      for_each_read(number, candidate, [&](int read, double penalty) {
+        if (!suits(read, unit_axis(read), candidate.unit_axis)) trial.cost += penalty;
       });
-      if (i > 0 && candidate.cost >= best.cost) continue;
-      best = candidate;
-      result_.of[number] = offer.choice;
+      if (i > 0 && trial.cost >= best.cost) continue;
+      best = trial;
+      result_.of[number] = candidate.choice;
     }
-    const int keeper = keeper_of(links_.of[number].output);
-    if (!std::exchange(settled_[keeper], true)) result_.channels_last[keeper] = best.channels_last;
+    const int owner = layout_owner_of(links_.of[number].output);
+    if (!std::exchange(decided_[owner], true)) result_.channels_last[owner] = best.channels_last;
   }
 
   const graph_view& graph_;
   const node_roles<Size>& roles_;
   const link_list<Count>& links_;
-  const core_offers* const* offers_;
+  const core_candidates* const* candidates_;
   double regret_[Size]{};  ///< how much more later steps cost if a node is channels-last
-  bool settled_[Size]{};
+  bool decided_[Size]{};
   chosen_cores<Count, Size> result_;
 };
 

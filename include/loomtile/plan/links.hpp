@@ -7,13 +7,13 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// How an epilogue reads a stored tensor: for each axis of the step, the tensor's axis that moves
 /// with it, or -1 where the tensor is broadcast.
-struct side_access {
+struct operand_access {
   int node = -1;
   int axes[max_rank]{};
 };
 
-constexpr side_access access_to(const graph_view& graph, const graph_node& consumer, int place) {
-  side_access access{consumer.operands[place]};
+constexpr operand_access access_to(const graph_view& graph, const graph_node& consumer, int place) {
+  operand_access access{consumer.operands[place]};
   for (int axis = 0; axis < max_rank; ++axis) {
     access.axes[axis] = moving_axis(consumer.op->vector_axis, place, *graph[access.node].type,
                                     consumer.type->rank(), axis);
@@ -23,8 +23,8 @@ constexpr side_access access_to(const graph_view& graph, const graph_node& consu
 
 /// An operand of an element-wise operator that is neither computed in its step nor a literal.
 template <int Size>
-constexpr bool is_side(const graph_view& graph, const step_list<Size>& steps, int consumer,
-                       int place) {
+constexpr bool is_loaded(const graph_view& graph, const step_list<Size>& steps, int consumer,
+                         int place) {
   const int operand = graph[consumer].operands[place];
   return graph[operand].op->kind != op_kind::literal &&
          steps.of[operand].step != steps.of[consumer].step;
@@ -49,8 +49,8 @@ constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<S
       for (int place = 0; place < node.op->arity && index != step.pool; ++place) {
         if (index == step.core) {
           links.operands[links.operand_count++] = node.operands[place];
-        } else if (is_side(graph, steps, index, place)) {
-          links.sides[links.side_count++] = node.operands[place];
+        } else if (is_loaded(graph, steps, index, place)) {
+          links.epilogue_operands[links.epilogue_operand_count++] = node.operands[place];
         }
       }
     }

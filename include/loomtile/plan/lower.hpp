@@ -12,7 +12,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 struct argument_recipe {
-  enum class from : std::uint8_t { computed, side, literal };
+  enum class from : std::uint8_t { computed, loaded, literal };
   from source = from::computed;
   int place = 0;  ///< among the values or the sides, or the literal's node
 };
@@ -37,8 +37,8 @@ struct epilogue_recipe {
 
 struct step_recipe {
   epilogue_recipe parts[2];  ///< before and after the pool
-  side_access sides[max_epilogue_operands];
-  std::size_t side_count = 0;
+  operand_access operands[max_epilogue_operands];
+  std::size_t epilogue_operand_count = 0;
 };
 
 template <int Size>
@@ -59,9 +59,10 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
     instruction_recipe instruction{index, {}};
     for (int place = 0; place < graph[index].op->arity; ++place) {
       const int operand = graph[index].operands[place];
-      if (is_side(graph, steps, index, place)) {
-        instruction.arguments[place] = {from::side, static_cast<int>(recipe.side_count)};
-        recipe.sides[recipe.side_count++] = access_to(graph, graph[index], place);
+      if (is_loaded(graph, steps, index, place)) {
+        instruction.arguments[place] = {from::loaded,
+                                        static_cast<int>(recipe.epilogue_operand_count)};
+        recipe.operands[recipe.epilogue_operand_count++] = access_to(graph, graph[index], place);
       } else if (graph[operand].op->kind == op_kind::literal) {
         instruction.arguments[place] = {from::literal, operand};
       } else {
@@ -93,22 +94,23 @@ struct step_lowering {
 
   // Recipes are read in bodies, because nvcc fails to substitute them into signatures.
   template <int Place, std::size_t... Axis>
-  static auto side_at(std::index_sequence<Axis...> /*axes*/) {
-    return side<element_at<recipe.sides[Place].node>, recipe.sides[Place].axes[Axis]...>{};
+  static auto operand_at(std::index_sequence<Axis...> /*axes*/) {
+    return epilogue_operand<element_at<recipe.operands[Place].node>,
+                            recipe.operands[Place].axes[Axis]...>{};
   }
   template <std::size_t... Place>
-  static auto sides(std::index_sequence<Place...> /*places*/) {
-    return side_list<decltype(side_at<int{Place}>(up_to<rank>{}))...>{};
+  static auto operand_list_of(std::index_sequence<Place...> /*places*/) {
+    return epilogue_operand_list<decltype(operand_at<int{Place}>(up_to<rank>{}))...>{};
   }
 
   template <argument_recipe::from Source, int Place>
   static auto argument() {
     if constexpr (Source == argument_recipe::from::computed) {
       return computed<Place>{};
-    } else if constexpr (Source == argument_recipe::from::side) {
-      return loaded<Place, decltype(side_at<Place>(up_to<rank>{}))>{};
+    } else if constexpr (Source == argument_recipe::from::loaded) {
+      return loaded<Place, decltype(operand_at<Place>(up_to<rank>{}))>{};
     } else {
-      return spread<op_at<Place>>{};
+      return inline_literal<op_at<Place>>{};
     }
   }
 
@@ -129,10 +131,10 @@ struct step_lowering {
       decltype(epilogue_with<Part>(std::make_index_sequence<recipe.parts[Part].size>{}));
 
   template <int Index>
-  using operand_at = core_operand<element_at<Index>, graph[Index].type->rank()>;
+  using core_operand_at = core_operand<element_at<Index>, graph[Index].type->rank()>;
   template <int Index, std::size_t... Place>
   static auto core_with(std::index_sequence<Place...> /*places*/) {
-    return core<op_at<Index>, operand_at<graph[Index].operands[Place]>...>{};
+    return core<op_at<Index>, core_operand_at<graph[Index].operands[Place]>...>{};
   }
 
   static auto core_or_absent() {
@@ -151,9 +153,10 @@ struct step_lowering {
     }
   }
 
-  using type = step<element_at<nodes.root>, rank, decltype(core_or_absent()), epilogue_at<0>,
-                    decltype(pool_or_absent()), epilogue_at<1>,
-                    decltype(sides(std::make_index_sequence<recipe.side_count>{}))>;
+  using type =
+      step<element_at<nodes.root>, rank, decltype(core_or_absent()), epilogue_at<0>,
+           decltype(pool_or_absent()), epilogue_at<1>,
+           decltype(operand_list_of(std::make_index_sequence<recipe.epilogue_operand_count>{}))>;
 };
 
 template <class Request, int Number>
@@ -165,10 +168,10 @@ struct step_at<Request, -1> {
 
 }  // namespace
 
-template <class Request, int Number, int Feeder = planned::stages<Request>.of[Number].feeder>
+template <class Request, int Number, int Producer = planned::stages<Request>.of[Number].producer>
 using kernel_at = typename Request::target::template kernel<
     typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
-    place_in_stage<typename step_at<Request, Feeder>::type,
+    place_in_stage<typename step_at<Request, Producer>::type,
                    planned::stages<Request>.of[Number].last != Number>>;
 
 /// The kernel of each step.

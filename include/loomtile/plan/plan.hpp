@@ -59,25 +59,26 @@ inline constexpr auto problems = state_problems<step_count<Request>>(
     graph<Request>, directives<Request>, roles<Request>, steps<Request>);
 
 template <class Request, class = step_numbers<Request>>
-struct offers;
+struct candidates;
 template <class Request, std::size_t... Number>
-struct offers<Request, std::index_sequence<Number...>> {
-  static constexpr const core_offers* of[] = {
-      &offers_for<typename Request::target, problems<Request>.of[Number],
-                  directives<Request>.everywhere>...,
+struct candidates<Request, std::index_sequence<Number...>> {
+  static constexpr const core_candidates* of[] = {
+      &cached_candidates<typename Request::target, problems<Request>.of[Number],
+                         directives<Request>.everywhere>...,
       nullptr};
 };
 
 template <class Request>
-inline constexpr message refused_offer =
-    first_refusal(graph<Request>, directives<Request>, steps<Request>, offers<Request>::of);
+inline constexpr message refused_directive =
+    first_refusal(graph<Request>, directives<Request>, steps<Request>, candidates<Request>::of);
 
 template <class Request>
 inline constexpr auto links = link_steps<step_count<Request>>(graph<Request>, steps<Request>);
 
 template <class Request>
 inline constexpr auto cores =
-    layout_chooser(graph<Request>, roles<Request>, links<Request>, offers<Request>::of).choose();
+    layout_chooser(graph<Request>, roles<Request>, links<Request>, candidates<Request>::of)
+        .choose();
 
 template <class Request>
 inline constexpr auto stages =
@@ -105,8 +106,8 @@ inline constexpr message error = [] {
     return function_error<Request>::value;
   } else if constexpr (!problems<Request>.error.empty()) {
     return problems<Request>.error;
-  } else if constexpr (!refused_offer<Request>.empty()) {
-    return refused_offer<Request>;
+  } else if constexpr (!refused_directive<Request>.empty()) {
+    return refused_directive<Request>;
   } else {
     return unmet_demand(graph<Request>, directives<Request>, roles<Request>, steps<Request>,
                         stages<Request>);

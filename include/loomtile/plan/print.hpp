@@ -85,7 +85,7 @@ struct plan_printer {
 
   /// Those of a step, after those of the steps that feed it.
   std::string operators_up_to(int number) const {
-    std::string names = stages[number].feeder < 0 ? "" : operators_up_to(stages[number].feeder);
+    std::string names = stages[number].producer < 0 ? "" : operators_up_to(stages[number].producer);
     for (int index = steps[number].first; index >= 0; index = fates[index].next) {
       names += join({names.empty() ? "" : " + ", graph[index].op->name});
     }
@@ -112,7 +112,7 @@ struct plan_printer {
 
   std::string print_step(int number) const {
     const step_nodes& step = steps[number];
-    std::string nodes = stages[number].feeder < 0 ? "" : print_step(stages[number].feeder);
+    std::string nodes = stages[number].producer < 0 ? "" : print_step(stages[number].producer);
     for (int index = step.first; index >= 0; index = fates[index].next) nodes += print_node(index);
     if (cores[number].is_own) return nodes + "  the operator's own kernel\n" + print_store(number);
     const bool copies = step.core >= 0 && graph[step.core].op->axes.how != arrangement::unknown;

@@ -109,19 +109,20 @@ constexpr step_problem state_problem(const graph_view& graph,
 
 /// The step that computes the convolution `core`'s input, if it is depthwise and free to join it.
 template <int Size>
-constexpr depthwise_feeder find_feeder(const graph_node& core, const node_roles<Size>& roles,
-                                       const step_list<Size>& steps, const step_problem* earlier) {
+constexpr depthwise_producer find_producer(const graph_node& core, const node_roles<Size>& roles,
+                                           const step_list<Size>& steps,
+                                           const step_problem* earlier) {
   const int input = core.operands[0];
   const node_fate& fate = steps.of[input];
   if (fate.stored != stored_because::feeds_core || roles.of[input].uses > 1 ||
       roles.of[input].is_constant || steps.steps[fate.step].pool >= 0) {
     return {};
   }
-  const step_problem& feeder = earlier[fate.step];
-  const bool has_own_tiles = feeder.demanded.has_any(setting::vector_axis, setting::tile_w) ||
-                             !feeder.demanded.allows(setting::algorithm, core_kind::direct);
-  if (!is_depthwise(feeder) || !feeder.all_float || has_own_tiles) return {};
-  return {true, feeder.window};
+  const step_problem& producer = earlier[fate.step];
+  const bool has_own_tiles = producer.demanded.has_any(setting::vector_axis, setting::tile_w) ||
+                             !producer.demanded.allows(setting::algorithm, core_kind::direct);
+  if (!is_depthwise(producer) || !producer.all_float || has_own_tiles) return {};
+  return {true, producer.window};
 }
 
 template <int Count, int Size>
@@ -133,8 +134,8 @@ constexpr problem_list<Count> state_problems(const graph_view& graph,
   for (int number = 0; number < Count && problems.error.empty(); ++number) {
     problems.of[number] = state_problem(graph, directives, roles, steps, number, problems.error);
     if (problems.of[number].form != pattern::convolution) continue;
-    problems.of[number].feeder =
-        find_feeder(graph[steps.steps[number].core], roles, steps, problems.of);
+    problems.of[number].producer =
+        find_producer(graph[steps.steps[number].core], roles, steps, problems.of);
   }
   return problems;
 }
@@ -142,36 +143,37 @@ constexpr problem_list<Count> state_problems(const graph_view& graph,
 /// The target's offers under a step's demands, and under each wish that can be met beside them.
 /// As a variable it is worked out once for each distinct problem, within limits of its own.
 template <class Target, step_problem Problem, settings Wishes>
-inline constexpr core_offers offers_for = [] {
+inline constexpr core_candidates cached_candidates = [] {
   step_problem problem = Problem;
-  core_offers offers = Target::offer(problem);
-  for (int i = 1; i < setting_count && offers.count > 0; ++i) {
+  core_candidates candidates = Target::candidates_for(problem);
+  for (int i = 1; i < setting_count && candidates.count > 0; ++i) {
     const auto which = static_cast<setting>(i);
     if (!Wishes.has(which) || problem.demanded.has(which)) continue;
     step_problem narrower = problem;
     narrower.demanded.set(Wishes.as_directive(which));
-    if (const core_offers under_wish = Target::offer(narrower); under_wish.count > 0) {
+    if (const core_candidates under_wish = Target::candidates_for(narrower); under_wish.count > 0) {
       problem = narrower;
-      offers = under_wish;
+      candidates = under_wish;
     }
   }
-  return offers;
+  return candidates;
 }();
 
 /// Why the first step that has no offer has none, naming the directive and its node.
 template <int Size>
 constexpr message first_refusal(const graph_view& graph,
                                 const resolved_directives<Size>& directives,
-                                const step_list<Size>& steps, const core_offers* const* offers) {
+                                const step_list<Size>& steps,
+                                const core_candidates* const* candidates) {
   for (int number = 0; number < steps.count; ++number) {
-    const core_offers& offered = *offers[number];
-    if (offered.count > 0) continue;
+    const core_candidates& found = *candidates[number];
+    if (found.count > 0) continue;
     int index = steps.steps[number].first;
-    while (!directives.of[index].has(offered.culprit) && steps.of[index].next >= 0) {
+    while (!directives.of[index].has(found.culprit) && steps.of[index].next >= 0) {
       index = steps.of[index].next;
     }
-    return about(directives.of[index].as_directive(offered.culprit), graph[index])
-        .add({offered.error.view()});
+    return about(directives.of[index].as_directive(found.culprit), graph[index])
+        .add({found.error.view()});
   }
   return {};
 }

@@ -9,9 +9,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// A step's place in its stage, and what the driver must know to hand it regions.
 struct staged_step {
-  int feeder = -1;  ///< the step whose rows it reads
-  int last = -1;    ///< of its stage, which runs in that step's turn
-  int depth = 1;    ///< steps up to and including this one
+  int producer = -1;  ///< the step whose rows it reads
+  int last = -1;      ///< of its stage, which runs in that step's turn
+  int depth = 1;      ///< steps up to and including this one
   stored_because stored = stored_because::it_is_not;
   image_axes axes{};
   window_spec window;
@@ -108,25 +108,25 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
     if (problem.form != pattern::convolution && problem.form != pattern::pooling) continue;
 
     const int input = graph[steps.steps[number].core].operands[0];
-    const int feeder = steps.of[input].step;
-    if (feeder < 0 || !only_a_window_needs(stages.of[feeder].stored) ||
-        roles.of[input].is_constant || problems.of[feeder].form == pattern::matrix_product) {
+    const int producer = steps.of[input].step;
+    if (producer < 0 || !only_a_window_needs(stages.of[producer].stored) ||
+        roles.of[input].is_constant || problems.of[producer].form == pattern::matrix_product) {
       continue;
     }
-    staged_step& before = stages.of[feeder];
+    staged_step& before = stages.of[producer];
     before.stored = roles.of[input].uses > 1
                         ? stored_because::shared
-                        : Target::obstacle_to_chaining({{problems.of[feeder], cores.of[feeder]},
+                        : Target::obstacle_to_chaining({{problems.of[producer], cores.of[producer]},
                                                         {problem, choice},
                                                         before.depth,
                                                         directives.demands_fusion(input)});
     if (before.stored != stored_because::it_is_not) continue;
 
     stages.has_chains = true;
-    step.feeder = feeder;
+    step.producer = producer;
     step.depth = before.depth + 1;
     step.parallel |= before.parallel;
-    for (int inner = feeder; inner >= 0; inner = stages.of[inner].feeder)
+    for (int inner = producer; inner >= 0; inner = stages.of[inner].producer)
       stages.of[inner].last = number;
   }
   return stages;

@@ -31,9 +31,9 @@ struct core {
   using places = std::index_sequence_for<Operands...>;
 };
 
-/// A stored tensor that an epilogue reads. `Axes` is as in `side_access`, up to the step's rank.
+/// A stored tensor that an epilogue reads. `Axes` is as in `operand_access`, up to the step's rank.
 template <class T, int... Axes>
-struct side {
+struct epilogue_operand {
   using value_type = T;
   static constexpr bool is_number = ((Axes < 0) && ...);
 
@@ -47,7 +47,7 @@ struct side {
 
   /// The stride along an axis of the step.
   LOOMTILE_HOST_DEVICE static index_t stride(const tensor_ref& tensor, int step_axis) {
-    return varies(step_axis) ? tensor.steps[own_axis(step_axis)] : 0;
+    return varies(step_axis) ? tensor.strides[own_axis(step_axis)] : 0;
   }
 };
 
@@ -68,41 +68,41 @@ struct computed {
     return nth<Place>(values...);
   }
 };
-template <int Place, class Side>
+template <int Place, class Operand>
 struct loaded {
   LOOMTILE_CALLS_EITHER
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... /*values*/) {
-    return source.template load<Place, Side>();
+    return source.template load<Place, Operand>();
   }
 };
 template <class Literal>
-struct spread {
+struct inline_literal {
   LOOMTILE_CALLS_EITHER
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... /*values*/) {
     // Under -ffast-math, clang discards code in which it sees an infinity or a NaN.
     if constexpr (LOOMTILE_FAST_MATH && Literal::written.exponent == number::not_finite) {
-      return source.spread(read_anew(Literal::value));
+      return source.broadcast(read_anew(Literal::value));
     } else {
-      return source.spread(Literal::value);
+      return source.broadcast(Literal::value);
     }
   }
 };
 
 /// A bit for each side that is read.
 template <class Argument>
-inline constexpr unsigned sides_read = 0;
-template <int Place, class Side>
-inline constexpr unsigned sides_read<loaded<Place, Side>> = 1U << Place;
+inline constexpr unsigned operand_bit = 0;
+template <int Place, class Operand>
+inline constexpr unsigned operand_bit<loaded<Place, Operand>> = 1U << Place;
 
 template <class Op, class... Arguments>
 struct instruction {
-  static constexpr unsigned sides = (0U | ... | sides_read<Arguments>);
+  static constexpr unsigned operands_read = (0U | ... | operand_bit<Arguments>);
   static constexpr bool reads_incoming = (std::same_as<Arguments, computed<0>> || ...);
 
   LOOMTILE_CALLS_EITHER
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... values) {
     if constexpr (Op::kind == op_kind::literal) {
-      return spread<Op>::get(source);
+      return inline_literal<Op>::get(source);
     } else {
       return source.template apply<Op>(Arguments::get(source, values...)...);
     }
@@ -136,14 +136,14 @@ struct host_source {
 };
 
 /// Element-wise operators as a straight-line program, for scalars and vectors alike. `source` has
-/// `load<Place, Side>()` for the sides at the current position, `spread(constant)`, and
+/// `load<Place, Operand>()` for the sides at the current position, `spread(constant)`, and
 /// `apply<Op>(values...)`.
 template <class... Instructions>
 struct epilogue;
 
 template <>
 struct epilogue<> {
-  static constexpr unsigned sides = 0;
+  static constexpr unsigned operands_read = 0;
 
   template <class... Values>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(const auto& /*source*/, Values... values) {
@@ -153,7 +153,7 @@ struct epilogue<> {
 
 template <class First, class... Rest>
 struct epilogue<First, Rest...> {
-  static constexpr unsigned sides = (First::sides | ... | Rest::sides);
+  static constexpr unsigned operands_read = (First::operands_read | ... | Rest::operands_read);
 
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(const auto& source, auto... values) {
     return epilogue<Rest...>::apply(source, values..., First::get(source, values...));
@@ -167,42 +167,42 @@ struct leading_sum {
   static constexpr bool exists = false;
 };
 
-template <class Op, int Place, class Side, class... Rest>
+template <class Op, int Place, class Operand, class... Rest>
   requires(Op::adds && !(Rest::reads_incoming || ...))
-struct leading_sum<epilogue<instruction<Op, computed<0>, loaded<Place, Side>>, Rest...>> {
+struct leading_sum<epilogue<instruction<Op, computed<0>, loaded<Place, Operand>>, Rest...>> {
   static constexpr bool exists = true;
-  using addend = loaded<Place, Side>;
+  using addend = loaded<Place, Operand>;
   using rest = epilogue<Rest...>;
 };
 
-template <class... Sides>
-struct side_list {
-  static constexpr int size = sizeof...(Sides);
-  static constexpr bool are_numbers = (Sides::is_number && ...);
+template <class... Operands>
+struct epilogue_operand_list {
+  static constexpr int size = sizeof...(Operands);
+  static constexpr bool are_numbers = (Operands::is_number && ...);
 
-  /// Calls `visit(place, Side{})` for each.
+  /// Calls `visit(place, Operand{})` for each.
   LOOMTILE_INLINE static void for_each([[maybe_unused]] auto visit) {
     [[maybe_unused]] int place = 0;
-    (visit(place++, Sides{}), ...);
+    (visit(place++, Operands{}), ...);
   }
 };
 
-/// `Feeder` is the step before in the same stage, or `absent`. `Feeds` says whether one follows.
-template <class Feeder, bool Feeds>
+/// `Producer` is the step before in the same stage, or `absent`. `Feeds` says whether one follows.
+template <class Producer, bool Feeds>
 struct place_in_stage {
-  using feeder = Feeder;
+  using producer = Producer;
   static constexpr bool feeds = Feeds;
 };
 
 /// output = After(Pool(Before(Core))). Without a pool, `After` is empty.
-template <class T, int Rank, class Core, class Before, class Pool, class After, class Sides>
+template <class T, int Rank, class Core, class Before, class Pool, class After, class Operands>
 struct step {
   using value_type = T;
   using core = Core;
   using before = Before;
   using pool = Pool;
   using after = After;
-  using sides = Sides;
+  using epilogue_operands = Operands;
   static constexpr int rank = Rank;
   static constexpr bool has_core = !std::same_as<Core, absent>;
   static constexpr bool has_pool = !std::same_as<Pool, absent>;

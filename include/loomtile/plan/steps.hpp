@@ -52,7 +52,7 @@ struct step_list {
 };
 
 /// A pool that could join a convolution's epilogue.
-struct pool_candidate {
+struct pool_fusion {
   const op_info& convolution;
   const tensor_type& weights;
   const window_spec& pool;
@@ -67,7 +67,7 @@ class step_builder {
  public:
   constexpr step_builder(const graph_view& graph, const resolved_directives<Size>& directives,
                          const node_roles<Size>& roles, bool fuses,
-                         stored_because (*obstacle_to_folding)(const pool_candidate&))
+                         stored_because (*obstacle_to_folding)(const pool_fusion&))
       : graph_(graph),
         directives_(directives),
         roles_(roles),
@@ -256,7 +256,7 @@ class step_builder {
   const resolved_directives<Size>& directives_;
   const node_roles<Size>& roles_;
   bool fuses_;
-  stored_because (*obstacle_to_folding_)(const pool_candidate&);
+  stored_because (*obstacle_to_folding_)(const pool_fusion&);
   draft drafts_[Size];
   step_list<Size> result_;
 };

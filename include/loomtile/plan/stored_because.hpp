@@ -33,7 +33,7 @@ enum class stored_because : std::uint8_t {
   generic_consumer,
   stage_full,
   bands_cost_more,
-  block_takes_no_feeder
+  block_takes_no_producer
 };
 
 constexpr std::string_view reason_for(stored_because cause) {

@@ -23,7 +23,7 @@ struct sweep {
   /// The outputs that need no padding.
   constexpr interval interior() const {
     const index_t room = window.extent + window.before - reach();
-    return {ceil_div(window.before, pitch()), room < 0 ? 0 : least(room / pitch() + 1, outputs)};
+    return {ceil_div(window.before, pitch()), room < 0 ? 0 : min_of(room / pitch() + 1, outputs)};
   }
 
   constexpr bool meets_padding(interval part) const {

@@ -1,6 +1,6 @@
 // What a target must provide. A target is an empty type that derives from `target_base` and has:
 //
-//   offer(problem)                    the ways in which it can run a step, with their costs
+//   candidates_for(problem)           the ways in which it can run a step, with their costs
 //   kernel<Step, Choice, Place>       see kernel.hpp, and step.hpp for `Step` and `Place`
 //   name, describe()                  its name as a back end, and at length for `explain`
 //   describe_loops(problem, choice, feeds)    `feeds` if the step is not the last of its stage
@@ -19,7 +19,7 @@ namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
 /// A depthwise convolution whose value only one step reads, as that step's problem has it.
-struct depthwise_feeder {
+struct depthwise_producer {
   bool exists = false;
   window_spec window;
 };
@@ -46,7 +46,7 @@ struct step_problem {
   bool weights_vary = false;  ///< they depend on inputs, so each run must pack them
   window_spec pool;           ///< in the epilogue; a 1x1 window where there is none
   int epilogue_size = 0;
-  depthwise_feeder feeder;
+  depthwise_producer producer;
   settings demanded;  ///< with tiles counted in the output's rows and columns
 };
 
@@ -81,7 +81,7 @@ struct block_tile {
   int depth = 1;           ///< slices that shared memory has room for
   bool has_zeros = false;  ///< the weights have zero points
   bool is_long = false;    ///< its sums have so many terms that they go in parts
-  bool is_fed = false;     ///< it computes its input with the step's `depthwise_feeder`
+  bool is_fed = false;     ///< it computes its input with the step's `depthwise_producer`
 };
 
 /// How a core multiplies and adds.
@@ -129,7 +129,7 @@ constexpr unsigned parallel_axes(const settings& demanded) {
 }
 
 /// Costs are estimates, in cycles.
-struct core_offer {
+struct core_candidate {
   core_choice choice;
   double cost = 0;
   int unit_axis = -1;       ///< the tensors' axis that should have stride 1; -1 for any
@@ -139,15 +139,15 @@ struct core_offer {
 };
 
 /// The best offer for each layout, or why the demands cannot be met.
-struct core_offers {
-  constexpr void add(const core_offer& offer) { list[count++] = offer; }
+struct core_candidates {
+  constexpr void add(const core_candidate& candidate) { list[count++] = candidate; }
 
   /// No offer, because of the directive that made the setting `culprit`.
-  static constexpr core_offers refuse(setting culprit, phrases reason) {
+  static constexpr core_candidates refuse(setting culprit, phrases reason) {
     return {{}, 0, culprit, reason};
   }
 
-  core_offer list[2];
+  core_candidate list[2];
   int count = 0;
   setting culprit = setting::placement;
   message error;
@@ -160,7 +160,7 @@ struct planned_step {
 };
 
 /// Two steps that could be one kernel: only the consumer's window reads the producer's value.
-struct chain_candidate {
+struct chain_fusion {
   planned_step producer;
   planned_step consumer;
   int depth;  ///< the steps in the producer's stage so far
@@ -169,11 +169,11 @@ struct chain_candidate {
 
 struct target_base {
   /// What keeps a pool out of a convolution's epilogue, if anything does.
-  static constexpr stored_because obstacle_to_folding(const pool_candidate& /*pool*/) {
+  static constexpr stored_because obstacle_to_folding(const pool_fusion& /*pool*/) {
     return stored_because::target_never_fuses;
   }
   /// What keeps two steps from being one stage, if anything does.
-  static constexpr stored_because obstacle_to_chaining(const chain_candidate& /*chain*/) {
+  static constexpr stored_because obstacle_to_chaining(const chain_fusion& /*chain*/) {
     return stored_because::target_never_fuses;
   }
   /// What tuning records call the processor that it compiles for.

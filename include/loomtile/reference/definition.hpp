@@ -9,8 +9,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// `Tensors` has `operand(place)` and `side(place)`, and `unpooled()` for the extents of the core's
-/// value. `Caller` calls operators, as `host_source` does.
+/// `Tensors` has `operand(place)` and `operand(place)`, and `unpooled()` for the extents of the
+/// core's value. `Caller` calls operators, as `host_source` does.
 template <class Step, class Tensors, class Caller>
 struct definition {
   const Tensors& tensors;
@@ -35,16 +35,17 @@ struct definition {
     const position& at;
 
     LOOMTILE_CALLS_EITHER
-    template <int Place, class Side>
+    template <int Place, class Operand>
     LOOMTILE_HOST_DEVICE auto load() const {
-      const tensor_ref& tensor = tensors.side(Place);
+      const tensor_ref& tensor = tensors.epilogue_operand(Place);
       index_t offset = 0;
       LOOMTILE_UNROLL_AXES
-      for (int axis = 0; axis < Step::rank; ++axis) offset += at[axis] * Side::stride(tensor, axis);
-      return static_cast<const typename Side::value_type*>(tensor.data)[offset];
+      for (int axis = 0; axis < Step::rank; ++axis)
+        offset += at[axis] * Operand::stride(tensor, axis);
+      return static_cast<const typename Operand::value_type*>(tensor.data)[offset];
     }
 
-    LOOMTILE_HOST_DEVICE static auto spread(auto constant) { return constant; }
+    LOOMTILE_HOST_DEVICE static auto broadcast(auto constant) { return constant; }
   };
 
   /// The pool's operand, computed as it is read.

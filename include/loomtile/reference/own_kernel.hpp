@@ -9,23 +9,23 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Without a directive for the generic core, which runs the operator's definition.
-constexpr core_offers offer_own_kernel(const step_problem& problem) {
+constexpr core_candidates own_kernel_candidates(const step_problem& problem) {
   for (int i = 1; i < setting_count; ++i) {
     if (problem.demanded.has(static_cast<setting>(i)))
-      return core_offers::refuse(
+      return core_candidates::refuse(
           static_cast<setting>(i),
           {"the operator has a kernel of its own, which takes no directive. Drop it"});
   }
-  core_offers offers;
-  offers.add({.choice = {.is_own = true}});
-  return offers;
+  core_candidates candidates;
+  candidates.add({.choice = {.is_own = true}});
+  return candidates;
 }
 
 /// Calls `use(result, operands...)` with views in `Space`.
 template <class Step, memory_space Space>
 void with_views(const step_call& call, auto use) {
   const auto view_as = []<class T>(std::type_identity<T> /*element*/, const tensor_ref& tensor) {
-    return tensor_view<T, Space>(static_cast<T*>(tensor.data), tensor.shape, tensor.steps);
+    return tensor_view<T, Space>(static_cast<T*>(tensor.data), tensor.shape, tensor.strides);
   };
   [&]<class Op, class... Operands, std::size_t... Place>(core<Op, Operands...>,
                                                          std::index_sequence<Place...>) {

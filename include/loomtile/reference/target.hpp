@@ -12,8 +12,8 @@ struct reference_target : target_base {
   static constexpr std::string_view name = "reference";
   static constexpr bool fuses = false;
 
-  static constexpr core_offers offer(const step_problem& problem) {
-    return offer_generic(problem, "the reference target");
+  static constexpr core_candidates candidates_for(const step_problem& problem) {
+    return generic_candidates(problem, "the reference target");
   }
 
   template <class Step, core_choice, class>

@@ -47,9 +47,9 @@ constexpr void split_window(split_part& part, const tensor_type& input, int axis
   slide& own = axis == 2 ? part.window.rows : part.window.columns;
   const interval reached{whole.cell(wanted.begin, 0),
                          whole.cell(wanted.end - 1, 0) + whole.reach()};
-  part.operands[0] = {axis, {greatest(reached.begin, 0), least(reached.end, whole.extent)}};
-  own.before = static_cast<int>(greatest(-reached.begin, 0));
-  own.after = static_cast<int>(least(greatest(reached.end - whole.extent, 0), whole.after));
+  part.operands[0] = {axis, {max_of(reached.begin, 0), min_of(reached.end, whole.extent)}};
+  own.before = static_cast<int>(max_of(-reached.begin, 0));
+  own.after = static_cast<int>(min_of(max_of(reached.end - whole.extent, 0), whole.after));
   if (part.operands[0].cells.empty()) part.possible = false;
 }
 
@@ -119,7 +119,7 @@ struct split_of {
                               : Along == dim::n && result.rank() > 1 ? 0
                                                                      : max_rank;
   static constexpr int parts = axis < result.rank() && result[axis] <= to_end
-                                   ? static_cast<int>(least(Most, result[axis]))
+                                   ? static_cast<int>(min_of(Most, result[axis]))
                                    : 0;
 
   static constexpr split_part part_at(int number) {

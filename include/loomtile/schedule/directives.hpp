@@ -74,7 +74,7 @@ struct directive {
 
 /// A thread tile's two numbers as one directive's value: zero unless both are from 1 to 65535.
 constexpr index_t thread_tile_value(index_t pixels, index_t channels) {
-  const bool fits = least(pixels, channels) >= 1 && greatest(pixels, channels) < 0x10000;
+  const bool fits = min_of(pixels, channels) >= 1 && max_of(pixels, channels) < 0x10000;
   return fits ? pixels << 16 | channels : 0;
 }
 constexpr int pixels_in(index_t thread_tile) { return static_cast<int>(thread_tile >> 16); }
