@@ -10,8 +10,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "loomtile/cpu/direct_layout.hpp"
-#include "loomtile/cpu/plain_integers.hpp"
+#include "loomtile/cpu/direct/layout.hpp"
+#include "loomtile/cpu/simd/plain_integers.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 

@@ -1,7 +1,7 @@
 // Where fusion is possible on the CPU, and where it pays.
 #pragma once
 
-#include "loomtile/cpu/offers.hpp"
+#include "loomtile/cpu/candidates.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 

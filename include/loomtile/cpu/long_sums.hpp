@@ -2,7 +2,7 @@
 // itself, so each part is summed in floats and the parts in doubles.
 #pragma once
 
-#include "loomtile/cpu/lanes.hpp"
+#include "loomtile/cpu/simd/lanes.hpp"
 #include "loomtile/plan/kernel.hpp"
 #include "loomtile/plan/target.hpp"
 

@@ -1,7 +1,7 @@
 // The inner loop of every tuned core: a tile of accumulators that stays in registers.
 #pragma once
 
-#include "loomtile/cpu/lanes.hpp"
+#include "loomtile/cpu/simd/lanes.hpp"
 #include "loomtile/schedule/directives.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {

@@ -4,12 +4,12 @@
 #include <type_traits>
 
 #include "loomtile/cpu/describe.hpp"
-#include "loomtile/cpu/direct_kernel.hpp"
+#include "loomtile/cpu/direct/kernel.hpp"
 #include "loomtile/cpu/fusion.hpp"
-#include "loomtile/cpu/generic_vector_kernel.hpp"
-#include "loomtile/cpu/reshape_kernel.hpp"
-#include "loomtile/cpu/simd_vector.hpp"
-#include "loomtile/cpu/winograd_kernel.hpp"
+#include "loomtile/cpu/map/reshape_kernel.hpp"
+#include "loomtile/cpu/map/vector_kernel.hpp"
+#include "loomtile/cpu/simd/simd_vector.hpp"
+#include "loomtile/cpu/winograd/kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {

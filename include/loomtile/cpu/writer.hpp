@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loomtile/cpu/image.hpp"
-#include "loomtile/cpu/lanes.hpp"
+#include "loomtile/cpu/simd/lanes.hpp"
 #include "loomtile/plan/step.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {

@@ -4,9 +4,9 @@
 #include <string>
 #include <type_traits>
 
+#include "loomtile/cuda/candidates.hpp"
 #include "loomtile/cuda/describe.hpp"
 #include "loomtile/cuda/generic_kernel.hpp"
-#include "loomtile/cuda/offers.hpp"
 #include "loomtile/cuda/runner.hpp"
 #include "loomtile/cuda/tiled_kernel.hpp"
 #include "loomtile/exec/host_runner.hpp"

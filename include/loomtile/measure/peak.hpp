@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "loomtile/cpu/lanes.hpp"
-#include "loomtile/cpu/simd_vector.hpp"
+#include "loomtile/cpu/simd/lanes.hpp"
+#include "loomtile/cpu/simd/simd_vector.hpp"
 #include "loomtile/measure/subject.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::bench {

@@ -6,7 +6,7 @@
 
 #include "loomtile/core/math.hpp"
 #include "loomtile/core/members.hpp"
-#include "loomtile/ops/arithmetic.hpp"
+#include "loomtile/ops/elementwise/arithmetic.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 

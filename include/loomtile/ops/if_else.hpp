@@ -1,7 +1,7 @@
 #pragma once
 
-#include "loomtile/ops/checks.hpp"
-#include "loomtile/ops/function.hpp"
+#include "loomtile/ops/calling/checks.hpp"
+#include "loomtile/ops/calling/function.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "loomtile/reference/generic_candidates.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
-#include "loomtile/reference/generic_offer.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {

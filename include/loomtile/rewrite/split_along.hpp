@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "loomtile/ops/parts.hpp"
+#include "loomtile/ops/reindexing/parts.hpp"
 #include "loomtile/rewrite/inspect.hpp"
 #include "loomtile/schedule/directives.hpp"
 

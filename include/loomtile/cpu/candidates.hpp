@@ -1,0 +1,200 @@
+// The CPU target's answers to the planner: which cores can obey a step's directives, and at what
+// cost.
+#pragma once
+
+#include <bit>
+
+#include "loomtile/cpu/direct/search.hpp"
+#include "loomtile/cpu/winograd/search.hpp"
+#include "loomtile/reference/generic_candidates.hpp"
+#include "loomtile/reference/own_kernel.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Whether the directives ask for Winograd, with any patch.
+constexpr bool demands_winograd(const settings& demanded) {
+  return demanded.has(setting::algorithm) &&
+         demanded[setting::algorithm] >= static_cast<index_t>(core_kind::winograd);
+}
+
+constexpr bool allows_winograd(const settings& demanded, int patch) {
+  return demanded.allows(setting::algorithm, core_kind::winograd) ||
+         demanded.is(setting::algorithm,
+                     patch == 2 ? core_kind::winograd_2x2 : core_kind::winograd_4x4);
+}
+
+/// The generic core with vectors along the innermost axis or the channels.
+constexpr core_candidates elementwise_candidates(step_problem problem, const processor& cpu) {
+  const settings asked = problem.demanded;
+  if (asked.has(setting::vector_axis) && asked[setting::vector_axis] >= problem.rank) {
+    return core_candidates::refuse(
+        setting::vector_axis, {"the tensor has no such axis. Axes are dim::n, dim::c, dim::h and "
+                               "dim::w, from the first"});
+  }
+  problem.demanded.clear(setting::vector_axis);
+  const core_candidates plain = generic_candidates(problem, "an element-wise kernel");
+  if (plain.count == 0) return plain;
+
+  const image_extents shape = typical(problem.output);
+  core_candidates candidates;
+  const auto add = [&](int axis, int unit_axis, index_t row) {
+    core_choice choice = plain.list[0].choice;
+    choice.vector_axis = axis;
+    choice.lanes = cpu.lanes;
+    candidates.add({choice, size_of(shape) / real(row) * real(8 + ceil_div(row, cpu.lanes)),
+                    unit_axis, 0, 2 * size_of(shape)});
+  };
+  if (asked.has(setting::vector_axis)) {
+    const auto axis = static_cast<int>(asked[setting::vector_axis]);
+    add(axis, axis, 1);
+  } else {
+    add(problem.inner_axis, problem.rank - 1, shape.h * shape.w);
+    if (problem.rank == 4) add(1, 1, shape.c * (problem.broadcasts ? 1 : shape.w));
+  }
+  return candidates;
+}
+
+/// The generic core for an operator that may have `lane_axes`. An image's channels come first among
+/// those, and otherwise the last.
+constexpr core_candidates candidates_by_definition(const step_problem& problem,
+                                                   const processor& cpu) {
+  core_candidates candidates = generic_candidates(problem, "this operator");
+  if (candidates.count == 0 || problem.lane_axes == 0 || problem.demanded.has(setting::algorithm))
+    return candidates;
+  core_candidate& candidate = candidates.list[0];
+  const bool has_channels = problem.rank == 4 && (problem.lane_axes & 0b10U) != 0;
+  candidate.unit_axis = has_channels ? 1 : static_cast<int>(std::bit_width(problem.lane_axes)) - 1;
+  candidate.choice.vector_axis = candidate.unit_axis;
+  candidate.choice.lanes = cpu.lanes;
+  candidate.read_penalty = 2 * size_of(typical(problem.input));
+  candidate.write_penalty = 2 * size_of(typical(problem.output));
+  return candidates;
+}
+
+/// A refusal of a directive that no register tile could obey; otherwise its `error` is empty.
+constexpr core_candidates check_tuned_demands(const step_problem& problem) {
+  const settings& asked = problem.demanded;
+  const bool is_product = problem.form == pattern::matrix_product;
+  if (demands_winograd(asked) &&
+      (problem.form != pattern::convolution || problem.input_type != dtype::f32 ||
+       !suits_winograd(problem.window, problem.groups))) {
+    return core_candidates::refuse(
+        setting::algorithm,
+        {"Winograd is for 3x3 convolutions of floats with no stride, dilation or "
+         "groups. Use algorithm::direct"});
+  }
+  const bool channels_only =
+      is_product || demands_winograd(asked) || problem.input_type != dtype::f32;
+  if (!asked.allows(setting::vector_axis, dim::c) &&
+      (channels_only || !asked.is(setting::vector_axis, dim::w))) {
+    return core_candidates::refuse(
+        setting::vector_axis,
+        {"the ", demands_winograd(asked) ? "Winograd" : "direct", " core vectorizes only dim::c",
+         is_product      ? " here"
+         : channels_only ? ""
+                         : " or dim::w"});
+  }
+  if (!is_product && !asked.allows(setting::tile_n, 1)) {
+    return core_candidates::refuse(
+        setting::tile_n,
+        {"the direct core takes one image at a time. Tile dim::c, dim::h or dim::w"});
+  }
+  for (const setting which :
+       {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
+    if (is_product && asked.has(which)) {
+      return core_candidates::refuse(which, {product_has_two_axes});
+    }
+  }
+  if (asked.has(setting::parallel_w)) {
+    return core_candidates::refuse(setting::parallel_w, {rows_are_not_shared});
+  }
+  return {};
+}
+
+/// Which directive left the search with no tile.
+constexpr core_candidates explain_no_tile(const step_problem& problem, const processor& cpu) {
+  const settings& asked = problem.demanded;
+  const setting sites = sites_setting(problem);
+  const bool channels_only = problem.form == pattern::matrix_product || demands_winograd(asked);
+  if (demands_winograd(asked)) {
+    const int patch = allows_winograd(asked, 2) && divides_patch(problem.pool, 2) ? 2 : 4;
+    if (!divides_patch(problem.pool, patch)) {
+      return core_candidates::refuse(setting::algorithm,
+                                     {"the pool's windows do not divide a Winograd patch. Put the "
+                                      "directive on the convolution itself"});
+    }
+    for (const setting which : {setting::tile_h, setting::tile_w}) {
+      if (asked[which] *
+              (which == setting::tile_h ? problem.pool.rows : problem.pool.columns).stride %
+              patch !=
+          0) {
+        return core_candidates::refuse(
+            which, {"Winograd computes whole patches. Use a multiple of ", patch});
+      }
+    }
+  }
+  const setting in_vectors = asked.is(setting::vector_axis, dim::w) ? sites : setting::tile_c;
+  if (asked[in_vectors] % 4 != 0 &&
+      (channels_only || asked.has(setting::vector_axis) || asked[sites] % 4 != 0)) {
+    return core_candidates::refuse(
+        in_vectors,
+        {"along the vectorized axis a tile is whole vectors. Use a multiple of ", cpu.lanes,
+         channels_only ? "" : ", or vectorize the other of dim::c and dim::w"});
+  }
+  return core_candidates::refuse(
+      asked[setting::tile_c] >= asked[sites] ? setting::tile_c : sites,
+      {"the register tile would hold over ", most_accumulators, " vectors, and the processor has ",
+       cpu.registers, " registers. Use a smaller tile"});
+}
+
+/// The cheapest core and tile for each vector axis. Narrower vectors compete too, for short rows
+/// and few channels.
+constexpr core_candidates tuned_candidates(const step_problem& problem, const processor& cpu) {
+  if (core_candidates refused = check_tuned_demands(problem); !refused.error.empty())
+    return refused;
+  const settings& asked = problem.demanded;
+  const bool winograd = problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
+                        suits_winograd(problem.window, problem.groups);
+  core_candidates candidates;
+  for (const dim axis : {dim::c, dim::w}) {
+    if (!asked.allows(setting::vector_axis, axis)) continue;
+    if (axis == dim::w &&
+        (problem.form == pattern::matrix_product || problem.input_type != dtype::f32))
+      continue;
+    cheapest best(problem);
+    for (int lanes = cpu.lanes; lanes >= 4; lanes /= 2) {
+      const index_t along = axis == dim::c ? problem.output.c / problem.groups : problem.output.w;
+      if (best.found() &&
+          (along == dyn || along % (2 * index_t{lanes}) == 0 || along > 8 * index_t{lanes}))
+        break;
+      if (!demands_winograd(asked)) search_direct(problem, cpu, axis, lanes, best);
+      for (const int patch : {2, 4}) {
+        if (winograd && axis == dim::c && allows_winograd(asked, patch))
+          search_winograd(problem, cpu, patch, lanes, best);
+      }
+    }
+    if (best.found()) candidates.add(best.candidate());
+  }
+  return candidates.count > 0 ? candidates : explain_no_tile(problem, cpu);
+}
+
+constexpr core_candidates cpu_candidates(const step_problem& problem, const processor& cpu) {
+  if (!problem.demanded.allows(setting::precision, arithmetic::f32)) {
+    return core_candidates::refuse(setting::precision, {"the CPU has only precision::f32"});
+  }
+  for (const setting which : {setting::pipeline_depth, setting::thread_tile}) {
+    if (problem.demanded.has(which))
+      return core_candidates::refuse(which, {"it is for target::cuda. Drop the directive"});
+  }
+  if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
+    return own_kernel_candidates(problem);
+  if (!problem.in_lanes) return generic_candidates(problem, "a kernel with no vector form");
+  if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
+  if (problem.form == pattern::none || problem.rank > 4)
+    return candidates_by_definition(problem, cpu);
+  if (problem.demanded.is(setting::algorithm, core_kind::generic))
+    return generic_candidates(problem, "the generic core");
+  return tuned_candidates(problem, cpu);
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,150 @@
+// A vector as a plain array. It runs plans of any width on any processor, and defines what the
+// operations of `simd_vector` mean.
+#pragma once
+
+#include "loomtile/cpu/simd/plain_integers.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <int Lanes, bool Masks>
+class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
+ public:
+  static constexpr int lanes = Lanes;
+  static constexpr bool has_masks = Masks;
+
+  array_vector() = default;
+  LOOMTILE_HOST_DEVICE explicit array_vector(float value) {
+    for (float& lane : lanes_) lane = value;
+  }
+
+  LOOMTILE_HOST_DEVICE static array_vector load(const float* from) {
+    return load_first(from, Lanes);
+  }
+  LOOMTILE_HOST_DEVICE void store(float* to) const { store_first(to, Lanes); }
+
+  /// Touches only the first `count` elements. The other lanes are zero.
+  LOOMTILE_HOST_DEVICE static array_vector load_first(const float* from, int count) {
+    array_vector result(0);
+    __builtin_memcpy(result.lanes_, from,
+                     static_cast<unsigned>(count) * sizeof(float));  // they may be integers
+    return result;
+  }
+  LOOMTILE_HOST_DEVICE void store_first(float* to, int count) const {
+    __builtin_memcpy(to, lanes_, static_cast<unsigned>(count) * sizeof(float));
+  }
+
+  /// Floats or bytes, as floats.
+  static array_vector load_spaced(const auto* from, index_t stride) {
+    return each([&](int i) { return static_cast<float>(from[i * stride]); });
+  }
+
+  /// `from[0], from[2], ...`. Touches nothing past the last of those.
+  static array_vector load_every_second(const float* from) { return load_spaced(from, 2); }
+
+  /// The first `count` of those, and then zeros.
+  static array_vector load_every_second(const float* from, int count) {
+    float values[Lanes]{};
+    for (int i = 0; i < count; ++i) values[i] = from[2 * i];
+    return load(values);
+  }
+
+  /// Copies four rows of four, transposed.
+  static void transpose_square(const float* from, index_t from_stride, float* to,
+                               index_t to_stride) {
+    for (index_t i = 0; i < 16; ++i)
+      to[i % 4 * to_stride + i / 4] = from[i / 4 * from_stride + i % 4];
+  }
+
+  /// Copies a vector from each of three rows, interleaved.
+  static void interleave_three(const float* from, index_t from_stride, float* to) {
+    for (index_t i = 0; i < 3 * index_t{Lanes}; ++i) to[i] = from[i % 3 * from_stride + i / 3];
+  }
+
+  /// The same value, to be kept in a register for several uses.
+  array_vector in_register() const { return *this; }
+
+  /// Adds `a * b`, in a register tile.
+  void accumulate(array_vector a, array_vector b) { *this = multiply_add(a, b, *this); }
+
+  LOOMTILE_HOST_DEVICE friend array_vector operator+(array_vector a, array_vector b) {
+    return each([&](int i) { return a.lanes_[i] + b.lanes_[i]; });
+  }
+  LOOMTILE_HOST_DEVICE friend array_vector operator-(array_vector a, array_vector b) {
+    return each([&](int i) { return a.lanes_[i] - b.lanes_[i]; });
+  }
+  LOOMTILE_HOST_DEVICE friend array_vector operator*(array_vector a, array_vector b) {
+    return each([&](int i) { return a.lanes_[i] * b.lanes_[i]; });
+  }
+  LOOMTILE_HOST_DEVICE friend array_vector operator/(array_vector a, array_vector b) {
+    return each([&](int i) { return quotient(a.lanes_[i], b.lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE friend array_vector multiply_add(array_vector a, array_vector b,
+                                                        array_vector c) {
+    return each([&](int i) { return a.lanes_[i] * b.lanes_[i] + c.lanes_[i]; });
+  }
+  LOOMTILE_HOST_DEVICE friend array_vector maximum(array_vector a, array_vector b) {
+    return each([&](int i) { return detail::maximum(a.lanes_[i], b.lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE friend array_vector at_least(array_vector value, array_vector floor) {
+    return each([&](int i) { return detail::at_least(value.lanes_[i], floor.lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE friend array_vector at_most(array_vector value, array_vector ceiling) {
+    return each([&](int i) { return detail::at_most(value.lanes_[i], ceiling.lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE array_vector clamp(array_vector low, array_vector high) const {
+    return each([&](int i) { return detail::clamp(lanes_[i], low.lanes_[i], high.lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE friend array_vector minimum(array_vector a, array_vector b) {
+    return each([&](int i) { return detail::minimum(a.lanes_[i], b.lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE array_vector square_root() const {
+    return each([&](int i) { return math::sqrt(lanes_[i]); });
+  }
+  LOOMTILE_HOST_DEVICE array_vector exponential() const {
+    return each([&](int i) { return math::exp(lanes_[i]); });
+  }
+
+  /// A truth for each lane.
+  struct mask {
+    using vector = array_vector;
+    LOOMTILE_HOST_DEVICE vector pick(vector yes, vector no) const {
+      return each([&](int i) { return ((bits >> i) & 1U) != 0 ? yes.lanes_[i] : no.lanes_[i]; });
+    }
+    LOOMTILE_HOST_DEVICE mask operator!() const { return {~bits}; }
+    LOOMTILE_HOST_DEVICE mask operator&&(mask other) const { return {bits & other.bits}; }
+    LOOMTILE_HOST_DEVICE mask operator||(mask other) const { return {bits | other.bits}; }
+    unsigned bits;
+  };
+
+  LOOMTILE_HOST_DEVICE friend mask operator<(array_vector a, array_vector b) {
+    return where([&](int i) { return a.lanes_[i] < b.lanes_[i]; });
+  }
+  LOOMTILE_HOST_DEVICE friend mask operator<=(array_vector a, array_vector b) {
+    return where([&](int i) { return a.lanes_[i] <= b.lanes_[i]; });
+  }
+  LOOMTILE_HOST_DEVICE friend mask operator>(array_vector a, array_vector b) { return b < a; }
+  LOOMTILE_HOST_DEVICE friend mask operator>=(array_vector a, array_vector b) { return b <= a; }
+  LOOMTILE_HOST_DEVICE friend mask operator==(array_vector a, array_vector b) {
+    return a <= b && b <= a;
+  }
+  LOOMTILE_HOST_DEVICE friend mask operator!=(array_vector a, array_vector b) { return !(a == b); }
+
+ private:
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_HOST_DEVICE static mask where(auto holds) {
+    unsigned bits = 0;
+    for (int i = 0; i < Lanes; ++i) bits |= holds(i) ? 1U << i : 0;
+    return {bits};
+  }
+
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_HOST_DEVICE static array_vector each(auto lane_value) {
+    array_vector result;
+    for (int i = 0; i < Lanes; ++i) result.lanes_[i] = as_written(lane_value(i));
+    return result;
+  }
+
+  float lanes_[Lanes];
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,328 @@
+// The wrapper over xsimd. `array_vector` says what each operation means.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+#include "loomtile/cpu/processor.hpp"
+#include "loomtile/cpu/simd/array_vector.hpp"
+#include "loomtile/cpu/simd/integer_instructions.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <int Lanes>
+class simd_vector;
+
+#if defined(LOOMTILE_USES_XSIMD)
+template <int Lanes>
+class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
+  using plain = plain_integers<simd_vector, Lanes>;
+  using whole = integer_instructions<Lanes>;
+  using machine = instructions<Lanes>;
+  using raw = typename machine::raw;
+  using batch = xsimd::batch<float, typename machine::arch>;
+  using any_word [[gnu::may_alias]] = std::uint32_t;
+  using integers = decltype(raw{} < raw{});
+  // NOLINTNEXTLINE(modernize-use-using): g++ needs it so
+  typedef std::uint32_t words __attribute__((vector_size(4 * Lanes)));
+
+ public:
+  static constexpr int lanes = Lanes;
+  static constexpr bool has_masks = requires(const float* from) { machine::load(from, 0U); };
+
+  simd_vector() = default;
+  LOOMTILE_INLINE explicit simd_vector(float value) : value_(batch(value)) {}
+
+  LOOMTILE_INLINE static simd_vector load(const float* from) {
+    return of(batch::load_unaligned(from));
+  }
+  LOOMTILE_INLINE void store(float* to) const { batch(value_).store_unaligned(to); }
+
+  LOOMTILE_INLINE static simd_vector load_first(const float* from, int count) {
+    if constexpr (has_masks) {
+      return of(machine::load(from, (1U << count) - 1));
+    } else {
+      simd_vector result(0.0F);
+      for (int i = 0; i < Lanes; ++i) {
+        if (i < count)
+          result.value_[i] = with_bits_of<float>(*reinterpret_cast<const any_word*>(from + i));
+      }
+      return result;
+    }
+  }
+
+  LOOMTILE_INLINE void store_first(float* to, int count) const {
+    if constexpr (has_masks) {
+      machine::store(to, (1U << count) - 1, value_);
+    } else {
+      float all[Lanes];
+      store(all);
+      // Pieces of fixed size, because a loop would become a call to memcpy.
+      const float* from = all;
+      const auto copy_piece = [&](int size) LOOMTILE_INLINE {
+        if (size > Lanes || (count & size) == 0) return;
+        __builtin_memcpy(to, from, static_cast<std::size_t>(size) * sizeof(float));
+        to += size;
+        from += size;
+      };
+      copy_piece(8), copy_piece(4), copy_piece(2), copy_piece(1);
+    }
+  }
+
+  LOOMTILE_INLINE static simd_vector load_spaced(const float* from, index_t stride) {
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
+      return of(raw{from[Lane * stride]...});
+    }(std::make_integer_sequence<int, Lanes>{});
+  }
+
+  template <std::integral Byte>
+  LOOMTILE_INLINE static simd_vector load_spaced(const Byte* from, index_t stride) {
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
+      return of(__builtin_convertvector(integers{from[Lane * stride]...}, raw));
+    }(std::make_integer_sequence<int, Lanes>{});
+  }
+
+  LOOMTILE_INLINE static simd_vector load_every_second(const float* from) {
+    return every_second(load(from).value_, load(from + Lanes - 1).value_,
+                        std::make_integer_sequence<int, Lanes>{});
+  }
+
+  LOOMTILE_INLINE static simd_vector load_every_second(const float* from, int count) {
+    const int cells = 2 * count - 1;
+    return every_second(load_first(from, cells < Lanes ? cells : Lanes).value_,
+                        load_first(from + Lanes - 1, cells < Lanes ? 0 : cells - Lanes + 1).value_,
+                        std::make_integer_sequence<int, Lanes>{});
+  }
+
+  LOOMTILE_INLINE static void transpose_square(const float* from, index_t from_stride, float* to,
+                                               index_t to_stride) {
+    using quad = xsimd::batch<float, instructions<4>::arch>;
+    const auto row = [&](index_t i)
+                         LOOMTILE_INLINE { return quad::load_unaligned(from + i * from_stride); };
+    const quad low[] = {xsimd::zip_lo(row(0), row(2)), xsimd::zip_lo(row(1), row(3))};
+    const quad high[] = {xsimd::zip_hi(row(0), row(2)), xsimd::zip_hi(row(1), row(3))};
+    xsimd::zip_lo(low[0], low[1]).store_unaligned(to);
+    xsimd::zip_hi(low[0], low[1]).store_unaligned(to + to_stride);
+    xsimd::zip_lo(high[0], high[1]).store_unaligned(to + 2 * to_stride);
+    xsimd::zip_hi(high[0], high[1]).store_unaligned(to + 3 * to_stride);
+  }
+
+  LOOMTILE_INLINE static void interleave_three(const float* from, index_t from_stride, float* to) {
+    const raw rows[] = {load(from).value_, load(from + from_stride).value_,
+                        load(from + 2 * from_stride).value_};
+    constexpr std::make_integer_sequence<int, Lanes> each;
+    interleaved<0>(rows, each).store(to);
+    interleaved<Lanes>(rows, each).store(to + Lanes);
+    interleaved<2 * Lanes>(rows, each).store(to + index_t{2} * Lanes);
+  }
+
+  LOOMTILE_INLINE simd_vector in_register() const {
+    raw value = value_;
+#if defined(__FMA__) && !defined(__clang__)
+    asm("" : "+v"(value));  // hides that it equals memory, from which g++ would load it again
+#endif
+    return of(value);
+  }
+
+  LOOMTILE_INLINE void accumulate(simd_vector a, simd_vector b) {
+#if defined(__FMA__) && !defined(__clang__)
+    // Given the intrinsic, g++ moves sums between registers until a tile that just fits spills.
+    asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}"
+                 : "+v"(value_)
+                 : "v"(a.value_), "v"(b.value_));
+#else
+    *this = multiply_add(a, b, *this);
+#endif
+  }
+
+  LOOMTILE_INLINE friend simd_vector operator+(simd_vector a, simd_vector b) {
+    return result_of(batch(a.value_) + batch(b.value_));
+  }
+  LOOMTILE_INLINE friend simd_vector operator-(simd_vector a, simd_vector b) {
+    return result_of(batch(a.value_) - batch(b.value_));
+  }
+  LOOMTILE_INLINE friend simd_vector operator*(simd_vector a, simd_vector b) {
+    return result_of(batch(a.value_) * batch(b.value_));
+  }
+  LOOMTILE_INLINE friend simd_vector operator/(simd_vector a, simd_vector b) {
+    return of(divide_lanes(a.value_, b.value_));
+  }
+  LOOMTILE_INLINE friend simd_vector multiply_add(simd_vector a, simd_vector b, simd_vector c) {
+    if constexpr (requires { machine::fused(a.value_, b.value_, c.value_); }) {
+      return result_of(machine::fused(a.value_, b.value_, c.value_));
+    } else {
+      return result_of(xsimd::fma(batch(a.value_), batch(b.value_), batch(c.value_)));
+    }
+  }
+  LOOMTILE_INLINE friend simd_vector maximum(simd_vector a, simd_vector b) {
+    return of(machine::keep_nan(machine::larger(a.value_, b.value_), a.value_));
+  }
+  LOOMTILE_INLINE friend simd_vector at_least(simd_vector value, simd_vector floor) {
+    return of(machine::larger(floor.value_, value.value_));
+  }
+  LOOMTILE_INLINE friend simd_vector at_most(simd_vector value, simd_vector ceiling) {
+    return of(machine::smaller(ceiling.value_, value.value_));
+  }
+  LOOMTILE_INLINE simd_vector clamp(simd_vector low, simd_vector high) const {
+    return of(machine::smaller(machine::larger(value_, low.value_), high.value_));
+  }
+  LOOMTILE_INLINE friend simd_vector minimum(simd_vector a, simd_vector b) {
+    return of(machine::keep_nan(machine::smaller(a.value_, b.value_), a.value_));
+  }
+  LOOMTILE_INLINE simd_vector square_root() const { return of(root_of_lanes<machine>(value_)); }
+
+  /// e^x is 2^n e^r, with |r| at most ln(2) / 2. xsimd's would be a call, which spills a register
+  /// tile.
+  LOOMTILE_INLINE simd_vector exponential() const {
+    using V = simd_vector;
+    const V x = of(machine::smaller(V(89).value_, machine::larger(V(-104).value_, value_)));
+    constexpr float rounder = 0x1.8p23F;  // its sum with a number ends in that number's integer
+    const integers n =
+        (reinterpret_cast<integers>(multiply_add(x, V(1.44269504F), V(rounder)).value_) &
+         0x7FFFFF) -
+        0x400000;
+    const V count = of(__builtin_convertvector(n, raw));
+    const V r = multiply_add(count, V(2.12194440e-4F), multiply_add(count, V(-0.693359375F), x));
+    V series(1.0F / 5040);
+    const auto then = [&](float term)
+                          LOOMTILE_INLINE { series = multiply_add(series, r, V(term)); };
+    then(1.0F / 720), then(1.0F / 120), then(1.0F / 24), then(1.0F / 6), then(0.5F), then(1),
+        then(1);
+    // In two factors, so that results may be subnormal or infinite.
+    const auto power = [](integers exponent) LOOMTILE_INLINE {
+      return of(reinterpret_cast<raw>(((exponent + 127) & 0xFF) << 23));
+    };
+    return series * power(n >> 1) * power(n - (n >> 1));
+  }
+
+  template <class T>
+  LOOMTILE_INLINE static simd_vector widen(const T* from, int count) {
+    if constexpr (requires { whole::widen(from, count); }) {
+      return of(whole::widen(from, count));
+    } else {
+      return plain::widen(from, count);
+    }
+  }
+  template <class T>
+  LOOMTILE_INLINE static void narrow(simd_vector value, T* to, int count) {
+    if constexpr (requires { whole::narrow(value.value_, to, count); }) {
+      whole::narrow(value.value_, to, count);
+    } else {
+      plain::narrow(value, to, count);
+    }
+  }
+  template <class T>
+  LOOMTILE_INLINE simd_vector rounded_to() const {
+    T stored[Lanes];
+    narrow(*this, stored, Lanes);
+    return widen(stored, Lanes);
+  }
+  LOOMTILE_INLINE simd_vector value_barrier() const { return of(detail::value_barrier(value_)); }
+
+  LOOMTILE_INLINE simd_vector from_integers() const {
+    return of(__builtin_convertvector(reinterpret_cast<integers>(value_), raw));
+  }
+  LOOMTILE_INLINE simd_vector to_integers() const {
+    return of(reinterpret_cast<raw>(__builtin_convertvector(value_, integers)));
+  }
+  LOOMTILE_INLINE static simd_vector add_integers(simd_vector a, simd_vector b) {
+    return of(reinterpret_cast<raw>(reinterpret_cast<words>(a.value_) +
+                                    reinterpret_cast<words>(b.value_)));
+  }
+  LOOMTILE_INLINE static simd_vector multiply_integers(simd_vector a, simd_vector b) {
+    return of(reinterpret_cast<raw>(reinterpret_cast<words>(a.value_) *
+                                    reinterpret_cast<words>(b.value_)));
+  }
+  template <class W>
+  LOOMTILE_INLINE static simd_vector load_pairs(const W* from) {
+    if constexpr (requires { whole::load_pairs(from); }) {
+      return of(whole::load_pairs(from));
+    } else {
+      return plain::load_pairs(from);
+    }
+  }
+  LOOMTILE_INLINE static void add_pair_products(simd_vector& sums, simd_vector a, simd_vector b) {
+    if constexpr (requires { whole::add_pair_products(sums.value_, a.value_, b.value_); }) {
+      whole::add_pair_products(sums.value_, a.value_, b.value_);
+    } else {
+      plain::add_pair_products(sums, a, b);
+    }
+  }
+  template <class W>
+  LOOMTILE_INLINE static void add_quad_products(simd_vector& sums, simd_vector weights,
+                                                simd_vector cells) {
+    whole::template add_quad_products<W>(sums.value_, weights.value_, cells.value_);
+  }
+
+  struct mask {
+    using vector = simd_vector;
+    LOOMTILE_INLINE vector pick(vector yes, vector no) const {
+      return of(bits ? yes.value_ : no.value_);
+    }
+    LOOMTILE_INLINE mask operator!() const { return {~bits}; }
+    LOOMTILE_INLINE mask operator&&(mask other) const { return {bits & other.bits}; }
+    LOOMTILE_INLINE mask operator||(mask other) const { return {bits | other.bits}; }
+    integers bits;
+  };
+
+  LOOMTILE_INLINE friend mask operator<(simd_vector a, simd_vector b) {
+    return {a.value_ < b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator<=(simd_vector a, simd_vector b) {
+    return {a.value_ <= b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator>(simd_vector a, simd_vector b) {
+    return {a.value_ > b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator>=(simd_vector a, simd_vector b) {
+    return {a.value_ >= b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator==(simd_vector a, simd_vector b) {
+    return {a.value_ == b.value_};
+  }
+  LOOMTILE_INLINE friend mask operator!=(simd_vector a, simd_vector b) {
+    return {a.value_ != b.value_};
+  }
+
+ private:
+  LOOMTILE_INLINE static simd_vector of(raw value) {
+    simd_vector result;
+    result.value_ = value;
+    return result;
+  }
+
+  LOOMTILE_INLINE static simd_vector result_of(raw arithmetic) {
+    return as_written(of(arithmetic));
+  }
+
+  /// From element `First` of the three rows' interleaving.
+  template <int First, int... Lane>
+  LOOMTILE_INLINE static simd_vector interleaved(const raw (&rows)[3],
+                                                 std::integer_sequence<int, Lane...> /*lanes*/) {
+    const raw two = __builtin_shufflevector(
+        rows[0], rows[1], ((First + Lane) / 3 + ((First + Lane) % 3 == 1 ? Lanes : 0))...);
+    return of(__builtin_shufflevector(
+        two, rows[2], ((First + Lane) % 3 == 2 ? Lanes + (First + Lane) / 3 : Lane)...));
+  }
+
+  /// `high` starts at the last lane of `low`.
+  template <int... Lane>
+  LOOMTILE_INLINE static simd_vector every_second(raw low, raw high,
+                                                  std::integer_sequence<int, Lane...> /*lanes*/) {
+    if constexpr (requires { machine::every_second(low, high); }) {
+      return of(machine::every_second(low, high));
+    } else {
+      return of(__builtin_shufflevector(low, high, (2 * Lane + (2 * Lane >= Lanes ? 1 : 0))...));
+    }
+  }
+
+  raw value_;
+};
+#endif
+
+template <processor Processor, int Lanes>
+using vector_for = std::conditional_t<Processor.uses_arrays,
+                                      array_vector<Lanes, Processor.has_masks>, simd_vector<Lanes>>;
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,152 @@
+// Operators' options: typed constants, given in any order.
+#pragma once
+
+#include "loomtile/ops/calling/option_reader.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+
+/// A pool's window.
+template <detail::known Height, detail::known Width = Height>
+inline constexpr detail::integer_option<detail::option_kind::window, Height, Width> window{};
+
+/// The distance between windows: by default 1 for a convolution, and the window for a pool.
+template <detail::known Height, detail::known Width = Height>
+inline constexpr detail::integer_option<detail::option_kind::stride, Height, Width> stride{};
+
+/// `padding<All>`, `padding<H, W>` or `padding<Top, Left, Bottom, Right>`.
+template <detail::known... Sides>
+inline constexpr detail::integer_option<detail::option_kind::padding, Sides...> padding{};
+
+/// Padding that gives `ceil(extent / stride)` windows. An odd cell goes last, or first.
+inline constexpr detail::same_padding<detail::padding_mode::same_upper> same_upper{};
+inline constexpr detail::same_padding<detail::padding_mode::same_lower> same_lower{};
+
+/// The distance between the cells of a window.
+template <detail::known Height, detail::known Width = Height>
+inline constexpr detail::integer_option<detail::option_kind::dilation, Height, Width> dilation{};
+
+/// Splits a convolution's input and output channels into independent groups.
+template <detail::known Count>
+inline constexpr detail::integer_option<detail::option_kind::groups, Count> groups{};
+
+/// Keeps a pool's last window where it overhangs, provided that it starts inside the image.
+inline constexpr detail::option<detail::option_kind::ceil_mode> ceil_mode{};
+
+/// Counts padding, though never an overhang, in an average's divisor.
+inline constexpr detail::option<detail::option_kind::count_padding> count_padding{};
+
+/// A negative axis counts from the last.
+template <detail::known Axis>
+inline constexpr detail::integer_option<detail::option_kind::axis, Axis> axis{};
+
+/// Whether a reduced axis stays, with extent 1. By default it does.
+template <detail::known Keep>
+  requires(Keep.is_dyn || Keep.value == 0 || Keep.value == 1)
+inline constexpr detail::integer_option<detail::option_kind::keep_dims, Keep> keep_dims{};
+
+/// Of equal maxima, `argmax` takes the last instead of the first.
+inline constexpr detail::option<detail::option_kind::select_last_index> select_last_index{};
+
+/// Gives each run of this many elements along the axis a scale and a zero point of its own. For
+/// `depth_to_space`, the side of a block.
+template <detail::known Size>
+  requires(Size.is_dyn || Size.value >= 1)
+inline constexpr detail::integer_option<detail::option_kind::block_size, Size> block_size{};
+
+/// A bound of `range` that lies past the end of any axis. Its negation lies before the start.
+inline constexpr int to_end = detail::endless_bound;
+
+/// From `Begin` up to, but not including, `End`. Negative bounds count from the end.
+template <detail::known Begin, detail::known End = to_end, detail::known Step = 1>
+inline constexpr detail::integer_option<detail::option_kind::range, Begin, End, Step> range{};
+
+/// In a `shape`: the operand's extent on the same axis, and the one extent that is left to work
+/// out.
+inline constexpr int keep = -2;
+inline constexpr int infer = -1;
+
+/// `dyn` is the same as `infer`.
+template <int... Extents>
+inline constexpr detail::option<detail::option_kind::shape, Extents...> shape{};
+
+/// For each axis of a result, the operand's axis that it is.
+template <detail::known... Axes>
+inline constexpr detail::integer_option<detail::option_kind::perm, Axes...> perm{};
+
+/// Several axes. Negative ones count from the last.
+template <detail::known... Axes>
+inline constexpr detail::integer_option<detail::option_kind::axes, Axes...> axes{};
+
+/// Further rows and columns at the end of a transposed convolution's result.
+template <detail::known Height, detail::known Width = Height>
+  requires(Height.is_dyn || Width.is_dyn || (Height.value >= 0 && Width.value >= 0))
+inline constexpr detail::integer_option<detail::option_kind::output_padding, Height, Width>
+    output_padding{};
+
+/// What `batch_norm` adds to the variance.
+template <detail::number Value>
+inline constexpr detail::float_option<detail::option_kind::epsilon, Value> epsilon{};
+
+/// The form of `gelu` that uses tanh in place of erf.
+inline constexpr detail::option<detail::option_kind::tanh_approximation> tanh_approximation{};
+
+/// For `depth_to_space`: the channels of one block are adjacent, as in PyTorch's pixel shuffle.
+inline constexpr detail::option<detail::option_kind::pixel_shuffle_order> pixel_shuffle_order{};
+
+/// The cells to add before each of the last axes, and then after each. Negative ones are removed.
+template <detail::known... Cells>
+inline constexpr detail::integer_option<detail::option_kind::pads, Cells...> pads{};
+
+/// The factors by which `resize` stretches the last axes. One alone is for the last two.
+template <detail::number... Factors>
+  requires(sizeof...(Factors) > 0)
+inline constexpr detail::float_option<detail::option_kind::scale_by, Factors...> scale_by{};
+
+/// What `pad` adds in place of zeros.
+namespace border {
+inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::edge> edge{};
+inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::reflect>
+    reflect{};
+inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::wrap> wrap{};
+}  // namespace border
+
+/// ONNX's `mode`, `coordinate_transformation_mode` and `nearest_mode` for `resize`. The first of
+/// each is the default.
+namespace interpolation {
+inline constexpr detail::mode_option<detail::option_kind::interpolation, 0> nearest{};
+inline constexpr detail::mode_option<detail::option_kind::interpolation, 1> linear{};
+}  // namespace interpolation
+namespace coordinates {
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::half_pixel>
+    half_pixel{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::half_pixel_symmetric>
+    half_pixel_symmetric{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::pytorch_half_pixel>
+    pytorch_half_pixel{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::align_corners>
+    align_corners{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::asymmetric>
+    asymmetric{};
+inline constexpr detail::mode_option<detail::option_kind::coordinates,
+                                     detail::coordinates_kind::tf_half_pixel_for_nn>
+    tf_half_pixel_for_nn{};
+}  // namespace coordinates
+namespace rounding {
+inline constexpr detail::mode_option<detail::option_kind::rounding,
+                                     detail::rounding_kind::prefer_floor>
+    prefer_floor{};
+inline constexpr detail::mode_option<detail::option_kind::rounding,
+                                     detail::rounding_kind::prefer_ceil>
+    prefer_ceil{};
+inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::floor>
+    floor{};
+inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::ceil>
+    ceil{};
+}  // namespace rounding
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "loomtile/ops/calling/checks.hpp"
+#include "loomtile/ops/calling/function.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+template <int Axis, bool KeepDims, bool SelectLast>
+struct argmax_op : op_base {
+  static constexpr std::string_view name = "argmax";
+  static constexpr op_kind kind = op_kind::reducing;
+  static constexpr int arity = 1;
+
+  static constexpr void describe(message& text) {
+    text.add({", axis<", Axis, ">", KeepDims ? "" : ", keep_dims<false>",
+              SelectLast ? ", select_last_index" : ""});
+  }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    if (!check_numeric(why, x) || !check_axis(why, Axis, x)) return {};
+    extents result;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (axis == Axis && x[axis] == 0) {
+        return refuse(why, {"axis ", Axis, " of the input ", x.shape, " is empty"});
+      }
+      if (axis != Axis || KeepDims) result.push_back(axis == Axis ? 1 : x[axis]);
+    }
+    return {dtype::i64, result};
+  }
+
+  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
+    return KeepDims || axis < Axis ? axis : axis + 1;
+  }
+
+  template <class X>
+  LOOMTILE_HOST_DEVICE static i64 at(position index, const X& x) {
+    if constexpr (!KeepDims) {
+      for (int axis = X::rank - 1; axis > Axis; --axis) index[axis] = index[axis - 1];
+    }
+    const auto beats = [](auto a, auto b) {
+      return a > b || (a != a && b == b);  // NOLINT(misc-redundant-expression): tests for NaN
+    };
+    index[Axis] = 0;
+    auto best = x[index];
+    i64 found = 0;
+    while (++index[Axis] < x.extent(Axis)) {
+      if (SelectLast ? beats(best, x[index]) : !beats(x[index], best)) continue;
+      best = x[index];
+      found = index[Axis];
+    }
+    return found;
+  }
+};
+
+struct argmax_signature {
+  static constexpr std::string_view name = "argmax";
+  static constexpr std::string_view usage = "x | argmax(axis<1>)";
+  static constexpr int arity = 1;
+  static constexpr option_kinds accepted{option_kind::axis, option_kind::keep_dims,
+                                         option_kind::select_last_index};
+  template <options Options, class X>
+  using op = argmax_op<Options.axis_or(0, type_of<X>.rank()), Options.keep_dims,
+                       Options.given.has(option_kind::select_last_index)>;
+};
+
+}  // namespace detail
+
+/// The `i64` index of the largest element along axis 0, or `axis<N>`. NaN counts as the largest.
+inline constexpr detail::operator_function<detail::argmax_signature> argmax{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,172 @@
+// Operators that fold whole axes.
+#pragma once
+
+#include <type_traits>
+
+#include "loomtile/core/math.hpp"
+#include "loomtile/ops/elementwise/arithmetic.hpp"
+#include "loomtile/ops/window/pool.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+enum class reduction : std::uint8_t { sum, mean, max };
+
+inline constexpr std::string_view reduction_names[] = {"reduce_sum", "reduce_mean", "reduce_max"};
+
+/// `Axes` has a bit for each that is folded. Single floats are summed in double, and vectors in
+/// parts.
+template <reduction How, unsigned Axes, bool KeepDims>
+struct reduce_op : op_base {
+  static constexpr std::string_view name = reduction_names[static_cast<int>(How)];
+  static constexpr op_kind kind = op_kind::reducing;
+  static constexpr int arity = 1;
+  static constexpr unsigned lane_axes = KeepDims ? ~Axes : ~0U;
+
+  LOOMTILE_HOST_DEVICE static constexpr bool folds(int axis) { return ((Axes >> axis) & 1U) != 0; }
+
+  static constexpr void describe(message& text) {
+    describe_axes(text, Axes);
+    if (!KeepDims) text.add({", keep_dims<false>"});
+  }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    if (!check_numeric(why, x) || !check_axes(why, Axes, x, x.rank())) return {};
+    extents result;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (How == reduction::mean && folds(axis) && x[axis] == 0)
+        return refuse(why, {"the input ", x.shape, " has nothing to average"});
+      if (!folds(axis) || KeepDims) result.push_back(folds(axis) ? 1 : x[axis]);
+    }
+    return {x.element, result};
+  }
+
+  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
+    for (int own = 0; !KeepDims && own <= axis; ++own) axis += folds(own) ? 1 : 0;
+    return axis;
+  }
+
+  template <class X>
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x) {
+    using T = std::remove_const_t<typename X::value_type>;
+    position source;
+    [[maybe_unused]] index_t count = 1;
+    LOOMTILE_UNROLL_AXES
+    for (int axis = 0, kept = 0; axis < X::rank; ++axis) {
+      if (folds(axis)) count *= x.extent(axis);
+      if (!folds(axis) || KeepDims) source[axis] = index[kept++];
+    }
+    if constexpr (How == reduction::max) {
+      constexpr auto lowest = maximum_fold::init<std::conditional_t<float_vector<T>, float, T>>;
+      return fold_from<0>(T(lowest), source, x);
+    } else if constexpr (float_vector<T>) {
+      return sum_from<0>(source, x) / static_cast<float>(How == reduction::mean ? count : 1);
+    } else {
+      using wide = std::conditional_t<std::integral<T>, i64, double>;
+      const wide sum = fold_from<0>(wide{0}, source, x);
+      return static_cast<T>(How == reduction::mean ? sum / static_cast<wide>(count) : sum);
+    }
+  }
+
+  /// Each axis is summed in groups of parts, and the groups in doubles, so no float sum is long.
+  template <int Axis, class X>
+  LOOMTILE_HOST_DEVICE static typename X::value_type sum_from(position& index, const X& x) {
+    if constexpr (Axis == X::rank) {
+      return x[index];
+    } else if constexpr (!folds(Axis)) {
+      return sum_from<Axis + 1>(index, x);
+    } else {
+      using V = typename X::value_type;
+      constexpr int at_once = 128;
+      double totals[V::lanes]{};
+      float rounded[V::lanes];
+      index[Axis] = 0;
+      do {
+        V group(0.0F);
+        for (int parts = 0; parts < at_once && index[Axis] < x.extent(Axis); ++parts) {
+          V part(0.0F);
+          for (int i = 0; i < at_once && index[Axis] < x.extent(Axis); ++i, ++index[Axis])
+            part += sum_from<Axis + 1>(index, x);
+          group += part;
+        }
+        if (x.extent(Axis) <= index_t{at_once} * at_once) return group;
+        group.store(rounded);
+        for (int lane = 0; lane < V::lanes; ++lane) {
+          totals[lane] += double{rounded[lane]};
+          rounded[lane] = static_cast<float>(totals[lane]);
+        }
+      } while (index[Axis] < x.extent(Axis));
+      return V::load(rounded);
+    }
+  }
+
+  template <int Axis, class Folded, class X>
+  LOOMTILE_HOST_DEVICE static Folded fold_from(Folded folded, position& index, const X& x) {
+    if constexpr (Axis == X::rank && How == reduction::max) {
+      return maximum(folded, x[index]);
+    } else if constexpr (Axis == X::rank) {
+      return static_cast<Folded>(wrapping(folded) + wrapping(static_cast<Folded>(x[index])));
+    } else if constexpr (!folds(Axis)) {
+      return fold_from<Axis + 1>(folded, index, x);
+    } else {
+      for (index[Axis] = 0; index[Axis] < x.extent(Axis); ++index[Axis])
+        folded = fold_from<Axis + 1>(folded, index, x);
+      return folded;
+    }
+  }
+};
+
+template <reduction How>
+struct reduce_signature {
+  static constexpr std::string_view name = reduction_names[static_cast<int>(How)];
+  static constexpr std::string_view usage = "x | reduce_mean(axes<2, 3>), or the like";
+  static constexpr int arity = 1;
+  static constexpr option_kinds accepted{option_kind::axis, option_kind::axes,
+                                         option_kind::keep_dims};
+  template <options Options, class X>
+  using op = reduce_op<How, Options.axes_or((1U << type_of<X>.rank()) - 1, type_of<X>.rank()),
+                       Options.keep_dims>;
+};
+
+template <reduction How>
+struct global_pool_op : reduce_op<How, ~3U, true> {
+  static constexpr std::string_view name =
+      How == reduction::max ? "global_max_pool" : "global_avg_pool";
+  static constexpr std::string_view usage =
+      How == reduction::max ? "x | global_max_pool()" : "x | global_avg_pool()";
+  static constexpr void describe(message& /*text*/) {}
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    if (How == reduction::max ? !check_numeric(why, x) : !check_float(why, "input", x)) return {};
+    if (x.rank() < 3)
+      return refuse(why,
+                    {"the input ", x.shape, " must have the axes N and C and at least one more"});
+    extents pooled = x.shape;
+    for (int axis = 2; axis < x.rank(); ++axis) {
+      if (x[axis] == 0)
+        return refuse(why,
+                      {"the input ", x.shape,
+                       How == reduction::max ? " has nothing to pool" : " has nothing to average"});
+      pooled[axis] = 1;
+    }
+    return {x.element, pooled};
+  }
+};
+
+}  // namespace detail
+
+/// The sum, the mean and the maximum over all axes, or over `axis<N>` or `axes<...>`.
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::sum>>
+    reduce_sum{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::mean>>
+    reduce_mean{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::max>>
+    reduce_max{};
+
+/// The mean and the maximum over every axis after N and C. Those axes stay, with extent 1.
+inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::mean>>
+    global_avg_pool{};
+inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::max>>
+    global_max_pool{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

@@ -1,0 +1,269 @@
+// Extents that are worked out from other tensors' extents, such as `extent_of<2>(x) * lit<2>`.
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <string_view>
+#include <type_traits>
+
+#include "loomtile/ops/elementwise/arithmetic.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// What a formula gives while an extent in it is `dyn`, and after an overflow or a division by
+/// zero. `dyn` itself would not do, since a difference may be -1 on the way.
+inline constexpr index_t pending_extent = -4 * max_elements;
+inline constexpr index_t broken_extent = pending_extent + 1;
+
+/// An axis of an expression, as a user writes it. A call turns it into an `operand_extent`.
+template <class E, int Axis>
+struct tensor_extent {};
+
+template <index_t Value>
+struct fixed_extent {
+  LOOMTILE_HOST_DEVICE static constexpr index_t of(const auto&... /*operands*/) {
+    return Value < -max_elements || Value > max_elements ? broken_extent : Value;
+  }
+  static constexpr void describe(message& text) { text.add({Value}); }
+};
+
+/// `operands` are their `extents` in a shape rule, and their elements in a meaning.
+template <int Place, int Axis>
+struct operand_extent {
+  template <class First>
+  LOOMTILE_HOST_DEVICE static constexpr index_t of(const First& first, const auto&... rest) {
+    if constexpr (Place > 0) {
+      return operand_extent<Place - 1, Axis>::of(rest...);
+    } else if constexpr (std::same_as<First, extents>) {
+      return first[Axis] == dyn ? pending_extent : first[Axis];
+    } else {
+      return first.extent(Axis);
+    }
+  }
+  static constexpr void describe(message& text) {
+    text.add({"extent_of<", Axis, ">(operand ", Place, ")"});
+  }
+};
+
+LOOMTILE_HOST_DEVICE constexpr index_t combine_extents(char sign, index_t a, index_t b) {
+  if (min_of(a, b) <= broken_extent) return min_of(a, b);
+  if (sign == '/') return b == 0 ? broken_extent : a / b;
+  if (sign == '*' && b != 0 && max_of(a, -a) > max_elements / max_of(b, -b)) return broken_extent;
+  const index_t result = sign == '*' ? a * b : sign == '+' ? a + b : a - b;
+  return max_of(result, -result) > max_elements ? broken_extent : result;
+}
+
+template <char Sign, class A, class B>
+struct combined_extent {
+  LOOMTILE_HOST_DEVICE static constexpr index_t of(const auto&... operands) {
+    return combine_extents(Sign, A::of(operands...), B::of(operands...));
+  }
+  static constexpr void describe(message& text) {
+    const char sign[] = {' ', Sign, ' '};
+    A::describe(text.add({"("}));
+    B::describe(text.add({std::string_view(sign, sizeof sign)}));
+    text.add({")"});
+  }
+};
+
+/// A bit for each axis of the first operand that a formula measures.
+template <class Formula>
+inline constexpr unsigned axes_of_input = 0;
+template <int Axis>
+inline constexpr unsigned axes_of_input<operand_extent<0, Axis>> = 1U << Axis;
+template <char Sign, class A, class B>
+inline constexpr unsigned axes_of_input<combined_extent<Sign, A, B>> =
+    axes_of_input<A> | axes_of_input<B>;
+
+/// For a shape rule: what `Formula` gives for an axis of the result, or `dyn`.
+template <class Formula>
+constexpr index_t checked_extent(message& why, const auto&... operands) {
+  const index_t extent = Formula::of(operands.shape...);
+  if (extent >= 0) return extent;
+  if (extent != pending_extent && why.empty()) {
+    Formula::describe(why.add({"the extent "}));
+    why.add({" is negative, too large, or divided by zero"});
+  }
+  return dyn;
+}
+
+template <class T>
+inline constexpr bool is_formula = false;
+template <class E, int Axis>
+inline constexpr bool is_formula<tensor_extent<E, Axis>> = true;
+template <char Sign, class A, class B>
+inline constexpr bool is_formula<combined_extent<Sign, A, B>> = true;
+
+template <class T>
+concept written_extent =
+    is_formula<T> || (is_literal<T> && std::same_as<typename T::value_type, i64>);
+
+template <class A, class B>
+concept extent_operands = (is_formula<A> && (written_extent<B> || refused<B>)) ||
+                          (is_formula<B> && (written_extent<A> || refused<A>));
+
+template <char Sign, class A, class B>
+using formula_of =
+    std::conditional_t<refused<A> || refused<B>, refused_expr, combined_extent<Sign, A, B>>;
+
+template <class A, class B>
+  requires extent_operands<A, B>
+static constexpr formula_of<'+', A, B> operator+(A /*a*/, B /*b*/) {
+  return {};
+}
+template <class A, class B>
+  requires extent_operands<A, B>
+static constexpr formula_of<'-', A, B> operator-(A /*a*/, B /*b*/) {
+  return {};
+}
+template <class A, class B>
+  requires extent_operands<A, B>
+static constexpr formula_of<'*', A, B> operator*(A /*a*/, B /*b*/) {
+  return {};
+}
+template <class A, class B>
+  requires extent_operands<A, B>
+static constexpr formula_of<'/', A, B> operator/(A /*a*/, B /*b*/) {
+  return {};
+}
+
+/// The operands of a node: its input, and then each other tensor that its formulas measure.
+template <class... Tensors>
+struct measured {
+  static constexpr int place_of(node_id id) {
+    int place = 0;
+    for (const node_id own : {Tensors::root::id...}) {
+      if (own == id) break;
+      ++place;
+    }
+    return place;
+  }
+};
+
+template <class Operands, class... Written>
+struct with_measured {
+  using type = Operands;
+};
+template <class Operands, class Literal, class... Rest>
+struct with_measured<Operands, Literal, Rest...> : with_measured<Operands, Rest...> {};
+template <class Operands, char Sign, class A, class B, class... Rest>
+struct with_measured<Operands, combined_extent<Sign, A, B>, Rest...>
+    : with_measured<Operands, A, B, Rest...> {};
+template <class... Tensors, class E, int Axis, class... Rest>
+struct with_measured<measured<Tensors...>, tensor_extent<E, Axis>, Rest...>
+    : with_measured<std::conditional_t<((Tensors::root::id == E::root::id) || ...),
+                                       measured<Tensors...>, measured<Tensors..., E>>,
+                    Rest...> {};
+
+/// A written formula in terms of `Operands`.
+template <class Operands, class Literal>
+struct bound_formula {
+  using type = fixed_extent<Literal::root::op::value>;
+};
+template <class Operands, class E, int Axis>
+struct bound_formula<Operands, tensor_extent<E, Axis>> {
+  using type = operand_extent<Operands::place_of(E::root::id), Axis>;
+};
+template <class Operands, char Sign, class A, class B>
+struct bound_formula<Operands, combined_extent<Sign, A, B>> {
+  using type = combined_extent<Sign, typename bound_formula<Operands, A>::type,
+                               typename bound_formula<Operands, B>::type>;
+};
+
+/// Specialisations and no function, which would lengthen the trace of an error.
+template <class Signature, options Options, class Operands, class... Written>
+struct result_of_call
+    : refusal<message{Signature::name, ": give it at most ", max_rank, " extents, of at most ",
+                      max_operands - 1, " tensors beside its input"}> {
+  using type = refused_expr;
+};
+template <class Signature, options Options, class... Tensors, class... Written>
+  requires(sizeof...(Tensors) <= max_operands && sizeof...(Written) <= max_rank)
+struct result_of_call<Signature, Options, measured<Tensors...>, Written...> {
+  using op = typename Signature::template op<
+      Options, sizeof...(Tensors), typename bound_formula<measured<Tensors...>, Written>::type...>;
+  using type = decltype(apply<op, Tensors...>());
+};
+template <class Signature, options Options, class... Written>
+struct result_of_call<Signature, Options, refused_expr, Written...> {
+  using type = refused_expr;
+};
+
+/// A call that waits for its input. `Signature` has a name, a usage, the options `accepted`, and
+/// `op<Options, Arity, Formulas...>`.
+template <class Signature, options Options, class... Written>
+struct call_with_extents : pipe_stage {
+  template <class X>
+  using applied_to = typename result_of_call<
+      Signature, Options,
+      typename std::conditional_t<refused<X>, std::type_identity<refused_expr>,
+                                  with_measured<measured<X>, Written...>>::type,
+      Written...>::type;
+
+  template <expression X>
+  constexpr auto operator()(X /*x*/) const {
+    return applied_to<X>{};
+  }
+
+  template <class Argument>
+  using with = std::conditional_t<is_option<Argument>, call_with_extents,
+                                  call_with_extents<Signature, Options, Written..., Argument>>;
+};
+
+template <class Call, class... Arguments>
+struct with_arguments {
+  using type = Call;
+};
+template <class Call, class First, class... Rest>
+struct with_arguments<Call, First, Rest...>
+    : with_arguments<typename Call::template with<First>, Rest...> {};
+
+/// As `operator_function`, for `f(x, extents..., options...)` and `x | f(extents..., options...)`.
+template <class Signature>
+struct extents_function {
+  template <class First, class... Rest>
+  constexpr auto operator()(const First& /*first*/, const Rest&... /*rest*/) const {
+    constexpr bool has_input = expression<First> && !written_extent<First>;
+    if constexpr (refused<First> || (refused<Rest> || ...)) {
+      return refused_expr{};
+    } else if constexpr (!(has_input || written_extent<First> || is_option<First>) ||
+                         !((written_extent<Rest> || is_option<Rest>)&&...)) {
+      refusal<message{Signature::name, ": an extent is lit<N>, extent_of<Axis>(x), or + - * / ",
+                      "of those. Write ", Signature::usage}>::report();
+      return refused_expr{};
+    } else if constexpr (!options_in<Signature, First, Rest...>.why.empty()) {
+      refusal<message{Signature::name, ": ",
+                      options_in<Signature, First, Rest...>.why.view()}>::report();
+      return refused_expr{};
+    } else {
+      using call = call_with_extents<Signature, options_in<Signature, First, Rest...>.result>;
+      if constexpr (has_input) {
+        return typename with_arguments<call, Rest...>::type::template applied_to<First>{};
+      } else {
+        return typename with_arguments<call, First, Rest...>::type{};
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+/// The extent of an axis of `e` in each run, for `reshape_to` and `resize_to`. It takes `+ - * /`
+/// with others and with `lit<N>`. A negative axis counts from the last.
+template <detail::known Axis, expression E>
+constexpr auto extent_of(E /*e*/) {
+  constexpr int rank = rank_v<E>;
+  constexpr index_t given = detail::value_for<"extent_of", Axis, -1>();
+  if constexpr (detail::refused<E>) {
+    return detail::refused_expr{};
+  } else if constexpr (given < -rank || given >= rank) {
+    detail::refusal<detail::message{"extent_of: the shape ", detail::type_of<E>.shape,
+                                    " has no axis ", given}>::report();
+    return detail::refused_expr{};
+  } else {
+    return detail::tensor_extent<E, static_cast<int>(given < 0 ? given + rank : given)>{};
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA

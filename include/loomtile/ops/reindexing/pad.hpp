@@ -1,0 +1,120 @@
+#pragma once
+
+#include "loomtile/ops/elementwise/arithmetic.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// `Cells` are those before each of the last axes, and then those after. A second operand is the
+/// constant.
+template <border_kind Border, int Arity, int... Cells>
+struct pad_op : op_base {
+  static constexpr std::string_view name = Arity == 1 ? "pad" : "pad_with";
+  static constexpr op_kind kind = op_kind::opaque;
+  static constexpr int arity = Arity;
+  static constexpr int count = sizeof...(Cells) / 2;
+
+  static constexpr void describe(message& text) {
+    constexpr std::string_view borders[] = {"", ", border::edge", ", border::reflect",
+                                            ", border::wrap"};
+    describe_list(text, "pads", {Cells...});
+    text.add({borders[static_cast<int>(Border)]});
+  }
+
+  LOOMTILE_HOST_DEVICE static constexpr index_t added(int axis, int rank, bool after) {
+    constexpr int cells[] = {Cells..., 0};
+    return axis < rank - count ? 0 : cells[axis - (rank - count) + (after ? count : 0)];
+  }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x, const auto&... value) {
+    if (count == 0 || count > x.rank())
+      return refuse(why, {"give the input ", x.shape, " pads<...> for at most ", x.rank(),
+                          " axes. Or, unless it has three, padding<...> for the last two"});
+    if (((value.element != x.element || value.dyn_axes != 0 || element_count(value.shape) != 1) ||
+         ...))
+      return refuse(why, {"the value must be one ", x.element});
+    if (Border != border_kind::constant && ((Cells < 0) || ...))
+      return refuse(why, {"with a border, pads must not be negative. Use slice"});
+    extents result = x.shape;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (x[axis] == dyn) continue;
+      result[axis] += added(axis, x.rank(), false) + added(axis, x.rank(), true);
+      if (result[axis] < 0 || (Border != border_kind::constant && x[axis] == 0 && result[axis] > 0))
+        return refuse(why,
+                      {"axis ", axis, " of the input ", x.shape, " is too short for its pads"});
+    }
+    return {x.element, result};
+  }
+
+  static constexpr int follows(int operand, int axis, const tensor_type* operands) {
+    const int rank = operands[0].rank();
+    return operand > 0                                                     ? needs_all
+           : added(axis, rank, false) == 0 && added(axis, rank, true) == 0 ? axis
+                                                                           : cannot_split;
+  }
+
+  template <class X, class... Value>
+  LOOMTILE_HOST_DEVICE static auto at(position index, const X& x, const Value&... value) {
+    using T = std::remove_const_t<typename X::value_type>;
+    for (int axis = X::rank - count; axis < X::rank; ++axis) {
+      const index_t extent = x.extent(axis);
+      index[axis] -= added(axis, X::rank, false);
+      if (index[axis] >= 0 && index[axis] < extent) continue;
+      if (Border == border_kind::constant) return T{value[position{}]...};
+      index[axis] = source_of(index[axis], extent);
+    }
+    return T{x[index]};
+  }
+
+  LOOMTILE_HOST_DEVICE static index_t source_of(index_t outside, index_t extent) {
+    if (Border == border_kind::edge || extent == 1) return outside < 0 ? 0 : extent - 1;
+    const index_t period = Border == border_kind::wrap ? extent : 2 * extent - 2;
+    const index_t phase = (outside % period + period) % period;
+    return phase < extent ? phase : period - phase;
+  }
+};
+
+template <int Arity>
+struct pad_signature {
+  static constexpr std::string_view name = Arity == 1 ? "pad" : "pad_with";
+  static constexpr std::string_view usage =
+      Arity == 1 ? "x | pad(padding<1>, border::reflect)" : "x | pad_with(lit<1>, padding<1>)";
+  static constexpr int arity = Arity;
+  static constexpr option_kinds accepted =
+      Arity == 1 ? option_kinds{option_kind::pads, option_kind::padding, option_kind::border}
+                 : option_kinds{option_kind::pads, option_kind::padding};
+
+  /// Three axes may be a signal's or an image's, so `padding` does not say enough.
+  static constexpr options as_pads(options given, int rank) {
+    if (!given.given.has(option_kind::padding)) return given;
+    const window_spec& own = given.window;
+    const int cells[] = {own.rows.before, own.columns.before, own.rows.after, own.columns.after};
+    for (int i = 0; i < 4; ++i) given.pairs[i] = cells[i];
+    given.pair_count =
+        given.given.has(option_kind::pads) || own.pads_to_same() || rank == 3 ? 0 : 2;
+    return given;
+  }
+  template <options Options, int... Place>
+  static pad_op<static_cast<border_kind>(Options.mode(option_kind::border)), Arity,
+                Options.pairs[Place]...>
+      op_with(std::integer_sequence<int, Place...>);
+
+  template <options Options, class X, class...>
+  static auto op_for() {
+    constexpr options own = as_pads(Options, type_of<X>.rank());
+    return decltype(op_with<own>(std::make_integer_sequence<int, 2 * own.pair_count>{})){};
+  }
+
+  template <options Options, class... Operands>
+  using op = adapting_literals<decltype(op_for<Options, Operands...>())>;
+};
+
+}  // namespace detail
+
+/// Adds zeros, or a `border`, by `pads<...>`, or to the last two axes by `padding<...>`.
+inline constexpr detail::operator_function<detail::pad_signature<1>> pad{};
+
+/// The same with one value of your choice.
+inline constexpr detail::operator_function<detail::pad_signature<2>> pad_with{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA

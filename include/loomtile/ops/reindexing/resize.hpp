@@ -1,0 +1,221 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/ops/calling/checks.hpp"
+#include "loomtile/ops/reindexing/extent_formula.hpp"
+#include "loomtile/ops/reindexing/resampled_axis.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA {
+namespace detail {
+
+/// One axis of a resize. A size decides the extent, and a factor the coordinates. Either stands in
+/// for the other.
+template <int Size, int Mantissa, int Exponent>
+struct stretch {
+  /// Zero if there is none.
+  static constexpr double factor =
+      Mantissa == 0 ? 0 : number{Mantissa, Exponent, false}.as<double>();
+  static constexpr bool is_idle = Size == keep && (Mantissa == 0 || factor == 1);
+  static constexpr bool is_valid =
+      (Size == keep || Size > 0) && (Mantissa != 0 ? factor > 0 && factor < 0x1p15 : Exponent == 0);
+  static constexpr unsigned own_axes = 0;  ///< a bit for each of the input's that it measures
+
+  LOOMTILE_HOST_DEVICE static constexpr index_t outputs(index_t inputs,
+                                                        const auto&... /*operands*/) {
+    if (Size != keep) return Size;
+    if (inputs == dyn || is_idle) return inputs;
+    // Rounded as a float, so that 0.7f of 10 is 7.
+    return static_cast<index_t>(in_float(static_cast<double>(inputs) * factor));
+  }
+  static constexpr index_t extent(message& /*why*/, index_t inputs, const auto&... /*operands*/) {
+    return outputs(inputs);
+  }
+
+  static constexpr void describe(message& text) {
+    if (is_idle) text.add({"keep"});
+    if (Size != keep) text.add({Size, Mantissa != 0 ? " " : ""});
+    if (Mantissa != 0 && !is_idle) describe_number(text.add({"x"}), static_cast<float>(factor));
+  }
+};
+
+/// One axis of a resize, whose size is a formula of the operands' extents.
+template <class Formula>
+struct stretch_to {
+  static constexpr double factor = 0;
+  static constexpr bool is_idle = false;
+  static constexpr bool is_valid = true;
+  static constexpr unsigned own_axes = axes_of_input<Formula>;
+
+  LOOMTILE_HOST_DEVICE static index_t outputs(index_t /*inputs*/, const auto&... operands) {
+    return Formula::of(operands...);
+  }
+  static constexpr index_t extent(message& why, index_t /*inputs*/, const auto&... operands) {
+    return checked_extent<Formula>(why, operands...);
+  }
+  static constexpr void describe(message& text) { Formula::describe(text); }
+};
+
+/// Operands after the first are only measured.
+template <bool Linear, coordinates_kind Coordinates, rounding_kind Rounding, int Arity,
+          class... Axes>
+struct resize_op : op_base {
+  static constexpr std::string_view name = "resize";
+  static constexpr op_kind kind = op_kind::opaque;
+  static constexpr int arity = Arity;
+  /// Those that stay as they are, and that no formula measures.
+  static constexpr unsigned lane_axes = [] {
+    unsigned bits = 0;
+    [[maybe_unused]] int axis = 0;
+    ((bits |= unsigned{Axes::is_idle} << axis++), ...);
+    return Arity == 1 ? bits & ~(0U | ... | Axes::own_axes) : 0;
+  }();
+
+  static constexpr void describe(message& text) {
+    constexpr std::string_view mappings[] = {"half_pixel",         "half_pixel_symmetric",
+                                             "pytorch_half_pixel", "align_corners",
+                                             "asymmetric",         "tf_half_pixel_for_nn"};
+    constexpr std::string_view roundings[] = {"prefer_floor", "prefer_ceil", "floor", "ceil"};
+    [[maybe_unused]] std::string_view separator;
+    text.add({", to ["});
+    (Axes::describe(text.add({std::exchange(separator, ", ")})), ...);
+    text.add({"], coordinates::", mappings[static_cast<int>(Coordinates)],
+              Linear ? ", interpolation::linear" : ", rounding::",
+              Linear ? "" : roundings[static_cast<int>(Rounding)]});
+  }
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x,
+                                     [[maybe_unused]] const auto&... others) {
+    if (Linear && !check_float(why, "input", x)) return {};
+    if (sizeof...(Axes) == 0 || !(Axes::is_valid && ...))
+      return refuse(why,
+                    {"give the input ", x.shape,
+                     " positive factors for its last axes in scale_by<...> (at least two, if "
+                     "it has three axes), or in shape<...> an extent or `keep` for each axis"});
+    if (sizeof...(Axes) != x.rank())
+      return refuse(why, {"give the input ", x.shape, " an extent or lit<keep> for each axis"});
+    extents result;
+    (result.push_back(Axes::extent(why, x[result.rank()], x, others...)), ...);
+    for (int axis = 0; why.empty() && axis < x.rank(); ++axis) {
+      if (x[axis] == 0 && result[axis] != 0)
+        return refuse(why, {"axis ", axis, " of the input ", x.shape, " is empty"});
+    }
+    return {x.element, result};
+  }
+
+  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
+    return ((lane_axes >> axis) & 1U) != 0 ? axis : cannot_split;
+  }
+
+  LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x,
+                                      [[maybe_unused]] const auto&... others) {
+    position outputs;
+    [[maybe_unused]] int axis = 0;
+    bool copies = true;  // as runtimes do, where a factor near 1 leaves all extents as they are
+    ((outputs[axis] = Axes::outputs(x.extent(axis), x, others...),
+      copies = copies && outputs[axis] == x.extent(axis), ++axis),
+     ...);
+    return copies ? x[index] : sample<0, Axes...>(index, outputs, x);
+  }
+
+  /// Axes before `Axis` hold the operand's indices already.
+  template <int Axis>
+  LOOMTILE_HOST_DEVICE static auto sample(const position& index, const position& /*outputs*/,
+                                          const auto& x) {
+    return x[index];
+  }
+  template <int Axis, class Own, class... Rest>
+  LOOMTILE_HOST_DEVICE static auto sample(position index, const position& outputs, const auto& x) {
+    if constexpr (!Own::is_idle) {
+      const resampled_axis along{x.extent(Axis), outputs[Axis], Own::factor};
+      if constexpr (Linear) {
+        const double place = along.clamped(along.source<Coordinates, false>(index[Axis]));
+        index[Axis] = static_cast<index_t>(place);
+        const double part = place - static_cast<double>(index[Axis]);
+        const auto below = sample<Axis + 1, Rest...>(index, outputs, x);
+        if (part == 0) return below;
+        ++index[Axis];
+        return below * static_cast<float>(1 - part) +
+               sample<Axis + 1, Rest...>(index, outputs, x) * static_cast<float>(part);
+      } else {
+        index[Axis] = along.nearest<Coordinates, Rounding>(index[Axis]);
+      }
+    }
+    return sample<Axis + 1, Rest...>(index, outputs, x);
+  }
+};
+
+/// A linear resize does not round, so its `rounding` makes no other node.
+template <options Options, int Arity, class... Axes>
+struct resize_by {
+  static constexpr bool is_linear = Options.mode(option_kind::interpolation) == 1;
+  using type =
+      resize_op<is_linear, static_cast<coordinates_kind>(Options.mode(option_kind::coordinates)),
+                static_cast<rounding_kind>(is_linear ? 0 : Options.mode(option_kind::rounding)),
+                Arity, Axes...>;
+};
+
+struct resize_signature {
+  static constexpr std::string_view name = "resize";
+  static constexpr std::string_view usage = "x | resize(scale_by<2>, interpolation::linear)";
+  static constexpr int arity = 1;
+  static constexpr option_kinds accepted{option_kind::scale_by, option_kind::shape,
+                                         option_kind::interpolation, option_kind::coordinates,
+                                         option_kind::rounding};
+
+  /// Zero if the options do not fit the rank, which the shape rule then reports. Three axes may be
+  /// a signal's or an image's, so one factor does not say enough.
+  static constexpr int axes_for(const options& given, int rank) {
+    const bool fits =
+        given.given.has(option_kind::shape) ? given.list_size == rank : given.pair_count > 0;
+    return fits && given.pair_count <= rank && (given.pair_count != 1 || rank != 3) ? rank : 0;
+  }
+  static constexpr int size_for(const options& given, int axis) {
+    return given.list_size > 0 ? given.list[axis] : keep;
+  }
+  /// `part` is 0 for the mantissa, and 1 for the exponent.
+  static constexpr int factor_for(const options& given, int axis, int rank, int part) {
+    const int count = given.pair_count;
+    const int place = count == 1 && axis >= rank - 2 ? 0 : axis - (rank - count);
+    if (place < 0) return 0;
+    return part == 1 && given.pairs[place] == 0 ? number::not_finite
+                                                : given.pairs[place + part * count];
+  }
+
+  template <options Options, int... Axis>
+  static typename resize_by<
+      Options, 1,
+      stretch<size_for(Options, Axis), factor_for(Options, Axis, sizeof...(Axis), 0),
+              factor_for(Options, Axis, sizeof...(Axis), 1)>...>::type
+      op_with(std::integer_sequence<int, Axis...>);
+
+  template <options Options, class X>
+  using op = decltype(op_with<Options>(
+      std::make_integer_sequence<int, axes_for(Options, type_of<X>.rank())>{}));
+};
+
+struct resize_to_signature {
+  static constexpr std::string_view name = "resize_to";
+  static constexpr std::string_view usage =
+      "x | resize_to(lit<keep>, lit<keep>, extent_of<2>(y), extent_of<3>(y))";
+  static constexpr option_kinds accepted{option_kind::interpolation, option_kind::coordinates,
+                                         option_kind::rounding};
+  template <options Options, int Arity, class... Formulas>
+  using op =
+      typename resize_by<Options, Arity,
+                         std::conditional_t<std::same_as<Formulas, fixed_extent<keep>>,
+                                            stretch<keep, 0, 0>, stretch_to<Formulas>>...>::type;
+};
+
+}  // namespace detail
+
+/// Resamples by `scale_by<...>`, or to a `shape<keep, keep, H, W>`.
+inline constexpr detail::operator_function<detail::resize_signature> resize{};
+
+/// Resamples to extents that each run works out. Each axis takes `lit<keep>`, `lit<N>`,
+/// `extent_of<Axis>(e)` or arithmetic on those.
+inline constexpr detail::extents_function<detail::resize_to_signature> resize_to{};
+
+}  // namespace loomtile::inline LOOMTILE_ISA
