@@ -1,11 +1,12 @@
-// Packs weights of 8 bits: four input channels to a word, in the order of `pack_kernel`. With zero
-// points, each slice ends in those of the weights, and a row of i32 follows all the tiles.
+// Packs 8-bit weights, four input channels to a word, in the order of `pack_kernel`.
 //
-// Over K terms, the sum of (x - zx)(w - zw) is sum(x w) - sum(x zw) + zx (K zw - sum(w)). The row
-// holds the last of these for each output, and then four of zx, and whether any zw is not zero.
+// With zero points, each slice of weights ends with the weights' zero points, and a row of i32
+// follows the last tile. That row holds each output channel's `zero_point_term`, then a word with
+// the input's zero point in each byte, then a flag that says whether any weight's is not zero.
 #pragma once
 
 #include "loomtile/cuda/pack_kernel.hpp"
+#include "loomtile/plan/zero_points.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -53,8 +54,7 @@ struct byte_pack_kernel {
     if (zero_words > 0) {
       given.input_zero = static_cast<const X*>(call.operand(2).data);
       given.zeros = static_cast<const W*>(call.operand(3).data);
-      given.zero_stride =
-          element_count(call.operand(3).shape) == 1 ? 0 : call.operand(3).strides[0];
+      given.zero_stride = zero_point_stride(call.operand(3));
     }
     Machine::template launch<byte_pack_kernel>(ceil_div(words_of(shape), threads),
                                                call.queue->stream, given);
@@ -123,11 +123,13 @@ struct byte_pack_kernel {
                                  static_cast<int>(place % shape.padded_outputs));
     if (output < 0) return 0;
     const int taps = shape.rows * shape.columns;
-    index_t total = index_t{4} * shape.steps * shape.step_inputs * taps * zero_of(given, output);
+    index_t total = 0;
     for (int term = 0; term < given.channels * taps; ++term)
-      total -= Machine::load(given.weights.template at<W>(
+      total += Machine::load(given.weights.template at<W>(
           {output, term / taps, term % taps / shape.columns, term % shape.columns}));
-    return static_cast<std::uint32_t>(total * input_zero);
+    const index_t terms = index_t{4} * shape.steps * shape.step_inputs * taps;
+    return static_cast<std::uint32_t>(
+        zero_point_term(terms, input_zero, zero_of(given, output), total));
   }
 };
 
