@@ -154,3 +154,7 @@ if(LOOMTILE_TEST_COMPILE_ERRORS)
     COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/tools/compile_errors_test.py")
   set_tests_properties(compile_errors_runner PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
 endif()
+
+if(NOT LOOMTILE_TEST_FILES AND (NOT LOOMTILE_TEST_FOLDERS OR "snapshots" IN_LIST LOOMTILE_TEST_FOLDERS))
+  add_subdirectory(snapshots)
+endif()

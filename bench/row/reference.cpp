@@ -12,7 +12,8 @@ int main(int argc, char** argv) {
   }
   constexpr auto x = bench::input_leaf<bench::form{}>();
   const bench::operands data = bench::make_operands(bench::this_row);
-  auto net = bench::compile_with(data, bench::apply_layers(x), loomtile::target::reference);
+  auto net = bench::compile_with(data, bench::row_expression<bench::form{}>(),
+                                 loomtile::target::reference);
   const auto input = bench::converted<bench::activation>(data.input);
   const auto expected = bench::converted<float>(net(x = input));
 

@@ -12,6 +12,19 @@ inline constexpr lt::detail::cpu_target<lt::detail::processor{
     .lanes = 16, .registers = 32, .has_fma = true, .has_masks = true, .uses_arrays = true}>
     sixteen_lanes{};
 
+/// Zen 3 and Zen 4, the same on any machine. The stored plans of tests/snapshots are for these.
+inline constexpr lt::detail::cpu_target<lt::detail::processor{
+    .lanes = 8, .has_fma = true, .uses_arrays = true}>
+    avx2{};
+inline constexpr lt::detail::cpu_target<lt::detail::processor{.lanes = 16,
+                                                              .registers = 32,
+                                                              .has_fma = true,
+                                                              .has_masks = true,
+                                                              .uses_arrays = true,
+                                                              .has_dot = true,
+                                                              .l2_bytes = 1 << 20}>
+    avx512_vnni{};
+
 /// The narrowest real vectors, as with SSE2 or NEON.
 inline constexpr lt::detail::cpu_target<lt::detail::processor{
     .lanes = 4, .uses_arrays = lt::detail::native_processor.uses_arrays}>

@@ -62,7 +62,7 @@ def run_tests(presets: list[str]) -> None:
         )
         cmake.build(folder)
         say(f"Testing {preset}")
-        run(["ctest", "--preset", preset, "--parallel", str(job_count())])
+        run(["ctest", "--preset", preset, "--label-exclude", "full", "--parallel", str(job_count())])
         if preset == "cuda":
             gpu_code.check_code(packages.CUOBJDUMP.path, folder)
     say(f"Passed: {', '.join(tested) or 'nothing'}")
