@@ -24,21 +24,22 @@ constexpr bool allows_winograd(const settings& demanded, int patch) {
 }
 
 /// The generic core with vectors along the innermost axis or the channels.
-constexpr core_candidates elementwise_candidates(step_problem problem, const processor& cpu) {
+constexpr cpu_candidate_list elementwise_candidates(step_problem problem, const processor& cpu) {
   const settings asked = problem.demanded;
   if (asked.has(setting::vector_axis) && asked[setting::vector_axis] >= problem.rank) {
-    return core_candidates::refuse(
+    return cpu_candidate_list::refuse(
         setting::vector_axis, {"the tensor has no such axis. Axes are dim::n, dim::c, dim::h and "
                                "dim::w, from the first"});
   }
   problem.demanded.clear(setting::vector_axis);
-  const core_candidates plain = generic_candidates(problem, "an element-wise kernel");
+  const cpu_candidate_list plain =
+      generic_candidates<cpu_choice>(problem, "an element-wise kernel");
   if (plain.count == 0) return plain;
 
   const image_extents shape = typical(problem.output);
-  core_candidates candidates;
+  cpu_candidate_list candidates;
   const auto add = [&](int axis, int unit_axis, index_t row) {
-    core_choice choice = plain.list[0].choice;
+    cpu_choice choice = plain.list[0].choice;
     choice.vector_axis = axis;
     choice.lanes = cpu.lanes;
     candidates.add({choice, size_of(shape) / real(row) * real(8 + ceil_div(row, cpu.lanes)),
@@ -56,12 +57,12 @@ constexpr core_candidates elementwise_candidates(step_problem problem, const pro
 
 /// The generic core for an operator that may have `lane_axes`. An image's channels come first among
 /// those, and otherwise the last.
-constexpr core_candidates candidates_by_definition(const step_problem& problem,
-                                                   const processor& cpu) {
-  core_candidates candidates = generic_candidates(problem, "this operator");
+constexpr cpu_candidate_list candidates_by_definition(const step_problem& problem,
+                                                      const processor& cpu) {
+  cpu_candidate_list candidates = generic_candidates<cpu_choice>(problem, "this operator");
   if (candidates.count == 0 || problem.lane_axes == 0 || problem.demanded.has(setting::algorithm))
     return candidates;
-  core_candidate& candidate = candidates.list[0];
+  cpu_candidate& candidate = candidates.list[0];
   const bool has_channels = problem.rank == 4 && (problem.lane_axes & 0b10U) != 0;
   candidate.unit_axis = has_channels ? 1 : static_cast<int>(std::bit_width(problem.lane_axes)) - 1;
   candidate.choice.vector_axis = candidate.unit_axis;
@@ -72,13 +73,13 @@ constexpr core_candidates candidates_by_definition(const step_problem& problem,
 }
 
 /// A refusal of a directive that no register tile could obey; otherwise its `error` is empty.
-constexpr core_candidates check_tuned_demands(const step_problem& problem) {
+constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
   if (demands_winograd(asked) &&
       (problem.form != pattern::convolution || problem.input_type != dtype::f32 ||
        !suits_winograd(problem.window, problem.groups))) {
-    return core_candidates::refuse(
+    return cpu_candidate_list::refuse(
         setting::algorithm,
         {"Winograd is for 3x3 convolutions of floats with no stride, dilation or "
          "groups. Use algorithm::direct"});
@@ -87,7 +88,7 @@ constexpr core_candidates check_tuned_demands(const step_problem& problem) {
       is_product || demands_winograd(asked) || problem.input_type != dtype::f32;
   if (!asked.allows(setting::vector_axis, dim::c) &&
       (channels_only || !asked.is(setting::vector_axis, dim::w))) {
-    return core_candidates::refuse(
+    return cpu_candidate_list::refuse(
         setting::vector_axis,
         {"the ", demands_winograd(asked) ? "Winograd" : "direct", " core vectorizes only dim::c",
          is_product      ? " here"
@@ -95,40 +96,40 @@ constexpr core_candidates check_tuned_demands(const step_problem& problem) {
                          : " or dim::w"});
   }
   if (!is_product && !asked.allows(setting::tile_n, 1)) {
-    return core_candidates::refuse(
+    return cpu_candidate_list::refuse(
         setting::tile_n,
         {"the direct core takes one image at a time. Tile dim::c, dim::h or dim::w"});
   }
   for (const setting which :
        {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
     if (is_product && asked.has(which)) {
-      return core_candidates::refuse(which, {product_has_two_axes});
+      return cpu_candidate_list::refuse(which, {product_has_two_axes});
     }
   }
   if (asked.has(setting::parallel_w)) {
-    return core_candidates::refuse(setting::parallel_w, {rows_are_not_shared});
+    return cpu_candidate_list::refuse(setting::parallel_w, {rows_are_not_shared});
   }
   return {};
 }
 
 /// Which directive left the search with no tile.
-constexpr core_candidates explain_no_tile(const step_problem& problem, const processor& cpu) {
+constexpr cpu_candidate_list explain_no_tile(const step_problem& problem, const processor& cpu) {
   const settings& asked = problem.demanded;
   const setting sites = sites_setting(problem);
   const bool channels_only = problem.form == pattern::matrix_product || demands_winograd(asked);
   if (demands_winograd(asked)) {
     const int patch = allows_winograd(asked, 2) && divides_patch(problem.pool, 2) ? 2 : 4;
     if (!divides_patch(problem.pool, patch)) {
-      return core_candidates::refuse(setting::algorithm,
-                                     {"the pool's windows do not divide a Winograd patch. Put the "
-                                      "directive on the convolution itself"});
+      return cpu_candidate_list::refuse(
+          setting::algorithm, {"the pool's windows do not divide a Winograd patch. Put the "
+                               "directive on the convolution itself"});
     }
     for (const setting which : {setting::tile_h, setting::tile_w}) {
       if (asked[which] *
               (which == setting::tile_h ? problem.pool.rows : problem.pool.columns).stride %
               patch !=
           0) {
-        return core_candidates::refuse(
+        return cpu_candidate_list::refuse(
             which, {"Winograd computes whole patches. Use a multiple of ", patch});
       }
     }
@@ -136,12 +137,12 @@ constexpr core_candidates explain_no_tile(const step_problem& problem, const pro
   const setting in_vectors = asked.is(setting::vector_axis, dim::w) ? sites : setting::tile_c;
   if (asked[in_vectors] % 4 != 0 &&
       (channels_only || asked.has(setting::vector_axis) || asked[sites] % 4 != 0)) {
-    return core_candidates::refuse(
+    return cpu_candidate_list::refuse(
         in_vectors,
         {"along the vectorized axis a tile is whole vectors. Use a multiple of ", cpu.lanes,
          channels_only ? "" : ", or vectorize the other of dim::c and dim::w"});
   }
-  return core_candidates::refuse(
+  return cpu_candidate_list::refuse(
       asked[setting::tile_c] >= asked[sites] ? setting::tile_c : sites,
       {"the register tile would hold over ", most_accumulators, " vectors, and the processor has ",
        cpu.registers, " registers. Use a smaller tile"});
@@ -149,13 +150,13 @@ constexpr core_candidates explain_no_tile(const step_problem& problem, const pro
 
 /// The cheapest core and tile for each vector axis. Narrower vectors compete too, for short rows
 /// and few channels.
-constexpr core_candidates tuned_candidates(const step_problem& problem, const processor& cpu) {
-  if (core_candidates refused = check_tuned_demands(problem); !refused.error.empty())
+constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const processor& cpu) {
+  if (cpu_candidate_list refused = check_tuned_demands(problem); !refused.error.empty())
     return refused;
   const settings& asked = problem.demanded;
   const bool winograd = problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
                         suits_winograd(problem.window, problem.groups);
-  core_candidates candidates;
+  cpu_candidate_list candidates;
   for (const dim axis : {dim::c, dim::w}) {
     if (!asked.allows(setting::vector_axis, axis)) continue;
     if (axis == dim::w &&
@@ -178,22 +179,23 @@ constexpr core_candidates tuned_candidates(const step_problem& problem, const pr
   return candidates.count > 0 ? candidates : explain_no_tile(problem, cpu);
 }
 
-constexpr core_candidates cpu_candidates(const step_problem& problem, const processor& cpu) {
+constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const processor& cpu) {
   if (!problem.demanded.allows(setting::precision, arithmetic::f32)) {
-    return core_candidates::refuse(setting::precision, {"the CPU has only precision::f32"});
+    return cpu_candidate_list::refuse(setting::precision, {"the CPU has only precision::f32"});
   }
   for (const setting which : {setting::pipeline_depth, setting::thread_tile}) {
     if (problem.demanded.has(which))
-      return core_candidates::refuse(which, {"it is for target::cuda. Drop the directive"});
+      return cpu_candidate_list::refuse(which, {"it is for target::cuda. Drop the directive"});
   }
   if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
-    return own_kernel_candidates(problem);
-  if (!problem.in_lanes) return generic_candidates(problem, "a kernel with no vector form");
+    return own_kernel_candidates<cpu_choice>(problem);
+  if (!problem.in_lanes)
+    return generic_candidates<cpu_choice>(problem, "a kernel with no vector form");
   if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
   if (problem.form == pattern::none || problem.rank > 4)
     return candidates_by_definition(problem, cpu);
   if (problem.demanded.is(setting::algorithm, core_kind::generic))
-    return generic_candidates(problem, "the generic core");
+    return generic_candidates<cpu_choice>(problem, "the generic core");
   return tuned_candidates(problem, cpu);
 }
 

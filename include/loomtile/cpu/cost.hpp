@@ -2,10 +2,10 @@
 // two vector loads in each, and finishes a multiply-add in four.
 #pragma once
 
+#include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/micro_kernel.hpp"
 #include "loomtile/cpu/processor.hpp"
 #include "loomtile/plan/estimates.hpp"
-#include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -118,30 +118,31 @@ class cheapest {
 
   constexpr bool would_take(double cost) const { return !found() || cost < best_.cost; }
   constexpr bool found() const { return best_.choice.lanes > 0; }
-  constexpr const core_candidate& candidate() const { return best_; }
+  constexpr const cpu_candidate& candidate() const { return best_; }
 
   constexpr void take(core_kind core, const tile_shape& tile, int lanes, double cost) {
     const settings& demanded = problem_.demanded;
-    best_ = {{.core = core,
-              .vector_axis = static_cast<int>(tile.axis),
-              .lanes = lanes,
-              .sites = tile.sites,
-              .slots = tile.slots,
-              .run = tile.run,
-              .in_row = tile.in_row,
-              .band_rows = demanded.has(setting::tile_h) ? demanded[setting::tile_h] : 0,
-              .parallel = parallel_axes(demanded)},
+    best_ = {{{.core = core,
+               .vector_axis = static_cast<int>(tile.axis),
+               .lanes = lanes,
+               .channel_granule = tile.slots * (tile.axis == dim::c ? lanes : 1),
+               .band_rows = demanded.has(setting::tile_h) ? demanded[setting::tile_h] : 0,
+               .parallel = parallel_axes(demanded)},
+              tile.sites,
+              tile.slots,
+              tile.run,
+              tile.in_row},
              cost,
              image_axes_for(problem_.form, problem_.rank)[tile.axis],
              (tile.axis == dim::c ? 0.7 : 1.5) * size_of(typical(problem_.input)),
              2 * size_of(typical(problem_.output))};
   }
 
-  constexpr core_choice& choice() { return best_.choice; }
+  constexpr cpu_choice& choice() { return best_.choice; }
 
  private:
   const step_problem& problem_;
-  core_candidate best_;
+  cpu_candidate best_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

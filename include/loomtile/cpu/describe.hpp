@@ -3,16 +3,17 @@
 
 #include <string>
 
+#include "loomtile/cpu/choice.hpp"
 #include "loomtile/plan/print.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-inline std::string describe_bands(const core_choice& choice) {
+inline std::string describe_bands(const cpu_choice& choice) {
   return " in bands " +
          (choice.band_rows > 0 ? "of " + counted(choice.band_rows, "row") : "that fit the cache");
 }
 
-inline std::string describe_tile(const core_choice& choice) {
+inline std::string describe_tile(const cpu_choice& choice) {
   return join({"accumulate ", choice.sites, "x", choice.slots, " vectors of ", choice.lanes,
                " lanes along ", choice.vectorizes(dim::w) ? "w" : "c",
                choice.atom == atom_kind::quads   ? ", four bytes in each"
@@ -21,7 +22,7 @@ inline std::string describe_tile(const core_choice& choice) {
                                                  : ""});
 }
 
-inline std::string describe_direct_loops(const step_problem& problem, const core_choice& choice) {
+inline std::string describe_direct_loops(const step_problem& problem, const cpu_choice& choice) {
   const bool along_width = choice.vectorizes(dim::w);
   const int positions = choice.sites * (along_width ? choice.lanes : 1);
   const window_spec& pool = problem.pool;
@@ -36,7 +37,7 @@ inline std::string describe_direct_loops(const step_problem& problem, const core
     nest.loop(dim::w, {" in tiles of ", positions, pools ? " pooled columns" : "",
                        choice.in_row ? "" : ", on into the next row"});
   }
-  nest.loop(dim::c, {" in tiles of ", choice.channel_granule()});
+  nest.loop(dim::c, {" in tiles of ", choice.channel_granule});
   if (pools) nest.loop({"each of the pool's ", pool.rows.size, "x", pool.columns.size, " members"});
   const bool is_product = problem.window.rows.size * problem.window.columns.size == 1;
   nest.line({describe_tile(choice), problem.gathers ? ", a whole window at a time"
@@ -50,14 +51,14 @@ inline std::string describe_direct_loops(const step_problem& problem, const core
   return nest.line({"store"}).text();
 }
 
-inline std::string describe_winograd_loops(const core_choice& choice) {
+inline std::string describe_winograd_loops(const cpu_choice& choice) {
   const int side = choice.patch + 2;
   loop_nest nest(choice);
   nest.loop(dim::n, {});
   nest.loop(dim::h, {describe_bands(choice)});
   nest.line({"transform the input of each ", choice.patch, "x", choice.patch, " patch into ", side,
              "x", side, " points"});
-  nest.loop(dim::c, {" in tiles of ", choice.channel_granule()});
+  nest.loop(dim::c, {" in tiles of ", choice.channel_granule});
   nest.loop({"each point"})
       .loop(dim::w,
             {" in tiles of ", counted(choice.sites, "patch", "es"), ", on into the next row"});

@@ -33,7 +33,7 @@ constexpr stored_because obstacle_to_register_pool(const pool_fusion& fusion) {
              : stored_because::pool_suits_no_tile;
 }
 
-constexpr index_t weight_bytes(planned_step step) {
+constexpr index_t weight_bytes(planned_step<cpu_choice> step) {
   const step_problem& problem = step.problem;
   if (problem.form != pattern::convolution) return 0;
   const index_t side = step.choice.patch + 2;
@@ -45,7 +45,8 @@ constexpr index_t weight_bytes(planned_step step) {
 
 /// Bands save writing and reading a tensor, but each reads both steps' weights. That is free while
 /// those stay in the cache. Otherwise a band must hold enough pixels to pay for them.
-constexpr bool bands_pay_on_cpu(planned_step producer, planned_step consumer, const processor& cpu,
+constexpr bool bands_pay_on_cpu(planned_step<cpu_choice> producer,
+                                planned_step<cpu_choice> consumer, const processor& cpu,
                                 index_t band_bytes) {
   const index_t weights = weight_bytes(producer) + weight_bytes(consumer);
   if (weights <= cpu.l2_bytes / 2) return true;
@@ -56,8 +57,8 @@ constexpr bool bands_pay_on_cpu(planned_step producer, planned_step consumer, co
   return !stays_in_cache && weights <= 4 * max_of(band_bytes, 4 * row_bytes);
 }
 
-constexpr stored_because obstacle_to_bands(const chain_fusion& chain, const processor& cpu,
-                                           index_t band_bytes) {
+constexpr stored_because obstacle_to_bands(const chain_fusion<cpu_choice>& chain,
+                                           const processor& cpu, index_t band_bytes) {
   const settings& own = chain.producer.problem.demanded;
   if (own.has(setting::tile_h) || own.has(setting::parallel_c)) return stored_because::own_loops;
   if (chain.consumer.choice.core == core_kind::generic) return stored_because::generic_consumer;

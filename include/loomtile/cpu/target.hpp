@@ -23,17 +23,19 @@ struct cpu_target : target_base {
   static constexpr bool fuses = true;
   static constexpr index_t band_bytes = Processor.l2_bytes / 2;
 
-  static constexpr core_candidates candidates_for(const step_problem& problem) {
-    return cpu_candidates(problem, Processor);
+  using choice = cpu_choice;
+
+  static constexpr cpu_candidate_list candidates_for(const step_problem& step) {
+    return cpu_candidates(step, Processor);
   }
   static constexpr stored_because obstacle_to_folding(const pool_fusion& pool) {
     return obstacle_to_register_pool(pool);
   }
-  static constexpr stored_because obstacle_to_chaining(const chain_fusion& chain) {
+  static constexpr stored_because obstacle_to_chaining(const chain_fusion<cpu_choice>& chain) {
     return obstacle_to_bands(chain, Processor, band_bytes);
   }
 
-  template <class Step, core_choice Choice>
+  template <class Step, cpu_choice Choice>
   static auto kernel_for() {
     using V = vector_for<Processor, Choice.lanes>;
     [[maybe_unused]] constexpr tile_shape tile{static_cast<dim>(Choice.vector_axis), Choice.sites,
@@ -63,7 +65,7 @@ struct cpu_target : target_base {
     }
   }
 
-  template <class Step, core_choice Choice, class>
+  template <class Step, cpu_choice Choice, class>
   using kernel = typename decltype(kernel_for<Step, Choice>())::type;
 
   static std::string describe() {
@@ -73,11 +75,11 @@ struct cpu_target : target_base {
                  Processor.l3_bytes >> 10, " kB"});
   }
 
-  static std::string describe_loops(const step_problem& problem, const core_choice& choice,
+  static std::string describe_loops(const step_problem& step, const cpu_choice& chosen,
                                     bool /*feeds*/) {
-    if (choice.core == core_kind::generic) return describe_generic_loops(problem, choice);
-    if (choice.core == core_kind::winograd) return describe_winograd_loops(choice);
-    return describe_direct_loops(problem, choice);
+    if (chosen.core == core_kind::generic) return describe_generic_loops(step, chosen);
+    if (chosen.core == core_kind::winograd) return describe_winograd_loops(chosen);
+    return describe_direct_loops(step, chosen);
   }
 };
 

@@ -8,8 +8,20 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
+/// A depthwise producer can join the step's blocks unless a directive gives it tiles of its own.
+constexpr gpu_problem problem_for(const step_problem& step, const op_info* core,
+                                  const step_problem* producer) {
+  gpu_problem problem{step, core != nullptr && core->arity == 4, {}};
+  if (producer != nullptr && is_depthwise(*producer) && producer->all_float &&
+      !producer->demanded.has_any(setting::vector_axis, setting::tile_w) &&
+      producer->demanded.allows(setting::algorithm, core_kind::direct)) {
+    problem.producer = {true, producer->window};
+  }
+  return problem;
+}
+
 /// Tensor cores take 32 channels of 8 bits at a time.
-constexpr arithmetic precision_of(const step_problem& problem) {
+constexpr arithmetic precision_of(const gpu_problem& problem) {
   if (problem.input_type == dtype::f32)
     return static_cast<arithmetic>(problem.demanded[setting::precision]);
   const bool wide =
@@ -18,72 +30,73 @@ constexpr arithmetic precision_of(const step_problem& problem) {
 }
 
 /// Threads share out every axis, so any `parallel` is obeyed.
-constexpr core_candidates per_element_candidates(step_problem problem, std::string_view name) {
+constexpr gpu_candidate_list per_element_candidates(gpu_problem problem, std::string_view name) {
   const unsigned parallel = parallel_axes(problem.demanded);
   if (problem.rank > 3) problem.demanded.clear(setting::parallel_w);
-  core_candidates candidates = generic_candidates(problem, name);
+  gpu_candidate_list candidates = generic_candidates<gpu_choice>(problem, name);
   candidates.list[0].choice.parallel = parallel;
   return candidates;
 }
 
 /// A refusal of a directive that no tile could obey; otherwise its `error` is empty.
-constexpr core_candidates check_demands(const step_problem& problem) {
+constexpr gpu_candidate_list check_demands(const gpu_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
   const bool tensor_cores = on_tensor_cores(precision_of(problem));
   if (problem.input_type != dtype::f32 && asked.has(setting::precision)) {
-    return core_candidates::refuse(setting::precision,
-                                   {"sums of 8 bits are always exact. Drop the directive"});
+    return gpu_candidate_list::refuse(setting::precision,
+                                      {"sums of 8 bits are always exact. Drop the directive"});
   }
   if (!asked.allows(setting::algorithm, core_kind::direct)) {
-    return core_candidates::refuse(setting::algorithm,
-                                   {"the CUDA target has no Winograd core. Use algorithm::direct"});
+    return gpu_candidate_list::refuse(
+        setting::algorithm, {"the CUDA target has no Winograd core. Use algorithm::direct"});
   }
   if (tensor_cores && is_depthwise(problem)) {
-    return core_candidates::refuse(
+    return gpu_candidate_list::refuse(
         setting::precision,
         {"a depthwise convolution has no matrix product for tensor cores. Drop the directive"});
   }
   const bool channels_only = is_product || tensor_cores;
   if (!asked.allows(setting::vector_axis, dim::c) &&
       (channels_only || !asked.is(setting::vector_axis, dim::w))) {
-    return core_candidates::refuse(setting::vector_axis, {"the tiled cores vectorize only dim::c",
-                                                          channels_only ? " here" : " or dim::w"});
+    return gpu_candidate_list::refuse(
+        setting::vector_axis,
+        {"the tiled cores vectorize only dim::c", channels_only ? " here" : " or dim::w"});
   }
   for (const setting which :
        {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
     if (is_product && asked.has(which))
-      return core_candidates::refuse(which, {product_has_two_axes});
+      return gpu_candidate_list::refuse(which, {product_has_two_axes});
   }
   if (const index_t own = asked[setting::thread_tile]; own != 0) {
     if (channels_in(own) % 4 != 0 || (tensor_cores && pixels_in(own) % 2 != 0)) {
-      return core_candidates::refuse(setting::thread_tile,
-                                     {"a thread takes channels in fours",
-                                      tensor_cores ? ", and on tensor cores pixels in twos" : ""});
+      return gpu_candidate_list::refuse(
+          setting::thread_tile, {"a thread takes channels in fours",
+                                 tensor_cores ? ", and on tensor cores pixels in twos" : ""});
     }
     if (index_t{pixels_in(own)} * channels_in(own) > most_sums) {
-      return core_candidates::refuse(
+      return gpu_candidate_list::refuse(
           setting::thread_tile,
           {"a thread has registers for ", most_sums, " sums at most. Use a smaller tile"});
     }
   }
   if (asked[setting::pipeline_depth] > (is_depthwise(problem) ? 1 : deepest_pipeline)) {
     return is_depthwise(problem)
-               ? core_candidates::refuse(
+               ? gpu_candidate_list::refuse(
                      setting::pipeline_depth,
                      {"a depthwise block has only one slice. Drop the directive"})
-               : core_candidates::refuse(setting::pipeline_depth,
-                                         {"the depth may be ", deepest_pipeline, " at most"});
+               : gpu_candidate_list::refuse(setting::pipeline_depth,
+                                            {"the depth may be ", deepest_pipeline, " at most"});
   }
   if (is_depthwise(problem) && asked[setting::tile_c] % 4 != 0) {
-    return core_candidates::refuse(
+    return gpu_candidate_list::refuse(
         setting::tile_c, {"a depthwise block takes channels in fours. Use a multiple of 4"});
   }
   return {};
 }
 
 /// Which limit every tile was over, and the directive that did most to make it so.
-constexpr core_candidates explain_no_tile(const settings& asked, const tile_search& search) {
+constexpr gpu_candidate_list explain_no_tile(const settings& asked, const tile_search& search) {
   setting largest = setting::tile_n;
   for (const setting which : {setting::tile_c, setting::tile_h, setting::tile_w}) {
     if (asked[which] > asked[largest]) largest = which;
@@ -96,44 +109,44 @@ constexpr core_candidates explain_no_tile(const settings& asked, const tile_sear
     return setting::algorithm;
   };
   if (search.fewest_threads > index_t{1} << 30) {
-    return core_candidates::refuse(
+    return gpu_candidate_list::refuse(
         blame(largest),
         {"a block would have over ", most_pixels,
          " pixels, which is past the limits on threads and shared memory. Use a smaller tile"});
   }
   if (search.fewest_threads > most_threads) {
-    return core_candidates::refuse(
+    return gpu_candidate_list::refuse(
         blame(setting::thread_tile),
         {"a block would need ", search.fewest_threads, " threads, and may have ", most_threads,
          ". Use a smaller tile, or a larger thread_tile"});
   }
-  return core_candidates::refuse(
+  return gpu_candidate_list::refuse(
       blame(asked[setting::pipeline_depth] > 2 ? setting::pipeline_depth : largest),
       {"a block would need ", search.least_bytes, " bytes of shared memory, and may have ",
        most_shared_bytes, ". Use a smaller tile or pipeline_depth"});
 }
 
 /// Every core reads and writes any layout. A wrong one slows the reader more than the writer.
-constexpr core_candidate candidate_from(const step_problem& problem, const tile_search& search,
-                                        dim lanes) {
-  const core_choice choice{.core = core_kind::direct,
+constexpr gpu_candidate candidate_from(const gpu_problem& problem, const tile_search& search,
+                                       dim lanes) {
+  const gpu_choice choice{{.core = core_kind::direct,
                            .vector_axis = static_cast<int>(lanes),
-                           .parallel = parallel_axes(problem.demanded),
-                           .block = search.best};
+                           .parallel = parallel_axes(problem.demanded)},
+                          search.best};
   return {choice, search.cost, image_axes_for(problem.form, problem.rank)[lanes], search.cost / 4,
           search.cost / 50};
 }
 
 /// The best tile for channels-last input, and the best for planar input where that may do better.
-constexpr core_candidates tiled_candidates(const step_problem& problem) {
-  if (core_candidates refused = check_demands(problem); !refused.error.empty()) return refused;
+constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
+  if (gpu_candidate_list refused = check_demands(problem); !refused.error.empty()) return refused;
   const settings& asked = problem.demanded;
   const arithmetic precision = precision_of(problem);
   const bool depthwise = is_depthwise(problem);
   const index_t inputs = problem.input.c / problem.groups;
   const bool channels_only = problem.form == pattern::matrix_product || on_tensor_cores(precision);
 
-  core_candidates candidates;
+  gpu_candidate_list candidates;
   if (problem.producer.exists && problem.input_type == dtype::f32 &&
       problem.window.is_pointwise() && problem.groups == 1 &&
       asked.allows(setting::vector_axis, dim::c)) {
@@ -144,12 +157,12 @@ constexpr core_candidates tiled_candidates(const step_problem& problem) {
       return candidates;
     }
   }
-  core_candidates refused;
+  gpu_candidate_list refused;
   for (const dim lanes : {dim::c, dim::w}) {
     const bool suits =
         lanes == dim::c ? channels_only || depthwise || inputs >= 4 : !channels_only && inputs < 16;
     if (asked.has(setting::vector_axis) ? !asked.is(setting::vector_axis, lanes) : !suits) continue;
-    step_problem narrowed = problem;
+    gpu_problem narrowed = problem;
     narrowed.demanded.set({setting::vector_axis, static_cast<index_t>(lanes)});
     const block_core core = depthwise         ? block_core::depthwise
                             : lanes == dim::c ? block_core::gemm
@@ -168,9 +181,9 @@ constexpr core_candidates tiled_candidates(const step_problem& problem) {
                                                             : per_element_candidates(problem, "");
 }
 
-constexpr core_candidates candidates_for(const step_problem& problem) {
+constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
   if (problem.kernels.on_cuda && !problem.demanded.is(setting::algorithm, core_kind::generic))
-    return own_kernel_candidates(problem);
+    return own_kernel_candidates<gpu_choice>(problem);
   if (!problem.in_lanes) return per_element_candidates(problem, "a kernel with no vector form");
   if (!problem.has_core) return per_element_candidates(problem, "an element-wise kernel on a GPU");
   if (!has_weights(problem.form) || problem.rank > 4) {
@@ -179,7 +192,7 @@ constexpr core_candidates candidates_for(const step_problem& problem) {
   if (problem.demanded.is(setting::algorithm, core_kind::generic))
     return per_element_candidates(problem, "the generic core");
   if (problem.input_type == dtype::f32) return tiled_candidates(problem);
-  step_problem in_words = problem;
+  gpu_problem in_words = problem;
   in_words.input.c = problem.groups * ceil_div(problem.input.c / problem.groups, 4);
   return is_depthwise(in_words)
              ? per_element_candidates(problem,

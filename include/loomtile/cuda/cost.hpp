@@ -29,7 +29,7 @@ struct block_work {
 /// Two limits that overlap, though not perfectly.
 constexpr double overlapped(double a, double b) { return larger_of(a, b) + 0.2 * (a < b ? a : b); }
 
-constexpr block_work work_of(const step_problem& problem, const block_tile& tile,
+constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
                              const tile_layout& layout) {
   const bool depthwise = tile.core == block_core::depthwise;
   const double threads = layout.threads;
@@ -85,7 +85,7 @@ constexpr block_work work_of(const step_problem& problem, const block_tile& tile
 
 /// Whether under three quarters of an f32 GEMM's loop would be multiply-adds. Such tiles win in the
 /// estimate only through its guesses at latency, so they must win by a margin.
-constexpr bool is_mostly_overhead(const step_problem& problem, const block_tile& tile) {
+constexpr bool is_mostly_overhead(const gpu_problem& problem, const block_tile& tile) {
   if (tile.core != block_core::gemm || tile.precision != arithmetic::f32 || tile.is_fed)
     return false;
   constexpr int for_each_slice = 180;
@@ -96,7 +96,7 @@ constexpr bool is_mostly_overhead(const step_problem& problem, const block_tile&
          index_t{3} * (loads + for_each_slice);
 }
 
-constexpr double cycles_of(const step_problem& problem, const block_tile& tile,
+constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
                            const tile_layout& layout, double blocks) {
   const block_work work = work_of(problem, tile, layout);
   const double warps = layout.threads / double{warp_size};

@@ -8,7 +8,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-inline std::string describe_block(const step_problem& problem, const block_tile& tile,
+inline std::string describe_block(const gpu_problem& problem, const block_tile& tile,
                                   const tile_layout& layout) {
   const std::string pixels =
       problem.form == pattern::matrix_product
@@ -19,7 +19,7 @@ inline std::string describe_block(const step_problem& problem, const block_tile&
                layout.threads, " threads, ", layout.shared_bytes, " bytes of shared memory)"});
 }
 
-inline std::string describe_loops(const step_problem& problem, const core_choice& choice,
+inline std::string describe_loops(const gpu_problem& problem, const gpu_choice& choice,
                                   bool feeds) {
   loop_nest nest(choice);
   if (feeds) return nest.line({"depthwise, in the blocks of the next convolution"}).text();

@@ -19,7 +19,7 @@ constexpr int balanced(index_t extent, index_t largest) {
 class tile_search {
  public:
   /// `kind` has the core, the precision, and whether the tile is fed.
-  constexpr tile_search(const step_problem& problem, block_tile kind)
+  constexpr tile_search(const gpu_problem& problem, block_tile kind)
       : problem_(problem),
         asked_(problem.demanded),
         read_(kind.is_fed ? problem.producer.window : problem.window),
@@ -217,7 +217,7 @@ class tile_search {
     return layout;
   }
 
-  const step_problem& problem_;
+  const gpu_problem& problem_;
   const settings& asked_;
   const window_spec& read_;
   image_extents shape_;

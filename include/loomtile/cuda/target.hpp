@@ -37,18 +37,25 @@ struct cuda_target : target_base {
   static constexpr bool has_device = true;
   static constexpr std::string_view passing = "in slices, through shared memory";
 
-  static constexpr core_candidates candidates_for(const step_problem& problem) {
-    return gpu::candidates_for(problem);
+  using problem = gpu::gpu_problem;
+  using choice = gpu::gpu_choice;
+
+  static constexpr problem problem_for(const step_problem& step, const op_info* core,
+                                       const step_problem* producer) {
+    return gpu::problem_for(step, core, producer);
+  }
+  static constexpr gpu::gpu_candidate_list candidates_for(const problem& step) {
+    return gpu::candidates_for(step);
   }
   static constexpr stored_because obstacle_to_folding(const pool_fusion& pool) {
     return gpu::obstacle_to_folding(pool);
   }
-  static constexpr stored_because obstacle_to_chaining(const chain_fusion& chain) {
+  static constexpr stored_because obstacle_to_chaining(const chain_fusion<choice>& chain) {
     return chain.consumer.choice.block.is_fed ? stored_because::it_is_not
                                               : stored_because::block_takes_no_producer;
   }
 
-  template <class Step, core_choice Choice, class Place>
+  template <class Step, choice Choice, class Place>
   static auto kernel_for() {
     if constexpr (Choice.is_own) {
       return std::type_identity<gpu::own_kernel<Machine, Step>>{};
@@ -62,13 +69,12 @@ struct cuda_target : target_base {
     }
   }
 
-  template <class Step, core_choice Choice, class Place>
+  template <class Step, choice Choice, class Place>
   using kernel = typename decltype(kernel_for<Step, Choice, Place>())::type;
 
   static std::string describe() { return "a CUDA GPU"; }
-  static std::string describe_loops(const step_problem& problem, const core_choice& choice,
-                                    bool feeds) {
-    return gpu::describe_loops(problem, choice, feeds);
+  static std::string describe_loops(const problem& step, const choice& chosen, bool feeds) {
+    return gpu::describe_loops(step, chosen, feeds);
   }
 };
 

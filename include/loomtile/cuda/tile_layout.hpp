@@ -8,8 +8,8 @@
 // the stride and the tile's width.
 #pragma once
 
+#include "loomtile/cuda/choice.hpp"
 #include "loomtile/cuda/simt.hpp"
-#include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 

@@ -57,21 +57,16 @@ struct variation_list {
 };
 inline constexpr variation_list variations{};
 
-constexpr step_problem varied(step_problem problem, const variation& change) {
+template <class Problem>
+constexpr Problem varied(Problem problem, const variation& change) {
   for (int i = 0; i < change.count; ++i) problem.demanded.set(change.orders[i]);
   return problem;
 }
 
-constexpr const core_candidate& cheaper_of(const core_candidates& candidates) {
+template <class Choice>
+constexpr const candidate_for<Choice>& cheaper_of(const candidate_list<Choice>& candidates) {
   return candidates
       .list[candidates.count > 1 && candidates.list[1].cost < candidates.list[0].cost ? 1 : 0];
-}
-
-constexpr bool same_loops(const core_choice& a, const core_choice& b) {
-  return a.core == b.core && a.vector_axis == b.vector_axis && a.lanes == b.lanes &&
-         a.sites == b.sites && a.slots == b.slots && a.patch == b.patch &&
-         a.block.channels == b.block.channels && a.block.thread_pixels == b.block.thread_pixels &&
-         a.block.thread_channels == b.block.thread_channels;
 }
 
 template <int Most>
@@ -101,20 +96,21 @@ struct step_variations;
 
 template <class Request, int Step, int... Place>
 struct step_variations<Request, Step, std::integer_sequence<int, Place...>> {
-  static constexpr const core_candidates* candidates[sizeof...(Place)] = {
-      &cached_candidates<typename Request::target,
-                         varied(planned::problems<Request>.of[Step], variations.of[Place]),
-                         settings{}>...};
+  static constexpr const candidate_list<typename Request::target::choice>*
+      candidates[sizeof...(Place)] = {
+          &cached_candidates<typename Request::target,
+                             varied(planned::problems<Request>.of[Step], variations.of[Place]),
+                             settings{}>...};
 
   static constexpr auto kept = cheapest_few<variations_kept>(
       variations.count, [](int place) { return cheaper_of(*candidates[place]).cost; },
       [](int place, const auto& picked) {
         bool is_new =
             candidates[place]->count > 0 &&
-            !same_loops(cheaper_of(*candidates[place]).choice, planned::cores<Request>.of[Step]);
+            !cheaper_of(*candidates[place]).choice.same_loops(planned::cores<Request>.of[Step]);
         for (int i = 0; i < picked.count; ++i)
-          is_new = is_new && !same_loops(cheaper_of(*candidates[place]).choice,
-                                         cheaper_of(*candidates[picked.of[i]]).choice);
+          is_new = is_new && !cheaper_of(*candidates[place])
+                                  .choice.same_loops(cheaper_of(*candidates[picked.of[i]]).choice);
         return is_new;
       });
 

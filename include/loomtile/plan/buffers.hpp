@@ -58,11 +58,11 @@ constexpr int owner_of(const buffer_plan* buffers, int index) {
   return index;
 }
 
-template <int Count, int Size>
+template <class Choice, int Count, int Size>
 constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
                                                 const node_roles<Size>& roles,
                                                 const link_list<Count>& links,
-                                                const chosen_cores<Count, Size>& cores,
+                                                const chosen_cores<Choice, Count, Size>& cores,
                                                 const stage_list<Count>& stages) {
   buffer_list<Count, Size> result;
   for (int index = 0; index < Size; ++index) {

@@ -5,22 +5,23 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-template <int Count, int Size>
+template <class Choice, int Count, int Size>
 struct chosen_cores {
-  core_choice of[Count + 1];   ///< by step
+  Choice of[Count + 1];        ///< by step
   bool channels_last[Size]{};  ///< by node; otherwise the last axis is the fastest
 };
 
 /// Each step minimises its own cost plus what its layout will cost the steps after it. That is
 /// exact for a chain, and a good guess where branches meet.
-template <int Count, int Size>
+template <class Choice, int Count, int Size>
 class layout_chooser {
  public:
   constexpr layout_chooser(const graph_view& graph, const node_roles<Size>& roles,
-                           const link_list<Count>& links, const core_candidates* const* candidates)
+                           const link_list<Count>& links,
+                           const candidate_list<Choice>* const* candidates)
       : graph_(graph), roles_(roles), links_(links), candidates_(candidates) {}
 
-  constexpr chosen_cores<Count, Size> choose() {
+  constexpr chosen_cores<Choice, Count, Size> choose() {
     for (int number = Count - 1; number >= 0; --number) look_ahead(number);
     for (int number = 0; number < Count; ++number) decide(number);
     return result_;
@@ -73,7 +74,8 @@ class layout_chooser {
   }
 
   /// Calls `visit(node, penalty)` for each read whose speed depends on the layout.
-  constexpr void for_each_read(int number, const core_candidate& candidate, auto visit) const {
+  constexpr void for_each_read(int number, const candidate_for<Choice>& candidate,
+                               auto visit) const {
     const step_links& links = links_.of[number];
     if (links.operand_count > 0) visit(links.operands[0], candidate.read_penalty);
     for (int i = 0; i < links.epilogue_operand_count; ++i) {
@@ -84,7 +86,7 @@ class layout_chooser {
   }
 
   /// The cost of an offer and of all that follows, with the better layout for its output.
-  constexpr outcome onward(int number, const core_candidate& candidate) const {
+  constexpr outcome onward(int number, const candidate_for<Choice>& candidate) const {
     const int output = links_.of[number].output;
     const auto cost_with = [&](int unit) {
       return candidate.cost +
@@ -97,7 +99,7 @@ class layout_chooser {
   }
 
   constexpr void look_ahead(int number) {
-    const core_candidates& candidates = *candidates_[number];
+    const candidate_list<Choice>& candidates = *candidates_[number];
     double onward_cost[2]{};
     for (int i = 0; i < candidates.count; ++i)
       onward_cost[i] = onward(number, candidates.list[i]).cost;
@@ -105,7 +107,7 @@ class layout_chooser {
       if (!has_free_layout(read)) return;
       double best[2] = {1e300, 1e300};
       for (int i = 0; i < candidates.count; ++i) {
-        const core_candidate& candidate = candidates.list[i];
+        const candidate_for<Choice>& candidate = candidates.list[i];
         const bool is_operand = links_.of[number].operands[0] == read;
         for (int last = 0; last < 2; ++last) {
           const double penalty = is_operand ? candidate.read_penalty : candidate.write_penalty;
@@ -119,10 +121,10 @@ class layout_chooser {
   }
 
   constexpr void decide(int number) {
-    const core_candidates& candidates = *candidates_[number];
+    const candidate_list<Choice>& candidates = *candidates_[number];
     outcome best{};
     for (int i = 0; i < candidates.count; ++i) {
-      const core_candidate& candidate = candidates.list[i];
+      const candidate_for<Choice>& candidate = candidates.list[i];
       outcome trial = onward(number, candidate);
       for_each_read(number, candidate, [&](int read, double penalty) {
         if (!suits(read, unit_axis(read), candidate.unit_axis)) trial.cost += penalty;
@@ -138,10 +140,10 @@ class layout_chooser {
   const graph_view& graph_;
   const node_roles<Size>& roles_;
   const link_list<Count>& links_;
-  const core_candidates* const* candidates_;
+  const candidate_list<Choice>* const* candidates_;
   double regret_[Size]{};  ///< how much more later steps cost if a node is channels-last
   bool decided_[Size]{};
-  chosen_cores<Count, Size> result_;
+  chosen_cores<Choice, Count, Size> result_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -55,14 +55,14 @@ template <class Request>
 using step_numbers = std::make_index_sequence<std::size_t{step_count<Request>}>;
 
 template <class Request>
-inline constexpr auto problems = state_problems<step_count<Request>>(
+inline constexpr auto problems = state_problems<typename Request::target, step_count<Request>>(
     graph<Request>, directives<Request>, roles<Request>, steps<Request>);
 
 template <class Request, class = step_numbers<Request>>
 struct candidates;
 template <class Request, std::size_t... Number>
 struct candidates<Request, std::index_sequence<Number...>> {
-  static constexpr const core_candidates* of[] = {
+  static constexpr const candidate_list<typename Request::target::choice>* of[] = {
       &cached_candidates<typename Request::target, problems<Request>.of[Number],
                          directives<Request>.everywhere>...,
       nullptr};

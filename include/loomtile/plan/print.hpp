@@ -47,7 +47,8 @@ class loop_nest {
   std::string text_;
 };
 
-/// The passes' results without their sizes, so that one printer serves every plan.
+/// The passes' results without their sizes, so that one printer serves every plan for a target.
+template <class Target>
 struct plan_printer {
   graph_view graph;
   const settings* demanded;
@@ -56,13 +57,11 @@ struct plan_printer {
   const step_nodes* steps;
   int step_count;
   const node_fate* fates;
-  const step_problem* problems;
-  const core_choice* cores;
+  const typename Target::problem* problems;
+  const typename Target::choice* cores;
   const staged_step* stages;
   const buffer_plan* buffers;
   const step_timing* timings;
-  std::string (*describe_loops)(const step_problem&, const core_choice&, bool feeds);
-  std::string_view passing;
 
   std::string print() const {
     std::string text = wished.given == 0 ? "" : join({"everywhere: ", listed(wished), "\n"});
@@ -121,14 +120,15 @@ struct plan_printer {
          timings[number].weights == packing::in_compile ? ", weights packed in compile"
          : timings[number].weights == packing::each_run ? ", weights packed before each launch"
                                                         : "",
-         "\n", describe_loops(problems[number], cores[number], stages[number].last != number),
+         "\n",
+         Target::describe_loops(problems[number], cores[number], stages[number].last != number),
          print_store(number)});
   }
 
   std::string print_store(int number) const {
     const int index = steps[number].root;
     if (stages[number].last != number) {
-      return join({"  passes ", reference_to(graph, index), " on ", passing, "\n"});
+      return join({"  passes ", reference_to(graph, index), " on ", Target::passing, "\n"});
     }
     const tensor_type& type = *graph[index].type;
     const bool for_caller = buffers[owner_of(buffers, index)].home == residence::caller;
@@ -147,7 +147,7 @@ struct function_plans {
 };
 
 template <class Request>
-plan_printer printer_for() {
+plan_printer<typename Request::target> printer_for() {
   return {planned::graph<Request>,
           planned::directives<Request>.of,
           planned::directives<Request>.everywhere,
@@ -159,9 +159,7 @@ plan_printer printer_for() {
           planned::cores<Request>.of,
           planned::stages<Request>.of,
           planned::buffers<Request>.of,
-          planned::buffers<Request>.timings,
-          &Request::target::describe_loops,
-          Request::target::passing};
+          planned::buffers<Request>.timings};
 }
 
 /// `memory` is a line on what a compiled pipeline holds.

@@ -5,9 +5,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-template <int Count>
+template <class Problem, int Count>
 struct problem_list {
-  step_problem of[Count + 1];
+  Problem of[Count + 1];
   message error;
 };
 
@@ -56,7 +56,6 @@ constexpr step_problem state_problem(const graph_view& graph,
     problem.has_core = true;
     problem.form = core.form;
     problem.input_type = input.element;
-    problem.has_zeros = core.arity == 4;
     problem.input = image_axes_for(core.form, input.rank()).pick(input.shape);
     if (core.form == pattern::matrix_product) {
       problem.input.c =
@@ -107,51 +106,45 @@ constexpr step_problem state_problem(const graph_view& graph,
   return problem;
 }
 
-/// The step that computes the convolution `core`'s input, if it is depthwise and free to join it.
+/// The step that computes the input of `core` for it alone, and has no pool; otherwise -1.
 template <int Size>
-constexpr depthwise_producer find_producer(const graph_node& core, const node_roles<Size>& roles,
-                                           const step_list<Size>& steps,
-                                           const step_problem* earlier) {
+constexpr int sole_producer(const graph_node& core, const node_roles<Size>& roles,
+                            const step_list<Size>& steps) {
   const int input = core.operands[0];
   const node_fate& fate = steps.of[input];
-  if (fate.stored != stored_because::feeds_core || roles.of[input].uses > 1 ||
-      roles.of[input].is_constant || steps.steps[fate.step].pool >= 0) {
-    return {};
-  }
-  const step_problem& producer = earlier[fate.step];
-  const bool has_own_tiles = producer.demanded.has_any(setting::vector_axis, setting::tile_w) ||
-                             !producer.demanded.allows(setting::algorithm, core_kind::direct);
-  if (!is_depthwise(producer) || !producer.all_float || has_own_tiles) return {};
-  return {true, producer.window};
+  const bool is_free = fate.stored == stored_because::feeds_core && roles.of[input].uses == 1 &&
+                       !roles.of[input].is_constant && steps.steps[fate.step].pool < 0;
+  return is_free ? fate.step : -1;
 }
 
-template <int Count, int Size>
-constexpr problem_list<Count> state_problems(const graph_view& graph,
-                                             const resolved_directives<Size>& directives,
-                                             const node_roles<Size>& roles,
-                                             const step_list<Size>& steps) {
-  problem_list<Count> problems;
+template <class Target, int Count, int Size>
+constexpr auto state_problems(const graph_view& graph, const resolved_directives<Size>& directives,
+                              const node_roles<Size>& roles, const step_list<Size>& steps) {
+  problem_list<typename Target::problem, Count> problems;
   for (int number = 0; number < Count && problems.error.empty(); ++number) {
-    problems.of[number] = state_problem(graph, directives, roles, steps, number, problems.error);
-    if (problems.of[number].form != pattern::convolution) continue;
-    problems.of[number].producer =
-        find_producer(graph[steps.steps[number].core], roles, steps, problems.of);
+    const step_problem step =
+        state_problem(graph, directives, roles, steps, number, problems.error);
+    const int core = steps.steps[number].core;
+    const int producer =
+        step.form == pattern::convolution ? sole_producer(graph[core], roles, steps) : -1;
+    problems.of[number] = Target::problem_for(step, core < 0 ? nullptr : graph[core].op,
+                                              producer < 0 ? nullptr : &problems.of[producer]);
   }
   return problems;
 }
 
-/// The target's offers under a step's demands, and under each wish that can be met beside them.
+/// The target's candidates under a step's demands, and under each wish that can be met beside them.
 /// As a variable it is worked out once for each distinct problem, within limits of its own.
-template <class Target, step_problem Problem, settings Wishes>
-inline constexpr core_candidates cached_candidates = [] {
-  step_problem problem = Problem;
-  core_candidates candidates = Target::candidates_for(problem);
+template <class Target, typename Target::problem Problem, settings Wishes>
+inline constexpr candidate_list<typename Target::choice> cached_candidates = [] {
+  auto problem = Problem;
+  auto candidates = Target::candidates_for(problem);
   for (int i = 1; i < setting_count && candidates.count > 0; ++i) {
     const auto which = static_cast<setting>(i);
     if (!Wishes.has(which) || problem.demanded.has(which)) continue;
-    step_problem narrower = problem;
+    auto narrower = problem;
     narrower.demanded.set(Wishes.as_directive(which));
-    if (const core_candidates under_wish = Target::candidates_for(narrower); under_wish.count > 0) {
+    if (const auto under_wish = Target::candidates_for(narrower); under_wish.count > 0) {
       problem = narrower;
       candidates = under_wish;
     }
@@ -160,13 +153,13 @@ inline constexpr core_candidates cached_candidates = [] {
 }();
 
 /// Why the first step that has no offer has none, naming the directive and its node.
-template <int Size>
+template <class Choice, int Size>
 constexpr message first_refusal(const graph_view& graph,
                                 const resolved_directives<Size>& directives,
                                 const step_list<Size>& steps,
-                                const core_candidates* const* candidates) {
+                                const candidate_list<Choice>* const* candidates) {
   for (int number = 0; number < steps.count; ++number) {
-    const core_candidates& found = *candidates[number];
+    const candidate_list<Choice>& found = *candidates[number];
     if (found.count > 0) continue;
     int index = steps.steps[number].first;
     while (!directives.of[index].has(found.culprit) && steps.of[index].next >= 0) {

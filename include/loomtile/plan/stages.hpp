@@ -80,15 +80,15 @@ constexpr message unmet_demand(const graph_view& graph, const resolved_directive
 }
 
 template <class Target, int Count, int Size>
-constexpr stage_list<Count> plan_stages(const graph_view& graph,
-                                        const resolved_directives<Size>& directives,
-                                        const node_roles<Size>& roles, const step_list<Size>& steps,
-                                        const problem_list<Count>& problems,
-                                        const chosen_cores<Count, Size>& cores) {
+constexpr stage_list<Count> plan_stages(
+    const graph_view& graph, const resolved_directives<Size>& directives,
+    const node_roles<Size>& roles, const step_list<Size>& steps,
+    const problem_list<typename Target::problem, Count>& problems,
+    const chosen_cores<typename Target::choice, Count, Size>& cores) {
   stage_list<Count> stages;
   for (int number = 0; number < Count; ++number) {
     const step_problem& problem = problems.of[number];
-    const core_choice& choice = cores.of[number];
+    const auto& choice = cores.of[number];
     staged_step& step = stages.of[number];
     const int root = steps.steps[number].root;
     int holder = root;
@@ -101,7 +101,7 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
             problem.window,
             problem.pool,
             choice.row_granule,
-            choice.channel_granule(),
+            choice.channel_granule,
             choice.band_rows,
             parallel_image_axes(problem.form, choice.parallel),
             choice.is_own};
@@ -116,10 +116,11 @@ constexpr stage_list<Count> plan_stages(const graph_view& graph,
     staged_step& before = stages.of[producer];
     before.stored = roles.of[input].uses > 1
                         ? stored_because::shared
-                        : Target::obstacle_to_chaining({{problems.of[producer], cores.of[producer]},
-                                                        {problem, choice},
-                                                        before.depth,
-                                                        directives.demands_fusion(input)});
+                        : Target::obstacle_to_chaining(chain_fusion<typename Target::choice>{
+                              {problems.of[producer], cores.of[producer]},
+                              {problem, choice},
+                              before.depth,
+                              directives.demands_fusion(input)});
     if (before.stored != stored_because::it_is_not) continue;
 
     stages.has_chains = true;

@@ -15,34 +15,38 @@ inline constexpr std::string_view product_has_two_axes =
     "it has only dim::n, the rows, and dim::c, the outputs. Use one of those";
 
 /// The generic core's offer, or which directive it cannot obey. `name` says what is refusing.
-constexpr core_candidates generic_candidates(const step_problem& problem, std::string_view name) {
+template <class Choice>
+constexpr candidate_list<Choice> generic_candidates(const step_problem& problem,
+                                                    std::string_view name) {
   const settings& demanded = problem.demanded;
   if (!demanded.allows(setting::algorithm, core_kind::generic)) {
-    return core_candidates::refuse(setting::algorithm, {name, " has only algorithm::generic"});
+    return candidate_list<Choice>::refuse(setting::algorithm,
+                                          {name, " has only algorithm::generic"});
   }
   if (!demanded.allows(setting::precision, arithmetic::f32)) {
-    return core_candidates::refuse(setting::precision, {name, " has only precision::f32"});
+    return candidate_list<Choice>::refuse(setting::precision, {name, " has only precision::f32"});
   }
   for (int i = static_cast<int>(setting::vector_axis); i < setting_count; ++i) {
     const auto which = static_cast<setting>(i);
     if (!demanded.has(which)) continue;
     if (which < setting::parallel_n) {
-      return core_candidates::refuse(which, {name, " has no ",
-                                             which == setting::vector_axis      ? "vectors"
-                                             : which == setting::pipeline_depth ? "pipeline"
-                                                                                : "tiles",
-                                             ". Drop the directive"});
+      return candidate_list<Choice>::refuse(which, {name, " has no ",
+                                                    which == setting::vector_axis      ? "vectors"
+                                                    : which == setting::pipeline_depth ? "pipeline"
+                                                                                       : "tiles",
+                                                    ". Drop the directive"});
     }
     if (i - static_cast<int>(setting::parallel_n) >= problem.rank) {
-      return core_candidates::refuse(which,
-                                     {"the operator has no such axis. Use parallel<dim::n>"});
+      return candidate_list<Choice>::refuse(
+          which, {"the operator has no such axis. Use parallel<dim::n>"});
     }
     if (which == setting::parallel_w) {
-      return core_candidates::refuse(which, {rows_are_not_shared});
+      return candidate_list<Choice>::refuse(which, {rows_are_not_shared});
     }
   }
-  core_candidates candidates;
-  candidates.add({.choice = {.parallel = parallel_axes(demanded)}});
+  candidate_list<Choice> candidates;
+  candidates.add({});
+  candidates.list[0].choice.parallel = parallel_axes(demanded);
   return candidates;
 }
 

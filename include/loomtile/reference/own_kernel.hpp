@@ -9,15 +9,17 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Without a directive for the generic core, which runs the operator's definition.
-constexpr core_candidates own_kernel_candidates(const step_problem& problem) {
+template <class Choice>
+constexpr candidate_list<Choice> own_kernel_candidates(const step_problem& problem) {
   for (int i = 1; i < setting_count; ++i) {
     if (problem.demanded.has(static_cast<setting>(i)))
-      return core_candidates::refuse(
+      return candidate_list<Choice>::refuse(
           static_cast<setting>(i),
           {"the operator has a kernel of its own, which takes no directive. Drop it"});
   }
-  core_candidates candidates;
-  candidates.add({.choice = {.is_own = true}});
+  candidate_list<Choice> candidates;
+  candidates.add({});
+  candidates.list[0].choice.is_own = true;
   return candidates;
 }
 

@@ -12,17 +12,17 @@ struct reference_target : target_base {
   static constexpr std::string_view name = "reference";
   static constexpr bool fuses = false;
 
-  static constexpr core_candidates candidates_for(const step_problem& problem) {
-    return generic_candidates(problem, "the reference target");
+  static constexpr candidate_list<core_choice> candidates_for(const step_problem& step) {
+    return generic_candidates<core_choice>(step, "the reference target");
   }
 
   template <class Step, core_choice, class>
   using kernel = generic_kernel<Step>;
 
   static std::string describe() { return "the reference target"; }
-  static std::string describe_loops(const step_problem& problem, const core_choice& choice,
+  static std::string describe_loops(const step_problem& step, const core_choice& chosen,
                                     bool /*feeds*/) {
-    return describe_generic_loops(problem, choice);
+    return describe_generic_loops(step, chosen);
   }
 };
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "loomtile/core/memory.hpp"
+#include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
 #include "loomtile/cpu/micro_kernel.hpp"
-#include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
