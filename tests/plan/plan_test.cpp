@@ -87,6 +87,27 @@ TEST_CASE("what depends on params alone is worked out in compile") {
   CHECK(result[1] == 18);
 }
 
+template <auto Result, auto Target>
+using first_step =
+    typename detail::step_at<detail::request_for<Result, Target, empty_schedule>, 0>::type;
+template <auto One, auto Other, auto Target = target::cpu>
+constexpr bool share_a_step = std::is_same_v<first_step<One, Target>, first_step<Other, Target>>;
+
+static_assert(share_a_step<c | clip(lit<0>, lit<6>), c | clip(lit<0>, lit<1>)>);
+static_assert(!share_a_step<x / lit<2>, x / lit<4>>);
+static_assert(!share_a_step<x * lit<2>, x * lit<4>, target::reference>);
+
+TEST_CASE("an epilogue reads a literal that a core reads too, in compile or in each run") {
+  constexpr auto three = lit<3.0F>;
+  constexpr auto v = input<"v", float, 2>;
+  constexpr auto k = param<"k", float, 1>;
+  auto once = compile(v * three + (three | reshape<1>()) * k, target::cpu, k = {10.0F});
+  CHECK(once(v = {1.0F, 2.0F})[1] == 36);
+  auto each_run = compile(v * three + (three | reshape<1>()), target::cpu);
+  CHECK(each_run(v = {1.0F, 2.0F})[1] == 9);
+  CHECK(compile(v * three, target::cpu).weight_bytes() == 0);
+}
+
 template <int Times>
 constexpr auto incremented(auto value) {
   if constexpr (Times == 1) {

@@ -21,6 +21,7 @@ struct cpu_target : target_base {
   static constexpr std::string_view processor_name =
       Processor.uses_arrays ? "arrays" : instruction_set;
   static constexpr bool fuses = true;
+  static constexpr bool loads_literals = true;
   static constexpr index_t band_bytes = Processor.l2_bytes / 2;
 
   using choice = cpu_choice;

@@ -45,11 +45,13 @@ class constants {
       persistent_bytes += packed_bytes(code, number);
     storage_ = Memory::allocate(persistent_bytes, given.memory);
     const buffer transient(bytes_in(code, residence::transient));
+    point_at_literals(code);
     give_memory(code, residence::persistent, storage_.data());
     give_memory(code, residence::transient, transient.data());
     if (code.resolve_aliases != nullptr) code.resolve_aliases(code, tensors_.data(), true);
     fold_and_pack(code, storage_.data() + packed_start, queue);
     if (then.use != nullptr) then.use(then.context, tensors_.data());
+    point_at_literals(code);
   }
 
   /// Static extents for every node, and memory for those that are `residence::persistent`.
@@ -64,6 +66,16 @@ class constants {
     return code.buffers[index].home == home &&
            (home == residence::persistent || !Memory::reaches_params ||
             code.graph[index].op->kind != op_kind::param);
+  }
+
+  /// Epilogues read a literal where the executable holds it. One that a core reads has a copy,
+  /// which lasts only until the end of `compile` unless it is persistent.
+  LOOMTILE_COMPACT void point_at_literals(const program& code) {
+    for (int index = 0; Memory::reaches_params && index < code.graph.size; ++index) {
+      const void* const value = code.graph[index].op->literal;
+      if (value != nullptr && code.buffers[index].home != residence::persistent)
+        tensors_[index].data = const_cast<void*>(value);
+    }
   }
 
   LOOMTILE_COMPACT index_t bytes_in(const program& code, residence home) const {

@@ -145,6 +145,9 @@ struct op_base {
   static constexpr bool keeps_order = false;
   /// Whether `apply` is right for vectors that hold its other element types as floats.
   static constexpr bool converts = false;
+  /// A bit for each operand that makes `apply` cheaper if the compiler knows its value. A literal
+  /// there is always written into the kernel.
+  static constexpr unsigned folds_literals = 0;
   /// Whether operand 1 must be finite and not zero.
   static constexpr bool has_scale = false;
   /// A bit for each axis of the result that `follows` its only operand, and along which `at` also
@@ -212,6 +215,8 @@ struct op_info {
   bool has_scale;
   bool has_functor;
   own_kernels kernels;
+  unsigned folds_literals;
+  const void* literal;  ///< a literal's value; otherwise null
   tensor_type (*shape)(message& why, const tensor_type* operands);
 
   constexpr bool is_leaf() const { return kind <= op_kind::literal; }
@@ -242,6 +247,16 @@ template <class Op>
 inline constexpr auto options_of =
     first_characters<name, describe_options<Op>().size>(describe_options<Op>().view());
 
+/// A user's operator may have members of any name, so it is not asked.
+template <class Op>
+using built_in_or_base = std::conditional_t<Op::is_built_in, Op, op_base>;
+
+template <class Op>
+constexpr const void* literal_of() {
+  if constexpr (Op::kind == op_kind::literal) return &Op::value;
+  return nullptr;
+}
+
 template <class Op>
 inline constexpr op_info info_of{Op::name,
                                  options_of<Op>.view(),
@@ -260,6 +275,8 @@ inline constexpr op_info info_of{Op::name,
                                  Op::has_scale,
                                  has_functor<Op>,
                                  {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
+                                 built_in_or_base<Op>::folds_literals,
+                                 literal_of<Op>(),
                                  &apply_shape_rule<Op>};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -118,8 +118,10 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
       touch(step.operands[i], time,
             timing.in_compile || (i >= 1 && timing.weights == packing::in_compile));
     }
-    for (int i = 0; i < step.epilogue_operand_count; ++i)
+    for (int i = 0; i < step.epilogue_operand_count; ++i) {
+      if (graph[step.epilogue_operands[i]].op->kind == op_kind::literal) continue;
       touch(step.epilogue_operands[i], time, timing.in_compile);
+    }
     if (time == number) touch(step.output, time, timing.in_compile);
     if (!timing.in_compile) touch_conditions(step.output, time);
   }

@@ -21,13 +21,15 @@ constexpr operand_access access_to(const graph_view& graph, const graph_node& co
   return access;
 }
 
-/// An operand of an element-wise operator that is neither computed in its step nor a literal.
+/// Whether an element-wise operator reads this operand from memory. Otherwise its own step
+/// computes it, or it is a literal in the step's type.
 template <int Size>
 constexpr bool is_loaded(const graph_view& graph, const step_list<Size>& steps, int consumer,
-                         int place) {
+                         int place, bool loads_literals) {
   const int operand = graph[consumer].operands[place];
-  return graph[operand].op->kind != op_kind::literal &&
-         steps.of[operand].step != steps.of[consumer].step;
+  if (graph[operand].op->kind == op_kind::literal)
+    return loads_literals && ((graph[consumer].op->folds_literals >> place) & 1U) == 0;
+  return steps.of[operand].step != steps.of[consumer].step;
 }
 
 template <int Count>
@@ -37,7 +39,8 @@ struct link_list {
 
 /// Each use of a stored tensor by an epilogue is one side, in the order of the step's nodes.
 template <int Count, int Size>
-constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<Size>& steps) {
+constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<Size>& steps,
+                                      bool loads_literals) {
   link_list<Count> result;
   for (int number = 0; number < Count; ++number) {
     const step_nodes& step = steps.steps[number];
@@ -49,7 +52,7 @@ constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<S
       for (int place = 0; place < node.op->arity && index != step.pool; ++place) {
         if (index == step.core) {
           links.operands[links.operand_count++] = node.operands[place];
-        } else if (is_loaded(graph, steps, index, place)) {
+        } else if (is_loaded(graph, steps, index, place, loads_literals)) {
           links.epilogue_operands[links.epilogue_operand_count++] = node.operands[place];
         }
       }

@@ -43,7 +43,7 @@ struct step_recipe {
 
 template <int Size>
 constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size>& steps,
-                                   int number) {
+                                   int number, bool loads_literals) {
   using from = argument_recipe::from;
   const step_nodes& step = steps.steps[number];
   step_recipe recipe;
@@ -59,7 +59,7 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
     instruction_recipe instruction{index, {}};
     for (int place = 0; place < graph[index].op->arity; ++place) {
       const int operand = graph[index].operands[place];
-      if (is_loaded(graph, steps, index, place)) {
+      if (is_loaded(graph, steps, index, place, loads_literals)) {
         instruction.arguments[place] = {from::loaded,
                                         static_cast<int>(recipe.epilogue_operand_count)};
         recipe.operands[recipe.epilogue_operand_count++] = access_to(graph, graph[index], place);
@@ -82,7 +82,8 @@ template <class Request, std::size_t Number>
 struct step_lowering {
   static constexpr graph_view graph = planned::graph<Request>;
   static constexpr step_nodes nodes = planned::steps<Request>.steps[Number];
-  static constexpr step_recipe recipe = write_recipe(graph, planned::steps<Request>, Number);
+  static constexpr step_recipe recipe =
+      write_recipe(graph, planned::steps<Request>, Number, Request::target::loads_literals);
   static constexpr int rank = graph[nodes.root].type->rank();
 
   template <int Index>

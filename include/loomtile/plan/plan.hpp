@@ -73,7 +73,8 @@ inline constexpr message refused_directive =
     first_refusal(graph<Request>, directives<Request>, steps<Request>, candidates<Request>::of);
 
 template <class Request>
-inline constexpr auto links = link_steps<step_count<Request>>(graph<Request>, steps<Request>);
+inline constexpr auto links = link_steps<step_count<Request>>(graph<Request>, steps<Request>,
+                                                              Request::target::loads_literals);
 
 template <class Request>
 inline constexpr auto cores =

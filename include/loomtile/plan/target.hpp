@@ -141,6 +141,9 @@ struct target_base {
   }
   /// What tuning records call the processor that it compiles for.
   static constexpr std::string_view processor_name = "none";
+  /// Whether its epilogues read literals from memory, so that steps that differ only in literals
+  /// share a kernel. Otherwise a literal is part of the step's type.
+  static constexpr bool loads_literals = false;
   /// Whether its kernels run in a memory of their own.
   static constexpr bool has_device = false;
   /// How the steps of a stage pass values on, for `explain`.

@@ -69,6 +69,8 @@ struct multiply_op : binary_op {
 
 struct divide_op : binary_op {
   static constexpr std::string_view name = "divide";
+  /// A constant power of two becomes a product, and constant integers need no divide instruction.
+  static constexpr unsigned folds_literals = 0b10;
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return quotient(a, b);
