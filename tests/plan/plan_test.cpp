@@ -101,9 +101,9 @@ TEST_CASE("an epilogue reads a literal that a core reads too, in compile or in e
   constexpr auto three = lit<3.0F>;
   constexpr auto v = input<"v", float, 2>;
   constexpr auto k = param<"k", float, 1>;
-  auto once = compile(v * three + (three | reshape<1>()) * k, target::cpu, k = {10.0F});
+  auto once = compile(v * three + (three | reshape(shape<1>)) * k, target::cpu, k = {10.0F});
   CHECK(once(v = {1.0F, 2.0F})[1] == 36);
-  auto each_run = compile(v * three + (three | reshape<1>()), target::cpu);
+  auto each_run = compile(v * three + (three | reshape(shape<1>)), target::cpu);
   CHECK(each_run(v = {1.0F, 2.0F})[1] == 9);
   CHECK(compile(v * three, target::cpu).weight_bytes() == 0);
 }

@@ -64,7 +64,7 @@ class tile_writer {
   template <class Lanes>
   LOOMTILE_INLINE V after_sum(V sum, point at, index_t row, index_t column, Lanes lanes) const {
     return leading_sum<typename Step::before>::rest::apply(member_source(at, row, column, lanes),
-                                                           absent{}, sum);
+                                                           sum);
   }
 
   /// Adds a member to what the pool has folded. With no pool, it is the only one.

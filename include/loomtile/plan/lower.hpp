@@ -26,12 +26,12 @@ struct epilogue_recipe {
   instruction_recipe instructions[max_epilogue_operands];
   std::size_t size = 0;
 
-  /// Where the value of `node` is. One that no instruction computes has entered the epilogue.
-  constexpr int place_of(int node) const {
-    for (std::size_t i = 0; i < size; ++i) {
-      if (instructions[i].node == node) return static_cast<int>(i) + 1;
-    }
-    return 0;
+  /// How far back from the next instruction the value of `node` is. One that no instruction
+  /// computes has entered the epilogue.
+  constexpr int back_to(int node) const {
+    std::size_t back = 0;
+    while (back < size && instructions[size - 1 - back].node != node) ++back;
+    return static_cast<int>(back);
   }
 };
 
@@ -67,7 +67,7 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
         instruction.arguments[place] = {from::literal, operand};
       } else {
         instruction.arguments[place] = {
-            from::computed, part.place_of(defers && operand == step.pool ? pooled : operand)};
+            from::computed, part.back_to(defers && operand == step.pool ? pooled : operand)};
       }
     }
     part.instructions[part.size++] = instruction;

@@ -62,10 +62,11 @@ template <class Request, class = step_numbers<Request>>
 struct candidates;
 template <class Request, std::size_t... Number>
 struct candidates<Request, std::index_sequence<Number...>> {
-  static constexpr const candidate_list<typename Request::target::choice>* of[] = {
-      &cached_candidates<typename Request::target, problems<Request>.of[Number],
-                         directives<Request>.everywhere>...,
-      nullptr};
+  static constexpr const candidate_list<typename Request::target::choice>*
+      of[sizeof...(Number) + 1] = {
+          &cached_candidates<typename Request::target, problems<Request>.of[Number],
+                             directives<Request>.everywhere>...,
+          nullptr};
 };
 
 template <class Request>

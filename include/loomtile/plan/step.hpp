@@ -3,6 +3,7 @@
 #pragma once
 
 #include <concepts>
+#include <initializer_list>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -60,12 +61,13 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE constexpr auto nth(First first, Rest... res
   }
 }
 
-/// An argument of an instruction: the value that entered the epilogue (0) or an instruction's
-/// result (from 1), a side, or a literal.
-template <int Place>
+/// An argument of an instruction is `computed`, `loaded` or an `inline_literal`. A computed one
+/// counts back: 0 is the result of the instruction before, or the value that entered the epilogue.
+/// So leading instructions can be taken off an epilogue, and the rest keep their types.
+template <int Back>
 struct computed {
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& /*source*/, auto... values) {
-    return nth<Place>(values...);
+    return nth<Back>(values...);
   }
 };
 template <int Place, class Operand>
@@ -94,10 +96,21 @@ inline constexpr unsigned operand_bit = 0;
 template <int Place, class Operand>
 inline constexpr unsigned operand_bit<loaded<Place, Operand>> = 1U << Place;
 
+template <class Argument>
+inline constexpr int distance_back = -1;
+template <int Back>
+inline constexpr int distance_back<computed<Back>> = Back;
+
 template <class Op, class... Arguments>
 struct instruction {
   static constexpr unsigned operands_read = (0U | ... | operand_bit<Arguments>);
-  static constexpr bool reads_incoming = (std::same_as<Arguments, computed<0>> || ...);
+  /// The farthest `computed` value that it reads, or -1 if it reads none.
+  static constexpr int reads_back = [] {
+    int farthest = -1;
+    for (const int back : {-1, distance_back<Arguments>...})
+      farthest = back > farthest ? back : farthest;
+    return farthest;
+  }();
 
   LOOMTILE_CALLS_EITHER
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... values) {
@@ -137,7 +150,7 @@ struct host_source {
 
 /// Element-wise operators as a straight-line program, for scalars and vectors alike. `source` has
 /// `load<Place, Operand>()` for the sides at the current position, `spread(constant)`, and
-/// `apply<Op>(values...)`.
+/// `apply<Op>(values...)`. The values at hand are passed on with the latest first.
 template <class... Instructions>
 struct epilogue;
 
@@ -145,9 +158,8 @@ template <>
 struct epilogue<> {
   static constexpr unsigned operands_read = 0;
 
-  template <class... Values>
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(const auto& /*source*/, Values... values) {
-    return nth<sizeof...(Values) - 1>(values...);
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(const auto& /*source*/, auto... values) {
+    return nth<0>(values...);
   }
 };
 
@@ -156,9 +168,16 @@ struct epilogue<First, Rest...> {
   static constexpr unsigned operands_read = (First::operands_read | ... | Rest::operands_read);
 
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(const auto& source, auto... values) {
-    return epilogue<Rest...>::apply(source, values..., First::get(source, values...));
+    return epilogue<Rest...>::apply(source, First::get(source, values...), values...);
   }
 };
+
+/// Whether these instructions read nothing earlier than the latest value before the first of them.
+template <class... Instructions>
+inline constexpr bool need_one_value = [] {
+  [[maybe_unused]] int earlier = 0;
+  return ((Instructions::reads_back <= earlier++) && ...);
+}();
 
 /// An epilogue that only adds a side, such as a bias, to the core's value before it goes on. The
 /// core can start its sums from that `addend` instead of zero, and then apply the `rest`.
@@ -168,7 +187,7 @@ struct leading_sum {
 };
 
 template <class Op, int Place, class Operand, class... Rest>
-  requires(Op::adds && !(Rest::reads_incoming || ...))
+  requires(Op::adds && need_one_value<Rest...>)
 struct leading_sum<epilogue<instruction<Op, computed<0>, loaded<Place, Operand>>, Rest...>> {
   static constexpr bool exists = true;
   using addend = loaded<Place, Operand>;
