@@ -207,8 +207,7 @@ constexpr stored_because obstacle_to_folding(const pool_fusion& fusion) {
   const slide& columns = fusion.pool.columns;
   const auto repeats = [](const slide& axis) {
     const index_t windows = max_of(1, 16 / axis.stride);
-    return static_cast<double>(covered_by(axis, windows)) /
-           static_cast<double>(windows * axis.stride);
+    return static_cast<double>(axis.span(windows)) / static_cast<double>(windows * axis.stride);
   };
   const bool fits =
       rows.reach() * columns.reach() <= 256 && (!fusion.gathers || rows.size * columns.size <= 25);

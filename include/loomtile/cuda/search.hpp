@@ -67,8 +67,8 @@ class tile_search {
   }
 
   constexpr index_t pixels_in_patch(const block_tile& tile) const {
-    return tile.images * covered_by(problem_.pool.rows, tile.rows) *
-           covered_by(problem_.pool.columns, tile.columns);
+    return tile.images * problem_.pool.rows.span(tile.rows) *
+           problem_.pool.columns.span(tile.columns);
   }
 
   constexpr double patches_of(const block_tile& tile) const {
@@ -81,18 +81,15 @@ class tile_search {
   constexpr block_tile with_patch(block_tile tile, int capacity) const {
     const slide& down = problem_.pool.rows;
     const slide& across = problem_.pool.columns;
-    const auto windows_in = [](const slide& pool, index_t room) {
-      return (room - pool.reach()) / pool.stride + 1;
-    };
     block_tile chosen = tile;
     double lowest = 0;
     for (index_t width = capacity; width >= 1; width /= 2) {
       tile.columns =
           size_along(setting::tile_w, problem_.output.w, shape_.w, width / across.stride);
-      const index_t columns = covered_by(across, tile.columns);
+      const index_t columns = across.span(tile.columns);
       tile.rows = size_along(setting::tile_h, problem_.output.h, shape_.h,
-                             windows_in(down, capacity / columns));
-      const index_t rows = covered_by(down, tile.rows);
+                             down.windows_in(capacity / columns));
+      const index_t rows = down.span(tile.rows);
       const bool whole_images = problem_.output.h != dyn && problem_.output.w != dyn &&
                                 tile.rows >= shape_.h && tile.columns >= shape_.w;
       tile.images = size_along(setting::tile_n, problem_.output.n, shape_.n,

@@ -29,7 +29,7 @@ constexpr index_t congruent(index_t floor, index_t like, index_t modulus) {
 struct halo_axis {
   constexpr halo_axis(const slide& window, int count)
       : outputs(count), stride(window.stride), dilation(window.dilation) {
-    const index_t span = index_t{count - 1} * stride + window.reach();
+    const index_t span = window.span(count);
     by_tap = index_t{window.size} * count < span;
     cells = by_tap ? window.size * count : static_cast<int>(span);
     planes = by_tap ? window.size : static_cast<int>(min_of(stride, span));
@@ -60,11 +60,6 @@ struct halo_axis {
   int plane_pitch = 0;
 };
 
-/// The values along one axis that `outputs` of a pool's windows cover.
-constexpr index_t covered_by(const slide& pool, index_t outputs) {
-  return (outputs - 1) * pool.stride + pool.reach();
-}
-
 /// The input channels that one multiplication takes.
 LOOMTILE_HOST_DEVICE constexpr int step_channels(block_core core, arithmetic precision) {
   return precision == arithmetic::f16                                     ? 16
@@ -77,8 +72,8 @@ struct tile_layout {
   /// `read` is the window over global memory: the feeder's if the tile is fed, else the core's.
   constexpr tile_layout(const block_tile& tile, const window_spec& read, const window_spec& pool)
       : images(tile.images),
-        rows(read.rows, static_cast<int>(covered_by(pool.rows, tile.rows))),
-        columns(read.columns, static_cast<int>(covered_by(pool.columns, tile.columns))),
+        rows(read.rows, static_cast<int>(pool.rows.span(tile.rows))),
+        columns(read.columns, static_cast<int>(pool.columns.span(tile.columns))),
         pixels(images * rows.outputs * columns.outputs),
         cell_floats(tile.core == block_core::planar ? 1 : 4),
         chunks(tile.slice / cell_floats),

@@ -169,9 +169,7 @@ class chain {
   /// Calls `visit(place, bytes)` for each buffer, sized for bands of `rows`.
   void for_each_buffer(index_t rows, auto visit) const {
     for (int i = length_ - 1; i > 0; --i) {
-      const sweep& reader = links_[i].rows;
-      rows =
-          capped_product(rows - 1, reader.pitch()) + reader.reach() + 2 * (granule_of(i - 1) - 1);
+      rows = links_[i].rows.capped_span(rows) + 2 * (granule_of(i - 1) - 1);
       visit(i - 1, capped_product(rows, links_[i - 1].output.row_bytes()));
     }
   }
@@ -204,10 +202,8 @@ class chain {
     interval rows[max_stage_steps];
     rows[length_ - 1] = band;
     for (int i = length_ - 1; i > 0 && !rows[i].empty(); --i) {
-      const sweep& reader = links_[i].rows;
-      const index_t first = rows[i].begin * reader.pitch() - reader.window.before;
-      rows[i - 1] = links_[i - 1].output.advance_to({first, first + reader.span(rows[i].size())},
-                                                    granule_of(i - 1));
+      const interval needed = links_[i].rows.inputs_for(rows[i]);
+      rows[i - 1] = links_[i - 1].output.advance_to(needed, granule_of(i - 1));
     }
     for (int i = 0; i < length_; ++i) {
       if (rows[i].empty()) continue;

@@ -20,6 +20,14 @@ struct slide {
 
   /// The distance from a window's first cell to just past its last.
   LOOMTILE_HOST_DEVICE constexpr index_t reach() const { return index_t{size - 1} * dilation + 1; }
+  /// The length of input, with padding, that `count` consecutive windows cover.
+  LOOMTILE_HOST_DEVICE constexpr index_t span(index_t count) const {
+    return (count - 1) * stride + reach();
+  }
+  /// The inverse of `span`: how many whole windows fit in `length`.
+  LOOMTILE_HOST_DEVICE constexpr index_t windows_in(index_t length) const {
+    return length < reach() ? 0 : (length - reach()) / stride + 1;
+  }
   friend constexpr bool operator==(const slide&, const slide&) = default;
 };
 
@@ -34,6 +42,11 @@ struct placed_slide : slide {
   }
   LOOMTILE_HOST_DEVICE constexpr bool inside(index_t cell) const {
     return cell >= 0 && cell < extent;
+  }
+  /// The inputs that a range of windows covers. It includes any padding that they meet.
+  constexpr interval inputs_for(interval windows) const {
+    const index_t first = cell(windows.begin, 0);
+    return {first, first + span(windows.size())};
   }
 };
 
@@ -85,15 +98,13 @@ struct window_spec {
     if (extent == dyn) return placed;
     if (mode != padding_mode::given) {
       placed.count = ceil_div(extent, axis.stride);
-      const auto total =
-          static_cast<int>(max_of(0, (placed.count - 1) * axis.stride + axis.reach() - extent));
+      const auto total = static_cast<int>(max_of(0, axis.span(placed.count) - extent));
       placed.before = mode == padding_mode::same_upper ? total / 2 : total - total / 2;
       placed.after = total - placed.before;
       return placed;
     }
-    const index_t room =
-        extent + axis.before + axis.after - axis.reach() + (ceil ? axis.stride - 1 : 0);
-    placed.count = room < 0 || extent == 0 ? 0 : room / axis.stride + 1;
+    const index_t padded = extent + axis.before + axis.after + (ceil ? axis.stride - 1 : 0);
+    placed.count = extent == 0 ? 0 : axis.windows_in(padded);
     // Rounding up must not add a window that starts past the image.
     if (ceil && placed.count > 0 && placed.cell(placed.count - 1, 0) >= extent) --placed.count;
     return placed;

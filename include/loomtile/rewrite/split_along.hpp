@@ -45,8 +45,7 @@ constexpr void split_window(split_part& part, const tensor_type& input, int axis
 
   const placed_slide& whole = axis == 2 ? rows : columns;
   slide& own = axis == 2 ? part.window.rows : part.window.columns;
-  const interval reached{whole.cell(wanted.begin, 0),
-                         whole.cell(wanted.end - 1, 0) + whole.reach()};
+  const interval reached = whole.inputs_for(wanted);
   part.operands[0] = {axis, {max_of(reached.begin, 0), min_of(reached.end, whole.extent)}};
   own.before = static_cast<int>(max_of(-reached.begin, 0));
   own.after = static_cast<int>(min_of(max_of(reached.end - whole.extent, 0), whole.after));

@@ -14,9 +14,7 @@ struct spreading : slide {
     return static_cast<int>(ceil_div(reach(), stride));
   }
   constexpr index_t outputs(index_t inputs) const {
-    return inputs == dyn ? dyn
-           : inputs == 0 ? 0
-                         : max_of((inputs - 1) * stride + reach() + extra - before - after, 0);
+    return inputs == dyn ? dyn : inputs == 0 ? 0 : max_of(span(inputs) + extra - before - after, 0);
   }
   /// The weight that a tap of a phase's filter is, or -1.
   LOOMTILE_HOST_DEVICE constexpr index_t weight_at(index_t phase, index_t tap) const {
