@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "loomtile/exec/stage.hpp"
+#include "loomtile/plan/work.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -26,7 +27,7 @@ class shared_stage {
     const index_t most = step.is_indivisible ? 1
                          : step.parallel != 0
                              ? threads
-                             : min_of(threads, 1 + estimated_work() / least_task_work);
+                             : min_of(threads, 1 + estimated_time() / least_task_time);
 
     if (!allowed(dim::h)) granule_ = output_.h;
     const index_t bands = ceil_div(output_.h, granule_);
@@ -67,35 +68,35 @@ class shared_stage {
   }
 
  private:
-  /// In multiply-adds, of which a plain pass over one element is worth several.
-  static constexpr index_t least_task_work = 1 << 19;
+  /// The least `estimated_time` that is worth waking a thread for.
+  static constexpr index_t least_task_time = 1 << 19;
 
-  index_t weights_of(int number) const {
+  /// The work of a step's core. A step without one only writes its results.
+  node_work work_in(int number) const {
     const step_links& links = stage_.code.links[number];
-    return links.operand_count > 1 ? element_count(stage_.tensors[links.operands[1]].shape) : 0;
+    if (links.core < 0) return {.results = element_count(stage_.tensors[links.output].shape)};
+    return work_of(stage_.code.graph, links.core,
+                   [this](int index) -> const extents& { return stage_.tensors[index].shape; });
   }
 
-  index_t estimated_work() const {
-    index_t work = 0;
+  /// The unit is one multiply-add. Writing an element costs about 8 of those, and reading one 4.
+  index_t estimated_time() const {
+    index_t time = 0;
     bool has_weights = false;
     for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].producer) {
-      const step_links& links = stage_.code.links[number];
-      const index_t values =
-          element_count(stage_.tensors[links.core < 0 ? links.output : links.core].shape);
-      const index_t read =
-          links.core < 0 ? 0 : element_count(stage_.tensors[links.operands[0]].shape);
-      const index_t each = 8 + weights_of(number) / stage_.output_of(number).c;
-      work += min_of(values, index_t{1} << 31) * min_of(each, index_t{1} << 24) + 4 * read;
-      has_weights = has_weights || weights_of(number) > 0;
+      const node_work work = work_in(number);
+      time += min_of(work.results, index_t{1} << 31) * min_of(8 + work.products, index_t{1} << 24) +
+              4 * work.inputs;
+      has_weights = has_weights || work.weights > 0;
     }
-    // Without weights a stage mostly moves data, which is slower between two cores than in one.
-    return has_weights ? work : work / 4;
+    // A stage without weights mostly moves data, and gains less from threads, because that data
+    // must then travel between the caches of two processor cores.
+    return has_weights ? time : time / 4;
   }
 
   bool weights_dominate() const {
-    const step_links& links = stage_.code.links[stage_.last];
-    return links.operand_count > 1 &&
-           weights_of(stage_.last) > element_count(stage_.tensors[links.operands[0]].shape);
+    const node_work work = work_in(stage_.last);
+    return work.weights > work.inputs;
   }
 
   /// A share of all the items' bands, laid end to end, is up to three regions.

@@ -11,6 +11,7 @@
 
 #include "loomtile/exec/any_pipeline.hpp"
 #include "loomtile/measure/made_up.hpp"
+#include "loomtile/plan/work.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace bench {
@@ -200,22 +201,17 @@ class timed_pipeline_of final : public timed_pipeline {
     memory::copy_in(source, size_of(type), add_tensor(index, source.shape));
   }
 
-  /// Two operations for each product of a direct convolution. The bytes are those that must move.
+  /// Counts the operations of a run, and adds the weights to the bytes that it must move.
   void count_work() {
     bytes += static_cast<double>(net_.weight_bytes());
     stage_operations.resize(planned::step_count<request>);
+    const auto present = [this](int index) { return own().present_extents(index); };
     for (int index = 0; index < graph.size; ++index) {
       const graph_node& node = graph[index];
       if (node.op->is_leaf() || node.op->axes.how != arrangement::unknown ||
           planned::roles<request>.of[index].is_constant)
         continue;
-      const bool multiplies = has_weights(node.op->form);
-      const extents& weights = graph[node.operands[multiplies ? 1 : 0]].type->shape;
-      const index_t each = multiplies
-                               ? 2 * element_count(weights) / weights[0]
-                               : index_t{node.op->window.rows.size} * node.op->window.columns.size;
-      const double count = static_cast<double>(element_count(own().present_extents(index))) *
-                           static_cast<double>(each);
+      const double count = work_of(graph, index, present).operations();
       operations += count;
       if (const int step = planned::steps<request>.of[index].step; step >= 0)
         stage_operations[static_cast<std::size_t>(program_of<request>.steps[step].last)] += count;

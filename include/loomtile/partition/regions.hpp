@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loomtile/expr/running_order.hpp"
+#include "loomtile/plan/work.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -32,16 +33,6 @@ struct region_map {
     return graph;
   }
 };
-
-/// Multiply-adds, or elements.
-constexpr index_t work_of(const graph_view& graph, int index) {
-  const graph_node& node = graph[index];
-  const index_t values = static_count(node.type->shape);
-  if (!has_weights(node.op->form)) return values;
-  const extents& weights = graph[node.operands[1]].type->shape;
-  const index_t each = static_count(weights) / weights[0];
-  return min_of(values, max_elements / each) * each;
-}
 
 /// Regions that name their instances.
 template <int Size>
@@ -254,7 +245,9 @@ class offloaded_regions {
 
   constexpr void settle(int unit, const annotation_info& rule) {
     index_t work = 0;
-    for (int member = unit; member >= 0; member = next_[member]) work += work_of(graph_, member);
+    const auto declared = [this](int index) { return graph_[index].type->shape; };
+    for (int member = unit; member >= 0; member = next_[member])
+      work += work_of(graph_, member, declared).multiply_adds_or_results();
     const bool pays = work >= rule.least_work;
     for (int member = unit; member >= 0; member = next_[member])
       map_.places[member] = {pays ? map_.count : -1,
