@@ -3,10 +3,10 @@ set(LOOMTILE_BENCH_PEERS "onednn;ncnn;eigen" CACHE STRING
 set(LOOMTILE_BENCH_NCNN_PYTHON "" CACHE FILEPATH "A Python that has the package ncnn")
 set(LOOMTILE_BENCH_REBUILT_SIDE "rebuilt" CACHE STRING "The name of row/rebuilt.cpp's side")
 
-loomtile_require_google_benchmark()
 find_package(Threads REQUIRED)
 
-# Neither the harness nor a peer includes the library, so a change to a kernel rebuilds neither.
+# The harness includes only the library's timing and peak loop, and a peer none of it, so a change
+# to a kernel rebuilds neither.
 add_library(bench_headers INTERFACE)
 target_include_directories(bench_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(bench_headers INTERFACE loomtile_strict)
@@ -20,7 +20,7 @@ add_executable(bench_program main.cpp harness/child_process.cpp harness/cores.cp
 set_target_properties(bench_program PROPERTIES ENABLE_EXPORTS ON)
 target_include_directories(bench_program PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(bench_program PRIVATE
-  bench_operands benchmark::benchmark Threads::Threads ${CMAKE_DL_LIBS})
+  bench_operands Threads::Threads ${CMAKE_DL_LIBS})
 
 function(add_peer name)
   add_library(peer_${name} OBJECT peers/${name}.cpp)

@@ -1,6 +1,7 @@
 // Times each row on the GPU beside cuDNN, and prints a table in Markdown. Arguments pick rows.
 #include <algorithm>
 #include <cstdio>
+#include <loomtile/measure/timing.hpp>
 #include <optional>
 #include <stdexcept>
 
@@ -22,20 +23,26 @@ struct timed : contender {
       throw std::runtime_error(method + " is off by " + std::to_string(error));
   }
 
-  void take_turn() {
-    const double time = calls.microseconds();
-    times.insert(std::ranges::upper_bound(times, time), time);
-  }
-  double median() const { return times[times.size() / 2]; }
-
   replay calls;
-  std::vector<double> times;  ///< in order
+  double median = 0;  ///< the microseconds of one call
 };
+
+/// Gives each contender of both libraries its median.
+void time_in_turns(std::vector<timed>& ours, std::vector<timed>& theirs) {
+  const auto form = [&](std::size_t number) -> timed& {
+    return number < ours.size() ? ours[number] : theirs[number - ours.size()];
+  };
+  const auto times = loomtile::detail::time_in_turns(
+      ours.size() + theirs.size(), {.rounds = rounds, .seconds = 0},
+      [&](std::size_t number) { return form(number).calls.microseconds(); });
+  for (std::size_t number = 0; number < times.size(); ++number)
+    form(number).median = loomtile::detail::quantile(times[number], 0.5);
+}
 
 /// Three cells: each side's least time, and cuDNN's over loomtile's.
 void print_times(const std::vector<timed>& ours, const std::vector<timed>& theirs) {
   const auto fastest = [](const std::vector<timed>& side) {
-    return std::ranges::min_element(side, {}, &timed::median)->median();
+    return std::ranges::min_element(side, {}, &timed::median)->median;
   };
   if (ours.empty()) {
     std::printf("| | | ");
@@ -56,10 +63,7 @@ void compare(const row_case& each, const row_data& data) {
     if (prepare_cudnn)
       theirs.emplace_back(prepare_cudnn(data, each.products, planar), data, each.products);
   }
-  for (int round = 0; round < rounds; ++round) {
-    for (timed& form : ours) form.take_turn();
-    for (timed& form : theirs) form.take_turn();
-  }
+  time_in_turns(ours, theirs);
   const std::string method =
       theirs.empty() ? "" : std::ranges::min_element(theirs, {}, &timed::median)->method;
   print_times(ours, theirs);

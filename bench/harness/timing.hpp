@@ -22,15 +22,11 @@ struct turn {
 /// Takes a turn, and returns the seconds that its timed calls took.
 using timed_task = std::function<double(turn)>;
 
-inline double seconds_since(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 double time_calls(turn calls, const auto& call) {
   for (int count = 0; count < calls.warm_up; ++count) call();
   const auto start = std::chrono::steady_clock::now();
   for (int count = 0; count < calls.timed; ++count) call();
-  return seconds_since(start);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 /// Gives each task a few milliseconds in turn, round after round, so that a slow spell falls on all

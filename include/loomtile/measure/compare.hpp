@@ -1,25 +1,19 @@
 // Subjects beside one another, and one subject's kernels.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <iomanip>
 #include <ostream>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "loomtile/measure/plain_stream.hpp"
 #include "loomtile/measure/subject.hpp"
+#include "loomtile/measure/timing.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
-
-inline double quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(
-      std::lround(share * static_cast<double>(values.size() - 1)))];
-}
 
 inline constexpr int least_rounds = 9;
 inline constexpr double turn_seconds = 2e-3;
@@ -61,19 +55,13 @@ comparison compare(
   runs.reserve(subjects.size());
   for (const subject& each : subjects)
     runs.push_back(detail::subject_access::runs_for(each, detail::turn_seconds));
-  std::vector<std::vector<double>> times(subjects.size());
-  double spent = 0;
-  for (int round = 1; round <= detail::least_rounds || spent < seconds; ++round) {
-    spent += detail::host_seconds_of([&] {
-      for (std::size_t i = 0; i < subjects.size(); ++i) {
-        if (!detail::subject_access::is_cold(subjects[i]))
-          subjects[i].seconds_for(1);  // the others have had the caches
-        times[i].push_back(subjects[i].seconds_for(runs[i]) / runs[i]);
-      }
-    });
-    progress(std::min({1.0, static_cast<double>(round) / detail::least_rounds,
-                       seconds > 0 ? spent / seconds : 1}));
-  }
+  const auto take_turn = [&](std::size_t i) {
+    // The other subjects have just run, so a warm one must first refill the caches.
+    if (!detail::subject_access::is_cold(subjects[i])) subjects[i].seconds_for(1);
+    return subjects[i].seconds_for(runs[i]) / runs[i];
+  };
+  const auto times = detail::time_in_turns(subjects.size(), {detail::least_rounds, seconds},
+                                           take_turn, std::move(progress));
   comparison table;
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     std::vector<double> speeds = times[0];

@@ -1,41 +1,28 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 
 #include "loomtile/cpu/simd/lanes.hpp"
 #include "loomtile/cpu/simd/simd_vector.hpp"
+#include "loomtile/measure/peak_loop.hpp"
 #include "loomtile/measure/subject.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::bench {
 
-/// The f32 multiplications and additions that one core does in a second, at best. It is measured
-/// once.
+/// The most f32 multiplications and additions that one processor core can do in a second. It is
+/// measured on the first call.
 static inline double peak_operations() {
   using V = detail::vector_for<detail::native_processor, detail::native_processor.lanes>;
-  constexpr int sums = detail::native_processor.registers * 3 / 4;
-  constexpr int steps = 20'000;
   static const double peak = [] {
+    std::int64_t multiply_adds = 0;
+    const auto run = [&] {
+      multiply_adds = detail::run_peak_loop<V, V::lanes, detail::native_processor.registers>(
+          [](V a, V b, V c) LOOMTILE_INLINE { return multiply_add(a, b, c); });
+    };
     double least = 1;
-    for (int trial = 0; trial < 100; ++trial) {
-      least =
-          std::min(least, detail::host_seconds_of([] {
-                     const V factor = V(0.5F).value_barrier();
-                     V totals[sums];
-                     detail::unroll<sums>([&](int i) LOOMTILE_INLINE {
-                       totals[i] = V(static_cast<float>(i)).value_barrier();
-                     });
-                     for (int step = 0; step < steps; ++step)
-                       detail::unroll<sums>([&](int i) LOOMTILE_INLINE {
-                         totals[i] = multiply_add(totals[i], factor, factor);
-                       });
-                     V all(0);
-                     detail::unroll<sums>([&](int i) LOOMTILE_INLINE { all = all + totals[i]; });
-                     float lanes[V::lanes];
-                     all.store(lanes);
-                     [[maybe_unused]] const volatile float kept = lanes[0];
-                   }));
-    }
-    return 2.0 * sums * steps * V::lanes / least;
+    for (int trial = 0; trial < 100; ++trial) least = std::min(least, detail::host_seconds_of(run));
+    return 2 * static_cast<double>(multiply_adds) / least;
   }();
   return peak;
 }

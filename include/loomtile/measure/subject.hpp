@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <memory>
 #include <string>
 #include <tuple>
@@ -11,6 +10,7 @@
 
 #include "loomtile/exec/any_pipeline.hpp"
 #include "loomtile/measure/made_up.hpp"
+#include "loomtile/measure/timing.hpp"
 #include "loomtile/plan/work.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
@@ -22,12 +22,6 @@ enum class caches : std::uint8_t { warm, cold };
 }  // namespace bench
 
 namespace detail {
-
-double host_seconds_of(auto action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 struct subject_access;
 
@@ -293,8 +287,8 @@ struct detail::subject_access {
   /// How many runs take about this long. With cold caches, one.
   static int runs_for(const bench::subject& given, double seconds) {
     if (given.is_cold_) return 1;
-    const double one = std::min(given.seconds_for(1), given.seconds_for(1));
-    return static_cast<int>(std::clamp(seconds / one, 1.0, 1e6));
+    given.seconds_for(1);  // warms the caches
+    return size_turn(seconds, [&](int runs) { return given.seconds_for(runs); }).runs;
   }
 };
 
