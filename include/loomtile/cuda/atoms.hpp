@@ -10,6 +10,26 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
+/// Calls `visit(pixel, q)` for each quad of channels `q` of each pixel of a thread's sums. The
+/// loops are unrolled so that the sums stay in registers.
+template <class Tile>
+LOOMTILE_DEVICE void for_each_quad_of_sums(auto visit) {
+  LOOMTILE_UNROLL()
+  for (int q = 0; q < Tile::choice.thread_channels / 4; ++q) {
+    LOOMTILE_UNROLL()
+    for (int pixel = 0; pixel < Tile::choice.thread_pixels; ++pixel) visit(pixel, q);
+  }
+}
+
+/// Calls `visit(pixel, q, channel)` for each single sum. `channel` counts within the quad.
+template <class Tile>
+LOOMTILE_DEVICE void for_each_sum(auto visit) {
+  for_each_quad_of_sums<Tile>([&](int pixel, int q) {
+    LOOMTILE_UNROLL()
+    for (int channel = 0; channel < 4; ++channel) visit(pixel, q, channel);
+  });
+}
+
 /// Weights for one multiplication are rows of output channels, one for each input channel.
 struct fma_order {
   using word = float;

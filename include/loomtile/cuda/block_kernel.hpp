@@ -277,39 +277,28 @@ struct block_kernel {
     }
   }
 
-  /// Calls `change(quad of channels, sum, channel in it)` for each of a thread's sums.
-  LOOMTILE_DEVICE static void for_each_sum(atom& products, auto change) {
-    LOOMTILE_UNROLL()
-    for (int place = 0; place < tile::choice.thread_pixels * tile::choice.thread_channels;
-         ++place) {
-      const int q = place / 4 / tile::choice.thread_pixels;
-      change(q, products.sums[place / 4 % tile::choice.thread_pixels][q][place % 4], place % 4);
-    }
-  }
   LOOMTILE_DEVICE static void negate(atom& products) {
-    for_each_sum(products, [](int /*q*/, float& sum, int /*channel*/) {
+    for_each_sum<tile>([&](int pixel, int q, int channel) {
+      float& sum = products.sums[pixel][q][channel];
       sum = with_bits_of<float>(0 - word_of(sum));
     });
   }
   LOOMTILE_DEVICE static void add_terms(atom& products, const quad* terms) {
-    for_each_sum(products, [&](int q, float& sum, int channel) {
+    for_each_sum<tile>([&](int pixel, int q, int channel) {
+      float& sum = products.sums[pixel][q][channel];
       sum = add_words(sum, Machine::load(terms + q * tile::layout.channel_lanes)[channel]);
     });
   }
 
   LOOMTILE_DEVICE static void leave_sums(const atom& products, const thread_place& own,
                                          quad* sums) {
-    constexpr tile_layout layout = tile::layout;
-    sums += (own.split * layout.quads + own.first_quad) * layout.sums_pitch + own.first_pixel;
-    LOOMTILE_UNROLL()
-    for (int q = 0; q < tile::choice.thread_channels / 4; ++q) {
-      LOOMTILE_UNROLL()
-      for (int i = 0; i < tile::choice.thread_pixels; ++i) {
-        Machine::store_shared(
-            sums + q * layout.channel_lanes * layout.sums_pitch + i * layout.pixel_lanes,
-            products.sums[i][q]);
-      }
-    }
+    constexpr int pitch = tile::layout.sums_pitch;
+    sums += (own.split * tile::layout.quads + own.first_quad) * pitch + own.first_pixel;
+    for_each_quad_of_sums<tile>([&](int pixel, int q) {
+      Machine::store_shared(
+          sums + q * tile::layout.channel_lanes * pitch + pixel * tile::layout.pixel_lanes,
+          products.sums[pixel][q]);
+    });
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "loomtile/cuda/tile_layout.hpp"
+#include "loomtile/cuda/atoms.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -29,7 +29,9 @@ class running_totals<Tile, true> {
   /// does not grow with the number of parts.
   LOOMTILE_DEVICE void after_slice(int number, quad (&sums)[pixels][quads]) {
     if ((number + 1) % slices_in_part != 0) return;
-    for_each(sums, [](float& total, float& sum) {
+    for_each_sum<Tile>([&](int pixel, int q, int channel) {
+      float& total = totals_[pixel][q][channel];
+      float& sum = sums[pixel][q][channel];
       const float grown = total + sum;
       const float left = sum - (grown - total);
       sum = std::isfinite(left) ? left : 0;
@@ -38,19 +40,13 @@ class running_totals<Tile, true> {
   }
 
   LOOMTILE_DEVICE void add_to(quad (&sums)[pixels][quads]) {
-    for_each(sums, [](float total, float& sum) { sum += total; });
+    for_each_sum<Tile>([&](int pixel, int q, int channel) {
+      sums[pixel][q][channel] += totals_[pixel][q][channel];
+    });
   }
 
  private:
-  LOOMTILE_DEVICE void for_each(quad (&sums)[pixels][quads], auto change) {
-    LOOMTILE_UNROLL()
-    for (int place = 0; place < pixels * quads; ++place) {
-      LOOMTILE_UNROLL()
-      for (int i = 0; i < 4; ++i) change(totals_[place][i], sums[place / quads][place % quads][i]);
-    }
-  }
-
-  quad totals_[pixels * quads]{};
+  quad totals_[pixels][quads]{};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu
