@@ -9,13 +9,13 @@
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
 /// A depthwise producer can join the step's blocks unless a directive gives it tiles of its own.
-constexpr gpu_problem problem_for(const step_problem& step, const op_info* core,
-                                  const step_problem* producer) {
-  gpu_problem problem{step, core != nullptr && core->arity == 4, {}};
-  if (producer != nullptr && is_depthwise(*producer) && producer->all_float &&
-      !producer->demanded.has_any(setting::vector_axis, setting::tile_w) &&
-      producer->demanded.allows(setting::algorithm, core_kind::direct)) {
-    problem.producer = {true, producer->window};
+constexpr gpu_problem problem_for(const step_problem& step, const op_info& core,
+                                  const step_problem& producer) {
+  gpu_problem problem{step, step.has_core && core.arity == 4, {}};
+  if (is_depthwise(producer) && producer.all_float &&
+      !producer.demanded.has_any(setting::vector_axis, setting::tile_w) &&
+      producer.demanded.allows(setting::algorithm, core_kind::direct)) {
+    problem.producer = {true, producer.window};
   }
   return problem;
 }

@@ -40,8 +40,8 @@ struct cuda_target : target_base {
   using problem = gpu::gpu_problem;
   using choice = gpu::gpu_choice;
 
-  static constexpr problem problem_for(const step_problem& step, const op_info* core,
-                                       const step_problem* producer) {
+  static constexpr problem problem_for(const step_problem& step, const op_info& core,
+                                       const step_problem& producer) {
     return gpu::problem_for(step, core, producer);
   }
   static constexpr gpu::gpu_candidate_list candidates_for(const problem& step) {

@@ -7,7 +7,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <class Problem, int Count>
 struct problem_list {
-  Problem of[Count + 1];
+  Problem of[Count + 1];  ///< by step; the last stays empty
   message error;
 };
 
@@ -121,14 +121,16 @@ template <class Target, int Count, int Size>
 constexpr auto state_problems(const graph_view& graph, const resolved_directives<Size>& directives,
                               const node_roles<Size>& roles, const step_list<Size>& steps) {
   problem_list<typename Target::problem, Count> problems;
+  problems.of[Count] = {};
   for (int number = 0; number < Count && problems.error.empty(); ++number) {
     const step_problem step =
         state_problem(graph, directives, roles, steps, number, problems.error);
     const int core = steps.steps[number].core;
     const int producer =
         step.form == pattern::convolution ? sole_producer(graph[core], roles, steps) : -1;
-    problems.of[number] = Target::problem_for(step, core < 0 ? nullptr : graph[core].op,
-                                              producer < 0 ? nullptr : &problems.of[producer]);
+    problems.of[number] =
+        Target::problem_for(step, *graph[core < 0 ? steps.steps[number].root : core].op,
+                            problems.of[producer < 0 ? Count : producer]);
   }
   return problems;
 }

@@ -124,11 +124,11 @@ struct target_base {
   using problem = step_problem;
   using choice = core_choice;
 
-  /// The target's own problem for a step. `core` is null if it has none. `producer` is the step
-  /// that computes a convolution's input, if that step has no pool and nothing else reads its
-  /// value.
-  static constexpr problem problem_for(const step_problem& step, const op_info* /*core*/,
-                                       const step_problem* /*producer*/) {
+  /// The target's own problem for a step. `core` is the step's last operator if it has no core.
+  /// `producer` is the step that computes a convolution's input, if that step has no pool and
+  /// nothing else reads its value; otherwise it is empty.
+  static constexpr problem problem_for(const step_problem& step, const op_info& /*core*/,
+                                       const step_problem& /*producer*/) {
     return step;
   }
   /// What keeps a pool out of a convolution's epilogue, if anything does.
