@@ -2,6 +2,13 @@ set(LOOMTILE_BENCH_PEERS "onednn;ncnn;eigen" CACHE STRING
   "The peers to link into the program; one that is not installed is left out")
 set(LOOMTILE_BENCH_NCNN_PYTHON "" CACHE FILEPATH "A Python that has the package ncnn")
 set(LOOMTILE_BENCH_REBUILT_SIDE "rebuilt" CACHE STRING "The name of row/rebuilt.cpp's side")
+set(LOOMTILE_BENCH_HEADERS "" CACHE PATH "Another commit's include folder, in place of ours")
+
+if(LOOMTILE_BENCH_HEADERS)
+  set_property(TARGET loomtile PROPERTY INTERFACE_INCLUDE_DIRECTORIES
+    "$<BUILD_INTERFACE:${LOOMTILE_BENCH_HEADERS}>")
+  add_compile_definitions(LOOMTILE_BENCH_EACH_LAYOUT)
+endif()
 
 find_package(Threads REQUIRED)
 

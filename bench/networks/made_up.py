@@ -114,6 +114,14 @@ def dw_sep(net: Builder) -> str:
     return net.relu(net.conv(net.relu(net.conv("x", 32, 3, 1, 32)), 64, 1))
 
 
+def residual_blocks(net: Builder, nodes: int) -> str:
+    """Equal blocks of five nodes each, so that their kernels are few and the graph is the cost."""
+    x = "x"
+    for _ in range(nodes // 5):
+        x = net.relu(net.add("Add", net.conv(net.relu(net.conv(x, 8, 3)), 8, 1), x))
+    return x
+
+
 Recipe = tuple[Sequence[int], Callable[[Builder], str]]
 PHOTO = (1, 3, 224, 224)
 NETWORKS: dict[str, Recipe] = {
@@ -128,10 +136,16 @@ CHAINS: dict[str, Recipe] = {
     "dw_sep": ((1, 32, 112, 112), dw_sep),
     "stem7_f32": (PHOTO, lambda net: net.conv("x", 64, 7)),
 }
+# For the growth of compile time with the size of a graph.
+GRAPHS: dict[str, Recipe] = {
+    "nodes_300": ((1, 8, 14, 14), lambda net: residual_blocks(net, 300)),
+    "nodes_1000": ((1, 8, 14, 14), lambda net: residual_blocks(net, 1000)),
+}
+RECIPES = NETWORKS | CHAINS | GRAPHS
 
 
 def make(name: str) -> tuple[onnx.ModelProto, np.ndarray]:
     """With an input."""
-    shape, layers = (NETWORKS | CHAINS)[name]
+    shape, layers = RECIPES[name]
     net = Builder(shape)
     return net.model(layers(net)), net.random.normal(size=shape).astype(np.float32)

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib.metadata
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -39,17 +38,6 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def select(options: argparse.Namespace) -> list[str]:
-    has_data = "LOOMTILE_TEST_DATA" in os.environ
-    if not has_data:
-        say("The published models are SKIPPED: LOOMTILE_TEST_DATA is not set")
-    models = [*preparing.PUBLISHED * has_data, *made_up.NETWORKS]
-    for name in options.names:
-        if name not in (*models, *made_up.CHAINS) and not Path(name).is_file():
-            raise DevError(f"{name} is not a file, nor a name that --help lists")
-    return list(options.names or (made_up.CHAINS if options.chains else models))
-
-
 def peers_for(name: str, wanted: str | None) -> list[str]:
     peers = CHAIN_PEERS if name in made_up.CHAINS else NETWORK_PEERS
     if unknown := set((wanted or OURS).split(",")) - {OURS, *peers}:
@@ -73,7 +61,8 @@ def benchmark(options: argparse.Namespace) -> None:
         raise DevError("--seconds must be above 0 and at most 3600, and --trials above 0")
     if options.json and (options.explain or not options.json.parent.is_dir()):
         raise DevError("--json needs a file in a folder that exists, and is not for --explain")
-    wanted = {name: peers_for(name, options.sides) for name in select(options)}
+    names = preparing.select(options.names or [*made_up.CHAINS] * options.chains)
+    wanted = {name: peers_for(name, options.sides) for name in names}
     folders = list(map(preparing.gather, wanted))
     peers = dict(zip(folders, wanted.values(), strict=True))
     with ThreadPoolExecutor(job_count()) as pool:

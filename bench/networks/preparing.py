@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -16,7 +16,7 @@ import onnx
 
 import made_up
 import peer
-from devtools.shell import BUILD, ROOT, DevError, run, say
+from devtools.shell import BUILD, ROOT, DevError, require_known, run, say
 from onnx_import import loading
 from onnx_import.errors import ImportFailedError
 
@@ -32,9 +32,19 @@ PUBLISHED = (
 )
 
 
+def select(names: list[str], also: Sequence[str] = ()) -> list[str]:
+    """The names, if they are known or files. With none, every model and those in `also`."""
+    has_data = "LOOMTILE_TEST_DATA" in os.environ
+    if not has_data:
+        say("The published models are SKIPPED: LOOMTILE_TEST_DATA is not set")
+    models = [*PUBLISHED * has_data, *made_up.NETWORKS, *also]
+    require_known("model", [x for x in names if not Path(x).is_file()], [*models, *made_up.CHAINS])
+    return names or models
+
+
 def gather(name: str) -> Path:
     """`name` may be a user's file. Where no outputs are published, onnxruntime's are expected."""
-    is_file = name not in (*PUBLISHED, *made_up.NETWORKS, *made_up.CHAINS)
+    is_file = name not in (*PUBLISHED, *made_up.RECIPES)
     folder = BUILD / "networks" / (Path(name).stem + ".onnx" if is_file else name)
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob("output_*.npy"):
@@ -78,25 +88,19 @@ def unless_done(folder: Path, package: str, setting: object = "") -> Iterator[bo
     stamp.write_text(key)
 
 
-def build_loomtile(folder: Path, *, explains: bool) -> None:
-    importer = ROOT / "tools" / "loomtile_import.py"
+def import_model(folder: Path, tree: Path) -> None:
+    importer = tree / "tools" / "loomtile_import.py"
     run([sys.executable, importer, folder / "model.onnx", "--out", folder])
+
+
+def build_loomtile(folder: Path, *, explains: bool = False, tree: Path = ROOT) -> None:
+    import_model(folder, tree)
     (name,) = re.findall(r"auto (\w+) = lt::input<", (folder / "model.hpp").read_text())
-    say(f"Building {folder.name}")
+    say(f"Building {folder.relative_to(BUILD)}")
     compiler = [*filter(shutil.which, ["ccache"]), "g++", "-fopenmp"]
-    flags = ["-std=c++20", "-O2", "-march=native", f"-I{ROOT / 'include'}", f"-I{folder}"]
-    run(
-        [
-            *compiler,
-            *flags,
-            f"-DINPUT={name}",
-            *["-DEXPLAINS"] * explains,
-            "-c",
-            HERE / "side.cpp",
-            "-o",
-            folder / "side.o",
-        ]
-    )
+    flags = ["-std=c++20", "-O2", "-march=native", f"-I{tree / 'include'}", f"-I{folder}"]
+    flags += [f"-DINPUT={name}", *["-DEXPLAINS"] * explains]
+    run([*compiler, *flags, "-c", tree / "bench/networks/side.cpp", "-o", folder / "side.o"])
     run([*compiler, folder / "side.o", "-o", folder / "side"])
     run(["strip", folder / "side", "-o", folder / "stripped"])
 

@@ -5,11 +5,13 @@ import hashlib
 import json
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from devtools import bench_report, bench_results, bench_sides, cmake, packages
 from devtools.bench_results import Row
-from devtools.shell import CACHE, ROOT, Command, DevError, output_of, run, say
+from devtools.bench_sides import Build
+from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
 
 # What a row's expected output depends on. The kernels and the planner are not among these.
 REFERENCE_SOURCES = (
@@ -20,6 +22,12 @@ REFERENCE_SOURCES = (
     "include/loomtile/ops/**/*.hpp",
     "include/loomtile/reference/**/*.hpp",
 )
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) <= 3600:
+        raise argparse.ArgumentTypeError("must be above 0, and at most 3600")
+    return float(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"what to build and time: all, or some of {','.join(bench_sides.ALL)} "
         "(default: %(default)s)",
     )
-    add("--seconds", type=float, default=2.0, help="time for each row (default: %(default)s)")
+    add("--seconds", type=seconds, default=2.0, help="time for each row (default: %(default)s)")
     add("--explain", action="store_true", help="show every variant's time, and the winners' plans")
     add("--markdown", action="store_true", help="print the tables in Markdown")
     add("--build-only", action="store_true", help="build, and time nothing")
@@ -42,32 +50,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run_benchmarks(options: argparse.Namespace) -> None:
     names = select_rows(options.names, between=options.between)
     sides = bench_sides.select(options.sides)
-    if not 0 < options.seconds <= 3600:
-        raise DevError("--seconds must be above 0, and at most 3600")
     if options.json and not options.json.parent.is_dir():
         raise DevError(f"--json: {options.json.parent} is not a folder")
-
-    main_build = bench_sides.configure_main(sides)
-    other_builds = bench_sides.configure_rebuilt(sides)
-    expected = expected_outputs(names)
-    targets = ["bench_program", *main_build.targets(names)]
-    targets += [f"reference_{name}" for name in names if not expected[name].exists()]
-    cmake.build(main_build.folder, targets + (["build_cost_sources"] if options.build_only else []))
-    for build in other_builds:
-        cmake.build(build.folder, build.targets(names))
+    builds = [bench_sides.configure_main(sides), *bench_sides.configure_rebuilt(sides)]
     if options.build_only:
+        build_rows(names, builds)
+        cmake.build(builds[0].folder, ["build_cost_sources"])
         return
-
-    rows = []
-    for name in names:
-        modules = [path for build in (main_build, *other_builds) for path in build.modules(name)]
-        arguments = [str(options.seconds), *sides, *map(str, modules)]
-        try:
-            rows.append(measure(main_build.folder / "bench", name, expected[name], arguments))
-        except DevError as error:
-            expected[name].unlink(missing_ok=True)  # the fault may have been the reference's
-            say(str(error))
-    if rows:
+    if rows := list(time_rows(names, sides, builds, options.seconds)):
         context = bench_results.describe_run(rows[0], packages.GCC.command, sides)
         if options.json:
             bench_results.write_json(options.json, context, rows)
@@ -86,9 +76,7 @@ def rows_in(header: str) -> list[str]:
 
 def select_rows(names: list[str], *, between: bool) -> list[str]:
     main_rows, between_rows = rows_in("workloads.hpp"), rows_in("between.hpp")
-    known = main_rows + between_rows
-    if unknown := [name for name in names if name not in known]:
-        raise DevError(f"no row is named {unknown[0]}; there are: {' '.join(known)}")
+    require_known("row", names, main_rows + between_rows)
     return list(dict.fromkeys(names + (between_rows if between else []))) or main_rows
 
 
@@ -97,7 +85,7 @@ def expected_outputs(names: list[str]) -> dict[str, Path]:
     digest = hashlib.sha256()
     for path in sorted(path for pattern in REFERENCE_SOURCES for path in ROOT.glob(pattern)):
         digest.update(path.read_bytes())
-    cache = CACHE / "bench-expected"
+    cache = BUILD / "bench-expected"
     current = cache / digest.hexdigest()[:16]
     if not current.is_dir():
         shutil.rmtree(cache, ignore_errors=True)
@@ -105,12 +93,33 @@ def expected_outputs(names: list[str]) -> dict[str, Path]:
     return {name: current / f"{name}.f32" for name in names}
 
 
-def measure(programs: Path, name: str, expected: Path, arguments: Command) -> Row:
-    if not expected.exists():
-        say(f"Running {name} on the reference target, once")
-        partial = expected.with_suffix(".partial")
-        run([programs / f"reference_{name}", partial])
-        partial.rename(expected)
-    say(f"Timing {name}")
-    record = json.loads(output_of([programs / "bench_program", name, expected, *arguments]))
-    return Row.from_record(record | {"name": name, "is_between": name in rows_in("between.hpp")})
+def build_rows(names: list[str], builds: list[Build]) -> None:
+    """The first folder also makes the program, and the references that have not run yet."""
+    unknown = [name for name, path in expected_outputs(names).items() if not path.exists()]
+    shared = ["bench_program", *(f"reference_{name}" for name in unknown)]
+    for build in builds:
+        cmake.build(build.folder, build.targets(names) + shared * (build is builds[0]))
+
+
+def time_rows(
+    names: list[str], sides: list[str], builds: list[Build], time: float
+) -> Iterator[Row]:
+    """Reports a row that fails, and leaves it out."""
+    build_rows(names, builds)
+    programs = builds[0].folder / "bench"
+    for name, expected in expected_outputs(names).items():
+        modules = [module for build in builds for module in build.modules(name)]
+        say(f"Timing {name}")
+        try:
+            if not expected.exists():
+                run([programs / f"reference_{name}", expected.with_suffix(".partial")])
+                expected.with_suffix(".partial").rename(expected)
+            record = output_of(
+                [programs / "bench_program", name, expected, str(time), *sides, *modules]
+            )
+        except DevError as error:
+            expected.unlink(missing_ok=True)  # the fault may have been the reference's
+            say(str(error))
+            continue
+        is_between = name in rows_in("between.hpp")
+        yield Row.from_record(json.loads(record) | {"name": name, "is_between": is_between})

@@ -1,10 +1,11 @@
 """The sides that `tools/dev bench` can time, and how each is built."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from devtools import cmake, environments, packages
-from devtools.shell import DevError, say
+from devtools.shell import DevError, require_known, say
 
 PEERS = ("onednn", "ncnn", "eigen")
 DEFAULT = ("loomtile", "unfused", *PEERS)
@@ -26,13 +27,14 @@ class Build:
 
     folder: Path
     sources: list[str]
+    in_bytes: Collection[str] = ("fused", "unfused")  # those that an 8-bit row has too
 
     def targets(self, rows: list[str]) -> list[str]:
         return [
             f"{source}_{row}"
             for row in rows
             for source in self.sources
-            if source in ("fused", "unfused") or not row.endswith(IN_BYTES)
+            if source in self.in_bytes or not row.endswith(IN_BYTES)
         ]
 
     def modules(self, row: str) -> list[Path]:
@@ -42,8 +44,7 @@ class Build:
 def select(words: str) -> list[str]:
     """The sides that --sides names, with those that they are compared with."""
     chosen = set(words.split(","))
-    if unknown := sorted(chosen - {*ALL, "all"}):
-        raise DevError(f"no side is named '{unknown[0]}'; there are: {', '.join(ALL)}, and all")
+    require_known("side", chosen, (*ALL, "all"))
     if "all" in chosen:
         chosen.update(ALL)
     if chosen.intersection(COMPARISONS):
@@ -85,9 +86,15 @@ def configure_rebuilt(sides: list[str]) -> list[Build]:
         settings["O3"] = "-DCMAKE_CXX_FLAGS_RELEASE=-O3"
     if "xsimd14" in sides and packages.XSIMD_14.provide():
         settings["xsimd14"] = packages.XSIMD_14.definition()
+    return [Build(configure_side(*each), ["rebuilt"]) for each in settings.items()]
 
-    def configure(side: str, setting: str) -> Path:
-        definitions = [setting, f"-DLOOMTILE_BENCH_REBUILT_SIDE={side}", "-DLOOMTILE_BENCH_PEERS="]
-        return cmake.configure("bench", definitions, suffix=f"-{side}")
 
-    return [Build(configure(side, setting), ["rebuilt"]) for side, setting in settings.items()]
+def configure_commit(tree: Path) -> Build:
+    """Another commit's headers, as a side that is named after its hash."""
+    folder = configure_side(tree.name, f"-DLOOMTILE_BENCH_HEADERS={tree / 'include'}")
+    return Build(folder, ["rebuilt"], in_bytes=["rebuilt"])
+
+
+def configure_side(side: str, setting: str) -> Path:
+    definitions = [setting, f"-DLOOMTILE_BENCH_REBUILT_SIDE={side}", "-DLOOMTILE_BENCH_PEERS="]
+    return cmake.configure("bench", definitions, suffix=f"-{side}")

@@ -3,95 +3,62 @@
 import os
 import subprocess
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from devtools import packages
 from devtools.shell import ROOT, DevError, failure, print_table, run, say
 
 SOURCES = ROOT / "bench" / "build_cost"
-OPTIMISED = ("-O2", "-march=native")
+# Each program's source and further flags. The limits are for the first.
+PROGRAMS = {
+    "flagship": ["flagship.cpp"],
+    "flagship with explain": ["flagship.cpp", "-DWITH_EXPLAIN"],
+    "16 residual blocks, -g": ["residual_blocks.cpp", "-g"],
+    "plan of 1,041 nodes": ["large_plan.cpp"],
+}
+MAX_SECONDS = 5
+MAX_ADDED_BYTES = 50_000
 
 
-@dataclass(frozen=True)
-class Subject:
-    """A program to build and run, with the limits that it is held to."""
-
-    title: str
-    source: str
-    flags: tuple[str, ...] = OPTIMISED
-    max_seconds: float | None = None
-    max_added_bytes: int | None = None
-
-
-@dataclass(frozen=True)
-class Cost:
-    """What one build took, and the size of its stripped binary."""
-
-    seconds: float
+class Cost(NamedTuple):
+    seconds: float  # of processor time, which other work disturbs less than the clock's
     peak_megabytes: float
     stripped_bytes: int
 
 
-WITHOUT_LOOMTILE = Subject("without loomtile", "without_loomtile.cpp")
-SUBJECTS = (
-    Subject("flagship", "flagship.cpp", max_seconds=5, max_added_bytes=50_000),
-    Subject("flagship with explain", "flagship.cpp", (*OPTIMISED, "-DWITH_EXPLAIN")),
-    Subject("16 residual blocks, -g", "residual_blocks.cpp", (*OPTIMISED, "-g")),
-    Subject("plan of 1,041 nodes", "large_plan.cpp"),
-)
+def measure(compiler: str, source: Path, *flags: str, tree: Path = ROOT, runs: bool = True) -> Cost:
+    """Compiles and links as a user would, with the headers of `tree` and no cache."""
+    say(f"{compiler} {' '.join([*flags, os.path.relpath(source)])}, with {tree.name}/include")
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / "program"
+        command = [compiler, "-std=c++20", "-O2", "-march=native", f"-I{tree / 'include'}", *flags]
+        command += [str(source), "-o", str(program)]
+        with subprocess.Popen(command, env={**os.environ, "CCACHE_DISABLE": "1"}) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            raise failure(command, process.returncode)
+        if runs:
+            run([program], quiet=True)
+        run([packages.STRIP.command, program])
+        seconds = usage.ru_utime + usage.ru_stime
+        return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, program.stat().st_size)
 
 
 def report_build_cost() -> None:
     """Prints the table, and fails if a program does not build or run, or is over a limit."""
     packages.require(packages.GCC, packages.CLANG, packages.STRIP, packages.XSIMD)
-    table = [["compiler", "program", "seconds", "limit", "peak MB", "added bytes", "limit"]]
-    faults = []
+    table, over = [["compiler", "program", "seconds", "peak MB", "added bytes"]], []
     for compiler in (packages.GCC.command, packages.CLANG.command):
-        plain_bytes = measure(compiler, WITHOUT_LOOMTILE).stripped_bytes
-        for subject in SUBJECTS:
-            try:
-                cost = measure(compiler, subject)
-            except DevError as error:
-                faults.append(str(error))
-                table.append([compiler, subject.title, "failed", "", "", "", ""])
-                continue
-            added = cost.stripped_bytes - plain_bytes
-            table.append([compiler, subject.title, *figures(subject, cost, added)])
-            if subject.max_seconds and cost.seconds > subject.max_seconds:
-                faults.append(f"{subject.title} is over its time limit with {compiler}")
-            if subject.max_added_bytes and added > subject.max_added_bytes:
-                faults.append(f"{subject.title} is over its size limit with {compiler}")
+        plain = measure(compiler, SOURCES / "without_loomtile.cpp")
+        for title, (source, *flags) in PROGRAMS.items():
+            seconds, megabytes, size = measure(compiler, SOURCES / source, *flags)
+            added = size - plain.stripped_bytes
+            table.append([compiler, title, f"{seconds:.2f}", f"{megabytes:,.0f}", f"{added:,}"])
+            if title == "flagship" and (seconds > MAX_SECONDS or added > MAX_ADDED_BYTES):
+                over.append(compiler)
     print_table(table, text_columns=2)
-    if faults:
-        raise DevError("; ".join(faults))
-
-
-def figures(subject: Subject, cost: Cost, added_bytes: int) -> list[str]:
-    return [
-        f"{cost.seconds:.2f}",
-        f"{subject.max_seconds:g}" if subject.max_seconds else "-",
-        f"{cost.peak_megabytes:,.0f}",
-        f"{added_bytes:,}",
-        f"{subject.max_added_bytes:,}" if subject.max_added_bytes else "-",
-    ]
-
-
-def measure(compiler: str, subject: Subject) -> Cost:
-    """Compiles and links as a user would, with no cache, then runs the program."""
-    say(f"{compiler}: {subject.title}")
-    with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder) / "program"
-        command = [compiler, "-std=c++20", *subject.flags, f"-I{ROOT / 'include'}"]
-        command += [str(SOURCES / subject.source), "-o", str(program)]
-        start = time.perf_counter()
-        with subprocess.Popen(command, env={**os.environ, "CCACHE_DISABLE": "1"}) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-        seconds = time.perf_counter() - start
-        if process.returncode != 0:
-            raise failure(command, process.returncode)
-        run([program], quiet=True)
-        run([packages.STRIP.command, program])
-        return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, program.stat().st_size)
+    if over:
+        limits = f"{MAX_SECONDS} s or {MAX_ADDED_BYTES:,} added bytes"
+        raise DevError(f"flagship is over {limits} with {' and '.join(over)}")

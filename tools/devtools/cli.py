@@ -10,11 +10,11 @@ from devtools import (
     bench_results,
     build_cost,
     chart,
+    compare,
     examples,
     faults,
     fuzz,
     gpu,
-    headers,
     lint,
     network_results,
     networks,
@@ -45,6 +45,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("importer", "test the ONNX importer; further arguments go to pytest")
     add("networks", "the same for whole models and 300 random ones, which takes long")
     add("consumers", "use the library from outside, in each way; further arguments go to pytest")
+    add(
+        "released", "test the release's programs with these headers; further arguments go to pytest"
+    )
     add("headers", "compile the headers, and the manual's code").add_argument(
         "--all", action="store_true", help="each header alone with every compiler and standard"
     )
@@ -55,6 +58,7 @@ def make_parser() -> argparse.ArgumentParser:
     bench.add_arguments(
         add("bench", "time the workloads beside the peers; `bench --networks` times whole models")
     )
+    compare.add_arguments(add("compare", "time the working tree beside another commit"))
     gpu.add_arguments(add("gpu", "test and time the CUDA target on a GPU, and write one report"))
     tables = add("tables", "print the tables of a file from `bench --json`")
     picture = add("chart", "draw each peer's time over loomtile's, from a file from `bench --json`")
@@ -77,9 +81,12 @@ def dispatch(arguments: list[str]) -> None:
         case ["example", name, *rest] if not name.startswith("-"):
             examples.run_example(name, rest)
         case ["bench", *rest] if "--networks" in rest:
-            networks.run_benchmark([each for each in rest if each != "--networks"])
+            networks.become("main.py", [each for each in rest if each != "--networks"], "peers")
         case ["importer" | "networks" as command, *rest]:
             networks.run_tests(rest, long=command == "networks")
+            return
+        case ["released", *rest]:
+            testing.test_sources(["tests/released"], rest)
             return
         case ["consumers", *rest]:
             testing.test_consumers(rest)
@@ -92,13 +99,15 @@ def dispatch(arguments: list[str]) -> None:
         case "test":
             testing.run_tests(options.presets)
         case "headers":
-            headers.check_headers(everywhere=options.all)
+            testing.test_headers(everywhere=options.all)
         case "faults":
             faults.plant_faults(options.names)
         case "fuzz":
             fuzz.fuzz_readers(options)
         case "bench":
             bench.run_benchmarks(options)
+        case "compare":
+            compare.compare(options)
         case "gpu":
             gpu.run_on_gpu(options)
         case "tables" if network_results.are_in(options.results):

@@ -2,14 +2,13 @@
 
 import importlib.util
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from devtools import packages
 from devtools.shell import CACHE, ROOT, DevError, run, say
 
 
-def require(name: str, options: Sequence[str] = ("--no-compile",)) -> Path:
+def require(name: str) -> Path:
     """Installs the environment unless it is up to date, and returns the folder of its programs."""
     requirements = ROOT / "tools" / f"{name}-requirements.txt"
     environment = CACHE / f"{name}-venv"
@@ -21,6 +20,8 @@ def require(name: str, options: Sequence[str] = ("--no-compile",)) -> Path:
         raise DevError("install Python's venv module and try again")
     say(f"Installing {requirements.name} into {environment}")
     run([sys.executable, "-m", "venv", "--clear", environment], quiet=True)
-    run([programs / "pip", "install", *options, "--requirement", requirements], quiet=True)
+    # The peers keep their byte code, since their start-up is timed, and all they need is pinned.
+    option = "--no-deps" if name == "peers" else "--no-compile"
+    run([programs / "pip", "install", option, "--requirement", requirements], quiet=True)
     installed.write_text(pins)
     return programs

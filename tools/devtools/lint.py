@@ -5,7 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
-from devtools import bench_sides, cmake, environments, faults, headers, layers, packages
+from devtools import bench_sides, cmake, environments, faults, layers, packages
 from devtools.shell import ROOT, DevError, check, in_parallel, output_of, run, say
 
 CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
@@ -106,18 +106,8 @@ def tidy(units: list[str]) -> bool:
 
     clang 16 cannot read CUDA 13's .cu files. It sees the kernels through the emulator's tests.
     """
-    packages.require(
-        *(packages.CLANG, packages.CLANG_TIDY, *packages.BUILD_TOOLS, packages.XSIMD),
-        *(packages.DOCTEST, packages.EIGEN, packages.CLI11, packages.GOOGLE_BENCHMARK),
-        *(
-            packages.ONETBB,
-            packages.CLANG_OPENMP,
-            packages.BOOST_CONTEXT,
-            packages.ZLIB,
-            packages.STB,
-        ),
-        *(packages.DLPACK, packages.OPENCV, packages.OPEN_MPI),
-    )
+    packages.require(packages.CLANG, packages.CLANG_TIDY, packages.CLANG_OPENMP)
+    packages.require(*packages.FOR_EVERYTHING)
     definitions = packages.onednn_definitions(download=False)
     definitions += bench_sides.ncnn_definitions() if "bench/peers/ncnn.cpp" in units else []
     folder = cmake.configure("lint", definitions)
@@ -136,7 +126,13 @@ def tidy(units: list[str]) -> bool:
         if Path(unit).parent.name == "compile_errors":
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
         if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers"):
-            command += ["--", "-std=c++20", f"-I{ROOT / 'include'}", *headers.EIGEN, "-DSIDE=20"]
+            command += [
+                "--",
+                "-std=c++20",
+                f"-I{ROOT / 'include'}",
+                "-isystem/usr/include/eigen3",
+                "-DSIDE=20",
+            ]
         if unit == "bench/networks/side.cpp":
             command += ["--", *flags_beside_a_model(folder)]
         needs_cuda = Path(unit).parent.name == "gpu"

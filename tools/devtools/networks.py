@@ -1,6 +1,7 @@
 """Whole networks: the tests in tests/importer, and the benchmark in bench/networks."""
 
 import os
+from typing import NoReturn
 
 from devtools import environments, examples, packages, testing
 from devtools.shell import ROOT, DevError, run
@@ -29,15 +30,10 @@ def run_tests(arguments: list[str], *, long: bool) -> None:
     )
 
 
-def run_benchmark(arguments: list[str]) -> None:
-    """Becomes bench/networks/main.py, which takes the `arguments`."""
+def become(script: str, arguments: list[str], environment: str) -> NoReturn:
+    """Runs a script of bench/networks in place of this process."""
     packages.require(packages.GCC, packages.XSIMD, packages.STRIP)
     testing.export_test_data()
-    # With their byte code compiled, since the peers' start-up is timed.
-    python = environments.require("peers", ["--no-deps"]) / "python"
-    script = ROOT / "bench" / "networks" / "main.py"
-    os.execve(
-        python,
-        [str(python), str(script), *arguments],
-        os.environ | {"PYTHONPATH": str(ROOT / "tools")},
-    )
+    python = environments.require(environment) / "python"
+    os.environ["PYTHONPATH"] = str(ROOT / "tools")
+    os.execv(python, (python, ROOT / "bench" / "networks" / script, *arguments))

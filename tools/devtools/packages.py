@@ -100,6 +100,11 @@ OPEN_MPI = Library("/usr/share/doc/libopenmpi-dev", "libopenmpi-dev")
 LIBCXX_19 = Library("/usr/lib/llvm-19/include/c++/v1/mdspan", "libc++-19-dev")
 CLANG_RUNTIME = Library("/usr/share/doc/libclang-rt-16-dev", "libclang-rt-16-dev")
 CLANG_OPENMP = Library("/usr/lib/llvm-16/lib/clang/16/include/omp.h", "libomp-16-dev")
+# What a build of all the tests and examples needs, but for a compiler.
+FOR_EVERYTHING = (
+    *(*BUILD_TOOLS, XSIMD, DOCTEST, EIGEN, CLI11, GOOGLE_BENCHMARK, BOOST_CONTEXT),
+    *(ZLIB, STB, ONETBB, DLPACK, OPENCV, OPEN_MPI),
+)
 
 ONEDNN = CondaLibrary("onednn=3.13.4=omp*", CACHE / "onednn-3.13.4", "lib/cmake/dnnl")
 XSIMD_14 = CondaLibrary("xsimd=14.2.0", CACHE / "xsimd-14.2.0", "share/cmake/xsimd")

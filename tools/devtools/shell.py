@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -25,6 +25,11 @@ class DevError(Exception):
 def say(text: str) -> None:
     """Progress goes to standard error, which leaves standard output to results."""
     print(f"==> {text}", file=sys.stderr, flush=True)
+
+
+def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    if unknown := [name for name in names if name not in known]:
+        raise DevError(f"no {kind} is named '{unknown[0]}'; there are: {', '.join(known)}")
 
 
 def job_count() -> int:

@@ -62,7 +62,9 @@ def run_tests(presets: list[str]) -> None:
         )
         cmake.build(folder)
         say(f"Testing {preset}")
-        run(["ctest", "--preset", preset, "--label-exclude", "full", "--parallel", str(job_count())])
+        run(
+            ["ctest", "--preset", preset, "--label-exclude", "full", "--parallel", str(job_count())]
+        )
         if preset == "cuda":
             gpu_code.check_code(packages.CUOBJDUMP.path, folder)
     say(f"Passed: {', '.join(tested) or 'nothing'}")
@@ -70,6 +72,24 @@ def run_tests(presets: list[str]) -> None:
         say(f"{preset} was SKIPPED: it needs {lack}")
     if not has_data:
         say(f"The tests on published models and data were SKIPPED: {DATA_VARIABLE} is not set")
+
+
+def pytest(*arguments: str, environment: str = "pytest") -> None:
+    """The plain environment has pytest-xdist, and runs as many tests at once as compilers."""
+    workers = ["--numprocesses", str(job_count())] if environment == "pytest" else []
+    run([environments.require(environment) / "pytest", "-rsf", "--tb=short", *workers, *arguments])
+
+
+def test_sources(folders: list[str], arguments: list[str]) -> None:
+    """Runs the tests that compile the headers, the manual or the release's programs."""
+    packages.require(packages.GCC, packages.CLANG, packages.CLANG_19, *packages.FOR_EVERYTHING)
+    export_test_data()
+    pytest(*folders, *arguments)
+
+
+def test_headers(*, everywhere: bool) -> None:
+    packages.require(*[packages.LIBCXX_19] * everywhere)
+    test_sources(["tests/headers", "tests/released"], [] if everywhere else ["-m", "not full"])
 
 
 def test_consumers(arguments: list[str]) -> None:

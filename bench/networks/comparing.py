@@ -1,0 +1,83 @@
+"""`tools/dev compare --networks` and `--build`: `comparing.py TREE SECONDS|build [NAME...]`.
+
+Each tree imports a model with its own importer, and builds it with its own headers.
+"""
+
+import os
+import shutil
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import made_up
+import measuring
+import preparing
+from children import ChildFailedError
+from devtools import build_cost
+from devtools.compare import print_ratios
+from devtools.network_results import OURS
+from devtools.shell import BUILD, ROOT, DevError, say
+
+FLAGSHIP = "flagship"
+
+
+def copy_for(tree: Path, folder: Path) -> Path:
+    """A folder of the other tree's own, with the same model, input and expected outputs."""
+    copy = BUILD / f"networks-{tree.name}" / folder.name
+    copy.mkdir(parents=True, exist_ok=True)
+    for file in (folder / "model.onnx", folder / "input_0.npy", *folder.glob("output_*.npy")):
+        shutil.copyfile(file, copy / file.name)
+    return copy
+
+
+def microseconds(name: str, tree: Path, seconds: float) -> list[float]:
+    ours = preparing.gather(name)
+    theirs = copy_for(tree, ours)
+    with preparing.unless_done(theirs, "onnx") as is_needed:
+        if is_needed:
+            preparing.build_loomtile(theirs, tree=tree)
+    preparing.build_loomtile(ours)
+    say(f"Timing {name}")
+    with ExitStack() as ends:
+        teams = []
+        for folder in (theirs, ours):
+            child = measuring.start(OURS, folder, [max(os.sched_getaffinity(0))])
+            ends.callback(child.end)
+            measuring.check(child, folder)
+            teams.append([child])
+        return [1e6 * each for each in measuring.in_turns(teams, seconds)]
+
+
+def costs(name: str, tree: Path) -> list[build_cost.Cost]:
+    if name == FLAGSHIP:
+        source = build_cost.SOURCES / "flagship.cpp"
+        return [build_cost.measure("c++", source, tree=each) for each in (tree, ROOT)]
+    ours = preparing.gather(name)
+    found = []
+    for each, folder in ((tree, copy_for(tree, ours)), (ROOT, ours)):
+        preparing.import_model(folder, each)
+        found.append(build_cost.measure("c++", folder / "main.cpp", tree=each, runs=False))
+    return found
+
+
+def compare_builds(names: list[str], tree: Path) -> None:
+    found = {name: costs(name, tree) for name in names}
+    for title, field in (
+        ("Kilobytes of the stripped program", lambda cost: cost.stripped_bytes / 1e3),
+        ("The compiler's peak megabytes", lambda cost: cost.peak_megabytes),
+        ("Seconds of processor time to build", lambda cost: cost.seconds),
+    ):
+        print_ratios(title, tree, {name: list(map(field, pair)) for name, pair in found.items()})
+
+
+if __name__ == "__main__":
+    other, what, *given = sys.argv[1:]
+    try:
+        if what == "build":
+            compare_builds(preparing.select(given, also=[FLAGSHIP, *made_up.GRAPHS]), Path(other))
+        else:
+            chosen = preparing.select(given)
+            times = {name: microseconds(name, Path(other), float(what)) for name in chosen}
+            print_ratios("Median microseconds on one thread", Path(other), times)
+    except (DevError, ChildFailedError) as error:
+        sys.exit(f"tools/dev: {error}")

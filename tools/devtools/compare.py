@@ -1,0 +1,56 @@
+"""`tools/dev compare`: the working tree beside another commit."""
+
+import argparse
+import statistics
+from pathlib import Path
+
+from devtools import bench, bench_sides, commits, networks
+from devtools.shell import DevError, print_table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("names", nargs="*", metavar="[REV] NAME", help=f"default: {commits.RELEASE}, and all")
+    add("--seconds", type=bench.seconds, default=2.0, help="for each (default: %(default)s)")
+    kind = parser.add_mutually_exclusive_group().add_argument
+    kind("--between", action="store_true", help="time the shapes between the rows")
+    kind("--networks", action="store_true", help="time whole models")
+    kind("--build", action="store_true", help="measure compile time and the compiler's memory")
+
+
+def compare(options: argparse.Namespace) -> None:
+    names = options.names
+    tree = commits.tree_of(names.pop(0) if names and commits.find(names[0]) else commits.RELEASE)
+    if options.networks or options.build:
+        what = "build" if options.build else str(options.seconds)
+        networks.become("comparing.py", [str(tree), what, *names], environment="onnx")
+    else:
+        compare_rows(tree, bench.select_rows(names, between=options.between), options.seconds)
+
+
+def compare_rows(tree: Path, names: list[str], seconds: float) -> None:
+    sides = ["loomtile", tree.name]
+    builds = [bench_sides.configure_main(sides), bench_sides.configure_commit(tree)]
+    rows = list(bench.time_rows(names, sides, builds, seconds))
+    layouts: dict[str, list[float]] = {}
+    for row in rows:
+        for each in sorted(row.variants, key=lambda variant: variant.side == "loomtile"):
+            layouts.setdefault(f"{row.name}, {each.name}", []).append(each.microseconds)
+    if len(rows) < len(names):
+        raise DevError(f"these rows failed: {', '.join(set(names) - {row.name for row in rows})}")
+    print_ratios("Median microseconds in each layout", tree, layouts)
+    best = {row.name: [row.microseconds(side) or 0 for side in reversed(sides)] for row in rows}
+    print_ratios("Median microseconds in each side's best layout", tree, best)
+
+
+def print_ratios(title: str, tree: Path, pairs: dict[str, list[float]]) -> None:
+    """Each pair has the other commit's figure, and then the working tree's. Less is better."""
+    ratios = {name: ours / theirs for name, (theirs, ours) in pairs.items()}
+    lines = [
+        [name, f"{theirs:,.2f}", f"{ours:,.2f}", f"{ratios[name]:.3f}"]
+        for name, (theirs, ours) in pairs.items()
+    ]
+    print(f"\n{title}:\n")
+    print_table([["", tree.name[:7], "this tree", "ratio"], *lines])
+    worst, mean = max(ratios, key=ratios.__getitem__), statistics.geometric_mean(ratios.values())
+    print(f"geometric mean {mean:.3f}; worst {ratios[worst]:.3f}, for {worst}")
