@@ -12,7 +12,7 @@ from onnx.reference import ReferenceEvaluator
 from onnx_import import versions
 from onnx_import.errors import UnsupportedError, first_line, require
 from onnx_import.extents import Extent, Symbol, combined, is_symbolic, product
-from onnx_import.node import Node
+from onnx_import.node import Node, Translated
 from onnx_import.operators.resize import sampled
 from onnx_import.operators.shapes import slices
 from onnx_import.tensors import array_of
@@ -215,7 +215,7 @@ def fold(node: Node) -> list[Value] | None:
 @functools.cache
 def worked_out(value: Value) -> Value:
     """As a constant, if it was translated though it depends on no input."""
-    if value.inputs or not value.origin:
+    if value.inputs or not isinstance(value, Translated):
         return value
     node = replace(value.origin, operands=[x and worked_out(x) for x in value.origin.operands])
     results = fold(node)

@@ -200,6 +200,17 @@ class Node:
         return proto
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Translated(Value):
+    """The result of a node that became C++. A later node may look back at that one."""
+
+    origin: Node
+
+
+def origin_of(value: Value) -> Node | None:
+    return value.origin if isinstance(value, Translated) else None
+
+
 # Gives the code of the node's result, or of each.
 Translator = Callable[[Node], str | list[str]]
 TRANSLATORS: dict[str, Translator] = {}

@@ -18,7 +18,7 @@ from onnx_import.extents import Symbol, is_symbolic
 from onnx_import.graphs import Graph, GraphReader, Operation
 from onnx_import.loading import inputs_of
 from onnx_import.network import Line, Network
-from onnx_import.node import Node
+from onnx_import.node import Node, Translated
 from onnx_import.operators import LOWERINGS, TRANSLATORS
 from onnx_import.operators.elementwise import EPILOGUES
 from onnx_import.refusals import Refusals
@@ -215,7 +215,7 @@ class Translation:
             )
         listed = [codes] if isinstance(codes, str) else codes
         return [
-            replace(self.define(node, typed, code), origin=node)
+            Translated(**vars(self.define(node, typed, code)), origin=node)
             for typed, code in zip(node.results, listed, strict=False)
         ]
 

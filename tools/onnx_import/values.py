@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 
 from onnx_import.extents import Extent, Shape, product
-
-if TYPE_CHECKING:
-    from onnx_import.node import Node
 
 Array: TypeAlias = NDArray[Any]
 # Of a constant that the import makes.
@@ -29,7 +26,6 @@ class Value:
     data: Array | None = None
     extents: Array | None = None  # objects: numbers worked out from shapes, some of them symbolic
     code: str | None = None
-    origin: Node | None = None
     inputs: frozenset[str] = frozenset()  # of the graph, on whose values it depends
 
     @staticmethod

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onnx_import.node import Node, translates
+from onnx_import.node import Node, origin_of, translates
 from onnx_import.spelling import axis, call, lit, operand, option, pipe
 from onnx_import.values import Value
 
@@ -13,7 +13,7 @@ def transposed(node: Node, matrix: Value) -> str:
     """A constant is stored so, in 8 bits too."""
     if matrix.data is not None:
         return node.code_of(Value.constant(f"{matrix.name}.transposed", matrix.data.T))
-    origin = matrix.origin
+    origin = origin_of(matrix)
     if (
         not origin
         or origin.kind != "DequantizeLinear"

@@ -6,7 +6,7 @@ import numpy as np
 
 from onnx_import.errors import require
 from onnx_import.extents import Extent, Symbol
-from onnx_import.node import Node, registers, translates
+from onnx_import.node import Node, origin_of, registers, translates
 from onnx_import.spelling import call, number, option, pipe
 from onnx_import.upgrading import UPGRADES
 from onnx_import.values import Value
@@ -263,7 +263,7 @@ def folded_into(before: Node, norm: Node, epsilon: float) -> Node | None:
 def batch_norm(node: Node) -> str | list[str]:
     node.ignore("momentum")
     require(node[0].rank >= 2, "its input has no channels")
-    epsilon, before = node.attribute("epsilon", 1e-5), node[0].origin
+    epsilon, before = node.attribute("epsilon", 1e-5), origin_of(node[0])
     if (
         before
         and before.kind == "Conv"
