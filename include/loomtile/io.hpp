@@ -3,6 +3,11 @@
 
 #include "loomtile/core/header_begin.inc"
 
+// Programs may rely on this header for these three.
+#include <functional>
+#include <optional>
+#include <set>
+
 #include "loomtile/io/load_npy.hpp"
 #include "loomtile/io/save_npy.hpp"
 #include "loomtile/io/weights_file.hpp"

@@ -5,8 +5,8 @@
 
 #include <zlib.h>
 
-#include <memory>
 #include <new>
+#include <string_view>
 #include <vector>
 
 #include "loomtile/io.hpp"
@@ -73,12 +73,24 @@ class inflating_reader {
   uLong checksum_ = 0;
 };
 
-inline input_file::reader inflate_with_zlib(const input_file& archive, const zip_member& member,
-                                            index_t begin) {
-  return [reader = std::make_shared<inflating_reader>(archive, member, begin)](
-             const input_file& file, index_t offset, index_t count, void* to) {
-    reader->read(file, offset, count, static_cast<Bytef*>(to));
-  };
+/// A deflated member of an archive.
+class deflated_member final : public input_file {
+ public:
+  deflated_member(std::string_view name, const input_file& archive, const zip_member& member,
+                  index_t begin)
+      : input_file(name, member.size), reader_(archive, member, begin) {}
+
+ private:
+  void copy(index_t offset, index_t count, void* to) const override {
+    reader_.read(*this, offset, count, static_cast<Bytef*>(to));
+  }
+
+  mutable inflating_reader reader_;
+};
+
+inline owned_file inflate_with_zlib(std::string_view name, const input_file& archive,
+                                    const zip_member& member, index_t begin) {
+  return own<deflated_member>(name, archive, member, begin);
 }
 
 }  // namespace detail::io

@@ -137,7 +137,8 @@ def main_program(network: Network, namespace: str, *, embeds: bool) -> str:
             f"lt::load_npy<{spelling.element(value.dtype)}>(arguments[{place + 2}]);\n"
             for place, value in used.items()
         ),
-        weights=f'arguments[0] == "-" ? ::{namespace}::embedded_weights() : {weights}'
+        weights=f'std::string_view(arguments[0]) == "-" ? ::{namespace}::embedded_weights() '
+        f": {weights}"
         if embeds
         else weights,
         inputs=", ".join(inputs),

@@ -219,7 +219,7 @@ class pipeline {
     if constexpr (detail::is_binding<Argument>) {
       collector.bind(index_of<typename Argument::node>, argument.data());
     } else if constexpr (!nodes::template is_back_end<Argument>) {
-      collector.take_from(argument);
+      collector.take_from<detail::param_types(nodes::view)>(argument);
     }
   }
 

@@ -1,29 +1,36 @@
 // The named tensors of a weights file, whatever its container, and finding one of them.
 #pragma once
 
-#include <algorithm>
-#include <functional>
+#include <cstddef>
 #include <map>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "loomtile/io/ordering.hpp"
 #include "loomtile/io/stored_tensor.hpp"
 #include "loomtile/io/text.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
 
 /// A container format is a function that makes one of these from a file, and checks it.
-using catalog = std::map<std::string, stored_tensor, std::less<>>;
+using catalog = std::map<std::string, stored_tensor, by_name>;
+
+/// Null if there is no tensor of this name.
+LOOMTILE_COMPACT inline const stored_tensor* look_up(const catalog& tensors,
+                                                     std::string_view name) {
+  const auto found = tensors.find(name);
+  return found == tensors.end() ? nullptr : &found->second;
+}
 
 /// How messages refer to a tensor.
-inline std::string tensor_label(std::string_view name) {
+LOOMTILE_COMPACT inline std::string tensor_label(std::string_view name) {
   return join({"the tensor ", escaped(name)});
 }
 
 /// Whether `shape` is `expected`, in which `dyn` stands for any extent.
-inline bool has_extents(const stored_shape& shape, const extents& expected) {
-  if (std::cmp_not_equal(shape.size(), expected.rank())) return false;
+LOOMTILE_COMPACT inline bool has_extents(const stored_shape& shape, const extents& expected) {
+  if (shape.size() != static_cast<std::size_t>(expected.rank())) return false;
   const index_t* wanted = expected.begin();
   for (const index_t extent : shape) {
     if (*wanted != dyn && *wanted != extent) return false;
@@ -32,23 +39,36 @@ inline bool has_extents(const stored_shape& shape, const extents& expected) {
   return true;
 }
 
+/// Whether `shape` has the extents `expected`, in any order.
+LOOMTILE_COMPACT inline bool is_permutation_of(const stored_shape& shape, const extents& expected) {
+  if (shape.size() != static_cast<std::size_t>(expected.rank())) return false;
+  for (const index_t extent : expected) {
+    int surplus = 0;
+    for (const index_t other : shape) surplus += other == extent ? 1 : 0;
+    for (const index_t other : expected) surplus -= other == extent ? 1 : 0;
+    if (surplus != 0) return false;
+  }
+  return true;
+}
+
 /// How unlike two names are. One that only adds a scope, as a wrapped model's "module." does, is
 /// nearer than any misspelling.
-inline index_t name_distance(std::string_view a, std::string_view b) {
+LOOMTILE_COMPACT inline index_t name_distance(std::string_view a, std::string_view b) {
   if (a.size() < b.size()) std::swap(a, b);
   const bool adds_scope =
-      a.size() > b.size() && a.ends_with(b) && a[a.size() - b.size() - 1] == '.';
+      a.size() > b.size() && ends_with(a, b) && a[a.size() - b.size() - 1] == '.';
   return adds_scope ? 0 : edit_distance(a, b);
 }
 
 /// The entry, other than that of `name` itself, whose name is most like it. Among equals, one with
 /// the `expected` extents wins. Null if there is no other.
-inline const catalog::value_type* nearest_entry(const catalog& tensors, std::string_view name,
-                                                const extents* expected) {
+LOOMTILE_COMPACT inline const catalog::value_type* nearest_entry(const catalog& tensors,
+                                                                 std::string_view name,
+                                                                 const extents* expected) {
   const catalog::value_type* nearest = nullptr;
   index_t lowest_cost = 0;
   for (const catalog::value_type& entry : tensors) {
-    if (entry.first == name) continue;
+    if (std::string_view(entry.first) == name) continue;
     const bool fits = expected != nullptr && has_extents(entry.second.shape, *expected);
     const index_t cost = 2 * name_distance(name, entry.first) + (fits ? 0 : 1);
     if (nearest != nullptr && cost >= lowest_cost) continue;
@@ -58,30 +78,34 @@ inline const catalog::value_type* nearest_entry(const catalog& tensors, std::str
   return nearest;
 }
 
+/// Says why `found`, which is null or has other extents, is not the tensor that was asked for.
+LOOMTILE_COMPACT inline std::string mismatch_text(const stored_tensor* found, std::string_view name,
+                                                  const extents* expected) {
+  if (expected == nullptr) return join({"has no tensor ", escaped(name)});
+  if (found == nullptr)
+    return join({"has no tensor ", escaped(name), " (expected with the extents ", *expected, ")"});
+  return join(
+      {tensor_label(name), " has the extents ", shape_text(found->shape), ", but ", *expected,
+       " are expected",
+       is_permutation_of(found->shape, *expected) ? " (are its axes in another order?)" : ""});
+}
+
 /// The tensor of this name and, unless `expected` is null, these extents. Throws if there is none.
-inline const stored_tensor& find_tensor(const input_file& file, const catalog& tensors,
-                                        std::string_view name, const extents* expected) {
-  const auto found = tensors.find(name);
-  std::string fault;
-  if (found == tensors.end()) {
-    fault = join({"has no tensor ", escaped(name)});
-    if (expected != nullptr) fault += join({" (expected with the extents ", *expected, ")"});
-    if (tensors.empty()) fault += ", nor any other";
-  } else if (expected == nullptr || has_extents(found->second.shape, *expected)) {
-    return found->second;
-  } else {
-    fault = join({tensor_label(name), " has the extents ", shape_text(found->second.shape),
-                  ", but ", *expected, " are expected"});
-    if (std::ranges::is_permutation(found->second.shape, *expected))
-      fault += " (are its axes in another order?)";
-  }
+LOOMTILE_COMPACT inline const stored_tensor& find_tensor(const input_file& file,
+                                                         const catalog& tensors,
+                                                         std::string_view name,
+                                                         const extents* expected) {
+  const stored_tensor* found = look_up(tensors, name);
+  if (found != nullptr && (expected == nullptr || has_extents(found->shape, *expected)))
+    return *found;
+  const std::string fault = mismatch_text(found, name, expected);
   const catalog::value_type* nearest = nearest_entry(tensors, name, expected);
-  if (nearest == nullptr) file.fail({fault});
-  const stored_tensor& other = nearest->second;
-  file.fail({fault, "; the nearest ", found == tensors.end() ? "" : "other ", "name is ",
+  if (nearest == nullptr) file.fail({fault, tensors.empty() ? ", nor any other" : ""});
+  const bool is_readable = nearest->second.element != nullptr;
+  file.fail({fault, "; the nearest ", found == nullptr ? "" : "other ", "name is ",
              escaped(nearest->first),
-             other.element == nullptr ? ", which cannot be read"
-                                      : ", with the extents " + shape_text(other.shape)});
+             is_readable ? ", with the extents " : ", which cannot be read",
+             is_readable ? shape_text(nearest->second.shape) : phrase("")});
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::io

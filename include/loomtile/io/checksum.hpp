@@ -8,7 +8,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
 
-inline std::uint32_t checksum_of(const input_file& file) {
+LOOMTILE_NOINLINE inline std::uint32_t checksum_of(const input_file& file) {
   static constexpr auto remainders = [] {
     std::array<std::uint32_t, 256> table{};
     for (std::uint32_t byte = 0; byte < 256; ++byte) {

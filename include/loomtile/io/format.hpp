@@ -26,42 +26,44 @@ enum class file_format : std::uint8_t {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
+struct signature {
+  std::string_view magic;
+  file_format format;
+};
+
+inline constexpr signature signatures[] = {
+    {npy_magic, file_format::npy},        {"PK\x03\x04", file_format::zip},
+    {"PK\x05\x06", file_format::zip},     {"\x1f\x8b", file_format::gzip},
+    {"\x80\x02", file_format::pickle},    {"\x80\x03", file_format::pickle},
+    {"\x80\x04", file_format::pickle},    {"\x80\x05", file_format::pickle},
+    {"(dp", file_format::pickle},         {"(lp", file_format::pickle},
+    {"cnumpy", file_format::pickle},      {"ccollections\n", file_format::pickle},
+    {"\x89HDF", file_format::hdf5},       {"version https://git-lfs", file_format::lfs_pointer},
+    {"<!DOCTYPE", file_format::web_page}, {"<!doctype", file_format::web_page},
+    {"<html", file_format::web_page},     {"{\"", file_format::json},
+    {"{\n", file_format::json},           {"{\r\n", file_format::json},
+};
+
 /// The format of a file that begins with `start`, of which 64 bytes are enough.
-constexpr file_format format_of(std::string_view start) {
+LOOMTILE_COMPACT inline file_format format_of(std::string_view start) {
   using enum file_format;
   // Safetensors has no magic number: it begins with the header's size, which can look like one
   // (640 reads as a pickle). So it is tried first, by the size's upper half and the JSON after it.
-  const bool opens_json = start.size() > 8 && start.substr(8, 1).find_first_of("{ \t\r\n") == 0;
-  if (opens_json && start.substr(4, 4) == std::string_view("\0\0\0\0", 4)) return safetensors;
+  const bool opens_json = start.size() > 8 && is_one_of(start[8], "{ \t\r\n");
+  if (opens_json && has_at(start, 4, {"\0\0\0\0", 4})) return safetensors;
 
-  struct signature {
-    std::string_view magic;
-    file_format format;
-  };
-  constexpr signature signatures[] = {
-      {npy_magic, npy},        {"PK\x03\x04", zip},
-      {"PK\x05\x06", zip},     {"\x1f\x8b", gzip},
-      {"\x80\x02", pickle},    {"\x80\x03", pickle},
-      {"\x80\x04", pickle},    {"\x80\x05", pickle},
-      {"(dp", pickle},         {"(lp", pickle},
-      {"cnumpy", pickle},      {"ccollections\n", pickle},
-      {"\x89HDF", hdf5},       {"version https://git-lfs", lfs_pointer},
-      {"<!DOCTYPE", web_page}, {"<!doctype", web_page},
-      {"<html", web_page},     {"{\"", json},
-      {"{\n", json},           {"{\r\n", json},
-  };
   for (const signature& known : signatures) {
-    if (start.starts_with(known.magic)) return known.format;
+    if (has_at(start, 0, known.magic)) return known.format;
   }
   // A model begins with its small version number, and then its producer, domain or graph.
   if (start.size() > 2 && start[0] == '\x08' && start[1] > 0 && start[1] < 32 &&
-      start.substr(2, 1).find_first_of("\x12\x22\x3a") == 0)
+      is_one_of(start[2], "\x12\x22\x3a"))
     return onnx;
-  return start.size() > 9 && start.substr(8, 2) == "{\"" ? safetensors : unknown;
+  return has_at(start, 8, "{\"") ? safetensors : unknown;
 }
 
 /// What a file of this format is, and what to do with it.
-constexpr std::string_view advice_on(file_format format) {
+constexpr const char* advice_on(file_format format) {
   switch (format) {
     case file_format::npy:
       return "a .npy file, which holds one tensor with no name: read it with load_npy";
@@ -92,7 +94,8 @@ constexpr std::string_view advice_on(file_format format) {
 }
 
 /// Throws, saying what the file is instead, unless it has this format. `name` is the format's.
-inline void require_format(const input_file& file, file_format wanted, std::string_view name) {
+LOOMTILE_COMPACT inline void require_format(const input_file& file, file_format wanted,
+                                            std::string_view name) {
   constexpr index_t shortest_file = 10;
   const std::string start = file.text("the start", 0, min_of(file.size(), 64));
   const file_format found = format_of(start);
@@ -102,7 +105,8 @@ inline void require_format(const input_file& file, file_format wanted, std::stri
   if (file.size() < shortest_file) {
     file.fail({"is truncated, or is not a ", name, " file: all it holds is ", escaped(start)});
   }
-  file.fail({"is not a ", name, " file: it begins with ", escaped(start.substr(0, 16))});
+  file.fail({"is not a ", name, " file: it begins with ",
+             escaped(std::string_view(start).substr(0, 16))});
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::io

@@ -3,10 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "loomtile/io/ordering.hpp"
 #include "loomtile/io/scanner.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
@@ -14,7 +15,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail::io {
 /// The most objects and arrays that may lie inside one another. Safetensors itself needs three.
 inline constexpr int max_json_depth = 32;
 
-inline void append_utf8(std::string& text, std::uint32_t code) {
+LOOMTILE_COMPACT inline void append_utf8(std::string& text, std::uint32_t code) {
   constexpr std::uint32_t first_byte[] = {0x00, 0xc0, 0xe0, 0xf0};
   int following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
   text.push_back(static_cast<char>(first_byte[following] | code >> (6 * following)));
@@ -22,7 +23,7 @@ inline void append_utf8(std::string& text, std::uint32_t code) {
 }
 
 /// The four hexadecimal digits of a `\u` escape.
-inline std::uint32_t take_utf16_unit(scanner& in) {
+LOOMTILE_COMPACT inline std::uint32_t take_utf16_unit(scanner& in) {
   constexpr std::string_view digits = "0123456789abcdefABCDEF";
   std::uint32_t unit = 0;
   for (int count = 0; count < 4; ++count) {
@@ -34,7 +35,7 @@ inline std::uint32_t take_utf16_unit(scanner& in) {
 }
 
 /// The character that an escape stands for, from after its backslash.
-inline std::uint32_t take_json_escape(scanner& in) {
+LOOMTILE_COMPACT inline std::uint32_t take_json_escape(scanner& in) {
   constexpr std::string_view letters = "\"\\/bfnrt";
   constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
   if (!in.take_byte_of("u")) {
@@ -50,7 +51,7 @@ inline std::uint32_t take_json_escape(scanner& in) {
 }
 
 /// A string, with its escapes turned into UTF-8.
-inline std::string take_json_string(scanner& in) {
+LOOMTILE_COMPACT inline std::string take_json_string(scanner& in) {
   if (!in.take("\"")) in.fail_expecting("a string");
   std::string text;
   while (!in.take_byte_of("\"")) {
@@ -65,32 +66,50 @@ inline std::string take_json_string(scanner& in) {
   return text;
 }
 
-/// Calls `take_item()` at each item of an array.
-void take_json_array(scanner& in, auto&& take_item) {
-  in.expect("[");
-  if (in.take("]")) return;
-  do {
-    take_item();
-  } while (in.take(","));
-  in.expect("]");
-}
+/// Steps through an array or an object. The caller takes each item:
+/// `for (json_list list(in, "[", "]"); list.next();) take_item(in);`
+class json_list {
+ public:
+  json_list(scanner& in, const char* open, const char* close) : in_(in), close_(close) {
+    in.expect(open);
+  }
 
-/// Calls `take_value(key)` at each value of an object. A repeated key is refused, because readers
-/// differ on which of the two counts.
-void take_json_object(scanner& in, auto&& take_value) {
-  in.expect("{");
-  if (in.take("}")) return;
-  std::set<std::string> keys;
-  do {
-    const auto [key, is_new] = keys.insert(take_json_string(in));
-    if (!is_new) in.fail({"the key ", escaped(*key), " appears twice"});
-    in.expect(":");
-    take_value(*key);
-  } while (in.take(","));
-  in.expect("}");
-}
+  /// Moves to the next item, or takes the closing bracket and returns false.
+  LOOMTILE_COMPACT bool next() {
+    if (std::exchange(at_start_, false)) return !in_.take(close_);
+    if (in_.take(",")) return true;
+    in_.expect(close_);
+    return false;
+  }
 
-inline void skip_json_number(scanner& in) {
+ private:
+  scanner& in_;
+  const char* close_;
+  bool at_start_ = true;
+};
+
+/// Steps through an object. A repeated key is refused, because readers differ on which of the two
+/// counts.
+class json_object {
+ public:
+  LOOMTILE_COMPACT explicit json_object(scanner& in) : in_(in), items_(in, "{", "}") {}
+
+  /// Takes the next key, whose value the caller must then take. Null after the closing brace.
+  LOOMTILE_COMPACT const std::string* next_key() {
+    if (!items_.next()) return nullptr;
+    const auto [key, is_new] = add_entry(keys_, take_json_string(in_), keys_.size());
+    if (!is_new) in_.fail({"the key ", escaped(key->first), " appears twice"});
+    in_.expect(":");
+    return &key->first;
+  }
+
+ private:
+  scanner& in_;
+  json_list items_;
+  name_index keys_;
+};
+
+LOOMTILE_COMPACT inline void skip_json_number(scanner& in) {
   in.take("-");
   if (in.take_digits().empty()) in.fail_expecting("a value");
   if (in.take_byte_of(".") && in.take_digits().empty()) in.fail_expecting("a fraction");
@@ -100,14 +119,14 @@ inline void skip_json_number(scanner& in) {
 }
 
 /// Checks and passes over any value, which lies inside `depth` objects and arrays.
-inline void skip_json_value(scanner& in, int depth) {
+LOOMTILE_COMPACT inline void skip_json_value(scanner& in, int depth) {
   if (depth >= max_json_depth && (in.next_is("{") || in.next_is("["))) {
     in.fail({"objects and arrays nest deeper than the limit of ", max_json_depth});
   }
   if (in.next_is("{")) {
-    take_json_object(in, [&](const std::string&) { skip_json_value(in, depth + 1); });
+    for (json_object object(in); object.next_key() != nullptr;) skip_json_value(in, depth + 1);
   } else if (in.next_is("[")) {
-    take_json_array(in, [&] { skip_json_value(in, depth + 1); });
+    for (json_list array(in, "[", "]"); array.next();) skip_json_value(in, depth + 1);
   } else if (in.next_is("\"")) {
     take_json_string(in);
   } else if (!in.take("true") && !in.take("false") && !in.take("null")) {

@@ -15,8 +15,8 @@ namespace loomtile::inline LOOMTILE_ISA {
 /// and no floats. Every fault throws an `error` that names the file.
 template <class T = float>
   requires detail::io::storable<T>
-tensor<T> load_npy(const std::filesystem::path& path) {
-  const detail::io::input_file file(path);
+LOOMTILE_COMPACT tensor<T> load_npy(const std::filesystem::path& path) {
+  const detail::io::disk_file file(path);
   return detail::io::read_tensor<T>(file, "the array", detail::io::read_npy_header(file));
 }
 

@@ -2,10 +2,10 @@
 // NumPy, a fault in a member matters only to whoever asks for that member.
 #pragma once
 
-#include <functional>
-#include <map>
+#include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "loomtile/core/error.hpp"
 #include "loomtile/io/catalog.hpp"
@@ -13,6 +13,7 @@
 #include "loomtile/io/format.hpp"
 #include "loomtile/io/input_file.hpp"
 #include "loomtile/io/npy_header.hpp"
+#include "loomtile/io/ordering.hpp"
 #include "loomtile/io/zip.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
@@ -20,87 +21,108 @@ namespace loomtile::inline LOOMTILE_ISA::detail::io {
 class npz_archive {
  public:
   /// Reads the directory of `file`, which must outlive this object.
-  npz_archive(const input_file& file, inflater inflate) : file_(file), inflate_(inflate) {
+  LOOMTILE_COMPACT npz_archive(const input_file& file, inflater inflate)
+      : file_(file),
+        inflate_(inflate),
+        directory_(read_zip_directory(file)),
+        members_(read_zip_members(file, directory_)) {
     // Appending to an archive may repeat a name. The last counts.
-    for (const zip_member& member : read_zip_members(file)) {
-      std::string_view name = member.name;
-      if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
-      const auto [entry, is_new] = members_.try_emplace(std::string(name), member);
-      if (!is_new && (name != member.name || is_array(member))) entry->second = member;
+    for (std::size_t index = 0; index < members_.size(); ++index) {
+      std::string_view name = members_[index].name;
+      const bool has_suffix = ends_with(name, suffix);
+      if (has_suffix) name.remove_suffix(suffix.size());
+      const auto [entry, is_new] = add_entry(names_, name, index);
+      if (!is_new && (has_suffix || is_array(members_[index]))) entry->second = index;
     }
   }
+  npz_archive(const npz_archive&) = delete;
+  npz_archive& operator=(const npz_archive&) = delete;
 
   /// Its arrays, of which one that cannot be read has no `element`. Throws if this is another kind
   /// of archive, or if every array needs zlib.
-  catalog read_catalog() const {
+  LOOMTILE_COMPACT catalog read_catalog() const {
     catalog arrays;
     bool all_need_zlib = inflate_ == nullptr;
-    for (const auto& [name, member] : members_) {
+    for (const auto& [name, index] : names_) {
+      const zip_member& member = members_[index];
       if (!is_array(member)) continue;
       all_need_zlib = all_need_zlib && member.is_deflated();
-      stored_tensor& stored = arrays[name];
-      succeeds([&, &source = member] { stored = read_npy_header(open(source)); });
+      add_entry(arrays, name, header_if_readable(member));
     }
     if (arrays.empty()) refuse_other_archive();
     if (!arrays.empty() && all_need_zlib) file_.fail({needs_zlib});
     return arrays;
   }
 
-  /// `arrays` is its catalog. The rest is as for `find_tensor`.
-  template <class T>
-  tensor<T> read(const catalog& arrays, std::string_view name, const extents* expected) const {
-    const auto found = members_.find(name);
-    const auto listed = arrays.find(name);
-    if (found != members_.end() && (listed == arrays.end() || listed->second.element == nullptr))
-      read_npy_header(open(found->second));  // throws the cause
-    const stored_tensor& stored = find_tensor(file_, arrays, name, expected);
-    const zip_member& member = found->second;
-    const input_file array = open(member);
+  /// Throws the cause if a member has this name but is not an array that `arrays`, the archive's
+  /// catalog, can describe.
+  LOOMTILE_COMPACT void require_readable(const catalog& arrays, std::string_view name) const {
+    const zip_member* member = find(name);
+    const stored_tensor* listed = look_up(arrays, name);
+    if (member != nullptr && (listed == nullptr || listed->element == nullptr))
+      read_npy_header(*open(*member));
+  }
+
+  /// The .npy file of an array that is in the catalog.
+  LOOMTILE_COMPACT owned_file open_array(std::string_view name) const {
+    const zip_member& member = *find(name);
+    owned_file array = open(member);
     // Inflating checks the sum too, but only once the tensor has its memory. That is too late for
     // a member that claims much more than the file holds.
     const bool checks_first = !member.is_deflated() || member.size > 2 * member.packed_size;
-    if (checks_first && checksum_of(array) != member.checksum)
-      array.fail({"is damaged: its checksum is wrong"});
-    return read_tensor<T>(array, tensor_label(name), stored);
+    if (checks_first && checksum_of(*array) != member.checksum)
+      array->fail({"is damaged: its checksum is wrong"});
+    return array;
   }
 
  private:
   static constexpr std::string_view suffix = ".npy";
 
-  static bool succeeds(auto action) {
+  LOOMTILE_COMPACT const zip_member* find(std::string_view name) const {
+    const auto found = names_.find(name);
+    return found == names_.end() ? nullptr : &members_[found->second];
+  }
+
+  owned_file open(const zip_member& member) const { return open_member(file_, member, inflate_); }
+
+  LOOMTILE_COMPACT stored_tensor header_if_readable(const zip_member& member) const {
     try {
-      action();
+      return read_npy_header(*open(member));
+    } catch (const error&) {
+      return {};
+    }
+  }
+
+  /// Some writers leave the suffix out. macOS keeps the attributes of `w.npy` in `._w.npy`.
+  LOOMTILE_COMPACT bool is_array(const zip_member& member) const {
+    const std::string_view path = member.name;
+    if (ends_with(path, suffix) && !has_at(path, path.rfind('/') + 1, "._")) return true;
+    try {
+      require_format(*open(member), file_format::npy, suffix);
       return true;
     } catch (const error&) {
       return false;
     }
   }
 
-  input_file open(const zip_member& member) const { return open_member(file_, member, inflate_); }
-
-  /// Some writers leave the suffix out. macOS keeps the attributes of `w.npy` in `._w.npy`.
-  bool is_array(const zip_member& member) const {
-    const std::string_view path = member.name;
-    if (path.ends_with(suffix) && !path.substr(path.rfind('/') + 1).starts_with("._")) return true;
-    return succeeds([&] { require_format(open(member), file_format::npy, suffix); });
-  }
-
   /// An archive with no members at all is what NumPy writes for no arrays.
-  void refuse_other_archive() const {
-    for (const auto& entry : members_) {
-      if (entry.first.ends_with("/data.pkl"))
+  LOOMTILE_COMPACT void refuse_other_archive() const {
+    for (const auto& entry : names_) {
+      if (ends_with(entry.first, "/data.pkl"))
         file_.fail(
             {"is a PyTorch .pt, which holds a pickle and is not read: save its tensors with "
              "safetensors.torch.save_file"});
     }
     if (members_.empty()) return;
     file_.fail({"is a zip archive, but not an .npz: it holds ",
-                escaped(members_.begin()->second.name), ", and no .npy file"});
+                escaped(members_[names_.begin()->second].name), ", and no .npy file"});
   }
 
   const input_file& file_;
   inflater inflate_;
-  std::map<std::string, zip_member, std::less<>> members_;  ///< by their names without the suffix
+  std::string directory_;
+  std::vector<zip_member> members_;
+  name_index names_;  ///< each member's place in `members_`, by its name without the suffix
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::io

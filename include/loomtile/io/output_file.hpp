@@ -14,7 +14,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
 
 /// The file that a chain of symbolic links leads to, whether or not it exists yet.
-inline std::filesystem::path without_links(const std::filesystem::path& start) {
+LOOMTILE_COMPACT inline std::filesystem::path without_links(const std::filesystem::path& start) {
   constexpr int max_links = 40;
   std::filesystem::path path = start;
   for (int links = 0; links < max_links; ++links) {
@@ -29,7 +29,7 @@ inline std::filesystem::path without_links(const std::filesystem::path& start) {
 /// Bytes go to a draft beside the target, which `commit` renames. Without that, it is removed.
 class output_file {
  public:
-  explicit output_file(const std::filesystem::path& path) : name_(path.string()) {
+  LOOMTILE_COMPACT explicit output_file(const std::filesystem::path& path) : name_(path.string()) {
     if (name_.empty()) fail({"cannot write a file whose path is empty"});
     std::error_code absent;
     const std::filesystem::file_status before = std::filesystem::status(path, absent);
@@ -44,17 +44,17 @@ class output_file {
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
 
-  ~output_file() {
+  LOOMTILE_COMPACT ~output_file() {
     handle_.reset();
     std::error_code ignored;
     if (!draft_.empty()) std::filesystem::remove(draft_, ignored);
   }
 
-  void write(const void* bytes, std::size_t count) {
+  LOOMTILE_COMPACT void write(const void* bytes, std::size_t count) {
     if (count > 0 && std::fwrite(bytes, 1, count, handle_.get()) != count) give_up(system_cause());
   }
 
-  void commit() {
+  LOOMTILE_COMPACT void commit() {
     if (std::fclose(handle_.release()) != 0) give_up(system_cause());
     std::error_code failure;
     std::filesystem::rename(draft_, target_, failure);
@@ -65,7 +65,7 @@ class output_file {
  private:
   // The mode "x" refuses a name that is taken, so two writers never share a draft. The name leaves
   // out the target's, which may already be as long as a name can be.
-  void open_draft() {
+  LOOMTILE_COMPACT void open_draft() {
     for (index_t attempt = 0; !handle_; ++attempt) {
       draft_ = target_.parent_path() / join({".loomtile-", attempt, ".partial"});
       handle_.reset(std::fopen(draft_.string().c_str(), "wbx"));
@@ -73,7 +73,7 @@ class output_file {
     }
   }
 
-  [[noreturn]] void give_up(const std::string& cause) const {
+  [[noreturn]] LOOMTILE_COMPACT void give_up(const std::string& cause) const {
     fail({name_, ": cannot be written: ", cause});
   }
 

@@ -18,8 +18,8 @@ namespace loomtile::inline LOOMTILE_ISA {
 namespace detail::io {
 
 /// Throws unless the view's elements can be walked. `owner` begins the message.
-inline void require_walkable(std::string_view owner, const void* data, const extents& shape,
-                             const strides& steps) {
+LOOMTILE_COMPACT inline void require_walkable(std::string_view owner, const void* data,
+                                              const extents& shape, const strides& steps) {
   require_addressable(owner, shape);
   if (steps.rank() != shape.rank()) {
     fail({owner, ": the strides ", steps, " need one entry for each of the extents ", shape});
@@ -37,9 +37,16 @@ inline void require_walkable(std::string_view owner, const void* data, const ext
   }
 }
 
+LOOMTILE_COMPACT inline void write_npy_header(output_file& file, stored_type type,
+                                              const extents& shape) {
+  const std::string header = npy_header_for(type, shape);
+  file.write(header.data(), header.size());
+}
+
 /// Writes a strided tensor's elements densely, last axis fastest.
 template <class T>
-void write_elements(output_file& file, const T* data, const extents& shape, const strides& steps) {
+LOOMTILE_NOINLINE void write_elements(output_file& file, const T* data, const extents& shape,
+                                      const strides& steps) {
   auto left = static_cast<std::size_t>(element_count(shape)) * sizeof(T);
   if (steps == row_major(shape)) return file.write(data, left);
 
@@ -62,21 +69,23 @@ void write_elements(output_file& file, const T* data, const extents& shape, cons
 /// the cause, leaves an existing file whole.
 template <class T>
   requires detail::io::storable<std::remove_const_t<T>>
-void save_npy(const std::filesystem::path& path, const tensor_view<T>& values) {
-  detail::io::require_walkable(path.string() + ": cannot be written", values.data(),
+LOOMTILE_COMPACT void save_npy(const std::filesystem::path& path, const tensor_view<T>& values) {
+  detail::io::require_walkable(detail::join({path.string(), ": cannot be written"}), values.data(),
                                values.extents(), values.strides());
-  const std::string header = detail::io::npy_header_for(
-      detail::io::stored_type_of<std::remove_const_t<T>>, values.extents());
   detail::io::output_file file(path);
-  file.write(header.data(), header.size());
+  detail::io::write_npy_header(file, detail::io::stored_type_of<std::remove_const_t<T>>,
+                               values.extents());
   detail::io::write_elements(file, values.data(), values.extents(), values.strides());
   file.commit();
 }
 
 template <class T>
   requires detail::io::storable<T>
-void save_npy(const std::filesystem::path& path, const tensor<T>& values) {
-  save_npy(path, view(values.data(), values.extents()));
+LOOMTILE_COMPACT void save_npy(const std::filesystem::path& path, const tensor<T>& values) {
+  detail::io::output_file file(path);
+  detail::io::write_npy_header(file, detail::io::stored_type_of<T>, values.extents());
+  file.write(values.data(), values.size() * sizeof(T));
+  file.commit();
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -24,60 +25,60 @@ class scanner {
   index_t end_in_file() const { return offset_ + static_cast<index_t>(text_.size()); }
 
   /// Throws an error that names the file and the position.
-  [[noreturn]] void fail(phrases cause) const {
+  [[noreturn]] LOOMTILE_COMPACT void fail(phrases cause) const {
     file_.fail({"bad header at byte ", offset_ + static_cast<index_t>(at_), ": ", join(cause)});
   }
 
-  [[noreturn]] void fail_expecting(std::string_view what) const {
-    const std::string found = rest().empty() ? "its end" : escaped(rest().substr(0, 16));
-    fail({"expected ", what, ", found ", found});
+  [[noreturn]] LOOMTILE_COMPACT void fail_expecting(const char* what) const {
+    if (at_end()) fail({"expected ", what, ", found its end"});
+    fail({"expected ", what, ", found ", escaped(rest().substr(0, 16))});
   }
 
   /// Takes the next byte, white space or not, on the way to `goal`.
-  char take_byte(std::string_view goal) {
-    if (rest().empty()) fail_expecting(goal);
+  LOOMTILE_COMPACT char take_byte(const char* goal) {
+    if (at_end()) fail_expecting(goal);
     return text_[at_++];
   }
 
   /// Takes the next byte, white space or not, if it is one of `choices`.
-  bool take_byte_of(std::string_view choices) {
-    if (rest().empty() || choices.find(text_[at_]) == std::string_view::npos) return false;
+  LOOMTILE_COMPACT bool take_byte_of(const char* choices) {
+    if (at_end() || !is_one_of(text_[at_], choices)) return false;
     ++at_;
     return true;
   }
 
   /// Takes as many of `choices` as come next.
-  std::string_view take_run_of(std::string_view choices) {
-    const std::string_view run = rest().substr(0, rest().find_first_not_of(choices));
-    at_ += run.size();
-    return run;
+  LOOMTILE_COMPACT std::string_view take_run_of(const char* choices) {
+    const std::size_t start = at_;
+    while (take_byte_of(choices)) continue;
+    return {text_.data() + start, at_ - start};
   }
 
   std::string_view take_digits() { return take_run_of("0123456789"); }
   void skip_space() { take_run_of(" \t\r\n"); }
 
-  bool next_is(std::string_view token) {
+  LOOMTILE_COMPACT bool next_is(const char* token) {
     skip_space();
-    return rest().starts_with(token);
+    return has_at(text_, at_, token);
   }
 
-  bool take(std::string_view token) {
+  LOOMTILE_COMPACT bool take(const char* token) {
     if (!next_is(token)) return false;
-    at_ += token.size();
+    at_ += std::strlen(token);
     return true;
   }
 
-  void expect(std::string_view token) {
-    if (!take(token)) fail_expecting(join({"`", token, "`"}));
+  LOOMTILE_COMPACT void expect(const char* token) {
+    if (!take(token)) fail_expecting(join({"`", token, "`"}).c_str());
   }
 
-  void expect_end() {
+  LOOMTILE_COMPACT void expect_end() {
     skip_space();
-    if (!rest().empty()) fail_expecting("its end");
+    if (!at_end()) fail_expecting("its end");
   }
 
   /// A decimal extent or offset. It is below 10^18, so a sum of a few cannot overflow.
-  index_t take_size() {
+  LOOMTILE_COMPACT index_t take_size() {
     skip_space();
     const std::string_view digits = take_digits();
     if (digits.empty()) fail_expecting("a whole number of 0 or more");
@@ -88,6 +89,7 @@ class scanner {
   }
 
  private:
+  bool at_end() const { return at_ == text_.size(); }
   std::string_view rest() const { return std::string_view(text_).substr(at_); }
 
   const input_file& file_;
@@ -97,11 +99,12 @@ class scanner {
 };
 
 /// Reads a header that follows its own size: a little-endian integer of `width` bytes at `offset`.
-inline scanner scan_header(const input_file& file, index_t offset, int width, index_t limit) {
+LOOMTILE_COMPACT inline scanner scan_header(const input_file& file, index_t offset, int width,
+                                            index_t limit) {
   const std::string field = file.text("the header's size", offset, width);
   const std::uint64_t size = bits_at(field.data(), width, std::endian::little);
   if (size > static_cast<std::uint64_t>(limit)) {
-    file.fail({"claims a header of ", std::to_string(size), " bytes, over the limit of ", limit});
+    file.fail({"claims a header of ", unsigned_text(size), " bytes, over the limit of ", limit});
   }
   return {file, offset + width, static_cast<index_t>(size)};
 }

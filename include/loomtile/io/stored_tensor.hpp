@@ -33,21 +33,22 @@ struct stored_tensor {
   index_t end = 0;
 };
 
-inline void take_extent(scanner& in, stored_shape& shape) {
+LOOMTILE_COMPACT inline void take_extent(scanner& in, stored_shape& shape) {
   if (shape.size() == max_stored_rank) in.fail({"a shape has over ", max_stored_rank, " axes"});
   shape.push_back(in.take_size());
 }
 
-/// Reads `[2, 3]`, like extents.
-inline std::string shape_text(const stored_shape& shape) {
-  std::string text = "[";
-  for (const index_t extent : shape) text += join({text.size() > 1 ? ", " : "", extent});
-  return text + "]";
+/// Reads `[2, 3]`, like extents, and refers to `shape`.
+LOOMTILE_COMPACT inline phrase shape_text(const stored_shape& shape) {
+  phrase list(strides{});
+  list.axes = shape.data();
+  list.size = static_cast<std::uint32_t>(shape.size());
+  return list;
 }
 
 /// The bytes that a tensor of a known type needs. Throws if its shape is not addressable.
-inline index_t bytes_needed(const input_file& file, std::string_view label,
-                            const stored_tensor& stored) {
+LOOMTILE_COMPACT inline index_t bytes_needed(const input_file& file, std::string_view label,
+                                             const stored_tensor& stored) {
   index_t span = 1;
   bool empty = false;
   for (const index_t extent : stored.shape) {
@@ -62,8 +63,8 @@ inline index_t bytes_needed(const input_file& file, std::string_view label,
 }
 
 /// The extents of a tensor that can be read as `wanted`. Throws if it cannot.
-inline extents readable_extents(const input_file& file, std::string_view label,
-                                const stored_tensor& stored, stored_type wanted) {
+LOOMTILE_COMPACT inline extents readable_extents(const input_file& file, std::string_view label,
+                                                 const stored_tensor& stored, stored_type wanted) {
   if (stored.element == nullptr) {
     file.fail({label, " has the element type ", escaped(stored.type_text), ", which is not read"});
   }
@@ -81,7 +82,7 @@ inline extents readable_extents(const input_file& file, std::string_view label,
 }
 
 /// Where the elements go in a dense tensor, in the order that the file has them.
-inline strided_walk destinations(const extents& shape, bool first_axis_fastest) {
+LOOMTILE_COMPACT inline strided_walk destinations(const extents& shape, bool first_axis_fastest) {
   if (!first_axis_fastest) return {{element_count(shape)}, {1}};
   const strides dense = row_major(shape);
   extents reversed_shape;
@@ -96,7 +97,8 @@ inline strided_walk destinations(const extents& shape, bool first_axis_fastest) 
 /// Reads and converts a tensor whose bytes are known to lie in the file and to match its shape.
 /// Errors call it `label`.
 template <storable T>
-tensor<T> read_tensor(const input_file& file, std::string_view label, const stored_tensor& stored) {
+LOOMTILE_NOINLINE tensor<T> read_tensor(const input_file& file, std::string_view label,
+                                        const stored_tensor& stored) {
   tensor<T> result(readable_extents(file, label, stored, stored_type_of<T>));
   const stored_type type = stored.element->type;
 
@@ -108,10 +110,9 @@ tensor<T> read_tensor(const input_file& file, std::string_view label, const stor
   }
 
   strided_walk destination = destinations(result.extents(), stored.first_axis_fastest);
-  std::vector<char> chunk(static_cast<std::size_t>(min_of(chunk_bytes, stored.end - stored.begin)));
   for (index_t offset = stored.begin; offset < stored.end; offset += chunk_bytes) {
     const index_t count = min_of(chunk_bytes, stored.end - offset);
-    file.read(offset, count, chunk.data());
+    const std::string chunk = file.text(label, offset, count);
     for (index_t at = 0; at < count; at += type.bytes) {
       const std::uint64_t bits = bits_at(chunk.data() + at, type.bytes, stored.byte_order);
       if constexpr (std::integral<T>) {

@@ -11,6 +11,7 @@
 
 #include "loomtile/core/half.hpp"
 #include "loomtile/core/message.hpp"
+#include "loomtile/io/text.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
 
@@ -82,7 +83,7 @@ inline constexpr stored_type stored_type_of{std::same_as<T, bool>    ? number_ki
                                             sizeof(T)};
 
 /// The row of a type that is in the table, as that of any `storable` is.
-inline const type_spelling& spelling_of(stored_type type) {
+LOOMTILE_COMPACT inline const type_spelling& spelling_of(stored_type type) {
   const type_spelling* row = find_type(&type_spelling::type, type);
   if (row == nullptr) fail({"no file format has an element type of ", type.bytes, " bytes"});
   return *row;
@@ -135,9 +136,8 @@ constexpr bool fits_in(stored_type type, std::uint64_t bits) {
 }
 
 /// The stored integer in decimal.
-inline std::string integer_text(stored_type type, std::uint64_t bits) {
-  return is_negative(type, bits) ? std::to_string(signed_value(bits, type.bytes))
-                                 : std::to_string(bits);
+LOOMTILE_COMPACT inline std::string integer_text(stored_type type, std::uint64_t bits) {
+  return is_negative(type, bits) ? join({signed_value(bits, type.bytes)}) : unsigned_text(bits);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::io

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,28 +28,32 @@ struct decompression {
 /// The tensors of a weights file. This is the one place that knows which containers there are.
 class open_weights {
  public:
-  open_weights(input_file source, inflater inflate) : file(std::move(source)) {
-    if (format_of(file.text("the start", 0, min_of(file.size(), 64))) == file_format::zip) {
-      tensors = archive_.emplace(file, inflate).read_catalog();
+  LOOMTILE_COMPACT open_weights(owned_file source, inflater inflate) : file_(std::move(source)) {
+    if (format_of(file().text("the start", 0, min_of(file().size(), 64))) == file_format::zip) {
+      archive_ = std::make_unique<npz_archive>(file(), inflate);
+      archive_->read_catalog().swap(tensors_);
     } else {
-      require_format(file, file_format::safetensors, "safetensors");
-      tensors = read_safetensors_catalog(file);
+      require_format(file(), file_format::safetensors, "safetensors");
+      read_safetensors_catalog(file()).swap(tensors_);
     }
   }
-  open_weights(const open_weights&) = delete;
-  open_weights& operator=(const open_weights&) = delete;
 
+  const input_file& file() const { return *file_; }
+  const catalog& tensors() const { return tensors_; }
+
+  /// The arguments are as for `find_tensor`.
   template <class T>
-  tensor<T> read(std::string_view name, const extents* expected) const {
-    if (archive_) return archive_->read<T>(tensors, name, expected);
-    return read_tensor<T>(file, tensor_label(name), find_tensor(file, tensors, name, expected));
+  LOOMTILE_COMPACT tensor<T> read(std::string_view name, const extents* expected) const {
+    if (archive_) archive_->require_readable(tensors_, name);
+    const stored_tensor& stored = find_tensor(file(), tensors_, name, expected);
+    const owned_file member = archive_ ? archive_->open_array(name) : nullptr;
+    return read_tensor<T>(member ? *member : file(), tensor_label(name), stored);
   }
 
-  input_file file;
-  catalog tensors;
-
  private:
-  std::optional<npz_archive> archive_;
+  owned_file file_;
+  catalog tensors_;
+  std::unique_ptr<npz_archive> archive_;  ///< null for safetensors
 };
 
 }  // namespace detail::io
@@ -64,12 +66,14 @@ class weights_file {
   weights_file(const weights_file&) = default;
   weights_file& operator=(const weights_file&) = default;
 
-  bool contains(std::string_view name) const { return open_->tensors.contains(name); }
+  bool contains(std::string_view name) const {
+    return detail::io::look_up(open_->tensors(), name) != nullptr;
+  }
 
   /// The name of every tensor, readable or not, sorted by their bytes.
   std::vector<std::string> names() const {
     std::vector<std::string> result;
-    for (const auto& entry : open_->tensors) result.push_back(entry.first);
+    for (const auto& entry : open_->tensors()) result.push_back(entry.first);
     return result;
   }
 
@@ -90,22 +94,23 @@ class weights_file {
 
  private:
   /// For `compile`. Integers are most likely quantised, and would be wrong without their scale.
-  friend void check_float_param(detail::for_compile /*caller*/, const weights_file& weights,
-                                std::string_view name) {
+  LOOMTILE_COMPACT friend void check_float_param(detail::for_compile /*caller*/,
+                                                 const weights_file& weights,
+                                                 std::string_view name) {
     const detail::io::open_weights& open = *weights.open_;
-    const auto found = open.tensors.find(name);
-    const auto* element = found == open.tensors.end() ? nullptr : found->second.element;
+    const detail::io::stored_tensor* found = detail::io::look_up(open.tensors(), name);
+    const auto* element = found == nullptr ? nullptr : found->element;
     if (element != nullptr && !element->type.is_floating())
-      open.file.fail({detail::io::tensor_label(name), " holds ", element->name,
-                      ", but its param holds floats: dequantize an integer param, or bind what "
-                      "`read` gives"});
+      open.file().fail({detail::io::tensor_label(name), " holds ", element->name,
+                        ", but its param holds floats: dequantize an integer param, or bind what "
+                        "`read` gives"});
   }
 
   friend weights_file load_weights(const std::filesystem::path& path,
                                    detail::io::decompression how);
   friend weights_file weights_in_memory(std::span<const std::byte> bytes);
 
-  weights_file(detail::io::input_file file, detail::io::inflater inflate)
+  LOOMTILE_COMPACT weights_file(detail::io::owned_file file, detail::io::inflater inflate)
       : open_(std::make_shared<const detail::io::open_weights>(std::move(file), inflate)) {}
 
   std::shared_ptr<const detail::io::open_weights> open_;
@@ -115,15 +120,12 @@ class weights_file {
 /// names it. For a compressed .npz, pass `with_zlib`.
 inline weights_file load_weights(const std::filesystem::path& path,
                                  detail::io::decompression how = {}) {
-  return {detail::io::input_file(path), how.inflate};
+  return {detail::io::own<detail::io::disk_file>(path), how.inflate};
 }
 
 /// The same for such a file's bytes, which must outlive the result.
 inline weights_file weights_in_memory(std::span<const std::byte> bytes) {
-  const auto copy = [bytes](const auto& /*file*/, index_t offset, index_t count, void* to) {
-    std::memcpy(to, bytes.data() + offset, static_cast<std::size_t>(count));
-  };
-  return {{"the weights in memory", std::ssize(bytes), copy}, nullptr};
+  return {detail::io::own<detail::io::memory_file>("the weights in memory", bytes), nullptr};
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA

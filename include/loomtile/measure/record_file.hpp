@@ -44,7 +44,7 @@ inline std::string heading_to_keep(const std::filesystem::path& path) {
   };
   constexpr std::string_view is_another = " exists and is not a tuning record";
   if (!std::filesystem::is_regular_file(path)) refuse(is_another);
-  const io::input_file file(path);
+  const io::disk_file file(path);
   if (file.size() > max_record_bytes) refuse(is_another);
   std::string text = file.text("it", 0, file.size());
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
