@@ -60,15 +60,15 @@ tensor_view<T, Space> dlpack_view(const DLTensor& given, std::string_view label)
     fail({label, ": the DLTensor has ", given.ndim, " axes, and the limit is ", max_rank});
   if (given.ndim > 0 && given.shape == nullptr) fail({label, ": the DLTensor's shape is null"});
   extents shape;
-  strides steps;
+  strides element_strides;
   for (int axis = 0; axis < given.ndim; ++axis) {
     shape.push_back(given.shape[axis]);
-    if (given.strides != nullptr) steps.push_back(given.strides[axis]);
+    if (given.strides != nullptr) element_strides.push_back(given.strides[axis]);
   }
   require_addressable(label, shape);
   auto* const base = static_cast<std::byte*>(given.data);
   return {reinterpret_cast<T*>(base == nullptr ? nullptr : base + given.byte_offset), shape,
-          given.strides != nullptr ? steps : row_major(shape)};
+          given.strides != nullptr ? element_strides : row_major(shape)};
 }
 
 template <>
@@ -84,7 +84,7 @@ template <class Managed, class T>
 struct dlpack_export {
   tensor<T> values;
   extents shape;
-  strides steps;
+  strides element_strides;
   Managed managed{};
 };
 
@@ -92,7 +92,7 @@ template <class Managed, class T>
 Managed* export_as(tensor<T>&& values) {
   auto owner = std::make_unique<dlpack_export<Managed, T>>();
   owner->shape = values.extents();
-  owner->steps = row_major(owner->shape);
+  owner->element_strides = row_major(owner->shape);
   owner->values = std::move(values);
   Managed& managed = owner->managed;
   managed.dl_tensor = {.data = owner->values.data(),
@@ -100,7 +100,7 @@ Managed* export_as(tensor<T>&& values) {
                        .ndim = owner->shape.rank(),
                        .dtype = dlpack_type(dtype_of<T>),
                        .shape = &owner->shape[0],
-                       .strides = &owner->steps[0],
+                       .strides = &owner->element_strides[0],
                        .byte_offset = 0};
   managed.deleter = [](Managed* self) {
     delete static_cast<dlpack_export<Managed, T>*>(self->manager_ctx);

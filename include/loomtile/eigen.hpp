@@ -66,20 +66,21 @@ struct foreign_array<Matrix> {
       if (shape[axis] == dyn) shape[axis] = count / known;
     }
     if (element_count(shape) != count) return {data, {count}, {stride}};
-    strides steps = row_major(shape);
-    for (int axis = 0; axis < shape.rank(); ++axis) steps[axis] *= stride;
-    return {data, shape, steps};
+    strides element_strides = row_major(shape);
+    for (int axis = 0; axis < shape.rank(); ++axis) element_strides[axis] *= stride;
+    return {data, shape, element_strides};
   }
 
   /// Rows and columns are the last two axes. One row or one column also serves as a single axis.
   template <class T>
-  static tensor_view<T> as_rank(int rank, T* data, const extents& shape, const strides& steps) {
-    if (rank == 1 && shape[0] == 1) return {data, {shape[1]}, {steps[1]}};
-    if (rank == 1 && shape[1] == 1) return {data, {shape[0]}, {steps[0]}};
+  static tensor_view<T> as_rank(int rank, T* data, const extents& shape,
+                                const strides& element_strides) {
+    if (rank == 1 && shape[0] == 1) return {data, {shape[1]}, {element_strides[1]}};
+    if (rank == 1 && shape[1] == 1) return {data, {shape[0]}, {element_strides[0]}};
     const int added = rank > 2 ? rank - 2 : 0;
     return view_by_axis(
         data, added + 2, [&](int axis) { return axis < added ? 1 : shape[axis - added]; },
-        [&](int axis) { return axis < added ? 0 : steps[axis - added]; });
+        [&](int axis) { return axis < added ? 0 : element_strides[axis - added]; });
   }
 };
 

@@ -28,12 +28,12 @@ concept is_foreign = requires { sizeof(foreign_array<std::remove_cvref_t<Data>>)
 template <class T>
 tensor_view<T> view_by_axis(T* data, int rank, auto extent_of, auto stride_of) {
   extents shape;
-  strides steps;
+  strides element_strides;
   for (int axis = 0; axis < rank; ++axis) {
     shape.push_back(static_cast<index_t>(extent_of(axis)));
-    steps.push_back(static_cast<index_t>(stride_of(axis)));
+    element_strides.push_back(static_cast<index_t>(stride_of(axis)));
   }
-  return {data, shape, steps};
+  return {data, shape, element_strides};
 }
 
 /// Strided elements in plain memory. An accessor that computes its values is not that.

@@ -18,8 +18,9 @@ class tensor_view {
  public:
   static constexpr memory_space space = Space;
 
-  constexpr tensor_view(T* data, const loomtile::extents& shape, const loomtile::strides& steps)
-      : data_(data), extents_(shape), strides_(steps) {}
+  constexpr tensor_view(T* data, const loomtile::extents& shape,
+                        const loomtile::strides& element_strides)
+      : data_(data), extents_(shape), strides_(element_strides) {}
 
   LOOMTILE_HOST_DEVICE constexpr T* data() const { return data_; }
   LOOMTILE_HOST_DEVICE constexpr const loomtile::extents& extents() const { return extents_; }
@@ -45,8 +46,8 @@ class tensor_view {
 /// elements, and may be negative. Those of an input may be zero.
 template <class T>
   requires detail::plain_number<T>
-constexpr tensor_view<T> view(T* data, const extents& shape, const strides& steps) {
-  return {data, shape, steps};
+constexpr tensor_view<T> view(T* data, const extents& shape, const strides& element_strides) {
+  return {data, shape, element_strides};
 }
 
 /// A view of dense memory whose last axis varies fastest.
@@ -60,8 +61,8 @@ constexpr tensor_view<T> view(T* data, const extents& shape) {
 template <class T>
   requires detail::plain_number<T>
 constexpr tensor_view<T, memory_space::device> device_view(T* data, const extents& shape,
-                                                           const strides& steps) {
-  return {data, shape, steps};
+                                                           const strides& element_strides) {
+  return {data, shape, element_strides};
 }
 
 template <class T>

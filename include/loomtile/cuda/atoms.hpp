@@ -47,10 +47,10 @@ template <class Machine, class Tile>
 class fma_atom {
   static constexpr int pixels = Tile::choice.thread_pixels;
   static constexpr int quads = Tile::choice.thread_channels / 4;
-  static constexpr int inputs = Tile::layout.cell_floats;
+  static constexpr int inputs = Tile::layout.pixel_floats;
   static constexpr int pixel_lanes = Tile::layout.pixel_lanes;
   static constexpr int channel_lanes = Tile::layout.channel_lanes;
-  using cell = std::conditional_t<inputs == 1, float, quad>;
+  using packed_input = std::conditional_t<inputs == 1, float, quad>;
 
  public:
   using order = fma_order;
@@ -68,14 +68,15 @@ class fma_atom {
   LOOMTILE_DEVICE explicit fma_atom(const thread_place& place) : first_quad_(place.first_quad) {
     LOOMTILE_UNROLL()
     for (int i = 0; i < pixels; ++i)
-      cells_[i] = Tile::operand_offset(place.first_pixel + i * pixel_lanes);
+      offsets_[i] = Tile::operand_offset(place.first_pixel + i * pixel_lanes);
   }
 
   LOOMTILE_DEVICE void multiply(const float* operand, const float* weights) {
-    cell values[pixels];
+    packed_input values[pixels];
     LOOMTILE_UNROLL()
     for (int i = 0; i < pixels; ++i)
-      values[i] = Machine::load_shared(reinterpret_cast<const cell*>(operand) + cells_[i]);
+      values[i] =
+          Machine::load_shared(reinterpret_cast<const packed_input*>(operand) + offsets_[i]);
     LOOMTILE_UNROLL()
     for (int input = 0; input < inputs; ++input) {
       LOOMTILE_UNROLL()
@@ -108,7 +109,7 @@ class fma_atom {
     }
   }
 
-  int cells_[pixels];
+  int offsets_[pixels];
   int first_quad_;
 };
 

@@ -27,10 +27,10 @@ struct static_tile {
   static constexpr window_spec pool = Pool;
   static constexpr tile_layout layout{Choice, Read, Pool};
 
-  static constexpr int operand_pitch = Choice.is_fed ? layout.capacity : layout.chunk_pitch;
+  static constexpr int operand_pitch = Choice.fuses_producer ? layout.capacity : layout.chunk_pitch;
   LOOMTILE_DEVICE static int operand_offset(int pixel) {
     constexpr tile_layout own = layout;
-    return choice.is_fed ? pixel : own.pixel_offset(pixel);
+    return choice.fuses_producer ? pixel : own.pixel_offset(pixel);
   }
 };
 
@@ -57,7 +57,7 @@ struct block_kernel {
   struct arguments {
     read_source input;
     write_target<Step::epilogue_operands::size> output;
-    operand_images<Choice.is_fed ? Producer::epilogue_operands::size : 0> producer_operands;
+    operand_images<Choice.fuses_producer ? Producer::epilogue_operands::size : 0> producer_operands;
     const float* weights;
     const quad* depthwise_weights;
     const quad* zero_terms;  ///< this and the next: as pack_bytes.hpp leaves them
@@ -184,9 +184,10 @@ struct block_kernel {
 
       const float* halo = shared + buffer * room;
       const float* operand = halo;
-      if constexpr (Choice.is_fed) {
+      if constexpr (Choice.fuses_producer) {
         operand = shared + depth * room;
-        feed(given, place, number * slice, halo, reinterpret_cast<quad*>(shared + depth * room));
+        compute_producer(given, place, number * slice, halo,
+                         reinterpret_cast<quad*>(shared + depth * room));
         Machine::barrier();
       }
       multiply_slice<ByQuads || Choice.core == block_core::planar>(products, own.split, operand,
@@ -222,8 +223,8 @@ struct block_kernel {
   }
 
   /// Computes a slice of the core's input. Pixels outside the image are never stored.
-  LOOMTILE_DEVICE static void feed(const arguments& given, const block_place& place, int channel,
-                                   const float* halo, quad* operand) {
+  LOOMTILE_DEVICE static void compute_producer(const arguments& given, const block_place& place,
+                                               int channel, const float* halo, quad* operand) {
     const auto finish = [&](quad values, int pixel, int chunk) {
       const point own =
           pixel_in<Choice.images, tile::layout.rows.outputs, tile::layout.columns.outputs>(pixel);
@@ -233,9 +234,10 @@ struct block_kernel {
           at.w < 0 || at.w >= given.output.unpooled_width || pixel >= tile::layout.pixels) {
         return quad{};
       }
-      quad_epilogue<Machine, Producer, typename Producer::before> steps;
-      steps.template load<operands_that::are_any>(given.producer_operands, at, given.inputs - at.c);
-      return steps.apply(values, given.inputs - at.c, given.faults);
+      quad_epilogue<Machine, Producer, typename Producer::before> epilogue;
+      epilogue.template load<operands_that::are_any>(given.producer_operands, at,
+                                                     given.inputs - at.c);
+      return epilogue.apply(values, given.inputs - at.c, given.faults);
     };
     convolve_depthwise<Machine, tile, tile::operand_pitch>(
         halo, depthwise_weights_from(given, channel), given.inputs - channel, operand, finish);
@@ -248,30 +250,31 @@ struct block_kernel {
   LOOMTILE_DEVICE static void multiply_slice(atom& products, int split, const float* operand,
                                              const float* weights) {
     constexpr tile_layout layout = tile::layout;
-    constexpr int height = Choice.is_fed ? 1 : tile::read.rows.size;
-    constexpr int width = Choice.is_fed ? 1 : tile::read.columns.size;
-    constexpr int inputs = step_channels(Choice.core, Choice.precision);
-    constexpr int steps = slice / inputs / splits;
-    constexpr int turn_floats = (WeightsMove ? layout.weight_floats - layout.zero_floats : 0) /
-                                (slice / inputs * height * width);
-    constexpr int turns = 2400 / atom::instructions;
-    [[maybe_unused]] constexpr int columns_unrolled = width <= turns ? width : 1;
-    [[maybe_unused]] constexpr int rows_unrolled = Usual && height * width <= turns ? height : 1;
-    [[maybe_unused]] constexpr int steps_unrolled =
-        Usual && steps * height * width <= turns ? steps : 1;
+    constexpr int height = Choice.fuses_producer ? 1 : tile::read.rows.size;
+    constexpr int width = Choice.fuses_producer ? 1 : tile::read.columns.size;
+    constexpr int inputs = atom_channels(Choice.core, Choice.precision);
+    constexpr int k_blocks = slice / inputs / splits;
+    constexpr int multiply_floats = (WeightsMove ? layout.weight_floats - layout.zero_floats : 0) /
+                                    (slice / inputs * height * width);
+    constexpr int most_unrolled = 2400 / atom::instructions;
+    [[maybe_unused]] constexpr int columns_unrolled = width <= most_unrolled ? width : 1;
+    [[maybe_unused]] constexpr int rows_unrolled =
+        Usual && height * width <= most_unrolled ? height : 1;
+    [[maybe_unused]] constexpr int k_blocks_unrolled =
+        Usual && k_blocks * height * width <= most_unrolled ? k_blocks : 1;
 
-    operand += split * steps * inputs * tile::operand_pitch;
-    weights += split * steps * height * width * turn_floats;
-    LOOMTILE_UNROLL(steps_unrolled)
-    for (int step = 0; step < steps; ++step) {
+    operand += split * k_blocks * inputs * tile::operand_pitch;
+    weights += split * k_blocks * height * width * multiply_floats;
+    LOOMTILE_UNROLL(k_blocks_unrolled)
+    for (int k_block = 0; k_block < k_blocks; ++k_block) {
       LOOMTILE_UNROLL(rows_unrolled)
       for (int row = 0; row < height; ++row) {
         LOOMTILE_UNROLL(columns_unrolled)
         for (int column = 0; column < width; ++column) {
           const int tap = layout.rows.tap_offset(row) + layout.columns.tap_offset(column);
           products.multiply(
-              operand + step * inputs * tile::operand_pitch + tap * layout.cell_floats,
-              weights + ((step * height + row) * width + column) * turn_floats);
+              operand + k_block * inputs * tile::operand_pitch + tap * layout.pixel_floats,
+              weights + ((k_block * height + row) * width + column) * multiply_floats);
         }
       }
     }

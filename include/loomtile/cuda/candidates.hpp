@@ -150,10 +150,10 @@ constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
   if (problem.producer.exists && problem.input_type == dtype::f32 &&
       problem.window.is_pointwise() && problem.groups == 1 &&
       asked.allows(setting::vector_axis, dim::c)) {
-    const tile_search fed(problem,
-                          {.core = block_core::gemm, .precision = precision, .is_fed = true});
-    if (fed.found()) {
-      candidates.add(candidate_from(problem, fed, dim::c));
+    const tile_search with_producer(
+        problem, {.core = block_core::gemm, .precision = precision, .fuses_producer = true});
+    if (with_producer.found()) {
+      candidates.add(candidate_from(problem, with_producer, dim::c));
       return candidates;
     }
   }

@@ -35,12 +35,12 @@ struct block_tile {
   int channels = 0;
   int thread_pixels = 0;  ///< before the pool
   int thread_channels = 0;
-  int slice = 0;           ///< input channels that come to shared memory together
-  int splits = 1;          ///< teams of threads, each of which sums a part of every slice
-  int depth = 1;           ///< slices that shared memory has room for
-  bool has_zeros = false;  ///< the weights have zero points
-  bool is_long = false;    ///< its sums have so many terms that they go in parts
-  bool is_fed = false;     ///< it computes its input with the step's `depthwise_producer`
+  int slice = 0;                ///< input channels that come to shared memory together
+  int splits = 1;               ///< teams of threads, each of which sums a part of every slice
+  int depth = 1;                ///< slices that shared memory has room for
+  bool has_zeros = false;       ///< the weights have zero points
+  bool is_long = false;         ///< its sums have so many terms that they go in parts
+  bool fuses_producer = false;  ///< it computes its input with the step's `depthwise_producer`
 };
 
 struct gpu_choice : core_choice {

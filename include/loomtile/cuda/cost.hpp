@@ -15,7 +15,7 @@ constexpr image_extents assumed(image_extents shape) {
 /// What the planner's own tiles keep to, so that they run on every GPU from sm_80 on.
 inline constexpr index_t portable_shared_bytes = index_t{99} << 10;
 
-inline constexpr int processors = 120;
+inline constexpr int multiprocessors = 120;
 
 /// What one block does.
 struct block_work {
@@ -38,41 +38,42 @@ constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
   const double pixels = tile.thread_pixels;
   const double quads = tile.thread_channels / 4.0;
   const double taps = problem.window.rows.size * problem.window.columns.size;
-  const int inputs = step_channels(tile.core, tile.precision);
-  const double turns = depthwise ? 0 : slices * taps * tile.slice / (inputs * tile.splits);
+  const int inputs = atom_channels(tile.core, tile.precision);
+  const double multiplies = depthwise ? 0 : slices * taps * tile.slice / (inputs * tile.splits);
 
   block_work work;
   if (!on_tensor_cores(tile.precision)) {
-    work.instructions = turns * (pixels + inputs * quads * (1 + 4 * pixels));
-    work.passes = turns * (pixels * (inputs == 1                 ? 1
-                                     : layout.channel_lanes == 1 ? 4
-                                                                 : 2) +
-                           2 * inputs * quads);
+    work.instructions = multiplies * (pixels + inputs * quads * (1 + 4 * pixels));
+    work.passes = multiplies * (pixels * (inputs == 1                 ? 1
+                                          : layout.channel_lanes == 1 ? 4
+                                                                      : 2) +
+                                2 * inputs * quads);
   } else {
-    work.instructions = turns * (pixels * (quads + 5) + quads);
-    work.passes = turns * (pixels * inputs / 4 + 4 * quads);
-    work.tensor_cycles = turns * pixels * quads * 6;
+    work.instructions = multiplies * (pixels * (quads + 5) + quads);
+    work.passes = multiplies * (pixels * inputs / 4 + 4 * quads);
+    work.tensor_cycles = multiplies * pixels * quads * 6;
   }
-  if (depthwise || tile.is_fed) {
+  if (depthwise || tile.fuses_producer) {
     const window_spec& read = depthwise ? problem.window : problem.producer.window;
     const double items = slices * layout.chunks * layout.capacity / threads;
     work.instructions += items * (40 + 6.0 * read.rows.size * read.columns.size);
     work.passes += items * (4 + 5.0 * read.rows.size * read.columns.size);
   }
 
-  const double halo_copies = slices * layout.halo_cells() * layout.chunks / threads;
-  const int routes =
-      tiles_of(layout.halo_cells() * (layout.cell_floats == 1 ? 1 : layout.chunks), layout.threads);
+  const double halo_copies = slices * layout.halo_pixels() * layout.chunks / threads;
+  const int routes = tiles_of(layout.halo_pixels() * (layout.pixel_floats == 1 ? 1 : layout.chunks),
+                              layout.threads);
   const double weight_copies = slices * layout.weight_floats / 4 / threads;
   const double outputs =
       tile.images * tile.rows * tile.columns * tiles_of(tile.channels, 4) / threads;
   const double reads = outputs * problem.pool.rows.size * problem.pool.columns.size * tile.splits;
-  work.instructions += 200 + 30 * slices + 30 * routes * (keeps_routes(tile, routes) ? 1 : slices) +
-                       8 * halo_copies + 3 * weight_copies + pixels * (8 + quads) + 50 * outputs +
+  work.instructions += 200 + 30 * slices +
+                       30 * routes * (caches_routes(tile, routes) ? 1 : slices) + 8 * halo_copies +
+                       3 * weight_copies + pixels * (8 + quads) + 50 * outputs +
                        4 * reads * (1 + problem.epilogue_size);
   work.passes +=
-      halo_copies * layout.cell_floats + 4 * (weight_copies + pixels * quads + reads + outputs);
-  work.bytes = threads * (4 * halo_copies * layout.cell_floats + 16 * (weight_copies + outputs));
+      halo_copies * layout.pixel_floats + 4 * (weight_copies + pixels * quads + reads + outputs);
+  work.bytes = threads * (4 * halo_copies * layout.pixel_floats + 16 * (weight_copies + outputs));
 
   constexpr double latency = 700;
   const double each_slice = work.instructions / slices;
@@ -86,13 +87,13 @@ constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
 /// Whether under three quarters of an f32 GEMM's loop would be multiply-adds. Such tiles win in the
 /// estimate only through its guesses at latency, so they must win by a margin.
 constexpr bool is_mostly_overhead(const gpu_problem& problem, const block_tile& tile) {
-  if (tile.core != block_core::gemm || tile.precision != arithmetic::f32 || tile.is_fed)
+  if (tile.core != block_core::gemm || tile.precision != arithmetic::f32 || tile.fuses_producer)
     return false;
   constexpr int for_each_slice = 180;
-  const int cells =
+  const int terms =
       problem.window.rows.size * problem.window.columns.size * tile.slice / tile.splits;
-  const int loads = cells * (tile.thread_pixels + tile.thread_channels) / 4;
-  return index_t{cells} * tile.thread_pixels * tile.thread_channels <
+  const int loads = terms * (tile.thread_pixels + tile.thread_channels) / 4;
+  return index_t{terms} * tile.thread_pixels * tile.thread_channels <
          index_t{3} * (loads + for_each_slice);
 }
 
@@ -101,7 +102,7 @@ constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
   const block_work work = work_of(problem, tile, layout);
   const double warps = layout.threads / double{warp_size};
   const int registers = 48 + tile.thread_pixels * (tile.thread_channels * (tile.is_long ? 2 : 1) +
-                                                   1 + layout.cell_floats * 3 / 2);
+                                                   1 + layout.pixel_floats * 3 / 2);
   const index_t by_registers = 65536 / (index_t{layout.threads} * registers);
   const index_t resident =
       min_of(min_of(by_registers, most_shared_bytes / layout.shared_bytes), 16);
@@ -110,7 +111,7 @@ constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
   const double busy = overlapped(larger_of(issue, work.passes * warps), work.bytes / 24);
   const double alone =
       work.waits + larger_of(busy, 1.5 * larger_of(work.instructions, work.tensor_cycles));
-  const double each = larger_of(1, blocks / processors + (blocks > processors ? 0.5 : 0));
+  const double each = larger_of(1, blocks / multiprocessors + (blocks > multiprocessors ? 0.5 : 0));
   const double rounds = larger_of(1, each / static_cast<double>(max_of(resident, 1)));
   const bool strains =
       by_registers == 0 || registers > 255 || layout.shared_bytes > portable_shared_bytes;

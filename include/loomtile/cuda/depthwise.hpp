@@ -23,8 +23,8 @@ struct depthwise_weights : kernel_base {
             .tile_outputs = 4,
             .padded_outputs = 4,
             .tiles = tiles_of(channels, 4),
-            .step_inputs = 1,
-            .steps = 1};
+            .atom_inputs = 1,
+            .k_blocks = 1};
   }
 
   static index_t packed_bytes(const step_call& call) {
@@ -55,13 +55,13 @@ LOOMTILE_DEVICE void convolve_depthwise(const float* halo, const quad* weights, 
     const int pixel = item % layout.capacity;
     quad sums{};
     if (4 * chunk < left) {
-      const quad* cells = reinterpret_cast<const quad*>(halo) + chunk * layout.chunk_pitch +
-                          layout.pixel_offset(pixel);
+      const quad* inputs = reinterpret_cast<const quad*>(halo) + chunk * layout.chunk_pitch +
+                           layout.pixel_offset(pixel);
       LOOMTILE_UNROLL(unrolled)
       for (int row = 0; row < height; ++row) {
         LOOMTILE_UNROLL(16)
         for (int column = 0; column < width; ++column) {
-          const quad values = Machine::load_shared(cells + layout.rows.tap_offset(row) +
+          const quad values = Machine::load_shared(inputs + layout.rows.tap_offset(row) +
                                                    layout.columns.tap_offset(column));
           const quad factors = Machine::load(weights + (chunk * height + row) * width + column);
           LOOMTILE_UNROLL()

@@ -29,7 +29,7 @@ inline std::string describe_loops(const gpu_problem& problem, const gpu_choice& 
         .text();
   }
   const block_tile& tile = choice.block;
-  const tile_layout layout(tile, tile.is_fed ? problem.producer.window : problem.window,
+  const tile_layout layout(tile, tile.fuses_producer ? problem.producer.window : problem.window,
                            problem.pool);
   const std::string sums = join({"accumulate ", counted(tile.thread_pixels, "pixel"), " x ",
                                  tile.thread_channels, " channels in each thread"});
@@ -42,7 +42,7 @@ inline std::string describe_loops(const gpu_problem& problem, const gpu_choice& 
                ", in a pipeline of depth ", tile.depth});
     nest.line({"copy the halo and the weights to shared memory, ",
                tile.core == block_core::planar ? "in planes along w" : "in fours along c"});
-    if (tile.is_fed) nest.line({"compute the slice's input from the halo"});
+    if (tile.fuses_producer) nest.line({"compute the slice's input from the halo"});
     nest.line({sums, tile.core == block_core::gemm ? ", as an implicit GEMM" : "",
                !on_tensor_cores(tile.precision) ? " in " : " on tensor cores in ",
                name_of(tile.precision),

@@ -18,7 +18,7 @@ template <class Step>
 operand_images<Step::epilogue_operands::size> operand_images_of(const step_call& call,
                                                                 bool on_fours) {
   operand_images<Step::epilogue_operands::size> operands{};
-  Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*side*/) {
+  Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
     const tensor_ref& tensor = call.epilogue_operand(place);
     operands.of[place] = image_of(tensor, Step::axes, on_fours,
                                   [&](int axis) { return Operand::stride(tensor, axis); });
@@ -28,7 +28,7 @@ operand_images<Step::epilogue_operands::size> operand_images_of(const step_call&
 
 /// Which of an epilogue's sides to load. The `steady` ones are the same for every pixel of every
 /// image.
-enum class operands_that : std::uint8_t { are_steady, follow_pixels, are_any };
+enum class operands_that : std::uint8_t { are_per_channel, are_per_pixel, are_any };
 
 /// `Epilogue`, with a quad of each of its sides in registers.
 template <class Machine, class Step, class Epilogue, class = typename Step::epilogue_operands,
@@ -77,7 +77,7 @@ class quad_epilogue<Machine, Step, Epilogue, epilogue_operand_list<Operands...>,
     constexpr bool moves =
         varies<Operand, dim::n> || varies<Operand, dim::h> || varies<Operand, dim::w>;
     constexpr bool chosen =
-        Which == operands_that::are_any || moves == (Which == operands_that::follow_pixels);
+        Which == operands_that::are_any || moves == (Which == operands_that::are_per_pixel);
     if constexpr (chosen && ((Epilogue::operands_read >> Own) & 1U) != 0) {
       const auto* from = operand.at<typename Operand::value_type>(
           {varies<Operand, dim::n> ? at.n : 0, varies<Operand, dim::c> ? at.c : 0,

@@ -30,7 +30,7 @@ struct byte_pack_kernel {
   };
 
   LOOMTILE_HOST_DEVICE static int slices_of(const weight_shape& shape) {
-    return shape.steps * shape.step_inputs / Tile::choice.slice;
+    return shape.k_blocks * shape.atom_inputs / Tile::choice.slice;
   }
   LOOMTILE_HOST_DEVICE static index_t tile_words(const weight_shape& shape) {
     return index_t{shape.groups} * shape.tiles * slices_of(shape) * slice_words;
@@ -84,13 +84,13 @@ struct byte_pack_kernel {
 
   LOOMTILE_DEVICE static typename Order::word tile_word(const arguments& given, index_t word) {
     const weight_shape& shape = given.shape;
-    const int turn_words = shape.padded_outputs * shape.step_inputs;
+    const int multiply_words = shape.padded_outputs * shape.atom_inputs;
     const int taps = shape.rows * shape.columns;
     const auto place = static_cast<int>(word % slice_words);
-    const int turn = place / turn_words;
+    const int multiply = place / multiply_words;
     const int first_input =
         static_cast<int>(word / slice_words % slices_of(shape)) * Tile::choice.slice +
-        turn / taps * shape.step_inputs;
+        multiply / taps * shape.atom_inputs;
     const auto weight = [&](int own_output, int own_input) {
       const int output = output_at(shape, word / slice_words / slices_of(shape), own_output);
       four<W> bytes{};
@@ -101,12 +101,12 @@ struct byte_pack_kernel {
           bytes[part] = zero_of(given, output);
         } else if (output >= 0 && input < given.channels) {
           bytes[part] = Machine::load(given.weights.template at<W>(
-              {output, input, turn % taps / shape.columns, turn % shape.columns}));
+              {output, input, multiply % taps / shape.columns, multiply % shape.columns}));
         }
       }
       return with_bits_of<float>(bytes);
     };
-    return Order::template pack<Machine>(place % turn_words, shape.padded_outputs, weight);
+    return Order::template pack<Machine>(place % multiply_words, shape.padded_outputs, weight);
   }
 
   LOOMTILE_DEVICE static std::uint32_t row_word(const arguments& given, index_t place) {
@@ -127,7 +127,7 @@ struct byte_pack_kernel {
     for (int term = 0; term < given.channels * taps; ++term)
       total += Machine::load(given.weights.template at<W>(
           {output, term / taps, term % taps / shape.columns, term % shape.columns}));
-    const index_t terms = index_t{4} * shape.steps * shape.step_inputs * taps;
+    const index_t terms = index_t{4} * shape.k_blocks * shape.atom_inputs * taps;
     return static_cast<std::uint32_t>(
         zero_point_term(terms, input_zero, zero_of(given, output), total));
   }

@@ -13,8 +13,8 @@ struct weight_shape {
   int tile_outputs;     ///< that a tile computes
   int padded_outputs;   ///< that it has room for
   int tiles;            ///< in a group
-  int step_inputs;
-  int steps;  ///< in all slices together
+  int atom_inputs;
+  int k_blocks;  ///< in all slices together
 };
 
 template <class Machine, class Order>
@@ -30,13 +30,13 @@ struct pack_kernel {
   };
 
   /// Those of one multiplication.
-  LOOMTILE_HOST_DEVICE static int words_in_turn(const weight_shape& shape) {
-    return shape.padded_outputs * shape.step_inputs / Order::weights_in_word;
+  LOOMTILE_HOST_DEVICE static int words_per_multiply(const weight_shape& shape) {
+    return shape.padded_outputs * shape.atom_inputs / Order::weights_in_word;
   }
 
   static index_t words_of(const weight_shape& shape) {
-    return index_t{shape.groups} * shape.tiles * shape.steps * shape.rows * shape.columns *
-           words_in_turn(shape);
+    return index_t{shape.groups} * shape.tiles * shape.k_blocks * shape.rows * shape.columns *
+           words_per_multiply(shape);
   }
 
   static void launch(const step_call& call, const weight_shape& shape, std::byte* packed) {
@@ -58,10 +58,10 @@ struct pack_kernel {
       rest /= count;
       return digit;
     };
-    const int place = take(words_in_turn(shape));
+    const int place = take(words_per_multiply(shape));
     const int column = take(shape.columns);
     const int row = take(shape.rows);
-    const int first_input = take(shape.steps) * shape.step_inputs;
+    const int first_input = take(shape.k_blocks) * shape.atom_inputs;
     const int first_output = take(shape.tiles) * shape.tile_outputs;
     const int group = take(shape.groups);
 

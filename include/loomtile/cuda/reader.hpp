@@ -19,25 +19,25 @@ struct read_source {
 /// cells.
 template <class Machine, class Tile, bool ByQuads>
 class halo_reader {
-  static constexpr int cell_floats = Tile::layout.cell_floats;
+  static constexpr int pixel_floats = Tile::layout.pixel_floats;
   static constexpr int chunks = Tile::layout.chunks;
   static constexpr int threads = Tile::layout.threads;
-  static constexpr int parts = cell_floats == 1 ? 1 : chunks;
-  static constexpr int copies = Tile::layout.halo_cells() * parts;
-  static constexpr int turns = tiles_of(copies, threads);
+  static constexpr int parts = pixel_floats == 1 ? 1 : chunks;
+  static constexpr int copies = Tile::layout.halo_pixels() * parts;
+  static constexpr int iterations = tiles_of(copies, threads);
   using element = typename Tile::input_type;
   static constexpr int in_word = 4 / sizeof(element);
-  static constexpr bool keeps = keeps_routes(Tile::choice, turns);
+  static constexpr bool is_cached = caches_routes(Tile::choice, iterations);
 
  public:
   /// `first` is the block's first pixel, and its first input channel. For bytes, `blank` is four
   /// zero points.
   LOOMTILE_DEVICE halo_reader(const read_source& source, point first, std::uint32_t blank = 0)
       : source_(source), first_(first), blank_(blank) {
-    if constexpr (keeps) {
+    if constexpr (is_cached) {
       LOOMTILE_UNROLL()
-      for (int turn = 0; turn < turns; ++turn)
-        kept_[turn] = route_of(turn * threads + Machine::thread());
+      for (int iteration = 0; iteration < iterations; ++iteration)
+        cached_[iteration] = route_of(iteration * threads + Machine::thread());
     }
   }
 
@@ -52,8 +52,8 @@ class halo_reader {
         Machine::template copy_async<16>(halo + way.to, way.from + skipped, way.channel < left);
       });
     } else {
-      constexpr int each = cell_floats == 1 ? chunks : 4;
-      constexpr int pitch = cell_floats == 1 ? Tile::layout.chunk_pitch : 1;
+      constexpr int each = pixel_floats == 1 ? chunks : 4;
+      constexpr int pitch = pixel_floats == 1 ? Tile::layout.chunk_pitch : 1;
       for_each_route([&](route way) {
         const float* from = way.from + skipped * source_.tensor.c;
         LOOMTILE_UNROLL(4)
@@ -84,7 +84,7 @@ class halo_reader {
   /// Bytes in any layout. There is no asynchronous copy of one.
   LOOMTILE_DEVICE void gather_words(float* halo, route way, int skipped) const {
     LOOMTILE_UNROLL(1)
-    for (int i = 0; i < (cell_floats == 1 ? chunks : 4); ++i) {
+    for (int i = 0; i < (pixel_floats == 1 ? chunks : 4); ++i) {
       auto word = with_bits_of<four<element>>(blank_);
       LOOMTILE_UNROLL()
       for (int part = 0; part < 4; ++part) {
@@ -92,19 +92,19 @@ class halo_reader {
         if (4 * index_t{way.channel} + ahead < source_.channels)
           word[part] = Machine::load(way.from + ahead * source_.tensor.c);
       }
-      Machine::store_shared(halo + way.to + i * (cell_floats == 1 ? Tile::layout.chunk_pitch : 1),
+      Machine::store_shared(halo + way.to + i * (pixel_floats == 1 ? Tile::layout.chunk_pitch : 1),
                             with_bits_of<float>(word));
     }
   }
 
   LOOMTILE_DEVICE route route_of(int copy) const {
     constexpr tile_layout layout = Tile::layout;
-    constexpr unsigned inner = ByQuads ? parts : layout.halo_cells();
+    constexpr unsigned inner = ByQuads ? parts : layout.halo_pixels();
     const auto fast = static_cast<int>(static_cast<unsigned>(copy) % inner);
     const auto slow = static_cast<int>(static_cast<unsigned>(copy) / inner);
     const int chunk = ByQuads ? fast : parts == 1 ? 0 : slow;
     const auto [item, none, row, column] =
-        pixel_in<Tile::layout.images, Tile::layout.rows.cells, Tile::layout.columns.cells>(
+        pixel_in<Tile::layout.images, Tile::layout.rows.inputs, Tile::layout.columns.inputs>(
             ByQuads ? slow : fast);
     const point at{
         first_.n + item, first_.c + 4 * in_word * chunk,
@@ -113,27 +113,27 @@ class halo_reader {
     const bool inside = at.n < source_.images && at.h >= 0 && at.h < source_.height && at.w >= 0 &&
                         at.w < source_.width;
     return {source_.tensor.template at<element>(inside ? at : point{}),
-            cell_floats * (chunk * layout.chunk_pitch + item * layout.image_pitch +
-                           layout.rows.offset(row) + layout.columns.offset(column)),
+            pixel_floats * (chunk * layout.chunk_pitch + item * layout.image_pitch +
+                            layout.rows.offset(row) + layout.columns.offset(column)),
             inside ? 4 * chunk : static_cast<int>(longest_axis)};
   }
 
   /// Of this thread's copies.
   template <class Visit>
   LOOMTILE_DEVICE void for_each_route(Visit visit) const {
-    [[maybe_unused]] constexpr int unrolled = keeps ? turns : 1;
+    [[maybe_unused]] constexpr int unrolled = is_cached ? iterations : 1;
     LOOMTILE_UNROLL(unrolled)
-    for (int turn = 0; turn < turns; ++turn) {
-      const int copy = turn * threads + Machine::thread();
-      if ((turn + 1) * threads <= copies || copy < copies)
-        visit(keeps ? kept_[turn] : route_of(copy));
+    for (int iteration = 0; iteration < iterations; ++iteration) {
+      const int copy = iteration * threads + Machine::thread();
+      if ((iteration + 1) * threads <= copies || copy < copies)
+        visit(is_cached ? cached_[iteration] : route_of(copy));
     }
   }
 
   const read_source& source_;
   point first_;
   std::uint32_t blank_;
-  route kept_[keeps ? turns : 1]{};
+  route cached_[is_cached ? iterations : 1]{};
 };
 
 /// Copies a slice of weights, which were packed in the order of shared memory.

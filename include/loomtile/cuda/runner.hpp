@@ -78,7 +78,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
         state(code, given, &this->first_queue),
         bindings_(code.graph.size) {
     for (int index = 0; index < code.graph.size; ++index)
-      bindings_[index].data = stand_in<Machine>(is_number(index));
+      bindings_[index].data = staging_buffer<Machine>(is_number(index));
     Machine::wait(nullptr);
     require_no(this->faults.take());
   }
@@ -151,7 +151,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
  private:
   struct binding_state {
-    stand_in<Machine> data;
+    staging_buffer<Machine> data;
     const void* checked = nullptr;  ///< the last device address that was found to be one
     std::optional<bool> truth;      ///< of a condition, once this run knows it
   };
@@ -187,7 +187,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
       if (!on_host(node) || !this->is_input(node.index)) continue;
       if (is_number(node.index) && this->code().graph[node.index].type->element == dtype::boolean)
         bindings_[node.index].truth = *static_cast<const bool*>(node.data.tensor.data);
-      const stand_in<Machine>& data = bindings_[node.index].data;
+      const staging_buffer<Machine>& data = bindings_[node.index].data;
       is_number(node.index) ? data.send_number(queue.stream) : data.send(queue.stream);
     }
     for_each_stage(queue, [&](const stage& work) {

@@ -22,7 +22,7 @@ class tile_search {
   constexpr tile_search(const gpu_problem& problem, block_tile kind)
       : problem_(problem),
         asked_(problem.demanded),
-        read_(kind.is_fed ? problem.producer.window : problem.window),
+        read_(kind.fuses_producer ? problem.producer.window : problem.window),
         shape_(assumed(problem.output)),
         is_depthwise_(kind.core == block_core::depthwise),
         groups_(is_depthwise_ ? 1 : problem.groups) {
@@ -129,7 +129,7 @@ class tile_search {
   constexpr void try_thread_tiles(block_tile tile) {
     const auto pixels = static_cast<int>(pixels_in_patch(tile));
     const index_t sums = index_t{pixels} * tile.channels;
-    const index_t even_share = min_of(all_sums_ / processors, 16384);
+    const index_t even_share = min_of(all_sums_ / multiprocessors, 16384);
     if (usual_only_ &&
         (sums > 2 * max_of(even_share, 256) || sums > 16384 || sums * 8 < even_share))
       return;
@@ -161,19 +161,21 @@ class tile_search {
       return;
     }
     const auto inputs = static_cast<int>(problem_.input.c / groups_);
-    const int step = step_channels(tile.core, tile.precision);
+    const int atom_inputs = atom_channels(tile.core, tile.precision);
     const int taps = problem_.window.rows.size * problem_.window.columns.size;
     const int sums = tile.thread_pixels * tile.thread_channels;
     const index_t wanted = tile.core == block_core::planar    ? 160
                            : !on_tensor_cores(tile.precision) ? max_of(32, 1152 / sums)
                                                               : 32;
-    for (tile.splits = 1; tile.splits <= 8 && step * (tile.splits - 1) < inputs; tile.splits *= 2) {
-      const int unit = step * tile.splits;
+    for (tile.splits = 1; tile.splits <= 8 && atom_inputs * (tile.splits - 1) < inputs;
+         tile.splits *= 2) {
+      const int unit = atom_inputs * tile.splits;
       const index_t floor =
           tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // a whole sector
       int threads = 0;
-      for (index_t steps = max_of(floor, wanted / (index_t{taps} * step)); steps >= 1; steps /= 2) {
-        tile.slice = unit * balanced(tiles_of(inputs, unit), steps);
+      for (index_t k_blocks = max_of(floor, wanted / (index_t{taps} * atom_inputs)); k_blocks >= 1;
+           k_blocks /= 2) {
+        tile.slice = unit * balanced(tiles_of(inputs, unit), k_blocks);
         const int slices = tiles_of(inputs, tile.slice);
         tile.depth =
             static_cast<int>(asked_.has(setting::pipeline_depth)
@@ -185,8 +187,8 @@ class tile_search {
         if (threads > most_threads ||
             (layout.shared_bytes <= most_shared_bytes && slice_bytes <= portable_shared_bytes / 2))
           break;
-        if (steps == floor && layout.shared_bytes <= portable_shared_bytes) break;
-        if (steps == 1 && layout.shared_bytes > portable_shared_bytes &&
+        if (k_blocks == floor && layout.shared_bytes <= portable_shared_bytes) break;
+        if (k_blocks == 1 && layout.shared_bytes > portable_shared_bytes &&
             !asked_.has(setting::pipeline_depth)) {
           tile.depth = 1;
           consider(tile);
@@ -194,7 +196,8 @@ class tile_search {
       }
       const index_t all_threads =
           all_sums_ / (tile.thread_pixels * tile.thread_channels) * tile.splits;
-      if (threads > 128 || all_threads > processors * 512 || tile.core == block_core::planar) break;
+      if (threads > 128 || all_threads > multiprocessors * 512 || tile.core == block_core::planar)
+        break;
     }
   }
 

@@ -26,11 +26,11 @@ struct number_kernel {
 
 /// For one input or result. It grows to the largest data that it has stood in for.
 template <class Machine>
-class stand_in {
+class staging_buffer {
  public:
-  stand_in() = default;
+  staging_buffer() = default;
   /// A number's has its memory from the start.
-  explicit stand_in(bool is_number) : memory_(is_number ? sizeof(std::uint64_t) : 0) {
+  explicit staging_buffer(bool is_number) : memory_(is_number ? sizeof(std::uint64_t) : 0) {
     if (is_number) Machine::template load_kernel<number_kernel<Machine>>();
   }
 

@@ -51,8 +51,8 @@ struct cuda_target : target_base {
     return gpu::obstacle_to_folding(pool);
   }
   static constexpr stored_because obstacle_to_chaining(const chain_fusion<choice>& chain) {
-    return chain.consumer.choice.block.is_fed ? stored_because::it_is_not
-                                              : stored_because::block_takes_no_producer;
+    return chain.consumer.choice.block.fuses_producer ? stored_because::it_is_not
+                                                      : stored_because::block_takes_no_producer;
   }
 
   template <class Step, choice Choice, class Place>

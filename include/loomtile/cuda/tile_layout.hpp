@@ -31,19 +31,19 @@ struct halo_axis {
       : outputs(count), stride(window.stride), dilation(window.dilation) {
     const index_t span = window.span(count);
     by_tap = index_t{window.size} * count < span;
-    cells = by_tap ? window.size * count : static_cast<int>(span);
+    inputs = by_tap ? window.size * count : static_cast<int>(span);
     planes = by_tap ? window.size : static_cast<int>(min_of(stride, span));
-    length = by_tap ? count : tiles_of(cells, stride);
+    length = by_tap ? count : tiles_of(inputs, stride);
   }
 
-  /// How far cell number `cell` is from the first, in the image.
-  LOOMTILE_HOST_DEVICE constexpr int distance(int cell) const {
-    return by_tap ? cell % outputs * stride + cell / outputs * dilation : cell;
+  /// How far cell number `input` is from the first, in the image.
+  LOOMTILE_HOST_DEVICE constexpr int distance(int input) const {
+    return by_tap ? input % outputs * stride + input / outputs * dilation : input;
   }
   /// The same in shared memory.
-  LOOMTILE_HOST_DEVICE constexpr int offset(int cell) const {
-    return by_tap ? cell / outputs * plane_pitch + cell % outputs * pitch
-                  : cell % stride * plane_pitch + cell / stride * pitch;
+  LOOMTILE_HOST_DEVICE constexpr int offset(int input) const {
+    return by_tap ? input / outputs * plane_pitch + input % outputs * pitch
+                  : input % stride * plane_pitch + input / stride * pitch;
   }
   LOOMTILE_HOST_DEVICE constexpr int tap_offset(int tap) const {
     return offset(tap * (by_tap ? outputs : dilation));
@@ -53,7 +53,7 @@ struct halo_axis {
   int stride;
   int dilation;
   bool by_tap = false;
-  int cells = 0;
+  int inputs = 0;
   int planes = 0;
   int length = 0;  ///< of a plane
   int pitch = 1;
@@ -61,7 +61,7 @@ struct halo_axis {
 };
 
 /// The input channels that one multiplication takes.
-LOOMTILE_HOST_DEVICE constexpr int step_channels(block_core core, arithmetic precision) {
+LOOMTILE_HOST_DEVICE constexpr int atom_channels(block_core core, arithmetic precision) {
   return precision == arithmetic::f16                                     ? 16
          : precision == arithmetic::tf32 || precision == arithmetic::int8 ? 8
          : core == block_core::planar                                     ? 1
@@ -75,28 +75,28 @@ struct tile_layout {
         rows(read.rows, static_cast<int>(pool.rows.span(tile.rows))),
         columns(read.columns, static_cast<int>(pool.columns.span(tile.columns))),
         pixels(images * rows.outputs * columns.outputs),
-        cell_floats(tile.core == block_core::planar ? 1 : 4),
-        chunks(tile.slice / cell_floats),
-        taps(tile.is_fed ? 1 : read.rows.size * read.columns.size) {
+        pixel_floats(tile.core == block_core::planar ? 1 : 4),
+        chunks(tile.slice / pixel_floats),
+        taps(tile.fuses_producer ? 1 : read.rows.size * read.columns.size) {
     share_out(tile);
     const index_t halo = place_halo();
     const bool multiplies = tile.core != block_core::depthwise;
     const index_t weights = multiplies ? index_t{taps} * tile.slice * 4 * quads /
                                              (tile.precision == arithmetic::f16 ? 2 : 1)
                                        : 0;
-    zero_floats = tile.has_zeros ? step_channels(tile.core, tile.precision) * 4 * quads : 0;
+    zero_floats = tile.has_zeros ? atom_channels(tile.core, tile.precision) * 4 * quads : 0;
     const index_t slices = tile.depth * (halo + weights + zero_floats);
-    const index_t fed = tile.is_fed ? index_t{4} * chunks * capacity : 0;
-    sums_pitch = static_cast<int>(congruent(capacity, spread_over_banks(quads), 8));
+    const index_t produced = tile.fuses_producer ? index_t{4} * chunks * capacity : 0;
+    sums_pitch = static_cast<int>(congruent(capacity, conflict_free_pitch(quads), 8));
     const index_t sums = index_t{4} * tile.splits * quads * sums_pitch;
-    shared_bytes = 4 * (multiplies ? max_of(slices + fed, sums) : slices + sums);
+    shared_bytes = 4 * (multiplies ? max_of(slices + produced, sums) : slices + sums);
     halo_floats = static_cast<int>(halo);
     weight_floats = static_cast<int>(weights) + zero_floats;
   }
 
   LOOMTILE_HOST_DEVICE constexpr int slice_floats() const { return halo_floats + weight_floats; }
-  LOOMTILE_HOST_DEVICE constexpr int halo_cells() const {
-    return images * rows.cells * columns.cells;
+  LOOMTILE_HOST_DEVICE constexpr int halo_pixels() const {
+    return images * rows.inputs * columns.inputs;
   }
 
   /// Of a pixel's first cell in a chunk. A thread's spare pixels borrow from the tile's first.
@@ -111,7 +111,7 @@ struct tile_layout {
   halo_axis rows;
   halo_axis columns;
   int pixels;
-  int cell_floats;
+  int pixel_floats;
   int chunks;  ///< in a slice
   int taps;    ///< of the core's window
 
@@ -134,7 +134,7 @@ struct tile_layout {
  private:
   /// A pitch, modulo 8 quads, with which 8 lanes that go through `count` rows first meet no
   /// conflict.
-  static constexpr int spread_over_banks(int count) {
+  static constexpr int conflict_free_pitch(int count) {
     return count % 8 == 0 ? 1 : count % 4 == 0 ? 2 : count % 2 == 0 ? 4 : 1;
   }
 
@@ -155,7 +155,7 @@ struct tile_layout {
 
   /// Returns the floats of one slice's halo.
   constexpr index_t place_halo() {
-    const int together = cell_floats == 1 ? pixel_lanes : 8;
+    const int together = pixel_floats == 1 ? pixel_lanes : 8;
     const auto pitch = [&](index_t floor, int run) {
       return run % together == 0 || run == pixels ? floor : congruent(floor, run, together);
     };
@@ -163,19 +163,19 @@ struct tile_layout {
     const index_t image = pitch(rows.length * row, rows.outputs * columns.outputs);
     const index_t plane = min_of(images * image, most_shared_bytes);
     const index_t chunk =
-        congruent(plane * rows.planes * columns.planes, spread_over_banks(chunks), 8);
+        congruent(plane * rows.planes * columns.planes, conflict_free_pitch(chunks), 8);
     rows.pitch = static_cast<int>(row);
     image_pitch = static_cast<int>(image);
     columns.plane_pitch = static_cast<int>(plane);
     rows.plane_pitch = static_cast<int>(plane * columns.planes);
     chunk_pitch = static_cast<int>(chunk);
-    return round_up(chunk * chunks * cell_floats, 4);
+    return round_up(chunk * chunks * pixel_floats, 4);
   }
 };
 
 /// Whether a thread keeps the addresses of its `copies` from slice to slice, in four registers
 /// each.
-constexpr bool keeps_routes(const block_tile& tile, int copies) {
+constexpr bool caches_routes(const block_tile& tile, int copies) {
   return copies <= 6 && tile.depth > 1;
 }
 

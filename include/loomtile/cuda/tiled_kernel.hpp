@@ -11,7 +11,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 /// `Producer` is as in `place_in_stage`.
 template <class Machine, class Step, block_tile Choice, class Producer>
 class tiled_kernel : public kernel_base {
-  using reading = std::conditional_t<Choice.is_fed, Producer, Step>;
+  using reading = std::conditional_t<Choice.fuses_producer, Producer, Step>;
   using device = block_kernel<Machine, Step, Choice, reading>;
   static constexpr int in_word = takes_bytes(Choice.precision) ? 4 : 1;
   using packer = std::conditional_t<
@@ -71,7 +71,7 @@ class tiled_kernel : public kernel_base {
                     narrow(output.w),
                     narrow(unpooled.h),
                     narrow(unpooled.w)};
-    if constexpr (Choice.is_fed)
+    if constexpr (Choice.fuses_producer)
       given.producer_operands = operand_images_of<Producer>(reader, true);
     given.weights = reinterpret_cast<const float*>(call.packed);
     given.depthwise_weights = reinterpret_cast<const quad*>(reader.packed);
@@ -98,7 +98,7 @@ class tiled_kernel : public kernel_base {
   };
 
   static const step_call& reader_of(const step_call& call) {
-    return Choice.is_fed ? *call.producer : call;
+    return Choice.fuses_producer ? *call.producer : call;
   }
 
   static channel_counts channels_of(const step_call& call) {
@@ -112,7 +112,7 @@ class tiled_kernel : public kernel_base {
   static weight_shape weights_of(const step_call& call) {
     if (is_depthwise) return depthwise_weights<Machine, Step>::shape_of(call);
     const channel_counts channels = channels_of(call);
-    constexpr int step_inputs = step_channels(Choice.core, Choice.precision);
+    constexpr int atom_inputs = atom_channels(Choice.core, Choice.precision);
     return {.groups = channels.groups,
             .outputs = channels.outputs,
             .inputs = channels.inputs,
@@ -121,8 +121,8 @@ class tiled_kernel : public kernel_base {
             .tile_outputs = Choice.channels,
             .padded_outputs = 4 * device::tile::layout.quads,
             .tiles = tiles_of(channels.outputs, Choice.channels),
-            .step_inputs = step_inputs,
-            .steps = padded_to(channels.inputs, Choice.slice) / step_inputs};
+            .atom_inputs = atom_inputs,
+            .k_blocks = padded_to(channels.inputs, Choice.slice) / atom_inputs};
   }
 
   static tile_counts tile_counts_of(const step_call& call) {

@@ -20,44 +20,44 @@ struct write_target {
 
 /// A pool's window, for four channels. Members that are not taken are padding.
 template <class Pool>
-struct window_fold {
+struct window_reducer {
   static constexpr float padding = Pool::template init<float>;
 
   LOOMTILE_DEVICE void take(int /*member*/, quad values) {
     LOOMTILE_UNROLL()
-    for (int i = 0; i < 4; ++i) folded[i] = Pool::step(folded[i], values[i]);
+    for (int i = 0; i < 4; ++i) reduced[i] = Pool::step(reduced[i], values[i]);
   }
   LOOMTILE_DEVICE quad finish(float counted) {
     LOOMTILE_UNROLL()
-    for (int i = 0; i < 4; ++i) folded[i] = Pool::finish(folded[i], counted);
-    return folded;
+    for (int i = 0; i < 4; ++i) reduced[i] = Pool::finish(reduced[i], counted);
+    return reduced;
   }
 
-  quad folded{{padding, padding, padding, padding}};
+  quad reduced{{padding, padding, padding, padding}};
 };
 
 /// A stencil's, which keeps every member.
 template <has_functor Stencil>
-struct window_fold<Stencil> {
+struct window_reducer<Stencil> {
   static constexpr float padding = Stencil::template init<float>;
 
-  LOOMTILE_DEVICE window_fold() {
+  LOOMTILE_DEVICE window_reducer() {
     LOOMTILE_UNROLL()
-    for (int member = 0; member < cells[0].size; ++member)
+    for (int member = 0; member < windows[0].size; ++member)
       take(member, {{padding, padding, padding, padding}});
   }
   LOOMTILE_DEVICE void take(int member, quad values) {
     LOOMTILE_UNROLL()
-    for (int i = 0; i < 4; ++i) cells[i][member] = values[i];
+    for (int i = 0; i < 4; ++i) windows[i][member] = values[i];
   }
   LOOMTILE_DEVICE quad finish(fault* faults) const {
     quad results;
     LOOMTILE_UNROLL()
-    for (int i = 0; i < 4; ++i) results[i] = device_source{faults}.apply<Stencil>(cells[i]);
+    for (int i = 0; i < 4; ++i) results[i] = device_source{faults}.apply<Stencil>(windows[i]);
     return results;
   }
 
-  typename Stencil::template cells_of<float> cells[4];
+  typename Stencil::template cells_of<float> windows[4];
 };
 
 template <class Machine, class Step, class Tile>
@@ -116,8 +116,8 @@ class tile_writer {
                                           fault* faults) {
     epilogue<typename Step::before> before;
     epilogue<typename Step::after> after;
-    before.template load<operands_that::are_steady>(output.operands, first, count);
-    after.template load<operands_that::are_steady>(output.operands, first, count);
+    before.template load<operands_that::are_per_channel>(output.operands, first, count);
+    after.template load<operands_that::are_per_channel>(output.operands, first, count);
     auto* corner = output.tensor.template at<typename Step::value_type>(first);
 
     LOOMTILE_UNROLL(1)
@@ -129,10 +129,10 @@ class tile_writer {
       quad values;
       if constexpr (Step::has_pool) {
         values = pooled(plane, before, own, output, at, count, faults);
-        after.template load<operands_that::follow_pixels>(output.operands, at, count);
+        after.template load<operands_that::are_per_pixel>(output.operands, at, count);
         values = after.apply(values, count, faults);
       } else {
-        before.template load<operands_that::follow_pixels>(output.operands, at, count);
+        before.template load<operands_that::are_per_pixel>(output.operands, at, count);
         values = before.template apply<sum_type>(total(plane + pixel), count, faults);
       }
       store_channels<Machine>(output.tensor, corner + output.tensor.offset_of(own), count, values);
@@ -169,27 +169,27 @@ class tile_writer {
     const placed_slide rows = window.over_rows(output.unpooled_height);
     const placed_slide columns = window.over_columns(output.unpooled_width);
 
-    window_fold<pool> folded;
+    window_reducer<pool> reduced;
     LOOMTILE_UNROLL(unrolled)
     for (int member = 0; member < height * width; ++member) {
       const int down = member / width * rows.dilation;
       const int across = member % width * columns.dilation;
-      const point cell{at.n, at.c, at.h * rows.stride - rows.before + down,
-                       at.w * columns.stride - columns.before + across};
-      if (!whole && (cell.h < 0 || cell.h >= output.unpooled_height || cell.w < 0 ||
-                     cell.w >= output.unpooled_width))
+      const point source{at.n, at.c, at.h * rows.stride - rows.before + down,
+                         at.w * columns.stride - columns.before + across};
+      if (!whole && (source.h < 0 || source.h >= output.unpooled_height || source.w < 0 ||
+                     source.w >= output.unpooled_width))
         continue;
       const int line = own.n * Tile::layout.rows.outputs + own.h * rows.stride + down;
-      before.template load<operands_that::follow_pixels>(output.operands, cell, count);
+      before.template load<operands_that::are_per_pixel>(output.operands, source, count);
       const quad values = before.template apply<sum_type>(
           total(plane + line * Tile::layout.columns.outputs + own.w * columns.stride + across),
           count, faults);
-      folded.take(member, values);
+      reduced.take(member, values);
     }
     if constexpr (has_functor<pool>) {
-      return folded.finish(faults);
+      return reduced.finish(faults);
     } else {
-      return folded.finish(static_cast<float>(
+      return reduced.finish(static_cast<float>(
           whole ? height * width : pool::counted(rows, at.h) * pool::counted(columns, at.w)));
     }
   }

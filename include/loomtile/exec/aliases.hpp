@@ -44,12 +44,12 @@ LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tens
   const buffer_plan& buffer = code.buffers[index];
   if (buffer.alias == alias_kind::none) return;
   resolve_alias(code, tensors, buffer.host);
-  const tensor_ref& host = tensors[buffer.host];
-  tensors[index].data = host.data;
+  const tensor_ref& base = tensors[buffer.host];
+  tensors[index].data = base.data;
   tensors[index].strides = row_major(tensors[index].shape);
   buffer.alias == alias_kind::view_of_operand
-      ? resolve_view(code.graph[index], host, tensors[index])
-      : resolve_part(code.graph[buffer.host], host, tensors, index);
+      ? resolve_view(code.graph[index], base, tensors[index])
+      : resolve_part(code.graph[buffer.host], base, tensors, index);
 }
 
 /// Of the constants, or else of the rest.

@@ -111,18 +111,18 @@ class rolling_buffer {
 
 class chain {
  public:
-  static index_t buffer_bytes(const stage& steps) {
+  static index_t buffer_bytes(const stage& work) {
     // Unlike the bytes of the band that is chosen, this never shrinks as the image grows.
-    const chain links(steps);
+    const chain links(work);
     const index_t scheduled = links.last_step().band_rows;
     const index_t wanted = scheduled > 0
                                ? links.bytes_for(min_of(scheduled, links.height()))
-                               : max_of(steps.code.band_bytes, links.bytes_for(links.granule()));
+                               : max_of(work.code.band_bytes, links.bytes_for(links.granule()));
     return min_of(wanted, links.bytes_for(round_up(links.height(), links.granule())));
   }
 
-  static void run(const stage& steps, const region& wanted, std::byte* scratch) {
-    chain links(steps);
+  static void run(const stage& work, const region& wanted, std::byte* scratch) {
+    chain links(work);
     const index_t band = links.band_rows();
     // The kernels' own room comes last, so a vector that overruns a row stays in the workspace.
     scratch = links.place_buffers(band, scratch);
@@ -142,15 +142,15 @@ class chain {
     rolling_buffer output;  ///< unused by the last
   };
 
-  explicit chain(const stage& steps) : stage_(steps), length_(last_step().depth) {
-    const program& code = steps.code;
-    links_[length_ - 1].step = steps.last;
+  explicit chain(const stage& work) : stage_(work), length_(last_step().depth) {
+    const program& code = work.code;
+    links_[length_ - 1].step = work.last;
     for (int i = length_ - 1; i > 0; --i) {
       const int number = links_[i].step;
       const staged_step& reader = code.steps[number];
       const int node = code.links[reader.producer].output;
-      const extents& input = steps.tensors[node].shape;
-      const image_extents output = steps.output_of(number);
+      const extents& input = work.tensors[node].shape;
+      const image_extents output = work.output_of(number);
       links_[i].rows = {reader.window.over_rows(input[2]), reader.pool.rows, output.h};
       links_[i - 1].step = reader.producer;
       links_[i - 1].output = {input,

@@ -42,9 +42,9 @@ struct program {
 /// Whether a run needs this node, given `is_true(node)` for conditions. Outer ones are asked first,
 /// because an inner one is computed only in its branch.
 bool is_needed(const program& code, int index, auto is_true) {
-  const branch side = code.buffers[index].needed_in;
-  return side.is_whole() || (is_needed(code, side.choice, is_true) &&
-                             is_true(code.graph[side.choice].operands[0]) == side.when);
+  const branch own = code.buffers[index].needed_in;
+  return own.is_whole() || (is_needed(code, own.choice, is_true) &&
+                            is_true(code.graph[own.choice].operands[0]) == own.when);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -108,7 +108,7 @@ inline stage_times profile(const subject& given, double seconds = 0.5) {
        ++round) {
     std::vector<double> one_run(times.size() + 1);
     spent += detail::host_seconds_of([&] {
-      if (detail::subject_access::is_cold(given)) timed.sweep_caches();
+      if (detail::subject_access::is_cold(given)) timed.evict_caches();
       timed.time_stages(one_run.data());
     });
     for (std::size_t step = 0; step < times.size(); ++step) times[step].push_back(one_run[step]);

@@ -14,8 +14,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 inline std::string variable_for(const std::filesystem::path& file) {
   std::string name;
   for (const char c : file.stem().string() + "_") {
-    const bool is_kept = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-    if (is_kept || (!name.empty() && name.back() != '_')) name += is_kept ? c : '_';
+    const bool is_alphanumeric =
+        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+    if (is_alphanumeric || (!name.empty() && name.back() != '_')) name += is_alphanumeric ? c : '_';
   }
   return (name.empty() || name[0] <= '9' ? "tuned_" : "") + name + "schedule";
 }

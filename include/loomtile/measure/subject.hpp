@@ -30,7 +30,7 @@ struct timed_pipeline {
   virtual double seconds_for(int runs) = 0;
   /// Adds one run's seconds, by step.
   virtual void time_stages(double* seconds) = 0;
-  virtual void sweep_caches() = 0;
+  virtual void evict_caches() = 0;
   /// Of the last run.
   virtual std::vector<std::vector<double>> results() const = 0;
 
@@ -50,7 +50,7 @@ concept refers_to_data = is_binding<Argument> && Argument::form != data_form::ex
 
 /// Calls `use` with those of the arguments that are for `compile`, after its schedule.
 auto with_params_among(auto use, const auto&... arguments) {
-  const auto kept = []<class Argument>(const Argument& argument) {
+  const auto if_for_compile = []<class Argument>(const Argument& argument) {
     if constexpr (binds_input<Argument> || schedule<Argument> ||
                   std::is_same_v<Argument, bench::caches>) {
       return std::tuple<>{};
@@ -58,8 +58,8 @@ auto with_params_among(auto use, const auto&... arguments) {
       return std::tie(argument);
     }
   };
-  static_cast<void>(kept);
-  return std::apply(use, std::tuple_cat(kept(arguments)...));
+  static_cast<void>(if_for_compile);
+  return std::apply(use, std::tuple_cat(if_for_compile(arguments)...));
 }
 
 template <class Computation, class Target, class Schedule>
@@ -116,13 +116,13 @@ class timed_pipeline_of final : public timed_pipeline {
     }
   }
 
-  void sweep_caches() override {
+  void evict_caches() override {
     constexpr index_t half = index_t{96} << 20;
-    if (sweep_.size() == 0) sweep_ = typename memory::buffer(2 * half);
+    if (eviction_.size() == 0) eviction_ = typename memory::buffer(2 * half);
     if constexpr (Target::has_device) {
-      runner::machine::copy(sweep_.data(), sweep_.data() + half, half, nullptr);
+      runner::machine::copy(eviction_.data(), eviction_.data() + half, half, nullptr);
     } else {
-      volatile std::byte* lines = sweep_.data();
+      volatile std::byte* lines = eviction_.data();
       for (index_t place = 0; place < 2 * half; place += buffer_alignment)
         lines[place] = ~lines[place];
     }
@@ -219,7 +219,7 @@ class timed_pipeline_of final : public timed_pipeline {
   pipeline<Computation{}, Target{}, Schedule{}> net_;
   std::vector<typename memory::buffer> buffers_;
   std::vector<bound_node> bound_;  ///< the inputs, and then the results
-  typename memory::buffer sweep_;
+  typename memory::buffer eviction_;
 };
 
 template <class... Arguments>
@@ -262,7 +262,7 @@ class subject {
     if (!is_cold_) return timed_->seconds_for(runs);
     double seconds = 0;
     for (int run = 0; run < runs; ++run) {
-      timed_->sweep_caches();
+      timed_->evict_caches();
       seconds += timed_->seconds_for(1);
     }
     return seconds;

@@ -8,7 +8,7 @@ namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
 /// One axis of a transposed convolution.
-struct spreading : slide {
+struct transposed_axis : slide {
   /// Of each phase's filter.
   LOOMTILE_HOST_DEVICE constexpr int taps() const {
     return static_cast<int>(ceil_div(reach(), stride));
@@ -26,8 +26,8 @@ struct spreading : slide {
   int extra = 0;  ///< the output padding
 };
 
-template <spreading Rows, spreading Columns, int Groups>
-struct spreading_op : op_base {
+template <transposed_axis Rows, transposed_axis Columns, int Groups>
+struct transposed_part : op_base {
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = 1;
   static constexpr int phases = Rows.stride * Columns.stride;
@@ -41,8 +41,8 @@ struct spreading_op : op_base {
   }
 };
 
-template <spreading Rows, spreading Columns, int Groups>
-struct phase_filters_op : spreading_op<Rows, Columns, Groups> {
+template <transposed_axis Rows, transposed_axis Columns, int Groups>
+struct phase_filters_op : transposed_part<Rows, Columns, Groups> {
   static constexpr std::string_view name = "phase_filters";
 
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& w) {
@@ -50,8 +50,8 @@ struct phase_filters_op : spreading_op<Rows, Columns, Groups> {
             {w[1] * Groups * phase_filters_op::phases, w[0] / Groups, Rows.taps(), Columns.taps()}};
   }
   LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& w) {
-    constexpr spreading rows = Rows;
-    constexpr spreading columns = Columns;
+    constexpr transposed_axis rows = Rows;
+    constexpr transposed_axis columns = Columns;
     const index_t output = index[0] / phase_filters_op::phases;
     const index_t row = rows.weight_at(index[0] / columns.stride % rows.stride, index[2]);
     const index_t column = columns.weight_at(index[0] % columns.stride, index[3]);
@@ -61,12 +61,12 @@ struct phase_filters_op : spreading_op<Rows, Columns, Groups> {
   }
 };
 
-template <spreading Rows, spreading Columns, int Groups>
-struct interleave_phases_op : spreading_op<Rows, Columns, Groups> {
+template <transposed_axis Rows, transposed_axis Columns, int Groups>
+struct interleave_phases_op : transposed_part<Rows, Columns, Groups> {
   static constexpr std::string_view name = "interleave_phases";
 
   static constexpr tensor_type shape(message& why, const tensor_type& sums) {
-    const auto outputs = [](const spreading& axis, index_t extent) {
+    const auto outputs = [](const transposed_axis& axis, index_t extent) {
       return axis.outputs(extent == dyn ? dyn : extent - axis.taps() + 1);
     };
     const extents result{sums[0], sums[1] / interleave_phases_op::phases, outputs(Rows, sums[2]),
@@ -77,8 +77,8 @@ struct interleave_phases_op : spreading_op<Rows, Columns, Groups> {
     return {sums.element, result};
   }
   LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& sums) {
-    constexpr spreading rows = Rows;
-    constexpr spreading columns = Columns;
+    constexpr transposed_axis rows = Rows;
+    constexpr transposed_axis columns = Columns;
     const index_t row = index[2] + rows.before;
     const index_t column = index[3] + columns.before;
     if (row / rows.stride >= sums.extent(2) || column / columns.stride >= sums.extent(3)) return 0;
@@ -90,7 +90,7 @@ struct interleave_phases_op : spreading_op<Rows, Columns, Groups> {
 };
 
 /// The call as it is written. Its shape rule only reports faults.
-template <spreading Rows, spreading Columns, int Groups>
+template <transposed_axis Rows, transposed_axis Columns, int Groups>
 struct conv_transpose_call {
   static constexpr std::string_view name = "conv_transpose2d";
 
@@ -107,7 +107,7 @@ struct conv_transpose_call {
   }
 };
 
-template <spreading Rows, spreading Columns, int Groups, class X, class W>
+template <transposed_axis Rows, transposed_axis Columns, int Groups, class X, class W>
   requires fits<conv_transpose_call<Rows, Columns, Groups>, X, W>
 struct lowering<conv_transpose_call<Rows, Columns, Groups>, X, W> {
   using each_phase = conv2d_op<window_spec{Rows.of_phases(), Columns.of_phases()}, Groups>;
@@ -124,9 +124,9 @@ struct conv_transpose2d_signature {
                                          option_kind::output_padding};
 
   /// With `same_upper` or `same_lower`, there are `stride` outputs for each input.
-  static constexpr spreading along(int axis, const options& given, const tensor_type& w) {
+  static constexpr transposed_axis along(int axis, const options& given, const tensor_type& w) {
     const window_spec window = sized_by(given.window, w);
-    spreading own{axis == 0 ? window.rows : window.columns, given.pairs[axis]};
+    transposed_axis own{axis == 0 ? window.rows : window.columns, given.pairs[axis]};
     if (!window.pads_to_same()) return own;
     const auto total = static_cast<int>(own.reach()) + own.extra - own.stride;
     own.before = total < 0                                 ? 0

@@ -78,10 +78,10 @@ struct rounding_op : scaling_op<T, Axis, HasZero> {
     constexpr float rounder = 0x1.8p23F;  // a sum with it rounds to an integer, with ties to even
     const V low = (V(std::is_signed_v<T> ? -128 : 0) - ... - as_float(zero));
     const V high = (V(std::is_signed_v<T> ? 127 : 255) - ... - as_float(zero));
-    const V steps = ByReciprocal ? x * clamp(quotient(V(1), scale), V(-FLT_MAX), V(FLT_MAX))
-                                 : quotient(x, scale);
+    const V scaled = ByReciprocal ? x * clamp(quotient(V(1), scale), V(-FLT_MAX), V(FLT_MAX))
+                                  : quotient(x, scale);
     const V result =
-        value_barrier(clamp(steps, low, high) + V(rounder)) - (V(rounder) - ... - as_float(zero));
+        value_barrier(clamp(scaled, low, high) + V(rounder)) - (V(rounder) - ... - as_float(zero));
     return static_cast<std::conditional_t<float_vector<V>, V, T>>(result);
   }
 };

@@ -23,7 +23,9 @@ struct reduce_op : op_base {
   static constexpr int arity = 1;
   static constexpr unsigned lane_axes = KeepDims ? ~Axes : ~0U;
 
-  LOOMTILE_HOST_DEVICE static constexpr bool folds(int axis) { return ((Axes >> axis) & 1U) != 0; }
+  LOOMTILE_HOST_DEVICE static constexpr bool reduces(int axis) {
+    return ((Axes >> axis) & 1U) != 0;
+  }
 
   static constexpr void describe(message& text) {
     describe_axes(text, Axes);
@@ -34,15 +36,15 @@ struct reduce_op : op_base {
     if (!check_numeric(why, x) || !check_axes(why, Axes, x, x.rank())) return {};
     extents result;
     for (int axis = 0; axis < x.rank(); ++axis) {
-      if (How == reduction::mean && folds(axis) && x[axis] == 0)
+      if (How == reduction::mean && reduces(axis) && x[axis] == 0)
         return refuse(why, {"the input ", x.shape, " has nothing to average"});
-      if (!folds(axis) || KeepDims) result.push_back(folds(axis) ? 1 : x[axis]);
+      if (!reduces(axis) || KeepDims) result.push_back(reduces(axis) ? 1 : x[axis]);
     }
     return {x.element, result};
   }
 
   static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
-    for (int own = 0; !KeepDims && own <= axis; ++own) axis += folds(own) ? 1 : 0;
+    for (int own = 0; !KeepDims && own <= axis; ++own) axis += reduces(own) ? 1 : 0;
     return axis;
   }
 
@@ -52,18 +54,18 @@ struct reduce_op : op_base {
     position source;
     [[maybe_unused]] index_t count = 1;
     LOOMTILE_UNROLL_AXES
-    for (int axis = 0, kept = 0; axis < X::rank; ++axis) {
-      if (folds(axis)) count *= x.extent(axis);
-      if (!folds(axis) || KeepDims) source[axis] = index[kept++];
+    for (int axis = 0, result_axis = 0; axis < X::rank; ++axis) {
+      if (reduces(axis)) count *= x.extent(axis);
+      if (!reduces(axis) || KeepDims) source[axis] = index[result_axis++];
     }
     if constexpr (How == reduction::max) {
-      constexpr auto lowest = maximum_fold::init<std::conditional_t<float_vector<T>, float, T>>;
-      return fold_from<0>(T(lowest), source, x);
+      constexpr auto lowest = maximum_reducer::init<std::conditional_t<float_vector<T>, float, T>>;
+      return reduce_from<0>(T(lowest), source, x);
     } else if constexpr (float_vector<T>) {
       return sum_from<0>(source, x) / static_cast<float>(How == reduction::mean ? count : 1);
     } else {
       using wide = std::conditional_t<std::integral<T>, i64, double>;
-      const wide sum = fold_from<0>(wide{0}, source, x);
+      const wide sum = reduce_from<0>(wide{0}, source, x);
       return static_cast<T>(How == reduction::mean ? sum / static_cast<wide>(count) : sum);
     }
   }
@@ -73,7 +75,7 @@ struct reduce_op : op_base {
   LOOMTILE_HOST_DEVICE static typename X::value_type sum_from(position& index, const X& x) {
     if constexpr (Axis == X::rank) {
       return x[index];
-    } else if constexpr (!folds(Axis)) {
+    } else if constexpr (!reduces(Axis)) {
       return sum_from<Axis + 1>(index, x);
     } else {
       using V = typename X::value_type;
@@ -100,18 +102,18 @@ struct reduce_op : op_base {
     }
   }
 
-  template <int Axis, class Folded, class X>
-  LOOMTILE_HOST_DEVICE static Folded fold_from(Folded folded, position& index, const X& x) {
+  template <int Axis, class Total, class X>
+  LOOMTILE_HOST_DEVICE static Total reduce_from(Total total, position& index, const X& x) {
     if constexpr (Axis == X::rank && How == reduction::max) {
-      return maximum(folded, x[index]);
+      return maximum(total, x[index]);
     } else if constexpr (Axis == X::rank) {
-      return static_cast<Folded>(wrapping(folded) + wrapping(static_cast<Folded>(x[index])));
-    } else if constexpr (!folds(Axis)) {
-      return fold_from<Axis + 1>(folded, index, x);
+      return static_cast<Total>(wrapping(total) + wrapping(static_cast<Total>(x[index])));
+    } else if constexpr (!reduces(Axis)) {
+      return reduce_from<Axis + 1>(total, index, x);
     } else {
       for (index[Axis] = 0; index[Axis] < x.extent(Axis); ++index[Axis])
-        folded = fold_from<Axis + 1>(folded, index, x);
-      return folded;
+        total = reduce_from<Axis + 1>(total, index, x);
+      return total;
     }
   }
 };

@@ -41,7 +41,7 @@ struct log_of_sum_op : reduce_op<reduction::sum, Axes, true> {
   static constexpr unsigned lane_axes = 0;
   /// The sum stays a double, since a float would lose small powers beside the largest, which is 1.
   LOOMTILE_HOST_DEVICE static float at(position index, const auto& x) {
-    return static_cast<float>(std::log(log_of_sum_op::template fold_from<0>(0.0, index, x)));
+    return static_cast<float>(std::log(log_of_sum_op::template reduce_from<0>(0.0, index, x)));
   }
 };
 

@@ -11,7 +11,7 @@ struct depth_to_space_op : op_base {
   static constexpr std::string_view name = "depth_to_space";
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = 1;
-  static constexpr index_t cells = index_t{Block} * Block;
+  static constexpr index_t block_pixels = index_t{Block} * Block;
 
   static constexpr void describe(message& text) {
     describe_list(text, "block_size", {Block});
@@ -19,21 +19,22 @@ struct depth_to_space_op : op_base {
   }
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (!check_image(why, x)) return {};
-    if (x[1] % cells != 0)
+    if (x[1] % block_pixels != 0)
       return refuse(why, {"the ", x[1], " channels of the input ", x.shape,
-                          " must be a multiple of ", cells, ". Change the block_size"});
-    return {
-        x.element,
-        {x[0], x[1] / cells, x[2] == dyn ? dyn : x[2] * Block, x[3] == dyn ? dyn : x[3] * Block}};
+                          " must be a multiple of ", block_pixels, ". Change the block_size"});
+    return {x.element,
+            {x[0], x[1] / block_pixels, x[2] == dyn ? dyn : x[2] * Block,
+             x[3] == dyn ? dyn : x[3] * Block}};
   }
   static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
     return axis == 0 ? 0 : cannot_split;
   }
 
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
-    const index_t cell = index[2] % Block * Block + index[3] % Block;
+    const index_t pixel = index[2] % Block * Block + index[3] % Block;
     return x(index[0],
-             IsPixelShuffle ? index[1] * cells + cell : cell * (x.extent(1) / cells) + index[1],
+             IsPixelShuffle ? index[1] * block_pixels + pixel
+                            : pixel * (x.extent(1) / block_pixels) + index[1],
              index[2] / Block, index[3] / Block);
   }
 };

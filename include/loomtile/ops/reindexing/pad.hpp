@@ -5,25 +5,25 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// `Cells` are those before each of the last axes, and then those after. A second operand is the
+/// `Pads` are those before each of the last axes, and then those after. A second operand is the
 /// constant.
-template <border_kind Border, int Arity, int... Cells>
+template <border_kind Border, int Arity, int... Pads>
 struct pad_op : op_base {
   static constexpr std::string_view name = Arity == 1 ? "pad" : "pad_with";
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = Arity;
-  static constexpr int count = sizeof...(Cells) / 2;
+  static constexpr int count = sizeof...(Pads) / 2;
 
   static constexpr void describe(message& text) {
     constexpr std::string_view borders[] = {"", ", border::edge", ", border::reflect",
                                             ", border::wrap"};
-    describe_list(text, "pads", {Cells...});
+    describe_list(text, "pads", {Pads...});
     text.add({borders[static_cast<int>(Border)]});
   }
 
   LOOMTILE_HOST_DEVICE static constexpr index_t added(int axis, int rank, bool after) {
-    constexpr int cells[] = {Cells..., 0};
-    return axis < rank - count ? 0 : cells[axis - (rank - count) + (after ? count : 0)];
+    constexpr int amounts[] = {Pads..., 0};
+    return axis < rank - count ? 0 : amounts[axis - (rank - count) + (after ? count : 0)];
   }
 
   static constexpr tensor_type shape(message& why, const tensor_type& x, const auto&... value) {
@@ -33,7 +33,7 @@ struct pad_op : op_base {
     if (((value.element != x.element || value.dyn_axes != 0 || element_count(value.shape) != 1) ||
          ...))
       return refuse(why, {"the value must be one ", x.element});
-    if (Border != border_kind::constant && ((Cells < 0) || ...))
+    if (Border != border_kind::constant && ((Pads < 0) || ...))
       return refuse(why, {"with a border, pads must not be negative. Use slice"});
     extents result = x.shape;
     for (int axis = 0; axis < x.rank(); ++axis) {
@@ -88,8 +88,8 @@ struct pad_signature {
   static constexpr options as_pads(options given, int rank) {
     if (!given.given.has(option_kind::padding)) return given;
     const window_spec& own = given.window;
-    const int cells[] = {own.rows.before, own.columns.before, own.rows.after, own.columns.after};
-    for (int i = 0; i < 4; ++i) given.pairs[i] = cells[i];
+    const int amounts[] = {own.rows.before, own.columns.before, own.rows.after, own.columns.after};
+    for (int i = 0; i < 4; ++i) given.pairs[i] = amounts[i];
     given.pair_count =
         given.given.has(option_kind::pads) || own.pads_to_same() || rank == 3 ? 0 : 2;
     return given;

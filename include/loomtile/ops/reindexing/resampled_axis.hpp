@@ -27,8 +27,8 @@ struct resampled_axis {
       return outputs == 1 ? 0
                           : rounded<Rounds>(quotient(rounded<Rounds>(x * (before - 1)), after - 1));
     } else if constexpr (Kind == coordinates_kind::half_pixel_symmetric) {
-      const double kept = rounded<Rounds>(quotient(after, rounded<Rounds>(before * scale)));
-      const double shift = Rounds || factor != 0 ? before / 2 * rounded<Rounds>(1 - kept) : 0;
+      const double adjustment = rounded<Rounds>(quotient(after, rounded<Rounds>(before * scale)));
+      const double shift = Rounds || factor != 0 ? before / 2 * rounded<Rounds>(1 - adjustment) : 0;
       return rounded<Rounds>(as_written(rounded<Rounds>(shift) + shrunk) - 0.5);
     } else if constexpr (Kind == coordinates_kind::asymmetric ||
                          Kind == coordinates_kind::tf_half_pixel_for_nn) {

@@ -17,8 +17,8 @@ struct squeeze_op : op_base {
   LOOMTILE_HOST_DEVICE static constexpr bool drops(int axis) { return ((Axes >> axis) & 1U) != 0; }
   static constexpr axis_map axes = [] {
     axis_map map{arrangement::permutes};
-    for (int axis = 0, kept = 0; axis < max_rank; ++axis)
-      map.result_axis[axis] = ((Axes >> axis) & 1U) == 0 ? kept++ : kept > 0 ? kept - 1 : 0;
+    for (int axis = 0, next = 0; axis < max_rank; ++axis)
+      map.result_axis[axis] = ((Axes >> axis) & 1U) == 0 ? next++ : next > 0 ? next - 1 : 0;
     return map;
   }();
 
@@ -39,8 +39,8 @@ struct squeeze_op : op_base {
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at([[maybe_unused]] const position& index, const X& x) {
     position source;
-    for (int axis = 0, kept = 0; axis < X::rank; ++axis)
-      source[axis] = drops(axis) ? 0 : index[kept++];
+    for (int axis = 0, next = 0; axis < X::rank; ++axis)
+      source[axis] = drops(axis) ? 0 : index[next++];
     return x[source];
   }
 };

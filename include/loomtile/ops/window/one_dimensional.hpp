@@ -99,10 +99,10 @@ inline constexpr detail::row_function<detail::conv2d_signature<false>, "conv1d",
 inline constexpr detail::row_function<detail::conv_transpose2d_signature, "conv_transpose1d",
                                       "(weights, options...)">
     conv_transpose1d{};
-inline constexpr detail::row_function<detail::pool2d_signature<detail::maximum_fold>, "max_pool1d",
-                                      "(window<N>, options...)">
+inline constexpr detail::row_function<detail::pool2d_signature<detail::maximum_reducer>,
+                                      "max_pool1d", "(window<N>, options...)">
     max_pool1d{};
-inline constexpr detail::row_function<detail::pool2d_signature<detail::mean_fold>, "avg_pool1d",
+inline constexpr detail::row_function<detail::pool2d_signature<detail::mean_reducer>, "avg_pool1d",
                                       "(window<N>, options...)">
     avg_pool1d{};
 

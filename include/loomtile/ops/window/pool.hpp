@@ -11,7 +11,7 @@ namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
 /// Folds the values in a window. `init` stands for padding, so it must change nothing in `step`.
-struct maximum_fold {
+struct maximum_reducer {
   static constexpr std::string_view name = "max_pool2d";
   static constexpr std::string_view usage = "x | max_pool2d(window<N>, options...)";
   static constexpr bool float_only = false;
@@ -34,7 +34,7 @@ struct maximum_fold {
   }
 };
 
-struct mean_fold {
+struct mean_reducer {
   static constexpr std::string_view name = "avg_pool2d";
   static constexpr std::string_view usage = "x | avg_pool2d(window<N>, options...)";
   static constexpr bool float_only = true;
@@ -55,15 +55,15 @@ struct mean_fold {
   }
 };
 
-template <class Fold, window_spec Window, bool CountPadding>
-struct pool2d_op : op_base, Fold {
+template <class Reducer, window_spec Window, bool CountPadding>
+struct pool2d_op : op_base, Reducer {
   static constexpr op_kind kind = op_kind::windowed;
   static constexpr int arity = 1;
   static constexpr pattern form = pattern::pooling;
-  static constexpr bool keeps_order = std::is_same_v<Fold, maximum_fold>;
+  static constexpr bool keeps_order = std::is_same_v<Reducer, maximum_reducer>;
   static constexpr window_spec window = Window;
   template <window_spec Other, int /*Groups*/>
-  using over = pool2d_op<Fold, Other, CountPadding>;
+  using over = pool2d_op<Reducer, Other, CountPadding>;
 
   static constexpr void describe(message& text) {
     text.add({", window<", Window.rows.size, ", ", Window.columns.size, ">"});
@@ -74,7 +74,7 @@ struct pool2d_op : op_base, Fold {
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (Window.rows.size == 0) return refuse(why, {"it needs a window, such as window<2>"});
     if (!check_image(why, x) || !check_numeric(why, x)) return {};
-    if (Fold::float_only && !check_float(why, "input", x)) return {};
+    if (Reducer::float_only && !check_float(why, "input", x)) return {};
     for (const slide& axis : {Window.rows, Window.columns}) {
       if (axis.before < axis.reach() && axis.after < axis.reach()) continue;
       return refuse(why, {"a window of ", Window.rows.reach(), "x", Window.columns.reach(),
@@ -91,8 +91,8 @@ struct pool2d_op : op_base, Fold {
     const index_t high = axis.extent + (CountPadding ? axis.after : 0);
     index_t count = 0;
     for (index_t tap = 0; tap < axis.size; ++tap) {
-      const index_t cell = axis.cell(window_index, tap);
-      count += cell >= low && cell < high ? 1 : 0;
+      const index_t input = axis.cell(window_index, tap);
+      count += input >= low && input < high ? 1 : 0;
     }
     return count;
   }
@@ -105,27 +105,27 @@ struct pool2d_op : op_base, Fold {
     constexpr window_spec own = Window;
     const placed_slide rows = own.over_rows(x.extent(2));
     const placed_slide columns = own.over_columns(x.extent(3));
-    using wide = std::conditional_t<Fold::uses_count, double, T>;
-    wide folded = Fold::template init<T>;
+    using wide = std::conditional_t<Reducer::uses_count, double, T>;
+    wide reduced = Reducer::template init<T>;
     for (index_t i = 0; i < rows.size; ++i) {
       for (index_t j = 0; j < columns.size; ++j) {
         const index_t row = rows.cell(index[2], i);
         const index_t column = columns.cell(index[3], j);
         if (!rows.inside(row) || !columns.inside(column)) continue;
-        folded = Fold::step(folded, static_cast<wide>(x(index[0], index[1], row, column)));
+        reduced = Reducer::step(reduced, static_cast<wide>(x(index[0], index[1], row, column)));
       }
     }
-    return static_cast<T>(Fold::finish(
-        folded, static_cast<wide>(counted(rows, index[2]) * counted(columns, index[3]))));
+    return static_cast<T>(Reducer::finish(
+        reduced, static_cast<wide>(counted(rows, index[2]) * counted(columns, index[3]))));
   }
 };
 
-template <class Fold>
+template <class Reducer>
 struct pool2d_signature {
-  static constexpr std::string_view name = Fold::name;
-  static constexpr std::string_view usage = Fold::usage;
+  static constexpr std::string_view name = Reducer::name;
+  static constexpr std::string_view usage = Reducer::usage;
   static constexpr int arity = 1;
-  static constexpr option_kinds accepted = Fold::accepted;
+  static constexpr option_kinds accepted = Reducer::accepted;
 
   static constexpr window_spec with_defaults(options given) {
     window_spec& window = given.window;
@@ -138,17 +138,18 @@ struct pool2d_signature {
   }
 
   template <options Options, class...>
-  using op = pool2d_op<Fold, with_defaults(Options), Options.given.has(option_kind::count_padding)>;
+  using op =
+      pool2d_op<Reducer, with_defaults(Options), Options.given.has(option_kind::count_padding)>;
 };
 
 }  // namespace detail
 
 /// The largest value in each window, or NaN if it holds one. Padding takes no part.
-inline constexpr detail::operator_function<detail::pool2d_signature<detail::maximum_fold>>
+inline constexpr detail::operator_function<detail::pool2d_signature<detail::maximum_reducer>>
     max_pool2d{};
 
 /// The mean of each window. Padding counts only with `count_padding`.
-inline constexpr detail::operator_function<detail::pool2d_signature<detail::mean_fold>>
+inline constexpr detail::operator_function<detail::pool2d_signature<detail::mean_reducer>>
     avg_pool2d{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA
