@@ -113,7 +113,7 @@ struct convolution {
   bool fused = false;
 };
 
-/// Among those that come within `tolerance` of `expected`.
+/// The fastest way to run a convolution, among those that come within `tolerance` of `expected`.
 convolution fastest_form(const layer& step, convolution trial, const device_tensor& expected,
                          double tolerance) {
   std::optional<convolution> best;

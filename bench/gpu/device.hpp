@@ -8,13 +8,13 @@
 
 namespace bench::gpu {
 
-/// Throws CUDA's message.
+/// Throws CUDA's message if `status` is a failure.
 void require(cudaError_t status);
 
 /// Where all work is queued.
 cudaStream_t stream();
 
-/// Copies share the memory.
+/// Allocates memory on the device, which the last copy of the pointer frees.
 std::shared_ptr<void> allocate(std::size_t bytes);
 
 /// Owns a handle of CUDA's or cuDNN's. `check` throws where a status is a failure.
@@ -26,7 +26,7 @@ std::shared_ptr<Handle> made_by(Status (*create)(Handle**), Status (*destroy)(Ha
   return {handle, destroy};
 }
 
-/// Of the work that `enqueue` queues.
+/// Times the work that `enqueue` queues, with a pair of events.
 double microseconds_of(const std::function<void()>& enqueue);
 
 /// About a millisecond of calls in a CUDA graph, so that the host's share of a launch is not timed.
@@ -34,7 +34,7 @@ class replay {
  public:
   explicit replay(const std::function<void()>& enqueue);
 
-  /// For one call, from one launch of the graph.
+  /// Launches the graph once, and returns the time for one call.
   double microseconds() const;
 
  private:

@@ -39,7 +39,7 @@ void time_in_turns(std::vector<timed>& ours, std::vector<timed>& theirs) {
     form(number).median = loomtile::detail::quantile(times[number], 0.5);
 }
 
-/// Three cells: each side's least time, and cuDNN's over loomtile's.
+/// Prints three cells of the table: each side's least time, and cuDNN's over loomtile's.
 void print_times(const std::vector<timed>& ours, const std::vector<timed>& theirs) {
   const auto fastest = [](const std::vector<timed>& side) {
     return std::ranges::min_element(side, {}, &timed::median)->median;

@@ -11,7 +11,8 @@
 
 namespace bench::gpu {
 
-/// Of the products. loomtile's tensors are always f32, and in f16 cuDNN's are f16 too.
+/// The precision of the products. loomtile's tensors are always f32, and with f16 cuDNN's tensors
+/// are f16 too.
 enum class precision : std::uint8_t { f32, tf32, f16 };
 
 /// The largest `relative_error` with which a side is timed.
@@ -19,7 +20,7 @@ constexpr double tolerance_of(precision products) {
   return products == precision::f32 ? 5e-5 : 3e-3;
 }
 
-/// A row's operands, and what must come of them.
+/// A row's operands and its expected results.
 struct row_data {
   explicit row_data(const workload& of);
 
@@ -31,7 +32,7 @@ struct row_data {
 /// One way to compute a row, with its own input, weights and output on the device.
 struct contender {
   std::string method;
-  bool is_planar;  ///< at both ends
+  bool is_planar;  ///< whether its input and its output are both planar
   device_tensor output;
   std::function<void()> enqueue;
 };

@@ -19,7 +19,7 @@ struct pipe_ends {
   int read, write;
 };
 
-/// A later child must not inherit it, or this one would never see its input close.
+/// Later children must not inherit the pipe, or this child would never see its input close.
 pipe_ends open_pipe() {
   int ends[2];
   if (pipe(ends) != 0) throw std::system_error(errno, std::generic_category(), "pipe");

@@ -1,4 +1,5 @@
-// A program that runs beside this one, on the same core, and answers requests through pipes.
+// A program that runs beside this one, on the same processor core, and answers requests through
+// pipes.
 #pragma once
 
 #include <sys/types.h>

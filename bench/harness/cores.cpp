@@ -33,7 +33,7 @@ std::string hardware_threads_of(std::size_t core) {
   return list;
 }
 
-/// Another hardware thread of the first core is the last resort.
+/// Prefers another physical core to another hardware thread of the first.
 std::optional<std::size_t> choose_second_core(std::size_t first) {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::nullopt;

@@ -1,4 +1,4 @@
-// The core that every side runs on, and a second one for the sides that use two.
+// Pins every side to one processor core, and offers a second one to the sides that use two.
 #pragma once
 
 #include <atomic>
@@ -11,7 +11,7 @@ namespace bench {
 /// outside Linux.
 void pin_to_one_core();
 
-/// Whether `pin_to_one_core` left another that this process may use.
+/// Whether this process may use a processor core beside the one that `pin_to_one_core` took.
 bool has_second_core();
 
 /// A thread on the second core. It spins from `wake` to `park`, and otherwise sleeps.

@@ -15,8 +15,8 @@
 namespace bench {
 namespace {
 
-// As a share of the largest expected value. Rounding stays far below it; one wrong product does
-// not.
+// The tolerance is a share of the largest expected value. Rounding errors stay far below it, and
+// one wrong product exceeds it.
 constexpr float tolerance = 1e-4f;
 
 struct entrant {
@@ -52,7 +52,8 @@ std::vector<float> read_floats(const std::string& path, std::size_t count) {
   return values;
 }
 
-/// Runs twice, so that a side which leans on fresh memory is caught too.
+/// Checks a side's output. It runs twice, to catch a side that is right only while its memory is
+/// still zero.
 void check(const entrant& each, const std::vector<float>& expected) {
   each.way.ready->take_turn({.timed = 2});
   const std::vector<float> actual = each.way.ready->planar_output();

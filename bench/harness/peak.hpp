@@ -1,4 +1,5 @@
-// The most multiply-adds that one core can do: a loop that touches no memory.
+// Measures the most multiply-adds that one processor core can do, with a loop that touches no
+// memory.
 #pragma once
 
 #include <cstdint>

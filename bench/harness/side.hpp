@@ -1,4 +1,5 @@
-// What a library provides to be timed. A side is one source file that calls `enter_side`.
+// A side is one contender in a comparison, such as loomtile or oneDNN. It is one source file that
+// calls `enter_side`.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +38,7 @@ struct variant {
   std::string name;
   std::unique_ptr<runner> ready;
   double relative_size = 1;       ///< its multiply-adds over the row's
-  std::vector<float> expected{};  ///< its own, where its size is not the row's
+  std::vector<float> expected{};  ///< its own expected output, if its size is not the row's
 };
 
 struct side {

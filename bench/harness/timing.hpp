@@ -13,7 +13,7 @@ struct timings {
   int rounds = 0;
 };
 
-/// The calls that a task makes before the next one has the core.
+/// The calls that a task makes before the next task gets the processor.
 struct turn {
   int warm_up = 0;
   int timed = 1;

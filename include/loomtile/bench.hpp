@@ -15,9 +15,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::bench {
 
-/// Registers a subject with Google Benchmark. It takes what `subject` does, and copies data at
-/// once. The counters are operations and bytes a second, and on the CPU the share of one core's f32
-/// peak.
+/// Registers a subject with Google Benchmark. It takes the arguments of `subject`, and copies any
+/// bound data at once. The counters are operations and bytes a second, and on the CPU the share of
+/// one processor core's f32 peak.
 template <class... Arguments>
 auto* add(const std::string& name, Arguments... arguments) {
   std::optional<subject> at_once;

@@ -79,7 +79,7 @@ struct foreign_array<DLTensor> {
   }
 };
 
-/// A tensor, and all that a `Managed` tensor of DLPack's points at.
+/// Owns an exported tensor and the arrays that DLPack's `Managed` struct points at.
 template <class Managed, class T>
 struct dlpack_export {
   tensor<T> values;
@@ -129,7 +129,8 @@ template <element T>
 #if defined(DLPACK_MAJOR_VERSION)  // from DLPack 1.0
 namespace detail {
 
-/// Under another major version, only the version and the deleter may be looked at.
+/// Checks a versioned tensor's version and flags. Under another major version, only the version and
+/// the deleter may be read.
 inline const DLTensor& tensor_in(const DLManagedTensorVersioned& given, std::string_view label,
                                  bool is_written) {
   if (given.version.major != DLPACK_MAJOR_VERSION) {
@@ -166,7 +167,8 @@ template <element T>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack_versioned(tensor<T>&& values) {
   auto* const managed = detail::export_as<DLManagedTensorVersioned>(std::move(values));
   managed->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
-  // Elements from a user's memory resource may lie past an aligned address.
+  // DLPack wants `data` aligned. Elements from a user's memory resource may not be, so the
+  // difference goes into `byte_offset`.
   DLTensor& given = managed->dl_tensor;
   given.byte_offset = reinterpret_cast<std::uintptr_t>(given.data) % detail::heap_alignment;
   given.data = static_cast<std::byte*>(given.data) - given.byte_offset;

@@ -24,8 +24,8 @@ template <class T>
 concept eigen_tensor =
     std::derived_from<T, Eigen::TensorBase<T, Eigen::ReadOnlyAccessors>> && !eigen_dense<T>;
 
-/// What is written to a temporary that owns its elements would be lost. Maps and blocks own none,
-/// and cannot be made empty.
+/// Returns a const pointer for a temporary that owns its elements, since a result written there
+/// would be lost. Maps and blocks own none, and are recognised by having no default constructor.
 template <class Data>
 auto first_element(Data&& data) {
   if constexpr (!std::is_reference_v<Data> && std::is_default_constructible_v<Data>) {
@@ -58,7 +58,8 @@ struct foreign_array<Matrix> {
     }
   }
 
-  /// Fills `shape`, as a range would. If it cannot, the view has one axis, for the error to show.
+  /// Sees a vector under the extents `shape`, as a flat range would be seen. If it has the wrong
+  /// length, the view keeps its one axis, so that the binding's error shows that length.
   template <class T>
   static tensor_view<T> in_order(extents shape, T* data, index_t count, index_t stride) {
     const index_t known = max_of(static_count(shape), 1);
@@ -109,7 +110,7 @@ struct foreign_array<Tensor> {
   }
 };
 
-/// A map of a temporary would dangle.
+/// Only a named tensor can be mapped, since a map of a temporary would dangle.
 template <class Reference>
 concept named_tensor =
     std::is_lvalue_reference_v<Reference> && is_tensor<std::remove_cvref_t<Reference>>;
@@ -132,7 +133,8 @@ auto as_eigen(Reference&& values) {
   return Eigen::Map<detail::const_like<matrix, Tensor>>(values.data(), rows, columns);
 }
 
-/// A row-major `Eigen::TensorMap` of them. It throws unless the tensor has `Rank` axes.
+/// A row-major `Eigen::TensorMap` of a tensor's own elements. It throws unless the tensor has
+/// `Rank` axes.
 template <int Rank, class Reference, class Tensor = std::remove_reference_t<Reference>>
   requires detail::named_tensor<Reference>
 auto as_eigen(Reference&& values) {

@@ -95,7 +95,8 @@ struct refusal {
   using reason = std::remove_pointer_t<decltype(compile_error_in_pieces<Why>(
       std::make_index_sequence<printed_piece_count(Why.view())>{}))>;
 
-  // Inside `requires`, clang still takes the caller for valid, and so reports nothing further.
+  // The error is raised inside `requires`, so that clang still treats the caller as valid and
+  // reports no further errors.
   static_assert(requires { sizeof(reason); } || true);  // NOLINT(*-simplify-boolean-expr)
 
   static constexpr void report() {}

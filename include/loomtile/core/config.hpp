@@ -45,9 +45,9 @@
 #define LOOMTILE_QUOTE_TOKEN(token) #token
 #define LOOMTILE_QUOTE(macro) LOOMTILE_QUOTE_TOKEN(macro)
 
-// LOOMTILE_HOST_DEVICE marks what may run on either side, such as an operator's meaning.
-// LOOMTILE_CALLS_EITHER goes before such a template if its arguments decide the side. It turns
-// nvcc's check off, so device code must reach operators through a LOOMTILE_DEVICE function.
+// LOOMTILE_HOST_DEVICE marks what may run on the host or on a GPU, such as an operator's meaning.
+// LOOMTILE_CALLS_EITHER goes before such a template if its arguments decide where it can run. It
+// turns nvcc's check off, so device code must reach operators through a LOOMTILE_DEVICE function.
 #if defined(__CUDACC__)
 #define LOOMTILE_HOST_DEVICE __host__ __device__
 #define LOOMTILE_DEVICE __device__ __forceinline__
@@ -58,7 +58,8 @@
 #define LOOMTILE_CALLS_EITHER
 #endif
 
-// Before a loop in device code: unroll it by this many turns, or wholly.
+// Put before a loop in device code, it unrolls that many iterations, or with no argument all of
+// them.
 #if defined(__CUDA_ARCH__)
 #define LOOMTILE_UNROLL(...) _Pragma(LOOMTILE_QUOTE_TOKEN(unroll __VA_ARGS__))
 #else
@@ -81,8 +82,8 @@
 #endif
 #define LOOMTILE_NOINLINE __attribute__((noinline))
 
-// For set-up and for errors: compiled for size. Not `cold`, because g++ would then take all of a
-// user's code that follows such a call for cold too.
+// Compiles a function for size, for set-up code and errors. It is not `cold`, because g++ would
+// then treat all of a user's code that follows such a call as cold too.
 #if defined(__clang__)
 #define LOOMTILE_COMPACT __attribute__((noinline, minsize))
 #elif defined(__OPTIMIZE__) && !defined(__CUDACC__)
@@ -91,8 +92,9 @@
 #define LOOMTILE_COMPACT
 #endif
 
-// For a function, and before a loop, that unrolling and vectorising would only make larger.
-// Under `minsize` alone, clang would keep a copy of each small helper, with its unwinding table.
+// These two keep a function or a loop from being unrolled and vectorised, where that would only add
+// code. The function is flattened, since under `minsize` alone clang would keep a copy of each
+// small helper, with its unwinding table.
 #if defined(__clang__)
 #define LOOMTILE_PLAIN_FUNCTION __attribute__((noinline, minsize, flatten))
 #define LOOMTILE_PLAIN_LOOP _Pragma("clang loop unroll(disable) vectorize(disable)")

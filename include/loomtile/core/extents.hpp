@@ -16,9 +16,9 @@ namespace detail {
 
 inline constexpr index_t dyn_value = -1;
 
-/// `dyn` is the `index_t` -1, and yet `range<0, dyn>` must not pass for `range<0, -1>`, so it is
-/// known by its address. It is not spelled `const`, because an overload for a `const` reference
-/// would also bind a user's constants, which a lambda would then have to capture.
+/// Tells `dyn` from a plain -1 by its address, since `range<0, dyn>` must not pass for `range<0,
+/// -1>`. The reference is not `const`, because an overload for a `const` reference would also bind
+/// a user's constants, which a lambda would then have to capture.
 constexpr bool is_dyn_itself(index_t& number) { return &number == &dyn_value; }
 
 }  // namespace detail
@@ -107,8 +107,8 @@ constexpr interval nth_share(index_t total, index_t part, index_t parts) {
 /// No tensor spans more elements than this, so its count of bytes cannot overflow.
 inline constexpr index_t max_elements = index_t{1} << 48;
 
-/// For sizes that are checked against `max_elements` later. It stops well above that, and low
-/// enough that a few may be added and turned into bytes.
+/// A saturating product, for sizes that are checked against `max_elements` later. The cap is well
+/// above that limit, but low enough that a few such products can be added and turned into bytes.
 constexpr index_t capped_product(index_t a, index_t b) {
   constexpr index_t cap = max_elements << 8;
   index_t product = 0;
@@ -137,7 +137,7 @@ constexpr index_t element_count(const extents& shape) {
   return count;
 }
 
-/// The same with each `dyn` extent taken for 1.
+/// The number of elements, with each `dyn` extent counted as 1.
 constexpr index_t static_count(const extents& shape) {
   index_t count = 1;
   for (const index_t extent : shape) count *= extent == dyn ? 1 : extent;

@@ -12,7 +12,7 @@
 
 #include "loomtile/core/half.hpp"
 
-// Of -ffast-math -fno-finite-math-only, clang leaves no other trace than __NO_MATH_ERRNO__.
+// Under -ffast-math -fno-finite-math-only, __NO_MATH_ERRNO__ is the only macro that clang defines.
 #if !defined(__CUDA_ARCH__) &&                                                                \
     (__FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
      (defined(__clang__) && defined(__NO_MATH_ERRNO__)))
@@ -26,8 +26,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 template <class V>
 concept float_vector = requires { V::lanes; };
 
-/// The same value, of which the compiler then knows nothing. So it rounds here, as it would if it
-/// were stored, and is not fused into the next operation. It may be a raw register too.
+/// An optimisation barrier: returns `value`, but the compiler then knows nothing about it. So it is
+/// rounded here, as if it were stored, and is not fused into the next operation. `V` may also be a
+/// raw register.
 template <class V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V value_barrier(V value) {
   if constexpr (float_vector<V>) {
@@ -48,7 +49,8 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V value_barrier(V value) {
   }
 }
 
-/// Seals floats under those flags. Without them, and for any other type, it does nothing.
+/// A `value_barrier` for floats under fast-math flags. Without the flags, and for other types, it
+/// does nothing.
 template <class V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V as_written(V value) {
   if constexpr (LOOMTILE_FAST_MATH &&
@@ -59,7 +61,9 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V as_written(V value) {
   }
 }
 
-/// Under those flags, `stored` by way of memory. Unlike a sealed value, it is another at each use.
+/// Under fast-math flags, reads `stored` from memory each time. Unlike with `value_barrier`, the
+/// compiler cannot then tell that two uses are equal, and so cannot share a reciprocal between
+/// them.
 template <class T>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline T read_anew(const T& stored) {
   // A pointer, because clang 16 ignores a cast to a volatile reference.
@@ -73,7 +77,8 @@ constexpr float finite_if_assumed(float value) {
   return value < -FLT_MAX ? -FLT_MAX : value > FLT_MAX ? FLT_MAX : value;
 }
 
-/// These two read the bits, since the flags turn <cmath>'s into constants.
+/// These two test the bits, since fast-math flags turn `std::isfinite` and `std::isnan` into
+/// constants.
 LOOMTILE_HOST_DEVICE inline bool is_finite(float value) {
   return (read_anew(with_bits_of<std::uint32_t>(value)) & 0x7FFFFFFFU) < 0x7F800000U;
 }

@@ -12,7 +12,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// An integer as a template parameter. Unlike a plain one, it tells `dyn` from -1.
 struct known {
-  /// nvcc spells a template argument anew, member by member.
+  /// nvcc needs this constructor, because it writes a template argument out again member by member.
   constexpr known(index_t number, bool was_dyn) : value(number), is_dyn(was_dyn) {}
 
   // NOLINTNEXTLINE(google-explicit-constructor)
@@ -33,7 +33,8 @@ struct known {
 inline constexpr char needs_a_number[] =
     " cannot take dyn: it needs a number that is known while compiling";
 
-/// The argument of `Who`, or one compile error and `StandIn`, which should cause no other.
+/// The value of the template argument of `Who`. If that is `dyn`, it reports one compile error, and
+/// returns `StandIn` so that no other error follows.
 template <name Who, known Argument, index_t StandIn = 1>
 constexpr index_t value_for() {
   if constexpr (Argument.is_dyn) {

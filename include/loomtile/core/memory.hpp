@@ -13,8 +13,8 @@ namespace detail {
 /// A cache line, and the widest vector.
 inline constexpr index_t buffer_alignment = 64;
 
-/// What DLPack asks of a tensor's memory. Only `operator new` is asked for as much, since a user's
-/// arena may have no room to spare.
+/// DLPack wants a tensor's memory aligned to this. Only buffers from `operator new` get it, since a
+/// user's arena may have no room to spare.
 inline constexpr index_t heap_alignment = 256;
 
 /// Where buffers come from. Null stands for `operator new`.
@@ -43,7 +43,7 @@ class aligned_buffer {
   aligned_buffer(aligned_buffer&& other) noexcept { swap(other); }
 
   aligned_buffer& operator=(const aligned_buffer& other) { return *this = aligned_buffer(other); }
-  /// Frees at once, since this buffer's source may end before `other` does.
+  /// Frees the old bytes at once, since their memory resource may be destroyed before `other` is.
   LOOMTILE_COMPACT aligned_buffer& operator=(aligned_buffer&& other) noexcept {
     aligned_buffer(std::move(other)).swap(*this);
     return *this;
@@ -74,8 +74,8 @@ class aligned_buffer {
 
 }  // namespace detail
 
-/// For `compile` or a `tensor`, which then takes its memory from `resource`, as its copies do. The
-/// resource must outlive them.
+/// Pass this to `compile` or to a `tensor`, which then takes its memory from `resource`, as its
+/// copies do. The resource must outlive them.
 inline detail::memory_source memory_from(std::pmr::memory_resource& resource) {
   return {&resource};
 }

@@ -31,8 +31,8 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V erf_tail(V x) {
 
 namespace math {
 
-/// Both are within 1e-6 of the result. Near zero they use their Taylor series, where the other form
-/// would cancel.
+/// `tanh` and `erf` are each within 1e-6 of the exact result. Near zero they use their Taylor
+/// series, since the general formula would lose digits to cancellation.
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V tanh(V x) {
   const V size = abs(x);

@@ -11,7 +11,7 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// Marks a function that a source of params has for `compile` alone.
+/// A tag for the functions of a source of params that only `compile` should call.
 struct for_compile {};
 
 }  // namespace detail
@@ -27,7 +27,8 @@ class tensor {
   /// No elements: the extents are `{0}`.
   tensor() = default;
 
-  /// Zeros of this shape. As a template, it keeps `tensor({3})` from also looking like a copy.
+  /// Zeros of this shape. It is a template so that `tensor({3})` is not ambiguous with the copy
+  /// constructor.
   template <std::same_as<loomtile::extents> Extents = loomtile::extents>
   explicit tensor(const Extents& shape) : tensor(shape, detail::memory_source{}) {}
 

@@ -31,7 +31,8 @@ void for_each_position(const extents& shape, Visit visit) {
   }
 }
 
-/// The elements of a tensor of known type and rank. An operator's meaning reads operands by this.
+/// Typed access to a tensor of known rank. An operator's definition reads its operands through
+/// this.
 template <class T, int Rank>
 class elements {
  public:

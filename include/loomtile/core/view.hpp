@@ -7,7 +7,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA {
 
-/// Whose memory a view is of.
+/// Whether a view's data is in the host's memory or a GPU's.
 enum class memory_space : std::uint8_t { host, device };
 
 /// Someone else's memory, seen as a tensor. It is checked when it is bound, where an error can
@@ -57,7 +57,7 @@ constexpr tensor_view<T> view(T* data, const extents& shape) {
   return {data, shape, detail::is_addressable(shape) ? detail::row_major(shape) : strides{}};
 }
 
-/// The same two for a GPU's memory, which `target::cuda` uses in place.
+/// The same two kinds of view for a GPU's memory, which `target::cuda` uses in place.
 template <class T>
   requires detail::plain_number<T>
 constexpr tensor_view<T, memory_space::device> device_view(T* data, const extents& shape,

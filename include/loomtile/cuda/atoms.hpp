@@ -1,5 +1,6 @@
-// A thread's tile of sums, and one multiplication into it: one tap of the window, over one step of
-// input channels. The two atoms share the halo's layout and the way in which sums are owned.
+// The atoms, which each hold a thread's tile of sums and multiply into it. One multiplication
+// covers one tap of the window and one K block of input channels. Both atoms read the same layout
+// of the halo, and index their sums alike.
 #pragma once
 
 #include <cstdint>
@@ -30,12 +31,14 @@ LOOMTILE_DEVICE void for_each_sum(auto visit) {
   });
 }
 
-/// Weights for one multiplication are rows of output channels, one for each input channel.
+/// The order of `fma_atom`'s weights. Those of one multiplication are a row of output channels for
+/// each input channel.
 struct fma_order {
   using word = float;
   static constexpr int weights_in_word = 1;
 
-  /// `weight(output, input)` counts from the tile's first output and the step's first input.
+  /// Returns the packed word at `place`. `weight(output, input)` counts from the tile's first
+  /// output channel and the K block's first input channel.
   template <class Machine, class Weight>
   LOOMTILE_DEVICE static word pack(int place, int outputs, Weight weight) {
     return weight(place % outputs, place / outputs);
@@ -56,8 +59,8 @@ class fma_atom {
   using order = fma_order;
   static constexpr int instructions = 4 * pixels * quads * inputs;
 
-  /// Lanes 2k and 2k + 1 share pixels, and lanes two apart share weights. Shared memory serves a
-  /// quad to such pairs in half the passes.
+  /// Lanes 2k and 2k + 1 read the same pixels, and lanes two apart read the same weights. Shared
+  /// memory serves a quad to such a pair at once, which halves its passes.
   LOOMTILE_DEVICE static int pixel_lane(int lane) {
     return channel_lanes == 1 ? lane : lane / 2 % pixel_lanes;
   }
@@ -113,9 +116,10 @@ class fma_atom {
   int first_quad_;
 };
 
-/// Weights for one multiplication are, for each 16 output channels, a fragment for each lane: the
-/// B operands of two instructions. Their columns are so ordered that a lane's sums are a quad. In
-/// f16, each register holds an input channel and the one eight past it.
+/// The order of `mma_atom`'s weights. For each 16 output channels, each lane has one fragment,
+/// which holds the B operands of two instructions. The columns are ordered so that a lane's sums
+/// are four adjacent channels. In f16, a register holds one input channel and the channel eight
+/// past it.
 template <arithmetic Kind>
 struct mma_order {
   using word = std::uint32_t;
@@ -138,7 +142,8 @@ struct mma_order {
   }
 };
 
-/// Tensor cores. The halo stays f32, and is rounded in registers.
+/// Multiplies on tensor cores. A halo of floats stays f32 in shared memory, and is rounded in
+/// registers.
 template <class Machine, class Tile>
 class mma_atom {
   static constexpr arithmetic kind = Tile::choice.precision;
@@ -152,7 +157,8 @@ class mma_atom {
   LOOMTILE_DEVICE static int pixel_lane(int lane) { return lane / 4; }
   LOOMTILE_DEVICE static int channel_lane(int lane) { return lane % 4; }
 
-  /// For `load_matrices`, each half of the warp gives 16 pixels of one chunk.
+  /// Works out the rows for `load_matrices`: each half of the warp addresses 16 pixels of one
+  /// chunk.
   LOOMTILE_DEVICE explicit mma_atom(const thread_place& place) {
     const int lane = Machine::thread() % warp_size;
     const int first = place.first_pixel - pixel_lane(lane) + lane % 16;
@@ -199,7 +205,7 @@ class mma_atom {
     return values;
   }
 
-  /// One instruction: two channels, from `First` on, of two pixels.
+  /// Issues one instruction, which adds to the channels `First` and `First + 1` of two pixels.
   template <int First>
   LOOMTILE_DEVICE static void add_product(quad& upper, quad& lower, fragment values,
                                           fragment factors) {

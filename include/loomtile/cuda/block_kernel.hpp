@@ -16,8 +16,8 @@ inline constexpr window_spec window_of = Op::window;
 template <>
 inline constexpr window_spec window_of<absent>{};
 
-/// A block's tile as constants. The operand is what the atoms multiply: the halo, or where the tile
-/// is fed, the feeder's values.
+/// A block's tile as compile-time constants. The operand is what the atoms multiply by the weights.
+/// It is the halo, or the depthwise producer's result if the tile fuses one.
 template <block_tile Choice, window_spec Read, window_spec Pool, class X, class W>
 struct static_tile {
   using input_type = X;
@@ -60,10 +60,11 @@ struct block_kernel {
     operand_images<Choice.fuses_producer ? Producer::epilogue_operands::size : 0> producer_operands;
     const float* weights;
     const quad* depthwise_weights;
-    const quad* zero_terms;  ///< this and the next: as pack_bytes.hpp leaves them
+    const quad* zero_terms;  ///< this and the next point into the last row of pack_bytes.hpp
     const std::uint32_t* zero_points;
     tile_counts tiles;
-    int inputs, outputs;  ///< the channels of one group; of all, for the depthwise core
+    /// The channels of one group. The depthwise core counts all channels as one group.
+    int inputs, outputs;
     int pool_top, pool_left;
     fault* faults;
   };
@@ -96,12 +97,14 @@ struct block_kernel {
 
   struct block_place {
     point first_output;
-    point first_pixel;  ///< before the pool, and with the first input channel
+    /// The first pixel before the pool. Its `c` is the first input channel.
+    point first_pixel;
     int channels;
     int channel_tile;  ///< among those of all groups
   };
 
-  /// Neighbouring blocks take the same pixels, which they then find in the cache.
+  /// Finds this block's tile. Neighbouring blocks take other channels of the same pixels, so they
+  /// find their input in the cache.
   LOOMTILE_DEVICE static block_place locate(const arguments& given) {
     constexpr block_tile own = Choice;
     unsigned rest = Machine::block();
@@ -144,7 +147,8 @@ struct block_kernel {
         [](quad values, int /*pixel*/, int /*chunk*/) { return values; });
   }
 
-  /// While one slice is multiplied, the `depth - 1` after it are on their way.
+  /// The main loop over slices of the input channels. While one slice is multiplied, the `depth -
+  /// 1` after it are being copied to shared memory.
   template <bool ByQuads>
   LOOMTILE_DEVICE static void sum_products(const arguments& given, const block_place& place,
                                            float* shared, quad* sums) {
@@ -193,6 +197,7 @@ struct block_kernel {
       multiply_slice<ByQuads || Choice.core == block_core::planar>(products, own.split, operand,
                                                                    halo + layout.halo_floats);
       if (has_weight_zeros) {
+        // Subtracts zw sum(x), as plan/zero_points.hpp explains. Atoms can only add.
         negate(products);
         multiply_slice<false, false>(products, own.split, operand,
                                      halo + room - layout.zero_floats);
@@ -202,7 +207,7 @@ struct block_kernel {
       buffer = buffer + 1 == depth ? 0 : buffer + 1;
     }
     totals.add_to(products.sums);
-    Machine::barrier();  // the sums take the slices' memory
+    Machine::barrier();  // the sums overwrite the slices in shared memory
     if (Choice.has_zeros && own.split == 0)
       add_terms(products,
                 given.zero_terms + index_t{place.channel_tile} * layout.quads + own.first_quad);
@@ -222,7 +227,8 @@ struct block_kernel {
             splits == 1 ? 0 : warp / (across * down)};
   }
 
-  /// Computes a slice of the core's input. Pixels outside the image are never stored.
+  /// Computes a slice of the core's input with the depthwise producer and its epilogue. Pixels
+  /// outside the image get zeros, since their results are never stored.
   LOOMTILE_DEVICE static void compute_producer(const arguments& given, const block_place& place,
                                                int channel, const float* halo, quad* operand) {
     const auto finish = [&](quad values, int pixel, int chunk) {
@@ -243,9 +249,10 @@ struct block_kernel {
         halo, depthwise_weights_from(given, channel), given.inputs - channel, operand, finish);
   }
 
-  /// Loops are unrolled from the inside, while the code stays small enough for the cache. A
-  /// kernel's second loop, for input in another layout, is not `Usual` and unrolls only the
-  /// innermost.
+  /// Multiplies one slice. Loops are unrolled from the inside out, for as long as the code fits the
+  /// instruction cache. `Usual` is false for the fallback that takes input in another layout, which
+  /// unrolls only the innermost loop. Without `WeightsMove`, every multiplication takes the same
+  /// weights, which is how the weights' zero points are applied.
   template <bool Usual, bool WeightsMove = true>
   LOOMTILE_DEVICE static void multiply_slice(atom& products, int split, const float* operand,
                                              const float* weights) {

@@ -20,7 +20,8 @@ constexpr gpu_problem problem_for(const step_problem& step, const op_info& core,
   return problem;
 }
 
-/// Tensor cores take 32 channels of 8 bits at a time.
+/// Tensor cores take 32 channels of 8 bits at a time, so layers with few channels use dp4a instead.
+/// For 8 bits, the problem counts its input channels in words of four.
 constexpr arithmetic precision_of(const gpu_problem& problem) {
   if (problem.input_type == dtype::f32)
     return static_cast<arithmetic>(problem.demanded[setting::precision]);
@@ -29,7 +30,7 @@ constexpr arithmetic precision_of(const gpu_problem& problem) {
   return wide ? arithmetic::int8 : arithmetic::dp4a;
 }
 
-/// Threads share out every axis, so any `parallel` is obeyed.
+/// The generic core's candidate. It has a thread for each element, so it obeys any `parallel`.
 constexpr gpu_candidate_list per_element_candidates(gpu_problem problem, std::string_view name) {
   const unsigned parallel = parallel_axes(problem.demanded);
   if (problem.rank > 3) problem.demanded.clear(setting::parallel_w);
@@ -38,7 +39,7 @@ constexpr gpu_candidate_list per_element_candidates(gpu_problem problem, std::st
   return candidates;
 }
 
-/// A refusal of a directive that no tile could obey; otherwise its `error` is empty.
+/// Refuses a directive that no tile could obey. If there is none, the result's `error` is empty.
 constexpr gpu_candidate_list check_demands(const gpu_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
@@ -95,7 +96,7 @@ constexpr gpu_candidate_list check_demands(const gpu_problem& problem) {
   return {};
 }
 
-/// Which limit every tile was over, and the directive that did most to make it so.
+/// Says which limit every tile exceeded, and blames the directive that did most to cause that.
 constexpr gpu_candidate_list explain_no_tile(const settings& asked, const tile_search& search) {
   setting largest = setting::tile_n;
   for (const setting which : {setting::tile_c, setting::tile_h, setting::tile_w}) {
@@ -126,7 +127,8 @@ constexpr gpu_candidate_list explain_no_tile(const settings& asked, const tile_s
        most_shared_bytes, ". Use a smaller tile or pipeline_depth"});
 }
 
-/// Every core reads and writes any layout. A wrong one slows the reader more than the writer.
+/// Every core reads and writes any layout, at a penalty. That is larger for the reader than for the
+/// writer.
 constexpr gpu_candidate candidate_from(const gpu_problem& problem, const tile_search& search,
                                        dim lanes) {
   const gpu_choice choice{{.core = core_kind::direct,
@@ -176,7 +178,8 @@ constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
     }
   }
   if (candidates.count > 0) return candidates;
-  // A window too large for any tile still runs.
+  // A window that is too large for any tile runs on the generic core, unless a directive forbids
+  // that.
   return asked.has_any(setting::algorithm, setting::tile_w) ? refused
                                                             : per_element_candidates(problem, "");
 }
@@ -200,8 +203,8 @@ constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
              : tiled_candidates(in_words);
 }
 
-/// Any pool can be taken from a block's sums. Where windows overlap, blocks compute their borders
-/// twice.
+/// A block can pool its sums with any window. Where windows overlap, neighbouring blocks both
+/// compute the sums at their border, so the pool is fused only if that adds little work.
 constexpr stored_because obstacle_to_folding(const pool_fusion& fusion) {
   const slide& rows = fusion.pool.rows;
   const slide& columns = fusion.pool.columns;

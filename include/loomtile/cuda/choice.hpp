@@ -7,7 +7,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// A depthwise convolution whose value only one step reads, as that step's problem has it.
+/// A depthwise convolution that computes a step's input. Nothing else reads it, so the step's
+/// blocks may compute it themselves.
 struct depthwise_producer {
   bool exists = false;
   window_spec window;
@@ -20,7 +21,7 @@ struct gpu_problem : step_problem {
 
 /// How a block of a GPU's threads keeps its input in shared memory, and what it does with it.
 enum class block_core : std::uint8_t {
-  planar,    ///< a plane for each channel; for few of them
+  planar,    ///< a plane for each channel, for inputs with few channels
   gemm,      ///< channels in fours, summed as an implicit matrix product
   depthwise  ///< channels in fours, each for its own output
 };
@@ -35,12 +36,13 @@ struct block_tile {
   int channels = 0;
   int thread_pixels = 0;  ///< before the pool
   int thread_channels = 0;
-  int slice = 0;                ///< input channels that come to shared memory together
-  int splits = 1;               ///< teams of threads, each of which sums a part of every slice
-  int depth = 1;                ///< slices that shared memory has room for
-  bool has_zeros = false;       ///< the weights have zero points
-  bool is_long = false;         ///< its sums have so many terms that they go in parts
-  bool fuses_producer = false;  ///< it computes its input with the step's `depthwise_producer`
+  int slice = 0;           ///< input channels that come to shared memory together
+  int splits = 1;          ///< warp groups, each of which sums a part of every slice
+  int depth = 1;           ///< slices that shared memory has room for
+  bool has_zeros = false;  ///< the weights have zero points
+  bool is_long = false;    ///< its sums have so many terms that they need `running_totals`
+  /// It computes its own input, with the step's `depthwise_producer`.
+  bool fuses_producer = false;
 };
 
 struct gpu_choice : core_choice {

@@ -7,12 +7,13 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Stands in for `dyn` extents.
+/// Replaces `dyn` extents with the sizes that the planner assumes for them.
 constexpr image_extents assumed(image_extents shape) {
   return with_guesses(shape, {16, 64, 64, 64});
 }
 
-/// What the planner's own tiles keep to, so that they run on every GPU from sm_80 on.
+/// The planner's own tiles use no more shared memory than this, so that they run on every GPU from
+/// sm_80 on.
 inline constexpr index_t portable_shared_bytes = index_t{99} << 10;
 
 inline constexpr int multiprocessors = 120;
@@ -26,7 +27,7 @@ struct block_work {
   double waits = 0;          ///< cycles of latency that nothing in the block hides
 };
 
-/// Two limits that overlap, though not perfectly.
+/// The time of two activities that run at once, but hinder each other a little.
 constexpr double overlapped(double a, double b) { return larger_of(a, b) + 0.2 * (a < b ? a : b); }
 
 constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
@@ -84,8 +85,9 @@ constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
   return work;
 }
 
-/// Whether under three quarters of an f32 GEMM's loop would be multiply-adds. Such tiles win in the
-/// estimate only through its guesses at latency, so they must win by a margin.
+/// Whether under three quarters of the instructions in an f32 GEMM's loop would be multiply-adds.
+/// The estimate favours such tiles only through its guesses at latency, so it asks them to win by a
+/// margin.
 constexpr bool is_mostly_overhead(const gpu_problem& problem, const block_tile& tile) {
   if (tile.core != block_core::gemm || tile.precision != arithmetic::f32 || tile.fuses_producer)
     return false;

@@ -1,5 +1,5 @@
-// A depthwise convolution from a halo in shared memory. It is a block's whole core, or computes the
-// input of a 1x1 convolution, slice by slice.
+// A depthwise convolution of a halo in shared memory. It is either a block's whole core, or the
+// producer that computes the input of a 1x1 convolution, slice by slice.
 #pragma once
 
 #include "loomtile/cuda/atoms.hpp"
@@ -7,7 +7,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Its weights are a quad for each tap of each four channels, whatever the tile.
+/// Packs depthwise weights. Whatever the tile, there is one quad for each tap of each four
+/// channels.
 template <class Machine, class Step>
 struct depthwise_weights : kernel_base {
   using packer = pack_kernel<Machine, fma_order>;
@@ -34,12 +35,13 @@ struct depthwise_weights : kernel_base {
     packer::launch(call, shape_of(call), packed);
   }
   static void load() { Machine::template load_kernel<packer>(); }
-  /// As a feeder it has no launch of its own.
+  /// A fused producer runs in its consumer's launch, so there is nothing to do here.
   static void run(const step_call& /*call*/) {}
 };
 
-/// Writes a slice's sums to `tile`, each chunk's pixels `Pitch` apart, after `finish(sums, pixel,
-/// chunk)`. `weights` start at the slice's first channel, and `left` channels remain from there.
+/// Convolves one slice, passes each quad through `finish(sums, pixel, chunk)`, and writes it to
+/// `tile`, whose chunks are `Pitch` apart. `weights` starts at the slice's first channel, and
+/// `left` channels remain from there.
 template <class Machine, class Tile, int Pitch, class Finish>
 LOOMTILE_DEVICE void convolve_depthwise(const float* halo, const quad* weights, int left,
                                         quad* tile, Finish finish) {

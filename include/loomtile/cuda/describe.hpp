@@ -43,10 +43,11 @@ inline std::string describe_loops(const gpu_problem& problem, const gpu_choice& 
     nest.line({"copy the halo and the weights to shared memory, ",
                tile.core == block_core::planar ? "in planes along w" : "in fours along c"});
     if (tile.fuses_producer) nest.line({"compute the slice's input from the halo"});
-    nest.line({sums, tile.core == block_core::gemm ? ", as an implicit GEMM" : "",
-               !on_tensor_cores(tile.precision) ? " in " : " on tensor cores in ",
-               name_of(tile.precision),
-               tile.splits > 1 ? join({", in ", tile.splits, " teams that split the slice"}) : ""});
+    nest.line(
+        {sums, tile.core == block_core::gemm ? ", as an implicit GEMM" : "",
+         !on_tensor_cores(tile.precision) ? " in " : " on tensor cores in ",
+         name_of(tile.precision),
+         tile.splits > 1 ? join({", in ", tile.splits, " warp groups that split the slice"}) : ""});
     nest.end_loop();
   }
   const bool pools = problem.pool.rows.size * problem.pool.columns.size > 1;

@@ -1,4 +1,4 @@
-// A step's epilogues on four channels of a pixel at a time.
+// Applies a step's epilogues to four channels of a pixel at a time.
 #pragma once
 
 #include <utility>
@@ -26,11 +26,11 @@ operand_images<Step::epilogue_operands::size> operand_images_of(const step_call&
   return operands;
 }
 
-/// Which of an epilogue's sides to load. The `steady` ones are the same for every pixel of every
-/// image.
+/// Which of an epilogue's operands to load. Those that are per channel, such as a bias, are the
+/// same for every pixel, so a thread loads them once.
 enum class operands_that : std::uint8_t { are_per_channel, are_per_pixel, are_any };
 
-/// `Epilogue`, with a quad of each of its sides in registers.
+/// Evaluates `Epilogue`, and holds a quad of each of its operands in registers.
 template <class Machine, class Step, class Epilogue, class = typename Step::epilogue_operands,
           class = std::make_integer_sequence<int, Step::epilogue_operands::size>>
 class quad_epilogue;

@@ -15,7 +15,7 @@ inline constexpr int operands_in = [] {
   return 0;
 }();
 
-/// A step's tensors by value, as `definition` wants them.
+/// A step's tensors, copied into a kernel's arguments, with the interface that `definition` needs.
 template <int Operands, int EpilogueOperands>
 struct step_tensors {
   LOOMTILE_HOST_DEVICE const tensor_ref& operand(int place) const { return all[place]; }
@@ -38,7 +38,7 @@ struct generic_kernel : kernel_base {
   struct arguments {
     tensors step;
     index_t count;
-    int inner_axis;  ///< the output's fastest, which neighbouring threads follow
+    int inner_axis;  ///< neighbouring threads follow this axis, the output's fastest
     fault* faults;
   };
 

@@ -30,9 +30,10 @@ LOOMTILE_DEVICE point pixel_in(int pixel) {
 struct image {
   float* data;
   index_t n, c, h, w;
-  bool has_quads;  ///< the quads that a kernel takes are each adjacent and aligned
+  bool has_quads;  ///< whether each quad can be moved by one aligned access
 
-  /// `place` is never negative, and products with no sign to extend are shorter.
+  /// `place` is never negative, so its indices are multiplied as unsigned, which takes fewer
+  /// instructions.
   LOOMTILE_DEVICE index_t offset_of(point place) const {
     const auto times = [](int index, index_t stride) {
       return static_cast<unsigned>(index) * stride;
@@ -65,7 +66,8 @@ inline image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_
                   [&](int axis) { return tensor.shape[axis] == 1 ? 0 : tensor.strides[axis]; });
 }
 
-/// Kernels hold every type as a float, but for i32, whose bits they hold.
+/// Kernels keep every element in a float register. An i32 is kept as its bits, and other types by
+/// their value.
 template <class T>
 LOOMTILE_DEVICE float held_as_float(T value) {
   if constexpr (std::is_same_v<T, i32>) return with_bits_of<float>(value);
@@ -77,7 +79,7 @@ LOOMTILE_DEVICE T held_value(float held) {
   return static_cast<T>(held);
 }
 
-/// The first `count` channels from `from` on. The rest are zero.
+/// Loads up to four channels, starting at `from`. Those past `count` are zero.
 template <class Machine, class T>
 LOOMTILE_DEVICE quad load_channels(const image& tensor, const T* from, int count) {
   four<T> values{};

@@ -10,7 +10,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Owned bytes with no particular contents. A copy has as many, and not their contents.
+/// Uninitialised memory on the device. A copy gets a buffer of the same size, but not the contents.
 template <class Machine>
 class device_buffer {
  public:
@@ -44,7 +44,8 @@ class device_buffer {
   index_t size_ = 0;
 };
 
-/// Where kernels report a fault. The host reads it without a copy. Each copy has its own.
+/// The place where kernels report a fault. It is mapped host memory, so the host reads it directly.
+/// Each copy of a pipeline has its own.
 template <class Machine>
 class fault_slot {
  public:
@@ -95,14 +96,14 @@ inline byte_reach span_of(const tensor_ref& tensor, index_t size) {
   return span;
 }
 
-/// As `host_memory`.
+/// The counterpart of `host_memory` for a GPU.
 template <class Machine>
 struct device_memory {
   using buffer = device_buffer<Machine>;
   static buffer allocate(index_t bytes, memory_source /*of the host*/) { return buffer(bytes); }
   static constexpr bool reaches_params = false;
 
-  /// `from` may be on either side.
+  /// Copies a tensor into a dense buffer on the device. `from` may be on the host or on the device.
   static void copy_in(tensor_ref from, index_t size, std::byte* to) {
     const index_t bytes = element_count(from.shape) * size;
     if (bytes == 0) return;

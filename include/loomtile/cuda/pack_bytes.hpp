@@ -21,8 +21,8 @@ struct byte_pack_kernel {
 
   struct arguments {
     image weights;
-    weight_shape shape;  ///< whose `inputs` are words
-    int channels;        ///< the inputs of one group, in bytes
+    weight_shape shape;  ///< which counts input channels in words of four
+    int channels;        ///< the true number of input channels in one group
     const X* input_zero;
     const W* zeros;
     index_t zero_stride;

@@ -1,5 +1,5 @@
-// Rearranges weights into the order in which blocks read them: by group, tile of output channels,
-// step of input channels, and tap. What a tile or a step has beyond the weights is zero.
+// Rearranges weights into the order in which blocks read them: by group, tile of output channels, K
+// block of input channels, and tap. The last tile and the last K block are padded with zeros.
 #pragma once
 
 #include "loomtile/cuda/image.hpp"
@@ -10,8 +10,8 @@ struct weight_shape {
   int groups;
   int outputs, inputs;  ///< of one group
   int rows, columns;    ///< of the window
-  int tile_outputs;     ///< that a tile computes
-  int padded_outputs;   ///< that it has room for
+  int tile_outputs;     ///< the output channels that a tile computes
+  int padded_outputs;   ///< and those that its threads have room for
   int tiles;            ///< in a group
   int atom_inputs;
   int k_blocks;  ///< in all slices together
@@ -29,7 +29,7 @@ struct pack_kernel {
     index_t words;
   };
 
-  /// Those of one multiplication.
+  /// The words of packed weights that one multiplication reads.
   LOOMTILE_HOST_DEVICE static int words_per_multiply(const weight_shape& shape) {
     return shape.padded_outputs * shape.atom_inputs / Order::weights_in_word;
   }

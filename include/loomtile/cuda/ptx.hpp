@@ -1,4 +1,4 @@
-// The device's side of simt.hpp, in PTX.
+// The device functions of simt.hpp's `Machine`, in PTX.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -45,7 +45,8 @@ struct ptx {
     *to = value;
   }
 
-  /// Single floats go through the first-level cache, where their neighbours will find the sector.
+  /// Copies of single floats go through the first-level cache, so that the copies of their
+  /// neighbours find the same sector there.
   template <int Bytes>
   LOOMTILE_DEVICE static void copy_async(float* to, const float* from, bool reads) {
     const int valid = reads ? Bytes : 0;
@@ -106,7 +107,8 @@ struct ptx {
     return sums;
   }
 
-  // An instruction's name must be a literal, so each pair of signs is spelled out.
+  // An instruction's name must be a string literal, so each combination of signed and unsigned is
+  // spelled out.
 #define LOOMTILE_FOR_SIGNS(instruction, is_unsigned, is_signed) \
   if constexpr (std::is_signed_v<A> && std::is_signed_v<B>) {   \
     instruction(is_signed is_signed);                           \

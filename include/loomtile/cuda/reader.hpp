@@ -14,9 +14,9 @@ struct read_source {
   int channels;   ///< of one group
 };
 
-/// Copies a block's halo. Padding and channels past the last become zeros. Where the input
-/// is read `ByQuads`, neighbouring threads take a cell's chunks in turn, and otherwise neighbouring
-/// cells.
+/// Copies a block's halo to shared memory. Padding, and channels past the last, become zeros.
+/// Neighbouring threads read neighbouring addresses: with `ByQuads` they take one pixel's chunks in
+/// turn, and otherwise neighbouring pixels.
 template <class Machine, class Tile, bool ByQuads>
 class halo_reader {
   static constexpr int pixel_floats = Tile::layout.pixel_floats;
@@ -30,8 +30,8 @@ class halo_reader {
   static constexpr bool is_cached = caches_routes(Tile::choice, iterations);
 
  public:
-  /// `first` is the block's first pixel, and its first input channel. For bytes, `blank` is four
-  /// zero points.
+  /// `first` is the block's first pixel and its first input channel. For bytes, `blank` is what
+  /// padding holds: the input's zero point, four times.
   LOOMTILE_DEVICE halo_reader(const read_source& source, point first, std::uint32_t blank = 0)
       : source_(source), first_(first), blank_(blank) {
     if constexpr (is_cached) {
@@ -41,7 +41,8 @@ class halo_reader {
     }
   }
 
-  /// Copies a slice, from the channel `skipped` past the first. `left` channels remain from there.
+  /// Starts to copy the slice that begins `skipped` channels past the first. `left` channels remain
+  /// from there.
   LOOMTILE_DEVICE void start(float* halo, int skipped, int left) const {
     if constexpr (in_word > 1) {
       for_each_route([&](route way) {
@@ -64,11 +65,11 @@ class halo_reader {
   }
 
  private:
-  /// One copy of the first slice.
+  /// The source and destination of one copy in the first slice. Other slices differ by an offset.
   struct route {
     const element* from;
     int to;
-    int channel;  ///< in the slice; for padding, past any
+    int channel;  ///< within the slice; for padding, a number past every channel
   };
 
   LOOMTILE_DEVICE void start_quad(float* halo, route way, int skipped, int left) const {
@@ -81,7 +82,7 @@ class halo_reader {
     }
   }
 
-  /// Bytes in any layout. There is no asynchronous copy of one.
+  /// Copies bytes from any layout. It uses plain loads, since `cp.async` cannot copy a single byte.
   LOOMTILE_DEVICE void gather_words(float* halo, route way, int skipped) const {
     LOOMTILE_UNROLL(1)
     for (int i = 0; i < (pixel_floats == 1 ? chunks : 4); ++i) {
@@ -118,7 +119,7 @@ class halo_reader {
             inside ? 4 * chunk : static_cast<int>(longest_axis)};
   }
 
-  /// Of this thread's copies.
+  /// Calls `visit` with the route of each copy that this thread makes.
   template <class Visit>
   LOOMTILE_DEVICE void for_each_route(Visit visit) const {
     [[maybe_unused]] constexpr int unrolled = is_cached ? iterations : 1;

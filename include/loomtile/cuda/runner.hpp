@@ -10,7 +10,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Calls `use` with the arguments of a stage's kernel, which has those of its feeder too.
+/// Calls `use` with the arguments of a stage's kernel, which include those of a fused producer.
 auto with_call(const stage& work, auto use) {
   const auto packed_call = [&](int number) {
     step_call call = work.call_for(number);
@@ -30,7 +30,8 @@ inline constexpr chain_driver in_one_launch{
       with_call(work, work.code.kernels[work.last]->run);
     }};
 
-/// What must be ready before `compile` launches anything.
+/// Ties a pipeline to its device. It is a base class, so that kernels are loaded and faults can be
+/// reported before `compile` launches anything.
 template <class Machine>
 struct device_link {
   device_link() = default;
@@ -41,7 +42,7 @@ struct device_link {
     first_queue.faults = faults.address();
   }
 
-  /// A copy allocates, so the device must be current.
+  /// A copy allocates, so the pipeline's device must be the current one.
   device_link(const device_link& other) : device(other.own_device()), faults(other.faults) {}
   device_link(device_link&&) noexcept = default;
   device_link& operator=(const device_link& other) { return *this = device_link(other); }
@@ -85,7 +86,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
   device_runner(const device_runner&) = default;
   device_runner(device_runner&&) noexcept = default;
-  /// Member by member, a failure would leave parts of two pipelines mixed.
+  /// Copies and then moves, so that a failure cannot leave parts of two pipelines mixed.
   device_runner& operator=(const device_runner& other) { return *this = device_runner(other); }
   device_runner& operator=(device_runner&&) noexcept = default;
   ~device_runner() = default;
@@ -103,14 +104,16 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     return bytes;
   }
 
-  /// With only device views and numbers it neither allocates, once there is room, nor waits.
+  /// If it is given only device views and numbers, a run does not wait, and once it has its
+  /// workspace it does not allocate.
   void run(const launcher& where, std::span<const bound_node> bound) {
     require_own_device();
     if (const fault late = this->faults.take(); late != fault::none) {
       fail({"in an earlier run on device views, ", text_of(late)});
     }
     this->take_bindings(bound);
-    for (const bound_node& node : bound) {  // the last run may have left a stand-in's
+    // The last run may have replaced the strides with those of a staging buffer.
+    for (const bound_node& node : bound) {
       if (node.data.form != data_form::flat)
         this->tensors()[node.index].strides = node.data.tensor.strides;
     }
@@ -133,7 +136,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
       enqueue(queue, bound);
     } catch (...) {
       Machine::wait(queue.stream);  // copies may still be using the caller's memory
-      this->faults.take();          // or the next run would get the blame
+      this->faults.take();          // discards any fault, which the next run would else report
       throw;
     }
     Machine::wait(queue.stream);
@@ -152,8 +155,8 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
  private:
   struct binding_state {
     staging_buffer<Machine> data;
-    const void* checked = nullptr;  ///< the last device address that was found to be one
-    std::optional<bool> truth;      ///< of a condition, once this run knows it
+    const void* checked = nullptr;  ///< the last address that was verified to be on the device
+    std::optional<bool> truth;      ///< the value of a condition, once this run knows it
   };
 
   static bool on_host(const bound_node& node) { return node.data.form != data_form::on_device; }
@@ -168,12 +171,14 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     }
   }
 
-  /// The host launches only the branch that is taken, so it waits for a condition on the device.
+  /// Reads the condition of an `if_else`. The host launches only the branch that is taken, so it
+  /// must wait for a condition that is computed on the device.
   bool is_true(int condition, const device_queue& queue) {
     std::optional<bool>& truth = bindings_[condition].truth;
     if (!truth) {
       bool fetched = false;
-      Machine::wait(queue.stream);  // first, so that a capture fails before it holds this address
+      // Wait first: in a graph capture that throws, before the graph records a local's address.
+      Machine::wait(queue.stream);
       Machine::copy(&fetched, this->tensors()[condition].data, sizeof fetched, queue.stream);
       Machine::wait(queue.stream);
       truth = fetched;
@@ -221,7 +226,8 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
           "it in parts"});
   }
 
-  /// A pointer of the wrong side would end the process, or spoil every later use of the GPU.
+  /// Refuses a host pointer that is bound as a device's, and the reverse. Using one would end the
+  /// process, or make every later use of the GPU fail.
   void require_reachable(const bound_node& node) {
     const tensor_ref& tensor = this->tensors()[node.index];
     const void*& checked = bindings_[node.index].checked;

@@ -1,5 +1,6 @@
-// Long sums go in parts. A float that is millions of times larger than the terms that are added to
-// it loses most of their digits, and tensor cores always round such a sum towards zero.
+// Keeps long sums accurate by adding them up in parts. A float that is millions of times larger
+// than the terms that are added to it loses most of their digits, and tensor cores always round
+// such a sum towards zero.
 #pragma once
 
 #include <cmath>
@@ -25,8 +26,8 @@ class running_totals<Tile, true> {
       tiles_of(terms_in_part, Tile::layout.taps* Tile::choice.slice / Tile::choice.splits);
 
  public:
-  /// What a total is too coarse to take stays in the sum, as in Kahan's summation, so the error
-  /// does not grow with the number of parts.
+  /// Moves the sums into the totals. The rounding error of that addition stays in the sum, as in
+  /// Kahan's summation, so the error does not grow with the number of parts.
   LOOMTILE_DEVICE void after_slice(int number, quad (&sums)[pixels][quads]) {
     if ((number + 1) % slices_in_part != 0) return;
     for_each_sum<Tile>([&](int pixel, int q, int channel) {

@@ -1,4 +1,4 @@
-// The host's side of simt.hpp, on the CUDA runtime.
+// The host functions of simt.hpp's `Machine`, on the CUDA runtime.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -65,7 +65,8 @@ struct cuda_machine : ptx {
             .device = pointer != nullptr && found.devicePointer == pointer};
   }
 
-  /// This also loads the code, which CUDA would otherwise do, and wait for, at the first launch.
+  /// Sets a kernel's shared memory. That also loads its code, which CUDA would otherwise do, and
+  /// wait for, at the first launch.
   template <class Kernel>
   static void load_kernel() {
     require(cudaFuncSetAttribute(address_of<Kernel>(), cudaFuncAttributeMaxDynamicSharedMemorySize,
@@ -82,7 +83,7 @@ struct cuda_machine : ptx {
             {"launch ", blocks, " blocks of ", Kernel::threads, " threads"});
   }
 
-  /// Of the work that `enqueue` queues, by events.
+  /// Times the work that `enqueue` queues, with a pair of events.
   static double seconds_of(void* stream, auto enqueue) {
     const auto recorded = [&] {
       cudaEvent_t event = nullptr;
@@ -121,7 +122,7 @@ struct cuda_machine : ptx {
 
   static void require(cudaError_t status, phrases action) {
     if (status == cudaSuccess) return;
-    cudaGetLastError();  // or the caller's next check would find it again
+    cudaGetLastError();  // clears the error, so that the caller's next check does not find it
     fail({"CUDA could not ", join(action), ": ", cudaGetErrorString(status), " (",
           cudaGetErrorName(status), ")"});
   }

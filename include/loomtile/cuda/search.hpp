@@ -18,7 +18,8 @@ constexpr int balanced(index_t extent, index_t largest) {
 
 class tile_search {
  public:
-  /// `kind` has the core, the precision, and whether the tile is fed.
+  /// `kind` gives what is decided already: the core, the precision, and whether the tile fuses a
+  /// producer.
   constexpr tile_search(const gpu_problem& problem, block_tile kind)
       : problem_(problem),
         asked_(problem.demanded),
@@ -41,7 +42,7 @@ class tile_search {
 
   block_tile best{};
   double cost = 0;
-  /// Of the tiles that were too large, to say by how much.
+  /// The least that any tile needed, so that an error can say how far over the limit it was.
   index_t fewest_threads = index_t{1} << 40;
   index_t least_bytes = index_t{1} << 40;
 
@@ -76,8 +77,8 @@ class tile_search {
                                ceil_div(shape_.w, tile.columns));
   }
 
-  /// The images, rows and columns that use `capacity` pixels best: few blocks, small halos, and
-  /// long rows.
+  /// Chooses the images, rows and columns of a tile of about `capacity` pixels. It prefers few
+  /// blocks, small halos and long rows.
   constexpr block_tile with_patch(block_tile tile, int capacity) const {
     const slide& down = problem_.pool.rows;
     const slide& across = problem_.pool.columns;
@@ -153,7 +154,8 @@ class tile_search {
     }
   }
 
-  /// A slice should hold enough work to pay for its barrier. Teams are for too few threads.
+  /// Tries sizes of slice. A slice should hold enough work to pay for its barrier. If the layer has
+  /// too few threads to fill the GPU, several warp groups split each slice.
   constexpr void try_slices(block_tile tile) {
     if (is_depthwise_) {
       tile.slice = padded_to(tile.channels, tile.thread_channels);
@@ -171,7 +173,7 @@ class tile_search {
          tile.splits *= 2) {
       const int unit = atom_inputs * tile.splits;
       const index_t floor =
-          tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // a whole sector
+          tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // at least one 32-byte sector
       int threads = 0;
       for (index_t k_blocks = max_of(floor, wanted / (index_t{taps} * atom_inputs)); k_blocks >= 1;
            k_blocks /= 2) {

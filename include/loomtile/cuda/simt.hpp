@@ -1,5 +1,5 @@
 // The layer that kernels are written over. A `Machine` is PTX and the CUDA runtime under nvcc, and
-// an emulator in tests, which so run the very same kernels. It has, for the device:
+// an emulator in tests, which therefore run the same kernels. It has, for the device:
 //
 //   thread(), block(), blocks()               indices; grids and blocks have one axis
 //   barrier()
@@ -52,14 +52,14 @@ using quad = four<float>;
 /// A lane's part of a tensor core's operand.
 using fragment = four<std::uint32_t>;
 
-/// Who can read and write at an address.
+/// Whether the host, and whether the device, can read and write at an address.
 struct reach {
   bool host;
   bool device;
 };
 
-/// How the device calls operators. These are device functions, so an operator that is not callable
-/// there is a compile error and not an empty kernel.
+/// Calls operators on the device. These are device functions, so an operator that cannot be called
+/// there gives a compile error and not an empty kernel.
 struct device_source {
   fault* faults;
 

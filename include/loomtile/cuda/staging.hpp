@@ -1,4 +1,4 @@
-// Stand-ins on the device for the host's data in a run.
+// Copies the data that a run binds on the host to the device, and its results back.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Writes a number that travels as an argument, so that a run need not wait for a copy of it.
+/// Writes an input of rank 0 to the device. The number travels as a kernel argument, so a run need
+/// not wait for a copy.
 template <class Machine>
 struct number_kernel {
   static constexpr int threads = 1;
@@ -24,20 +25,20 @@ struct number_kernel {
   }
 };
 
-/// For one input or result. It grows to the largest data that it has stood in for.
+/// Device memory for one input or result. It grows to the largest data that it has held.
 template <class Machine>
 class staging_buffer {
  public:
   staging_buffer() = default;
-  /// A number's has its memory from the start.
+  /// The buffer for a number is allocated at once, so that a run never has to.
   explicit staging_buffer(bool is_number) : memory_(is_number ? sizeof(std::uint64_t) : 0) {
     if (is_number) Machine::template load_kernel<number_kernel<Machine>>();
   }
 
   index_t bytes() const { return memory_.size(); }
 
-  /// Points `tensor`, which has `size`-byte elements on the host, at the device. Data with no gaps
-  /// keeps its order of axes. Other data is gathered on the host.
+  /// Redirects `tensor`, which has `size`-byte elements on the host, to this buffer. Data with no
+  /// gaps keeps its strides, and other data is gathered on the host first.
   void replace(tensor_ref& tensor, index_t size) {
     host_ = tensor;
     size_ = size;
@@ -69,7 +70,7 @@ class staging_buffer {
     if (moved_bytes() > 0) Machine::copy(host_bytes(), memory_.data(), moved_bytes(), stream);
   }
 
-  /// After `fetch` has finished.
+  /// Copies a gathered result to its strided place on the host. `fetch` must have finished.
   void scatter() const {
     if (!has_gaps_) return;
     strided_walk walk(host_.shape, host_.strides);

@@ -1,11 +1,12 @@
-// What follows from a block's tile: its threads, and where things lie in its shared memory. The
-// planner and the kernels both go by this.
+// Works out, from a block's tile, how many threads it has and where things lie in its shared
+// memory. The planner and the kernels both go by this.
 //
-// The block's pixels are numbered through columns, rows and images. Their input, the halo, is kept
-// as chunks of cells. A cell is a quad, or for the planar core one float. With 8 bits, four
-// channels take the place of each float. In a chunk, each tap of the window is a constant distance
-// from a pixel's first cell, and pixels that a warp reads together lie in different banks, whatever
-// the stride and the tile's width.
+// The block's pixels are numbered through columns, then rows, then images. The input that their
+// windows cover is the halo. It is kept in chunks, each with four channels (a quad) of every pixel,
+// or for the planar core with one. With 8 bits, four channels take the place of each float.
+//
+// Within a chunk, each tap of the window is a constant distance from the window's start. Pixels
+// that a warp reads together lie in different banks, whatever the stride and the tile's width.
 #pragma once
 
 #include "loomtile/cuda/choice.hpp"
@@ -23,9 +24,9 @@ constexpr index_t congruent(index_t floor, index_t like, index_t modulus) {
   return floor + ((like - floor) % modulus + modulus) % modulus;
 }
 
-/// The input cells that `outputs` windows need along one axis. They are dealt out to planes, in
-/// each of which neighbouring windows have neighbouring cells: a plane for each phase of the
-/// stride, or for each tap where that takes fewer cells.
+/// Lays out the inputs that `count` windows need along one axis. They are separated into planes, so
+/// that neighbouring windows read neighbouring addresses whatever the stride. There is a plane for
+/// each phase of the stride, or for each tap where that takes less memory.
 struct halo_axis {
   constexpr halo_axis(const slide& window, int count)
       : outputs(count), stride(window.stride), dilation(window.dilation) {
@@ -36,11 +37,11 @@ struct halo_axis {
     length = by_tap ? count : tiles_of(inputs, stride);
   }
 
-  /// How far cell number `input` is from the first, in the image.
+  /// The distance in the image from the halo's first input to this one.
   LOOMTILE_HOST_DEVICE constexpr int distance(int input) const {
     return by_tap ? input % outputs * stride + input / outputs * dilation : input;
   }
-  /// The same in shared memory.
+  /// The same distance in shared memory.
   LOOMTILE_HOST_DEVICE constexpr int offset(int input) const {
     return by_tap ? input / outputs * plane_pitch + input % outputs * pitch
                   : input % stride * plane_pitch + input / stride * pitch;
@@ -60,7 +61,7 @@ struct halo_axis {
   int plane_pitch = 0;
 };
 
-/// The input channels that one multiplication takes.
+/// The input channels that an atom takes in one multiplication. They are called a K block.
 LOOMTILE_HOST_DEVICE constexpr int atom_channels(block_core core, arithmetic precision) {
   return precision == arithmetic::f16                                     ? 16
          : precision == arithmetic::tf32 || precision == arithmetic::int8 ? 8
@@ -69,7 +70,8 @@ LOOMTILE_HOST_DEVICE constexpr int atom_channels(block_core core, arithmetic pre
 }
 
 struct tile_layout {
-  /// `read` is the window over global memory: the feeder's if the tile is fed, else the core's.
+  /// `read` is the window that slides over global memory: the depthwise producer's if the tile
+  /// fuses one, and otherwise the core's.
   constexpr tile_layout(const block_tile& tile, const window_spec& read, const window_spec& pool)
       : images(tile.images),
         rows(read.rows, static_cast<int>(pool.rows.span(tile.rows))),
@@ -99,7 +101,8 @@ struct tile_layout {
     return images * rows.inputs * columns.inputs;
   }
 
-  /// Of a pixel's first cell in a chunk. A thread's spare pixels borrow from the tile's first.
+  /// Where a pixel's window starts in a chunk. Threads may hold more pixels than the tile has, and
+  /// those spare ones read the windows of the tile's first pixels, so that they stay in bounds.
   LOOMTILE_HOST_DEVICE constexpr int pixel_offset(int pixel) const {
     if (pixel >= pixels) pixel = pixel % pixel_lanes < pixels ? pixel % pixel_lanes : 0;
     const int line = pixel / columns.outputs;
@@ -115,25 +118,29 @@ struct tile_layout {
   int chunks;  ///< in a slice
   int taps;    ///< of the core's window
 
-  int channel_lanes = 1;  ///< a warp is this many lanes along the channels, by `pixel_lanes`
+  /// A warp is `channel_lanes` threads along the channels by `pixel_lanes` along the pixels.
+  int channel_lanes = 1;
   int pixel_lanes = warp_size;
   int channel_threads = 0;
   int pixel_threads = 0;
   int threads = 0;
   int capacity = 0;  ///< the pixels that the threads have between them
-  int quads = 0;     ///< and the output channels, in fours
+  int quads = 0;     ///< the quads of output channels that they have between them
 
-  int image_pitch = 0;  ///< this and the next: in cells
+  int image_pitch = 0;  ///< this and the next are in units of `pixel_floats`
   int chunk_pitch = 0;
   int sums_pitch = 0;  ///< in quads, from one quad of channels to the next
   int halo_floats = 0;
   int weight_floats = 0;
-  int zero_floats = 0;  ///< the last of those: the weights' zero points, as for one multiplication
-  index_t shared_bytes = 0;  ///< where this is over the limit, the other sizes may have overflowed
+  /// The last of the `weight_floats` hold the weights' zero points, laid out as the weights of one
+  /// multiplication.
+  int zero_floats = 0;
+  /// If this is over the limit, the other sizes may have overflowed.
+  index_t shared_bytes = 0;
 
  private:
-  /// A pitch, modulo 8 quads, with which 8 lanes that go through `count` rows first meet no
-  /// conflict.
+  /// The pitch, modulo 8 quads, that puts 8 neighbouring lanes in different banks when they go
+  /// through `count` rows before they move along one.
   static constexpr int conflict_free_pitch(int count) {
     return count % 8 == 0 ? 1 : count % 4 == 0 ? 2 : count % 2 == 0 ? 4 : 1;
   }
@@ -153,7 +160,7 @@ struct tile_layout {
     quads = channel_threads * tile.thread_channels / 4;
   }
 
-  /// Returns the floats of one slice's halo.
+  /// Chooses the halo's pitches, and returns the floats that one slice of it takes.
   constexpr index_t place_halo() {
     const int together = pixel_floats == 1 ? pixel_lanes : 8;
     const auto pitch = [&](index_t floor, int run) {
@@ -173,14 +180,14 @@ struct tile_layout {
   }
 };
 
-/// Whether a thread keeps the addresses of its `copies` from slice to slice, in four registers
-/// each.
+/// Whether a thread works out the addresses of its `copies` once, and not again for each slice.
+/// That costs four registers for each copy.
 constexpr bool caches_routes(const block_tile& tile, int copies) {
   return copies <= 6 && tile.depth > 1;
 }
 
 /// A thread's part of the block's sums. Its pixels are `pixel_lanes` apart, and its quads of
-/// channels `channel_lanes`.
+/// channels are `channel_lanes` apart. `split` is its warp group.
 struct thread_place {
   int first_pixel;
   int first_quad;

@@ -1,4 +1,5 @@
-// The host's side of a tiled kernel: its weights, its grid and its arguments.
+// The part of a tiled kernel that runs on the host: it packs the weights, and works out the grid
+// and the arguments.
 #pragma once
 
 #include <type_traits>
@@ -91,7 +92,7 @@ class tiled_kernel : public kernel_base {
   }
 
  private:
-  /// The depthwise core takes all channels for one group.
+  /// The channels of one group. The depthwise core counts all channels as one group.
   struct channel_counts {
     int groups;
     int inputs, outputs;

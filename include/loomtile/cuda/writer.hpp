@@ -18,7 +18,7 @@ struct write_target {
   int unpooled_height, unpooled_width;
 };
 
-/// A pool's window, for four channels. Members that are not taken are padding.
+/// Reduces one window of a pool, for four channels. A member that is never taken counts as padding.
 template <class Pool>
 struct window_reducer {
   static constexpr float padding = Pool::template init<float>;
@@ -36,7 +36,7 @@ struct window_reducer {
   quad reduced{{padding, padding, padding, padding}};
 };
 
-/// A stencil's, which keeps every member.
+/// A stencil's function needs the whole window, so this keeps every member.
 template <has_functor Stencil>
 struct window_reducer<Stencil> {
   static constexpr float padding = Stencil::template init<float>;
@@ -67,8 +67,8 @@ class tile_writer {
   using epilogue = quad_epilogue<Machine, Step, Epilogue>;
 
  public:
-  /// `first` is the block's first output, which has `channels` channels from there. A thread keeps
-  /// to one quad of channels for many pixels, so that it loads a bias only once for them.
+  /// Writes the block's tile, which starts at `first` and has `channels` channels. A thread takes
+  /// one quad of channels for many pixels, so that it loads their bias only once.
   LOOMTILE_DEVICE static void write(const quad* sums, const target& output, point first,
                                     int channels, fault* faults) {
     const share own = output.tensor.c == 1 ? along_channels() : along_pixels();
@@ -88,8 +88,8 @@ class tile_writer {
   static constexpr int tile_columns = Tile::choice.columns;
   static constexpr int outputs = Tile::choice.images * tile_rows * tile_columns;
   static constexpr int chunks = tiles_of(Tile::choice.channels, 4);
-  /// The chunks that are written at once to a planar output. Each has whole warps, if it has the
-  /// pixels for them.
+  /// How many chunks are written at once to a planar output. Each chunk gets whole warps if it has
+  /// enough pixels for them.
   static constexpr int planar_chunks =
       std::gcd(chunks, threads / static_cast<int>(min_of(std::bit_ceil(0U + outputs), warp_size)));
 
@@ -110,7 +110,8 @@ class tile_writer {
     return {Machine::thread() / along, planar_chunks, Machine::thread() % along, along};
   }
 
-  /// The `count` channels from `first` on, whose sums are in `plane`.
+  /// Writes this thread's pixels of one chunk, whose sums are in `plane`. `count` channels remain
+  /// from `first` on.
   LOOMTILE_DEVICE static void write_chunk(const quad* plane, const share& pixels,
                                           const target& output, point first, int count,
                                           fault* faults) {
@@ -139,7 +140,7 @@ class tile_writer {
     }
   }
 
-  /// Of what each team of threads left.
+  /// Adds up the partial sums that the warp groups left.
   LOOMTILE_DEVICE static quad total(const quad* first) {
     quad sum = Machine::load_shared(first);
     LOOMTILE_UNROLL()
@@ -153,7 +154,8 @@ class tile_writer {
     return sum;
   }
 
-  /// The pool's value at `at`, which is `own` in the tile. Its windows may overlap or overhang.
+  /// Computes the pool's output at `at`, which is `own` within the tile. Windows may overlap, or
+  /// reach past the image.
   LOOMTILE_DEVICE static quad pooled(const quad* plane, epilogue<typename Step::before>& before,
                                      point own, const target& output, point at, int count,
                                      fault* faults) {

@@ -1,4 +1,5 @@
-// Addresses and strides for the tensors that live in another's memory.
+// Works out the addresses and strides of aliases, which are tensors that live in another tensor's
+// memory.
 #pragma once
 
 #include "loomtile/exec/program.hpp"
@@ -52,7 +53,7 @@ LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tens
       : resolve_part(code.graph[buffer.host], base, tensors, index);
 }
 
-/// Of the constants, or else of the rest.
+/// Resolves the aliases of constants, or with `constants` false all the others.
 inline void resolve_aliases(const program& code, tensor_ref* tensors, bool constants) {
   for (int index = 0; index < code.graph.size; ++index) {
     if (code.buffers[index].alias == alias_kind::none) continue;

@@ -14,7 +14,7 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// Either kind of executor, or neither.
+/// Holds the executor of a run, which is threads or a stream, if one was given.
 struct any_launcher {
   any_launcher() = default;
   // NOLINTBEGIN(google-explicit-constructor)
@@ -26,7 +26,7 @@ struct any_launcher {
   std::optional<stream_executor> stream;
 };
 
-/// Nodes are numbered as in the computation's own graph.
+/// A pipeline of any type. Nodes are numbered as in the computation's own graph, not a partition's.
 struct erased_pipeline {
   virtual ~erased_pipeline() = default;
   virtual std::unique_ptr<erased_pipeline> copy() const = 0;
@@ -134,7 +134,8 @@ class any_runner {
   std::unique_ptr<erased_pipeline> held;
 };
 
-/// Only its checks of bindings are used.
+/// The target of an `any_pipeline`'s base class. It claims a device so that device views pass the
+/// compile-time checks, and it never runs anything.
 struct any_target : reference_target {
   static constexpr bool has_device = true;
 };
@@ -145,8 +146,9 @@ struct runner_of<any_target> {
 
 }  // namespace detail
 
-/// Holds a pipeline of `Computation`, or of a partition of it, that is chosen at run time, and is
-/// used as one. A device view or an executor that its target cannot take throws.
+/// Holds any pipeline of `Computation` or of a partition of it, so that the choice can be made at
+/// run time. It is used like a pipeline. A device view or an executor that its target cannot take
+/// throws.
 template <auto Computation>
   requires computation<decltype(Computation)> &&
            (!detail::is_partitioned<std::remove_cv_t<decltype(Computation)>>)

@@ -15,7 +15,7 @@ namespace detail {
 template <class T>
 concept host_target = compile_target<T> && !T::has_device;
 
-/// The last of `compile`'s arguments that is a `BackEnd`, of which there is one.
+/// The last of `compile`'s arguments that is a `BackEnd`. There must be at least one.
 template <class BackEnd>
 const BackEnd& last_among(const auto&... arguments) {
   const BackEnd* given = nullptr;
@@ -146,7 +146,7 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
   calling_runner(calling_runner&&) = default;
   calling_runner& operator=(calling_runner&&) = default;
   // NOLINTEND(performance-noexcept-move-constructor)
-  /// Member by member, a failure would leave the weights of two pipelines mixed.
+  /// Copies and then moves, so that a failure cannot leave the weights of two pipelines mixed.
   calling_runner& operator=(const calling_runner& other)
     requires(std::is_copy_constructible_v<callee_at<Region>> && ...)
   {

@@ -1,5 +1,6 @@
-// The driver of stages of several steps. For each band of the output, it works back through the
-// steps' footprints to the rows that each must add, and then runs them in order.
+// Runs a stage of several steps, band by band. For each band of output rows, it works backwards
+// through the steps' windows to the new rows that each step must compute, and then runs the steps
+// in order.
 #pragma once
 
 #include <cstddef>
@@ -11,13 +12,15 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The latest rows of a step's output, surrounded by the padding that the next step wants. Rows
-/// above and below the image are rows like any other, so the first is not always row 0.
+/// Holds the latest rows of a step's output, with the padding that the next step needs around them.
+/// Padding rows above and below the image are stored like any other, so the first row held may be
+/// negative.
 class rolling_buffer {
  public:
   rolling_buffer() = default;
 
-  /// `columns` is the reader's sweep. Readers of other types than floats do their own padding.
+  /// `columns` is the sweep of the step that reads this buffer. Padding is filled in only for
+  /// floats, since the readers of other types do their own.
   rolling_buffer(const extents& shape, dtype element, bool channels_last, const sweep& columns,
                  float padding)
       : padding_(padding),
@@ -43,8 +46,8 @@ class rolling_buffer {
 
   void forget() { held_ = {}; }
 
-  /// Makes room for `needed`, keeping those of its rows that are here. Returns the rows of the
-  /// image that must be computed, widened to whole granules.
+  /// Moves the buffer on to the rows `needed`, and keeps those of them that it holds already.
+  /// Returns the rows of the image that must still be computed, widened to multiples of `granule`.
   interval advance_to(interval needed, index_t granule) {
     const index_t height = tensor_.shape[2];
     interval fresh = needed;
@@ -72,7 +75,8 @@ class rolling_buffer {
  private:
   float* row(index_t at) const { return rows_ + (at - held_.begin) * row_size_; }
 
-  /// Kernels index by the image's rows, though row 0 may lie outside the buffer.
+  /// Kernels index the buffer by the image's rows, so its tensor points at where row 0 would be,
+  /// even if that is outside the buffer.
   void point_at_row_zero() {
     const index_t offset = left_ * tensor_.strides[3] - held_.begin * row_size_ * per_float_;
     tensor_.data = reinterpret_cast<void*>(  // NOLINT(performance-no-int-to-ptr)
@@ -100,7 +104,7 @@ class rolling_buffer {
   tensor_ref tensor_;
   float padding_ = 0;
   bool pads_ = true;
-  index_t per_float_ = 1;  ///< elements
+  index_t per_float_ = 1;  ///< the elements that fit in one float
   index_t left_ = 0;
   index_t width_ = 0;  ///< with both margins
   index_t row_size_ = 0;
@@ -112,7 +116,8 @@ class rolling_buffer {
 class chain {
  public:
   static index_t buffer_bytes(const stage& work) {
-    // Unlike the bytes of the band that is chosen, this never shrinks as the image grows.
+    // The workspace needs a size that never shrinks as the image grows. The exact bytes of the
+    // chosen band could, so this is an upper bound.
     const chain links(work);
     const index_t scheduled = links.last_step().band_rows;
     const index_t wanted = scheduled > 0
@@ -124,7 +129,8 @@ class chain {
   static void run(const stage& work, const region& wanted, std::byte* scratch) {
     chain links(work);
     const index_t band = links.band_rows();
-    // The kernels' own room comes last, so a vector that overruns a row stays in the workspace.
+    // The kernels' own scratch comes last, so that a vector load past the end of a row buffer stays
+    // inside the workspace.
     scratch = links.place_buffers(band, scratch);
     for (index_t item = wanted.items.begin; item < wanted.items.end; ++item) {
       for (link& each : links.links_) each.output.forget();
@@ -139,7 +145,7 @@ class chain {
   struct link {
     int step = -1;
     sweep rows;
-    rolling_buffer output;  ///< unused by the last
+    rolling_buffer output;  ///< the last step has none, and writes to its tensor
   };
 
   explicit chain(const stage& work) : stage_(work), length_(last_step().depth) {
@@ -188,7 +194,7 @@ class chain {
     return min_of(granules * granule(), round_up(height(), granule()));
   }
 
-  /// Returns their end.
+  /// Lays the row buffers out in `memory`, and returns the address just past them.
   std::byte* place_buffers(index_t band, std::byte* memory) {
     for_each_buffer(band, [&](int place, index_t bytes) {
       links_[place].output.place(memory);
@@ -197,7 +203,8 @@ class chain {
     return memory;
   }
 
-  /// Only the last step's channels can be shared out.
+  /// Computes one band. `channels` applies only to the last step, which needs all channels of the
+  /// others.
   void compute_band(index_t item, interval band, share channels, std::byte* scratch) {
     interval rows[max_stage_steps];
     rows[length_ - 1] = band;

@@ -9,7 +9,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// "input `x`", "the result (relu)" or "result 1 (relu `scores`)".
+/// Names a node for an error, as in "input `x`", "the result (relu)" or "result 1 (relu `scores`)".
 LOOMTILE_COMPACT inline std::string title_of(const graph_view& graph, int index) {
   const message label = label_of(graph[index]);
   const int place = graph.result_place(index);
@@ -23,7 +23,8 @@ LOOMTILE_COMPACT inline std::string title_of(const graph_view& graph, int index)
   fail({title_of(graph, index), " ", join(reason)});
 }
 
-/// The extents of `bound`, which must fit `expected`. A flat range decides one `dyn` extent.
+/// Returns the extents of `bound`, and throws unless they fit `expected`. For a flat range, one
+/// `dyn` extent is inferred from its length.
 LOOMTILE_COMPACT inline extents checked_extents(const graph_view& graph, int index,
                                                 const extents& expected, const bound_data& bound) {
   const extents& given = bound.tensor.shape;

@@ -1,5 +1,5 @@
-// What `compile` makes of the params. It never changes afterwards, so copies of a pipeline share
-// it.
+// The constants of a pipeline: its params, the values folded from them, and its packed weights.
+// They never change after `compile`, so copies of a pipeline share them.
 #pragma once
 
 #include "loomtile/exec/stage.hpp"
@@ -13,7 +13,8 @@ struct compile_data {
   memory_source memory;
 };
 
-/// Is shown the tensors, by node, while those that only `compile` reads still exist.
+/// A callback that gets all constant tensors, by node, before those that only `compile` needs are
+/// freed. Back ends prepare their params in it.
 struct constants_user {
   void (*use)(const void* context, const tensor_ref* tensors) = nullptr;
   const void* context = nullptr;
@@ -24,7 +25,7 @@ class constants {
   using buffer = typename Memory::buffer;
 
  public:
-  /// The caller's params are not used afterwards.
+  /// Checks the params, and copies, folds or packs them. The caller's data is not used afterwards.
   LOOMTILE_COMPACT constants(const program& code, compile_data given, const device_queue* queue,
                              constants_user then)
       : tensors_(code.graph.size), packed_(code.step_count) {
@@ -56,12 +57,12 @@ class constants {
 
   /// Static extents for every node, and memory for those that are `residence::persistent`.
   const table<tensor_ref>& tensors() const { return tensors_; }
-  /// By step, for those that are packed `in_compile`.
+  /// The packed weights, by step, of the steps whose weights are packed in `compile`.
   const table<const std::byte*>& packed() const { return packed_; }
   index_t bytes() const { return storage_.size(); }
 
  private:
-  /// A param that only `compile` reads is read where the caller has it, if kernels can.
+  /// A param that only `compile` reads needs no copy, if kernels can read the caller's memory.
   static bool needs_memory(const program& code, int index, residence home) {
     return code.buffers[index].home == home &&
            (home == residence::persistent || !Memory::reaches_params ||

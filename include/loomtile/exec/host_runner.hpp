@@ -13,7 +13,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 class host_runner : public run_state<host_memory> {
  public:
   using memory = host_memory;
-  /// What the first argument of a run gives, and how to write one.
+  /// What a run's executor becomes, and for error messages the executors that this runner takes.
   using launcher = detail::launcher;
   static constexpr const char* executors = "threads(n, parallel_for), openmp() or onetbb()";
   static constexpr const chain_driver* chains = &rolling_rows;

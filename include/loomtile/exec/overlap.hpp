@@ -1,4 +1,4 @@
-// Whether strided tensors share memory.
+// Decides whether strided tensors share memory.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,7 @@ class offset_set {
     span_ += stride * most;
   }
 
-  /// Whether each stride is past all that the smaller ones reach, so that no two sums are equal.
+  /// Whether each stride is larger than the span of all smaller ones. If so, no two sums are equal.
   bool is_nested() const {
     index_t inner = span_;
     for (int place = 0; place < count_; ++place) {
@@ -38,7 +38,8 @@ class offset_set {
     return true;
   }
 
-  /// Exact for regions of one image. Says yes where an answer would take long.
+  /// Whether some sum equals `offset`. The search gives up and says yes if it would take long, but
+  /// it is exact for two crops of one image.
   bool may_contain(index_t offset) const {
     int budget = 4096;
     return search(0, offset, span_, budget);
@@ -81,7 +82,8 @@ struct byte_range {
 LOOMTILE_COMPACT inline bool share_bytes(const tensor_ref& a, const byte_range& a_range,
                                          index_t a_size, const tensor_ref& b,
                                          const byte_range& b_range, index_t b_size) {
-  // a's first byte + i == b's last byte - j, for an offset i within a and j within b.
+  // They share a byte if a's first byte + i == b's last byte - j, for some offsets i in a and j in
+  // b. So the distance between those two bytes must be such a sum i + j.
   offset_set sums;
   sums.add(a, a_size);
   sums.add(b, b_size);

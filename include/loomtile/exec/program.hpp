@@ -21,7 +21,8 @@ struct run_time_packer {
   void (*pack)(const stage&, std::byte* room);
 };
 
-/// Points at constants. The code that uses it is the same for every pipeline.
+/// A plan as plain data, so that the code that runs it is the same for every pipeline. Its pointers
+/// are to static constants.
 struct program {
   graph_view graph;
   const buffer_plan* buffers;  ///< by node
@@ -33,14 +34,14 @@ struct program {
   index_t band_bytes;
   const chain_driver* chains;  ///< this and the rest: null where they are not needed
   const run_time_packer* packer;
-  void (*fold)(const stage&);  ///< runs a stage in `compile`
+  void (*fold)(const stage&);  ///< computes a constant in `compile`
   void (*resolve_aliases)(const program&, tensor_ref*, bool constants);
-  /// Of a leaf that is bound to memory on the host.
+  /// Checks a quantisation scale whose data is on the host.
   void (*check_scale)(const program&, int index, const tensor_ref&);
 };
 
-/// Whether a run needs this node, given `is_true(node)` for conditions. Outer ones are asked first,
-/// because an inner one is computed only in its branch.
+/// Whether a run needs this node, given `is_true(node)` for the conditions of `if_else`. Outer
+/// conditions are asked first, because an inner one is computed only if its branch is taken.
 bool is_needed(const program& code, int index, auto is_true) {
   const branch own = code.buffers[index].needed_in;
   return own.is_whole() || (is_needed(code, own.choice, is_true) &&

@@ -124,7 +124,7 @@ class run_state {
   }
 
  private:
-  /// The binding of an input or a result that passed the checks last. A run with the same extents
+  /// The last binding of an input or a result that passed the checks. A run with the same extents
   /// and strides need only check its addresses.
   struct accepted {
     bound_data binding;
@@ -183,8 +183,8 @@ class run_state {
     fitted_ = true;
   }
 
-  /// Where only the batch is `dyn`, the room for a batch of one is known already. One kernel of
-  /// direct convolutions never needs more.
+  /// Allocates the workspace in `compile` if at most the batch is `dyn`, for a batch of one. A
+  /// single kernel of direct convolutions never needs more than that, whatever the batch.
   LOOMTILE_COMPACT void make_first_room() {
     const graph_view& graph = code_->graph;
     for (int index = 0; index < graph.size; ++index) {
@@ -195,7 +195,7 @@ class run_state {
     workspace_.fit(*code_, tensors_.data());
   }
 
-  /// Inputs may share memory with one another, and with nothing else.
+  /// Throws if two bound tensors overlap, unless both are inputs.
   LOOMTILE_COMPACT void require_apart(int result, int other) const {
     if (is_input(result)) std::swap(result, other);
     if (is_input(result)) return;
@@ -219,8 +219,9 @@ class run_state {
   table<accepted> accepted_;         ///< by node
   mutable table<tensor_ref> trial_;  ///< so that `extents_of` need not allocate
   workspace<Memory> workspace_;
-  bool layouts_hold_ = false;  ///< whether `accepted_` goes with the present extents
-  bool fitted_ = false;  ///< whether all extents and the workspace follow from the inputs' extents
+  bool layouts_hold_ = false;  ///< whether `accepted_` is valid for the present extents
+  /// Whether all extents and the workspace are up to date with the inputs' extents.
+  bool fitted_ = false;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

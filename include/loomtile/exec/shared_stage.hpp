@@ -1,4 +1,4 @@
-// Sharing a stage out among threads: by items of the batch, bands of rows, or channels.
+// Shares a stage out among threads: by items of the batch, by bands of rows, or by channels.
 #pragma once
 
 #include <atomic>
@@ -34,7 +34,9 @@ class shared_stage {
     each_item_ = !allowed(dim::n);
     const index_t places = (each_item_ ? 1 : output_.n) * bands;
     const index_t blocks = ceil_div(output_.c, step.channel_granule);
-    // Threads that share out channels all read the input, and others all read the weights.
+    // Split by channels, every thread reads the whole input. Split any other way, every thread
+    // reads all the weights. So channels are chosen where the weights are larger, or where there
+    // are too few bands.
     by_channels_ = allowed(dim::c) && step.axes[dim::c] >= 0 &&
                    (places < most ? blocks > places
                                   : step.parallel == 0 && output_.n < most && blocks >= most &&
@@ -45,7 +47,8 @@ class shared_stage {
 
   int tasks() const { return tasks_; }
 
-  /// A fault is kept for `rethrow`, since it must not unwind through the caller's pool.
+  /// Runs one task. An exception is saved for `rethrow`, since it must not unwind through the
+  /// caller's thread pool.
   void run(index_t task) noexcept {
     try {
       if (task < 0 || task >= tasks_)
@@ -57,7 +60,7 @@ class shared_stage {
     finished_.fetch_add(1, std::memory_order_release);
   }
 
-  /// Call it once the caller's function has returned.
+  /// Throws any task's exception. Call it once the caller's `parallel_for` has returned.
   void rethrow() const {
     const int finished = finished_.load(std::memory_order_acquire);
     if (finished != tasks_) {
@@ -99,7 +102,8 @@ class shared_stage {
     return work.weights > work.inputs;
   }
 
-  /// A share of all the items' bands, laid end to end, is up to three regions.
+  /// Runs one task's share. The bands of all items are numbered end to end, so a share is up to
+  /// three calls: the end of one item, some whole items, and the start of another.
   void run_share(share part, std::byte* scratch) const {
     const interval all_items{0, output_.n};
     if (by_channels_) return stage_.run({all_items, {0, output_.h}, part}, scratch);

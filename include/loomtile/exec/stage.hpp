@@ -8,7 +8,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Whether a stage ends with this step and belongs to each run.
+/// Whether a run launches a stage that ends with this step. Steps that `compile` folds are not
+/// launched.
 inline bool is_launched(const program& code, int number) {
   return code.steps[number].last == number && !code.timings[number].in_compile;
 }
@@ -32,14 +33,15 @@ struct stage {
     return {{0, output.n}, {0, output.h}, {}};
   }
 
-  /// The room for weights that each run packs anew. All threads share it.
+  /// The bytes for weights that are not constant, which each run packs anew. All threads share
+  /// them.
   index_t packing_bytes() const { return code.packer == nullptr ? 0 : code.packer->bytes(*this); }
 
   void pack(std::byte* room) const {
     if (code.packer != nullptr) code.packer->pack(*this, room);
   }
 
-  /// The steps take turns, so they share this.
+  /// The scratch that the steps' kernels need. They run one after another, so they share it.
   LOOMTILE_COMPACT index_t kernel_scratch_bytes() const {
     index_t bytes = 0;
     for (int number = last; number >= 0; number = code.steps[number].producer) {
@@ -48,7 +50,7 @@ struct stage {
     return round_up(bytes, buffer_alignment);
   }
 
-  /// What one thread needs.
+  /// All the scratch that one thread needs, with the row buffers between steps.
   index_t scratch_bytes() const {
     return kernel_scratch_bytes() + (is_chain() ? code.chains->buffer_bytes(*this) : 0);
   }
@@ -81,7 +83,7 @@ inline constexpr run_time_packer pack_each_run{
       }
     }};
 
-/// Runs a stage of constants, with memory of its own.
+/// Folds a stage whose inputs are all constants, with temporary memory of its own.
 template <class Memory>
 void run_once(const stage& work) {
   using buffer = typename Memory::buffer;

@@ -15,8 +15,8 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// What the caller's function is given. It is as small as a pointer, so a `std::function` holds it
-/// without allocating, and it never throws.
+/// The task that the caller's `parallel_for` is given. It is as small as a pointer, so a
+/// `std::function` holds it without allocating, and it never throws.
 struct task {
   void operator()(std::integral auto index) const noexcept {
     work->run(static_cast<index_t>(index));
@@ -59,7 +59,8 @@ struct thread_executor {
 struct stream_executor {
   stream_executor as_launcher() const { return *this; }
   void* stream = nullptr;
-  double* stage_seconds = nullptr;  ///< by step; if given, each launch is waited for and timed
+  /// If set, each launch is waited for, and its seconds are added here, by step.
+  double* stage_seconds = nullptr;
 };
 
 template <class T>

@@ -1,5 +1,5 @@
-// The memory of a run: kernels' scratch, and the tensors between them. What is never alive
-// together shares bytes.
+// The memory of a run: the kernels' scratch, and the tensors between kernels. Things that are never
+// alive at the same time share bytes.
 #pragma once
 
 #include "loomtile/exec/stage.hpp"
@@ -27,7 +27,7 @@ class workspace {
     }
   }
 
-  /// For the stage that ends with this step.
+  /// These three are for the stage that ends with `step`.
   std::byte* packing_room(int step) const {
     return memory_.data() + slots_[first_room_ + step].offset;
   }
@@ -37,7 +37,7 @@ class workspace {
   index_t scratch_each(int step) const { return slots_[first_room_ + step].room.each_thread; }
   index_t bytes() const { return memory_.size(); }
 
-  /// Makes the present room enough for this many threads. Tensors must be fitted anew.
+  /// Grows the scratch for this many threads. The memory moves, so `fit` must be called again.
   LOOMTILE_COMPACT void widen(const program& code, int threads) {
     *this = grown(code, nullptr, threads);
   }
@@ -53,7 +53,8 @@ class workspace {
     }
   };
 
-  /// For a tensor, or for what a stage uses in its turn.
+  /// The place in the workspace of one tensor, or of one stage's scratch, and the steps during
+  /// which it is in use.
   struct slot {
     need room;
     index_t offset = 0;
@@ -76,12 +77,14 @@ class workspace {
     return {work.packing_bytes(), work.scratch_bytes()};
   }
 
-  /// Under this limit, neither a product with the threads nor a sum overflows.
+  /// Below this limit, a size can be multiplied by the threads, or added to another, without
+  /// overflow.
   LOOMTILE_COMPACT static void require_possible(index_t bytes) {
     if (bytes < 0 || bytes > max_elements) fail({"the workspace would be over 2^48 bytes"});
   }
 
-  /// Places the largest first, each in the lowest gap that is free throughout its own.
+  /// Returns a workspace with enough room. It places the largest slots first, each at the lowest
+  /// offset that is free for the whole of its lifetime.
   LOOMTILE_COMPACT workspace grown(const program& code, const tensor_ref* tensors,
                                    int threads) const {
     workspace larger(code, source_);

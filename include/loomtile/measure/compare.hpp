@@ -1,4 +1,4 @@
-// Subjects beside one another, and one subject's kernels.
+// Times subjects against one another, and the kernels within one subject.
 #pragma once
 
 #include <iomanip>
@@ -22,8 +22,8 @@ inline constexpr double turn_seconds = 2e-3;
 
 namespace bench {
 
-/// A speed is the first subject's time over this one's in the same round. The spread is from the
-/// lower quartile of the rounds to the upper.
+/// One subject's result. Its speed is the first subject's time over its own in the same round.
+/// `speed` is the median over the rounds, and the other two are the lower and upper quartiles.
 struct compared {
   std::string name;
   double seconds;  ///< of one run: the median
@@ -44,7 +44,7 @@ struct comparison {
   std::vector<compared> rows;
 };
 
-/// Times the subjects in turns, for about `seconds` in all, so that noise meets each alike.
+/// Times the subjects in turns, for about `seconds` in all, so that noise affects them all alike.
 /// `progress(share)` is called after each round.
 template <std::invocable<double> Progress = void (*)(double)>
 comparison compare(
@@ -79,7 +79,8 @@ struct stage_time {
   double operations;  ///< counted as by `subject`
 };
 
-/// In the order of `explain`'s kernels. Calls of back ends are not among them.
+/// The times of a pipeline's kernels, in the order of `explain`. Calls of back ends are not among
+/// them.
 struct stage_times {
   friend std::ostream& operator<<(std::ostream& out, const stage_times& table) {
     double total = 0;

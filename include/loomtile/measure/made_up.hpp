@@ -10,8 +10,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Numbers and vectors of floats may be scales or variances, so they are small and positive. Those
-/// of integers are likely zero points or indices, so they are zero.
+/// Fills a tensor with values that suit its likely role. Floats of rank 0 or 1 may be scales or
+/// variances, so they are small and positive. Integers of those ranks are likely zero points or
+/// indices, so they are zero.
 template <class T>
 void make_up(T* values, const extents& shape, std::string_view name, float limit) {
   node_id state = mix(0, name);
@@ -29,7 +30,8 @@ void make_up(T* values, const extents& shape, std::string_view name, float limit
   }
 }
 
-/// In place of a weights file. Weights shrink with the terms that they sum, so values stay near 1.
+/// A source of made-up params, in place of a weights file. Weights are scaled down by the length of
+/// their sums, so that each layer's results stay near 1.
 struct made_up_params {
   bool contains(std::string_view /*name*/) const { return true; }
 

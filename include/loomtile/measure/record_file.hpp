@@ -1,5 +1,5 @@
-// Replacing a tuning record's file, and never another: a slip in the path must not cost the user a
-// source file.
+// Replaces a tuning record's file, after checking that it is one. A mistake in the path must not
+// cost the user a source file.
 #pragma once
 
 #include <cstddef>
@@ -33,8 +33,8 @@ constexpr std::size_t skip_blanks(std::string_view text, std::size_t at, std::st
   return text.size();
 }
 
-/// What a new record in this file must keep: the user's comments above the old one, such as a
-/// licence. Throws if the file holds anything but those and a record.
+/// Returns the user's comments above the old record, such as a licence, which the new record must
+/// keep. Throws if the file holds anything but those and a record.
 inline std::string heading_to_keep(const std::filesystem::path& path) {
   if (!std::filesystem::is_directory(std::filesystem::absolute(path).parent_path()))
     fail({"tune: the folder of ", path.string(), " does not exist"});

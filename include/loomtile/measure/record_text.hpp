@@ -21,7 +21,8 @@ inline std::string variable_for(const std::filesystem::path& file) {
   return (name.empty() || name[0] <= '9' ? "tuned_" : "") + name + "schedule";
 }
 
-/// Names are users' text, which must not end or continue the comment.
+/// Makes one comment line. The text holds users' names, so characters that could end or continue
+/// the line are blanked.
 inline std::string as_comment(std::string text) {
   for (char& c : text) c = c < ' ' || c == '\\' || c == '?' ? ' ' : c;
   return "// " + text + '\n';

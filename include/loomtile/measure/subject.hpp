@@ -16,7 +16,7 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace bench {
 
-/// With `cold`, other memory sweeps through the caches before each run.
+/// With `cold`, the subject's data is evicted from the caches before each run.
 enum class caches : std::uint8_t { warm, cold };
 
 }  // namespace bench
@@ -28,13 +28,14 @@ struct subject_access;
 struct timed_pipeline {
   virtual ~timed_pipeline() = default;
   virtual double seconds_for(int runs) = 0;
-  /// Adds one run's seconds, by step.
+  /// Runs once, and adds each stage's seconds to the entry of its last step.
   virtual void time_stages(double* seconds) = 0;
   virtual void evict_caches() = 0;
-  /// Of the last run.
+  /// The results of the last run.
   virtual std::vector<std::vector<double>> results() const = 0;
 
-  std::vector<std::string> stages;  ///< by step; empty where no kernel of a run ends
+  /// Each stage's operators, at the index of its last step. Other entries are empty.
+  std::vector<std::string> stages;
   std::vector<double> stage_operations;
   std::vector<std::string> inputs;  ///< with the extents that are timed
   double operations = 0;
@@ -48,7 +49,7 @@ concept binds_input = is_binding<Argument> && Argument::node::op::kind == op_kin
 template <class Argument>
 concept refers_to_data = is_binding<Argument> && Argument::form != data_form::extents_only;
 
-/// Calls `use` with those of the arguments that are for `compile`, after its schedule.
+/// Calls `use` with just those arguments that `compile` takes after its schedule.
 auto with_params_among(auto use, const auto&... arguments) {
   const auto if_for_compile = []<class Argument>(const Argument& argument) {
     if constexpr (binds_input<Argument> || schedule<Argument> ||
@@ -252,12 +253,13 @@ class subject {
     copy.name_ = std::move(other);
     return copy;
   }
-  /// Of one run: a multiply-add is two, and another operator counts each value that it reads.
+  /// The operations of one run. A multiply-add counts as two. Any other operator counts one for
+  /// each result, or for each value in each of its windows.
   double operations() const { return timed_->operations; }
-  /// Of the inputs, the weights and the results.
+  /// The bytes of the inputs, the weights and the results.
   double bytes() const { return timed_->bytes; }
 
-  /// For `runs` together, on one thread or by a GPU's events.
+  /// The seconds that `runs` runs take together, on one thread or by a GPU's events.
   double seconds_for(int runs) const {
     if (!is_cold_) return timed_->seconds_for(runs);
     double seconds = 0;
@@ -284,7 +286,7 @@ struct detail::subject_access {
   static timed_pipeline& of(const bench::subject& given) { return *given.timed_; }
   static bool is_cold(const bench::subject& given) { return given.is_cold_; }
 
-  /// How many runs take about this long. With cold caches, one.
+  /// How many runs take about `seconds`. With cold caches it is always one.
   static int runs_for(const bench::subject& given, double seconds) {
     if (given.is_cold_) return 1;
     given.seconds_for(1);  // warms the caches

@@ -20,17 +20,17 @@ namespace bench {
 
 struct tuning {
   std::filesystem::path record{};       ///< the header to write, if any
-  double seconds = 5;                   ///< of timing
+  double seconds = 5;                   ///< the time to spend on timing
   std::ostream* progress = &std::cerr;  ///< or null
 };
 
 template <auto Computation>
 struct tuned {
   any_pipeline<Computation> best;  ///< empty unless every param was bound
-  subject timed;                   ///< the same, to compare with others
+  subject timed;                   ///< the winner as a subject, to compare with others
   comparison times;                ///< of each schedule that was tried, the empty one first
-  std::size_t winner = 0;          ///< among those
-  double speed = 1;                ///< over the empty schedule's, timed anew
+  std::size_t winner = 0;          ///< the winner's row in `times`
+  double speed = 1;                ///< the winner's speed over the empty schedule's, timed anew
   std::string record;              ///< the header's text
 };
 
@@ -38,7 +38,7 @@ struct tuned {
 
 namespace detail {
 
-/// Relative, in the L2 norm. Values that are not finite must be the same.
+/// The relative error in the L2 norm. Values that are not finite must match exactly.
 inline double distance_between(const std::vector<double>& actual,
                                const std::vector<double>& expected) {
   double error = 0;
@@ -88,7 +88,8 @@ class tuner {
         std::ranges::max_element(result.times.rows, {}, &bench::compared::speed) -
         result.times.rows.begin());
     if (fastest > 0) {
-      // The fastest of many is partly the luckiest, so it must win again, in three rounds of four.
+      // The fastest of many may only have been lucky, so it is timed again beside the empty
+      // schedule, and must win three rounds in four.
       const bench::compared again =
           bench::compare({subjects_[0], subjects_[fastest]}, how_.seconds * 0.3, [&](double share) {
             show("confirming", share);
@@ -113,7 +114,8 @@ class tuner {
     std::string schedule;
   };
 
-  /// Back ends are not for the unpartitioned reference.
+  /// The reference runs unpartitioned and takes no back end, so one is replaced by an argument that
+  /// has no effect.
   template <class Argument>
   static decltype(auto) for_reference(const Argument& argument) {
     if constexpr (nodes::template is_back_end<Argument>) {
@@ -155,7 +157,7 @@ class tuner {
     }
   }
 
-  /// Made-up weights must not reach a caller who may deploy them.
+  /// Compiles only if the caller bound every param, so that made-up weights can never be deployed.
   template <class Schedule, class... Params>
   static any_pipeline<whole{}> compile_if_bound(const Params&... params) {
     if constexpr (
@@ -166,7 +168,8 @@ class tuner {
     }
   }
 
-  /// Sums of integers are exact. Other narrow types may be floats that rounded the other way.
+  /// Throws unless the results agree with the reference target's. Results in i32 must be equal.
+  /// Narrow types get a wider tolerance, since a float near a tie may have rounded the other way.
   void require_reference_results(const bench::subject& made, bool has_low_precision) const {
     const auto results = subject_access::of(made).results();
     for (std::size_t place = 0; place < results.size(); ++place) {
@@ -231,7 +234,8 @@ auto tune(Computation /*computation*/, Target /*target*/, const tuning& how,
   return detail::tuner<Computation, Target>(how).run(choices, arguments...);
 }
 
-/// The same over the planner's next best few for each of the costliest steps, one step at a time.
+/// Tunes without a space. It tries the planner's next best few choices for each of the costliest
+/// steps, one step at a time.
 template <computation Computation, compile_target Target, class... Arguments>
   requires(!((schedule<Arguments> || detail::is_space<Arguments>) || ...))
 auto tune(Computation computation, Target target, const tuning& how = {},
@@ -242,7 +246,7 @@ auto tune(Computation computation, Target target, const tuning& how = {},
               arguments...);
 }
 
-/// Takes the calls that lack the `tuning` or a `space`, to say so.
+/// Catches calls that lack the `tuning` or a `space`, to give a clear error.
 template <computation Computation, compile_target Target, class First, class... Rest>
   requires(!std::same_as<First, tuning> || (schedule<Rest> || ...))
 void tune(Computation /*computation*/, Target /*target*/, const First& /*first*/,

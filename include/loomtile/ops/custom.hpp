@@ -95,10 +95,12 @@ struct window_cells {
 
 namespace detail {
 
-/// Its type holds all of a function object, since kernels make their own.
+/// Kernels construct their own function object, so it must have no state.
 template <class F>
 concept stateless_functor = named<F> && std::is_empty_v<F> && std::default_initializable<F>;
 
+// The id of a user's operator hashes the spelling of its type. So tuning records depend on the
+// names and template parameters of `map_op` and `stencil_op`, and on those of `window_spec`.
 template <class F, class Result, int Arity>
 struct map_op : custom_op {
   using functor = F;

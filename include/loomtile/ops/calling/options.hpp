@@ -17,11 +17,11 @@ inline constexpr detail::integer_option<detail::option_kind::stride, Height, Wid
 template <detail::known... Sides>
 inline constexpr detail::integer_option<detail::option_kind::padding, Sides...> padding{};
 
-/// Padding that gives `ceil(extent / stride)` windows. An odd cell goes last, or first.
+/// Padding that gives `ceil(extent / stride)` windows. An odd element goes last, or first.
 inline constexpr detail::same_padding<detail::padding_mode::same_upper> same_upper{};
 inline constexpr detail::same_padding<detail::padding_mode::same_lower> same_lower{};
 
-/// The distance between the cells of a window.
+/// The distance between the taps of a window.
 template <detail::known Height, detail::known Width = Height>
 inline constexpr detail::integer_option<detail::option_kind::dilation, Height, Width> dilation{};
 
@@ -93,7 +93,7 @@ inline constexpr detail::option<detail::option_kind::tanh_approximation> tanh_ap
 /// For `depth_to_space`: the channels of one block are adjacent, as in PyTorch's pixel shuffle.
 inline constexpr detail::option<detail::option_kind::pixel_shuffle_order> pixel_shuffle_order{};
 
-/// The cells to add before each of the last axes, and then after each. Negative ones are removed.
+/// The elements to add before each of the last axes, and then after each. Negative counts remove.
 template <detail::known... Cells>
 inline constexpr detail::integer_option<detail::option_kind::pads, Cells...> pads{};
 

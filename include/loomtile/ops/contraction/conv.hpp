@@ -22,12 +22,13 @@ struct conv2d_op : op_base {
   static constexpr pattern form = pattern::convolution;
   static constexpr window_spec window = Window;
   static constexpr index_t groups = Groups;
-  /// Every windowed operator has this, so that a part of it can have other padding.
+  /// The same operator with another window. Every windowed operator has this, so that `split_along`
+  /// can give each part its own padding.
   template <window_spec Other, int OtherGroups>
   using over = conv2d_op<Other, OtherGroups, HasZeros>;
   using with_zeros = conv2d_op<Window, Groups, true>;
   static constexpr int channel_axis(int /*rank*/) { return 1; }
-  /// The same options on other operands.
+  /// This operator with its options unchanged, and its window sized for other weights.
   template <class X, class W>
   using rebound = conv2d_op<sized_by(Window, type_of<W>), Groups>;
 
@@ -104,7 +105,8 @@ struct conv2d_signature {
 /// hot pixel or a no-data value disturb outputs that do not read it; `algorithm::direct` does not.
 inline constexpr detail::operator_function<detail::conv2d_signature<false>> conv2d{};
 
-/// The same on 8 bits, with each side's zero point taken off first. Padding is the input's.
+/// `conv2d` on 8 bits, with the zero points of the input and the weights subtracted first. Padding
+/// holds the input's zero point.
 inline constexpr detail::operator_function<detail::conv2d_signature<true>> conv2d_integer{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

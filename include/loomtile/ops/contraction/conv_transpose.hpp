@@ -9,14 +9,14 @@ namespace detail {
 
 /// One axis of a transposed convolution.
 struct transposed_axis : slide {
-  /// Of each phase's filter.
+  /// The size of each phase's filter.
   LOOMTILE_HOST_DEVICE constexpr int taps() const {
     return static_cast<int>(ceil_div(reach(), stride));
   }
   constexpr index_t outputs(index_t inputs) const {
     return inputs == dyn ? dyn : inputs == 0 ? 0 : max_of(span(inputs) + extra - before - after, 0);
   }
-  /// The weight that a tap of a phase's filter is, or -1.
+  /// The index of the original weight at this tap of this phase's filter, or -1 if the tap is zero.
   LOOMTILE_HOST_DEVICE constexpr index_t weight_at(index_t phase, index_t tap) const {
     const index_t place = phase + (taps() - 1 - tap) * stride;
     return place < reach() && place % dilation == 0 ? place / dilation : -1;
@@ -89,7 +89,7 @@ struct interleave_phases_op : transposed_part<Rows, Columns, Groups> {
   }
 };
 
-/// The call as it is written. Its shape rule only reports faults.
+/// Stands for the call until `lowering` replaces it. Its shape rule only checks the operands.
 template <transposed_axis Rows, transposed_axis Columns, int Groups>
 struct conv_transpose_call {
   static constexpr std::string_view name = "conv_transpose2d";

@@ -63,10 +63,10 @@ struct linear_op : op_base {
 
 }  // namespace detail
 
-/// Multiplies the last axis by weights that are outputs by inputs.
+/// Multiplies the last axis by a matrix of weights, whose shape is outputs by inputs.
 inline constexpr detail::plain_function<detail::linear_op<false>> linear{};
 
-/// The same on 8 bits, with each side's zero point taken off first.
+/// `linear` on 8 bits, with the zero points of the input and the weights subtracted first.
 inline constexpr detail::plain_function<detail::linear_op<true>> linear_integer{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

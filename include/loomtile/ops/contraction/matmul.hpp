@@ -60,7 +60,7 @@ struct matmul_op : op_base {
   }
 };
 
-/// One static matrix of floats on the right is what the tuned cores take.
+/// A product with one static matrix of floats on the right becomes `linear`, which has tuned cores.
 template <class A, class B>
   requires fits<matmul_op, A, B> && (type_of<B>.element == dtype::f32) &&
            (type_of<B>.rank() == 2) && (element_count(type_of<B>.shape) > 0)

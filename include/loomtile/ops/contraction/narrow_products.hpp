@@ -1,4 +1,5 @@
-// What a convolution or `linear` of 16-bit floats, or of dequantised bytes, means.
+// Lowers a convolution or `linear` of 16-bit floats to one of floats, and one of dequantised bytes
+// to one of integers.
 #pragma once
 
 #include <concepts>
@@ -39,7 +40,7 @@ struct quantized {
       element_count(type_of<scale>.shape) == 1 && element_count(type_of<zero>.shape) == 1;
 };
 
-/// The scales come out of the sum, which is then exact.
+/// The scales are factored out of the sum, which is then an exact sum of integers.
 template <class Op, class X, class W>
   requires sums_products<Op> && dequantizes_bytes<typename X::root::op> &&
            dequantizes_bytes<typename W::root::op> && quantized<X>::is_per_tensor &&

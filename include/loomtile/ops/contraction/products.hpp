@@ -9,7 +9,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// For a sum of `terms` products, with or without zero points. Returns its type.
+/// Checks the element types of a sum of `terms` products, and that it cannot overflow. Returns the
+/// type of the sum.
 LOOMTILE_COMPACT constexpr dtype check_factors(message& why, const tensor_type& x,
                                                const tensor_type& w, index_t terms,
                                                bool has_zeros) {

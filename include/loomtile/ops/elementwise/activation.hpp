@@ -74,7 +74,8 @@ struct gelu_signature {
   using op = gelu_op<Options.given.has(option_kind::tanh_approximation)>;
 };
 
-/// The operands after the first are each one number, of the first one's type.
+/// The base of activations with parameters. Each operand after the first is one number, of the
+/// first one's type.
 struct tuned_by_numbers_op : op_base {
   static constexpr op_kind kind = op_kind::elementwise;
 
@@ -204,7 +205,7 @@ inline constexpr detail::operator_function<detail::adapting_signature<detail::ha
 /// `x * hard_sigmoid(x, 1 / 6, 0.5)`.
 inline constexpr detail::plain_function<detail::hard_swish_op> hard_swish{};
 
-/// x times the normal distribution's share below x.
+/// x times the standard normal distribution function of x.
 inline constexpr detail::operator_function<detail::gelu_signature> gelu{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

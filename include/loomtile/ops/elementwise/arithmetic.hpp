@@ -155,7 +155,7 @@ static constexpr auto combine() {
   }
 }
 
-/// Plain numbers are let in only to be told about `lit`.
+/// Plain numbers match too, but only so that the error can point to `lit`.
 template <class A, class B>
 concept arithmetic_operands = (expression<A> && (expression<B> || std::is_arithmetic<B>::value)) ||
                               (std::is_arithmetic<A>::value && expression<B>);

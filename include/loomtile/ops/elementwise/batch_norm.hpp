@@ -8,7 +8,8 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// The call has checked all that is static.
+/// The base of the operators that a batch norm is lowered to. The call has checked the static
+/// extents, so this need only check `dyn` ones.
 struct batch_norm_part : op_base {
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 3;
@@ -63,7 +64,7 @@ struct batch_norm_op : batch_norm_part {
   }
 };
 
-/// The call as it is written. Its shape rule only reports faults.
+/// Stands for the call until `lowering` replaces it. Its shape rule only checks the operands.
 template <class Epsilon>
 struct batch_norm_call {
   static constexpr std::string_view name = "batch_norm";

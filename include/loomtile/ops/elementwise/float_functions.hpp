@@ -55,8 +55,8 @@ struct sqrt_op : float_function_op {
 
 }  // namespace detail
 
-// Functions, and not objects as other operators are, so that they overload <cmath>'s under `using
-// namespace`.
+// Unlike other operators, these are functions and not objects, so that they overload those of
+// <cmath> under `using namespace`.
 
 constexpr auto exp(expression auto... x) { return detail::plain_function<detail::exp_op>{}(x...); }
 constexpr auto tanh(expression auto... x) {

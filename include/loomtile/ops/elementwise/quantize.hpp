@@ -1,4 +1,4 @@
-// Between floats and 8 bits, as in ONNX.
+// Converts between floats and 8 bits, as ONNX's QuantizeLinear and DequantizeLinear do.
 #pragma once
 
 #include <cfloat>
@@ -88,7 +88,9 @@ struct rounding_op : scaling_op<T, Axis, HasZero> {
 
 template <class T, int Axis, bool HasZero>
 using quantize_op = rounding_op<T, Axis, HasZero, false>;
-/// A division would take longer than a short sum, and a tile shares one reciprocal.
+/// Quantises the result of an integer convolution or `linear`. It multiplies by the scale's
+/// reciprocal, which a whole tile shares, since a division for each element would take longer than
+/// a short sum.
 template <class T, int Axis, bool HasZero>
 using requantize_op = rounding_op<T, Axis, HasZero, true>;
 
@@ -167,7 +169,7 @@ struct in_blocks : op_base {
   }
 };
 
-/// The call as it is written, which its `lowering` turns into one of the operators above.
+/// Stands for the call until `lowering` turns it into one of the operators above.
 template <template <class, int, bool> class Op, class T, int Axis, int Block>
 struct scaling_call {
   static constexpr std::string_view name = Op<u8, 0, false>::name;
@@ -198,7 +200,8 @@ concept unusable_scale =
 template <class Call, class Zero>
 concept needs_no_zero = zero_literal<Zero> || half_float<typename Call::stored_type>;
 
-// Three specialisations and no function, which would lengthen the trace of an error.
+// These are three specialisations and not one function, because a function would lengthen the
+// compiler's trace of an error.
 template <is_scaling_call Call, class X, class Scale, class Zero>
   requires unusable_scale<scale_in<Call, Scale>>
 struct lowering<Call, X, Scale, Zero>

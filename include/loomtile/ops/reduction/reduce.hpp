@@ -1,4 +1,4 @@
-// Operators that fold whole axes.
+// Operators that reduce whole axes.
 #pragma once
 
 #include <type_traits>
@@ -14,8 +14,8 @@ enum class reduction : std::uint8_t { sum, mean, max };
 
 inline constexpr std::string_view reduction_names[] = {"reduce_sum", "reduce_mean", "reduce_max"};
 
-/// `Axes` has a bit for each that is folded. Single floats are summed in double, and vectors in
-/// parts.
+/// `Axes` has a bit for each axis that is reduced. Single floats are summed in double, and vectors
+/// of floats in parts.
 template <reduction How, unsigned Axes, bool KeepDims>
 struct reduce_op : op_base {
   static constexpr std::string_view name = reduction_names[static_cast<int>(How)];
@@ -70,7 +70,8 @@ struct reduce_op : op_base {
     }
   }
 
-  /// Each axis is summed in groups of parts, and the groups in doubles, so no float sum is long.
+  /// Sums vectors of floats over the reduced axes from `Axis` on. To keep every float sum short,
+  /// 128 values make a part, 128 parts make a group, and the groups are added in doubles.
   template <int Axis, class X>
   LOOMTILE_HOST_DEVICE static typename X::value_type sum_from(position& index, const X& x) {
     if constexpr (Axis == X::rank) {

@@ -39,13 +39,14 @@ template <unsigned Axes>
 struct log_of_sum_op : reduce_op<reduction::sum, Axes, true> {
   static constexpr std::string_view name = "log_of_sum";
   static constexpr unsigned lane_axes = 0;
-  /// The sum stays a double, since a float would lose small powers beside the largest, which is 1.
+  /// The sum stays a double until its logarithm is taken. The largest term is 1, and a float would
+  /// lose small terms beside that.
   LOOMTILE_HOST_DEVICE static float at(position index, const auto& x) {
     return static_cast<float>(std::log(log_of_sum_op::template reduce_from<0>(0.0, index, x)));
   }
 };
 
-/// The call as it is written. Its shape rule only reports faults.
+/// Stands for the call until `lowering` replaces it. Its shape rule only checks the operand.
 template <class Op, int Axis>
 struct softmax_call {
   static constexpr std::string_view name = Op::name;
@@ -54,7 +55,7 @@ struct softmax_call {
   }
 };
 
-/// Each row's maximum is taken off first, so that no power overflows.
+/// Each row's maximum is subtracted first, so that no exponential overflows.
 template <class Op, int Axis, class X>
   requires fits<softmax_call<Op, Axis>, X>
 struct lowering<softmax_call<Op, Axis>, X> {

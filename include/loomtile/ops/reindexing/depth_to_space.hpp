@@ -52,7 +52,7 @@ struct depth_to_space_signature {
 
 }  // namespace detail
 
-/// Spreads the channels of each pixel over a square block of pixels.
+/// Rearranges the channels of each pixel into a square block of pixels.
 inline constexpr detail::operator_function<detail::depth_to_space_signature> depth_to_space{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -11,8 +11,9 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// What a formula gives while an extent in it is `dyn`, and after an overflow or a division by
-/// zero. `dyn` itself would not do, since a difference may be -1 on the way.
+/// Special values of a formula: pending while one of its extents is `dyn`, and broken after an
+/// overflow or a division by zero. `dyn` itself cannot serve, since a difference may be -1 along
+/// the way.
 inline constexpr index_t pending_extent = -4 * max_elements;
 inline constexpr index_t broken_extent = pending_extent + 1;
 
@@ -28,7 +29,8 @@ struct fixed_extent {
   static constexpr void describe(message& text) { text.add({Value}); }
 };
 
-/// `operands` are their `extents` in a shape rule, and their elements in a meaning.
+/// The extent of one axis of one operand. `of` gets the operands' `extents` in a shape rule, and
+/// their `elements` in a definition.
 template <int Place, int Axis>
 struct operand_extent {
   template <class First>
@@ -156,7 +158,7 @@ struct with_measured<measured<Tensors...>, tensor_extent<E, Axis>, Rest...>
                                        measured<Tensors...>, measured<Tensors..., E>>,
                     Rest...> {};
 
-/// A written formula in terms of `Operands`.
+/// Rewrites a user's formula so that it names each tensor by its place in `Operands`.
 template <class Operands, class Literal>
 struct bound_formula {
   using type = fixed_extent<Literal::root::op::value>;
@@ -171,7 +173,8 @@ struct bound_formula<Operands, combined_extent<Sign, A, B>> {
                                typename bound_formula<Operands, B>::type>;
 };
 
-/// Specialisations and no function, which would lengthen the trace of an error.
+/// The expression that a call gives. It uses specialisations and no function, because a function
+/// would lengthen the compiler's trace of an error.
 template <class Signature, options Options, class Operands, class... Written>
 struct result_of_call
     : refusal<message{Signature::name, ": give it at most ", max_rank, " extents, of at most ",

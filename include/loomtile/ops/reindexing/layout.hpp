@@ -119,7 +119,8 @@ struct reshape_op : op_base {
     text.add({">"});
   }
 
-  /// Kept axes are left out of the counts, so a `dyn` batch leaves an inferred extent static.
+  /// Axes marked `keep` are left out of the counts of elements, so that an inferred extent is
+  /// static even if the batch is `dyn`.
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     extents result;
     extents rest = x.shape;

@@ -5,8 +5,8 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// `Pads` are those before each of the last axes, and then those after. A second operand is the
-/// constant.
+/// `Pads` are the amounts to add before each of the last axes, and then the amounts to add after. A
+/// second operand is the constant to pad with.
 template <border_kind Border, int Arity, int... Pads>
 struct pad_op : op_base {
   static constexpr std::string_view name = Arity == 1 ? "pad" : "pad_with";
@@ -84,7 +84,8 @@ struct pad_signature {
       Arity == 1 ? option_kinds{option_kind::pads, option_kind::padding, option_kind::border}
                  : option_kinds{option_kind::pads, option_kind::padding};
 
-  /// Three axes may be a signal's or an image's, so `padding` does not say enough.
+  /// Turns `padding<...>` into `pads<...>`. It is refused for three axes, which may be a signal or
+  /// an image.
   static constexpr options as_pads(options given, int rank) {
     if (!given.given.has(option_kind::padding)) return given;
     const window_spec& own = given.window;

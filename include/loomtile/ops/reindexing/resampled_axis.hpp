@@ -6,13 +6,15 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Rounded as a step of float arithmetic rounds it, but for a value whose units a float would lose.
+/// Rounds to a float, as float arithmetic would. A value from 2^24 up is left exact, since a float
+/// could not hold its units.
 LOOMTILE_HOST_DEVICE constexpr double in_float(double exact) {
   return exact < 0x1p24 ? double{static_cast<float>(exact)} : exact;
 }
 
 struct resampled_axis {
-  /// Where output `place` lies. `Rounds` asks for each step to be rounded to a float.
+  /// The coordinate of output `place` among the inputs. With `Rounds`, each operation is rounded to
+  /// a float.
   template <coordinates_kind Kind, bool Rounds>
   LOOMTILE_HOST_DEVICE double source(index_t place) const {
     const auto x = static_cast<double>(place);
@@ -44,8 +46,9 @@ struct resampled_axis {
     return place < 0 ? 0 : place > last ? last : place;
   }
 
-  /// The input that output `place` copies. The last bit of a coordinate can decide that, so this is
-  /// onnxruntime's float arithmetic, in which 1 / (1.0f / 3) is 3, with its margin around a tie.
+  /// The input that output `place` copies. The last bit of a coordinate can decide that, so this
+  /// follows onnxruntime exactly: it uses float arithmetic, in which 1 / (1.0f / 3) is 3, and the
+  /// same margin around a tie.
   template <coordinates_kind Kind, rounding_kind Rounding>
   LOOMTILE_HOST_DEVICE index_t nearest(index_t place) const {
     if (factor == 0 && inputs == outputs) return place;

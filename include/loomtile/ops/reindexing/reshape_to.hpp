@@ -9,7 +9,7 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// Operands after the first are only measured.
+/// Of the operands after the first, only the extents are used.
 template <int Arity, class... Formulas>
 struct reshape_to_op : op_base {
   static constexpr std::string_view name = "reshape_to";

@@ -11,8 +11,8 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// One axis of a resize. A size decides the extent, and a factor the coordinates. Either stands in
-/// for the other.
+/// One axis of a resize. The size decides the result's extent, and the factor decides the
+/// coordinates. If only one is given, the other follows from it.
 template <int Size, int Mantissa, int Exponent>
 struct stretch {
   /// Zero if there is none.
@@ -21,7 +21,8 @@ struct stretch {
   static constexpr bool is_idle = Size == keep && (Mantissa == 0 || factor == 1);
   static constexpr bool is_valid =
       (Size == keep || Size > 0) && (Mantissa != 0 ? factor > 0 && factor < 0x1p15 : Exponent == 0);
-  static constexpr unsigned own_axes = 0;  ///< a bit for each of the input's that it measures
+  /// A bit for each axis of the input whose extent it uses.
+  static constexpr unsigned own_axes = 0;
 
   LOOMTILE_HOST_DEVICE static constexpr index_t outputs(index_t inputs,
                                                         const auto&... /*operands*/) {
@@ -58,14 +59,14 @@ struct stretch_to {
   static constexpr void describe(message& text) { Formula::describe(text); }
 };
 
-/// Operands after the first are only measured.
+/// Of the operands after the first, only the extents are used.
 template <bool Linear, coordinates_kind Coordinates, rounding_kind Rounding, int Arity,
           class... Axes>
 struct resize_op : op_base {
   static constexpr std::string_view name = "resize";
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = Arity;
-  /// Those that stay as they are, and that no formula measures.
+  /// Vectors can run along the axes that are not resized, unless a formula uses their extent.
   static constexpr unsigned lane_axes = [] {
     unsigned bits = 0;
     [[maybe_unused]] int axis = 0;
@@ -113,14 +114,16 @@ struct resize_op : op_base {
                                       [[maybe_unused]] const auto&... others) {
     position outputs;
     [[maybe_unused]] int axis = 0;
-    bool copies = true;  // as runtimes do, where a factor near 1 leaves all extents as they are
+    // Like other runtimes, copy the input if no extent changes, even if a factor is not exactly 1.
+    bool copies = true;
     ((outputs[axis] = Axes::outputs(x.extent(axis), x, others...),
       copies = copies && outputs[axis] == x.extent(axis), ++axis),
      ...);
     return copies ? x[index] : sample<0, Axes...>(index, outputs, x);
   }
 
-  /// Axes before `Axis` hold the operand's indices already.
+  /// Resamples along the axes from `Axis` on. In `index`, the earlier axes have been mapped to the
+  /// input already.
   template <int Axis>
   LOOMTILE_HOST_DEVICE static auto sample(const position& index, const position& /*outputs*/,
                                           const auto& x) {
@@ -147,7 +150,7 @@ struct resize_op : op_base {
   }
 };
 
-/// A linear resize does not round, so its `rounding` makes no other node.
+/// A linear resize ignores `rounding`, so the option is dropped and does not change the node's id.
 template <options Options, int Arity, class... Axes>
 struct resize_by {
   static constexpr bool is_linear = Options.mode(option_kind::interpolation) == 1;

@@ -7,7 +7,7 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// `Axes` has a bit for each of the operand's that goes.
+/// `Axes` has a bit for each axis of the operand that is removed.
 template <unsigned Axes>
 struct squeeze_op : op_base {
   static constexpr std::string_view name = "squeeze";
@@ -60,7 +60,7 @@ struct squeeze_signature {
   using op = squeeze_op<Options.axes_or(static_ones(type_of<X>), type_of<X>.rank())>;
 };
 
-/// `Axes` has a bit for each of the result's that is new. `Count` of them were asked for.
+/// `Axes` has a bit for each axis of the result that is new. `Count` is how many were asked for.
 template <unsigned Axes, int Count>
 struct unsqueeze_op : op_base {
   static constexpr std::string_view name = "unsqueeze";

@@ -10,7 +10,8 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// Drops the row's axis. Element-wise operators that follow move in front of it, so that they fuse.
+/// Turns an image of one row back into a signal. Element-wise operators that follow it are moved in
+/// front of it, so that they fuse with the convolution or pool.
 struct from_row_op : squeeze_op<0b100> {
   static constexpr std::string_view name = "from_row";
   static constexpr void describe(message& /*text*/) {}
@@ -20,7 +21,8 @@ template <class E>
 concept is_from_row = std::same_as<typename E::root::op, from_row_op> &&
                       std::same_as<typename E::root::tag, untagged>;
 
-/// With a unit axis before the last. What broadcasts as it is stays so.
+/// Turns a signal into an image of one row, by adding an axis before the last. A tensor of rank 0
+/// or 1 broadcasts correctly as it is.
 template <class E>
 static constexpr auto as_row() {
   if constexpr (is_from_row<E>) {
@@ -39,7 +41,7 @@ struct lowering<Op, X, Others...> {
   using type = applied<from_row_op, applied<Op, operand_of<X, 0>, decltype(as_row<Others>())...>>;
 };
 
-/// The call as it is written. Its shape rule only reports faults.
+/// Stands for the call until `lowering` replaces it. Its shape rule only checks the operands.
 template <class Signature, options Options>
 struct row_call {
   static constexpr std::string_view name = Signature::name;
@@ -92,7 +94,8 @@ using row_function = operator_function<row_signature<OfImages, Name, "x | " + Na
 
 }  // namespace detail
 
-/// As their 2-D namesakes. Each option takes one value, but for `padding<Before, After>`.
+/// The 1-D forms of the 2-D operators. Each option takes one value, except `padding<Before,
+/// After>`.
 inline constexpr detail::row_function<detail::conv2d_signature<false>, "conv1d",
                                       "(weights, options...)">
     conv1d{};

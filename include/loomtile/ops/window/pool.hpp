@@ -10,7 +10,8 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// Folds the values in a window. `init` stands for padding, so it must change nothing in `step`.
+/// A reducer combines the values in a pool's window. `init` also stands for padding, so combining
+/// it must change nothing.
 struct maximum_reducer {
   static constexpr std::string_view name = "max_pool2d";
   static constexpr std::string_view usage = "x | max_pool2d(window<N>, options...)";
@@ -84,7 +85,7 @@ struct pool2d_op : op_base, Reducer {
     return slide_over(why, Window, x, x[1]);
   }
 
-  /// How many of a window's cells along one axis count toward `finish`.
+  /// How many of a window's taps along one axis count toward the divisor in `finish`.
   LOOMTILE_HOST_DEVICE static constexpr index_t counted(const placed_slide& axis,
                                                         index_t window_index) {
     const index_t low = CountPadding ? -axis.before : 0;
