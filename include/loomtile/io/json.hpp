@@ -54,8 +54,9 @@ LOOMTILE_COMPACT inline std::uint32_t take_json_escape(scanner& in) {
 LOOMTILE_COMPACT inline std::string take_json_string(scanner& in) {
   if (!in.take("\"")) in.fail_expecting("a string");
   std::string text;
-  while (!in.take_byte_of("\"")) {
+  while (true) {
     const char c = in.take_byte("the end of a string");
+    if (c == '"') return text;
     if (static_cast<unsigned char>(c) < 0x20) in.fail({"a string has a control character"});
     if (c == '\\') {
       append_utf8(text, take_json_escape(in));
@@ -63,7 +64,6 @@ LOOMTILE_COMPACT inline std::string take_json_string(scanner& in) {
       text.push_back(c);
     }
   }
-  return text;
 }
 
 /// Steps through an array or an object. The caller takes each item:

@@ -16,7 +16,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail::io {
 
 struct by_name {
   using is_transparent = void;
-  LOOMTILE_COMPACT bool operator()(std::string_view a, std::string_view b) const {
+  LOOMTILE_NOINLINE bool operator()(std::string_view a, std::string_view b) const {
     return a.compare(b) < 0;
   }
 };

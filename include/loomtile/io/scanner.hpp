@@ -47,19 +47,19 @@ class scanner {
     return true;
   }
 
-  /// Takes as many of `choices` as come next.
-  LOOMTILE_COMPACT std::string_view take_run_of(const char* choices) {
+  LOOMTILE_COMPACT std::string_view take_digits() {
     const std::size_t start = at_;
-    while (take_byte_of(choices)) continue;
+    while (peek() >= '0' && peek() <= '9') ++at_;
     return {text_.data() + start, at_ - start};
   }
 
-  std::string_view take_digits() { return take_run_of("0123456789"); }
-  void skip_space() { take_run_of(" \t\r\n"); }
+  LOOMTILE_COMPACT void skip_space() {
+    while (peek() == ' ' || peek() == '\t' || peek() == '\r' || peek() == '\n') ++at_;
+  }
 
   LOOMTILE_COMPACT bool next_is(const char* token) {
     skip_space();
-    return has_at(text_, at_, token);
+    return peek() == token[0] && (token[1] == '\0' || has_at(text_, at_, token));
   }
 
   LOOMTILE_COMPACT bool take(const char* token) {
@@ -89,6 +89,8 @@ class scanner {
   }
 
  private:
+  /// The next byte, which at the end is the string's terminating zero.
+  char peek() const { return text_[at_]; }
   bool at_end() const { return at_ == text_.size(); }
   std::string_view rest() const { return std::string_view(text_).substr(at_); }
 

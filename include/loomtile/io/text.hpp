@@ -19,8 +19,8 @@ LOOMTILE_COMPACT inline bool is_one_of(char c, std::string_view choices) {
 }
 
 /// Whether `part` stands in `text` at `position`, which may be past the end.
-LOOMTILE_COMPACT inline bool has_at(std::string_view text, std::size_t position,
-                                    std::string_view part) {
+LOOMTILE_NOINLINE inline bool has_at(std::string_view text, std::size_t position,
+                                     std::string_view part) {
   return position <= text.size() && text.substr(position, part.size()) == part;
 }
 
@@ -29,7 +29,7 @@ inline bool ends_with(std::string_view text, std::string_view end) {
 }
 
 /// `bytes` in quotes, as printable ASCII, so that a file cannot write to a terminal or forge a log.
-LOOMTILE_COMPACT inline std::string escaped(std::string_view bytes) {
+LOOMTILE_NOINLINE inline std::string escaped(std::string_view bytes) {
   constexpr const char* hex = "0123456789abcdef";
   char text[4 * max_shown_bytes]{};
   char* end = text;
