@@ -10,7 +10,7 @@ class UnsupportedError(Exception):
 
 
 class SymbolicError(UnsupportedError):
-    """The same, where fixed extents for the inputs would help."""
+    """A node is unsupported because of a symbolic extent. Fixing the inputs' shapes would help."""
 
 
 def require(condition: object, reason: str) -> None:
@@ -19,6 +19,6 @@ def require(condition: object, reason: str) -> None:
 
 
 def first_line(error: Exception) -> str:
-    """For an error of a library, which may quote the model."""
+    """The first line of a library's error, shortened and escaped because it may quote the model."""
     line = str(error).strip().partition("\n")[0][:300] or type(error).__name__
     return line if line.isascii() and line.isprintable() else ascii(line)[1:-1]

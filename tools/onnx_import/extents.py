@@ -13,10 +13,13 @@ MOST_TERMS = 32
 
 @dataclass(frozen=True, eq=False)
 class Symbol:
-    """It equals only itself. Exporters give one name to axes that differ, so that is a hint."""
+    """An extent that only a run knows. It equals no other symbol.
+
+    Its name is only a hint, because exporters give one name to axes that differ.
+    """
 
     hint: str = ""
-    is_likely_one: bool = False  # if the hints hold
+    is_likely_one: bool = False  # whether it is 1 if axes of one name are equal
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def product(extents: Iterable[Extent]) -> Extent:
 
 
 def factors(extent: Extent) -> tuple[int, Counter[Extent]]:
-    """As a number times some symbolic factors."""
+    """Splits an extent into a whole number and the symbolic factors that multiply it."""
     if isinstance(extent, int):
         return extent, Counter()
     if isinstance(extent, Formula) and extent.sign in "*/":
@@ -76,7 +79,7 @@ def factors(extent: Extent) -> tuple[int, Counter[Extent]]:
 
 
 def quotient(whole: Extent, part: Extent) -> Extent | None:
-    """None unless it leaves no remainder in any run."""
+    """`whole / part`, or None unless the division is exact whatever the symbols' values."""
     (a, above), (b, below) = factors(whole), factors(part)
     return (
         product([a // b, *(above - below).elements()])
@@ -86,9 +89,10 @@ def quotient(whole: Extent, part: Extent) -> Extent | None:
 
 
 def likely_quotient(whole: Extent, part: Extent, *, by_name: bool = True) -> int | None:
-    """A number, if no division leaves a remainder, and `by_name` if symbols of one name are equal.
+    """`whole / part` as a number, or None. The caller must have the run check the result.
 
-    What relies on it must check it in a run.
+    It assumes that every division in the formulas is exact and, with `by_name`, that symbols of one
+    name are equal.
     """
     number, powers = Fraction(1), Counter[object]()
     pending = [(whole, 1), (part, -1)]

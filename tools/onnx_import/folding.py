@@ -33,7 +33,7 @@ ON_SHAPES = ("Shape", "Size")
 
 
 def own_result(node: Node, operands: Sequence[Array | None]) -> Array | None:
-    """Where some version of onnx's evaluator differs from the specification or from runtimes."""
+    """Computes the operators that some versions of onnx's evaluator get wrong. None for others."""
     first = np.asarray(operands[0]) if operands else np.zeros(0)
     if node.kind == "Slice":
         for along, part in slices(node):
@@ -114,7 +114,10 @@ def fold_shape(node: Node) -> Value:
 
 
 def fold_moves(node: Node, operands: list[Value]) -> list[Value] | None:
-    """The evaluator moves the places of the entries, which stand in for them."""
+    """Folds an operator that only moves elements, some of which are symbolic extents.
+
+    The evaluator cannot hold those, so it moves their indices in a table instead.
+    """
     moved = len(operands) if node.kind == "Concat" else 1
     if any(each.data is None for each in operands[moved:]):
         return None
@@ -133,7 +136,10 @@ def fold_moves(node: Node, operands: list[Value]) -> list[Value] | None:
 
 
 def symbolic_entry(kind: str, dtype: np.dtype[Any], operands: list[Any]) -> Extent:
-    """A formula where the result is a whole number, and else a symbol that no run can work out."""
+    """One element of arithmetic on symbolic extents.
+
+    It is a formula if the result is a whole number, and otherwise a symbol that no run can compute.
+    """
     is_exact = dtype.kind in "if" and dtype.itemsize >= 4 and (kind, dtype.kind) != ("Div", "f")
     if not is_exact or not all(is_symbolic(each) or float(each).is_integer() for each in operands):
         return Symbol()
@@ -174,7 +180,7 @@ def fold_extents(node: Node, operands: list[Value]) -> list[Value] | None:
 
 
 def stored_constant(node: Node) -> Value | None:
-    """Of a Constant that holds a tensor."""
+    """The value of a Constant node that holds a tensor."""
     tensor = node.attribute("value", None) or node.attribute("sparse_value", None)
     return Value.constant(node.name, array_of(tensor)) if tensor else None
 
@@ -184,7 +190,7 @@ def is_known(value: Value | None) -> bool:
 
 
 def fold(node: Node) -> list[Value] | None:
-    """The node's results, or None if it must run."""
+    """Computes a node's results during the import. None if that must be left to the run."""
     operands = [each for each in node.operands if each]
     if node.kind in ON_SHAPES:
         return [fold_shape(node)]
@@ -214,7 +220,7 @@ def fold(node: Node) -> list[Value] | None:
 
 @functools.cache
 def worked_out(value: Value) -> Value:
-    """As a constant, if it was translated though it depends on no input."""
+    """Computes a value that was translated though it depends on no input. Others are unchanged."""
     if value.inputs or not isinstance(value, Translated):
         return value
     node = replace(value.origin, operands=[x and worked_out(x) for x in value.origin.operands])

@@ -24,9 +24,9 @@ Callee = tuple[str, str, str]
 
 @dataclass
 class Operation:
-    """An input or output that is left out has an empty name."""
+    """A node of the model. An input or output that is left out has an empty name."""
 
-    kind: str  # after its domain, unless that is ONNX's own
+    kind: str  # prefixed with its domain, unless that is ONNX's own
     name: str
     opset: int
     inputs: list[str]
@@ -40,7 +40,7 @@ class Operation:
             yield from graph.reads()
 
     def needs(self) -> Iterator[str]:
-        """What it reads, less the inner graphs' own tensors."""
+        """The tensors that it needs from outside, including those that its inner graphs need."""
         yield from filter(None, self.inputs)
         for graph in self.graphs.values():
             own = {*graph.constants, *(name for each in graph.operations for name in each.outputs)}
@@ -51,7 +51,7 @@ class Operation:
 @dataclass
 class Graph:
     constants: dict[str, Array]
-    operations: list[Operation]  # that an output needs
+    operations: list[Operation]  # only those that an output needs
     outputs: list[str]
 
     def reads(self) -> Iterator[str]:
@@ -95,7 +95,7 @@ def names_in(graph: onnx.GraphProto) -> Iterator[str]:
 
 
 def in_order(operations: list[Operation]) -> list[Operation]:
-    """Each after those that it needs, and otherwise as stored. Not every tool sorts its nodes."""
+    """Orders operations so that each follows those that it needs, as not every tool does."""
     makers = {name: each for each in reversed(operations) for name in each.outputs}
     ordered, seen = [], set[int]()
     stack = [(each, False) for each in reversed(operations)]

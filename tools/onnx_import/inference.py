@@ -9,7 +9,8 @@ from onnx_import.extents import Extent, Symbol, is_symbolic
 from onnx_import.node import Node
 from onnx_import.values import Value
 
-# The rules read operands up to this size, and lists of integers up to the second.
+# onnx's shape rules are given the data of constants with up to SHAPE_DATA elements, and of lists of
+# integers with up to LIST_DATA.
 SHAPE_DATA, LIST_DATA = 64, 1 << 16
 BROADCASTING = ("Add", "Sub", "Mul", "Div", "Sum", "Where", "MatMul", "MatMulInteger")
 
@@ -21,7 +22,7 @@ def decides_shapes(value: Value) -> bool:
 
 def infer(node: Node) -> list[Value | None]:
     if node.kind == "Resize" and node.optional(3) and not node.optional(2):
-        # Older versions of onnx take scales that are left out for given, unless they are empty.
+        # Older versions of onnx treat omitted scales as given, so pass an empty tensor for them.
         node = replace(
             node, operands=[*node.operands[:2], node.made("scales", [], "float32"), node[3]]
         )
@@ -63,7 +64,10 @@ def infer(node: Node) -> list[Value | None]:
 
 
 def with_met_extents(result: Value, operands: list[Value], known: set[Extent]) -> Value:
-    """Where two symbolic extents meet, a run throws unless they are equal. So either will do."""
+    """Gives each unknown axis of a broadcast's result the symbolic extent of an operand.
+
+    Any operand's will do, because a run throws unless they are equal.
+    """
     shape = list(result.shape)
     for axis in range(-result.rank, 0):
         met = [each.shape[axis] for each in operands if each.rank >= -axis]

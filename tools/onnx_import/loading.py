@@ -91,7 +91,10 @@ def fix_value(graph: onnx.GraphProto, name: str, file: Path) -> set[tuple[str, i
 
 
 def load(path: Path, shapes: dict[str, Shape], constants: dict[str, Path]) -> onnx.ModelProto:
-    """An axis's name that is fixed to one extent fixes its namesakes in the other inputs too."""
+    """Reads a model, and fixes the shapes and values of the inputs that the user named.
+
+    If that gives a named axis one extent, axes of that name in the other inputs get it too.
+    """
     model = read(path)
     symbols: set[tuple[str, int]] = set()
     for name, shape in shapes.items():

@@ -18,7 +18,7 @@ REFERENCE = re.compile(r"%\d+%|\$\d+\$")
 @dataclass
 class Line:
     code: str
-    name: str  # of its tensor in the model
+    name: str  # the name of its tensor in the model
     kind: str
     continues: bool = False  # whether it reads best as the end of the line before
     claim: str = ""  # a condition on its type, `T`, to assert
@@ -32,12 +32,12 @@ class Network:
     outputs: list[str] = field(default_factory=list)
     lines: dict[str, Line] = field(default_factory=dict)
     params: dict[str, tuple[str, Array]] = field(default_factory=dict)
-    # For a symbolic extent, a line and the axis of it that a run can measure.
+    # For each symbolic extent, a line and an axis from which a run can read it.
     holders: dict[Extent, tuple[str, int]] = field(default_factory=dict)
     _known: dict[object, str] = field(default_factory=dict)
 
     def add_line(self, line: Line) -> str:
-        """Equal code is one line, as it is one node to loomtile."""
+        """Returns a reference to the line. Equal code shares one, as it is one node to loomtile."""
         if line.code.startswith("%") and REFERENCE.fullmatch(line.code):
             return line.code
         reference = self._known.setdefault(line.code, f"%{len(self.lines)}%")
@@ -73,7 +73,7 @@ class Network:
         return value.code
 
     def add_output(self, name: str, code: str) -> None:
-        """A result must be neither a leaf nor another result."""
+        """Adds a result. A leaf or a repeated result gets a tag, as `lt::outputs` takes neither."""
         line = self.lines.get(code)
         if (
             not line

@@ -16,7 +16,7 @@ from onnx_import.graphs import CURRENT_OPSET
 from onnx_import.network import REFERENCE, Line, Network
 from onnx_import.values import Array, Value
 
-# That one of loomtile's operators can have.
+# The most operands that one of loomtile's operators can have.
 MOST_OPERANDS = 6
 
 
@@ -45,7 +45,10 @@ class Node:
         return bool(onnx.defs.has(self.kind, self.opset))
 
     def attribute(self, name: str, default: Any) -> Any:
-        """One that is never asked for makes the node unsupported, unless it has its default."""
+        """An attribute's value, which is then marked as read.
+
+        An attribute that nothing reads makes the node unsupported, unless it has its default value.
+        """
         self.attributes_read.add(name)
         if name not in self.attributes:
             return default
@@ -80,17 +83,17 @@ class Node:
         )
 
     def step(self, label: str, kind: str, *operands: Value | None, **attributes: Any) -> Value:
-        """Translates an operator on the way to this node's result. `label` names its own."""
+        """Translates an intermediate operator of this node, and names its result after `label`."""
         alone = replace(self, attributes={}, outputs=[f"{self.name}/{label}"])
         (result,) = filter(None, self.translate(alone.becomes(kind, *operands, **attributes)))
         return result
 
     def line(self, label: str, code: str) -> str:
-        """Names some code on the way to this node's result."""
+        """Adds a line for an intermediate value of this node, and returns a reference to it."""
         return self.network.add_line(Line(code, f"{self.name}/{label}", self.kind))
 
     def made(self, label: str, values: Any, dtype: Any) -> Value:
-        """A constant on the way to this node's result."""
+        """Makes a constant for this node, named after `label`."""
         return Value.constant(f"{self.name}/{label}", np.array(values, dtype))
 
     def optional(self, place: int) -> Value | None:
@@ -120,7 +123,7 @@ class Node:
         return self.code(place)
 
     def number_of(self, value: Value) -> str:
-        """As a literal, if it is one ordinary number."""
+        """The code of a value: a literal if it is one ordinary number, or else a reference."""
         if value.data is None or value.rank > 0 or value.dtype.kind not in "fiu":
             return self.code_of(value)
         number = value.data[()]
@@ -130,7 +133,7 @@ class Node:
         return spelling.lit(number) if is_ordinary else self.code_of(value)
 
     def formula(self, extent: Extent) -> str | None:
-        """Code that works an extent out in a run, from the node's input if that will do."""
+        """Code that computes an extent in a run, from the node's input if possible, or None."""
         if isinstance(extent, int):
             return spelling.lit(extent)
         holder = self.network.holders.get(extent)
@@ -146,7 +149,7 @@ class Node:
         )
 
     def formulas(self, extents: list[Extent | str]) -> list[str]:
-        """For the axes of the result. A string is code already."""
+        """The code for each extent of the result. A string is code already."""
         codes = [each if isinstance(each, str) else self.formula(each) or "" for each in extents]
         if not all(codes):
             raise SymbolicError("its result's extents need more than + - * / on whole numbers")
@@ -155,7 +158,7 @@ class Node:
         return codes
 
     def extents(self, place: int) -> list[Extent]:
-        """Of an operand that decides a shape. Some may be symbolic."""
+        """The elements of an operand that decides a shape. Some may be symbolic."""
         value = self[place]
         known = value.data if value.extents is None else value.extents
         if known is not None:
@@ -173,7 +176,7 @@ class Node:
         return np.asarray(self[place].data)
 
     def integers(self, place: int) -> list[int]:
-        """Empty for an absent operand."""
+        """The elements of a constant operand, or an empty list if the operand is absent."""
         return list(self.constant(place).ravel().tolist()) if self.optional(place) else []
 
     def static_extent(self, place: int, axis: int) -> int:
@@ -183,7 +186,7 @@ class Node:
         return extent
 
     def proto(self) -> onnx.NodeProto:
-        """For onnx's own functions. Names are places, and outputs that may be left out are."""
+        """This node for onnx's functions, with numbered names and no unused optional outputs."""
         schema = onnx.defs.get_schema(self.kind, self.opset)
         named = max(place + 1 for place, name in enumerate(self.outputs) if name)
         is_variadic = schema.max_output > len(schema.outputs)
@@ -214,7 +217,7 @@ def origin_of(value: Value) -> Node | None:
 # Gives the code of the node's result, or of each.
 Translator = Callable[[Node], str | list[str]]
 TRANSLATORS: dict[str, Translator] = {}
-# Says an operator in terms of others, and gives the last of those.
+# Rewrites a node as other operators, and returns the last of them.
 Lowering = Callable[[Node], Node]
 LOWERINGS: dict[str, Lowering] = {}
 

@@ -26,7 +26,7 @@ class Refusals:
     wants_extents: bool = False
 
     def add(self, subject: str, name: str, reason: str, *, cause: str = "") -> None:
-        """Reasons with the same `cause` are one."""
+        """Records a refusal. Those with the same `cause` are counted, and reported once."""
         key = (subject, cause or name + reason)
         self.causes.setdefault(key, Cause(subject, ascii(name), reason)).count += 1
 

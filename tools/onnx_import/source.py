@@ -83,7 +83,7 @@ class HeaderWriter:
 def model_header(
     network: Network, namespace: str, includes: list[str]
 ) -> tuple[str, dict[str, Array]]:
-    """With the params under the names that it gives them."""
+    """The text of model.hpp, and the params' data by the names that they have there."""
     writer = HeaderWriter(network)
     lines = [
         f"// {MARK}. Its params are in model.safetensors.",
@@ -110,7 +110,7 @@ def weights_header(weights: bytes, namespace: str) -> str:
 
 
 def main_program(network: Network, namespace: str, *, embeds: bool) -> str:
-    """An input that no output needs still has its place among the arguments."""
+    """The text of main.cpp. An input that no output needs still takes up an argument."""
     used = {
         place: value for place, value in enumerate(network.inputs) if value.code in network.lines
     }

@@ -39,7 +39,7 @@ def as_text(name: str | bytes) -> str:
 
 
 def identifier(name: str, fallback: str) -> str:
-    """In lower case, as macros seldom are."""
+    """A C++ identifier for a name. It is in lower case, so it seldom collides with a macro."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", as_text(name))
     text = "_".join(re.findall(r"[a-z0-9]+", words.lower()))
     text = re.sub(r"_output_0$", "", text)[-60:].strip("_")
@@ -133,5 +133,5 @@ def split_outside_brackets(code: str, separator: str) -> list[str]:
 
 
 def operand(code: str) -> str:
-    """In brackets where an arithmetic operator would bind more tightly."""
+    """Puts code in brackets if an arithmetic operator beside it would bind more tightly."""
     return f"({code})" if len(split_outside_brackets(code, " ")) > 1 else code

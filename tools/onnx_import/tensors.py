@@ -25,7 +25,7 @@ def array_of(tensor: onnx.TensorProto | onnx.SparseTensorProto) -> Array:
 
 
 def densely(sparse: onnx.SparseTensorProto) -> Array:
-    """Its indices are either places in the flat tensor, or rows of coordinates."""
+    """Expands a sparse tensor, whose indices are either flat positions or rows of coordinates."""
     shape = tuple(sparse.dims)
     if math.prod(shape) > MOST_ELEMENTS:
         raise ValueError("it is sparse, with over 2^28 elements")
@@ -58,14 +58,14 @@ def tensors_in(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[onnx.Ten
 
 
 def links_from(path: Path) -> Iterator[Path]:
-    """A file, and each one that it leads to."""
+    """Yields the path, and then each path along its chain of symbolic links."""
     yield path
     if path.is_symlink():
         yield from links_from(path.parent / path.readlink())
 
 
 def broken_link(path: Path) -> str:
-    """What to say of a file that is missing, if its name is there."""
+    """Words to add to "there is no file" if the path is a broken link. Otherwise empty."""
     is_broken = path.is_symlink() and not path.exists()
     return f", only a broken link to {str(path.readlink())!a}" if is_broken else ""
 
@@ -76,7 +76,7 @@ def file_of(location: str, model: Path) -> Path:
     parsed = PureWindowsPath(location)
     if parsed.anchor or ".." in parsed.parts:
         raise ValueError(f"{location!a} is absolute, or leaves the model's folder")
-    # Where only the model was linked, its weights lie beside a link's target.
+    # If the model is a link, its weights may lie beside any file along the chain of links.
     files = [each.parent / location for each in links_from(model)]
     for file in filter(Path.is_file, files):
         return file

@@ -25,17 +25,18 @@ from onnx_import.refusals import Refusals
 from onnx_import.upgrading import upgraded
 from onnx_import.values import Value
 
-# None is for a tensor of which a refusal left nothing known.
+# Tensors by name. None means that the node that makes it was refused, and its type is unknown.
 Scope = ChainMap[str, Value | None]
 UNSUPPORTED = "this operator is not supported. You can map it to your own with --operator"
-# onnx's evaluator places their windows and samples differently from version to version.
+# These are translated even when their operands are constant, because onnx's evaluator places their
+# windows and samples differently from version to version.
 RATHER_TRANSLATED = ("Resize", "MaxPool", "AveragePool", "ConvTranspose")
 
 
 def translate(
     model: onnx.ModelProto, functions: dict[str, str], *, was_given_shapes: bool
 ) -> Network:
-    """Axes of one name are taken for equal only if the model cannot be imported otherwise."""
+    """Translates a model. If that fails, tries again with axes of one name taken as equal."""
     reader = GraphReader(model)
     for takes_hints in (False, True):
         refusals = Refusals(was_given_shapes)
@@ -81,7 +82,7 @@ class Translation:
         return self.network
 
     def take_input(self, name: str, declared: onnx.TypeProto) -> Value | None:
-        """One that cannot be imported is refused at the nodes that read it."""
+        """Adds a graph input. If it cannot be imported, the nodes that read it are refused."""
         value = Value.typed(name, declared, Symbol)
         lacks_rank = value is None and declared.tensor_type.elem_type
         if lacks_rank or (value and any(map(is_symbolic, value.shape))):
@@ -117,7 +118,7 @@ class Translation:
         return [scope.get(name) for name in graph.outputs]
 
     def visit(self, operation: Operation, scope: Scope) -> list[Value | None]:
-        """A refused node leaves its types where it can, so that those after it are checked too."""
+        """Translates one node. A refused one still gives its types, to check later nodes."""
         inputs = list(filter(None, operation.inputs))
         node = Node(
             operation.kind,
@@ -157,7 +158,7 @@ class Translation:
         return kind in ("If", "Upsample") or any(kind in each for each in tables)
 
     def lowered(self, node: Node) -> Node:
-        """As an operator of the current opset, unless the user's function is for it as it is."""
+        """Restates a node in the current opset, unless the user's function takes it as it is."""
         is_mapped = node.kind in self.functions
         if node.is_standard():
             return node if is_mapped and node.kind == "Upsample" else upgraded(node)
@@ -193,7 +194,7 @@ class Translation:
         raise UnsupportedError(UNSUPPORTED)
 
     def folded_or_translated(self, node: Node) -> list[Value | None]:
-        """Where both can do it, one stands in for what the other cannot."""
+        """Tries both folding and translating, and gives the results of the first that succeeds."""
         ways = [folding.fold, self.translated]
         refusal = UnsupportedError()
         for way in reversed(ways) if node.kind in RATHER_TRANSLATED else ways:
@@ -250,7 +251,7 @@ class Translation:
             if isinstance(extent, int)
         ]
         code = f"::{self.functions[node.kind]}({', '.join(arguments)})"
-        # Nothing says that the function keeps an extent that only a run knows.
+        # The user's function may change a symbolic extent, so the result gets new symbols.
         shape = tuple(
             Symbol(getattr(each, "hint", "")) if is_symbolic(each) else each for each in typed.shape
         )

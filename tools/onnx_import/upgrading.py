@@ -27,12 +27,16 @@ BECAME_OPERANDS = {
     f"Reduce{how}": (18, ["axes"])
     for how in ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "SumSquare")
 }
-# These give the same node where nothing needs to change.
+# For each operator, a function that restates an old node in the current opset. It returns the same
+# node if nothing needs to change.
 UPGRADES: dict[str, Lowering] = {}
 
 
 def upgraded(node: Node) -> Node:
-    """An operator that can only be folded keeps its opset, unless its form has changed."""
+    """Restates a node in the current opset.
+
+    An operator that can only be folded keeps its opset, unless its form has changed.
+    """
     version = onnx.defs.get_schema(node.kind, node.opset).since_version
     if node.opset < OLDEST_OPSET:
         require(
@@ -71,7 +75,7 @@ def with_operands(node: Node) -> Node:
 
 
 def along(node: Node, axis: int) -> Node:
-    """With its second operand widened, so that its axes meet the first's from `axis` on."""
+    """Gives the second operand axes of extent 1, so that it lines up with the first from `axis`."""
     whole, part = node[0].rank, node[1].rank
     missing = range(part, whole - (axis + whole if axis < 0 else axis))
     if not missing or node[1].size == 1:
@@ -179,7 +183,8 @@ def resize(node: Node) -> Node:
     if mode == "nearest" and shrinks.any():
         x, factors = resized("shrunk", x, np.minimum(factors, 1), "ceil"), np.maximum(factors, 1)
         if 1 < factors.max() < 1.5:
-            # Alone, so slight a growth may change no extent and be a copy. So other axes double.
+            # So small a factor may change no extent, and runtimes would then copy the input. To
+            # prevent that, double the axes that shrank, and halve them again below.
             x = resized("doubled", x, np.where(shrinks, 2, factors), "floor")
             factors = np.where(shrinks, 0.5, 1)
     scales = node.made("scales", factors, np.float32)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onnx_import.extents import Extent, Shape, product
 
 Array: TypeAlias = NDArray[Any]
-# Of a constant that the import makes.
+# The most elements that a constant made during the import may have.
 MOST_ELEMENTS = 1 << 28
 
 
@@ -26,7 +26,7 @@ class Value:
     data: Array | None = None
     extents: Array | None = None  # objects: numbers worked out from shapes, some of them symbolic
     code: str | None = None
-    inputs: frozenset[str] = frozenset()  # of the graph, on whose values it depends
+    inputs: frozenset[str] = frozenset()  # the graph's inputs on whose values it depends
 
     @staticmethod
     def constant(name: str, data: Array) -> Value:
@@ -65,6 +65,6 @@ class Value:
 
 
 def dtype_of(element: int) -> np.dtype[Any]:
-    """Of one of ONNX's element types. It is `void` for one that the onnx package does not know."""
+    """The NumPy type for an ONNX element type, or `void` if the onnx package does not know it."""
     is_known = element and element in onnx.TensorProto.DataType.values()
     return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(element) if is_known else np.void)

@@ -3,9 +3,10 @@
 import onnx
 
 INSTALLED = tuple(map(int, onnx.__version__.split(".")[:2]))
-# Before it, onnx gives bfloat16, 8-bit floats and 4-bit integers the types of other numbers.
+# Before this version, onnx gives bfloat16, 8-bit floats and 4-bit integers the types of other
+# numbers.
 OLDEST = (1, 19)
-# Before it, onnx's evaluator gets corners of some operators wrong.
+# Before this version, onnx's evaluator gets corner cases of some operators wrong.
 EVALUATES_ALL = (1, 24)
 
 

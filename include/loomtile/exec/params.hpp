@@ -26,7 +26,8 @@ constexpr dtype_set param_types(const graph_view& graph) {
   return types;
 }
 
-/// Of the arguments that have a param, the last one decides. Files are read only for those.
+/// Collects the data of each param from the arguments of `compile`. Where several arguments have
+/// the same param, the last one wins, and a file is read only for the params that it wins.
 class param_collector {
  public:
   LOOMTILE_COMPACT explicit param_collector(const graph_view& graph)
@@ -38,8 +39,9 @@ class param_collector {
     origins_[index].known = true;
   }
 
-  /// A param that no argument has is asked of the first source, whose error says what it does have.
-  /// Reading is compiled only for `Types`, which must be the graph's `param_types`.
+  /// Takes every param that `source` has. A param that no argument has is still asked of the first
+  /// source, so that the user gets that source's error, which names what it does have. Reading is
+  /// compiled only for `Types`, which must be the graph's `param_types`.
   template <dtype_set Types, param_source Source>
   LOOMTILE_COMPACT void take_from(const Source& source) {
     for (int index = 0; index < graph_.size; ++index) {

@@ -13,7 +13,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::io {
 
-/// A container format is a function that makes one of these from a file, and checks it.
+/// A file's tensors by name. Each container format has a function that reads and checks one.
 using catalog = std::map<std::string, stored_tensor, by_name>;
 
 /// Null if there is no tensor of this name.
@@ -51,8 +51,8 @@ LOOMTILE_COMPACT inline bool is_permutation_of(const stored_shape& shape, const 
   return true;
 }
 
-/// How unlike two names are. One that only adds a scope, as a wrapped model's "module." does, is
-/// nearer than any misspelling.
+/// How much two names differ. A name that only adds a prefix, such as the "module." of a wrapped
+/// PyTorch model, counts as nearer than any misspelling.
 LOOMTILE_COMPACT inline index_t name_distance(std::string_view a, std::string_view b) {
   if (a.size() < b.size()) std::swap(a, b);
   const bool adds_scope =
@@ -60,8 +60,8 @@ LOOMTILE_COMPACT inline index_t name_distance(std::string_view a, std::string_vi
   return adds_scope ? 0 : edit_distance(a, b);
 }
 
-/// The entry, other than that of `name` itself, whose name is most like it. Among equals, one with
-/// the `expected` extents wins. Null if there is no other.
+/// The entry to suggest in place of `name`: the one with the most similar name, and on a tie one
+/// with the `expected` extents. Null if the file has no other tensor.
 LOOMTILE_COMPACT inline const catalog::value_type* nearest_entry(const catalog& tensors,
                                                                  std::string_view name,
                                                                  const extents* expected) {

@@ -47,15 +47,17 @@ inline constexpr signature signatures[] = {
 /// The format of a file that begins with `start`, of which 64 bytes are enough.
 LOOMTILE_COMPACT inline file_format format_of(std::string_view start) {
   using enum file_format;
-  // Safetensors has no magic number: it begins with the header's size, which can look like one
-  // (640 reads as a pickle). So it is tried first, by the size's upper half and the JSON after it.
+  // Safetensors has no magic number. It begins with the header's size, which can look like another
+  // format's magic: a size of 640 looks like a pickle. So it is tested first: the upper four bytes
+  // of the size are zero, and JSON follows them.
   const bool opens_json = start.size() > 8 && is_one_of(start[8], "{ \t\r\n");
   if (opens_json && has_at(start, 4, {"\0\0\0\0", 4})) return safetensors;
 
   for (const signature& known : signatures) {
     if (has_at(start, 0, known.magic)) return known.format;
   }
-  // A model begins with its small version number, and then its producer, domain or graph.
+  // An ONNX model begins with its small version number, and then the tag of its producer, domain or
+  // graph.
   if (start.size() > 2 && start[0] == '\x08' && start[1] > 0 && start[1] < 32 &&
       is_one_of(start[2], "\x12\x22\x3a"))
     return onnx;

@@ -68,7 +68,8 @@ class input_file {
     if (count > 0) copy(offset, count, to);
   }
 
-  /// The bytes of `part` of the file. The caller bounds `count`.
+  /// Reads `count` bytes at `offset`, which an error calls `part`. This allocates, so the caller
+  /// must have put a limit on `count`.
   LOOMTILE_COMPACT std::string text(const phrase& part, index_t offset, index_t count) const {
     require_bytes(part, offset + count);
     std::string bytes(static_cast<std::size_t>(count), '\0');
@@ -92,7 +93,7 @@ class input_file {
 
 using owned_file = std::unique_ptr<const input_file>;
 
-/// As `std::make_unique`, but with no further type of `unique_ptr` to compile for each `File`.
+/// Like `std::make_unique`, but it does not compile another `unique_ptr` for each `File`.
 template <class File, class... Arguments>
 owned_file own(const Arguments&... arguments) {
   return owned_file(new File(arguments...));

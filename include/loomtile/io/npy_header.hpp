@@ -15,7 +15,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail::io {
 
 inline constexpr index_t max_npy_header_bytes = index_t{1} << 20;
 
-/// A Python string with no escapes, which is all that the header of an array of numbers has.
+/// Takes a Python string. Escapes are not read, because the header of an array of numbers has none.
 LOOMTILE_COMPACT inline std::string take_python_string(scanner& in) {
   in.take("u");  // Python 2's mark for Unicode
   const char* quote = in.next_is("\"") ? "\"" : "'";
@@ -36,7 +36,7 @@ LOOMTILE_COMPACT inline void take_npy_shape(scanner& in, stored_shape& shape) {
   in.expect(")");
 }
 
-/// The type that NumPy spells so, without its byte order, or null.
+/// The element type for a NumPy code without its byte order, such as `f4`. Null if it is unknown.
 LOOMTILE_COMPACT inline const type_spelling* find_npy_type(std::string_view code) {
   if (code.empty() || is_one_of(' ', code)) return nullptr;
   const std::string word = join({" ", code, " "});
@@ -101,7 +101,7 @@ LOOMTILE_COMPACT inline stored_tensor take_npy_dictionary(scanner& in) {
   return stored;
 }
 
-/// Reads the header, and checks it against the file's size. Throws unless it is one of numbers.
+/// Reads the header, and checks it against the file's size. Throws unless the array holds numbers.
 LOOMTILE_COMPACT inline stored_tensor read_npy_header(const input_file& file) {
   require_format(file, file_format::npy, ".npy");
   const std::string version = file.text("the version", 6, 2);

@@ -1,5 +1,5 @@
 // The .npz container: a zip archive with a .npy file for each array, and perhaps other files. As in
-// NumPy, a fault in a member matters only to whoever asks for that member.
+// NumPy, a damaged member is reported only when that member is read.
 #pragma once
 
 #include <cstddef>
@@ -38,8 +38,8 @@ class npz_archive {
   npz_archive(const npz_archive&) = delete;
   npz_archive& operator=(const npz_archive&) = delete;
 
-  /// Its arrays, of which one that cannot be read has no `element`. Throws if this is another kind
-  /// of archive, or if every array needs zlib.
+  /// Lists the archive's arrays. One that cannot be read is listed with a null `element`. Throws if
+  /// this is another kind of archive, or if every array needs zlib.
   LOOMTILE_COMPACT catalog read_catalog() const {
     catalog arrays;
     bool all_need_zlib = inflate_ == nullptr;
@@ -54,8 +54,8 @@ class npz_archive {
     return arrays;
   }
 
-  /// Throws the cause if a member has this name but is not an array that `arrays`, the archive's
-  /// catalog, can describe.
+  /// If a member has this name but `arrays`, the archive's catalog, has no readable tensor for it,
+  /// throws the error that says why.
   LOOMTILE_COMPACT void require_readable(const catalog& arrays, std::string_view name) const {
     const zip_member* member = find(name);
     const stored_tensor* listed = look_up(arrays, name);
@@ -67,8 +67,9 @@ class npz_archive {
   LOOMTILE_COMPACT owned_file open_array(std::string_view name) const {
     const zip_member& member = *find(name);
     owned_file array = open(member);
-    // Inflating checks the sum too, but only once the tensor has its memory. That is too late for
-    // a member that claims much more than the file holds.
+    // Inflating verifies the checksum too, but only after the tensor has been allocated. A member
+    // that claims to be much larger than its packed bytes is verified first, so that a small
+    // damaged file cannot cause a huge allocation.
     const bool checks_first = !member.is_deflated() || member.size > 2 * member.packed_size;
     if (checks_first && checksum_of(*array) != member.checksum)
       array->fail({"is damaged: its checksum is wrong"});
@@ -93,7 +94,8 @@ class npz_archive {
     }
   }
 
-  /// Some writers leave the suffix out. macOS keeps the attributes of `w.npy` in `._w.npy`.
+  /// Whether a member is a .npy file. Some writers leave the suffix out, so the bytes decide then.
+  /// They also do for `._w.npy`, in which macOS keeps the attributes of `w.npy`.
   LOOMTILE_COMPACT bool is_array(const zip_member& member) const {
     const std::string_view path = member.name;
     if (ends_with(path, suffix) && !has_at(path, path.rfind('/') + 1, "._")) return true;
@@ -105,7 +107,8 @@ class npz_archive {
     }
   }
 
-  /// An archive with no members at all is what NumPy writes for no arrays.
+  /// For an archive with no arrays: throws, saying what it is instead. An empty archive is
+  /// accepted, because NumPy writes one when it is given no arrays.
   LOOMTILE_COMPACT void refuse_other_archive() const {
     for (const auto& entry : names_) {
       if (ends_with(entry.first, "/data.pkl"))

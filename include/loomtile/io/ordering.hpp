@@ -21,16 +21,18 @@ struct by_name {
   }
 };
 
-/// A number for each name. Each type of map is compiled anew, so this one also serves as a set.
+/// Maps names to numbers. It also serves as a set of names, because each further type of container
+/// would have to be compiled.
 using name_index = std::map<std::string, std::size_t, by_name>;
 
-/// As `emplace`. Given a key of another type than its own, a map takes a path with half the code.
+/// Adds an entry unless its name is taken, as `emplace` does. The name is passed as a view because,
+/// for a `std::string`, libstdc++ compiles twice as much code.
 template <class Value>
 auto add_entry(std::map<std::string, Value, by_name>& map, std::string_view name, Value value) {
   return map.emplace(name, std::move(value));
 }
 
-/// Sorts by `<`. The C library's sort is compiled already, which `std::sort` is not.
+/// Sorts by `<`, with the C library's sort, which unlike `std::sort` needs no compiling.
 template <class T>
   requires std::is_trivially_copyable_v<T>
 void sort_ascending(std::vector<T>& items) {

@@ -26,7 +26,8 @@ LOOMTILE_COMPACT inline std::filesystem::path without_links(const std::filesyste
   fail({start.string(), ": cannot be written: its symbolic links form a loop"});
 }
 
-/// Bytes go to a draft beside the target, which `commit` renames. Without that, it is removed.
+/// Writes to a temporary file beside the target, the draft. `commit` renames the draft to the
+/// target. If that is never called, the destructor removes the draft.
 class output_file {
  public:
   LOOMTILE_COMPACT explicit output_file(const std::filesystem::path& path) : name_(path.string()) {

@@ -45,7 +45,8 @@ LOOMTILE_COMPACT inline stored_tensor take_safetensors_entry(scanner& in, std::s
   return stored;
 }
 
-/// Throws unless a tensor's bytes match its shape, as far as its type is known, and are there.
+/// Throws unless a tensor's bytes lie within the file and, if its element type is known, their
+/// number matches its shape.
 LOOMTILE_COMPACT inline void check_safetensors_entry(const input_file& file, std::string_view label,
                                                      const stored_tensor& stored) {
   const index_t given = stored.end - stored.begin;

@@ -17,7 +17,8 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail::io {
 
-/// Throws unless the view's elements can be walked. `owner` begins the message.
+/// Throws unless the view has a pointer, and an offset for each element that cannot overflow.
+/// `owner` begins the message.
 LOOMTILE_COMPACT inline void require_walkable(std::string_view owner, const void* data,
                                               const extents& shape, const strides& steps) {
   require_addressable(owner, shape);

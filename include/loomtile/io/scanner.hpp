@@ -34,7 +34,8 @@ class scanner {
     fail({"expected ", what, ", found ", escaped(rest().substr(0, 16))});
   }
 
-  /// Takes the next byte, white space or not, on the way to `goal`.
+  /// Takes the next byte, white space or not. If the header ends here, the error says that `goal`
+  /// was expected.
   LOOMTILE_COMPACT char take_byte(const char* goal) {
     if (at_end()) fail_expecting(goal);
     return text_[at_++];

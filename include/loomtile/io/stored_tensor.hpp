@@ -20,7 +20,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail::io {
 /// The most axes that a header may give a tensor, as in NumPy. Only `max_rank` can be read.
 inline constexpr std::size_t max_stored_rank = 64;
 
-/// Extents as a header gives them: none negative, but of any product and perhaps too many to read.
+/// Extents as a header gives them. None is negative, but their product may overflow, and there may
+/// be more than `max_rank` of them.
 using stored_shape = std::vector<index_t>;
 
 struct stored_tensor {
@@ -29,7 +30,7 @@ struct stored_tensor {
   stored_shape shape;
   std::endian byte_order = std::endian::little;
   bool first_axis_fastest = false;
-  index_t begin = 0;  // of its bytes in the file
+  index_t begin = 0;  // the offset of its first byte in the file
   index_t end = 0;
 };
 
@@ -38,7 +39,7 @@ LOOMTILE_COMPACT inline void take_extent(scanner& in, stored_shape& shape) {
   shape.push_back(in.take_size());
 }
 
-/// Reads `[2, 3]`, like extents, and refers to `shape`.
+/// A part of a message that shows `shape` as `[2, 3]`. It must not outlive `shape`.
 LOOMTILE_COMPACT inline phrase shape_text(const stored_shape& shape) {
   phrase list(strides{});
   list.axes = shape.data();
@@ -102,7 +103,7 @@ LOOMTILE_NOINLINE tensor<T> read_tensor(const input_file& file, std::string_view
   tensor<T> result(readable_extents(file, label, stored, stored_type_of<T>));
   const stored_type type = stored.element->type;
 
-  // A stored bool may be any byte, and a C++ one may not.
+  // Bools are always converted, because a file may hold any byte where C++ allows only 0 and 1.
   if (type == stored_type_of<T> && !std::same_as<T, bool> && !stored.first_axis_fastest &&
       stored.byte_order == std::endian::native) {
     file.read(stored.begin, stored.end - stored.begin, result.data());

@@ -82,7 +82,7 @@ inline constexpr stored_type stored_type_of{std::same_as<T, bool>    ? number_ki
                                                                      : number_kind::unsigned_int,
                                             sizeof(T)};
 
-/// The row of a type that is in the table, as that of any `storable` is.
+/// The table's row for a type. Every `storable` type has one.
 LOOMTILE_COMPACT inline const type_spelling& spelling_of(stored_type type) {
   const type_spelling* row = find_type(&type_spelling::type, type);
   if (row == nullptr) fail({"no file format has an element type of ", type.bytes, " bytes"});

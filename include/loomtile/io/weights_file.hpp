@@ -93,7 +93,8 @@ class weights_file {
   }
 
  private:
-  /// For `compile`. Integers are most likely quantised, and would be wrong without their scale.
+  /// `compile` calls this before it reads a float param, and it throws if the file holds integers.
+  /// Those are most likely quantised, and would be wrong without their scale.
   LOOMTILE_COMPACT friend void check_float_param(detail::for_compile /*caller*/,
                                                  const weights_file& weights,
                                                  std::string_view name) {

@@ -37,8 +37,8 @@ struct zip_member {
   std::uint32_t checksum = 0;
   index_t size = 0;
   index_t packed_size = 0;
-  index_t header = 0;  ///< where its own header is, which its packed bytes follow
-  index_t limit = 0;   ///< where the next member's is
+  index_t header = 0;  ///< the offset of its local header, which its packed bytes follow
+  index_t limit = 0;   ///< the offset of the next member's header
 };
 
 /// Opens a deflated member whose packed bytes start at `begin`, under the name that errors will
@@ -136,7 +136,7 @@ LOOMTILE_COMPACT inline zip_member take_zip_entry(const input_file& file, zip_fi
   in.take_bytes(8);
   member.header = in.take(4);
   member.name = in.take_bytes(lengths[0]);
-  // What is too short for a field's tag and size is padding.
+  // Fewer than four bytes cannot hold an extra field's tag and size, so they are padding.
   for (zip_fields extras(file, in.take_bytes(lengths[1])); extras.bytes_left() >= 4;) {
     const bool has_wide_sizes = extras.take(2) == 1;
     zip_fields extra(file, extras.take_bytes(extras.take(2)));
@@ -148,8 +148,8 @@ LOOMTILE_COMPACT inline zip_member take_zip_entry(const input_file& file, zip_fi
   return member;
 }
 
-/// In the directory's order. Their limits keep any two from sharing bytes, so a small archive
-/// cannot pose as a vast one.
+/// Lists the members in the directory's order. Each gets a `limit`, so that no two can share bytes.
+/// Otherwise a small archive could unpack the same bytes any number of times.
 LOOMTILE_COMPACT inline std::vector<zip_member> read_zip_members(const input_file& file,
                                                                  std::string_view directory) {
   std::vector<zip_member> members;
@@ -190,7 +190,8 @@ LOOMTILE_COMPACT inline void check_zip_member(const input_file& archive, const z
                   max_inflated_bytes, ": save it uncompressed"});
 }
 
-/// Where a member's packed bytes begin. Throws unless they are all there, and its own.
+/// Where a member's packed bytes begin. Throws if they run past the end of the file, or into the
+/// next member.
 LOOMTILE_COMPACT inline index_t find_packed_bytes(const input_file& archive,
                                                   const zip_member& member,
                                                   std::string_view label) {
@@ -205,7 +206,8 @@ LOOMTILE_COMPACT inline index_t find_packed_bytes(const input_file& archive,
   return begin;
 }
 
-/// It refers to both arguments, and is for one thread.
+/// Opens a member as a file. `archive` and `member` must outlive the result, and only one thread
+/// may read it.
 LOOMTILE_COMPACT inline owned_file open_member(const input_file& archive, const zip_member& member,
                                                inflater inflate) {
   const std::string shown = escaped(member.name);

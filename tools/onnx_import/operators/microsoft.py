@@ -17,7 +17,7 @@ def microsofts(*kinds: str) -> Callable[[Lowering], Lowering]:
 
 
 def reals(node: Node, place: int) -> Value:
-    """Of the operand at `place`, which its scale and zero point follow."""
+    """Dequantises the operand at `place`, whose scale and zero point are the next two operands."""
     x, scale, zero = node[place], node[place + 1], node.optional(place + 2)
     return node.step(f"operand {place // 3}", "DequantizeLinear", x, scale, zero)
 
@@ -28,7 +28,7 @@ def result_steps(node: Node, place: int, *, like: int = 0) -> tuple[Value, Value
 
 
 def requantized(node: Node, place: int, scale: Value, zero: Value) -> Value:
-    """The operand at `place` in the result's steps, as it is if they are its own."""
+    """Converts the operand at `place` to this scale and zero point, unless it has them already."""
     pairs = zip((node[place + 1], node.optional(place + 2)), (scale, zero), strict=True)
     if all(
         own and own.data is not None and other.data is not None and (own.data == other.data).all()
@@ -39,7 +39,7 @@ def requantized(node: Node, place: int, scale: Value, zero: Value) -> Value:
 
 
 def with_channels_last(node: Node, x: Value, planar: Callable[[Value], Node]) -> Node:
-    """`planar` gives the operator for `x` with its channels first."""
+    """Runs a channels-last operator between transposes. `planar` makes its channels-first form."""
     first = node.step("planar", "Transpose", x, perm=[0, x.rank - 1, *range(1, x.rank - 1)])
     inner = planar(first)
     result = node.step("result", inner.kind, *inner.operands, **inner.attributes)
@@ -121,7 +121,7 @@ def max_pool(node: Node) -> Node:
 
 @microsofts("QGemm")
 def gemm(node: Node) -> Node:
-    """The bias joins the integer sums. With no zero point for the result, that holds floats."""
+    """The bias is added to the integer sums. The result is float if it has no zero point."""
     a, b = (
         node.step(name, "Transpose", node[place])
         if node.attribute(f"trans{name}", 0)

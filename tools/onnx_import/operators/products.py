@@ -10,7 +10,7 @@ TRANSPOSE = call("transpose")
 
 
 def transposed(node: Node, matrix: Value) -> str:
-    """A constant is stored so, in 8 bits too."""
+    """The code of a matrix's transpose. A constant, quantised or not, is stored transposed."""
     if matrix.data is not None:
         return node.code_of(Value.constant(f"{matrix.name}.transposed", matrix.data.T))
     origin = origin_of(matrix)

@@ -10,7 +10,8 @@ from onnx_import.operators.products import transposed
 from onnx_import.spelling import axis, call, element, lit, operand, option, pipe
 from onnx_import.values import Value
 
-# loomtile refuses a sum with zero points that could overflow.
+# The most terms that a sum with zero points may have. loomtile refuses more, as they could
+# overflow.
 MOST_TERMS = 33025
 
 
@@ -59,7 +60,10 @@ def scaling(node: Node) -> str:
 
 @translates("DynamicQuantizeLinear")
 def dynamic_scaling(node: Node) -> list[str]:
-    """The 255 steps span the input and zero. Where that is nothing, onnxruntime's step is 1."""
+    """The scale is 1/255 of the range of the input and zero, or 1 for an empty range.
+
+    That is what onnxruntime does.
+    """
     x = node.floats()
     above, below = (
         node.line(label, pipe(each, call("reduce_max", "lt::keep_dims<false>"), call("relu")))
@@ -67,7 +71,8 @@ def dynamic_scaling(node: Node) -> list[str]:
     )
     step = node.line("step", f"({above} + {below}) / {lit(np.float32(255))}")
     scale_ = node.line("scale", call("where", call("cast<bool>", step), step, lit(1)))
-    # These divide, since `quantize` would multiply what follows integer sums by a reciprocal.
+    # Divide explicitly: after integer sums, `quantize` would multiply by the scale's reciprocal,
+    # which rounds differently.
     to_bytes = "quantize<lt::u8>"
     zero = node.line("zero", pipe(f"{below} / {scale_}", call(to_bytes, lit(1), lit(0))))
     return [pipe(f"{x} / {scale_}", call(to_bytes, lit(1), zero)), scale_, zero]
@@ -76,7 +81,7 @@ def dynamic_scaling(node: Node) -> list[str]:
 def integer_product(
     node: Node, function: str, weights: str, places: tuple[int, int, int], *options: str
 ) -> str:
-    """`places` are those of the weights and the two zero points."""
+    """`places` has the operand indices of the weights and of the two zero points."""
     zeros = [
         node.optional(place) or Value.constant("zero", np.zeros((), node[of].dtype))
         for of, place in ((0, places[1]), (places[0], places[2]))
@@ -151,7 +156,7 @@ def integer_matmul(node: Node, places: tuple[int, int, int]) -> str:
 
 
 def multiplier(node: Node) -> str:
-    """Of a QLinear operator's sums, rounded as onnxruntime does."""
+    """The factor that rescales a QLinear operator's integer sums, rounded as in onnxruntime."""
     codes = [scale(node, place) for place in (1, 4, 6)]
     x, w, y = (node[place].data for place in (1, 4, 6))
     if x is None or w is None or y is None or x.size > 1:

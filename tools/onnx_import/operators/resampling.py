@@ -21,7 +21,8 @@ COORDINATES = (
 )
 CROP = "tf_crop_and_resize"
 ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
-# A region's bounds are floats, so places this close, for each input, are the same.
+# A crop's bounds are floats, so positions count as equal if they differ by less than this for each
+# element of the input.
 MARGIN = 1e-7
 
 
@@ -88,7 +89,10 @@ class Resampling:
     def matrix(
         self, before: int, after: int, factor: float | None, region: Sequence[float]
     ) -> Array:
-        """Outputs by inputs. An output that a crop puts outside the input has a row of zeros."""
+        """The resampling as a matrix, with a row for each output and a column for each input.
+
+        An output that a crop puts outside the input has a row of zeros.
+        """
         require(
             0 < before * after <= MOST_ELEMENTS, "its matrix would be empty or over 2^28 elements"
         )

@@ -13,13 +13,14 @@ from onnx_import.operators.resampling import COORDINATES, CROP, ROUNDINGS, Resam
 from onnx_import.spelling import call, element, lit, number, operand, option, pipe
 from onnx_import.values import Array
 
-# Lifts a sum that should be whole, and has fallen short by a rounding, before it is cut.
+# Before a float is truncated it is multiplied by this, so that a whole number that was rounded
+# slightly down does not lose 1.
 NUDGE = 1 + 2**-20
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """Of one axis. It has a size or a factor or both."""
+    """How one axis is resized: to a size, by a factor, or both."""
 
     size: Extent | None = None
     factor: float | None = None
@@ -51,7 +52,7 @@ def stretches(node: Node) -> dict[int, Stretch]:
     require(policy in ("not_larger", "not_smaller"), f"its policy is {policy!a}")
     befores = np.array([node.static_extent(0, axis) for axis in axes], np.float32)
     factor = (min if policy == "not_larger" else max)(node.constant(3).astype(np.float32) / befores)
-    # A size cannot be 0, but then the factor alone gives that.
+    # A size of 0 is not allowed, so it is left out. The factor alone then gives 0.
     return {
         axis: Stretch(math.floor(float(factor * before) + 0.5) or None, float(factor))
         for axis, before in zip(axes, befores, strict=True)
@@ -59,7 +60,7 @@ def stretches(node: Node) -> dict[int, Stretch]:
 
 
 def sampled(node: Node, data: Array) -> Array | None:
-    """A Resize of a constant, if it only picks elements."""
+    """Computes a Resize of a constant if it only picks elements. Otherwise gives None."""
     mode = node.attribute("mode", "nearest")
     if node.attribute("coordinate_transformation_mode", "") == CROP:
         return None
@@ -91,7 +92,7 @@ def by_matrices(node: Node, code: str, along: dict[int, Stretch], how: Resamplin
         if not isinstance(after, int):
             if not is_whole or likely_quotient(after, x.shape[axis]) != 1:
                 raise SymbolicError("it antialiases or crops to a symbolic extent")
-            # The axis has only its size's name, so a run must check that they are equal.
+            # Only their names say that the axis and its new size are equal, so a run must check.
             own = node.line("resampled", code)
             extents: list[Extent | str] = [
                 call(f"extent_of<{each}>", own) for each in range(x.rank)

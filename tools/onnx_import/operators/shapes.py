@@ -23,7 +23,10 @@ ENDLESS = (1 << 31) - 1
 
 
 def left_over(count: Extent, others: list[Extent], *, takes_hints: bool) -> Extent:
-    """The extent that a reshape infers. A run checks a static one, so that may rest on hints."""
+    """The extent that a reshape infers from the element count and its other extents.
+
+    A run checks a static extent, so it is safe to derive one from the axes' names.
+    """
     part = product(others)
     if (exact := quotient(count, part)) is not None:
         return exact
@@ -49,7 +52,8 @@ def reshape(node: Node) -> str:
         misfit,
     )
 
-    # One extent follows from the others. That is taken where it says more than the model does.
+    # One extent can be inferred from the others. It replaces the model's own if that is -1 or
+    # cannot be computed in a run, or if the inferred one is static.
     inferred = wanted.index(-1) if -1 in wanted else free[0] if len(free) == 1 else None
     if inferred is not None:
         others = wanted[:inferred] + wanted[inferred + 1 :]

@@ -15,7 +15,7 @@ LARGEST = 1 << 15
 
 
 def short_option(name: str, values: list[int], default: list[int] | None = None) -> str:
-    """With as few values as say the same."""
+    """Spells an option in its shortest form: nothing for the default, and repeats left out."""
     require(all(0 <= each <= LARGEST for each in values), f"its {name} is not from 0 to {LARGEST}")
     if values == default:
         return ""
@@ -34,7 +34,7 @@ class Window:
 
     @staticmethod
     def of(node: Node, weights: int | None) -> "Window":
-        """`weights` is the place of that operand."""
+        """Reads a node's window. `weights` is the index of that operand, or None for a pool."""
         rank = node[0].rank - 2
         require(rank in (1, 2), f"it has {rank} spatial axes, and only 1 and 2 are imported")
         node.static_extent(0, 1)
@@ -62,7 +62,7 @@ class Window:
         ]
 
     def counts(self, extents: tuple[Extent, ...], *, ceil: bool = False) -> list[Extent]:
-        """Of the windows along each axis."""
+        """The number of windows along each axis."""
         counts: list[Extent] = []
         for axis, (extent, stride, reach) in enumerate(
             zip(extents, self.strides, self.reaches(), strict=True)
@@ -174,7 +174,10 @@ def conv_transpose(node: Node) -> str:
 
 
 def admit_one_window(window: Window, extents: tuple[Extent, ...]) -> None:
-    """Runtimes round toward zero, so a window that overhangs by less than a stride still counts."""
+    """Pads an axis whose only window overhangs it by less than a stride.
+
+    Runtimes round the count of windows toward zero, so they give that axis one window.
+    """
     rank = len(extents)
     for axis, (extent, reach) in enumerate(zip(extents, window.reaches(), strict=True)):
         overhang = reach - extent - sum(window.pads[axis::rank]) if isinstance(extent, int) else 0
@@ -183,7 +186,10 @@ def admit_one_window(window: Window, extents: tuple[Extent, ...]) -> None:
 
 
 def over_whole_windows(node: Node) -> Node:
-    """An AveragePool that, if it counts its padding, also counts what a window overhangs that."""
+    """Turns a window's overhang into padding, for an AveragePool that counts its padding.
+
+    The average then divides by the whole window.
+    """
     peek = replace(node, attributes_read=set())
     if not peek.attribute("count_include_pad", 0) or node[0].rank > 4:
         return node
@@ -191,7 +197,7 @@ def over_whole_windows(node: Node) -> Node:
     if "SAME" in window.mode or (ceil and window.mode == "VALID"):
         return node
     if ceil:
-        # This much padding gives the windows of rounding up, and none that starts past the image.
+        # This padding gives as many windows as ceil_mode does, and none starts past the image.
         rank = len(window.sizes)
         window.pads[rank:] = [
             max(pad, min(pad + stride, reach) - 1)
