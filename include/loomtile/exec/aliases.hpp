@@ -44,13 +44,13 @@ inline void resolve_part(const graph_node& holder, const tensor_ref& whole, tens
 LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tensors, int index) {
   const buffer_plan& buffer = code.buffers[index];
   if (buffer.alias == alias_kind::none) return;
-  resolve_alias(code, tensors, buffer.host);
-  const tensor_ref& base = tensors[buffer.host];
+  resolve_alias(code, tensors, buffer.base);
+  const tensor_ref& base = tensors[buffer.base];
   tensors[index].data = base.data;
   tensors[index].strides = row_major(tensors[index].shape);
   buffer.alias == alias_kind::view_of_operand
       ? resolve_view(code.graph[index], base, tensors[index])
-      : resolve_part(code.graph[buffer.host], base, tensors, index);
+      : resolve_part(code.graph[buffer.base], base, tensors, index);
 }
 
 /// Resolves the aliases of constants, or with `constants` false all the others.

@@ -8,7 +8,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 enum class residence : std::uint8_t {
-  nowhere,     ///< in registers, a row buffer, or the memory of its `host`
+  nowhere,     ///< in registers, a row buffer, or the memory of its `base`
   caller,      ///< an input or a result
   workspace,   ///< from `first_step` to `last_step` of a run
   persistent,  ///< a constant that runs read
@@ -19,7 +19,7 @@ struct buffer_plan {
   residence home = residence::nowhere;
   alias_kind alias = alias_kind::none;
   bool channels_last = false;
-  int host = -1;
+  int base = -1;
   int first_step = -1;
   int last_step = -1;
   branch needed_in{};
@@ -54,7 +54,7 @@ constexpr int turn_of_call(const link_list<Count>& links, int index) {
 
 /// The node that has the memory in which `index` lives.
 constexpr int owner_of(const buffer_plan* buffers, int index) {
-  while (buffers[index].alias != alias_kind::none) index = buffers[index].host;
+  while (buffers[index].alias != alias_kind::none) index = buffers[index].base;
   return index;
 }
 
@@ -68,7 +68,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
   for (int index = 0; index < Size; ++index) {
     const node_role& role = roles.of[index];
     buffer_plan& buffer = result.of[index];
-    buffer = {residence::nowhere, role.alias, cores.channels_last[index], role.host};
+    buffer = {residence::nowhere, role.alias, cores.channels_last[index], role.base};
     buffer.needed_in = role.needed_in;
     result.has_aliases = result.has_aliases || role.alias != alias_kind::none;
     if (role.is_result || graph[index].op->kind == op_kind::input) buffer.home = residence::caller;

@@ -35,10 +35,10 @@ class layout_chooser {
 
   /// The node whose layout a slice, or a part of a concatenation, shares.
   constexpr int layout_owner_of(int index) const {
-    for (;; index = roles_.of[index].host) {
+    for (;; index = roles_.of[index].base) {
       const node_role& role = roles_.of[index];
       if (role.alias == alias_kind::none ||
-          !graph_[role.alias == alias_kind::view_of_operand ? index : role.host]
+          !graph_[role.alias == alias_kind::view_of_operand ? index : role.base]
                .op->axes.keeps_axes())
         return index;
     }
@@ -58,11 +58,12 @@ class layout_chooser {
     const node_role& role = roles_.of[index];
     int axis = graph_[index].type->rank() - 1;
     if (role.alias == alias_kind::none || axis < 0) return result_.channels_last[index] ? 1 : axis;
-    const int hosts = unit_axis(role.host);
-    if (hosts < 0) return axis;
-    if (role.alias == alias_kind::view_of_operand) return graph_[index].op->axes.result_axis[hosts];
-    if (graph_[role.host].op->axes.how == arrangement::reshapes) return axis;
-    while (axis > 0 && graph_[role.host].op->axes.result_axis[axis] != hosts) --axis;
+    const int base_axis = unit_axis(role.base);
+    if (base_axis < 0) return axis;
+    if (role.alias == alias_kind::view_of_operand)
+      return graph_[index].op->axes.result_axis[base_axis];
+    if (graph_[role.base].op->axes.how == arrangement::reshapes) return axis;
+    while (axis > 0 && graph_[role.base].op->axes.result_axis[axis] != base_axis) --axis;
     return axis;
   }
 

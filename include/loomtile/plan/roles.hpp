@@ -7,7 +7,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// How a node's memory relates to that of the node `host`.
+/// How a node's memory relates to that of the node `base`.
 enum class alias_kind : std::uint8_t {
   none,
   view_of_operand,  ///< a re-indexing that is only other strides over its operand
@@ -19,7 +19,7 @@ struct node_role {
   bool is_constant = false;  ///< known once the params are
   bool is_folded = false;    ///< a re-indexing that no step computes
   alias_kind alias = alias_kind::none;
-  int host = -1;
+  int base = -1;
   int uses = 0;
   branch needed_in;
 };
@@ -77,12 +77,12 @@ constexpr void fold_reindexings(const graph_view& graph,
     if (can_view_operand(node, role)) {
       role.is_folded = true;
       role.alias = alias_kind::view_of_operand;
-      role.host = node.operands[0];
+      role.base = node.operands[0];
     } else if (can_hold_operands(graph, roles, index)) {
       role.is_folded = true;
       for (int i = first_held(node); i < node.op->sources(); ++i) {
         roles[node.operands[i]].alias = alias_kind::inside_consumer;
-        roles[node.operands[i]].host = index;
+        roles[node.operands[i]].base = index;
       }
     }
   }

@@ -92,7 +92,7 @@ constexpr stage_list<Count> plan_stages(
     staged_step& step = stages.of[number];
     const int root = steps.steps[number].root;
     int holder = root;
-    while (roles.of[holder].alias == alias_kind::inside_consumer) holder = roles.of[holder].host;
+    while (roles.of[holder].alias == alias_kind::inside_consumer) holder = roles.of[holder].base;
     step = {-1,
             number,
             1,
