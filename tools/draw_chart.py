@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from devtools import bench_results, network_results
 from devtools.bench_results import Row
 from devtools.network_results import Network
+from devtools.shell import DevError
 
 # The background is transparent, and these stand out from white and from near black.
 INK = "#7d8590"
@@ -48,6 +49,8 @@ def plot_ratios(
 
 
 def draw(rows: list[Row] | list[Network], title: str) -> Figure:
+    if not any(row.speedup(peer) for row in rows for peer in PEER_MARKS):
+        raise DevError("no row has both loomtile's time and a peer's")
     figure = Figure(figsize=(8, 1.4 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()
     axes.set_xscale("log")
@@ -73,6 +76,8 @@ def draw(rows: list[Row] | list[Network], title: str) -> Figure:
 
 def main() -> None:
     results, picture = map(Path, sys.argv[1:])
+    if picture.suffix not in (".svg", ".png") or not picture.parent.is_dir():
+        raise DevError(f"{picture} must end in .svg or .png, in a folder that exists")
     with matplotlib.rc_context(STYLE):
         if network_results.are_in(results):
             versions, networks = network_results.read_json(results)
@@ -85,4 +90,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (DevError, OSError) as error:
+        sys.exit(str(error))

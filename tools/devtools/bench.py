@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from devtools import bench_report, bench_results, bench_sides, cmake, packages
+from devtools import bench_report, bench_results, bench_sides, cmake, environments, network_results
 from devtools.bench_results import Row
 from devtools.bench_sides import Build
 from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
@@ -32,15 +32,10 @@ def seconds(text: str) -> float:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="rows to run (default: all of the main list)")
     add("--between", action="store_true", help="run the shapes between the rows")
     add("--json", type=Path, metavar="FILE", help="write the results to this file too")
-    add(
-        "--sides",
-        default=",".join(bench_sides.DEFAULT),
-        help=f"what to build and time: all, or some of {','.join(bench_sides.ALL)} "
-        "(default: %(default)s)",
-    )
+    sides = f"all, or some of {','.join(bench_sides.ALL)} (default: %(default)s)"
+    add("--sides", default=",".join(bench_sides.DEFAULT), help=sides)
     add("--seconds", type=seconds, default=2.0, help="time for each row (default: %(default)s)")
     add("--explain", action="store_true", help="show every variant's time, and the winners' plans")
     add("--markdown", action="store_true", help="print the tables in Markdown")
@@ -58,18 +53,35 @@ def run_benchmarks(options: argparse.Namespace) -> None:
         cmake.build(builds[0].folder, ["build_cost_sources"])
         return
     if rows := list(time_rows(names, sides, builds, options.seconds)):
-        context = bench_results.describe_run(rows[0], packages.GCC.command, sides)
+        context = bench_results.describe_run(rows[0], sides)
         if options.json:
             bench_results.write_json(options.json, context, rows)
         if options.explain:
             bench_report.print_explanations(rows)
         bench_report.print_results(context, rows, markdown=options.markdown)
+    require_all(names, rows)
+
+
+def print_saved(options: argparse.Namespace) -> None:
+    path, markdown = options.results, options.markdown
+    if network_results.are_in(path):
+        network_results.print_results(*network_results.read_json(path), markdown=markdown)
+    else:
+        bench_report.print_results(*bench_results.read_json(path), markdown=markdown)
+
+
+def draw_chart(options: argparse.Namespace) -> None:
+    python = environments.require("chart") / "python"
+    run([python, "tools/draw_chart.py", options.results.resolve(), options.picture.resolve()])
+
+
+def require_all(names: list[str], rows: list[Row]) -> None:
     if failed := [name for name in names if all(row.name != name for row in rows)]:
         raise DevError(f"these rows failed: {' '.join(failed)}")
 
 
 def rows_in(header: str) -> list[str]:
-    """bench/CMakeLists.txt finds the rows by the same pattern."""
+    """bench/rows.cmake finds the rows by the same pattern."""
     text = (ROOT / "bench" / header).read_text()
     return re.findall(r"^inline constexpr workload (\w+)", text, re.MULTILINE)
 

@@ -2,40 +2,29 @@
 
 import statistics
 
-from devtools.bench_results import ABSENT, Context, Row, Variant, float_rows, geometric_mean
+from devtools.bench_results import ABSENT, PLAIN_LAYOUT, Context, Row, Variant, float_rows
 from devtools.bench_sides import DEFAULT, PEERS, REBUILT
-from devtools.shell import print_table
+from devtools.tables import Line, geometric_mean, print_table, show
 
-TEXT_COLUMNS = 2
 VERDICTS = {True: "yes", False: "NO", None: "-"}
 RATIO_PEERS = ("onednn", "ncnn")
 VERSIONED_SIDES = ("loomtile", *PEERS, *REBUILT)
-
-Cells = dict[str, str]
-
-
-def show(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)
-
-
-def show_time(microseconds: float | None) -> str:
-    return show(microseconds, ",.2f" if microseconds and microseconds < 100 else ",.0f")
 
 
 def show_workspace(variant: Variant | None) -> str:
     return show(variant.workspace_bytes if variant else None, ",")
 
 
-def peer_cells(row: Row, sides: list[str]) -> Cells:
+def peer_cells(row: Row, sides: list[str]) -> Line:
     ours = row.best("loomtile")
     cells = {
         "row": row.name,
         "layout": ours.name if ours else "-",
-        "loomtile": show_time(row.microseconds("loomtile")),
-        "nchw": show_time(row.plain_microseconds()),
+        "loomtile": show(row.microseconds("loomtile")),
+        "nchw": show(row.microseconds("loomtile", PLAIN_LAYOUT)),
     }
     for side in sides:
-        cells[side] = show_time(row.microseconds(side)) if side in row.versions else ABSENT
+        cells[side] = show(row.microseconds(side)) if side in row.versions else ABSENT
     for peer in RATIO_PEERS:
         cells[f"{peer}/ours"] = show(row.speedup(peer), ".2f")
     return cells | {
@@ -47,7 +36,7 @@ def peer_cells(row: Row, sides: list[str]) -> Cells:
     }
 
 
-def mean_cells(rows: list[Row]) -> Cells:
+def mean_cells(rows: list[Row]) -> Line:
     rows = float_rows(rows)
     columns = {f"{peer}/ours": [row.speedup(peer) for row in rows] for peer in RATIO_PEERS}
     columns["target"] = [row.target for row in rows]
@@ -55,23 +44,16 @@ def mean_cells(rows: list[Row]) -> Cells:
     return {"row": "geometric mean, f32"} | means
 
 
-def comparison_cells(row: Row, sides: list[str]) -> Cells:
+def comparison_cells(row: Row, sides: list[str]) -> Line:
     layout = next((variant.name for variant in row.variants if variant.side in sides), "-")
-    ours = row.ours(layout)
     cells = {"row": row.name, "layout": layout}
-    cells["loomtile"] = show_time(ours.microseconds if ours else None)
+    cells["loomtile"] = show(row.microseconds("loomtile", layout))
     for side in sides:
         cells[side] = show(row.comparison(side), ".2f") if side in row.versions else ABSENT
     if "tenfold" in sides:
-        cells["workspace"] = show_workspace(ours)
+        cells["workspace"] = show_workspace(row.best("loomtile", layout))
         cells["tenfold's"] = show_workspace(row.best("tenfold"))
     return cells
-
-
-def print_cells(lines: list[Cells], *, markdown: bool) -> None:
-    headings = list(lines[0])
-    body = [[line.get(heading, "") for heading in headings] for line in lines]
-    print_table([headings, *body], text_columns=TEXT_COLUMNS, markdown=markdown)
 
 
 def print_results(context: Context, rows: list[Row], *, markdown: bool) -> None:
@@ -85,19 +67,19 @@ def print_results(context: Context, rows: list[Row], *, markdown: bool) -> None:
 
     print("\nMedian microseconds on one thread; workspace in bytes.\n")
     others = [side for side in sides if side in DEFAULT and side != "loomtile"]
-    print_cells([*(peer_cells(row, others) for row in rows), mean_cells(rows)], markdown=markdown)
+    lines = [*(peer_cells(row, others) for row in rows), mean_cells(rows)]
+    print_table(lines, text_columns=2, markdown=markdown)
 
     if compared := [side for side in sides if side not in DEFAULT]:
         print("\nTime for each pixel over loomtile's; for threads and copies, speed over its.\n")
-        print_cells(
-            [comparison_cells(row, compared) for row in float_rows(rows) or rows], markdown=markdown
-        )
+        lines = [comparison_cells(row, compared) for row in float_rows(rows) or rows]
+        print_table(lines, text_columns=2, markdown=markdown)
 
 
 def print_explanations(rows: list[Row]) -> None:
     for row in rows:
         print(f"--- {row.name}, {row.rounds} rounds")
-        times = [[each.side, each.name, show_time(each.microseconds)] for each in row.variants]
+        times = [{"side": x.side, "": x.name, "time": show(x.microseconds)} for x in row.variants]
         print_table(times, text_columns=2)
         for winner in row.winners():
             if winner.explanation and winner.side != "unfused":

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import platform
 import re
-import statistics
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from devtools.bench_sides import COMPARISONS, IN_BYTES
 from devtools.shell import DevError, output_of
+from devtools.tables import geometric_mean
 
 PLAIN_LAYOUT = "nchw>nchw"
 ABSENT = "absent"
@@ -51,25 +51,17 @@ class Row:
         values["variants"] = [Variant(**variant) for variant in record["variants"]]
         return Row(**values)
 
-    def best(self, side: str) -> Variant | None:
-        variants = [variant for variant in self.variants if variant.side == side]
+    def best(self, side: str, layout: str = "") -> Variant | None:
+        """The side's fastest variant, or that in one layout."""
+        variants = [x for x in self.variants if x.side == side and layout in ("", x.name)]
         return min(variants, key=lambda variant: variant.microseconds, default=None)
 
     def winners(self) -> list[Variant]:
         return [variant for variant in self.variants if variant is self.best(variant.side)]
 
-    def microseconds(self, side: str) -> float | None:
-        best = self.best(side)
+    def microseconds(self, side: str, layout: str = "") -> float | None:
+        best = self.best(side, layout)
         return best.microseconds if best else None
-
-    def ours(self, layout: str) -> Variant | None:
-        ours = {variant.name: variant for variant in self.variants if variant.side == "loomtile"}
-        return ours.get(layout)
-
-    def plain_microseconds(self) -> float | None:
-        """loomtile's time with N, C, H, W at both ends."""
-        plain = self.ours(PLAIN_LAYOUT)
-        return plain.microseconds if plain else None
 
     def speedup(self, peer: str) -> float | None:
         ours, theirs = self.microseconds("loomtile"), self.microseconds(peer)
@@ -85,7 +77,7 @@ class Row:
     def comparison(self, side: str) -> float | None:
         """Against loomtile in the same layouts: time for each pixel, or on two cores the gain."""
         other = self.best(side)
-        ours = self.ours(other.name) if other else None
+        ours = self.best("loomtile", other.name) if other else None
         if not other or not ours:
             return None
         time = other.microseconds / other.relative_size / ours.microseconds
@@ -108,14 +100,10 @@ class Context:
     versions: dict[str, str]
 
 
-def describe_run(row: Row, compiler: str, sides: list[str]) -> Context:
-    return Context(
-        processor=processor_name(),
-        instruction_set=row.instruction_set,
-        compiler=output_of([compiler, "--version"]).splitlines()[0],
-        flags="-O2 -march=native",
-        versions={side: row.versions.get(side, ABSENT) for side in sides},
-    )
+def describe_run(row: Row, sides: list[str]) -> Context:
+    compiler = output_of(["g++", "--version"]).splitlines()[0]
+    versions = {side: row.versions.get(side, ABSENT) for side in sides}
+    return Context(processor_name(), row.instruction_set, compiler, "-O2 -march=native", versions)
 
 
 def processor_name() -> str:
@@ -132,28 +120,20 @@ def float_rows(rows: list[Row]) -> list[Row]:
     return [row for row in rows if not row.name.endswith(IN_BYTES)]
 
 
-def geometric_mean(values: list[float | None]) -> float | None:
-    known = [value for value in values if value]
-    return statistics.geometric_mean(known) if known else None
-
-
 def write_json(path: Path, context: Context, rows: list[Row]) -> None:
     def record_of(row: Row) -> dict[str, Any]:
         winners = row.winners()
         compared = [each.side for each in winners if each.side in COMPARISONS]
+        others = [each.side for each in winners if each.side not in COMPARISONS]
         return {
             "name": row.name,
             "microseconds": {each.side: each.microseconds for each in winners},
-            "nchw_microseconds": row.plain_microseconds(),
+            "nchw_microseconds": row.microseconds("loomtile", PLAIN_LAYOUT),
             "onednn_over_loomtile": row.speedup("onednn"),
             "ncnn_over_loomtile": row.speedup("ncnn"),
             "met": row.is_met(),
             "comparisons": {side: row.comparison(side) for side in compared},
-            "share_of_peak": {
-                each.side: row.share_of_peak(each.side)
-                for each in winners
-                if each.side not in compared
-            },
+            "share_of_peak": {side: row.share_of_peak(side) for side in others},
             "workspace_bytes": {each.side: each.workspace_bytes for each in winners},
         } | asdict(row)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from devtools import packages
-from devtools.shell import ROOT, DevError, failure, print_table, run, say
+from devtools.shell import ROOT, DevError, failure, run, say
+from devtools.tables import print_table
 
 SOURCES = ROOT / "bench" / "build_cost"
 # Each program's source and further flags. The limits are for the first.
@@ -46,16 +47,17 @@ def measure(compiler: str, source: Path, *flags: str, tree: Path = ROOT, runs: b
         return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, program.stat().st_size)
 
 
-def report_build_cost() -> None:
+def report() -> None:
     """Prints the table, and fails if a program does not build or run, or is over a limit."""
     packages.require(packages.GCC, packages.CLANG, packages.STRIP, packages.XSIMD)
-    table, over = [["compiler", "program", "seconds", "peak MB", "added bytes"]], []
+    table, over = [], []
     for compiler in (packages.GCC.command, packages.CLANG.command):
         plain = measure(compiler, SOURCES / "without_loomtile.cpp")
         for title, (source, *flags) in PROGRAMS.items():
             seconds, megabytes, size = measure(compiler, SOURCES / source, *flags)
             added = size - plain.stripped_bytes
-            table.append([compiler, title, f"{seconds:.2f}", f"{megabytes:,.0f}", f"{added:,}"])
+            line = {"compiler": compiler, "program": title, "seconds": f"{seconds:.2f}"}
+            table.append(line | {"peak MB": f"{megabytes:,.0f}", "added bytes": f"{added:,}"})
             if title == "flagship" and (seconds > MAX_SECONDS or added > MAX_ADDED_BYTES):
                 over.append(compiler)
     print_table(table, text_columns=2)

@@ -1,17 +1,14 @@
 """`tools/dev compare`: the working tree beside another commit."""
 
 import argparse
-import statistics
 from pathlib import Path
 
 from devtools import bench, bench_sides, commits, networks
-from devtools.shell import DevError, print_table
+from devtools.tables import geometric_mean, print_table, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("names", nargs="*", metavar="[REV] NAME", help=f"default: {commits.RELEASE}, and all")
-    add("--seconds", type=bench.seconds, default=2.0, help="for each (default: %(default)s)")
+    parser.add_argument("--seconds", type=bench.seconds, default=2.0, help="for each (default: 2)")
     kind = parser.add_mutually_exclusive_group().add_argument
     kind("--between", action="store_true", help="time the shapes between the rows")
     kind("--networks", action="store_true", help="time whole models")
@@ -32,12 +29,11 @@ def compare_rows(tree: Path, names: list[str], seconds: float) -> None:
     sides = ["loomtile", tree.name]
     builds = [bench_sides.configure_main(sides), bench_sides.configure_commit(tree)]
     rows = list(bench.time_rows(names, sides, builds, seconds))
+    bench.require_all(names, rows)
     layouts: dict[str, list[float]] = {}
     for row in rows:
         for each in sorted(row.variants, key=lambda variant: variant.side == "loomtile"):
             layouts.setdefault(f"{row.name}, {each.name}", []).append(each.microseconds)
-    if len(rows) < len(names):
-        raise DevError(f"these rows failed: {', '.join(set(names) - {row.name for row in rows})}")
     print_ratios("Median microseconds in each layout", tree, layouts)
     best = {row.name: [row.microseconds(side) or 0 for side in reversed(sides)] for row in rows}
     print_ratios("Median microseconds in each side's best layout", tree, best)
@@ -47,10 +43,10 @@ def print_ratios(title: str, tree: Path, pairs: dict[str, list[float]]) -> None:
     """Each pair has the other commit's figure, and then the working tree's. Less is better."""
     ratios = {name: ours / theirs for name, (theirs, ours) in pairs.items()}
     lines = [
-        [name, f"{theirs:,.2f}", f"{ours:,.2f}", f"{ratios[name]:.3f}"]
-        for name, (theirs, ours) in pairs.items()
+        {"": name, tree.name[:7]: show(old), "this tree": show(new), "ratio": f"{new / old:.3f}"}
+        for name, (old, new) in pairs.items()
     ]
     print(f"\n{title}:\n")
-    print_table([["", tree.name[:7], "this tree", "ratio"], *lines])
-    worst, mean = max(ratios, key=ratios.__getitem__), statistics.geometric_mean(ratios.values())
+    print_table(lines)
+    worst, mean = max(ratios, key=ratios.__getitem__), geometric_mean(ratios.values())
     print(f"geometric mean {mean:.3f}; worst {ratios[worst]:.3f}, for {worst}")

@@ -16,14 +16,9 @@ TIME_LIMIT = 560  # seconds, so that a report is written within ten minutes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rows", nargs="*", metavar="ROW", help="time only these; default: all")
     parser.add_argument("--report", type=Path, default=BUILD / "gpu-report.md", metavar="FILE")
     parser.add_argument("--build-only", action="store_true", help="needs no GPU")
-    parser.add_argument(
-        "--pack",
-        action="store_true",
-        help="copy into .cache/travel what an offline machine may lack",
-    )
+    parser.add_argument("--pack", action="store_true", help="fill .cache/travel, for offline use")
 
 
 class Report:
@@ -107,7 +102,9 @@ def run_on_gpu(options: argparse.Namespace) -> None:
     report = Report(options.report)
     has_ninja = shutil.which("ninja") is not None
     lenient = f"-DLOOMTILE_LENIENT={'OFF' if options.build_only else 'ON'}"
-    folder = cmake.configure("gpu", [*definitions(options.rows), lenient, *["-GNinja"] * has_ninja])
+    folder = cmake.configure(
+        "gpu", [*definitions(options.names), lenient, *["-GNinja"] * has_ninja]
+    )
     if options.build_only:
         cmake.build(folder)
         return

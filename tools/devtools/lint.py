@@ -5,11 +5,13 @@ import json
 import shutil
 from pathlib import Path
 
-from devtools import bench_sides, cmake, environments, faults, layers, packages
+from devtools import bench_sides, cmake, environments, layers, packages
 from devtools.shell import ROOT, DevError, check, in_parallel, output_of, run, say
 
 CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
 PYTHON_PATTERNS = ("*.py", "tools/dev")
+# For the sources that CMake does not build.
+PLAIN_FLAGS = ("-std=c++20", f"-I{ROOT / 'include'}", "-isystem/usr/include/eigen3")
 # These are among clang-tidy's slowest, and what they find in a test is style, or a hang that
 # running it shows. The library gets them through the other sources, and the GPU's kernels
 # through one test.
@@ -23,7 +25,7 @@ SLOW_CHECKS = (
 )
 
 
-def format_sources(paths: list[Path]) -> None:
+def format_sources(paths: list[str]) -> None:
     packages.require(packages.GIT, packages.CLANG_FORMAT)
     say("Formatting")
     if cpp := sources(CPP_PATTERNS, paths):
@@ -34,7 +36,7 @@ def format_sources(paths: list[Path]) -> None:
         run([ruff, "format", "--quiet", *python])
 
 
-def lint(paths: list[Path]) -> None:
+def lint(paths: list[str]) -> None:
     """Runs every check, even after one has failed."""
     packages.require(packages.GIT)
     cpp, python = sources(CPP_PATTERNS, paths), sources(PYTHON_PATTERNS, paths)
@@ -48,8 +50,11 @@ def lint(paths: list[Path]) -> None:
     if typed := [path for path in python if not path.startswith("tests/")]:
         passed["mypy"] = check("mypy", [environments.require("lint") / "mypy", *typed])
     if cpp:
-        passed["includes"] = report(layers.includes_against_the_order())
-        passed["planted faults"] = report(faults.stale_faults())
+        findings = layers.includes_against_the_order()
+        print(*findings, sep="\n", end="\n" if findings else "")
+        passed["includes"] = not findings
+        pytest = environments.require("pytest") / "pytest"
+        passed["faults"] = check("faults", [pytest, "tests/faults", "-qk", "still_applies"])
         packages.require(packages.CLANG_FORMAT)
         command = [packages.CLANG_FORMAT.command, "--dry-run", "--Werror", *cpp]
         passed["clang-format"] = check("clang-format", command)
@@ -60,16 +65,10 @@ def lint(paths: list[Path]) -> None:
     say(f"Passed: {', '.join(passed)}")
 
 
-def report(findings: list[str]) -> bool:
-    for finding in findings:
-        print(finding)
-    return not findings
-
-
-def sources(patterns: tuple[str, ...], within: list[Path]) -> list[str]:
+def sources(patterns: tuple[str, ...], within: list[str]) -> list[str]:
     """The matching files that git does not ignore, under `within` unless that is empty."""
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]
-    folders = [path.resolve() for path in within] or [ROOT]
+    folders = [Path(path).resolve() for path in within] or [ROOT]
     return sorted(
         name
         for name in output_of([*listing, *patterns]).split("\0")
@@ -85,20 +84,13 @@ def cuda_host_flags() -> list[str]:
         return []
     toolkit = Path(nvcc).resolve().parents[1] / "include"
     theirs = [f"-isystem{folder}" for folder in (toolkit, toolkit / "cccl", packages.CUTLASS.path)]
-    return ["-std=c++20", *theirs, f"-I{ROOT / 'include'}"]
+    return [*PLAIN_FLAGS, *theirs]
 
 
 def flags_beside_a_model(folder: Path) -> list[str]:
     """For a program that includes an imported model."""
     shutil.copyfile(ROOT / "tests/importer/stored/model.hpp.txt", folder / "model.hpp")
-    return [
-        "-std=c++20",
-        "-fopenmp",
-        "-DINPUT=x",
-        "-DEXPLAINS",
-        f"-I{ROOT / 'include'}",
-        f"-isystem{folder}",
-    ]
+    return [*PLAIN_FLAGS, "-fopenmp", "-DINPUT=x", "-DEXPLAINS", f"-isystem{folder}"]
 
 
 def tidy(units: list[str]) -> bool:
@@ -126,13 +118,7 @@ def tidy(units: list[str]) -> bool:
         if Path(unit).parent.name == "compile_errors":
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
         if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers"):
-            command += [
-                "--",
-                "-std=c++20",
-                f"-I{ROOT / 'include'}",
-                "-isystem/usr/include/eigen3",
-                "-DSIDE=20",
-            ]
+            command += ["--", *PLAIN_FLAGS, "-DSIDE=20"]
         if unit == "bench/networks/side.cpp":
             command += ["--", *flags_beside_a_model(folder)]
         needs_cuda = Path(unit).parent.name == "gpu"

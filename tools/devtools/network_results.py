@@ -1,17 +1,13 @@
 """What is measured of networks, as JSON and as tables."""
 
 import json
-import statistics
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from devtools.shell import print_table
+from devtools.tables import Line, geometric_mean, print_table, show
 
 OURS = "loomtile"
-# Two of loomtile's processes at once, which shows what the machine allows two threads.
-COPIES = "copies"
-Table = list[list[str]]
 
 
 def is_quantized(model: str) -> bool:
@@ -33,6 +29,7 @@ class Network:
     name: str
     sides: dict[str, Side] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)  # with the reason
+    # Two of loomtile's processes at once, which shows what the machine allows two threads.
     copies_seconds: float | None = None
 
     def speedup(self, peer: str) -> float | None:
@@ -58,72 +55,56 @@ def read_json(path: Path) -> tuple[str, list[Network]]:
     ]
 
 
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:,.2f}" if value < 100 else f"{value:,.0f}"
-
-
 def sides_of(networks: list[Network]) -> list[str]:
     return list(dict.fromkeys(name for each in networks for name in each.sides))
 
 
-def by_side(networks: list[Network], cell: Callable[[Side], str]) -> Table:
-    names = sides_of(networks)
-    return [["model", *names]] + [
-        [each.name, *(cell(each.sides[name]) if name in each.sides else "-" for name in names)]
+def by_side(networks: list[Network], cell: Callable[[Side], str]) -> list[Line]:
+    blank = dict.fromkeys(sides_of(networks), "-")
+    return [
+        {"model": each.name} | blank | {name: cell(side) for name, side in each.sides.items()}
         for each in networks
     ]
 
 
-def latencies(networks: list[Network]) -> Table:
-    table = by_side(networks, lambda side: figure(side.seconds * 1e6))
-    means = ["geometric mean of f32"] + [""] * (len(table[0]) - 1)
+def latencies(networks: list[Network]) -> list[Line]:
+    lines = by_side(networks, lambda side: show(side.seconds * 1e6))
+    means = {"model": "geometric mean of f32"}
     for peer in filter(OURS.__ne__, sides_of(networks)):
-        table[0].append(f"{peer}/ours")
-        for line, each in zip(table[1:], networks, strict=True):
-            line.append(figure(each.speedup(peer)))
+        for line, each in zip(lines, networks, strict=True):
+            line[f"{peer}/ours"] = show(each.speedup(peer))
         ratios = [each.speedup(peer) for each in networks if not is_quantized(each.name)]
-        known = [ratio for ratio in ratios if ratio]
-        count = f" (of {len(known)})" * (0 < len(known) < len(ratios))
-        means.append(figure(statistics.geometric_mean(known) if known else None) + count)
-    return [*table, means]
+        known = len(ratios) - ratios.count(None)
+        count = f" (of {known})" * (0 < known < len(ratios))
+        means[f"{peer}/ours"] = show(geometric_mean(ratios)) + count
+    return [*lines, means]
 
 
-def scalings(networks: list[Network]) -> Table:
-    table = by_side(
-        networks,
-        lambda side: figure(side.two_thread_seconds and side.seconds / side.two_thread_seconds),
+def scalings(networks: list[Network]) -> list[Line]:
+    lines = by_side(
+        networks, lambda x: show(x.two_thread_seconds and x.seconds / x.two_thread_seconds)
     )
-    table[0].append(COPIES)
-    for line, each in zip(table[1:], networks, strict=True):
-        line.append(
-            figure(each.copies_seconds and 2 * each.sides[OURS].seconds / each.copies_seconds)
-        )
-    return table
-
-
-def tables(networks: list[Network]) -> dict[str, Table]:
-    """By their titles."""
-    found = {"Microseconds on one thread": latencies(networks)}
-    if any(each.copies_seconds for each in networks):
-        found["Speed on two threads over that on one; `copies` is two of our processes at once"] = (
-            scalings(networks)
-        )
-    return found | {
-        "Milliseconds from the process's start to its first result / peak megabytes": by_side(
-            networks,
-            lambda side: f"{side.first_result_seconds * 1e3:,.0f} / {side.peak_bytes / 1e6:,.0f}",
-        ),
-        "Megabytes to ship, as code + weights": by_side(
-            networks, lambda side: f"{side.code_bytes / 1e6:.2f} + {side.weight_bytes / 1e6:.2f}"
-        ),
-    }
+    for line, each in zip(lines, networks, strict=True):
+        copies = each.copies_seconds
+        line["copies"] = show(copies and 2 * each.sides[OURS].seconds / copies)
+    return lines
 
 
 def print_results(context: str, networks: list[Network], *, markdown: bool) -> None:
+    tables = {"Microseconds on one thread": latencies(networks)}
+    if any(each.copies_seconds for each in networks):
+        title = "Speed on two threads over that on one; `copies` is two of our processes at once"
+        tables[title] = scalings(networks)
+    tables["Milliseconds from the process's start to its first result / peak megabytes"] = by_side(
+        networks, lambda x: f"{x.first_result_seconds * 1e3:,.0f} / {x.peak_bytes / 1e6:,.0f}"
+    )
+    tables["Megabytes to ship, as code + weights"] = by_side(
+        networks, lambda x: f"{x.code_bytes / 1e6:.2f} + {x.weight_bytes / 1e6:.2f}"
+    )
     print(context)
-    for title, table in tables(networks).items():
+    for title, lines in tables.items():
         print(f"\n{title}:\n")
-        print_table(table, markdown=markdown)
+        print_table(lines, markdown=markdown)
     print()
     for each in networks:
         for side, reason in each.absent.items():

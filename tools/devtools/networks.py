@@ -4,10 +4,10 @@ import os
 from typing import NoReturn
 
 from devtools import environments, examples, packages, testing
-from devtools.shell import ROOT, DevError, run
+from devtools.shell import ROOT, DevError
 
 
-def run_tests(arguments: list[str], *, long: bool) -> None:
+def test(arguments: list[str], *, long: bool) -> None:
     """`arguments` go to pytest."""
     packages.require(packages.GCC, packages.XSIMD, packages.BOOST_CONTEXT)
     has_data = testing.export_test_data()
@@ -17,17 +17,7 @@ def run_tests(arguments: list[str], *, long: bool) -> None:
         os.environ["LOOMTILE_TORCH_PYTHON"] = str(packages.PYTORCH.path)
         for name in ("resnet18.a1_in1k", "resnet50.a1_in1k"):
             os.environ["LOOMTILE_MODELS"] = str(examples.pretrained(name).parent)
-    os.chdir(ROOT)
-    run(
-        [
-            environments.require("onnx") / "pytest",
-            "-m",
-            "long" if long else "not long",
-            "-rs",
-            "--tb=short",
-            *arguments,
-        ]
-    )
+    testing.pytest("-m", "long" if long else "not long", *arguments, environment="onnx")
 
 
 def become(script: str, arguments: list[str], environment: str) -> NoReturn:

@@ -1,6 +1,5 @@
 """What the commands need from the system, and its installation where it is missing."""
 
-import functools
 import os
 import shutil
 from dataclasses import dataclass
@@ -100,11 +99,9 @@ OPEN_MPI = Library("/usr/share/doc/libopenmpi-dev", "libopenmpi-dev")
 LIBCXX_19 = Library("/usr/lib/llvm-19/include/c++/v1/mdspan", "libc++-19-dev")
 CLANG_RUNTIME = Library("/usr/share/doc/libclang-rt-16-dev", "libclang-rt-16-dev")
 CLANG_OPENMP = Library("/usr/lib/llvm-16/lib/clang/16/include/omp.h", "libomp-16-dev")
-# What a build of all the tests and examples needs, but for a compiler.
-FOR_EVERYTHING = (
-    *(*BUILD_TOOLS, XSIMD, DOCTEST, EIGEN, CLI11, GOOGLE_BENCHMARK, BOOST_CONTEXT),
-    *(ZLIB, STB, ONETBB, DLPACK, OPENCV, OPEN_MPI),
-)
+# What most examples need, and what all the tests and examples do, but for a compiler.
+FOR_EXAMPLES = (*BUILD_TOOLS, XSIMD, CLI11, EIGEN, GOOGLE_BENCHMARK, STB)
+FOR_EVERYTHING = (*FOR_EXAMPLES, DOCTEST, BOOST_CONTEXT, ZLIB, ONETBB, DLPACK, OPENCV, OPEN_MPI)
 
 ONEDNN = CondaLibrary("onednn=3.13.4=omp*", CACHE / "onednn-3.13.4", "lib/cmake/dnnl")
 XSIMD_14 = CondaLibrary("xsimd=14.2.0", CACHE / "xsimd-14.2.0", "share/cmake/xsimd")
@@ -127,28 +124,15 @@ def require(*needs: Program | Library) -> None:
 
 def install(*packages: str) -> bool:
     """Installs Debian packages, or names them and returns False where apt cannot be used."""
-    apt = apt_command()
-    if apt is None:
+    as_root = [] if os.geteuid() == 0 else ["sudo"]
+    if not all(map(shutil.which, [*as_root, "apt-get"])):
         say(f"Missing, and apt cannot be used here. Debian's names: {' '.join(packages)}")
         return False
     say(f"Installing {' '.join(packages)} with apt")
-    update_package_lists(apt)
+    apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
+    run([*apt, "update"], quiet=True)
     run([*apt, "install", "--yes", "--no-install-recommends", *packages], quiet=True)
     return True
-
-
-def apt_command() -> tuple[str, ...] | None:
-    if not shutil.which("apt-get"):
-        return None
-    apt = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get")
-    if os.geteuid() == 0:
-        return apt
-    return ("sudo", *apt) if shutil.which("sudo") else None
-
-
-@functools.cache
-def update_package_lists(apt: tuple[str, ...]) -> None:
-    run([*apt, "update"], quiet=True)
 
 
 def onednn_definitions(*, download: bool) -> list[str]:

@@ -42,28 +42,23 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         return list(pool.map(work, items))
 
 
-def check(title: str, command: Command, *, quiet: bool = False) -> bool:
-    """Shows the command's output, in one piece, only if it fails. If quiet, its title too."""
-    if not quiet:
-        say(title)
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(f"{title} FAILED\n{result.stdout}{result.stderr}", flush=True)
-    return result.returncode == 0
+def check(title: str, command: Command) -> bool:
+    """Shows the command's output, in one piece, only if it fails."""
+    say(title)
+    try:
+        run(command, quiet=True)
+    except DevError:
+        say(f"{title} FAILED")
+        return False
+    return True
 
 
 def run(command: Command, *, quiet: bool = False) -> None:
     """Runs in the repository's root. A quiet command shows its output only if it fails."""
-    result = subprocess.run(
-        command,
-        cwd=ROOT,
-        stdout=subprocess.PIPE if quiet else sys.stderr,
-        stderr=subprocess.STDOUT,
-        text=True,
-        check=False,
-    )
+    out, errors = subprocess.PIPE if quiet else sys.stderr, subprocess.STDOUT
+    result = subprocess.run(command, cwd=ROOT, stdout=out, stderr=errors, check=False)
     if result.returncode != 0:
-        print(result.stdout or "", end="", file=sys.stderr)
+        print((result.stdout or b"").decode(errors="replace"), end="", file=sys.stderr)
         raise failure(command, result.returncode)
 
 
@@ -78,21 +73,3 @@ def output_of(command: Command) -> str:
 def failure(command: Command, status: int) -> DevError:
     ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
     return DevError(f"`{shlex.join(map(str, command))}` {ending}")
-
-
-def print_table(
-    rows: Sequence[Sequence[str]], *, text_columns: int = 1, markdown: bool = False
-) -> None:
-    """Prints the first columns flush left, and the others, which hold figures, flush right."""
-    if markdown:
-        rule = ["---" if column < text_columns else "--:" for column in range(len(rows[0]))]
-        for row in (rows[0], rule, *rows[1:]):
-            print(f"| {' | '.join(row)} |")
-        return
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = [
-            cell.ljust(width) if column < text_columns else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        print("  ".join(cells).rstrip())

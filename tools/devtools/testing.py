@@ -1,11 +1,13 @@
-"""`tools/dev test`."""
+"""The commands that run CTest or pytest."""
 
+import argparse
+import json
 import os
 import shutil
 from pathlib import Path
 
-from devtools import cmake, environments, gpu_code, packages
-from devtools.shell import ROOT, DevError, job_count, run, say
+from devtools import cmake, environments, packages
+from devtools.shell import ROOT, DevError, job_count, require_known, run, say
 
 # What each preset needs beyond what all of them do.
 PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
@@ -41,14 +43,13 @@ DEFINITIONS = {
     "xsimd14": [packages.XSIMD_14.definition()],
     "cuda": [f"-DLOOMTILE_CUTLASS_INCLUDE={packages.CUTLASS.path}"],
 }
-DEFAULT_PRESETS = ["release"]
 DATA_VARIABLE = "LOOMTILE_TEST_DATA"
 
 
-def run_tests(presets: list[str]) -> None:
+def test(options: argparse.Namespace) -> None:
     """Builds and tests each preset in turn, and stops at the first that fails."""
-    if unknown := [preset for preset in presets if preset not in PRESETS]:
-        raise DevError(f"no test preset is named {unknown[0]}; there are: {', '.join(PRESETS)}")
+    presets = options.names or ["release"]
+    require_known("test preset", presets, PRESETS)
     has_data = export_test_data()
     libraries = (packages.XSIMD, packages.DOCTEST, packages.EIGEN, packages.ZLIB)
     extras = [need for preset in presets for need in PRESETS[preset]]
@@ -66,7 +67,7 @@ def run_tests(presets: list[str]) -> None:
             ["ctest", "--preset", preset, "--label-exclude", "full", "--parallel", str(job_count())]
         )
         if preset == "cuda":
-            gpu_code.check_code(packages.CUOBJDUMP.path, folder)
+            pytest("tests/gpu")
     say(f"Passed: {', '.join(tested) or 'nothing'}")
     for preset, lack in skipped.items():
         say(f"{preset} was SKIPPED: it needs {lack}")
@@ -80,23 +81,28 @@ def pytest(*arguments: str, environment: str = "pytest") -> None:
     run([environments.require(environment) / "pytest", "-rsf", "--tb=short", *workers, *arguments])
 
 
-def test_sources(folders: list[str], arguments: list[str]) -> None:
-    """Runs the tests that compile the headers, the manual or the release's programs."""
-    packages.require(packages.GCC, packages.CLANG, packages.CLANG_19, *packages.FOR_EVERYTHING)
+def test_released(arguments: list[str]) -> None:
+    packages.require(packages.GCC, packages.CLANG, *packages.FOR_EVERYTHING)
     export_test_data()
-    pytest(*folders, *arguments)
+    pytest("tests/released", *arguments)
 
 
-def test_headers(*, everywhere: bool) -> None:
-    packages.require(*[packages.LIBCXX_19] * everywhere)
-    test_sources(["tests/headers", "tests/released"], [] if everywhere else ["-m", "not full"])
+def test_headers(options: argparse.Namespace) -> None:
+    packages.require(packages.CLANG_19, *[packages.LIBCXX_19] * options.all)
+    test_released(["tests/headers", "-m", "" if options.all else "not full"])
+
+
+def test_faults(options: argparse.Namespace) -> None:
+    known = [fault["name"] for fault in json.loads((ROOT / "tests/faults.json").read_text())]
+    require_known("fault", options.names, known)
+    packages.require(packages.GCC, packages.XSIMD, packages.DOCTEST, packages.EIGEN)
+    pytest("tests/faults", "--verbose", "-k", " or ".join(options.names))
 
 
 def test_consumers(arguments: list[str]) -> None:
-    """`arguments` go to pytest."""
     packages.require(*packages.BUILD_TOOLS, packages.GCC, packages.CLANG, packages.XSIMD)
     packages.require(packages.GIT, packages.PKG_CONFIG, packages.QEMU, packages.OBJDUMP)
-    run([environments.require("onnx") / "pytest", "tests/consumer", "--tb=short", *arguments])
+    pytest("tests/consumer", *arguments, environment="onnx")
 
 
 def release_definitions() -> list[str]:
