@@ -14,7 +14,7 @@ import measuring
 import preparing
 from children import ChildFailedError
 from devtools import build_cost
-from devtools.compare import print_ratios
+from devtools.compare import STARTS, median_pair, print_ratios
 from devtools.network_results import OURS
 from devtools.shell import BUILD, ROOT, DevError, say
 
@@ -38,9 +38,13 @@ def microseconds(name: str, tree: Path, seconds: float) -> list[float]:
             preparing.build_loomtile(theirs, tree=tree)
     preparing.build_loomtile(ours)
     say(f"Timing {name}")
+    return median_pair([time_once([theirs, ours], seconds / STARTS) for _ in range(STARTS)])
+
+
+def time_once(folders: list[Path], seconds: float) -> list[float]:
     with ExitStack() as ends:
         teams = []
-        for folder in (theirs, ours):
+        for folder in folders:
             child = measuring.start(OURS, folder, [max(os.sched_getaffinity(0))])
             ends.callback(child.end)
             measuring.check(child, folder)

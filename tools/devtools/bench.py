@@ -48,8 +48,8 @@ def run_benchmarks(options: argparse.Namespace) -> None:
     if options.json and not options.json.parent.is_dir():
         raise DevError(f"--json: {options.json.parent} is not a folder")
     builds = [bench_sides.configure_main(sides), *bench_sides.configure_rebuilt(sides)]
+    build_rows(names, builds)
     if options.build_only:
-        build_rows(names, builds)
         cmake.build(builds[0].folder, ["build_cost_sources"])
         return
     if rows := list(time_rows(names, sides, builds, options.seconds)):
@@ -59,7 +59,8 @@ def run_benchmarks(options: argparse.Namespace) -> None:
         if options.explain:
             bench_report.print_explanations(rows)
         bench_report.print_results(context, rows, markdown=options.markdown)
-    require_all(names, rows)
+    if failed := [name for name in names if all(row.name != name for row in rows)]:
+        raise DevError(f"these rows failed: {' '.join(failed)}")
 
 
 def print_saved(options: argparse.Namespace) -> None:
@@ -73,11 +74,6 @@ def print_saved(options: argparse.Namespace) -> None:
 def draw_chart(options: argparse.Namespace) -> None:
     python = environments.require("chart") / "python"
     run([python, "tools/draw_chart.py", options.results.resolve(), options.picture.resolve()])
-
-
-def require_all(names: list[str], rows: list[Row]) -> None:
-    if failed := [name for name in names if all(row.name != name for row in rows)]:
-        raise DevError(f"these rows failed: {' '.join(failed)}")
 
 
 def rows_in(header: str) -> list[str]:
@@ -117,9 +113,10 @@ def time_rows(
     names: list[str], sides: list[str], builds: list[Build], time: float
 ) -> Iterator[Row]:
     """Reports a row that fails, and leaves it out."""
-    build_rows(names, builds)
     programs = builds[0].folder / "bench"
-    for name, expected in expected_outputs(names).items():
+    paths = expected_outputs(names)
+    for name in names:
+        expected = paths[name]
         modules = [module for build in builds for module in build.modules(name)]
         say(f"Timing {name}")
         try:

@@ -4,7 +4,12 @@ import argparse
 from pathlib import Path
 
 from devtools import bench, bench_sides, commits, networks
+from devtools.bench_results import Row
+from devtools.shell import DevError
 from devtools.tables import geometric_mean, print_table, show
+
+# Other work on the core can spoil one side's time in a whole run, so there are several runs.
+STARTS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,17 +31,28 @@ def compare(options: argparse.Namespace) -> None:
 
 
 def compare_rows(tree: Path, names: list[str], seconds: float) -> None:
-    sides = ["loomtile", tree.name]
+    sides = [tree.name, "loomtile"]
+
+    def times(row: Row, layout: str) -> list[float]:
+        return [row.microseconds(side, layout) or 0 for side in sides]
+
     builds = [bench_sides.configure_main(sides), bench_sides.configure_commit(tree)]
-    rows = list(bench.time_rows(names, sides, builds, seconds))
-    bench.require_all(names, rows)
-    layouts: dict[str, list[float]] = {}
-    for row in rows:
-        for each in sorted(row.variants, key=lambda variant: variant.side == "loomtile"):
-            layouts.setdefault(f"{row.name}, {each.name}", []).append(each.microseconds)
+    bench.build_rows(names, builds)
+    layouts, best = {}, {}
+    for name in names:
+        rows = list(bench.time_rows([name] * STARTS, sides, builds, seconds / STARTS))
+        if len(rows) < STARTS:
+            raise DevError(f"{name} failed")
+        for layout in dict.fromkeys(variant.name for variant in rows[0].variants):
+            layouts[f"{name}, {layout}"] = median_pair([times(row, layout) for row in rows])
+        best[name] = median_pair([times(row, "") for row in rows])
     print_ratios("Median microseconds in each layout", tree, layouts)
-    best = {row.name: [row.microseconds(side) or 0 for side in reversed(sides)] for row in rows}
     print_ratios("Median microseconds in each side's best layout", tree, best)
+
+
+def median_pair(pairs: list[list[float]]) -> list[float]:
+    """The one with the median ratio."""
+    return sorted(pairs, key=lambda pair: pair[1] / pair[0])[len(pairs) // 2]
 
 
 def print_ratios(title: str, tree: Path, pairs: dict[str, list[float]]) -> None:
