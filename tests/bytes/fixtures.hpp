@@ -25,13 +25,11 @@ using lt::target::reference;
 using support::awkward_images;
 using support::oracle;
 
-/// The atom that this machine lacks, on plain arrays.
+/// A processor on plain arrays, which runs any atom by its definition.
+template <lt::name Atom>
 inline constexpr lt::detail::cpu_target<lt::detail::processor{
-    .lanes = 8,
-    .has_fma = true,
-    .uses_arrays = true,
-    .has_dot = !lt::detail::native_processor.has_dot}>
-    other_atom{};
+    .lanes = 8, .has_fma = true, .uses_arrays = true, .atoms = lt::detail::atom_named(Atom.view())}>
+    with_atom{};
 
 template <class T, int Channels>
 inline constexpr auto images = lt::input<"x", T, dyn, Channels, dyn, dyn>;

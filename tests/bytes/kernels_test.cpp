@@ -7,11 +7,20 @@ namespace {
 
 using support::dequantized_conv;
 
+/// One that this machine does not choose.
+constexpr auto other_atom = [] {
+  if constexpr (lt::detail::native_processor.atoms == 0) {
+    return lt::name("vnni");
+  } else {
+    return lt::name("pairs");
+  }
+}();
+
 void check_both_atoms(auto y, support::footprint least = {}) {
   CHECK(lt::explain(y, cpu).find("evaluate the definition") == std::string::npos);
   const oracle expected(y, {.runs = awkward_images(least), .within = support::exact});
   expected.check(cpu);
-  expected.check(other_atom);
+  expected.check(with_atom<other_atom>);
 }
 
 template <class X, class W>

@@ -10,7 +10,8 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr auto row = lt::input<"row", float, dyn>;
 
 TEST_CASE_TEMPLATE("sums do not saturate, and padding is the zero point", Target, decltype(cpu),
-                   decltype(reference), decltype(other_atom)) {
+                   decltype(reference), decltype(with_atom<"pairs">), decltype(with_atom<"vnni">),
+                   decltype(with_atom<"arm_dot">)) {
   constexpr auto x = lt::input<"x", u8, 1, 2, 1, 1>;
   constexpr auto w = lt::param<"w", i8, 1, 2, 1, 1>;
   CHECK(lt::compile(x | lt::conv2d(w), Target{}, w = {127, 127})(x = {255, 255})[0] == 64'770);

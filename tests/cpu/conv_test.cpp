@@ -90,17 +90,18 @@ TEST_CASE("a wide image with few channels is read in place but for its border") 
       .check(cpu, along_channels<8, 3>(y));
 }
 
-TEST_CASE("tiles that stay within a row whose width is static") {
-  constexpr auto conv = lt::input<"x", float, dyn, 3, dyn, 63> |
+TEST_CASE("tiles run on into the next row only if they do not fit it") {
+  constexpr auto conv = lt::input<"x", float, dyn, 3, dyn, 64> |
                         lt::conv2d(weights<8, 3, 1, 2>, lt::padding<0, 1, 0, 0>);
   const oracle reference(conv, {.runs = {{{2, 1, 3, 1}}, {{1, 1, 8, 1}}}});
-  const auto check_in_row = [&](auto target, auto schedule) {
-    CHECK(lt::explain(conv, target, schedule).find("into the next row") == std::string::npos);
+  const auto check = [&](auto target, auto schedule, bool runs_on) {
+    const std::string plan = lt::explain(conv, target, schedule);
+    CHECK((plan.find("into the next row") != std::string::npos) == runs_on);
     reference.check(target, schedule);
   };
-  check_in_row(cpu, along_channels<8, 4>(conv));
-  check_in_row(four_lanes, along_width<4, 8>(conv));
-  check_in_row(sixteen_lanes, along_width<4, 32>(conv));
+  check(cpu, along_channels<8, 4>(conv), false);
+  check(four_lanes, along_width<4, 12>(conv), true);
+  check(sixteen_lanes, along_width<4, 32>(conv), false);
 }
 
 TEST_CASE("a depthwise convolution with a multiplier") {

@@ -16,13 +16,14 @@ inline constexpr lt::detail::cpu_target<lt::detail::processor{
 inline constexpr lt::detail::cpu_target<lt::detail::processor{
     .lanes = 8, .has_fma = true, .uses_arrays = true}>
     avx2{};
-inline constexpr lt::detail::cpu_target<lt::detail::processor{.lanes = 16,
-                                                              .registers = 32,
-                                                              .has_fma = true,
-                                                              .has_masks = true,
-                                                              .uses_arrays = true,
-                                                              .has_dot = true,
-                                                              .l2_bytes = 1 << 20}>
+inline constexpr lt::detail::cpu_target<lt::detail::processor{
+    .lanes = 16,
+    .registers = 32,
+    .has_fma = true,
+    .has_masks = true,
+    .uses_arrays = true,
+    .atoms = lt::detail::atom_named("vnni"),
+    .l2_bytes = 1 << 20}>
     avx512_vnni{};
 
 /// The narrowest real vectors, as with SSE2 or NEON.

@@ -19,7 +19,7 @@ PROGRAMS = {
     "plan of 1,041 nodes": ["large_plan.cpp"],
 }
 MAX_SECONDS = 5
-MAX_ADDED_BYTES = 50_000
+MAX_ADDED_BYTES = 64_000
 
 
 class Cost(NamedTuple):

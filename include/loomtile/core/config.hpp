@@ -73,6 +73,14 @@
 #define LOOMTILE_UNROLL_AXES _Pragma("GCC unroll 6")
 #endif
 
+// Before a loop over a register tile. An array stays in registers only if every index is a
+// constant.
+#if defined(__CUDACC__)
+#define LOOMTILE_UNROLLED
+#else
+#define LOOMTILE_UNROLLED _Pragma("GCC unroll 128")
+#endif
+
 // A register tile stays in registers only if everything that touches it is inlined. Unoptimised
 // and sanitised builds would gain nothing from that but huge stack frames and long compilations.
 #if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
@@ -92,6 +100,20 @@
 #define LOOMTILE_COMPACT
 #endif
 
+// For a function whose vectors are all written out. g++ would pack its counters and pointers into
+// vectors too, which stalls their loads. And to save a cast after a loop, it would carry a second
+// copy of a tile's sums through the loop, which spills them.
+#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
+#define LOOMTILE_KERNEL                                                                     \
+  __attribute__((noinline, optimize("no-tree-vectorize", "no-tree-pre", "no-code-hoisting", \
+                                    "no-gcse", "no-forward-propagate")))
+#else
+#define LOOMTILE_KERNEL LOOMTILE_NOINLINE
+#endif
+
+#define LOOMTILE_SHARED LOOMTILE_KERNEL
+#define LOOMTILE_SHARED_COMPACT LOOMTILE_COMPACT
+
 // These two keep a function or a loop from being unrolled and vectorised, where that would only add
 // code. The function is flattened, since under `minsize` alone clang would keep a copy of each
 // small helper, with its unwinding table.
@@ -99,6 +121,6 @@
 #define LOOMTILE_PLAIN_FUNCTION __attribute__((noinline, minsize, flatten))
 #define LOOMTILE_PLAIN_LOOP _Pragma("clang loop unroll(disable) vectorize(disable)")
 #else
-#define LOOMTILE_PLAIN_FUNCTION __attribute__((noinline))
+#define LOOMTILE_PLAIN_FUNCTION LOOMTILE_KERNEL
 #define LOOMTILE_PLAIN_LOOP
 #endif

@@ -24,7 +24,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <class V>
-concept float_vector = requires { V::lanes; };
+concept float_vector = requires { V::lanes; } && std::same_as<typename V::value_type, float>;
 
 /// An optimisation barrier: returns `value`, but the compiler then knows nothing about it. So it is
 /// rounded here, as if it were stored, and is not fused into the next operation. `V` may also be a

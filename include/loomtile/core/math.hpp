@@ -63,23 +63,13 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exact_product(V a, V b) {
   return value_barrier(a * b);
 }
 
-/// Lanes of i32, in the registers of a vector of floats.
-template <class V>
-struct integer_lanes {
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE friend integer_lanes operator+(integer_lanes a,
-                                                                      integer_lanes b) {
-    return {V::add_integers(a.bits, b.bits)};
-  }
-  V bits;
-};
-
 /// Any element as a float. Vectors hold every type but i32 so already.
 template <class T>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto as_float(T value) {
   if constexpr (float_vector<T>) {
     return value;
-  } else if constexpr (requires { value.bits.from_integers(); }) {
-    return value.bits.from_integers();
+  } else if constexpr (requires { value.to_floats(); }) {
+    return value.to_floats();
   } else {
     return static_cast<float>(value);
   }

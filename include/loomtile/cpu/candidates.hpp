@@ -115,7 +115,7 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
 /// Which directive left the search with no tile.
 constexpr cpu_candidate_list explain_no_tile(const step_problem& problem, const processor& cpu) {
   const settings& asked = problem.demanded;
-  const setting sites = sites_setting(problem);
+  const setting mr = mr_setting(problem);
   const bool channels_only = problem.form == pattern::matrix_product || demands_winograd(asked);
   if (demands_winograd(asked)) {
     const int patch = allows_winograd(asked, 2) && divides_patch(problem.pool, 2) ? 2 : 4;
@@ -134,17 +134,17 @@ constexpr cpu_candidate_list explain_no_tile(const step_problem& problem, const 
       }
     }
   }
-  const setting in_vectors = asked.is(setting::vector_axis, dim::w) ? sites : setting::tile_c;
+  const setting in_vectors = asked.is(setting::vector_axis, dim::w) ? mr : setting::tile_c;
   if (asked[in_vectors] % 4 != 0 &&
-      (channels_only || asked.has(setting::vector_axis) || asked[sites] % 4 != 0)) {
+      (channels_only || asked.has(setting::vector_axis) || asked[mr] % 4 != 0)) {
     return cpu_candidate_list::refuse(
         in_vectors,
         {"along the vectorized axis a tile is whole vectors. Use a multiple of ", cpu.lanes,
          channels_only ? "" : ", or vectorize the other of dim::c and dim::w"});
   }
   return cpu_candidate_list::refuse(
-      asked[setting::tile_c] >= asked[sites] ? setting::tile_c : sites,
-      {"the register tile would hold over ", most_accumulators, " vectors, and the processor has ",
+      asked[setting::tile_c] >= asked[mr] ? setting::tile_c : mr,
+      {"the register tile would hold over ", max_tile_vectors, " vectors, and the processor has ",
        cpu.registers, " registers. Use a smaller tile"});
 }
 
@@ -168,7 +168,7 @@ constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const
       if (best.found() &&
           (along == dyn || along % (2 * index_t{lanes}) == 0 || along > 8 * index_t{lanes}))
         break;
-      if (!demands_winograd(asked)) search_direct(problem, cpu, axis, lanes, best);
+      if (!demands_winograd(asked)) direct_search(problem, cpu, axis, lanes).run(best);
       for (const int patch : {2, 4}) {
         if (winograd && axis == dim::c && allows_winograd(asked, patch))
           search_winograd(problem, cpu, patch, lanes, best);

@@ -1,35 +1,38 @@
 // How the CPU runs a step.
 #pragma once
 
-#include <cstdint>
-
+#include "loomtile/cpu/atoms/all.hpp"
+#include "loomtile/cpu/tile/shape.hpp"
 #include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// How a core multiplies and adds.
-enum class atom_kind : std::uint8_t {
-  floats,  ///< for 8 bits too, where the sums stay below 2^24 and so are exact
-  pairs,   ///< two channels of 16 bits in each lane
-  quads    ///< four channels of 8 bits in each lane
-};
+/// How many multiply-adds go into each vector of sums. The fewer, the more an epilogue's cost
+/// shows.
+enum class sum_length : std::uint8_t { under_64, under_256, longer };
 
-constexpr int channels_in(atom_kind atom) { return 1 << static_cast<int>(atom); }
+constexpr sum_length length_of(index_t multiply_adds) {
+  return multiply_adds < 64    ? sum_length::under_64
+         : multiply_adds < 256 ? sum_length::under_256
+                               : sum_length::longer;
+}
 
-/// Zero means "not applicable".
+/// The members that do not apply to a core keep their defaults.
 struct cpu_choice : core_choice {
-  int sites = 0;               ///< a register tile's positions: pixels, or vectors along a row
-  int slots = 0;               ///< its channels: vectors of them, or single ones
-  int run = 0;                 ///< adjacent input cells that one turn of the inner loop takes
-  bool in_row = false;         ///< a tile never runs on into the next row
-  bool per_channel = false;    ///< each output channel reads only the same input channel
-  bool fetches_ahead = false;  ///< the next block's weights come to the cache meanwhile
-  bool in_parts = false;       ///< its sums are too long for one float
-  int patch = 0;               ///< the rows and columns of a Winograd core's output patch
-  atom_kind atom = atom_kind::floats;
+  int mr = 0;
+  int nr = 0;
+  int atom = float_atom;
+  sum_length length = sum_length::longer;
+  bool per_channel = false;  ///< each output channel reads only the same input channel
+  bool slides = false;       ///< a depthwise tile loads each input once for all its windows
+  bool prefetches = false;   ///< the next block's weights come to the cache meanwhile
+  bool in_parts = false;     ///< its sums are too long for one float
+  int patch = 0;             ///< the rows and columns of a Winograd core's output patch
+
+  constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 
   constexpr bool same_loops(const cpu_choice& other) const {
-    return core_choice::same_loops(other) && sites == other.sites && slots == other.slots &&
+    return core_choice::same_loops(other) && mr == other.mr && nr == other.nr &&
            patch == other.patch;
   }
 };

@@ -14,19 +14,18 @@ inline std::string describe_bands(const cpu_choice& choice) {
 }
 
 inline std::string describe_tile(const cpu_choice& choice) {
-  return join({"accumulate ", choice.sites, "x", choice.slots, " vectors of ", choice.lanes,
+  return join({"accumulate ", choice.mr, "x", choice.nr, " vectors of ", choice.lanes,
                " lanes along ", choice.vectorizes(dim::w) ? "w" : "c",
-               choice.atom == atom_kind::quads   ? ", four bytes in each"
-               : choice.atom == atom_kind::pairs ? ", two bytes in each"
-               : choice.in_parts                 ? ", in parts"
-                                                 : ""});
+               info_of_atom(choice.atom).description, choice.in_parts ? ", in parts" : ""});
 }
 
 inline std::string describe_direct_loops(const step_problem& problem, const cpu_choice& choice) {
   const bool along_width = choice.vectorizes(dim::w);
-  const int positions = choice.sites * (along_width ? choice.lanes : 1);
+  const int positions = choice.mr * (along_width ? choice.lanes : 1);
   const window_spec& pool = problem.pool;
   const bool pools = pool.rows.size * pool.columns.size > 1;
+  const bool stays_in_row =
+      choice.slides || (problem.output.w != dyn && problem.output.w % positions == 0);
   loop_nest nest(choice);
   if (problem.form == pattern::matrix_product) {
     nest.loop(dim::n, {" in tiles of ", positions});
@@ -35,7 +34,7 @@ inline std::string describe_direct_loops(const step_problem& problem, const cpu_
     nest.loop(dim::h, {describe_bands(choice)});
     nest.line({"read the band, ", along_width ? "planar" : "channels last", ", with its padding"});
     nest.loop(dim::w, {" in tiles of ", positions, pools ? " pooled columns" : "",
-                       choice.in_row ? "" : ", on into the next row"});
+                       stays_in_row ? "" : ", on into the next row"});
   }
   nest.loop(dim::c, {" in tiles of ", choice.channel_granule});
   if (pools) nest.loop({"each of the pool's ", pool.rows.size, "x", pool.columns.size, " members"});
@@ -60,8 +59,7 @@ inline std::string describe_winograd_loops(const cpu_choice& choice) {
              "x", side, " points"});
   nest.loop(dim::c, {" in tiles of ", choice.channel_granule});
   nest.loop({"each point"})
-      .loop(dim::w,
-            {" in tiles of ", counted(choice.sites, "patch", "es"), ", on into the next row"});
+      .loop(dim::w, {" in tiles of ", counted(choice.mr, "patch", "es"), ", on into the next row"});
   nest.line({describe_tile(choice)}).end_loop().end_loop();
   return nest.line({"transform each patch back, apply the epilogue in registers, and store"})
       .text();

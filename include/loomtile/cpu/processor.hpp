@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "loomtile/core/extents.hpp"
+#include "loomtile/cpu/atoms/all.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -13,7 +14,7 @@ struct processor {
   bool has_fma = false;
   bool has_masks = false;    ///< part of a vector loads and stores as fast as a whole one
   bool uses_arrays = false;  ///< vectors are plain arrays, of any width
-  bool has_dot = false;      ///< it sums four products of bytes in each lane
+  unsigned atoms = 0;        ///< a bit for each atom that it has, of those that are not everywhere
   index_t l1_bytes = 32 << 10;
   index_t l2_bytes = 512 << 10;
   index_t l3_bytes = 32 << 20;
@@ -67,10 +68,7 @@ constexpr processor with_native_caches(processor cpu) {
 #else
   kilobytes(32, 256, 8192);
 #endif
-#if (defined(__AVX512VNNI__) && defined(__AVX512VL__)) || defined(__AVXVNNI__) || \
-    defined(__ARM_FEATURE_DOTPROD)
-  cpu.has_dot = !cpu.uses_arrays;
-#endif
+  cpu.atoms = atoms_where([](const atom_info& info) { return info.is_native; });
 #if defined(__AVX512F__) && !defined(__SSE4A__)  // a Xeon's mesh
   cpu.l3_bytes_per_cycle = 4;
 #endif

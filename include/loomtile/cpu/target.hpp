@@ -8,12 +8,30 @@
 #include "loomtile/cpu/fusion.hpp"
 #include "loomtile/cpu/map/reshape_kernel.hpp"
 #include "loomtile/cpu/map/vector_kernel.hpp"
-#include "loomtile/cpu/simd/simd_vector.hpp"
+#include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
+
+/// A kernel that is a driver and a constant description of the step.
+template <class Parts>
+struct driven_kernel : kernel_base {
+  using driver = typename Parts::driver;
+  static constexpr float padding = Parts::config.padding;
+
+  static index_t packed_bytes(const step_call& call) {
+    return driver::packed_bytes(Parts::config, call);
+  }
+  static void pack(const step_call& call, std::byte* packed) {
+    driver::pack(Parts::config, call, packed);
+  }
+  static index_t scratch_bytes(const step_call& call) {
+    return driver::scratch_bytes(Parts::config, call);
+  }
+  static void run(const step_call& call) { driver::run(Parts::config, call); }
+};
 
 template <processor Processor>
 struct cpu_target : target_base {
@@ -39,8 +57,6 @@ struct cpu_target : target_base {
   template <class Step, cpu_choice Choice>
   static auto kernel_for() {
     using V = vector_for<Processor, Choice.lanes>;
-    [[maybe_unused]] constexpr tile_shape tile{static_cast<dim>(Choice.vector_axis), Choice.sites,
-                                               Choice.slots, Choice.run, Choice.in_row};
     if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
     } else if constexpr (copies_in_order<Step>) {
@@ -50,19 +66,9 @@ struct cpu_target : target_base {
     } else if constexpr (Choice.core == core_kind::generic) {
       return std::type_identity<generic_vector_kernel<Step, V, Choice.vector_axis>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
-      constexpr winograd_config config{Choice.patch, tile, Choice.band_rows, Processor.l2_bytes,
-                                       Choice.in_parts};
-      return std::type_identity<winograd_kernel<Step, V, config>>{};
+      return std::type_identity<driven_kernel<winograd_parts<Step, Processor, Choice>>>{};
     } else {
-      constexpr direct_config config{tile,
-                                     Choice.per_channel,
-                                     Choice.band_rows,
-                                     Processor.l1_bytes,
-                                     Processor.l2_bytes,
-                                     Choice.atom,
-                                     Choice.fetches_ahead,
-                                     Choice.in_parts};
-      return std::type_identity<direct_kernel<Step, V, config>>{};
+      return std::type_identity<driven_kernel<direct_parts<Step, Processor, Choice>>>{};
     }
   }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "loomtile/cpu/simd/lanes.hpp"
-#include "loomtile/cpu/simd/simd_vector.hpp"
+#include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/measure/peak_loop.hpp"
 #include "loomtile/measure/subject.hpp"
 

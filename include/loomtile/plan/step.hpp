@@ -179,28 +179,13 @@ inline constexpr bool need_one_value = [] {
   return ((Instructions::reads_back <= earlier++) && ...);
 }();
 
-/// An epilogue that only adds a side, such as a bias, to the core's value before it goes on. The
-/// core can start its sums from that `addend` instead of zero, and then apply the `rest`.
-template <class Epilogue>
-struct leading_sum {
-  static constexpr bool exists = false;
-};
-
-template <class Op, int Place, class Operand, class... Rest>
-  requires(Op::adds && need_one_value<Rest...>)
-struct leading_sum<epilogue<instruction<Op, computed<0>, loaded<Place, Operand>>, Rest...>> {
-  static constexpr bool exists = true;
-  using addend = loaded<Place, Operand>;
-  using rest = epilogue<Rest...>;
-};
-
 template <class... Operands>
 struct epilogue_operand_list {
   static constexpr int size = sizeof...(Operands);
   static constexpr bool are_numbers = (Operands::is_number && ...);
 
   /// Calls `visit(place, Operand{})` for each.
-  LOOMTILE_INLINE static void for_each([[maybe_unused]] auto visit) {
+  LOOMTILE_INLINE static constexpr void for_each([[maybe_unused]] auto visit) {
     [[maybe_unused]] int place = 0;
     (visit(place++, Operands{}), ...);
   }

@@ -1,154 +1,18 @@
-// The reader puts a band of input rows into the form that a core wants: with its padding in place,
-// and with the cells of one vector adjacent. So no inner loop tests for a border or minds a stride.
+// The `band_reader`s for floats.
 #pragma once
 
-#include "loomtile/cpu/image.hpp"
-#include "loomtile/cpu/simd/lanes.hpp"
-#include "loomtile/plan/sweep.hpp"
+#include "loomtile/cpu/direct/band.hpp"
+#include "loomtile/cpu/simd/moves.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Where the cells of a band lie. Columns are dealt out to `phases` sub-rows in turn, which makes
-/// the cells that neighbouring outputs need adjacent, whatever the strides of window and pool.
-struct band_format {
-  index_t row = 0;
-  index_t channel = 0;
-  index_t column = 0;  ///< within a phase
-  index_t phases = 1;
-  index_t phase = 0;
-
-  constexpr index_t column_offset(index_t cell) const {
-    return phases == 1 ? cell * column : cell % phases * phase + cell / phases * column;
-  }
-};
-
-constexpr band_format channels_last_band(index_t channels, const sweep& columns, index_t outputs) {
-  return {.row = capped_product(columns.span(outputs), channels), .channel = 1, .column = channels};
-}
-
-/// Every phase holds at least one whole vector from each of its taps.
-constexpr band_format planar_band(index_t channels, const sweep& columns, index_t lanes) {
-  const index_t phases = columns.pitch();
-  const index_t length = max_of(columns.outputs, lanes) + (columns.reach() - 1) / phases;
-  // An odd number of cache lines spreads the channels over all the cache's sets.
-  const index_t channel = (ceil_div(min_of(phases, columns.reach()) * length, 16) | 1) * 16;
-  return {.row = capped_product(channel, channels),
-          .channel = channel,
-          .column = 1,
-          .phases = phases,
-          .phase = length};
-}
-
-/// What to read: rows of one item of the batch, counted from the start of the padding.
-struct band_request {
-  const image& source;
-  const sweep& rows;
-  const sweep& columns;
-  index_t channels;
-  float padding;
-  index_t item;
-  index_t first_row;
-  index_t row_count;
-  index_t first_column = 0;  ///< for channels last; the format says how many
-};
-
-/// Moves of a few vectors, where a call to memcpy would cost more than the work.
+/// For vectors along the width: each row holds a sub-row for each channel and phase.
 template <class V>
-struct cell_mover {
-  /// The last vector overlaps the one before it.
-  LOOMTILE_INLINE static void by_vectors(index_t count, auto move) {
-    LOOMTILE_PLAIN_LOOP
-    for (index_t i = 0; i < count - V::lanes; i += V::lanes) move(i);
-    move(count - V::lanes);
-  }
-
-  /// For at least one vector.
-  LOOMTILE_INLINE static void fill_long(float* to, index_t count, float value) {
-    by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V(value).store(to + i); });
-  }
-
-  LOOMTILE_INLINE static void fill(float* to, index_t count, float value) {
-    if (count >= V::lanes) {
-      fill_long(to, count, value);
-    } else if (count > 0) {
-      V(value).store_first(to, static_cast<int>(count));
-    }
-  }
-
-  /// `count` lines, each some way after the one before, on both sides of a move.
-  struct lines {
-    float* to;
-    index_t to_step;
-    const float* from;
-    index_t from_step;
-    index_t count;
-
-    LOOMTILE_INLINE void for_each(auto move) const {
-      for (index_t i = 0; i < count; ++i) move(to + i * to_step, from + i * from_step);
-    }
-  };
-
-  /// Makes `count` elements of each line adjacent. `owns_gaps` says that the elements between them
-  /// belong to the tensor too.
-  LOOMTILE_INLINE static void gather(lines all, index_t stride, index_t count,
-                                     bool owns_gaps = false) {
-    if (count >= V::lanes && stride == 1) {
-      all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
-        by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V::load(from + i).store(to + i); });
-      });
-    } else if (count >= V::lanes && stride == 2 && owns_gaps) {
-      all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
-        by_vectors(count, [&](index_t i) LOOMTILE_INLINE {
-          V::load_every_second(from + 2 * i).store(to + i);
-        });
-      });
-    } else if (V::has_masks && (stride == 1 || (stride == 2 && owns_gaps))) {
-      const auto lanes = static_cast<int>(count);
-      all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
-        (stride == 1 ? V::load_first(from, lanes) : V::load_every_second(from, lanes))
-            .store_first(to, lanes);
-      });
-    } else {
-      all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
-        LOOMTILE_PLAIN_LOOP
-        for (index_t i = 0; i < count; ++i) to[i] = from[i * stride];
-      });
-    }
-  }
-
-  /// From `rows` rows of `columns` to the reverse, both at least four, in overlapping squares.
-  LOOMTILE_INLINE static void transpose(float* to, index_t to_stride, const float* from,
-                                        index_t from_stride, index_t rows, index_t columns) {
-    for (index_t i = 0; i < rows; i += 4) {
-      const index_t row = min_of(i, rows - 4);
-      LOOMTILE_PLAIN_LOOP
-      for (index_t j = 0; j < columns; j += 4) {
-        const index_t column = min_of(j, columns - 4);
-        V::transpose_square(from + row * from_stride + column, from_stride,
-                            to + column * to_stride + row, to_stride);
-      }
-    }
-  }
-};
-
-/// Cells `[begin, end)` of a line come from the image, the first from its cell `source`.
-struct inside_part {
-  index_t begin, end, source;
-};
-
-/// For the line of `length` cells that holds every `step`-th one from `first`.
-constexpr inside_part part_inside(const placed_slide& axis, index_t first, index_t step,
-                                  index_t length) {
-  const index_t lead = axis.before - first;
-  const index_t begin = min_of(length, ceil_div(max_of(lead, 0), step));
-  const index_t end = min_of(length, ceil_div(max_of(lead + axis.extent, 0), step));
-  return {begin, end, begin * step - lead};
-}
-
-template <class V>
-LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band_format format,
-                                         float* band) {
-  using move = cell_mover<V>;
+LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band_format& given,
+                                         void* memory) {
+  using move = vector_moves<V>;
+  const band_format format = given;  // a local copy cannot alias the stores
+  auto* band = static_cast<float*>(memory);
   const image source = request.source;
   const inside_part rows =
       part_inside(request.rows.window, request.first_row, 1, request.row_count);
@@ -177,10 +41,13 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
   }
 }
 
+/// For vectors along the channels: each row holds whole pixels.
 template <class V>
-LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const band_format format,
-                                          float* band) {
-  using move = cell_mover<V>;
+LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const band_format& given,
+                                          void* memory) {
+  using move = vector_moves<V>;
+  const band_format format = given;  // a local copy cannot alias the stores
+  auto* band = static_cast<float*>(memory);
   const image source = request.source;
   const index_t channels = request.channels;
   const index_t length = format.row / channels;

@@ -1,147 +1,158 @@
 // The direct core's search for a register tile, by estimated cycles.
 #pragma once
 
-#include "loomtile/cpu/cost.hpp"
 #include "loomtile/cpu/direct/layout.hpp"
-#include "loomtile/cpu/long_sums.hpp"
+#include "loomtile/cpu/tile/long_sums.hpp"
+#include "loomtile/cpu/tile/search.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The directive that sets a register tile's sites.
-constexpr setting sites_setting(const step_problem& problem) {
+/// The directive that sets a register tile's MR.
+constexpr setting mr_setting(const step_problem& problem) {
   return problem.form == pattern::matrix_product ? setting::tile_n : setting::tile_w;
 }
 
-constexpr int direct_run(const direct_layout& layout, pattern form) {
-  const slide& columns = layout.columns.window;
-  if (layout.along_width()) {
-    return layout.columns.pitch() == 1 && columns.dilation == 1 ? run_dividing(columns.size) : 1;
-  }
-  if (layout.per_channel) {
-    const bool slides = form != pattern::pooling && columns.dilation == 1 && columns.size <= 7 &&
-                        layout.columns.pitch() * (layout.has_byte_cells ? 1 : 2) < columns.size;
-    return slides ? columns.size : 1;
-  }
-  const bool joins_pixels =
-      layout.groups == 1 && columns.dilation == 1 && layout.group_inputs() % 4 != 0;
-  return run_dividing(layout.group_inputs() * (joins_pixels ? columns.size : 1));
-}
-
-/// A dot product of pairs is a multiplication and an addition.
-constexpr processor as_for(atom_kind atom, processor cpu) {
-  if (atom != atom_kind::floats) cpu.has_fma = atom == atom_kind::quads;
-  return cpu;
-}
-
 /// A depthwise filter has no channels to sum in a lane. Its few products are exact in floats.
-constexpr atom_kind atom_for(const step_problem& problem, const processor& cpu) {
+constexpr int atom_for(const step_problem& problem, const processor& cpu) {
   const bool is_short =
       index_t{problem.window.rows.size} * problem.window.columns.size * 255 * 255 < 1 << 24;
   const bool one_input = problem.input.c == problem.groups && is_short;
   if (problem.input_type == dtype::f32 || problem.form == pattern::pooling || one_input)
-    return atom_kind::floats;
-  return cpu.has_dot ? atom_kind::quads : atom_kind::pairs;
+    return float_atom;
+  return fastest_byte_atom(cpu.atoms);
 }
 
-/// Whether each weight is used so few times that the wait for it shows. The rest of a network has
-/// pushed it out of the cache.
-constexpr bool waits_for_weights(const step_problem& problem, const processor& cpu,
-                                 const direct_layout& layout) {
-  const index_t pixels = typical(problem.output).h * typical(problem.output).w;
-  return layout.atom == atom_kind::floats && !layout.per_channel && !layout.along_width() &&
-         layout.packed_bytes() >= cpu.l2_bytes / 16 && pixels > layout.tile.sites && pixels <= 1024;
-}
+class direct_search {
+ public:
+  constexpr direct_search(const step_problem& problem, const processor& cpu, dim axis, int lanes)
+      : problem_(problem),
+        cpu_(cpu),
+        in_(typical(problem.input)),
+        out_(typical(problem.output)),
+        atom_(atom_for(problem, cpu)),
+        layout_(shape_for({axis, lanes}), in_, out_),
+        // Sums of bytes are exact, and maxima and stencils are no sums.
+        in_parts_(problem.input_type == dtype::f32 && !problem.keeps_order && !problem.gathers &&
+                  is_long_sum(layout_.terms, has_weights(problem.form))) {}
 
-/// Sums of bytes are exact, and maxima and stencils are no sums.
-constexpr bool sums_in_parts(const step_problem& problem, const direct_layout& layout) {
-  return problem.input_type == dtype::f32 && !problem.keeps_order && !problem.gathers &&
-         is_long_sum(layout.cells(), has_weights(problem.form));
-}
+  /// Shows `best` the cheapest tile.
+  constexpr void run(cheapest& best) const;
 
-constexpr double direct_cycles(const step_problem& problem, const processor& cpu,
-                               const direct_layout& layout) {
-  const tile_shape& tile = layout.tile;
-  const image_extents out = typical(problem.output);
-  const index_t site_columns = layout.along_width() ? layout.lanes : 1;
-  const index_t sites =
-      out.h * round_up(ceil_div(out.w, site_columns), tile.in_row ? tile.sites : 1);
-  const double tiles = real(out.n * ceil_div(sites, tile.sites));
-  const double members = problem.pool.rows.size * problem.pool.columns.size;
+ private:
+  constexpr direct_shape shape_for(const tile_shape& tile) const {
+    const int depth = info_of_atom(atom_).depth;
+    const bool per_channel =
+        atom_ == float_atom && keeps_channels(problem_.form, in_.c, out_.c, problem_.groups);
+    return {.tile = tile,
+            .window = problem_.window,
+            .pool = problem_.pool,
+            .per_channel = per_channel,
+            .groups = per_channel ? 1 : problem_.groups,
+            .depth = depth,
+            .weight_size = atom_ == float_atom ? 4 : depth};
+  }
 
-  const double cell =
-      cycles_per_cell(as_for(layout.atom, cpu), tile, layout.lanes, layout.per_channel,
-                      problem.form != pattern::pooling) +
-      cycles_past_first_level(cpu, layout.block_weights(), layout.block_channels(),
-                              real(tile.sites) / problem.window.columns.size) +
-      cycles_past_second_level(cpu, layout.block_weights(), layout.block_channels());
-  // What a pool has folded waits on the stack, where the sums leave it no registers.
-  const double folding =
-      members == 1 ? 0 : tile.size() + real(max_of(0, 2 * tile.size() - cpu.registers));
-  const double epilogue = 8 + tile.size() * 0.5 * problem.epilogue_size + folding;
-  const double per_block = members * (real(layout.cells()) * cell + epilogue) + tile.size();
+  constexpr loop_kind kind_of_loop() const {
+    const slide& columns = layout_.columns.window;
+    // Sliding pays where neighbouring windows share most of their inputs, or any of their bytes.
+    const bool slides =
+        layout_.per_channel && !layout_.along_width() && has_weights(problem_.form) && !in_parts_ &&
+        columns.dilation == 1 && columns.size <= 7 &&
+        layout_.columns.pitch() * (is_byte(problem_.input_type) ? 1 : 2) < columns.size;
+    const int multiply_add = atom_ != float_atom ? info_of_atom(atom_).instructions
+                             : cpu_.has_fma      ? 1
+                                                 : 2;
+    return {.per_channel = layout_.per_channel,
+            .sliding_width = slides ? columns.size : 0,
+            .instructions = has_weights(problem_.form) ? multiply_add : 2,
+            .spare_registers = multiply_add};
+  }
 
-  const bool narrow =
-      tile.in_row ? out.w < tile.sites * site_columns : out.w < site_columns && !cpu.has_masks;
-  const index_t spare =
-      round_up(layout.group_outputs(), layout.block_channels()) - layout.group_outputs();
-  const bool ragged = spare >= (cpu.has_masks && !layout.along_width() ? layout.lanes : 1);
-  const double awkward_blocks = real(narrow ? layout.block_count() : ragged ? layout.groups : 0);
-  const double per_tile = real(layout.block_count()) * per_block +
-                          (tile.in_row ? 6 : 6.0 * tile.sites) +
-                          awkward_blocks * (20 + (members + 1) * 3 * tile.size());
-  // Along the width, a stride costs a copy whatever the input's layout.
-  const index_t phases = layout.along_width() ? layout.columns.pitch() : 1;
-  const double dealing =
-      phases == 1 ? 0 : size_of(typical(problem.input)) * (phases == 2 ? 0.8 : 1.5);
-  // A block's first tile waits for its weights.
-  return dealing + tiles * per_tile + real(out.n) * streaming_cycles(cpu, layout.packed_bytes());
-}
+  /// Whether each weight is used so few times that the wait for it shows. The rest of a network has
+  /// pushed it out of the cache.
+  constexpr bool waits_for_weights(int mr) const {
+    const index_t pixels = out_.h * out_.w;
+    return atom_ == float_atom && !layout_.per_channel && !layout_.along_width() &&
+           layout_.weight_bytes() >= cpu_.l2_bytes / 16 && pixels > mr && pixels <= 1024;
+  }
 
-constexpr void search_direct(const step_problem& problem, const processor& cpu, dim axis, int lanes,
-                             cheapest& best) {
-  const image_extents in = typical(problem.input);
-  const image_extents out = typical(problem.output);
-  const atom_kind atom = atom_for(problem, cpu);
-  const bool per_channel =
-      atom == atom_kind::floats && keeps_channels(problem.form, in.c, out.c, problem.groups);
-  direct_layout layout{{axis},
-                       lanes,
-                       per_channel,
-                       per_channel ? 1 : problem.groups,
-                       cells_for(in.c, problem.groups, atom),
-                       out.c,
-                       {problem.window.over_rows(in.h), problem.pool.rows, out.h},
-                       {problem.window.over_columns(in.w), problem.pool.columns, out.w},
-                       atom,
-                       per_channel && is_byte(problem.input_type)};
-  layout.tile.run = direct_run(layout, problem.form);
+  /// The function from MR to the step's cycles. What depends only on NR is worked out first, since
+  /// the compiler evaluates all this slowly.
+  constexpr auto costs_for(const loop_kind& loop, int nr) const {
+    const tile_shape& unit = layout_.tile;
+    const int channels = nr * unit.channels();
+    const index_t group_blocks = ceil_div(layout_.group_outputs, channels);
+    const index_t block_bytes = nr * layout_.block_bytes;
+    const double blocks = real(layout_.groups * group_blocks);
+    const index_t in_row = ceil_div(out_.w, unit.columns_per_position());
+    const double members = problem_.pool.rows.size * problem_.pool.columns.size;
+    const double past_second_level = cycles_past_second_level(cpu_, block_bytes, channels);
 
-  const index_t slot_channels = axis == dim::c ? lanes : 1;
-  const tile_side sites(problem.demanded, sites_setting(problem), axis == dim::w ? lanes : 1,
-                        most_sites);
-  const tile_side slots(problem.demanded, setting::tile_c, slot_channels,
-                        min_of(cpu.registers / 2, ceil_div(layout.group_outputs(), slot_channels)));
-  for_each_tile(cpu, sites, slots, [&](int site_count, int slot_count) {
-    // A stencil's function is repeated for each vector, and has work enough to hide latency.
-    if (problem.gathers && site_count * slot_count > max_of(2, sites.first * slots.first)) return;
-    layout.tile.sites = site_count;
-    layout.tile.slots = slot_count;
-    for (const bool in_row : {false, true}) {
-      // A width that is not known may be too narrow for a row of sites.
-      if (is_sliding(layout.tile, per_channel)
-              ? !in_row
-              : in_row && (site_count == 1 || problem.output.w == dyn))
-        continue;
-      layout.tile.in_row = in_row;
-      const double cost = direct_cycles(problem, cpu, layout);
-      if (!best.would_take(cost)) continue;
-      best.take(core_kind::direct, layout.tile, lanes, cost);
-      best.choice().per_channel = per_channel;
-      best.choice().atom = atom;
-      best.choice().in_parts = sums_in_parts(problem, layout);
-      best.choice().fetches_ahead = waits_for_weights(problem, cpu, layout);
-    }
-  });
+    const bool is_narrow = out_.w < unit.columns_per_position() && !cpu_.has_masks;
+    const index_t spare = group_blocks * channels - layout_.group_outputs;
+    const bool is_ragged = spare >= (cpu_.has_masks ? unit.channels() : 1);
+    const double staged_blocks = is_narrow ? blocks : is_ragged ? real(layout_.groups) : 0;
+    // Along the width, a stride costs a copy whatever the input's layout.
+    const index_t phases = layout_.along_width() ? layout_.columns.pitch() : 1;
+    const double dealing = phases == 1 ? 0 : size_of(in_) * (phases == 2 ? 0.8 : 1.5);
+    // A block's first tile waits for its weights.
+    const double fixed =
+        dealing +
+        real(out_.n) * streaming_cycles(cpu_, layout_.groups * group_blocks * block_bytes);
+
+    return [=, this](int mr) {
+      const bool slides = loop.sliding_width > 0 && in_row >= mr;
+      const index_t positions = out_.h * (slides ? (in_row + mr - 1) / mr * mr : in_row);
+      const int size = mr * nr;
+      const double term =
+          cycles_per_term(cpu_, {unit.axis, unit.lanes, mr, nr},
+                          slides || loop.sliding_width == 0
+                              ? loop
+                              : loop_kind{true, 0, loop.instructions, loop.spare_registers}) +
+          cycles_past_first_level(cpu_, block_bytes, channels,
+                                  static_cast<double>(mr) / problem_.window.columns.size) +
+          past_second_level;
+      // What a pool has combined waits on the stack, where the sums leave it no registers.
+      const int pooling =
+          members == 1 ? 0 : size + (2 * size > cpu_.registers ? 2 * size - cpu_.registers : 0);
+      const double epilogue = 8 + size * 0.5 * problem_.epilogue_size + pooling;
+      const double per_block =
+          members * (static_cast<double>(layout_.terms) * term + epilogue) + size;
+      // One tile of each row runs on into the next, unless the row is a whole number of tiles.
+      const double crooked_share = slides || in_row % mr == 0 ? 0
+                                   : in_row < mr              ? 1
+                                                              : mr / static_cast<double>(in_row);
+      const double per_tile =
+          blocks * per_block + 6 + crooked_share * 6 * mr + staged_blocks * (20 + 6 * size);
+      return fixed + static_cast<double>(out_.n * ((positions + mr - 1) / mr)) * per_tile;
+    };
+  }
+
+  const step_problem& problem_;
+  const processor& cpu_;
+  image_extents in_;
+  image_extents out_;
+  int atom_;
+  direct_layout layout_;  ///< for a tile of one vector
+  bool in_parts_;
+};
+
+constexpr void direct_search::run(cheapest& best) const {
+  const tile_shape& unit = layout_.tile;
+  const tile_side mr(problem_.demanded, mr_setting(problem_), unit.columns_per_position(), max_mr);
+  const tile_side nr(problem_.demanded, setting::tile_c, unit.channels(),
+                     min_of(cpu_.registers / 2, layout_.group_blocks));
+  const loop_kind loop = kind_of_loop();
+  const costed_tile tile =
+      cheapest_tile(cpu_, mr, nr, [&](int vectors) { return costs_for(loop, vectors); });
+  cpu_choice* const choice = best.take(core_kind::direct, unit.axis, unit.lanes, tile);
+  if (choice == nullptr) return;
+  choice->atom = atom_;
+  choice->length = length_of(layout_.terms * loop.instructions);
+  choice->per_channel = loop.per_channel;
+  choice->slides = loop.sliding_width > 0;
+  choice->prefetches = waits_for_weights(tile.mr);
+  choice->in_parts = in_parts_;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

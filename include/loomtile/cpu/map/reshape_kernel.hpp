@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "loomtile/cpu/direct/reader.hpp"
 #include "loomtile/cpu/map/common_loops.hpp"
+#include "loomtile/cpu/simd/moves.hpp"
 #include "loomtile/reference/definition.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -89,8 +89,8 @@ class reshape_kernel : public kernel_base {
     const common_loops::loop rows = nest.loops[0];
     const common_loops::loop columns = nest.loops[1];
     nest.for_each_start(2, [&](index_t source, index_t target) {
-      cell_mover<V>::transpose(to + target, columns.strides[1], from + source, rows.strides[0],
-                               rows.count, columns.count);
+      vector_moves<V>::transpose(to + target, columns.strides[1], from + source, rows.strides[0],
+                                 rows.count, columns.count);
     });
   }
 

@@ -110,7 +110,7 @@ class generic_vector_kernel : public kernel_base {
       const auto* cells = static_cast<const T*>(at.cells[Place]);
       if constexpr (Operand::varies(Axis)) {
         const index_t stride = Lanes::adjacent ? 1 : at.strides[Place];
-        return typed_lanes<T>(lanes.template load<V>(cells + first * stride, stride));
+        return lanes.template load<V>(cells + first * stride, stride);
       } else {
         return broadcast_to_lanes<V>(*cells);
       }
@@ -148,9 +148,9 @@ class generic_vector_kernel : public kernel_base {
   template <class Lanes>
   LOOMTILE_INLINE static void compute(const row& at, index_t first, Lanes lanes) {
     const index_t stride = Lanes::adjacent ? 1 : at.output_stride;
-    lanes.store(bits_of(Step::before::apply(source<Lanes>{{}, at, first, lanes},
-                                            core_value(at, first, lanes))),
-                at.output + first * stride, stride);
+    lanes.store(
+        Step::before::apply(source<Lanes>{{}, at, first, lanes}, core_value(at, first, lanes)),
+        at.output + first * stride, stride);
   }
 
   [[gnu::flatten]] static void compute_rows(row at, index_t count, index_t length, bool adjacent) {

@@ -2,35 +2,61 @@
 // operations of `simd_vector` mean.
 #pragma once
 
-#include "loomtile/cpu/simd/plain_integers.hpp"
+#include "loomtile/core/math.hpp"
+#include "loomtile/cpu/simd/by_lane.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-template <int Lanes, bool Masks>
-class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
+/// `T` is float or an integer. Integers have only loads, stores, conversions, `+` and `*`.
+template <class T, int Lanes, bool Masks>
+class array_vector {
  public:
+  using value_type = T;
   static constexpr int lanes = Lanes;
+  /// Whether the first few lanes load and store as fast as all of them.
   static constexpr bool has_masks = Masks;
+  /// A vector of the same size in bytes, with lanes of another type.
+  template <class U>
+  using register_of = array_vector<U, Lanes* int{sizeof(T)} / int{sizeof(U)}, Masks>;
+  /// The narrowest vector of floats.
+  using quad = array_vector<float, 4, Masks>;
 
   array_vector() = default;
-  LOOMTILE_HOST_DEVICE explicit array_vector(float value) {
-    for (float& lane : lanes_) lane = value;
+  LOOMTILE_HOST_DEVICE explicit array_vector(T value) {
+    for (T& lane : lanes_) lane = value;
   }
 
-  LOOMTILE_HOST_DEVICE static array_vector load(const float* from) {
-    return load_first(from, Lanes);
-  }
-  LOOMTILE_HOST_DEVICE void store(float* to) const { store_first(to, Lanes); }
+  LOOMTILE_HOST_DEVICE static array_vector load(const T* from) { return load_first(from, Lanes); }
+  LOOMTILE_HOST_DEVICE void store(T* to) const { store_first(to, Lanes); }
 
   /// Touches only the first `count` elements. The other lanes are zero.
-  LOOMTILE_HOST_DEVICE static array_vector load_first(const float* from, int count) {
+  LOOMTILE_HOST_DEVICE static array_vector load_first(const T* from, int count) {
     array_vector result(0);
-    __builtin_memcpy(result.lanes_, from,
-                     static_cast<unsigned>(count) * sizeof(float));  // they may be integers
+    __builtin_memcpy(result.lanes_, from, static_cast<unsigned>(count) * sizeof(T));
     return result;
   }
-  LOOMTILE_HOST_DEVICE void store_first(float* to, int count) const {
-    __builtin_memcpy(to, lanes_, static_cast<unsigned>(count) * sizeof(float));
+  LOOMTILE_HOST_DEVICE void store_first(T* to, int count) const {
+    __builtin_memcpy(to, lanes_, static_cast<unsigned>(count) * sizeof(T));
+  }
+
+  /// The same for elements of a narrower type.
+  static array_vector widen(const auto* from, int count = Lanes) {
+    return widen_by_lane<array_vector>(from, count);
+  }
+  void narrow(auto* to, int count) const { narrow_by_lane(*this, to, count); }
+
+  template <class Narrow>
+  LOOMTILE_HOST_DEVICE array_vector rounded_to() const {
+    return each([&](int i) { return static_cast<T>(Narrow(lanes_[i])); });
+  }
+  LOOMTILE_HOST_DEVICE array_vector<float, Lanes, Masks> to_floats() const {
+    return converted_to<float>();
+  }
+  /// Each lane must hold a whole number.
+  array_vector<i32, Lanes, Masks> to_integers() const { return converted_to<i32>(); }
+
+  LOOMTILE_HOST_DEVICE array_vector value_barrier() const {
+    return each([&](int i) { return detail::value_barrier(lanes_[i]); });
   }
 
   /// Floats or bytes, as floats.
@@ -60,20 +86,22 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
     for (index_t i = 0; i < 3 * index_t{Lanes}; ++i) to[i] = from[i % 3 * from_stride + i / 3];
   }
 
-  /// The same value, to be kept in a register for several uses.
+  /// The same value. It tells the compiler to load it once for several uses.
   array_vector in_register() const { return *this; }
 
   /// Adds `a * b`, in a register tile.
   void accumulate(array_vector a, array_vector b) { *this = multiply_add(a, b, *this); }
 
   LOOMTILE_HOST_DEVICE friend array_vector operator+(array_vector a, array_vector b) {
-    return each([&](int i) { return a.lanes_[i] + b.lanes_[i]; });
+    return each(
+        [&](int i) { return static_cast<T>(wrapping(a.lanes_[i]) + wrapping(b.lanes_[i])); });
   }
   LOOMTILE_HOST_DEVICE friend array_vector operator-(array_vector a, array_vector b) {
     return each([&](int i) { return a.lanes_[i] - b.lanes_[i]; });
   }
   LOOMTILE_HOST_DEVICE friend array_vector operator*(array_vector a, array_vector b) {
-    return each([&](int i) { return a.lanes_[i] * b.lanes_[i]; });
+    return each(
+        [&](int i) { return static_cast<T>(wrapping(a.lanes_[i]) * wrapping(b.lanes_[i])); });
   }
   LOOMTILE_HOST_DEVICE friend array_vector operator/(array_vector a, array_vector b) {
     return each([&](int i) { return quotient(a.lanes_[i], b.lanes_[i]); });
@@ -130,6 +158,13 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
   LOOMTILE_HOST_DEVICE friend mask operator!=(array_vector a, array_vector b) { return !(a == b); }
 
  private:
+  template <class U>
+  LOOMTILE_HOST_DEVICE array_vector<U, Lanes, Masks> converted_to() const {
+    U converted[Lanes];
+    for (int i = 0; i < Lanes; ++i) converted[i] = static_cast<U>(lanes_[i]);
+    return array_vector<U, Lanes, Masks>::load(converted);
+  }
+
   LOOMTILE_CALLS_EITHER
   LOOMTILE_HOST_DEVICE static mask where(auto holds) {
     unsigned bits = 0;
@@ -144,7 +179,7 @@ class array_vector : public plain_integers<array_vector<Lanes, Masks>, Lanes> {
     return result;
   }
 
-  float lanes_[Lanes];
+  T lanes_[Lanes];
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -21,6 +21,15 @@ template <int Lanes>
 struct instructions;
 
 #if defined(LOOMTILE_USES_XSIMD)
+/// Hides that a register equals the memory it came from. g++ would otherwise load it at each use.
+template <class Raw>
+LOOMTILE_INLINE inline Raw loaded_once(Raw value) {
+#if defined(__FMA__) && !defined(__clang__)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 // Under -ffast-math compilers refine an estimate in place of these two, even given the intrinsic.
 // That misses the nearest float, and gives NaN for an infinite divisor.
 

@@ -1,50 +1,57 @@
-// Moving vectors to and from tensors, whose rows may be short or not contiguous.
+// Loads and stores of vectors, for tensors whose rows may be short or not contiguous. Each of the
+// three kinds of access has `load<V>(from, stride)` and `store(value, to, stride)`.
+//
+// `V` is a vector of floats. It holds 8- and 16-bit elements as floats, which is exact. Elements of
+// i32 do not fit, and get a vector of their own.
 #pragma once
 
+#include <concepts>
 #include <type_traits>
-#include <utility>
 
 #include "loomtile/core/extents.hpp"
 #include "loomtile/core/math.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Calls `body(0)` to `body(Count - 1)` with no loop, so that arrays indexed so become registers.
-template <int Count, class Body>
-LOOMTILE_INLINE inline void unroll(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>)
-      LOOMTILE_INLINE { (body(I), ...); }(std::make_integer_sequence<int, Count>{});
+/// The vector in which elements of type `T` are computed with.
+template <class V, class T>
+using lanes_of =
+    typename V::template register_of<std::conditional_t<std::same_as<T, i32>, i32, float>>;
+
+/// The same bits as a vector of another type.
+template <class To, class From>
+LOOMTILE_INLINE inline To reinterpret_lanes(From value) {
+  if constexpr (std::same_as<To, From>) {
+    return value;
+  } else {
+    return with_bits_of<To>(value);
+  }
 }
 
-/// The same pointer. The compiler no longer sees its terms, and so cannot add them up in a loop.
-template <class T>
-LOOMTILE_INLINE inline const T* settled(const T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
+/// One element in every lane.
+template <class V, class T>
+LOOMTILE_INLINE inline lanes_of<V, T> broadcast_to_lanes(T value) {
+  return lanes_of<V, T>(static_cast<typename lanes_of<V, T>::value_type>(value));
 }
-
-/// What vectors hold as they are. Other types become floats.
-template <class T>
-concept lane_sized = sizeof(T) == sizeof(float);
 
 /// All lanes, at adjacent addresses.
 struct all_lanes {
   static constexpr bool adjacent = true;
 
   template <class V, class T>
-  LOOMTILE_INLINE V load(const T* from, index_t /*stride*/) const {
-    if constexpr (lane_sized<T>) {
-      return V::load(reinterpret_cast<const float*>(from));
+  LOOMTILE_INLINE lanes_of<V, T> load(const T* from, index_t /*stride*/ = 1) const {
+    if constexpr (sizeof(T) == sizeof(float)) {
+      return lanes_of<V, T>::load(from);
     } else {
-      return V::widen(from, V::lanes);
+      return V::widen(from);
     }
   }
   template <class V, class T>
-  LOOMTILE_INLINE void store(V value, T* to, index_t /*stride*/) const {
-    if constexpr (lane_sized<T>) {
-      value.store(reinterpret_cast<float*>(to));
+  LOOMTILE_INLINE void store(V value, T* to, index_t /*stride*/ = 1) const {
+    if constexpr (sizeof(T) == sizeof(float)) {
+      value.store(to);
     } else {
-      V::narrow(value, to, V::lanes);
+      value.narrow(to, V::lanes);
     }
   }
 };
@@ -55,19 +62,20 @@ struct first_lanes {
   int count;
 
   template <class V, class T>
-  LOOMTILE_INLINE V load(const T* from, index_t /*stride*/) const {
-    if constexpr (lane_sized<T>) {
-      return V::load_first(reinterpret_cast<const float*>(from), count);
+  LOOMTILE_INLINE lanes_of<V, T> load(const T* from, index_t /*stride*/ = 1) const {
+    if constexpr (sizeof(T) == sizeof(float)) {
+      return reinterpret_lanes<lanes_of<V, T>>(
+          V::load_first(reinterpret_cast<const float*>(from), count));
     } else {
       return V::widen(from, count);
     }
   }
   template <class V, class T>
-  LOOMTILE_INLINE void store(V value, T* to, index_t /*stride*/) const {
-    if constexpr (lane_sized<T>) {
-      value.store_first(reinterpret_cast<float*>(to), count);
+  LOOMTILE_INLINE void store(V value, T* to, index_t /*stride*/ = 1) const {
+    if constexpr (sizeof(T) == sizeof(float)) {
+      reinterpret_lanes<lanes_of<V, float>>(value).store_first(reinterpret_cast<float*>(to), count);
     } else {
-      V::narrow(value, to, count);
+      value.narrow(to, count);
     }
   }
 };
@@ -78,57 +86,32 @@ struct spaced_lanes {
   int count;
 
   template <class V, class T>
-  LOOMTILE_NOINLINE V load(const T* from, index_t stride) const {
+  LOOMTILE_NOINLINE lanes_of<V, T> load(const T* from, index_t stride) const {
     if (stride == 1)
-      return count == V::lanes ? all_lanes{}.load<V>(from, 1) : first_lanes{count}.load<V>(from, 1);
-    if constexpr (std::is_same_v<T, float> || sizeof(T) == 1) {
+      return count == V::lanes ? all_lanes{}.load<V>(from) : first_lanes{count}.load<V>(from);
+    if constexpr (std::same_as<T, float> || sizeof(T) == 1) {
       if (count == V::lanes) return V::load_spaced(from, stride);
     }
     T lanes[V::lanes]{};
     LOOMTILE_PLAIN_LOOP
     for (int i = 0; i < count; ++i) lanes[i] = from[i * stride];
-    return all_lanes{}.load<V>(lanes, 1);
+    return all_lanes{}.load<V>(lanes);
   }
 
   template <class V, class T>
   LOOMTILE_INLINE void store(V value, T* to, index_t stride) const {
-    if (stride == 1 && count == V::lanes) return all_lanes{}.store(value, to, 1);
-    if (stride == 1) return first_lanes{count}.store(value, to, 1);
+    if (stride == 1 && count == V::lanes) return all_lanes{}.store(value, to);
+    if (stride == 1) return first_lanes{count}.store(value, to);
     T lanes[V::lanes];
-    all_lanes{}.store(value, lanes, 1);
-    if (count == V::lanes)
-      return unroll<V::lanes>([&](int i) LOOMTILE_INLINE { to[i * stride] = lanes[i]; });
-    LOOMTILE_PLAIN_LOOP
-    for (int i = 0; i < count; ++i) to[i * stride] = lanes[i];
+    all_lanes{}.store(value, lanes);
+    if (count == V::lanes) {
+      LOOMTILE_UNROLLED
+      for (int i = 0; i < V::lanes; ++i) to[i * stride] = lanes[i];
+    } else {
+      LOOMTILE_PLAIN_LOOP
+      for (int i = 0; i < count; ++i) to[i * stride] = lanes[i];
+    }
   }
 };
-
-/// A register of elements of type `T` as operators take it, and back.
-template <class T, class V>
-LOOMTILE_INLINE inline auto typed_lanes(V bits) {
-  if constexpr (std::is_same_v<T, i32>) {
-    return integer_lanes<V>{bits};
-  } else {
-    return bits;
-  }
-}
-template <class V>
-LOOMTILE_INLINE inline V bits_of(V value) {
-  return value;
-}
-template <class V>
-LOOMTILE_INLINE inline V bits_of(integer_lanes<V> value) {
-  return value.bits;
-}
-
-/// One element in every lane.
-template <class V, class T>
-LOOMTILE_INLINE inline auto broadcast_to_lanes(T value) {
-  if constexpr (std::is_same_v<T, i32>) {
-    return integer_lanes<V>{V(with_bits_of<float>(value))};
-  } else {
-    return V(static_cast<float>(value));
-  }
-}
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -2,7 +2,7 @@
 // Applied to columns and then to rows, it gives F(m x m, 3 x 3).
 #pragma once
 
-#include "loomtile/cpu/simd/lanes.hpp"
+#include "loomtile/core/config.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -70,15 +70,18 @@ struct winograd_transform<4> {
 template <class V, int In, int Out>
 LOOMTILE_INLINE inline void transform_both_axes(auto transform, auto get, auto put) {
   V half_done[Out][In];
-  unroll<In>([&](int column) LOOMTILE_INLINE {
+  LOOMTILE_UNROLLED
+  for (int column = 0; column < In; ++column) {
     V values[In];
-    unroll<In>([&](int row) LOOMTILE_INLINE { values[row] = get(row, column); });
+    LOOMTILE_UNROLLED
+    for (int row = 0; row < In; ++row) values[row] = get(row, column);
     transform(values, [&](int row, V value) LOOMTILE_INLINE { half_done[row][column] = value; });
-  });
-  unroll<Out>([&](int row) LOOMTILE_INLINE {
+  }
+  LOOMTILE_UNROLLED
+  for (int row = 0; row < Out; ++row) {
     transform(half_done[row],
               [&](int column, V value) LOOMTILE_INLINE { put(row, column, value); });
-  });
+  }
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

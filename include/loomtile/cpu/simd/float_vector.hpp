@@ -1,33 +1,29 @@
-// The wrapper over xsimd. `array_vector` says what each operation means.
+// A register of floats, over xsimd. `array_vector` says what each operation means.
 #pragma once
 
 #include <concepts>
 #include <cstddef>
 #include <utility>
 
-#include "loomtile/cpu/processor.hpp"
-#include "loomtile/cpu/simd/array_vector.hpp"
-#include "loomtile/cpu/simd/integer_instructions.hpp"
+#include "loomtile/core/math.hpp"
+#include "loomtile/cpu/simd/integer_vector.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-template <int Lanes>
-class simd_vector;
-
 #if defined(LOOMTILE_USES_XSIMD)
 template <int Lanes>
-class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
-  using plain = plain_integers<simd_vector, Lanes>;
-  using whole = integer_instructions<Lanes>;
+class simd_vector<float, Lanes> {
   using machine = instructions<Lanes>;
   using raw = typename machine::raw;
   using batch = xsimd::batch<float, typename machine::arch>;
   using any_word [[gnu::may_alias]] = std::uint32_t;
   using integers = decltype(raw{} < raw{});
-  // NOLINTNEXTLINE(modernize-use-using): g++ needs it so
-  typedef std::uint32_t words __attribute__((vector_size(4 * Lanes)));
 
  public:
+  using value_type = float;
+  template <class U>
+  using register_of = simd_vector<U, Lanes * 4 / int{sizeof(U)}>;
+  using quad = simd_vector<float, 4>;
   static constexpr int lanes = Lanes;
   static constexpr bool has_masks = requires(const float* from) { machine::load(from, 0U); };
 
@@ -97,11 +93,11 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
 
   LOOMTILE_INLINE static void transpose_square(const float* from, index_t from_stride, float* to,
                                                index_t to_stride) {
-    using quad = xsimd::batch<float, instructions<4>::arch>;
+    using four = xsimd::batch<float, instructions<4>::arch>;
     const auto row = [&](index_t i)
-                         LOOMTILE_INLINE { return quad::load_unaligned(from + i * from_stride); };
-    const quad low[] = {xsimd::zip_lo(row(0), row(2)), xsimd::zip_lo(row(1), row(3))};
-    const quad high[] = {xsimd::zip_hi(row(0), row(2)), xsimd::zip_hi(row(1), row(3))};
+                         LOOMTILE_INLINE { return four::load_unaligned(from + i * from_stride); };
+    const four low[] = {xsimd::zip_lo(row(0), row(2)), xsimd::zip_lo(row(1), row(3))};
+    const four high[] = {xsimd::zip_hi(row(0), row(2)), xsimd::zip_hi(row(1), row(3))};
     xsimd::zip_lo(low[0], low[1]).store_unaligned(to);
     xsimd::zip_hi(low[0], low[1]).store_unaligned(to + to_stride);
     xsimd::zip_lo(high[0], high[1]).store_unaligned(to + 2 * to_stride);
@@ -117,13 +113,7 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
     interleaved<2 * Lanes>(rows, each).store(to + index_t{2} * Lanes);
   }
 
-  LOOMTILE_INLINE simd_vector in_register() const {
-    raw value = value_;
-#if defined(__FMA__) && !defined(__clang__)
-    asm("" : "+v"(value));  // hides that it equals memory, from which g++ would load it again
-#endif
-    return of(value);
-  }
+  LOOMTILE_INLINE simd_vector in_register() const { return of(loaded_once(value_)); }
 
   LOOMTILE_INLINE void accumulate(simd_vector a, simd_vector b) {
 #if defined(__FMA__) && !defined(__clang__)
@@ -196,64 +186,33 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
     return series * power(n >> 1) * power(n - (n >> 1));
   }
 
-  template <class T>
-  LOOMTILE_INLINE static simd_vector widen(const T* from, int count) {
-    if constexpr (requires { whole::widen(from, count); }) {
-      return of(whole::widen(from, count));
+  template <class Narrow>
+  LOOMTILE_INLINE static simd_vector widen(const Narrow* from, int count = Lanes) {
+    if constexpr (requires { conversions<Lanes>::widen(from, count); }) {
+      return of(conversions<Lanes>::widen(from, count));
     } else {
-      return plain::widen(from, count);
+      return widen_by_lane<simd_vector>(from, count);
     }
   }
-  template <class T>
-  LOOMTILE_INLINE static void narrow(simd_vector value, T* to, int count) {
-    if constexpr (requires { whole::narrow(value.value_, to, count); }) {
-      whole::narrow(value.value_, to, count);
+  template <class Narrow>
+  LOOMTILE_INLINE void narrow(Narrow* to, int count) const {
+    if constexpr (requires { conversions<Lanes>::narrow(value_, to, count); }) {
+      conversions<Lanes>::narrow(value_, to, count);
     } else {
-      plain::narrow(value, to, count);
+      narrow_by_lane(*this, to, count);
     }
   }
-  template <class T>
+  template <class Narrow>
   LOOMTILE_INLINE simd_vector rounded_to() const {
-    T stored[Lanes];
-    narrow(*this, stored, Lanes);
-    return widen(stored, Lanes);
+    Narrow stored[Lanes];
+    narrow(stored, Lanes);
+    return widen(stored);
   }
-  LOOMTILE_INLINE simd_vector value_barrier() const { return of(detail::value_barrier(value_)); }
+  LOOMTILE_INLINE simd_vector<i32, Lanes> to_integers() const {
+    return simd_vector<i32, Lanes>::of(__builtin_convertvector(value_, integers));
+  }
 
-  LOOMTILE_INLINE simd_vector from_integers() const {
-    return of(__builtin_convertvector(reinterpret_cast<integers>(value_), raw));
-  }
-  LOOMTILE_INLINE simd_vector to_integers() const {
-    return of(reinterpret_cast<raw>(__builtin_convertvector(value_, integers)));
-  }
-  LOOMTILE_INLINE static simd_vector add_integers(simd_vector a, simd_vector b) {
-    return of(reinterpret_cast<raw>(reinterpret_cast<words>(a.value_) +
-                                    reinterpret_cast<words>(b.value_)));
-  }
-  LOOMTILE_INLINE static simd_vector multiply_integers(simd_vector a, simd_vector b) {
-    return of(reinterpret_cast<raw>(reinterpret_cast<words>(a.value_) *
-                                    reinterpret_cast<words>(b.value_)));
-  }
-  template <class W>
-  LOOMTILE_INLINE static simd_vector load_pairs(const W* from) {
-    if constexpr (requires { whole::load_pairs(from); }) {
-      return of(whole::load_pairs(from));
-    } else {
-      return plain::load_pairs(from);
-    }
-  }
-  LOOMTILE_INLINE static void add_pair_products(simd_vector& sums, simd_vector a, simd_vector b) {
-    if constexpr (requires { whole::add_pair_products(sums.value_, a.value_, b.value_); }) {
-      whole::add_pair_products(sums.value_, a.value_, b.value_);
-    } else {
-      plain::add_pair_products(sums, a, b);
-    }
-  }
-  template <class W>
-  LOOMTILE_INLINE static void add_quad_products(simd_vector& sums, simd_vector weights,
-                                                simd_vector cells) {
-    whole::template add_quad_products<W>(sums.value_, weights.value_, cells.value_);
-  }
+  LOOMTILE_INLINE simd_vector value_barrier() const { return of(detail::value_barrier(value_)); }
 
   struct mask {
     using vector = simd_vector;
@@ -285,13 +244,13 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
     return {a.value_ != b.value_};
   }
 
- private:
   LOOMTILE_INLINE static simd_vector of(raw value) {
     simd_vector result;
     result.value_ = value;
     return result;
   }
 
+ private:
   LOOMTILE_INLINE static simd_vector result_of(raw arithmetic) {
     return as_written(of(arithmetic));
   }
@@ -320,9 +279,5 @@ class simd_vector : public plain_integers<simd_vector<Lanes>, Lanes> {
   raw value_;
 };
 #endif
-
-template <processor Processor, int Lanes>
-using vector_for = std::conditional_t<Processor.uses_arrays,
-                                      array_vector<Lanes, Processor.has_masks>, simd_vector<Lanes>>;
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

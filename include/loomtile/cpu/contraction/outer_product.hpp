@@ -1,0 +1,128 @@
+// The inner loop of convolutions, `linear` and Winograd's products. For each term it multiplies MR
+// inputs by NR vectors of weights.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "loomtile/cpu/atoms/atom.hpp"
+#include "loomtile/cpu/simd/lanes.hpp"
+#include "loomtile/cpu/tile/inputs.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// `V` is a vector of floats, and `W` the type of the packed weights. A *term* is the input
+/// channels that the atom takes at once, which are always four bytes. With `Prefetches`, the next
+/// call's weights come to the cache meanwhile.
+template <class Atom, class V, class W, tile_shape Tile, bool Prefetches>
+class outer_product
+    : public inner_loop<typename V::template register_of<typename Atom::sum>, Tile> {
+  using sums_type = typename V::template register_of<typename Atom::sum>;
+  using base = inner_loop<sums_type, Tile>;
+  using input_vector = typename V::template register_of<typename Atom::template input<W>>;
+  using weight_vector = typename V::template register_of<typename Atom::template weight<W>>;
+  static constexpr int mr = Tile.mr;
+  static constexpr int nr = Tile.nr;
+  static constexpr int depth = Atom::info.depth;
+
+ public:
+  static constexpr index_t term_bytes = index_t{Tile.channels()} * depth * index_t{sizeof(W)};
+
+  LOOMTILE_INLINE explicit outer_product(const micro_arguments& arguments)
+      : base(arguments), ahead_(arguments.next_weights) {}
+
+  LOOMTILE_INLINE void start(sums_type (&sums)[mr][nr], const tile_inputs& inputs) const {
+    if constexpr (Atom::info.takes_bytes) {
+      if (this->arguments().weight_zeros != 0) return start_with_weight_zeros(sums, inputs);
+    }
+    base::start(sums, inputs);
+  }
+
+  LOOMTILE_INLINE void accumulate(sums_type (&sums)[mr][nr], const tile_inputs& inputs) {
+    const auto* weights = reinterpret_cast<const W*>(inputs.weights);
+    for_each_term(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
+      // The shorter side is held in registers while the longer one streams past it.
+      if constexpr (nr <= mr) {
+        weight_vector held[nr];
+        LOOMTILE_UNROLLED
+        for (int n = 0; n < nr; ++n) held[n] = load_weights(weights, n);
+        LOOMTILE_UNROLLED
+        for (int m = 0; m < mr; ++m) {
+          const input_vector streamed = load_input(inputs, input, m);
+          LOOMTILE_UNROLLED
+          for (int n = 0; n < nr; ++n) multiply_add_with<Atom>(sums[m][n], held[n], streamed);
+        }
+      } else {
+        input_vector held[mr];
+        LOOMTILE_UNROLLED
+        for (int m = 0; m < mr; ++m) held[m] = load_input(inputs, input, m);
+        LOOMTILE_UNROLLED
+        for (int n = 0; n < nr; ++n) {
+          const weight_vector streamed = load_weights(weights, n);
+          LOOMTILE_UNROLLED
+          for (int m = 0; m < mr; ++m) multiply_add_with<Atom>(sums[m][n], streamed, held[m]);
+        }
+      }
+      weights += Tile.channels() * depth;
+      if constexpr (Prefetches) {
+        __builtin_prefetch(ahead_, 0, 2);
+        ahead_ += this->arguments().prefetch_stride;
+      }
+    });
+  }
+
+ private:
+  /// Along the channels a tap stands for a run of adjacent terms, and along the width for one.
+  LOOMTILE_INLINE void for_each_term(const tile_inputs& inputs, auto visit) const {
+    if constexpr (Tile.axis == dim::w) {
+      base::for_each_tap(inputs, visit);
+    } else {
+      base::for_each_tap(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
+        const std::byte* const end = input + this->arguments().run * index_t{sizeof(float)};
+        LOOMTILE_PLAIN_LOOP
+        do visit(input);
+        while ((input += sizeof(float)) != end);
+      });
+    }
+  }
+
+  LOOMTILE_INLINE static input_vector load_input(const tile_inputs& inputs, const std::byte* input,
+                                                 int m) {
+    const auto* const term = inputs.at<float>(m, input);
+    return reinterpret_lanes<input_vector>(
+        (Tile.axis == dim::c ? V(*term) : V::load(term)).in_register());
+  }
+
+  LOOMTILE_INLINE static weight_vector load_weights(const W* weights, int n) {
+    const W* const own = weights + n * Tile.channels_per_vector() * depth;
+    if constexpr (Tile.axis == dim::w) {
+      return weight_vector(*own).in_register();
+    } else if constexpr (std::same_as<W, typename weight_vector::value_type>) {
+      return weight_vector::load(own).in_register();
+    } else {
+      return weight_vector::widen(own).in_register();
+    }
+  }
+
+  /// Adds the term -zw sum(x) of plan/zero_points.hpp. The atom sums x by multiplying it with ones.
+  LOOMTILE_INLINE void start_with_weight_zeros(sums_type (&sums)[mr][nr],
+                                               const tile_inputs& inputs) const {
+    const weight_vector ones(1);
+    sums_type totals[mr]{};
+    for_each_term(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
+      LOOMTILE_UNROLLED
+      for (int m = 0; m < mr; ++m)
+        multiply_add_with<Atom>(totals[m], ones, load_input(inputs, input, m));
+    });
+    base::start(sums, inputs);
+    const auto* const negated =
+        reinterpret_cast<const i32*>(inputs.starts + this->arguments().weight_zeros);
+    for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
+      sums[m][n] = sums[m][n] + totals[m] * sums_type::load(negated + n * Tile.lanes);
+    });
+  }
+
+  const std::byte* ahead_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

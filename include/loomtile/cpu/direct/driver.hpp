@@ -1,0 +1,249 @@
+// The direct core's driver, for convolutions, matrix products and pools. It cuts the output into
+// bands of rows and runs of channel blocks, and calls a micro-kernel on each. It is no template:
+// all that differs between steps is in a `direct_config`.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include "loomtile/cpu/direct/packing.hpp"
+#include "loomtile/cpu/direct/taps.hpp"
+#include "loomtile/cpu/tile/micro_kernel.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+struct direct_config {
+  direct_shape shape;
+  image_axes axes;
+  pattern form;
+  bool reads_bytes;
+  bool is_stored_as_given;  ///< a band holds the input's own elements, so it need not be copied
+  bool slides;
+  bool prefetches;
+  bool in_parts;
+  float padding;      ///< but for products of bytes, which pad with the input's zero point
+  index_t band_rows;  ///< zero to fit the cache
+  index_t l1_bytes;
+  index_t l2_bytes;
+  weight_packer pack;
+  band_reader read;
+  micro_kernel_function multiply;
+  epilogue_description epilogue;
+
+  constexpr bool has_byte_header() const { return reads_bytes && form != pattern::pooling; }
+};
+
+class direct_driver {
+ public:
+  LOOMTILE_SHARED_COMPACT static index_t packed_bytes(const direct_config& config,
+                                                      const step_call& call) {
+    const direct_layout layout = layout_of(config, call);
+    return (config.has_byte_header() ? byte_header::bytes_before_weights(layout) : 0) +
+           layout.weight_bytes();
+  }
+
+  LOOMTILE_SHARED_COMPACT static void pack(const direct_config& config, const step_call& call,
+                                           std::byte* packed) {
+    config.pack(layout_of(config, call), call, packed);
+  }
+
+  LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const direct_config& config,
+                                                       const step_call& call) {
+    const direct_layout layout = layout_of(config, call);
+    const index_t band =
+        layout.band_capacity(config.band_rows, config.l2_bytes) + layout.band_slack();
+    return scratch_layout(config, layout).band + band * config.shape.term_size;
+  }
+
+  LOOMTILE_SHARED static void run(const direct_config& config, const step_call& call) {
+    direct_driver driver(config, call);
+    if (!driver.blocks_.empty()) driver.compute(call.wanted.rows);
+  }
+
+ private:
+  /// Offsets in the scratch memory, which begins with what the epilogue needs.
+  struct scratch_layout {
+    scratch_layout(const direct_config& config, const direct_layout& layout)
+        : starts(config.epilogue.scratch_bytes(layout.tile)),
+          taps(starts + (config.has_byte_header() ? 0 : byte_header::row_bytes(layout))),
+          band(taps + tap_bytes(layout, config.in_parts)) {}
+
+    index_t starts, taps, band;
+  };
+
+  LOOMTILE_PLAIN_FUNCTION static direct_layout layout_of(const direct_config& config,
+                                                         const step_call& call) {
+    image_extents in = config.axes.pick(call.operand(0).shape);
+    // The input's features may be `dyn`, and so unknown when the weights are packed.
+    if (config.form == pattern::matrix_product) in.c = call.operand(1).shape[1];
+    return {config.shape, in, config.axes.pick(call.output().shape)};
+  }
+
+  direct_driver(const direct_config& config, const step_call& call)
+      : config_(config),
+        call_(call),
+        layout_(layout_of(config, call)),
+        scratch_(config, layout_),
+        input_(image_of(call.operand(0), config.axes)),
+        blocks_(call.wanted.channels.of(layout_.block_count())),
+        padding_(config.padding) {
+    output_.open(config.epilogue, call, config.axes, layout_.tile, call.scratch);
+    arguments_.block_weight_bytes = config.form == pattern::pooling ? 0 : layout_.block_bytes;
+    arguments_.group_outputs = layout_.group_outputs;
+    arguments_.rows = &layout_.rows;
+    arguments_.columns = &layout_.columns;
+    first_block_ = {0, layout_.group_outputs, 0, call.packed, nullptr};
+    config.has_byte_header() ? start_from_packed() : start_from_bias();
+  }
+
+  /// Sums of bytes start from the term for zero points that was packed with their weights.
+  void start_from_packed() {
+    const auto& header = *reinterpret_cast<const byte_header*>(call_.packed);
+    padding_ = static_cast<float>(header.input_zero);
+    first_block_.starts = call_.packed + sizeof header;
+    first_block_.weights += byte_header::bytes_before_weights(layout_);
+    arguments_.starts_stride = layout_.tile.channels() * index_t{sizeof(i32)};
+    arguments_.weight_zeros = header.has_weight_zeros ? byte_header::row_bytes(layout_) : 0;
+  }
+
+  /// Other sums start from the bias, or else from the padding, which changes no sum or pool.
+  void start_from_bias() {
+    auto* const starts = reinterpret_cast<float*>(call_.scratch + scratch_.starts);
+    const index_t channels = layout_.tile.channels();
+    first_block_.starts = reinterpret_cast<const std::byte*>(starts);
+    if (config_.epilogue.bias < 0) {
+      LOOMTILE_PLAIN_LOOP
+      for (index_t i = 0; i < channels; ++i) starts[i] = padding_;
+      return;
+    }
+    arguments_.starts_stride = channels * index_t{sizeof(float)};
+    first_block_.starts =
+        padded_bias(output_.operands[config_.epilogue.bias], layout_.groups, layout_.group_outputs,
+                    layout_.group_blocks * channels, starts);
+  }
+
+  bool can_read_in_place() const {
+    return config_.is_stored_as_given &&
+           layout_.can_read_in_place(input_, call_.input_band != nullptr);
+  }
+
+  /// A rolling buffer of floats has its padding in place.
+  bool comes_padded() const { return !config_.reads_bytes && call_.input_band != nullptr; }
+
+  void compute(interval rows) {
+    const interval columns{0, layout_.columns.outputs};
+    const bool may_split = !layout_.along_width() && config_.band_rows == 0 && !comes_padded() &&
+                           layout_.copies_only_border(config_.l1_bytes) && can_read_in_place();
+    if (!may_split) return compute_rectangle(rows, columns);
+    const interval middle = layout_.columns.interior();
+    const interval interior = layout_.rows.interior();
+    const interval inner{max_of(rows.begin, interior.begin), min_of(rows.end, interior.end)};
+    if (inner.empty()) return compute_rectangle(rows, columns);
+    compute_rectangle({rows.begin, inner.begin}, columns);
+    compute_rectangle(inner, middle);
+    compute_rectangle(inner, {0, middle.begin});
+    compute_rectangle(inner, {middle.end, columns.end});
+    compute_rectangle({inner.end, rows.end}, columns);
+  }
+
+  LOOMTILE_PLAIN_FUNCTION void compute_rectangle(interval rows, interval columns) {
+    if (rows.empty() || columns.empty()) return;
+    const bool in_place =
+        can_read_in_place() && (comes_padded() || !(layout_.rows.meets_padding(rows) ||
+                                                    layout_.columns.meets_padding(columns)));
+    const band_format copied = layout_.copied_format(columns.size());
+    const band_format format = in_place ? band_format{input_.h, input_.c, input_.w} : copied;
+    describe_input(format);
+
+    const index_t term_size = config_.shape.term_size;
+    const index_t output_size = config_.epilogue.output_size;
+    const index_t pitch = layout_.along_width() ? 1 : layout_.columns.pitch() * format.column;
+    tile_walk walk(layout_.tile, config_.slides,
+                   {layout_.rows.pitch() * format.row * term_size, pitch * term_size},
+                   {output_.output.h * output_size, output_.output.w * output_size});
+
+    const index_t height =
+        layout_.band_rows(rows.size(), copied.row, config_.band_rows, config_.l2_bytes);
+    for (index_t item = call_.wanted.items.begin; item < call_.wanted.items.end; ++item) {
+      for (index_t row = rows.begin; row < rows.end; row += height) {
+        const interval band{row, min_of(row + height, rows.end)};
+        arguments_.input =
+            in_place ? input_.bytes_at(term_size, item, layout_.rows.inputs_for(band).begin,
+                                       layout_.columns.inputs_for(columns).begin)
+                     : read(item, band, columns, format);
+        output_.item = item;
+        output_.first_output = output_.output.bytes_at(output_size, item, row, columns.begin);
+        compute_band(walk, band, columns);
+      }
+    }
+  }
+
+  /// Gives the micro-kernel the taps and strides for a band of this format.
+  void describe_input(const band_format& format) {
+    const index_t size = config_.shape.term_size;
+    auto* const taps = reinterpret_cast<index_t*>(call_.scratch + scratch_.taps);
+    arguments_.run = run_of(layout_, format, config_.in_parts);
+    arguments_.tap_count = list_taps(layout_, format, arguments_.run, size, taps);
+    arguments_.taps = taps;
+    arguments_.member_stride = layout_.rows.member(1) * format.row * size;
+    arguments_.channel_stride = format.channel * size;
+    arguments_.column_stride = format.column * size;
+    arguments_.block_stride =
+        layout_.per_channel ? layout_.tile.channels() * arguments_.channel_stride : 0;
+    arguments_.group_stride = layout_.group_terms * arguments_.channel_stride;
+  }
+
+  const std::byte* read(index_t item, interval rows, interval columns,
+                        const band_format& format) const {
+    std::byte* const band = call_.scratch + scratch_.band;
+    const index_t channels =
+        config_.reads_bytes ? config_.axes.pick(call_.operand(0).shape).c : layout_.pixel_terms;
+    config_.read({input_, layout_.rows, layout_.columns, channels, padding_, item,
+                  rows.begin * layout_.rows.pitch(), layout_.rows.span(rows.size()),
+                  columns.begin * layout_.columns.pitch(), layout_.groups},
+                 format, band);
+    return band;
+  }
+
+  /// Each call takes as many blocks as keep their weights in the first-level cache.
+  void compute_band(tile_walk& walk, interval rows, interval columns) {
+    const index_t budget = config_.l1_bytes / 2;
+    channel_block block = first_block_;
+    const auto skip = [&](index_t count) {
+      LOOMTILE_PLAIN_LOOP
+      for (; count > 0; --count) block = arguments_.after(block, layout_.tile.channels());
+    };
+    skip(blocks_.begin);
+    for (index_t left = blocks_.size(); left > 0;) {
+      const index_t count =
+          left * layout_.block_bytes <= budget ? left : max_of(budget / layout_.block_bytes, 1);
+      arguments_.first_block = block;
+      arguments_.block_count = count;
+      if (config_.prefetches) prefetch_after(count, rows.size() * columns.size());
+      walk.start(rows, columns);
+      config_.multiply(arguments_, output_, walk);
+      if ((left -= count) > 0) skip(count);
+    }
+  }
+
+  /// Spreads the fetching of the next blocks' weights over all the tiles that use these.
+  void prefetch_after(index_t blocks, index_t pixels) {
+    const index_t term_bytes = index_t{layout_.tile.channels()} * config_.shape.weight_size;
+    const index_t tiles = max_of(pixels / layout_.tile.mr, 1);
+    arguments_.next_weights = arguments_.first_block.weights + blocks * layout_.block_bytes;
+    arguments_.prefetch_stride = min_of(ceil_div(term_bytes, tiles), buffer_alignment);
+  }
+
+  const direct_config& config_;
+  const step_call& call_;
+  direct_layout layout_;
+  scratch_layout scratch_;
+  image input_;
+  interval blocks_;  ///< that this call computes
+  float padding_;
+  channel_block first_block_;
+  micro_arguments arguments_;
+  destination output_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,112 @@
+// The direct core's packed weights. A micro-kernel reads them from start to end:
+//
+//   block 0:  term 0: [channel 0 .. channel B-1]   term 1: [...]   ...
+//   block 1:  ...
+//
+// B is the channels of a register tile. Each entry is the term's `depth` weights, and spare
+// channels hold zeros. Terms go by pixel and then channel, or with vectors along the width by
+// channel first.
+//
+// Weights of 8 bits come after a `byte_header`, a row of what each channel's sum starts from, and a
+// row of the negated zero points of its weights.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <new>
+#include <type_traits>
+
+#include "loomtile/cpu/direct/byte_reader.hpp"
+#include "loomtile/cpu/direct/layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+using weight_packer = void (*)(const direct_layout&, const step_call&, std::byte* packed);
+
+/// O, C, H, W weights, or those of `linear`.
+inline image weights_of(const step_call& call) {
+  return image_of(call.operand(1), image_axes_for(pattern::none, call.operand(1).shape.rank()));
+}
+
+LOOMTILE_COMPACT inline void pack_float_weights(const direct_layout& layout, const step_call& call,
+                                                std::byte* packed) {
+  const image weights = weights_of(call);
+  const index_t width = layout.columns.window.size;
+  const index_t pixels = layout.rows.window.size * width;
+  const index_t block = layout.tile.channels();
+  auto* to = reinterpret_cast<float*>(packed);
+  for (index_t group = 0; group < layout.groups; ++group) {
+    const index_t end = (group + 1) * layout.group_outputs;
+    for (index_t first = group * layout.group_outputs; first < end; first += block) {
+      for (index_t term = 0; term < layout.terms; ++term) {
+        const index_t channel = layout.along_width() ? term / pixels : term % layout.group_terms;
+        const index_t pixel = layout.along_width() ? term % pixels : term / layout.group_terms;
+        const float* from = weights.at(first, channel, pixel / width, pixel % width);
+        for (index_t i = 0; i < block; ++i) *to++ = first + i < end ? from[i * weights.n] : 0.0F;
+      }
+    }
+  }
+}
+
+struct alignas(buffer_alignment) byte_header {
+  /// The bytes of each of the two rows that follow it.
+  static constexpr index_t row_bytes(const direct_layout& layout) {
+    return round_up(layout.padded_outputs() * index_t{sizeof(i32)}, buffer_alignment);
+  }
+  static constexpr index_t bytes_before_weights(const direct_layout& layout) {
+    return index_t{sizeof(byte_header)} + 2 * row_bytes(layout);
+  }
+
+  int input_zero = 0;
+  bool has_weight_zeros = false;  ///< that the micro-kernel must still allow for
+};
+
+/// `X` and `W` are the types of the input and the weights, and `Stored` the input's type in a band.
+/// Where the atom sums floats, weights are packed as floats with their zero points taken off.
+/// Operands 2 and 3, if there are any, are the zero points.
+template <class Atom, class X, class Stored, class W>
+LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_call& call,
+                                        std::byte* packed) {
+  using sum = typename Atom::sum;
+  using entry = std::conditional_t<Atom::info.takes_bytes, W, float>;
+  constexpr int depth = Atom::info.depth;
+  const bool has_zeros = call.links->operand_count == 4;
+  const image weights = weights_of(call);
+  const index_t inputs = call.operand(1).shape[1];
+  const index_t width = layout.columns.window.size;
+  const index_t block = layout.tile.channels();
+  const index_t before = byte_header::bytes_before_weights(layout);
+  std::memset(packed, 0, static_cast<std::size_t>(before + layout.weight_bytes()));
+  auto& header = *new (packed) byte_header{has_zeros ? *static_cast<X*>(call.operand(2).data) : 0};
+  auto* const starts = reinterpret_cast<sum*>(packed + sizeof header);
+  auto* const negated_zeros = starts + byte_header::row_bytes(layout) / index_t{sizeof(sum)};
+  const int stored_zero = header.input_zero + input_shift<X, Stored>(header.input_zero);
+
+  for (index_t output = 0; output < layout.groups * layout.group_outputs; ++output) {
+    const index_t place =
+        output / layout.group_outputs * layout.group_blocks * block + output % layout.group_outputs;
+    auto* const to = reinterpret_cast<entry*>(packed + before + place / block * layout.block_bytes);
+    const int zero =
+        has_zeros
+            ? static_cast<W*>(call.operand(3).data)[output * zero_point_stride(call.operand(3))]
+            : 0;
+    index_t total = 0;
+    for (index_t term = 0; term < layout.terms; ++term) {
+      const index_t pixel = term / layout.group_terms;
+      const index_t first = term % layout.group_terms * depth;
+      for (index_t input = first; input < min_of(first + depth, inputs); ++input) {
+        const W weight = *weights.at<W>(output, input, pixel / width, pixel % width);
+        total += weight;
+        to[(term * block + place % block) * depth + input - first] =
+            static_cast<entry>(Atom::info.takes_bytes ? weight : weight - zero);
+      }
+    }
+    starts[place] =
+        static_cast<sum>(zero_point_term(layout.terms * depth, stored_zero, zero, total));
+    if (!Atom::info.takes_bytes || zero == 0) continue;
+    negated_zeros[place] = static_cast<sum>(-zero);
+    header.has_weight_zeros = true;
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,178 @@
+// An epilogue on vectors. Its type says nothing of the core, the window or the register tile, and
+// its literals are operands, so all steps with the same expression share its code.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "loomtile/cpu/simd/lanes.hpp"
+#include "loomtile/cpu/tile/destination.hpp"
+#include "loomtile/plan/step.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// output = After(Pool(Before(sum))), for sums of type `Sum` and an output of type `T`.
+template <class Sum, class T, image_axes Axes, class Before, class Pool, class After,
+          class Operands>
+struct epilogue_program {
+  using sum_type = Sum;
+  using value_type = T;
+  using before = Before;
+  using pool = Pool;
+  using after = After;
+  using operands = Operands;
+  static constexpr image_axes axes = Axes;
+};
+
+/// A step with no pool is as one with a window of 1x1.
+template <class Pool>
+inline constexpr window_spec pool_window = Pool::window;
+template <>
+inline constexpr window_spec pool_window<absent>{};
+
+/// The epilogue of one tile, and with a pool of one member of its window. `Sums` is the vector that
+/// the micro-kernel sums in, which may hold sums of integers as floats.
+template <class Sums, dim Axis, class Program>
+class vector_epilogue {
+  using V = typename Sums::template register_of<float>;
+  using before = typename Program::before;
+  using after = typename Program::after;
+  static constexpr int channels_per_vector = Axis == dim::c ? V::lanes : 1;
+
+ public:
+  using element = typename Program::value_type;
+  using values = lanes_of<V, element>;
+  using pool_op = typename Program::pool;
+  static constexpr bool has_masks = V::has_masks;
+  static constexpr bool has_pool = !std::same_as<pool_op, absent>;
+  static constexpr window_spec pool = pool_window<pool_op>;
+
+  /// Whether an operand is read as a tensor, and not as a number or through the micro-kernel's
+  /// bias.
+  template <class Operand>
+  static constexpr bool reads_tensor(int place) {
+    return !Operand::is_number &&
+           (((before::operands_read | after::operands_read) >> place) & 1U) != 0;
+  }
+  static constexpr bool is_pooled(int place) {
+    return ((before::operands_read >> place) & 1U) != 0;
+  }
+  static constexpr bool reads_tensors = [] {
+    bool reads = false;
+    Program::operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
+      reads = reads || reads_tensor<Operand>(place);
+    });
+    return reads;
+  }();
+
+  LOOMTILE_INLINE static bool stages_operands(const destination& to, const tile_place& place) {
+    return reads_tensors && (place.overhangs || place.channels < to.operands_staged_below);
+  }
+
+  /// It copies what the tile's vectors share, since any store would make the compiler read that
+  /// again. If `is_staged`, the operands must have been gathered.
+  LOOMTILE_INLINE vector_epilogue(const destination& to, const tile_place& place,
+                                  pool_member member, bool is_staged)
+      : positions_(is_staged ? staged_positions.of : place.positions),
+        extent_(Axis == dim::c ? place.channels : to.width) {
+    Program::operands::for_each([&]<class Operand>(int at, Operand /*operand*/) LOOMTILE_INLINE {
+      using T = typename Operand::value_type;
+      if constexpr (Operand::is_number) {
+        numbers_[at] = reinterpret_lanes<V>(
+            broadcast_to_lanes<V>(*to.operands[at].template at<T>(0, 0, 0, 0)));
+      } else if (is_staged) {
+        tensors_[at] = {to.staged_operands + at * to.tile.bytes(), 0, Axis == dim::c ? 1 : V::lanes,
+                        to.tile.nr * V::lanes, 0};
+      } else {
+        tensors_[at] = is_pooled(at) ? to.operand_at(at, sizeof(T), place, pool, member)
+                                     : to.operand_at(at, sizeof(T), place, {}, {});
+      }
+    });
+  }
+
+  /// How to load and store vector `n`, if it `may_be_short`.
+  LOOMTILE_INLINE auto lanes_for([[maybe_unused]] int n, [[maybe_unused]] bool may_be_short) const {
+    if constexpr (has_masks) {
+      const index_t left = Axis == dim::c ? extent_ - n * V::lanes : extent_;
+      return first_lanes{may_be_short ? static_cast<int>(max_of(min_of(left, V::lanes), 0))
+                                      : V::lanes};
+    } else {
+      return all_lanes{};
+    }
+  }
+
+  /// The epilogue up to its pool, or all of it if it has none, for vector `n` of position `m`.
+  template <class Lanes>
+  LOOMTILE_INLINE values before_pool(Sums sums, int m, int n, Lanes lanes) const {
+    if constexpr (std::same_as<typename Program::sum_type, typename Sums::value_type>) {
+      return before::apply(source<Lanes>{{}, *this, m, n, lanes}, sums);
+    } else {
+      return before::apply(source<Lanes>{{}, *this, m, n, lanes}, sums.to_integers());
+    }
+  }
+
+  template <class Lanes>
+  LOOMTILE_INLINE values after_pool(values pooled, int m, int n, Lanes lanes) const {
+    const V count(static_cast<float>(pool.rows.size * pool.columns.size));
+    return after::apply(source<Lanes>{{}, *this, m, n, lanes}, pool_op::finish(pooled, count));
+  }
+
+  /// Asks for the cache lines of the operands that are as large as the output.
+  LOOMTILE_INLINE void prefetch(int m, int n) const {
+    Program::operands::for_each([&]<class Operand>(int at, Operand /*operand*/) LOOMTILE_INLINE {
+      if constexpr (!has_pool && varies<Operand>(dim::c) && varies<Operand>(dim::h))
+        __builtin_prefetch(address<Operand>(at, m, n));
+    });
+  }
+
+ private:
+  template <class Operand>
+  static constexpr bool varies(dim part) {
+    return Operand::varies(Program::axes[part]);
+  }
+
+  template <class Operand>
+  LOOMTILE_INLINE auto address(int place, int m, int n) const {
+    constexpr bool moves = varies<Operand>(dim::h) || varies<Operand>(dim::w);
+    constexpr bool has_channels = varies<Operand>(dim::c);
+    const image& tensor = tensors_[place];
+    const auto* first = static_cast<const typename Operand::value_type*>(tensor.data);
+    if constexpr (moves) first += positions_[m].row * tensor.h + positions_[m].column * tensor.w;
+    if constexpr (has_channels) first += Axis == dim::c ? n * V::lanes : n * tensor.c;
+    return first;
+  }
+
+  /// Gives an `epilogue` its operands for one vector.
+  template <class Lanes>
+  struct source : host_source {
+    const vector_epilogue& self;
+    int m;
+    int n;
+    Lanes lanes;
+
+    template <int Place, class Operand>
+    LOOMTILE_INLINE auto load() const {
+      if constexpr (Operand::is_number) {
+        return reinterpret_lanes<lanes_of<V, typename Operand::value_type>>(self.numbers_[Place]);
+      } else if constexpr (varies<Operand>(Axis)) {
+        return lanes.template load<V>(self.template address<Operand>(Place, m, n));
+      } else {
+        return broadcast_to_lanes<V>(*self.template address<Operand>(Place, m, n));
+      }
+    }
+    LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
+  };
+
+  const tile_position* positions_;
+  index_t extent_;  ///< along the vectors' axis
+  V numbers_[Program::operands::size + 1];
+  image tensors_[Program::operands::size + 1];
+};
+
+/// Stores the sums as they are. Micro-kernels with this epilogue serve most layers.
+template <class Sums, dim Axis, class T = typename Sums::value_type>
+using plain_epilogue = vector_epilogue<
+    Sums, Axis,
+    epilogue_program<T, T, image_axes{}, epilogue<>, absent, epilogue<>, epilogue_operand_list<>>>;
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,137 @@
+// Divides a step's epilogue between the micro-kernel and a function of its own.
+//
+// A leading bias, and a ReLU or clip after it, become arguments of the micro-kernel. Most layers
+// have nothing more. Anything else is either inlined, which takes a micro-kernel of its own, or
+// runs apart on each tile while that is in the first-level cache.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "loomtile/cpu/choice.hpp"
+#include "loomtile/cpu/tile/writer.hpp"
+#include "loomtile/ops/elementwise/activation.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Takes the addition of an operand that varies only by channel off the front of an epilogue.
+template <class Epilogue, image_axes Axes>
+struct without_bias {
+  static constexpr int bias = -1;
+  using rest = Epilogue;
+};
+
+template <class Op, int Place, class Operand, class... Rest, image_axes Axes>
+  requires(Op::adds && need_one_value<Rest...> && !Operand::varies(Axes[dim::n]) &&
+           !Operand::varies(Axes[dim::h]) && !Operand::varies(Axes[dim::w]))
+struct without_bias<epilogue<instruction<Op, computed<0>, loaded<Place, Operand>>, Rest...>, Axes> {
+  static constexpr int bias = Place;
+  using rest = epilogue<Rest...>;
+};
+
+/// Takes a ReLU or a clip off the front of an epilogue.
+template <class Epilogue>
+struct without_bounds {
+  static constexpr int low = -1;
+  static constexpr int high = -1;
+  using rest = Epilogue;
+};
+
+template <class... Rest>
+  requires need_one_value<Rest...>
+struct without_bounds<epilogue<instruction<relu_op, computed<0>>, Rest...>> {
+  static constexpr int low = epilogue_description::zero;
+  static constexpr int high = -1;
+  using rest = epilogue<Rest...>;
+};
+
+template <int Low, int High, class A, class B, class... Rest>
+  requires need_one_value<Rest...>
+struct without_bounds<
+    epilogue<instruction<clip_op<false>, computed<0>, loaded<Low, A>, loaded<High, B>>, Rest...>> {
+  static constexpr int low = Low;
+  static constexpr int high = High;
+  using rest = epilogue<Rest...>;
+};
+
+/// A step's epilogue operands, as `Epilogue` reads them.
+template <class Epilogue, class V, image_axes Axes, class Operands,
+          class = std::make_integer_sequence<int, Operands::size>>
+struct operand_table;
+
+template <class Epilogue, class V, image_axes Axes, class... Operands, int... Place>
+struct operand_table<Epilogue, V, Axes, epilogue_operand_list<Operands...>,
+                     std::integer_sequence<int, Place...>> {
+  template <class Operand, int At>
+  static constexpr operand_description describe() {
+    using T = typename Operand::value_type;
+    operand_description operand{{}, sizeof(T), nullptr, Epilogue::is_pooled(At)};
+    for (int part = 0; part < 4; ++part) operand.axes.of[part] = Operand::own_axis(Axes.of[part]);
+    if constexpr (Epilogue::template reads_tensor<Operand>(At)) operand.copy = matrix_copy_of<T, V>;
+    return operand;
+  }
+
+  static constexpr operand_description rows[] = {describe<Operands, Place>()..., {}};
+  static constexpr bool has_whole_size =
+      ((Operands::varies(Axes[dim::c]) && Operands::varies(Axes[dim::h])) || ...);
+};
+
+/// `Sums` is the vector that the micro-kernel sums in.
+template <class Step, class Sums, dim Axis, sum_length Length>
+class split_epilogue {
+  using T = typename Step::value_type;
+  static constexpr bool has_floats =
+      std::same_as<typename Step::core::template element_at<0>, float>;
+  static constexpr bool multiplies = has_weights(Step::core::op::form);
+  using sum_type = std::conditional_t<multiplies && !has_floats, i32, float>;
+
+  template <bool Takes, class Taken>
+  using front = std::conditional_t<Takes, Taken, epilogue<>>;
+  using bias = without_bias<front<multiplies && has_floats, typename Step::before>, Step::axes>;
+  using after_bias = std::conditional_t < bias::bias<0, typename Step::before, typename bias::rest>;
+  using bounds = without_bounds<front<has_floats, after_bias>>;
+  using before = std::conditional_t<bounds::low == -1, after_bias, typename bounds::rest>;
+
+  static constexpr bool is_plain = std::same_as<before, epilogue<>> && !Step::has_pool &&
+                                   std::same_as<T, typename Sums::value_type>;
+  static constexpr bool reads_operands = (before::operands_read | Step::after::operands_read) != 0;
+  using shared = plain_epilogue<Sums, Axis>;
+  using own = std::conditional_t<
+      is_plain, shared,
+      vector_epilogue<
+          Sums, Axis,
+          epilogue_program<sum_type, T, Step::axes, before, typename Step::pool,
+                           typename Step::after,
+                           std::conditional_t<reads_operands, typename Step::epilogue_operands,
+                                              epilogue_operand_list<>>>>>;
+  using V = typename Sums::template register_of<float>;
+  using operands = operand_table<own, V, Step::axes, typename Step::epilogue_operands>;
+  /// Running apart costs a store and a load of each vector, which shows beside a short sum. With an
+  /// operand as large as the output it costs more, since only an inline epilogue prefetches that.
+  static constexpr bool is_inline =
+      is_plain || Step::has_pool ||
+      Length <= (operands::has_whole_size ? sum_length::under_256 : sum_length::under_64);
+
+  static constexpr tile_finisher apart() {
+    if constexpr (!is_inline) return &run_apart<own, Sums, Axis>;
+    return nullptr;
+  }
+
+ public:
+  /// What the micro-kernel is compiled with.
+  using inlined = std::conditional_t<is_inline, own, shared>;
+
+  static constexpr epilogue_description description{.bias = bias::bias,
+                                                    .low = bounds::low,
+                                                    .high = bounds::high,
+                                                    .has_masks = own::has_masks,
+                                                    .apart = apart(),
+                                                    .pool = own::pool,
+                                                    .output_size = sizeof(T),
+                                                    .copy_output = matrix_copy_of<T, V>,
+                                                    .operand_count = Step::epilogue_operands::size,
+                                                    .operands = operands::rows,
+                                                    .stages_operands = own::reads_tensors};
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,84 @@
+// The inner loop of pools.
+#pragma once
+
+#include <cstddef>
+
+#include "loomtile/cpu/window/per_channel.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Of `Pool`'s window it uses only the size. Its sums must start from `Pool::init`.
+template <class Pool, class V, class X, tile_shape Tile>
+class pool_loop : public per_channel_loop<V, X, Tile> {
+ public:
+  using per_channel_loop<V, X, Tile>::per_channel_loop;
+
+  LOOMTILE_INLINE void accumulate(V (&pooled)[Tile.mr][Tile.nr], const tile_inputs& inputs) const {
+    this->for_each_tap(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
+      for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
+        const V value = this->load(inputs, input, m, n);
+        // No byte is NaN, so the cheaper maximum will do.
+        pooled[m][n] = Pool::keeps_order && sizeof(X) == 1 ? at_least(pooled[m][n], value)
+                                                           : Pool::step(pooled[m][n], value);
+      });
+    });
+  }
+
+  /// A mean divides by the elements that count, which at a border are fewer than the window's.
+  LOOMTILE_INLINE void finish(V (&pooled)[Tile.mr][Tile.nr], const tile_inputs& inputs) const {
+    if constexpr (Pool::uses_count) {
+      const placed_slide& rows = this->arguments().rows->window;
+      const placed_slide& columns = this->arguments().columns->window;
+      if (is_interior(rows, columns, inputs)) {
+        const V count(static_cast<float>(Pool::window.rows.size * Pool::window.columns.size));
+        for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
+          pooled[m][n] = Pool::finish(pooled[m][n], count);
+        });
+      } else {
+        V counts[Tile.mr];
+        count_each(rows, columns, *inputs.place.first, inputs.place.positions, counts);
+        for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
+          pooled[m][n] = Pool::finish(pooled[m][n], counts[m]);
+        });
+      }
+    }
+  }
+
+ private:
+  static constexpr int width = Tile.columns_per_position();
+
+  /// Whether no window of the tile meets the padding.
+  LOOMTILE_INLINE static bool is_interior(const placed_slide& rows, const placed_slide& columns,
+                                          const tile_inputs& inputs) {
+    const auto is_inside = [](const placed_slide& axis, interval outputs) LOOMTILE_INLINE {
+      const interval needed = axis.inputs_for(outputs);
+      return needed.begin >= 0 && needed.end <= axis.extent;
+    };
+    const tile_position& first = *inputs.place.first;
+    const index_t last_row = first.row + inputs.place.positions[Tile.mr - 1].row;
+    return is_inside(rows, {first.row, last_row + 1}) &&
+           is_inside(columns, inputs.is_straight
+                                  ? interval{first.column, first.column + Tile.mr * width}
+                                  : interval{0, columns.count});
+  }
+
+  LOOMTILE_NOINLINE static void count_each(const placed_slide& rows, const placed_slide& columns,
+                                           tile_position first, const tile_position* positions,
+                                           V* counts) {
+    for (int m = 0; m < Tile.mr; ++m) {
+      const index_t down = Pool::counted(rows, first.row + positions[m].row);
+      float each[width];
+      for (int lane = 0; lane < width; ++lane) {
+        const index_t across = Pool::counted(columns, first.column + positions[m].column + lane);
+        each[lane] = static_cast<float>(down * across);
+      }
+      if constexpr (width == 1) {
+        counts[m] = V(each[0]);
+      } else {
+        counts[m] = V::load(each);
+      }
+    }
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
