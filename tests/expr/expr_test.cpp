@@ -22,7 +22,7 @@ constexpr bool same(A /*a*/, B /*b*/) {
 
 template <class E>
 constexpr int node_count(E /*e*/) {
-  return E::size::value;
+  return E::list::entry.size;
 }
 
 constexpr auto x = lt::input<"x", float, lt::dyn, 3, 8, 8>;
@@ -50,6 +50,14 @@ constexpr auto doubled(auto value) {
 }
 // As a tree this would have 2^41 nodes.
 static_assert(node_count(doubled<40>(x)) == 41);
+
+// An operand is the expression that it was, wherever its nodes lie in the list.
+constexpr auto left = r | lt::sigmoid();
+constexpr auto right = x | lt::tanh() | lt::exp() | lt::sqrt();
+static_assert(same(lt::operand<0>(left + right), left));
+static_assert(same(lt::operand<1>(left + right), right));
+static_assert(same(lt::operand<0>(lt::operand<1>(right * (left - r))), left));
+static_assert(node_count(right * (left - r)) == 8);
 
 // A function over expressions is an operator.
 constexpr auto square = [](auto value) { return value * value; };
@@ -136,6 +144,21 @@ TEST_CASE("a leaf or a tagged value takes a tag through an identity") {
 TEST_CASE("results keep the order that they were given in") {
   CHECK(lt::to_string(lt::outputs(r + x, r)).ends_with("return %2, %1\n"));
   CHECK(lt::to_string(lt::outputs(r, r + x)).ends_with("return %1, %2\n"));
+}
+
+// private_operator_test.cpp has another operator of this name, in the same expression.
+struct private_function {
+  static constexpr std::string_view name = "private_function";
+  template <class V>
+  V operator()(V value) const {
+    return value + value;
+  }
+};
+
+TEST_CASE("a pipeline runs its own file's operator: the double") {
+  constexpr auto v = lt::input<"v", float, 1>;
+  constexpr auto y = v | lt::map<private_function>() | lt::relu();
+  CHECK(lt::compile(y, lt::target::reference)(v = {3.0F})[0] == 6);
 }
 
 }  // namespace

@@ -228,9 +228,9 @@ class pipeline {
     return {detail::bound_node{index_of<typename Bindings::node>, bindings.data()}...};
   }
 
-  template <bool Valid, class Nodes, class... Roots>
+  template <bool Valid, class Nodes, class UserOps, class... Roots>
   LOOMTILE_COMPACT auto run_into_new(const launcher& threads,
-                                     detail::output_list<Nodes, Roots...> /*results*/,
+                                     detail::output_list<Nodes, UserOps, Roots...> /*results*/,
                                      const auto&... inputs) {
     using all = std::tuple<tensor<typename Roots::type::value_type>...>;
     using returned = std::conditional_t<nodes::is_single, std::tuple_element_t<0, all>, all>;
@@ -273,7 +273,7 @@ class pipeline<Computation, Target, Schedule> {
   static tensor<float> results_of(detail::refused_expr /*result*/) { return {}; }
   template <class... Results>
   static std::tuple<tensor<element_t<Results>>...> results_of(
-      detail::output_list<detail::refused_expr, Results...> /*results*/) {
+      detail::output_list<detail::refused_expr, void, Results...> /*results*/) {
     return {};
   }
 };

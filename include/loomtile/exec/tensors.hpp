@@ -73,7 +73,7 @@ LOOMTILE_COMPACT inline void infer_extents(const graph_view& graph, tensor_ref* 
     if (any_dyn == 0) continue;
 
     message why;
-    const extents shape = node.op->shape(why, operands).shape;
+    const extents shape = node.shape(why, operands).shape;
     if (why.empty() && !is_addressable(shape)) why.add({"the result ", shape, " is too large"});
     for (int input = 0; !why.empty() && input < graph.size; ++input) {
       if (graph[input].op->kind != op_kind::input || graph[input].type->dyn_axes == 0) continue;

@@ -11,22 +11,26 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// What a shape rule made of its operands.
+struct verdict {
+  message why;
+  tensor_type type;
+};
+
+constexpr verdict judge(shape_rule rule, std::initializer_list<tensor_type> operands) {
+  verdict result;
+  result.type = rule(result.why, operands.begin());
+  extents known = result.type.shape;
+  for (int axis = 0; axis < known.rank(); ++axis) known[axis] = max_of(known[axis], 1);
+  if (!is_addressable(known)) result.why.add({"the result ", result.type.shape, " is too large"});
+  return result;
+}
+
 /// A shape rule's verdict, worked out once for each operator and operand types.
 template <class Op, class... Types>
 struct inferred {
-  struct verdict {
-    message why;
-    tensor_type type;
-  };
-
-  static constexpr verdict value = [] {
-    verdict result;
-    result.type = Op::shape(result.why, Types::value...);
-    extents known = result.type.shape;
-    for (int axis = 0; axis < known.rank(); ++axis) known[axis] = max_of(known[axis], 1);
-    if (!is_addressable(known)) result.why.add({"the result ", result.type.shape, " is too large"});
-    return result;
-  }();
+  static constexpr verdict value =
+      judge(shape_rule_of<Op, std::index_sequence_for<Types...>>, {Types::value...});
 
   template <std::size_t... Axis>
   static typed<element_of<value.type.element>, value.type[Axis]...> lower(
@@ -42,28 +46,29 @@ struct lowering {
   using type = void;
 };
 
-/// Spells the node's type anew. nvcc remembers an alias in a template's arguments, and would follow
-/// those back through every path of the graph.
-template <class Op, node_id Id, node_id... Operands, class T, index_t... Extents>
-static expr<node<Op, typed<T, Extents...>, untagged, Id, Operands...>> lone_node(
-    typed<T, Extents...>) {
-  return {};
+/// Spells an expression's type anew, from deduced types and plain numbers. nvcc remembers how a
+/// template's arguments were written, and would follow them back through every path of the graph.
+template <class Op, node_id Earlier, node_id Id, node_id... Operands, class... UserOps, class T,
+          index_t... Extents>
+static auto with_root(user_ops<UserOps...> /*users*/, typed<T, Extents...> /*type*/) {
+  return expr<node<Op, typed<T, Extents...>, untagged, Id, Operands...>, Earlier,
+              user_ops<UserOps...>>{};
 }
 
 /// The expression for `Op` of `Operands`, or one compile error.
 template <class Op, class... Operands>
 static constexpr auto apply() {
-  using operands = typename merged<Operands...>::type;
-  if constexpr (refused<operands>) {
+  using operands = typename merged<typename Operands::list...>::type;
+  if constexpr (std::is_same_v<operands, refused_expr>) {
     return refused_expr{};
   } else if constexpr (!std::is_void_v<typename lowering<Op, Operands...>::type>) {
     return typename lowering<Op, Operands...>::type{};
   } else {
     using result = inferred<Op, typename Operands::root::type...>;
     if constexpr (result::value.why.empty()) {
-      using root = decltype(lone_node<Op, mix_all(op_hash<Op>, {Operands::root::id...}),
-                                      Operands::root::id...>(typename result::type{}));
-      return decltype(concatenate(root{}, operands{})){};
+      return decltype(with_root<Op, operands::hash, mix_all(op_hash<Op>, {Operands::root::id...}),
+                                Operands::root::id...>(typename operands::users{},
+                                                       typename result::type{})){};
     } else {
       refusal<message{Op::name, ": ", result::value.why.view()}>::report();
       return refused_expr{};

@@ -1,9 +1,7 @@
-// The expression type: an empty object whose type is the whole computation.
+// The expression type: an empty object whose type names the whole computation.
 //
-// g++ mangles the name of every function and variable with external linkage, used or not, in time
-// that is quadratic in the size of its arguments. So what is instantiated for each step of an
-// expression is a type, a concept or `static`. None of it has code. With 1,000 nodes that saves
-// minutes.
+// g++ mangles the name of every function and variable with external linkage, used or not. So what
+// is instantiated for each step of an expression is a type, a concept or `static` where it can be.
 #pragma once
 
 #include <initializer_list>
@@ -13,19 +11,23 @@
 #include "loomtile/core/compile_error.hpp"
 #include "loomtile/core/known.hpp"
 #include "loomtile/expr/binding.hpp"
-#include "loomtile/expr/node.hpp"
+#include "loomtile/expr/node_list.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// A flat list of distinct nodes. Each comes before its operands, so the first is the root.
-template <class... Nodes>
+/// The node `Root`, after the list named `Earlier`, which holds all that it depends on.
+template <class Root, node_id Earlier = 0, class UserOps = user_ops<>>
 struct expr;
+
+/// The expression whose root is the last node of `List`.
+template <class List>
+using expression_of = expr<typename List::last, List::earlier::hash, typename List::earlier::users>;
 
 template <class T>
 struct is_expr : std::false_type {};
-template <class... Nodes>
-struct is_expr<expr<Nodes...>> : std::true_type {};
+template <class Root, node_id Earlier, class UserOps>
+struct is_expr<expr<Root, Earlier, UserOps>> : std::true_type {};
 
 }  // namespace detail
 
@@ -36,12 +38,12 @@ concept expression = detail::is_expr<std::remove_cvref_t<T>>::value;
 namespace detail {
 
 // NOLINTBEGIN(misc-unconventional-assign-operator): `=` makes a binding
-template <class Root, class... Rest>
-struct expr<Root, Rest...> {
+template <class Root, node_id Earlier, class UserOps>
+struct expr {
   using root = Root;
   using type = typename Root::type;
   using value_type = typename Root::type::value_type;
-  using size = std::integral_constant<int, 1 + sizeof...(Rest)>;
+  using list = node_list<Earlier, Root>;
 
   /// Binds data to this leaf or result.
   template <class Data>
@@ -61,13 +63,14 @@ struct expr<Root, Rest...> {
 
 /// The result of an operator that was refused. Everything made from it is refused in silence.
 template <>
-struct expr<> {
+struct expr<void> {
+  using list = expr;
   using type = typed<float, 1, 1, 1, 1>;
   already_refused operator=(auto&& /*data*/) const { return {}; }
 };
 // NOLINTEND(misc-unconventional-assign-operator)
 
-using refused_expr = expr<>;
+using refused_expr = expr<void>;
 
 template <class T>
 struct is_refused : std::bool_constant<std::is_same<T, refused_expr>::value ||

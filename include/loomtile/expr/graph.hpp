@@ -11,16 +11,17 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// The nodes of several results, and the results' roots in the order that they were given.
-template <class Nodes, class... Roots>
+/// The list of several results' nodes, and the results' roots in the order that they were given.
+/// `UserOps` is as in `expr`.
+template <class Nodes, class UserOps, class... Roots>
 struct output_list {
   using nodes = Nodes;
 };
 
 template <class T>
 inline constexpr bool is_output_list = false;
-template <class Nodes, class... Roots>
-inline constexpr bool is_output_list<output_list<Nodes, Roots...>> = true;
+template <class... Parts>
+inline constexpr bool is_output_list<output_list<Parts...>> = true;
 
 /// What `partition` gives.
 template <class Computation, class... Annotations>
@@ -40,7 +41,7 @@ inline constexpr bool is_partitioned<partitioned<Computation, Annotations...>> =
 
 /// Refused results keep their number, so that a structured binding of them raises no second error.
 template <class... Results>
-struct is_refused<output_list<refused_expr, Results...>> : std::true_type {};
+struct is_refused<output_list<refused_expr, void, Results...>> : std::true_type {};
 
 }  // namespace detail
 
@@ -53,56 +54,69 @@ concept computation = expression<T> || detail::is_output_list<std::remove_cvref_
 /// Several results of one pipeline.
 template <expression First, expression... Rest>
 constexpr auto outputs(First /*first*/, Rest... /*rest*/) {
-  using nodes = typename detail::merged<First, Rest...>::type;
+  using nodes = typename detail::merged<typename First::list, typename Rest::list...>::type;
   if constexpr (detail::refused<nodes>) {
-    return detail::output_list<nodes, First, Rest...>{};
+    return detail::output_list<nodes, void, First, Rest...>{};
   } else {
-    return detail::output_list<nodes, typename First::root, typename Rest::root...>{};
+    return detail::output_list<nodes, typename nodes::users, typename First::root,
+                               typename Rest::root...>{};
   }
 }
 
 namespace detail {
 
-template <class... Nodes, class... Roots>
-constexpr auto flatten_graph(output_list<expr<Nodes...>, Roots...> /*results*/) {
-  constexpr int size = sizeof...(Nodes);
-  const basic_node_info<node_id>* const newest_first[] = {&Nodes::info...};
-  graph<size, sizeof...(Roots)> result;
+template <int Size, std::size_t Results>
+constexpr auto flatten_graph(const list_entry& list, const node_id (&roots)[Results]) {
+  const list_entry* entries[Size]{};
+  const list_entry* at = &list;
+  for (int back = 0; back < Size; ++back, at = at->previous) entries[back] = at;
+
+  graph<Size, int{Results}> result;
   bool has_choice = false;
-  for (int index = 0; index < size; ++index) {
-    const basic_node_info<node_id>& from = *newest_first[size - 1 - index];
+  for (int index = 0; index < Size; ++index) {
+    const list_entry& entry = *entries[Size - 1 - index];
+    const basic_node_info<node_id>& from = *entry.node;
     graph_node& to = result.nodes[index];
     to = {from.op, from.type, from.tag, from.id};
-    for (int i = 0; i < from.op->arity; ++i) to.operands[i] = result.indices.find(from.operands[i]);
+    for (int i = 0; i < from.op->arity; ++i) {
+      to.operands[i] = result.indices.find(from.operands[i]);
+      if (result.nodes[to.operands[i]].type->dyn_axes != 0) to.shape = from.shape;
+    }
     result.indices.insert(from.id, index);
-    result.places[index] = size - 1 - index;
+    result.lists[index] = entry.hash;
     has_choice = has_choice || from.op->kind == op_kind::choice;
   }
-  int place = 0;
-  ((result.results[place++] = result.indices.find(Roots::id)), ...);
-  return has_choice ? reordered(result, running_order<size>(result.view())) : result;
+  for (std::size_t place = 0; place < Results; ++place)
+    result.results[place] = result.indices.find(roots[place]);
+  return has_choice ? reordered(result, running_order<Size>(result.view())) : result;
+}
+
+template <class Nodes, class UserOps, class... Roots>
+constexpr auto flatten_graph(output_list<Nodes, UserOps, Roots...> /*results*/) {
+  const node_id roots[] = {Roots::id...};
+  return flatten_graph<Nodes::entry.size>(Nodes::entry, roots);
 }
 
 template <class Computation>
 struct as_output_list {
   using type = Computation;
 };
-template <class Root, class... Rest>
-struct as_output_list<expr<Root, Rest...>> {
-  using type = output_list<expr<Root, Rest...>, Root>;
+template <class Root, node_id Earlier, class UserOps>
+struct as_output_list<expr<Root, Earlier, UserOps>> {
+  using type = output_list<node_list<Earlier, Root>, UserOps, Root>;
 };
 
 template <class Computation>
 struct graph_of {
   static constexpr bool is_single = expression<Computation>;
   using results = typename as_output_list<Computation>::type;
-  static constexpr int size = results::nodes::size::value;
+  static constexpr int size = results::nodes::entry.size;
   static constexpr auto storage = flatten_graph(results{});
   static constexpr graph_view view = storage.view();
 
   /// The type of the node at an index of `view`.
   template <int Index>
-  using node = node_at<typename results::nodes, static_cast<std::size_t>(storage.places[Index])>;
+  using node = typename list_named<storage.lists[Index]>::last;
 
   template <class Argument>
   static constexpr bool is_back_end = false;

@@ -92,7 +92,7 @@ struct graph {
   graph_node nodes[Size];
   int results[Results]{};
   key_table<Size> indices;  ///< by id
-  int places[Size]{};       ///< of the nodes, in the expression's list
+  node_id lists[Size]{};    ///< the hash of the list that ends with each node
 };
 
 /// One side of an if_else, or the whole computation.

@@ -13,18 +13,28 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-template <op_kind Kind, name Name>
-struct leaf : op_base {
-  static constexpr std::string_view name = Name.view();
+/// A network has hundreds of leaves, so they start from one description.
+template <op_kind Kind>
+struct unnamed_leaf : op_base {
+  static constexpr std::string_view name = "";  // NOLINT(readability-redundant-string-init)
   static constexpr op_kind kind = Kind;
   static constexpr int arity = 0;
 };
+
+template <op_kind Kind, name Name>
+struct leaf : unnamed_leaf<Kind> {
+  static constexpr std::string_view name = Name.view();
+};
+
+template <op_kind Kind, name Name>
+inline constexpr op_info info_of<leaf<Kind, Name>> =
+    info_of<unnamed_leaf<Kind>>.named(leaf<Kind, Name>::name);
 
 template <class Op, class Type>
 using leaf_expr = expr<node<Op, Type, untagged, mix(op_hash<Op>, Type::hash)>>;
 
 template <op_kind Kind, name Name, class T, index_t... Extents>
-constexpr auto make_leaf() {
+static constexpr auto make_leaf() {
   [[maybe_unused]] constexpr const char* kind = Kind == op_kind::input ? "input `" : "param `";
   if constexpr (!element<T>) {
     refusal<message{

@@ -13,28 +13,6 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// A hash of a node's operator, options, tag and operands' ids, or of a leaf's name and type. With
-/// built-in operators it is the same with every compiler.
-using node_id = std::uint64_t;
-
-/// The finaliser of SplitMix64, over a running hash.
-constexpr node_id mix(node_id hash, std::uint64_t value) {
-  hash = (hash ^ value) + 0x9E3779B97F4A7C15U;
-  hash = (hash ^ (hash >> 30U)) * 0xBF58476D1CE4E5B9U;
-  hash = (hash ^ (hash >> 27U)) * 0x94D049BB133111EBU;
-  return hash ^ (hash >> 31U);
-}
-
-constexpr node_id mix(node_id hash, std::string_view text) {
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3U;
-  return mix(hash, text.size());
-}
-
-constexpr node_id mix_all(node_id hash, std::initializer_list<std::uint64_t> values) {
-  for (const std::uint64_t value : values) hash = mix(hash, value);
-  return hash;
-}
-
 /// Users' operators may share a name, so their types tell them apart.
 template <class Op>
 constexpr std::string_view spelling_of_type() {
@@ -51,16 +29,11 @@ struct hash_claim {
   static constexpr node_id hash = Hash;
 };
 
+template <class Op, bool IsBuiltIn = Op::is_built_in>
+inline constexpr node_id op_hash = info_of<Op>.hash;
 template <class Op>
-inline constexpr node_id op_hash = [] {
-  constexpr node_id hash =
-      mix(mix(static_cast<node_id>(Op::kind), Op::name), options_of<Op>.view());
-  if constexpr (Op::is_built_in) {
-    return hash;
-  } else {
-    return hash_claim<mix(hash, spelling_of_type<Op>()), Op>::hash;
-  }
-}();
+inline constexpr node_id op_hash<Op, false> =
+    hash_claim<mix(info_of<Op>.hash, spelling_of_type<Op>()), Op>::hash;
 
 constexpr tensor_type with_dyn_axes(dtype element, const extents& shape) {
   tensor_type type{element, shape};
@@ -86,11 +59,20 @@ struct untagged {
 /// A node's type as a value. `operands` holds ids in a node, and indices in a `graph`.
 template <class Operand>
 struct basic_node_info {
+  constexpr bool reads(Operand other) const {
+    for (int i = 0; i < op->arity; ++i) {
+      if (operands[i] == other) return true;
+    }
+    return false;
+  }
+
   const op_info* op = nullptr;
   const tensor_type* type = nullptr;
   std::string_view tag;
   node_id id = 0;
   Operand operands[max_operands]{};
+  /// A `graph` keeps it only where an operand has a `dyn` extent, so that no other is compiled.
+  shape_rule shape = nullptr;
 };
 
 template <class Op, class Type, class Tag, node_id Id, node_id... Operands>
@@ -100,9 +82,9 @@ struct node {
   using tag = Tag;
   static constexpr node_id id = Id;
   /// Nodes with one key must be one node. So two leaves cannot share a name.
-  static constexpr node_id key = Op::kind <= op_kind::param ? mix(0, Op::name) : Id;
-  static constexpr basic_node_info<node_id> info{
-      &info_of<Op>, &Type::value, Tag::text, Id, {Operands...}};
+  static constexpr node_id key = Op::kind <= op_kind::param ? mix(1, Op::name) : Id;
+  static constexpr basic_node_info<node_id> info{&info_of<Op>, &Type::value,  Tag::text,
+                                                 Id,           {Operands...}, shape_rule_of<Op>};
 };
 
 /// How messages speak of a node: "param `w`", "conv2d `c1`" or "relu".

@@ -24,6 +24,7 @@
 #include "loomtile/core/fault.hpp"
 #include "loomtile/core/message.hpp"
 #include "loomtile/core/name.hpp"
+#include "loomtile/expr/hash.hpp"
 #include "loomtile/expr/window.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -196,6 +197,8 @@ concept has_cpu_kernel = requires { &Op::run_on_cpu; };
 template <class Op>
 concept has_cuda_kernel = requires { &Op::run_on_cuda; };
 
+using shape_rule = tensor_type (*)(message& why, const tensor_type* operands);
+
 /// An operator's type as a value.
 struct op_info {
   std::string_view name;
@@ -217,24 +220,31 @@ struct op_info {
   own_kernels kernels;
   unsigned folds_literals;
   const void* literal;  ///< a literal's value; otherwise null
-  tensor_type (*shape)(message& why, const tensor_type* operands);
+  node_id hash = 0;     ///< of its kind, name and options
 
+  constexpr op_info named(std::string_view new_name) const {
+    op_info op = *this;
+    op.name = new_name;
+    op.hash = mix(mix(static_cast<node_id>(kind), new_name), options);
+    return op;
+  }
   constexpr bool is_leaf() const { return kind <= op_kind::literal; }
   /// How many of a re-indexing's operands, from the first, give it elements.
   constexpr int sources() const { return axes.how == arrangement::reshapes ? 1 : arity; }
 };
 
-template <class Op>
+template <class Op, std::size_t... Place>
 [[gnu::flatten]] LOOMTILE_COMPACT constexpr tensor_type apply_shape_rule(
     message& why, const tensor_type* operands) {
-  if constexpr (Op::arity == 0) {
-    return {};
-  } else {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Op::shape(why, operands[I]...);
-    }(std::make_index_sequence<Op::arity>{});
-  }
+  return Op::shape(why, operands[Place]...);
 }
+
+/// Null for a leaf.
+template <class Op, class Places = std::make_index_sequence<Op::arity>>
+inline constexpr shape_rule shape_rule_of = nullptr;
+template <class Op, std::size_t First, std::size_t... Rest>
+inline constexpr shape_rule shape_rule_of<Op, std::index_sequence<First, Rest...>> =
+    &apply_shape_rule<Op, First, Rest...>;
 
 template <class Op>
 constexpr message describe_options() {
@@ -258,25 +268,25 @@ constexpr const void* literal_of() {
 }
 
 template <class Op>
-inline constexpr op_info info_of{Op::name,
-                                 options_of<Op>.view(),
-                                 Op::kind,
-                                 Op::arity,
-                                 Op::form,
-                                 Op::window,
-                                 Op::groups,
-                                 Op::axes,
-                                 Op::vector_axis,
-                                 Op::is_built_in ? Op::lane_axes : 0,
-                                 Op::keeps_order,
-                                 Op::adds,
-                                 Op::is_built_in,
-                                 Op::converts,
-                                 Op::has_scale,
-                                 has_functor<Op>,
-                                 {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
-                                 built_in_or_base<Op>::folds_literals,
-                                 literal_of<Op>(),
-                                 &apply_shape_rule<Op>};
+inline constexpr op_info info_of = op_info{{},
+                                           options_of<Op>.view(),
+                                           Op::kind,
+                                           Op::arity,
+                                           Op::form,
+                                           Op::window,
+                                           Op::groups,
+                                           Op::axes,
+                                           Op::vector_axis,
+                                           Op::is_built_in ? Op::lane_axes : 0,
+                                           Op::keeps_order,
+                                           Op::adds,
+                                           Op::is_built_in,
+                                           Op::converts,
+                                           Op::has_scale,
+                                           has_functor<Op>,
+                                           {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
+                                           built_in_or_base<Op>::folds_literals,
+                                           literal_of<Op>()}
+                                       .named(Op::name);
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

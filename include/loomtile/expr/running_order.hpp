@@ -77,7 +77,7 @@ constexpr graph<Size, Results> reordered(const graph<Size, Results>& from,
     graph_node& node = to.nodes[index] = from.nodes[order.nodes[index]];
     for (int i = 0; i < node.op->arity; ++i) node.operands[i] = moved_to[node.operands[i]];
     to.indices.insert(node.id, index);
-    to.places[index] = from.places[order.nodes[index]];
+    to.lists[index] = from.lists[order.nodes[index]];
   }
   for (int place = 0; place < Results; ++place) to.results[place] = moved_to[from.results[place]];
   return to;

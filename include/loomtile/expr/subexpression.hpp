@@ -8,24 +8,53 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Some of a list's nodes, by their places in it.
-template <int Size>
-struct selection {
-  std::size_t places[Size]{};
-  std::size_t count = 0;
+/// Visits some nodes of a list, from the last to the first: the node `root`, and the operands of
+/// each visited node that `follow` is called for. It ends with the last of those.
+template <int Capacity>
+class upstream_walk {
+ public:
+  constexpr upstream_walk(const list_entry& list, node_id root) : at_(&list) { want(root); }
+
+  constexpr bool has_next() const { return waiting_ > 0; }
+
+  constexpr const list_entry& next() {
+    while (wanted_.find(at_->node->id) < 0) at_ = at_->previous;
+    --waiting_;
+    return *std::exchange(at_, at_->previous);
+  }
+
+  constexpr void follow(const basic_node_info<node_id>& node) {
+    for (int i = 0; i < node.op->arity; ++i) want(node.operands[i]);
+  }
+
+ private:
+  constexpr void want(node_id id) {
+    if (wanted_.find(id) >= 0) return;
+    wanted_.insert(id, 0);
+    ++waiting_;
+  }
+
+  const list_entry* at_;
+  key_table<Capacity> wanted_;
+  int waiting_ = 0;
 };
 
-template <class... Nodes>
-static constexpr auto upstream_of(expr<Nodes...> /*list*/, node_id root) {
-  constexpr int size = sizeof...(Nodes);
-  const basic_node_info<node_id>* const nodes[] = {&Nodes::info...};
-  key_table<size> wanted;
-  wanted.insert(root, 0);
-  selection<size> found;
-  for (std::size_t place = 0; place < size; ++place) {
-    if (wanted.find(nodes[place]->id) < 0) continue;
-    found.places[found.count++] = place;
-    for (int i = 0; i < nodes[place]->op->arity; ++i) wanted.insert(nodes[place]->operands[i], 0);
+template <int Capacity>
+struct upstream_nodes : selection<Capacity> {
+  node_id start = 0;  ///< a list that is needed whole, and comes before the selected nodes
+};
+
+template <int Capacity>
+constexpr upstream_nodes<Capacity> upstream_of(const list_entry& list, node_id root) {
+  upstream_nodes<Capacity> found;
+  for (upstream_walk<Capacity> walk(list, root); walk.has_next();) {
+    const list_entry& entry = walk.next();
+    found.add(entry);
+    if (entry.is_expression()) {
+      found.start = entry.previous->hash;
+      break;
+    }
+    walk.follow(*entry.node);
   }
   return found;
 }
@@ -33,15 +62,16 @@ static constexpr auto upstream_of(expr<Nodes...> /*list*/, node_id root) {
 /// The expression of the node `Root`, out of a list that has it.
 template <class List, node_id Root>
 struct subexpression {
-  static constexpr auto nodes = upstream_of(List{}, Root);
-  template <std::size_t... I>
-  static auto pick_all(std::index_sequence<I...> /*places*/) {
-    return expr<node_at<List, nodes.places[I]>...>{};
-  }
-  using type = decltype(pick_all(std::make_index_sequence<nodes.count>{}));
+  struct selected {
+    static constexpr auto nodes = upstream_of<List::entry.size>(List::entry, Root);
+    template <int Place>
+    using at = typename list_named<nodes[Place]>::last;
+  };
+  using type = expression_of<typename extended<list_named<selected::nodes.start>, selected, 0,
+                                               selected::nodes.count>::type>;
 };
 
 template <class E, int Place>
-using operand_of = typename subexpression<E, E::root::info.operands[Place]>::type;
+using operand_of = typename subexpression<typename E::list, E::root::info.operands[Place]>::type;
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -24,8 +24,8 @@ template <class Tag>
 refused_expr with_tag(refused_expr);
 
 template <class Tag, class Op, class Type, class Old, node_id Id, node_id... Operands,
-          class... Rest>
-static constexpr auto with_tag(expr<node<Op, Type, Old, Id, Operands...>, Rest...> x) {
+          node_id Earlier, class UserOps>
+static constexpr auto with_tag(expr<node<Op, Type, Old, Id, Operands...>, Earlier, UserOps> x) {
   if constexpr (Tag::text.empty()) {
     refusal<message{"a tag needs a name that is not empty. Name this ", Op::name, " ",
                     Type::value.shape}>::report();
@@ -33,7 +33,7 @@ static constexpr auto with_tag(expr<node<Op, Type, Old, Id, Operands...>, Rest..
   } else if constexpr (info_of<Op>.is_leaf() || !std::same_as<Old, untagged>) {
     return with_tag<Tag>(apply<identity, decltype(x)>());
   } else {
-    return expr<node<Op, Type, Tag, mix(Id, Tag::text), Operands...>, Rest...>{};
+    return expr<node<Op, Type, Tag, mix(Id, Tag::text), Operands...>, Earlier, UserOps>{};
   }
 }
 

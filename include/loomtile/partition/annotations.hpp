@@ -89,8 +89,8 @@ concept annotation = requires {
   typename T::back_end;
 };
 
-template <class Nodes, class... Roots>
-id_list<Roots::id...> root_ids(output_list<Nodes, Roots...>);
+template <class Nodes, class UserOps, class... Roots>
+id_list<Roots::id...> root_ids(output_list<Nodes, UserOps, Roots...>);
 
 template <class Start, class... Options>
 constexpr auto with_options(Options... options) {

@@ -75,18 +75,21 @@ struct function_of {
   template <int Index>
   using node_type = decltype(node_for<Index>());
 
-  template <std::size_t... I, std::size_t... Result>
-  static auto build(std::index_sequence<I...> /*nodes*/,
-                    std::index_sequence<Result...> /*results*/) {
-    using list = expr<node_type<nodes.all.of[nodes.all.count - 1 - I]>...>;
+  struct in_order {
+    template <int Place>
+    using at = node_type<nodes.all.of[Place]>;
+  };
+
+  template <std::size_t... Result>
+  static auto build(std::index_sequence<Result...> /*results*/) {
+    using list = typename extended<empty_list, in_order, 0, int{nodes.all.count}>::type;
     if constexpr (sizeof...(Result) == 1) {
-      return list{};
+      return expression_of<list>{};
     } else {
-      return output_list<list, node_type<nodes.results.of[Result]>...>{};
+      return output_list<list, typename list::users, node_type<nodes.results.of[Result]>...>{};
     }
   }
-  using type = decltype(build(std::make_index_sequence<nodes.all.count>{},
-                              std::make_index_sequence<nodes.results.count>{}));
+  using type = decltype(build(std::make_index_sequence<nodes.results.count>{}));
 };
 
 constexpr int find_region(const graph_view& graph, std::string_view wanted, message& why) {

@@ -116,7 +116,7 @@ struct graph_of<partitioned<Computation, Annotations...>> {
   static constexpr graph_view view = map.over(storage.view());
 
   template <int Index>
-  using node = node_at<typename results::nodes, static_cast<std::size_t>(storage.places[Index])>;
+  using node = typename list_named<storage.lists[Index]>::last;
 
   template <class Argument>
   static constexpr bool is_back_end =

@@ -48,8 +48,9 @@ template <class Op>
 struct operator_in<operator_handle<Op>> {
   using type = Op;
 };
-template <class Root, class... Rest>
-struct operator_in<expr<Root, Rest...>> {
+template <class Root, node_id Earlier, class UserOps>
+  requires(!std::is_void_v<Root>)
+struct operator_in<expr<Root, Earlier, UserOps>> {
   using type = typename Root::op;
 };
 

@@ -13,30 +13,49 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <class... Operands>
-struct operand_list {
-  template <class Argument>
-  constexpr auto operator+(Argument /*argument*/) const {
-    if constexpr (expression<Argument>) {
-      return operand_list<Operands..., Argument>{};
-    } else {
-      return *this;
+struct operand_list {};
+
+template <class List, class... Arguments>
+struct expressions_among {
+  using type = List;
+};
+template <class List, class Other, class... Rest>
+struct expressions_among<List, Other, Rest...> {
+  using type = typename expressions_among<List, Rest...>::type;
+};
+template <class... Operands, class Root, node_id Earlier, class UserOps, class... Rest>
+struct expressions_among<operand_list<Operands...>, expr<Root, Earlier, UserOps>, Rest...> {
+  using type = typename expressions_among<operand_list<Operands..., expr<Root, Earlier, UserOps>>,
+                                          Rest...>::type;
+};
+
+/// The operands among a call's arguments, as an `operand_list`.
+template <class... Arguments>
+using operands_in = typename expressions_among<operand_list<>, Arguments...>::type;
+
+/// A call's options, or in `why` what is wrong with them. Each argument that is no option is
+/// `no_option` here, so that all calls with the same options share the work.
+template <class Signature, class... Options>
+struct given_options {
+  static constexpr option_reader read_all() {
+    option_reader reader{Signature::accepted};
+    (reader.read(Options{}), ...);
+    if constexpr (requires { Signature::required; }) {
+      if (reader.why.empty() && (Signature::required.bits & ~reader.result.given.bits) != 0)
+        reader.why.add({"an option is missing. Write ", Signature::usage});
     }
+    return reader;
   }
+
+  using signature = Signature;
+  static constexpr message why = read_all().why;
+  static constexpr bool are_valid = why.empty();
+  static constexpr options value = read_all().result;
 };
 
 template <class Signature, class... Arguments>
-inline constexpr option_reader options_in = [] {
-  option_reader reader{Signature::accepted};
-  [[maybe_unused]] const auto read = [&]<class Argument>(Argument argument) {
-    if constexpr (is_option<Argument>) reader.read(argument);
-  };
-  (read(Arguments{}), ...);
-  if constexpr (requires { Signature::required; }) {
-    if (reader.why.empty() && (Signature::required.bits & ~reader.result.given.bits) != 0)
-      reader.why.add({"an option is missing. Write ", Signature::usage});
-  }
-  return reader;
-}();
+using options_in =
+    given_options<Signature, std::conditional_t<is_option<Arguments>, Arguments, no_option>...>;
 
 /// A class, because nvcc counts an empty pack as an argument of an alias.
 template <class Signature, options Options, class... Operands>
@@ -44,11 +63,20 @@ struct operator_for {
   using type = typename Signature::template op<Options, Operands...>;
 };
 
-template <class Signature, options Options, class... Operands>
-struct pending_call : pipe_stage {
+/// The same from `given_options`, which is cheaper as a template argument than its value is.
+template <class Given, class... Operands>
+struct operator_given {
+  using type = typename Given::signature::template op<Given::value, Operands...>;
+};
+
+/// A call that waits for its first operand.
+template <class Given, class Operands>
+struct pending_call;
+template <class Given, class... Operands>
+struct pending_call<Given, operand_list<Operands...>> : pipe_stage {
   template <class X>
-  using applied_to = decltype(apply<typename operator_for<Signature, Options, X, Operands...>::type,
-                                    X, Operands...>());
+  using applied_to =
+      decltype(apply<typename operator_given<Given, X, Operands...>::type, X, Operands...>());
 
   template <expression X>
   constexpr auto operator()(X /*x*/) const {
@@ -57,15 +85,13 @@ struct pending_call : pipe_stage {
 };
 
 /// The same as calling it, with one level fewer in the trace of an error.
-template <expression X, class Signature, options Options, class... Operands>
-static constexpr auto operator|(X /*x*/, pending_call<Signature, Options, Operands...> /*call*/) {
-  return apply<typename operator_for<Signature, Options, X, Operands...>::type, X, Operands...>();
+template <expression X, class Given, class... Operands>
+static constexpr auto operator|(X /*x*/, pending_call<Given, operand_list<Operands...>> /*call*/) {
+  return decltype(apply<typename operator_given<Given, X, Operands...>::type, X, Operands...>()){};
 }
 
-template <class Signature, options Options, class First, class... Rest>
-pending_call<Signature, Options, Rest...> without_first(operand_list<First, Rest...>);
-template <class Signature, options Options, class... Operands>
-pending_call<Signature, Options, Operands...> with_all(operand_list<Operands...>);
+template <class Given, class First, class... Rest>
+pending_call<Given, operand_list<Rest...>> without_first(operand_list<First, Rest...>);
 template <class First, class... Rest>
 First first_of(operand_list<First, Rest...>);
 
@@ -73,6 +99,7 @@ template <class Signature>
 struct operator_function {
   template <class... Arguments>
   constexpr auto operator()(const Arguments&... /*arguments*/) const {
+    using given = options_in<Signature, Arguments...>;
     constexpr int count = (0 + ... + (expression<Arguments> ? 1 : 0));
     if constexpr (!((expression<Arguments> || is_option<Arguments>)&&...)) {
       refusal<message{Signature::name, ": an argument is neither an expression nor an option. ",
@@ -84,19 +111,15 @@ struct operator_function {
                       count == 1 ? " operand. Write " : " operands. Write ",
                       Signature::usage}>::report();
       return refused_expr{};
-    } else if constexpr (!options_in<Signature, Arguments...>.why.empty()) {
-      refusal<message{Signature::name, ": ",
-                      options_in<Signature, Arguments...>.why.view()}>::report();
+    } else if constexpr (!given::are_valid) {
+      refusal<message{Signature::name, ": ", given::why.view()}>::report();
       return refused_expr{};
+    } else if constexpr (count < Signature::arity) {
+      return pending_call<given, operands_in<Arguments...>>{};
     } else {
-      constexpr options given = options_in<Signature, Arguments...>.result;
-      using operands = decltype((operand_list<>{} + ... + Arguments{}));
-      if constexpr (count < Signature::arity) {
-        return decltype(with_all<Signature, given>(operands{})){};
-      } else {
-        using pending = decltype(without_first<Signature, given>(operands{}));
-        return typename pending::template applied_to<decltype(first_of(operands{}))>{};
-      }
+      using operands = operands_in<Arguments...>;
+      using pending = decltype(without_first<given>(operands{}));
+      return typename pending::template applied_to<decltype(first_of(operands{}))>{};
     }
   }
 };

@@ -150,10 +150,15 @@ inline constexpr bool is_option<dyn_option<Kind>> = true;
 template <padding_mode Mode>
 inline constexpr bool is_option<same_padding<Mode>> = true;
 
+/// Stands for an argument that is not an option.
+struct no_option {};
+
 /// Gathers one call's options, and says in `why` what is wrong with the first that is.
 struct option_reader {
   /// Keeps a dilated window's reach, and its padding, within an `int`.
   static constexpr int largest_value = 1 << 15;
+
+  constexpr void read(no_option /*operand*/) {}
 
   template <padding_mode Mode>
   constexpr void read(same_padding<Mode> /*option*/) {

@@ -95,20 +95,17 @@ template <class T, int Axis, bool HasZero>
 using requantize_op = rounding_op<T, Axis, HasZero, true>;
 
 /// Whether only element-wise operators and pools lie between the root and some integer sums.
-template <class... Nodes>
-static constexpr bool follows_integer_sums(expr<Nodes...> /*value*/) {
-  const basic_node_info<node_id>* const nodes[] = {&Nodes::info..., nullptr};
-  if (sizeof...(Nodes) == 0) return false;
-  key_table<sizeof...(Nodes) + 1> reached;
-  reached.insert(nodes[0]->id, 0);
-  for (const auto* const* node = nodes; node != nodes + sizeof...(Nodes); ++node) {
-    const op_info& op = *(*node)->op;
-    if (reached.find((*node)->id) < 0) continue;
-    if (has_weights(op.form)) {
-      if ((*node)->type->element == dtype::i32) return true;
-    } else if (!is_byte((*node)->type->element) &&
-               (op.kind == op_kind::elementwise || op.form == pattern::pooling)) {
-      for (int i = 0; i < op.arity; ++i) reached.insert((*node)->operands[i], 0);
+template <class X>
+static constexpr bool follows_integer_sums(X /*value*/) {
+  if constexpr (!refused<X>) {
+    for (upstream_walk<X::list::entry.size> walk(X::list::entry, X::root::id); walk.has_next();) {
+      const basic_node_info<node_id>& node = *walk.next().node;
+      if (has_weights(node.op->form)) {
+        if (node.type->element == dtype::i32) return true;
+      } else if (!is_byte(node.type->element) &&
+                 (node.op->kind == op_kind::elementwise || node.op->form == pattern::pooling)) {
+        walk.follow(node);
+      }
     }
   }
   return false;

@@ -235,12 +235,12 @@ struct extents_function {
       refusal<message{Signature::name, ": an extent is lit<N>, extent_of<Axis>(x), or + - * / ",
                       "of those. Write ", Signature::usage}>::report();
       return refused_expr{};
-    } else if constexpr (!options_in<Signature, First, Rest...>.why.empty()) {
+    } else if constexpr (!options_in<Signature, First, Rest...>::are_valid) {
       refusal<message{Signature::name, ": ",
-                      options_in<Signature, First, Rest...>.why.view()}>::report();
+                      options_in<Signature, First, Rest...>::why.view()}>::report();
       return refused_expr{};
     } else {
-      using call = call_with_extents<Signature, options_in<Signature, First, Rest...>.result>;
+      using call = call_with_extents<Signature, options_in<Signature, First, Rest...>::value>;
       if constexpr (has_input) {
         return typename with_arguments<call, Rest...>::type::template applied_to<First>{};
       } else {

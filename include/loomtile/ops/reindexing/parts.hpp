@@ -116,13 +116,13 @@ struct concat_function {
       refusal<message{"concat: it takes expressions and an axis. Write ", usage,
                       sizeof...(Arguments) == 1 ? ", with no `|`" : ""}>::report();
       return refused_expr{};
-    } else if constexpr (!options_in<concat_function, Arguments...>.why.empty()) {
-      refusal<message{"concat: ", options_in<concat_function, Arguments...>.why.view()}>::report();
+    } else if constexpr (!options_in<concat_function, Arguments...>::are_valid) {
+      refusal<message{"concat: ", options_in<concat_function, Arguments...>::why.view()}>::report();
       return refused_expr{};
     } else {
-      using operands = decltype((operand_list<>{} + ... + Arguments{}));
+      using operands = operands_in<Arguments...>;
       constexpr int rank = type_of<decltype(first_of(operands{}))>.rank();
-      return concat_of<options_in<concat_function, Arguments...>.result.axis_or(0, rank)>(
+      return concat_of<options_in<concat_function, Arguments...>::value.axis_or(0, rank)>(
           operands{});
     }
   }
