@@ -108,6 +108,23 @@ TEST_CASE("an epilogue reads a literal that a core reads too, in compile or in e
   CHECK(compile(v * three, target::cpu).weight_bytes() == 0);
 }
 
+TEST_CASE("steps that differ only in their wiring, a broadcast or a divisor stay apart") {
+  constexpr auto a = input<"a", i32, 2>;
+  constexpr auto one = input<"one", i32, 1>;
+  constexpr auto square = n * n;
+  constexpr auto other = a * a;
+  constexpr auto all = outputs(square - relu(square - a), relu(other - n) - other, a + n, a + one,
+                               a / lit<2>, a / lit<3>);
+  const auto [first, second, sum, broadcast, half, third] =
+      compile(all, target::cpu)(n = {1, 3}, a = {5, 6}, one = {100});
+  CHECK(first[1] == 6);
+  CHECK(second[1] == -3);
+  CHECK(sum[1] == 9);
+  CHECK(broadcast[1] == 106);
+  CHECK(half[1] == 3);
+  CHECK(third[1] == 2);
+}
+
 template <int Times>
 constexpr auto incremented(auto value) {
   if constexpr (Times == 1) {

@@ -1,11 +1,12 @@
-// Values in, types out: each planned step as a `step<...>`. Nothing here is ever called, so none of
-// these functions' long names reaches the object file.
+// Values in, types out: each planned step as a `step<...>`. Nothing here is ever called. Whatever
+// a step's type depends on, alike.hpp must compare.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 
+#include "loomtile/plan/alike.hpp"
 #include "loomtile/plan/plan.hpp"
 #include "loomtile/plan/step.hpp"
 
@@ -75,10 +76,18 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
   return recipe;
 }
 
-// Internal, or g++ would mangle the whole graph into each member's name, for each step.
+namespace planned {
+
+template <class Request>
+inline constexpr alike_steps<step_count<Request>, Request::nodes::size> alike{
+    graph<Request>, steps<Request>, Request::target::loads_literals};
+
+}  // namespace planned
+
+// Internal, so that g++ does not work out a symbol's name for each member.
 namespace {
 
-template <class Request, std::size_t Number>
+template <class Request, int Number>
 struct step_lowering {
   static constexpr graph_view graph = planned::graph<Request>;
   static constexpr step_nodes nodes = planned::steps<Request>.steps[Number];
@@ -161,7 +170,9 @@ struct step_lowering {
 };
 
 template <class Request, int Number>
-struct step_at : step_lowering<Request, static_cast<std::size_t>(Number)> {};
+struct step_at {
+  using type = typename step_lowering<Request, planned::alike<Request>.first[Number]>::type;
+};
 template <class Request>
 struct step_at<Request, -1> {
   using type = absent;
