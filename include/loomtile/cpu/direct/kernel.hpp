@@ -53,7 +53,7 @@ class direct_parts {
     }
   }
   using loop = in_parts_if<typename decltype(choose_loop())::type, Choice.in_parts>;
-  using split = split_epilogue<Step, typename loop::sums, tile.axis, Choice.length>;
+  using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.length>;
 
   static constexpr weight_packer packer() {
     if constexpr (is_pool) {

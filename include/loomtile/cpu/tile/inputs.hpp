@@ -113,7 +113,7 @@ LOOMTILE_PLAIN_FUNCTION inline const std::byte* padded_bias(const image& bias, i
 template <class Sums, tile_shape Tile>
 class inner_loop {
  public:
-  using sums = Sums;
+  using sum_vector = Sums;
   using register_tile = Sums[Tile.mr][Tile.nr];
   static constexpr tile_shape tile = Tile;
   static constexpr index_t term_bytes = 0;

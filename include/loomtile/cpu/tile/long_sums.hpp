@@ -43,7 +43,7 @@ struct vector_total {
 /// taps, so the rounding does not depend on how the output is shared out.
 template <class Loop>
 class in_parts : public Loop {
-  using V = typename Loop::sums;
+  using V = typename Loop::sum_vector;
   static constexpr int mr = Loop::tile.mr;
   static constexpr int nr = Loop::tile.nr;
 

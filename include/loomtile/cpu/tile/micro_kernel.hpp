@@ -42,7 +42,7 @@ LOOMTILE_KERNEL void micro_kernel(const micro_arguments& arguments, const destin
         LOOMTILE_PLAIN_LOOP
         for (member.column = 0; member.column < Epilogue::pool.columns.size; ++member.column) {
           writer.prepare(member);
-          typename Loop::sums sums[tile.mr][tile.nr];
+          typename Loop::sum_vector sums[tile.mr][tile.nr];
           const tile_inputs inputs = arguments.inputs_of(place, walk.is_straight(), block, member);
           loop.start(sums, inputs);
           loop.accumulate(sums, inputs);
