@@ -302,7 +302,7 @@ template <computation Computation, compile_target Target, class... Params>
   return compile(computation, target, empty_schedule, params...);
 }
 
-/// Takes the calls that lack a target or an input, to say so.
+/// Matches the calls that lack a target or an input, to give a clear error.
 template <class First, class... Rest>
   requires detail::is_pipe_stage<First> ||
            (computation<First> && !detail::begins_with_target<Rest...>)

@@ -39,8 +39,8 @@ struct inferred {
   using type = decltype(lower(std::make_index_sequence<std::size_t{value.type.rank()}>{}));
 };
 
-/// A specialisation's `type` is other operators, which are by definition what `Op` of these
-/// means.
+/// An operator that is defined in terms of others specialises this. `type` is the expression that
+/// stands for `Op` of these operands.
 template <class Op, class... Operands>
 struct lowering {
   using type = void;
@@ -119,7 +119,7 @@ static constexpr auto operator|(X x, Function function) {
   }
 }
 
-/// Flat, so that an error in one stage has a short trace however many there are.
+/// Stages joined by `|`. They form one flat list, so that an error in one has a short trace.
 template <class... Stages>
 struct chained_stages : pipe_stage {
   template <class X>

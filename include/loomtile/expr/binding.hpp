@@ -107,7 +107,8 @@ auto bind_elements(Data&& data) {
     }
   }())>;
   using T = typename Node::type::value_type;
-  // What is written to a temporary container is lost. Only a view's elements ignore its const.
+  // A temporary container cannot be a result, since what is written to it would be lost. A
+  // temporary view or span can, because it does not own its elements.
   constexpr bool writable =
       !std::is_const_v<pointee> && (std::is_lvalue_reference_v<Data> || is_view<plain> ||
                                     requires(const plain& span) { std::data(span)[0] = T{}; });

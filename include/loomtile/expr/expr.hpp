@@ -82,7 +82,7 @@ concept refused = is_refused<std::remove_cvref_t<T>>::value;
 template <class E>
 static constexpr tensor_type type_of = E::type::value;
 
-/// A number, or `dyn` itself, so that what cannot take that refuses it.
+/// Gives a number, or a reference to `dyn`, so that an option can tell `dyn` from -1 and refuse it.
 template <index_t Axis, class E>
 static constexpr decltype(auto) static_extent() {
   constexpr int rank = type_of<E>.rank();

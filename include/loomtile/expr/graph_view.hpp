@@ -29,7 +29,7 @@ struct region_info {
   std::string_view back_end;
   bool is_target = false;  ///< the back end is built in, and so takes schedules
   int annotation = 0;      ///< the argument of `partition` that made it
-  int serial = -1;         ///< among the regions that rules made for its back end
+  int serial = -1;         ///< its number among those that rules made for its back end
 };
 
 enum class placed_because : std::uint8_t {
@@ -47,7 +47,7 @@ enum class placed_because : std::uint8_t {
 struct node_place {
   int region = -1;
   placed_because why = placed_because::no_rule;
-  index_t work = 0;  ///< of the region that a rule found for it
+  index_t work = 0;  ///< the work in the region that a rule found for it
 };
 
 /// Nodes in dependency order, and which of them are results.
@@ -95,7 +95,7 @@ struct graph {
   node_id lists[Size]{};    ///< the hash of the list that ends with each node
 };
 
-/// One side of an if_else, or the whole computation.
+/// One branch of an if_else, or the whole computation.
 struct branch {
   constexpr bool is_whole() const { return choice < 0; }
   friend constexpr bool operator==(const branch&, const branch&) = default;
@@ -123,7 +123,7 @@ struct branch_map {
     }
   }
 
-  /// An inner if_else comes before an outer one.
+  /// The innermost branch that holds both. It relies on an inner if_else having the lower index.
   constexpr branch around_both(branch a, branch b) const {
     while (!a.is_whole() && !b.is_whole() && a != b) {
       branch& inner = a.choice < b.choice ? a : b;

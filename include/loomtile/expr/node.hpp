@@ -19,7 +19,8 @@ constexpr std::string_view spelling_of_type() {
   return __PRETTY_FUNCTION__;
 }
 
-/// Types that are spelled alike too, such as two over lambdas, define this function twice.
+/// Stops the build if two operators' types have one hash, as types over lambdas can. Both would
+/// define this function, and the compiler's error shows its name.
 template <node_id Hash, class Op>
 struct hash_claim {
   friend Op* two_operators_look_alike_so_give_each_its_own_name(
@@ -71,7 +72,8 @@ struct basic_node_info {
   std::string_view tag;
   node_id id = 0;
   Operand operands[max_operands]{};
-  /// A `graph` keeps it only where an operand has a `dyn` extent, so that no other is compiled.
+  /// In a `graph` it is null unless an operand has a `dyn` extent, so static graphs have no code
+  /// for shape rules.
   shape_rule shape = nullptr;
 };
 
@@ -81,7 +83,8 @@ struct node {
   using type = Type;
   using tag = Tag;
   static constexpr node_id id = Id;
-  /// Nodes with one key must be one node. So two leaves cannot share a name.
+  /// An expression has at most one node with each key. An input's or a param's key is a hash of its
+  /// name alone, so two different leaves with one name are found out.
   static constexpr node_id key = Op::kind <= op_kind::param ? mix(1, Op::name) : Id;
   static constexpr basic_node_info<node_id> info{&info_of<Op>, &Type::value,  Tag::text,
                                                  Id,           {Operands...}, shape_rule_of<Op>};

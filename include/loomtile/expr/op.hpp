@@ -109,7 +109,7 @@ struct cut {
 /// How a result's elements lie among its operands', which lets the two share memory.
 enum class arrangement : std::uint8_t {
   unknown,
-  permutes,  ///< or adds or drops axes of extent 1, so the result is a view, whatever the strides
+  permutes,  ///< reorders axes, or adds or drops those of extent 1; always a view
   merges,    ///< axes that become one are merged in their order
   reshapes,  ///< the first operand's elements in the same order; any others are only measured
   slices,
@@ -121,8 +121,8 @@ struct axis_map {
   constexpr bool keeps_axes() const { return how >= arrangement::slices; }
 
   arrangement how = arrangement::unknown;
-  int result_axis[max_rank]{0, 1, 2, 3, 4, 5};  ///< that each of the operand's becomes part of
-  int axis = 0;                                 ///< that is sliced or joined
+  int result_axis[max_rank]{0, 1, 2, 3, 4, 5};  ///< where each of the operand's axes goes
+  int axis = 0;                                 ///< the axis that is sliced or joined
   cut part{};
 };
 
@@ -141,8 +141,8 @@ struct op_base {
   static constexpr int vector_axis = -1;
   /// Whether it is the sum of its two operands, so that a core may start its sums from one.
   static constexpr bool adds = false;
-  /// A function of one operand that never decreases and keeps NaN, or a pool that picks the largest
-  /// value. The first can wait until after the second, when there are fewer values.
+  /// True for a function of one operand that never decreases and keeps NaN, such as relu, and for a
+  /// max pool. Such a function can be moved after such a pool, where there are fewer values.
   static constexpr bool keeps_order = false;
   /// Whether `apply` is right for vectors that hold its other element types as floats.
   static constexpr bool converts = false;
@@ -151,11 +151,11 @@ struct op_base {
   static constexpr unsigned folds_literals = 0;
   /// Whether operand 1 must be finite and not zero.
   static constexpr bool has_scale = false;
-  /// A bit for each axis of the result that `follows` its only operand, and along which `at` also
-  /// takes an operand whose elements are vectors of floats.
+  /// A bit for each axis along which a one-operand operator can be vectorised: the axis `follows`
+  /// one of the operand's, and `at` also works if the operand's elements are vectors of floats.
   static constexpr unsigned lane_axes = 0;
-  /// The footprint of a reducing or opaque operator: the axis of an operand whose index is the
-  /// result's along `axis`, or `needs_all` where no axis is.
+  /// What a reducing or opaque operator reads. It gives the operand's axis that is read at the same
+  /// index as the result's `axis`, or `needs_all` if there is none.
   static constexpr int follows(int /*operand*/, int /*axis*/, const tensor_type* /*operands*/) {
     return cannot_split;
   }
@@ -177,7 +177,7 @@ constexpr int moving_axis(int vector_axis, int place, const tensor_type& operand
 template <class Op>
 concept has_functor = requires { typename Op::functor; };
 
-/// What a function object returned, with a double made a float.
+/// Converts a number that a function object returned to the operator's result type.
 template <class Op, class Value>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto as_result(Value value) {
   if constexpr (std::is_arithmetic_v<Value>) {
@@ -239,7 +239,7 @@ template <class Op, std::size_t... Place>
   return Op::shape(why, operands[Place]...);
 }
 
-/// Null for a leaf.
+/// An operator's shape rule as a plain function, or null for a leaf.
 template <class Op, class Places = std::make_index_sequence<Op::arity>>
 inline constexpr shape_rule shape_rule_of = nullptr;
 template <class Op, std::size_t First, std::size_t... Rest>
@@ -257,7 +257,7 @@ template <class Op>
 inline constexpr auto options_of =
     first_characters<name, describe_options<Op>().size>(describe_options<Op>().view());
 
-/// A user's operator may have members of any name, so it is not asked.
+/// A user's operator may use any name for a member of its own, so the default stands in for it.
 template <class Op>
 using built_in_or_base = std::conditional_t<Op::is_built_in, Op, op_base>;
 

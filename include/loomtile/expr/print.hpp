@@ -34,13 +34,13 @@ inline std::string definition_of(const graph_view& graph, int index) {
 }
 
 /// "only if c is true" after `lead`, or nothing.
-inline std::string condition_of(const graph_view& graph, branch side, std::string_view lead) {
-  if (side.is_whole()) return {};
-  return join({lead, "only if ", reference_to(graph, graph[side.choice].operands[0]),
-               side.when ? " is true" : " is false"});
+inline std::string condition_of(const graph_view& graph, branch needed_in, std::string_view lead) {
+  if (needed_in.is_whole()) return {};
+  return join({lead, "only if ", reference_to(graph, graph[needed_in.choice].operands[0]),
+               needed_in.when ? " is true" : " is false"});
 }
 
-/// With each `dyn` extent taken for 1.
+/// A tensor's size, with each `dyn` extent counted as 1.
 inline index_t static_bytes(const tensor_type& type) {
   return static_count(type.shape) * size_of(type.element);
 }

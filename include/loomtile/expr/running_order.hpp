@@ -11,7 +11,7 @@ template <int Size>
 class running_order {
  public:
   constexpr explicit running_order(const graph_view& graph) {
-    int last_in_region[Size]{};  // plus one
+    int last_in_region[Size]{};  // index + 1, or 0 for none
     for (int index = 0; index < Size; ++index) {
       unit_[index] = index;
       next_[index] = -1;
@@ -25,7 +25,7 @@ class running_order {
   }
 
   int nodes[Size]{};
-  int cyclic_region = -1;  ///< one that needs, through other nodes, a result of its own
+  int cyclic_region = -1;  ///< a region that needs its own result through other nodes
 
  private:
   enum class state : std::uint8_t { unseen, open, done };
@@ -61,8 +61,8 @@ class running_order {
     }
   }
 
-  int unit_[Size]{};  ///< the first node of each node's
-  int next_[Size]{};  ///< in the same unit
+  int unit_[Size]{};  ///< by node: the first node of its unit
+  int next_[Size]{};  ///< by node: the next in its unit, or -1
   state states_[Size]{};
   int count_ = 0;
 };

@@ -18,7 +18,7 @@ struct slide {
   int before = 0;  ///< padding
   int after = 0;
 
-  /// The distance from a window's first cell to just past its last.
+  /// The distance from a window's first element to just past its last.
   LOOMTILE_HOST_DEVICE constexpr index_t reach() const { return index_t{size - 1} * dilation + 1; }
   /// The length of input, with padding, that `count` consecutive windows cover.
   LOOMTILE_HOST_DEVICE constexpr index_t span(index_t count) const {
@@ -36,7 +36,7 @@ struct placed_slide : slide {
   index_t extent = 0;
   index_t count = 0;  ///< of windows; below 1 if none fits
 
-  /// Where cell `tap` of window `window` lies. Outside [0, extent) is padding.
+  /// The input index of element `tap` of window `window`. Outside [0, extent) is padding.
   LOOMTILE_HOST_DEVICE constexpr index_t cell(index_t window, index_t tap) const {
     return window * stride - before + tap * dilation;
   }

@@ -30,7 +30,7 @@ struct variation {
 };
 
 inline constexpr int steps_varied = 3;
-inline constexpr int variations_kept = 5;
+inline constexpr int variations_tried = 5;
 
 struct variation_list {
   constexpr variation_list() {
@@ -75,8 +75,8 @@ struct picks {
   int count = 0;
 };
 
-/// The `Most` places below `size` of least cost, among those that `admits(place, picked)` still
-/// does.
+/// Picks up to `Most` places below `size`, cheapest first. `admits(place, picked)` says whether a
+/// place may join those picked so far.
 template <int Most>
 constexpr picks<Most> cheapest_few(int size, auto cost_of, auto admits) {
   picks<Most> picked;
@@ -102,7 +102,7 @@ struct step_variations<Request, Step, std::integer_sequence<int, Place...>> {
                              varied(planned::problems<Request>.of[Step], variations.of[Place]),
                              settings{}>...};
 
-  static constexpr auto kept = cheapest_few<variations_kept>(
+  static constexpr auto best = cheapest_few<variations_tried>(
       variations.count, [](int place) { return cheaper_of(*candidates[place]).cost; },
       [](int place, const auto& picked) {
         bool is_new =
@@ -122,11 +122,11 @@ struct step_variations<Request, Step, std::integer_sequence<int, Place...>> {
                                                   variations.of[Chosen].orders[Order].value>>...>{};
   }
   template <int... Rank>
-  static auto space_of(std::integer_sequence<int, Rank...> /*kept*/) {
-    return schedule_space<decltype(schedule_of<kept.of[Rank]>(
-        std::make_integer_sequence<int, variations.of[kept.of[Rank]].count>{}))...>{};
+  static auto space_of(std::integer_sequence<int, Rank...> /*best*/) {
+    return schedule_space<decltype(schedule_of<best.of[Rank]>(
+        std::make_integer_sequence<int, variations.of[best.of[Rank]].count>{}))...>{};
   }
-  using space = decltype(space_of(std::make_integer_sequence<int, kept.count>{}));
+  using space = decltype(space_of(std::make_integer_sequence<int, best.count>{}));
 };
 
 template <class Request>

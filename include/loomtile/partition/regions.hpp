@@ -14,7 +14,7 @@ struct annotation_info {
   int root_count;
   const node_id* from;
   int from_count;
-  const bool* supports;  ///< this and the next: by node
+  const bool* supports;  ///< this and the next are indexed by node
   const bool* stops;
 };
 
@@ -42,7 +42,7 @@ class named_regions {
                           region_map<Size>& map)
       : graph_(graph), indices_(indices), map_(map) {}
 
-  /// The roots, and all that `from` bounds.
+  /// Takes in a region's roots, and the nodes between them and its `from` instances.
   constexpr void start(const annotation_info& given) {
     for (int region = 0; region < map_.count; ++region) {
       if (map_.regions[region].stem == given.region.stem)
@@ -78,7 +78,7 @@ class named_regions {
     }
   }
 
-  /// The others take in what nothing outside them needs.
+  /// A region without `from` takes in the operands that nothing outside it needs.
   constexpr void grow() {
     constexpr int unused = -2;
     int user[Size];
@@ -170,7 +170,7 @@ class offloaded_regions {
  public:
   constexpr offloaded_regions(const graph_view& graph, region_map<Size>& map)
       : graph_(graph), map_(map), branches_(graph) {
-    int first_in_region[Size]{};  // plus one
+    int first_in_region[Size]{};  // index + 1, or 0 for none
     for (int index = 0; index < Size; ++index) {
       unit_[index] = index;
       next_[index] = -1;
@@ -217,7 +217,7 @@ class offloaded_regions {
     }
   }
 
-  /// Whether `unit` needs `source` by way of a third, which would make a cycle of their merger.
+  /// Whether `unit` needs `source` through a third unit. Merging the two would then make a cycle.
   constexpr bool needs_indirectly(int unit, int source) {
     int depth = 0;
     seen_in_[unit] = ++searches_;
@@ -236,11 +236,11 @@ class offloaded_regions {
     return false;
   }
 
-  constexpr void unite(int kept, int other) {
+  constexpr void unite(int first, int other) {
     int last = other;
-    for (int member = other; member >= 0; member = next_[member]) unit_[last = member] = kept;
-    next_[last] = next_[kept];
-    next_[kept] = other;
+    for (int member = other; member >= 0; member = next_[member]) unit_[last = member] = first;
+    next_[last] = next_[first];
+    next_[first] = other;
   }
 
   constexpr void settle(int unit, const annotation_info& rule) {
@@ -266,8 +266,8 @@ class offloaded_regions {
   region_map<Size>& map_;
   branch_map<Size> branches_;
   bool taken_[Size]{};
-  int unit_[Size]{};  ///< the first of the nodes that run together with each
-  int next_[Size]{};  ///< in the same unit
+  int unit_[Size]{};  ///< by node: the first of the nodes that run together with it
+  int next_[Size]{};  ///< by node: the next in its unit
   int stack_[Size]{};
   int seen_in_[Size]{};
   int searches_ = 0;

@@ -11,7 +11,7 @@ enum class residence : std::uint8_t {
   nowhere,     ///< in registers, a row buffer, or the memory of its `base`
   caller,      ///< an input or a result
   workspace,   ///< from `first_step` to `last_step` of a run
-  persistent,  ///< a constant that runs read
+  persistent,  ///< a constant that each run reads
   transient    ///< a constant that only `compile` reads
 };
 
@@ -23,7 +23,7 @@ struct buffer_plan {
   int first_step = -1;
   int last_step = -1;
   branch needed_in{};
-  bool is_scale = false;  ///< each element is a factor of one
+  bool is_scale = false;  ///< it is a quantisation scale, or a factor of one
 };
 
 enum class packing : std::uint8_t { none, in_compile, each_run };

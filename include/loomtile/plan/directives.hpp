@@ -8,9 +8,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <int Size>
 struct resolved_directives {
-  settings of[Size];             ///< demanded of each node
-  settings everywhere;           ///< wished of all
-  bool has_idle_record = false;  ///< one for another processor
+  settings of[Size];             ///< by node: from `at`, and must be obeyed
+  settings everywhere;           ///< obeyed wherever they can be
+  bool has_idle_record = false;  ///< a tuning record is for another processor
   message error;
 
   constexpr bool demands_fusion(int index) const {
@@ -112,7 +112,7 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
           every ? message{spelling_of(order).view(), " everywhere: "} : about(order, graph[index]);
       why.add({fault.view()});
     }
-    if (every || !graph.is_offloaded(index)) chosen.set(order);  // or else its function has it
+    if (every || !graph.is_offloaded(index)) chosen.set(order);  // else the region's plan has it
   }
   pass_to_parts(graph, result.of);
   return result;

@@ -38,13 +38,14 @@ struct region {
   share channels;
 };
 
-/// Threads recompute the halo at each border between them, and it grows with every step.
+/// Stages are limited because each thread recomputes the halo at the borders of its share, and the
+/// halo grows with every step.
 inline constexpr int max_stage_steps = 4;
 
 /// Where a device's kernels are queued.
 struct device_queue {
   void* stream = nullptr;
-  fault* faults = nullptr;  ///< which both the device and the host can reach
+  fault* faults = nullptr;  ///< in memory that both the device and the host can reach
 };
 
 /// A kernel's arguments. Only extents are valid when it is asked for sizes.

@@ -1,4 +1,4 @@
-// Pass 6: picks one offer for each step, and with it the layout of what the step stores.
+// Pass 6: picks one candidate for each step, and with it the layout of what the step stores.
 #pragma once
 
 #include "loomtile/plan/links.hpp"
@@ -44,7 +44,7 @@ class layout_chooser {
     }
   }
 
-  /// Whether it is still to be chosen.
+  /// Whether the node's layout is the planner's to choose, and is not chosen yet.
   constexpr bool has_free_layout(int part) const {
     const int index = layout_owner_of(part);
     const node_role& role = roles_.of[index];
@@ -53,7 +53,7 @@ class layout_chooser {
            role.alias == alias_kind::none && !graph_.is_offloaded(index) && !decided_[index];
   }
 
-  /// The axis with stride 1, taking the caller's tensors for dense.
+  /// The axis with stride 1, assuming that the caller's tensors are dense.
   constexpr int unit_axis(int index) const {
     const node_role& role = roles_.of[index];
     int axis = graph_[index].type->rank() - 1;
@@ -86,7 +86,7 @@ class layout_chooser {
     }
   }
 
-  /// The cost of an offer and of all that follows, with the better layout for its output.
+  /// The cost of a candidate and of all that follows, with the better layout for its output.
   constexpr outcome onward(int number, const candidate_for<Choice>& candidate) const {
     const int output = links_.of[number].output;
     const auto cost_with = [&](int unit) {

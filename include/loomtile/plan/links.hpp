@@ -37,7 +37,8 @@ struct link_list {
   step_links of[Count + 1];
 };
 
-/// Each use of a stored tensor by an epilogue is one side, in the order of the step's nodes.
+/// Each use of a stored tensor by an epilogue is one epilogue operand. They are numbered in the
+/// order of the step's nodes, as in lower.hpp.
 template <int Count, int Size>
 constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<Size>& steps,
                                       bool loads_literals) {

@@ -15,7 +15,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct argument_recipe {
   enum class from : std::uint8_t { computed, loaded, literal };
   from source = from::computed;
-  int place = 0;  ///< among the values or the sides, or the literal's node
+  int place = 0;  ///< how far back, which epilogue operand, or the literal's node
 };
 
 struct instruction_recipe {
@@ -49,7 +49,8 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
   const step_nodes& step = steps.steps[number];
   step_recipe recipe;
   const int pooled = step.pool < 0 ? -1 : graph[step.pool].operands[0];
-  // A dilated window may hold only padding, whose value must not go through the function.
+  // A function such as relu moves after a max pool, where there are fewer values. It cannot if the
+  // pool is dilated, since a window may then hold only padding, which must not go through it.
   const bool defers = pooled >= 0 && graph[step.pool].op->keeps_order &&
                       graph[pooled].op->keeps_order && !graph[step.pool].op->window.is_dilated();
   for (int index = step.first; index >= 0; index = steps.of[index].next) {

@@ -82,7 +82,7 @@ struct plan_printer {
     return folded.empty() ? text : text + "\nfolded into strides, with no copy\n" + folded;
   }
 
-  /// Those of a step, after those of the steps that feed it.
+  /// The names of a step's operators, after those of its producers in the same stage.
   std::string operators_up_to(int number) const {
     std::string names = stages[number].producer < 0 ? "" : operators_up_to(stages[number].producer);
     for (int index = steps[number].first; index >= 0; index = fates[index].next) {

@@ -1,4 +1,4 @@
-// Pass 4: states each step as a problem for the target, and collects the target's offers.
+// Pass 4: states each step as a problem for the target, and collects the target's candidates.
 #pragma once
 
 #include "loomtile/plan/target.hpp"
@@ -11,8 +11,8 @@ struct problem_list {
   message error;
 };
 
-/// Adds one node's directives to its step's. `scale` holds, for rows and columns, how many of the
-/// node's make one of the step's output.
+/// Adds one node's directives to its step's. A pool may follow the node, so `scale` holds how many
+/// of the node's rows, and columns, make one of the step's output.
 constexpr void gather_demands(const graph_node& node, const settings& own,
                               const index_t (&scale)[2], settings& step, message& why) {
   for (int i = 1; i < setting_count && why.empty(); ++i) {
@@ -62,7 +62,7 @@ constexpr step_problem state_problem(const graph_view& graph,
           (*graph[graph[step.core].operands[1]].type)[1];  // static, unlike the input's
     }
     for (int axis = 0; axis < output.rank() && input.element == dtype::f32; ++axis) {
-      // A batch that is not known is often of one.
+      // A `dyn` batch is often 1, so it is not taken for long enough.
       if (output[axis] == dyn ? axis > 0 : output[axis] >= 4)
         problem.lane_axes |= core.lane_axes & 1U << axis;
     }
@@ -97,7 +97,8 @@ constexpr step_problem state_problem(const graph_view& graph,
         {before_pool ? problem.pool.rows.stride : 1, before_pool ? problem.pool.columns.stride : 1},
         problem.demanded, why);
   }
-  // Rows that a broadcast or a view keeps short, such as a pixel's colours, are no use to vectors.
+  // A broadcast or a view keeps a short last axis, such as a pixel's colours, from merging with the
+  // axis before it. Vectors then run along that one instead.
   const int inner = problem.inner_axis;
   if ((problem.broadcasts || has_views) && inner > 0 && output[inner] != dyn && output[inner] < 4 &&
       (output[inner - 1] == dyn || output[inner - 1] >= 8)) {
@@ -135,8 +136,9 @@ constexpr auto state_problems(const graph_view& graph, const resolved_directives
   return problems;
 }
 
-/// The target's candidates under a step's demands, and under each wish that can be met beside them.
-/// As a variable it is worked out once for each distinct problem, within limits of its own.
+/// The target's candidates under a step's own directives, and under each directive from
+/// `everywhere` that can be obeyed too. As a variable it is worked out once for each distinct
+/// problem, within limits of its own.
 template <class Target, typename Target::problem Problem, settings Wishes>
 inline constexpr candidate_list<typename Target::choice> cached_candidates = [] {
   auto problem = Problem;
@@ -154,7 +156,7 @@ inline constexpr candidate_list<typename Target::choice> cached_candidates = [] 
   return candidates;
 }();
 
-/// Why the first step that has no offer has none, naming the directive and its node.
+/// Why the first step that has no candidate has none, naming the directive and its node.
 template <class Choice, int Size>
 constexpr message first_refusal(const graph_view& graph,
                                 const resolved_directives<Size>& directives,

@@ -41,7 +41,8 @@ constexpr int first_held(const graph_node& node) {
   return node.op->axes.how == arrangement::overlays ? 1 : 0;
 }
 
-/// Writers take any strides too, so a re-indexing is free if it decides where its operands lie.
+/// Writers take any strides too, so a re-indexing needs no copy if its operands can be written
+/// straight into its memory.
 constexpr bool can_hold_operands(const graph_view& graph, const node_role* roles, int index) {
   const graph_node& node = graph[index];
   const node_role& role = roles[index];
@@ -66,7 +67,7 @@ template <int Size>
 constexpr void fold_reindexings(const graph_view& graph,
                                 const resolved_directives<Size>& directives,
                                 node_role (&roles)[Size]) {
-  // Consumers first, so that a result's memory reaches back through a chain of re-indexings.
+  // Consumers go first, so that a kernel can write to a result through a chain of re-indexings.
   for (int index = Size - 1; index >= 0; --index) {
     const graph_node& node = graph[index];
     node_role& role = roles[index];

@@ -10,7 +10,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// A step's place in its stage, and what the driver must know to hand it regions.
 struct staged_step {
   int producer = -1;  ///< the step whose rows it reads
-  int last = -1;      ///< of its stage, which runs in that step's turn
+  int last = -1;      ///< the stage's last step, in whose turn all of it runs
   int depth = 1;      ///< steps up to and including this one
   stored_because stored = stored_because::it_is_not;
   image_axes axes{};
@@ -29,7 +29,7 @@ struct stage_list {
   bool has_chains = false;
 };
 
-/// Whether all that keeps a value stored is that its consumer slides a window over it.
+/// Whether a value is stored only because its consumer slides a window over it.
 constexpr bool only_a_window_needs(stored_because cause) {
   return cause == stored_because::feeds_core || cause == stored_because::pool_overlaps ||
          cause == stored_because::window_is_gathered || cause == stored_because::pool_is_ragged ||

@@ -90,7 +90,7 @@ struct inline_literal {
   }
 };
 
-/// A bit for each side that is read.
+/// A bit for each epilogue operand that is read.
 template <class Argument>
 inline constexpr unsigned operand_bit = 0;
 template <int Place, class Operand>
@@ -122,7 +122,8 @@ struct instruction {
   }
 };
 
-/// How the host calls operators. No flag lets the compiler merge one's arithmetic with the next.
+/// How the CPU calls operators. `as_written` keeps -ffast-math from regrouping the arithmetic of
+/// one operator with that of the next.
 struct host_source {
   template <class Op>
   LOOMTILE_INLINE static auto apply(auto... values) {
@@ -149,7 +150,7 @@ struct host_source {
 };
 
 /// Element-wise operators as a straight-line program, for scalars and vectors alike. `source` has
-/// `load<Place, Operand>()` for the sides at the current position, `spread(constant)`, and
+/// `load<Place, Operand>()` for an operand at the current position, `broadcast(constant)`, and
 /// `apply<Op>(values...)`. The values at hand are passed on with the latest first.
 template <class... Instructions>
 struct epilogue;

@@ -10,7 +10,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// The most operands that one step's element-wise operators have between them.
 inline constexpr int max_epilogue_operands = 32;
 
-/// Whether a node is right on vectors that hold 8- and 16-bit values as floats.
+/// Whether a node can be computed in vectors, which hold 8- and 16-bit values as floats.
 constexpr bool runs_in_lanes(const graph_view& graph, const graph_node& node) {
   const op_info& op = *node.op;
   const dtype result = node.type->element;
@@ -33,14 +33,14 @@ constexpr bool runs_in_lanes(const graph_view& graph, const graph_node& node) {
 struct step_nodes {
   int core = -1;   ///< absent where the step is all element-wise
   int pool = -1;   ///< a pool in the epilogue
-  int first = -1;  ///< of the nodes, which `node_fate::next` links in order
-  int root = -1;   ///< the last, whose value is stored
+  int first = -1;  ///< the first node; `node_fate::next` leads to the others
+  int root = -1;   ///< the last node, whose value is stored
 };
 
 struct node_fate {
-  int step = -1;  ///< none for inputs, params, folded re-indexings and inlined literals
+  int step = -1;  ///< -1 for inputs, params, folded re-indexings and most literals
   int next = -1;
-  bool precedes_pool = false;  ///< its value is folded by the pool of its step
+  bool precedes_pool = false;  ///< it comes before the pool in its step
   stored_because stored = stored_because::it_is_not;
 };
 
@@ -92,15 +92,16 @@ class step_builder {
   }
 
  private:
-  /// While steps form, each is known by its root.
+  /// What is known of a node while steps form. Until they are numbered, a step goes by its last
+  /// node, its root.
   struct draft {
     int root = -1;           ///< of this node's step
     int wanted_by = -1;      ///< the root of its element-wise consumers' step
     bool feeds_run = false;  ///< a consumer is not constant
     bool crosses_border = false;
     bool follows_tuned_core = false;  ///< through element-wise operators with vector forms
-    stored_because obstacle = stored_because::it_is_not;  ///< that a consumer raises
-    int core = -1;                                        ///< this and the rest: of a root's step
+    stored_because obstacle = stored_because::it_is_not;  ///< why a consumer cannot take it in
+    int core = -1;  ///< this and the rest describe the step, and are set in its root
     int pool = -1;
     int epilogue_operands = 0;
     int continues_in = -1;  ///< the root of the pool's step that this one became part of
@@ -123,7 +124,7 @@ class step_builder {
   }
 
   constexpr bool needs_step(int index) const {
-    // A literal is written into each epilogue that uses it, and stored only for a core.
+    // Epilogues take a literal as it is. It needs a step only if a core reads it as a tensor.
     if (graph_[index].op->kind == op_kind::literal) {
       return drafts_[index].obstacle != stored_because::it_is_not;
     }

@@ -23,14 +23,14 @@ struct step_problem {
   bool has_core = false;
   pattern form = pattern::none;   ///< of the core
   bool all_float = false;         ///< every operand and value
-  bool in_lanes = false;          ///< vectors of floats can hold its values, or of i32 its sums
+  bool in_lanes = false;          ///< its values fit vectors of floats, and its sums those of i32
   dtype input_type = dtype::f32;  ///< of the core
   bool broadcasts = false;        ///< an operand is neither one number nor the size of the output
   int rank = 0;
   image_extents input;     ///< the core's first operand
   image_extents output;    ///< after the pool
   int inner_axis = 0;      ///< the output's last axis that is long enough for vectors
-  unsigned lane_axes = 0;  ///< those of the core's that are long enough for vectors
+  unsigned lane_axes = 0;  ///< the core's `lane_axes` that are long enough for vectors
   window_spec window;
   index_t groups = 1;
   bool gathers = false;      ///< the core is a stencil
@@ -42,8 +42,9 @@ struct step_problem {
   settings demanded;  ///< with tiles counted in the output's rows and columns
 };
 
-/// Longer sums of products go in parts. Ordinary layers, up to 3x3 over 512 channels, keep the
-/// faster plain loop. Their products mostly differ in sign, so their errors grow slowly.
+/// A sum with more products than this is added up in parts, to limit rounding errors. Ordinary
+/// layers, up to 3x3 over 512 channels, keep the faster plain loop. Their products mostly differ in
+/// sign, so their errors grow slowly.
 inline constexpr index_t most_plain_products = index_t{3} * 3 * 512;
 
 constexpr bool is_depthwise(const step_problem& problem) {
@@ -84,7 +85,7 @@ struct candidate_for {
   Choice choice;
   double cost = 0;
   int unit_axis = -1;        ///< the tensors' axis that should have stride 1; -1 for any
-  double read_penalty = 0;   ///< if the core's operand has another
+  double read_penalty = 0;   ///< added if the core's operand has another layout
   double write_penalty = 0;  ///< the same for the output and each full-size epilogue operand
 };
 

@@ -9,8 +9,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// `Tensors` has `operand(place)` and `operand(place)`, and `unpooled()` for the extents of the
-/// core's value. `Caller` calls operators, as `host_source` does.
+/// `Tensors` has `operand(place)` and `epilogue_operand(place)`, and `unpooled()` for the extents
+/// of the core's value. `Caller` calls operators, as `host_source` does.
 template <class Step, class Tensors, class Caller>
 struct definition {
   const Tensors& tensors;

@@ -14,7 +14,7 @@ inline constexpr std::string_view rows_are_not_shared =
 inline constexpr std::string_view product_has_two_axes =
     "it has only dim::n, the rows, and dim::c, the outputs. Use one of those";
 
-/// The generic core's offer, or which directive it cannot obey. `name` says what is refusing.
+/// The generic core's candidate, or which directive it cannot obey. `name` says what is refusing.
 template <class Choice>
 constexpr candidate_list<Choice> generic_candidates(const step_problem& problem,
                                                     std::string_view name) {

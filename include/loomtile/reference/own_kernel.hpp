@@ -8,7 +8,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Without a directive for the generic core, which runs the operator's definition.
+/// The candidate for an operator's own kernel, which takes no directive. A target uses it unless
+/// the schedule asks for the generic core.
 template <class Choice>
 constexpr candidate_list<Choice> own_kernel_candidates(const step_problem& problem) {
   for (int i = 1; i < setting_count; ++i) {

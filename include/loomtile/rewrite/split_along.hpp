@@ -14,7 +14,7 @@ namespace detail {
 struct split_part {
   struct operand_part {
     int axis = needs_all;
-    interval cells;
+    interval range;
   };
 
   bool possible = false;
@@ -49,7 +49,7 @@ constexpr void split_window(split_part& part, const tensor_type& input, int axis
   part.operands[0] = {axis, {max_of(reached.begin, 0), min_of(reached.end, whole.extent)}};
   own.before = static_cast<int>(max_of(-reached.begin, 0));
   own.after = static_cast<int>(min_of(max_of(reached.end - whole.extent, 0), whole.after));
-  if (part.operands[0].cells.empty()) part.possible = false;
+  if (part.operands[0].range.empty()) part.possible = false;
 }
 
 template <class Op>
@@ -85,8 +85,8 @@ constexpr split_part split_part_of(const tensor_type& result, const tensor_type*
   return part;
 }
 
-/// A slice, or the operand of a concatenation that is just that slice. So a chain of split
-/// operators falls into chains that fuse.
+/// A slice of an expression. If that is exactly one operand of a concatenation, it is the operand
+/// itself, so a chain of split operators becomes several chains that each fuse.
 template <int Axis, index_t Begin, index_t End, class X, int Place = 0, index_t Start = 0>
 static constexpr auto part_of() {
   using op = typename X::root::op;
@@ -138,8 +138,8 @@ struct split_of {
   static constexpr auto apply_to_parts(std::index_sequence<Place...> /*places*/) {
     return apply<PartOp,
                  decltype(part_of<part<Number>.operands[Place].axis,
-                                  part<Number>.operands[Place].cells.begin,
-                                  part<Number>.operands[Place].cells.end, Operands>())...>();
+                                  part<Number>.operands[Place].range.begin,
+                                  part<Number>.operands[Place].range.end, Operands>())...>();
   }
 
   template <int Number>

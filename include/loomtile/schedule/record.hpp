@@ -22,7 +22,7 @@ struct select_id {
   static constexpr selector value{selector::by::id, Id, "recorded instance"};
 };
 
-/// Its directive means nothing. It only says which computation a record is for.
+/// An entry that only says which computation a record is for. Its directive is ignored.
 template <node_id Id>
 struct computation_entry {
   static constexpr schedule_entry value{{selector::by::computation, Id, {}}, {}};

@@ -113,7 +113,7 @@ constexpr auto at(Directives... /*directives*/) {
   return detail::schedule_for<detail::select_tag<Tag>, Directives...>();
 }
 
-/// Takes a tag in the wrong place, to say so.
+/// Matches a call with a tag in the wrong place, to give a clear error.
 template <std::size_t Size, class... Directives>
 constexpr auto at(const char (& /*tag*/)[Size], Directives... /*directives*/) {
   static_assert(Size == 0,

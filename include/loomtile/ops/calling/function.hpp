@@ -57,13 +57,14 @@ template <class Signature, class... Arguments>
 using options_in =
     given_options<Signature, std::conditional_t<is_option<Arguments>, Arguments, no_option>...>;
 
-/// A class, because nvcc counts an empty pack as an argument of an alias.
+/// The operator's type for these options and operands. It is a class, because nvcc counts an empty
+/// pack as an argument of an alias.
 template <class Signature, options Options, class... Operands>
 struct operator_for {
   using type = typename Signature::template op<Options, Operands...>;
 };
 
-/// The same from `given_options`, which is cheaper as a template argument than its value is.
+/// The same for a `given_options`. g++ takes a type as a template argument faster than a value.
 template <class Given, class... Operands>
 struct operator_given {
   using type = typename Given::signature::template op<Given::value, Operands...>;
