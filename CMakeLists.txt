@@ -16,6 +16,7 @@ option(LOOMTILE_INSTALL "Install the headers, the CMake package and the importer
 
 include(cmake/dependencies.cmake)
 include(cmake/dispatch/dispatch.cmake)
+include(precompiled/precompiled.cmake)
 
 add_library(loomtile INTERFACE)
 add_library(loomtile::loomtile ALIAS loomtile)
@@ -31,6 +32,17 @@ if(LOOMTILE_USE_XSIMD AND (loomtile_builds OR NOT PROJECT_IS_TOP_LEVEL))
   loomtile_require_xsimd()
   target_link_libraries(loomtile INTERFACE "$<BUILD_INTERFACE:xsimd>")
 endif()
+
+# precompiled.cmake adds its library. Of io.hpp it has only `detail`, which takes none of a user's names.
+add_library(loomtile_precompiled INTERFACE)
+add_library(loomtile::precompiled ALIAS loomtile_precompiled)
+set_target_properties(loomtile_precompiled PROPERTIES EXPORT_NAME precompiled)
+target_link_libraries(loomtile_precompiled INTERFACE loomtile::loomtile)
+foreach(header IN ITEMS
+    loomtile.hpp core/header_begin.inc io/npz.hpp io/output_file.hpp io/safetensors.hpp core/header_end.inc)
+  target_precompile_headers(loomtile_precompiled INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:<loomtile/${header}$<ANGLE-R>>")
+endforeach()
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(loomtile PROPERTIES SYSTEM ON)

@@ -5,6 +5,7 @@ set(package_folder "${CMAKE_INSTALL_DATADIR}/cmake/loomtile")
 
 install(DIRECTORY include/loomtile DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(TARGETS loomtile EXPORT loomtile INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS loomtile_precompiled EXPORT loomtile)
 install(EXPORT loomtile NAMESPACE loomtile:: FILE loomtileTargets.cmake DESTINATION "${package_folder}")
 
 # Every release takes the programs of the earlier ones.
@@ -12,7 +13,7 @@ write_basic_package_version_file(loomtileConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES cmake/loomtileConfig.cmake "${PROJECT_BINARY_DIR}/loomtileConfigVersion.cmake"
   DESTINATION "${package_folder}")
-install(DIRECTORY cmake/dispatch DESTINATION "${package_folder}")
+install(DIRECTORY cmake/dispatch precompiled DESTINATION "${package_folder}")
 
 file(RELATIVE_PATH headers_from_here
   "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

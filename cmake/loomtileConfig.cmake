@@ -1,6 +1,7 @@
-# find_package(loomtile) defines loomtile::loomtile and loomtile_dispatch_sources. A project that
-# includes loomtile only from .cu files may set LOOMTILE_USE_XSIMD to OFF first.
+# find_package(loomtile) defines loomtile::loomtile, loomtile::precompiled and loomtile_dispatch_sources.
+# A project that includes loomtile only from .cu files may set LOOMTILE_USE_XSIMD to OFF first.
 include("${CMAKE_CURRENT_LIST_DIR}/dispatch/dispatch.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/precompiled/precompiled.cmake")
 if(TARGET loomtile::loomtile)
   return()
 endif()

@@ -4,6 +4,11 @@
 set(whole_networks resnet18 detect_faces)
 set(LOOMTILE_FACE_MODEL "" CACHE FILEPATH "The ONNX model of detect_faces")
 
+# The examples share one precompiled header, where each would otherwise get its own.
+if(LOOMTILE_BUILD_EXAMPLES)
+  loomtile_add_precompiled_headers(example_headers LINK loomtile_strict loomtile::precompiled)
+endif()
+
 function(add_example source)
   cmake_path(GET source PARENT_PATH name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.cu)
@@ -12,6 +17,10 @@ function(add_example source)
   target_compile_definitions(example_${name} PRIVATE
     "LOOMTILE_EXAMPLE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}/${name}\"")
   target_link_libraries(example_${name} PRIVATE loomtile_strict ${ARGN})
+  if(source MATCHES "[.]cpp$")
+    target_link_libraries(example_${name} PRIVATE loomtile::precompiled)
+    loomtile_use_precompiled_headers(example_${name} example_headers)
+  endif()
   if(name IN_LIST whole_networks)
     set_target_properties(example_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   else()

@@ -84,6 +84,8 @@ function(loomtile_dispatch_sources target)
     target_compile_options(${variant} PRIVATE ${flags_${level}} -fPIC -fno-lto -fdata-sections
       "$<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>")
     set_target_properties(${variant} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+    # Each level has kernels of its own, even if the target links loomtile::precompiled.
+    target_compile_options(${variant} PRIVATE -ULOOMTILE_LIBRARY_CHECK)
 
     add_custom_command(OUTPUT "${folder}/${level}.o" "${folder}/${level}.functions"
       COMMAND "${CMAKE_COMMAND}" "-DOBJECTS=$<TARGET_OBJECTS:${variant}>" "-DOUT=${folder}/${level}"

@@ -111,8 +111,38 @@
 #define LOOMTILE_KERNEL LOOMTILE_NOINLINE
 #endif
 
-#define LOOMTILE_SHARED LOOMTILE_KERNEL
-#define LOOMTILE_SHARED_COMPACT LOOMTILE_COMPACT
+// `loomtile::precompiled` names a header that defines LOOMTILE_LINKS_LIBRARY if this file's flags
+// agree with those of its library.
+#if defined(LOOMTILE_LIBRARY_CHECK)
+#if __has_include(LOOMTILE_LIBRARY_CHECK)  // an editor may read this before the first build
+#include LOOMTILE_LIBRARY_CHECK
+#endif
+#endif
+
+// These mark what that library holds. A file that links it generates no code for them, nor for what
+// only they call. LOOMTILE_SHARED is an inline LOOMTILE_KERNEL that is no template, and
+// LOOMTILE_SHARED_COMPACT likewise. LOOMTILE_SHARED_TEMPLATE takes an explicit instantiation.
+// Mark no constructor or destructor: clang would put only one of its two forms in the library.
+#if defined(LOOMTILE_BUILDS_LIBRARY)
+#define LOOMTILE_SHARED __attribute__((used)) LOOMTILE_KERNEL inline
+#define LOOMTILE_SHARED_COMPACT __attribute__((used)) LOOMTILE_COMPACT inline
+#define LOOMTILE_SHARED_TEMPLATE(...) template __VA_ARGS__
+#elif defined(LOOMTILE_LINKS_LIBRARY)
+#if defined(__clang__)  // It asks for `extern`, which a member cannot be.
+#define LOOMTILE_SHARED                                                       \
+  _Pragma("clang diagnostic push")                                            \
+      _Pragma("clang diagnostic ignored \"-Wgnu-inline-cpp-without-extern\"") \
+          __attribute__((gnu_inline, noinline)) inline _Pragma("clang diagnostic pop")
+#else  // g++ neither inlines nor analyses a function that is not optimised.
+#define LOOMTILE_SHARED __attribute__((gnu_inline, optimize("O0"))) inline
+#endif
+#define LOOMTILE_SHARED_COMPACT LOOMTILE_SHARED
+#define LOOMTILE_SHARED_TEMPLATE(...) extern template __VA_ARGS__
+#else
+#define LOOMTILE_SHARED LOOMTILE_KERNEL inline
+#define LOOMTILE_SHARED_COMPACT LOOMTILE_COMPACT inline
+#define LOOMTILE_SHARED_TEMPLATE(...) static_assert(true)
+#endif
 
 // These two keep a function or a loop from being unrolled and vectorised, where that would only add
 // code. The function is flattened, since under `minsize` alone clang would keep a copy of each

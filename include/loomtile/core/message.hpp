@@ -105,7 +105,7 @@ struct message {
 };
 
 /// The phrases as one string, of any length.
-LOOMTILE_COMPACT inline std::string join(phrases parts) {
+LOOMTILE_SHARED_COMPACT std::string join(phrases parts) {
   speller counter;
   for (const phrase& part : parts) counter.put(part);
   std::string text(counter.size, ' ');
@@ -114,12 +114,12 @@ LOOMTILE_COMPACT inline std::string join(phrases parts) {
   return text;
 }
 
-[[noreturn, gnu::cold]] LOOMTILE_NOINLINE inline void fail(phrases parts) {
+[[noreturn, gnu::cold]] LOOMTILE_SHARED_COMPACT void fail(phrases parts) {
   throw error(join(parts));
 }
 
 /// Throws unless `shape` is addressable. `owner` says whose extents they are.
-LOOMTILE_COMPACT inline void require_addressable(std::string_view owner, const extents& shape) {
+LOOMTILE_SHARED_COMPACT void require_addressable(std::string_view owner, const extents& shape) {
   if (is_addressable(shape)) return;
   fail({owner, ": the extents ", shape, " must not be negative, nor multiply to over 2^48"});
 }

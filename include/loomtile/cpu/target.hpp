@@ -12,6 +12,10 @@
 #include "loomtile/cpu/winograd/kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
 
+#if defined(LOOMTILE_LINKS_LIBRARY) || defined(LOOMTILE_BUILDS_LIBRARY)
+#include "loomtile/cpu/common_kernels.hpp"
+#endif
+
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
@@ -89,6 +93,8 @@ struct cpu_target : target_base {
     return describe_direct_loops(step, chosen);
   }
 };
+
+LOOMTILE_SHARED_TEMPLATE(struct plan_printer<cpu_target<native_processor>>);
 
 template <index_t L1Bytes, index_t L2Bytes, index_t L3Bytes>
 constexpr processor native_with_caches() {

@@ -54,7 +54,8 @@ LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tens
 }
 
 /// Resolves the aliases of constants, or with `constants` false all the others.
-inline void resolve_aliases(const program& code, tensor_ref* tensors, bool constants) {
+LOOMTILE_SHARED_COMPACT void resolve_aliases(const program& code, tensor_ref* tensors,
+                                             bool constants) {
   for (int index = 0; index < code.graph.size; ++index) {
     if (code.buffers[index].alias == alias_kind::none) continue;
     const residence home = code.buffers[owner_of(code.buffers, index)].home;

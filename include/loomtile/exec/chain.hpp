@@ -115,7 +115,7 @@ class rolling_buffer {
 
 class chain {
  public:
-  static index_t buffer_bytes(const stage& work) {
+  LOOMTILE_SHARED_COMPACT static index_t buffer_bytes(const stage& work) {
     // The workspace needs a size that never shrinks as the image grows. The exact bytes of the
     // chosen band could, so this is an upper bound.
     const chain links(work);
@@ -126,7 +126,7 @@ class chain {
     return min_of(wanted, links.bytes_for(round_up(links.height(), links.granule())));
   }
 
-  static void run(const stage& work, const region& wanted, std::byte* scratch) {
+  LOOMTILE_SHARED static void run(const stage& work, const region& wanted, std::byte* scratch) {
     chain links(work);
     const index_t band = links.band_rows();
     // The kernels' own scratch comes last, so that a vector load past the end of a row buffer stays

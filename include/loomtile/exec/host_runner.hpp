@@ -10,6 +10,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+LOOMTILE_SHARED_TEMPLATE(class run_state<host_memory>);
+LOOMTILE_SHARED_TEMPLATE(void run_once<host_memory>(const stage&));
+
 class host_runner : public run_state<host_memory> {
  public:
   using memory = host_memory;
@@ -23,7 +26,7 @@ class host_runner : public run_state<host_memory> {
   void reserve_for(const launcher& threads) { reserve_threads(threads.threads); }
 
   /// `bound` holds each input and each result. Nothing is written until all are checked.
-  LOOMTILE_PLAIN_FUNCTION void run(const launcher& threads, std::span<const bound_node> bound) {
+  LOOMTILE_SHARED void run(const launcher& threads, std::span<const bound_node> bound) {
     begin_run(threads, bound);
     for (int number = 0; number < code().step_count; ++number) run_step(threads, number);
   }

@@ -33,7 +33,7 @@ class param_collector {
   LOOMTILE_COMPACT explicit param_collector(const graph_view& graph)
       : graph_(graph), data_(graph.size), origins_(graph.size) {}
 
-  LOOMTILE_COMPACT void bind(int index, const bound_data& data) {
+  LOOMTILE_SHARED_COMPACT void bind(int index, const bound_data& data) {
     data_[index] = data;
     origins_[index].source = nullptr;
     origins_[index].known = true;
@@ -61,7 +61,7 @@ class param_collector {
   }
 
   /// The data lives as long as this object and the arguments do.
-  LOOMTILE_COMPACT compile_data collect() {
+  LOOMTILE_SHARED_COMPACT compile_data collect() {
     for (int index = 0; index < graph_.size; ++index) {
       origin& from = origins_[index];
       if (from.source != nullptr) from.read(from.source, graph_[index], data_[index], from.owner);

@@ -34,7 +34,7 @@ class run_state {
   }
 
   /// The copy is not `fitted_`, because its `tensors_` still point at the other's memory.
-  run_state(const run_state& other)
+  LOOMTILE_COMPACT run_state(const run_state& other)
       : code_(other.code_),
         constants_(other.constants_),
         tensors_(other.tensors_),
@@ -66,7 +66,7 @@ class run_state {
   }
 
   /// Checks the inputs' extents, and makes room for a run on them.
-  void reserve(std::span<const bound_node> inputs) {
+  LOOMTILE_COMPACT void reserve(std::span<const bound_node> inputs) {
     take_extents(inputs);
     make_room();
   }
@@ -74,7 +74,7 @@ class run_state {
   /// Valid after `reserve`.
   const extents& present_extents(int index) const { return tensors_[index].shape; }
 
-  extents extents_of(int index, std::span<const bound_node> inputs) const {
+  LOOMTILE_COMPACT extents extents_of(int index, std::span<const bound_node> inputs) const {
     require_contents();
     for (int node = 0; node < code_->graph.size; ++node) trial_[node].shape = tensors_[node].shape;
     for (const bound_node& input : inputs) trial_[input.index].shape = extents_of_input(input);

@@ -60,7 +60,7 @@ LOOMTILE_COMPACT inline void place_densely(tensor_ref& tensor, const buffer_plan
 }
 
 /// Works out the extents of every node that has a `dyn` one, given those of the inputs.
-LOOMTILE_COMPACT inline void infer_extents(const graph_view& graph, tensor_ref* tensors) {
+LOOMTILE_SHARED_COMPACT void infer_extents(const graph_view& graph, tensor_ref* tensors) {
   for (int index = 0; index < graph.size; ++index) {
     const graph_node& node = graph[index];
     tensor_type operands[max_operands];
@@ -84,7 +84,7 @@ LOOMTILE_COMPACT inline void infer_extents(const graph_view& graph, tensor_ref* 
   }
 }
 
-LOOMTILE_COMPACT inline void check_scale(const program& code, int index, const tensor_ref& tensor) {
+LOOMTILE_SHARED_COMPACT void check_scale(const program& code, int index, const tensor_ref& tensor) {
   if (!code.buffers[index].is_scale) return;
   strided_walk walk(tensor.shape, tensor.strides);
   for (index_t left = element_count(tensor.shape); left > 0; --left) {

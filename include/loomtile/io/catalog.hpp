@@ -17,14 +17,14 @@ namespace loomtile::inline LOOMTILE_ISA::detail::io {
 using catalog = std::map<std::string, stored_tensor, by_name>;
 
 /// Null if there is no tensor of this name.
-LOOMTILE_COMPACT inline const stored_tensor* look_up(const catalog& tensors,
+LOOMTILE_SHARED_COMPACT const stored_tensor* look_up(const catalog& tensors,
                                                      std::string_view name) {
   const auto found = tensors.find(name);
   return found == tensors.end() ? nullptr : &found->second;
 }
 
 /// How messages refer to a tensor.
-LOOMTILE_COMPACT inline std::string tensor_label(std::string_view name) {
+LOOMTILE_SHARED_COMPACT std::string tensor_label(std::string_view name) {
   return join({"the tensor ", escaped(name)});
 }
 
@@ -91,7 +91,7 @@ LOOMTILE_COMPACT inline std::string mismatch_text(const stored_tensor* found, st
 }
 
 /// The tensor of this name and, unless `expected` is null, these extents. Throws if there is none.
-LOOMTILE_COMPACT inline const stored_tensor& find_tensor(const input_file& file,
+LOOMTILE_SHARED_COMPACT const stored_tensor& find_tensor(const input_file& file,
                                                          const catalog& tensors,
                                                          std::string_view name,
                                                          const extents* expected) {

@@ -53,7 +53,7 @@ class input_file {
   index_t size() const { return size_; }
 
   /// Throws an error that begins with the file's name.
-  [[noreturn]] LOOMTILE_COMPACT void fail(phrases cause) const {
+  [[noreturn]] LOOMTILE_SHARED_COMPACT void fail(phrases cause) const {
     detail::fail({name_, ": ", join(cause)});
   }
 
@@ -70,7 +70,8 @@ class input_file {
 
   /// Reads `count` bytes at `offset`, which an error calls `part`. This allocates, so the caller
   /// must have put a limit on `count`.
-  LOOMTILE_COMPACT std::string text(const phrase& part, index_t offset, index_t count) const {
+  LOOMTILE_SHARED_COMPACT std::string text(const phrase& part, index_t offset,
+                                           index_t count) const {
     require_bytes(part, offset + count);
     std::string bytes(static_cast<std::size_t>(count), '\0');
     read(offset, count, bytes.data());

@@ -20,4 +20,6 @@ LOOMTILE_COMPACT tensor<T> load_npy(const std::filesystem::path& path) {
   return detail::io::read_tensor<T>(file, "the array", detail::io::read_npy_header(file));
 }
 
+LOOMTILE_SHARED_TEMPLATE(tensor<float> load_npy(const std::filesystem::path&));
+
 }  // namespace loomtile::inline LOOMTILE_ISA

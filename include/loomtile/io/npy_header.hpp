@@ -102,7 +102,7 @@ LOOMTILE_COMPACT inline stored_tensor take_npy_dictionary(scanner& in) {
 }
 
 /// Reads the header, and checks it against the file's size. Throws unless the array holds numbers.
-LOOMTILE_COMPACT inline stored_tensor read_npy_header(const input_file& file) {
+LOOMTILE_SHARED_COMPACT stored_tensor read_npy_header(const input_file& file) {
   require_format(file, file_format::npy, ".npy");
   const std::string version = file.text("the version", 6, 2);
   if (version[0] < 1 || version[0] > 3 || version[1] != 0) {

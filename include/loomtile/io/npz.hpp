@@ -56,7 +56,8 @@ class npz_archive {
 
   /// If a member has this name but `arrays`, the archive's catalog, has no readable tensor for it,
   /// throws the error that says why.
-  LOOMTILE_COMPACT void require_readable(const catalog& arrays, std::string_view name) const {
+  LOOMTILE_SHARED_COMPACT void require_readable(const catalog& arrays,
+                                                std::string_view name) const {
     const zip_member* member = find(name);
     const stored_tensor* listed = look_up(arrays, name);
     if (member != nullptr && (listed == nullptr || listed->element == nullptr))
@@ -64,7 +65,7 @@ class npz_archive {
   }
 
   /// The .npy file of an array that is in the catalog.
-  LOOMTILE_COMPACT owned_file open_array(std::string_view name) const {
+  LOOMTILE_SHARED_COMPACT owned_file open_array(std::string_view name) const {
     const zip_member& member = *find(name);
     owned_file array = open(member);
     // Inflating verifies the checksum too, but only after the tensor has been allocated. A member

@@ -51,11 +51,11 @@ class output_file {
     if (!draft_.empty()) std::filesystem::remove(draft_, ignored);
   }
 
-  LOOMTILE_COMPACT void write(const void* bytes, std::size_t count) {
+  LOOMTILE_SHARED_COMPACT void write(const void* bytes, std::size_t count) {
     if (count > 0 && std::fwrite(bytes, 1, count, handle_.get()) != count) give_up(system_cause());
   }
 
-  LOOMTILE_COMPACT void commit() {
+  LOOMTILE_SHARED_COMPACT void commit() {
     if (std::fclose(handle_.release()) != 0) give_up(system_cause());
     std::error_code failure;
     std::filesystem::rename(draft_, target_, failure);

@@ -19,7 +19,7 @@ namespace detail::io {
 
 /// Throws unless the view has a pointer, and an offset for each element that cannot overflow.
 /// `owner` begins the message.
-LOOMTILE_COMPACT inline void require_walkable(std::string_view owner, const void* data,
+LOOMTILE_SHARED_COMPACT void require_walkable(std::string_view owner, const void* data,
                                               const extents& shape, const strides& steps) {
   require_addressable(owner, shape);
   if (steps.rank() != shape.rank()) {
@@ -38,7 +38,7 @@ LOOMTILE_COMPACT inline void require_walkable(std::string_view owner, const void
   }
 }
 
-LOOMTILE_COMPACT inline void write_npy_header(output_file& file, stored_type type,
+LOOMTILE_SHARED_COMPACT void write_npy_header(output_file& file, stored_type type,
                                               const extents& shape) {
   const std::string header = npy_header_for(type, shape);
   file.write(header.data(), header.size());
@@ -88,5 +88,7 @@ LOOMTILE_COMPACT void save_npy(const std::filesystem::path& path, const tensor<T
   file.write(values.data(), values.size() * sizeof(T));
   file.commit();
 }
+
+LOOMTILE_SHARED_TEMPLATE(void save_npy(const std::filesystem::path&, const tensor<float>&));
 
 }  // namespace loomtile::inline LOOMTILE_ISA

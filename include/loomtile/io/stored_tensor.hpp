@@ -64,7 +64,7 @@ LOOMTILE_COMPACT inline index_t bytes_needed(const input_file& file, std::string
 }
 
 /// The extents of a tensor that can be read as `wanted`. Throws if it cannot.
-LOOMTILE_COMPACT inline extents readable_extents(const input_file& file, std::string_view label,
+LOOMTILE_SHARED_COMPACT extents readable_extents(const input_file& file, std::string_view label,
                                                  const stored_tensor& stored, stored_type wanted) {
   if (stored.element == nullptr) {
     file.fail({label, " has the element type ", escaped(stored.type_text), ", which is not read"});
@@ -83,7 +83,7 @@ LOOMTILE_COMPACT inline extents readable_extents(const input_file& file, std::st
 }
 
 /// Where the elements go in a dense tensor, in the order that the file has them.
-LOOMTILE_COMPACT inline strided_walk destinations(const extents& shape, bool first_axis_fastest) {
+LOOMTILE_SHARED_COMPACT strided_walk destinations(const extents& shape, bool first_axis_fastest) {
   if (!first_axis_fastest) return {{element_count(shape)}, {1}};
   const strides dense = row_major(shape);
   extents reversed_shape;

@@ -136,7 +136,7 @@ constexpr bool fits_in(stored_type type, std::uint64_t bits) {
 }
 
 /// The stored integer in decimal.
-LOOMTILE_COMPACT inline std::string integer_text(stored_type type, std::uint64_t bits) {
+LOOMTILE_SHARED_COMPACT std::string integer_text(stored_type type, std::uint64_t bits) {
   return is_negative(type, bits) ? join({signed_value(bits, type.bytes)}) : unsigned_text(bits);
 }
 

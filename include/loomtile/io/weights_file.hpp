@@ -56,6 +56,8 @@ class open_weights {
   std::unique_ptr<npz_archive> archive_;  ///< null for safetensors
 };
 
+LOOMTILE_SHARED_TEMPLATE(tensor<float> open_weights::read(std::string_view, const extents*) const);
+
 }  // namespace detail::io
 
 /// Named tensors in a file whose header has been checked. It holds no tensor's bytes: each `read`
@@ -119,13 +121,13 @@ class weights_file {
 
 /// Opens a .safetensors or .npz file and checks its headers. Every fault throws an `error` that
 /// names it. For a compressed .npz, pass `with_zlib`.
-inline weights_file load_weights(const std::filesystem::path& path,
-                                 detail::io::decompression how = {}) {
+LOOMTILE_SHARED_COMPACT weights_file load_weights(const std::filesystem::path& path,
+                                                  detail::io::decompression how = {}) {
   return {detail::io::own<detail::io::disk_file>(path), how.inflate};
 }
 
 /// The same for such a file's bytes, which must outlive the result.
-inline weights_file weights_in_memory(std::span<const std::byte> bytes) {
+LOOMTILE_SHARED_COMPACT weights_file weights_in_memory(std::span<const std::byte> bytes) {
   return {detail::io::own<detail::io::memory_file>("the weights in memory", bytes), nullptr};
 }
 

@@ -63,7 +63,7 @@ struct plan_printer {
   const buffer_plan* buffers;
   const step_timing* timings;
 
-  std::string print() const {
+  LOOMTILE_COMPACT std::string print() const {
     std::string text = wished.given == 0 ? "" : join({"everywhere: ", listed(wished), "\n"});
     int launched = 0;
     for (int number = 0; number < step_count; ++number) {

@@ -28,7 +28,7 @@ inline image weights_of(const step_call& call) {
   return image_of(call.operand(1), image_axes_for(pattern::none, call.operand(1).shape.rank()));
 }
 
-LOOMTILE_COMPACT inline void pack_float_weights(const direct_layout& layout, const step_call& call,
+LOOMTILE_SHARED_COMPACT void pack_float_weights(const direct_layout& layout, const step_call& call,
                                                 std::byte* packed) {
   const image weights = weights_of(call);
   const index_t width = layout.columns.window.size;

@@ -24,8 +24,14 @@ struct tile_side {
 /// Each position takes a general-purpose register for its address.
 inline constexpr int max_mr = 8;
 
-/// The tallest tile of each width is the one that most layers choose, so its micro-kernel is likely
-/// to be compiled anyway. Any other must be faster by this factor.
+/// The tallest tile of a width that leaves registers for its weights and one input.
+constexpr int usual_mr(const processor& cpu, int nr) {
+  const int fitting = (cpu.registers - nr - 1) / nr;
+  return fitting < max_mr ? fitting : max_mr;
+}
+
+/// The usual tile is the one that most layers choose, so its micro-kernel is likely to be compiled
+/// anyway. Any other must be faster by this factor.
 inline constexpr double margin_for_other_tiles = 1.02;
 
 struct costed_tile {
@@ -48,10 +54,9 @@ constexpr costed_tile cheapest_tile(const processor& cpu, tile_side mr, tile_sid
                                             : mr.last;
     if (tallest < mr.first) break;
     const auto cost_of = costs_for(n);
-    const int usual = (cpu.registers - n - 1) / n;
+    const int usual = usual_mr(cpu, n);
     for (int m = tallest; m >= mr.first; --m) {
-      const bool is_usual = m == (usual < max_mr ? usual : max_mr);
-      const double cost = cost_of(m) * (is_usual ? 1 : margin_for_other_tiles);
+      const double cost = cost_of(m) * (m == usual ? 1 : margin_for_other_tiles);
       if (best.mr == 0 || cost < best.cost) best = {m, n, cost};
     }
   }

@@ -76,7 +76,7 @@ class tile_walk {
   }
 
   /// Finds a tile that is not just the one before, moved along its row.
-  LOOMTILE_KERNEL bool turn() {
+  LOOMTILE_SHARED bool turn() {
     auto [row, column] = resume_;
     if (last_advance_ != never) column = first_.column + stride_.column;
     if (column >= columns_.end) ++row, column = columns_.begin;

@@ -1,0 +1,11 @@
+// The common micro-kernels for depthwise convolutions.
+#define LOOMTILE_LINKS_LIBRARY
+#include <loomtile/core/header_begin.inc>
+
+#include <loomtile/cpu/common_kernels.hpp>
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+LOOMTILE_DEPTHWISE_KERNELS(template)
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
