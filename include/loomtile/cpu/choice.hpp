@@ -7,27 +7,21 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// How many multiply-adds go into each vector of sums. The fewer, the more an epilogue's cost
-/// shows.
-enum class sum_length : std::uint8_t { under_64, under_256, longer };
-
-constexpr sum_length length_of(index_t multiply_adds) {
-  return multiply_adds < 64    ? sum_length::under_64
-         : multiply_adds < 256 ? sum_length::under_256
-                               : sum_length::longer;
-}
+/// Running an epilogue apart costs about five cycles for each vector. Beside fewer multiply-adds
+/// than this, that shows.
+inline constexpr index_t short_sum = 256;
 
 /// The members that do not apply to a core keep their defaults.
 struct cpu_choice : core_choice {
   int mr = 0;
   int nr = 0;
   int atom = float_atom;
-  sum_length length = sum_length::longer;
-  bool per_channel = false;  ///< each output channel reads only the same input channel
-  bool slides = false;       ///< a depthwise tile loads each input once for all its windows
-  bool prefetches = false;   ///< the next block's weights come to the cache meanwhile
-  bool in_parts = false;     ///< its sums are too long for one float
-  int patch = 0;             ///< the rows and columns of a Winograd core's output patch
+  bool has_short_sums = false;  ///< so its epilogue is inlined
+  bool per_channel = false;     ///< each output channel reads only the same input channel
+  bool slides = false;          ///< a depthwise tile loads each input once for all its windows
+  bool prefetches = false;      ///< the next block's weights come to the cache meanwhile
+  bool in_parts = false;        ///< its sums are too long for one float
+  int patch = 0;                ///< the rows and columns of a Winograd core's output patch
 
   constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 

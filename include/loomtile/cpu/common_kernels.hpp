@@ -37,7 +37,7 @@ using sliding_window = sliding_depthwise<floats, X, tile<NR>, Width, Pitch>;
 // clang-format off
 #define LOOMTILE_MICRO_KERNEL(how, sums, ...)                                      \
   how void micro_kernel<common::__VA_ARGS__, plain_epilogue<common::sums, dim::c>>( \
-      const micro_arguments&, const destination&, tile_walk&);
+      micro_call&);
 #define LOOMTILE_EACH_WIDTH(how, sums, loop, ...)        \
   LOOMTILE_MICRO_KERNEL(how, sums, loop<1, __VA_ARGS__>) \
   LOOMTILE_MICRO_KERNEL(how, sums, loop<2, __VA_ARGS__>) \
@@ -70,13 +70,13 @@ LOOMTILE_SHARED_TEMPLATE(void copy_matrix<std::uint8_t, common::floats::quad>(co
 LOOMTILE_SHARED_TEMPLATE(void copy_matrix<std::uint32_t, common::floats::quad>(
     const strided_matrix&, const strided_matrix&, index_t, index_t));
 
-#define LOOMTILE_WINOGRAD_PARTS(patch)                                                      \
-  LOOMTILE_SHARED_TEMPLATE(                                                                 \
-      void pack_winograd_weights<patch>(const winograd_layout&, const image&, float*));     \
-  LOOMTILE_SHARED_TEMPLATE(                                                                 \
-      void transform_input<common::floats, patch>(patch_input, index_t, float*, index_t));  \
-  LOOMTILE_SHARED_TEMPLATE(                                                                 \
-      void transform_output<common::floats, patch, plain_epilogue<common::floats, dim::c>>( \
+#define LOOMTILE_WINOGRAD_PARTS(patch)                                                            \
+  LOOMTILE_SHARED_TEMPLATE(                                                                       \
+      void pack_winograd_weights<patch>(const winograd_layout&, const image&, float*));           \
+  LOOMTILE_SHARED_TEMPLATE(                                                                       \
+      void transform_input<common::floats, patch>(const patch_input&, index_t, float*, index_t)); \
+  LOOMTILE_SHARED_TEMPLATE(                                                                       \
+      void transform_output<common::floats, patch, plain_epilogue<common::floats, dim::c>>(       \
           const destination&, const tile_place&, const float*, index_t))
 LOOMTILE_WINOGRAD_PARTS(2);
 LOOMTILE_WINOGRAD_PARTS(4);

@@ -31,14 +31,14 @@ class outer_product
   LOOMTILE_INLINE explicit outer_product(const micro_arguments& arguments)
       : base(arguments), ahead_(arguments.next_weights) {}
 
-  LOOMTILE_INLINE void start(sums_type (&sums)[mr][nr], const tile_inputs& inputs) const {
+  LOOMTILE_INLINE void start(sums_type (&sums)[mr][nr], const tile_inputs<Tile.mr>& inputs) const {
     if constexpr (Atom::info.takes_bytes) {
       if (this->arguments().weight_zeros != 0) return start_with_weight_zeros(sums, inputs);
     }
     base::start(sums, inputs);
   }
 
-  LOOMTILE_INLINE void accumulate(sums_type (&sums)[mr][nr], const tile_inputs& inputs) {
+  LOOMTILE_INLINE void accumulate(sums_type (&sums)[mr][nr], const tile_inputs<Tile.mr>& inputs) {
     const auto* weights = reinterpret_cast<const W*>(inputs.weights);
     for_each_term(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
       // The shorter side is held in registers while the longer one streams past it.
@@ -73,7 +73,7 @@ class outer_product
 
  private:
   /// Along the channels a tap stands for a run of adjacent terms, and along the width for one.
-  LOOMTILE_INLINE void for_each_term(const tile_inputs& inputs, auto visit) const {
+  LOOMTILE_INLINE void for_each_term(const tile_inputs<Tile.mr>& inputs, auto visit) const {
     if constexpr (Tile.axis == dim::w) {
       base::for_each_tap(inputs, visit);
     } else {
@@ -86,9 +86,9 @@ class outer_product
     }
   }
 
-  LOOMTILE_INLINE static input_vector load_input(const tile_inputs& inputs, const std::byte* input,
-                                                 int m) {
-    const auto* const term = inputs.at<float>(m, input);
+  LOOMTILE_INLINE static input_vector load_input(const tile_inputs<Tile.mr>& inputs,
+                                                 const std::byte* input, int m) {
+    const auto* const term = inputs.template at<float>(m, input);
     return reinterpret_lanes<input_vector>(
         (Tile.axis == dim::c ? V(*term) : V::load(term)).in_register());
   }
@@ -106,7 +106,7 @@ class outer_product
 
   /// Adds the term -zw sum(x) of plan/zero_points.hpp. The atom sums x by multiplying it with ones.
   LOOMTILE_INLINE void start_with_weight_zeros(sums_type (&sums)[mr][nr],
-                                               const tile_inputs& inputs) const {
+                                               const tile_inputs<Tile.mr>& inputs) const {
     const weight_vector ones(1);
     sums_type totals[mr]{};
     for_each_term(inputs, [&](const std::byte* input) LOOMTILE_INLINE {

@@ -87,11 +87,13 @@ class direct_driver {
         input_(image_of(call.operand(0), config.axes)),
         blocks_(call.wanted.channels.of(layout_.block_count())),
         padding_(config.padding) {
-    output_.open(config.epilogue, call, config.axes, layout_.tile, call.scratch);
-    arguments_.block_weight_bytes = config.form == pattern::pooling ? 0 : layout_.block_bytes;
-    arguments_.group_outputs = layout_.group_outputs;
-    arguments_.rows = &layout_.rows;
-    arguments_.columns = &layout_.columns;
+    micro_.to.open(config.epilogue, call, config.axes, layout_.tile, call.scratch);
+    micro_.arguments.block_weight_bytes = config.form == pattern::pooling ? 0 : layout_.block_bytes;
+    micro_.arguments.group_outputs = layout_.group_outputs;
+    // Such a tile is done before a prefetch could be, and its stores are one stream anyway.
+    if (layout_.per_channel && !layout_.along_width()) micro_.to.prefetches = false;
+    micro_.arguments.rows = &layout_.rows;
+    micro_.arguments.columns = &layout_.columns;
     first_block_ = {0, layout_.group_outputs, 0, call.packed, nullptr};
     config.has_byte_header() ? start_from_packed() : start_from_bias();
   }
@@ -102,8 +104,8 @@ class direct_driver {
     padding_ = static_cast<float>(header.input_zero);
     first_block_.starts = call_.packed + sizeof header;
     first_block_.weights += byte_header::bytes_before_weights(layout_);
-    arguments_.starts_stride = layout_.tile.channels() * index_t{sizeof(i32)};
-    arguments_.weight_zeros = header.has_weight_zeros ? byte_header::row_bytes(layout_) : 0;
+    micro_.arguments.starts_stride = layout_.tile.channels() * index_t{sizeof(i32)};
+    micro_.arguments.weight_zeros = header.has_weight_zeros ? byte_header::row_bytes(layout_) : 0;
   }
 
   /// Other sums start from the bias, or else from the padding, which changes no sum or pool.
@@ -116,10 +118,10 @@ class direct_driver {
       for (index_t i = 0; i < channels; ++i) starts[i] = padding_;
       return;
     }
-    arguments_.starts_stride = channels * index_t{sizeof(float)};
+    micro_.arguments.starts_stride = channels * index_t{sizeof(float)};
     first_block_.starts =
-        padded_bias(output_.operands[config_.epilogue.bias], layout_.groups, layout_.group_outputs,
-                    layout_.group_blocks * channels, starts);
+        padded_bias(micro_.to.operands[config_.epilogue.bias], layout_.groups,
+                    layout_.group_outputs, layout_.group_blocks * channels, starts);
   }
 
   bool can_read_in_place() const {
@@ -151,29 +153,31 @@ class direct_driver {
     const bool in_place =
         can_read_in_place() && (comes_padded() || !(layout_.rows.meets_padding(rows) ||
                                                     layout_.columns.meets_padding(columns)));
-    const band_format copied = layout_.copied_format(columns.size());
-    const band_format format = in_place ? band_format{input_.h, input_.c, input_.w} : copied;
+    const band_format format = in_place ? band_format{input_.h, input_.c, input_.w}
+                                        : layout_.copied_format(columns.size());
     describe_input(format);
 
     const index_t term_size = config_.shape.term_size;
     const index_t output_size = config_.epilogue.output_size;
     const index_t pitch = layout_.along_width() ? 1 : layout_.columns.pitch() * format.column;
-    tile_walk walk(layout_.tile, config_.slides,
-                   {layout_.rows.pitch() * format.row * term_size, pitch * term_size},
-                   {output_.output.h * output_size, output_.output.w * output_size});
+    micro_.walk.configure(layout_.tile, config_.slides,
+                          {layout_.rows.pitch() * format.row * term_size, pitch * term_size},
+                          {micro_.to.output.h * output_size, micro_.to.output.w * output_size});
 
+    const index_t row_terms =
+        in_place ? layout_.pixel_terms * layout_.columns.span(columns.size()) : format.row;
     const index_t height =
-        layout_.band_rows(rows.size(), copied.row, config_.band_rows, config_.l2_bytes);
+        layout_.band_rows(rows.size(), row_terms, config_.band_rows, config_.l2_bytes);
     for (index_t item = call_.wanted.items.begin; item < call_.wanted.items.end; ++item) {
       for (index_t row = rows.begin; row < rows.end; row += height) {
         const interval band{row, min_of(row + height, rows.end)};
-        arguments_.input =
+        micro_.arguments.input =
             in_place ? input_.bytes_at(term_size, item, layout_.rows.inputs_for(band).begin,
                                        layout_.columns.inputs_for(columns).begin)
                      : read(item, band, columns, format);
-        output_.item = item;
-        output_.first_output = output_.output.bytes_at(output_size, item, row, columns.begin);
-        compute_band(walk, band, columns);
+        micro_.to.item = item;
+        micro_.to.first_output = micro_.to.output.bytes_at(output_size, item, row, columns.begin);
+        compute_band(band, columns);
       }
     }
   }
@@ -182,15 +186,15 @@ class direct_driver {
   void describe_input(const band_format& format) {
     const index_t size = config_.shape.term_size;
     auto* const taps = reinterpret_cast<index_t*>(call_.scratch + scratch_.taps);
-    arguments_.run = run_of(layout_, format, config_.in_parts);
-    arguments_.tap_count = list_taps(layout_, format, arguments_.run, size, taps);
-    arguments_.taps = taps;
-    arguments_.member_stride = layout_.rows.member(1) * format.row * size;
-    arguments_.channel_stride = format.channel * size;
-    arguments_.column_stride = format.column * size;
-    arguments_.block_stride =
-        layout_.per_channel ? layout_.tile.channels() * arguments_.channel_stride : 0;
-    arguments_.group_stride = layout_.group_terms * arguments_.channel_stride;
+    micro_.arguments.run = run_of(layout_, format, config_.in_parts);
+    micro_.arguments.tap_count = list_taps(layout_, format, micro_.arguments.run, size, taps);
+    micro_.arguments.taps = taps;
+    micro_.arguments.member_stride = layout_.rows.member(1) * format.row * size;
+    micro_.arguments.channel_stride = format.channel * size;
+    micro_.arguments.column_stride = format.column * size;
+    micro_.arguments.block_stride =
+        layout_.per_channel ? layout_.tile.channels() * micro_.arguments.channel_stride : 0;
+    micro_.arguments.group_stride = layout_.group_terms * micro_.arguments.channel_stride;
   }
 
   const std::byte* read(index_t item, interval rows, interval columns,
@@ -206,23 +210,24 @@ class direct_driver {
   }
 
   /// Each call takes as many blocks as keep their weights in the first-level cache.
-  void compute_band(tile_walk& walk, interval rows, interval columns) {
+  void compute_band(interval rows, interval columns) {
     const index_t budget = config_.l1_bytes / 2;
     channel_block block = first_block_;
     const auto skip = [&](index_t count) {
       LOOMTILE_PLAIN_LOOP
-      for (; count > 0; --count) block = arguments_.after(block, layout_.tile.channels());
+      for (; count > 0; --count) micro_.arguments.advance(block, layout_.tile.channels());
     };
     skip(blocks_.begin);
     for (index_t left = blocks_.size(); left > 0;) {
       const index_t count =
           left * layout_.block_bytes <= budget ? left : max_of(budget / layout_.block_bytes, 1);
-      arguments_.first_block = block;
-      arguments_.block_count = count;
+      micro_.arguments.first_block = block;
+      skip(count);
+      micro_.arguments.end_channel = block.first;
       if (config_.prefetches) prefetch_after(count, rows.size() * columns.size());
-      walk.start(rows, columns);
-      config_.multiply(arguments_, output_, walk);
-      if ((left -= count) > 0) skip(count);
+      micro_.walk.start(rows, columns);
+      config_.multiply(micro_);
+      left -= count;
     }
   }
 
@@ -230,8 +235,9 @@ class direct_driver {
   void prefetch_after(index_t blocks, index_t pixels) {
     const index_t term_bytes = index_t{layout_.tile.channels()} * config_.shape.weight_size;
     const index_t tiles = max_of(pixels / layout_.tile.mr, 1);
-    arguments_.next_weights = arguments_.first_block.weights + blocks * layout_.block_bytes;
-    arguments_.prefetch_stride = min_of(ceil_div(term_bytes, tiles), buffer_alignment);
+    micro_.arguments.next_weights =
+        micro_.arguments.first_block.weights + blocks * layout_.block_bytes;
+    micro_.arguments.prefetch_stride = min_of(ceil_div(term_bytes, tiles), buffer_alignment);
   }
 
   const direct_config& config_;
@@ -242,8 +248,7 @@ class direct_driver {
   interval blocks_;  ///< that this call computes
   float padding_;
   channel_block first_block_;
-  micro_arguments arguments_;
-  destination output_;
+  micro_call micro_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

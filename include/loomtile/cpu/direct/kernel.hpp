@@ -5,6 +5,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/contraction/outer_product.hpp"
 #include "loomtile/cpu/direct/driver.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
@@ -53,7 +54,7 @@ class direct_parts {
     }
   }
   using loop = in_parts_if<typename decltype(choose_loop())::type, Choice.in_parts>;
-  using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.length>;
+  using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.has_short_sums>;
 
   static constexpr weight_packer packer() {
     if constexpr (is_pool) {

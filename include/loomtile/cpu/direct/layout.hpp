@@ -6,6 +6,8 @@
 // types.
 #pragma once
 
+#include <numeric>
+
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/direct/band.hpp"
 #include "loomtile/cpu/tile/shape.hpp"
@@ -109,8 +111,12 @@ struct direct_layout {
                               index_t l2_bytes) const {
     if (fixed_rows > 0) return min_of(fixed_rows, total);
     if (rows.span(total) * row_terms <= l2_bytes / 4 / index_t{sizeof(float)}) return total;
-    const index_t most = rows.outputs_in(band_capacity(0, l2_bytes) / row_terms);
-    return ceil_div(total, ceil_div(total, most));
+    const index_t most = max_of(rows.outputs_in(band_capacity(0, l2_bytes) / row_terms), 1);
+    // A band that is a whole number of tiles computes nothing twice.
+    const index_t in_row = ceil_div(columns.outputs, tile.columns_per_position());
+    const index_t period = tile.mr / std::gcd(in_row, index_t{tile.mr});
+    const index_t even = ceil_div(total, ceil_div(total, most));
+    return period > most ? even : min_of(round_up(even, period), most - most % period);
   }
 
   /// The terms after a band that the spare vectors of a last block may read.

@@ -118,12 +118,13 @@ class direct_search {
       const double epilogue = 8 + size * 0.5 * problem_.epilogue_size + pooling;
       const double per_block =
           members * (static_cast<double>(layout_.terms) * term + epilogue) + size;
-      // One tile of each row runs on into the next, unless the row is a whole number of tiles.
-      const double crooked_share = slides || in_row % mr == 0 ? 0
-                                   : in_row < mr              ? 1
-                                                              : mr / static_cast<double>(in_row);
+      // Listing the positions of a tile that runs on into the next row takes time. There is one for
+      // each row, unless rows and tiles divide one another.
+      const double bent_share = slides || in_row % mr == 0 || in_row == 1 ? 0
+                                : in_row < mr                             ? 1
+                                              : mr / static_cast<double>(in_row);
       const double per_tile =
-          blocks * per_block + 6 + crooked_share * 6 * mr + staged_blocks * (20 + 6 * size);
+          blocks * per_block + 6 + bent_share * 6 * mr + staged_blocks * (20 + 6 * size);
       return fixed + static_cast<double>(out_.n * ((positions + mr - 1) / mr)) * per_tile;
     };
   }
@@ -143,12 +144,14 @@ constexpr void direct_search::run(cheapest& best) const {
   const tile_side nr(problem_.demanded, setting::tile_c, unit.channels(),
                      min_of(cpu_.registers / 2, layout_.group_blocks));
   const loop_kind loop = kind_of_loop();
+  const bool is_shared =
+      !layout_.along_width() && problem_.pool.rows.size * problem_.pool.columns.size == 1;
   const costed_tile tile =
-      cheapest_tile(cpu_, mr, nr, [&](int vectors) { return costs_for(loop, vectors); });
+      cheapest_tile(cpu_, mr, nr, is_shared, [&](int vectors) { return costs_for(loop, vectors); });
   cpu_choice* const choice = best.take(core_kind::direct, unit.axis, unit.lanes, tile);
   if (choice == nullptr) return;
   choice->atom = atom_;
-  choice->length = length_of(layout_.terms * loop.instructions);
+  choice->has_short_sums = layout_.terms * loop.instructions < short_sum;
   choice->per_channel = loop.per_channel;
   choice->slides = loop.sliding_width > 0;
   choice->prefetches = waits_for_weights(tile.mr);

@@ -98,6 +98,26 @@ struct strided_matrix {
 using matrix_copy = void (*)(const strided_matrix& to, const strided_matrix& from, index_t rows,
                              index_t columns);
 
+/// From `rows` rows of `columns` bytes to the reverse, in overlapping blocks of 4 by 16.
+LOOMTILE_NOINLINE inline void transpose_bytes(std::uint8_t* to, index_t to_stride,
+                                              const std::uint8_t* from, index_t from_stride,
+                                              index_t rows, index_t columns) {
+  for (index_t j = 0; j < columns; j += 16) {
+    const index_t column = min_of(j, columns - 16);
+    for (index_t i = 0; i < rows; i += 4) {
+      const index_t row = min_of(i, rows - 4);
+      const std::uint8_t* const first = from + row * from_stride + column;
+      std::uint8_t block[16][4];
+      for (int k = 0; k < 16; ++k) {  // compilers make shuffles of this
+        LOOMTILE_UNROLLED
+        for (int place = 0; place < 4; ++place) block[k][place] = first[place * from_stride + k];
+      }
+      LOOMTILE_UNROLLED
+      for (int k = 0; k < 16; ++k) std::memcpy(to + (column + k) * to_stride + row, block[k], 4);
+    }
+  }
+}
+
 /// Copies elements of the unsigned type `Bits`. `V` is any vector of floats.
 template <class Bits, class V>
 LOOMTILE_KERNEL void copy_matrix(const strided_matrix& target, const strided_matrix& source,
@@ -112,6 +132,11 @@ LOOMTILE_KERNEL void copy_matrix(const strided_matrix& target, const strided_mat
       return vector_moves<V>::transpose(floats, to.column, given, from.row, rows, columns);
     if (rows >= 4 && columns >= 4 && to.column == 1 && from.row == 1)
       return vector_moves<V>::transpose(floats, to.row, given, from.column, columns, rows);
+  }
+  if constexpr (sizeof(Bits) == 1) {
+    if (rows >= 4 && columns >= 16 && to.row == 1 && from.column == 1)
+      return transpose_bytes(static_cast<element*>(to.data), to.column,
+                             static_cast<const element*>(from.data), from.row, rows, columns);
   }
   // The inner loop goes along what is adjacent on both sides, or else along the longer side.
   if ((to.row == 1 && from.row == 1) || (rows > columns && (to.column != 1 || from.column != 1))) {

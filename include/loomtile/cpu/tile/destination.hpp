@@ -91,6 +91,7 @@ class destination {
     height = size.h;
     width = size.w;
     tile = shape;
+    lanes_in_row = static_cast<int>(min_of(width, shape.lanes));
     staged_operands = scratch;
     prefetches = lane_stride(output) == 1;
 
@@ -177,6 +178,7 @@ class destination {
   image output{};
   index_t height;
   index_t width = 0;
+  int lanes_in_row;  ///< of a vector along the width
   tile_shape tile;
   const epilogue_description* epilogue;
   std::byte* staged_operands;

@@ -30,6 +30,14 @@ inline constexpr window_spec pool_window = Pool::window;
 template <>
 inline constexpr window_spec pool_window<absent>{};
 
+/// Whether an epilogue uses its sums only by converting them to floats, as `dequantize` does.
+template <class Epilogue>
+inline constexpr bool begins_by_converting = false;
+template <class Op, class... Others, class... Rest>
+inline constexpr bool
+    begins_by_converting<epilogue<instruction<Op, computed<0>, Others...>, Rest...>> =
+        Op::converts && need_one_value<Rest...>;
+
 /// The epilogue of one tile, and with a pool of one member of its window. `Sums` is the vector that
 /// the micro-kernel sums in, which may hold sums of integers as floats.
 template <class Sums, dim Axis, class Program>
@@ -74,7 +82,7 @@ class vector_epilogue {
   LOOMTILE_INLINE vector_epilogue(const destination& to, const tile_place& place,
                                   pool_member member, bool is_staged)
       : positions_(is_staged ? staged_positions.of : place.positions),
-        extent_(Axis == dim::c ? place.channels : to.width) {
+        extent_(Axis == dim::c ? place.channels : to.lanes_in_row) {
     Program::operands::for_each([&]<class Operand>(int at, Operand /*operand*/) LOOMTILE_INLINE {
       using T = typename Operand::value_type;
       if constexpr (Operand::is_number) {
@@ -90,12 +98,12 @@ class vector_epilogue {
     });
   }
 
-  /// How to load and store vector `n`, if it `may_be_short`.
+  /// How to load and store vector `n`. Any vector along a row may be short.
   LOOMTILE_INLINE auto lanes_for([[maybe_unused]] int n, [[maybe_unused]] bool may_be_short) const {
     if constexpr (has_masks) {
-      const index_t left = Axis == dim::c ? extent_ - n * V::lanes : extent_;
-      return first_lanes{may_be_short ? static_cast<int>(max_of(min_of(left, V::lanes), 0))
-                                      : V::lanes};
+      if (Axis == dim::w) return first_lanes{static_cast<int>(extent_)};
+      const index_t left = may_be_short ? extent_ - n * V::lanes : V::lanes;
+      return first_lanes{static_cast<int>(max_of(min_of(left, V::lanes), 0))};
     } else {
       return all_lanes{};
     }
@@ -104,7 +112,8 @@ class vector_epilogue {
   /// The epilogue up to its pool, or all of it if it has none, for vector `n` of position `m`.
   template <class Lanes>
   LOOMTILE_INLINE values before_pool(Sums sums, int m, int n, Lanes lanes) const {
-    if constexpr (std::same_as<typename Program::sum_type, typename Sums::value_type>) {
+    if constexpr (std::same_as<typename Program::sum_type, typename Sums::value_type> ||
+                  begins_by_converting<before>) {
       return before::apply(source<Lanes>{{}, *this, m, n, lanes}, sums);
     } else {
       return before::apply(source<Lanes>{{}, *this, m, n, lanes}, sums.to_integers());

@@ -25,11 +25,12 @@ struct tap_list {
 };
 
 /// What an inner loop reads for one tile.
+template <int MR>
 struct tile_inputs {
   /// What is to position `m` as `input` is to the first.
   template <class T>
   LOOMTILE_INLINE const T* at(int m, const std::byte* input) const {
-    return reinterpret_cast<const T*>(m == 0 ? input : input + place.positions[m].input);
+    return reinterpret_cast<const T*>(input + offsets[m]);
   }
 
   const std::byte* first;  ///< input of the first position
@@ -39,31 +40,46 @@ struct tile_inputs {
   tile_place place;
   pool_member member;
   bool is_straight;
+  index_t offsets[MR]{};  ///< of each position, copied so that they stay in registers
 };
 
 struct micro_arguments {
-  LOOMTILE_INLINE channel_block after(channel_block block, index_t channels) const {
+  /// Member by member. A whole copy would go through a vector register, and so wait for all of the
+  /// last tile's arithmetic before the next tile's loads could begin.
+  LOOMTILE_INLINE void rewind(channel_block& block) const {
+    block.first = first_block.first;
+    block.group_end = first_block.group_end;
+    block.input = first_block.input;
+    block.weights = first_block.weights;
+    block.starts = first_block.starts;
+  }
+
+  LOOMTILE_INLINE void advance(channel_block& block, index_t channels) const {
     block.first += channels;
     block.input += block_stride;
     block.weights += block_weight_bytes;
     block.starts += starts_stride;
-    if (block.first < block.group_end) return block;
+    if (block.first < block.group_end) return;
     block.first = block.group_end;
     block.group_end += group_outputs;
     block.input += group_stride;
-    return block;
   }
 
-  LOOMTILE_INLINE tile_inputs inputs_of(const tile_place& place, bool is_straight,
-                                        const channel_block& block, pool_member member) const {
+  template <int MR>
+  LOOMTILE_INLINE tile_inputs<MR> inputs_of(const tile_place& place, bool is_straight,
+                                            const channel_block& block, pool_member member) const {
     const index_t* const own = taps + member.column * tap_count;
-    return {input + (place.first->input + block.input + member.row * member_stride),
-            {own, own + tap_count},
-            block.weights,
-            block.starts,
-            place,
-            member,
-            is_straight};
+    tile_inputs<MR> inputs{
+        address_barrier(input + (place.first->input + block.input + member.row * member_stride)),
+        {own, own + tap_count},
+        block.weights,
+        block.starts,
+        place,
+        member,
+        is_straight};
+    LOOMTILE_UNROLLED
+    for (int m = 1; m < MR; ++m) inputs.offsets[m] = place.positions[m].input;
+    return inputs;
   }
 
   const std::byte* input;      ///< the first that the rectangle's first output needs
@@ -75,7 +91,7 @@ struct micro_arguments {
   index_t column_stride = 0;
 
   channel_block first_block;
-  index_t block_count = 1;
+  index_t end_channel;  ///< the first after the last block
   index_t block_weight_bytes = 0;
   index_t starts_stride = 0;  ///< 0 where every block starts alike
   index_t block_stride = 0;   ///< in the input, where each channel reads only its own
@@ -120,23 +136,24 @@ class inner_loop {
 
   LOOMTILE_INLINE explicit inner_loop(const micro_arguments& arguments) : arguments_(arguments) {}
 
-  LOOMTILE_INLINE void start(register_tile& tile_sums, const tile_inputs& inputs) const {
+  LOOMTILE_INLINE void start(register_tile& tile_sums, const tile_inputs<Tile.mr>& inputs) const {
     const auto* const starts = reinterpret_cast<const typename Sums::value_type*>(inputs.starts);
     for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
       tile_sums[m][n] = Tile.axis == dim::c ? Sums::load(starts + n * Tile.lanes) : Sums(starts[n]);
     });
   }
 
-  LOOMTILE_INLINE void finish(register_tile& /*sums*/, const tile_inputs& /*inputs*/) const {}
+  LOOMTILE_INLINE void finish(register_tile& /*sums*/,
+                              const tile_inputs<Tile.mr>& /*inputs*/) const {}
 
  protected:
   LOOMTILE_INLINE const micro_arguments& arguments() const { return arguments_; }
 
   /// Calls `visit(input)` with the first position's input at each tap. There is at least one.
-  LOOMTILE_INLINE static void for_each_tap(const tile_inputs& inputs, auto visit) {
+  LOOMTILE_INLINE static void for_each_tap(const tile_inputs<Tile.mr>& inputs, auto visit) {
     const index_t* tap = inputs.taps.begin;
     LOOMTILE_PLAIN_LOOP
-    do visit(inputs.first + *tap);
+    do visit(address_barrier(inputs.first + *tap));
     while (++tap != inputs.taps.end);
   }
 

@@ -50,11 +50,11 @@ class in_parts : public Loop {
  public:
   using Loop::Loop;
 
-  LOOMTILE_INLINE void accumulate(V (&sums)[mr][nr], const tile_inputs& inputs) {
+  LOOMTILE_INLINE void accumulate(V (&sums)[mr][nr], const tile_inputs<mr>& inputs) {
     const index_t run = this->arguments().run;
     const index_t taps_at_once = terms_in_a_part / run;
     vector_total<V> totals[mr][nr];
-    tile_inputs part = inputs;
+    tile_inputs<mr> part = inputs;
     LOOMTILE_PLAIN_LOOP
     for (; part.taps.begin != inputs.taps.end; part.taps.begin = part.taps.end) {
       part.taps.end = part.taps.begin + min_of(taps_at_once, inputs.taps.end - part.taps.begin);

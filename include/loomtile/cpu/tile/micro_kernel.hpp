@@ -4,7 +4,7 @@
 //
 // An inner loop is a class that has:
 //
-//   tile, sums             its `tile_shape`, and the type of a vector of sums
+//   tile, sum_vector       its `tile_shape`, and the type of a vector of sums
 //   term_bytes             the packed weights of one term, for all the tile's channels
 //   Loop(arguments)        made once for each call
 //   start(sums, inputs)         sets them to the block's `starts`
@@ -19,40 +19,52 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-using micro_kernel_function = void (*)(const micro_arguments&, const destination&, tile_walk&);
+/// All that a micro-kernel works on. Its progress is kept here too, and not in local variables,
+/// since the inner loop needs every general-purpose register.
+struct micro_call {
+  LOOMTILE_INLINE tile_place place() const {
+    return {&walk.first(), walk.positions(), block.first, block.group_end - block.first};
+  }
+
+  channel_block block;
+  micro_arguments arguments;
+  destination to;
+  tile_walk walk;
+};
+
+using micro_kernel_function = void (*)(micro_call&);
 
 /// The walk must have been started.
 template <class Loop, class Epilogue>
-LOOMTILE_KERNEL void micro_kernel(const micro_arguments& arguments, const destination& to,
-                                  tile_walk& walk) {
+LOOMTILE_KERNEL void micro_kernel(micro_call& call) {
   constexpr tile_shape tile = Loop::tile;
+  const micro_arguments& arguments = call.arguments;
   Loop loop(arguments);
 
-  while (walk.next()) {
-    channel_block block = arguments.first_block;
-    LOOMTILE_PLAIN_LOOP
-    for (index_t left = arguments.block_count; left > 0; --left) {
-      const tile_place place{&walk.first(), walk.positions(), block.first,
-                             block.group_end - block.first};
-      tile_writer<Epilogue, tile> writer(to, place);
-      writer.prefetch();
+  while (call.walk.next()) {
+    arguments.rewind(call.block);
+    do {
+      tile_writer<Epilogue, tile> writer(call.to);
+      writer.prefetch(call.place());
 
       LOOMTILE_PLAIN_LOOP
       for (pool_member member; member.row < Epilogue::pool.rows.size; ++member.row) {
         LOOMTILE_PLAIN_LOOP
         for (member.column = 0; member.column < Epilogue::pool.columns.size; ++member.column) {
-          writer.prepare(member);
+          writer.prepare(call.place(), member);
+          const auto inputs = arguments.inputs_of<tile.mr>(call.place(), call.walk.is_straight(),
+                                                           call.block, member);
           typename Loop::sum_vector sums[tile.mr][tile.nr];
-          const tile_inputs inputs = arguments.inputs_of(place, walk.is_straight(), block, member);
           loop.start(sums, inputs);
           loop.accumulate(sums, inputs);
           loop.finish(sums, inputs);
-          writer.take(sums, member);
+          memory_barrier();
+          writer.take(sums, call.place(), member);
         }
       }
-      writer.finish();
-      block = arguments.after(block, tile.channels());
-    }
+      writer.finish(call.place());
+      arguments.advance(call.block, tile.channels());
+    } while (call.block.first < arguments.end_channel);
   }
 }
 

@@ -41,9 +41,10 @@ struct costed_tile {
 };
 
 /// The cheapest tile among those that fit the registers, or else the smallest that is allowed. Its
-/// `mr` is 0 if none is. For each width, `costs_for(nr)` gives the function from `mr` to cycles.
+/// `mr` is 0 if none is. A micro-kernel with a pool is not shared, so no tile of it is preferred.
+/// For each width, `costs_for(nr)` gives the function from `mr` to cycles.
 constexpr costed_tile cheapest_tile(const processor& cpu, tile_side mr, tile_side nr,
-                                    auto costs_for) {
+                                    bool is_shared, auto costs_for) {
   costed_tile best;
   for (int n = nr.first; n <= nr.last; ++n) {
     const int fitting = cpu.registers / n;
@@ -56,7 +57,7 @@ constexpr costed_tile cheapest_tile(const processor& cpu, tile_side mr, tile_sid
     const auto cost_of = costs_for(n);
     const int usual = usual_mr(cpu, n);
     for (int m = tallest; m >= mr.first; --m) {
-      const double cost = cost_of(m) * (m == usual ? 1 : margin_for_other_tiles);
+      const double cost = cost_of(m) * (m == usual || !is_shared ? 1 : margin_for_other_tiles);
       if (best.mr == 0 || cost < best.cost) best = {m, n, cost};
     }
   }

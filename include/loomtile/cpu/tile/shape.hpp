@@ -27,6 +27,17 @@ struct tile_shape {
   constexpr index_t bytes() const { return index_t{size()} * lanes * index_t{sizeof(float)}; }
 };
 
+/// The same address, of which the compiler then knows nothing. It would otherwise work out each
+/// offset of an unrolled loop ahead, and run out of registers for them.
+template <class T>
+LOOMTILE_INLINE inline T* address_barrier(T* address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
+/// Makes the compiler read from memory again what it read before, and not hold it in a register.
+LOOMTILE_INLINE inline void memory_barrier() { asm volatile("" ::: "memory"); }
+
 /// Calls `visit(m, n)` for each vector of a tile, with the loops unrolled.
 template <int MR, int NR>
 LOOMTILE_INLINE inline void for_each_vector(auto visit) {

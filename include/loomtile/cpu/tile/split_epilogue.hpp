@@ -8,7 +8,6 @@
 #include <concepts>
 #include <type_traits>
 
-#include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/tile/writer.hpp"
 #include "loomtile/ops/elementwise/activation.hpp"
 
@@ -72,12 +71,10 @@ struct operand_table<Epilogue, V, Axes, epilogue_operand_list<Operands...>,
   }
 
   static constexpr operand_description rows[] = {describe<Operands, Place>()..., {}};
-  static constexpr bool has_whole_size =
-      ((Operands::varies(Axes[dim::c]) && Operands::varies(Axes[dim::h])) || ...);
 };
 
 /// `Sums` is the vector that the micro-kernel sums in.
-template <class Step, class Sums, dim Axis, sum_length Length>
+template <class Step, class Sums, dim Axis, bool HasShortSums>
 class split_epilogue {
   using T = typename Step::value_type;
   static constexpr bool has_floats =
@@ -106,11 +103,7 @@ class split_epilogue {
                                               epilogue_operand_list<>>>>>;
   using V = typename Sums::template register_of<float>;
   using operands = operand_table<own, V, Step::axes, typename Step::epilogue_operands>;
-  /// Running apart costs a store and a load of each vector, which shows beside a short sum. With an
-  /// operand as large as the output it costs more, since only an inline epilogue prefetches that.
-  static constexpr bool is_inline =
-      is_plain || Step::has_pool ||
-      Length <= (operands::has_whole_size ? sum_length::under_256 : sum_length::under_64);
+  static constexpr bool is_inline = is_plain || Step::has_pool || HasShortSums;
 
   static constexpr tile_finisher apart() {
     if constexpr (!is_inline) return &run_apart<own, Sums, Axis>;

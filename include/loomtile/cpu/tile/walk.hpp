@@ -8,6 +8,10 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// A place in the output, with the offsets in bytes of its first input and its first output.
 struct tile_position {
+  LOOMTILE_INLINE tile_position operator+(const tile_position& other) const {
+    return {row + other.row, column + other.column, input + other.input, output + other.output};
+  }
+
   index_t row, column, input, output;
 };
 
@@ -24,32 +28,30 @@ struct walk_strides {
 /// runs on into the next, unless the walk `stays_in_row` and can move it back instead.
 class tile_walk {
  public:
-  tile_walk(const tile_shape& tile, bool stays_in_row, walk_strides input, walk_strides output)
-      : input_(input),
-        output_(output),
-        width_(tile.columns_per_position()),
-        mr_(tile.mr),
-        stays_in_row_(stays_in_row),
-        stride_(offset_of(0, mr_ * width_)) {
-    LOOMTILE_PLAIN_LOOP
-    for (int m = 0; m < mr_; ++m) straight_[m] = offset_of(0, m * width_);
+  /// Call this first, and again whenever the strides change.
+  void configure(const tile_shape& tile, bool stays_in_row, walk_strides input,
+                 walk_strides output) {
+    input_ = input;
+    output_ = output;
+    width_ = tile.columns_per_position();
+    mr_ = tile.mr;
+    stays_in_row_ = stays_in_row;
+    straight_known_ = 0;
   }
 
   /// Neither range may be empty. Offsets in bytes count from the rectangle's first output.
   void start(interval rows, interval columns) {
     rows_ = rows;
     columns_ = columns;
-    resume_ = {rows.begin, columns.begin};
-    last_advance_ = never;
-    crooked_column_ = never;
+    first_ = {rows.begin, columns.begin, 0, 0};
+    stride_ = {};
+    last_move_ = never;
   }
 
   /// Moves to the next tile, or returns false if none is left.
   LOOMTILE_INLINE bool next() {
-    if (first_.column > last_advance_) return turn();
-    first_.column += stride_.column;
-    first_.input += stride_.input;
-    first_.output += stride_.output;
+    if (first_.row + first_.column > last_move_) return turn();
+    first_ = first_ + stride_;
     return true;
   }
 
@@ -61,53 +63,54 @@ class tile_walk {
  private:
   static constexpr index_t never = -max_elements;
 
-  struct place {
-    index_t row, column;
-  };
-
-  tile_position offset_of(index_t rows, index_t columns) const {
-    return {rows, columns, rows * input_.row + columns * input_.column,
-            rows * output_.row + columns * output_.column};
+  LOOMTILE_INLINE tile_position down(index_t rows) const {
+    return {rows, 0, rows * input_.row, rows * output_.row};
+  }
+  LOOMTILE_INLINE tile_position across(index_t columns) const {
+    return {0, columns, columns * input_.column, columns * output_.column};
   }
 
-  tile_position position_at(index_t row, index_t column) const {
-    const tile_position offset = offset_of(row - rows_.begin, column - columns_.begin);
-    return {row, column, offset.input, offset.output};
-  }
-
-  /// Finds a tile that is not just the one before, moved along its row.
+  /// Finds a tile that is not just the one before it, moved along a row or down a column.
   LOOMTILE_SHARED bool turn() {
-    auto [row, column] = resume_;
-    if (last_advance_ != never) column = first_.column + stride_.column;
+    index_t row = first_.row + stride_.row;
+    index_t column = first_.column + stride_.column;
     if (column >= columns_.end) ++row, column = columns_.begin;
     if (row >= rows_.end) return false;
 
-    const index_t last_straight = columns_.end - stride_.column;
-    if (column <= last_straight || (stays_in_row_ && last_straight >= columns_.begin)) {
-      first_ = position_at(row, min_of(column, last_straight));
-      positions_ = straight_;
-      last_advance_ = last_straight - stride_.column;
-      resume_.row = row;
-      return true;
-    }
+    const index_t span = mr_ * width_;
+    const bool is_straight =
+        column + span <= columns_.end || (stays_in_row_ && span <= columns_.size());
+    const index_t last_column =
+        max_of(columns_.end - (is_straight ? span : width_), columns_.begin);
+    column = min_of(column, last_column);
+    first_ = first_ + down(row - first_.row) + across(column - first_.column);
+    if (!is_straight) return bend(last_column);
 
-    const index_t last_column = max_of(columns_.end - width_, columns_.begin);
-    first_ = position_at(row, min_of(column, last_column));
-    positions_ = crooked_;
-    last_advance_ = never;
-    // Tiles that start in the same column are alike, unless the rows end first.
-    if (column != crooked_column_ || row + crooked_span_.row >= rows_.end) {
-      crooked_column_ = column;
-      index_t down = 0;
-      LOOMTILE_PLAIN_LOOP
-      for (int m = 0; m < mr_; ++m) {
-        crooked_[m] = offset_of(down, min_of(column, last_column) - first_.column);
-        column += width_;
-        if (column >= columns_.end && row + down + 1 < rows_.end) ++down, column = columns_.begin;
-      }
-      crooked_span_ = {down, column};
+    stride_ = across(span);
+    last_move_ = row + last_column - span;
+    positions_ = straight_;
+    LOOMTILE_PLAIN_LOOP
+    for (; straight_known_ < mr_; ++straight_known_)
+      straight_[straight_known_] = across(straight_known_ * width_);
+    return true;
+  }
+
+  /// Lists the positions of a tile that runs on into the next rows.
+  LOOMTILE_INLINE bool bend(index_t last_column) {
+    tile_position row_offset{};
+    index_t column = first_.column;
+    LOOMTILE_PLAIN_LOOP
+    for (int m = 0; m < mr_; ++m) {
+      bent_[m] = row_offset + across(min_of(column, last_column) - first_.column);
+      column += width_;
+      if (column < columns_.end || first_.row + row_offset.row + 1 == rows_.end) continue;
+      row_offset = row_offset + down(1);
+      column = columns_.begin;
     }
-    resume_ = {row + crooked_span_.row, crooked_span_.column};
+    stride_ = row_offset + across(column - first_.column);
+    // If it takes whole rows, so do the tiles after it.
+    last_move_ = stride_.column == 0 ? rows_.end - 2 * stride_.row + column : never;
+    positions_ = bent_;
     return true;
   }
 
@@ -115,18 +118,16 @@ class tile_walk {
   walk_strides output_;
   index_t width_;  ///< of a position, in columns
   int mr_;
+  int straight_known_;  ///< how many of `straight_` have been filled in
   bool stays_in_row_;
-  tile_position stride_;  ///< from one straight tile to the next
   interval rows_;
   interval columns_;
-  tile_position first_{};
-  index_t last_advance_;    ///< the last column from which a straight tile can move along its row
-  place resume_;            ///< where the next tile starts; only its row if this one is straight
-  index_t crooked_column_;  ///< at which the tile in `crooked_` starts
-  place crooked_span_;      ///< the rows that it goes down, and the column after it
+  tile_position first_;
+  tile_position stride_;  ///< from this tile to the next
+  index_t last_move_;     ///< the last sum of row and column from which `stride_` gives a like tile
   const tile_position* positions_;
   tile_position straight_[max_tile_vectors];
-  tile_position crooked_[max_tile_vectors];
+  tile_position bent_[max_tile_vectors];
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -27,7 +27,8 @@ class tile_target {
   }
 
   LOOMTILE_INLINE T* position(int m) const {
-    return reinterpret_cast<T*>(first_ + positions_[m].output * scale_);
+    return address_barrier(
+        reinterpret_cast<T*>(first_ + (m == 0 ? 0 : positions_[m].output * scale_)));
   }
   LOOMTILE_INLINE T* vector(T* position, int n) const {
     return position + n * (Axis == dim::c ? Lanes : vector_stride_);
@@ -50,15 +51,14 @@ class tile_writer {
   static constexpr int nr = Tile.nr;
 
  public:
-  LOOMTILE_INLINE tile_writer(const destination& to, const tile_place& place)
-      : to_(to), place_(place), stages_operands_(Epilogue::stages_operands(to, place)) {}
+  LOOMTILE_INLINE explicit tile_writer(const destination& to) : to_(to) {}
 
   /// Where each vector is a whole cache line, the tile's stores would otherwise all miss at once.
-  LOOMTILE_INLINE void prefetch() const {
+  LOOMTILE_INLINE void prefetch(const tile_place& place) const {
     if constexpr (Tile.lanes * sizeof(float) >= buffer_alignment) {
       if (!to_.prefetches) return;
-      const Epilogue epilogue(to_, place_, {}, false);
-      const target output(to_, place_);
+      const Epilogue epilogue(to_, place, {}, false);
+      const target output(to_, place);
       for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
         if (Tile.axis == dim::c && n * Tile.lanes * int{sizeof(T)} % buffer_alignment != 0) return;
         __builtin_prefetch(output.vector(output.position(m), n), 1);
@@ -69,20 +69,20 @@ class tile_writer {
 
   /// Call this and then `take` for each member of the pool's window in order, or once if there is
   /// no pool. It may call a function, so it is best done while no sums are in registers.
-  LOOMTILE_INLINE void prepare(pool_member member) const {
-    if (stages_operands_) to_.gather(tile_place(place_), member);
+  LOOMTILE_INLINE void prepare(const tile_place& place, pool_member member) const {
+    if (Epilogue::stages_operands(to_, place)) to_.gather(tile_place(place), member);
   }
 
   template <class Sums>
-  LOOMTILE_INLINE void take(Sums (&sums)[mr][nr], pool_member member) {
+  LOOMTILE_INLINE void take(Sums (&sums)[mr][nr], const tile_place& place, pool_member member) {
     if constexpr (float_vector<Sums>) apply_bounds(sums);
-    const Epilogue epilogue(to_, place_, member, stages_operands_);
+    const Epilogue epilogue(to_, place, member, Epilogue::stages_operands(to_, place));
     values fresh[mr][nr];
     for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
       fresh[m][n] = epilogue.before_pool(sums[m][n], m, n, lanes_for(epilogue, n));
     });
     if constexpr (!Epilogue::has_pool) {
-      store(epilogue, fresh);
+      store(epilogue, place, fresh);
     } else if constexpr (pools_in_doubles) {
       for_each_vector<mr, nr>([&](int m, int n)
                                   LOOMTILE_INLINE { pooled_[m][n].add(fresh[m][n]); });
@@ -96,15 +96,15 @@ class tile_writer {
   }
 
   /// Call it after the last member.
-  LOOMTILE_INLINE void finish() const {
+  LOOMTILE_INLINE void finish(const tile_place& place) const {
     if constexpr (Epilogue::has_pool) {
-      const Epilogue epilogue(to_, place_, {}, stages_operands_);
+      const Epilogue epilogue(to_, place, {}, Epilogue::stages_operands(to_, place));
       values results[mr][nr];
       for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
         results[m][n] =
             epilogue.after_pool(static_cast<values>(pooled_[m][n]), m, n, lanes_for(epilogue, n));
       });
-      store(epilogue, results);
+      store(epilogue, place, results);
     }
   }
 
@@ -117,9 +117,9 @@ class tile_writer {
     return false;
   }();
 
-  /// Any vector along a row may be short, but along the channels only the last.
+  /// Along the channels only the last vector may be short.
   LOOMTILE_INLINE static auto lanes_for(const Epilogue& epilogue, int n) {
-    return epilogue.lanes_for(n, Tile.axis == dim::w || n == nr - 1);
+    return epilogue.lanes_for(n, n == nr - 1);
   }
 
   template <class V>
@@ -135,10 +135,11 @@ class tile_writer {
   }
 
   /// All values are computed before any is stored, so that what they share is worked out once.
-  LOOMTILE_INLINE void store(const Epilogue& epilogue, const values (&tile)[mr][nr]) const {
+  LOOMTILE_INLINE void store(const Epilogue& epilogue, const tile_place& place,
+                             const values (&tile)[mr][nr]) const {
     alignas(buffer_alignment) T staged[Tile.size() * Tile.lanes];
-    const bool is_staged = place_.overhangs || place_.channels < to_.sums_staged_below;
-    target output(to_, place_);
+    const bool is_staged = place.overhangs || place.channels < to_.sums_staged_below;
+    target output(to_, place);
     if (is_staged) output.stage_in(staged, nr);
     LOOMTILE_UNROLLED
     for (int m = 0; m < mr; ++m) {
@@ -148,12 +149,10 @@ class tile_writer {
         lanes_for(epilogue, n).store(tile[m][n], output.vector(position, n));
     }
     // It passes a copy, because whatever has its address taken cannot stay in registers.
-    if (is_staged) to_.finish(to_, tile_place(place_), staged);
+    if (is_staged) to_.finish(to_, tile_place(place), staged);
   }
 
   const destination& to_;
-  const tile_place place_;
-  bool stages_operands_;
   std::conditional_t<pools_in_doubles, vector_total<values>, values> pooled_[mr][nr]{};
 };
 

@@ -13,7 +13,8 @@ class depthwise : public per_channel_loop<V, X, Tile> {
   using per_channel_loop<V, X, Tile>::per_channel_loop;
   static constexpr index_t term_bytes = Tile.channels() * index_t{sizeof(float)};
 
-  LOOMTILE_INLINE void accumulate(V (&sums)[Tile.mr][Tile.nr], const tile_inputs& inputs) const {
+  LOOMTILE_INLINE void accumulate(V (&sums)[Tile.mr][Tile.nr],
+                                  const tile_inputs<Tile.mr>& inputs) const {
     const auto* weights = reinterpret_cast<const float*>(inputs.weights);
     this->for_each_tap(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
       V held[Tile.nr];
@@ -37,7 +38,8 @@ class sliding_depthwise : public depthwise<V, X, Tile> {
  public:
   using depthwise<V, X, Tile>::depthwise;
 
-  LOOMTILE_INLINE void accumulate(V (&sums)[Tile.mr][Tile.nr], const tile_inputs& inputs) const {
+  LOOMTILE_INLINE void accumulate(V (&sums)[Tile.mr][Tile.nr],
+                                  const tile_inputs<Tile.mr>& inputs) const {
     if (!inputs.is_straight) return depthwise<V, X, Tile>::accumulate(sums, inputs);
     const interval taps = taps_inside(inputs);
     const auto* weights =
@@ -59,11 +61,13 @@ class sliding_depthwise : public depthwise<V, X, Tile> {
     LOOMTILE_UNROLLED
     for (int k = 0; k < Width; ++k)
       held[k] = V::load(weights + k * Tile.channels() + n * V::lanes).in_register();
+    input = address_barrier(input + n * V::lanes * index_t{sizeof(X)});
     const index_t stride = this->arguments().column_stride;
     LOOMTILE_UNROLLED
     for (int column = 0; column < (Tile.mr - 1) * Pitch + Width; ++column) {
-      const auto* const pixel = reinterpret_cast<const X*>(input + column * stride);
-      const V value = all_lanes{}.load<V>(pixel + n * V::lanes).in_register();
+      if (column > 0) input = address_barrier(input + stride);
+      const auto* const pixel = reinterpret_cast<const X*>(input);
+      const V value = all_lanes{}.load<V>(pixel).in_register();
       LOOMTILE_UNROLLED
       for (int k = 0; k < Width; ++k) {
         const int start = column - k;
@@ -75,7 +79,7 @@ class sliding_depthwise : public depthwise<V, X, Tile> {
 
   /// Leaves out the rows of a tall window that lie in the padding, but for one if it has no others.
   /// Bytes are padded with their zero point, which the sums' starts count on.
-  LOOMTILE_INLINE interval taps_inside(const tile_inputs& inputs) const {
+  LOOMTILE_INLINE interval taps_inside(const tile_inputs<Tile.mr>& inputs) const {
     const sweep& rows = *this->arguments().rows;
     const index_t count = inputs.taps.end - inputs.taps.begin;
     if (sizeof(X) == 1 || count <= 3 * Width || rows.window.dilation != 1) return {0, count};

@@ -18,10 +18,12 @@ class per_channel_loop : public inner_loop<V, Tile> {
 
  protected:
   /// Vector `n` of position `m`, where `input` is the first position's first.
-  LOOMTILE_INLINE V load(const tile_inputs& inputs, const std::byte* input, int m, int n) const {
-    const index_t stride =
-        Tile.axis == dim::c ? Tile.lanes * index_t{sizeof(X)} : this->arguments().channel_stride;
-    return all_lanes{}.load<V>(inputs.at<X>(m, input + n * stride));
+  LOOMTILE_INLINE V load(const tile_inputs<Tile.mr>& inputs, const std::byte* input, int m,
+                         int n) const {
+    const std::byte* const own =
+        Tile.axis == dim::c ? input + n * Tile.lanes * index_t{sizeof(X)}
+                            : address_barrier(input + n * this->arguments().channel_stride);
+    return all_lanes{}.load<V>(inputs.template at<X>(m, own));
   }
 };
 

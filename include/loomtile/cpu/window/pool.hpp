@@ -13,7 +13,8 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
  public:
   using per_channel_loop<V, X, Tile>::per_channel_loop;
 
-  LOOMTILE_INLINE void accumulate(V (&pooled)[Tile.mr][Tile.nr], const tile_inputs& inputs) const {
+  LOOMTILE_INLINE void accumulate(V (&pooled)[Tile.mr][Tile.nr],
+                                  const tile_inputs<Tile.mr>& inputs) const {
     this->for_each_tap(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
       for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
         const V value = this->load(inputs, input, m, n);
@@ -25,7 +26,8 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
   }
 
   /// A mean divides by the elements that count, which at a border are fewer than the window's.
-  LOOMTILE_INLINE void finish(V (&pooled)[Tile.mr][Tile.nr], const tile_inputs& inputs) const {
+  LOOMTILE_INLINE void finish(V (&pooled)[Tile.mr][Tile.nr],
+                              const tile_inputs<Tile.mr>& inputs) const {
     if constexpr (Pool::uses_count) {
       const placed_slide& rows = this->arguments().rows->window;
       const placed_slide& columns = this->arguments().columns->window;
@@ -49,7 +51,7 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
 
   /// Whether no window of the tile meets the padding.
   LOOMTILE_INLINE static bool is_interior(const placed_slide& rows, const placed_slide& columns,
-                                          const tile_inputs& inputs) {
+                                          const tile_inputs<Tile.mr>& inputs) {
     const auto is_inside = [](const placed_slide& axis, interval outputs) LOOMTILE_INLINE {
       const interval needed = axis.inputs_for(outputs);
       return needed.begin >= 0 && needed.end <= axis.extent;

@@ -12,7 +12,8 @@ class stencil_loop : public per_channel_loop<V, float, Tile> {
 
   /// The loops over the tile stay rolled, so that the function is compiled once however large it
   /// is.
-  LOOMTILE_INLINE void accumulate(V (&results)[Tile.mr][Tile.nr], const tile_inputs& inputs) const {
+  LOOMTILE_INLINE void accumulate(V (&results)[Tile.mr][Tile.nr],
+                                  const tile_inputs<Tile.mr>& inputs) const {
     using window = typename Stencil::template cells_of<V>;
     V computed[Tile.mr][Tile.nr];
     LOOMTILE_PLAIN_LOOP

@@ -4,6 +4,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <utility>
 
 #include "loomtile/cpu/direct/band.hpp"
 #include "loomtile/cpu/tile/long_sums.hpp"
@@ -62,6 +65,7 @@ class winograd_driver {
 
  private:
   static constexpr image_axes axes = image_axes_for(pattern::convolution, 4);
+  static constexpr int max_points = 6 * 6;
   static constexpr index_t float_size = sizeof(float);
 
   /// Offsets in the scratch memory, which begins with what the epilogue needs.
@@ -73,15 +77,15 @@ class winograd_driver {
       take(config.epilogue.scratch_bytes(patch_tile(config.patch, config.pool, layout.tile.lanes)));
       run = config.in_parts ? run_in_parts(layout.input_channels) : layout.input_channels;
       taps = take(layout.input_channels / run * index_t{sizeof(index_t)});
-      zeros = take(layout.block_channels() * float_size);
+      zeros = take(layout.zero_count() * float_size);
       bias = take(layout.block_count() * layout.block_channels() * float_size);
-      border = take(layout.border_size() * float_size);
+      band = take(layout.band_size() * float_size);
       inputs = take(layout.inputs_size() * float_size);
       products = take(layout.blocks_at_once() * layout.block_products() * float_size);
     }
 
     index_t run;  ///< the channels that one tap stands for
-    index_t taps, zeros, bias, border;
+    index_t taps, zeros, bias, band;
     index_t inputs;    ///< by point, patch and channel
     index_t products;  ///< by block, patch, point and channel
     index_t end = 0;
@@ -117,6 +121,7 @@ class winograd_driver {
         layout_(layout_of(config, call)),
         scratch_(config, layout_),
         input_(image_of(call.operand(0), axes)),
+        reads_in_place_(input_.c == 1 && layout_.input_channels >= layout_.tile.lanes),
         rows_(needed_part(layout_.rows)),
         columns_(needed_part(layout_.columns)),
         patch_rows_(config.patch / config.pool.rows.stride),
@@ -125,22 +130,26 @@ class winograd_driver {
         blocks_(call.wanted.channels.of(block_count_)),
         padded_inputs_(layout_.padded_inputs()),
         point_stride_(layout_.point_stride()),
-        block_products_(layout_.block_products()),
-        product_walk_(layout_.tile, true, {0, padded_inputs_ * float_size},
-                      {0, layout_.points() * layout_.block_channels() * float_size}) {
+        block_products_(layout_.block_products()) {
+    products_.walk.configure(layout_.tile, true, {0, padded_inputs_ * float_size},
+                             {0, layout_.points() * layout_.block_channels() * float_size});
+    products_.arguments.end_channel = layout_.block_channels();
     const tile_shape outputs = patch_tile(config.patch, config.pool, layout_.tile.lanes);
     output_.open(config.epilogue, call, axes, outputs, call.scratch);
     for (int m = 0; m < outputs.mr; ++m)
       patch_positions_[m] = output_position(m / patch_columns_, m % patch_columns_);
 
     auto* const taps = at<index_t>(scratch_.taps);
-    arguments_.taps = taps;
-    arguments_.run = scratch_.run;
-    arguments_.tap_count = layout_.input_channels / scratch_.run;
-    for (index_t tap = 0; tap < arguments_.tap_count; ++tap)
+    products_.arguments.taps = taps;
+    products_.arguments.run = scratch_.run;
+    products_.arguments.tap_count = layout_.input_channels / scratch_.run;
+    for (index_t tap = 0; tap < products_.arguments.tap_count; ++tap)
       taps[tap] = tap * scratch_.run * float_size;
 
-    for (index_t i = 0; i < layout_.block_channels(); ++i) at<float>(scratch_.zeros)[i] = 0;
+    reads_in_place_
+        ? list_pixels(pixels_, input_.h, input_.w)
+        : list_pixels(pixels_, layout_.side() * layout_.input_channels, layout_.input_channels);
+    std::memset(at(scratch_.zeros), 0, static_cast<std::size_t>(layout_.zero_count() * float_size));
     if (config.epilogue.bias >= 0) {
       bias_ = padded_bias(output_.operands[config.epilogue.bias], 1, layout_.output_channels,
                           block_count_ * layout_.block_channels(), at<float>(scratch_.bias));
@@ -185,23 +194,51 @@ class winograd_driver {
     }
   }
 
-  /// Reads a patch in place where it can, and otherwise through a small band.
+  /// Fills in where each pixel of a patch lies, given the strides in floats.
+  void list_pixels(index_t* offsets, index_t row_stride, index_t column_stride) const {
+    for (index_t row = 0; row < layout_.side(); ++row) {
+      for (index_t column = 0; column < layout_.side(); ++column)
+        *offsets++ = (row * row_stride + column * column_stride) * float_size;
+    }
+  }
+
+  /// Reads a patch in place if its channels are adjacent, with any padding from a pixel of zeros.
+  /// Otherwise it is first copied to a small band.
   void read_patch(const patch_walk& patch, float* to) const {
     const index_t side = layout_.side();
     const index_t channels = layout_.input_channels;
     const index_t row = patch.row * rows_.pool.stride;
     const index_t column = patch.column * columns_.pool.stride;
+    if (!reads_in_place_) {
+      config_.read({input_, rows_, columns_, channels, 0.0F, patch.item, row, side, column},
+                   {.row = side * channels, .channel = 1, .column = channels}, at(scratch_.band));
+      return config_.transform_input({at(scratch_.band), pixels_, 0}, channels, to, point_stride_);
+    }
     const index_t top = row - rows_.window.before;
     const index_t left = column - columns_.window.before;
-    patch_input input{at<float>(scratch_.border), side * channels, channels};
-    if (top >= 0 && top + side <= rows_.window.extent && left >= 0 &&
-        left + side <= columns_.window.extent && input_.c == 1 && channels == padded_inputs_) {
-      input = {input_.at(patch.item, 0, top, left), input_.h, input_.w};
-    } else {
-      config_.read({input_, rows_, columns_, channels, 0.0F, patch.item, row, side, column},
-                   {.row = side * channels, .channel = 1, .column = channels}, at(scratch_.border));
+    patch_input input{input_.bytes_at(float_size, patch.item, top, left), pixels_,
+                      2 * config_.patch * input_.w * float_size};
+    index_t padded[max_points];
+    if (top < 0 || top + side > rows_.window.extent || left < 0 ||
+        left + side > columns_.window.extent) {
+      // Counted from the zeros, since the patch's first pixel may lie outside the tensor.
+      const index_t shift = distance(at(scratch_.zeros), input.first);
+      for (index_t i = 0; i < side; ++i) {
+        const bool has_row = rows_.window.inside(top + i);
+        for (index_t j = 0; j < side; ++j) {
+          padded[i * side + j] =
+              has_row && columns_.window.inside(left + j) ? shift + pixels_[i * side + j] : 0;
+        }
+      }
+      input.first = at(scratch_.zeros);
+      input.offsets = padded;
     }
     config_.transform_input(input, channels, to, point_stride_);
+  }
+
+  static index_t distance(const void* from, const void* to) {
+    return static_cast<index_t>(reinterpret_cast<std::uintptr_t>(to) -
+                                reinterpret_cast<std::uintptr_t>(from));
   }
 
   void multiply(interval blocks, index_t patches) {
@@ -212,24 +249,24 @@ class winograd_driver {
     };
     // Every output of a patch has this point once in its sum, so a bias can start there.
     const index_t bias_point = bias_ == nullptr ? -1 : layout_.side() + 1;
-    destination products;
-    arguments_.prefetch_stride = channels * float_size / ceil_div(patches, layout_.tile.mr);
+    products_.arguments.prefetch_stride =
+        channels * float_size / ceil_div(patches, layout_.tile.mr);
     for (index_t point = 0; point < points; ++point) {
-      arguments_.input = at(scratch_.inputs) + point * point_stride_ * float_size;
+      products_.arguments.input = at(scratch_.inputs) + point * point_stride_ * float_size;
       for (index_t block = blocks.begin; block < blocks.end; ++block) {
-        arguments_.first_block = {
+        products_.arguments.first_block = {
             0, channels, 0, panel_at(point, block),
             point == bias_point ? bias_ + block * channels * float_size : at(scratch_.zeros)};
-        arguments_.next_weights =
+        products_.arguments.next_weights =
             block + 1 < blocks.end ? panel_at(point, block + 1)
             : point + 1 < points
                 ? panel_at(point + 1, blocks.begin)
                 : panel_at(0, blocks.end < blocks_.end ? blocks.end : blocks_.begin);
-        products.first_output =
+        products_.to.first_output =
             at(scratch_.products) +
             ((block - blocks.begin) * block_products_ + point * channels) * float_size;
-        product_walk_.start({0, 1}, {0, patches});
-        config_.multiply(arguments_, products, product_walk_);
+        products_.walk.start({0, 1}, {0, patches});
+        config_.multiply(products_);
       }
     }
   }
@@ -257,6 +294,7 @@ class winograd_driver {
   winograd_layout layout_;
   scratch_layout scratch_;
   image input_;
+  bool reads_in_place_;
   sweep rows_;
   sweep columns_;
   index_t patch_rows_;  ///< this and the next: a patch's outputs, after the pool
@@ -267,9 +305,9 @@ class winograd_driver {
   index_t point_stride_;
   index_t block_products_;
   const std::byte* bias_ = nullptr;
-  tile_walk product_walk_;
-  tile_position patch_positions_[16];
-  micro_arguments arguments_;
+  index_t pixels_[max_points];  ///< the offsets of a patch's inputs, if it meets no padding
+  tile_position patch_positions_[max_points];
+  micro_call products_;
   destination output_;
 };
 

@@ -1,6 +1,7 @@
 // Puts a step of the Winograd core together from shared parts. Nothing here has code of its own.
 #pragma once
 
+#include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/contraction/outer_product.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
@@ -15,7 +16,7 @@ class winograd_parts {
   using V = vector_for<Processor, Choice.lanes>;
   using loop =
       in_parts_if<outer_product<atom<float_atom>, V, float, Choice.tile(), true>, Choice.in_parts>;
-  using split = split_epilogue<Step, V, dim::c, Choice.length>;
+  using split = split_epilogue<Step, V, dim::c, Choice.has_short_sums>;
 
  public:
   using driver = winograd_driver;

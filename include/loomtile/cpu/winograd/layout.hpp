@@ -90,9 +90,11 @@ struct winograd_layout {
   }
 
   // The larger parts of the scratch memory, in floats.
-  constexpr index_t border_size() const {
+  constexpr index_t band_size() const {
     return round_up(points() * input_channels + tile.lanes, line);
   }
+  /// Enough for a pixel of padding, and for a block of sums to start from.
+  constexpr index_t zero_count() const { return max_of(input_channels, block_channels()); }
   constexpr index_t inputs_size() const { return points() * point_stride(); }
   constexpr index_t block_products() const { return chunk() * points() * block_channels(); }
 };

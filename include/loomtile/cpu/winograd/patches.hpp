@@ -7,35 +7,41 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The input of one patch, with channels last.
+/// `offsets` says, row by row, how many bytes after `first` each pixel of a patch's input has its
+/// adjacent channels. A later patch lies `ahead` bytes on, and is prefetched.
 struct patch_input {
-  const float* first;
-  index_t row_stride, column_stride;
+  const std::byte* first;
+  const index_t* offsets;
+  index_t ahead;
 };
 
-using input_transform = void (*)(patch_input, index_t channels, float* to, index_t point_stride);
+using input_transform = void (*)(const patch_input&, index_t channels, float* to,
+                                 index_t point_stride);
 
+/// With fewer channels than lanes, it reads and writes one whole vector.
 template <class V, int Patch>
-LOOMTILE_KERNEL void transform_input(patch_input input, index_t channels, float* to,
+LOOMTILE_KERNEL void transform_input(const patch_input& given, index_t channels, float* to,
                                      index_t point_stride) {
   constexpr int side = Patch + 2;
-  for (index_t channel = 0; channel < channels; channel += V::lanes) {
-    // Walking pointers, because there are too few registers for an offset for each input.
-    const float* from = nullptr;
+  const patch_input input = given;  // a local copy cannot alias the stores
+  for (index_t first = 0; first < channels; first += V::lanes) {
+    // The last vector overlaps the one before it, if there is one.
+    const index_t channel = max_of(min_of(first, channels - V::lanes), 0);
+    const std::byte* const from = address_barrier(input.first + channel * index_t{sizeof(float)});
+    const std::byte* const later = address_barrier(from + input.ahead);
     float* next = to + channel;
     transform_both_axes<V, side, side>(
         [](const auto& values, auto put)
             LOOMTILE_INLINE { winograd_transform<Patch>::input(values, put); },
         [&](int row, int column) LOOMTILE_INLINE {
-          from = row == 0 ? input.first + channel + column * input.column_stride
-                          : from + input.row_stride;
-          // The same input of the patch after the next. Large images do not stay in the cache.
-          if (column >= 2) __builtin_prefetch(from + 2 * Patch * input.column_stride);
-          return V::load(from);
+          const index_t offset = input.offsets[row * side + column];
+          // Large images do not stay in the cache.
+          if (column >= 2) __builtin_prefetch(later + offset);
+          return V::load(reinterpret_cast<const float*>(from + offset));
         },
         [&](int /*row*/, int /*column*/, V value) LOOMTILE_INLINE {
           value.store(next);
-          next += point_stride;
+          next = address_barrier(next + point_stride);
         });
   }
 }
@@ -67,12 +73,12 @@ LOOMTILE_KERNEL void transform_output(const destination& to, const tile_place& f
         [](const auto& sums, auto put)
             LOOMTILE_INLINE { winograd_transform<Patch>::output(sums, put); },
         [&](int row, int column) LOOMTILE_INLINE {
-          from = row == 0 ? products + column * channels : from + side * channels;
+          from = address_barrier(row == 0 ? products + column * channels : from + side * channels);
           return V::load(from);
         },
         [&](int row, int column, V value) LOOMTILE_INLINE { values[row][column] = value; });
 
-    tile_writer<Epilogue, tile> writer(to, place);
+    tile_writer<Epilogue, tile> writer(to);
     for_each_vector<rows.size, columns.size>([&](int i, int j) LOOMTILE_INLINE {
       V member[tile.mr][1];
       LOOMTILE_UNROLLED
@@ -80,10 +86,10 @@ LOOMTILE_KERNEL void transform_output(const destination& to, const tile_place& f
         member[m][0] = values[m / width * rows.stride + i * rows.dilation]
                              [m % width * columns.stride + j * columns.dilation];
       }
-      writer.prepare({i, j});
-      writer.take(member, {i, j});
+      writer.prepare(place, {i, j});
+      writer.take(member, place, {i, j});
     });
-    writer.finish();
+    writer.finish(place);
     place.channel += V::lanes;
     place.channels -= V::lanes;
   }

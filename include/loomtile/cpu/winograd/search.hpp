@@ -53,14 +53,14 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
   const tile_side mr(problem.demanded, setting::tile_w, patch / problem.pool.columns.stride,
                      max_mr);
   const tile_side nr(problem.demanded, setting::tile_c, lanes, min_of(4, layout.block_count()));
-  const costed_tile tile = cheapest_tile(cpu, mr, nr, [&](int vectors) {
+  const costed_tile tile = cheapest_tile(cpu, mr, nr, true, [&](int vectors) {
     layout.tile.nr = vectors;
     return winograd_costs(problem, cpu, layout);
   });
   cpu_choice* const choice = best.take(core_kind::winograd, dim::c, lanes, tile);
   if (choice == nullptr) return;
   choice->patch = patch;
-  choice->length = length_of(layout.input_channels * layout.points() / (patch * patch));
+  choice->has_short_sums = layout.input_channels * layout.points() < short_sum * patch * patch;
   choice->in_parts = is_long_sum(layout.input_channels, true);
   choice->row_granule = granule;
 }
