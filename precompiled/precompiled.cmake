@@ -81,7 +81,7 @@ endfunction()
 function(_loomtile_add_library library model flags check)
   set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   add_library(${library} STATIC EXCLUDE_FROM_ALL "${here}/run_time.cpp" "${here}/files.cpp"
-    "${here}/float_kernels.cpp" "${here}/depthwise_kernels.cpp" "${here}/byte_kernels.cpp")
+    "${here}/contraction_kernels.cpp" "${here}/depthwise_kernels.cpp")
   add_library(${library}_macros OBJECT EXCLUDE_FROM_ALL "${here}/macros.cpp")
   foreach(property IN ITEMS COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)
     set(${property} "$<TARGET_GENEX_EVAL:${model},$<TARGET_PROPERTY:${model},${property}>>")

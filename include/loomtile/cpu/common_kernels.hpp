@@ -1,9 +1,9 @@
 // The CPU's templates that the library of `loomtile::precompiled` holds. A file that links it
 // compiles only those that are not listed here.
 //
-// The micro-kernels are those with a plain epilogue, on the widest vectors, along the channels.
-// Their tiles are one to four vectors wide, and as tall as `usual_mr`, to which the search leans.
-// Products of floats also have the next shorter tile, which divides some small images better.
+// The micro-kernels have a plain epilogue and the widest vectors. Their tiles are one to four
+// vectors wide, and as tall as `usual_mr`, to which the search leans. Floats also have the next
+// shorter tiles, which divide some small images better, and the usual ones along the width.
 #pragma once
 
 #include <cstdint>
@@ -19,46 +19,50 @@ using floats = vector_for<native_processor>;
 using integers = floats::register_of<i32>;
 using byte_atom = atom<fastest_byte_atom(native_processor.atoms)>;
 
-template <int NR, int Shorter = 0>
-constexpr tile_shape tile{dim::c, floats::lanes, usual_mr(native_processor, NR) - Shorter, NR};
+template <int NR, dim Axis, int Shorter>
+constexpr tile_shape tile{Axis, floats::lanes, usual_mr(native_processor, NR) - Shorter, NR};
 
-template <int NR, int Shorter, bool Prefetches>
-using float_product = outer_product<atom<float_atom>, floats, float, tile<NR, Shorter>, Prefetches>;
-template <int NR, class W>
-using byte_product = outer_product<byte_atom, floats, W, tile<NR>, false>;
-template <int NR, class X>
-using any_window = depthwise<floats, X, tile<NR>>;
-template <int NR, class X, int Width, int Pitch>
-using sliding_window = sliding_depthwise<floats, X, tile<NR>, Width, Pitch>;
+template <tile_shape Tile>
+using product = outer_product<atom<float_atom>, floats, float, Tile, false>;
+template <tile_shape Tile>
+using prefetching_product = outer_product<atom<float_atom>, floats, float, Tile, true>;
+template <tile_shape Tile>
+using byte_product = outer_product<byte_atom, floats, i8, Tile, false>;
+template <tile_shape Tile>
+using any_window = depthwise<floats, float, Tile>;
+template <tile_shape Tile>
+using sliding_window = sliding_depthwise<floats, float, Tile, 3, 1>;
 
 }  // namespace common
 
 // In these lists, `how` is `extern template` or `template`.
 // clang-format off
-#define LOOMTILE_MICRO_KERNEL(how, sums, ...)                                      \
-  how void micro_kernel<common::__VA_ARGS__, plain_epilogue<common::sums, dim::c>>( \
-      micro_call&);
-#define LOOMTILE_EACH_WIDTH(how, sums, loop, ...)        \
-  LOOMTILE_MICRO_KERNEL(how, sums, loop<1, __VA_ARGS__>) \
-  LOOMTILE_MICRO_KERNEL(how, sums, loop<2, __VA_ARGS__>) \
-  LOOMTILE_MICRO_KERNEL(how, sums, loop<3, __VA_ARGS__>) \
-  LOOMTILE_MICRO_KERNEL(how, sums, loop<4, __VA_ARGS__>)
+#define LOOMTILE_MICRO_KERNEL(how, loop, sums, nr, axis, shorter)           \
+  how void micro_kernel<common::loop<common::tile<nr, dim::axis, shorter>>, \
+                        plain_epilogue<common::sums, dim::axis>>(micro_call&);
+#define LOOMTILE_EACH_WIDTH(how, loop, sums, axis, shorter) \
+  LOOMTILE_MICRO_KERNEL(how, loop, sums, 1, axis, shorter)  \
+  LOOMTILE_MICRO_KERNEL(how, loop, sums, 2, axis, shorter)  \
+  LOOMTILE_MICRO_KERNEL(how, loop, sums, 3, axis, shorter)  \
+  LOOMTILE_MICRO_KERNEL(how, loop, sums, 4, axis, shorter)
 
-#define LOOMTILE_FLOAT_KERNELS(how)                         \
-  LOOMTILE_EACH_WIDTH(how, floats, float_product, 0, false) \
-  LOOMTILE_EACH_WIDTH(how, floats, float_product, 0, true)  \
-  LOOMTILE_EACH_WIDTH(how, floats, float_product, 1, false) \
-  LOOMTILE_EACH_WIDTH(how, floats, float_product, 1, true)
-#define LOOMTILE_DEPTHWISE_KERNELS(how)                         \
-  LOOMTILE_EACH_WIDTH(how, floats, any_window, float)           \
-  LOOMTILE_EACH_WIDTH(how, floats, sliding_window, float, 3, 1)
-#define LOOMTILE_BYTE_KERNELS(how) \
-  LOOMTILE_EACH_WIDTH(how, integers, byte_product, i8)
+#define LOOMTILE_CONTRACTION_KERNELS(how)                     \
+  LOOMTILE_EACH_WIDTH(how, product, floats, c, 0)             \
+  LOOMTILE_EACH_WIDTH(how, product, floats, c, 1)             \
+  LOOMTILE_EACH_WIDTH(how, product, floats, w, 0)             \
+  LOOMTILE_EACH_WIDTH(how, prefetching_product, floats, c, 0) \
+  LOOMTILE_EACH_WIDTH(how, prefetching_product, floats, c, 1) \
+  LOOMTILE_EACH_WIDTH(how, byte_product, integers, c, 0)
+#define LOOMTILE_DEPTHWISE_KERNELS(how)                  \
+  LOOMTILE_EACH_WIDTH(how, any_window, floats, c, 0)     \
+  LOOMTILE_EACH_WIDTH(how, any_window, floats, c, 1)     \
+  LOOMTILE_EACH_WIDTH(how, any_window, floats, w, 0)     \
+  LOOMTILE_EACH_WIDTH(how, sliding_window, floats, c, 0) \
+  LOOMTILE_EACH_WIDTH(how, sliding_window, floats, c, 1)
 // clang-format on
 
-LOOMTILE_FLOAT_KERNELS(extern template)
+LOOMTILE_CONTRACTION_KERNELS(extern template)
 LOOMTILE_DEPTHWISE_KERNELS(extern template)
-LOOMTILE_BYTE_KERNELS(extern template)
 
 LOOMTILE_SHARED_TEMPLATE(void read_planar<common::floats>(const band_request&, const band_format&,
                                                           void*));
@@ -70,13 +74,24 @@ LOOMTILE_SHARED_TEMPLATE(void copy_matrix<std::uint8_t, common::floats::quad>(co
 LOOMTILE_SHARED_TEMPLATE(void copy_matrix<std::uint32_t, common::floats::quad>(
     const strided_matrix&, const strided_matrix&, index_t, index_t));
 
-#define LOOMTILE_WINOGRAD_PARTS(patch)                                                            \
-  LOOMTILE_SHARED_TEMPLATE(                                                                       \
-      void pack_winograd_weights<patch>(const winograd_layout&, const image&, float*));           \
-  LOOMTILE_SHARED_TEMPLATE(                                                                       \
-      void transform_input<common::floats, patch>(const patch_input&, index_t, float*, index_t)); \
-  LOOMTILE_SHARED_TEMPLATE(                                                                       \
-      void transform_output<common::floats, patch, plain_epilogue<common::floats, dim::c>>(       \
+// For inputs of u8 and weights of i8, as quantisers write them.
+LOOMTILE_SHARED_TEMPLATE(
+    void pack_byte_weights<common::byte_atom, u8, common::byte_atom::input<i8>, i8>(
+        const direct_layout&, const step_call&, std::byte*));
+LOOMTILE_SHARED_TEMPLATE(void pack_byte_weights<atom<float_atom>, u8, u8, i8>(const direct_layout&,
+                                                                              const step_call&,
+                                                                              std::byte*));
+LOOMTILE_SHARED_TEMPLATE(
+    class byte_reader<u8, common::byte_atom::input<i8>, common::byte_atom::info.depth>);
+LOOMTILE_SHARED_TEMPLATE(class byte_reader<u8, u8, 1>);
+
+#define LOOMTILE_WINOGRAD_PARTS(patch)                                                      \
+  LOOMTILE_SHARED_TEMPLATE(                                                                 \
+      void pack_winograd_weights<patch>(const winograd_layout&, const image&, float*));     \
+  LOOMTILE_SHARED_TEMPLATE(                                                                 \
+      void transform_input<common::floats, patch>(const patch_input&, index_t, float*, index_t));  \
+  LOOMTILE_SHARED_TEMPLATE(                                                                 \
+      void transform_output<common::floats, patch, plain_epilogue<common::floats, dim::c>>( \
           const destination&, const tile_place&, const float*, index_t))
 LOOMTILE_WINOGRAD_PARTS(2);
 LOOMTILE_WINOGRAD_PARTS(4);

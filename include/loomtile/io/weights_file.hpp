@@ -57,6 +57,9 @@ class open_weights {
 };
 
 LOOMTILE_SHARED_TEMPLATE(tensor<float> open_weights::read(std::string_view, const extents*) const);
+LOOMTILE_SHARED_TEMPLATE(tensor<u8> open_weights::read(std::string_view, const extents*) const);
+LOOMTILE_SHARED_TEMPLATE(tensor<i8> open_weights::read(std::string_view, const extents*) const);
+LOOMTILE_SHARED_TEMPLATE(tensor<i32> open_weights::read(std::string_view, const extents*) const);
 
 }  // namespace detail::io
 

@@ -1,4 +1,4 @@
-// The common micro-kernels for convolutions and matrix products of bytes.
+// The common micro-kernels for convolutions and matrix products.
 #define LOOMTILE_LINKS_LIBRARY
 #include <loomtile/core/header_begin.inc>
 
@@ -6,6 +6,6 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-LOOMTILE_BYTE_KERNELS(template)
+LOOMTILE_CONTRACTION_KERNELS(template)
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
