@@ -29,3 +29,7 @@ if(DISPATCH)
   target_compile_definitions(settings INTERFACE SIDE=20)
   target_link_libraries(${holder} PRIVATE "$<BUILD_INTERFACE:settings>")
 endif()
+
+if(PRECOMPILED)
+  add_subdirectory(precompiled)
+endif()

@@ -73,15 +73,22 @@ def installed(configured, tmp_path_factory):
     return (folder / "first").rename(folder / "moved")
 
 
-@pytest.mark.parametrize("way", ["find_package", "add_subdirectory", "FetchContent"])
-def test_cmake_gives_the_library_and_nothing_else(way, source, installed, tmp_path):
-    project = new_project(tmp_path)
+WAYS = ["find_package", "add_subdirectory", "FetchContent"]
+
+
+def way_options(way, source, installed):
     place = {
         "find_package": f"-DCMAKE_PREFIX_PATH={installed}",
         "add_subdirectory": f"-DLOOMTILE={source}",
         "FetchContent": f"-DLOOMTILE={source.as_uri()}",
     }
-    configure(project, f"-DWAY={way}", place[way], *NO_TEST_PACKAGES)
+    return (f"-DWAY={way}", place[way], *NO_TEST_PACKAGES)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_cmake_gives_the_library_and_nothing_else(way, source, installed, tmp_path):
+    project = new_project(tmp_path)
+    configure(project, *way_options(way, source, installed))
     build = project / "build"
     run("cmake", "--build", build)
     check_main_job(build / "app")
@@ -127,6 +134,67 @@ def test_the_archive_works_with_a_plain_include_flag(configured, tmp_path):
     check_main_job(tmp_path / "a.out")
     importer = prefix / "share/loomtile/loomtile_import.py"
     assert "--shape" in run(sys.executable, importer, "--help").stdout
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_precompiled_has_a_library_for_each_set_of_flags(way, source, installed, tmp_path):
+    project = new_project(tmp_path)
+    options = ("-DPRECOMPILED=ON", "-DCMAKE_CXX_FLAGS=-O1")
+    said = configure(project, *way_options(way, source, installed), *options).stdout
+    compiled = json.loads((project / "build" / "compile_commands.json").read_text())
+
+    def command_of(target, file):
+        (found,) = (
+            entry["command"]
+            for entry in compiled
+            if f"/{target}.dir/" in entry["command"] and entry["file"].endswith(file)
+        )
+        return found
+
+    def library_of(target, file="/main.cpp"):
+        key = re.search(r"/check_(\w+)\.hpp", command_of(target, file))
+        return key and f"loomtile_precompiled_{key[1]}"
+
+    def code_flags(command):
+        flags = {word for word in shlex.split(command) if re.match("-[mfO]", word)}
+        return flags - {"-fPIC", "-fno-lto", "-ffunction-sections"}
+
+    assert library_of("whole") == library_of("shared", "/chain.cpp") is not None
+    for target, flags in {
+        "whole": {"-march=native"},
+        "with_fast_math": {"-ffast-math"},
+        "with_sanitizer": {"-fsanitize=address"},
+        "with_openmp": {"-fopenmp"},
+        "with_added_flags": {"-march=haswell", "-funroll-loops"},
+    }.items():
+        assert code_flags(command_of(library_of(target), "/run_time.cpp")) == {"-O1", *flags}
+    assert library_of("app") is None
+    assert library_of("with_removed_flags") is None
+    assert "with_removed_flags compiles its own kernels" in said
+
+
+@pytest.mark.parametrize(
+    ("way", "compiler"), [("find_package", "g++"), ("add_subdirectory", "clang++-16")]
+)
+def test_precompiled_serves_the_files_whose_flags_agree(way, compiler, source, installed, tmp_path):
+    project = new_project(tmp_path)
+    options = ("-DPRECOMPILED=ON", f"-DCMAKE_CXX_COMPILER={compiler}")
+    configure(project, *way_options(way, source, installed), *options)
+    run("cmake", "--build", project / "build", "--target", "whole", "from_static")
+    folder = project / "build" / "precompiled"
+    assert run(folder / "whole").stdout == "145 145 145 1 7\n"
+    assert run(folder / "from_static").stdout == "145\n"
+
+    def symbols(file, kind):
+        return run("nm", "--demangle", kind, folder / f"CMakeFiles/whole.dir/{file}.cpp.o").stdout
+
+    for part in ("_driver::run(", "::micro_kernel<", "host_runner::run("):
+        assert part in symbols("chain", "--undefined-only")
+        assert part not in symbols("chain", "--defined-only")
+        assert part in symbols("older_processor", "--defined-only")
+    assert "loomtile::" in symbols("same_flags", "--undefined-only")
+    for file in ("older_processor", "optimized", "fast_math", "checked_containers"):
+        assert "loomtile::" not in symbols(file, "--undefined-only")
 
 
 def dispatching(folder, installed, *options):

@@ -117,8 +117,8 @@ def tidy(units: list[str]) -> bool:
             command += ["--checks=" + ",".join(f"-{name}" for name in SLOW_CHECKS)]
         if Path(unit).parent.name == "compile_errors":
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
-        if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers"):
-            command += ["--", *PLAIN_FLAGS, "-DSIDE=20"]
+        if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers", "precompiled"):
+            command += ["--", *PLAIN_FLAGS, "-DSIDE=20", "-DCHAIN=chain"]
         if unit == "bench/networks/side.cpp":
             command += ["--", *flags_beside_a_model(folder)]
         needs_cuda = Path(unit).parent.name == "gpu"
