@@ -1,4 +1,4 @@
-"""`tools/dev compare --networks` and `--build`: `comparing.py TREE SECONDS|build [NAME...]`.
+"""`tools/dev compare --networks` and `--build`: `comparing.py TREE SECONDS|build|rebuild [NAME...]`.
 
 Each tree imports a model with its own importer, and builds it with its own headers.
 """
@@ -52,20 +52,24 @@ def time_once(folders: list[Path], seconds: float) -> list[float]:
         return [1e6 * each for each in measuring.in_turns(teams, seconds)]
 
 
-def costs(name: str, tree: Path) -> list[build_cost.Cost]:
-    if name == FLAGSHIP:
-        source = build_cost.SOURCES / "flagship.cpp"
-        return [build_cost.measure("c++", source, tree=each) for each in (tree, ROOT)]
-    ours = preparing.gather(name)
-    found = []
-    for each, folder in ((tree, copy_for(tree, ours)), (ROOT, ours)):
-        preparing.import_model(folder, each)
-        found.append(build_cost.measure("c++", folder / "main.cpp", tree=each, runs=False))
-    return found
+def costs(name: str, tree: Path, precompiled: bool) -> list[build_cost.Cost]:
+    runs = name == FLAGSHIP
+    if runs:
+        theirs = ours = build_cost.SOURCES / "flagship.cpp"
+    else:
+        folder = preparing.gather(name)
+        copy = copy_for(tree, folder)
+        preparing.import_model(copy, tree)
+        preparing.import_model(folder, ROOT)
+        theirs, ours = copy / "main.cpp", folder / "main.cpp"
+    before = build_cost.measure("c++", theirs, tree=tree, runs=runs)
+    if precompiled:
+        return [before, build_cost.measure_rebuild(ours, runs=runs)]
+    return [before, build_cost.measure("c++", ours, runs=runs)]
 
 
-def compare_builds(names: list[str], tree: Path) -> None:
-    found = {name: costs(name, tree) for name in names}
+def compare_builds(names: list[str], tree: Path, precompiled: bool) -> None:
+    found = {name: costs(name, tree, precompiled) for name in names}
     for title, field in (
         ("Kilobytes of the stripped program", lambda cost: cost.stripped_bytes / 1e3),
         ("The compiler's peak megabytes", lambda cost: cost.peak_megabytes),
@@ -77,8 +81,9 @@ def compare_builds(names: list[str], tree: Path) -> None:
 if __name__ == "__main__":
     other, what, *given = sys.argv[1:]
     try:
-        if what == "build":
-            compare_builds(preparing.select(given, also=[FLAGSHIP, *made_up.GRAPHS]), Path(other))
+        if what in ("build", "rebuild"):
+            chosen = preparing.select(given, also=[FLAGSHIP, *made_up.GRAPHS])
+            compare_builds(chosen, Path(other), precompiled=what == "rebuild")
         else:
             chosen = preparing.select(given)
             times = {name: microseconds(name, Path(other), float(what)) for name in chosen}

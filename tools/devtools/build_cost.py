@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from devtools import packages
-from devtools.shell import ROOT, DevError, failure, run, say
+from devtools.shell import BUILD, ROOT, DevError, failure, job_count, run, say
 from devtools.tables import print_table
 
 SOURCES = ROOT / "bench" / "build_cost"
@@ -35,16 +35,34 @@ def measure(compiler: str, source: Path, *flags: str, tree: Path = ROOT, runs: b
         program = Path(folder) / "program"
         command = [compiler, "-std=c++20", "-O2", "-march=native", f"-I{tree / 'include'}", *flags]
         command += [str(source), "-o", str(program)]
-        with subprocess.Popen(command, env={**os.environ, "CCACHE_DISABLE": "1"}) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            raise failure(command, process.returncode)
-        if runs:
-            run([program], quiet=True)
-        run([packages.STRIP.command, program])
-        seconds = usage.ru_utime + usage.ru_stime
-        return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, program.stat().st_size)
+        return cost_of(command, program, runs)
+
+
+def measure_rebuild(source: Path, *, runs: bool = True) -> Cost:
+    """The same through `loomtile::precompiled`, whose own parts are built beforehand."""
+    say(f"{os.path.relpath(source)}, with loomtile::precompiled")
+    packages.require(*packages.BUILD_TOOLS)
+    folder = BUILD / "build-cost"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "main.cpp").write_text("int main() {}\n")
+    flags = "-DCMAKE_CXX_FLAGS=-O2 -march=native"
+    run(["cmake", "-S", SOURCES, "-B", folder, "-GNinja", flags], quiet=True)
+    run(["cmake", "--build", folder, "--parallel", str(job_count())], quiet=True)
+    (folder / "main.cpp").write_text(f'#include "{source}"\n')
+    return cost_of(["cmake", "--build", str(folder), "--", "--quiet"], folder / "program", runs)
+
+
+def cost_of(command: list[str], program: Path, runs: bool) -> Cost:
+    with subprocess.Popen(command, env={**os.environ, "CCACHE_DISABLE": "1"}) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise failure(command, process.returncode)
+    if runs:
+        run([program], quiet=True)
+    run([packages.STRIP.command, program])
+    seconds = usage.ru_utime + usage.ru_stime
+    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, program.stat().st_size)
 
 
 def report() -> None:

@@ -18,13 +18,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kind("--between", action="store_true", help="time the shapes between the rows")
     kind("--networks", action="store_true", help="time whole models")
     kind("--build", action="store_true", help="measure compile time and the compiler's memory")
+    parser.add_argument(
+        "--precompiled",
+        action="store_true",
+        help="with --build: rebuild with loomtile::precompiled",
+    )
 
 
 def compare(options: argparse.Namespace) -> None:
+    if options.precompiled and not options.build:
+        raise DevError("--precompiled goes with --build")
     names = options.names
     tree = commits.tree_of(names.pop(0) if names and commits.find(names[0]) else commits.RELEASE)
     if options.networks or options.build:
-        what = "build" if options.build else str(options.seconds)
+        build = "rebuild" if options.precompiled else "build"
+        what = build if options.build else str(options.seconds)
         networks.become("comparing.py", [str(tree), what, *names], environment="onnx")
     else:
         compare_rows(tree, bench.select_rows(names, between=options.between), options.seconds)
