@@ -1,4 +1,4 @@
-"""`tools/dev compare --networks` and `--build`: `comparing.py TREE SECONDS|build|rebuild [NAME...]`.
+"""`tools/dev compare` for models and builds: `comparing.py TREE SECONDS|build|rebuild [NAME...]`.
 
 Each tree imports a model with its own importer, and builds it with its own headers.
 """

@@ -85,13 +85,13 @@ LOOMTILE_SHARED_TEMPLATE(
     class byte_reader<u8, common::byte_atom::input<i8>, common::byte_atom::info.depth>);
 LOOMTILE_SHARED_TEMPLATE(class byte_reader<u8, u8, 1>);
 
-#define LOOMTILE_WINOGRAD_PARTS(patch)                                                      \
-  LOOMTILE_SHARED_TEMPLATE(                                                                 \
-      void pack_winograd_weights<patch>(const winograd_layout&, const image&, float*));     \
-  LOOMTILE_SHARED_TEMPLATE(                                                                 \
-      void transform_input<common::floats, patch>(const patch_input&, index_t, float*, index_t));  \
-  LOOMTILE_SHARED_TEMPLATE(                                                                 \
-      void transform_output<common::floats, patch, plain_epilogue<common::floats, dim::c>>( \
+#define LOOMTILE_WINOGRAD_PARTS(patch)                                                            \
+  LOOMTILE_SHARED_TEMPLATE(                                                                       \
+      void pack_winograd_weights<patch>(const winograd_layout&, const image&, float*));           \
+  LOOMTILE_SHARED_TEMPLATE(                                                                       \
+      void transform_input<common::floats, patch>(const patch_input&, index_t, float*, index_t)); \
+  LOOMTILE_SHARED_TEMPLATE(                                                                       \
+      void transform_output<common::floats, patch, plain_epilogue<common::floats, dim::c>>(       \
           const destination&, const tile_place&, const float*, index_t))
 LOOMTILE_WINOGRAD_PARTS(2);
 LOOMTILE_WINOGRAD_PARTS(4);
