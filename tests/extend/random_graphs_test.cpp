@@ -62,7 +62,7 @@ TEST_CASE("a second plan of the same size is what the passes give at run time") 
     const in::graph_view graph = in::planned::graph<request>;
     const auto roles = in::assign_roles(graph, in::planned::directives<request>, Target::fuses);
     const auto steps = in::step_builder(graph, in::planned::directives<request>, roles,
-                                        Target::fuses, &Target::obstacle_to_folding)
+                                        Target::fuses, &Target::obstacle_to_fusing)
                            .build();
     for (int index = 0; index < graph.size; ++index) {
       CHECK(in::planned::roles<request>.of[index].base == roles.of[index].base);

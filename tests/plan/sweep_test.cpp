@@ -22,12 +22,12 @@ TEST_CASE("the interior is just the outputs whose cells all lie in the image") {
     for (index_t output = 0; output < axis.outputs; ++output) {
       const index_t first = output * axis.pool.stride;
       const index_t last = first + (axis.pool.size - 1) * axis.pool.dilation;
-      const bool inside = axis.window.cell(first, 0) >= 0 &&
-                          axis.window.cell(last, axis.window.size - 1) < axis.window.extent;
+      const bool inside = axis.window.input_at(first, 0) >= 0 &&
+                          axis.window.input_at(last, axis.window.size - 1) < axis.window.extent;
       CAPTURE(round);
       const auto needed = axis.inputs_for({output, output + 1});
-      REQUIRE(needed.begin == axis.window.cell(first, 0));
-      REQUIRE(needed.end == axis.window.cell(last, axis.window.size - 1) + 1);
+      REQUIRE(needed.begin == axis.window.input_at(first, 0));
+      REQUIRE(needed.end == axis.window.input_at(last, axis.window.size - 1) + 1);
       REQUIRE((output >= axis.interior().begin && output < axis.interior().end) == inside);
       REQUIRE(axis.meets_padding({output, output + 1}) == !inside);
     }

@@ -5,13 +5,13 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Why a pool cannot be folded over whole values as they are computed, if it cannot.
+/// Why a pool cannot be fused into the register tiles that compute its input, if it cannot.
 constexpr stored_because pool_obstacle(const window_spec& pool, const tensor_type& input) {
   for (const placed_slide& axis : {pool.over_rows(input[2]), pool.over_columns(input[3])}) {
     if (axis.stride < axis.reach()) return stored_because::pool_overlaps;
     const bool whole = axis.extent == dyn
                            ? pool.mode == padding_mode::given && !pool.ceil && axis.after == 0
-                           : axis.cell(axis.count - 1, axis.size - 1) < axis.extent;
+                           : axis.input_at(axis.count - 1, axis.size - 1) < axis.extent;
     if (axis.before != 0 || !whole) return stored_because::pool_is_ragged;
   }
   return stored_because::it_is_not;

@@ -51,7 +51,7 @@ struct cpu_target : target_base {
   static constexpr cpu_candidate_list candidates_for(const step_problem& step) {
     return cpu_candidates(step, Processor);
   }
-  static constexpr stored_because obstacle_to_folding(const pool_fusion& pool) {
+  static constexpr stored_because obstacle_to_fusing(const pool_fusion& pool) {
     return obstacle_to_register_pool(pool);
   }
   static constexpr stored_because obstacle_to_chaining(const chain_fusion<cpu_choice>& chain) {

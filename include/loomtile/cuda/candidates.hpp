@@ -205,7 +205,7 @@ constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
 
 /// A block can pool its sums with any window. Where windows overlap, neighbouring blocks both
 /// compute the sums at their border, so the pool is fused only if that adds little work.
-constexpr stored_because obstacle_to_folding(const pool_fusion& fusion) {
+constexpr stored_because obstacle_to_fusing(const pool_fusion& fusion) {
   const slide& rows = fusion.pool.rows;
   const slide& columns = fusion.pool.columns;
   const auto repeats = [](const slide& axis) {

@@ -26,7 +26,7 @@ auto with_call(const stage& work, auto use) {
 
 inline constexpr chain_driver in_one_launch{
     [](const stage& /*work*/) { return index_t{0}; },
-    [](const stage& work, const region& /*wanted*/, std::byte* /*scratch*/) {
+    [](const stage& work, const output_range& /*wanted*/, std::byte* /*scratch*/) {
       with_call(work, work.code.kernels[work.last]->run);
     }};
 

@@ -47,8 +47,8 @@ struct cuda_target : target_base {
   static constexpr gpu::gpu_candidate_list candidates_for(const problem& step) {
     return gpu::candidates_for(step);
   }
-  static constexpr stored_because obstacle_to_folding(const pool_fusion& pool) {
-    return gpu::obstacle_to_folding(pool);
+  static constexpr stored_because obstacle_to_fusing(const pool_fusion& pool) {
+    return gpu::obstacle_to_fusing(pool);
   }
   static constexpr stored_because obstacle_to_chaining(const chain_fusion<choice>& chain) {
     return chain.consumer.choice.block.fuses_producer ? stored_because::it_is_not

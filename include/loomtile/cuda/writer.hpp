@@ -25,7 +25,7 @@ struct window_reducer {
 
   LOOMTILE_DEVICE void take(int /*member*/, quad values) {
     LOOMTILE_UNROLL()
-    for (int i = 0; i < 4; ++i) reduced[i] = Pool::step(reduced[i], values[i]);
+    for (int i = 0; i < 4; ++i) reduced[i] = Pool::combine(reduced[i], values[i]);
   }
   LOOMTILE_DEVICE quad finish(float counted) {
     LOOMTILE_UNROLL()

@@ -126,7 +126,8 @@ class chain {
     return min_of(wanted, links.bytes_for(round_up(links.height(), links.granule())));
   }
 
-  LOOMTILE_SHARED static void run(const stage& work, const region& wanted, std::byte* scratch) {
+  LOOMTILE_SHARED static void run(const stage& work, const output_range& wanted,
+                                  std::byte* scratch) {
     chain links(work);
     const index_t band = links.band_rows();
     // The kernels' own scratch comes last, so that a vector load past the end of a row buffer stays

@@ -304,7 +304,7 @@ template <computation Computation, compile_target Target, class... Params>
 
 /// Matches the calls that lack a target or an input, to give a clear error.
 template <class First, class... Rest>
-  requires detail::is_pipe_stage<First> ||
+  requires detail::is_pipeable<First> ||
            (computation<First> && !detail::begins_with_target<Rest...>)
 [[nodiscard]] auto compile(First /*first*/, const Rest&... /*rest*/) {
   if constexpr (!detail::refused<First>) {

@@ -12,7 +12,7 @@ struct stage;
 /// Runs stages of several steps. Only programs that have one link it.
 struct chain_driver {
   index_t (*buffer_bytes)(const stage&);
-  void (*run)(const stage&, const region&, std::byte* scratch);
+  void (*run)(const stage&, const output_range&, std::byte* scratch);
 };
 
 /// Packs weights that are not constant. Only programs that have some link it.

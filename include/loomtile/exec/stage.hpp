@@ -28,7 +28,7 @@ struct stage {
   bool is_chain() const { return code.steps[last].producer >= 0; }
   bool is_empty() const { return element_count(tensors[code.links[last].output].shape) == 0; }
 
-  LOOMTILE_NOINLINE region whole() const {
+  LOOMTILE_NOINLINE output_range whole() const {
     const image_extents output = output_of(last);
     return {{0, output.n}, {0, output.h}, {}};
   }
@@ -55,7 +55,7 @@ struct stage {
     return kernel_scratch_bytes() + (is_chain() ? code.chains->buffer_bytes(*this) : 0);
   }
 
-  void run(const region& wanted, std::byte* scratch) const {
+  void run(const output_range& wanted, std::byte* scratch) const {
     if (is_chain()) return code.chains->run(*this, wanted, scratch);
     code.kernels[last]->run({tensors, &code.links[last], queue, packed[last], scratch, wanted});
   }

@@ -86,15 +86,15 @@ concept fits = inferred<Op, typename Operands::type...>::value.why.empty();
 
 /// The base of what waits for its first operand, such as `relu()`. It has `applied_to<X>`, the type
 /// of the result, and a call operator that returns one.
-struct pipe_stage {};
+struct pipeable {};
 
 template <class T>
-concept is_pipe_stage = std::is_base_of<pipe_stage, T>::value;
+concept is_pipeable = std::is_base_of<pipeable, T>::value;
 
 template <class T>
 inline constexpr bool is_option = false;
 
-/// `x | f` is `f(x)`, for a stage or for a user's function.
+/// `x | f` is `f(x)`, for a pending call or for a user's function.
 template <expression X, class Function>
 static constexpr auto operator|(X x, Function function) {
   if constexpr (refused<Function>) {
@@ -108,7 +108,7 @@ static constexpr auto operator|(X x, Function function) {
         !is_option<Function>,
         "loomtile: an option goes in its operator's call, not after `|`: x | conv2d(w, stride<2>)");
     return refused_expr{};
-  } else if constexpr (is_pipe_stage<Function>) {
+  } else if constexpr (is_pipeable<Function>) {
     return typename Function::template applied_to<X>{};
   } else if constexpr (expression<decltype(function(x))>) {
     return function(x);
@@ -119,25 +119,25 @@ static constexpr auto operator|(X x, Function function) {
   }
 }
 
-/// Stages joined by `|`. They form one flat list, so that an error in one has a short trace.
-template <class... Stages>
-struct chained_stages : pipe_stage {
+/// Calls joined by `|`. They form one flat list, so that an error in one has a short trace.
+template <class... Calls>
+struct chained_calls : pipeable {
   template <class X>
-  using applied_to = decltype((X{} | ... | Stages{}));
+  using applied_to = decltype((X{} | ... | Calls{}));
 
   constexpr auto operator()(expression auto x) const { return applied_to<decltype(x)>{}; }
 };
 
-/// Stages chain before they have an operand: `constexpr auto block = conv2d(w) | relu();`.
-template <is_pipe_stage First, is_pipe_stage Second>
-constexpr chained_stages<First, Second> operator|(First /*first*/, Second /*second*/) {
+/// Calls chain before they have an operand: `constexpr auto block = conv2d(w) | relu();`.
+template <is_pipeable First, is_pipeable Second>
+constexpr chained_calls<First, Second> operator|(First /*first*/, Second /*second*/) {
   return {};
 }
-template <class... Stages, is_pipe_stage Next>
-constexpr chained_stages<Stages..., Next> operator|(chained_stages<Stages...> /*stages*/,
-                                                    Next /*next*/) {
+template <class... Calls, is_pipeable Next>
+constexpr chained_calls<Calls..., Next> operator|(chained_calls<Calls...> /*calls*/,
+                                                  Next /*next*/) {
   return {};
 }
-constexpr refused_expr operator|(is_pipe_stage auto /*stage*/, refused_expr /*next*/) { return {}; }
+constexpr refused_expr operator|(is_pipeable auto /*call*/, refused_expr /*next*/) { return {}; }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -38,11 +38,11 @@ static constexpr auto with_tag(expr<node<Op, Type, Old, Id, Operands...>, Earlie
 }
 
 template <name Name>
-struct tag_stage : pipe_stage {
+struct tag_call : pipeable {
   static constexpr std::string_view text = Name.view();
 
   template <class X>
-  using applied_to = decltype(with_tag<tag_stage>(X{}));
+  using applied_to = decltype(with_tag<tag_call>(X{}));
 
   constexpr auto operator()(expression auto x) const { return x | *this; }
 };
@@ -51,6 +51,6 @@ struct tag_stage : pipe_stage {
 
 /// `e | tag<"c1">` names an instance, and makes it distinct from an equal one.
 template <name Name>
-inline constexpr detail::tag_stage<Name> tag{};
+inline constexpr detail::tag_call<Name> tag{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -37,15 +37,15 @@ struct placed_slide : slide {
   index_t count = 0;  ///< of windows; below 1 if none fits
 
   /// The input index of element `tap` of window `window`. Outside [0, extent) is padding.
-  LOOMTILE_HOST_DEVICE constexpr index_t cell(index_t window, index_t tap) const {
+  LOOMTILE_HOST_DEVICE constexpr index_t input_at(index_t window, index_t tap) const {
     return window * stride - before + tap * dilation;
   }
-  LOOMTILE_HOST_DEVICE constexpr bool inside(index_t cell) const {
-    return cell >= 0 && cell < extent;
+  LOOMTILE_HOST_DEVICE constexpr bool inside(index_t input) const {
+    return input >= 0 && input < extent;
   }
   /// The inputs that a range of windows covers. It includes any padding that they meet.
   constexpr interval inputs_for(interval windows) const {
-    const index_t first = cell(windows.begin, 0);
+    const index_t first = input_at(windows.begin, 0);
     return {first, first + span(windows.size())};
   }
 };
@@ -106,7 +106,7 @@ struct window_spec {
     const index_t padded = extent + axis.before + axis.after + (ceil ? axis.stride - 1 : 0);
     placed.count = extent == 0 ? 0 : axis.windows_in(padded);
     // Rounding up must not add a window that starts past the image.
-    if (ceil && placed.count > 0 && placed.cell(placed.count - 1, 0) >= extent) --placed.count;
+    if (ceil && placed.count > 0 && placed.input_at(placed.count - 1, 0) >= extent) --placed.count;
     return placed;
   }
 };

@@ -200,8 +200,8 @@ struct stencil_op : custom_op {
     cells_of<float> seen;
     LOOMTILE_UNROLL()
     for (int place = 0; place < seen.size; ++place) {
-      const index_t row = rows.cell(index[2], place / seen.columns);
-      const index_t column = columns.cell(index[3], place % seen.columns);
+      const index_t row = rows.input_at(index[2], place / seen.columns);
+      const index_t column = columns.input_at(index[3], place % seen.columns);
       seen[place] =
           rows.inside(row) && columns.inside(column) ? x(index[0], index[1], row, column) : padding;
     }

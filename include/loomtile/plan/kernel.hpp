@@ -31,8 +31,8 @@ struct share {
 
 /// The part of its output that one call computes, in the step's `image_axes`. It is never empty,
 /// and its rows start at a multiple of `core_choice::row_granule`. The value of an element must not
-/// depend on the region, so that results do not depend on the number of threads.
-struct region {
+/// depend on the range, so that results do not depend on the number of threads.
+struct output_range {
   interval items;
   interval rows;
   share channels;
@@ -55,7 +55,7 @@ struct step_call {
   const device_queue* queue = nullptr;
   const std::byte* packed = nullptr;
   std::byte* scratch = nullptr;
-  region wanted{};
+  output_range wanted{};
   /// In place of the core's first operand: the rows that are needed, with their padding in place.
   const tensor_ref* input_band = nullptr;
   /// In place of the output: room for the rows that are wanted.
@@ -76,7 +76,7 @@ struct step_call {
   }
 };
 
-/// A region as a first position and extents, in the tensor's own axes.
+/// An output range as a first position and extents, in the tensor's own axes.
 struct box {
   position origin;
   extents shape;
@@ -103,7 +103,7 @@ struct kernel_base {
   static index_t packed_bytes(const step_call& /*call*/) { return 0; }
   /// Rearranges operand 1. It runs in `compile`, or before each run if the weights are inputs.
   static void pack(const step_call& /*call*/, std::byte* /*packed*/) {}
-  /// For one thread and any region. It must not shrink as extents grow.
+  /// For one thread and any range. It must not shrink as extents grow.
   static index_t scratch_bytes(const step_call& /*call*/) { return 0; }
 
   /// A device's kernels have these two functions. `load` readies them, in `compile`, and

@@ -45,7 +45,7 @@ inline constexpr auto roles =
 template <class Request>
 inline constexpr auto steps =
     step_builder(graph<Request>, directives<Request>, roles<Request>, Request::target::fuses,
-                 &Request::target::obstacle_to_folding)
+                 &Request::target::obstacle_to_fusing)
         .build();
 
 template <class Request>

@@ -67,12 +67,12 @@ class step_builder {
  public:
   constexpr step_builder(const graph_view& graph, const resolved_directives<Size>& directives,
                          const node_roles<Size>& roles, bool fuses,
-                         stored_because (*obstacle_to_folding)(const pool_fusion&))
+                         stored_because (*obstacle_to_fusing)(const pool_fusion&))
       : graph_(graph),
         directives_(directives),
         roles_(roles),
         fuses_(fuses),
-        obstacle_to_folding_(obstacle_to_folding) {}
+        obstacle_to_folding_(obstacle_to_fusing) {}
 
   constexpr step_list<Size> build() {
     set_defaults(drafts_);

@@ -133,7 +133,7 @@ struct target_base {
     return step;
   }
   /// What keeps a pool out of a convolution's epilogue, if anything does.
-  static constexpr stored_because obstacle_to_folding(const pool_fusion& /*pool*/) {
+  static constexpr stored_because obstacle_to_fusing(const pool_fusion& /*pool*/) {
     return stored_because::target_never_fuses;
   }
   /// What keeps two steps from being one stage, if anything does.

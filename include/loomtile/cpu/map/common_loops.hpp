@@ -78,9 +78,9 @@ struct common_loops {
     bool refill() {
       for (; axis > 0; count *= tensor.shape[--axis]) {
         if (count == 1) {
-          step = tensor.strides[axis - 1];
+          stride = tensor.strides[axis - 1];
         } else if (is_cut(axis) || is_cut(axis - 1) ||
-                   (tensor.shape[axis - 1] != 1 && tensor.strides[axis - 1] != step * count)) {
+                   (tensor.shape[axis - 1] != 1 && tensor.strides[axis - 1] != stride * count)) {
           break;
         }
       }
@@ -89,7 +89,7 @@ struct common_loops {
     /// Returns their step.
     index_t take(index_t taken) {
       count /= taken;
-      return std::exchange(step, step * taken);
+      return std::exchange(stride, stride * taken);
     }
     bool is_cut(int which) const { return wanted[which] != tensor.shape[which]; }
 
@@ -97,7 +97,7 @@ struct common_loops {
     const extents& wanted;
     int axis = tensor.shape.rank();
     index_t count = 1;
-    index_t step = 0;
+    index_t stride = 0;
   };
 
   int depth_ = 0;

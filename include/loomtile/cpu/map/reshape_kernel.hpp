@@ -21,10 +21,10 @@ class run_walk {
   explicit run_walk(const tensor_ref& tensor)
       : tensor_(tensor),
         last_(tensor.shape.rank() - 1),
-        step_(last_ < 0 ? 0 : tensor.strides[last_]) {}
+        stride_(last_ < 0 ? 0 : tensor.strides[last_]) {}
 
   index_t offset() const { return offset_; }
-  index_t step() const { return step_; }
+  index_t stride() const { return stride_; }
   index_t left_in_run() const { return last_ < 0 ? 1 : tensor_.shape[last_] - at_[last_]; }
 
   LOOMTILE_NOINLINE void move_to(index_t place) {
@@ -51,7 +51,7 @@ class run_walk {
  private:
   const tensor_ref& tensor_;
   int last_;
-  index_t step_;
+  index_t stride_;
   position at_;
   index_t place_ = 0;
   index_t offset_ = 0;
@@ -99,7 +99,7 @@ class reshape_kernel : public kernel_base {
     const elements<typename Step::value_type, Step::rank> output(call.output());
     const definition<Step, step_call, host_source> value{call, {}};
     const auto* const input = static_cast<const input_type*>(call.operand(0).data);
-    const index_t output_step = call.output().strides[last];
+    const index_t output_stride = call.output().strides[last];
     run_walk source(call.operand(0));
     const index_t length = std::exchange(rows.shape[last], 1);
 
@@ -110,11 +110,11 @@ class reshape_kernel : public kernel_base {
       source.move_to(place);
       for (index_t left = length; left > 0;) {
         const index_t count = min_of(left, source.left_in_run());
-        const index_t input_step = source.step();
+        const index_t input_stride = source.stride();
         const auto* const from = input + source.offset();
         auto* const to = &output[at];
         for (index_t i = 0; i < count; ++i, ++at[last])
-          to[i * output_step] = value.after_core(at, from[i * input_step]);
+          to[i * output_stride] = value.after_core(at, from[i * input_stride]);
         source.advance(count);
         left -= count;
       }

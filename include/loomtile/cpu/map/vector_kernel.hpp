@@ -48,7 +48,7 @@ class generic_vector_kernel : public kernel_base {
           sum += (wanted.origin[axis] + start[axis]) * steps[tensor][axis];
         return sum;
       };
-      Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*side*/) {
+      Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
         at.cells[place] =
             static_cast<const typename Operand::value_type*>(call.epilogue_operand(place).data) +
             offset(place);
@@ -157,7 +157,7 @@ class generic_vector_kernel : public kernel_base {
     while (true) {
       compute_row(at, length, adjacent);
       if (--count <= 0) return;
-      Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*side*/) {
+      Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
         at.cells[place] =
             static_cast<const typename Operand::value_type*>(at.cells[place]) + at.row_steps[place];
       });

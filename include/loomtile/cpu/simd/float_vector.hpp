@@ -85,10 +85,11 @@ class simd_vector<float, Lanes> {
   }
 
   LOOMTILE_INLINE static simd_vector load_every_second(const float* from, int count) {
-    const int cells = 2 * count - 1;
-    return every_second(load_first(from, cells < Lanes ? cells : Lanes).value_,
-                        load_first(from + Lanes - 1, cells < Lanes ? 0 : cells - Lanes + 1).value_,
-                        std::make_integer_sequence<int, Lanes>{});
+    const int touched = 2 * count - 1;
+    return every_second(
+        load_first(from, touched < Lanes ? touched : Lanes).value_,
+        load_first(from + Lanes - 1, touched < Lanes ? 0 : touched - Lanes + 1).value_,
+        std::make_integer_sequence<int, Lanes>{});
   }
 
   LOOMTILE_INLINE static void transpose_square(const float* from, index_t from_stride, float* to,

@@ -90,7 +90,7 @@ class tile_writer {
       for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE { pooled_[m][n] = fresh[m][n]; });
     } else {
       for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
-        pooled_[m][n] = Epilogue::pool_op::step(pooled_[m][n], fresh[m][n]);
+        pooled_[m][n] = Epilogue::pool_op::combine(pooled_[m][n], fresh[m][n]);
       });
     }
   }

@@ -20,7 +20,7 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
         const V value = this->load(inputs, input, m, n);
         // No byte is NaN, so the cheaper maximum will do.
         pooled[m][n] = Pool::keeps_order && sizeof(X) == 1 ? at_least(pooled[m][n], value)
-                                                           : Pool::step(pooled[m][n], value);
+                                                           : Pool::combine(pooled[m][n], value);
       });
     });
   }

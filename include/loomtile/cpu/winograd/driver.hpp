@@ -54,7 +54,7 @@ class winograd_driver {
 
   LOOMTILE_SHARED static void run(const winograd_config& config, const step_call& call) {
     winograd_driver driver(config, call);
-    const region& wanted = call.wanted;
+    const output_range& wanted = call.wanted;
     if (driver.blocks_.empty()) return;
     if (config.band_rows == 0) return driver.compute(wanted.items, wanted.rows);
     for (index_t item = wanted.items.begin; item < wanted.items.end; ++item) {

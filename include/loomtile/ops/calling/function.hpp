@@ -74,7 +74,7 @@ struct operator_given {
 template <class Given, class Operands>
 struct pending_call;
 template <class Given, class... Operands>
-struct pending_call<Given, operand_list<Operands...>> : pipe_stage {
+struct pending_call<Given, operand_list<Operands...>> : pipeable {
   template <class X>
   using applied_to =
       decltype(apply<typename operator_given<Given, X, Operands...>::type, X, Operands...>());

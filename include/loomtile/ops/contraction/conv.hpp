@@ -71,8 +71,8 @@ struct conv2d_op : op_base {
     auto sum = sum_of_products(x, index[1], zeros...);
     for (index_t i = 0; i < rows.size; ++i) {
       for (index_t j = 0; j < columns.size; ++j) {
-        const index_t row = rows.cell(index[2], i);
-        const index_t column = columns.cell(index[3], j);
+        const index_t row = rows.input_at(index[2], i);
+        const index_t column = columns.input_at(index[3], j);
         const bool inside = rows.inside(row) && columns.inside(column);
         for (index_t c = 0; c < w.extent(1); ++c) {
           sum.add(inside ? x(index[0], first_channel + c, row, column) : sum.input_zero,

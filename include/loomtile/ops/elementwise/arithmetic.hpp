@@ -196,9 +196,9 @@ constexpr auto operator-(X x) {
 }
 
 /// `x | relu() + y` groups as `x | (relu() + y)`, which is never what was meant.
-template <is_pipe_stage Stage>
-constexpr refused_expr refuse_stage_as_operand() {
-  static_assert(!is_pipe_stage<Stage>,
+template <is_pipeable Call>
+constexpr refused_expr refuse_call_as_operand() {
+  static_assert(!is_pipeable<Call>,
                 "loomtile: `+ - * /` bind more tightly than `|`. Put the pipe in parentheses: "
                 "(x | relu()) + y");
   return {};
@@ -207,21 +207,21 @@ constexpr refused_expr refuse_stage_as_operand() {
 template <class T>
 concept written_as_operand = expression<T> || std::is_arithmetic_v<T>;
 
-template <is_pipe_stage Stage>
-constexpr auto operator+(Stage /*stage*/, written_as_operand auto /*x*/) {
-  return refuse_stage_as_operand<Stage>();
+template <is_pipeable Call>
+constexpr auto operator+(Call /*call*/, written_as_operand auto /*x*/) {
+  return refuse_call_as_operand<Call>();
 }
-template <is_pipe_stage Stage>
-constexpr auto operator-(Stage /*stage*/, written_as_operand auto /*x*/) {
-  return refuse_stage_as_operand<Stage>();
+template <is_pipeable Call>
+constexpr auto operator-(Call /*call*/, written_as_operand auto /*x*/) {
+  return refuse_call_as_operand<Call>();
 }
-template <is_pipe_stage Stage>
-constexpr auto operator*(Stage /*stage*/, written_as_operand auto /*x*/) {
-  return refuse_stage_as_operand<Stage>();
+template <is_pipeable Call>
+constexpr auto operator*(Call /*call*/, written_as_operand auto /*x*/) {
+  return refuse_call_as_operand<Call>();
 }
-template <is_pipe_stage Stage>
-constexpr auto operator/(Stage /*stage*/, written_as_operand auto /*x*/) {
-  return refuse_stage_as_operand<Stage>();
+template <is_pipeable Call>
+constexpr auto operator/(Call /*call*/, written_as_operand auto /*x*/) {
+  return refuse_call_as_operand<Call>();
 }
 
 }  // namespace detail

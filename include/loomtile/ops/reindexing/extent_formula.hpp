@@ -196,7 +196,7 @@ struct result_of_call<Signature, Options, refused_expr, Written...> {
 /// A call that waits for its input. `Signature` has a name, a usage, the options `accepted`, and
 /// `op<Options, Arity, Formulas...>`.
 template <class Signature, options Options, class... Written>
-struct call_with_extents : pipe_stage {
+struct call_with_extents : pipeable {
   template <class X>
   using applied_to = typename result_of_call<
       Signature, Options,

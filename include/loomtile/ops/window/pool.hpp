@@ -26,7 +26,7 @@ struct maximum_reducer {
       std::numeric_limits<T>::has_infinity ? static_cast<T>(finite_if_assumed(-HUGE_VALF))
                                            : std::numeric_limits<T>::lowest();
   template <class V>
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V step(V best, V value) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V combine(V best, V value) {
     return maximum(best, value);
   }
   template <class V>
@@ -47,7 +47,7 @@ struct mean_reducer {
   template <class T>
   static constexpr T init = 0;
   template <class V>
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V step(V sum, V value) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V combine(V sum, V value) {
     return sum + value;
   }
   template <class V>
@@ -92,7 +92,7 @@ struct pool2d_op : op_base, Reducer {
     const index_t high = axis.extent + (CountPadding ? axis.after : 0);
     index_t count = 0;
     for (index_t tap = 0; tap < axis.size; ++tap) {
-      const index_t input = axis.cell(window_index, tap);
+      const index_t input = axis.input_at(window_index, tap);
       count += input >= low && input < high ? 1 : 0;
     }
     return count;
@@ -110,10 +110,10 @@ struct pool2d_op : op_base, Reducer {
     wide reduced = Reducer::template init<T>;
     for (index_t i = 0; i < rows.size; ++i) {
       for (index_t j = 0; j < columns.size; ++j) {
-        const index_t row = rows.cell(index[2], i);
-        const index_t column = columns.cell(index[3], j);
+        const index_t row = rows.input_at(index[2], i);
+        const index_t column = columns.input_at(index[3], j);
         if (!rows.inside(row) || !columns.inside(column)) continue;
-        reduced = Reducer::step(reduced, static_cast<wide>(x(index[0], index[1], row, column)));
+        reduced = Reducer::combine(reduced, static_cast<wide>(x(index[0], index[1], row, column)));
       }
     }
     return static_cast<T>(Reducer::finish(
