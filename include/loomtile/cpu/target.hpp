@@ -6,8 +6,8 @@
 #include "loomtile/cpu/describe.hpp"
 #include "loomtile/cpu/direct/kernel.hpp"
 #include "loomtile/cpu/fusion.hpp"
+#include "loomtile/cpu/map/kernel.hpp"
 #include "loomtile/cpu/map/reshape_kernel.hpp"
-#include "loomtile/cpu/map/vector_kernel.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
@@ -64,11 +64,11 @@ struct cpu_target : target_base {
     if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
     } else if constexpr (copies_in_order<Step>) {
-      return std::type_identity<reshape_kernel<Step, vector_for<Processor, 4>>>{};
+      return std::type_identity<reshape_kernel<without_extents<Step>, vector_for<Processor, 4>>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
-      return std::type_identity<generic_vector_kernel<Step, V, Choice.vector_axis>>{};
+      return std::type_identity<map_kernel<Step, V, Choice.vector_axis>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
       return std::type_identity<driven_kernel<winograd_parts<Step, Processor, Choice>>>{};
     } else {

@@ -36,6 +36,7 @@ struct core {
 template <class T, int... Axes>
 struct epilogue_operand {
   using value_type = T;
+  static constexpr int rank = sizeof...(Axes);
   static constexpr bool is_number = ((Axes < 0) && ...);
 
   LOOMTILE_HOST_DEVICE static constexpr int own_axis(int step_axis) {

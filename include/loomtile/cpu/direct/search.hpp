@@ -115,7 +115,7 @@ class direct_search {
       // What a pool has combined waits on the stack, where the sums leave it no registers.
       const int pooling =
           members == 1 ? 0 : size + (2 * size > cpu_.registers ? 2 * size - cpu_.registers : 0);
-      const double epilogue = 8 + size * 0.5 * problem_.epilogue_size + pooling;
+      const double epilogue = 16 + size * 0.5 * problem_.epilogue_size + pooling;
       const double per_block =
           members * (static_cast<double>(layout_.terms) * term + epilogue) + size;
       // Listing the positions of a tile that runs on into the next row takes time. There is one for

@@ -15,6 +15,13 @@ concept copies_in_order = Step::has_core && Step::rank > 0 &&
                           (Step::core::op::axes.how == arrangement::reshapes ||
                            Step::core::op::axes.how == arrangement::merges);
 
+/// The same step with no particular operator as its core, so that all reshapes share a kernel.
+template <class Step>
+using without_extents =
+    step<typename Step::value_type, Step::rank,
+         core<op_base, core_operand<typename Step::core::template element_at<0>, 0>>,
+         typename Step::before, absent, epilogue<>, typename Step::epilogue_operands>;
+
 /// A tensor's elements in order, in runs along its last axis.
 class run_walk {
  public:
