@@ -2,7 +2,7 @@
 #include "bytes/fixtures.hpp"
 #include "support/workloads.hpp"
 
-namespace bytes_test {
+namespace bytes_test::kernels_test {
 namespace {
 
 using support::dequantized_conv;
@@ -118,4 +118,4 @@ TEST_CASE("weights and intermediates take a quarter of float's memory") {
 }
 
 }  // namespace
-}  // namespace bytes_test
+}  // namespace bytes_test::kernels_test

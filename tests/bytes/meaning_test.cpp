@@ -3,7 +3,7 @@
 
 #include "bytes/fixtures.hpp"
 
-namespace bytes_test {
+namespace bytes_test::meaning_test {
 namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
@@ -118,4 +118,4 @@ TEST_CASE_TEMPLATE("each 16-bit float converts exactly, and values between two g
 }
 
 }  // namespace
-}  // namespace bytes_test
+}  // namespace bytes_test::meaning_test

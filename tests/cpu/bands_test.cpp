@@ -2,9 +2,10 @@
 #include <cstdint>
 
 #include "cpu/fixtures.hpp"
+#include "support/seeds.hpp"
 #include "support/thread_counts.hpp"
 
-namespace cpu_test {
+namespace cpu_test::bands_test {
 namespace {
 
 using lt::algorithm::winograd_2x2;
@@ -230,9 +231,8 @@ void check_random_chain() {
 }
 
 TEST_CASE("random chains agree with the reference under every core and fusion") {
-  check_random_chain<1>();
-  check_random_chain<20>();
+  support::for_each_seed<1, 20>([]<std::uint64_t Seed>() { check_random_chain<Seed>(); });
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::bands_test

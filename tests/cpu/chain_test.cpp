@@ -3,7 +3,7 @@
 
 #include "cpu/fixtures.hpp"
 
-namespace cpu_test {
+namespace cpu_test::chain_test {
 namespace {
 
 TEST_CASE("interleaved images go in and come out") {
@@ -54,4 +54,4 @@ TEST_CASE("a classifier of static size, with weights that are worked out from pa
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::chain_test

@@ -3,7 +3,7 @@
 
 #include "cpu/fixtures.hpp"
 
-namespace cpu_test {
+namespace cpu_test::conv_test {
 namespace {
 
 TEST_CASE("a padded 3x3 convolution, on images down to one pixel") {
@@ -117,4 +117,4 @@ TEST_CASE("a 1x1 convolution takes new weights at each run if they are an input"
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::conv_test

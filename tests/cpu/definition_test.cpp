@@ -1,7 +1,7 @@
 // Operators that run by their definitions, on vectors or as copies.
 #include "cpu/fixtures.hpp"
 
-namespace cpu_test {
+namespace cpu_test::definition_test {
 namespace {
 
 TEST_CASE("resizes and global pools take vectors of channels, whole or not") {
@@ -60,4 +60,4 @@ TEST_CASE("a reshape that transposes takes any rows and columns") {
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::definition_test

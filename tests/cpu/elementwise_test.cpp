@@ -3,7 +3,7 @@
 
 #include "cpu/fixtures.hpp"
 
-namespace cpu_test {
+namespace cpu_test::elementwise_test {
 namespace {
 
 /// Sizes for up to five axes, with an awkward length on each of the last two in turn.
@@ -65,4 +65,4 @@ TEST_CASE("bytes wrap around as the reference's do") {
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::elementwise_test

@@ -3,7 +3,7 @@
 
 #include "cpu/fixtures.hpp"
 
-namespace cpu_test {
+namespace cpu_test::epilogue_test {
 namespace {
 
 TEST_CASE("convolution, bias, relu and a 2x2 average") {
@@ -94,4 +94,4 @@ TEST_CASE("a residual and a mask over the pixels, with no pool") {
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::epilogue_test

@@ -3,7 +3,7 @@
 
 #include "cpu/fixtures.hpp"
 
-namespace cpu_test {
+namespace cpu_test::linear_test {
 namespace {
 
 /// Sizes for up to three axes before the features.
@@ -48,4 +48,4 @@ TEST_CASE("linear of rank 4, with its weights as an input and a scale for each r
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::linear_test

@@ -9,7 +9,7 @@
 #include "cpu/fixtures.hpp"
 #include "support/thread_counts.hpp"
 
-namespace cpu_test {
+namespace cpu_test::long_sums_test {
 namespace {
 
 using lt::index_t;
@@ -131,4 +131,4 @@ TEST_CASE("a sum in parts is the same on any number of threads, and keeps an inf
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::long_sums_test

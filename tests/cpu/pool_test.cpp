@@ -1,7 +1,7 @@
 // Pools as kernels of their own. A maximum involves no rounding, so it must be exact.
 #include "cpu/fixtures.hpp"
 
-namespace cpu_test {
+namespace cpu_test::pool_test {
 namespace {
 
 TEST_CASE("an overlapping, padded max pool passes on NaN") {
@@ -61,4 +61,4 @@ TEST_CASE("a global average with an epilogue") {
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::pool_test

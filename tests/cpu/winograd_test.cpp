@@ -8,7 +8,7 @@
 
 #include "cpu/fixtures.hpp"
 
-namespace cpu_test {
+namespace cpu_test::winograd_test {
 namespace {
 
 using lt::index_t;
@@ -284,4 +284,4 @@ TEST_CASE("with Winograd turned off, NaN and infinity are where the reference ha
 }
 
 }  // namespace
-}  // namespace cpu_test
+}  // namespace cpu_test::winograd_test

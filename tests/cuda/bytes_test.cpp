@@ -2,7 +2,7 @@
 #include "cuda/fixtures.hpp"
 #include "support/quantized.hpp"
 
-namespace cuda_test {
+namespace cuda_test::bytes_test {
 namespace {
 
 using lt::i8;
@@ -55,4 +55,4 @@ TEST_CASE("a depthwise layer of bytes, and 16-bit floats on both sides of a conv
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::bytes_test

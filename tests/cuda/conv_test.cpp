@@ -1,7 +1,7 @@
 // Each f32 core, with no epilogue.
 #include "cuda/fixtures.hpp"
 
-namespace cuda_test {
+namespace cuda_test::conv_test {
 namespace {
 
 TEST_CASE("the planar core, for few channels") {
@@ -113,4 +113,4 @@ TEST_CASE("weights that are an input are packed at each run") {
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::conv_test

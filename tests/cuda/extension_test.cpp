@@ -3,7 +3,7 @@
 #include "cuda/fixtures.hpp"
 #include "support/workloads.hpp"
 
-namespace cuda_test {
+namespace cuda_test::extension_test {
 namespace {
 
 TEST_CASE("an activation and a median filter of the user's are in the convolution's launch") {
@@ -56,4 +56,4 @@ TEST_CASE("regions on the GPU, with the CPU as the host") {
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::extension_test

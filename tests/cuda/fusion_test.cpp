@@ -2,7 +2,7 @@
 #include "cuda/fixtures.hpp"
 #include "support/workloads.hpp"
 
-namespace cuda_test {
+namespace cuda_test::fusion_test {
 namespace {
 
 TEST_CASE("the flagship chain, with the planner's tiles and with a schedule for the CPU") {
@@ -95,4 +95,4 @@ TEST_CASE("a small network, with a shared value, constants to fold, and two resu
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::fusion_test

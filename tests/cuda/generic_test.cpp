@@ -2,7 +2,7 @@
 #include "cuda/fixtures.hpp"
 #include "support/every_operator.hpp"
 
-namespace cuda_test {
+namespace cuda_test::generic_test {
 namespace {
 
 using doctest::Contains;
@@ -87,4 +87,4 @@ TEST_CASE("a copy of a pipeline shares its weights and outlives it") {
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::generic_test

@@ -3,7 +3,7 @@
 
 #include "cuda/fixtures.hpp"
 
-namespace cuda_test {
+namespace cuda_test::tensor_core_test {
 namespace {
 
 TEST_CASE("tf32 and f16 agree with the reference within their factors' rounding") {
@@ -66,4 +66,4 @@ TEST_CASE("long sums go in parts") {
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::tensor_core_test

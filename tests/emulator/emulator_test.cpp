@@ -6,6 +6,7 @@
 
 #include "emulator/machine.hpp"
 
+namespace emulator_test::emulator_test {
 namespace {
 
 using doctest::Contains;
@@ -83,3 +84,4 @@ TEST_CASE("every half survives a round trip, and ties round as in PTX") {
 }
 
 }  // namespace
+}  // namespace emulator_test::emulator_test

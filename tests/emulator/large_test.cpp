@@ -3,7 +3,7 @@
 
 #include "cuda/fixtures.hpp"
 
-namespace cuda_test {
+namespace cuda_test::large_test {
 namespace {
 
 /// Zeros that take memory only where they are used.
@@ -60,4 +60,4 @@ TEST_CASE("an axis too long for a tiled kernel is refused by name, before any la
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::large_test

@@ -3,7 +3,7 @@
 #include "cuda/fixtures.hpp"
 #include "support/workloads.hpp"
 
-namespace cuda_test {
+namespace cuda_test::planted_test {
 namespace {
 
 /// One pipeline, and what `check` would make of it with a fault planted.
@@ -84,4 +84,4 @@ TEST_CASE("planted faults in the depthwise core") {
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::planted_test

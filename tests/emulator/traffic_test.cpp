@@ -4,7 +4,7 @@
 #include "cuda/fixtures.hpp"
 #include "support/workloads.hpp"
 
-namespace cuda_test {
+namespace cuda_test::traffic_test {
 namespace {
 
 template <int Batch, int Channels, int Size>
@@ -80,4 +80,4 @@ TEST_CASE("the dense rows use whole sectors and meet few bank conflicts") {
 }
 
 }  // namespace
-}  // namespace cuda_test
+}  // namespace cuda_test::traffic_test

@@ -12,7 +12,7 @@
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace)
 
-namespace api_test {
+namespace exec_test::api_test {
 
 using doctest::Contains;
 using floats = std::vector<float>;
@@ -145,4 +145,4 @@ TEST_CASE("a weights file binds params by name, and the last binding decides") {
   CHECK_THROWS_WITH_AS(result_with(whole, wrong), Contains("fc1.bias"), error);
 }
 
-}  // namespace api_test
+}  // namespace exec_test::api_test

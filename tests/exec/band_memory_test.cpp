@@ -10,7 +10,7 @@
 #include "support/thread_counts.hpp"
 #include "support/workloads.hpp"
 
-namespace exec_test {
+namespace exec_test::band_memory_test {
 namespace {
 
 namespace lt = loomtile;
@@ -94,4 +94,4 @@ TEST_CASE("after reserve, runs on that many threads or fewer do not allocate") {
 }
 
 }  // namespace
-}  // namespace exec_test
+}  // namespace exec_test::band_memory_test

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+namespace exec_test::binding_test {
 namespace {
 
 namespace lt = loomtile;
@@ -252,3 +253,4 @@ TEST_CASE_FIXTURE(scaling, "a pipeline that is assigned to itself still runs") {
 }
 
 }  // namespace
+}  // namespace exec_test::binding_test

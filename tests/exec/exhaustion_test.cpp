@@ -11,6 +11,7 @@
 #include "exec/allocations.hpp"
 #include "io/fixtures.hpp"
 
+namespace exec_test::exhaustion_test {
 namespace {
 
 namespace lt = loomtile;
@@ -241,3 +242,4 @@ TEST_CASE("scratch memory whose size overflows is refused, for one kernel and fo
 }
 
 }  // namespace
+}  // namespace exec_test::exhaustion_test

@@ -4,7 +4,7 @@
 #include "loomtile/loomtile.hpp"
 #include "support/oracle.hpp"
 
-namespace lifetimes_test {
+namespace exec_test::lifetimes_test {
 namespace {
 
 namespace lt = loomtile;
@@ -29,4 +29,4 @@ TEST_CASE("the input of a kernel's first step outlives its last step") {
 }
 
 }  // namespace
-}  // namespace lifetimes_test
+}  // namespace exec_test::lifetimes_test

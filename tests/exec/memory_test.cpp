@@ -8,6 +8,7 @@
 
 #include "exec/allocations.hpp"
 
+namespace exec_test::memory_test {
 namespace {
 
 namespace lt = loomtile;
@@ -121,3 +122,4 @@ TEST_CASE("no tensor lives on the stack") {
 }
 
 }  // namespace
+}  // namespace exec_test::memory_test

@@ -5,7 +5,7 @@
 #include "support/random.hpp"
 #include "support/workloads.hpp"
 
-namespace network_memory_test {
+namespace exec_test::network_memory_test {
 namespace {
 
 namespace lt = loomtile;
@@ -25,4 +25,4 @@ TEST_CASE("the workspace is within 1.25 times the tensors that are alive togethe
 }
 
 }  // namespace
-}  // namespace network_memory_test
+}  // namespace exec_test::network_memory_test

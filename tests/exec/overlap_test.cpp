@@ -8,6 +8,7 @@
 #include <random>
 #include <set>
 
+namespace exec_test::overlap_test {
 namespace {
 
 namespace lt = loomtile;
@@ -95,3 +96,4 @@ TEST_CASE("regions side by side in a large image are told apart") {
 }
 
 }  // namespace
+}  // namespace exec_test::overlap_test

@@ -10,6 +10,7 @@
 #include <string>
 #include <type_traits>
 
+namespace expr_test::expr_test {
 namespace {
 
 namespace lt = loomtile;
@@ -162,3 +163,4 @@ TEST_CASE("a pipeline runs its own file's operator: the double") {
 }
 
 }  // namespace
+}  // namespace expr_test::expr_test

@@ -3,6 +3,7 @@
 
 #include <loomtile/loomtile.hpp>
 
+namespace expr_test::private_operator_test {
 namespace {
 
 namespace lt = loomtile;
@@ -22,3 +23,4 @@ TEST_CASE("a pipeline runs its own file's operator: the square") {
 }
 
 }  // namespace
+}  // namespace expr_test::private_operator_test

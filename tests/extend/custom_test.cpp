@@ -5,7 +5,7 @@
 
 #include "extend/fixtures.hpp"
 
-namespace extend_test {
+namespace extend_test::custom_test {
 namespace {
 
 template <int Channels>
@@ -162,4 +162,4 @@ TEST_CASE("an operator's own kernel is called once a run, in place of its defini
 }
 
 }  // namespace
-}  // namespace extend_test
+}  // namespace extend_test::custom_test

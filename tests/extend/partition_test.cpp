@@ -1,6 +1,6 @@
 #include "extend/fixtures.hpp"
 
-namespace extend_test {
+namespace extend_test::partition_test {
 namespace {
 
 using special = counting<lt::op::sigmoid>;
@@ -110,4 +110,4 @@ TEST_CASE("pictures box regions and kernels, and keep names as text") {
 }
 
 }  // namespace
-}  // namespace extend_test
+}  // namespace extend_test::partition_test

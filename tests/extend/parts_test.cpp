@@ -2,7 +2,7 @@
 // share.
 #include "extend/fixtures.hpp"
 
-namespace extend_test {
+namespace extend_test::parts_test {
 namespace {
 
 constexpr auto grid = lt::input<"grid", float, 2, 3>;
@@ -117,4 +117,4 @@ TEST_CASE("a value that is needed outside a branch does not share the branches' 
 }
 
 }  // namespace
-}  // namespace extend_test
+}  // namespace extend_test::parts_test

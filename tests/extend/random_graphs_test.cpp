@@ -3,8 +3,9 @@
 #include <random>
 
 #include "extend/fixtures.hpp"
+#include "support/seeds.hpp"
 
-namespace extend_test {
+namespace extend_test::random_graphs_test {
 namespace {
 
 template <std::uint64_t Seed>
@@ -40,18 +41,22 @@ constexpr auto random_graph(auto x, auto y, auto z) {
   }
 }
 
-TEST_CASE_TEMPLATE("rewrites and partitions keep the results", Seed, std::integral_constant<int, 1>,
-                   std::integral_constant<int, 2>, std::integral_constant<int, 3>) {
+template <std::uint64_t Seed>
+void check_random_graph() {
   constexpr auto x = lt::input<"x", float, 1, 2, 5, 5>;
-  constexpr auto graph = random_graph<lt::detail::mix(Seed::value, 0), 7>(x, lt::relu(x), -x);
+  constexpr auto graph = random_graph<lt::detail::mix(Seed, 0), 7>(x, lt::relu(x), -x);
   constexpr auto split =
-      lt::rewrite(graph, lt::split_along < Seed::value % 2 == 0 ? dim::c : dim::h, 2 >);
+      lt::rewrite(graph, lt::split_along < Seed % 2 == 0 ? dim::c : dim::h, 2 >);
   using special = counting<lt::op::sigmoid, lt::op::max_pool2d, lt::op::slice>;
   INFO(lt::to_string(graph));
   const oracle expected(graph, several_runs());
   expected.check_equal(split, cpu, lt::everywhere(lt::algorithm::generic));
-  expected.check_equal(lt::partition(graph, lt::offload<special>(lt::min_work<Seed::value * 30>)),
+  expected.check_equal(lt::partition(graph, lt::offload<special>(lt::min_work<Seed % 4 * 30>)),
                        cpu, lt::everywhere(lt::algorithm::generic));
+}
+
+TEST_CASE("rewrites and partitions keep the results") {
+  support::for_each_seed<1, 2, 3>([]<std::uint64_t Seed>() { check_random_graph<Seed>(); });
 }
 
 TEST_CASE("a second plan of the same size is what the passes give at run time") {
@@ -138,4 +143,4 @@ TEST_CASE("regions that a rule finds can always run in order, and each lies in o
 }
 
 }  // namespace
-}  // namespace extend_test
+}  // namespace extend_test::random_graphs_test

@@ -1,6 +1,6 @@
 #include "extend/fixtures.hpp"
 
-namespace extend_test {
+namespace extend_test::rewrite_test {
 namespace {
 
 constexpr auto a = lt::input<"a", float, 4>;
@@ -124,4 +124,4 @@ TEST_CASE("the parts of a concatenation are channels-last where its consumer wan
 }
 
 }  // namespace
-}  // namespace extend_test
+}  // namespace extend_test::rewrite_test

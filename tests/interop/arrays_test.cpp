@@ -5,7 +5,7 @@
 
 #include "interop/fixtures.hpp"
 
-namespace interop_test {
+namespace interop_test::arrays_test {
 namespace {
 
 using lt::dyn;
@@ -52,4 +52,4 @@ TEST_CASE("a region of a cv::Mat binds through a strided view") {
 }
 
 }  // namespace
-}  // namespace interop_test
+}  // namespace interop_test::arrays_test

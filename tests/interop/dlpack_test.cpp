@@ -7,7 +7,7 @@
 
 #include "interop/fixtures.hpp"
 
-namespace interop_test {
+namespace interop_test::dlpack_test {
 namespace {
 
 using doctest::Contains;
@@ -145,4 +145,4 @@ TEST_CASE_FIXTURE(dlpack_matrix, "a versioned tensor binds as its version and it
 #endif
 
 }  // namespace
-}  // namespace interop_test
+}  // namespace interop_test::dlpack_test

@@ -2,7 +2,7 @@
 
 #include "interop/fixtures.hpp"
 
-namespace interop_test {
+namespace interop_test::eigen_test {
 namespace {
 
 using lt::dyn;
@@ -131,4 +131,4 @@ static_assert(!is_writable<by_rows> && !is_writable<const by_rows&>);
 static_assert(!is_writable<Eigen::Map<const by_rows>> && !is_writable<Eigen::Tensor<float, 2>>);
 
 }  // namespace
-}  // namespace interop_test
+}  // namespace interop_test::eigen_test

@@ -9,7 +9,7 @@
 #include "io/fixtures.hpp"
 #include "io/zip_writer.hpp"
 
-namespace io_test {
+namespace io_test::archive_limits_test {
 namespace {
 
 namespace lt = loomtile;
@@ -48,4 +48,4 @@ TEST_CASE("a compressed member that claims more than it has gets no memory for i
 }
 
 }  // namespace
-}  // namespace io_test
+}  // namespace io_test::archive_limits_test

@@ -11,7 +11,7 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
-namespace io_test {
+namespace io_test::load_npy_test {
 namespace {
 
 namespace lt = loomtile;
@@ -189,4 +189,4 @@ TEST_CASE("load_npy refuses sizes that overflow, lie or pass a limit") {
 }
 
 }  // namespace
-}  // namespace io_test
+}  // namespace io_test::load_npy_test

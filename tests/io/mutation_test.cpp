@@ -15,7 +15,7 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
-namespace io_test {
+namespace io_test::mutation_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -105,4 +105,4 @@ TEST_CASE("load_weights survives mutated headers") {
 }
 
 }  // namespace
-}  // namespace io_test
+}  // namespace io_test::mutation_test

@@ -13,7 +13,7 @@
 #include "io/fixtures.hpp"
 #include "io/zip_writer.hpp"
 
-namespace io_test {
+namespace io_test::npz_test {
 namespace {
 
 namespace lt = loomtile;
@@ -114,4 +114,4 @@ TEST_CASE_FIXTURE(archive, "an archive with no array to read says what it is") {
 }
 
 }  // namespace
-}  // namespace io_test
+}  // namespace io_test::npz_test

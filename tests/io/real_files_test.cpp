@@ -15,7 +15,7 @@
 #include "loomtile/zlib.hpp"
 #include "support/shared_data.hpp"
 
-namespace io_test {
+namespace io_test::real_files_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -126,4 +126,4 @@ TEST_CASE("save_npy reproduces NumPy's files" * support::needs_shared_data()) {
 }
 
 }  // namespace
-}  // namespace io_test
+}  // namespace io_test::real_files_test

@@ -12,7 +12,7 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
-namespace io_test {
+namespace io_test::save_npy_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -142,4 +142,4 @@ TEST_CASE("save_npy keeps links, permissions and another writer's draft") {
 }
 
 }  // namespace
-}  // namespace io_test
+}  // namespace io_test::save_npy_test

@@ -11,7 +11,7 @@
 #include "loomtile/io.hpp"
 #include "loomtile/loomtile.hpp"
 
-namespace io_test {
+namespace io_test::weights_file_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -238,4 +238,4 @@ TEST_CASE("load_weights holds to its limits") {
 }
 
 }  // namespace
-}  // namespace io_test
+}  // namespace io_test::weights_file_test

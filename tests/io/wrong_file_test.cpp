@@ -10,7 +10,7 @@
 #include "io/fixtures.hpp"
 #include "loomtile/io.hpp"
 
-namespace io_test {
+namespace io_test::wrong_file_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -81,4 +81,4 @@ TEST_CASE("a file cut at any byte is called truncated") {
 }
 
 }  // namespace
-}  // namespace io_test
+}  // namespace io_test::wrong_file_test

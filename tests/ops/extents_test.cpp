@@ -9,7 +9,7 @@
 #include "support/every_operator.hpp"
 #include "support/oracle.hpp"
 
-namespace extents_test {
+namespace ops_test::extents_test {
 namespace {
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace)
@@ -88,4 +88,4 @@ TEST_CASE("formulas give static extents where they can, and a reshape by them ne
 }
 
 }  // namespace
-}  // namespace extents_test
+}  // namespace ops_test::extents_test

@@ -10,7 +10,7 @@
 #include "support/oracle.hpp"
 #include "support/workloads.hpp"
 
-namespace meaning_test {
+namespace ops_test::meaning_test {
 namespace {
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace): beside <cmath>, as users do
@@ -100,4 +100,4 @@ TEST_CASE("squeeze and unsqueeze are views, down to rank 0") {
 }
 
 }  // namespace
-}  // namespace meaning_test
+}  // namespace ops_test::meaning_test

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+namespace ops_test::rules_test {
 namespace {
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace)
@@ -131,3 +132,4 @@ TEST_CASE("literals keep their extreme values") {
 }
 
 }  // namespace
+}  // namespace ops_test::rules_test

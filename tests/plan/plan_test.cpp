@@ -5,6 +5,7 @@
 #include <loomtile/loomtile.hpp>
 #include <tuple>
 
+namespace plan_test::plan_test {
 namespace {
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace)
@@ -169,3 +170,4 @@ TEST_CASE("re-indexings that are folded give the same elements as copies do") {
 }
 
 }  // namespace
+}  // namespace plan_test::plan_test

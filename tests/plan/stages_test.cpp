@@ -5,6 +5,7 @@
 
 #include "support/workloads.hpp"
 
+namespace plan_test::stages_test {
 namespace {
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace)
@@ -97,3 +98,4 @@ TEST_CASE("explain names the instruction set and the caches") {
 }
 
 }  // namespace
+}  // namespace plan_test::stages_test

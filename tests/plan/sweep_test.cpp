@@ -4,7 +4,7 @@
 
 #include <random>
 
-namespace sweep_test {
+namespace plan_test::sweep_test {
 namespace {
 
 using loomtile::index_t;
@@ -35,4 +35,4 @@ TEST_CASE("the interior is just the outputs whose cells all lie in the image") {
 }
 
 }  // namespace
-}  // namespace sweep_test
+}  // namespace plan_test::sweep_test

@@ -9,7 +9,7 @@
 #include "support/compare.hpp"
 #include "support/random.hpp"
 
-namespace reference_test {
+namespace reference_test::eigen_test {
 namespace {
 
 namespace lt = loomtile;
@@ -227,4 +227,4 @@ TEST_CASE("to_nhwc transposes channels and pixels, and from_nhwc undoes it") {
 }
 
 }  // namespace
-}  // namespace reference_test
+}  // namespace reference_test::eigen_test

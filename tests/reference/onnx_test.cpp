@@ -15,7 +15,7 @@
 #include "support/compare.hpp"
 #include "support/shared_data.hpp"
 
-namespace reference_test {
+namespace reference_test::onnx_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -232,4 +232,4 @@ TEST_CASE("ONNX's argmax" * support::needs_shared_data()) {
 }
 
 }  // namespace
-}  // namespace reference_test
+}  // namespace reference_test::onnx_test

@@ -6,7 +6,7 @@
 #include <limits>
 #include <string>
 
-namespace reference_test {
+namespace reference_test::oracle_test {
 namespace {
 
 namespace lt = loomtile;
@@ -69,4 +69,4 @@ TEST_CASE("the oracle notices a wrong value and a stray write") {
 }
 
 }  // namespace
-}  // namespace reference_test
+}  // namespace reference_test::oracle_test

@@ -6,7 +6,7 @@
 #include "support/every_operator.hpp"
 #include "support/oracle.hpp"
 
-namespace record_test {
+namespace schedule_test::record_test {
 namespace {
 
 namespace lt = loomtile;
@@ -39,4 +39,4 @@ TEST_CASE(
 }
 
 }  // namespace
-}  // namespace record_test
+}  // namespace schedule_test::record_test

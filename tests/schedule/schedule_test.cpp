@@ -4,6 +4,7 @@
 #include <loomtile/loomtile.hpp>
 #include <string>
 
+namespace schedule_test::schedule_test {
 namespace {
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace)
@@ -91,3 +92,4 @@ TEST_CASE("`at` overrules `everywhere`") {
 }
 
 }  // namespace
+}  // namespace schedule_test::schedule_test
