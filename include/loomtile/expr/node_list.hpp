@@ -121,7 +121,7 @@ struct node_list {
   static constexpr list_entry entry = earlier::entry.followed_by(Node::info, Node::key);
   static constexpr node_id hash = entry.hash;
 
-  static_assert(sizeof(list_definition<hash, node_list>) > 0);  // gives the list its name
+  static_assert(sizeof(list_definition<hash, node_list>) != 0);  // gives the list its name
 };
 
 /// `List`, and then `Nodes::at<I>` for each `I` from `Begin` up to `End`. It goes by halves,

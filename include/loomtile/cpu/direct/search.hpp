@@ -125,7 +125,7 @@ class direct_search {
                                               : mr / static_cast<double>(in_row);
       const double per_tile =
           blocks * per_block + 6 + bent_share * 6 * mr + staged_blocks * (20 + 6 * size);
-      return fixed + static_cast<double>(out_.n * ((positions + mr - 1) / mr)) * per_tile;
+      return fixed + static_cast<double>(out_.n * ceil_div(positions, mr)) * per_tile;
     };
   }
 
