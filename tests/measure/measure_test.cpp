@@ -1,5 +1,5 @@
-// Measuring, tuning and `any_pipeline`. Nothing here depends on how long a kernel takes, but for
-// operators that sleep.
+// Measuring, tuning and `any_pipeline`. Nothing here depends on how long a kernel takes, but that
+// one product is quicker than an operator that sleeps.
 #include <doctest/doctest.h>
 
 #include <clocale>
@@ -89,8 +89,9 @@ TEST_CASE("compare and profile find the operator that sleeps") {
   const lt::bench::comparison table =
       lt::bench::compare({slow, {"fast", one * one, cpu, lt::bench::caches::cold}}, 0);
   CHECK(table.rows[0].seconds >= 2e-3);
-  CHECK(table.rows[0].speed == 1);
-  CHECK(table.rows[1].lowest_speed <= table.rows[1].speed);
+  CHECK(table.rows[1].name == "fast");
+  CHECK(table.rows[1].seconds < 1e-3);
+  CHECK(table.rows[1].speed > 2);
   CHECK(lt::bench::profile(slow, 0).rows[1].seconds >= 2e-3);
 }
 

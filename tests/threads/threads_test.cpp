@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <loomtile/loomtile.hpp>
+#include <memory_resource>
 #include <thread>
 #include <vector>
 
@@ -131,6 +132,26 @@ TEST_CASE_FIXTURE(convolution, "tasks may run in any order, or through a std::fu
   };
   CHECK(agrees_on(lt::threads(std::size_t{4}, erased)));
   CHECK(calls == 1);
+}
+
+TEST_CASE("no two tasks write the same byte of a pipeline's memory") {
+  std::vector<std::byte> memory(1 << 20);
+  std::pmr::monotonic_buffer_resource arena(memory.data(), memory.size(),
+                                            std::pmr::null_memory_resource());
+  auto net = lt::compile(conv, cpu, by_rows, lt::memory_from(arena), support::random_params{});
+  // The tasks run in turn, so that what would be a race shows every time.
+  std::vector<int> writers(memory.size());
+  const auto watching = [&](int count, auto task) {
+    REQUIRE(count == 3);
+    for (int i = 0; i < count; ++i) {
+      const std::vector<std::byte> before = memory;
+      task(i);
+      for (std::size_t at = 0; at < memory.size(); ++at)
+        writers[at] += memory[at] != before[at] ? 1 : 0;
+    }
+  };
+  static_cast<void>(net(lt::threads(3, watching), x = random_tensor({2, 3, 9, 5}, 1)));
+  CHECK(std::ranges::max(writers) == 1);
 }
 
 TEST_CASE_FIXTURE(convolution, "reserve makes room for each thread") {
