@@ -45,14 +45,13 @@ template <std::uint64_t Seed>
 void check_random_graph() {
   constexpr auto x = lt::input<"x", float, 1, 2, 5, 5>;
   constexpr auto graph = random_graph<lt::detail::mix(Seed, 0), 7>(x, lt::relu(x), -x);
-  constexpr auto split =
-      lt::rewrite(graph, lt::split_along < Seed % 2 == 0 ? dim::c : dim::h, 2 >);
+  constexpr auto split = lt::rewrite(graph, lt::split_along < Seed % 2 == 0 ? dim::c : dim::h, 2 >);
   using special = counting<lt::op::sigmoid, lt::op::max_pool2d, lt::op::slice>;
   INFO(lt::to_string(graph));
   const oracle expected(graph, several_runs());
   expected.check_equal(split, cpu, lt::everywhere(lt::algorithm::generic));
-  expected.check_equal(lt::partition(graph, lt::offload<special>(lt::min_work<Seed % 4 * 30>)),
-                       cpu, lt::everywhere(lt::algorithm::generic));
+  expected.check_equal(lt::partition(graph, lt::offload<special>(lt::min_work<Seed % 4 * 30>)), cpu,
+                       lt::everywhere(lt::algorithm::generic));
 }
 
 TEST_CASE("rewrites and partitions keep the results") {
