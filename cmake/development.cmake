@@ -35,8 +35,14 @@ function(loomtile_add_precompiled_headers name)
   target_precompile_headers(${name} PRIVATE ${arg_HEADERS})
 endfunction()
 
+# In a precompiled header g++ forgets our pragma, and warns that the library shadows a program's globals.
+add_library(loomtile_local_shadows INTERFACE)
+target_compile_options(loomtile_local_shadows INTERFACE
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-shadow>" "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>")
+
 function(loomtile_use_precompiled_headers target precompiled)
   if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
     target_precompile_headers(${target} REUSE_FROM ${precompiled})
+    target_link_libraries(${target} PRIVATE loomtile_local_shadows)
   endif()
 endfunction()

@@ -1,11 +1,24 @@
 set(LOOMTILE_TEST_FOLDERS "" CACHE STRING "The folders of tests/ to build; empty means all")
 set(LOOMTILE_TEST_FILES "" CACHE STRING "The files to build, as in cpu/conv_test.cpp; empty means all")
+set(LOOMTILE_TEST_OPTIMIZED "" CACHE STRING "The folders and examples to build with -O2, from the headers alone")
 set(LOOMTILE_TEST_INSTRUCTION "" CACHE STRING
-  "If not empty, tests are not run, and pass if their disassembly matches this pattern")
+  "If not empty, the only test is that the kernels' disassembly matches this pattern")
+set(LOOMTILE_TEST_SEEDS "" CACHE STRING "How many further random expressions to compile and run")
 set(LOOMTILE_ONNX_PYTHON "" CACHE FILEPATH "A Python that has tools/onnx-requirements.txt")
 option(LOOMTILE_TEST_EXECUTORS "Build tests/executors (needs OpenMP and oneTBB)" OFF)
 option(LOOMTILE_TEST_COMPILE_ERRORS "Run the must-not-compile tests (needs Python)" ON)
-option(LOOMTILE_TEST_UNITY "Compile the files of tests/cpu four at a time" ON)
+option(LOOMTILE_TEST_PRECOMPILED "Link the other folders to loomtile::precompiled" OFF)
+option(LOOMTILE_TEST_UNITY "Compile a folder's files as one unit, or a few" ON)
+
+add_library(instructions OBJECT EXCLUDE_FROM_ALL instructions/convolutions.cpp)
+target_link_libraries(instructions PRIVATE loomtile_strict)
+if(LOOMTILE_TEST_INSTRUCTION)
+  set_target_properties(instructions PROPERTIES EXCLUDE_FROM_ALL OFF)
+  add_test(NAME instructions COMMAND "${CMAKE_COMMAND}" "-DOBJDUMP=${CMAKE_OBJDUMP}"
+    "-DPROGRAM=$<TARGET_OBJECTS:instructions>" "-DPATTERN=${LOOMTILE_TEST_INSTRUCTION}"
+    -P "${PROJECT_SOURCE_DIR}/cmake/require_instruction.cmake")
+  return()
+endif()
 
 loomtile_require_doctest()
 loomtile_require_eigen()
@@ -25,13 +38,18 @@ target_include_directories(test_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}"
 target_compile_definitions(test_settings INTERFACE "LOOMTILE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 target_link_libraries(test_settings INTERFACE
   loomtile_strict doctest::doctest Eigen3::Eigen Threads::Threads)
+if(LOOMTILE_TEST_SEEDS)
+  target_compile_definitions(test_settings INTERFACE LOOMTILE_TEST_SEEDS=${LOOMTILE_TEST_SEEDS})
+endif()
 
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PRIVATE test_settings)
 target_compile_options(test_main PRIVATE -O0)
 
-loomtile_add_precompiled_headers(test_precompiled LINK test_settings
-  HEADERS <loomtile/loomtile.hpp> <doctest/doctest.h> <algorithm> <cmath> <filesystem> <random>)
+if(LOOMTILE_TEST_PRECOMPILED)
+  loomtile_add_precompiled_headers(test_headers LINK test_settings loomtile::precompiled
+    HEADERS <doctest/doctest.h> <algorithm> <cmath> <filesystem> <random>)
+endif()
 
 # g++ 12's ThreadSanitizer cannot start where addresses are randomised by more than 28 bits.
 set(launcher "")
@@ -56,6 +74,11 @@ function(add_test_program folder)
   set(program ${folder}_test)
   add_executable(${program})
   target_link_libraries(${program} PRIVATE test_main test_settings)
+  # A folder's files instantiate much the same code. g++ takes a file that another includes for a
+  # header.
+  set_target_properties(${program} PROPERTIES
+    UNITY_BUILD ${LOOMTILE_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 10)
+  target_compile_options(${program} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
   if(folder MATCHES "^(cuda|emulator|measure)$")
     require_emulator()
     target_link_libraries(${program} PRIVATE emulator)
@@ -74,21 +97,22 @@ function(add_test_program folder)
     loomtile_require_google_benchmark()
     target_link_libraries(${program} PRIVATE benchmark::benchmark)
   endif()
+  if(folder STREQUAL "reference")
+    # g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
+    target_compile_options(${program} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+  endif()
   if(folder STREQUAL "executors")
-    # OpenMP's flag rules the precompiled headers out.
+    # OpenMP's flag would need a precompiled library and header of its own.
     target_link_libraries(${program} PRIVATE OpenMP::OpenMP_CXX TBB::tbb)
-  else()
-    loomtile_use_precompiled_headers(${program} test_precompiled)
+  elseif(folder IN_LIST LOOMTILE_TEST_OPTIMIZED)
+    target_compile_options(${program} PRIVATE -O2)
+  elseif(LOOMTILE_TEST_PRECOMPILED)
+    target_link_libraries(${program} PRIVATE loomtile::precompiled)
+    loomtile_use_precompiled_headers(${program} test_headers)
   endif()
 
-  if(LOOMTILE_TEST_INSTRUCTION)
-    add_test(NAME ${folder} COMMAND "${CMAKE_COMMAND}" "-DOBJDUMP=${CMAKE_OBJDUMP}"
-      "-DPROGRAM=$<TARGET_FILE:${program}>" "-DPATTERN=${LOOMTILE_TEST_INSTRUCTION}"
-      -P "${PROJECT_SOURCE_DIR}/cmake/require_instruction.cmake")
-  else()
-    add_test(NAME ${folder}
-      COMMAND ${launcher} ${CMAKE_CROSSCOMPILING_EMULATOR} "$<TARGET_FILE:${program}>")
-  endif()
+  add_test(NAME ${folder}
+    COMMAND ${launcher} ${CMAKE_CROSSCOMPILING_EMULATOR} "$<TARGET_FILE:${program}>")
 endfunction()
 
 # Each folder's *_test.cpp files are one program and one test.
@@ -122,20 +146,9 @@ if(TARGET fast_math_test)
     COMPILE_OPTIONS "-O2;-fno-fast-math" SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-# g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
-set_source_files_properties(reference/eigen_test.cpp PROPERTIES
-  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
-
-# These files instantiate much the same code, so several are compiled as one unit. There each
-# file's `namespace cpu_test` becomes an inner one of its own, so their names cannot clash.
-if(TARGET cpu_test AND LOOMTILE_TEST_UNITY)
-  set_target_properties(cpu_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4
-    UNITY_BUILD_UNIQUE_ID THIS_TEST_FILE
-    UNITY_BUILD_CODE_BEFORE_INCLUDE
-      "#include \"cpu/fixtures.hpp\"\n#define cpu_test cpu_test::THIS_TEST_FILE"
-    UNITY_BUILD_CODE_AFTER_INCLUDE "#undef cpu_test")
-  # g++ takes a file that another includes for a header.
-  target_compile_options(cpu_test PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+# Two units, so that two cores can share the slowest folder.
+if(TARGET cpu_test)
+  set_target_properties(cpu_test PROPERTIES UNITY_BUILD_BATCH_SIZE 5)
 endif()
 
 if(LOOMTILE_TEST_COMPILE_ERRORS)

@@ -10,7 +10,9 @@ HEADERS = sorted(str(path.relative_to(ROOT / "include")) for path in ROOT.glob("
 NEED_NVCC = ("loomtile/cuda.hpp", "loomtile/cuda/ptx.hpp", "loomtile/cuda/runtime.hpp")
 COMPILERS = ("g++", "clang++-16", "clang++-19")
 SETTINGS = [(compiler, f"-std=c++{year}") for compiler in COMPILERS for year in ("20", "2b")]
-WITH_LIBCXX = pytest.param(("clang++-19", "-std=c++2b", "-stdlib=libc++"), marks=pytest.mark.full)
+WITH_LIBCXX = ("clang++-19", "-std=c++2b", "-stdlib=libc++")
+# Each compiler once, and each standard.
+QUICK_SETTINGS = [("g++", "-std=c++2b"), CLANG, ("clang++-19", "-std=c++2b")]
 FLAGS = ("-march=native", *WARNINGS)
 # What Qt, windows.h, X11, C's headers, curses, Unreal, Arduino or a program itself may define.
 APP_MACROS = """
@@ -35,7 +37,14 @@ def is_public(header):
     return header.count("/") == 1
 
 
-@pytest.mark.parametrize("setting", [*SETTINGS, WITH_LIBCXX], ids=" ".join)
+@pytest.mark.parametrize(
+    "setting",
+    [
+        pytest.param(setting, marks=() if setting in QUICK_SETTINGS else pytest.mark.full)
+        for setting in [*SETTINGS, WITH_LIBCXX]
+    ],
+    ids=" ".join,
+)
 def test_all_together(setting, tmp_path):
     source = among_macros((ROOT / "tests/headers/everything.cpp").read_text())
     check_source(source, [*setting, *FLAGS, EIGEN], tmp_path, runs=True)

@@ -43,11 +43,11 @@ def model(name):
 
 
 def test_edge_cases():
-    check_all("edge", [*edge_cases(), *map(model, MODELS[:2])], together=9)
+    check_all("edge", [*edge_cases(), *map(model, MODELS[:2])], together=18)
 
 
 def test_all_conformance_cases():
-    check_all("conformance", conformance_cases(), together=28)
+    check_all("conformance", conformance_cases(), together=56)
 
 
 def test_a_sample_of_exporter_cases(tmp_path):

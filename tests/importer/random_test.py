@@ -11,7 +11,7 @@ def case(seed):
 
 
 def test_a_few():
-    check_all("few", [case(seed) for seed in range(8)], together=4)
+    check_all("few", [case(seed) for seed in range(8)])
 
 
 @pytest.mark.long

@@ -9,20 +9,12 @@ from pathlib import Path
 from devtools import cmake, environments, packages
 from devtools.shell import ROOT, DevError, job_count, require_known, run, say
 
+FOR_RELEASE = (packages.GCC, packages.LOCALES, *packages.FOR_EVERYTHING)
 # What each preset needs beyond what all of them do.
 PRESETS: dict[str, tuple[packages.Program | packages.Library, ...]] = {
-    "release": (
-        packages.GCC,
-        packages.STB,
-        packages.DLPACK,
-        packages.OPENCV,
-        packages.OPEN_MPI,
-        packages.LOCALES,
-        packages.CLI11,
-        packages.ONETBB,
-        packages.BOOST_CONTEXT,
-        packages.GOOGLE_BENCHMARK,
-    ),
+    "release": FOR_RELEASE,
+    "optimized": FOR_RELEASE,
+    "seeds": (packages.GCC,),
     "sanitize": (packages.GCC, packages.BOOST_CONTEXT),
     "clang": (packages.CLANG,),
     "baseline": (packages.GCC,),
@@ -58,14 +50,11 @@ def test(options: argparse.Namespace) -> None:
     skipped = {preset: lack for preset in presets if (lack := lack_for(preset))}
     tested = [preset for preset in presets if preset not in skipped]
     for preset in tested:
-        folder = cmake.configure(
-            preset, release_definitions() if preset == "release" else DEFINITIONS.get(preset, [])
-        )
-        cmake.build(folder)
+        is_whole = PRESETS[preset] is FOR_RELEASE
+        definitions = release_definitions() if is_whole else DEFINITIONS.get(preset, [])
+        cmake.build(cmake.configure(preset, definitions))
         say(f"Testing {preset}")
-        run(
-            ["ctest", "--preset", preset, "--label-exclude", "full", "--parallel", str(job_count())]
-        )
+        run(["ctest", "--preset", preset, "--parallel", str(job_count())])
         if preset == "cuda":
             pytest("tests/gpu")
     say(f"Passed: {', '.join(tested) or 'nothing'}")
@@ -78,7 +67,8 @@ def test(options: argparse.Namespace) -> None:
 def pytest(*arguments: str, environment: str = "pytest") -> None:
     """The plain environment has pytest-xdist, and runs as many tests at once as compilers."""
     workers = ["--numprocesses", str(job_count())] if environment == "pytest" else []
-    run([environments.require(environment) / "pytest", "-rsf", "--tb=short", *workers, *arguments])
+    python = environments.require(environment) / "python"
+    run([python, "-m", "pytest", "-rsf", "--tb=short", *workers, *arguments])
 
 
 def test_released(arguments: list[str]) -> None:
