@@ -1,5 +1,9 @@
-"""The machine code that nvcc made of the rows in the `cuda` preset. This needs no GPU."""
+"""The machine code that nvcc made of the rows in a build folder. This needs no GPU.
 
+LOOMTILE_GPU_BUILD names the folder, if it is not that of the preset `cuda`.
+"""
+
+import os
 import re
 from dataclasses import dataclass
 
@@ -8,7 +12,10 @@ import pytest
 from devtools.packages import CUOBJDUMP
 from devtools.shell import BUILD, output_of
 
-OBJECTS = BUILD / "cuda/bench/gpu/CMakeFiles/gpu_bench.dir"
+FOLDER = BUILD / os.environ.get("LOOMTILE_GPU_BUILD", "cuda")
+BUILT_FOR = re.search(r"CMAKE_CUDA_ARCHITECTURES:.*", (FOLDER / "CMakeCache.txt").read_text())[0]
+ARCHITECTURES = [f"sm_{number}" for number in re.findall(r"\d+", BUILT_FOR)]
+OBJECTS = FOLDER / "bench/gpu/CMakeFiles/gpu_bench.dir"
 ROWS = {path.name.partition(".")[0] for path in OBJECTS.glob("*.cu.o")} - {"oracle", "tensor"}
 LEAST_FFMA_SHARE = 0.75
 DENSE_ROWS = ("cifar_block", "vgg_block", "res3x3_56", "res3x3_14", "res3x3_7", "pointwise")
@@ -66,9 +73,10 @@ def kernels_in(row: str, architecture: str) -> list[Kernel]:
 
 def test_rows_were_built():
     assert ROWS, f"there is nothing in {OBJECTS}"
+    assert ARCHITECTURES, f"no number is in {BUILT_FOR}"
 
 
-@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("row", sorted(ROWS))
 def test_kernels(row, architecture):
     kernels = kernels_in(row, architecture)

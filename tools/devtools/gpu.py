@@ -1,4 +1,4 @@
-"""`tools/dev gpu`. But for `--pack`, it installs nothing and needs no network."""
+"""`tools/dev gpu`. Only `--pack` and `--build-only` install anything or need a network."""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from devtools import cmake, packages
+from devtools import cmake, packages, testing
 from devtools.shell import BUILD, CACHE, ROOT, Command, DevError, job_count, say
 
 TRAVEL = CACHE / "travel"
@@ -17,7 +17,9 @@ TIME_LIMIT = 560  # seconds, so that a report is written within ten minutes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", type=Path, default=BUILD / "gpu-report.md", metavar="FILE")
-    parser.add_argument("--build-only", action="store_true", help="needs no GPU")
+    parser.add_argument(
+        "--build-only", action="store_true", help="check machine code; needs no GPU"
+    )
     parser.add_argument("--pack", action="store_true", help="fill .cache/travel, for offline use")
 
 
@@ -107,6 +109,11 @@ def run_on_gpu(options: argparse.Namespace) -> None:
     )
     if options.build_only:
         cmake.build(folder)
+        if packages.CUOBJDUMP.provide():
+            os.environ["LOOMTILE_GPU_BUILD"] = str(folder)
+            testing.pytest("tests/gpu")
+        else:
+            say("The check of the machine code was SKIPPED: it needs cuobjdump")
         return
 
     build: Command = ["cmake", "--build", folder, "--parallel", str(job_count())]
