@@ -5,7 +5,18 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from devtools import bench, build_cost, compare, examples, fuzz, gpu, lint, networks, testing
+from devtools import (
+    bench,
+    build_cost,
+    compare,
+    examples,
+    fuzz,
+    gpu,
+    lint,
+    networks,
+    stages,
+    testing,
+)
 from devtools.shell import DevError
 
 Action = Callable[[argparse.Namespace], object]
@@ -44,6 +55,9 @@ def make_parser() -> argparse.ArgumentParser:
         testing.test,
         "PRESET",
     )
+    summary = "run commands of this tool two at a time, as CI does, and sum them up"
+    add("each", summary, lambda options: stages.run_stages(options.names, 2), "'COMMAND'")
+    add("full", "run all that CI leaves out", lambda _: stages.run_stages(stages.FULL, 1))
     headers = add("headers", "compile the headers, and the manual's code", testing.test_headers)
     headers.add_argument("--all", action="store_true", help="with every compiler and standard")
     add("faults", "plant faults in the headers: tests must find each", testing.test_faults, "NAME")
@@ -64,7 +78,8 @@ def make_parser() -> argparse.ArgumentParser:
     chart.add_argument("picture", type=Path, metavar="OUT.svg")
     add("pictures", "redraw docs/pictures from the examples", lambda _: examples.draw_pictures())
     add("build-cost", "measure compile time, memory and binary size", lambda _: build_cost.report())
-    add("lint", "check format, style and types", lambda options: lint.lint(options.names), "PATH")
+    linting = add("lint", "check format, style and types", lint.lint, "PATH")
+    linting.add_argument("--all", action="store_true", help="every check, on each file alone")
     add("format", "format sources", lambda options: lint.format_sources(options.names), "PATH")
     return parser
 

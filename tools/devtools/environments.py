@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 from devtools import packages
-from devtools.shell import CACHE, ROOT, DevError, run, say
+from devtools.shell import CACHE, ROOT, DevError, installing, run, say
 
 
+@installing()
 def require(name: str) -> Path:
     """Installs the environment unless it is up to date, and returns the folder of its programs."""
     requirements = ROOT / "tools" / f"{name}-requirements.txt"

@@ -1,7 +1,9 @@
 """`tools/dev lint` and `tools/dev format`."""
 
+import argparse
 import functools
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -12,10 +14,9 @@ CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
 PYTHON_PATTERNS = ("*.py", "tools/dev")
 # For the sources that CMake does not build.
 PLAIN_FLAGS = ("-std=c++20", f"-I{ROOT / 'include'}", "-isystem/usr/include/eigen3")
-# These are among clang-tidy's slowest, and what they find in a test is style, or a hang that
-# running it shows. The library gets them through the other sources, and the GPU's kernels
-# through one test.
-SLOW_CHECKS = (
+# These take half of clang-tidy's time. What the first kind finds in a test is style, or a hang that
+# running it shows. Without --all, both kinds are run only on the units that stand for the library.
+STYLE_CHECKS = (
     "bugprone-infinite-loop",
     "misc-unused-using-decls",
     "modernize-use-nullptr",
@@ -23,6 +24,22 @@ SLOW_CHECKS = (
     "readability-container-size-empty",
     "readability-redundant-control-flow",
 )
+SLOW_CHECKS = (
+    "bugprone-sizeof-expression",
+    "bugprone-unused-raii",
+    "bugprone-unused-return-value",
+    "performance-move-const-arg",
+)
+LIBRARY_UNITS = ("tests/headers/everything.cpp", "tests/instructions/convolutions.cpp")
+# Each unit reads the library anew, so the files that match one of these patterns make one unit for
+# each value of its group. Where their names could clash, each is put in a namespace under this one.
+TOGETHER = {
+    r"(tests/\w+)/\w+_test.cpp": None,
+    r"(precompiled)/\w+_kernels.cpp": None,
+    r"(tests/snapshots|tests/compile_errors|bench/build_cost)/.*": "programs",
+    r"(examples)/(?!detect_faces|mpi_batch|onednn)\w+/main.cpp": "programs",
+    r"(bench/row)/(?!rebuilt).*": "bench",
+}
 
 
 def format_sources(paths: list[str]) -> None:
@@ -36,10 +53,10 @@ def format_sources(paths: list[str]) -> None:
         run([ruff, "format", "--quiet", *python])
 
 
-def lint(paths: list[str]) -> None:
+def lint(options: argparse.Namespace) -> None:
     """Runs every check, even after one has failed."""
     packages.require(packages.GIT)
-    cpp, python = sources(CPP_PATTERNS, paths), sources(PYTHON_PATTERNS, paths)
+    cpp, python = sources(CPP_PATTERNS, options.names), sources(PYTHON_PATTERNS, options.names)
     if not cpp and not python:
         raise DevError("there is no C++ or Python source in these paths")
     passed: dict[str, bool] = {}
@@ -53,13 +70,13 @@ def lint(paths: list[str]) -> None:
         findings = layers.includes_against_the_order()
         print(*findings, sep="\n", end="\n" if findings else "")
         passed["includes"] = not findings
-        pytest = environments.require("pytest") / "pytest"
-        passed["faults"] = check("faults", [pytest, "tests/faults", "-qk", "still_applies"])
+        pytest = [str(environments.require("pytest") / "python"), "-m", "pytest"]
+        passed["faults"] = check("faults", [*pytest, "tests/faults", "-qk", "still_applies"])
         packages.require(packages.CLANG_FORMAT)
         command = [packages.CLANG_FORMAT.command, "--dry-run", "--Werror", *cpp]
         passed["clang-format"] = check("clang-format", command)
     if units := [path for path in cpp if path.endswith(".cpp")]:
-        passed["clang-tidy"] = tidy(units)
+        passed["clang-tidy"] = tidy(units, thorough=options.all)
     if failed := [name for name, success in passed.items() if not success]:
         raise DevError(f"lint failed: {', '.join(failed)}")
     say(f"Passed: {', '.join(passed)}")
@@ -93,7 +110,28 @@ def flags_beside_a_model(folder: Path) -> list[str]:
     return [*PLAIN_FLAGS, "-fopenmp", "-DINPUT=x", "-DEXPLAINS", f"-isystem{folder}"]
 
 
-def tidy(units: list[str]) -> bool:
+def group_of(unit: str) -> tuple[str, str | None]:
+    """The name of the unit that a file is part of, and its namespace there."""
+    for pattern, namespace in TOGETHER.items():
+        if found := re.fullmatch(pattern, unit):
+            return f"{found[1]}/*", namespace
+    return unit, None
+
+
+def joined(files: list[str], namespace: str | None) -> str:
+    """One source that includes the files. Their own headers come first, outside any namespace."""
+    if not namespace:
+        return "".join(f'#include "{ROOT / file}"\n' for file in files)
+    headers, bodies = "", ""
+    for number, path in enumerate(ROOT / file for file in files):
+        for name in re.findall(r'^#include ["<](.*)[">]', path.read_text(), re.MULTILINE):
+            beside = path.parent / name
+            headers += f"#include <{beside if beside.is_file() else name}>\n"
+        bodies += f'namespace {namespace}::file_{number} {{\n#include "{path}"\n}}\n'
+    return headers + bodies
+
+
+def tidy(units: list[str], *, thorough: bool) -> bool:
     """Runs clang-tidy on each translation unit, and through them on our headers.
 
     clang 16 cannot read CUDA 13's .cu files. It sees the kernels through the emulator's tests.
@@ -109,12 +147,37 @@ def tidy(units: list[str]) -> bool:
     first_commands = {entry["file"]: entry for entry in reversed(commands)}
     database = folder / "tidy"
     database.mkdir(exist_ok=True)
+    groups: dict[tuple[str, str | None], list[str]] = {}
+    for unit in units:
+        groups.setdefault((unit, None) if thorough else group_of(unit), []).append(unit)
+
+    def joined_source(title: str) -> Path:
+        return database / f"{title.removesuffix('/*').replace('/', '_')}.cpp"
+
+    # A joined unit takes the flags of its first file.
+    for (title, namespace), files in groups.items():
+        if len(files) > 1:
+            first, source = str(ROOT / files[0]), joined_source(title)
+            source.write_text(joined(files, namespace))
+            entry = (
+                first_commands.get(first) or first_commands[str(ROOT / "tests/support/main.cpp")]
+            )
+            command = entry["command"].replace(entry["file"], str(source))
+            first_commands[str(source)] = entry | {"file": str(source), "command": command}
     (database / "compile_commands.json").write_text(json.dumps(list(first_commands.values())))
 
-    def tidy_unit(unit: str) -> bool:
-        command = [packages.CLANG_TIDY.command, "--quiet", "-p", str(database), unit]
-        if unit.endswith("_test.cpp") and unit != "tests/cuda/conv_test.cpp":
-            command += ["--checks=" + ",".join(f"-{name}" for name in SLOW_CHECKS)]
+    def tidy_group(group: tuple[str, str | None]) -> bool:
+        title, files = group[0], groups[group]
+        unit, source = files[0], ROOT / files[0]
+        command = [packages.CLANG_TIDY.command, "--quiet", "-p", str(database)]
+        left_out = [*STYLE_CHECKS] if unit.endswith("_test.cpp") else []
+        if not thorough and unit not in LIBRARY_UNITS:
+            left_out = [*STYLE_CHECKS, *SLOW_CHECKS]
+        if len(files) > 1:
+            source = joined_source(title)
+            left_out += ["bugprone-suspicious-include", "readability-duplicate-include"]
+            command += ["--extra-arg=-Wno-return-type"]  # for a `main` in a namespace
+        command += ["--checks=" + ",".join(f"-{name}" for name in left_out), str(source)]
         if Path(unit).parent.name == "compile_errors":
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
         if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers", "precompiled"):
@@ -130,6 +193,6 @@ def tidy(units: list[str]) -> bool:
         ) and str(ROOT / unit) not in first_commands:
             say(f"clang-tidy skips {unit}: what it includes is not installed")
             return True
-        return check(f"clang-tidy {unit}", command)
+        return check(f"clang-tidy {title}", command)
 
-    return all(in_parallel(tidy_unit, units))
+    return all(in_parallel(tidy_group, sorted(groups, key=lambda group: -len(groups[group]))))

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools.shell import CACHE, DevError, run, say
+from devtools.shell import CACHE, DevError, installing, run, say
 
 INCLUDE_FOLDERS = (Path("/usr/include"), Path("/usr/local/include"), Path("/opt/homebrew/include"))
 
@@ -52,6 +52,7 @@ class CondaLibrary:
         """Points CMake's find_package at it."""
         return f"-D{self.path.name}_DIR={self.path}"
 
+    @installing()
     def provide(self) -> bool:
         """Installs it if that is needed and possible. Returns whether it is there."""
         if self.is_installed():
@@ -112,6 +113,7 @@ PYTORCH = CondaLibrary("timm", CACHE / "pytorch", "bin/python", ("pytorch-cpu",)
 CUOBJDUMP = CondaLibrary("cuda-cuobjdump=13.2", CACHE / "cuobjdump-13.2", "bin/cuobjdump")
 
 
+@installing()
 def require(*needs: Program | Library) -> None:
     """Installs what is missing. Without apt, only a missing program is an error."""
     missing = [need for need in dict.fromkeys(needs) if not need.is_installed()]

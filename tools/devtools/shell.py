@@ -1,10 +1,12 @@
 """Where things are, and how commands are run and reported."""
 
+import contextlib
+import fcntl
 import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -40,6 +42,15 @@ def job_count() -> int:
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     with ThreadPoolExecutor(job_count()) as pool:
         return list(pool.map(work, items))
+
+
+@contextlib.contextmanager
+def installing() -> Iterator[None]:
+    """Makes commands that run side by side take turns to look for what they need and install it."""
+    CACHE.mkdir(exist_ok=True)
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def check(title: str, command: Command) -> bool:
