@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstring>
-#include <memory>
 #include <utility>
 
 #include "loomtile/core/memory.hpp"
@@ -13,7 +12,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// An array indexed by node or by step. It takes less code than a `std::vector`.
+/// An array indexed by node or by step. It takes less code than a `std::vector`, and less time
+/// to compile than a `std::unique_ptr`.
 template <class T>
 class table {
  public:
@@ -24,23 +24,23 @@ class table {
     for (int index = 0; index < size_; ++index) (*this)[index] = other[index];
   }
   table(table&& other) noexcept
-      : items_(std::move(other.items_)), size_(std::exchange(other.size_, 0)) {}
+      : items_(std::exchange(other.items_, nullptr)), size_(std::exchange(other.size_, 0)) {}
   table& operator=(const table& other) { return *this = table(other); }
   table& operator=(table&& other) noexcept {
-    items_.swap(other.items_);
+    std::swap(items_, other.items_);
     std::swap(size_, other.size_);
     return *this;
   }
-  ~table() = default;
+  ~table() { delete[] items_; }
 
   T& operator[](int index) { return data()[index]; }
   const T& operator[](int index) const { return data()[index]; }
   int size() const { return size_; }
-  T* data() { return items_.get(); }
-  const T* data() const { return items_.get(); }
+  T* data() { return items_; }
+  const T* data() const { return items_; }
 
  private:
-  std::unique_ptr<T[]> items_;
+  T* items_ = nullptr;
   int size_ = 0;
 };
 
