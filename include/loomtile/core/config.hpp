@@ -95,7 +95,14 @@
 #if defined(__clang__)
 #define LOOMTILE_COMPACT __attribute__((noinline, minsize))
 #elif defined(__OPTIMIZE__) && !defined(__CUDACC__)
-#define LOOMTILE_COMPACT __attribute__((noinline, optimize("Os")))
+// The passes that are turned off would lengthen every build, and save few bytes.
+#define LOOMTILE_COMPACT                                                                         \
+  __attribute__((                                                                                \
+      noinline,                                                                                  \
+      optimize("Os", "no-expensive-optimizations", "no-gcse", "no-tree-pre", "no-code-hoisting", \
+               "no-tree-vrp", "no-tree-pta", "no-tree-dominator-opts", "no-thread-jumps",        \
+               "no-tree-vectorize", "no-rerun-cse-after-loop", "no-forward-propagate", "no-dse", \
+               "no-peephole2", "no-schedule-insns2", "no-devirtualize-speculatively")))
 #else
 #define LOOMTILE_COMPACT
 #endif
