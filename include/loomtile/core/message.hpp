@@ -90,7 +90,7 @@ struct message {
   constexpr message() = default;
   constexpr message(phrases parts) { add(parts); }
 
-  LOOMTILE_COMPACT constexpr message& add(phrases parts) {
+  LOOMTILE_SHARED_COMPACT constexpr message& add(phrases parts) {
     speller writer{chars, capacity, size};
     for (const phrase& part : parts) writer.put(part);
     size = writer.size < capacity ? writer.size : capacity;

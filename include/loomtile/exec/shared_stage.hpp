@@ -49,7 +49,7 @@ class shared_stage {
 
   /// Runs one task. An exception is saved for `rethrow`, since it must not unwind through the
   /// caller's thread pool.
-  void run(index_t task) noexcept {
+  LOOMTILE_SHARED void run(index_t task) noexcept {
     try {
       if (task < 0 || task >= tasks_)
         fail({"threads: a task was called with the index ", task, ", not one below ", tasks_});
@@ -83,7 +83,7 @@ class shared_stage {
   }
 
   /// The unit is one multiply-add. Writing an element costs about 8 of those, and reading one 4.
-  index_t estimated_time() const {
+  LOOMTILE_SHARED index_t estimated_time() const {
     index_t time = 0;
     bool has_weights = false;
     for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].producer) {

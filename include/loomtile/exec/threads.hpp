@@ -26,11 +26,15 @@ struct task {
 
 /// How a run launches its stages, whatever the type of the caller's function.
 struct launcher {
+  LOOMTILE_SHARED static void on_this_thread(const launcher& /*self*/, const stage& work,
+                                             std::byte* scratch, index_t /*scratch_each*/) {
+    work.run(work.whole(), scratch);
+  }
+
   int threads = 1;
   const void* executor = nullptr;
   void (*launch)(const launcher&, const stage&, std::byte* scratch,
-                 index_t scratch_each) = [](const launcher&, const stage& work, std::byte* scratch,
-                                            index_t) { work.run(work.whole(), scratch); };
+                 index_t scratch_each) = &on_this_thread;
 };
 
 /// `ParallelFor` is a reference where the caller passed an lvalue.

@@ -6,8 +6,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-LOOMTILE_COMPACT constexpr bool check_float(message& why, std::string_view role,
-                                            const tensor_type& x) {
+LOOMTILE_SHARED_COMPACT constexpr bool check_float(message& why, std::string_view role,
+                                                   const tensor_type& x) {
   if (x.element == dtype::f32) return true;
   why.add({"the ", role, " must hold f32, not ", x.element, x.shape,
            ". Declare it as float, or add cast<float>()",
@@ -15,7 +15,7 @@ LOOMTILE_COMPACT constexpr bool check_float(message& why, std::string_view role,
   return false;
 }
 
-LOOMTILE_COMPACT constexpr bool check_numeric(message& why, const tensor_type& x) {
+LOOMTILE_SHARED_COMPACT constexpr bool check_numeric(message& why, const tensor_type& x) {
   if (x.element != dtype::boolean && !is_half(x.element)) return true;
   why.add({"an operand is ", x.element, x.shape,
            is_half(x.element) ? ", which is only for storage. Add cast<float>()"
@@ -23,15 +23,15 @@ LOOMTILE_COMPACT constexpr bool check_numeric(message& why, const tensor_type& x
   return false;
 }
 
-LOOMTILE_COMPACT constexpr bool check_same_element(message& why, const tensor_type& a,
-                                                   const tensor_type& b) {
+LOOMTILE_SHARED_COMPACT constexpr bool check_same_element(message& why, const tensor_type& a,
+                                                          const tensor_type& b) {
   if (a.element == b.element) return check_numeric(why, a);
   why.add({"the operands are ", a.element, a.shape, " and ", b.element, b.shape,
            ". Give them one element type"});
   return false;
 }
 
-LOOMTILE_COMPACT constexpr bool check_axis(message& why, int axis, const tensor_type& x) {
+LOOMTILE_SHARED_COMPACT constexpr bool check_axis(message& why, int axis, const tensor_type& x) {
   if (axis >= 0 && axis < x.rank()) return true;
   why.add({"the input ", x.shape, " has no axis ", axis, ". Choose an axis<N> from ", -x.rank(),
            " to ", x.rank() - 1});
@@ -46,7 +46,7 @@ constexpr bool check_axes(message& why, unsigned axes, const tensor_type& x, int
   return false;
 }
 
-LOOMTILE_COMPACT constexpr bool check_image(message& why, const tensor_type& x) {
+LOOMTILE_SHARED_COMPACT constexpr bool check_image(message& why, const tensor_type& x) {
   if (x.rank() != 4) {
     why.add({"the input ", x.shape, " must have four axes, N, C, H, W. Declare the missing ones ",
              "with extent 1"});
@@ -81,10 +81,10 @@ constexpr std::string_view bias_hint(const tensor_type& weights) {
 }
 
 /// The type of `window` slid over the image `x`, with `channels` channels.
-[[gnu::flatten]] LOOMTILE_COMPACT constexpr tensor_type slide_over(message& why,
-                                                                   const window_spec& window,
-                                                                   const tensor_type& x,
-                                                                   index_t channels) {
+[[gnu::flatten]] LOOMTILE_SHARED_COMPACT constexpr tensor_type slide_over(message& why,
+                                                                          const window_spec& window,
+                                                                          const tensor_type& x,
+                                                                          index_t channels) {
   const index_t height = window.over_rows(x[2]).count;
   const index_t width = window.over_columns(x[3]).count;
   if (height == 0 || width == 0) {

@@ -11,9 +11,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Checks the element types of a sum of `terms` products, and that it cannot overflow. Returns the
 /// type of the sum.
-LOOMTILE_COMPACT constexpr dtype check_factors(message& why, const tensor_type& x,
-                                               const tensor_type& w, index_t terms,
-                                               bool has_zeros) {
+LOOMTILE_SHARED_COMPACT constexpr dtype check_factors(message& why, const tensor_type& x,
+                                                      const tensor_type& w, index_t terms,
+                                                      bool has_zeros) {
   if (!is_byte(x.element) || !is_byte(w.element)) {
     if (has_zeros || x.element != dtype::f32 || w.element != dtype::f32) {
       why.add({"the input is ", x.element, x.shape, " and the weights are ", w.element, w.shape,
