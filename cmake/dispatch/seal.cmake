@@ -24,6 +24,8 @@ file(WRITE "${OUT}.ld" "SECTIONS {
     loomtile_ends.${SUFFIX} = .; *(SORT_BY_INIT_PRIORITY(.fini_array.*)) *(.fini_array) QUAD(0)
   }
 }")
+# CMake counts a precompiled header among the objects.
+list(FILTER OBJECTS EXCLUDE REGEX "[.][gp]ch$")
 run("${ld}" -r --force-group-allocation -T "${OUT}.ld" ${OBJECTS} -o "${OUT}.whole.o")
 run("${nm}" --defined-only --extern-only --portability "${OUT}.whole.o")
 string(REGEX MATCHALL "[^\n]+" symbols "${output}")
