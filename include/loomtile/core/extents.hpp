@@ -35,6 +35,9 @@ inline constexpr int max_rank = 6;
 
 namespace detail {
 
+struct of_extents;
+struct of_strides;
+
 /// Up to `max_rank` integers. `Meaning` keeps extents and strides from being mixed up.
 template <class Meaning>
 class axis_list {
@@ -45,6 +48,12 @@ class axis_list {
     requires(sizeof...(Integers) >= 1 && sizeof...(Integers) <= max_rank)
   constexpr axis_list(Integers... values)  // NOLINT(google-explicit-constructor): for `{n, c}`
       : values_{static_cast<index_t>(values)...}, rank_(sizeof...(Integers)) {}
+
+  static constexpr axis_list zeros(int rank) {
+    axis_list result;
+    result.rank_ = rank;
+    return result;
+  }
 
   LOOMTILE_HOST_DEVICE constexpr int rank() const { return rank_; }
   LOOMTILE_HOST_DEVICE constexpr index_t operator[](int axis) const { return values_[axis]; }
@@ -59,19 +68,16 @@ class axis_list {
   }
 
   friend constexpr bool operator==(const axis_list& a, const axis_list& b) {
-    bool equal = a.rank_ == b.rank_;
-    LOOMTILE_PLAIN_LOOP
-    for (int axis = 0; equal && axis < a.rank_; ++axis) equal = a.values_[axis] == b.values_[axis];
-    return equal;
+    index_t differences = a.rank_ ^ b.rank_;
+    LOOMTILE_UNROLL_AXES
+    for (int axis = 0; axis < max_rank; ++axis) differences |= a.values_[axis] ^ b.values_[axis];
+    return differences == 0;
   }
 
  private:
-  index_t values_[max_rank]{};
+  index_t values_[max_rank]{};  ///< zero past the rank
   int rank_ = 0;
 };
-
-struct of_extents;
-struct of_strides;
 
 }  // namespace detail
 
@@ -146,11 +152,13 @@ constexpr index_t static_count(const extents& shape) {
 
 /// The strides of a dense tensor whose last axis varies fastest.
 LOOMTILE_NOINLINE constexpr strides row_major(const extents& shape) {
-  strides result;
+  strides result = strides::zeros(shape.rank());
+  index_t stride = 1;
   LOOMTILE_PLAIN_LOOP
-  for (int axis = 0; axis < shape.rank(); ++axis) result.push_back(1);
-  LOOMTILE_PLAIN_LOOP
-  for (int axis = shape.rank() - 1; axis > 0; --axis) result[axis - 1] = result[axis] * shape[axis];
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    result[axis] = stride;
+    if (axis > 0) stride *= shape[axis];
+  }
   return result;
 }
 
