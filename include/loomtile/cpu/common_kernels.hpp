@@ -36,6 +36,7 @@ using sliding_window = sliding_depthwise<floats, float, Tile, 3, 1>;
 }  // namespace common
 
 // In these lists, `how` is `extern template` or `template`.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 // clang-format off
 #define LOOMTILE_MICRO_KERNEL(how, loop, sums, nr, axis, shorter)           \
   how void micro_kernel<common::loop<common::tile<nr, dim::axis, shorter>>, \
@@ -60,6 +61,7 @@ using sliding_window = sliding_depthwise<floats, float, Tile, 3, 1>;
   LOOMTILE_EACH_WIDTH(how, sliding_window, floats, c, 0) \
   LOOMTILE_EACH_WIDTH(how, sliding_window, floats, c, 1)
 // clang-format on
+// NOLINTEND(bugprone-macro-parentheses)
 
 LOOMTILE_CONTRACTION_KERNELS(extern template)
 LOOMTILE_DEPTHWISE_KERNELS(extern template)
