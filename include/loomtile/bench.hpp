@@ -5,6 +5,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <fstream>  // for programs that rely on this header to bring it in
 #include <optional>
 #include <string>
 

@@ -7,8 +7,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Running an epilogue apart costs about five cycles for each vector. Beside fewer multiply-adds
-/// than this, that shows.
+/// An epilogue that runs apart costs about five cycles for each vector, so sums of fewer
+/// multiply-adds than this have it inline.
 inline constexpr index_t short_sum = 256;
 
 /// The members that do not apply to a core keep their defaults.

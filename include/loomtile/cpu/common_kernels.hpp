@@ -19,8 +19,8 @@ using floats = vector_for<native_processor>;
 using integers = floats::register_of<i32>;
 using byte_atom = atom<fastest_byte_atom(native_processor.atoms)>;
 
-template <int NR, dim Axis, int Shorter>
-constexpr tile_shape tile{Axis, floats::lanes, usual_mr(native_processor, NR) - Shorter, NR};
+template <int Nr, dim Axis, int Shorter>
+constexpr tile_shape tile{Axis, floats::lanes, usual_mr(native_processor, Nr) - Shorter, Nr};
 
 template <tile_shape Tile>
 using product = outer_product<atom<float_atom>, floats, float, Tile, false>;

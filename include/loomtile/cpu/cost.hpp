@@ -1,5 +1,5 @@
-// What the cores' estimates share. The unit is a cycle of a core that starts two multiply-adds and
-// two vector loads in each, and finishes a multiply-add in four.
+// What the cores' estimates share. The unit is a cycle of a processor core that starts two
+// multiply-adds and two vector loads in each, and finishes a multiply-add in four.
 #pragma once
 
 #include "loomtile/cpu/choice.hpp"

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "loomtile/expr/key_table.hpp"
 #include "loomtile/expr/merge.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {

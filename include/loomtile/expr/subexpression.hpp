@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "loomtile/expr/key_table.hpp"
 #include "loomtile/expr/merge.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {

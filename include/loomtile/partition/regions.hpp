@@ -1,6 +1,7 @@
 // Decides the region of each node, from annotations as values.
 #pragma once
 
+#include "loomtile/expr/key_table.hpp"
 #include "loomtile/expr/running_order.hpp"
 #include "loomtile/plan/work.hpp"
 

@@ -1,6 +1,7 @@
 // Finds the steps that have the same type, so that each type is put together only once.
 #pragma once
 
+#include "loomtile/expr/key_table.hpp"
 #include "loomtile/plan/links.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {

@@ -72,7 +72,7 @@ class step_builder {
         directives_(directives),
         roles_(roles),
         fuses_(fuses),
-        obstacle_to_folding_(obstacle_to_fusing) {}
+        obstacle_to_fusing_(obstacle_to_fusing) {}
 
   constexpr step_list<Size> build() {
     set_defaults(drafts_);
@@ -223,7 +223,7 @@ class step_builder {
     } else {
       const graph_node& core = graph_[before.core];
       const settings& own = directives_.of[before.core];
-      cause = obstacle_to_folding_(
+      cause = obstacle_to_fusing_(
           {*core.op, *graph_[core.operands[1]].type, graph_[pool].op->window, *graph_[operand].type,
            own.has(setting::algorithm) ? own : directives_.everywhere,
            directives_.demands_fusion(operand), graph_[pool].op->has_functor});
@@ -257,7 +257,7 @@ class step_builder {
   const resolved_directives<Size>& directives_;
   const node_roles<Size>& roles_;
   bool fuses_;
-  stored_because (*obstacle_to_folding_)(const pool_fusion&);
+  stored_because (*obstacle_to_fusing_)(const pool_fusion&);
   draft drafts_[Size];
   step_list<Size> result_;
 };

@@ -15,7 +15,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// By number. It is not inline, because under nvcc no atom is native.
 constexpr auto atoms = []<int... Number>(std::integer_sequence<int, Number...>) {
   return std::array{&atom<Number>::info...};
-}(std::make_integer_sequence<int, max_atoms>{});
+}
+(std::make_integer_sequence<int, max_atoms>{});
 
 constexpr const atom_info& info_of_atom(int number) {
   return *atoms[static_cast<std::size_t>(number)];
@@ -34,14 +35,14 @@ constexpr unsigned atom_named(std::string_view name) {
 }
 
 /// The atom for bytes that does most for each instruction, among those that are everywhere and
-/// those in the set `available`.
+/// those in the set `available`. Among equals it is the one with the highest number.
 constexpr int fastest_byte_atom(unsigned available) {
   int best = -1;
   for (int number = 0; number < max_atoms; ++number) {
     const atom_info& info = info_of_atom(number);
     if (!info.takes_bytes || !(info.is_everywhere || ((available >> number) & 1U) != 0)) continue;
-    if (best < 0 ||
-        info.depth * info_of_atom(best).instructions > info_of_atom(best).depth * info.instructions)
+    if (best < 0 || info.depth * info_of_atom(best).instructions >=
+                        info_of_atom(best).depth * info.instructions)
       best = number;
   }
   return best;

@@ -19,19 +19,22 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// What the planner and the driver know of an atom.
 struct atom_info {
-  std::string_view name;
-  std::string_view description;  ///< for `explain`
-  bool takes_bytes = false;      ///< or else floats
+  std::string_view name{};
+  std::string_view description{};  ///< for `explain`
+  bool takes_bytes = false;        ///< or else floats
   int depth = 1;
   int instructions = 1;        ///< that one multiply-add takes
   bool is_everywhere = false;  ///< every processor can run it
   bool is_native = false;      ///< the processor that this file is compiled for can
+
+  /// The bytes of the weights that one lane takes, as they are packed.
+  constexpr int weight_size() const { return takes_bytes ? depth : depth * int{sizeof(float)}; }
 };
 
 inline constexpr int max_atoms = 16;
 
 template <int Number>
-struct atom {
+requires(Number >= 0 && Number < max_atoms) struct atom {
   static constexpr atom_info info{};
 };
 

@@ -9,7 +9,7 @@ inline constexpr int float_atom = 0;
 
 template <>
 struct atom<float_atom> {
-  static constexpr atom_info info{.name = "fma", .description = "", .is_everywhere = true};
+  static constexpr atom_info info{.name = "fma", .is_everywhere = true};
 
   using sum = float;
   template <class W>

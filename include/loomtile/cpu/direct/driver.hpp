@@ -65,7 +65,7 @@ class direct_driver {
   struct scratch_layout {
     scratch_layout(const direct_config& config, const direct_layout& layout)
         : starts(config.epilogue.scratch_bytes(layout.tile)),
-          taps(starts + (config.has_byte_header() ? 0 : byte_header::row_bytes(layout))),
+          taps(starts + (config.has_byte_header() ? 0 : layout.starts_bytes())),
           band(taps + tap_bytes(layout, config.in_parts)) {}
 
     index_t starts, taps, band;
@@ -90,7 +90,7 @@ class direct_driver {
     micro_.to.open(config.epilogue, call, config.axes, layout_.tile, call.scratch);
     micro_.arguments.block_weight_bytes = config.form == pattern::pooling ? 0 : layout_.block_bytes;
     micro_.arguments.group_outputs = layout_.group_outputs;
-    // Such a tile is done before a prefetch could be, and its stores are one stream anyway.
+    // Depthwise and pooling tiles finish too soon for a prefetch to help.
     if (layout_.per_channel && !layout_.along_width()) micro_.to.prefetches = false;
     micro_.arguments.rows = &layout_.rows;
     micro_.arguments.columns = &layout_.columns;
@@ -105,7 +105,7 @@ class direct_driver {
     first_block_.starts = call_.packed + sizeof header;
     first_block_.weights += byte_header::bytes_before_weights(layout_);
     micro_.arguments.starts_stride = layout_.tile.channels() * index_t{sizeof(i32)};
-    micro_.arguments.weight_zeros = header.has_weight_zeros ? byte_header::row_bytes(layout_) : 0;
+    micro_.arguments.weight_zeros = header.has_weight_zeros ? layout_.starts_bytes() : 0;
   }
 
   /// Other sums start from the bias, or else from the padding, which changes no sum or pool.

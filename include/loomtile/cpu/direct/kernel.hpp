@@ -90,7 +90,7 @@ class direct_parts {
                                                   .groups = Choice.per_channel ? 1 : op::groups,
                                                   .depth = depth,
                                                   .term_size = depth * int{sizeof(stored)},
-                                                  .weight_size = depth * int{sizeof(packed)}},
+                                                  .weight_size = instruction::info.weight_size()},
                                         .axes = Step::axes,
                                         .form = op::form,
                                         .reads_bytes = reads_bytes,

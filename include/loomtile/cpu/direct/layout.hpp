@@ -64,6 +64,10 @@ struct direct_layout {
   constexpr index_t block_count() const { return groups * group_blocks; }
   /// The output channels, with each group's last block filled up.
   constexpr index_t padded_outputs() const { return block_count() * tile.channels(); }
+  /// The room for one number for each of those, such as the value that its sum starts from.
+  constexpr index_t starts_bytes() const {
+    return round_up(padded_outputs() * index_t{sizeof(float)}, buffer_alignment);
+  }
   constexpr index_t weight_bytes() const { return block_count() * block_bytes; }
 
   /// For `width` output columns. Only a band with channels last can be narrower than the output.
@@ -83,8 +87,8 @@ struct direct_layout {
     return input.w == 1 && columns.pitch() == 1 && columns.outputs >= tile.lanes && !conflicts;
   }
 
-  /// Where each input goes into little work, copying it just to pad it shows. A wide image is then
-  /// read in place but for its border, whose narrow sides cost more for each output.
+  /// When each input is used only a few times, copying the image just to pad it is a large part of
+  /// the time. So a wide image is read in place, and only its border is copied.
   constexpr bool copies_only_border(index_t l1_bytes) const {
     if (columns.outputs < 24) return false;
     const index_t width = columns.interior().size();

@@ -49,12 +49,8 @@ LOOMTILE_SHARED_COMPACT void pack_float_weights(const direct_layout& layout, con
 }
 
 struct alignas(buffer_alignment) byte_header {
-  /// The bytes of each of the two rows that follow it.
-  static constexpr index_t row_bytes(const direct_layout& layout) {
-    return round_up(layout.padded_outputs() * index_t{sizeof(i32)}, buffer_alignment);
-  }
   static constexpr index_t bytes_before_weights(const direct_layout& layout) {
-    return index_t{sizeof(byte_header)} + 2 * row_bytes(layout);
+    return index_t{sizeof(byte_header)} + 2 * layout.starts_bytes();
   }
 
   int input_zero = 0;
@@ -79,7 +75,7 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
   std::memset(packed, 0, static_cast<std::size_t>(before + layout.weight_bytes()));
   auto& header = *new (packed) byte_header{has_zeros ? *static_cast<X*>(call.operand(2).data) : 0};
   auto* const starts = reinterpret_cast<sum*>(packed + sizeof header);
-  auto* const negated_zeros = starts + byte_header::row_bytes(layout) / index_t{sizeof(sum)};
+  auto* const negated_zeros = starts + layout.starts_bytes() / index_t{sizeof(sum)};
   const int stored_zero = header.input_zero + input_shift<X, Stored>(header.input_zero);
 
   for (index_t output = 0; output < layout.groups * layout.group_outputs; ++output) {

@@ -40,7 +40,6 @@ class direct_search {
 
  private:
   constexpr direct_shape shape_for(const tile_shape& tile) const {
-    const int depth = info_of_atom(atom_).depth;
     const bool per_channel =
         atom_ == float_atom && keeps_channels(problem_.form, in_.c, out_.c, problem_.groups);
     return {.tile = tile,
@@ -48,8 +47,8 @@ class direct_search {
             .pool = problem_.pool,
             .per_channel = per_channel,
             .groups = per_channel ? 1 : problem_.groups,
-            .depth = depth,
-            .weight_size = atom_ == float_atom ? 4 : depth};
+            .depth = info_of_atom(atom_).depth,
+            .weight_size = info_of_atom(atom_).weight_size()};
   }
 
   constexpr loop_kind kind_of_loop() const {

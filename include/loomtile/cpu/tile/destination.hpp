@@ -69,14 +69,14 @@ struct epilogue_description {
   matrix_copy copy_output;
   int operand_count;
   const operand_description* operands;
-  bool stages_operands;  ///< it reads some that may have to be
+  bool stages_operands;  ///< it reads some operand as a tensor, and needs room to stage it
 
   constexpr index_t scratch_bytes(const tile_shape& tile) const {
     return stages_operands ? round_up(operand_count * tile.bytes(), buffer_alignment) : 0;
   }
 };
 
-/// As it is first made, it takes whole tiles of plain sums, which stay in the cache.
+/// Until `open` is called it stores plain sums and never stages them, as Winograd's products need.
 class destination {
  public:
   /// Fills in all but `item` and `first_output`.
@@ -93,7 +93,9 @@ class destination {
     tile = shape;
     lanes_in_row = static_cast<int>(min_of(width, shape.lanes));
     staged_operands = scratch;
-    prefetches = lane_stride(output) == 1;
+    // A micro-kernel knows the size of the output's elements only if it has the epilogue inline.
+    prefetches = lane_stride(output) == 1 &&
+                 (description.apart == nullptr || description.output_size == sizeof(float));
 
     bool has_adjacent_operands = true;
     LOOMTILE_PLAIN_LOOP

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "loomtile/cpu/simd/barriers.hpp"
 #include "loomtile/cpu/tile/destination.hpp"
 #include "loomtile/plan/sweep.hpp"
 
@@ -25,9 +26,9 @@ struct tap_list {
 };
 
 /// What an inner loop reads for one tile.
-template <int MR>
+template <int Mr>
 struct tile_inputs {
-  /// What is to position `m` as `input` is to the first.
+  /// Given the address of an input of the first position, returns that of position `m`'s.
   template <class T>
   LOOMTILE_INLINE const T* at(int m, const std::byte* input) const {
     return reinterpret_cast<const T*>(input + offsets[m]);
@@ -40,7 +41,7 @@ struct tile_inputs {
   tile_place place;
   pool_member member;
   bool is_straight;
-  index_t offsets[MR]{};  ///< of each position, copied so that they stay in registers
+  index_t offsets[Mr]{};  ///< of each position, copied so that they stay in registers
 };
 
 struct micro_arguments {
@@ -65,11 +66,11 @@ struct micro_arguments {
     block.input += group_stride;
   }
 
-  template <int MR>
-  LOOMTILE_INLINE tile_inputs<MR> inputs_of(const tile_place& place, bool is_straight,
+  template <int Mr>
+  LOOMTILE_INLINE tile_inputs<Mr> inputs_of(const tile_place& place, bool is_straight,
                                             const channel_block& block, pool_member member) const {
     const index_t* const own = taps + member.column * tap_count;
-    tile_inputs<MR> inputs{
+    tile_inputs<Mr> inputs{
         address_barrier(input + (place.first->input + block.input + member.row * member_stride)),
         {own, own + tap_count},
         block.weights,
@@ -78,7 +79,7 @@ struct micro_arguments {
         member,
         is_straight};
     LOOMTILE_UNROLLED
-    for (int m = 1; m < MR; ++m) inputs.offsets[m] = place.positions[m].input;
+    for (int m = 1; m < Mr; ++m) inputs.offsets[m] = place.positions[m].input;
     return inputs;
   }
 

@@ -14,6 +14,7 @@
 
 #include <cstddef>
 
+#include "loomtile/cpu/simd/barriers.hpp"
 #include "loomtile/cpu/tile/inputs.hpp"
 #include "loomtile/cpu/tile/writer.hpp"
 

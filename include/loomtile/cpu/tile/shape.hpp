@@ -27,24 +27,13 @@ struct tile_shape {
   constexpr index_t bytes() const { return index_t{size()} * lanes * index_t{sizeof(float)}; }
 };
 
-/// The same address, of which the compiler then knows nothing. It would otherwise work out each
-/// offset of an unrolled loop ahead, and run out of registers for them.
-template <class T>
-LOOMTILE_INLINE inline T* address_barrier(T* address) {
-  asm("" : "+r"(address));
-  return address;
-}
-
-/// Makes the compiler read from memory again what it read before, and not hold it in a register.
-LOOMTILE_INLINE inline void memory_barrier() { asm volatile("" ::: "memory"); }
-
 /// Calls `visit(m, n)` for each vector of a tile, with the loops unrolled.
-template <int MR, int NR>
+template <int Mr, int Nr>
 LOOMTILE_INLINE inline void for_each_vector(auto visit) {
   LOOMTILE_UNROLLED
-  for (int m = 0; m < MR; ++m) {
+  for (int m = 0; m < Mr; ++m) {
     LOOMTILE_UNROLLED
-    for (int n = 0; n < NR; ++n) visit(m, n);
+    for (int n = 0; n < Nr; ++n) visit(m, n);
   }
 }
 

@@ -21,9 +21,13 @@ struct without_bias {
 };
 
 template <class Op, int Place, class Operand, class... Rest, image_axes Axes>
-  requires(Op::adds && need_one_value<Rest...> && !Operand::varies(Axes[dim::n]) &&
-           !Operand::varies(Axes[dim::h]) && !Operand::varies(Axes[dim::w]))
-struct without_bias<epilogue<instruction<Op, computed<0>, loaded<Place, Operand>>, Rest...>, Axes> {
+requires(Op::adds&& need_one_value<Rest...> && !Operand::varies(Axes[dim::n]) &&
+         !Operand::varies(Axes[dim::h]) &&
+         !Operand::varies(
+             Axes[dim::w])) struct without_bias<epilogue<instruction<Op, computed<0>,
+                                                                     loaded<Place, Operand>>,
+                                                         Rest...>,
+                                                Axes> {
   static constexpr int bias = Place;
   using rest = epilogue<Rest...>;
 };
@@ -37,7 +41,7 @@ struct without_bounds {
 };
 
 template <class... Rest>
-  requires need_one_value<Rest...>
+requires need_one_value<Rest...>
 struct without_bounds<epilogue<instruction<relu_op, computed<0>>, Rest...>> {
   static constexpr int low = epilogue_description::zero;
   static constexpr int high = -1;
@@ -45,7 +49,7 @@ struct without_bounds<epilogue<instruction<relu_op, computed<0>>, Rest...>> {
 };
 
 template <int Low, int High, class A, class B, class... Rest>
-  requires need_one_value<Rest...>
+requires need_one_value<Rest...>
 struct without_bounds<
     epilogue<instruction<clip_op<false>, computed<0>, loaded<Low, A>, loaded<High, B>>, Rest...>> {
   static constexpr int low = Low;
@@ -85,7 +89,8 @@ class split_epilogue {
   template <bool Takes, class Taken>
   using front = std::conditional_t<Takes, Taken, epilogue<>>;
   using bias = without_bias<front<multiplies && has_floats, typename Step::before>, Step::axes>;
-  using after_bias = std::conditional_t < bias::bias<0, typename Step::before, typename bias::rest>;
+  using after_bias =
+      std::conditional_t<bias::bias == -1, typename Step::before, typename bias::rest>;
   using bounds = without_bounds<front<has_floats, after_bias>>;
   using before = std::conditional_t<bounds::low == -1, after_bias, typename bounds::rest>;
 

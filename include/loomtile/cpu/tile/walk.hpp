@@ -124,7 +124,7 @@ class tile_walk {
   interval columns_;
   tile_position first_;
   tile_position stride_;  ///< from this tile to the next
-  index_t last_move_;     ///< the last sum of row and column from which `stride_` gives a like tile
+  index_t last_move_;     ///< while row + column is at most this, `stride_` gives the next tile
   const tile_position* positions_;
   tile_position straight_[max_tile_vectors];
   tile_position bent_[max_tile_vectors];

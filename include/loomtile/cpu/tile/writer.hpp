@@ -4,6 +4,7 @@
 
 #include <type_traits>
 
+#include "loomtile/cpu/simd/barriers.hpp"
 #include "loomtile/cpu/tile/epilogue.hpp"
 #include "loomtile/cpu/tile/long_sums.hpp"
 
@@ -11,9 +12,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Where a tile's vectors are stored: in the output, or in a buffer if the tile is staged.
 template <class T, dim Axis, int Lanes>
-class tile_target {
+class tile_addresses {
  public:
-  LOOMTILE_INLINE tile_target(const destination& to, const tile_place& place)
+  LOOMTILE_INLINE tile_addresses(const destination& to, const tile_place& place)
       : first_(to.first_output + place.first->output +
                place.channel * (Axis == dim::c ? 1 : to.output.c) * index_t{sizeof(T)}),
         positions_(place.positions),
@@ -46,7 +47,7 @@ template <class Epilogue, tile_shape Tile>
 class tile_writer {
   using T = typename Epilogue::element;
   using values = typename Epilogue::values;
-  using target = tile_target<T, Tile.axis, Tile.lanes>;
+  using addresses = tile_addresses<T, Tile.axis, Tile.lanes>;
   static constexpr int mr = Tile.mr;
   static constexpr int nr = Tile.nr;
 
@@ -58,7 +59,7 @@ class tile_writer {
     if constexpr (Tile.lanes * sizeof(float) >= buffer_alignment) {
       if (!to_.prefetches) return;
       const Epilogue epilogue(to_, place, {}, false);
-      const target output(to_, place);
+      const addresses output(to_, place);
       for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
         if (Tile.axis == dim::c && n * Tile.lanes * int{sizeof(T)} % buffer_alignment != 0) return;
         __builtin_prefetch(output.vector(output.position(m), n), 1);
@@ -139,7 +140,7 @@ class tile_writer {
                              const values (&tile)[mr][nr]) const {
     alignas(buffer_alignment) T staged[Tile.size() * Tile.lanes];
     const bool is_staged = place.overhangs || place.channels < to_.sums_staged_below;
-    target output(to_, place);
+    addresses output(to_, place);
     if (is_staged) output.stage_in(staged, nr);
     LOOMTILE_UNROLLED
     for (int m = 0; m < mr; ++m) {
@@ -169,7 +170,7 @@ LOOMTILE_KERNEL void run_apart(const destination& to, const tile_place& place, v
   const bool is_staged = place.overhangs || place.channels < to.output_staged_below;
   const int mr = to.tile.mr;
   const int nr = to.tile.nr;
-  tile_target<T, Axis, Sums::lanes> output(to, place);
+  tile_addresses<T, Axis, Sums::lanes> output(to, place);
   if (is_staged) output.stage_in(staged, nr);
   LOOMTILE_PLAIN_LOOP
   for (int n = 0; n < nr; ++n) {
@@ -177,8 +178,8 @@ LOOMTILE_KERNEL void run_apart(const destination& to, const tile_place& place, v
     const auto* next = static_cast<const typename Sums::value_type*>(sums) + n * Sums::lanes;
     LOOMTILE_PLAIN_LOOP
     for (int m = 0; m < mr; ++m, next += nr * Sums::lanes) {
-      lanes.store(epilogue.before_pool(Sums::load(next), m, n, lanes),
-                  output.vector(output.position(m), n));
+      const Sums sum = lanes.template load<typename Sums::template register_of<float>>(next);
+      lanes.store(epilogue.before_pool(sum, m, n, lanes), output.vector(output.position(m), n));
     }
   }
   if (is_staged) destination::scatter(to, place, staged);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "loomtile/cpu/simd/barriers.hpp"
 #include "loomtile/cpu/window/per_channel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "loomtile/cpu/simd/barriers.hpp"
 #include "loomtile/cpu/simd/lanes.hpp"
 #include "loomtile/cpu/tile/inputs.hpp"
 

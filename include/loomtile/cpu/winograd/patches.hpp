@@ -2,6 +2,7 @@
 // products, and of its output after them.
 #pragma once
 
+#include "loomtile/cpu/simd/barriers.hpp"
 #include "loomtile/cpu/tile/writer.hpp"
 #include "loomtile/cpu/winograd/transforms.hpp"
 
