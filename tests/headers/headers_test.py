@@ -21,7 +21,7 @@ APP_MACROS = """
     None Status Bool Success Always True False Above Below Complex index(...)
     I complex B0 border(...) columns lines
     check(...) verify(...) require(...) ensure(...)
-    abs(...) round(...) bit(...) word(...) A B E F(...) N T V W X
+    abs(...) round(...) bit(...) word(...) A B E F(...) N T V W X MR NR
 """.split()  # noqa: SIM905
 
 
