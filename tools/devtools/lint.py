@@ -33,11 +33,12 @@ SLOW_CHECKS = (
 LIBRARY_UNITS = ("tests/headers/everything.cpp", "tests/instructions/convolutions.cpp")
 # Each unit reads the library anew, so the files that match one of these patterns make one unit for
 # each value of its group. Where their names could clash, each is put in a namespace under this one.
+# The files that are left out need flags of their own, or clash even so.
 TOGETHER = {
     r"(tests/\w+)/\w+_test.cpp": None,
     r"(precompiled)/\w+_kernels.cpp": None,
     r"(tests/snapshots|tests/compile_errors|bench/build_cost)/.*": "programs",
-    r"(examples)/(?!detect_faces|mpi_batch|onednn)\w+/main.cpp": "programs",
+    r"(examples)/(?!camera|detect_faces|mpi_batch|onednn|resnet18)\w+/main.cpp": "programs",
     r"(bench/row)/(?!rebuilt).*": "bench",
 }
 
