@@ -112,11 +112,11 @@ class direct_search {
                                   static_cast<double>(mr) / problem_.window.columns.size) +
           past_second_level;
       // What a pool has combined waits on the stack, where the sums leave it no registers.
-      const int pooling =
-          members == 1 ? 0 : size + (2 * size > cpu_.registers ? 2 * size - cpu_.registers : 0);
-      const double epilogue = 16 + size * 0.5 * problem_.epilogue_size + pooling;
+      const int spilled = 2 * size > cpu_.registers ? 2 * size - cpu_.registers : 0;
+      const int pooling = members == 1 ? 0 : size + 2 * spilled;
+      const double epilogue = 8 + size * 0.5 * problem_.epilogue_size + pooling;
       const double per_block =
-          members * (static_cast<double>(layout_.terms) * term + epilogue) + size;
+          members * (static_cast<double>(layout_.terms) * term + epilogue) + 8 + size;
       // Listing the positions of a tile that runs on into the next row takes time. There is one for
       // each row, unless rows and tiles divide one another.
       const double bent_share = slides || in_row % mr == 0 || in_row == 1 ? 0
