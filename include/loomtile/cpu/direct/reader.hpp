@@ -14,24 +14,25 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
   const band_format format = given;  // a local copy cannot alias the stores
   auto* band = static_cast<float*>(memory);
   const image source = request.source;
+  const float padding = request.padding;
   const inside_part rows =
       part_inside(request.rows.window, request.first_row, 1, request.row_count);
   const index_t phases = min_of(format.phases, request.columns.reach());
   for (index_t phase = 0; phase < phases; ++phase) {
     const inside_part part =
         part_inside(request.columns.window, phase, format.phases, format.phase);
-    const bool is_padded =
-        part.end - part.begin < format.phase || rows.end - rows.begin < request.row_count;
     for (index_t channel = 0; channel < request.channels; ++channel) {
       float* const first = band + channel * format.channel + phase * format.phase;
-      // A sub-row is at least a vector long. What these fills overrun is overwritten next.
-      for (index_t row = 0; is_padded && row < request.row_count; ++row) {
-        const index_t left =
-            row < rows.begin || row >= rows.end ? format.phase : max_of(part.begin, V::lanes);
-        const index_t right = max_of(format.phase - part.end, V::lanes);
-        move::fill_long(first + row * format.row, left, request.padding);
-        move::fill_long(first + row * format.row + format.phase - right, right, request.padding);
-      }
+      // Padding comes first, in whole vectors, since the inputs overwrite what it overruns.
+      const auto pad = [&](index_t begin, index_t end, index_t column, index_t count) {
+        for (index_t row = begin; row < end; ++row)
+          move::fill_long(first + row * format.row + column, count, padding);
+      };
+      pad(0, rows.begin, 0, format.phase);
+      pad(rows.end, request.row_count, 0, format.phase);
+      const index_t right = max_of(format.phase - part.end, V::lanes);
+      if (part.begin > 0) pad(rows.begin, rows.end, 0, max_of(part.begin, V::lanes));
+      if (part.end < format.phase) pad(rows.begin, rows.end, format.phase - right, right);
       if (rows.begin == rows.end || part.begin == part.end) continue;
       move::gather({first + rows.begin * format.row + part.begin, format.row,
                     source.at(request.item, channel, rows.source, part.source), source.h,
