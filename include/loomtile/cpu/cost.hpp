@@ -47,7 +47,7 @@ constexpr double cycles_per_term(const processor& cpu, const tile_shape& tile,
   const double loads = input_loads + tile.nr + spills;
   const double issue = (arithmetic + loads + (slides ? 1 : 3)) / 4.5;
   // Loads are never quite hidden, and least of all beside 512-bit multiply-adds.
-  const double exposed = (cpu.lanes >= 16 ? 0.2 : 0.02) * loads;
+  const double exposed = (cpu.lanes >= 16 ? 0.2 : 0.08) * loads;
   const double ports = (arithmetic > loads ? arithmetic : loads) / 2;
   const double busiest = ports > issue ? ports : issue;
   return (busiest > 4.4 ? busiest : 4.4) + exposed + spills;

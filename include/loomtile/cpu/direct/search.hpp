@@ -111,9 +111,10 @@ class direct_search {
           cycles_past_first_level(cpu_, block_bytes, channels,
                                   static_cast<double>(mr) / problem_.window.columns.size) +
           past_second_level;
-      // What a pool has combined waits on the stack, where the sums leave it no registers.
+      // What a pool has combined waits on the stack, where the sums leave it no registers. A store
+      // of 512 bits takes two cycles.
       const int spilled = 2 * size > cpu_.registers ? 2 * size - cpu_.registers : 0;
-      const int pooling = members == 1 ? 0 : size + 2 * spilled;
+      const int pooling = members == 1 ? 0 : size + spilled * (unit.lanes >= 16 ? 2 : 1);
       const double epilogue = 8 + size * 0.5 * problem_.epilogue_size + pooling;
       const double per_block =
           members * (static_cast<double>(layout_.terms) * term + epilogue) + 8 + size;

@@ -24,10 +24,11 @@ struct tile_side {
 /// Each position takes a general-purpose register for its address.
 inline constexpr int max_mr = 8;
 
-/// The tallest tile of a width that leaves registers for its weights and one input.
+/// The tallest tile of a width that leaves registers for its shorter side and one more operand.
 constexpr int usual_mr(const processor& cpu, int nr) {
-  const int fitting = (cpu.registers - nr - 1) / nr;
-  return fitting < max_mr ? fitting : max_mr;
+  const int holding_weights = (cpu.registers - nr - 1) / nr;
+  const int holding_inputs = (cpu.registers - 1) / (nr + 1);
+  return static_cast<int>(min_of(max_of(holding_weights, holding_inputs), max_mr));
 }
 
 /// The usual tile is the one that most layers choose, so its micro-kernel is likely to be compiled
