@@ -20,12 +20,12 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// What the planner and the driver know of an atom.
 struct atom_info {
   std::string_view name{};
-  std::string_view description{};  ///< for `explain`
+  std::string_view description{};  ///< what `explain` adds to a tile's line
   bool takes_bytes = false;        ///< or else floats
-  int depth = 1;
-  int instructions = 1;        ///< that one multiply-add takes
-  bool is_everywhere = false;  ///< every processor can run it
-  bool is_native = false;      ///< the processor that this file is compiled for can
+  int depth = 1;                   ///< that many inputs fill four bytes
+  int instructions = 1;            ///< that one multiply-add takes
+  bool is_everywhere = false;      ///< every processor can run it
+  bool is_native = false;          ///< the processor that this file is compiled for can
 
   /// The bytes of the weights that one lane takes, as they are packed.
   constexpr int weight_size() const { return takes_bytes ? depth : depth * int{sizeof(float)}; }

@@ -24,6 +24,8 @@ class outer_product
   static constexpr int mr = Tile.mr;
   static constexpr int nr = Tile.nr;
   static constexpr int depth = Atom::info.depth;
+  static_assert(depth * sizeof(typename input_vector::value_type) == sizeof(float),
+                "an atom's `depth` inputs must fill four bytes");
 
  public:
   static constexpr index_t term_bytes = index_t{Tile.channels()} * depth * index_t{sizeof(W)};
