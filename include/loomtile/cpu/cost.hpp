@@ -33,12 +33,13 @@ constexpr double cycles_per_term(const processor& cpu, const tile_shape& tile,
   const double arithmetic = size * loop.instructions;
   const bool slides = loop.sliding_width > 0;
   // The wider a vector along a row, the more often it straddles two cache lines.
-  const double input_loads = (slides             ? 0.6 * size
-                              : loop.per_channel ? size
-                                                 : tile.mr) *
-                             (tile.axis == dim::c ? 1
-                              : tile.lanes >= 16  ? 2
-                                                  : 1.5);
+  const double input_loads =
+      (slides             ? tile.nr * (tile.mr + loop.sliding_width - 1.0) / loop.sliding_width
+       : loop.per_channel ? size
+                          : tile.mr) *
+      (tile.axis == dim::c ? 1
+       : tile.lanes >= 16  ? 2
+                           : 1.5);
   const int held = slides                                  ? loop.sliding_width
                    : loop.per_channel || tile.nr < tile.mr ? tile.nr
                                                            : tile.mr;
