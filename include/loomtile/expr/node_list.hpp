@@ -92,8 +92,8 @@ struct list_name {
 #endif
 
 /// Nodes with one id mean the same even if their types differ, so the first such list stands.
-template <node_id Hash, class List, bool IsTaken = requires { list_with(list_name<Hash>{}); }
-> struct list_definition {
+template <node_id Hash, class List, bool IsTaken = requires { list_with(list_name<Hash>{}); }>
+struct list_definition {
   friend auto list_with(list_name<Hash> /*name*/) { return static_cast<List*>(nullptr); }
 };
 template <node_id Hash, class List>

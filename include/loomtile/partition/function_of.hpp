@@ -82,7 +82,8 @@ struct function_of {
 
   template <std::size_t... Result>
   static auto build(std::index_sequence<Result...> /*results*/) {
-    using list = typename extended<empty_list, in_order, 0, int{nodes.all.count}>::type;
+    using list =
+        typename extended<empty_list, in_order, 0, static_cast<int>(nodes.all.count)>::type;
     if constexpr (sizeof...(Result) == 1) {
       return expression_of<list>{};
     } else {

@@ -15,8 +15,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// By number. It is not inline, because under nvcc no atom is native.
 constexpr auto atoms = []<int... Number>(std::integer_sequence<int, Number...>) {
   return std::array{&atom<Number>::info...};
-}
-(std::make_integer_sequence<int, max_atoms>{});
+}(std::make_integer_sequence<int, max_atoms>{});
 
 constexpr const atom_info& info_of_atom(int number) {
   return *atoms[static_cast<std::size_t>(number)];

@@ -34,7 +34,8 @@ struct atom_info {
 inline constexpr int max_atoms = 16;
 
 template <int Number>
-requires(Number >= 0 && Number < max_atoms) struct atom {
+  requires(Number >= 0 && Number < max_atoms)
+struct atom {
   static constexpr atom_info info{};
 };
 

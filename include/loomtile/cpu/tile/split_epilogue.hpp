@@ -21,13 +21,9 @@ struct without_bias {
 };
 
 template <class Op, int Place, class Operand, class... Rest, image_axes Axes>
-requires(Op::adds&& need_one_value<Rest...> && !Operand::varies(Axes[dim::n]) &&
-         !Operand::varies(Axes[dim::h]) &&
-         !Operand::varies(
-             Axes[dim::w])) struct without_bias<epilogue<instruction<Op, computed<0>,
-                                                                     loaded<Place, Operand>>,
-                                                         Rest...>,
-                                                Axes> {
+  requires(Op::adds && need_one_value<Rest...> && !Operand::varies(Axes[dim::n]) &&
+           !Operand::varies(Axes[dim::h]) && !Operand::varies(Axes[dim::w]))
+struct without_bias<epilogue<instruction<Op, computed<0>, loaded<Place, Operand>>, Rest...>, Axes> {
   static constexpr int bias = Place;
   using rest = epilogue<Rest...>;
 };
@@ -41,7 +37,7 @@ struct without_bounds {
 };
 
 template <class... Rest>
-requires need_one_value<Rest...>
+  requires need_one_value<Rest...>
 struct without_bounds<epilogue<instruction<relu_op, computed<0>>, Rest...>> {
   static constexpr int low = epilogue_description::zero;
   static constexpr int high = -1;
@@ -49,7 +45,7 @@ struct without_bounds<epilogue<instruction<relu_op, computed<0>>, Rest...>> {
 };
 
 template <int Low, int High, class A, class B, class... Rest>
-requires need_one_value<Rest...>
+  requires need_one_value<Rest...>
 struct without_bounds<
     epilogue<instruction<clip_op<false>, computed<0>, loaded<Low, A>, loaded<High, B>>, Rest...>> {
   static constexpr int low = Low;
