@@ -15,3 +15,12 @@ def test_cpp(page, tmp_path):
 @pytest.mark.parametrize("page", pages_with("cuda", ROOT))
 def test_cuda(page, tmp_path):
     check_source(code_of(ROOT / page, "cuda"), NVCC, tmp_path)
+
+
+def test_the_atom_that_the_manual_shows_is_the_real_one():
+    """An excerpt cannot compile by itself, so its block is marked `c++` and compared instead."""
+    shown = code_of(ROOT / "docs/architecture.md", "c++").splitlines()
+    lines = [line.partition("//")[0].strip() for line in shown if not line.startswith("#line")]
+    source = (ROOT / "include/loomtile/cpu/atoms/arm_dot.hpp").read_text()
+    assert any("multiply_add" in line for line in lines)
+    assert [line for line in lines if line not in source] == []
