@@ -50,7 +50,9 @@ def code_of(page, language):
     text = page.read_text()
     return "".join(
         f'#line {len(text[: block.start(1)].splitlines()) + 1} "{page}"\n{block[1]}'
-        for block in re.finditer(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+        for block in re.finditer(
+            rf"^```{re.escape(language)}\n(.*?)^```", text, re.DOTALL | re.MULTILINE
+        )
     )
 
 
