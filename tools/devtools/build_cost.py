@@ -1,13 +1,12 @@
 """`tools/dev build-cost`: what loomtile costs the build of a program that uses it."""
 
 import os
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from devtools import packages
-from devtools.shell import BUILD, ROOT, DevError, failure, job_count, run, say
+from devtools.shell import BUILD, ROOT, DevError, job_count, run, say
 from devtools.tables import print_table
 
 SOURCES = ROOT / "bench" / "build_cost"
@@ -53,16 +52,16 @@ def measure_rebuild(source: Path, *, runs: bool = True) -> Cost:
 
 
 def cost_of(command: list[str], program: Path, runs: bool) -> Cost:
-    with subprocess.Popen(command, env={**os.environ, "CCACHE_DISABLE": "1"}) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise failure(command, process.returncode)
+    # A child of this process would start with our peak memory as its own, so `time` starts it.
+    packages.require(packages.GNU_TIME)
+    with tempfile.NamedTemporaryFile("r") as usage:
+        timed = [packages.GNU_TIME.command, "--format=%U %S %M", f"--output={usage.name}"]
+        run([*timed, "env", "CCACHE_DISABLE=1", *command])
+        user, system, kibibytes = map(float, usage.read().split())
     if runs:
         run([program], quiet=True)
     run([packages.STRIP.command, program])
-    seconds = usage.ru_utime + usage.ru_stime
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, program.stat().st_size)
+    return Cost(user + system, kibibytes * 1024 / 1e6, program.stat().st_size)
 
 
 def report() -> None:

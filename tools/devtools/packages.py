@@ -81,6 +81,7 @@ CLANG_FORMAT = Program("clang-format-16", "clang-format-16")
 CLANG_TIDY = Program("clang-tidy-16", "clang-tidy-16")
 GRAPHVIZ = Program("dot", "graphviz")
 GIT = Program("git", "git")
+GNU_TIME = Program("time", "time")
 STRIP = Program("strip", "binutils")
 BUILD_TOOLS = (Program("cmake", "cmake"), Program("ninja", "ninja-build"))
 
