@@ -162,5 +162,15 @@ TEST_CASE("a pipeline runs its own file's operator: the double") {
   CHECK(lt::compile(y, lt::target::reference)(v = {3.0F})[0] == 6);
 }
 
+TEST_CASE("leaves of one name whose ids happen to agree keep their own types") {
+  constexpr auto floats = lt::input<"twin", float, 3, 4>;
+  constexpr auto bytes = lt::input<"twin", lt::u8, 2, 4>;
+  static_assert(decltype(floats)::root::id == decltype(bytes)::root::id);
+  auto first = lt::compile(floats + floats, lt::target::reference);
+  auto second = lt::compile(bytes + bytes, lt::target::reference);
+  CHECK(first(floats = lt::tensor<float>({3, 4})).extents() == lt::extents{3, 4});
+  CHECK(second(bytes = lt::tensor<lt::u8>({2, 4})).extents() == lt::extents{2, 4});
+}
+
 }  // namespace
 }  // namespace expr_test::expr_test

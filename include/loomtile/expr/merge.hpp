@@ -26,7 +26,8 @@ constexpr missing_nodes<Capacity> find_missing(const list_entry& longer,
     if (found.size == 0) {
       missing.add(*at);
       at = at->previous;
-    } else if (found.node->id != at->node->id) {
+    } else if (found.node->id != at->node->id ||
+               found.node->type->element != at->node->type->element) {
       missing.clashes = true;
       missing.clash = at->hash;
       at = at->previous;

@@ -32,7 +32,9 @@ struct list_entry {
     longer.last_in_bucket[key % buckets] = longer.previous = longer.unrelated = this;
     longer.node = &next;
     longer.key = next_key;
-    longer.hash = mix(mix(hash, next.id), next_key);
+    // An id does not settle a leaf's type: u8[2, 4] and f32[3, 4] hash alike, and stored ids cannot
+    // change. With the element beside it, it does.
+    longer.hash = mix_all(hash, {next.id, next_key, static_cast<node_id>(next.type->element)});
     ++longer.size;
     while (longer.unrelated->size > 0 && next.reads(longer.unrelated->node->id))
       longer.unrelated = longer.unrelated->unrelated;
@@ -91,7 +93,7 @@ struct list_name {
 #pragma nv_diagnostic pop
 #endif
 
-/// Nodes with one id mean the same even if their types differ, so the first such list stands.
+/// Lists with one hash mean the same even if their C++ types differ, so the first such list stands.
 template <node_id Hash, class List, bool IsTaken = requires { list_with(list_name<Hash>{}); }>
 struct list_definition {
   friend auto list_with(list_name<Hash> /*name*/) { return static_cast<List*>(nullptr); }
