@@ -37,6 +37,7 @@ class rolling_buffer {
   }
 
   index_t row_bytes() const { return row_size_ * index_t{sizeof(float)}; }
+  bool has_padding() const { return pads_; }
   const tensor_ref& tensor() const { return tensor_; }
 
   void place(std::byte* memory) {
@@ -222,7 +223,13 @@ class chain {
                                         nullptr,
                                         stage_.packed[number],
                                         scratch,
-                                        {{item, item + 1}, rows[i], is_last ? channels : share{}},
+                                        {{item, item + 1},
+                                         rows[i],
+                                         {0, stage_.output_of(number).w},
+                                         is_last ? channels : share{}},
+                                        stage_.code.steps[number].axes,
+                                        i > 0,
+                                        i > 0 && links_[i - 1].output.has_padding(),
                                         i == 0 ? nullptr : &links_[i - 1].output.tensor(),
                                         is_last ? nullptr : &links_[i].output.tensor()});
     }

@@ -106,19 +106,21 @@ class shared_stage {
   /// three calls: the end of one item, some whole items, and the start of another.
   void run_share(share part, std::byte* scratch) const {
     const interval all_items{0, output_.n};
-    if (by_channels_) return stage_.run({all_items, {0, output_.h}, part}, scratch);
+    if (by_channels_) return stage_.run({all_items, {0, output_.h}, {0, output_.w}, part}, scratch);
     const index_t bands = ceil_div(output_.h, granule_);
     const auto rows = [&](index_t first, index_t end) {
       return interval{first * granule_, min_of(end * granule_, output_.h)};
     };
     interval left = part.of((each_item_ ? 1 : output_.n) * bands);
-    if (each_item_) return stage_.run({all_items, rows(left.begin, left.end), {}}, scratch);
+    if (each_item_)
+      return stage_.run({all_items, rows(left.begin, left.end), {0, output_.w}, {}}, scratch);
     while (!left.empty()) {
       const index_t item = left.begin / bands;
       const index_t first = left.begin % bands;
       const index_t whole_items = first == 0 ? left.size() / bands : 0;
       const index_t end = min_of(bands, first + left.size());
-      stage_.run({{item, item + max_of(whole_items, 1)}, rows(first, end), {}}, scratch);
+      stage_.run({{item, item + max_of(whole_items, 1)}, rows(first, end), {0, output_.w}, {}},
+                 scratch);
       left.begin += whole_items > 0 ? whole_items * bands : end - first;
     }
   }

@@ -30,7 +30,7 @@ struct stage {
 
   LOOMTILE_NOINLINE output_range whole() const {
     const image_extents output = output_of(last);
-    return {{0, output.n}, {0, output.h}, {}};
+    return {{0, output.n}, {0, output.h}, {0, output.w}, {}};
   }
 
   /// The bytes for weights that are not constant, which each run packs anew. All threads share
@@ -57,7 +57,8 @@ struct stage {
 
   void run(const output_range& wanted, std::byte* scratch) const {
     if (is_chain()) return code.chains->run(*this, wanted, scratch);
-    code.kernels[last]->run({tensors, &code.links[last], queue, packed[last], scratch, wanted});
+    code.kernels[last]->run(
+        {tensors, &code.links[last], queue, packed[last], scratch, wanted, code.steps[last].axes});
   }
 };
 

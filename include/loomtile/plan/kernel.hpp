@@ -30,11 +30,12 @@ struct share {
 };
 
 /// The part of its output that one call computes, in the step's `image_axes`. It is never empty,
-/// and its rows start at a multiple of `core_choice::row_granule`. The value of an element must not
-/// depend on the range, so that results do not depend on the number of threads.
+/// and its rows and columns start at a multiple of `core_choice::row_granule`. The value of an
+/// element must not depend on the range, so that results do not depend on the number of threads.
 struct output_range {
   interval items;
   interval rows;
+  interval columns;
   share channels;
 };
 
@@ -56,6 +57,13 @@ struct step_call {
   const std::byte* packed = nullptr;
   std::byte* scratch = nullptr;
   output_range wanted{};
+  /// The output's axes that `wanted` speaks of. A tuned core's are always its `Step::axes`. Other
+  /// steps get theirs from the stage that they are in.
+  image_axes axes{};
+  /// Whether operand 0 is in a rolling buffer. A vector may then be loaded past the end of a row.
+  bool reads_band = false;
+  /// Whether that buffer also has the padding of the core's window in place.
+  bool comes_padded = false;
   /// In place of the core's first operand: the rows that are needed, with their padding in place.
   const tensor_ref* input_band = nullptr;
   /// In place of the output: room for the rows that are wanted.
@@ -82,7 +90,8 @@ struct box {
   extents shape;
 };
 
-inline box box_of(const step_call& call, const image_axes& axes) {
+inline box box_of(const step_call& call) {
+  const image_axes& axes = call.axes;
   box part{{}, call.output().shape};
   const auto narrow = [&](dim role, interval range) {
     if (axes[role] < 0) return;
@@ -92,6 +101,7 @@ inline box box_of(const step_call& call, const image_axes& axes) {
   narrow(dim::c, call.wanted.channels.of(axes.pick(part.shape).c));
   narrow(dim::n, call.wanted.items);
   narrow(dim::h, call.wanted.rows);
+  narrow(dim::w, call.wanted.columns);
   return part;
 }
 

@@ -10,7 +10,7 @@ struct generic_kernel : kernel_base {
   [[gnu::flatten]] static void run(const step_call& call) {
     const elements<typename Step::value_type, Step::rank> output(call.output());
     const definition<Step, step_call, host_source> value{call, {}};
-    const box wanted = box_of(call, Step::axes);
+    const box wanted = box_of(call);
     for_each_position(wanted.shape, [&](position at) {
       LOOMTILE_UNROLL_AXES
       for (int axis = 0; axis < Step::rank; ++axis) at[axis] += wanted.origin[axis];

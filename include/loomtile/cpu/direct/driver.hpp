@@ -125,17 +125,14 @@ class direct_driver {
   }
 
   bool can_read_in_place() const {
-    return config_.is_stored_as_given &&
-           layout_.can_read_in_place(input_, call_.input_band != nullptr);
+    return config_.is_stored_as_given && layout_.can_read_in_place(input_, call_.reads_band);
   }
-
-  /// A rolling buffer of floats has its padding in place.
-  bool comes_padded() const { return !config_.reads_bytes && call_.input_band != nullptr; }
 
   void compute(interval rows) {
     const interval columns{0, layout_.columns.outputs};
-    const bool may_split = !layout_.along_width() && config_.band_rows == 0 && !comes_padded() &&
-                           layout_.copies_only_border(config_.l1_bytes) && can_read_in_place();
+    const bool may_split = !layout_.along_width() && config_.band_rows == 0 &&
+                           !call_.comes_padded && layout_.copies_only_border(config_.l1_bytes) &&
+                           can_read_in_place();
     if (!may_split) return compute_rectangle(rows, columns);
     const interval middle = layout_.columns.interior();
     const interval interior = layout_.rows.interior();
@@ -151,8 +148,8 @@ class direct_driver {
   LOOMTILE_PLAIN_FUNCTION void compute_rectangle(interval rows, interval columns) {
     if (rows.empty() || columns.empty()) return;
     const bool in_place =
-        can_read_in_place() && (comes_padded() || !(layout_.rows.meets_padding(rows) ||
-                                                    layout_.columns.meets_padding(columns)));
+        can_read_in_place() && (call_.comes_padded || !(layout_.rows.meets_padding(rows) ||
+                                                        layout_.columns.meets_padding(columns)));
     const band_format format = in_place ? band_format{input_.h, input_.c, input_.w}
                                         : layout_.copied_format(columns.size());
     describe_input(format);

@@ -38,7 +38,6 @@ struct map_config {
   int rank;
   int lane_axis;
   int core_lane_axis;  ///< the same in the core's operand; -1 if there is no core
-  image_axes axes;
   int tensor_count;
   const map_tensor* tensors;  ///< as in `map_plane`
   void (*compute)(const map_plane&);
@@ -47,7 +46,7 @@ struct map_config {
 class map_driver {
  public:
   LOOMTILE_SHARED static void run(const map_config& config, const step_call& call) {
-    const box wanted = box_of(call, config.axes);
+    const box wanted = box_of(call);
     if (element_count(wanted.shape) == 0) return;
     const map_driver driver(config, call);
     extents planes = wanted.shape;

@@ -156,7 +156,6 @@ struct map_kernel : kernel_base {
       .rank = Step::rank,
       .lane_axis = Axis,
       .core_lane_axis = loop::core_lane_axis,
-      .axes = Step::axes,
       .tensor_count = operands::size + 1,
       .tensors = map_tensors<typename Step::value_type, operands>::of,
       .compute = &loop::compute};

@@ -68,7 +68,7 @@ template <class Step, class V>
 class reshape_kernel : public kernel_base {
  public:
   static void run(const step_call& call) {
-    const box wanted = box_of(call, Step::axes);
+    const box wanted = box_of(call);
     if (element_count(wanted.shape) == 0) return;
     common_loops nest;
     if (!Step::epilogue_operands::are_numbers || !nest.find(call.operand(0), call.output(), wanted))
