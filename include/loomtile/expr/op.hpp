@@ -5,6 +5,8 @@
 //                           unknown extents, and again when data is bound.
 //   apply(values...)        an element-wise operator's meaning, for scalars and vectors alike
 //   at(index, operands...)  any other operator's meaning: one element of its result
+//   access(map, place, types)   which elements of operand `place` that `at` reads; see access.hpp.
+//                           Element-wise and windowed operators need none.
 //   fault_in(values...)     optional: the fault that `apply` or `at` meets with the same arguments
 //   run_on_cpu(result, operands...), run_on_cuda(stream, result, operands...)
 //                           optional, for an opaque operator: kernels of its own, on views
@@ -24,6 +26,7 @@
 #include "loomtile/core/fault.hpp"
 #include "loomtile/core/message.hpp"
 #include "loomtile/core/name.hpp"
+#include "loomtile/expr/access.hpp"
 #include "loomtile/expr/hash.hpp"
 #include "loomtile/expr/window.hpp"
 
@@ -198,6 +201,7 @@ template <class Op>
 concept has_cuda_kernel = requires { &Op::run_on_cuda; };
 
 using shape_rule = tensor_type (*)(message& why, const tensor_type* operands);
+using access_rule = void (*)(access_map& map, int place, const tensor_type* operands);
 
 /// An operator's type as a value.
 struct op_info {
@@ -219,6 +223,8 @@ struct op_info {
   bool has_functor;
   own_kernels kernels;
   unsigned folds_literals;
+  bool has_access_rule;
+  access_rule access;
   const void* literal;  ///< a literal's value; otherwise null
   node_id hash = 0;     ///< of its kind, name and options
 
@@ -268,6 +274,15 @@ constexpr const void* literal_of() {
 }
 
 template <class Op>
+concept has_access_rule = requires { &built_in_or_base<Op>::access; };
+
+template <class Op>
+constexpr access_rule access_rule_of() {
+  if constexpr (has_access_rule<Op>) return &Op::access;
+  return nullptr;
+}
+
+template <class Op>
 inline constexpr op_info info_of = op_info{{},
                                            options_of<Op>.view(),
                                            Op::kind,
@@ -286,6 +301,8 @@ inline constexpr op_info info_of = op_info{{},
                                            has_functor<Op>,
                                            {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
                                            built_in_or_base<Op>::folds_literals,
+                                           has_access_rule<Op>,
+                                           access_rule_of<Op>(),
                                            literal_of<Op>()}
                                        .named(Op::name);
 

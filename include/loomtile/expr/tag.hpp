@@ -17,6 +17,10 @@ struct identity : op_base {
   static constexpr axis_map axes{arrangement::permutes};
 
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& x) { return x; }
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    map.follow_all();
+  }
+
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) { return x[index]; }
 };
 

@@ -30,6 +30,10 @@ struct if_else_op : op_base {
                         ". Give them one type and one shape"});
   }
 
+  static constexpr void access(access_map& map, int place, const tensor_type* /*operands*/) {
+    if (place > 0) map.follow_all();
+  }
+
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& condition, const auto& a,
                                       const auto& b) {
     return condition[position{}] ? a[index] : b[index];

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "loomtile/core/tensor_ref.hpp"
+#include "loomtile/expr/access_of.hpp"
 #include "loomtile/plan/image_axes.hpp"
 #include "loomtile/plan/steps.hpp"
 
@@ -11,6 +12,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The nodes whose tensors a step touches.
 struct step_links {
+  const op_info* op = nullptr;  ///< the core's
   int core = -1;
   int output = -1;
   int operands[max_operands]{};                    ///< the core's
@@ -77,6 +79,13 @@ struct step_call {
   const tensor_ref& epilogue_operand(int place) const {
     return tensors[links->epilogue_operands[place]];
   }
+  /// How the core reads an operand, with the extents of this run.
+  LOOMTILE_COMPACT access_map access(int place) const {
+    tensor_type types[max_operands];
+    for (int i = 0; i < links->operand_count; ++i) types[i].shape = operand(i).shape;
+    return access_of(*links->op, place, types, unpooled());
+  }
+
   /// The extents of the core's value, which a pool in the epilogue then shrinks.
   const extents& unpooled() const { return tensors[links->core].shape; }
   const tensor_ref& output() const {

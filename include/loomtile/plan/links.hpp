@@ -47,6 +47,7 @@ constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<S
     const step_nodes& step = steps.steps[number];
     step_links& links = result.of[number];
     links.core = step.core;
+    if (step.core >= 0) links.op = graph[step.core].op;
     links.output = step.root;
     for (int index = step.first; index >= 0; index = steps.of[index].next) {
       const graph_node& node = graph[index];

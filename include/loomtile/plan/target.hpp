@@ -62,7 +62,9 @@ struct core_choice {
   int channel_granule = 1;  ///< output channels that are computed together
   index_t band_rows = 0;    ///< zero to fit the cache
   unsigned parallel = 0;    ///< a bit for each `dim`
-  bool is_own = false;      ///< the operator's own kernel, which computes all of its output at once
+  /// The kernel can compute an element-wise operand 0 as it reads it. See `step_call::producer`.
+  bool takes_prologue = false;
+  bool is_own = false;  ///< the operator's own kernel, which computes all of its output at once
 
   constexpr bool vectorizes(dim axis) const { return vector_axis == static_cast<int>(axis); }
   constexpr bool packs_weights(pattern form) const {

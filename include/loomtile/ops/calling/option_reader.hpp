@@ -70,7 +70,6 @@ inline constexpr std::string_view option_names[] = {"window",
                                                     "perm",
                                                     "axes"};
 
-enum class border_kind : std::uint8_t { constant, edge, reflect, wrap };
 enum class coordinates_kind : std::uint8_t {
   half_pixel,
   half_pixel_symmetric,

@@ -76,6 +76,17 @@ struct interleave_phases_op : transposed_part<Rows, Columns, Groups> {
                           ". Use less, or a larger input"});
     return {sums.element, result};
   }
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    map.add({0, 0});
+    map.add({1, 1, interleave_phases_op::phases});
+    for (const int axis : {2, 3}) {
+      const transposed_axis own = axis == 2 ? Rows : Columns;
+      map.add({axis, axis, 1, own.stride, 0, own.before});
+      map.add({1, axis, axis == 2 ? Columns.stride : 1, 1, own.stride, own.before});
+    }
+    map.indivisible = ~1U;
+  }
+
   LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& sums) {
     constexpr transposed_axis rows = Rows;
     constexpr transposed_axis columns = Columns;

@@ -48,6 +48,13 @@ struct linear_op : op_base {
     return operand == 0 ? axis : needs_all;
   }
 
+  static constexpr void access(access_map& map, int place, const tensor_type* operands) {
+    const int last = map.result.rank() - 1;
+    if (place == 0) map.follow(0, last, 0);
+    if (place == 1 || (place == 3 && element_count(map.operand) > 1)) map.add({0, last});
+    if (place < 2) map.reduce(place == 0 ? last : 1, operands[1][1]);
+  }
+
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at(position index, const X& x, const auto& w,
                                       const auto&... zeros) {

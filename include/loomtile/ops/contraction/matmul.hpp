@@ -33,6 +33,20 @@ struct matmul_op : op_base {
     return result;
   }
 
+  static constexpr void access(access_map& map, int place, const tensor_type* operands) {
+    const int rank = map.operand.rank();
+    const int stack =
+        static_cast<int>(max_of(max_of(operands[0].rank(), operands[1].rank()) - 2, 0));
+    for (int axis = 0; axis < rank - 2; ++axis) {
+      if (!operands[place].broadcasts(axis)) map.add({axis, axis + stack - (rank - 2)});
+    }
+    const int summed = place == 0 || rank == 1 ? rank - 1 : rank - 2;
+    if (rank > 1)
+      map.add(place == 0 ? index_term{rank - 2, stack}
+                         : index_term{rank - 1, map.result.rank() - 1});
+    map.reduce(summed, map.operand[summed]);
+  }
+
   template <class A, class B>
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const A& a, const B& b) {
     using T = std::remove_const_t<typename A::value_type>;

@@ -33,6 +33,10 @@ struct argmax_op : op_base {
     return KeepDims || axis < Axis ? axis : axis + 1;
   }
 
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    reduction_access(map, 1U << Axis);
+  }
+
   template <class X>
   LOOMTILE_HOST_DEVICE static i64 at(position index, const X& x) {
     if constexpr (!KeepDims) {

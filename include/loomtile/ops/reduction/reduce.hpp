@@ -48,6 +48,10 @@ struct reduce_op : op_base {
     return axis;
   }
 
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    reduction_access(map, Axes);
+  }
+
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x) {
     using T = std::remove_const_t<typename X::value_type>;

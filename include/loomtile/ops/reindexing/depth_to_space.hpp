@@ -30,6 +30,17 @@ struct depth_to_space_op : op_base {
     return axis == 0 ? 0 : cannot_split;
   }
 
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    const index_t pixel_stride = IsPixelShuffle ? 1 : map.result[1];
+    map.add({0, 0});
+    map.add({1, 1, IsPixelShuffle ? block_pixels : 1});
+    for (const int axis : {2, 3}) {
+      map.add({.axis = axis, .result_axis = axis, .divisor = Block});
+      map.add({1, axis, (axis == 2 ? Block : 1) * pixel_stride, 1, Block});
+    }
+    map.indivisible = ~1U;
+  }
+
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
     const index_t pixel = index[2] % Block * Block + index[3] % Block;
     return x(index[0],

@@ -41,6 +41,14 @@ struct gather_op : op_base {
     return operand == 1 ? needs_all : axis < Axis ? axis : axis - rank + 1;
   }
 
+  static constexpr void access(access_map& map, int place, const tensor_type* operands) {
+    const int rank = operands[1].rank();
+    if (place == 1) return map.follow(0, rank, Axis);
+    map.follow(0, Axis, 0);
+    map.read_any(Axis);
+    map.follow(Axis + 1, map.operand.rank(), Axis + rank);
+  }
+
   LOOMTILE_HOST_DEVICE static fault fault_in(const position& index, const auto& x,
                                              const auto& indices) {
     return chosen(index, x, indices) < 0 ? fault::index_out_of_range : fault::none;

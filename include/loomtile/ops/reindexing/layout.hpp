@@ -1,6 +1,7 @@
 // Operators that only re-index. The planner turns them into strides wherever it can.
 #pragma once
 
+#include "loomtile/expr/reshape_access.hpp"
 #include "loomtile/ops/calling/checks.hpp"
 #include "loomtile/ops/calling/function.hpp"
 
@@ -22,6 +23,11 @@ struct permutation_op : op_base {
     extents result = x.shape;
     for (int axis = 0; axis < x.rank(); ++axis) result[axes.result_axis[axis]] = x[axis];
     return {x.element, result};
+  }
+
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    int axis = 0;
+    (map.add({axis++, Destination}), ...);
   }
 
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x) {
@@ -62,6 +68,12 @@ struct transpose_op : op_base {
     extents result;
     (result.push_back(x[Source]), ...);
     return {x.element, result};
+  }
+
+  static constexpr void access([[maybe_unused]] access_map& map, int /*place*/,
+                               const tensor_type* /*operands*/) {
+    [[maybe_unused]] int axis = 0;
+    (map.add({Source, axis++}), ...);
   }
 
   LOOMTILE_HOST_DEVICE static auto at([[maybe_unused]] const position& index, const auto& x) {
@@ -151,6 +163,13 @@ struct reshape_op : op_base {
     return {x.element, result};
   }
 
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    unsigned kept = 0;
+    [[maybe_unused]] int axis = 0;
+    ((kept |= unsigned{Extents == keep} << axis++), ...);
+    match_reshaped_axes(map, kept);
+  }
+
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at([[maybe_unused]] const position& index, const X& x) {
     index_t wanted[] = {Extents..., 0};
@@ -191,6 +210,12 @@ struct flatten_op : op_base {
     extents parts[2];
     for (int axis = 0; axis < x.rank(); ++axis) parts[axes.result_axis[axis]].push_back(x[axis]);
     return {x.element, {element_count(parts[0]), element_count(parts[1])}};
+  }
+
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    merge_axes(map, 0, Axis, 0);
+    merge_axes(map, Axis, map.operand.rank(), 1);
+    map.is_in_order = true;
   }
 
   template <class X>

@@ -53,6 +53,14 @@ struct pad_op : op_base {
                                                                            : cannot_split;
   }
 
+  static constexpr void access(access_map& map, int place, const tensor_type* /*operands*/) {
+    if (place > 0) return;
+    map.follow_all();
+    map.border = Border;
+    for (int axis = 0; axis < map.operand.rank(); ++axis)
+      map.offsets[axis] = -added(axis, map.operand.rank(), false);
+  }
+
   template <class X, class... Value>
   LOOMTILE_HOST_DEVICE static auto at(position index, const X& x, const Value&... value) {
     using T = std::remove_const_t<typename X::value_type>;

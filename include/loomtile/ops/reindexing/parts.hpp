@@ -33,6 +33,13 @@ struct slice_op : op_base {
     return {x.element, result};
   }
 
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    map.follow_all();
+    map.terms[Axis].scale = Step;
+    map.offsets[Axis] = cut{Begin, End, Step}.first(map.operand[Axis]);
+    map.is_slice = true;
+  }
+
   LOOMTILE_HOST_DEVICE static auto at(position index, const auto& x) {
     index[Axis] = cut{Begin, End, Step}.first(x.extent(Axis)) + index[Axis] * Step;
     return x[index];
@@ -79,6 +86,13 @@ struct concat_op : op_base {
       }
     }
     return {first.element, result};
+  }
+
+  static constexpr void access(access_map& map, int place, const tensor_type* operands) {
+    map.follow_all();
+    for (int before = 0; before < place; ++before) map.offsets[Axis] -= operands[before][Axis];
+    map.is_piece = true;
+    map.indivisible = 1U << Axis;
   }
 
   LOOMTILE_HOST_DEVICE static auto at(position index, const auto& first, const auto&... rest) {

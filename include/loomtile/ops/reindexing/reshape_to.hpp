@@ -3,6 +3,7 @@
 #include <concepts>
 #include <utility>
 
+#include "loomtile/expr/reshape_access.hpp"
 #include "loomtile/ops/reindexing/extent_formula.hpp"
 #include "loomtile/ops/reindexing/layout.hpp"
 
@@ -45,6 +46,11 @@ struct reshape_to_op : op_base {
       ++axis),
      ...);
     return {x.element, result};
+  }
+
+  static constexpr void access(access_map& map, int place, const tensor_type* /*operands*/) {
+    map.is_measured = place > 0;
+    if (place == 0) match_reshaped_axes(map, 0);
   }
 
   template <class X>

@@ -110,6 +110,40 @@ struct resize_op : op_base {
     return ((lane_axes >> axis) & 1U) != 0 ? axis : cannot_split;
   }
 
+  /// An axis that is resized, as a `resampler`.
+  template <class Own>
+  static resampled_place locate(index_t output, index_t inputs, index_t outputs) {
+    const resampled_axis along{inputs, outputs, Own::factor};
+    if constexpr (!Linear) return {along.nearest<Coordinates, Rounding>(output)};
+    const double place = along.clamped(along.source<Coordinates, false>(output));
+    const auto below = static_cast<index_t>(place);
+    return {below, static_cast<float>(place - static_cast<double>(below))};
+  }
+
+  /// A linear resize reads two neighbours along each axis that it resizes.
+  static constexpr void access(access_map& map, int place, const tensor_type* /*operands*/) {
+    map.is_measured = place > 0;
+    if (place > 0) return;
+    const bool copies = map.operand == map.result && element_count(map.result) != dyn;
+    int axis = 0;
+    const auto along = [&](bool is_idle, resampler resample) {
+      if (is_idle || copies) {
+        map.add({axis, axis});
+      } else {
+        map.add({.axis = axis,
+                 .result_axis = axis,
+                 .kind = term_kind::resampled,
+                 .resample = resample});
+        if (Linear) map.reduce(axis, 2);
+      }
+      map.indivisible |= is_idle ? 0 : 1U << axis;
+      ++axis;
+    };
+    (along(Axes::is_idle, &locate<Axes>), ...);
+    map.indivisible |= (0U | ... | Axes::own_axes);
+    map.border = border_kind::edge;
+  }
+
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const auto& x,
                                       [[maybe_unused]] const auto&... others) {
     position outputs;

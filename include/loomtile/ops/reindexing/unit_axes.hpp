@@ -36,6 +36,13 @@ struct squeeze_op : op_base {
     return {x.element, result};
   }
 
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    for (int axis = 0, next = 0; axis < map.operand.rank(); ++axis) {
+      if (!drops(axis)) map.add({axis, next++});
+    }
+    map.is_in_order = true;
+  }
+
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at([[maybe_unused]] const position& index, const X& x) {
     position source;
@@ -87,6 +94,13 @@ struct unsqueeze_op : op_base {
     extents result;
     for (int axis = 0, own = 0; axis < rank; ++axis) result.push_back(is_new(axis) ? 1 : x[own++]);
     return {x.element, result};
+  }
+
+  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    for (int axis = 0, own = 0; axis < map.result.rank(); ++axis) {
+      if (!is_new(axis)) map.add({own++, axis});
+    }
+    map.is_in_order = true;
   }
 
   template <class X>
