@@ -70,11 +70,14 @@ LOOMTILE_SHARED_TEMPLATE(void read_planar<common::floats>(const band_request&, c
                                                           void*));
 LOOMTILE_SHARED_TEMPLATE(void read_channels_last<common::floats>(const band_request&,
                                                                  const band_format&, void*));
-LOOMTILE_SHARED_TEMPLATE(void copy_matrix<std::uint8_t, common::floats::quad>(const strided_matrix&,
-                                                                              const strided_matrix&,
-                                                                              index_t, index_t));
-LOOMTILE_SHARED_TEMPLATE(void copy_matrix<std::uint32_t, common::floats::quad>(
-    const strided_matrix&, const strided_matrix&, index_t, index_t));
+
+#define LOOMTILE_MATRIX_COPY(copy) \
+  LOOMTILE_SHARED_TEMPLATE(        \
+      void copy(const strided_matrix&, const strided_matrix&, index_t, index_t))
+LOOMTILE_MATRIX_COPY(copy_small_matrix<std::uint8_t>);
+LOOMTILE_MATRIX_COPY(copy_small_matrix<std::uint32_t>);
+LOOMTILE_MATRIX_COPY(copy_matrix<std::uint8_t>);
+LOOMTILE_MATRIX_COPY(copy_matrix<std::uint32_t>);
 
 // For inputs of u8 and weights of i8, as quantisers write them.
 LOOMTILE_SHARED_TEMPLATE(

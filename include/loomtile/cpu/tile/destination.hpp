@@ -11,7 +11,7 @@
 
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/image.hpp"
-#include "loomtile/cpu/simd/moves.hpp"
+#include "loomtile/cpu/simd/copy_matrix.hpp"
 #include "loomtile/cpu/tile/walk.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {

@@ -66,7 +66,8 @@ struct operand_table<Epilogue, V, Axes, epilogue_operand_list<Operands...>,
     using T = typename Operand::value_type;
     operand_description operand{{}, sizeof(T), nullptr, Epilogue::is_pooled(At)};
     for (int part = 0; part < 4; ++part) operand.axes.of[part] = Operand::own_axis(Axes.of[part]);
-    if constexpr (Epilogue::template reads_tensor<Operand>(At)) operand.copy = matrix_copy_of<T, V>;
+    if constexpr (Epilogue::template reads_tensor<Operand>(At))
+      operand.copy = small_matrix_copy_of<T>;
     return operand;
   }
 
@@ -122,7 +123,7 @@ class split_epilogue {
                                                     .apart = apart(),
                                                     .pool = own::pool,
                                                     .output_size = sizeof(T),
-                                                    .copy_output = matrix_copy_of<T, V>,
+                                                    .copy_output = small_matrix_copy_of<T>,
                                                     .operand_count = Step::epilogue_operands::size,
                                                     .operands = operands::rows,
                                                     .stages_operands = own::reads_tensors};
