@@ -106,9 +106,6 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
       return cpu_candidate_list::refuse(which, {product_has_two_axes});
     }
   }
-  if (asked.has(setting::parallel_w)) {
-    return cpu_candidate_list::refuse(setting::parallel_w, {rows_are_not_shared});
-  }
   return {};
 }
 

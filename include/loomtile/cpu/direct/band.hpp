@@ -27,9 +27,10 @@ constexpr band_format channels_last_band(index_t channels, const sweep& columns,
 }
 
 /// Every phase holds at least one whole vector from each of its taps.
-constexpr band_format planar_band(index_t channels, const sweep& columns, index_t lanes) {
+constexpr band_format planar_band(index_t channels, const sweep& columns, index_t outputs,
+                                  index_t lanes) {
   const index_t phases = columns.pitch();
-  const index_t length = max_of(columns.outputs, lanes) + (columns.reach() - 1) / phases;
+  const index_t length = max_of(outputs, lanes) + (columns.reach() - 1) / phases;
   // An odd number of cache lines spreads the channels over all the cache's sets.
   const index_t channel = (ceil_div(min_of(phases, columns.reach()) * length, 16) | 1) * 16;
   return {.row = capped_product(channel, channels),
@@ -49,9 +50,16 @@ struct band_request {
   index_t item;
   index_t first_row;
   index_t row_count;
-  index_t first_column = 0;  ///< for channels last; the format says how many
+  index_t first_column = 0;  ///< the format says how many
   index_t groups = 1;        ///< for bytes, whose packed terms never span two
 };
+
+/// An axis that ends with the last input of `outputs`. A reader takes what follows for padding, and
+/// so never touches it.
+constexpr sweep ending_with(sweep axis, interval outputs) {
+  axis.window.extent = max_of(min_of(axis.window.extent, axis.inputs_for(outputs).end), 0);
+  return axis;
+}
 
 /// Copies the rows that are asked for into a band.
 using band_reader = void (*)(const band_request&, const band_format&, void* band);

@@ -1,6 +1,6 @@
 // The direct core's driver, for convolutions, matrix products and pools. It cuts the output into
-// bands of rows and runs of channel blocks, and calls a micro-kernel on each. It is no template:
-// all that differs between steps is in a `direct_config`.
+// strips of columns, bands of rows and runs of channel blocks, and calls a micro-kernel on each. It
+// is no template: all that differs between steps is in a `direct_config`.
 #pragma once
 
 #include <cstddef>
@@ -57,7 +57,7 @@ class direct_driver {
 
   LOOMTILE_SHARED static void run(const direct_config& config, const step_call& call) {
     direct_driver driver(config, call);
-    if (!driver.blocks_.empty()) driver.compute(call.wanted.rows);
+    if (!driver.blocks_.empty()) driver.compute(call.wanted.rows, call.wanted.columns);
   }
 
  private:
@@ -124,32 +124,43 @@ class direct_driver {
                     layout_.group_outputs, layout_.group_blocks * channels, starts);
   }
 
-  bool can_read_in_place() const {
-    return config_.is_stored_as_given && layout_.can_read_in_place(input_, call_.reads_band);
+  bool can_read_in_place(interval columns) const {
+    return config_.is_stored_as_given &&
+           layout_.can_read_in_place(input_, columns.size(), call_.reads_band);
   }
 
-  void compute(interval rows) {
-    const interval columns{0, layout_.columns.outputs};
+  void compute(interval rows, interval columns) {
     const bool may_split = !layout_.along_width() && config_.band_rows == 0 &&
                            !call_.comes_padded && layout_.copies_only_border(config_.l1_bytes) &&
-                           can_read_in_place();
+                           can_read_in_place(columns);
     if (!may_split) return compute_rectangle(rows, columns);
-    const interval middle = layout_.columns.interior();
-    const interval interior = layout_.rows.interior();
-    const interval inner{max_of(rows.begin, interior.begin), min_of(rows.end, interior.end)};
-    if (inner.empty()) return compute_rectangle(rows, columns);
+    const auto within = [](interval part, interval whole) {
+      return interval{max_of(part.begin, whole.begin), min_of(part.end, whole.end)};
+    };
+    const interval middle = within(layout_.columns.interior(), columns);
+    const interval inner = within(layout_.rows.interior(), rows);
+    if (inner.empty() || middle.empty()) return compute_rectangle(rows, columns);
     compute_rectangle({rows.begin, inner.begin}, columns);
     compute_rectangle(inner, middle);
-    compute_rectangle(inner, {0, middle.begin});
+    compute_rectangle(inner, {columns.begin, middle.begin});
     compute_rectangle(inner, {middle.end, columns.end});
     compute_rectangle({inner.end, rows.end}, columns);
   }
 
   LOOMTILE_PLAIN_FUNCTION void compute_rectangle(interval rows, interval columns) {
     if (rows.empty() || columns.empty()) return;
-    const bool in_place =
-        can_read_in_place() && (call_.comes_padded || !(layout_.rows.meets_padding(rows) ||
-                                                        layout_.columns.meets_padding(columns)));
+    const index_t width =
+        layout_.strip_columns(rows.size(), columns.size(), config_.band_rows, config_.l2_bytes);
+    // A last strip that is narrower than a vector overlaps the one before it.
+    const index_t last = max_of(columns.end - layout_.tile.columns_per_position(), columns.begin);
+    for (index_t first = columns.begin; first < columns.end; first += width)
+      compute_strip(rows, {min_of(first, last), min_of(first + width, columns.end)});
+  }
+
+  LOOMTILE_PLAIN_FUNCTION void compute_strip(interval rows, interval columns) {
+    const bool in_place = can_read_in_place(columns) &&
+                          (call_.comes_padded || !(layout_.rows.meets_padding(rows) ||
+                                                   layout_.columns.meets_padding(columns)));
     const band_format format = in_place ? band_format{input_.h, input_.c, input_.w}
                                         : layout_.copied_format(columns.size());
     describe_input(format);
@@ -163,8 +174,8 @@ class direct_driver {
 
     const index_t row_terms =
         in_place ? layout_.pixel_terms * layout_.columns.span(columns.size()) : format.row;
-    const index_t height =
-        layout_.band_rows(rows.size(), row_terms, config_.band_rows, config_.l2_bytes);
+    const index_t height = layout_.band_rows(rows.size(), columns.size(), row_terms,
+                                             config_.band_rows, config_.l2_bytes);
     for (index_t item = call_.wanted.items.begin; item < call_.wanted.items.end; ++item) {
       for (index_t row = rows.begin; row < rows.end; row += height) {
         const interval band{row, min_of(row + height, rows.end)};
@@ -199,8 +210,8 @@ class direct_driver {
     std::byte* const band = call_.scratch + scratch_.band;
     const index_t channels =
         config_.reads_bytes ? config_.axes.pick(call_.operand(0).shape).c : layout_.pixel_terms;
-    config_.read({input_, layout_.rows, layout_.columns, channels, padding_, item,
-                  rows.begin * layout_.rows.pitch(), layout_.rows.span(rows.size()),
+    config_.read({input_, layout_.rows, ending_with(layout_.columns, columns), channels, padding_,
+                  item, rows.begin * layout_.rows.pitch(), layout_.rows.span(rows.size()),
                   columns.begin * layout_.columns.pitch(), layout_.groups},
                  format, band);
     return band;

@@ -70,21 +70,27 @@ struct direct_layout {
   }
   constexpr index_t weight_bytes() const { return block_count() * block_bytes; }
 
-  /// For `width` output columns. Only a band with channels last can be narrower than the output.
+  /// The terms of a pixel that a band has room for. Spare channels of a last block are read too.
+  constexpr index_t band_terms() const {
+    return per_channel && along_width() ? padded_outputs() : pixel_terms;
+  }
+
+  /// For `width` output columns.
   LOOMTILE_PLAIN_FUNCTION constexpr band_format copied_format(index_t width) const {
-    return along_width() ? planar_band(pixel_terms, columns, tile.lanes)
+    return along_width() ? planar_band(band_terms(), columns, width, tile.lanes)
                          : channels_last_band(pixel_terms, columns, width);
   }
 
   /// Whether, but for padding, the input is as the reader would make it, and no vector would
   /// overrun it. A vector may overrun a rolling buffer, which has scratch memory after it.
-  constexpr bool can_read_in_place(const image& input, bool is_rolling_buffer) const {
+  constexpr bool can_read_in_place(const image& input, index_t width,
+                                   bool is_rolling_buffer) const {
     if (per_channel && padded_outputs() != group_outputs && (along_width() || !is_rolling_buffer))
       return false;
     if (!along_width()) return input.c == 1 || pixel_terms == 1;
     // Many channels a multiple of 1 kB apart would all fall into a few sets of the cache.
     const bool conflicts = group_terms > 4 && input.c % 256 == 0;
-    return input.w == 1 && columns.pitch() == 1 && columns.outputs >= tile.lanes && !conflicts;
+    return input.w == 1 && columns.pitch() == 1 && width >= tile.lanes && !conflicts;
   }
 
   /// When each input is used only a few times, copying the image just to pad it is a large part of
@@ -96,37 +102,57 @@ struct direct_layout {
            (per_channel ? width >= 24 : width >= 96 && weight_bytes() <= l1_bytes / 4);
   }
 
+  /// A strip of columns is never limited to fewer than these: two tiles, and as many as its halo.
+  constexpr index_t narrowest_strip() const {
+    return max_of(2 * index_t{tile.mr} * tile.columns_per_position(),
+                  columns.reach() / columns.pitch());
+  }
+
   /// The terms that a band has room for. `fixed_rows` is a schedule's tile, or zero.
   LOOMTILE_PLAIN_FUNCTION constexpr index_t band_capacity(index_t fixed_rows,
                                                           index_t l2_bytes) const {
-    // Bands are as tall as the cache allows. Each reads all the weights, so large weights get
-    // taller ones.
+    // Bands are as large as the cache allows. Each reads all the weights, so large weights get
+    // larger ones.
     const index_t budget =
         max_of(l2_bytes / 4, min_of(weight_bytes() / 2, 4 * l2_bytes)) / index_t{sizeof(float)};
-    const index_t row = copied_format(columns.outputs).row;
-    const auto terms_of = [&](index_t outputs) { return capped_product(rows.span(outputs), row); };
-    const index_t wanted =
-        fixed_rows > 0 ? terms_of(min_of(fixed_rows, rows.outputs)) : max_of(budget, terms_of(1));
-    return min_of(wanted, terms_of(rows.outputs));
+    const auto terms_of = [&](index_t height, index_t width) {
+      return capped_product(rows.span(min_of(height, rows.outputs)), copied_format(width).row);
+    };
+    return min_of(max_of(budget, terms_of(max_of(fixed_rows, 1), narrowest_strip())),
+                  terms_of(fixed_rows > 0 ? fixed_rows : rows.outputs, columns.outputs));
   }
 
-  /// The output rows of a band, where `total` are wanted and an input row has `row_terms`.
-  constexpr index_t band_rows(index_t total, index_t row_terms, index_t fixed_rows,
+  /// The output columns of a strip, where `height` rows of `width` are wanted. Rows are cut only if
+  /// a band could not hold two of them.
+  constexpr index_t strip_columns(index_t height, index_t width, index_t fixed_rows,
+                                  index_t l2_bytes) const {
+    if (width <= narrowest_strip()) return width;
+    const index_t row_terms = band_capacity(fixed_rows, l2_bytes) /
+                              rows.span(min_of(fixed_rows > 0 ? fixed_rows : 2, height));
+    if (copied_format(width).row <= row_terms) return width;
+    // A planar band rounds each channel up, by less than this.
+    const index_t rounding = along_width() ? 32 + columns.pitch() : 0;
+    const index_t most = columns.outputs_in(row_terms / band_terms() - rounding);
+    return max_of(most - most % (index_t{tile.mr} * tile.columns_per_position()),
+                  narrowest_strip());
+  }
+
+  /// The output rows of a band, where `total` rows of `width` are wanted and an input row has
+  /// `row_terms`.
+  constexpr index_t band_rows(index_t total, index_t width, index_t row_terms, index_t fixed_rows,
                               index_t l2_bytes) const {
     if (fixed_rows > 0) return min_of(fixed_rows, total);
     if (rows.span(total) * row_terms <= l2_bytes / 4 / index_t{sizeof(float)}) return total;
     const index_t most = max_of(rows.outputs_in(band_capacity(0, l2_bytes) / row_terms), 1);
     // A band that is a whole number of tiles computes nothing twice.
-    const index_t in_row = ceil_div(columns.outputs, tile.columns_per_position());
+    const index_t in_row = ceil_div(width, tile.columns_per_position());
     const index_t period = tile.mr / std::gcd(in_row, index_t{tile.mr});
     const index_t even = ceil_div(total, ceil_div(total, most));
     return period > most ? even : min_of(round_up(even, period), most - most % period);
   }
 
   /// The terms after a band that the spare vectors of a last block may read.
-  constexpr index_t band_slack() const {
-    return per_channel ? tile.channels() * copied_format(columns.outputs).channel : 0;
-  }
+  constexpr index_t band_slack() const { return per_channel ? tile.channels() : 0; }
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

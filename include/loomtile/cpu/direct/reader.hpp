@@ -19,8 +19,8 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
       part_inside(request.rows.window, request.first_row, 1, request.row_count);
   const index_t phases = min_of(format.phases, request.columns.reach());
   for (index_t phase = 0; phase < phases; ++phase) {
-    const inside_part part =
-        part_inside(request.columns.window, phase, format.phases, format.phase);
+    const inside_part part = part_inside(request.columns.window, request.first_column + phase,
+                                         format.phases, format.phase);
     for (index_t channel = 0; channel < request.channels; ++channel) {
       float* const first = band + channel * format.channel + phase * format.phase;
       // Padding comes first, in whole vectors, since the inputs overwrite what it overruns.

@@ -85,11 +85,11 @@ class destination {
     const auto lane_stride = [&](const image& tensor) {
       return shape.axis == dim::w ? tensor.w : tensor.c;
     };
-    const image_extents size = axes.pick(call.output().shape);
+    const index_t width = call.wanted.columns.size();
     epilogue = &description;
     output = image_of(call.output(), axes);
-    height = size.h;
-    width = size.w;
+    end_row = call.wanted.rows.end;
+    end_column = call.wanted.columns.end;
     tile = shape;
     lanes_in_row = static_cast<int>(min_of(width, shape.lanes));
     staged_operands = scratch;
@@ -142,7 +142,7 @@ class destination {
       const int positions = moves ? tile.mr : 1;
       std::byte* const staged = staged_operands + at * tile.bytes();
       if (place.overhangs || place.channels < tile.channels() ||
-          width < tile.columns_per_position())
+          lanes_in_row < tile.columns_per_position())
         std::memset(staged, 0,
                     static_cast<std::size_t>(positions * tile.nr * tile.lanes * operand.size));
       copy_tile(
@@ -178,8 +178,8 @@ class destination {
   float low = 0;
   float high = 0;
   image output{};
-  index_t height;
-  index_t width = 0;
+  index_t end_row;  ///< this and the next: of the outputs that are wanted
+  index_t end_column;
   int lanes_in_row;  ///< of a vector along the width
   tile_shape tile;
   const epilogue_description* epilogue;
@@ -200,9 +200,9 @@ class destination {
       while (tile.axis == dim::c && m + count < positions &&
              place.positions[m + count].column == at.column + count)
         ++count;
-      const index_t columns =
-          min_of(count * tile.columns_per_position(), width - (place.first->column + at.column));
-      if (place.first->row + at.row >= height) continue;
+      const index_t columns = min_of(count * tile.columns_per_position(),
+                                     end_column - (place.first->column + at.column));
+      if (place.first->row + at.row >= end_row) continue;
       const strided_matrix whole{tensor.bytes_at(size, 0, at.row, at.column), tensor.w, tensor.c};
       void* const own = static_cast<std::byte*>(staged) + m * tile.nr * tile.lanes * size;
       const strided_matrix part = tile.axis == dim::c ? strided_matrix{own, tile.channels(), 1}

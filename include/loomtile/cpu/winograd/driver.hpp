@@ -109,12 +109,6 @@ class winograd_driver {
             config.l2_bytes};
   }
 
-  /// Inputs that no output needs are read as zeros, since the transforms mix them into the rest.
-  static sweep needed_part(sweep axis) {
-    axis.window.extent = min_of(axis.window.extent, axis.inputs_for({0, axis.outputs}).end);
-    return axis;
-  }
-
   LOOMTILE_COMPACT winograd_driver(const winograd_config& config, const step_call& call)
       : config_(config),
         call_(call),
@@ -122,8 +116,8 @@ class winograd_driver {
         scratch_(config, layout_),
         input_(image_of(call.operand(0), axes)),
         reads_in_place_(input_.c == 1 && layout_.input_channels >= layout_.tile.lanes),
-        rows_(needed_part(layout_.rows)),
-        columns_(needed_part(layout_.columns)),
+        rows_(ending_with(layout_.rows, call.wanted.rows)),
+        columns_(ending_with(layout_.columns, call.wanted.columns)),
         patch_rows_(config.patch / config.pool.rows.stride),
         patch_columns_(config.patch / config.pool.columns.stride),
         block_count_(layout_.block_count()),
@@ -167,8 +161,8 @@ class winograd_driver {
   }
 
   void advance(patch_walk& walk) const {
-    if ((walk.column += patch_columns_) < columns_.outputs) return;
-    walk.column = 0;
+    if ((walk.column += patch_columns_) < call_.wanted.columns.end) return;
+    walk.column = call_.wanted.columns.begin;
     if ((walk.row += patch_rows_) < walk.rows.end) return;
     walk.row = walk.rows.begin;
     ++walk.item;
@@ -176,10 +170,10 @@ class winograd_driver {
 
   /// Deals the register tiles out evenly to as few chunks as will hold them.
   LOOMTILE_PLAIN_FUNCTION void compute(interval items, interval rows) {
-    patch_walk walk{items.begin, rows.begin, 0, rows};
+    patch_walk walk{items.begin, rows.begin, call_.wanted.columns.begin, rows};
     const index_t at_once = layout_.blocks_at_once();
     index_t left = items.size() * ceil_div(rows.size(), patch_rows_) *
-                   ceil_div(columns_.outputs, patch_columns_);
+                   ceil_div(call_.wanted.columns.size(), patch_columns_);
     for (index_t chunks = ceil_div(left, layout_.chunk()); chunks > 0; --chunks) {
       const index_t count = min_of(left, round_up(ceil_div(left, chunks), layout_.tile.mr));
       const patch_walk start = walk;
@@ -277,8 +271,8 @@ class winograd_driver {
       output_.item = walk.item;
       output_.first_output = output_.output.bytes_at(config_.epilogue.output_size, walk.item, 0, 0);
       const tile_position first = output_position(walk.row, walk.column);
-      const bool overhangs =
-          walk.row + patch_rows_ > rows_.outputs || walk.column + patch_columns_ > columns_.outputs;
+      const bool overhangs = walk.row + patch_rows_ > output_.end_row ||
+                             walk.column + patch_columns_ > output_.end_column;
       const float* products = at<float>(scratch_.products) + patch * layout_.points() * channels;
       for (index_t block = blocks.begin; block < blocks.end; ++block, products += block_products_) {
         config_.transform_output(output_,
@@ -295,6 +289,8 @@ class winograd_driver {
   scratch_layout scratch_;
   image input_;
   bool reads_in_place_;
+  /// These two end with the last inputs that are needed. Any others are read as zeros, since the
+  /// transforms mix them into the rest.
   sweep rows_;
   sweep columns_;
   index_t patch_rows_;  ///< this and the next: a patch's outputs, after the pool

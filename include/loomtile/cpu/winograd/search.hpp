@@ -62,7 +62,7 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
   choice->patch = patch;
   choice->has_short_sums = layout.input_channels * layout.points() < short_sum * patch * patch;
   choice->in_parts = is_long_sum(layout.input_channels, true);
-  choice->row_granule = granule;
+  choice->row_granule = static_cast<int>(max_of(granule, patch / problem.pool.columns.stride));
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
