@@ -24,11 +24,11 @@ inline constexpr std::string_view dlpack_kinds[] = {"int",    "uint",    "float"
 inline constexpr int dlpack_cuda_managed = 13;
 
 constexpr DLDataType dlpack_type(dtype type) {
-  const std::string_view kind = type == dtype::u8        ? "uint"
-                                : type == dtype::boolean ? "bool"
-                                : type == dtype::bf16    ? "bfloat"
-                                : is_floating(type)      ? "float"
-                                                         : "int";
+  const std::string_view kind = type == dtype::u8 || type == dtype::u16 ? "uint"
+                                : type == dtype::boolean                ? "bool"
+                                : type == dtype::bf16                   ? "bfloat"
+                                : is_floating(type)                     ? "float"
+                                                                        : "int";
   std::uint8_t code = 0;
   while (dlpack_kinds[code] != kind) ++code;
   return {code, static_cast<std::uint8_t>(8 * size_of(type)), 1};

@@ -58,6 +58,8 @@ inline void with_element(lt::detail::dtype type, auto visit) {
   if (type == f32) visit(lt::f32{});
   if (type == u8) visit(lt::u8{});
   if (type == i8) visit(lt::i8{});
+  if (type == u16) visit(lt::u16{});
+  if (type == i16) visit(lt::i16{});
   if (type == i32) visit(lt::i32{});
   if (type == i64) visit(lt::i64{});
   if (type == f16) visit(lt::f16{});

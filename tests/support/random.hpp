@@ -18,7 +18,8 @@ constexpr std::uint64_t seed_for(std::string_view name, std::uint64_t seed = 0) 
   return lt::detail::mix(seed, name);
 }
 
-/// Floats are uniform in [-1, 1), and bools even. Integers take every 8-bit value of their sign.
+/// Floats are uniform in [-1, 1), and bools even. Integers of 16 bits take every value, and others
+/// every 8-bit value of their sign.
 template <class T = float>
 lt::tensor<T> random_tensor(const lt::extents& shape, std::uint64_t seed) {
   lt::tensor<T> values(shape);
@@ -31,6 +32,8 @@ lt::tensor<T> random_tensor(const lt::extents& shape, std::uint64_t seed) {
       value = T(static_cast<float>(bits) / (1 << 23) - 1);
     } else if constexpr (std::is_same_v<T, bool>) {
       value = bits % 2 == 1;
+    } else if constexpr (sizeof(T) == 2) {
+      value = static_cast<T>(bits);
     } else {
       value = static_cast<T>(bits % 256 - (std::is_signed_v<T> ? 128 : 0));
     }

@@ -49,8 +49,9 @@ class param_collector {
       if (op.kind != op_kind::param || (origins_[index].known && !source.contains(op.name)))
         continue;
       origins_[index].source = &source;
-      origins_[index].read = reader_for<Types, Source, f32, u8, i8, i32, i64, bool, f16, bf16>(
-          graph_[index].type->element);
+      origins_[index].read =
+          reader_for<Types, Source, f32, u8, i8, u16, i16, i32, i64, bool, f16, bf16>(
+              graph_[index].type->element);
       origins_[index].known = true;
     }
   }

@@ -39,7 +39,8 @@ static constexpr auto make_leaf() {
   if constexpr (!element<T>) {
     refusal<message{
         kind, Name.view(),
-        "`: the element type must be float, u8, i8, i32, i64 or bool, or f16 or bf16"}>::report();
+        "`: the element type must be float, u8, i8, u16, i16, i32, i64 or bool, or f16 or bf16"}>::
+        report();
     return refused_expr{};
   } else if constexpr (sizeof...(Extents) > max_rank) {
     refusal<message{kind, Name.view(), "` has ", sizeof...(Extents), " axes. Use at most ",

@@ -23,7 +23,7 @@ void make_up(T* values, const extents& shape, std::string_view name, float limit
       const float unit = static_cast<float>(bits) * 0x1p-23F;
       values[place] = T(shape.rank() > 1 ? (2 * unit - 1) * limit : (1 + unit) * 0x1p-10F);
     } else {
-      values[place] = sizeof(T) == 1 && shape.rank() > 1
+      values[place] = sizeof(T) <= 2 && shape.rank() > 1
                           ? static_cast<T>(std::is_same_v<T, bool> ? bits % 2 : bits)
                           : T{};
     }
@@ -49,7 +49,7 @@ void with_element(dtype type, auto visit) {
   [&]<int... Type>(std::integer_sequence<int, Type...>) {
     ((type == static_cast<dtype>(Type) ? visit(element_of<static_cast<dtype>(Type)>{}) : void()),
      ...);
-  }(std::make_integer_sequence<int, static_cast<int>(dtype::bf16) + 1>{});
+  }(std::make_integer_sequence<int, dtype_count>{});
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

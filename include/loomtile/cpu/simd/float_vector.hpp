@@ -18,6 +18,7 @@ class simd_vector<float, Lanes> {
   using batch = xsimd::batch<float, typename machine::arch>;
   using any_word [[gnu::may_alias]] = std::uint32_t;
   using integers = decltype(raw{} < raw{});
+  using words = typename compiler_vector<std::uint32_t, Lanes>::type;
 
  public:
   using value_type = float;
@@ -189,7 +190,12 @@ class simd_vector<float, Lanes> {
 
   template <class Narrow>
   LOOMTILE_INLINE static simd_vector widen(const Narrow* from, int count = Lanes) {
-    if constexpr (requires { conversions<Lanes>::widen(from, count); }) {
+    if constexpr (std::integral<Narrow>) {
+      return register_of<i32>::widen(from, count).to_floats();
+    } else if constexpr (std::same_as<Narrow, bf16>) {
+      const auto halves = register_of<i32>::widen(reinterpret_cast<const u16*>(from), count);
+      return of(reinterpret_cast<raw>(reinterpret_cast<words>(halves.native) << 16));
+    } else if constexpr (requires { conversions<Lanes>::widen(from, count); }) {
       return of(conversions<Lanes>::widen(from, count));
     } else {
       return widen_by_lane<simd_vector>(from, count);
@@ -197,7 +203,14 @@ class simd_vector<float, Lanes> {
   }
   template <class Narrow>
   LOOMTILE_INLINE void narrow(Narrow* to, int count) const {
-    if constexpr (requires { conversions<Lanes>::narrow(value_, to, count); }) {
+    if constexpr (std::integral<Narrow>) {
+      to_integers().narrow(to, count);
+    } else if constexpr (std::same_as<Narrow, bf16>) {
+      const auto all = reinterpret_cast<words>(value_);
+      const words rounded =
+          (all & 0x7FFFFFFF) > 0x7F800000 ? all | 0x400000 : all + 0x7FFF + (all >> 16 & 1);
+      register_of<i32>::of(rounded >> 16).narrow(reinterpret_cast<u16*>(to), count);
+    } else if constexpr (requires { conversions<Lanes>::narrow(value_, to, count); }) {
       conversions<Lanes>::narrow(value_, to, count);
     } else {
       narrow_by_lane(*this, to, count);

@@ -24,6 +24,8 @@ template <class T, int Lanes>
 class simd_vector {
   using raw = typename compiler_vector<T, Lanes>::type;
   using wrapping_raw = typename compiler_vector<std::make_unsigned_t<T>, Lanes>::type;
+  static constexpr int size = sizeof(T);
+  using machine = conversions<Lanes * size / 4>;
 
  public:
   using value_type = T;
@@ -41,13 +43,31 @@ class simd_vector {
   }
   LOOMTILE_INLINE void store(T* to) const { __builtin_memcpy(to, &native, sizeof native); }
 
+  LOOMTILE_INLINE static simd_vector load_first(const T* from, int count) {
+    return of(load_bytes<raw>(from, count * size));
+  }
+  LOOMTILE_INLINE void store_first(T* to, int count) const {
+    store_bytes(to, native, count * size);
+  }
+
   template <class Narrow>
-  LOOMTILE_INLINE static simd_vector widen(const Narrow* from) {
-    using machine = conversions<register_of<float>::lanes>;
-    if constexpr (sizeof(T) == 2 && requires { machine::widen_to_16_bits(from); }) {
-      return of(machine::widen_to_16_bits(from));
+  LOOMTILE_INLINE static simd_vector widen(const Narrow* from, int count = Lanes) {
+    if constexpr (sizeof(Narrow) == size) {
+      return of(load_bytes<raw>(from, count * size));
+    } else if constexpr (requires { machine::template widen<size>(from, count); }) {
+      return of(machine::template widen<size>(from, count));
     } else {
-      return widen_by_lane<simd_vector>(from, Lanes);
+      return widen_by_lane<simd_vector>(from, count);
+    }
+  }
+  template <class Narrow>
+  LOOMTILE_INLINE void narrow(Narrow* to, int count) const {
+    if constexpr (sizeof(Narrow) == size) {
+      store_bytes(to, native, count * size);
+    } else if constexpr (requires { machine::template narrow<size>(native, to, count); }) {
+      machine::template narrow<size>(native, to, count);
+    } else {
+      narrow_by_lane(*this, to, count);
     }
   }
 

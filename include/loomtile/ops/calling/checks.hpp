@@ -11,7 +11,7 @@ LOOMTILE_SHARED_COMPACT constexpr bool check_float(message& why, std::string_vie
   if (x.element == dtype::f32) return true;
   why.add({"the ", role, " must hold f32, not ", x.element, x.shape,
            ". Declare it as float, or add cast<float>()",
-           is_byte(x.element) ? " or dequantize" : ""});
+           is_narrow_integer(x.element) ? " or dequantize" : ""});
   return false;
 }
 

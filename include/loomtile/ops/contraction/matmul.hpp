@@ -21,8 +21,9 @@ struct matmul_op : op_base {
 
   static constexpr tensor_type shape(message& why, const tensor_type& a, const tensor_type& b) {
     if (!check_same_element(why, a, b)) return {};
-    if (is_byte(a.element))
-      return refuse(why, {"the operands hold ", a.element, ". Use linear, or add cast<i32>()"});
+    if (is_narrow_integer(a.element))
+      return refuse(why, {"the operands hold ", a.element,
+                          is_byte(a.element) ? ". Use linear, or add" : ". Add", " cast<i32>()"});
     if (a.rank() == 0 || b.rank() == 0 ||
         !may_equal(a[a.rank() - 1], b[b.rank() < 2 ? 0 : b.rank() - 2]))
       return refuse(why, {"the rows of ", a.shape, " must be as long as the columns of ", b.shape,

@@ -1,8 +1,9 @@
-// Converts between floats and 8 bits, as ONNX's QuantizeLinear and DequantizeLinear do.
+// Converts between floats and narrow integers, as ONNX's QuantizeLinear and DequantizeLinear do.
 #pragma once
 
 #include <cfloat>
 #include <concepts>
+#include <limits>
 #include <type_traits>
 
 #include "loomtile/expr/subexpression.hpp"
@@ -57,6 +58,8 @@ template <class T, int Axis, bool HasZero, bool ByReciprocal>
 struct rounding_op : scaling_op<T, Axis, HasZero> {
   static constexpr std::string_view name = "quantize";
   static constexpr bool converts = true;
+  static constexpr float lowest = std::numeric_limits<T>::min();
+  static constexpr float highest = std::numeric_limits<T>::max();
 
   static constexpr void describe(message& text) {
     scaling_op<T, Axis, HasZero>::describe(text);
@@ -76,8 +79,8 @@ struct rounding_op : scaling_op<T, Axis, HasZero> {
   template <class V, class... Zero>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(V x, V scale, Zero... zero) {
     constexpr float rounder = 0x1.8p23F;  // a sum with it rounds to an integer, with ties to even
-    const V low = (V(std::is_signed_v<T> ? -128 : 0) - ... - as_float(zero));
-    const V high = (V(std::is_signed_v<T> ? 127 : 255) - ... - as_float(zero));
+    const V low = (V(lowest) - ... - as_float(zero));
+    const V high = (V(highest) - ... - as_float(zero));
     const V scaled = ByReciprocal ? x * clamp(quotient(V(1), scale), V(-FLT_MAX), V(FLT_MAX))
                                   : quotient(x, scale);
     const V result =
@@ -114,12 +117,13 @@ static constexpr bool follows_integer_sums(X /*value*/) {
 template <class T, int Axis, bool HasZero>
 struct dequantize_op : scaling_op<T, Axis, HasZero> {
   static constexpr std::string_view name = "dequantize";
-  static constexpr bool converts = sizeof(T) == 1 || !HasZero;
+  static constexpr bool converts = sizeof(T) < 4 || !HasZero;
 
   static constexpr tensor_type shape_in_blocks(message& why, int block, const tensor_type& x,
                                                const auto&... rest) {
-    if (!is_byte(x.element) && x.element != dtype::i32)
-      return refuse(why, {"the input is ", x.element, x.shape, ". It must hold u8, i8 or i32"});
+    if (!is_narrow_integer(x.element) && x.element != dtype::i32)
+      return refuse(
+          why, {"the input is ", x.element, x.shape, ". It must hold u8, i8, u16, i16 or i32"});
     return dequantize_op::check(why, block, x, rest...) ? tensor_type{dtype::f32, x.shape}
                                                         : tensor_type{};
   }
@@ -247,7 +251,7 @@ struct dequantize_signature {
 /// `x / scale`, rounded with ties to even, plus `zero`, saturated. Scale and zero point are each
 /// one number, or a vector along axis 1 or `axis<N>`, or with `block_size<N>` one for each block.
 template <class T>
-  requires std::same_as<T, u8> || std::same_as<T, i8>
+  requires element<T> && (detail::is_narrow_integer(detail::dtype_of<T>))
 inline constexpr detail::operator_function<detail::quantize_signature<T>> quantize{};
 
 /// `(x - zero) * scale`, with the same options. A convolution or `linear` of two of these is
