@@ -74,8 +74,8 @@ TEST_CASE("a directive that a chain could not obey ends the kernel, or is refuse
   CHECK(explain(y, target::cpu, at(first, tile<dim::h, 4>)).c_str() ==
         Contains("the schedule gives it bands"));
 
-  constexpr auto flat = first | flatten();
-  static_assert(!is_legal(flat | relu(), target::cpu, at(flat, fuse)));
+  constexpr auto turned = first | to_nhwc();
+  static_assert(!is_legal(turned | softmax(axis<0>), target::cpu, at(turned, fuse)));
   constexpr auto seen = image<4, 8> | to_nhwc();
   static_assert(is_legal(seen | relu(), target::cpu, at(seen, fuse)));
 }

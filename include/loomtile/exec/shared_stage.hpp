@@ -78,8 +78,7 @@ class shared_stage {
   node_work work_in(int number) const {
     const step_links& links = stage_.code.links[number];
     if (links.core < 0) return {.results = element_count(stage_.tensors[links.output].shape)};
-    return work_of(stage_.code.graph, links.core,
-                   [this](int index) -> const extents& { return stage_.tensors[index].shape; });
+    return work_of(stage_.code.graph, links.core, extents_in{stage_.tensors});
   }
 
   /// The unit is one multiply-add. Writing an element costs about 8 of those, and reading one 4.
@@ -88,7 +87,7 @@ class shared_stage {
     bool has_weights = false;
     for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].producer) {
       const node_work work = work_in(number);
-      time += min_of(work.results, index_t{1} << 31) * min_of(8 + work.products, index_t{1} << 24) +
+      time += min_of(work.results, index_t{1} << 31) * min_of(8 + work.terms, index_t{1} << 24) +
               4 * work.inputs;
       has_weights = has_weights || work.weights > 0;
     }

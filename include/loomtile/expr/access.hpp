@@ -100,6 +100,19 @@ struct access_map {
     return size;
   }
 
+  constexpr bool is_tied_to(int result_axis) const {
+    return ((indivisible >> result_axis) & 1U) != 0;
+  }
+
+  /// Whether the result's strides over the operand's memory can say all this, which they cannot
+  /// once an axis of the result spans several of the operand's.
+  constexpr bool is_strided() const {
+    return !is_piece && is_one_to_many(&index_term::result_axis);
+  }
+
+  /// The reverse: whether the operand can be given strides over the result's memory.
+  constexpr bool is_invertible() const { return !is_slice && is_one_to_many(&index_term::axis); }
+
   /// The operand's axis that takes the smallest steps as `result_axis` does, or -1 if none moves.
   constexpr int axis_moving_with(int result_axis) const {
     const index_term* finest = nullptr;
@@ -137,9 +150,20 @@ struct access_map {
   bool is_slice = false;     ///< some elements may never be read, and none is read twice
   bool is_in_order = false;  ///< both have the same elements in the same order, as for a reshape
   bool is_measured = false;  ///< only its extents are used
-  /// A bit for each axis of the result that the operator's options are tied to, so that applying it
-  /// to slices would give something else.
+  /// A bit for each axis of the result that the operator is *tied to*: applied to slices along it,
+  /// the operator would give something else.
   unsigned indivisible = 0;
+
+ private:
+  /// Whether all terms are affine, and no two have the same axis on one side.
+  constexpr bool is_one_to_many(int index_term::*side) const {
+    unsigned seen = 0;
+    for (const index_term& term : *this) {
+      if (term.kind != term_kind::affine || ((seen >> term.*side) & 1U) != 0) return false;
+      seen |= 1U << term.*side;
+    }
+    return true;
+  }
 };
 
 /// `axes` has a bit for each axis that is reduced whole. The result drops those, or keeps them

@@ -82,63 +82,11 @@ constexpr bool has_weights(pattern form) {
   return form == pattern::convolution || form == pattern::matrix_product;
 }
 
-inline constexpr int endless_bound = 0x7FFFFFFF;
-
-/// Part of an axis, as ONNX's Slice takes it: negative bounds count from the end, and are clamped.
-struct cut {
-  LOOMTILE_HOST_DEVICE constexpr index_t first(index_t extent) const {
-    return placed(begin, extent, 0);
-  }
-  constexpr index_t count(index_t extent) const {
-    if (extent == dyn || extent == 0) return extent;
-    const index_t distance = placed(end, extent, step < 0 ? -1 : 0) - first(extent);
-    return step < 0 ? ceil_div(max_of(-distance, 0), -index_t{step})
-                    : ceil_div(max_of(distance, 0), step);
-  }
-  LOOMTILE_HOST_DEVICE constexpr index_t placed(index_t bound, index_t extent,
-                                                index_t lowest) const {
-    const bool endless = bound == endless_bound || bound <= -endless_bound;
-    const index_t place = endless     ? (bound < 0 ? -max_elements : max_elements)
-                          : bound < 0 ? bound + extent
-                                      : bound;
-    return max_of(lowest, min_of(place, step < 0 ? extent - 1 : extent));
-  }
-
-  int begin = 0;
-  int end = 0;
-  int step = 1;
-};
-
-/// How a result's elements lie among its operands', which lets the two share memory.
-enum class arrangement : std::uint8_t {
-  unknown,
-  permutes,  ///< reorders axes, or adds or drops those of extent 1; always a view
-  merges,    ///< axes that become one are merged in their order
-  reshapes,  ///< the first operand's elements in the same order; any others are only measured
-  slices,
-  joins,    ///< the operands lie side by side
-  overlays  ///< the result is one of the operands after the first
-};
-
-struct axis_map {
-  constexpr bool keeps_axes() const { return how >= arrangement::slices; }
-
-  arrangement how = arrangement::unknown;
-  int result_axis[max_rank]{0, 1, 2, 3, 4, 5};  ///< where each of the operand's axes goes
-  int axis = 0;                                 ///< the axis that is sliced or joined
-  cut part{};
-};
-
-/// Answers of `op_base::follows`.
-inline constexpr int needs_all = -1;
-inline constexpr int cannot_split = -2;
-
 struct op_base {
   static constexpr bool is_built_in = true;
   static constexpr pattern form = pattern::none;
   static constexpr window_spec window{};
   static constexpr index_t groups = 1;
-  static constexpr axis_map axes{};
   /// Where not negative, operands after the first are vectors along this axis of the result.
   /// Otherwise operands broadcast as in NumPy.
   static constexpr int vector_axis = -1;
@@ -157,23 +105,10 @@ struct op_base {
   /// A bit for each axis along which a one-operand operator can be vectorised: the axis `follows`
   /// one of the operand's, and `at` also works if the operand's elements are vectors of floats.
   static constexpr unsigned lane_axes = 0;
-  /// What a reducing or opaque operator reads. It gives the operand's axis that is read at the same
-  /// index as the result's `axis`, or `needs_all` if there is none.
-  static constexpr int follows(int /*operand*/, int /*axis*/, const tensor_type* /*operands*/) {
-    return cannot_split;
-  }
   /// Adds the options as they are spelled, each after a comma. Built-in operators that differ must
   /// differ in name or in this text.
   static constexpr void describe(message& /*text*/) {}
 };
-
-/// The axis of an element-wise operator's operand that moves with `axis` of the result, or
-/// `needs_all` where the operand is broadcast.
-constexpr int moving_axis(int vector_axis, int place, const tensor_type& operand, int rank,
-                          int axis) {
-  const int own = axis - (place > 0 && vector_axis >= 0 ? vector_axis : rank - operand.rank());
-  return own >= 0 && own < operand.rank() && !operand.broadcasts(own) ? own : needs_all;
-}
 
 /// An operator whose meaning is a user's function object. The target calls that itself, on
 /// `Op::cells(index, operand)` unless the operator is element-wise.
@@ -212,7 +147,6 @@ struct op_info {
   pattern form;
   window_spec window;
   index_t groups;
-  axis_map axes;
   int vector_axis;
   unsigned lane_axes;
   bool keeps_order;
@@ -235,8 +169,10 @@ struct op_info {
     return op;
   }
   constexpr bool is_leaf() const { return kind <= op_kind::literal; }
-  /// How many of a re-indexing's operands, from the first, give it elements.
-  constexpr int sources() const { return axes.how == arrangement::reshapes ? 1 : arity; }
+  /// Whether its result may share memory with its operands.
+  constexpr bool only_reindexes() const {
+    return kind == op_kind::reindexing || kind == op_kind::choice;
+  }
 };
 
 template <class Op, std::size_t... Place>
@@ -290,7 +226,6 @@ inline constexpr op_info info_of = op_info{{},
                                            Op::form,
                                            Op::window,
                                            Op::groups,
-                                           Op::axes,
                                            Op::vector_axis,
                                            Op::is_built_in ? Op::lane_axes : 0,
                                            Op::keeps_order,

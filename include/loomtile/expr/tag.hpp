@@ -14,7 +14,6 @@ struct identity : op_base {
   static constexpr std::string_view name = "identity";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = 1;
-  static constexpr axis_map axes{arrangement::permutes};
 
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& x) { return x; }
   static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {

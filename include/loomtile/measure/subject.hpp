@@ -203,7 +203,7 @@ class timed_pipeline_of final : public timed_pipeline {
     const auto present = [this](int index) { return own().present_extents(index); };
     for (int index = 0; index < graph.size; ++index) {
       const graph_node& node = graph[index];
-      if (node.op->is_leaf() || node.op->axes.how != arrangement::unknown ||
+      if (node.op->is_leaf() || node.op->only_reindexes() ||
           planned::roles<request>.of[index].is_constant)
         continue;
       const double count = work_of(graph, index, present).operations();

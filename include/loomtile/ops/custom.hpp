@@ -11,20 +11,28 @@
 namespace loomtile::inline LOOMTILE_ISA {
 
 // What an operator type is written with. docs/custom-operators.md has the protocol.
-using detail::cannot_split;
 using detail::dtype;
 using detail::message;
-using detail::needs_all;
 using detail::op_kind;
 using detail::position;
 using detail::refuse;
 using detail::tensor_type;
+
+/// Answers of an operator type's `follows`.
+inline constexpr int needs_all = -1;
+inline constexpr int cannot_split = -2;
 
 /// The base of a user's operator type.
 struct custom_op : detail::op_base {
   static constexpr bool is_built_in = false;
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr std::string_view usage = "f(x, others...) or x | f(others...)";
+
+  /// The operand's axis that is read at the same index as the result's `axis`, or `needs_all` if
+  /// there is none.
+  static constexpr int follows(int /*operand*/, int /*axis*/, const tensor_type* /*operands*/) {
+    return cannot_split;
+  }
 };
 
 namespace detail {

@@ -10,7 +10,6 @@ struct if_else_op : op_base {
   static constexpr std::string_view name = "if_else";
   static constexpr op_kind kind = op_kind::choice;
   static constexpr int arity = 3;
-  static constexpr axis_map axes{arrangement::overlays};
 
   static constexpr tensor_type shape(message& why, const tensor_type& condition,
                                      const tensor_type& a, const tensor_type& b) {

@@ -78,11 +78,12 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     const graph_node& node = graph[index];
     if (node.op->has_scale) result.has_scales = result.of[node.operands[1]].is_scale = true;
     if (!result.of[index].is_scale) continue;
-    const bool passes_on =
-        (node.op->is_built_in && node.op->name == "multiply") ||
-        (node.op->kind == op_kind::reindexing && node.op->axes.how != arrangement::slices);
-    for (int i = 0; passes_on && i < node.op->sources(); ++i)
-      result.of[node.operands[i]].is_scale = true;
+    const bool multiplies = node.op->is_built_in && node.op->name == "multiply";
+    for (int i = 0; (multiplies || node.op->kind == op_kind::reindexing) && i < node.op->arity;
+         ++i) {
+      const access_map map = access_of(graph, index, i);
+      if (!map.is_slice && !map.is_measured) result.of[node.operands[i]].is_scale = true;
+    }
   }
 
   const auto touch = [&](int index, int time, bool in_compile) {

@@ -1,6 +1,7 @@
 // Pass 1: finds the node that each directive is for, and conflicts between directives.
 #pragma once
 
+#include "loomtile/expr/access_of.hpp"
 #include "loomtile/expr/graph.hpp"
 #include "loomtile/schedule/record.hpp"
 
@@ -55,7 +56,8 @@ constexpr message about(const directive& order, const graph_node& node) {
 constexpr void pass_to_parts(const graph_view& graph, settings* demanded) {
   for (int index = graph.size - 1; index >= 0; --index) {
     const graph_node& node = graph[index];
-    if (node.op->axes.how != arrangement::joins ||
+    if (demanded[index].given == 0 || !node.op->only_reindexes() ||
+        !access_of(graph, index, 0).is_piece ||
         demanded[index].is(setting::placement, placement::materialize))
       continue;
     for (int i = 1; i < setting_count && demanded[index].given != 0; ++i) {

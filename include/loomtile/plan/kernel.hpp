@@ -10,6 +10,13 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// Gives each node's extents in a run.
+struct extents_in {
+  const extents& operator()(int index) const { return tensors[index].shape; }
+
+  const tensor_ref* tensors;
+};
+
 /// The nodes whose tensors a step touches.
 struct step_links {
   const op_info* op = nullptr;  ///< the core's

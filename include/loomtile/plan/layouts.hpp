@@ -33,38 +33,20 @@ class layout_chooser {
     bool channels_last;
   };
 
-  /// The node whose layout a slice, or a part of a concatenation, shares.
-  constexpr int layout_owner_of(int index) const {
-    for (;; index = roles_.of[index].base) {
-      const node_role& role = roles_.of[index];
-      if (role.alias == alias_kind::none ||
-          !graph_[role.alias == alias_kind::view_of_operand ? index : role.base]
-               .op->axes.keeps_axes())
-        return index;
-    }
-  }
-
-  /// Whether the node's layout is the planner's to choose, and is not chosen yet.
+  /// Whether the layout of a node's memory is the planner's to choose, and is not chosen yet.
   constexpr bool has_free_layout(int part) const {
-    const int index = layout_owner_of(part);
+    const int index = roles_.of[part].owner;
     const node_role& role = roles_.of[index];
     return graph_[index].type->rank() == 4 && !graph_[index].op->is_leaf() && !role.is_result &&
-           (!role.is_folded || graph_[index].op->axes.keeps_axes()) &&
-           role.alias == alias_kind::none && !graph_.is_offloaded(index) && !decided_[index];
+           !role.stays_planar && !graph_.is_offloaded(index) && !decided_[index];
   }
 
   /// The axis with stride 1, assuming that the caller's tensors are dense.
+  constexpr int unit_axis(int index, bool channels_last) const {
+    return roles_.of[index].fastest_axis[channels_last ? 1 : 0];
+  }
   constexpr int unit_axis(int index) const {
-    const node_role& role = roles_.of[index];
-    int axis = graph_[index].type->rank() - 1;
-    if (role.alias == alias_kind::none || axis < 0) return result_.channels_last[index] ? 1 : axis;
-    const int base_axis = unit_axis(role.base);
-    if (base_axis < 0) return axis;
-    if (role.alias == alias_kind::view_of_operand)
-      return graph_[index].op->axes.result_axis[base_axis];
-    if (graph_[role.base].op->axes.how == arrangement::reshapes) return axis;
-    while (axis > 0 && graph_[role.base].op->axes.result_axis[axis] != base_axis) --axis;
-    return axis;
+    return unit_axis(index, result_.channels_last[roles_.of[index].owner]);
   }
 
   /// Whether a tensor whose fastest axis is `unit` serves a kernel that wants `wanted`.
@@ -94,8 +76,9 @@ class layout_chooser {
              (suits(output, unit, candidate.unit_axis) ? 0 : candidate.write_penalty);
     };
     if (!has_free_layout(output)) return {cost_with(unit_axis(output)), false};
-    const double planar = cost_with(3);
-    const double channels_last = cost_with(1) + regret_[layout_owner_of(output)];
+    const double planar = cost_with(unit_axis(output, false));
+    const double channels_last =
+        cost_with(unit_axis(output, true)) + regret_[roles_.of[output].owner];
     return {planar <= channels_last ? planar : channels_last, channels_last < planar};
   }
 
@@ -113,11 +96,12 @@ class layout_chooser {
         for (int last = 0; last < 2; ++last) {
           const double penalty = is_operand ? candidate.read_penalty : candidate.write_penalty;
           const double cost =
-              onward_cost[i] + (suits(read, last == 1 ? 1 : 3, candidate.unit_axis) ? 0 : penalty);
+              onward_cost[i] +
+              (suits(read, unit_axis(read, last == 1), candidate.unit_axis) ? 0 : penalty);
           if (cost < best[last]) best[last] = cost;
         }
       }
-      regret_[layout_owner_of(read)] += best[1] - best[0];
+      regret_[roles_.of[read].owner] += best[1] - best[0];
     });
   }
 
@@ -134,7 +118,7 @@ class layout_chooser {
       best = trial;
       result_.of[number] = candidate.choice;
     }
-    const int owner = layout_owner_of(links_.of[number].output);
+    const int owner = roles_.of[links_.of[number].output].owner;
     if (!std::exchange(decided_[owner], true)) result_.channels_last[owner] = best.channels_last;
   }
 

@@ -12,12 +12,10 @@ struct operand_access {
   int axes[max_rank]{};
 };
 
-constexpr operand_access access_to(const graph_view& graph, const graph_node& consumer, int place) {
-  operand_access access{consumer.operands[place]};
-  for (int axis = 0; axis < max_rank; ++axis) {
-    access.axes[axis] = moving_axis(consumer.op->vector_axis, place, *graph[access.node].type,
-                                    consumer.type->rank(), axis);
-  }
+constexpr operand_access access_to(const graph_view& graph, int consumer, int place) {
+  operand_access access{graph[consumer].operands[place], {-1, -1, -1, -1, -1, -1}};
+  for (const index_term& term : access_of(graph, consumer, place))
+    access.axes[term.result_axis] = term.axis;
   return access;
 }
 

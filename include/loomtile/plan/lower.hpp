@@ -64,7 +64,7 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
       if (is_loaded(graph, steps, index, place, loads_literals)) {
         instruction.arguments[place] = {from::loaded,
                                         static_cast<int>(recipe.epilogue_operand_count)};
-        recipe.operands[recipe.epilogue_operand_count++] = access_to(graph, graph[index], place);
+        recipe.operands[recipe.epilogue_operand_count++] = access_to(graph, index, place);
       } else if (graph[operand].op->kind == op_kind::literal) {
         instruction.arguments[place] = {from::literal, operand};
       } else {

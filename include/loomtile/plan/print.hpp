@@ -114,7 +114,7 @@ struct plan_printer {
     std::string nodes = stages[number].producer < 0 ? "" : print_step(stages[number].producer);
     for (int index = step.first; index >= 0; index = fates[index].next) nodes += print_node(index);
     if (cores[number].is_own) return nodes + "  the operator's own kernel\n" + print_store(number);
-    const bool copies = step.core >= 0 && graph[step.core].op->axes.how != arrangement::unknown;
+    const bool copies = step.core >= 0 && graph[step.core].op->only_reindexes();
     return join(
         {nodes, "  ", name_of(cores[number].core), " core", copies ? ", as a copy" : "",
          timings[number].weights == packing::in_compile ? ", weights packed in compile"

@@ -20,6 +20,10 @@ struct node_role {
   bool is_folded = false;    ///< a re-indexing that no step computes
   alias_kind alias = alias_kind::none;
   int base = -1;
+  int owner = -1;  ///< the node whose memory it lies in, which may be itself
+  /// Its axis with stride 1 if the owner is planar, and if the owner has its channels last.
+  int fastest_axis[2]{};
+  bool stays_planar = false;  ///< a reshape relies on the order of its elements
   int uses = 0;
   branch needed_in;
 };
@@ -30,37 +34,73 @@ struct node_roles {
   message error;
 };
 
-/// Readers take any strides, so a permutation or a slice of something stored is free.
-constexpr bool can_view_operand(const graph_node& node, const node_role& role) {
-  const arrangement how = node.op->axes.how;
-  return (how == arrangement::permutes || how == arrangement::slices) && !role.is_result &&
-         role.alias == alias_kind::none;
+/// Whether a node's elements lie in order, with no gaps, as long as its owner is planar.
+constexpr bool is_dense(const graph_view& graph, const node_role* roles, int index) {
+  for (; roles[index].alias != alias_kind::none; index = roles[index].base) {
+    if (!access_of(graph, roles[index].base, 0).is_in_order) return false;
+  }
+  return !roles[index].is_result;
 }
 
-constexpr int first_held(const graph_node& node) {
-  return node.op->axes.how == arrangement::overlays ? 1 : 0;
+/// The operands that give a re-indexing its elements. Others are a condition, or only measured.
+constexpr interval sources_of(const graph_node& node, const access_map& first) {
+  return {node.op->kind == op_kind::choice ? 1 : 0, first.is_in_order ? 1 : node.op->arity};
 }
 
-/// Writers take any strides too, so a re-indexing needs no copy if its operands can be written
-/// straight into its memory.
-constexpr bool can_hold_operands(const graph_view& graph, const node_role* roles, int index) {
+/// Whether each source can be written straight into the node's memory.
+constexpr bool can_hold(const graph_view& graph, const node_role* roles, int index,
+                        interval sources) {
   const graph_node& node = graph[index];
   const node_role& role = roles[index];
-  const arrangement how = node.op->axes.how;
-  const bool is_dense = !role.is_result && role.alias == alias_kind::none;
-  if (how == arrangement::slices || (how == arrangement::reshapes && !is_dense)) return false;
-  for (int i = first_held(node); i < node.op->sources(); ++i) {
+  const bool chooses = node.op->kind == op_kind::choice;
+  for (index_t i = sources.begin; i < sources.end; ++i) {
     const int operand = node.operands[i];
     const node_role& held = roles[operand];
     // Two branches share memory, so nothing that is needed outside them may lie there.
-    const branch own = how == arrangement::overlays ? branch{index, i == 1} : role.needed_in;
+    const branch own = chooses ? branch{index, i == 1} : role.needed_in;
     bool free = !graph[operand].op->is_leaf() && !graph.is_offloaded(operand) && !held.is_result &&
                 held.alias == alias_kind::none && held.is_constant == role.is_constant &&
-                held.needed_in == own && !(how == arrangement::overlays && held.is_constant);
+                held.needed_in == own && !(chooses && held.is_constant);
     for (int earlier = 0; earlier < i; ++earlier) free = free && node.operands[earlier] != operand;
     if (!free) return false;
   }
   return true;
+}
+
+/// Readers take any strides, so a re-indexing needs no copy if it is other strides over its
+/// operand. Writers do too, so it needs none if its operands are other strides over it.
+constexpr void fold_reindexing(const graph_view& graph, node_role* roles, int index,
+                               bool is_scheduled) {
+  const graph_node& node = graph[index];
+  node_role& role = roles[index];
+  const access_map map = access_of(graph, index, 0);
+  if (map.is_in_order && is_scheduled) return;  // a reshape's copy has loops to schedule
+  if (node.op->kind != op_kind::choice && map.is_strided() && !role.is_result &&
+      role.alias == alias_kind::none) {
+    role.is_folded = true;
+    role.alias = alias_kind::view_of_operand;
+    role.base = node.operands[0];
+    return;
+  }
+  const interval sources = sources_of(node, map);
+  const bool relies_on_order = !map.is_invertible();
+  if ((relies_on_order && !(map.is_in_order && is_dense(graph, roles, index))) ||
+      !can_hold(graph, roles, index, sources))
+    return;
+  role.is_folded = true;
+  roles[role.owner].stays_planar = roles[role.owner].stays_planar || relies_on_order;
+  for (index_t i = sources.begin; i < sources.end; ++i) {
+    node_role& held = roles[node.operands[i]];
+    held.alias = alias_kind::inside_consumer;
+    held.base = index;
+    held.owner = role.owner;
+    for (int layout = 0; layout < 2; ++layout) {
+      const int axis = node.op->kind == op_kind::choice
+                           ? role.fastest_axis[layout]
+                           : map.axis_moving_with(role.fastest_axis[layout]);
+      held.fastest_axis[layout] = axis < 0 || relies_on_order ? map.operand.rank() - 1 : axis;
+    }
+  }
 }
 
 template <int Size>
@@ -69,22 +109,19 @@ constexpr void fold_reindexings(const graph_view& graph,
                                 node_role (&roles)[Size]) {
   // Consumers go first, so that a kernel can write to a result through a chain of re-indexings.
   for (int index = Size - 1; index >= 0; --index) {
-    const graph_node& node = graph[index];
-    node_role& role = roles[index];
-    if (node.op->axes.how == arrangement::unknown || graph.is_offloaded(index) ||
-        directives.of[index].is(setting::placement, placement::materialize)) {
-      continue;
-    }
-    if (can_view_operand(node, role)) {
-      role.is_folded = true;
-      role.alias = alias_kind::view_of_operand;
-      role.base = node.operands[0];
-    } else if (can_hold_operands(graph, roles, index)) {
-      role.is_folded = true;
-      for (int i = first_held(node); i < node.op->sources(); ++i) {
-        roles[node.operands[i]].alias = alias_kind::inside_consumer;
-        roles[node.operands[i]].base = index;
-      }
+    const settings& demanded = directives.of[index];
+    if (graph[index].op->only_reindexes() && !graph.is_offloaded(index) &&
+        !demanded.is(setting::placement, placement::materialize))
+      fold_reindexing(graph, roles, index, demanded.given != 0);
+  }
+  for (int index = 0; index < Size; ++index) {
+    node_role& view = roles[index];
+    if (view.alias != alias_kind::view_of_operand) continue;
+    const access_map map = access_of(graph, index, 0);
+    view.owner = roles[view.base].owner;
+    for (int layout = 0; layout < 2; ++layout) {
+      const int axis = map.result_axis_moving(roles[view.base].fastest_axis[layout]);
+      view.fastest_axis[layout] = axis < 0 ? map.result.rank() - 1 : axis;
     }
   }
 }
@@ -110,6 +147,10 @@ constexpr node_roles<Size> assign_roles(const graph_view& graph,
     roles.of[index].is_constant =
         graph.folds(index, [&](int operand) { return roles.of[operand].is_constant; });
     roles.of[index].needed_in = branches.of[index];
+    roles.of[index].owner = index;
+    const int rank = graph[index].type->rank();
+    roles.of[index].fastest_axis[0] = rank - 1;
+    roles.of[index].fastest_axis[1] = rank == 4 ? 1 : rank - 1;
   }
   if (folds) fold_reindexings(graph, directives, roles.of);
   return roles;

@@ -47,7 +47,8 @@ constexpr unsigned parallel_image_axes(pattern form, unsigned asked) {
 template <int Size>
 constexpr bool is_stored_view(const graph_view& graph, const node_roles<Size>& roles, int index) {
   if (!roles.of[index].is_folded) return false;
-  while (roles.of[index].is_folded) index = graph[index].operands[first_held(graph[index])];
+  while (roles.of[index].is_folded)
+    index = graph[index].operands[graph[index].op->kind == op_kind::choice ? 1 : 0];
   return !graph[index].op->is_leaf();
 }
 

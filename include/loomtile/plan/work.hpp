@@ -2,8 +2,7 @@
 // and the benchmarks' counters all start from these counts.
 #pragma once
 
-#include "loomtile/expr/graph_view.hpp"
-#include "loomtile/plan/image_axes.hpp"
+#include "loomtile/expr/access_of.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -13,20 +12,17 @@ struct node_work {
   /// The elements of a core's second operand. That holds the weights of a convolution or `linear`,
   /// and is the best guess at those of any other core.
   index_t weights = 0;
-  index_t products = 0;  ///< the weights that go into each result
-  index_t window = 1;    ///< the inputs that go into each result of a pool or a stencil
-  /// Whether it is a convolution or `linear`, so that `products` is exact.
-  bool is_contraction = false;
+  index_t terms = 1;            ///< the elements of its first operand that go into each result
+  bool is_contraction = false;  ///< it is a convolution or `linear`
 
   /// What `min_work` counts: the multiply-adds of a contraction, and the results of anything else.
   constexpr index_t multiply_adds_or_results() const {
-    return is_contraction ? min_of(results, max_elements / products) * products : results;
+    return is_contraction ? min_of(results, max_elements / terms) * terms : results;
   }
 
-  /// What benchmarks count: two for each multiply-add, or else one for each input in a window.
+  /// What benchmarks count: two for each multiply-add, or else one for each input of a result.
   constexpr double operations() const {
-    return static_cast<double>(results) *
-           static_cast<double>(is_contraction ? 2 * products : window);
+    return static_cast<double>(results) * static_cast<double>(is_contraction ? 2 * terms : terms);
   }
 };
 
@@ -35,13 +31,11 @@ constexpr node_work work_of(const graph_view& graph, int index, auto shape_of) {
   const graph_node& node = graph[index];
   const op_info& op = *node.op;
   const extents& shape = shape_of(index);
-  node_work work{.results = static_count(shape),
-                 .window = index_t{op.window.rows.size} * op.window.columns.size,
-                 .is_contraction = has_weights(op.form)};
+  node_work work{.results = static_count(shape), .is_contraction = has_weights(op.form)};
   if (op.arity > 0) work.inputs = static_count(shape_of(node.operands[0]));
-  if (op.arity > 1 && op.kind != op_kind::elementwise)
-    work.weights = static_count(shape_of(node.operands[1]));
-  work.products = work.weights / max_of(image_axes_for(op.form, shape.rank()).pick(shape).c, 1);
+  if (op.arity == 0 || op.kind == op_kind::elementwise) return work;
+  if (op.arity > 1) work.weights = static_count(shape_of(node.operands[1]));
+  work.terms = access_of(graph, index, 0, shape_of).reduction_size();
   return work;
 }
 

@@ -1,8 +1,11 @@
-// A ready rule that tiles any operator from its footprint.
+// A ready rule that tiles any operator from its access maps.
 #pragma once
 
 #include <utility>
 
+#include "loomtile/expr/access_of.hpp"
+#include "loomtile/expr/reach.hpp"
+#include "loomtile/ops/custom.hpp"
 #include "loomtile/ops/reindexing/parts.hpp"
 #include "loomtile/rewrite/inspect.hpp"
 #include "loomtile/schedule/directives.hpp"
@@ -35,7 +38,7 @@ constexpr interval share_of_groups(index_t channels, index_t groups, index_t par
   return {group * each + inside.begin, group * each + inside.end};
 }
 
-/// The rows or columns that the windows `wanted` cover. Padding remains only where they meet it.
+/// Padding remains only where the windows `wanted` meet it.
 constexpr void split_window(split_part& part, const tensor_type& input, int axis, interval wanted) {
   const placed_slide rows = part.window.over_rows(input[2]);
   const placed_slide columns = part.window.over_columns(input[3]);
@@ -46,10 +49,23 @@ constexpr void split_window(split_part& part, const tensor_type& input, int axis
   const placed_slide& whole = axis == 2 ? rows : columns;
   slide& own = axis == 2 ? part.window.rows : part.window.columns;
   const interval reached = whole.inputs_for(wanted);
-  part.operands[0] = {axis, {max_of(reached.begin, 0), min_of(reached.end, whole.extent)}};
   own.before = static_cast<int>(max_of(-reached.begin, 0));
   own.after = static_cast<int>(min_of(max_of(reached.end - whole.extent, 0), whole.after));
-  if (part.operands[0].range.empty()) part.possible = false;
+}
+
+/// An operator's access map, with a user's `follows` translated for one axis of the result.
+template <class Op>
+constexpr access_map access_along(int axis, int place, const tensor_type* operands,
+                                  const extents& result) {
+  if constexpr (Op::is_built_in || Op::kind != op_kind::opaque) {
+    return access_of(info_of<Op>, place, operands, result);
+  } else {
+    access_map map(operands[place].shape, result);
+    const int own = Op::follows(place, axis, operands);
+    if (own >= 0) map.add({own, axis});
+    if (own == cannot_split) map.indivisible = 1U << axis;
+    return map;
+  }
 }
 
 template <class Op>
@@ -58,29 +74,21 @@ constexpr split_part split_part_of(const tensor_type& result, const tensor_type*
   split_part part{true, {}, Op::window, static_cast<int>(Op::groups)};
   set_defaults(part.operands);
   const bool by_filters = Op::form == pattern::convolution && axis == 1;
+  const bool by_windows = Op::kind == op_kind::windowed && axis >= 2;
   const interval wanted = share_of_groups(result[axis], by_filters ? Op::groups : 1, number, parts);
+  if (by_windows) split_window(part, operands[0], axis, wanted);
   if (by_filters) {
     const index_t each = result[1] / Op::groups;
-    const interval groups{wanted.begin / each, ceil_div(wanted.end, each)};
-    part.groups = static_cast<int>(groups.size());
-    part.operands[0] = {1, {groups.begin * operands[1][1], groups.end * operands[1][1]}};
-    part.operands[1] = {0, wanted};
-    if (Op::arity == 4 && element_count(operands[Op::arity - 1].shape) > 1)
-      part.operands[3] = {0, wanted};
-  } else if (Op::kind == op_kind::windowed && axis >= 2) {
-    split_window(part, operands[0], axis, wanted);
-  } else {
-    for (int place = 0; place < Op::arity; ++place) {
-      const int own =
-          Op::kind == op_kind::windowed ? (place == 0 ? axis : needs_all)
-          : Op::kind == op_kind::elementwise
-              ? moving_axis(Op::vector_axis, place, operands[place], result.rank(), axis)
-              : Op::follows(place, axis, operands);
-      part.possible =
-          part.possible && own != cannot_split &&
-          (own == needs_all || !operands[place].is_dyn(own));  // a slice would hide a wrong extent
-      part.operands[place] = {own, wanted};
-    }
+    part.groups = static_cast<int>(ceil_div(wanted.end, each) - wanted.begin / each);
+  }
+  for (int place = 0; place < Op::arity; ++place) {
+    const access_map map = access_along<Op>(axis, place, operands, result.shape);
+    if (map.is_tied_to(axis) && !by_windows) return {};
+    const axis_reach reach(map, axis);
+    if (!reach.is_local()) continue;
+    // A slice of a `dyn` axis would hide a wrong extent.
+    if (operands[place].is_dyn(reach.axis) || reach.inputs_for(wanted).empty()) return {};
+    part.operands[place] = {reach.axis, reach.inputs_for(wanted)};
   }
   return part;
 }
@@ -94,8 +102,7 @@ static constexpr auto part_of() {
     return X{};
   } else if constexpr (Begin == 0 && End == type_of<X>[Axis]) {
     return X{};
-  } else if constexpr (op::axes.how == arrangement::joins && op::axes.axis == Axis &&
-                       type_of<X>[Axis] != dyn && Place < op::arity &&
+  } else if constexpr (joined_axis<op> == Axis && type_of<X>[Axis] != dyn && Place < op::arity &&
                        std::same_as<typename X::root::tag, untagged>) {
     using held = decltype(operand<Place>(X{}));
     constexpr index_t end = Start + type_of<held>[Axis];
@@ -129,7 +136,7 @@ struct split_of {
   static constexpr split_part part = part_at(Number);
 
   static constexpr bool possible = [] {
-    bool all = parts > 1 && Op::axes.how == arrangement::unknown;
+    bool all = parts > 1 && !info_of<Op>.only_reindexes();
     for (int number = 0; all && number < parts; ++number) all = part_at(number).possible;
     return all;
   }();

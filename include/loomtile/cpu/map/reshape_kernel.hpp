@@ -12,8 +12,10 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <class Step>
 concept copies_in_order = Step::has_core && Step::rank > 0 &&
-                          (Step::core::op::axes.how == arrangement::reshapes ||
-                           Step::core::op::axes.how == arrangement::merges);
+                          (Step::core::op::name == "reshape" ||
+                           Step::core::op::name == "reshape_to" ||
+                           Step::core::op::name == "flatten") &&
+                          Step::core::op::is_built_in;
 
 /// The same step with no particular operator as its core, so that all reshapes share a kernel.
 template <class Step>

@@ -54,7 +54,7 @@ template <detail::known Size>
 inline constexpr detail::integer_option<detail::option_kind::block_size, Size> block_size{};
 
 /// A bound of `range` that lies past the end of any axis. Its negation lies before the start.
-inline constexpr int to_end = detail::endless_bound;
+inline constexpr int to_end = 0x7FFFFFFF;
 
 /// From `Begin` up to, but not including, `End`. Negative bounds count from the end.
 template <detail::known Begin, detail::known End = to_end, detail::known Step = 1>

@@ -42,12 +42,6 @@ struct linear_op : op_base {
     return {sum, result};
   }
 
-  static constexpr int follows(int operand, int axis, const tensor_type* operands) {
-    if (axis == operands[0].rank() - 1)
-      return operand == 1 || (operand == 3 && element_count(operands[3].shape) > 1) ? 0 : needs_all;
-    return operand == 0 ? axis : needs_all;
-  }
-
   static constexpr void access(access_map& map, int place, const tensor_type* operands) {
     const int last = map.result.rank() - 1;
     if (place == 0) map.follow(0, last, 0);

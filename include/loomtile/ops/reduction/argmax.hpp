@@ -29,10 +29,6 @@ struct argmax_op : op_base {
     return {dtype::i64, result};
   }
 
-  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
-    return KeepDims || axis < Axis ? axis : axis + 1;
-  }
-
   static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
     reduction_access(map, 1U << Axis);
   }

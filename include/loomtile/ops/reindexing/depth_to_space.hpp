@@ -26,10 +26,6 @@ struct depth_to_space_op : op_base {
             {x[0], x[1] / block_pixels, x[2] == dyn ? dyn : x[2] * Block,
              x[3] == dyn ? dyn : x[3] * Block}};
   }
-  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
-    return axis == 0 ? 0 : cannot_split;
-  }
-
   static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
     const index_t pixel_stride = IsPixelShuffle ? 1 : map.result[1];
     map.add({0, 0});

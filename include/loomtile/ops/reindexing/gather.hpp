@@ -35,12 +35,6 @@ struct gather_op : op_base {
     return {x.element, result};
   }
 
-  static constexpr int follows(int operand, int axis, const tensor_type* operands) {
-    const int rank = operands[1].rank();
-    if (axis >= Axis && axis < Axis + rank) return operand == 1 ? axis - Axis : needs_all;
-    return operand == 1 ? needs_all : axis < Axis ? axis : axis - rank + 1;
-  }
-
   static constexpr void access(access_map& map, int place, const tensor_type* operands) {
     const int rank = operands[1].rank();
     if (place == 1) return map.follow(0, rank, Axis);

@@ -13,7 +13,6 @@ template <int... Destination>
 struct permutation_op : op_base {
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = 1;
-  static constexpr axis_map axes{arrangement::permutes, {Destination...}};
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (x.rank() != sizeof...(Destination)) {
@@ -21,7 +20,8 @@ struct permutation_op : op_base {
                           " axes. Declare the missing ones with extent 1"});
     }
     extents result = x.shape;
-    for (int axis = 0; axis < x.rank(); ++axis) result[axes.result_axis[axis]] = x[axis];
+    int axis = 0;
+    ((result[Destination] = x[axis++]), ...);
     return {x.element, result};
   }
 
@@ -50,12 +50,6 @@ struct transpose_op : op_base {
   static constexpr std::string_view name = "transpose";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = 1;
-  static constexpr axis_map axes = [] {
-    axis_map map{arrangement::permutes};
-    [[maybe_unused]] int axis = 0;
-    ((map.result_axis[Source < 0 ? 0 : Source % max_rank] = axis++), ...);
-    return map;
-  }();
 
   static constexpr void describe(message& text) { describe_list(text, "perm", {Source...}); }
 
@@ -118,7 +112,6 @@ struct reshape_op : op_base {
   static constexpr std::string_view name = "reshape";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = 1;
-  static constexpr axis_map axes{arrangement::reshapes};
 
   static constexpr void describe(message& text) {
     text.add({", shape<"});
@@ -195,11 +188,6 @@ struct flatten_op : op_base {
   static constexpr std::string_view name = "flatten";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = 1;
-  static constexpr axis_map axes = [] {
-    axis_map map{arrangement::merges};
-    for (int axis = 0; axis < max_rank; ++axis) map.result_axis[axis] = axis < Axis ? 0 : 1;
-    return map;
-  }();
 
   static constexpr void describe(message& text) {
     if (Axis != 1) text.add({", axis<", Axis, ">"});
@@ -208,7 +196,7 @@ struct flatten_op : op_base {
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (Axis != x.rank() && !check_axis(why, Axis, x)) return {};
     extents parts[2];
-    for (int axis = 0; axis < x.rank(); ++axis) parts[axes.result_axis[axis]].push_back(x[axis]);
+    for (int axis = 0; axis < x.rank(); ++axis) parts[axis < Axis ? 0 : 1].push_back(x[axis]);
     return {x.element, {element_count(parts[0]), element_count(parts[1])}};
   }
 

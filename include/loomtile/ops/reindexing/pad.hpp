@@ -46,19 +46,15 @@ struct pad_op : op_base {
     return {x.element, result};
   }
 
-  static constexpr int follows(int operand, int axis, const tensor_type* operands) {
-    const int rank = operands[0].rank();
-    return operand > 0                                                     ? needs_all
-           : added(axis, rank, false) == 0 && added(axis, rank, true) == 0 ? axis
-                                                                           : cannot_split;
-  }
-
   static constexpr void access(access_map& map, int place, const tensor_type* /*operands*/) {
     if (place > 0) return;
     map.follow_all();
     map.border = Border;
-    for (int axis = 0; axis < map.operand.rank(); ++axis)
-      map.offsets[axis] = -added(axis, map.operand.rank(), false);
+    const int rank = map.operand.rank();
+    for (int axis = 0; axis < rank; ++axis) {
+      map.offsets[axis] = -added(axis, rank, false);
+      if (map.offsets[axis] != 0 || added(axis, rank, true) != 0) map.indivisible |= 1U << axis;
+    }
   }
 
   template <class X, class... Value>

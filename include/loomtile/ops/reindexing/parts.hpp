@@ -10,13 +10,36 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+/// Part of an axis, as ONNX's Slice takes it: negative bounds count from the end, and are clamped.
+struct cut {
+  LOOMTILE_HOST_DEVICE constexpr index_t first(index_t extent) const {
+    return placed(begin, extent, 0);
+  }
+  constexpr index_t count(index_t extent) const {
+    if (extent == dyn || extent == 0) return extent;
+    const index_t distance = placed(end, extent, step < 0 ? -1 : 0) - first(extent);
+    return step < 0 ? ceil_div(max_of(-distance, 0), -index_t{step})
+                    : ceil_div(max_of(distance, 0), step);
+  }
+  LOOMTILE_HOST_DEVICE constexpr index_t placed(index_t bound, index_t extent,
+                                                index_t lowest) const {
+    const bool endless = bound == to_end || bound <= -to_end;
+    const index_t place = endless     ? (bound < 0 ? -max_elements : max_elements)
+                          : bound < 0 ? bound + extent
+                                      : bound;
+    return max_of(lowest, min_of(place, step < 0 ? extent - 1 : extent));
+  }
+
+  int begin = 0;
+  int end = 0;
+  int step = 1;
+};
+
 template <int Axis, int Begin, int End, int Step = 1>
 struct slice_op : op_base {
   static constexpr std::string_view name = "slice";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = 1;
-  static constexpr axis_map axes{
-      .how = arrangement::slices, .axis = Axis, .part = {Begin, End, Step}};
 
   static constexpr void describe(message& text) {
     describe_list(text, "axis", {Axis});
@@ -29,7 +52,7 @@ struct slice_op : op_base {
     if (!check_axis(why, Axis, x)) return {};
     if (Step == 0) return refuse(why, {"a range's step must not be zero"});
     extents result = x.shape;
-    result[Axis] = axes.part.count(x[Axis]);
+    result[Axis] = cut{Begin, End, Step}.count(x[Axis]);
     return {x.element, result};
   }
 
@@ -38,6 +61,7 @@ struct slice_op : op_base {
     map.terms[Axis].scale = Step;
     map.offsets[Axis] = cut{Begin, End, Step}.first(map.operand[Axis]);
     map.is_slice = true;
+    map.indivisible = 1U << Axis;
   }
 
   LOOMTILE_HOST_DEVICE static auto at(position index, const auto& x) {
@@ -62,7 +86,6 @@ struct concat_op : op_base {
   static constexpr std::string_view name = "concat";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = Arity;
-  static constexpr axis_map axes{.how = arrangement::joins, .axis = Axis};
 
   static constexpr void describe(message& text) { describe_list(text, "axis", {Axis}); }
 
@@ -105,6 +128,12 @@ struct concat_op : op_base {
     return first[index];
   }
 };
+
+/// The axis along which an operator joins its operands, or -1.
+template <class Op>
+inline constexpr int joined_axis = -1;
+template <int Axis, int Arity>
+inline constexpr int joined_axis<concat_op<Axis, Arity>> = Axis;
 
 /// More operands than a node can have are joined in groups, which costs no copy.
 template <int Axis, class First, class... Rest>

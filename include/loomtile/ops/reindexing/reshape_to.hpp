@@ -16,7 +16,6 @@ struct reshape_to_op : op_base {
   static constexpr std::string_view name = "reshape_to";
   static constexpr op_kind kind = op_kind::reindexing;
   static constexpr int arity = Arity;
-  static constexpr axis_map axes{arrangement::reshapes};
 
   template <class Formula>
   static constexpr bool is_open = std::same_as<Formula, fixed_extent<infer>>;

@@ -107,7 +107,7 @@ struct resize_op : op_base {
   }
 
   static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
-    return ((lane_axes >> axis) & 1U) != 0 ? axis : cannot_split;
+    return ((lane_axes >> axis) & 1U) != 0 ? axis : -1;
   }
 
   /// An axis that is resized, as a `resampler`.

@@ -15,12 +15,6 @@ struct squeeze_op : op_base {
   static constexpr int arity = 1;
 
   LOOMTILE_HOST_DEVICE static constexpr bool drops(int axis) { return ((Axes >> axis) & 1U) != 0; }
-  static constexpr axis_map axes = [] {
-    axis_map map{arrangement::permutes};
-    for (int axis = 0, next = 0; axis < max_rank; ++axis)
-      map.result_axis[axis] = ((Axes >> axis) & 1U) == 0 ? next++ : next > 0 ? next - 1 : 0;
-    return map;
-  }();
 
   static constexpr void describe(message& text) { describe_axes(text, Axes); }
 
@@ -40,7 +34,6 @@ struct squeeze_op : op_base {
     for (int axis = 0, next = 0; axis < map.operand.rank(); ++axis) {
       if (!drops(axis)) map.add({axis, next++});
     }
-    map.is_in_order = true;
   }
 
   template <class X>
@@ -75,13 +68,6 @@ struct unsqueeze_op : op_base {
   static constexpr int arity = 1;
 
   LOOMTILE_HOST_DEVICE static constexpr bool is_new(int axis) { return ((Axes >> axis) & 1U) != 0; }
-  static constexpr axis_map axes = [] {
-    axis_map map{arrangement::permutes};
-    for (int axis = 0, own = 0; axis < max_rank; ++axis) {
-      if (((Axes >> axis) & 1U) == 0) map.result_axis[own++] = axis;
-    }
-    return map;
-  }();
 
   static constexpr void describe(message& text) { describe_axes(text, Axes); }
 
@@ -100,7 +86,6 @@ struct unsqueeze_op : op_base {
     for (int axis = 0, own = 0; axis < map.result.rank(); ++axis) {
       if (!is_new(axis)) map.add({own++, axis});
     }
-    map.is_in_order = true;
   }
 
   template <class X>
