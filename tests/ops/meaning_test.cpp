@@ -84,9 +84,8 @@ TEST_CASE("a batch norm and activations fuse into a convolution, in one dimensio
   support::oracle(outputs(y, signal), {.runs = support::awkward_images()}).check(cpu);
 }
 
-TEST_CASE("an operator with no vector form leaves a convolution its tuned core") {
-  constexpr auto y =
-      where(param<"mask", bool, 5, 1, 1>, support::convolved<"c", 5, 1>(images), lit<0>);
+TEST_CASE("an operator on i64 leaves a convolution its tuned core") {
+  constexpr auto y = (support::convolved<"c", 5, 1>(images) * lit<0>) | cast<i64>();
   CHECK(explain(y, cpu).find("direct core") != std::string::npos);
   support::oracle(y, {.runs = support::awkward_images()}).check(cpu);
 }

@@ -63,6 +63,30 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exact_product(V a, V b) {
   return value_barrier(a * b);
 }
 
+namespace not_by_argument {
+
+/// `yes` where `condition` holds: a `bool`, or a comparison of vectors of any element type.
+template <class Condition, class V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V pick(Condition condition, V yes, V no) {
+  if constexpr (std::same_as<Condition, bool>) {
+    return condition ? yes : no;
+  } else {
+    return condition.pick(yes, no);
+  }
+}
+
+/// Whether a `bool` holds, or a comparison of vectors does in any lane.
+template <class Condition>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline bool holds_anywhere(Condition condition) {
+  if constexpr (std::same_as<Condition, bool>) {
+    return condition;
+  } else {
+    return condition.any();
+  }
+}
+
+}  // namespace not_by_argument
+
 /// Any element as a float. Vectors hold every type but i32 so already.
 template <class T>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto as_float(T value) {

@@ -186,9 +186,9 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
   }
   if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
     return own_kernel_candidates<cpu_choice>(problem);
+  if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
   if (!problem.in_lanes)
     return generic_candidates<cpu_choice>(problem, "a kernel with no vector form");
-  if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
   if (problem.form == pattern::none || problem.rank > 4)
     return candidates_by_definition(problem, cpu);
   if (problem.demanded.is(setting::algorithm, core_kind::generic))

@@ -95,8 +95,6 @@ struct op_base {
   /// True for a function of one operand that never decreases and keeps NaN, such as relu, and for a
   /// max pool. Such a function can be moved after such a pool, where there are fewer values.
   static constexpr bool keeps_order = false;
-  /// Whether `apply` is right for vectors that hold its other element types as floats.
-  static constexpr bool converts = false;
   /// A bit for each operand that makes `apply` cheaper if the compiler knows its value. A literal
   /// there is always written into the kernel.
   static constexpr unsigned folds_literals = 0;
@@ -109,6 +107,17 @@ struct op_base {
   /// differ in name or in this text.
   static constexpr void describe(message& /*text*/) {}
 };
+
+/// These tell how a built-in element-wise operator runs on vectors of integers. One that `selects`
+/// only compares its operands, or passes one of them on, so it cannot overflow.
+template <class Op>
+concept selects = Op::is_built_in && Op::only_selects;
+/// It faults where operand 1 is an integer zero.
+template <class Op>
+concept divides = Op::is_built_in && Op::needs_divisor;
+/// Its `apply` takes no vector of integers.
+template <class Op>
+concept is_scalar_on_integers = Op::is_built_in && Op::takes_single_integers;
 
 /// An operator whose meaning is a user's function object. The target calls that itself, on
 /// `Op::cells(index, operand)` unless the operator is element-wise.
@@ -152,7 +161,7 @@ struct op_info {
   bool keeps_order;
   bool adds;
   bool is_built_in;
-  bool converts;
+  bool divides;
   bool has_scale;
   bool has_functor;
   own_kernels kernels;
@@ -231,7 +240,7 @@ inline constexpr op_info info_of = op_info{{},
                                            Op::keeps_order,
                                            Op::adds,
                                            Op::is_built_in,
-                                           Op::converts,
+                                           divides<Op>,
                                            Op::has_scale,
                                            has_functor<Op>,
                                            {has_cpu_kernel<Op>, has_cuda_kernel<Op>},

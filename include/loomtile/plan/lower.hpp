@@ -77,6 +77,13 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
   return recipe;
 }
 
+template <class Op, class Result, class... Types>
+auto with_types() {
+  constexpr bool all_float = (std::same_as<Result, float> && ... && std::same_as<Types, float>);
+  return std::conditional < all_float || Op::kind == op_kind::literal, Op, typed_op < Op, Result,
+         Types... >> {};
+}
+
 namespace planned {
 
 template <class Request>
@@ -128,8 +135,10 @@ struct step_lowering {
   template <int Part, std::size_t I, std::size_t... Place>
   static auto instruction_at(std::index_sequence<Place...> /*places*/) {
     constexpr instruction_recipe own = recipe.parts[Part].instructions[I];
-    return instruction<op_at<own.node>, decltype(argument<own.arguments[Place].source,
-                                                          own.arguments[Place].place>())...>{};
+    using op = decltype(with_types<op_at<own.node>, element_at<own.node>,
+                                   element_at<graph[own.node].operands[Place]>...>());
+    return instruction<typename op::type, decltype(argument<own.arguments[Place].source,
+                                                            own.arguments[Place].place>())...>{};
   }
 
   template <int Part, std::size_t... I>

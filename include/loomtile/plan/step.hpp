@@ -102,6 +102,37 @@ inline constexpr int distance_back = -1;
 template <int Back>
 inline constexpr int distance_back<computed<Back>> = Back;
 
+/// An element-wise operator with the element types of its result and its operands, which the
+/// vectors that hold them do not tell. An operator whose types are all f32 stands for itself.
+template <class Op, class Result, class... Types>
+struct typed_op {
+  static constexpr op_kind kind = op_kind::elementwise;
+  static constexpr bool adds = Op::adds;
+  static constexpr bool has_floats = !(std::integral<Result> && ... && std::integral<Types>);
+  /// A user's operator is promised single elements, and no register holds enough of i64.
+  static constexpr bool is_by_lane = !Op::is_built_in || is_scalar_on_integers<Op> ||
+                                     (std::same_as<Result, i64> || ... || std::same_as<Types, i64>);
+};
+
+template <class Op>
+struct operator_call {
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto on(const auto& source, auto... values) {
+    return source.template apply<Op>(values...);
+  }
+};
+template <class Op, class Result, class... Types>
+struct operator_call<typed_op<Op, Result, Types...>> {
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto on(const auto& source, auto... values) {
+    if constexpr (element<decltype(source.broadcast(Result{}))>) {
+      return static_cast<Result>(source.template apply<Op>(static_cast<Types>(values)...));
+    } else {
+      return apply_to_lanes(typed_op<Op, Result, Types...>{}, source, values...);
+    }
+  }
+};
+
 template <class Op, class... Arguments>
 struct instruction {
   static constexpr unsigned operands_read = (0U | ... | operand_bit<Arguments>);
@@ -118,7 +149,7 @@ struct instruction {
     if constexpr (Op::kind == op_kind::literal) {
       return inline_literal<Op>::get(source);
     } else {
-      return source.template apply<Op>(Arguments::get(source, values...)...);
+      return operator_call<Op>::on(source, Arguments::get(source, values...)...);
     }
   }
 };

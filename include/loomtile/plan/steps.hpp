@@ -10,24 +10,22 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// The most operands that one step's element-wise operators have between them.
 inline constexpr int max_epilogue_operands = 32;
 
-/// Whether a node can be computed in vectors, which hold 8- and 16-bit values as floats.
+/// Whether a node can be computed in the vectors of any core. Those have lanes of 32 bits, some of
+/// which hold no element. That rules out i64, and what a stray value could make fail: a division by
+/// a tensor of integers, and a user's operator on other types than f32.
 constexpr bool runs_in_lanes(const graph_view& graph, const graph_node& node) {
   const op_info& op = *node.op;
   const dtype result = node.type->element;
   bool all_float = result == dtype::f32;
-  bool has_literal = false;
+  bool has_i64 = result == dtype::i64;
   for (int i = 0; i < op.arity; ++i) {
-    const graph_node& operand = graph[node.operands[i]];
-    if (operand.type->element == dtype::i64 || operand.type->element == dtype::boolean)
-      return false;
-    all_float = all_float && operand.type->element == dtype::f32;
-    has_literal = has_literal ||
-                  (operand.op->kind == op_kind::literal && operand.type->element == dtype::i32);
+    all_float = all_float && graph[node.operands[i]].type->element == dtype::f32;
+    has_i64 = has_i64 || graph[node.operands[i]].type->element == dtype::i64;
   }
-  const bool multiplies = has_weights(op.form);
-  return all_float || multiplies ||
-         (!has_literal && (op.converts || (op.adds && result == dtype::i32))) ||
-         (op.keeps_order && is_byte(result) && !op.window.is_dilated());
+  if (all_float || has_i64) return all_float;
+  if (op.kind == op_kind::elementwise || op.kind == op_kind::literal)
+    return op.is_built_in && (!op.divides || graph[node.operands[1]].type->rank() == 0);
+  return has_weights(op.form) || (op.keeps_order && is_byte(result) && !op.window.is_dilated());
 }
 
 struct step_nodes {
@@ -218,6 +216,9 @@ class step_builder {
     }
     if (roles_.of[operand].uses > 1) {
       cause = stored_because::shared;
+    } else if (!runs_in_lanes(graph_, graph_[pool]) && before.follows_tuned_core &&
+               !directives_.demands_fusion(operand)) {
+      cause = stored_because::epilogue_is_scalar;
     } else if (before.epilogue_operands + after.epilogue_operands > max_epilogue_operands) {
       cause = stored_because::epilogue_full;
     } else {

@@ -23,7 +23,7 @@ struct step_problem {
   bool has_core = false;
   pattern form = pattern::none;   ///< of the core
   bool all_float = false;         ///< every operand and value
-  bool in_lanes = false;          ///< its values fit vectors of floats, and its sums those of i32
+  bool in_lanes = false;          ///< `runs_in_lanes` holds for each of its nodes
   dtype input_type = dtype::f32;  ///< of the core
   bool broadcasts = false;        ///< an operand is neither one number nor the size of the output
   int rank = 0;

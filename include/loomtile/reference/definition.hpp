@@ -50,7 +50,7 @@ struct definition {
 
   /// The pool's operand, computed as it is read.
   struct unpooled_values {
-    using value_type = typename Step::value_type;
+    using value_type = decltype(std::declval<const definition&>().before_pool(position{}));
     const definition& step;
 
     LOOMTILE_CALLS_EITHER
@@ -61,7 +61,7 @@ struct definition {
   };
 
   LOOMTILE_CALLS_EITHER
-  LOOMTILE_HOST_DEVICE typename Step::value_type pooled(const position& index) const {
+  LOOMTILE_HOST_DEVICE auto pooled(const position& index) const {
     return caller.template define<typename Step::pool>(index, unpooled_values{*this});
   }
 

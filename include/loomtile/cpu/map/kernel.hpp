@@ -4,8 +4,7 @@
 #include <type_traits>
 
 #include "loomtile/cpu/map/driver.hpp"
-#include "loomtile/cpu/simd/lanes.hpp"
-#include "loomtile/plan/step.hpp"
+#include "loomtile/cpu/simd/typed_call.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -39,11 +38,15 @@ class map_loop {
   using operands = typename Step::epilogue_operands;
   using T = typename Step::value_type;
 
+  /// Whether an operand is one number, whose vector is made once.
+  template <class Operand>
+  static constexpr bool is_kept = Operand::is_number && sizeof(typename Operand::value_type) <= 4;
+
   /// It copies all that it reads, since any store would make the compiler read that again.
   explicit map_loop(const map_plane& plane) : output_(plane.tensors[0]) {
     operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
       operands_[place] = plane.tensors[place + 1];
-      if constexpr (Operand::is_number)
+      if constexpr (is_kept<Operand>)
         numbers_[place] = reinterpret_lanes<V>(broadcast_to_lanes<V>(*first_of<Operand>(place)));
     });
     if constexpr (Step::has_core) core_ = {*plane.core_operand, plane.first, plane.row_axis};
@@ -102,7 +105,7 @@ class map_loop {
     template <int Place, class Operand>
     LOOMTILE_INLINE auto load() const {
       const auto* const row = loop.template first_of<Operand>(Place);
-      if constexpr (Operand::is_number) {
+      if constexpr (is_kept<Operand>) {
         return reinterpret_lanes<lanes_of<V, typename Operand::value_type>>(loop.numbers_[Place]);
       } else if constexpr (Operand::varies(Axis)) {
         const index_t stride = Lanes::adjacent ? 1 : loop.operands_[Place].lane_stride;
@@ -112,6 +115,7 @@ class map_loop {
       }
     }
     LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
+    LOOMTILE_INLINE int active_lanes() const { return lanes.count_of(V::lanes); }
   };
 
   template <class Lanes>
@@ -150,7 +154,10 @@ struct map_tensors<T, epilogue_operand_list<Operands...>> {
 
 template <class Step, class V, int Axis>
 struct map_kernel : kernel_base {
-  using loop = map_loop<Step, V, Axis>;
+  using loop =
+      map_loop<Step,
+               std::conditional_t<Step::has_core, V, narrowest_vector<typename Step::before, V>>,
+               Axis>;
   using operands = typename Step::epilogue_operands;
   static constexpr map_config config{
       .rank = Step::rank,

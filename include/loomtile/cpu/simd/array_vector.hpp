@@ -7,7 +7,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// `T` is float or an integer. Integers have only loads, stores, conversions, `+` and `*`.
+/// `T` is float or an integer. Integers wrap around.
 template <class T, int Lanes, bool Masks>
 class array_vector {
  public:
@@ -52,8 +52,13 @@ class array_vector {
   LOOMTILE_HOST_DEVICE array_vector<float, Lanes, Masks> to_floats() const {
     return converted_to<float>();
   }
-  /// Each lane must hold a whole number.
-  array_vector<i32, Lanes, Masks> to_integers() const { return converted_to<i32>(); }
+  /// Floats are cut toward zero, and must then fit an i32. Integers stay as they are.
+  auto to_integers() const { return converted_to<std::conditional_t<std::integral<T>, T, i32>>(); }
+  /// Keeps the bits that an integer of type `Narrow` has, with that type's sign.
+  template <class Narrow>
+  array_vector wrapped_to() const {
+    return each([&](int i) { return static_cast<T>(static_cast<Narrow>(lanes_[i])); });
+  }
 
   LOOMTILE_HOST_DEVICE array_vector value_barrier() const {
     return each([&](int i) { return detail::value_barrier(lanes_[i]); });
@@ -97,7 +102,8 @@ class array_vector {
         [&](int i) { return static_cast<T>(wrapping(a.lanes_[i]) + wrapping(b.lanes_[i])); });
   }
   LOOMTILE_HOST_DEVICE friend array_vector operator-(array_vector a, array_vector b) {
-    return each([&](int i) { return a.lanes_[i] - b.lanes_[i]; });
+    return each(
+        [&](int i) { return static_cast<T>(wrapping(a.lanes_[i]) - wrapping(b.lanes_[i])); });
   }
   LOOMTILE_HOST_DEVICE friend array_vector operator*(array_vector a, array_vector b) {
     return each(
@@ -135,13 +141,19 @@ class array_vector {
   /// A truth for each lane.
   struct mask {
     using vector = array_vector;
-    LOOMTILE_HOST_DEVICE vector pick(vector yes, vector no) const {
-      return each([&](int i) { return ((bits >> i) & 1U) != 0 ? yes.lanes_[i] : no.lanes_[i]; });
+    /// From vectors of any type with as many lanes.
+    template <class Picked>
+    LOOMTILE_HOST_DEVICE Picked pick(Picked yes, Picked no) const {
+      for (int i = 0; i < Lanes; ++i) {
+        if (((bits >> i) & 1U) != 0) no.lanes_[i] = yes.lanes_[i];
+      }
+      return no;
     }
+    LOOMTILE_HOST_DEVICE bool any() const { return bits << (64 - Lanes) != 0; }
     LOOMTILE_HOST_DEVICE mask operator!() const { return {~bits}; }
     LOOMTILE_HOST_DEVICE mask operator&&(mask other) const { return {bits & other.bits}; }
     LOOMTILE_HOST_DEVICE mask operator||(mask other) const { return {bits | other.bits}; }
-    unsigned bits;
+    std::uint64_t bits;
   };
 
   LOOMTILE_HOST_DEVICE friend mask operator<(array_vector a, array_vector b) {
@@ -158,6 +170,9 @@ class array_vector {
   LOOMTILE_HOST_DEVICE friend mask operator!=(array_vector a, array_vector b) { return !(a == b); }
 
  private:
+  template <class, int, bool>
+  friend class array_vector;
+
   template <class U>
   LOOMTILE_HOST_DEVICE array_vector<U, Lanes, Masks> converted_to() const {
     U converted[Lanes];
@@ -167,8 +182,8 @@ class array_vector {
 
   LOOMTILE_CALLS_EITHER
   LOOMTILE_HOST_DEVICE static mask where(auto holds) {
-    unsigned bits = 0;
-    for (int i = 0; i < Lanes; ++i) bits |= holds(i) ? 1U << i : 0;
+    std::uint64_t bits = 0;
+    for (int i = 0; i < Lanes; ++i) bits |= holds(i) ? std::uint64_t{1} << i : 0;
     return {bits};
   }
 

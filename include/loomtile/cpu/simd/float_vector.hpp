@@ -29,12 +29,12 @@ class simd_vector<float, Lanes> {
   static constexpr bool has_masks = requires(const float* from) { machine::load(from, 0U); };
 
   simd_vector() = default;
-  LOOMTILE_INLINE explicit simd_vector(float value) : value_(batch(value)) {}
+  LOOMTILE_INLINE explicit simd_vector(float value) : native(batch(value)) {}
 
   LOOMTILE_INLINE static simd_vector load(const float* from) {
     return of(batch::load_unaligned(from));
   }
-  LOOMTILE_INLINE void store(float* to) const { batch(value_).store_unaligned(to); }
+  LOOMTILE_INLINE void store(float* to) const { batch(native).store_unaligned(to); }
 
   LOOMTILE_INLINE static simd_vector load_first(const float* from, int count) {
     if constexpr (has_masks) {
@@ -43,7 +43,7 @@ class simd_vector<float, Lanes> {
       simd_vector result(0.0F);
       for (int i = 0; i < Lanes; ++i) {
         if (i < count)
-          result.value_[i] = with_bits_of<float>(*reinterpret_cast<const any_word*>(from + i));
+          result.native[i] = with_bits_of<float>(*reinterpret_cast<const any_word*>(from + i));
       }
       return result;
     }
@@ -51,7 +51,7 @@ class simd_vector<float, Lanes> {
 
   LOOMTILE_INLINE void store_first(float* to, int count) const {
     if constexpr (has_masks) {
-      machine::store(to, (1U << count) - 1, value_);
+      machine::store(to, (1U << count) - 1, native);
     } else {
       float all[Lanes];
       store(all);
@@ -81,15 +81,15 @@ class simd_vector<float, Lanes> {
   }
 
   LOOMTILE_INLINE static simd_vector load_every_second(const float* from) {
-    return every_second(load(from).value_, load(from + Lanes - 1).value_,
+    return every_second(load(from).native, load(from + Lanes - 1).native,
                         std::make_integer_sequence<int, Lanes>{});
   }
 
   LOOMTILE_INLINE static simd_vector load_every_second(const float* from, int count) {
     const int touched = 2 * count - 1;
     return every_second(
-        load_first(from, touched < Lanes ? touched : Lanes).value_,
-        load_first(from + Lanes - 1, touched < Lanes ? 0 : touched - Lanes + 1).value_,
+        load_first(from, touched < Lanes ? touched : Lanes).native,
+        load_first(from + Lanes - 1, touched < Lanes ? 0 : touched - Lanes + 1).native,
         std::make_integer_sequence<int, Lanes>{});
   }
 
@@ -107,71 +107,71 @@ class simd_vector<float, Lanes> {
   }
 
   LOOMTILE_INLINE static void interleave_three(const float* from, index_t from_stride, float* to) {
-    const raw rows[] = {load(from).value_, load(from + from_stride).value_,
-                        load(from + 2 * from_stride).value_};
+    const raw rows[] = {load(from).native, load(from + from_stride).native,
+                        load(from + 2 * from_stride).native};
     constexpr std::make_integer_sequence<int, Lanes> each;
     interleaved<0>(rows, each).store(to);
     interleaved<Lanes>(rows, each).store(to + Lanes);
     interleaved<2 * Lanes>(rows, each).store(to + index_t{2} * Lanes);
   }
 
-  LOOMTILE_INLINE simd_vector in_register() const { return of(loaded_once(value_)); }
+  LOOMTILE_INLINE simd_vector in_register() const { return of(loaded_once(native)); }
 
   LOOMTILE_INLINE void accumulate(simd_vector a, simd_vector b) {
 #if defined(__FMA__) && !defined(__clang__)
     // Given the intrinsic, g++ moves sums between registers until a tile that just fits spills.
     asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}"
-                 : "+v"(value_)
-                 : "v"(a.value_), "v"(b.value_));
+                 : "+v"(native)
+                 : "v"(a.native), "v"(b.native));
 #else
     *this = multiply_add(a, b, *this);
 #endif
   }
 
   LOOMTILE_INLINE friend simd_vector operator+(simd_vector a, simd_vector b) {
-    return result_of(batch(a.value_) + batch(b.value_));
+    return result_of(batch(a.native) + batch(b.native));
   }
   LOOMTILE_INLINE friend simd_vector operator-(simd_vector a, simd_vector b) {
-    return result_of(batch(a.value_) - batch(b.value_));
+    return result_of(batch(a.native) - batch(b.native));
   }
   LOOMTILE_INLINE friend simd_vector operator*(simd_vector a, simd_vector b) {
-    return result_of(batch(a.value_) * batch(b.value_));
+    return result_of(batch(a.native) * batch(b.native));
   }
   LOOMTILE_INLINE friend simd_vector operator/(simd_vector a, simd_vector b) {
-    return of(divide_lanes(a.value_, b.value_));
+    return of(divide_lanes(a.native, b.native));
   }
   LOOMTILE_INLINE friend simd_vector multiply_add(simd_vector a, simd_vector b, simd_vector c) {
-    if constexpr (requires { machine::fused(a.value_, b.value_, c.value_); }) {
-      return result_of(machine::fused(a.value_, b.value_, c.value_));
+    if constexpr (requires { machine::fused(a.native, b.native, c.native); }) {
+      return result_of(machine::fused(a.native, b.native, c.native));
     } else {
-      return result_of(xsimd::fma(batch(a.value_), batch(b.value_), batch(c.value_)));
+      return result_of(xsimd::fma(batch(a.native), batch(b.native), batch(c.native)));
     }
   }
   LOOMTILE_INLINE friend simd_vector maximum(simd_vector a, simd_vector b) {
-    return of(machine::keep_nan(machine::larger(a.value_, b.value_), a.value_));
+    return of(machine::keep_nan(machine::larger(a.native, b.native), a.native));
   }
   LOOMTILE_INLINE friend simd_vector at_least(simd_vector value, simd_vector floor) {
-    return of(machine::larger(floor.value_, value.value_));
+    return of(machine::larger(floor.native, value.native));
   }
   LOOMTILE_INLINE friend simd_vector at_most(simd_vector value, simd_vector ceiling) {
-    return of(machine::smaller(ceiling.value_, value.value_));
+    return of(machine::smaller(ceiling.native, value.native));
   }
   LOOMTILE_INLINE simd_vector clamp(simd_vector low, simd_vector high) const {
-    return of(machine::smaller(machine::larger(value_, low.value_), high.value_));
+    return of(machine::smaller(machine::larger(native, low.native), high.native));
   }
   LOOMTILE_INLINE friend simd_vector minimum(simd_vector a, simd_vector b) {
-    return of(machine::keep_nan(machine::smaller(a.value_, b.value_), a.value_));
+    return of(machine::keep_nan(machine::smaller(a.native, b.native), a.native));
   }
-  LOOMTILE_INLINE simd_vector square_root() const { return of(root_of_lanes<machine>(value_)); }
+  LOOMTILE_INLINE simd_vector square_root() const { return of(root_of_lanes<machine>(native)); }
 
   /// e^x is 2^n e^r, with |r| at most ln(2) / 2. xsimd's would be a call, which spills a register
   /// tile.
   LOOMTILE_INLINE simd_vector exponential() const {
     using V = simd_vector;
-    const V x = of(machine::smaller(V(89).value_, machine::larger(V(-104).value_, value_)));
+    const V x = of(machine::smaller(V(89).native, machine::larger(V(-104).native, native)));
     constexpr float rounder = 0x1.8p23F;  // its sum with a number ends in that number's integer
     const integers n =
-        (reinterpret_cast<integers>(multiply_add(x, V(1.44269504F), V(rounder)).value_) &
+        (reinterpret_cast<integers>(multiply_add(x, V(1.44269504F), V(rounder)).native) &
          0x7FFFFF) -
         0x400000;
     const V count = of(__builtin_convertvector(n, raw));
@@ -206,12 +206,12 @@ class simd_vector<float, Lanes> {
     if constexpr (std::integral<Narrow>) {
       to_integers().narrow(to, count);
     } else if constexpr (std::same_as<Narrow, bf16>) {
-      const auto all = reinterpret_cast<words>(value_);
+      const auto all = reinterpret_cast<words>(native);
       const words rounded =
           (all & 0x7FFFFFFF) > 0x7F800000 ? all | 0x400000 : all + 0x7FFF + (all >> 16 & 1);
       register_of<i32>::of(rounded >> 16).narrow(reinterpret_cast<u16*>(to), count);
-    } else if constexpr (requires { conversions<Lanes>::narrow(value_, to, count); }) {
-      conversions<Lanes>::narrow(value_, to, count);
+    } else if constexpr (requires { conversions<Lanes>::narrow(native, to, count); }) {
+      conversions<Lanes>::narrow(native, to, count);
     } else {
       narrow_by_lane(*this, to, count);
     }
@@ -223,46 +223,21 @@ class simd_vector<float, Lanes> {
     return widen(stored);
   }
   LOOMTILE_INLINE simd_vector<i32, Lanes> to_integers() const {
-    return simd_vector<i32, Lanes>::of(__builtin_convertvector(value_, integers));
+    return simd_vector<i32, Lanes>::of(__builtin_convertvector(native, integers));
   }
 
-  LOOMTILE_INLINE simd_vector value_barrier() const { return of(detail::value_barrier(value_)); }
+  LOOMTILE_INLINE simd_vector value_barrier() const { return of(detail::value_barrier(native)); }
 
-  struct mask {
-    using vector = simd_vector;
-    LOOMTILE_INLINE vector pick(vector yes, vector no) const {
-      return of(bits ? yes.value_ : no.value_);
-    }
-    LOOMTILE_INLINE mask operator!() const { return {~bits}; }
-    LOOMTILE_INLINE mask operator&&(mask other) const { return {bits & other.bits}; }
-    LOOMTILE_INLINE mask operator||(mask other) const { return {bits | other.bits}; }
-    integers bits;
-  };
-
-  LOOMTILE_INLINE friend mask operator<(simd_vector a, simd_vector b) {
-    return {a.value_ < b.value_};
-  }
-  LOOMTILE_INLINE friend mask operator<=(simd_vector a, simd_vector b) {
-    return {a.value_ <= b.value_};
-  }
-  LOOMTILE_INLINE friend mask operator>(simd_vector a, simd_vector b) {
-    return {a.value_ > b.value_};
-  }
-  LOOMTILE_INLINE friend mask operator>=(simd_vector a, simd_vector b) {
-    return {a.value_ >= b.value_};
-  }
-  LOOMTILE_INLINE friend mask operator==(simd_vector a, simd_vector b) {
-    return {a.value_ == b.value_};
-  }
-  LOOMTILE_INLINE friend mask operator!=(simd_vector a, simd_vector b) {
-    return {a.value_ != b.value_};
-  }
+  using mask = lane_mask<simd_vector, integers>;
+  LOOMTILE_LANE_COMPARISONS
 
   LOOMTILE_INLINE static simd_vector of(raw value) {
     simd_vector result;
-    result.value_ = value;
+    result.native = value;
     return result;
   }
+
+  raw native;  ///< for intrinsics and assembly
 
  private:
   LOOMTILE_INLINE static simd_vector result_of(raw arithmetic) {
@@ -289,8 +264,6 @@ class simd_vector<float, Lanes> {
       return of(__builtin_shufflevector(low, high, (2 * Lane + (2 * Lane >= Lanes ? 1 : 0))...));
     }
   }
-
-  raw value_;
 };
 #endif
 

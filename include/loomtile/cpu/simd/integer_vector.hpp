@@ -2,6 +2,7 @@
 // operation means.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "loomtile/cpu/simd/by_lane.hpp"
@@ -19,6 +20,40 @@ struct compiler_vector {
   // NOLINTNEXTLINE(modernize-use-using): g++ ignores the attribute on an alias
   typedef T type __attribute__((vector_size(sizeof(T) * Lanes)));
 };
+
+/// The result of comparing two of `V`: all the bits of each lane where the comparison holds.
+template <class V, class Bits>
+struct lane_mask {
+  using vector = V;
+
+  /// From vectors of any type with lanes of the same size.
+  template <class Picked>
+  LOOMTILE_INLINE Picked pick(Picked yes, Picked no) const {
+    return Picked::of(bits ? yes.native : no.native);
+  }
+  LOOMTILE_INLINE bool any() const {
+    std::uint64_t words[sizeof bits / 8];
+    __builtin_memcpy(words, &bits, sizeof bits);
+    std::uint64_t all = 0;
+    LOOMTILE_UNROLLED
+    for (const std::uint64_t word : words) all |= word;
+    return all != 0;
+  }
+  LOOMTILE_INLINE lane_mask operator!() const { return {~bits}; }
+  LOOMTILE_INLINE lane_mask operator&&(lane_mask other) const { return {bits & other.bits}; }
+  LOOMTILE_INLINE lane_mask operator||(lane_mask other) const { return {bits | other.bits}; }
+
+  Bits bits;
+};
+
+#define LOOMTILE_LANE_COMPARISON(symbol)                                      \
+  LOOMTILE_INLINE friend mask operator symbol(simd_vector a, simd_vector b) { \
+    return {a.native symbol b.native};                                        \
+  }
+#define LOOMTILE_LANE_COMPARISONS                                                       \
+  LOOMTILE_LANE_COMPARISON(<)                                                           \
+  LOOMTILE_LANE_COMPARISON(<=) LOOMTILE_LANE_COMPARISON(>) LOOMTILE_LANE_COMPARISON(>=) \
+      LOOMTILE_LANE_COMPARISON(==) LOOMTILE_LANE_COMPARISON(!=)
 
 template <class T, int Lanes>
 class simd_vector {
@@ -76,6 +111,18 @@ class simd_vector {
     return simd_vector<float, Lanes>::of(__builtin_convertvector(native, floats));
   }
 
+  LOOMTILE_INLINE simd_vector to_integers() const { return *this; }
+
+  template <class Narrow>
+  LOOMTILE_INLINE simd_vector wrapped_to() const {
+    constexpr int spare = 8 * (size - int{sizeof(Narrow)});
+    using extending = std::conditional_t<std::is_signed_v<Narrow>, std::make_signed_t<T>,
+                                         std::make_unsigned_t<T>>;
+    return of(reinterpret_cast<typename compiler_vector<extending, Lanes>::type>(
+                  reinterpret_cast<wrapping_raw>(native) << spare) >>
+              spare);
+  }
+
   LOOMTILE_INLINE simd_vector in_register() const { return of(loaded_once(native)); }
 
   LOOMTILE_INLINE friend simd_vector operator+(simd_vector a, simd_vector b) {
@@ -84,6 +131,46 @@ class simd_vector {
   LOOMTILE_INLINE friend simd_vector operator*(simd_vector a, simd_vector b) {
     return of(reinterpret_cast<wrapping_raw>(a.native) * reinterpret_cast<wrapping_raw>(b.native));
   }
+
+  LOOMTILE_INLINE friend simd_vector operator-(simd_vector a, simd_vector b) {
+    return of(reinterpret_cast<wrapping_raw>(a.native) - reinterpret_cast<wrapping_raw>(b.native));
+  }
+
+  /// No processor divides vectors of integers. Compilers turn a constant divisor into a product,
+  /// and any other is done in doubles. The slightly larger dividend keeps a whole quotient from
+  /// rounding down, even under -ffast-math, and lifts no other to the next integer.
+  LOOMTILE_INLINE friend simd_vector quotient(simd_vector a, simd_vector b) {
+    const mask negates = b == simd_vector(static_cast<T>(std::is_signed_v<T> ? -1 : 0));
+    const raw divisor = (negates || b == simd_vector(0)).pick(simd_vector(1), b).native;
+    raw result;
+    if (__builtin_constant_p(divisor[0])) {
+      result = a.native / divisor;
+    } else {
+      using doubles = typename compiler_vector<double, Lanes>::type;
+      using whole = typename compiler_vector<i32, Lanes>::type;
+      const doubles exact =
+          __builtin_convertvector(__builtin_convertvector(a.native, whole), doubles) *
+          (1 + 0x1p-40) / __builtin_convertvector(__builtin_convertvector(divisor, whole), doubles);
+      result = __builtin_convertvector(__builtin_convertvector(exact, whole), raw);
+    }
+    return (b == simd_vector(0)).pick(b, negates.pick(simd_vector(0) - a, of(result)));
+  }
+
+  LOOMTILE_INLINE friend simd_vector maximum(simd_vector a, simd_vector b) {
+    return of(a.native > b.native ? a.native : b.native);
+  }
+  LOOMTILE_INLINE friend simd_vector minimum(simd_vector a, simd_vector b) {
+    return of(a.native < b.native ? a.native : b.native);
+  }
+  LOOMTILE_INLINE friend simd_vector at_least(simd_vector value, simd_vector floor) {
+    return maximum(value, floor);
+  }
+  LOOMTILE_INLINE friend simd_vector at_most(simd_vector value, simd_vector ceiling) {
+    return minimum(value, ceiling);
+  }
+
+  using mask = lane_mask<simd_vector, decltype(raw{} < raw{})>;
+  LOOMTILE_LANE_COMPARISONS
 
   /// The bits of any register of the same size.
   LOOMTILE_INLINE static simd_vector of(auto bits) {

@@ -1,22 +1,29 @@
 // Loads and stores of vectors, for tensors whose rows may be short or not contiguous. Each of the
 // three kinds of access has `load<V>(from, stride)` and `store(value, to, stride)`.
 //
-// `V` is a vector of floats. It holds 8- and 16-bit elements as floats, which is exact. Elements of
-// i32 do not fit, and get a vector of their own.
+// `V` is a vector of floats. It holds `bool` and 8- and 16-bit elements as floats, which is exact.
+// Elements of i32 and i64 do not fit, and get vectors of their own. Where no element is wider, `V`
+// may instead be a vector of i8 or i16.
 #pragma once
 
 #include <concepts>
 #include <type_traits>
 
 #include "loomtile/core/extents.hpp"
-#include "loomtile/core/math.hpp"
+#include "loomtile/cpu/simd/array_vector.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The vector in which elements of type `T` are computed with.
+template <class Lane, class T>
+using lane_for =
+    std::conditional_t<std::integral<T> && !std::same_as<T, bool> && sizeof(T) == sizeof(Lane), T,
+                       std::conditional_t<sizeof(Lane) == sizeof(float), float, Lane>>;
+
+/// The vector that holds elements of type `T`.
 template <class V, class T>
-using lanes_of =
-    typename V::template register_of<std::conditional_t<std::same_as<T, i32>, i32, float>>;
+using lanes_of = std::conditional_t<
+    std::same_as<T, i64>, array_vector<i64, V::lanes, false>,
+    typename V::template register_of<lane_for<typename V::value_type, std::remove_const_t<T>>>>;
 
 /// The same bits as a vector of another type.
 template <class To, class From>
@@ -37,13 +44,14 @@ LOOMTILE_INLINE inline lanes_of<V, T> broadcast_to_lanes(T value) {
 /// All lanes, at adjacent addresses.
 struct all_lanes {
   static constexpr bool adjacent = true;
+  static constexpr int count_of(int lanes) { return lanes; }
 
   template <class V, class T>
   LOOMTILE_INLINE lanes_of<V, T> load(const T* from, index_t /*stride*/ = 1) const {
     if constexpr (sizeof(T) == sizeof(float)) {
       return lanes_of<V, T>::load(from);
     } else {
-      return V::widen(from);
+      return lanes_of<V, T>::widen(from);
     }
   }
   template <class V, class T>
@@ -60,6 +68,7 @@ struct all_lanes {
 struct first_lanes {
   static constexpr bool adjacent = true;
   int count;
+  int count_of(int /*lanes*/) const { return count; }
 
   template <class V, class T>
   LOOMTILE_INLINE lanes_of<V, T> load(const T* from, index_t /*stride*/ = 1) const {
@@ -67,7 +76,7 @@ struct first_lanes {
       return reinterpret_lanes<lanes_of<V, T>>(
           V::load_first(reinterpret_cast<const float*>(from), count));
     } else {
-      return V::widen(from, count);
+      return lanes_of<V, T>::widen(from, count);
     }
   }
   template <class V, class T>
@@ -84,12 +93,14 @@ struct first_lanes {
 struct spaced_lanes {
   static constexpr bool adjacent = false;
   int count;
+  int count_of(int /*lanes*/) const { return count; }
 
   template <class V, class T>
   LOOMTILE_NOINLINE lanes_of<V, T> load(const T* from, index_t stride) const {
     if (stride == 1)
       return count == V::lanes ? all_lanes{}.load<V>(from) : first_lanes{count}.load<V>(from);
-    if constexpr (std::same_as<T, float> || sizeof(T) == 1) {
+    if constexpr (float_vector<V> &&
+                  (std::same_as<T, float> || (std::integral<T> && sizeof(T) <= 2))) {
       if (count == V::lanes) return V::load_spaced(from, stride);
     }
     T lanes[V::lanes]{};

@@ -5,7 +5,7 @@
 #include <concepts>
 #include <type_traits>
 
-#include "loomtile/cpu/simd/lanes.hpp"
+#include "loomtile/cpu/simd/typed_call.hpp"
 #include "loomtile/cpu/tile/destination.hpp"
 #include "loomtile/plan/step.hpp"
 
@@ -30,14 +30,6 @@ inline constexpr window_spec pool_window = Pool::window;
 template <>
 inline constexpr window_spec pool_window<absent>{};
 
-/// Whether an epilogue uses its sums only by converting them to floats, as `dequantize` does.
-template <class Epilogue>
-inline constexpr bool begins_by_converting = false;
-template <class Op, class... Others, class... Rest>
-inline constexpr bool
-    begins_by_converting<epilogue<instruction<Op, computed<0>, Others...>, Rest...>> =
-        Op::converts && need_one_value<Rest...>;
-
 /// The epilogue of one tile, and with a pool of one member of its window. `Sums` is the vector that
 /// the micro-kernel sums in, which may hold sums of integers as floats.
 template <class Sums, dim Axis, class Program>
@@ -49,7 +41,7 @@ class vector_epilogue {
 
  public:
   using element = typename Program::value_type;
-  using values = lanes_of<V, element>;
+  using pooled_values = V;  ///< a fused pool is of floats, or of integers that they hold
   using pool_op = typename Program::pool;
   static constexpr bool has_masks = V::has_masks;
   static constexpr bool has_pool = !std::same_as<pool_op, absent>;
@@ -111,9 +103,9 @@ class vector_epilogue {
 
   /// The epilogue up to its pool, or all of it if it has none, for vector `n` of position `m`.
   template <class Lanes>
-  LOOMTILE_INLINE values before_pool(Sums sums, int m, int n, Lanes lanes) const {
+  LOOMTILE_INLINE auto before_pool(Sums sums, int m, int n, Lanes lanes) const {
     if constexpr (std::same_as<typename Program::sum_type, typename Sums::value_type> ||
-                  begins_by_converting<before>) {
+                  !std::same_as<before, epilogue<>>) {
       return before::apply(source<Lanes>{{}, *this, m, n, lanes}, sums);
     } else {
       return before::apply(source<Lanes>{{}, *this, m, n, lanes}, sums.to_integers());
@@ -121,7 +113,7 @@ class vector_epilogue {
   }
 
   template <class Lanes>
-  LOOMTILE_INLINE values after_pool(values pooled, int m, int n, Lanes lanes) const {
+  LOOMTILE_INLINE auto after_pool(V pooled, int m, int n, Lanes lanes) const {
     const V count(static_cast<float>(pool.rows.size * pool.columns.size));
     return after::apply(source<Lanes>{{}, *this, m, n, lanes}, pool_op::finish(pooled, count));
   }

@@ -47,7 +47,7 @@ struct without_bounds<epilogue<instruction<relu_op, computed<0>>, Rest...>> {
 template <int Low, int High, class A, class B, class... Rest>
   requires need_one_value<Rest...>
 struct without_bounds<
-    epilogue<instruction<clip_op<false>, computed<0>, loaded<Low, A>, loaded<High, B>>, Rest...>> {
+    epilogue<instruction<clip_op, computed<0>, loaded<Low, A>, loaded<High, B>>, Rest...>> {
   static constexpr int low = Low;
   static constexpr int high = High;
   using rest = epilogue<Rest...>;

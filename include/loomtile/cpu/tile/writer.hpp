@@ -46,7 +46,7 @@ class tile_addresses {
 template <class Epilogue, tile_shape Tile>
 class tile_writer {
   using T = typename Epilogue::element;
-  using values = typename Epilogue::values;
+  using values = typename Epilogue::pooled_values;
   using addresses = tile_addresses<T, Tile.axis, Tile.lanes>;
   static constexpr int mr = Tile.mr;
   static constexpr int nr = Tile.nr;
@@ -78,7 +78,8 @@ class tile_writer {
   LOOMTILE_INLINE void take(Sums (&sums)[mr][nr], const tile_place& place, pool_member member) {
     if constexpr (float_vector<Sums>) apply_bounds(sums);
     const Epilogue epilogue(to_, place, member, Epilogue::stages_operands(to_, place));
-    values fresh[mr][nr];
+    using result = decltype(epilogue.before_pool(sums[0][0], 0, 0, lanes_for(epilogue, 0)));
+    std::conditional_t<Epilogue::has_pool, values, result> fresh[mr][nr];
     for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
       fresh[m][n] = epilogue.before_pool(sums[m][n], m, n, lanes_for(epilogue, n));
     });
@@ -100,7 +101,7 @@ class tile_writer {
   LOOMTILE_INLINE void finish(const tile_place& place) const {
     if constexpr (Epilogue::has_pool) {
       const Epilogue epilogue(to_, place, {}, Epilogue::stages_operands(to_, place));
-      values results[mr][nr];
+      decltype(epilogue.after_pool(values{}, 0, 0, lanes_for(epilogue, 0))) results[mr][nr];
       for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
         results[m][n] =
             epilogue.after_pool(static_cast<values>(pooled_[m][n]), m, n, lanes_for(epilogue, n));
@@ -136,8 +137,9 @@ class tile_writer {
   }
 
   /// All values are computed before any is stored, so that what they share is worked out once.
+  template <class Results>
   LOOMTILE_INLINE void store(const Epilogue& epilogue, const tile_place& place,
-                             const values (&tile)[mr][nr]) const {
+                             const Results (&tile)[mr][nr]) const {
     alignas(buffer_alignment) T staged[Tile.size() * Tile.lanes];
     const bool is_staged = place.overhangs || place.channels < to_.sums_staged_below;
     addresses output(to_, place);

@@ -12,6 +12,7 @@ struct relu_op : op_base {
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 1;
   static constexpr bool keeps_order = true;
+  static constexpr bool only_selects = true;
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     return check_numeric(why, x) ? x : tensor_type{};
@@ -89,11 +90,10 @@ struct tuned_by_numbers_op : op_base {
   }
 };
 
-template <bool OfBytes>
 struct clip_op : tuned_by_numbers_op {
   static constexpr std::string_view name = "clip";
   static constexpr int arity = 3;
-  static constexpr bool converts = OfBytes;
+  static constexpr bool only_selects = true;
 
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x, V low, V high) {
@@ -107,7 +107,7 @@ struct clip_signature {
   static constexpr int arity = 3;
   static constexpr option_kinds accepted{};
   template <options, class X, class...>
-  using op = adapting_literals<clip_op<is_byte(type_of<X>.element)>>;
+  using op = adapting_literals<clip_op>;
 };
 
 struct hard_sigmoid_op : tuned_by_numbers_op {
@@ -132,7 +132,7 @@ struct leaky_relu_op : hard_sigmoid_op {
 
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x, V slope) {
-    return math::select(x < V(0), static_cast<V>(wrapping(x) * wrapping(slope)), x);
+    return pick(x < V(0), static_cast<V>(wrapping(x) * wrapping(slope)), x);
   }
 };
 

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <type_traits>
 
-#include "loomtile/core/scalar.hpp"
+#include "loomtile/core/math.hpp"
 #include "loomtile/expr/leaves.hpp"
 #include "loomtile/ops/calling/checks.hpp"
 #include "loomtile/ops/calling/function.hpp"
@@ -71,13 +71,15 @@ struct divide_op : binary_op {
   static constexpr std::string_view name = "divide";
   /// A constant power of two becomes a product, and constant integers need no divide instruction.
   static constexpr unsigned folds_literals = 0b10;
+  static constexpr bool needs_divisor = true;
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return quotient(a, b);
   }
-  template <std::integral T>
-  LOOMTILE_HOST_DEVICE static fault fault_in(T /*a*/, T b) {
-    return b == 0 ? fault::division_by_zero : fault::none;
+  template <class V>
+    requires(!std::floating_point<V> && !float_vector<V>)
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static fault fault_in(V /*a*/, V b) {
+    return holds_anywhere(b == V(0)) ? fault::division_by_zero : fault::none;
   }
 };
 

@@ -15,19 +15,18 @@ struct cast_op : op_base {
   static constexpr std::string_view usage = "x | cast<float>()";
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 1;
-  static constexpr bool converts = !std::integral<T>;
+  static constexpr bool only_selects = true;
 
   static constexpr void describe(message& text) { text.add({", to ", dtype_of<T>}); }
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& x) {
     return {dtype_of<T>, x.shape};
   }
 
+  LOOMTILE_CALLS_EITHER
   template <class From>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(From x) {
     if constexpr (!element<From>) {
-      const auto value = as_float(x);
-      if constexpr (half_float<T>) return value.template rounded_to<T>();
-      return value;
+      return in_lanes(x);
     } else if constexpr (std::integral<From> && std::integral<T>) {
       return static_cast<T>(x);
     } else if constexpr (!std::integral<T> || std::same_as<T, bool>) {
@@ -42,6 +41,32 @@ struct cast_op : op_base {
   }
 
  private:
+  template <class V>
+  LOOMTILE_INLINE static auto in_lanes(V x) {
+    if constexpr (std::same_as<T, bool>) {
+      return x != V(0);
+    } else if constexpr (half_float<T>) {
+      return as_float(x).template rounded_to<T>();
+    } else if constexpr (std::floating_point<T>) {
+      return as_float(x);
+    } else if constexpr (!float_vector<V>) {
+      return x;  // the caller wraps it around
+    } else {
+      return saturated(x);
+    }
+  }
+
+  template <class V>
+  LOOMTILE_INLINE static auto saturated(V x) {
+    // `clamp` turns NaN into the lowest value, which is right only if that is zero.
+    if constexpr (lowest < 0) x = pick(x == x, x, V(0));  // NOLINT(misc-redundant-expression)
+    constexpr int gap = sizeof(T) < 4 ? 0 : 127;  // from the highest float in range to the highest
+    const auto cut =
+        clamp(x, V(static_cast<float>(lowest)), V(static_cast<float>(highest - gap))).to_integers();
+    if constexpr (gap == 0) return cut;
+    return pick(x >= V(0x1p31F), decltype(cut)(highest), cut);
+  }
+
   using limits = std::numeric_limits<std::conditional_t<std::integral<T>, T, int>>;
   static constexpr auto highest = limits::max();
   static constexpr auto lowest = limits::min();

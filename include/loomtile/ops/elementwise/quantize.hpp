@@ -57,7 +57,6 @@ struct scaling_op : op_base {
 template <class T, int Axis, bool HasZero, bool ByReciprocal>
 struct rounding_op : scaling_op<T, Axis, HasZero> {
   static constexpr std::string_view name = "quantize";
-  static constexpr bool converts = true;
   static constexpr float lowest = std::numeric_limits<T>::min();
   static constexpr float highest = std::numeric_limits<T>::max();
 
@@ -117,7 +116,6 @@ static constexpr bool follows_integer_sums(X /*value*/) {
 template <class T, int Axis, bool HasZero>
 struct dequantize_op : scaling_op<T, Axis, HasZero> {
   static constexpr std::string_view name = "dequantize";
-  static constexpr bool converts = sizeof(T) < 4 || !HasZero;
 
   static constexpr tensor_type shape_in_blocks(message& why, int block, const tensor_type& x,
                                                const auto&... rest) {
@@ -131,13 +129,24 @@ struct dequantize_op : scaling_op<T, Axis, HasZero> {
     return shape_in_blocks(why, 0, operands...);
   }
 
+  LOOMTILE_CALLS_EITHER
   template <class X, class V, class... Zero>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(X x, V scale, Zero... zero) {
     if constexpr (std::integral<X>) {
       return exact_product(static_cast<float>((i64{x} - ... - zero)), scale);
+    } else if constexpr (std::same_as<T, i32> && HasZero) {
+      return exact_product(difference(x.to_integers(), zero...), scale);
     } else {
       return exact_product((as_float(x) - ... - zero), scale);
     }
+  }
+
+ private:
+  /// `a - b` as floats, rounded once. Floats hold the differences of both halves exactly.
+  template <class V>
+  LOOMTILE_INLINE static auto difference(V a, V b) {
+    const V low[] = {a.template wrapped_to<u16>(), b.template wrapped_to<u16>()};
+    return as_float(a - low[0]) - as_float(b - low[1]) + as_float(low[0] - low[1]);
   }
 };
 

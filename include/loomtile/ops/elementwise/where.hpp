@@ -9,6 +9,7 @@ struct where_op : op_base {
   static constexpr std::string_view name = "where";
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 3;
+  static constexpr bool only_selects = true;
 
   static constexpr tensor_type shape(message& why, const tensor_type& condition,
                                      const tensor_type& a, const tensor_type& b) {
@@ -20,9 +21,9 @@ struct where_op : op_base {
     return why.empty() ? broadcast_shapes(why, both, condition) : tensor_type{};
   }
 
-  template <class T>
-  LOOMTILE_HOST_DEVICE static T apply(bool condition, T a, T b) {
-    return condition ? a : b;
+  template <class Condition, class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(Condition condition, V a, V b) {
+    return pick(condition != Condition(0), a, b);
   }
 };
 
