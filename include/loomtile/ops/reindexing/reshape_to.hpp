@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "loomtile/expr/reshape_access.hpp"
-#include "loomtile/ops/reindexing/extent_formula.hpp"
+#include "loomtile/ops/reindexing/extents_function.hpp"
 #include "loomtile/ops/reindexing/layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "loomtile/ops/calling/checks.hpp"
-#include "loomtile/ops/reindexing/extent_formula.hpp"
+#include "loomtile/ops/reindexing/extents_function.hpp"
 #include "loomtile/ops/reindexing/resampled_axis.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
