@@ -42,6 +42,22 @@ constexpr auto y = x | lt::reshape_to(lt::extent_of<0>(four), lt::lit<8>);
 constexpr auto two = lt::lit<2>;
 constexpr auto y = x | lt::reshape_to(two, two, two, two, two, two, lt::extent_of<0>(four)) |
                    lt::resize_to(lt::extent_of<0>(four));
+#elif defined(CASE_letterbox_of_a_dyn_size)
+// expect: letterbox: its height and width must be static
+constexpr auto y = x | lt::letterbox<lt::dyn, 4>();
+#elif defined(CASE_border_value_of_another_type)
+// expect: pad_to: lit<300> is not a value of the other operand's type, u8
+constexpr auto y = lt::input<"frame", lt::u8, 8, 8> |
+                   lt::letterbox<4, 4>(lt::interpolation::nearest, lt::border::constant<300>);
+#elif defined(CASE_substitute_of_another_shape)
+// expect: substitute: input `x` is f32[1, 4, 8, 8], and its replacement is f32[4]
+constexpr auto y = lt::substitute(lt::relu(x), x, four);
+#elif defined(CASE_substitute_of_another_type)
+// expect: its replacement is u8[1, 4, 8, 8]. Give it that element type
+constexpr auto y = lt::substitute(lt::relu(x), x, x | lt::cast<lt::u8>());
+#elif defined(CASE_substitute_for_no_part)
+// expect: substitute: param `four` f32[4] is not part of this expression
+constexpr auto y = lt::substitute(lt::relu(x), four, lt::exp(four));
 #elif defined(CASE_padding_for_three_axes)
 // expect: pad: give the input [1, 4, 8] pads<...>
 constexpr auto y = lt::input<"signal", float, 1, 4, 8> | lt::pad(lt::padding<1>);

@@ -46,6 +46,12 @@ TEST_CASE("the operators that take extents from tensors") {
       oracle(support::measuring_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));
 }
 
+TEST_CASE("the operators that pad up to a size, also one that is given in each run") {
+  check(oracle(support::fitting_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));
+  check(oracle(lt::input<"v", float, 3> | lt::pad_to(lt::extent_input<"length">),
+               {.runs = {{{8, 0}}, {{3, 0}}}}));
+}
+
 TEST_CASE("data on the host is copied there and back, whatever its strides") {
   constexpr auto y = (images<4> | lt::conv2d(weights<4, 4, 1, 1>)) * lt::input<"alpha", float> +
                      lt::input<"row", float, dyn>;

@@ -55,4 +55,12 @@ constexpr auto measuring_operators(auto x) {
          lt::reshape_to(extent_of<0>(x), lit<4>, extent_of<2>(x), extent_of<3>(x));
 }
 
+/// Of N, 4, H, W: the operators that pad up to a size.
+constexpr auto fitting_operators(auto x) {
+  using lt::lit;
+  const auto eights = (lt::extent_of<3>(x) + lit<7>) / lit<8> * lit<8>;
+  return x | lt::pad_to(lit<lt::keep>, lit<lt::keep>, lit<13>, eights, lt::border::reflect) |
+         lt::letterbox<9, 21>(lt::border::constant<0.25F>);
+}
+
 }  // namespace support

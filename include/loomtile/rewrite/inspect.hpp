@@ -111,6 +111,7 @@ using matmul = detail::built_in<"matmul">;
 using max_pool2d = detail::built_in<"max_pool2d">;
 using multiply = detail::built_in<"multiply">;
 using pad = detail::built_in<"pad">;
+using pad_to = detail::built_in<"pad_to">;
 using pad_with = detail::built_in<"pad_with">;
 using prelu = detail::built_in<"prelu">;
 using quantize = detail::built_in<"quantize">;

@@ -84,7 +84,8 @@ static constexpr auto with_tag_of() {
   }
 }
 
-template <class Computation, class Rules, class Where>
+/// The node with the id `Old` becomes `New` whatever the rules say, unless `New` is void.
+template <class Computation, class Rules, class Where, node_id Old = 0, class New = void>
 struct sweep_of {
   using nodes = graph_of<Computation>;
 
@@ -118,6 +119,8 @@ struct sweep_of {
     static auto rewritten() {
       if constexpr (before<Index>::value) {
         return refused_expr{};
+      } else if constexpr (!std::is_void_v<New> && old::id == Old) {
+        return with_tag_of<old, New>();
       } else if constexpr (sizeof...(Place) == 0) {
         return expr<old>{};
       } else if constexpr (!std::same_as<replacement, no_rule_applies>) {

@@ -36,6 +36,7 @@ enum class option_kind : std::uint8_t {
   interpolation,
   coordinates,
   rounding,
+  pad_sides,
   scale_by,
   pads,
   range,
@@ -63,6 +64,7 @@ inline constexpr std::string_view option_names[] = {"window",
                                                     "interpolation",
                                                     "coordinates",
                                                     "rounding",
+                                                    "pad_sides",
                                                     "scale_by",
                                                     "pads",
                                                     "range",
@@ -104,12 +106,12 @@ struct options {
   int axis = 0;
   int block_size = 0;
   bool keep_dims = true;
-  int list[max_rank]{};  ///< a range, a shape, a permutation or axes
+  int list[max_rank]{};  ///< a range, a shape, a permutation, axes, or a border's value
   int list_size = 0;
   int pairs[2 *
             max_rank]{};  ///< pads, an output padding, or floats as mantissas and then exponents
   int pair_count = 0;
-  int modes[4]{};  ///< from `border` to `rounding`
+  int modes[5]{};  ///< from `border` to `pad_sides`
 
   constexpr int mode(option_kind kind) const {
     return modes[static_cast<int>(kind) - static_cast<int>(option_kind::border)];
@@ -205,8 +207,9 @@ struct option_reader {
     if constexpr (Kind == option_kind::block_size) result.block_size = value(0);
     if constexpr (Kind == option_kind::axis) result.axis = value(0);
     if constexpr (Kind == option_kind::keep_dims) result.keep_dims = value(0) != 0;
-    if constexpr (Kind >= option_kind::border && Kind <= option_kind::rounding) {
+    if constexpr (Kind >= option_kind::border && Kind <= option_kind::pad_sides) {
       result.modes[static_cast<int>(Kind) - static_cast<int>(option_kind::border)] = value(0);
+      for (int i = 1; i < count; ++i) result.list[i - 1] = value(i), result.list_size = i;
     }
     if constexpr (Kind == option_kind::output_padding || Kind == option_kind::epsilon ||
                   Kind == option_kind::scale_by || Kind == option_kind::pads) {

@@ -102,13 +102,25 @@ template <detail::number... Factors>
   requires(sizeof...(Factors) > 0)
 inline constexpr detail::float_option<detail::option_kind::scale_by, Factors...> scale_by{};
 
-/// What `pad` adds in place of zeros.
+/// What `pad`, `pad_to` and `letterbox` add in place of zeros.
 namespace border {
+template <detail::number Value>
+  requires(!Value.is_dyn() && Value.mantissa == static_cast<int>(Value.mantissa))
+inline constexpr detail::option<detail::option_kind::border,
+                                static_cast<int>(detail::border_kind::constant),
+                                static_cast<int>(Value.mantissa), Value.exponent>
+    constant{};
 inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::edge> edge{};
 inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::reflect>
     reflect{};
 inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::wrap> wrap{};
 }  // namespace border
+
+/// Where `pad_to` and `letterbox` add to an axis. On both sides, an odd element goes last.
+namespace pad_sides {
+inline constexpr detail::mode_option<detail::option_kind::pad_sides, 0> end{};
+inline constexpr detail::mode_option<detail::option_kind::pad_sides, 1> both{};
+}  // namespace pad_sides
 
 /// ONNX's `mode`, `coordinate_transformation_mode` and `nearest_mode` for `resize`. The first of
 /// each is the default.

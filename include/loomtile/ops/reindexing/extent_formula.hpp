@@ -19,7 +19,24 @@ inline constexpr index_t broken_extent = pending_extent + 1;
 
 /// An axis of an expression, as a user writes it. A call turns it into an `operand_extent`.
 template <class E, int Axis>
-struct tensor_extent {};
+struct tensor_extent {
+  /// Binds a number to an `extent_input`, which is an input of that many rows and no columns.
+  template <class Number>
+    requires(std::is_arithmetic_v<Number> && Axis == 0 && E::root::op::kind == op_kind::input &&
+             std::same_as<typename E::type, typed<u8, dyn, 0>>)
+  auto operator=(Number extent) const {  // NOLINT(misc-unconventional-assign-operator)
+    constexpr std::string_view name = E::root::op::name;
+    if constexpr (std::floating_point<Number>) {
+      refusal<message{"the extent `", name, "` must be bound to an integer"}>::report();
+      return already_refused{};
+    } else {
+      const auto rows = static_cast<index_t>(extent);
+      if (rows < 0 || rows > max_elements)
+        fail({"the extent `", name, "` is bound to ", rows, ", and must be from 0 to 2^48"});
+      return binding<typename E::root, data_form::shaped, false>{{nullptr, {rows, 0}, {0, 1}}};
+    }
+  }
+};
 
 template <index_t Value>
 struct fixed_extent {
@@ -48,8 +65,10 @@ struct operand_extent {
   }
 };
 
+/// `sign` is one of `+ - * /`, or `<` for the minimum and `>` for the maximum.
 LOOMTILE_HOST_DEVICE constexpr index_t combine_extents(char sign, index_t a, index_t b) {
-  if (min_of(a, b) <= broken_extent) return min_of(a, b);
+  if (sign == '<' || min_of(a, b) <= broken_extent) return min_of(a, b);
+  if (sign == '>') return max_of(a, b);
   if (sign == '/') return b == 0 ? broken_extent : a / b;
   if (sign == '*' && b != 0 && max_of(a, -a) > max_elements / max_of(b, -b)) return broken_extent;
   const index_t result = sign == '*' ? a * b : sign == '+' ? a + b : a - b;
@@ -63,8 +82,9 @@ struct combined_extent {
   }
   static constexpr void describe(message& text) {
     const char sign[] = {' ', Sign, ' '};
-    A::describe(text.add({"("}));
-    B::describe(text.add({std::string_view(sign, sizeof sign)}));
+    constexpr std::string_view function = Sign == '<' ? "minimum" : Sign == '>' ? "maximum" : "";
+    A::describe(text.add({function, "("}));
+    B::describe(text.add({function.empty() ? std::string_view(sign, sizeof sign) : ", "}));
     text.add({")"});
   }
 };
@@ -132,8 +152,8 @@ static constexpr formula_of<'/', A, B> operator/(A /*a*/, B /*b*/) {
 
 }  // namespace detail
 
-/// The extent of an axis of `e` in each run, for `reshape_to` and `resize_to`. It takes `+ - * /`
-/// with others and with `lit<N>`. A negative axis counts from the last.
+/// The extent of an axis of `e` in each run, for `reshape_to`, `resize_to` and `pad_to`. It
+/// takes `+ - * /` with others and with `lit<N>`. A negative axis counts from the last.
 template <detail::known Axis, expression E>
 constexpr auto extent_of(E /*e*/) {
   constexpr int rank = rank_v<E>;
@@ -147,6 +167,24 @@ constexpr auto extent_of(E /*e*/) {
   } else {
     return detail::tensor_extent<E, static_cast<int>(given < 0 ? given + rank : given)>{};
   }
+}
+
+/// An extent that is given at each run, as `height = 240`. It goes wherever `extent_of` does.
+template <name Name>
+inline constexpr auto extent_input = extent_of<0>(input<Name, u8, dyn, 0>);
+
+/// The smaller of two extents, of which one may be `lit<N>`.
+template <class A, class B>
+  requires detail::extent_operands<A, B>
+constexpr detail::formula_of<'<', A, B> minimum(A /*a*/, B /*b*/) {
+  return {};
+}
+
+/// The larger of the two.
+template <class A, class B>
+  requires detail::extent_operands<A, B>
+constexpr detail::formula_of<'>', A, B> maximum(A /*a*/, B /*b*/) {
+  return {};
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA

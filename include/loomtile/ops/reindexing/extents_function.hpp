@@ -50,16 +50,20 @@ struct bound_formula<Operands, combined_extent<Sign, A, B>> {
                                typename bound_formula<Operands, B>::type>;
 };
 
+/// How many tensors a call can measure, beside its input and any operands of its own.
+template <class Signature>
+inline constexpr int most_measured = max_operands - 1;
+
 /// The expression that a call gives. It uses specialisations and no function, because a function
 /// would lengthen the compiler's trace of an error.
 template <class Signature, options Options, class Operands, class... Written>
 struct result_of_call
     : refusal<message{Signature::name, ": give it at most ", max_rank, " extents, of at most ",
-                      max_operands - 1, " tensors beside its input"}> {
+                      most_measured<Signature>, " tensors beside its input"}> {
   using type = refused_expr;
 };
 template <class Signature, options Options, class... Tensors, class... Written>
-  requires(sizeof...(Tensors) <= max_operands && sizeof...(Written) <= max_rank)
+  requires(sizeof...(Tensors) <= most_measured<Signature> + 1 && sizeof...(Written) <= max_rank)
 struct result_of_call<Signature, Options, measured<Tensors...>, Written...> {
   using op = typename Signature::template op<
       Options, sizeof...(Tensors), typename bound_formula<measured<Tensors...>, Written>::type...>;
@@ -109,8 +113,9 @@ struct extents_function {
       return refused_expr{};
     } else if constexpr (!(has_input || written_extent<First> || is_option<First>) ||
                          !((written_extent<Rest> || is_option<Rest>)&&...)) {
-      refusal<message{Signature::name, ": an extent is lit<N>, extent_of<Axis>(x), or + - * / ",
-                      "of those. Write ", Signature::usage}>::report();
+      refusal<message{Signature::name, ": an extent is lit<N>, extent_of<Axis>(x), ",
+                      "extent_input<\"name\">, or + - * / of those. Write ",
+                      Signature::usage}>::report();
       return refused_expr{};
     } else if constexpr (!options_in<Signature, First, Rest...>::are_valid) {
       refusal<message{Signature::name, ": ",

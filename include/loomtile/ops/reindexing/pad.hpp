@@ -5,6 +5,9 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+inline constexpr std::string_view border_names[] = {"", ", border::edge", ", border::reflect",
+                                                    ", border::wrap"};
+
 /// `Pads` are the amounts to add before each of the last axes, and then the amounts to add after. A
 /// second operand is the constant to pad with.
 template <border_kind Border, int Arity, int... Pads>
@@ -15,10 +18,8 @@ struct pad_op : op_base {
   static constexpr int count = sizeof...(Pads) / 2;
 
   static constexpr void describe(message& text) {
-    constexpr std::string_view borders[] = {"", ", border::edge", ", border::reflect",
-                                            ", border::wrap"};
     describe_list(text, "pads", {Pads...});
-    text.add({borders[static_cast<int>(Border)]});
+    text.add({border_names[static_cast<int>(Border)]});
   }
 
   LOOMTILE_HOST_DEVICE static constexpr index_t added(int axis, int rank, bool after) {
@@ -78,6 +79,16 @@ struct pad_op : op_base {
   }
 };
 
+/// `Op`, with the number of a `border::constant` as a literal after its first operand.
+template <class Op, int Mantissa, int Exponent>
+struct with_border_value {};
+
+template <class Op, int Mantissa, int Exponent, class X, class... Others>
+struct lowering<with_border_value<Op, Mantissa, Exponent>, X, Others...> {
+  using value = decltype(make_literal<number{Mantissa, Exponent, Exponent == 0}>());
+  using type = applied<Op, X, decltype(in_type_of<Op, value, X>()), Others...>;
+};
+
 template <int Arity>
 struct pad_signature {
   static constexpr std::string_view name = Arity == 1 ? "pad" : "pad_with";
@@ -100,8 +111,8 @@ struct pad_signature {
     return given;
   }
   template <options Options, int... Place>
-  static pad_op<static_cast<border_kind>(Options.mode(option_kind::border)), Arity,
-                Options.pairs[Place]...>
+  static pad_op<static_cast<border_kind>(Options.mode(option_kind::border)),
+                Options.list_size == 0 ? Arity : 2, Options.pairs[Place]...>
       op_with(std::integer_sequence<int, Place...>);
 
   template <options Options, class X, class...>
@@ -111,7 +122,10 @@ struct pad_signature {
   }
 
   template <options Options, class... Operands>
-  using op = adapting_literals<decltype(op_for<Options, Operands...>())>;
+  using op = std::conditional_t<Options.list_size == 0,
+                                adapting_literals<decltype(op_for<Options, Operands...>())>,
+                                with_border_value<decltype(op_for<Options, Operands...>()),
+                                                  Options.list[0], Options.list[1]>>;
 };
 
 }  // namespace detail
