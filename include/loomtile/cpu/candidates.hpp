@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "loomtile/cpu/direct/search.hpp"
+#include "loomtile/cpu/window/search.hpp"
 #include "loomtile/cpu/winograd/search.hpp"
 #include "loomtile/reference/generic_candidates.hpp"
 #include "loomtile/reference/own_kernel.hpp"
@@ -187,13 +188,18 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
   if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
     return own_kernel_candidates<cpu_choice>(problem);
   if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
+  if (needs_window_core(problem)) {
+    return suits_window_core(problem) ? with_window_candidates({}, problem, cpu)
+                                      : generic_candidates<cpu_choice>(problem, "this pool");
+  }
   if (!problem.in_lanes)
     return generic_candidates<cpu_choice>(problem, "a kernel with no vector form");
   if (problem.form == pattern::none || problem.rank > 4)
     return candidates_by_definition(problem, cpu);
   if (problem.demanded.is(setting::algorithm, core_kind::generic))
     return generic_candidates<cpu_choice>(problem, "the generic core");
-  return tuned_candidates(problem, cpu);
+  const cpu_candidate_list tuned = tuned_candidates(problem, cpu);
+  return suits_window_core(problem) ? with_window_candidates(tuned, problem, cpu) : tuned;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

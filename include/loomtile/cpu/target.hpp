@@ -9,6 +9,7 @@
 #include "loomtile/cpu/map/kernel.hpp"
 #include "loomtile/cpu/map/reshape_kernel.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
+#include "loomtile/cpu/window/kernel.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
 
@@ -58,7 +59,7 @@ struct cpu_target : target_base {
     return obstacle_to_bands(chain, Processor, band_bytes);
   }
 
-  template <class Step, cpu_choice Choice>
+  template <class Step, cpu_choice Choice, class Place>
   static auto kernel_for() {
     using V = vector_for<Processor, Choice.lanes>;
     if constexpr (Choice.is_own) {
@@ -69,6 +70,8 @@ struct cpu_target : target_base {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
       return std::type_identity<map_kernel<Step, V, Choice.vector_axis>>{};
+    } else if constexpr (Choice.core == core_kind::window) {
+      return std::type_identity<window_kernel<Step, Processor, Choice, absent>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
       return std::type_identity<driven_kernel<winograd_parts<Step, Processor, Choice>>>{};
     } else {
@@ -76,8 +79,8 @@ struct cpu_target : target_base {
     }
   }
 
-  template <class Step, cpu_choice Choice, class>
-  using kernel = typename decltype(kernel_for<Step, Choice>())::type;
+  template <class Step, cpu_choice Choice, class Place>
+  using kernel = typename decltype(kernel_for<Step, Choice, Place>())::type;
 
   static std::string describe() {
     return join({"the CPU: ", Processor.uses_arrays ? "plain arrays" : instruction_set, ", ",
@@ -89,6 +92,7 @@ struct cpu_target : target_base {
   static std::string describe_loops(const step_problem& step, const cpu_choice& chosen,
                                     bool /*feeds*/) {
     if (chosen.core == core_kind::generic) return describe_generic_loops(step, chosen);
+    if (chosen.core == core_kind::window) return describe_window_loops(step, chosen);
     if (chosen.core == core_kind::winograd) return describe_winograd_loops(chosen);
     return describe_direct_loops(step, chosen);
   }

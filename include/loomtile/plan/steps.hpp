@@ -25,7 +25,8 @@ constexpr bool runs_in_lanes(const graph_view& graph, const graph_node& node) {
   if (all_float || has_i64) return all_float;
   if (op.kind == op_kind::elementwise || op.kind == op_kind::literal)
     return op.is_built_in && (!op.divides || graph[node.operands[1]].type->rank() == 0);
-  return has_weights(op.form) || (op.keeps_order && is_byte(result) && !op.window.is_dilated());
+  const bool is_narrow = !is_floating(result) && size_of(result) <= 2;
+  return has_weights(op.form) || (op.keeps_order && is_narrow && !op.window.is_dilated());
 }
 
 struct step_nodes {

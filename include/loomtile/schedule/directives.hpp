@@ -15,11 +15,19 @@ enum class dim : std::uint8_t { n, c, h, w };
 
 namespace detail {
 
-enum class core_kind : std::uint8_t { generic, direct, winograd, winograd_2x2, winograd_4x4 };
+/// Tuning records store these values. No directive asks for the window core.
+enum class core_kind : std::uint8_t {
+  generic,
+  direct,
+  winograd,
+  winograd_2x2,
+  winograd_4x4,
+  window
+};
 
 constexpr std::string_view name_of(core_kind core) {
-  constexpr std::string_view names[] = {"generic", "direct", "winograd", "winograd_2x2",
-                                        "winograd_4x4"};
+  constexpr std::string_view names[] = {"generic",      "direct",       "winograd",
+                                        "winograd_2x2", "winograd_4x4", "window"};
   return names[static_cast<int>(core)];
 }
 

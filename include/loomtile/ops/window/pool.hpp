@@ -63,6 +63,12 @@ struct pool2d_op : op_base, Reducer {
   static constexpr pattern form = pattern::pooling;
   static constexpr bool keeps_order = std::is_same_v<Reducer, maximum_reducer>;
   static constexpr window_spec window = Window;
+  using reducer = Reducer;
+  /// Whether `counted` is always the size of the window.
+  static constexpr bool counts_whole_windows =
+      !Window.ceil && (CountPadding || (!Window.pads_to_same() && Window.rows.before == 0 &&
+                                        Window.rows.after == 0 && Window.columns.before == 0 &&
+                                        Window.columns.after == 0));
   template <window_spec Other, int /*Groups*/>
   using over = pool2d_op<Reducer, Other, CountPadding>;
 

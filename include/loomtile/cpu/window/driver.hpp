@@ -1,0 +1,276 @@
+// The window core's driver. It cuts the output into rectangles, and hands each to the step's loop
+// as flat rows. Most rectangles are read and written in place. Those that meet padding, and tensors
+// with other strides, go through buffers in the first-level cache. It is no template.
+#pragma once
+
+#include <cstddef>
+
+#include "loomtile/cpu/window/layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+class window_driver {
+ public:
+  LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const window_config& config) {
+    const auto buffered = [](const row_program& program) {
+      index_t count = 0;
+      for (int place = 0; place < program.operand_count; ++place)
+        count += needs_buffer(program.operands[place]) ? 1 : 0;
+      return count;
+    };
+    const window_layout& layout = config.layout;
+    return layout.input_bytes + layout.phase_bytes + layout.count_bytes +
+           (1 + max_of(buffered(config.loop), buffered(config.reader))) * layout.tensor_bytes;
+  }
+
+  LOOMTILE_SHARED static void run(const window_config& config, const step_call& call) {
+    window_driver driver(config, call);
+    const index_t height = config.layout.height;
+    const output_range& wanted = call.wanted;
+    const interval planes = wanted.channels.of(call.output().shape[1] / config.shape.channels);
+    const index_t per_input = call.output().shape[1] / call.operand(0).shape[1];
+    for (index_t item = wanted.items.begin; item < wanted.items.end; ++item) {
+      for (index_t plane = planes.begin; plane < planes.end; plane = driver.outputs_.end) {
+        const index_t channel = plane / per_input;
+        driver.outputs_ = {plane, min_of((channel + 1) * per_input, planes.end)};
+        for (index_t row = wanted.rows.begin; row < wanted.rows.end;) {
+          const interval rows = driver.next_rows(row, height);
+          driver.compute_rows({item, channel, rows, wanted.columns});
+          row = rows.end;
+        }
+      }
+    }
+  }
+
+ private:
+  static bool needs_buffer(const flat_format& format) {
+    return format.copy != nullptr || format.axes[dim::h] >= 0;
+  }
+
+  window_driver(const window_config& config, const step_call& call)
+      : config_(config),
+        shape_(config.shape),
+        layout_(config.layout),
+        call_(call),
+        rows_(config.window.over_rows(call.operand(0).shape[2])),
+        columns_(config.window.over_columns(call.operand(0).shape[3])),
+        input_(config.lanes, call.operand(0), shape_.channels),
+        output_(config.output, call.output(), shape_.channels) {
+    const bool has_reader = config.reader.compute != nullptr;
+    reads_in_place_ = !has_reader && input_.is_flat();
+    is_all_flat_ = reads_in_place_ && output_.is_flat() && shape_.columns.stride == 1 &&
+                   config.counted == nullptr;
+    for (int place = 0; place < config.loop.operand_count; ++place) {
+      operands_[place] = {config.loop.operands[place], call.epilogue_operand(place),
+                          shape_.channels};
+      is_all_flat_ = is_all_flat_ && operands_[place].is_flat();
+    }
+    for (int place = 0; place < config.reader.operand_count; ++place) {
+      sources_[place] = {
+          config.reader.operands[place],
+          config.reads_producer ? call.producer->epilogue_operand(place) : call.operand(0),
+          shape_.channels};
+    }
+  }
+
+  /// The outputs along an axis whose inputs are all in memory.
+  interval interior(const placed_slide& axis) const {
+    if (call_.comes_padded) return {0, axis.count};
+    return {ceil_div(axis.before, axis.stride), axis.windows_in(axis.before + axis.extent)};
+  }
+
+  /// The rows to compute together from `row` on. Those that meet padding are as few as they can be,
+  /// and the last reach back to make a whole tile.
+  interval next_rows(index_t row, index_t most) const {
+    const interval wanted = call_.wanted.rows;
+    const index_t tile = shape_.tile_rows;
+    index_t end = min_of(row + most, wanted.end);
+    if (reads_in_place_) {
+      const interval inner = interior(rows_);
+      if (row < inner.begin) {
+        end = min_of(end, row + round_up(inner.begin - row, tile));
+      } else if (end > inner.end && inner.end - row >= tile) {
+        end = inner.end - (inner.end - row) % tile;
+      }
+    }
+    return {max_of(min_of(row, end - tile), wanted.begin), end};
+  }
+
+  /// Computes the columns between the borders in place, if it can.
+  LOOMTILE_PLAIN_FUNCTION void compute_rows(const rectangle& all) {
+    const interval inner_rows = interior(rows_);
+    const interval inner = interior(columns_);
+    const index_t tile = shape_.tile_columns();
+    const interval middle{
+        all.columns.begin + round_up(max_of(inner.begin - all.columns.begin, 0), tile),
+        all.columns.end - round_up(max_of(all.columns.end - inner.end, 0), tile)};
+    if (!reads_in_place_ || middle.size() < tile || all.rows.size() < shape_.tile_rows ||
+        all.rows.begin < inner_rows.begin || all.rows.end > inner_rows.end)
+      return compute_strips(all, all.columns, false);
+    compute_strips(all, middle, true);
+    compute_strips(all, {all.columns.begin, middle.begin}, false);
+    compute_strips(all, {middle.end, all.columns.end}, false);
+  }
+
+  LOOMTILE_PLAIN_FUNCTION void compute_strips(rectangle part, interval columns, bool in_place) {
+    const index_t width = in_place && is_all_flat_ ? columns.size() : layout_.width;
+    for (index_t column = columns.begin; column < columns.end; column += width) {
+      const index_t end = min_of(column + width, columns.end);
+      part.columns = {max_of(min_of(column, end - shape_.tile_columns()), columns.begin), end};
+      const interval rows = whole_tiles(part.rows, shape_.tile_rows);
+      const interval tiled = whole_tiles(part.columns, shape_.tile_columns());
+      const rectangle needed{part.item, part.channel, rows_.inputs_for(rows),
+                             columns_.inputs_for(tiled)};
+      block_.input = in_place ? input_.in_place(needed) : read_padded(needed, part);
+      if (shape_.columns.stride > 1) deal_phases(needed);
+      if (config_.counted != nullptr) count_taps(rows, tiled);
+      block_.rows = rows.size();
+      block_.length = tiled.size() * shape_.channels;
+      compute_outputs(part, rows.end == part.rows.end && tiled.end == part.columns.end);
+    }
+  }
+
+  static interval whole_tiles(interval part, index_t tile) {
+    return {part.begin, max_of(part.end, part.begin + tile)};
+  }
+
+  /// Runs the loop for each output channel that reads the input at hand.
+  void compute_outputs(rectangle part, bool is_whole) {
+    for (part.channel = outputs_.begin; part.channel < outputs_.end; ++part.channel) {
+      open(config_.loop, operands_, part, is_whole, layout_.pitch, block_);
+      const bool in_place = is_whole && output_.is_flat();
+      block_.output = in_place ? output_.in_place(part)
+                               : row_cursor{tensor_buffer(0), layout_.pitch * config_.output.size};
+      if (config_.has_weights) {
+        block_.weights = reinterpret_cast<const float*>(call_.packed + buffer_alignment) +
+                         part.channel * config_.filter_size();
+      }
+      config_.loop.compute(block_);
+      if (!in_place) output_.copy_from(block_.output, part);
+    }
+  }
+
+  LOOMTILE_PLAIN_FUNCTION void open(const row_program& program, const flat_tensor* tensors,
+                                    const rectangle& part, bool is_whole, index_t pitch,
+                                    row_block& block) const {
+    index_t buffers = 0;
+    for (int place = 0; place < program.operand_count; ++place) {
+      buffers += needs_buffer(program.operands[place]) ? 1 : 0;
+      block.operands[place] = tensors[place].read(part, is_whole, tensor_buffer(buffers), pitch);
+    }
+  }
+
+  /// Puts the inputs `needed` in a buffer. All that the outputs `part` do not read of the image is
+  /// padding.
+  LOOMTILE_PLAIN_FUNCTION row_cursor read_padded(const rectangle& needed, const rectangle& part) {
+    const auto in_image = [](const placed_slide& axis, interval outputs) {
+      const interval inputs = axis.inputs_for(outputs);
+      return interval{max_of(inputs.begin, 0), min_of(inputs.end, axis.extent)};
+    };
+    const rectangle inside{part.item, part.channel, in_image(rows_, part.rows),
+                           in_image(columns_, part.columns)};
+    const index_t size = config_.lanes.size;
+    const auto at = [&](index_t row, index_t column) {
+      return row_cursor{call_.scratch + ((row - needed.rows.begin) * layout_.input_pitch +
+                                         (column - needed.columns.begin) * shape_.channels) *
+                                            size,
+                        layout_.input_pitch * size};
+    };
+    const auto pad = [&](interval rows, interval columns) {
+      if (rows.empty() || columns.empty()) return;
+      const void* const value = config_.padding != nullptr ? config_.padding : call_.packed;
+      config_.lanes.copy({at(rows.begin, columns.begin).first, layout_.input_pitch, 1},
+                         {const_cast<void*>(value), 0, 0}, rows.size(),
+                         columns.size() * shape_.channels);
+    };
+    if (inside.rows.empty() || inside.columns.empty()) {
+      pad(needed.rows, needed.columns);
+    } else {
+      read(inside, at(inside.rows.begin, inside.columns.begin));
+      pad({needed.rows.begin, inside.rows.begin}, needed.columns);
+      pad({inside.rows.end, needed.rows.end}, needed.columns);
+      pad(inside.rows, {needed.columns.begin, inside.columns.begin});
+      pad(inside.rows, {inside.columns.end, needed.columns.end});
+    }
+    return at(needed.rows.begin, needed.columns.begin);
+  }
+
+  void read(const rectangle& part, const row_cursor& to) {
+    if (config_.reader.compute == nullptr) return input_.copy_to(to, part);
+    const index_t length = part.columns.size() * shape_.channels;
+    open(config_.reader, sources_, part, length >= shape_.lanes, layout_.input_pitch, block_);
+    block_.rows = part.rows.size();
+    block_.length = max_of(length, shape_.lanes);
+    block_.output = to;
+    config_.reader.compute(block_);
+  }
+
+  /// Deals each row's columns out by their remainder, which makes a stride a plain load.
+  LOOMTILE_PLAIN_FUNCTION void deal_phases(const rectangle& needed) {
+    const index_t size = config_.lanes.size;
+    const index_t stride = shape_.columns.stride;
+    const index_t channels = shape_.channels;
+    const row_cursor given = block_.input;
+    block_.input = {call_.scratch + layout_.input_bytes, stride * layout_.phase_pitch * size};
+    block_.phase_stride = layout_.phase_pitch;
+    for (index_t phase = 0; phase < min_of(stride, needed.columns.size()); ++phase) {
+      const index_t count = ceil_div(needed.columns.size() - phase, stride);
+      std::byte* const to = block_.input.first + phase * layout_.phase_pitch * size;
+      std::byte* const from = given.first + phase * channels * size;
+      if (channels == 1) {
+        config_.lanes.copy({to, block_.input.stride / size, 1},
+                           {from, given.stride / size, stride, true}, needed.rows.size(), count);
+        continue;
+      }
+      for (index_t row = 0; row < needed.rows.size(); ++row) {
+        config_.lanes.copy({to + row * block_.input.stride, channels, 1},
+                           {from + row * given.stride, stride * channels, 1}, count, channels);
+      }
+    }
+  }
+
+  LOOMTILE_PLAIN_FUNCTION void count_taps(interval rows, interval columns) {
+    auto* const across =
+        reinterpret_cast<float*>(call_.scratch + layout_.input_bytes + layout_.phase_bytes);
+    float* const down = across + layout_.pitch;
+    for (index_t row = rows.begin; row < rows.end; ++row)
+      down[row - rows.begin] = static_cast<float>(config_.counted(rows_, row));
+    auto whole = static_cast<float>(columns_.size);
+    config_.lanes.copy({across, 0, 1}, {&whole, 0, 0}, 1, columns.size() * shape_.channels);
+    const auto recount = [&](index_t first, index_t end) {
+      for (index_t column = max_of(first, columns.begin); column < end; ++column) {
+        for (index_t channel = 0; channel < shape_.channels; ++channel) {
+          across[(column - columns.begin) * shape_.channels + channel] =
+              static_cast<float>(config_.counted(columns_, column));
+        }
+      }
+    };
+    recount(0, min_of(ceil_div(columns_.before, columns_.stride), columns.end));
+    recount(columns_.windows_in(columns_.before + columns_.extent), columns.end);
+    block_.row_counts = down;
+    block_.column_counts = across;
+  }
+
+  /// The output's is the first.
+  std::byte* tensor_buffer(index_t index) const {
+    return call_.scratch + layout_.input_bytes + layout_.phase_bytes + layout_.count_bytes +
+           index * layout_.tensor_bytes;
+  }
+
+  const window_config& config_;
+  const window_shape& shape_;
+  const window_layout& layout_;
+  const step_call& call_;
+  placed_slide rows_;
+  placed_slide columns_;
+  flat_tensor input_;
+  flat_tensor output_;
+  flat_tensor operands_[max_epilogue_operands];
+  flat_tensor sources_[max_epilogue_operands];  ///< the reader's
+  bool reads_in_place_;                         ///< where it meets no padding
+  bool is_all_flat_;                            ///< so such a rectangle needs no buffer at all
+  interval outputs_;                            ///< the channels that read the same input
+  row_block block_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

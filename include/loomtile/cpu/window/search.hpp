@@ -1,0 +1,124 @@
+// Which steps the window core can run, at what cost, and its loops for `explain`.
+#pragma once
+
+#include <string>
+
+#include "loomtile/cpu/cost.hpp"
+#include "loomtile/cpu/describe.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The most channels that it takes interleaved. More fill vectors of their own well enough.
+inline constexpr index_t most_interleaved = 4;
+
+/// Whether a step is a max pool of integers that only the window core has vectors for.
+constexpr bool needs_window_core(const step_problem& problem) {
+  const bool is_wide = !is_byte(problem.input_type) || problem.window.is_dilated();
+  return problem.form == pattern::pooling && problem.keeps_order && is_wide &&
+         !is_floating(problem.input_type) && (problem.in_lanes || problem.epilogue_size == 0);
+}
+
+/// Whether the window core can run a step. A directive for a core or a register tile is for the
+/// direct core.
+constexpr bool suits_window_core(const step_problem& problem) {
+  const settings& asked = problem.demanded;
+  const window_spec& window = problem.window;
+  if (asked.has(setting::algorithm) || asked.has_any(setting::vector_axis, setting::tile_c) ||
+      asked.has(setting::tile_w) || problem.pool.rows.size * problem.pool.columns.size > 1 ||
+      problem.pool.rows.stride > 1 || problem.pool.columns.stride > 1)
+    return false;
+  if (needs_window_core(problem)) return true;
+  if (!problem.in_lanes || window.rows.reach() > 64 || window.columns.size > 256) return false;
+  if (problem.form != pattern::convolution) return problem.form == pattern::pooling;
+  // A longer sum of bytes would not be exact in floats.
+  const index_t most_taps = problem.input_type == dtype::f32 ? most_plain_products : 128;
+  return problem.input.c == problem.groups &&
+         index_t{window.rows.size} * window.columns.size <= most_taps;
+}
+
+/// With vectors along the rows of one channel, or of all the channels if `axis` is theirs.
+constexpr cpu_candidate window_candidate(const step_problem& problem, const processor& cpu,
+                                         dim axis) {
+  const slide& rows = problem.window.rows;
+  const slide& columns = problem.window.columns;
+  const image_extents in = typical(problem.input);
+  const image_extents out = typical(problem.output);
+  const bool multiplies = problem.form == pattern::convolution;
+  const double taps = real(index_t{rows.size} * columns.size);
+
+  // Rows are computed together where they share inputs, or where one sum would wait for itself.
+  const bool shares =
+      rows.dilation == 1 && rows.size <= 32 && (rows.size > rows.stride || taps > 9);
+  const int tile_rows = !shares || out.h < 4 ? 1 : !problem.gathers ? 4 : taps <= 9 ? 2 : 1;
+  const bool keeps_type = !multiplies && problem.epilogue_size == 0;
+  const index_t lanes = cpu.lanes * 4 / (keeps_type ? size_of(problem.input_type) : 4);
+  const index_t channels = axis == dim::c ? out.c : 1;
+
+  const double lines = real(rows.size + (tile_rows - 1) * index_t{rows.stride}) / tile_rows;
+  const double loads = lines * columns.size * (cpu.lanes >= 16 ? 0.75 : 0.6);
+  const double arithmetic = multiplies || problem.gathers ? taps * (cpu.has_fma ? 0.5 : 1)
+                                                          : (lines * columns.size + rows.size) / 2;
+  const double waiting = multiplies && taps > 9 ? taps * 2 / tile_rows : 0;
+  const double each_vector =
+      larger_of(larger_of(loads, arithmetic), waiting) + 1 + 0.5 * problem.epilogue_size;
+  // The borders of each row are copied. An image of `dyn` width is taken to be wide.
+  const double each_row = problem.output.w == dyn ? 0 : 10 + real(rows.stride) * 10;
+  const double vectors = real(ceil_div(max_of(out.w, lanes) * channels, lanes));
+  const double dealing = columns.stride == 1 ? 0 : size_of(in) * (axis == dim::c ? 0.8 : 0.25);
+  const double cost =
+      size_of(out) / real(out.w * channels) * (each_row + vectors * each_vector) + dealing;
+
+  const settings& asked = problem.demanded;
+  return {{{.core = core_kind::window,
+            .vector_axis = static_cast<int>(axis),
+            .lanes = cpu.lanes,
+            .channel_granule = static_cast<int>(channels),
+            .band_rows = asked.has(setting::tile_h) ? asked[setting::tile_h] : 0,
+            .parallel = parallel_axes(asked)},
+           tile_rows,
+           1},
+          cost,
+          static_cast<int>(axis),
+          1.5 * size_of(in),
+          2 * size_of(out)};
+}
+
+/// Adds the window core's candidates to the direct core's. In each layout the cheaper stays.
+constexpr cpu_candidate_list with_window_candidates(cpu_candidate_list candidates,
+                                                    const step_problem& problem,
+                                                    const processor& cpu) {
+  const index_t channels = problem.output.c;
+  const bool has_few = channels != dyn && channels <= most_interleaved * problem.input.c &&
+                       problem.input.c <= most_interleaved;
+  for (const dim axis : {dim::w, dim::c}) {
+    // The direct core shares its set-up, or its loads, among many channels.
+    if (axis == dim::w ? !has_few && !needs_window_core(problem) && problem.output.w < 256
+                       : !has_few || channels == 1 || channels != problem.input.c)
+      continue;
+    const cpu_candidate own = window_candidate(problem, cpu, axis);
+    int place = 0;
+    while (place < candidates.count && candidates.list[place].unit_axis != own.unit_axis) ++place;
+    // The direct core also copies its input, which its cost leaves out.
+    const double copying = 2 * size_of(typical(problem.input)) / cpu.lanes;
+    if (place == candidates.count) {
+      candidates.add(own);
+    } else if (own.cost < candidates.list[place].cost + copying) {
+      candidates.list[place] = own;
+    }
+  }
+  return candidates;
+}
+
+inline std::string describe_window_loops(const step_problem& problem, const cpu_choice& choice) {
+  const bool is_interleaved = choice.vectorizes(dim::c);
+  loop_nest nest(choice);
+  nest.loop(dim::n, {});
+  if (!is_interleaved) nest.loop(dim::c, {});
+  nest.loop(dim::h, {" in tiles of ", counted(choice.mr, "row")});
+  nest.loop(dim::w, {" in vectors", is_interleaved ? ", with the channels interleaved" : ""});
+  nest.line({"slide a window of ", problem.window.rows.size, "x", problem.window.columns.size,
+             " over ", counted(choice.mr, "vector"), " of ", 4 * choice.lanes, " bytes"});
+  return nest.line({"apply the epilogue in registers"}).line({"store"}).text();
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

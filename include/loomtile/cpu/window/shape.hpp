@@ -1,0 +1,53 @@
+// What the window core's search, driver and loops agree on.
+//
+// The core sees a row as one flat run of elements: the columns of one channel, or the columns of an
+// interleaved image with all their channels. The taps of a window are then a fixed distance apart,
+// and every vector is a plain load.
+#pragma once
+
+#include <cstddef>
+
+#include "loomtile/plan/kernel.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// A window without its padding, which is the driver's business, and the vectors that slide it.
+struct window_shape {
+  slide rows;
+  slide columns;
+  int channels = 1;  ///< that are interleaved in a row
+  int lanes = 0;
+  int tile_rows = 1;  ///< a register tile is one vector of each of these
+
+  /// After this many vectors, each lane holds the same channel again.
+  constexpr int period() const { return lanes % channels == 0 ? 1 : channels; }
+  /// The columns in those vectors, which are the fewest that a loop can compute.
+  constexpr index_t tile_columns() const { return index_t{lanes} * period() / channels; }
+  constexpr int taps() const { return rows.size * columns.size; }
+};
+
+/// Flat rows.
+struct row_cursor {
+  std::byte* first;
+  index_t stride;  ///< in bytes
+
+  template <class T>
+  LOOMTILE_INLINE T* row(index_t index) const {
+    return reinterpret_cast<T*>(first + index * stride);
+  }
+};
+
+/// A rectangle of outputs, at least as large as a register tile, as a loop is given it.
+struct row_block {
+  index_t rows;
+  index_t length;        ///< of a row, in elements
+  row_cursor input;      ///< from the first tap of the first window, with any padding in place
+  index_t phase_stride;  ///< in elements, where the window has a stride along the rows
+  const float* weights;
+  const float* row_counts;  ///< a mean's divisor is the product of these two
+  const float* column_counts;
+  row_cursor output;
+  row_cursor operands[max_epilogue_operands];
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

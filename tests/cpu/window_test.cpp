@@ -1,0 +1,95 @@
+// The window core, which the planner takes for images of a few channels.
+#include "cpu/fixtures.hpp"
+
+namespace cpu_test::window_test {
+namespace {
+
+using support::exact;
+
+/// Small images, and one that takes several strips and has an interior in the widest vectors.
+std::vector<support::sizes> image_sizes(support::footprint least = {}) {
+  std::vector<support::sizes> runs = awkward_images(least);
+  runs.push_back({{1, 1, least.height + 13 * least.stride, least.width + 200 * least.stride}});
+  return runs;
+}
+
+/// Checks a computation whose one core must be the window core.
+void check_window_core(auto y, auto target, const support::sweep& plan, bool is_interleaved) {
+  const std::string text = lt::explain(y, target);
+  REQUIRE(text.find("window core") != std::string::npos);
+  REQUIRE((text.find("interleaved") != std::string::npos) == is_interleaved);
+  oracle(y, plan).check(target);
+}
+
+template <class T, int Channels>
+constexpr auto planes = lt::input<"x", T, dyn, Channels, dyn, dyn>;
+
+template <class T, int Channels>
+constexpr auto pixels = lt::input<"x", T, dyn, dyn, dyn, Channels> | lt::from_nhwc();
+
+/// The same sizes for an input that has its channels last.
+std::vector<support::sizes> channels_last(std::vector<support::sizes> runs) {
+  for (support::sizes& run : runs) run.usual = {run.usual[0], run.usual[2], run.usual[3], 1};
+  return runs;
+}
+
+TEST_CASE("a pair of filters of one plane, with a bias and an image in the epilogue") {
+  constexpr auto x = planes<float, 1>;
+  constexpr auto y = (x | lt::conv2d(weights<2, 1, 3, 3>, lt::padding<1>) | lt::bias_add(bias<2>)) *
+                     lt::input<"gain", float, dyn, 2, dyn, dyn>;
+  check_window_core(y, tiny_cache, {.runs = image_sizes()}, false);
+}
+
+TEST_CASE("a strided, dilated filter of interleaved colours") {
+  constexpr auto y = pixels<float, 3> |
+                     lt::conv2d(weights<3, 1, 3, 9>, lt::groups<3>, lt::stride<2>,
+                                lt::dilation<1, 3>, lt::padding<4, 12, 1, 13>) |
+                     lt::bias_add(bias<3>) | lt::to_nhwc();
+  check_window_core(y, cpu, {.runs = channels_last(image_sizes({.stride = 2}))}, true);
+}
+
+TEST_CASE("a filter of bytes is exact, and pads with the zero point") {
+  constexpr auto y = planes<lt::u8, 2> |
+                     lt::conv2d_integer(lt::param<"w", lt::i8, 2, 1, 2, 3>, lt::param<"zx", lt::u8>,
+                                        lt::param<"zw", lt::i8, 2>, lt::groups<2>, lt::padding<1>);
+  check_window_core(y, tiny_cache, {.runs = image_sizes()}, false);
+}
+
+TEST_CASE("a dilation of interleaved bytes") {
+  constexpr auto y = pixels<lt::u8, 3> |
+                     lt::max_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>) | lt::to_nhwc();
+  check_window_core(y, cpu, {.runs = channels_last(image_sizes())}, true);
+}
+
+TEST_CASE("max pools of wider integers") {
+  check_window_core(
+      planes<lt::i16, 5> | lt::max_pool2d(lt::window<3, 2>, lt::stride<2>, lt::ceil_mode), cpu,
+      {.runs = image_sizes({.height = 3, .width = 2, .stride = 2})}, false);
+  check_window_core(planes<lt::i64, 1> | lt::max_pool2d(lt::window<2>, lt::stride<1>,
+                                                        lt::dilation<3>, lt::padding<2>),
+                    four_lanes, {.runs = image_sizes()}, false);
+}
+
+TEST_CASE("a mean of interleaved pairs leaves out the padding") {
+  constexpr auto y = pixels<float, 2> |
+                     lt::avg_pool2d(lt::window<3, 5>, lt::stride<1>, lt::same_lower) |
+                     lt::to_nhwc();
+  check_window_core(y, tiny_cache,
+                    {.runs = channels_last(image_sizes()), .specials = {nan, -infinity}}, true);
+}
+
+struct lopsided {
+  static constexpr std::string_view name = "lopsided";
+  static constexpr float padding = 2;
+  auto operator()(const auto& cells) const {
+    return lt::math::max(cells(0, 0), cells(1, 2) - cells(2, 1));
+  }
+};
+
+TEST_CASE("a stencil") {
+  constexpr auto y = lt::stencil<lopsided>(planes<float, 1>, lt::window<3>, lt::padding<1>);
+  check_window_core(y, cpu, {.runs = image_sizes(), .within = exact}, false);
+}
+
+}  // namespace
+}  // namespace cpu_test::window_test
