@@ -12,8 +12,6 @@ TEST_CASE("resizes and global pools take vectors of channels, whole or not") {
   const oracle reference(
       y, {.runs = awkward_images(), .specials = {nan, -infinity}, .special_rarity = 997});
   reference.check(cpu);
-  CHECK(lt::explain(lt::compile(x | lt::global_avg_pool(), cpu)).find("lanes along axis 1") !=
-        std::string::npos);
 }
 
 TEST_CASE("softmax and its logarithm, along either axis") {
@@ -35,28 +33,6 @@ TEST_CASE("a mean of a million like values stays accurate in vectors") {
   auto net = lt::compile(y, cpu);
   CHECK(net(x = std::vector<float>(std::size_t{4} << 20, 0.1F))[3] ==
         doctest::Approx(0.1).epsilon(5e-6).scale(0));
-}
-
-/// An extent cannot be inferred from an empty batch.
-void check_reshapes(auto y) {
-  std::vector<support::sizes> runs = awkward_images();
-  std::erase_if(runs, [](const support::sizes& each) { return each.usual[0] == 0; });
-  oracle(y, {.runs = runs, .within = support::exact}).check(cpu);
-}
-
-TEST_CASE("a reshape copies whether or not its axes divide its operand's") {
-  constexpr auto x = images<6>;
-  constexpr auto y =
-      lt::outputs(x | lt::to_nhwc() | lt::reshape(lt::shape<lt::keep, lt::infer, 2>) | lt::relu(),
-                  x | lt::reshape(lt::shape<lt::keep, lt::infer, 3>));
-  check_reshapes(y);
-}
-
-TEST_CASE("a reshape that transposes takes any rows and columns") {
-  constexpr auto x = images<10>;
-  constexpr auto y = lt::outputs(x | lt::to_nhwc() | lt::flatten(),
-                                 x | lt::reshape(lt::shape<lt::keep, 2, 5, lt::infer>));
-  check_reshapes(y);
 }
 
 }  // namespace

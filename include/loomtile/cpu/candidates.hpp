@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "loomtile/cpu/direct/search.hpp"
+#include "loomtile/cpu/map/candidates.hpp"
 #include "loomtile/cpu/window/search.hpp"
 #include "loomtile/cpu/winograd/search.hpp"
 #include "loomtile/reference/generic_candidates.hpp"
@@ -22,55 +23,6 @@ constexpr bool allows_winograd(const settings& demanded, int patch) {
   return demanded.allows(setting::algorithm, core_kind::winograd) ||
          demanded.is(setting::algorithm,
                      patch == 2 ? core_kind::winograd_2x2 : core_kind::winograd_4x4);
-}
-
-/// The generic core with vectors along the innermost axis or the channels.
-constexpr cpu_candidate_list elementwise_candidates(step_problem problem, const processor& cpu) {
-  const settings asked = problem.demanded;
-  if (asked.has(setting::vector_axis) && asked[setting::vector_axis] >= problem.rank) {
-    return cpu_candidate_list::refuse(
-        setting::vector_axis, {"the tensor has no such axis. Axes are dim::n, dim::c, dim::h and "
-                               "dim::w, from the first"});
-  }
-  problem.demanded.clear(setting::vector_axis);
-  const cpu_candidate_list plain =
-      generic_candidates<cpu_choice>(problem, "an element-wise kernel");
-  if (plain.count == 0) return plain;
-
-  const image_extents shape = typical(problem.output);
-  cpu_candidate_list candidates;
-  const auto add = [&](int axis, int unit_axis, index_t row) {
-    cpu_choice choice = plain.list[0].choice;
-    choice.vector_axis = axis;
-    choice.lanes = cpu.lanes;
-    candidates.add({choice, size_of(shape) / real(row) * real(8 + ceil_div(row, cpu.lanes)),
-                    unit_axis, 0, 2 * size_of(shape)});
-  };
-  if (asked.has(setting::vector_axis)) {
-    const auto axis = static_cast<int>(asked[setting::vector_axis]);
-    add(axis, axis, 1);
-  } else {
-    add(problem.inner_axis, problem.rank - 1, shape.h * shape.w);
-    if (problem.rank == 4) add(1, 1, shape.c * (problem.broadcasts ? 1 : shape.w));
-  }
-  return candidates;
-}
-
-/// The generic core for an operator that may have `lane_axes`. An image's channels come first among
-/// those, and otherwise the last.
-constexpr cpu_candidate_list candidates_by_definition(const step_problem& problem,
-                                                      const processor& cpu) {
-  cpu_candidate_list candidates = generic_candidates<cpu_choice>(problem, "this operator");
-  if (candidates.count == 0 || problem.lane_axes == 0 || problem.demanded.has(setting::algorithm))
-    return candidates;
-  cpu_candidate& candidate = candidates.list[0];
-  const bool has_channels = problem.rank == 4 && (problem.lane_axes & 0b10U) != 0;
-  candidate.unit_axis = has_channels ? 1 : static_cast<int>(std::bit_width(problem.lane_axes)) - 1;
-  candidate.choice.vector_axis = candidate.unit_axis;
-  candidate.choice.lanes = cpu.lanes;
-  candidate.read_penalty = 2 * size_of(typical(problem.input));
-  candidate.write_penalty = 2 * size_of(typical(problem.output));
-  return candidates;
 }
 
 /// A refusal of a directive that no register tile could obey; otherwise its `error` is empty.
@@ -188,6 +140,7 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
   if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
     return own_kernel_candidates<cpu_choice>(problem);
   if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
+  if (problem.map.kind != map_kind::none) return copy_candidates(problem, cpu);
   if (needs_window_core(problem)) {
     return suits_window_core(problem) ? with_window_candidates({}, problem, cpu)
                                       : generic_candidates<cpu_choice>(problem, "this pool");
@@ -195,7 +148,7 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
   if (!problem.in_lanes)
     return generic_candidates<cpu_choice>(problem, "a kernel with no vector form");
   if (problem.form == pattern::none || problem.rank > 4)
-    return candidates_by_definition(problem, cpu);
+    return generic_candidates<cpu_choice>(problem, "this operator");
   if (problem.demanded.is(setting::algorithm, core_kind::generic))
     return generic_candidates<cpu_choice>(problem, "the generic core");
   const cpu_candidate_list tuned = tuned_candidates(problem, cpu);

@@ -16,12 +16,13 @@ struct cpu_choice : core_choice {
   int mr = 0;
   int nr = 0;
   int atom = float_atom;
-  bool has_short_sums = false;  ///< so its epilogue is inlined
-  bool per_channel = false;     ///< each output channel reads only the same input channel
-  bool slides = false;          ///< a depthwise tile loads each input once for all its windows
-  bool prefetches = false;      ///< the next block's weights come to the cache meanwhile
-  bool in_parts = false;        ///< its sums are too long for one float
-  int patch = 0;                ///< the rows and columns of a Winograd core's output patch
+  bool has_short_sums = false;    ///< so its epilogue is inlined
+  bool per_channel = false;       ///< each output channel reads only the same input channel
+  bool slides = false;            ///< a depthwise tile loads each input once for all its windows
+  bool prefetches = false;        ///< the next block's weights come to the cache meanwhile
+  bool in_parts = false;          ///< its sums are too long for one float
+  int patch = 0;                  ///< the rows and columns of a Winograd core's output patch
+  map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
 
   constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 

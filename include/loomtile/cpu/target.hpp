@@ -7,7 +7,6 @@
 #include "loomtile/cpu/direct/kernel.hpp"
 #include "loomtile/cpu/fusion.hpp"
 #include "loomtile/cpu/map/kernel.hpp"
-#include "loomtile/cpu/map/reshape_kernel.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/window/kernel.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
@@ -64,12 +63,10 @@ struct cpu_target : target_base {
     using V = vector_for<Processor, Choice.lanes>;
     if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
-    } else if constexpr (copies_in_order<Step>) {
-      return std::type_identity<reshape_kernel<without_extents<Step>, vector_for<Processor, 4>>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
-      return std::type_identity<map_kernel<Step, V, Choice.vector_axis>>{};
+      return map_kernel_for<Step, V, Choice.map, absent>();
     } else if constexpr (Choice.core == core_kind::window) {
       return std::type_identity<window_kernel<Step, Processor, Choice, absent>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
@@ -91,6 +88,7 @@ struct cpu_target : target_base {
 
   static std::string describe_loops(const step_problem& step, const cpu_choice& chosen,
                                     bool /*feeds*/) {
+    if (chosen.map != map_kind::none) return describe_copy_loops(step, chosen);
     if (chosen.core == core_kind::generic) return describe_generic_loops(step, chosen);
     if (chosen.core == core_kind::window) return describe_window_loops(step, chosen);
     if (chosen.core == core_kind::winograd) return describe_winograd_loops(chosen);

@@ -149,6 +149,7 @@ struct access_map {
   bool is_piece = false;
   bool is_slice = false;     ///< some elements may never be read, and none is read twice
   bool is_in_order = false;  ///< both have the same elements in the same order, as for a reshape
+  bool is_moved = false;  ///< the result is the element that is read, or a resize's blend of them
   bool is_measured = false;  ///< only its extents are used
   /// A bit for each axis of the result that the operator is *tied to*: applied to slices along it,
   /// the operator would give something else.

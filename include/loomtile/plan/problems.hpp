@@ -66,6 +66,7 @@ constexpr step_problem state_problem(const graph_view& graph,
       if (output[axis] == dyn ? axis > 0 : output[axis] >= 4)
         problem.lane_axes |= core.lane_axes & 1U << axis;
     }
+    problem.map = map_problem_of(graph, step.core);
     problem.window = core.window;
     problem.groups = core.groups;
     problem.gathers = core.has_functor;

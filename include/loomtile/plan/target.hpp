@@ -14,6 +14,7 @@
 #include <type_traits>
 
 #include "loomtile/plan/kernel.hpp"
+#include "loomtile/plan/map_kind.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -31,6 +32,7 @@ struct step_problem {
   image_extents output;    ///< after the pool
   int inner_axis = 0;      ///< the output's last axis that is long enough for vectors
   unsigned lane_axes = 0;  ///< the core's `lane_axes` that are long enough for vectors
+  map_problem map;
   window_spec window;
   index_t groups = 1;
   bool gathers = false;      ///< the core is a stencil

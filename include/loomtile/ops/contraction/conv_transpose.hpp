@@ -84,6 +84,7 @@ struct interleave_phases_op : transposed_part<Rows, Columns, Groups> {
       map.add({axis, axis, 1, own.stride, 0, own.before});
       map.add({1, axis, axis == 2 ? Columns.stride : 1, 1, own.stride, own.before});
     }
+    map.is_moved = true;
     map.indivisible = ~1U;
   }
 

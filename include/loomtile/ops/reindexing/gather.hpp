@@ -39,6 +39,7 @@ struct gather_op : op_base {
     const int rank = operands[1].rank();
     if (place == 1) return map.follow(0, rank, Axis);
     map.follow(0, Axis, 0);
+    map.is_moved = true;
     map.read_any(Axis);
     map.follow(Axis + 1, map.operand.rank(), Axis + rank);
   }

@@ -50,6 +50,7 @@ struct pad_op : op_base {
   static constexpr void access(access_map& map, int place, const tensor_type* /*operands*/) {
     if (place > 0) return;
     map.follow_all();
+    map.is_moved = true;
     map.border = Border;
     const int rank = map.operand.rank();
     for (int axis = 0; axis < rank; ++axis) {

@@ -52,6 +52,7 @@ struct pad_to_op : op_base {
     map.is_measured = place > 1;
     if (place > 0) return;
     map.follow_all();
+    map.is_moved = true;
     map.border = Border;
     map.indivisible = (0U | ... | axes_of_input<Formulas>);
     constexpr bool keeps[] = {is_kept<Formulas>..., true};

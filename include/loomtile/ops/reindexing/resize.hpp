@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "loomtile/ops/calling/checks.hpp"
+#include "loomtile/ops/reindexing/blend.hpp"
 #include "loomtile/ops/reindexing/extents_function.hpp"
 #include "loomtile/ops/reindexing/resampled_axis.hpp"
 
@@ -66,13 +67,6 @@ struct resize_op : op_base {
   static constexpr std::string_view name = "resize";
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = Arity;
-  /// Vectors can run along the axes that are not resized, unless a formula uses their extent.
-  static constexpr unsigned lane_axes = [] {
-    unsigned bits = 0;
-    [[maybe_unused]] int axis = 0;
-    ((bits |= unsigned{Axes::is_idle} << axis++), ...);
-    return Arity == 1 ? bits & ~(0U | ... | Axes::own_axes) : 0;
-  }();
 
   static constexpr void describe(message& text) {
     constexpr std::string_view mappings[] = {"half_pixel",         "half_pixel_symmetric",
@@ -89,7 +83,9 @@ struct resize_op : op_base {
 
   static constexpr tensor_type shape(message& why, const tensor_type& x,
                                      [[maybe_unused]] const auto&... others) {
-    if (Linear && !check_float(why, "input", x)) return {};
+    if (Linear && x.element != dtype::f32 && !is_narrow_integer(x.element))
+      return refuse(why, {"a linear resize takes f32, or integers of 8 or 16 bits, not ", x.element,
+                          x.shape, ". Add cast<float>()"});
     if (sizeof...(Axes) == 0 || !(Axes::is_valid && ...))
       return refuse(why,
                     {"give the input ", x.shape,
@@ -104,10 +100,6 @@ struct resize_op : op_base {
         return refuse(why, {"axis ", axis, " of the input ", x.shape, " is empty"});
     }
     return {x.element, result};
-  }
-
-  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
-    return ((lane_axes >> axis) & 1U) != 0 ? axis : -1;
   }
 
   /// An axis that is resized, as a `resampler`.
@@ -141,6 +133,7 @@ struct resize_op : op_base {
     };
     (along(Axes::is_idle, &locate<Axes>), ...);
     map.indivisible |= (0U | ... | Axes::own_axes);
+    map.is_moved = true;
     map.border = border_kind::edge;
   }
 
@@ -153,7 +146,13 @@ struct resize_op : op_base {
     ((outputs[axis] = Axes::outputs(x.extent(axis), x, others...),
       copies = copies && outputs[axis] == x.extent(axis), ++axis),
      ...);
-    return copies ? x[index] : sample<0, Axes...>(index, outputs, x);
+    using T = std::remove_cvref_t<decltype(x[index])>;
+    if (copies) return T{x[index]};
+    if constexpr (Linear && std::integral<T>) {
+      return static_cast<T>(to_nearest_op::apply(sample<0, Axes...>(index, outputs, x)));
+    } else {
+      return T{sample<0, Axes...>(index, outputs, x)};
+    }
   }
 
   /// Resamples along the axes from `Axis` on. In `index`, the earlier axes have been mapped to the
@@ -161,7 +160,11 @@ struct resize_op : op_base {
   template <int Axis>
   LOOMTILE_HOST_DEVICE static auto sample(const position& index, const position& /*outputs*/,
                                           const auto& x) {
-    return x[index];
+    if constexpr (Linear) {
+      return static_cast<float>(x[index]);
+    } else {
+      return x[index];
+    }
   }
   template <int Axis, class Own, class... Rest>
   LOOMTILE_HOST_DEVICE static auto sample(position index, const position& outputs, const auto& x) {
@@ -174,8 +177,12 @@ struct resize_op : op_base {
         const auto below = sample<Axis + 1, Rest...>(index, outputs, x);
         if (part == 0) return below;
         ++index[Axis];
-        return below * static_cast<float>(1 - part) +
-               sample<Axis + 1, Rest...>(index, outputs, x) * static_cast<float>(part);
+        const float above = sample<Axis + 1, Rest...>(index, outputs, x);
+        if constexpr (std::integral<std::remove_cvref_t<decltype(x[index])>>) {
+          return blend_op<true>::apply(below, above, static_cast<float>(part));
+        } else {
+          return below * static_cast<float>(1 - part) + above * static_cast<float>(part);
+        }
       } else {
         index[Axis] = along.nearest<Coordinates, Rounding>(index[Axis]);
       }
