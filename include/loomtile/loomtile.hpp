@@ -25,6 +25,7 @@
 #include "loomtile/ops/elementwise/activation.hpp"
 #include "loomtile/ops/elementwise/arithmetic.hpp"
 #include "loomtile/ops/elementwise/batch_norm.hpp"
+#include "loomtile/ops/elementwise/comparisons.hpp"
 #include "loomtile/ops/elementwise/quantize.hpp"
 #include "loomtile/ops/elementwise/where.hpp"
 #include "loomtile/ops/if_else.hpp"

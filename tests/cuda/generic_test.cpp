@@ -41,6 +41,10 @@ TEST_CASE("the operators of whole networks") {
   check(oracle(support::network_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));
 }
 
+TEST_CASE("mathematical functions, comparisons and logic") {
+  check(oracle(support::math_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
+}
+
 TEST_CASE("the operators that take extents from tensors") {
   check(
       oracle(support::measuring_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));

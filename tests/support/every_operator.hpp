@@ -63,4 +63,14 @@ constexpr auto fitting_operators(auto x) {
          lt::letterbox<9, 21>(lt::border::constant<0.25F>);
 }
 
+/// Of any floats: the functions of <cmath>, further activations, comparisons and logic.
+constexpr auto math_operators(auto x) {
+  using lt::lit;
+  const auto waves = lt::maximum(lt::sin(x), lt::cos(x)) | lt::mish() | lt::elu() | lt::silu();
+  const auto power = x | lt::softplus() | lt::pow(lt::abs(x)) | lt::reciprocal() | lt::log();
+  const auto steps = lt::minimum(lit<0>, lt::floor(x)) + lt::pow(lt::ceil(x), lit<3>);
+  const auto is_inside = (x > lit<-0.75F> && x <= lit<0.5F>) || !(lt::round(x) != steps);
+  return lt::where(is_inside == (x < lit<0> || x >= lit<0.25F>), waves, power);
+}
+
 }  // namespace support

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <type_traits>
 
 #include "loomtile/core/extents.hpp"
@@ -15,6 +16,16 @@ namespace detail {
 /// What a functor computes with. Numbers beside a vector stand for a vector of them.
 template <class V>
 concept lane_value = std::is_arithmetic_v<V> || float_vector<V>;
+
+template <class V>
+concept float_value = std::floating_point<V> || float_vector<V>;
+
+/// A vector in a register, whose `functions` need no loop over its lanes.
+template <class V>
+concept register_vector = requires { typename V::functions; };
+
+/// Which whole number a float is rounded to. The values are those of x86's instructions.
+enum class toward : std::uint8_t { nearest, floor, ceiling };
 
 /// The type that two operands become. A number follows the other operand, so that a constant
 /// written as a double does not make a float one.
@@ -150,7 +161,11 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto min(A a, B b) {
 
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V abs(V x) {
-  return select(x <= V(0), static_cast<V>(V(0) - x), x);
+  if constexpr (detail::register_vector<V>) {
+    return V::functions::abs(x);
+  } else {
+    return select(x <= V(0), static_cast<V>(V(0) - x), x);
+  }
 }
 
 template <detail::lane_value V>
@@ -162,16 +177,6 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sqrt(V x) {
     return static_cast<float>(detail::value_barrier(std::sqrt(detail::value_barrier(double{x}))));
   } else {
     return std::sqrt(x);
-  }
-}
-
-/// Within 2 units in the last place.
-template <detail::lane_value V>
-LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exp(V x) {
-  if constexpr (detail::float_vector<V>) {
-    return x.exponential();
-  } else {
-    return detail::as_written(std::exp(detail::as_written(x)));
   }
 }
 
@@ -187,6 +192,49 @@ LOOMTILE_HOST_DEVICE V each_lane(V x, Function function) {
   } else {
     return function(x);
   }
+}
+
+/// Within 2 units in the last place.
+template <detail::lane_value V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exp(V x) {
+  if constexpr (detail::register_vector<V>) {
+    return V::functions::exp(x);
+  } else {
+    return each_lane(
+        x, [](auto lane) { return detail::as_written(std::exp(detail::as_written(lane))); });
+  }
+}
+
+// Defines a function by one of <cmath>, and for registers by one of their `functions`.
+#define LOOMTILE_CMATH_FUNCTION(title, of_scalars, of_registers)              \
+  template <detail::float_value V>                                            \
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V title(V x) {                  \
+    if constexpr (detail::register_vector<V>) {                               \
+      return V::functions::of_registers(x);                                   \
+    } else {                                                                  \
+      return each_lane(x, [](auto lane) {                                     \
+        return detail::as_written(std::of_scalars(detail::as_written(lane))); \
+      });                                                                     \
+    }                                                                         \
+  }
+LOOMTILE_CMATH_FUNCTION(floor, floor, template whole<detail::toward::floor>)
+LOOMTILE_CMATH_FUNCTION(ceil, ceil, template whole<detail::toward::ceiling>)
+/// Ties go to the even number, unlike with `std::round`.
+LOOMTILE_CMATH_FUNCTION(round, nearbyint, template whole<detail::toward::nearest>)
+
+template <detail::float_value V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V reciprocal(V x) {
+  return detail::quotient(V(1), x);
+}
+
+/// `max` and `min` by the operators' names.
+template <detail::lane_value A, detail::lane_value B>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto maximum(A a, B b) {
+  return math::max(a, b);
+}
+template <detail::lane_value A, detail::lane_value B>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto minimum(A a, B b) {
+  return math::min(a, b);
 }
 
 }  // namespace math

@@ -134,9 +134,6 @@ class array_vector {
   LOOMTILE_HOST_DEVICE array_vector square_root() const {
     return each([&](int i) { return math::sqrt(lanes_[i]); });
   }
-  LOOMTILE_HOST_DEVICE array_vector exponential() const {
-    return each([&](int i) { return math::exp(lanes_[i]); });
-  }
 
   /// A truth for each lane.
   struct mask {

@@ -5,8 +5,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "loomtile/core/math.hpp"
-#include "loomtile/cpu/simd/integer_vector.hpp"
+#include "loomtile/cpu/simd/float_functions.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -24,6 +23,7 @@ class simd_vector<float, Lanes> {
   using value_type = float;
   template <class U>
   using register_of = simd_vector<U, Lanes * 4 / int{sizeof(U)}>;
+  using functions = float_functions<Lanes>;
   using quad = simd_vector<float, 4>;
   static constexpr int lanes = Lanes;
   static constexpr bool has_masks = requires(const float* from) { machine::load(from, 0U); };
@@ -163,30 +163,6 @@ class simd_vector<float, Lanes> {
     return of(machine::keep_nan(machine::smaller(a.native, b.native), a.native));
   }
   LOOMTILE_INLINE simd_vector square_root() const { return of(root_of_lanes<machine>(native)); }
-
-  /// e^x is 2^n e^r, with |r| at most ln(2) / 2. xsimd's would be a call, which spills a register
-  /// tile.
-  LOOMTILE_INLINE simd_vector exponential() const {
-    using V = simd_vector;
-    const V x = of(machine::smaller(V(89).native, machine::larger(V(-104).native, native)));
-    constexpr float rounder = 0x1.8p23F;  // its sum with a number ends in that number's integer
-    const integers n =
-        (reinterpret_cast<integers>(multiply_add(x, V(1.44269504F), V(rounder)).native) &
-         0x7FFFFF) -
-        0x400000;
-    const V count = of(__builtin_convertvector(n, raw));
-    const V r = multiply_add(count, V(2.12194440e-4F), multiply_add(count, V(-0.693359375F), x));
-    V series(1.0F / 5040);
-    const auto then = [&](float term)
-                          LOOMTILE_INLINE { series = multiply_add(series, r, V(term)); };
-    then(1.0F / 720), then(1.0F / 120), then(1.0F / 24), then(1.0F / 6), then(0.5F), then(1),
-        then(1);
-    // In two factors, so that results may be subnormal or infinite.
-    const auto power = [](integers exponent) LOOMTILE_INLINE {
-      return of(reinterpret_cast<raw>(((exponent + 127) & 0xFF) << 23));
-    };
-    return series * power(n >> 1) * power(n - (n >> 1));
-  }
 
   template <class Narrow>
   LOOMTILE_INLINE static simd_vector widen(const Narrow* from, int count = Lanes) {

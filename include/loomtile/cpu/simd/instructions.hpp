@@ -2,7 +2,7 @@
 // differently between versions and processors.
 #pragma once
 
-#include "loomtile/core/fast_math.hpp"
+#include "loomtile/core/math.hpp"
 
 #if (defined(__SSE2__) || defined(__aarch64__)) && !defined(__CUDACC__)
 #define LOOMTILE_USES_XSIMD
@@ -16,7 +16,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The xsimd architecture for a width, with its operations on raw registers. `larger(a, b)` is `b`
 /// unless `a` is greater, `smaller` likewise, and `keep_nan(value, source)` is NaN wherever
-/// `source` is.
+/// `source` is. Some have `whole`, which rounds, and `scaled(a, n)`, which is a 2^n.
 template <int Lanes>
 struct instructions;
 
@@ -73,6 +73,12 @@ struct instructions<4> {
   LOOMTILE_INLINE static raw larger(raw a, raw b) { return _mm_max_ps(a, b); }
   LOOMTILE_INLINE static raw smaller(raw a, raw b) { return _mm_min_ps(a, b); }
   LOOMTILE_INLINE static raw root(raw a) { return _mm_sqrt_ps(a); }
+#if defined(__SSE4_1__)
+  template <toward Way>
+  LOOMTILE_INLINE static raw whole(raw a) {
+    return _mm_round_ps(a, static_cast<int>(Way) | _MM_FROUND_NO_EXC);
+  }
+#endif
   LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
     return _mm_or_ps(value, _mm_cmpunord_ps(source, source));
   }
@@ -94,6 +100,12 @@ struct instructions<4> {
   LOOMTILE_INLINE static raw larger(raw a, raw b) { return vbslq_f32(vcgtq_f32(a, b), a, b); }
   LOOMTILE_INLINE static raw smaller(raw a, raw b) { return vbslq_f32(vcltq_f32(a, b), a, b); }
   LOOMTILE_INLINE static raw root(raw a) { return vsqrtq_f32(a); }
+  template <toward Way>
+  LOOMTILE_INLINE static raw whole(raw a) {
+    return Way == toward::nearest ? vrndnq_f32(a)
+           : Way == toward::floor ? vrndmq_f32(a)
+                                  : vrndpq_f32(a);
+  }
   LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
     return vbslq_f32(vceqq_f32(source, source), value, source);
   }
@@ -114,6 +126,10 @@ struct instructions<8> {
   LOOMTILE_INLINE static raw larger(raw a, raw b) { return _mm256_max_ps(a, b); }
   LOOMTILE_INLINE static raw smaller(raw a, raw b) { return _mm256_min_ps(a, b); }
   LOOMTILE_INLINE static raw root(raw a) { return _mm256_sqrt_ps(a); }
+  template <toward Way>
+  LOOMTILE_INLINE static raw whole(raw a) {
+    return _mm256_round_ps(a, static_cast<int>(Way) | _MM_FROUND_NO_EXC);
+  }
   LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
     return _mm256_or_ps(value, _mm256_cmp_ps(source, source, _CMP_UNORD_Q));
   }
@@ -146,6 +162,15 @@ struct instructions<16> {
   LOOMTILE_INLINE static raw larger(raw a, raw b) { return _mm512_maskz_max_ps(0xFFFF, a, b); }
   LOOMTILE_INLINE static raw smaller(raw a, raw b) { return _mm512_maskz_min_ps(0xFFFF, a, b); }
   LOOMTILE_INLINE static raw root(raw a) { return _mm512_maskz_sqrt_ps(0xFFFF, a); }
+  // Unoptimised, g++ converts this intrinsic's mask to a signed type, which must then hold it.
+  template <toward Way>
+  LOOMTILE_INLINE static raw whole(raw a) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+    return _mm512_maskz_roundscale_ps(0xFFFF, a, static_cast<int>(Way) | _MM_FROUND_NO_EXC);
+#pragma GCC diagnostic pop
+  }
+  LOOMTILE_INLINE static raw scaled(raw a, raw n) { return _mm512_maskz_scalef_ps(0xFFFF, a, n); }
   LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
     return _mm512_mask_mov_ps(value, _mm512_cmp_ps_mask(source, source, _CMP_UNORD_Q), source);
   }

@@ -29,7 +29,7 @@ struct sigmoid_op : float_function_op {
   static constexpr std::string_view usage = "x | sigmoid()";
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
-    return quotient(V(1), V(1) + math::exp(-x));
+    return math::sigmoid(x);
   }
 };
 
@@ -136,6 +136,17 @@ struct leaky_relu_op : hard_sigmoid_op {
   }
 };
 
+struct elu_op : hard_sigmoid_op {
+  static constexpr std::string_view name = "elu";
+  static constexpr std::string_view usage = "x | elu(), or x | elu(lit<0.5f>)";
+  static constexpr int arity = 2;
+
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x, V alpha) {
+    return math::elu(x, alpha);
+  }
+};
+
 /// With a negative `Axis` the slopes broadcast.
 template <int Axis>
 struct prelu_op : leaky_relu_op {
@@ -197,6 +208,17 @@ inline constexpr detail::operator_function<detail::adapting_signature<detail::le
 
 /// The same with a tensor of slopes, which broadcasts, or with `axis<N>` lies along that axis.
 inline constexpr detail::operator_function<detail::prelu_signature> prelu{};
+
+/// Negative elements become `alpha` (e^x - 1), where `alpha` is 1 unless it is given. In a pipe it
+/// must be a `lit`.
+constexpr auto elu(expression auto... operands) {
+  constexpr detail::operator_function<detail::adapting_signature<detail::elu_op>> function{};
+  if constexpr (sizeof...(operands) < 2 && !(detail::is_literal<decltype(operands)> || ...)) {
+    return function(operands..., lit<1>);
+  } else {
+    return function(operands...);
+  }
+}
 
 /// `x * slope + offset`, clipped to 0 and 1.
 inline constexpr detail::operator_function<detail::adapting_signature<detail::hard_sigmoid_op>>

@@ -146,6 +146,13 @@ struct lowering<adapting_literals<Op, Typed>, Operands...> {
   using type = decltype(apply<Op, decltype(in_type_of<Op, Operands, typed_operand>())...>());
 };
 
+/// For an operator of two operands, of which either may be a literal.
+template <class Op>
+struct binary_signature : plain_signature<Op> {
+  template <options, class A, class B>
+  using op = adapting_literals<Op, is_literal<A> ? 1 : 0>;
+};
+
 template <class Op, class A, class B>
 static constexpr auto combine() {
   if constexpr (expression<A> && expression<B>) {

@@ -1,9 +1,11 @@
-// Element-wise functions that <cmath> has too.
+// Element-wise operators that apply a function of `lt::math`.
+//
+// Their public names are functions and not objects. So under `using namespace` they overload those
+// of <cmath>, and give way to a program's own function of the same name.
 #pragma once
 
 #include "loomtile/core/special_functions.hpp"
-#include "loomtile/ops/calling/checks.hpp"
-#include "loomtile/ops/calling/function.hpp"
+#include "loomtile/ops/elementwise/arithmetic.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -17,54 +19,100 @@ struct float_function_op : op_base {
   }
 };
 
-struct exp_op : float_function_op {
-  static constexpr std::string_view name = "exp";
-  static constexpr std::string_view usage = "x | exp()";
+struct abs_op : float_function_op {
+  static constexpr std::string_view name = "abs";
+  static constexpr std::string_view usage = "x | abs()";
+
+  static constexpr tensor_type shape(message& why, const tensor_type& x) {
+    return check_numeric(why, x) ? x : tensor_type{};
+  }
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
-    return math::exp(x);
+    if constexpr (float_value<V>) {
+      return math::abs(x);
+    } else {
+      return pick(x > V(0), x, subtract_op::apply(V(0), x));
+    }
   }
 };
 
-struct tanh_op : float_function_op {
-  static constexpr std::string_view name = "tanh";
-  static constexpr std::string_view usage = "x | tanh()";
+struct pow_op : binary_op {
+  static constexpr std::string_view name = "pow";
+  static constexpr std::string_view usage = "pow(base, exponent)";
+  static constexpr bool takes_single_integers = true;
+
   template <class V>
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
-    return math::tanh(x);
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V base, V exponent) {
+    if constexpr (float_value<V>) {
+      return math::pow(base, exponent);
+    } else {
+      // A negative power is cut to 0, but for 1 and -1. Theirs follow the exponent's last bit.
+      if (i64{exponent} < 0 && i64{base} != 1 && i64{base} != -1) return 0;
+      std::uint64_t result = 1;
+      for (auto square = wrapping(base), bits = wrapping(exponent); bits != 0;
+           bits >>= 1U, square *= square)
+        result *= (bits & 1U) != 0 ? square : 1;
+      return static_cast<V>(result);
+    }
   }
 };
 
-struct erf_op : float_function_op {
-  static constexpr std::string_view name = "erf";
-  static constexpr std::string_view usage = "x | erf()";
-  template <class V>
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
-    return math::erf(x);
+/// A power with a small whole exponent is products.
+template <class X, class Exponent>
+  requires is_literal<Exponent> && fits<pow_op, X, Exponent> &&
+           (Exponent::root::op::written.exponent == 0 &&
+            Exponent::root::op::written.mantissa >= 1 && Exponent::root::op::written.mantissa <= 8)
+struct lowering<pow_op, X, Exponent> {
+  template <i64 Count>
+  static constexpr auto power() {
+    if constexpr (Count == 1) {
+      return X{};
+    } else {
+      using factor = decltype(power < Count % 2 == 0 ? Count / 2 : Count - 1 > ());
+      return applied<multiply_op, factor, std::conditional_t<Count % 2 == 0, factor, X>>{};
+    }
   }
-};
-
-struct sqrt_op : float_function_op {
-  static constexpr std::string_view name = "sqrt";
-  static constexpr std::string_view usage = "x | sqrt()";
-  template <class V>
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
-    return math::sqrt(x);
-  }
+  using type = decltype(power<Exponent::root::op::written.mantissa>());
 };
 
 }  // namespace detail
 
-// Unlike other operators, these are functions and not objects, so that they overload those of
-// <cmath> under `using namespace`.
+/// Of floats or integers. The lowest signed integer wraps around to itself.
+constexpr auto abs(expression auto... x) { return detail::plain_function<detail::abs_op>{}(x...); }
 
-constexpr auto exp(expression auto... x) { return detail::plain_function<detail::exp_op>{}(x...); }
-constexpr auto tanh(expression auto... x) {
-  return detail::plain_function<detail::tanh_op>{}(x...);
+/// The base and the exponent have one element type, and broadcast.
+constexpr auto pow(expression auto... operands) {
+  return detail::operator_function<detail::binary_signature<detail::pow_op>>{}(operands...);
 }
-constexpr auto erf(expression auto... x) { return detail::plain_function<detail::erf_op>{}(x...); }
-constexpr auto sqrt(expression auto... x) {
-  return detail::plain_function<detail::sqrt_op>{}(x...);
-}
+
+#define LOOMTILE_FLOAT_OPERATOR(function)                            \
+  namespace detail {                                                 \
+  struct function##_op : float_function_op {                         \
+    static constexpr std::string_view name = #function;              \
+    static constexpr std::string_view usage = "x | " #function "()"; \
+    template <class V>                                               \
+    LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {       \
+      return math::function(x);                                      \
+    }                                                                \
+  };                                                                 \
+  }                                                                  \
+  constexpr auto function(expression auto... x) {                    \
+    return detail::plain_function<detail::function##_op>{}(x...);    \
+  }
+LOOMTILE_FLOAT_OPERATOR(exp)
+LOOMTILE_FLOAT_OPERATOR(log)
+LOOMTILE_FLOAT_OPERATOR(sqrt)
+LOOMTILE_FLOAT_OPERATOR(reciprocal)
+LOOMTILE_FLOAT_OPERATOR(sin)
+LOOMTILE_FLOAT_OPERATOR(cos)
+LOOMTILE_FLOAT_OPERATOR(tanh)
+LOOMTILE_FLOAT_OPERATOR(erf)
+LOOMTILE_FLOAT_OPERATOR(floor)
+LOOMTILE_FLOAT_OPERATOR(ceil)
+LOOMTILE_FLOAT_OPERATOR(round)
+LOOMTILE_FLOAT_OPERATOR(softplus)
+LOOMTILE_FLOAT_OPERATOR(mish)
+LOOMTILE_FLOAT_OPERATOR(silu)
+#undef LOOMTILE_FLOAT_OPERATOR
 
 }  // namespace loomtile::inline LOOMTILE_ISA
