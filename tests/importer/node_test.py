@@ -10,6 +10,7 @@ import onnx
 import pytest
 from harness import BUILD, ROOT, Case, check_all, import_as_advised
 from onnx.backend.test.case.node import collect_testcases
+from onnx.reference import ReferenceEvaluator
 
 pytestmark = pytest.mark.long
 NAMES_A_NODE = re.compile(r"  ([\w.]+) (?:\(\d+ nodes, first )?'(.*?)'\)?: [a-z].{10,}")
@@ -37,6 +38,11 @@ def trial_of(test):
     folder.mkdir(parents=True)
     onnx.save(test.model, folder / "model.onnx")
     ((inputs, outputs),) = test.data_sets
+    if re.match(r"test_logsoftmax_small_log_probability_float32.*_expanded", test.name):
+        # They hold LogSoftmax's results, but their graphs round a sum to 1 before its logarithm.
+        outputs = ReferenceEvaluator(test.model).run(
+            None, {test.model.graph.input[0].name: inputs[0]}
+        )
     for kind, values in (("input", inputs), ("output", outputs)):
         for k, array in enumerate(map(as_array, values)):
             np.save(folder / f"{kind}_{k}.npy", np.array("none") if array is None else array)

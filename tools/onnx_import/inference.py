@@ -12,7 +12,8 @@ from onnx_import.values import Value
 # onnx's shape rules are given the data of constants with up to SHAPE_DATA elements, and of lists of
 # integers with up to LIST_DATA.
 SHAPE_DATA, LIST_DATA = 64, 1 << 16
-BROADCASTING = ("Add", "Sub", "Mul", "Div", "Sum", "Where", "MatMul", "MatMulInteger")
+BROADCASTING = """Add And Div Equal Greater GreaterOrEqual Less LessOrEqual MatMul MatMulInteger Max
+Min Mul Or Pow Sub Sum Where Xor""".split()  # noqa: SIM905
 
 
 def decides_shapes(value: Value) -> bool:

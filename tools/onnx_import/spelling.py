@@ -14,10 +14,13 @@ ELEMENTS = {
     "float32": "float",
     "uint8": "lt::u8",
     "int8": "lt::i8",
+    "uint16": "lt::u16",
+    "int16": "lt::i16",
     "int32": "lt::i32",
     "int64": "lt::i64",
     "bool": "bool",
 }
+SIGNS = ("+", "-", "*", "/", "<", "<=", ">", ">=", "==", "!=", "&&", "||")
 KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
 char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval
 constexpr constinit continue decltype default delete do double dynamic_cast else enum explicit
@@ -120,14 +123,15 @@ def call(function: str, *arguments: str) -> str:
 def pipe(*stages: str) -> str:
     """Arithmetic before a pipe gets brackets, for the reader and for -Wparentheses."""
     first, *rest = filter(None, stages)
-    is_arithmetic = any(len(split_outside_brackets(first, f" {sign} ")) > 1 for sign in "+-*/")
+    is_arithmetic = any(len(split_outside_brackets(first, f" {sign} ")) > 1 for sign in SIGNS)
     return " | ".join([f"({first})" if rest and is_arithmetic else first, *rest])
 
 
 def split_outside_brackets(code: str, separator: str) -> list[str]:
     parts = [""]
     for piece in code.split(separator):
-        is_open = sum(map(parts[-1].count, "(<")) > sum(map(parts[-1].count, ")>"))
+        before = re.sub(r" [<>]=?( |$)", " ", parts[-1])  # a comparison is no bracket
+        is_open = sum(map(before.count, "(<")) > sum(map(before.count, ")>"))
         parts[-1:] = [parts[-1] + separator + piece] if is_open else [parts[-1], piece]
     return parts[1:]
 

@@ -1,5 +1,8 @@
 """Activations, arithmetic and reductions."""
 
+import functools
+from typing import Any
+
 import numpy as np
 
 from onnx_import.errors import require
@@ -15,8 +18,27 @@ FLOAT_FUNCTIONS = {
     "Erf": "erf",
     "Sqrt": "sqrt",
     "HardSwish": "hard_swish",
+    "Softplus": "softplus",
+    "Mish": "mish",
+    "Log": "log",
+    "Sin": "sin",
+    "Cos": "cos",
+    "Floor": "floor",
+    "Ceil": "ceil",
+    "Round": "round",
+    "Reciprocal": "reciprocal",
 }
 ARITHMETIC = {"Add": " + ", "Sum": " + ", "Sub": " - ", "Mul": " * ", "Div": " / "}
+COMPARISONS = {
+    "Equal": " == ",
+    "Less": " < ",
+    "LessOrEqual": " <= ",
+    "Greater": " > ",
+    "GreaterOrEqual": " >= ",
+    "And": " && ",
+    "Or": " || ",
+    "Xor": " != ",
+}
 REDUCTIONS = {"ReduceMean": "reduce_mean", "ReduceSum": "reduce_sum", "ReduceMax": "reduce_max"}
 # These go on the line of the layer before them.
 EPILOGUES = {
@@ -24,6 +46,7 @@ EPILOGUES = {
     "Relu",
     "LeakyRelu",
     "PRelu",
+    "Elu",
     "HardSigmoid",
     "Gelu",
     "Clip",
@@ -37,9 +60,14 @@ def float_function(node: Node) -> str:
     return pipe(node.floats(), call(FLOAT_FUNCTIONS[node.kind]))
 
 
-@translates("Relu")
-def relu(node: Node) -> str:
-    return pipe(node.code(0), call("relu"))
+@translates("Relu", "Abs")
+def number_function(node: Node) -> str:
+    return pipe(node.code(0), call(node.kind.lower()))
+
+
+@translates("Elu")
+def elu(node: Node) -> str:
+    return pipe(node.floats(), call("elu", lit(node.attribute("alpha", 1.0))))
 
 
 @translates("LeakyRelu")
@@ -93,6 +121,41 @@ def arithmetic(node: Node) -> str:
     )
 
 
+@translates(*COMPARISONS)
+def comparison(node: Node) -> str:
+    return COMPARISONS[node.kind].join([node.code(0), node.number_of(node[1])])
+
+
+@translates("Not")
+def logical_not(node: Node) -> str:
+    return f"!{node.code(0)}"
+
+
+@translates("Max", "Min")
+def extreme(node: Node) -> str:
+    function = "maximum" if node.kind == "Max" else "minimum"
+    others = [node.number_of(each) for each in node.operands[1:] if each]
+    return functools.reduce(lambda a, b: call(function, a, b), others, node.code(0))
+
+
+def converted(code: str, given: np.dtype[Any], wanted: np.dtype[Any]) -> str:
+    return pipe(code, "" if given == wanted else call(f"cast<{element(wanted)}>"))
+
+
+@translates("Pow")
+def power(node: Node) -> str:
+    """Operands of different types meet as floats, or if both are integers as int64."""
+    base, exponent = node[0], node[1]
+    if base.dtype == exponent.dtype:
+        return pipe(node.code(0), call("pow", node.number_of(exponent)))
+    common = np.dtype(np.float32 if "f" in (base.dtype.kind, exponent.dtype.kind) else np.int64)
+    written = node.number_of(exponent)
+    if not written.startswith("lt::lit<"):
+        written = converted(written, exponent.dtype, common)
+    result = pipe(converted(node.code(0), base.dtype, common), call("pow", written))
+    return converted(result, common, base.dtype)
+
+
 @translates("Neg")
 def negate(node: Node) -> str:
     return f"-{node.code(0)}"
@@ -118,8 +181,7 @@ def dropout(node: Node) -> str:
 @translates("Cast")
 def cast(node: Node) -> str:
     node.ignore("saturate", "round_mode")
-    wanted = dtype_of(node.attribute("to", 0))
-    return pipe(node.code(0), "" if wanted == node[0].dtype else call(f"cast<{element(wanted)}>"))
+    return converted(node.code(0), node[0].dtype, dtype_of(node.attribute("to", 0)))
 
 
 @translates("Softmax", "LogSoftmax")

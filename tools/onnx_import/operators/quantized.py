@@ -32,8 +32,8 @@ def scale(node: Node, place: int) -> str:
 def quantizer(node: Node) -> str:
     result = node.results[0]
     require(
-        result and result.dtype.kind in "iu" and result.dtype.itemsize == 1,
-        "only uint8 and int8 are imported",
+        result and result.dtype.kind in "iu" and result.dtype.itemsize <= 2,
+        "only integers of 8 and 16 bits are imported",
     )
     return f"quantize<{element(result.dtype)}>" if result else ""
 
