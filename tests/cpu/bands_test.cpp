@@ -105,14 +105,14 @@ TEST_CASE("a second convolution's padding is zero, in either layout of the buffe
   CHECK(stores(by_width(first) + by_width(second)) != Contains("channels last)"));
 }
 
-TEST_CASE("a chain too long for one stage is cut, and keeps what its inner steps read") {
+TEST_CASE("a chain that is cut keeps what its inner steps read") {
   constexpr auto fourth = layer<"fourth">(third);
   constexpr auto fifth = layer<"fifth">(fourth);
   constexpr auto sixth = layer<"sixth">(fifth);
   constexpr auto y = layer<"last">(sixth);
   constexpr auto tiles = lt::everywhere(lt::algorithm::direct, lt::vectorize<dim::c>,
                                         lt::tile<dim::c, lanes>, lt::tile<dim::w, 2>);
-  check_fused<3>(oracle(y, tall_images()), tiles + lt::at(sixth, lt::materialize));
+  check_fused<2>(oracle(y, tall_images()), tiles + lt::at(sixth, lt::materialize));
 }
 
 TEST_CASE("expand, depthwise and project, with a residual") {

@@ -50,19 +50,50 @@ constexpr auto smoothed(auto value) {
   }
 }
 
-TEST_CASE("explain says what else ends a stage, and then `fuse` is refused") {
+TEST_CASE("diamonds, views and further outputs stay in one stage") {
   constexpr auto once = smoothed<1>(image<4, 8>);
   constexpr auto twice = smoothed<2>(image<4, 8>);
-  CHECK(explained(twice + once) == Contains("more than one kernel needs it"));
-  static_assert(!is_legal(twice + once, target::cpu, at(once, fuse)));
+  static_assert(is_one_kernel(twice + once, at(once, fuse)));
+  static_assert(is_one_kernel(twice, at(twice, algorithm::generic) + at(once, fuse)));
+  static_assert(is_one_kernel(twice | to_nhwc() | sigmoid()));
+  static_assert(is_one_kernel(smoothed<1>(concat(once, relu(twice), axis<1>))));
+  static_assert(is_one_kernel(outputs(twice + once, twice * once)));
+  static_assert(is_one_kernel(input<"rows", float, 64, 100> | softmax()));
+}
 
-  CHECK(explained(twice, at(twice, algorithm::generic)) == Contains("takes no bands"));
-  static_assert(!is_legal(twice, target::cpu, at(twice, algorithm::generic) + at(once, fuse)));
+TEST_CASE("explain says what else ends a stage, and then `fuse` is refused") {
+  constexpr auto once = smoothed<1>(image<4, 8>);
+  constexpr auto upside_down = once | slice(axis<2>, range<-1, -to_end, -1>);
+  CHECK(explained(smoothed<1>(upside_down)) == Contains("needs more than a band of it"));
+  static_assert(!is_legal(smoothed<1>(upside_down), target::cpu, at(once, fuse)));
 
-  constexpr auto full = smoothed<detail::max_stage_steps>(image<4, 8>);
-  static_assert(is_one_kernel(full));
-  CHECK(explained(smoothed<1>(full)) == Contains("as many steps as it can hold"));
-  static_assert(!is_legal(smoothed<1>(full), target::cpu, at(full, fuse)));
+  // A thread would store its halo of a result that another thread stores too.
+  static_assert(plan_of(outputs(once, smoothed<1>(once)), target::cpu).kernels == 2);
+
+  constexpr auto hidden = convolved<"first", 16, 3>(image<16, 14>);
+  constexpr auto residual = convolved<"second", 16, 3>(hidden) + hidden;
+  CHECK(explained(residual) == Contains("it fits the cache whole"));
+  static_assert(is_one_kernel(residual, at(hidden, fuse)));
+
+  constexpr auto longest = smoothed<detail::max_stage_steps + 1>(image<4, 8>);
+  CHECK(explained(longest) == Contains("as many steps as it can hold"));
+  static_assert(plan_of(longest, target::cpu, at(smoothed<5>(image<4, 8>), fuse)).kernels == 2);
+}
+
+TEST_CASE("scalar kernels are counted, and explain marks them beside the kernels' shares") {
+  constexpr auto once = smoothed<1>(image<4, 8>);
+  constexpr auto y = convolved<"last", 64, 3>(once);
+  constexpr auto slow = at(once, algorithm::generic, materialize);
+  static_assert(plan_of(y, target::cpu).scalar_kernels == 0);
+  static_assert(plan_of(y, target::cpu, slow).scalar_kernels == 1);
+  CHECK(explained(y) == Contains("100%  1. max_pool2d + conv2d + bias_add\n"));
+  CHECK(explained(y, slow) == Contains("%  1. max_pool2d  [scalar]\n"));
+  CHECK(explained(y, slow) == Contains("because the schedule asks for the generic core"));
+
+  const auto [kernels, intermediates, calls] = plan_of(y, target::cpu, slow);
+  CHECK(kernels == 2);
+  CHECK(intermediates == 1);
+  CHECK(calls == 0);
 }
 
 TEST_CASE("a directive that a chain could not obey ends the kernel, or is refused") {
@@ -74,8 +105,6 @@ TEST_CASE("a directive that a chain could not obey ends the kernel, or is refuse
   CHECK(explain(y, target::cpu, at(first, tile<dim::h, 4>)).c_str() ==
         Contains("the schedule gives it bands"));
 
-  constexpr auto turned = first | to_nhwc();
-  static_assert(!is_legal(turned | softmax(axis<0>), target::cpu, at(turned, fuse)));
   constexpr auto seen = image<4, 8> | to_nhwc();
   static_assert(is_legal(seen | relu(), target::cpu, at(seen, fuse)));
 }

@@ -33,9 +33,9 @@ constexpr stored_because obstacle_to_register_pool(const pool_fusion& fusion) {
              : stored_because::pool_suits_no_tile;
 }
 
-constexpr index_t weight_bytes(planned_step<cpu_choice> step) {
+constexpr index_t packed_weight_bytes(planned_step<cpu_choice> step) {
   const step_problem& problem = step.problem;
-  if (problem.form != pattern::convolution) return 0;
+  if (!has_weights(problem.form)) return 0;
   const index_t side = step.choice.patch + 2;
   const index_t taps = step.choice.patch > 0
                            ? side * side
@@ -48,7 +48,7 @@ constexpr index_t weight_bytes(planned_step<cpu_choice> step) {
 constexpr bool bands_pay_on_cpu(planned_step<cpu_choice> producer,
                                 planned_step<cpu_choice> consumer, const processor& cpu,
                                 index_t band_bytes) {
-  const index_t weights = weight_bytes(producer) + weight_bytes(consumer);
+  const index_t weights = packed_weight_bytes(producer) + packed_weight_bytes(consumer);
   if (weights <= cpu.l2_bytes / 2) return true;
   const image_extents between = typical(consumer.problem.input);
   const index_t row_bytes = 4 * between.c * between.w;
@@ -61,11 +61,21 @@ constexpr stored_because obstacle_to_bands(const chain_fusion<cpu_choice>& chain
                                            const processor& cpu, index_t band_bytes) {
   const settings& own = chain.producer.problem.demanded;
   if (own.has(setting::tile_h) || own.has(setting::parallel_c)) return stored_because::own_loops;
-  if (chain.consumer.choice.core == core_kind::generic) return stored_because::generic_consumer;
-  if (chain.depth == max_stage_steps) return stored_because::stage_full;
-  return chain.demanded || bands_pay_on_cpu(chain.producer, chain.consumer, cpu, band_bytes)
-             ? stored_because::it_is_not
-             : stored_because::bands_cost_more;
+  if (chain.demanded) return stored_because::it_is_not;
+  stage_load load = chain.stage;
+  load.add(packed_weight_bytes(chain.producer));
+  if (load.layers == 0) return stored_because::it_is_not;
+
+  // Each thread recomputes the halo at the borders of its share, and that grows with every layer.
+  // It is worth more of that to keep a tensor out of memory that the cache could not hold.
+  const bool is_large = chain.value.dyn_axes > 1 || static_bytes(chain.value) > cpu.l2_bytes;
+  const bool weights_stay = load.weight_bytes <= cpu.l2_bytes / 2;
+  if (load.layers > (is_large && weights_stay ? 8 : 4)) return stored_because::stage_full;
+  if (!chain.feeds_window && !is_large) return stored_because::fits_the_cache;
+  const bool pays = chain.feeds_window
+                        ? bands_pay_on_cpu(chain.producer, chain.consumer, cpu, band_bytes)
+                        : weights_stay;
+  return pays ? stored_because::it_is_not : stored_because::bands_cost_more;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -54,6 +54,9 @@ struct cpu_target : target_base {
   static constexpr stored_because obstacle_to_fusing(const pool_fusion& pool) {
     return obstacle_to_register_pool(pool);
   }
+  static constexpr index_t weight_bytes(planned_step<cpu_choice> step) {
+    return packed_weight_bytes(step);
+  }
   static constexpr stored_because obstacle_to_chaining(const chain_fusion<cpu_choice>& chain) {
     return obstacle_to_bands(chain, Processor, band_bytes);
   }

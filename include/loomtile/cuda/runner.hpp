@@ -10,24 +10,10 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Calls `use` with the arguments of a stage's kernel, which include those of a fused producer.
-auto with_call(const stage& work, auto use) {
-  const auto packed_call = [&](int number) {
-    step_call call = work.call_for(number);
-    call.packed = work.packed[number];
-    return call;
-  };
-  step_call call = packed_call(work.last);
-  const step_call producer =
-      work.is_chain() ? packed_call(work.code.steps[work.last].producer) : call;
-  call.producer = &producer;
-  return use(call);
-}
-
 inline constexpr chain_driver in_one_launch{
     [](const stage& /*work*/) { return index_t{0}; },
     [](const stage& work, const output_range& /*wanted*/, std::byte* /*scratch*/) {
-      with_call(work, work.code.kernels[work.last]->run);
+      work.with_call(work.last, work.code.kernels[work.last]->run);
     }};
 
 /// Ties a pipeline to its device. It is a base class, so that kernels are loaded and faults can be
@@ -218,7 +204,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
   void require_indexable(const stage& work) const {
     const auto can_index = work.code.kernels[work.last]->can_index;
-    if (can_index == nullptr || with_call(work, can_index)) return;
+    if (can_index == nullptr || work.with_call(work.last, can_index)) return;
     const step_links& links = work.code.links[work.last];
     fail({label_of(work.code.graph[links.core]).view(), ": ", work.tensors[links.operands[0]].shape,
           " to ", work.tensors[links.output].shape,

@@ -51,6 +51,7 @@ struct cuda_target : target_base {
     return gpu::obstacle_to_fusing(pool);
   }
   static constexpr stored_because obstacle_to_chaining(const chain_fusion<choice>& chain) {
+    if (!chain.feeds_window) return chain.stored;
     return chain.consumer.choice.block.fuses_producer ? stored_because::it_is_not
                                                       : stored_because::block_takes_no_producer;
   }

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "loomtile/exec/chain.hpp"
+#include "loomtile/exec/band_driver.hpp"
 #include "loomtile/exec/host_memory.hpp"
 #include "loomtile/exec/run_state.hpp"
 #include "loomtile/exec/threads.hpp"

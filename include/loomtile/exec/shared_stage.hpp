@@ -1,4 +1,5 @@
-// Shares a stage out among threads: by items of the batch, by bands of rows, or by channels.
+// Shares a stage out among threads: by items of the batch, by bands of rows, by strips of
+// columns, or by channels.
 #pragma once
 
 #include <atomic>
@@ -14,12 +15,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 class shared_stage {
  public:
   shared_stage(const stage& work, int threads, std::byte* scratch, index_t scratch_each)
-      : stage_(work),
-        scratch_(scratch),
-        scratch_each_(scratch_each),
-        output_(work.output_of(work.last)) {
+      : stage_(work), scratch_(scratch), scratch_each_(scratch_each), output_(work.size()) {
     const staged_step& step = work.code.steps[work.last];
-    granule_ = step.row_granule;
+    granule_ = work.granule();
     const auto allowed = [&](dim axis) {
       return step.parallel == 0 || ((step.parallel >> static_cast<unsigned>(axis)) & 1U) != 0;
     };
@@ -42,7 +40,12 @@ class shared_stage {
                                   : step.parallel == 0 && output_.n < most && blocks >= most &&
                                         weights_dominate()) &&
                    (step.parallel != 0 || !work.is_chain());
-    tasks_ = static_cast<int>(min_of(most, by_channels_ ? blocks : places));
+    // A signal has one long row. Its strips are kept wide, since each has a halo of its own.
+    const index_t strips = output_.w / (step.parallel != 0 ? strip_granule : 4 * strip_granule);
+    by_columns_ = allowed(dim::w) && step.has_strips && places < most && strips > places &&
+                  (!by_channels_ || (strips >= min_of(most, blocks) && !weights_dominate()));
+    by_channels_ = by_channels_ && !by_columns_;
+    tasks_ = static_cast<int>(min_of(most, by_columns_ ? strips : by_channels_ ? blocks : places));
   }
 
   int tasks() const { return tasks_; }
@@ -73,6 +76,7 @@ class shared_stage {
  private:
   /// The least `estimated_time` that is worth waking a thread for.
   static constexpr index_t least_task_time = 1 << 19;
+  static constexpr index_t strip_granule = 16;
 
   /// The work of a step's core. A step without one only writes its results.
   node_work work_in(int number) const {
@@ -85,7 +89,7 @@ class shared_stage {
   LOOMTILE_SHARED index_t estimated_time() const {
     index_t time = 0;
     bool has_weights = false;
-    for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].producer) {
+    for (int number = stage_.last; number >= 0; number = stage_.code.steps[number].previous) {
       const node_work work = work_in(number);
       time += min_of(work.results, index_t{1} << 31) * min_of(8 + work.terms, index_t{1} << 24) +
               4 * work.inputs;
@@ -106,6 +110,14 @@ class shared_stage {
   void run_share(share part, std::byte* scratch) const {
     const interval all_items{0, output_.n};
     if (by_channels_) return stage_.run({all_items, {0, output_.h}, {0, output_.w}, part}, scratch);
+    if (by_columns_) {
+      const interval own = part.of(ceil_div(output_.w, strip_granule));
+      return stage_.run({all_items,
+                         {0, output_.h},
+                         {own.begin * strip_granule, min_of(own.end * strip_granule, output_.w)},
+                         {}},
+                        scratch);
+    }
     const index_t bands = ceil_div(output_.h, granule_);
     const auto rows = [&](index_t first, index_t end) {
       return interval{first * granule_, min_of(end * granule_, output_.h)};
@@ -131,6 +143,7 @@ class shared_stage {
   index_t granule_ = 1;
   bool each_item_ = false;  ///< every task takes its rows of all the items
   bool by_channels_ = false;
+  bool by_columns_ = false;
   int tasks_ = 1;
   std::atomic<int> finished_ = 0;
   std::atomic<bool> failed_ = false;

@@ -21,15 +21,60 @@ struct stage {
   const std::byte** packed = nullptr;  ///< by step
   const device_queue* queue = nullptr;
 
+  /// The arguments that a step's sizes and packed weights depend on.
   step_call call_for(int number) const { return {tensors, &code.links[number], queue}; }
+
+  /// Calls `use` with a step's arguments, which include those of its producer.
+  auto with_call(int number, auto use) const {
+    const auto call_of = [&](int own) {
+      return step_call{
+          tensors, &code.links[own],    queue, packed == nullptr ? nullptr : packed[own], nullptr,
+          {},      code.steps[own].axes};
+    };
+    step_call call = call_of(number);
+    const int before = code.steps[number].producer;
+    if (before < 0) return use(call);
+    const step_call producer = call_of(before);
+    call.producer = &producer;
+    return use(call);
+  }
+
   image_extents output_of(int number) const {
     return code.steps[number].axes.pick(tensors[code.links[number].output].shape);
   }
-  bool is_chain() const { return code.steps[last].producer >= 0; }
-  bool is_empty() const { return element_count(tensors[code.links[last].output].shape) == 0; }
+  bool is_chain() const { return code.steps[last].previous >= 0; }
+  /// What its loops run over: the largest extents among the outputs that it stores.
+  LOOMTILE_NOINLINE image_extents size() const {
+    image_extents most = output_of(last);
+    for (int number = code.steps[last].previous; number >= 0;
+         number = code.steps[number].previous) {
+      if (!code.steps[number].is_stored()) continue;
+      const image_extents own = output_of(number);
+      most = {max_of(most.n, own.n), most.c, max_of(most.h, own.h), max_of(most.w, own.w)};
+    }
+    return most;
+  }
 
-  LOOMTILE_NOINLINE output_range whole() const {
-    const image_extents output = output_of(last);
+  /// The least rows, or columns, that all those outputs can be cut at.
+  index_t granule() const {
+    index_t most = 1;
+    for (int number = last; number >= 0; number = code.steps[number].previous) {
+      if (code.steps[number].is_stored()) most = max_of(most, code.steps[number].row_granule);
+    }
+    return most;
+  }
+
+  bool is_empty() const {
+    for (int number = last; number >= 0; number = code.steps[number].previous) {
+      if (code.steps[number].is_stored() &&
+          element_count(tensors[code.links[number].output].shape) > 0)
+        return false;
+    }
+    return true;
+  }
+
+  output_range whole() const {
+    const image_extents output = size();
     return {{0, output.n}, {0, output.h}, {0, output.w}, {}};
   }
 
@@ -44,8 +89,8 @@ struct stage {
   /// The scratch that the steps' kernels need. They run one after another, so they share it.
   LOOMTILE_COMPACT index_t kernel_scratch_bytes() const {
     index_t bytes = 0;
-    for (int number = last; number >= 0; number = code.steps[number].producer) {
-      bytes = max_of(bytes, code.kernels[number]->scratch_bytes(call_for(number)));
+    for (int number = last; number >= 0; number = code.steps[number].previous) {
+      bytes = max_of(bytes, with_call(number, code.kernels[number]->scratch_bytes));
     }
     return round_up(bytes, buffer_alignment);
   }
@@ -57,8 +102,19 @@ struct stage {
 
   void run(const output_range& wanted, std::byte* scratch) const {
     if (is_chain()) return code.chains->run(*this, wanted, scratch);
-    code.kernels[last]->run(
-        {tensors, &code.links[last], queue, packed[last], scratch, wanted, code.steps[last].axes});
+    run_step(last, wanted, scratch);
+  }
+
+  /// `reads_band` and `comes_padded` are as in `step_call`.
+  void run_step(int number, const output_range& wanted, std::byte* scratch, bool reads_band = false,
+                bool comes_padded = false) const {
+    with_call(number, [&](step_call& call) {
+      call.scratch = scratch;
+      call.wanted = wanted;
+      call.reads_band = reads_band;
+      call.comes_padded = comes_padded;
+      code.kernels[number]->run(call);
+    });
   }
 };
 
@@ -70,13 +126,13 @@ inline index_t repacked_bytes(const stage& work, int number) {
 inline constexpr run_time_packer pack_each_run{
     [](const stage& work) {
       index_t bytes = 0;
-      for (int number = work.last; number >= 0; number = work.code.steps[number].producer) {
+      for (int number = work.last; number >= 0; number = work.code.steps[number].previous) {
         bytes += repacked_bytes(work, number);
       }
       return bytes;
     },
     [](const stage& work, std::byte* room) {
-      for (int number = work.last; number >= 0; number = work.code.steps[number].producer) {
+      for (int number = work.last; number >= 0; number = work.code.steps[number].previous) {
         if (work.code.timings[number].weights != packing::each_run) continue;
         work.code.kernels[number]->pack(work.call_for(number), room);
         work.packed[number] = room;

@@ -89,6 +89,7 @@ struct access_map {
     add({axis, axis, window.stride});
     reduce(axis, window.size, window.dilation);
     offsets[axis] = -window.before;
+    if (window != slide{}) indivisible |= 1U << axis;
   }
 
   /// The elements that are read for each one of the result. A `dyn` extent counts as 1.

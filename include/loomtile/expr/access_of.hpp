@@ -30,7 +30,6 @@ constexpr void window_access(access_map& map, const op_info& op, int place) {
     map.add({1, 1, inputs, map.result[1] / op.groups});
     map.reduce(1, inputs);
   }
-  if (!op.window.is_pointwise()) map.indivisible = 0b1100;
   map.slide_along(2, op.window.over_rows(map.operand[2]));
   map.slide_along(3, op.window.over_columns(map.operand[3]));
 }

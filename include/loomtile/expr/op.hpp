@@ -47,6 +47,11 @@ struct tensor_type {
   constexpr bool broadcasts(int axis) const { return shape[axis] == 1 && !is_dyn(axis); }
 };
 
+/// A tensor's size, with each `dyn` extent counted as 1.
+constexpr index_t static_bytes(const tensor_type& type) {
+  return static_count(type.shape) * size_of(type.element);
+}
+
 /// Records a shape rule's fault: `return refuse(why, {...});`.
 constexpr tensor_type refuse(message& why, phrases reason) {
   why.add(reason);
@@ -98,6 +103,8 @@ struct op_base {
   /// A bit for each operand that makes `apply` cheaper if the compiler knows its value. A literal
   /// there is always written into the kernel.
   static constexpr unsigned folds_literals = 0;
+  /// Whether `apply` takes only an instruction or two, so that several steps may each compute it.
+  static constexpr bool is_cheap = false;
   /// Whether operand 1 must be finite and not zero.
   static constexpr bool has_scale = false;
   /// A bit for each axis along which a one-operand operator can be vectorised: the axis `follows`
@@ -166,6 +173,7 @@ struct op_info {
   bool has_functor;
   own_kernels kernels;
   unsigned folds_literals;
+  bool is_cheap;
   bool has_access_rule;
   access_rule access;
   const void* literal;  ///< a literal's value; otherwise null
@@ -245,6 +253,7 @@ inline constexpr op_info info_of = op_info{{},
                                            has_functor<Op>,
                                            {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
                                            built_in_or_base<Op>::folds_literals,
+                                           built_in_or_base<Op>::is_cheap,
                                            has_access_rule<Op>,
                                            access_rule_of<Op>(),
                                            literal_of<Op>()}

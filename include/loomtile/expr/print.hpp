@@ -40,11 +40,6 @@ inline std::string condition_of(const graph_view& graph, branch needed_in, std::
                needed_in.when ? " is true" : " is false"});
 }
 
-/// A tensor's size, with each `dyn` extent counted as 1.
-inline index_t static_bytes(const tensor_type& type) {
-  return static_count(type.shape) * size_of(type.element);
-}
-
 inline std::string print_graph(const graph_view& graph) {
   std::string text;
   for (int index = 0; index < graph.size; ++index) {

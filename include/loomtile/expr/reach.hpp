@@ -11,6 +11,7 @@ struct axis_reach {
   constexpr axis_reach() = default;
 
   LOOMTILE_COMPACT constexpr axis_reach(const access_map& map, int result_axis) {
+    if (result_axis < 0) return;
     for (const index_term& each : map) {
       if (each.result_axis != result_axis || each.modulus != 0 || each.scale < 1) continue;
       axis = each.axis;
@@ -25,17 +26,21 @@ struct axis_reach {
     for (const index_term& each : map) {
       if (each.axis != axis || each.result_axis == result_axis) continue;
       moves_alone = moves_alone && each.kind == term_kind::reduced;
-      span += (each.modulus - 1) * each.scale;
+      if (each.kind == term_kind::reduced) span += (each.modulus - 1) * each.scale;
     }
-    if (!moves_alone) axis = -1;
+    is_tied = map.is_tied_to(result_axis);
+    if (!moves_alone || (is_tied && border == border_kind::wrap)) axis = -1;
   }
 
   constexpr bool is_local() const { return axis >= 0; }
 
   /// Whether each output reads just the input of the same index.
-  constexpr bool is_identity() const {
-    return is_local() && term.is_plain() && offset == 0 && span == 1 && extent == outputs;
+  constexpr bool is_aligned() const {
+    return is_local() && term.is_plain() && offset == 0 && span == 1 && !is_tied;
   }
+
+  /// Whether all ranges of one length read equally many inputs.
+  constexpr bool is_steady() const { return term.kind == term_kind::affine && term.divisor == 1; }
 
   /// The indices that a range of outputs reads. What lies outside the operand is its border.
   constexpr interval covered_by(interval part) const {
@@ -47,12 +52,11 @@ struct axis_reach {
     interval read = covered_by(part);
     if (border == border_kind::edge) {
       read = {min_of(read.begin, extent - 1), max_of(read.end, 1)};
-    } else if (border != border_kind::constant) {
+    } else if (border == border_kind::reflect) {
       const interval all = covered_by({0, outputs});
-      if (border == border_kind::wrap && (all.begin < 0 || all.end > extent)) return {0, extent};
       read = {min_of(read.begin, 2 * extent - 1 - all.end), max_of(read.end, 1 - all.begin)};
     }
-    return {max_of(read.begin, 0), min_of(read.end, extent)};
+    return {min_of(max_of(read.begin, 0), extent), max_of(min_of(read.end, extent), 0)};
   }
 
   int axis = -1;  ///< the operand's
@@ -62,6 +66,7 @@ struct axis_reach {
   index_t extent = 0;
   index_t outputs = 0;
   border_kind border = border_kind::constant;
+  bool is_tied = false;
 
  private:
   constexpr index_t first_of(index_t output) const {

@@ -39,15 +39,16 @@ class alike_steps {
                                         int number, bool loads_literals, int* places) {
     node_id hash = outline_of(*graph[steps.steps[number].root].type, false);
     int place = 0;
-    for (int index = steps.steps[number].first; index >= 0; index = steps.of[index].next) {
+    for (const auto [index, precedes_pool] : steps.members_of(number)) {
       const graph_node& node = graph[index];
       hash = mix(hash, node.op->hash + static_cast<node_id>(node.op->window.rows.size));
-      if (steps.of[index].precedes_pool) hash = mix(hash, 1);
+      if (precedes_pool) hash = mix(hash, 1);
       places[index] = place++;
       for (int i = 0; i < node.op->arity; ++i) {
         const int operand = node.operands[i];
         const graph_node& read = graph[operand];
-        if (is_loaded(graph, steps, index, i, loads_literals)) {
+        if (index == steps.steps[number].core ||
+            is_loaded(graph, steps, number, index, i, loads_literals)) {
           hash = mix(hash, outline_of(*read.type, node.op->kind == op_kind::elementwise) << 1U);
         } else if (read.op->kind == op_kind::literal) {
           hash = mix(hash, read.id);
@@ -62,11 +63,12 @@ class alike_steps {
   /// Operators of different types may have one hash, such as convolutions of different widths.
   static constexpr bool same_operators(const graph_view& graph, const step_list<Size>& steps,
                                        int one, int other) {
-    int a = steps.steps[one].first;
-    int b = steps.steps[other].first;
-    for (; a >= 0 && b >= 0 && graph[a].op == graph[b].op; a = steps.of[a].next)
-      b = steps.of[b].next;
-    return a < 0 && b < 0;
+    const member_range a = steps.members_of(one);
+    const member_range b = steps.members_of(other);
+    bool same = a.count == b.count;
+    for (int i = 0; same && i < a.count; ++i)
+      same = graph[a.first[i].node].op == graph[b.first[i].node].op;
+    return same;
   }
 };
 

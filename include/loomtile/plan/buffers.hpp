@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "loomtile/plan/reads.hpp"
 #include "loomtile/plan/stages.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -23,7 +24,8 @@ struct buffer_plan {
   int first_step = -1;
   int last_step = -1;
   branch needed_in{};
-  bool is_scale = false;  ///< it is a quantisation scale, or a factor of one
+  bool is_passed_on = false;  ///< from step to step within a stage, and so never stored
+  bool is_scale = false;      ///< it is a quantisation scale, or a factor of one
 };
 
 enum class packing : std::uint8_t { none, in_compile, each_run };
@@ -89,6 +91,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
   const auto touch = [&](int index, int time, bool in_compile) {
     const int owner = owner_of(result.of, index);
     buffer_plan& buffer = result.of[owner];
+    if (buffer.is_passed_on) return;
     if (buffer.first_step < 0 || time < buffer.first_step) buffer.first_step = time;
     if (time > buffer.last_step) buffer.last_step = time;
     if (buffer.home == residence::caller || buffer.home == residence::persistent) return;
@@ -103,6 +106,8 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
 
   for (int number = 0; number < Count; ++number) {
     const step_links& step = links.of[number];
+    result.of[roles.of[step.output].owner].is_passed_on = !stages.of[number].is_stored();
+    if (stages.of[number].is_prologue) continue;
     step_timing& timing = result.timings[number];
     timing.in_compile = roles.of[step.output].is_constant;
     result.folds = result.folds || timing.in_compile;
@@ -115,15 +120,14 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     }
 
     const int time = stages.of[number].last;
-    for (int i = stages.of[number].producer < 0 ? 0 : 1; i < step.operand_count; ++i) {
-      touch(step.operands[i], time,
-            timing.in_compile || (i >= 1 && timing.weights == packing::in_compile));
-    }
-    for (int i = 0; i < step.epilogue_operand_count; ++i) {
-      if (graph[step.epilogue_operands[i]].op->kind == op_kind::literal) continue;
-      touch(step.epilogue_operands[i], time, timing.in_compile);
-    }
-    if (time == number) touch(step.output, time, timing.in_compile);
+    for_each_read(graph, links.of, number, stages.of[number].prologue, [&](const step_read& read) {
+      const bool by_core = read.reader == step.core;
+      if (!by_core && graph[read.node].op->kind == op_kind::literal) return;
+      touch(read.node, time,
+            timing.in_compile ||
+                (by_core && read.place > 0 && timing.weights == packing::in_compile));
+    });
+    touch(step.output, time, timing.in_compile);
     if (!timing.in_compile) touch_conditions(step.output, time);
   }
 

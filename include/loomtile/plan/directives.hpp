@@ -14,6 +14,12 @@ struct resolved_directives {
   bool has_idle_record = false;  ///< a tuning record is for another processor
   message error;
 
+  constexpr bool demands_storing(int index) const {
+    return of[index].has(setting::placement)
+               ? of[index].is(setting::placement, placement::materialize)
+               : everywhere.is(setting::placement, placement::materialize);
+  }
+
   constexpr bool demands_fusion(int index) const {
     return of[index].is(setting::placement, placement::fuse) ||
            everywhere.is(setting::placement, placement::fuse);

@@ -13,11 +13,14 @@ struct image_extents {
 /// For each of N, C, H, W, the axis of a tensor that plays that part, or -1.
 struct image_axes {
   constexpr int operator[](dim part) const { return of[static_cast<int>(part)]; }
+  constexpr int& operator[](dim part) { return of[static_cast<int>(part)]; }
 
   constexpr image_extents pick(const extents& shape) const {
     const auto extent = [&](int part) { return of[part] < 0 ? 1 : shape[of[part]]; };
     return {extent(0), extent(1), extent(2), extent(3)};
   }
+
+  friend constexpr bool operator==(const image_axes&, const image_axes&) = default;
 
   int of[4];
 };

@@ -21,9 +21,12 @@ struct extents_in {
 struct step_links {
   const op_info* op = nullptr;  ///< the core's
   int core = -1;
+  int pool = -1;
   int output = -1;
   int operands[max_operands]{};                    ///< the core's
   int epilogue_operands[max_epilogue_operands]{};  ///< the epilogue's
+  int epilogue_readers[max_epilogue_operands]{};   ///< the node that reads each of those
+  unsigned before_pool = 0;  ///< a bit for each of those that is read before the pool
   int operand_count = 0;
   int epilogue_operand_count = 0;
 };
@@ -48,10 +51,6 @@ struct output_range {
   share channels;
 };
 
-/// Stages are limited because each thread recomputes the halo at the borders of its share, and the
-/// halo grows with every step.
-inline constexpr int max_stage_steps = 4;
-
 /// Where a device's kernels are queued.
 struct device_queue {
   void* stream = nullptr;
@@ -73,16 +72,11 @@ struct step_call {
   bool reads_band = false;
   /// Whether that buffer also has the padding of the core's window in place.
   bool comes_padded = false;
-  /// In place of the core's first operand: the rows that are needed, with their padding in place.
-  const tensor_ref* input_band = nullptr;
-  /// In place of the output: room for the rows that are wanted.
-  const tensor_ref* output_band = nullptr;
-  /// The step before this one, for a kernel that computes both.
+  /// The step that computes operand 0, for a kernel that computes both: a prologue on the CPU, or a
+  /// depthwise convolution on a GPU. That operand then has only its extents.
   const step_call* producer = nullptr;
 
-  const tensor_ref& operand(int place) const {
-    return place == 0 && input_band != nullptr ? *input_band : tensors[links->operands[place]];
-  }
+  const tensor_ref& operand(int place) const { return tensors[links->operands[place]]; }
   const tensor_ref& epilogue_operand(int place) const {
     return tensors[links->epilogue_operands[place]];
   }
@@ -95,9 +89,7 @@ struct step_call {
 
   /// The extents of the core's value, which a pool in the epilogue then shrinks.
   const extents& unpooled() const { return tensors[links->core].shape; }
-  const tensor_ref& output() const {
-    return output_band != nullptr ? *output_band : tensors[links->output];
-  }
+  const tensor_ref& output() const { return tensors[links->output]; }
 };
 
 /// An output range as a first position and extents, in the tensor's own axes.
@@ -123,7 +115,7 @@ inline box box_of(const step_call& call) {
 
 /// A kernel derives from this, adds `run(call)`, and hides what does not suit it.
 struct kernel_base {
-  /// What the padding of an `input_band` holds.
+  /// What the padding holds if operand 0 `comes_padded`.
   static constexpr float padding = 0;
 
   static index_t packed_bytes(const step_call& /*call*/) { return 0; }

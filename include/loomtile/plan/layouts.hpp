@@ -8,6 +8,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 template <class Choice, int Count, int Size>
 struct chosen_cores {
   Choice of[Count + 1];        ///< by step
+  double cycles[Count + 1]{};  ///< by step: the estimate, or zero if the target has none
   bool channels_last[Size]{};  ///< by node; otherwise the last axis is the fastest
 };
 
@@ -117,6 +118,7 @@ class layout_chooser {
       if (i > 0 && trial.cost >= best.cost) continue;
       best = trial;
       result_.of[number] = candidate.choice;
+      result_.cycles[number] = candidate.cost;
     }
     const int owner = roles_.of[links_.of[number].output].owner;
     if (!std::exchange(decided_[owner], true)) result_.channels_last[owner] = best.channels_last;

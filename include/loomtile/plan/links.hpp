@@ -19,15 +19,15 @@ constexpr operand_access access_to(const graph_view& graph, int consumer, int pl
   return access;
 }
 
-/// Whether an element-wise operator reads this operand from memory. Otherwise its own step
-/// computes it, or it is a literal in the step's type.
+/// Whether an element-wise operator in the step `number` reads this operand from memory. Otherwise
+/// the step computes it, or it is a literal in the step's type.
 template <int Size>
-constexpr bool is_loaded(const graph_view& graph, const step_list<Size>& steps, int consumer,
-                         int place, bool loads_literals) {
+constexpr bool is_loaded(const graph_view& graph, const step_list<Size>& steps, int number,
+                         int consumer, int place, bool loads_literals) {
   const int operand = graph[consumer].operands[place];
   if (graph[operand].op->kind == op_kind::literal)
     return loads_literals && ((graph[consumer].op->folds_literals >> place) & 1U) == 0;
-  return steps.of[operand].step != steps.of[consumer].step;
+  return steps.of[operand].step != number && !steps.of[operand].is_recomputed;
 }
 
 template <int Count>
@@ -47,12 +47,15 @@ constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<S
     links.core = step.core;
     if (step.core >= 0) links.op = graph[step.core].op;
     links.output = step.root;
-    for (int index = step.first; index >= 0; index = steps.of[index].next) {
+    links.pool = step.pool;
+    for (const auto [index, precedes_pool] : steps.members_of(number)) {
       const graph_node& node = graph[index];
       for (int place = 0; place < node.op->arity && index != step.pool; ++place) {
         if (index == step.core) {
           links.operands[links.operand_count++] = node.operands[place];
-        } else if (is_loaded(graph, steps, index, place, loads_literals)) {
+        } else if (is_loaded(graph, steps, number, index, place, loads_literals)) {
+          links.before_pool |= unsigned{precedes_pool} << links.epilogue_operand_count;
+          links.epilogue_readers[links.epilogue_operand_count] = index;
           links.epilogue_operands[links.epilogue_operand_count++] = node.operands[place];
         }
       }

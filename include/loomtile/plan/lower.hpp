@@ -53,15 +53,14 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
   // pool is dilated, since a window may then hold only padding, which must not go through it.
   const bool defers = pooled >= 0 && graph[step.pool].op->keeps_order &&
                       graph[pooled].op->keeps_order && !graph[step.pool].op->window.is_dilated();
-  for (int index = step.first; index >= 0; index = steps.of[index].next) {
+  for (const auto [index, precedes_pool] : steps.members_of(number)) {
     if (index == step.core || index == step.pool) continue;
-    const bool after_pool =
-        step.pool >= 0 && (!steps.of[index].precedes_pool || (defers && index == pooled));
+    const bool after_pool = step.pool >= 0 && (!precedes_pool || (defers && index == pooled));
     epilogue_recipe& part = recipe.parts[after_pool ? 1 : 0];
     instruction_recipe instruction{index, {}};
     for (int place = 0; place < graph[index].op->arity; ++place) {
       const int operand = graph[index].operands[place];
-      if (is_loaded(graph, steps, index, place, loads_literals)) {
+      if (is_loaded(graph, steps, number, index, place, loads_literals)) {
         instruction.arguments[place] = {from::loaded,
                                         static_cast<int>(recipe.epilogue_operand_count)};
         recipe.operands[recipe.epilogue_operand_count++] = access_to(graph, index, place);
@@ -190,19 +189,24 @@ struct step_at<Request, -1> {
 
 }  // namespace
 
-template <class Request, int Number, int Producer = planned::stages<Request>.of[Number].producer>
-using kernel_at = typename Request::target::template kernel<
-    typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
-    place_in_stage<typename step_at<Request, Producer>::type,
-                   planned::stages<Request>.of[Number].last != Number>>;
+/// A prologue has no kernel of its own.
+template <class Request, int Number,
+          bool IsPrologue = planned::stages<Request>.of[Number].is_prologue>
+inline constexpr const kernel_entry* kernel_at =
+    &entry_of<typename Request::target::template kernel<
+        typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
+        place_in_stage<
+            typename step_at<Request, planned::stages<Request>.of[Number].producer>::type,
+            planned::stages<Request>.of[Number].last != Number>>>;
+template <class Request, int Number>
+inline constexpr const kernel_entry* kernel_at<Request, Number, true> = nullptr;
 
 /// The kernel of each step.
 template <class Request, class = planned::step_numbers<Request>>
 struct kernels_of;
 template <class Request, std::size_t... Number>
 struct kernels_of<Request, std::index_sequence<Number...>> {
-  static constexpr const kernel_entry* entries[] = {&entry_of<kernel_at<Request, int{Number}>>...,
-                                                    nullptr};
+  static constexpr const kernel_entry* entries[] = {kernel_at<Request, int{Number}>..., nullptr};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -6,17 +6,11 @@
 #include <utility>
 
 #include "loomtile/core/compile_error.hpp"
-#include "loomtile/plan/buffers.hpp"
 #include "loomtile/plan/problems.hpp"
+#include "loomtile/plan/stage_builder.hpp"
+#include "loomtile/plan/summary.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
-
-/// What a plan amounts to.
-struct plan_summary {
-  int kernels = 0;        ///< that one run launches
-  int intermediates = 0;  ///< tensors that a run stores in its workspace
-  int calls = 0;          ///< of regions on back ends, whose kernels and tensors are not counted
-};
 
 namespace detail {
 
@@ -83,9 +77,16 @@ inline constexpr auto cores =
         .choose();
 
 template <class Request>
-inline constexpr auto stages =
-    plan_stages<typename Request::target>(graph<Request>, directives<Request>, roles<Request>,
-                                          steps<Request>, problems<Request>, cores<Request>);
+inline constexpr auto stages = [] {
+  if constexpr (step_count<Request> < 2 || !Request::target::fuses) {
+    return single_stages(roles<Request>, steps<Request>, problems<Request>, cores<Request>);
+  } else {
+    return stage_builder<typename Request::target, step_count<Request>, Request::nodes::size>(
+               graph<Request>, directives<Request>, roles<Request>, steps<Request>,
+               problems<Request>, links<Request>, cores<Request>)
+        .build();
+  }
+}();
 
 template <class Request>
 inline constexpr auto buffers =
@@ -118,24 +119,10 @@ inline constexpr message error = [] {
 
 }  // namespace planned
 
-template <int Count, int Size>
-constexpr plan_summary summarize(const graph_view& graph, const stage_list<Count>& stages,
-                                 const buffer_list<Count, Size>& buffers) {
-  plan_summary summary;
-  for (int number = 0; number < Count; ++number) {
-    if (stages.of[number].last == number && !buffers.timings[number].in_compile) ++summary.kernels;
-  }
-  for (const buffer_plan& buffer : buffers.of) {
-    summary.intermediates += buffer.home == residence::workspace ? 1 : 0;
-  }
-  for (int region = 0; region < graph.region_count; ++region)
-    summary.calls += graph.regions[region].is_call() ? 1 : 0;
-  return summary;
-}
-
 template <class Request>
 inline constexpr plan_summary summary_of =
-    summarize(planned::graph<Request>, planned::stages<Request>, planned::buffers<Request>);
+    summarize(planned::graph<Request>, planned::links<Request>, planned::cores<Request>,
+              planned::stages<Request>, planned::buffers<Request>);
 
 }  // namespace detail
 

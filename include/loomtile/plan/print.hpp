@@ -5,6 +5,7 @@
 
 #include "loomtile/expr/print.hpp"
 #include "loomtile/plan/plan.hpp"
+#include "loomtile/plan/work.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -56,15 +57,18 @@ struct plan_printer {
   const node_role* roles;
   const step_nodes* steps;
   int step_count;
-  const node_fate* fates;
+  const step_member* members;
   const typename Target::problem* problems;
   const typename Target::choice* cores;
   const staged_step* stages;
   const buffer_plan* buffers;
   const step_timing* timings;
+  const step_links* links;
+  const double* cycles;
 
   LOOMTILE_COMPACT std::string print() const {
     std::string text = wished.given == 0 ? "" : join({"everywhere: ", listed(wished), "\n"});
+    text += print_shares();
     int launched = 0;
     for (int number = 0; number < step_count; ++number) {
       if (stages[number].last != number) continue;
@@ -82,16 +86,79 @@ struct plan_printer {
     return folded.empty() ? text : text + "\nfolded into strides, with no copy\n" + folded;
   }
 
-  /// The names of a step's operators, after those of its producers in the same stage.
+  /// The names of a step's operators, after those of the steps before it in its stage.
   std::string operators_up_to(int number) const {
-    std::string names = stages[number].producer < 0 ? "" : operators_up_to(stages[number].producer);
-    for (int index = steps[number].first; index >= 0; index = fates[index].next) {
-      names += join({names.empty() ? "" : " + ", graph[index].op->name});
+    std::string names;
+    for (const int before : {stages[number].previous, stages[number].prologue}) {
+      if (before >= 0) names += join({names.empty() ? "" : " + ", operators_up_to(before)});
     }
+    for (const step_member& member : members_of(number))
+      names += join({names.empty() ? "" : " + ", graph[member.node].op->name});
     return names;
   }
 
  private:
+  member_range members_of(int number) const {
+    return {members + steps[number].first_member, steps[number].member_count};
+  }
+
+  bool is_launched(int number) const {
+    return stages[number].last == number && !timings[number].in_compile;
+  }
+
+  /// The cycles of the stage that ends with a step. Where the target has no estimate, each element
+  /// that a step reads or writes counts as a few.
+  double cycles_up_to(int number) const {
+    if (number < 0) return 0;
+    double own = cycles[number];
+    if (own == 0) {
+      const auto typical = [this](int index) {
+        extents shape = graph[index].type->shape;
+        for (int axis = 0; axis < shape.rank(); ++axis)
+          shape[axis] = shape[axis] != dyn ? shape[axis] : axis == 0 ? 1 : 56;
+        return shape;
+      };
+      const node_work work =
+          work_of(graph, steps[number].core < 0 ? steps[number].root : steps[number].core, typical);
+      own = 3 * static_cast<double>(work.results) * static_cast<double>(1 + work.terms);
+    }
+    return own + cycles_up_to(stages[number].previous) + cycles_up_to(stages[number].prologue);
+  }
+
+  /// A line for each kernel, with its estimated share of a run's time.
+  std::string print_shares() const {
+    double total = 0;
+    for (int number = 0; number < step_count; ++number)
+      total += is_launched(number) ? cycles_up_to(number) : 0;
+    std::string text;
+    for (int last = 0, launched = 0; last < step_count; ++last) {
+      if (!is_launched(last)) continue;
+      bool has_scalar_step = false;
+      for (int number = last; number >= 0; number = stages[number].previous)
+        has_scalar_step = has_scalar_step || is_scalar(graph, links[number], cores[number]);
+      const auto percent = static_cast<int>(total > 0 ? 0.5 + 100 * cycles_up_to(last) / total : 0);
+      text += join({percent < 10    ? "    "
+                    : percent < 100 ? "   "
+                                    : "  ",
+                    percent, "%  ", ++launched, ". ", operators_up_to(last),
+                    has_scalar_step ? "  [scalar]" : "", "\n"});
+    }
+    return text.empty() ? text : "\nestimated shares of the time\n" + text;
+  }
+
+  std::string print_why_scalar(int number) const {
+    if (!is_scalar(graph, links[number], cores[number]) || timings[number].in_compile) return "";
+    const int core = steps[number].core;
+    const std::string_view cause =
+        problems[number].demanded.has(setting::algorithm) ||
+                wished.is(setting::algorithm, core_kind::generic)
+            ? "the schedule asks for the generic core"
+        : core >= 0 && !graph[core].op->is_built_in
+            ? "its operator has only a definition of one element"
+            : "this target has no vector kernel for these operators and element types";
+    return join({"  scalar: it runs an element at a time, because ", cause, "\n"});
+  }
+
   static std::string listed(const settings& chosen) {
     std::string text;
     for (int i = 0; i < setting_count; ++i) {
@@ -111,8 +178,12 @@ struct plan_printer {
 
   std::string print_step(int number) const {
     const step_nodes& step = steps[number];
-    std::string nodes = stages[number].producer < 0 ? "" : print_step(stages[number].producer);
-    for (int index = step.first; index >= 0; index = fates[index].next) nodes += print_node(index);
+    std::string nodes;
+    for (const int before : {stages[number].previous, stages[number].prologue}) {
+      if (before >= 0) nodes += print_step(before);
+    }
+    for (const step_member& member : members_of(number)) nodes += print_node(member.node);
+    if (stages[number].is_prologue) return nodes + "  computed as the next core reads it\n";
     if (cores[number].is_own) return nodes + "  the operator's own kernel\n" + print_store(number);
     const bool copies = step.core >= 0 && graph[step.core].op->only_reindexes();
     return join(
@@ -122,12 +193,12 @@ struct plan_printer {
                                                         : "",
          "\n",
          Target::describe_loops(problems[number], cores[number], stages[number].last != number),
-         print_store(number)});
+         print_why_scalar(number), print_store(number)});
   }
 
   std::string print_store(int number) const {
     const int index = steps[number].root;
-    if (stages[number].last != number) {
+    if (!stages[number].is_stored()) {
       return join({"  passes ", reference_to(graph, index), " on ", Target::passing, "\n"});
     }
     const tensor_type& type = *graph[index].type;
@@ -154,12 +225,14 @@ plan_printer<typename Request::target> printer_for() {
           planned::roles<Request>.of,
           planned::steps<Request>.steps,
           planned::step_count<Request>,
-          planned::steps<Request>.of,
+          planned::steps<Request>.members,
           planned::problems<Request>.of,
           planned::cores<Request>.of,
           planned::stages<Request>.of,
           planned::buffers<Request>.of,
-          planned::buffers<Request>.timings};
+          planned::buffers<Request>.timings,
+          planned::links<Request>.of,
+          planned::cores<Request>.cycles};
 }
 
 /// `memory` is a line on what a compiled pipeline holds.

@@ -80,7 +80,7 @@ constexpr step_problem state_problem(const graph_view& graph,
   if (step.pool >= 0) problem.pool = graph[step.pool].op->window;
 
   bool has_views = roles.of[step.root].alias != alias_kind::none;
-  for (int index = step.first; index >= 0; index = steps.of[index].next) {
+  for (const auto [index, before_pool] : steps.members_of(number)) {
     const graph_node& node = graph[index];
     problem.in_lanes = problem.in_lanes && runs_in_lanes(graph, node);
     if (node.op->kind == op_kind::elementwise) ++problem.epilogue_size;
@@ -92,7 +92,6 @@ constexpr step_problem state_problem(const graph_view& graph,
                            (operand.shape != output.shape && element_count(operand.shape) != 1);
     }
     if (directives.of[index].given == 0) continue;
-    const bool before_pool = steps.of[index].precedes_pool;
     gather_demands(
         graph[index], directives.of[index],
         {before_pool ? problem.pool.rows.stride : 1, before_pool ? problem.pool.columns.stride : 1},
@@ -166,9 +165,9 @@ constexpr message first_refusal(const graph_view& graph,
   for (int number = 0; number < steps.count; ++number) {
     const candidate_list<Choice>& found = *candidates[number];
     if (found.count > 0) continue;
-    int index = steps.steps[number].first;
-    while (!directives.of[index].has(found.culprit) && steps.of[index].next >= 0) {
-      index = steps.of[index].next;
+    int index = -1;
+    for (const step_member& member : steps.members_of(number)) {
+      if (index < 0 || !directives.of[index].has(found.culprit)) index = member.node;
     }
     return about(directives.of[index].as_directive(found.culprit), graph[index])
         .add({found.error.view()});

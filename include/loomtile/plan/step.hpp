@@ -224,7 +224,8 @@ struct epilogue_operand_list {
   }
 };
 
-/// `Producer` is the step before in the same stage, or `absent`. `Feeds` says whether one follows.
+/// `Producer` is the step of `step_call::producer`, or `absent`. `Feeds` says whether another step
+/// follows in the same stage.
 template <class Producer, bool Feeds>
 struct place_in_stage {
   using producer = Producer;

@@ -1,9 +1,8 @@
-// Pass 3: groups nodes into steps. A step is a core, element-wise operators, a pool, and more
-// element-wise operators, of which any may be absent. Only its last value is stored.
+// Pass 3: groups nodes into steps.
 #pragma once
 
 #include "loomtile/plan/roles.hpp"
-#include "loomtile/plan/stored_because.hpp"
+#include "loomtile/plan/step_list.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -28,27 +27,6 @@ constexpr bool runs_in_lanes(const graph_view& graph, const graph_node& node) {
   const bool is_narrow = !is_floating(result) && size_of(result) <= 2;
   return has_weights(op.form) || (op.keeps_order && is_narrow && !op.window.is_dilated());
 }
-
-struct step_nodes {
-  int core = -1;   ///< absent where the step is all element-wise
-  int pool = -1;   ///< a pool in the epilogue
-  int first = -1;  ///< the first node; `node_fate::next` leads to the others
-  int root = -1;   ///< the last node, whose value is stored
-};
-
-struct node_fate {
-  int step = -1;  ///< -1 for inputs, params, folded re-indexings and most literals
-  int next = -1;
-  bool precedes_pool = false;  ///< it comes before the pool in its step
-  stored_because stored = stored_because::it_is_not;
-};
-
-template <int Size>
-struct step_list {
-  step_nodes steps[Size];  ///< in an order in which they can run
-  int count = 0;
-  node_fate of[Size];
-};
 
 /// A pool that could join a convolution's epilogue.
 struct pool_fusion {
@@ -76,8 +54,14 @@ class step_builder {
   constexpr step_list<Size> build() {
     set_defaults(drafts_);
     set_defaults(result_.of);
-    for (int index = 0; index < Size; ++index)
+    for (int index = 0; index < Size; ++index) {
+      for (int i = 0; !is_elementwise(index) && i < graph_[index].op->arity; ++i)
+        drafts_[graph_[index].operands[i]].is_read_whole = true;
+    }
+    for (int index = 0; index < Size; ++index) {
       drafts_[index].follows_tuned_core = follows_tuned_core(index);
+      drafts_[index].cheap_chain = cheap_chain(index);
+    }
     for (int index = Size - 1; index >= 0; --index) {
       if (needs_step(index)) place(index);
       tell_operands(index);
@@ -91,12 +75,20 @@ class step_builder {
   }
 
  private:
+  /// The most steps that recompute one value, and the most operators that each spends on it.
+  static constexpr int most_copies = 4;
+  static constexpr int longest_cheap_chain = 3;
+
   /// What is known of a node while steps form. Until they are numbered, a step goes by its last
   /// node, its root.
   struct draft {
-    int root = -1;           ///< of this node's step
-    int wanted_by = -1;      ///< the root of its element-wise consumers' step
-    bool feeds_run = false;  ///< a consumer is not constant
+    int root = -1;               ///< of this node's step
+    int readers[most_copies]{};  ///< the roots of its element-wise consumers' steps
+    int reader_count = 0;        ///< it goes on counting once `readers` is full
+    int cheap_chain = 0;         ///< the operators that recomputing it takes; zero if too costly
+    int next = -1;               ///< in its step
+    bool is_read_whole = false;  ///< by an operator that is not element-wise
+    bool feeds_run = false;      ///< a consumer is not constant
     bool crosses_border = false;
     bool follows_tuned_core = false;  ///< through element-wise operators with vector forms
     stored_because obstacle = stored_because::it_is_not;  ///< why a consumer cannot take it in
@@ -116,6 +108,24 @@ class step_builder {
     for (int i = 0; is_elementwise(index) && i < node.op->arity; ++i)
       follows = follows || drafts_[node.operands[i]].follows_tuned_core;
     return follows && runs_in_lanes(graph_, node);
+  }
+
+  /// A cheap value is a few quick operators away from one tensor that is in memory anyway.
+  constexpr int cheap_chain(int index) const {
+    const graph_node& node = graph_[index];
+    if (!node.op->is_cheap || roles_.of[index].is_constant) return 0;
+    int source = -1;
+    for (int i = 0; i < node.op->arity; ++i) {
+      if (graph_[node.operands[i]].type->shape != node.type->shape) continue;
+      if (source >= 0 && source != node.operands[i]) return 0;
+      source = node.operands[i];
+    }
+    if (source < 0) return 1;
+    const draft& before = drafts_[source];
+    if (before.cheap_chain > 0)
+      return before.cheap_chain < longest_cheap_chain ? before.cheap_chain + 1 : 0;
+    return graph_[source].op->is_leaf() || roles_.of[source].is_folded || before.is_read_whole ? 1
+                                                                                               : 0;
   }
 
   constexpr bool demands(int index, placement where) const {
@@ -138,12 +148,8 @@ class step_builder {
     if (graph_[index].op->kernels.on_cpu || graph_[index].op->kernels.on_cuda)
       return stored_because::own_kernel;
     if (drafts_[index].crosses_border) return stored_because::region_border;
-    if (demands(index, placement::materialize) ||
-        (directives_.everywhere.is(setting::placement, placement::materialize) &&
-         !demands(index, placement::fuse))) {
-      return stored_because::scheduled;
-    }
-    return fuses_ ? drafts_[index].obstacle : stored_because::target_never_fuses;
+    if (directives_.demands_storing(index)) return stored_because::scheduled;
+    return fuses_ ? stored_because::it_is_not : stored_because::target_never_fuses;
   }
 
   constexpr stored_because obstacle_to_joining(int index, int root) const {
@@ -162,12 +168,36 @@ class step_builder {
     return takes_core ? stored_because::it_is_not : stored_because::core_taken;
   }
 
+  /// Gives each step that reads a cheap value a copy of its operator, if all have room.
+  constexpr bool recompute(int index) {
+    const draft& value = drafts_[index];
+    settings demanded = directives_.of[index];
+    demanded.clear(setting::placement);
+    bool can = value.cheap_chain > 0 && demanded.given == 0 && value.reader_count > 0 &&
+               value.reader_count <= most_copies && copies_ + value.reader_count <= Size;
+    for (int i = 0; can && i < value.reader_count; ++i)
+      can = obstacle_to_joining(index, value.readers[i]) == stored_because::it_is_not;
+    if (!can) return false;
+    for (int i = 0; i < value.reader_count; ++i)
+      drafts_[value.readers[i]].epilogue_operands += graph_[index].op->arity;
+    copies_ += value.reader_count;
+    return result_.of[index].is_recomputed = true;
+  }
+
   constexpr void place(int index) {
+    const draft& value = drafts_[index];
     stored_because cause = own_obstacle(index);
-    if (cause == stored_because::it_is_not) {
-      cause = obstacle_to_joining(index, drafts_[index].wanted_by);
+    result_.of[index].is_cheap = value.cheap_chain > 0;
+    if (cause == stored_because::it_is_not && value.obstacle != stored_because::it_is_not) {
+      recompute(index);
+      cause = value.obstacle;
+    } else if (cause == stored_because::it_is_not && value.reader_count > 1) {
+      if (recompute(index)) return;
+      cause = stored_because::shared;
+    } else if (cause == stored_because::it_is_not) {
+      cause = obstacle_to_joining(index, value.readers[0]);
     }
-    const int root = cause == stored_because::it_is_not ? drafts_[index].wanted_by : index;
+    const int root = cause == stored_because::it_is_not ? value.readers[0] : index;
     result_.of[index].stored = cause;
     drafts_[index].root = root;
 
@@ -196,12 +226,21 @@ class step_builder {
         operand.obstacle = kind == op_kind::reindexing ? stored_because::reindexed
                            : kind == op_kind::choice   ? stored_because::chosen
                                                        : stored_because::feeds_core;
-      } else if (operand.wanted_by < 0) {
-        operand.wanted_by = drafts_[index].root;
-      } else if (operand.wanted_by != drafts_[index].root && !graph_[operand_index].op->is_leaf()) {
-        operand.obstacle = stored_because::shared;
+        continue;
       }
+      const draft& own = drafts_[index];
+      if (own.root >= 0) add_reader(operand, own.root);
+      for (int copy = 0; result_.of[index].is_recomputed && copy < own.reader_count; ++copy)
+        add_reader(operand, own.readers[copy]);
     }
+  }
+
+  static constexpr void add_reader(draft& value, int root) {
+    for (int i = 0; i < value.reader_count && i < most_copies; ++i) {
+      if (value.readers[i] == root) return;
+    }
+    if (value.reader_count < most_copies) value.readers[value.reader_count] = root;
+    ++value.reader_count;
   }
 
   /// Moves a pool, with what follows it, into the epilogue of the convolution before it.
@@ -241,18 +280,38 @@ class step_builder {
       const draft& step = drafts_[index];
       if (step.root != index || step.continues_in >= 0) continue;
       result_.of[index].step = result_.count;
-      result_.steps[result_.count++] = {step.core, step.pool, -1, index};
+      result_.steps[result_.count++] = {step.core, step.pool, index};
     }
+    int heads[Size]{};  // by step: its first node, plus one
     for (int index = Size - 1; index >= 0; --index) {
-      int root = drafts_[index].root;
+      const int root = drafts_[index].root;
       if (root < 0) continue;
-      node_fate& fate = result_.of[index];
-      fate.precedes_pool = drafts_[root].continues_in >= 0;
-      if (fate.precedes_pool) root = drafts_[root].continues_in;
-      fate.step = result_.of[root].step;
-      fate.next = result_.steps[fate.step].first;
-      result_.steps[fate.step].first = index;
+      const int last = drafts_[root].continues_in < 0 ? root : drafts_[root].continues_in;
+      const int number = result_.of[index].step = result_.of[last].step;
+      drafts_[index].next = std::exchange(heads[number], index + 1) - 1;
     }
+    for (int number = 0, listed = 0; number < result_.count; ++number) {
+      step_nodes& step = result_.steps[number];
+      step.first_member = listed;
+      for (int index = heads[number] - 1; index >= 0; index = drafts_[index].next)
+        list_member(number, {index, drafts_[drafts_[index].root].continues_in >= 0});
+      listed += step.member_count;
+    }
+  }
+
+  /// Adds a node to its step, after any operands that the step recomputes and has not listed yet.
+  constexpr void list_member(int number, step_member member) {
+    const graph_node& node = graph_[member.node];
+    for (int i = 0; is_elementwise(member.node) && i < node.op->arity; ++i) {
+      if (!result_.of[node.operands[i]].is_recomputed) continue;
+      const step_member copy{node.operands[i], member.precedes_pool};
+      bool is_listed = false;
+      for (const step_member& listed : result_.members_of(number))
+        is_listed = is_listed || listed == copy;
+      if (!is_listed) list_member(number, copy);
+    }
+    step_nodes& step = result_.steps[number];
+    result_.members[step.first_member + step.member_count++] = member;
   }
 
   const graph_view& graph_;
@@ -260,6 +319,7 @@ class step_builder {
   const node_roles<Size>& roles_;
   bool fuses_;
   stored_because (*obstacle_to_fusing_)(const pool_fusion&);
+  int copies_ = 0;  ///< of recomputed nodes
   draft drafts_[Size];
   step_list<Size> result_;
 };

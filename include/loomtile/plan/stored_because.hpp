@@ -30,7 +30,8 @@ enum class stored_because : std::uint8_t {
   pool_suits_no_tile,
   pool_is_too_wide,
   own_loops,
-  generic_consumer,
+  not_local,
+  fits_the_cache,
   stage_full,
   bands_cost_more,
   block_takes_no_producer
@@ -59,8 +60,9 @@ constexpr std::string_view reason_for(stored_because cause) {
       "the pool's windows do not divide the core's tile",
       "the pool's windows are so large that blocks of threads would repeat each other's work",
       "the schedule gives it bands, or threads over channels, of its own",
-      "its consumer runs on the generic core, which takes no bands",
-      "the kernel before it has as many steps as it can hold",
+      "a band of its consumer needs more than a band of it",
+      "it fits the cache whole, so bands would gain nothing",
+      "the kernel after it has as many steps as it can hold",
       "each band would read the weights anew, which costs more than storing it",
       "a GPU kernel has one convolution and one pool, and before a plain 1x1 convolution a "
       "depthwise one, if that has no multiplier and no tiles of its own"};

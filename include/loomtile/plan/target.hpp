@@ -116,12 +116,31 @@ struct planned_step {
   const Choice& choice;
 };
 
-/// Two steps that could be one kernel: only the consumer's window reads the producer's value.
+/// How much a stage holds.
+struct stage_load {
+  /// A step with more bytes of weights than this is a *layer*. Any other mostly moves data.
+  static constexpr index_t filter_bytes = 1024;
+
+  constexpr void add(index_t step_weights) {
+    ++steps;
+    layers += step_weights > filter_bytes ? 1 : 0;
+    weight_bytes += step_weights;
+  }
+
+  int steps = 0;
+  int layers = 0;
+  index_t weight_bytes = 0;
+};
+
+/// A step that could join the stage of one of its consumers.
 template <class Choice>
 struct chain_fusion {
   planned_step<Choice> producer;
   planned_step<Choice> consumer;
-  int depth;  ///< the steps in the producer's stage so far
+  const tensor_type& value;  ///< the producer's
+  stage_load stage;          ///< without the producer
+  stored_because stored;     ///< why the two are not one step
+  bool feeds_window;         ///< nothing but the consumer's window reads the value
   bool demanded;
 };
 
@@ -140,7 +159,10 @@ struct target_base {
   static constexpr stored_because obstacle_to_fusing(const pool_fusion& /*pool*/) {
     return stored_because::target_never_fuses;
   }
-  /// What keeps two steps from being one stage, if anything does.
+  /// The bytes of weights that a step reads for each band.
+  static constexpr index_t weight_bytes(const auto& /*step*/) { return 0; }
+
+  /// What keeps a step out of a stage, if anything does.
   static constexpr stored_because obstacle_to_chaining(const auto& /*chain*/) {
     return stored_because::target_never_fuses;
   }

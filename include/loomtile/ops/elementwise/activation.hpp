@@ -9,6 +9,7 @@ namespace detail {
 struct relu_op : op_base {
   static constexpr std::string_view name = "relu";
   static constexpr std::string_view usage = "x | relu()";
+  static constexpr bool is_cheap = true;
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 1;
   static constexpr bool keeps_order = true;
@@ -92,6 +93,7 @@ struct tuned_by_numbers_op : op_base {
 
 struct clip_op : tuned_by_numbers_op {
   static constexpr std::string_view name = "clip";
+  static constexpr bool is_cheap = true;
   static constexpr int arity = 3;
   static constexpr bool only_selects = true;
 

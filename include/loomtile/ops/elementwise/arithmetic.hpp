@@ -44,6 +44,7 @@ struct binary_op : op_base {
 
 struct add_op : binary_op {
   static constexpr std::string_view name = "add";
+  static constexpr bool is_cheap = true;
   static constexpr bool adds = true;
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
@@ -53,6 +54,7 @@ struct add_op : binary_op {
 
 struct subtract_op : binary_op {
   static constexpr std::string_view name = "subtract";
+  static constexpr bool is_cheap = true;
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return static_cast<V>(wrapping(a) - wrapping(b));
@@ -61,6 +63,7 @@ struct subtract_op : binary_op {
 
 struct multiply_op : binary_op {
   static constexpr std::string_view name = "multiply";
+  static constexpr bool is_cheap = true;
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return static_cast<V>(wrapping(a) * wrapping(b));
@@ -69,6 +72,7 @@ struct multiply_op : binary_op {
 
 struct divide_op : binary_op {
   static constexpr std::string_view name = "divide";
+  static constexpr bool is_cheap = true;
   /// A constant power of two becomes a product, and constant integers need no divide instruction.
   static constexpr unsigned folds_literals = 0b10;
   static constexpr bool needs_divisor = true;

@@ -13,6 +13,7 @@ template <class T>
 struct cast_op : op_base {
   static constexpr std::string_view name = "cast";
   static constexpr std::string_view usage = "x | cast<float>()";
+  static constexpr bool is_cheap = true;
   static constexpr op_kind kind = op_kind::elementwise;
   static constexpr int arity = 1;
   static constexpr bool only_selects = true;

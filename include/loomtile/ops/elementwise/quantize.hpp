@@ -116,6 +116,7 @@ static constexpr bool follows_integer_sums(X /*value*/) {
 template <class T, int Axis, bool HasZero>
 struct dequantize_op : scaling_op<T, Axis, HasZero> {
   static constexpr std::string_view name = "dequantize";
+  static constexpr bool is_cheap = true;
 
   static constexpr tensor_type shape_in_blocks(message& why, int block, const tensor_type& x,
                                                const auto&... rest) {

@@ -1,0 +1,134 @@
+// Runs a stage of several steps, tile by tile.
+#pragma once
+
+#include "loomtile/exec/aliases.hpp"
+#include "loomtile/exec/stage_tiling.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+class band_driver {
+ public:
+  LOOMTILE_SHARED_COMPACT static index_t buffer_bytes(const stage& work) {
+    stage_graph graph(work);
+    return table_bytes(work) + round_up(stage_tiling(work, graph).buffer_bytes(), buffer_alignment);
+  }
+
+  /// The scratch holds this thread's own table of tensors, then the buffers, and then the kernels'
+  /// own scratch. So a vector that is loaded past the end of a buffer stays inside the workspace.
+  LOOMTILE_SHARED static void run(const stage& work, const output_range& wanted,
+                                  std::byte* scratch) {
+    stage_graph graph(work);
+    stage_tiling tiling(work, graph);
+    const interval range[] = {wanted.items, wanted.rows, wanted.columns};
+    std::byte* const memory = scratch + table_bytes(work);
+    std::byte* const end = memory + tiling.lay_out(range, memory);
+    band_driver driver(work, graph, reinterpret_cast<tensor_ref*>(scratch), memory);
+
+    const auto for_each_tile = [&](int loop, auto visit) {
+      for (index_t begin = range[loop].begin; begin < range[loop].end;) {
+        const interval tile = tiling.tile_at(loop, begin, range[loop].end);
+        graph.infer_bounds(loop, tile);
+        visit();
+        begin = tile.end;
+      }
+    };
+    for_each_tile(column_loop, [&] {
+      driver.start_strip();
+      for_each_tile(item_loop, [&] {
+        driver.start_items();
+        for_each_tile(row_loop, [&] { driver.compute_band(wanted.channels, end); });
+      });
+    });
+  }
+
+ private:
+  /// A tensor that lies in a buffer, `offset` bytes from the buffer's origin.
+  struct banded_tensor {
+    int node;
+    int buffer;
+    std::uintptr_t offset;
+  };
+
+  static index_t table_bytes(const stage& work) {
+    return round_up(work.code.graph.size * index_t{sizeof(tensor_ref)}, buffer_alignment);
+  }
+
+  /// `memory` stands in for each buffer's origin while offsets are worked out.
+  band_driver(const stage& work, stage_graph& graph, tensor_ref* table, std::byte* memory)
+      : whole_(work), graph_(graph), table_(table), memory_(memory) {
+    for (int place = 0; place < graph.member_count; ++place) {
+      const int number = graph.members[place].step;
+      for (const int part : {number, work.code.steps[number].prologue}) {
+        if (part < 0) continue;
+        const step_links& links = work.code.links[part];
+        if (links.core >= 0) take(links.core);
+        take(links.output);
+        for (int i = 0; i < links.operand_count; ++i) take(links.operands[i]);
+        for (int i = 0; i < links.epilogue_operand_count; ++i) take(links.epilogue_operands[i]);
+      }
+    }
+  }
+
+  /// Enters a tensor in the table, as its buffer has it if it lies in one.
+  LOOMTILE_SHARED_COMPACT void take(int node) {
+    const int buffer = graph_.buffer_of(node);
+    new (table_ + node) tensor_ref(buffer < 0 ? whole_.tensors[node] : in_buffer(node, buffer));
+    bool is_new = buffer >= 0;
+    for (int i = 0; i < banded_count_; ++i) is_new = is_new && banded_[i].node != node;
+    if (is_new)
+      banded_[banded_count_++] = {node, buffer,
+                                  reinterpret_cast<std::uintptr_t>(table_[node].data) -
+                                      reinterpret_cast<std::uintptr_t>(memory_)};
+  }
+
+  tensor_ref in_buffer(int node, int buffer) const {
+    tensor_ref tensor{memory_, whole_.tensors[node].shape,
+                      graph_.buffers[buffer].memory.element_strides()};
+    if (node != graph_.buffers[buffer].owner)
+      place_alias(whole_.code, whole_.tensors, node,
+                  in_buffer(whole_.code.buffers[node].base, buffer), tensor);
+    return tensor;
+  }
+
+  void start_strip() {
+    for (int place = 0; place < graph_.buffer_count; ++place)
+      graph_.buffers[place].memory.start_strip(graph_.buffers[place].wanted[column_loop]);
+  }
+
+  void start_items() {
+    for (int place = 0; place < graph_.buffer_count; ++place)
+      graph_.buffers[place].memory.start_items(graph_.buffers[place].wanted[item_loop]);
+    for (int place = 0; place < graph_.member_count; ++place) graph_.members[place].done = 0;
+  }
+
+  /// `channels` applies only to the last step, which needs all channels of the others.
+  void compute_band(share channels, std::byte* scratch) {
+    for (int place = 0; place < graph_.buffer_count; ++place)
+      graph_.buffers[place].memory.advance_to(graph_.buffers[place].wanted[row_loop]);
+    for (int i = 0; i < banded_count_; ++i) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): an origin may lie outside any object
+      table_[banded_[i].node].data = reinterpret_cast<void*>(
+          graph_.buffers[banded_[i].buffer].memory.origin() + banded_[i].offset);
+    }
+    const stage work{whole_.code, table_, whole_.last, whole_.packed};
+    for (int place = graph_.member_count - 1; place >= 0; --place) {
+      stage_graph::member& step = graph_.members[place];
+      const auto [items, rows, columns] = step.wanted;
+      if (items.empty() || rows.empty() || columns.empty()) continue;
+      step.done = rows.end;
+      work.run_step(step.step, {items, rows, columns, place == 0 ? channels : share{}}, scratch,
+                    step.reads_band, step.comes_padded);
+    }
+  }
+
+  const stage& whole_;
+  stage_graph& graph_;
+  tensor_ref* table_;  ///< by node; only those that the stage touches are filled in
+  std::byte* memory_;
+  banded_tensor banded_[max_stage_steps + max_band_reads];
+  int banded_count_ = 0;
+};
+
+inline constexpr chain_driver rolling_rows{&band_driver::buffer_bytes, &band_driver::run};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,128 @@
+// Chooses the tiles of a stage, so that its buffers stay in the cache.
+#pragma once
+
+#include "loomtile/exec/stage_graph.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// A tile is a band of rows. Where rows are too long for that, it is also a *strip* of columns, and
+/// where images are tiny it is several whole items. Tiles lie on one grid, whoever computes them.
+class stage_tiling {
+ public:
+  LOOMTILE_NOINLINE stage_tiling(const stage& work, stage_graph& graph) : graph_(graph) {
+    const image_extents size = work.size();
+    const staged_step& last = work.code.steps[work.last];
+    const index_t granule = work.granule();
+    const index_t budget = work.code.band_bytes;
+    extent_[item_loop] = size.n, extent_[row_loop] = size.h, extent_[column_loop] = size.w;
+    index_t& rows = tile_[row_loop] = round_up(max_of(size.h, 1), granule);
+    index_t& columns = tile_[column_loop] = max_of(size.w, 1);
+    const index_t whole = rough_bytes(rows, columns);
+    room_ = whole;
+    if (last.band_rows == 0 && whole <= budget) {
+      if (last.axes[dim::n] < 0 ||
+          (*work.code.graph[work.code.links[work.last].output].type)[last.axes[dim::n]] == 1)
+        return;
+      const index_t for_items = budget / 16;
+      tile_[item_loop] = max_of(for_items / max_of(whole, 1), 1);
+      room_ = max_of(whole, for_items);
+      return;
+    }
+
+    const index_t fewest = last.band_rows > 0 ? last.band_rows : round_up(4, granule);
+    const index_t widest = last.has_strips ? widest_strip(min_of(fewest, rows), budget) : columns;
+    const index_t least_rows = min_of(last.band_rows > 0 ? last.band_rows : granule, rows);
+    room_ = min_of(whole, max_of(last.band_rows > 0 ? 0 : budget,
+                                 rough_bytes(least_rows, min_of(widest, columns))));
+    if (widest < columns)
+      columns = round_up(ceil_div(columns, ceil_div(columns, widest)), column_granule);
+    if (last.band_rows > 0) {
+      rows = least_rows;
+      room_ = max_of(room_, min_of(whole, budget));
+      return;
+    }
+    const index_t smallest = rough_bytes(granule, columns);
+    const index_t each_further = max_of(rough_bytes(9 * granule, columns) - smallest, 8) / 8;
+    rows = min_of(rows, (1 + max_of(budget - smallest, 0) / each_further) * granule);
+    while (rows > granule && rough_bytes(rows, columns) > budget) rows -= granule;
+  }
+
+  /// Columns are cut at multiples of this, which suits every vector and every core's granule.
+  static constexpr index_t column_granule = 64;
+
+  /// The tile that starts at `begin`, cut short at `end`.
+  interval tile_at(int loop, index_t begin, index_t end) const {
+    const index_t size = tile_[loop];
+    return {begin, min_of(begin / size * size + size, end)};
+  }
+
+  /// The room for any range's buffers. It does not shrink as extents grow, so a pipeline that is
+  /// reserved for some extents allocates nothing for smaller ones.
+  index_t buffer_bytes() {
+    const interval all[] = {
+        {0, max_of(extent_[item_loop], 1)}, {0, extent_[row_loop]}, {0, extent_[column_loop]}};
+    return max_of(room_, lay_out(all, nullptr));
+  }
+
+  /// Sizes the buffers for every tile of a range, places them in `memory`, and returns their bytes.
+  LOOMTILE_SHARED_COMPACT index_t lay_out(const interval (&range)[tiled_count], std::byte* memory) {
+    index_t capacity[max_stage_steps][tiled_count]{};
+    for (int loop = 0; loop < tiled_count; ++loop) {
+      // Neighbouring tiles need no more than their union does, which bounds the time for huge
+      // sizes.
+      index_t size = tile_[loop];
+      while (range[loop].size() / size > 1 << 20) size *= 2;
+      for (index_t begin = range[loop].begin; begin < range[loop].end;) {
+        const index_t end = min_of(begin / size * size + size, range[loop].end);
+        widen(capacity, loop, {std::exchange(begin, end), end}, false);
+      }
+    }
+    return place_buffers(capacity, memory);
+  }
+
+ private:
+  /// Strips double in width while they fit, or while their halo is a large part of them.
+  index_t widest_strip(index_t rows, index_t budget) {
+    index_t width = 4 * column_granule;
+    for (index_t bytes = rough_bytes(rows, width); width < extent_[column_loop]; width *= 2) {
+      const index_t doubled = rough_bytes(rows, 2 * width);
+      if (doubled > budget && doubled / 9 >= bytes / 5) break;
+      bytes = doubled;
+    }
+    return width;
+  }
+
+  LOOMTILE_SHARED_COMPACT index_t rough_bytes(index_t rows, index_t columns) {
+    index_t capacity[max_stage_steps][tiled_count]{};
+    const index_t sizes[] = {1, rows, columns};
+    for (int loop = 0; loop < tiled_count; ++loop) {
+      const index_t middle = max_of(extent_[loop] - sizes[loop], 0) / 2;
+      widen(capacity, loop, {middle, middle + sizes[loop]}, true);
+    }
+    return place_buffers(capacity, nullptr);
+  }
+
+  void widen(index_t (*capacity)[tiled_count], int loop, interval tile, bool roughly) {
+    graph_.infer_bounds(loop, tile, roughly);
+    for (int place = 0; place < graph_.buffer_count; ++place)
+      capacity[place][loop] =
+          max_of(capacity[place][loop], graph_.buffers[place].wanted[loop].size());
+  }
+
+  index_t place_buffers(const index_t (*capacity)[tiled_count], std::byte* memory) {
+    index_t bytes = 0;
+    for (int place = 0; place < graph_.buffer_count; ++place) {
+      rolling_buffer& buffer = graph_.buffers[place].memory;
+      if (memory != nullptr) buffer.place(memory + bytes);
+      bytes += buffer.lay_out(capacity[place]);
+    }
+    return bytes;
+  }
+
+  stage_graph& graph_;
+  index_t extent_[tiled_count]{};
+  index_t tile_[tiled_count]{1, 1, 1};
+  index_t room_ = 0;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
