@@ -32,11 +32,11 @@ class band_driver {
         begin = tile.end;
       }
     };
-    for_each_tile(column_loop, [&] {
+    for_each_tile(loop_w, [&] {
       driver.start_strip();
-      for_each_tile(item_loop, [&] {
+      for_each_tile(loop_n, [&] {
         driver.start_items();
-        for_each_tile(row_loop, [&] { driver.compute_band(wanted.channels, end); });
+        for_each_tile(loop_h, [&] { driver.compute_band(wanted.channels, end); });
       });
     });
   }
@@ -92,19 +92,19 @@ class band_driver {
 
   void start_strip() {
     for (int place = 0; place < graph_.buffer_count; ++place)
-      graph_.buffers[place].memory.start_strip(graph_.buffers[place].wanted[column_loop]);
+      graph_.buffers[place].memory.start_strip(graph_.buffers[place].wanted[loop_w]);
   }
 
   void start_items() {
     for (int place = 0; place < graph_.buffer_count; ++place)
-      graph_.buffers[place].memory.start_items(graph_.buffers[place].wanted[item_loop]);
+      graph_.buffers[place].memory.start_items(graph_.buffers[place].wanted[loop_n]);
     for (int place = 0; place < graph_.member_count; ++place) graph_.members[place].done = 0;
   }
 
   /// `channels` applies only to the last step, which needs all channels of the others.
   void compute_band(share channels, std::byte* scratch) {
     for (int place = 0; place < graph_.buffer_count; ++place)
-      graph_.buffers[place].memory.advance_to(graph_.buffers[place].wanted[row_loop]);
+      graph_.buffers[place].memory.advance_to(graph_.buffers[place].wanted[loop_h]);
     for (int i = 0; i < banded_count_; ++i) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): an origin may lie outside any object
       table_[banded_[i].node].data = reinterpret_cast<void*>(

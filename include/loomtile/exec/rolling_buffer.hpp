@@ -42,15 +42,15 @@ class rolling_buffer {
       strides_[axis] = row;
       if (axis == tiled_[dim::w]) {
         pixel_ = row;
-        row = line_ = line_pitch(capped_product(row, capacity[column_loop]));
+        row = line_ = line_pitch(capped_product(row, capacity[loop_w]));
       } else {
         row = capped_product(row, (*shape_)[axis]);
         if (line_ > 0) lines_ = capped_product(lines_, (*shape_)[axis]);
       }
     }
     row_ = round_up(row, buffer_alignment / size_);
-    rows_ = tiled_[dim::h] < 0 ? 1 : capacity[row_loop];
-    items_ = tiled_[dim::n] < 0 ? 1 : max_of(capacity[item_loop], 1);
+    rows_ = tiled_[dim::h] < 0 ? 1 : capacity[loop_h];
+    items_ = tiled_[dim::n] < 0 ? 1 : max_of(capacity[loop_n], 1);
     if (tiled_[dim::h] >= 0) strides_[tiled_[dim::h]] = row_;
     if (tiled_[dim::n] >= 0) strides_[tiled_[dim::n]] = capped_product(row_, rows_);
     return capped_product(capped_product(row_, rows_), items_ * size_) + buffer_alignment;

@@ -46,7 +46,7 @@ class stage_graph {
       member& step = members[place];
       interval& own = step.wanted[loop];
       if (own.begin == nothing.begin) continue;
-      const index_t granule = loop == item_loop ? 1 : work_.code.steps[step.step].row_granule;
+      const index_t granule = loop == loop_n ? 1 : work_.code.steps[step.step].row_granule;
       if (!roughly) {
         own = whole_granules(own, granule, step.extent[loop]);
       } else if (own.size() > max_of(step.extent[loop], index_t{1} << 24)) {
@@ -55,7 +55,7 @@ class stage_graph {
         own = {own.begin - granule + 1, own.end + granule - 1};
       }
       if (step.buffer >= 0) include(buffers[step.buffer].wanted[loop], own);
-      if (loop == row_loop && !roughly) own.begin = max_of(own.begin, step.done);
+      if (loop == loop_h && !roughly) own.begin = max_of(own.begin, step.done);
       if (!roughly && own.begin >= step.extent[loop]) continue;
       for (int at = first_read; at < step.end_read; ++at) pass_back(reads_[at], loop, own, roughly);
     }
@@ -154,7 +154,7 @@ class stage_graph {
       };
       reader.reads_band = true;
       reader.comes_padded = read.is_padded =
-          step.takes_padding && is_direct(row_loop) && is_direct(column_loop) &&
+          step.takes_padding && is_direct(loop_h) && is_direct(loop_w) &&
           buffers[place].memory.pad_with(code.kernels[reader.step]->padding);
     });
     reader.end_read = read_count_;

@@ -14,9 +14,9 @@ class stage_tiling {
     const staged_step& last = work.code.steps[work.last];
     const index_t granule = work.granule();
     const index_t budget = work.code.band_bytes;
-    extent_[item_loop] = size.n, extent_[row_loop] = size.h, extent_[column_loop] = size.w;
-    index_t& rows = tile_[row_loop] = round_up(max_of(size.h, 1), granule);
-    index_t& columns = tile_[column_loop] = max_of(size.w, 1);
+    extent_[loop_n] = size.n, extent_[loop_h] = size.h, extent_[loop_w] = size.w;
+    index_t& rows = tile_[loop_h] = round_up(max_of(size.h, 1), granule);
+    index_t& columns = tile_[loop_w] = max_of(size.w, 1);
     const index_t whole = rough_bytes(rows, columns);
     room_ = whole;
     if (last.band_rows == 0 && whole <= budget) {
@@ -24,7 +24,7 @@ class stage_tiling {
           (*work.code.graph[work.code.links[work.last].output].type)[last.axes[dim::n]] == 1)
         return;
       const index_t for_items = budget / 16;
-      tile_[item_loop] = max_of(for_items / max_of(whole, 1), 1);
+      tile_[loop_n] = max_of(for_items / max_of(whole, 1), 1);
       room_ = max_of(whole, for_items);
       return;
     }
@@ -60,7 +60,7 @@ class stage_tiling {
   /// reserved for some extents allocates nothing for smaller ones.
   index_t buffer_bytes() {
     const interval all[] = {
-        {0, max_of(extent_[item_loop], 1)}, {0, extent_[row_loop]}, {0, extent_[column_loop]}};
+        {0, max_of(extent_[loop_n], 1)}, {0, extent_[loop_h]}, {0, extent_[loop_w]}};
     return max_of(room_, lay_out(all, nullptr));
   }
 
@@ -84,7 +84,7 @@ class stage_tiling {
   /// Strips double in width while they fit, or while their halo is a large part of them.
   index_t widest_strip(index_t rows, index_t budget) {
     index_t width = 4 * column_granule;
-    for (index_t bytes = rough_bytes(rows, width); width < extent_[column_loop]; width *= 2) {
+    for (index_t bytes = rough_bytes(rows, width); width < extent_[loop_w]; width *= 2) {
       const index_t doubled = rough_bytes(rows, 2 * width);
       if (doubled > budget && doubled / 9 >= bytes / 5) break;
       bytes = doubled;

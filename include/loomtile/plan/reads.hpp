@@ -11,9 +11,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// The loops that a stage is tiled by, from the outermost.
 inline constexpr dim tiled_dims[] = {dim::n, dim::h, dim::w};
 inline constexpr int tiled_count = 3;
-inline constexpr int item_loop = 0;
-inline constexpr int row_loop = 1;
-inline constexpr int column_loop = 2;
+inline constexpr int loop_n = 0;
+inline constexpr int loop_h = 1;
+inline constexpr int loop_w = 2;
 
 /// One use of a tensor by a step.
 struct step_read {
@@ -104,9 +104,9 @@ constexpr void trace_read(const graph_view& graph, const auto* memory, const ste
   const access_map core = read.through_core ? access_of(graph, step.core, 0, shape_of) : own;
   for (int loop = 0; loop < tiled_count; ++loop) {
     read_path& path = paths[loop] = {};
-    if (read.through_pool && step.pool >= 0 && loop != item_loop) {
+    if (read.through_pool && step.pool >= 0 && loop != loop_n) {
       const window_spec& window = graph[step.pool].op->window;
-      path.pool = loop == row_loop ? window.rows : window.columns;
+      path.pool = loop == loop_h ? window.rows : window.columns;
     }
     path.core = {core, tiled[tiled_dims[loop]]};
     path.axis = read.through_core && path.core.is_local() ? own.axis_moving_with(path.core.axis)

@@ -214,13 +214,13 @@ class stage_builder {
       return found.is_aligned[loop] ||
              (!stage.has_loop[loop] && extent_along(number, found.axes, loop) == 1);
     };
-    const bool has_strips = stages_.of[wanted.stage].has_strips && suits(column_loop);
-    const bool is_tiled = stage.has_loop[row_loop] || (stage.has_loop[column_loop] && has_strips) ||
+    const bool has_strips = stages_.of[wanted.stage].has_strips && suits(loop_w);
+    const bool is_tiled = stage.has_loop[loop_h] || (stage.has_loop[loop_w] && has_strips) ||
                           (wanted.feeds_window && is_tuned(wanted.reader));
     const node_role& memory = roles_.of[owner_of(number)];
     const int fastest = memory.fastest_axis[cores_.channels_last[owner_of(number)] ? 1 : 0];
-    if (!suits(item_loop) || !suits(row_loop) || !is_tiled || memory.stays_planar ||
-        (stage.has_loop[row_loop] && found.buffer_axes[dim::h] == fastest))
+    if (!suits(loop_n) || !suits(loop_h) || !is_tiled || memory.stays_planar ||
+        (stage.has_loop[loop_h] && found.buffer_axes[dim::h] == fastest))
       return refuse(stored_because::not_local);
 
     stages_.of[wanted.stage].has_strips = has_strips;
@@ -241,7 +241,7 @@ class stage_builder {
   constexpr void join_sibling(int number, int next) {
     const int stage = stages_.of[next].last;
     const staged_step& step = stages_.of[number];
-    bool suits = owner_of(number) != owner_of(stage) && forming_[stage].has_loop[row_loop];
+    bool suits = owner_of(number) != owner_of(stage) && forming_[stage].has_loop[loop_h];
     for (int loop = 0; suits && loop < tiled_count; ++loop)
       suits = extent_along(number, step.axes, loop) ==
               extent_along(stage, stages_.of[stage].axes, loop);
