@@ -78,6 +78,51 @@ TEST_CASE("a mean of interleaved pairs leaves out the padding") {
                     {.runs = channels_last(image_sizes()), .specials = {nan, -infinity}}, true);
 }
 
+TEST_CASE("a large mean of a product, which is computed as it is read") {
+  constexpr auto product =
+      (planes<lt::u8, 1> | lt::cast<float>()) * lt::input<"gain", float, dyn, 1, dyn, 1>;
+  constexpr auto y = product | lt::avg_pool2d(lt::window<9, 7>, lt::stride<1, 2>, lt::padding<4, 3>,
+                                              lt::count_padding);
+  static_assert(lt::plan_of(y, tiny_cache).intermediates == 0);
+  check_window_core(y, tiny_cache, {.runs = image_sizes()}, false);
+}
+
+TEST_CASE("a mean of equal pixels is that pixel") {
+  constexpr auto x = planes<float, 1>;
+  constexpr auto y = x | lt::avg_pool2d(lt::window<3, 7>, lt::stride<1>);
+  auto net = lt::compile(y, cpu);
+  lt::tensor<float> images(lt::extents{256, 1, 3, 7});
+  for (std::size_t i = 0; i < images.size(); ++i) images.data()[i] = static_cast<float>(i / 21);
+  const lt::tensor<float> means = net(x = images);
+  for (int level = 0; level < 256; ++level) REQUIRE(means(level, 0, 0, 0) == level);
+}
+
+TEST_CASE("weights of zero are left out only where no input can be infinite") {
+  constexpr auto w = weights<2, 1, 3, 3>;
+  const std::vector<float> sobel{-1, 0, 1, -2, 0, 2, -1, 0, 1, -1, -2, -1, 0, 0, 0, 1, 2, 1};
+  const auto compare = [&](auto x, auto y, auto image) {
+    const auto ours = lt::compile(y, cpu, w = sobel)(x = image);
+    const auto expected = lt::compile(y, lt::target::reference, w = sobel)(x = image);
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      const float value = expected.data()[i];
+      REQUIRE((ours.data()[i] == value || (std::isnan(ours.data()[i]) && std::isnan(value))));
+    }
+  };
+  constexpr auto bytes = planes<lt::u8, 1>;
+  compare(bytes, bytes | lt::cast<float>() | lt::conv2d(w),
+          support::random_tensor<lt::u8>({1, 1, 9, 40}, 1));
+  lt::tensor<float> hot(lt::extents{1, 1, 9, 40});
+  std::ranges::fill(hot, 1.0F);
+  hot(0, 0, 4, 20) = std::numeric_limits<float>::infinity();
+  compare(planes<float, 1>, planes<float, 1> | lt::conv2d(w), hot);
+}
+
+TEST_CASE("the difference of a dilation and its image wraps around, in lanes of bytes") {
+  constexpr auto x = planes<lt::i8, 1>;
+  constexpr auto y = (x | lt::max_pool2d(lt::window<7>, lt::stride<1>, lt::padding<3>)) - x;
+  check_window_core(y, cpu, {.runs = image_sizes()}, false);
+}
+
 struct lopsided {
   static constexpr std::string_view name = "lopsided";
   static constexpr float padding = 2;

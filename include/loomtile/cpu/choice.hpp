@@ -23,6 +23,8 @@ struct cpu_choice : core_choice {
   bool in_parts = false;          ///< its sums are too long for one float
   int patch = 0;                  ///< the rows and columns of a Winograd core's output patch
   map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
+  bool is_separated = false;      ///< a pool on the window core takes a pass for each axis
+  bool skips_zeros = false;       ///< a filter on the window core leaves out weights of zero
 
   constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 

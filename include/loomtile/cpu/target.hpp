@@ -69,9 +69,9 @@ struct cpu_target : target_base {
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
-      return map_kernel_for<Step, V, Choice.map, absent>();
+      return map_kernel_for<Step, V, Choice.map, typename Place::producer>();
     } else if constexpr (Choice.core == core_kind::window) {
-      return std::type_identity<window_kernel<Step, Processor, Choice, absent>>{};
+      return std::type_identity<window_kernel<Step, Processor, Choice, typename Place::producer>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
       return std::type_identity<driven_kernel<winograd_parts<Step, Processor, Choice>>>{};
     } else {

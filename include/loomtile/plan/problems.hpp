@@ -36,6 +36,19 @@ constexpr void gather_demands(const graph_node& node, const settings& own,
   }
 }
 
+/// Whether a node's elements are sure to be finite, since they were integers and have only been
+/// converted to f32, moved, padded or resized.
+constexpr bool is_finite(const graph_view& graph, int index) {
+  for (; graph[index].type->element == dtype::f32; index = graph[index].operands[0]) {
+    const op_info& op = *graph[index].op;
+    if (op.arity != 1 || !op.is_built_in) return false;
+    if (op.kind == op_kind::elementwise)
+      return !is_floating(graph[graph[index].operands[0]].type->element);
+    if (op.kind != op_kind::reindexing && op.kind != op_kind::opaque) return false;
+  }
+  return !is_floating(graph[index].type->element);
+}
+
 template <int Size>
 constexpr step_problem state_problem(const graph_view& graph,
                                      const resolved_directives<Size>& directives,
@@ -56,6 +69,7 @@ constexpr step_problem state_problem(const graph_view& graph,
     problem.has_core = true;
     problem.form = core.form;
     problem.input_type = input.element;
+    problem.input_is_finite = is_finite(graph, graph[step.core].operands[0]);
     problem.input = image_axes_for(core.form, input.rank()).pick(input.shape);
     if (core.form == pattern::matrix_product) {
       problem.input.c =

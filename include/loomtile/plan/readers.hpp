@@ -57,7 +57,9 @@ class reader_index {
       const int before = cores.of[number].takes_prologue ? steps.of[value].step : -1;
       if (before < 0 || takers[value] == 0 || is_loaded[value] || is_needed_whole(value)) continue;
       staged_step& prologue = stages.of[before];
-      if (links_.of[before].core >= 0 || cores.of[before].lanes == 0 ||
+      const bool fits_lanes =
+          problems.of[before].in_lanes || cores.of[number].core == core_kind::generic;
+      if (links_.of[before].core >= 0 || cores.of[before].lanes == 0 || !fits_lanes ||
           roles_.of[value].is_constant || problems.of[before].demanded.given != 0 ||
           !may_pass_on(prologue.stored) || (takers[value] > 1 && !steps.of[value].is_cheap))
         continue;

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 
+#include "loomtile/cpu/window/filters.hpp"
 #include "loomtile/cpu/window/layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -18,9 +19,7 @@ class window_driver {
         count += needs_buffer(program.operands[place]) ? 1 : 0;
       return count;
     };
-    const window_layout& layout = config.layout;
-    return layout.input_bytes + layout.phase_bytes + layout.count_bytes +
-           (1 + max_of(buffered(config.loop), buffered(config.reader))) * layout.tensor_bytes;
+    return config.layout.tensor_at(1 + max_of(buffered(config.loop), buffered(config.reader)));
   }
 
   LOOMTILE_SHARED static void run(const window_config& config, const step_call& call) {
@@ -52,6 +51,7 @@ class window_driver {
         shape_(config.shape),
         layout_(config.layout),
         call_(call),
+        filter_bytes_(filter_bytes(shape_)),
         rows_(config.window.over_rows(call.operand(0).shape[2])),
         columns_(config.window.over_columns(call.operand(0).shape[3])),
         input_(config.lanes, call.operand(0), shape_.channels),
@@ -59,7 +59,7 @@ class window_driver {
     const bool has_reader = config.reader.compute != nullptr;
     reads_in_place_ = !has_reader && input_.is_flat();
     is_all_flat_ = reads_in_place_ && output_.is_flat() && shape_.columns.stride == 1 &&
-                   config.counted == nullptr;
+                   config.counted == nullptr && config.reduce_columns == nullptr;
     for (int place = 0; place < config.loop.operand_count; ++place) {
       operands_[place] = {config.loop.operands[place], call.epilogue_operand(place),
                           shape_.channels};
@@ -122,9 +122,11 @@ class window_driver {
       const rectangle needed{part.item, part.channel, rows_.inputs_for(rows),
                              columns_.inputs_for(tiled)};
       block_.input = in_place ? input_.in_place(needed) : read_padded(needed, part);
-      if (shape_.columns.stride > 1) deal_phases(needed);
-      if (config_.counted != nullptr) count_taps(rows, tiled);
       block_.rows = rows.size();
+      const index_t lines = config_.reduce_columns == nullptr ? needed.rows.size() : rows.size();
+      if (config_.reduce_columns != nullptr) reduce_columns(needed.columns.size());
+      if (shape_.columns.stride > 1) deal_phases(lines, needed.columns.size());
+      if (config_.counted != nullptr) count_taps(rows, tiled);
       block_.length = tiled.size() * shape_.channels;
       compute_outputs(part, rows.end == part.rows.end && tiled.end == part.columns.end);
     }
@@ -141,9 +143,11 @@ class window_driver {
       const bool in_place = is_whole && output_.is_flat();
       block_.output = in_place ? output_.in_place(part)
                                : row_cursor{tensor_buffer(0), layout_.pitch * config_.output.size};
-      if (config_.has_weights) {
-        block_.weights = reinterpret_cast<const float*>(call_.packed + buffer_alignment) +
-                         part.channel * config_.filter_size();
+      if (config_.padding == nullptr) {
+        const auto* const filter =
+            reinterpret_cast<const filter_header*>(call_.packed + part.channel * filter_bytes_);
+        block_.weights = reinterpret_cast<const float*>(filter + 1);
+        block_.used_taps = filter->used_taps;
       }
       config_.loop.compute(block_);
       if (!in_place) output_.copy_from(block_.output, part);
@@ -205,24 +209,31 @@ class window_driver {
     config_.reader.compute(block_);
   }
 
+  void reduce_columns(index_t columns) {
+    block_.length = columns * shape_.channels;
+    block_.output = {call_.scratch + layout_.input_bytes, layout_.input_pitch * config_.lanes.size};
+    config_.reduce_columns(block_);
+    block_.input = block_.output;
+  }
+
   /// Deals each row's columns out by their remainder, which makes a stride a plain load.
-  LOOMTILE_PLAIN_FUNCTION void deal_phases(const rectangle& needed) {
+  LOOMTILE_PLAIN_FUNCTION void deal_phases(index_t lines, index_t columns) {
     const index_t size = config_.lanes.size;
     const index_t stride = shape_.columns.stride;
     const index_t channels = shape_.channels;
     const row_cursor given = block_.input;
-    block_.input = {call_.scratch + layout_.input_bytes, stride * layout_.phase_pitch * size};
+    block_.input = {call_.scratch + layout_.phases_at(), stride * layout_.phase_pitch * size};
     block_.phase_stride = layout_.phase_pitch;
-    for (index_t phase = 0; phase < min_of(stride, needed.columns.size()); ++phase) {
-      const index_t count = ceil_div(needed.columns.size() - phase, stride);
+    for (index_t phase = 0; phase < min_of(stride, columns); ++phase) {
+      const index_t count = ceil_div(columns - phase, stride);
       std::byte* const to = block_.input.first + phase * layout_.phase_pitch * size;
       std::byte* const from = given.first + phase * channels * size;
       if (channels == 1) {
         config_.lanes.copy({to, block_.input.stride / size, 1},
-                           {from, given.stride / size, stride, true}, needed.rows.size(), count);
+                           {from, given.stride / size, stride, true}, lines, count);
         continue;
       }
-      for (index_t row = 0; row < needed.rows.size(); ++row) {
+      for (index_t row = 0; row < lines; ++row) {
         config_.lanes.copy({to + row * block_.input.stride, channels, 1},
                            {from + row * given.stride, stride * channels, 1}, count, channels);
       }
@@ -230,8 +241,7 @@ class window_driver {
   }
 
   LOOMTILE_PLAIN_FUNCTION void count_taps(interval rows, interval columns) {
-    auto* const across =
-        reinterpret_cast<float*>(call_.scratch + layout_.input_bytes + layout_.phase_bytes);
+    auto* const across = reinterpret_cast<float*>(call_.scratch + layout_.counts_at());
     float* const down = across + layout_.pitch;
     for (index_t row = rows.begin; row < rows.end; ++row)
       down[row - rows.begin] = static_cast<float>(config_.counted(rows_, row));
@@ -252,15 +262,13 @@ class window_driver {
   }
 
   /// The output's is the first.
-  std::byte* tensor_buffer(index_t index) const {
-    return call_.scratch + layout_.input_bytes + layout_.phase_bytes + layout_.count_bytes +
-           index * layout_.tensor_bytes;
-  }
+  std::byte* tensor_buffer(index_t index) const { return call_.scratch + layout_.tensor_at(index); }
 
   const window_config& config_;
   const window_shape& shape_;
   const window_layout& layout_;
   const step_call& call_;
+  index_t filter_bytes_;
   placed_slide rows_;
   placed_slide columns_;
   flat_tensor input_;

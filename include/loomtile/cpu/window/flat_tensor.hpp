@@ -62,7 +62,7 @@ class flat_tensor {
   row_cursor read_numbers(const rectangle& part, std::byte* buffer) const {
     const row_cursor given = in_place(part);
     for (index_t row = 0; row < part.rows.size(); ++row) {
-      __builtin_memcpy(buffer + row * format_->size, given.row<std::byte>(row),
+      __builtin_memcpy(buffer + row * format_->size, given.row(row),
                        static_cast<std::size_t>(format_->size));
     }
     return {buffer, format_->size};
@@ -80,8 +80,8 @@ class flat_tensor {
                   part.columns.size() * channels_);
     }
     for (index_t row = 0; row < part.rows.size(); ++row) {
-      copy({flat.row<std::byte>(row), channels_, 1}, {own.row<std::byte>(row), image_.w, image_.c},
-           part.columns.size(), channels_);
+      copy({flat.row(row), channels_, 1}, {own.row(row), image_.w, image_.c}, part.columns.size(),
+           channels_);
     }
   }
 

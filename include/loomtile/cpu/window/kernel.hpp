@@ -3,46 +3,14 @@
 #pragma once
 
 #include <concepts>
-#include <cstring>
 #include <type_traits>
 
 #include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/window/driver.hpp"
 #include "loomtile/cpu/window/row_loop.hpp"
-#include "loomtile/plan/zero_points.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
-
-/// Packs the padding, and from the next cache line each `filter_tile`'s weights. Products of bytes
-/// are exact in floats. Operands 2 and 3, if there are any, are their zero points.
-template <class X, class W>
-LOOMTILE_COMPACT void pack_filters(const window_shape& shape, const step_call& call,
-                                   std::byte* packed) {
-  const elements<const W, 4> weights(call.operand(1));
-  const bool has_zeros = call.links->operand_count == 4;
-  const auto input_zero =
-      static_cast<float>(has_zeros ? *static_cast<X*>(call.operand(2).data) : 0);
-  std::memcpy(packed, &input_zero, sizeof input_zero);
-  const index_t vectors = weights.extent(0) / shape.channels * shape.period();
-  for (index_t place = 0; place < vectors * shape.lanes; ++place) {
-    const index_t vector = place / shape.lanes;
-    const index_t channel = shape.channels == 1 ? vector : place % shape.channels;
-    const auto zero = static_cast<float>(
-        has_zeros
-            ? static_cast<W*>(call.operand(3).data)[channel * zero_point_stride(call.operand(3))]
-            : 0);
-    float* to = reinterpret_cast<float*>(packed + buffer_alignment) +
-                vector * (shape.taps() + 1) * shape.lanes + place % shape.lanes;
-    float total = 0;
-    for (int tap = 0; tap < shape.taps(); ++tap, to += shape.lanes) {
-      *to = static_cast<float>(weights(channel, 0, tap % shape.rows.size, tap / shape.rows.size)) -
-            zero;
-      total += *to;
-    }
-    *to = -input_zero * total;
-  }
-}
 
 template <class Operands, bool IsInterleaved>
 struct flat_formats;
@@ -96,13 +64,22 @@ class window_kernel : public kernel_base {
     return false;
   }
 
+  static constexpr bool is_separated = Choice.is_separated;
+  static constexpr window_shape down{shape.rows, {}, shape.channels, shape.lanes, shape.tile_rows};
+  static constexpr window_shape across{{}, shape.columns, shape.channels, shape.lanes, 1};
+
+  template <class Pool, window_shape Shape, int Count>
+  using pool_of = pool_tile<typename Pool::reducer, lanes, Shape, Count,
+                            Processor.has_fma && !Processor.uses_arrays>;
+
   static auto choose_tile() {
     if constexpr (has_functor<op>) {
       return std::type_identity<stencil_tile<op, lanes, shape>>{};
     } else if constexpr (is_pool) {
-      return std::type_identity<pool_tile<typename op::reducer, lanes, shape, counts_vary()>>{};
+      constexpr int count = counts_vary() ? varying_count : shape.taps();
+      return std::type_identity<pool_of<op, is_separated ? across : shape, count>>{};
     } else {
-      return std::type_identity<filter_tile<lanes, shape, op::arity == 4>>{};
+      return std::type_identity<filter_tile<lanes, shape, op::arity == 4, Choice.skips_zeros>>{};
     }
   }
 
@@ -126,6 +103,15 @@ class window_kernel : public kernel_base {
     }
   }
 
+  static constexpr auto column_reducer() {
+    if constexpr (is_separated) {
+      return &row_loop<pool_of<op, down, 1>, V, lane, epilogue<>, epilogue_operand_list<>,
+                       false>::compute;
+    } else {
+      return nullptr;
+    }
+  }
+
   static constexpr lane padding_lane = [] {
     if constexpr (is_pool) return static_cast<lane>(op::template init<X>);
     return lane{0};
@@ -146,14 +132,14 @@ class window_kernel : public kernel_base {
   static constexpr window_config config{
       .shape = shape,
       .window = op::window,
-      .layout = {shape, sizeof(lane), Processor.l1_bytes},
+      .layout = {shape, sizeof(lane), Processor.l1_bytes, is_separated},
       .lanes = whole<lane>,
       .output = whole<T>,
       .loop = program<typename decltype(choose_tile())::type, V, T, whole_epilogue,
                       typename Step::epilogue_operands>,
       .reader = reader(),
+      .reduce_columns = column_reducer(),
       .reads_producer = has_prologue,
-      .has_weights = !is_pool,
       .padding = is_pool ? &padding_lane : nullptr,
       .counted = counted()};
 
@@ -161,9 +147,7 @@ class window_kernel : public kernel_base {
   static constexpr auto padding = static_cast<float>(padding_lane);
 
   static index_t packed_bytes(const step_call& call) {
-    if (is_pool) return 0;
-    const index_t filters = call.operand(1).shape[0] / shape.channels;
-    return buffer_alignment + filters * config.filter_size() * index_t{sizeof(float)};
+    return is_pool ? 0 : call.operand(1).shape[0] / shape.channels * filter_bytes(shape);
   }
   static void pack([[maybe_unused]] const step_call& call, [[maybe_unused]] std::byte* packed) {
     if constexpr (!is_pool)

@@ -16,12 +16,15 @@ struct row_program {
 /// cache. Pitches are in elements, and the rest of the scratch memory is in bytes.
 struct window_layout {
   /// `size` is that of the lanes.
-  constexpr window_layout(const window_shape& shape, index_t size, index_t l1_bytes) {
+  constexpr window_layout(const window_shape& shape, index_t size, index_t l1_bytes,
+                          bool is_separated) {
     // Rectangles read each other's halo again, so they are tall where the window is.
     const index_t halo = max_of(shape.rows.reach() - shape.rows.stride, 0);
-    height = round_up(min_of(max_of(4 * halo, 4), 16), shape.tile_rows);
+    height = round_up(min_of(max_of(4 * halo, 4), is_separated ? 8 : 16), shape.tile_rows);
     const index_t lines = shape.rows.span(height);
-    const index_t fitting = l1_bytes / 2 / (lines * size * shape.channels * shape.columns.stride);
+    const index_t fitting =
+        l1_bytes / 2 /
+        ((is_separated ? height : lines) * size * shape.channels * shape.columns.stride);
     width = round_up(max_of(fitting, min_of(shape.columns.reach(), 256)), shape.tile_columns());
 
     const index_t line = buffer_alignment / size;
@@ -31,10 +34,18 @@ struct window_layout {
     phase_pitch =
         round_up(ceil_div(shape.columns.span(width), shape.columns.stride) * shape.channels, line);
     input_bytes = lines * input_pitch * size;
+    reduced_bytes = is_separated ? height * input_pitch * size : 0;
     phase_bytes = shape.columns.stride == 1 ? 0 : lines * shape.columns.stride * phase_pitch * size;
     const index_t widest = max_of(size, sizeof(float));
     tensor_bytes = max_of(height * pitch, lines * input_pitch) * widest;
     count_bytes = round_up((pitch + height) * index_t{sizeof(float)}, buffer_alignment);
+  }
+
+  /// The scratch memory's parts follow one another in the order of their sizes below.
+  constexpr index_t phases_at() const { return input_bytes + reduced_bytes; }
+  constexpr index_t counts_at() const { return phases_at() + phase_bytes; }
+  constexpr index_t tensor_at(index_t index) const {
+    return counts_at() + count_bytes + index * tensor_bytes;
   }
 
   index_t height = 0;  ///< of a rectangle's outputs, at most
@@ -43,9 +54,10 @@ struct window_layout {
   index_t input_pitch = 0;
   index_t phase_pitch = 0;
   index_t input_bytes = 0;
+  index_t reduced_bytes = 0;
   index_t phase_bytes = 0;
-  index_t tensor_bytes = 0;  ///< for the output, and for each operand
   index_t count_bytes = 0;
+  index_t tensor_bytes = 0;  ///< for the output, and then for each operand
 };
 
 struct window_config {
@@ -58,16 +70,12 @@ struct window_config {
   /// Computes the input from its producer's operands, or else widens it to the lanes. It has no
   /// loop where the input will do as it is.
   row_program reader;
+  /// A large pool reduces down the columns first, and `loop` then only along the rows; else null.
+  void (*reduce_columns)(const row_block&);
   bool reads_producer;
-  bool has_weights;
-  const void* padding;  ///< one lane; null if it was packed before the weights
+  const void* padding;  ///< one lane; null for a convolution, whose filters have it
   /// How many of a window's taps along an axis count toward a mean; null if all do.
   index_t (*counted)(const placed_slide&, index_t);
-
-  /// The floats of packed weights for one output channel, or for all the interleaved ones.
-  constexpr index_t filter_size() const {
-    return index_t{shape.period()} * (shape.taps() + 1) * shape.lanes;
-  }
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -20,18 +20,19 @@ class row_loop {
  public:
   /// The last tile of a row, and the last row of tiles, overlap those before them.
   [[gnu::flatten]] LOOMTILE_KERNEL static void compute(const row_block& block) {
-    const row_loop loop(block);
+    row_loop loop(block);
+    const Tile tile(block);
     const index_t rows = block.rows;
     const index_t length = block.length;
     constexpr index_t step = index_t{Tile::period} * vector::lanes;
     for (index_t row = 0; row < rows; row += Tile::rows) {
-      const index_t top = min_of(row, rows - Tile::rows);
+      loop.start_row(min_of(row, rows - Tile::rows));
       LOOMTILE_PLAIN_LOOP
-      for (int phase = 0; phase < Tile::period; ++phase) {
-        const Tile tile(block, phase);
+      for (index_t at = 0; at < length; at += step) {
         LOOMTILE_PLAIN_LOOP
-        for (index_t at = 0; at < length; at += step)
-          loop.compute_tile(tile, top, min_of(at, length - step) + index_t{phase} * vector::lanes);
+        for (int phase = 0; phase < Tile::period; ++phase)
+          loop.compute_tile(tile, min_of(at, length - step) + index_t{phase} * vector::lanes,
+                            phase);
       }
     }
   }
@@ -39,47 +40,62 @@ class row_loop {
  private:
   using vector = typename Tile::vector;
 
-  /// It copies all that it reads, since any store would make the compiler read that again.
-  explicit row_loop(const row_block& block) : output_(block.output) {
+  explicit row_loop(const row_block& block) : block_(block) {
     Operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
-      operands_[place] = block.operands[place];
-      if constexpr (Operand::is_number)
-        numbers_[place] = reinterpret_lanes<V>(broadcast_to_lanes<V>(*row_of<Operand>(place, 0)));
+      if constexpr (Operand::is_number) {
+        numbers_[place] = reinterpret_lanes<V>(broadcast_to_lanes<V>(
+            *reinterpret_cast<const typename Operand::value_type*>(block.operands[place].first)));
+      }
     });
   }
 
-  template <class Operand>
-  LOOMTILE_INLINE auto row_of(int place, index_t row) const {
-    return operands_[place].template row<const typename Operand::value_type>(
-        Operand::varies(2) ? row : 0);
+  void start_row(index_t row) {
+    row_ = row;
+    if constexpr (Tile::row_stride > 0) input_ = block_.input.row(row * Tile::row_stride);
+    output_ = block_.output.row(row);
+    Operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
+      if constexpr (!Operand::is_number) operands_[place] = block_.operands[place].row(row);
+    });
   }
 
   /// Gives an `epilogue` its operands for one vector.
   struct source : host_source {
-    const row_loop& loop;
-    index_t row;
-    index_t at;
+    const V* numbers;
+    const std::byte* tensors[Operands::size + 1];
 
     template <int Place, class Operand>
     LOOMTILE_INLINE auto load() const {
+      using element = typename Operand::value_type;
       if constexpr (Operand::is_number) {
-        return reinterpret_lanes<lanes_of<V, typename Operand::value_type>>(loop.numbers_[Place]);
+        return reinterpret_lanes<lanes_of<V, element>>(numbers[Place]);
       } else if constexpr (varies_along_rows<Operand>(IsInterleaved)) {
-        return all_lanes{}.load<V>(loop.template row_of<Operand>(Place, row) + at);
+        return all_lanes{}.load<V>(reinterpret_cast<const element*>(tensors[Place]));
       } else {
-        return broadcast_to_lanes<V>(*loop.template row_of<Operand>(Place, row));
+        return broadcast_to_lanes<V>(*reinterpret_cast<const element*>(tensors[Place]));
       }
     }
     LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
   };
 
-  LOOMTILE_INLINE void compute_tile(const Tile& tile, index_t top, index_t at) const {
+  LOOMTILE_INLINE void compute_tile(const Tile& tile, index_t at, int phase) const {
     vector values[Tile::rows];
-    tile.compute(values, top, at);
+    tile.compute(values,
+                 {input_ + at * index_t{sizeof(typename vector::value_type)}, row_, at, phase});
+    source operands{{}, numbers_, {}};
+    std::byte* to = output_ + at * index_t{sizeof(T)};
     LOOMTILE_UNROLLED
     for (int row = 0; row < Tile::rows; ++row) {
-      const source operands{{}, *this, top + row, at};
-      store(Epilogue::apply(operands, values[row]), output_.row<T>(top + row) + at);
+      Operands::for_each([&]<class Operand>(int place, Operand /*operand*/) LOOMTILE_INLINE {
+        constexpr index_t size =
+            varies_along_rows<Operand>(IsInterleaved) ? sizeof(typename Operand::value_type) : 0;
+        const std::byte*& next = operands.tensors[place];
+        if constexpr (!Operand::is_number) {
+          next = row == 0 ? operands_[place] + at * size
+                          : address_barrier(next + block_.operands[place].stride);
+        }
+      });
+      if (row > 0) to = address_barrier(to + block_.output.stride);
+      store(Epilogue::apply(operands, values[row]), reinterpret_cast<T*>(to));
     }
   }
 
@@ -94,8 +110,11 @@ class row_loop {
     }
   }
 
-  row_cursor output_;
-  row_cursor operands_[Operands::size + 1];
+  const row_block& block_;
+  index_t row_ = 0;  ///< this and the addresses are those of the row of tiles at hand
+  const std::byte* input_ = block_.output.first;
+  std::byte* output_ = nullptr;
+  const std::byte* operands_[Operands::size + 1];
   V numbers_[Operands::size + 1];
 };
 

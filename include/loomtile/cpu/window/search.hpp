@@ -5,6 +5,7 @@
 
 #include "loomtile/cpu/cost.hpp"
 #include "loomtile/cpu/describe.hpp"
+#include "loomtile/cpu/window/shape.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -47,17 +48,21 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
   const double taps = real(index_t{rows.size} * columns.size);
 
   // Rows are computed together where they share inputs, or where one sum would wait for itself.
-  const bool shares =
-      rows.dilation == 1 && rows.size <= 32 && (rows.size > rows.stride || taps > 9);
+  const bool shares = rows.dilation == 1 && rows.size <= 32 &&
+                      (rows.size > rows.stride || taps > 9 || (multiplies && axis == dim::c));
   const int tile_rows = !shares || out.h < 4 ? 1 : !problem.gathers ? 4 : taps <= 9 ? 2 : 1;
   const bool keeps_type = !multiplies && problem.epilogue_size == 0;
   const index_t lanes = cpu.lanes * 4 / (keeps_type ? size_of(problem.input_type) : 4);
   const index_t channels = axis == dim::c ? out.c : 1;
 
   const double lines = real(rows.size + (tile_rows - 1) * index_t{rows.stride}) / tile_rows;
-  const double loads = lines * columns.size * (cpu.lanes >= 16 ? 0.75 : 0.6);
-  const double arithmetic = multiplies || problem.gathers ? taps * (cpu.has_fma ? 0.5 : 1)
-                                                          : (lines * columns.size + rows.size) / 2;
+  // A pool's second pass costs a store, which is as much as four loads.
+  const bool is_separated =
+      !multiplies && !problem.gathers && lines * columns.size > lines + columns.size + 4;
+  const double reads = is_separated ? lines + columns.size + 4 : lines * columns.size;
+  const double loads = reads * (cpu.lanes >= 16 ? 0.75 : 0.6);
+  const double arithmetic =
+      multiplies || problem.gathers ? taps * (cpu.has_fma ? 0.5 : 1) : (reads + rows.size) / 2;
   const double waiting = multiplies && taps > 9 ? taps * 2 / tile_rows : 0;
   const double each_vector =
       larger_of(larger_of(loads, arithmetic), waiting) + 1 + 0.5 * problem.epilogue_size;
@@ -69,18 +74,20 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
       size_of(out) / real(out.w * channels) * (each_row + vectors * each_vector) + dealing;
 
   const settings& asked = problem.demanded;
-  return {{{.core = core_kind::window,
-            .vector_axis = static_cast<int>(axis),
-            .lanes = cpu.lanes,
-            .channel_granule = static_cast<int>(channels),
-            .band_rows = asked.has(setting::tile_h) ? asked[setting::tile_h] : 0,
-            .parallel = parallel_axes(asked)},
-           tile_rows,
-           1},
-          cost,
-          static_cast<int>(axis),
-          1.5 * size_of(in),
-          2 * size_of(out)};
+  cpu_choice choice{{.core = core_kind::window,
+                     .vector_axis = static_cast<int>(axis),
+                     .lanes = cpu.lanes,
+                     .channel_granule = static_cast<int>(channels),
+                     .band_rows = asked.has(setting::tile_h) ? asked[setting::tile_h] : 0,
+                     .parallel = parallel_axes(asked),
+                     .takes_prologue = rows.reach() <= 16 && columns.reach() <= 64},
+                    tile_rows,
+                    1};
+  choice.is_separated = is_separated;
+  // Derivatives have zeros, and the branch for a tap pays once it serves several rows.
+  choice.skips_zeros = multiplies && problem.input_is_finite && tile_rows > 1 &&
+                       taps <= most_unrolled_taps && min_of(rows.size, columns.size) > 1;
+  return {choice, cost, static_cast<int>(axis), 1.5 * size_of(in), 2 * size_of(out)};
 }
 
 /// Adds the window core's candidates to the direct core's. In each layout the cheaper stays.

@@ -6,10 +6,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "loomtile/plan/kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The loop over a larger window's columns stays a loop.
+inline constexpr int most_unrolled_taps = 25;
 
 /// A window without its padding, which is the driver's business, and the vectors that slide it.
 struct window_shape {
@@ -31,10 +35,7 @@ struct row_cursor {
   std::byte* first;
   index_t stride;  ///< in bytes
 
-  template <class T>
-  LOOMTILE_INLINE T* row(index_t index) const {
-    return reinterpret_cast<T*>(first + index * stride);
-  }
+  LOOMTILE_INLINE std::byte* row(index_t index) const { return first + index * stride; }
 };
 
 /// A rectangle of outputs, at least as large as a register tile, as a loop is given it.
@@ -44,6 +45,7 @@ struct row_block {
   row_cursor input;      ///< from the first tap of the first window, with any padding in place
   index_t phase_stride;  ///< in elements, where the window has a stride along the rows
   const float* weights;
+  std::uint32_t used_taps;
   const float* row_counts;  ///< a mean's divisor is the product of these two
   const float* column_counts;
   row_cursor output;

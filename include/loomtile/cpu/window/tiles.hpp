@@ -2,28 +2,39 @@
 // row straddle two cache lines, so a tile loads each input once for all of its rows that need it.
 #pragma once
 
-#include <concepts>
+#include <cstdint>
 
+#include "loomtile/cpu/simd/barriers.hpp"
 #include "loomtile/cpu/window/shape.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Walks the inputs of a tile. A tile derives from it, and adds `compute(values, row, at)`, which
-/// gives the vectors at the element `at` of the rows from `row` on.
+/// Where a tile lies in its block.
+struct tile_origin {
+  const std::byte* input;  ///< its first tap
+  index_t row;
+  index_t element;  ///< along the row
+  int phase;        ///< which vector of the period it is
+};
+
+/// Walks the inputs of a tile, whose rows are its *lines*. A tile derives from this, and adds
+/// `compute(values, origin)`.
 template <class V, window_shape Shape>
 class window_tile {
  public:
   using vector = V;
   static constexpr int rows = Shape.tile_rows;
+  static constexpr int row_stride = Shape.rows.stride;
   static constexpr int period = 1;
 
-  LOOMTILE_INLINE window_tile(const row_block& block, int /*phase*/)
-      : input_(block.input), phase_stride_(block.phase_stride) {}
+  LOOMTILE_INLINE explicit window_tile(const row_block& block)
+      : line_stride_(block.input.stride * Shape.rows.dilation), phase_stride_(block.phase_stride) {}
 
  protected:
   using element = typename V::value_type;
   static constexpr int taps = Shape.taps();
-  static constexpr bool is_unrolled = taps <= 25;
+  static constexpr int lines = (rows - 1) * row_stride + Shape.rows.size;
+  static constexpr bool is_unrolled = taps <= most_unrolled_taps;
 
   /// Calls `visit(column)` for the window's columns from `first` on.
   LOOMTILE_INLINE static void for_each_column(int first, auto visit) {
@@ -36,20 +47,20 @@ class window_tile {
     }
   }
 
-  /// Calls `visit(input, line)` for each input row. A tile of several rows is never dilated.
-  LOOMTILE_INLINE void for_each_line(index_t row, index_t at, auto visit) const {
-    row_cursor lines{input_.first + row * Shape.rows.stride * input_.stride,
-                     Shape.rows.dilation * input_.stride};
+  /// Calls `visit(input, line)` for each. A tile of several rows is never dilated.
+  LOOMTILE_INLINE void for_each_line(const std::byte* input, auto visit) const {
     LOOMTILE_UNROLLED
-    for (int line = 0; line < (rows - 1) * Shape.rows.stride + Shape.rows.size; ++line)
-      visit(lines.row<const element>(line) + at, line);
+    for (int line = 0; line < lines; ++line) {
+      if (line > 0) input = address_barrier(input + line_stride_);
+      visit(reinterpret_cast<const element*>(input), line);
+    }
   }
 
   /// Calls `visit(output row, window row)` for each window of the tile that holds a line.
   LOOMTILE_INLINE static void for_each_use(int line, auto visit) {
     LOOMTILE_UNROLLED
     for (int output = 0; output < rows; ++output) {
-      const int tap = line - output * Shape.rows.stride;
+      const int tap = line - output * row_stride;
       if (tap >= 0 && tap < Shape.rows.size) visit(output, tap);
     }
   }
@@ -61,61 +72,103 @@ class window_tile {
   }
 
  private:
-  row_cursor input_;
+  index_t line_stride_;
   index_t phase_stride_;
 };
 
-/// A convolution. For each phase of the period, its weights are a vector for each tap, column by
-/// column, and then the vector that sums start from if `HasStart`.
-template <class V, window_shape Shape, bool HasStart>
+/// A convolution, with the weights of filters.hpp. `SkipsZeros` leaves out the taps whose weights
+/// are zero, which changes no sum of finite inputs.
+template <class V, window_shape Shape, bool HasStart, bool SkipsZeros>
 class filter_tile : public window_tile<V, Shape> {
   using base = window_tile<V, Shape>;
+  using base::taps;
 
  public:
+  using base::rows;
   static constexpr int period = Shape.period();
 
-  LOOMTILE_INLINE filter_tile(const row_block& block, int phase)
-      : base(block, phase), weights_(block.weights + phase * (base::taps + 1) * V::lanes) {
-    if constexpr (base::is_unrolled) {
+  LOOMTILE_INLINE explicit filter_tile(const row_block& block)
+      : base(block), weights_(block.weights), used_taps_(block.used_taps) {
+    if constexpr (holds_weights) {
       LOOMTILE_UNROLLED
-      for (int tap = 0; tap < base::taps; ++tap) held_[tap] = weight(tap);
+      for (int tap = 0; tap < taps; ++tap) held_[tap] = load_weight(0, tap);
     }
   }
 
-  LOOMTILE_INLINE void compute(V (&sums)[base::rows], index_t row, index_t at) const {
+  LOOMTILE_INLINE void compute(V (&sums)[rows], const tile_origin& origin) const {
     LOOMTILE_UNROLLED
-    for (int output = 0; output < base::rows; ++output)
-      sums[output] = HasStart ? weight(base::taps) : V(0.0F);
+    for (int output = 0; output < rows; ++output)
+      sums[output] = HasStart ? load_weight(origin.phase, taps) : V(0.0F);
     this->for_each_column(0, [&](int column) LOOMTILE_INLINE {
-      this->for_each_line(row, at, [&](const float* input, int line) LOOMTILE_INLINE {
-        const V value = this->load(input, column).in_register();
-        this->for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
-          tap += column * Shape.rows.size;
-          sums[output].accumulate(value, base::is_unrolled ? held_[tap] : weight(tap));
-        });
-      });
+      if constexpr (SkipsZeros) {
+        add_used_taps(sums, origin, column);
+      } else {
+        add_all_taps(sums, origin, column);
+      }
     });
   }
 
  private:
-  LOOMTILE_INLINE V weight(int tap) const { return V::load(weights_ + index_t{tap} * V::lanes); }
+  static constexpr int height = Shape.rows.size;
+  static constexpr bool holds_weights = base::is_unrolled && period == 1;
+
+  LOOMTILE_INLINE V load_weight(int phase, int tap) const {
+    return V::load(weights_ + (index_t{phase} * (taps + 1) + tap) * V::lanes);
+  }
+  LOOMTILE_INLINE V weight(int phase, int tap) const {
+    if constexpr (holds_weights) return held_[tap];
+    return load_weight(phase, tap);
+  }
+
+  /// Line by line, so that however tall the window is, only a few weights are in registers.
+  LOOMTILE_INLINE void add_all_taps(V (&sums)[rows], const tile_origin& origin, int column) const {
+    V weights[height];
+    this->for_each_line(origin.input, [&](const float* input, int line) LOOMTILE_INLINE {
+      if (line < height) weights[line] = weight(origin.phase, column * height + line);
+      const V value = this->load(input, column).in_register();
+      this->for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
+        sums[output].accumulate(value, weights[tap]);
+      });
+    });
+  }
+
+  /// The same sums in the same order, but tap by tap. Its branches go the same way for every tile.
+  LOOMTILE_INLINE void add_used_taps(V (&sums)[rows], const tile_origin& origin, int column) const {
+    const std::uint32_t used = used_taps_ >> (column * height) & ((1U << height) - 1);
+    if (used == 0) return;
+    V values[base::lines];
+    this->for_each_line(origin.input, [&](const float* input, int line) LOOMTILE_INLINE {
+      values[line] = this->load(input, column).in_register();
+    });
+    LOOMTILE_UNROLLED
+    for (int tap = 0; tap < height; ++tap) {
+      if ((used >> tap & 1U) == 0) continue;
+      const V factor = weight(origin.phase, column * height + tap);
+      LOOMTILE_UNROLLED
+      for (int output = 0; output < rows; ++output)
+        sums[output].accumulate(values[output * base::row_stride + tap], factor);
+    }
+  }
 
   const float* weights_;
-  V held_[base::is_unrolled ? base::taps : 1];
+  std::uint32_t used_taps_;
+  V held_[holds_weights ? taps : 1];
 };
 
-/// A pool, which reduces each line first and then combines those. `CountsVary` says that a mean's
-/// divisor is smaller at the border.
-template <class Pool, class V, window_shape Shape, bool CountsVary>
+/// In place of a `pool_tile`'s count where that is smaller at the border.
+inline constexpr int varying_count = 0;
+
+/// A pool, which reduces each line first and then combines those. A mean divides by `Count`.
+template <class Pool, class V, window_shape Shape, int Count, bool HasFma>
 class pool_tile : public window_tile<V, Shape> {
   using base = window_tile<V, Shape>;
 
  public:
-  LOOMTILE_INLINE pool_tile(const row_block& block, int phase)
-      : base(block, phase), row_counts_(block.row_counts), column_counts_(block.column_counts) {}
+  LOOMTILE_INLINE explicit pool_tile(const row_block& block)
+      : base(block), row_counts_(block.row_counts), column_counts_(block.column_counts) {}
 
-  LOOMTILE_INLINE void compute(V (&pooled)[base::rows], index_t row, index_t at) const {
-    this->for_each_line(row, at, [&](const auto* input, int line) LOOMTILE_INLINE {
+  LOOMTILE_INLINE void compute(V (&pooled)[base::rows], const tile_origin& origin) const {
+    this->for_each_line(origin.input, [&](const auto* input, int line) LOOMTILE_INLINE {
       V across = this->load(input, 0);
       this->for_each_column(1, [&](int column) LOOMTILE_INLINE {
         across = Pool::combine(across, this->load(input, column));
@@ -124,17 +177,28 @@ class pool_tile : public window_tile<V, Shape> {
         pooled[output] = tap == 0 ? across : Pool::combine(pooled[output], across);
       });
     });
-    if constexpr (Pool::uses_count) {
+    if constexpr (Pool::uses_count && Count != 1) {
       LOOMTILE_UNROLLED
-      for (int output = 0; output < base::rows; ++output) {
-        const V count = CountsVary ? V(row_counts_[row + output]) * V::load(column_counts_ + at)
-                                   : V(static_cast<float>(base::taps));
-        pooled[output] = Pool::finish(pooled[output], count);
-      }
+      for (int output = 0; output < base::rows; ++output)
+        pooled[output] = mean(pooled[output], origin.row + output, origin.element);
     }
   }
 
  private:
+  LOOMTILE_INLINE V mean(V sum, index_t row, index_t element) const {
+    if constexpr (Count == varying_count) {
+      return sum / (V(row_counts_[row]) * V::load(column_counts_ + element));
+    } else if constexpr (HasFma && (Count & (Count - 1)) != 0) {
+      // A reciprocal in two parts rounds as the quotient does, so a mean of equal pixels is exact.
+      // Both parts are positive, which keeps an infinite sum so.
+      constexpr auto high = static_cast<float>((1 - 0x1p-23) / Count);
+      constexpr auto low = static_cast<float>(1.0 / Count - double{high});
+      return multiply_add(sum, V(high), sum * V(low));
+    } else {
+      return sum / V(float{Count});
+    }
+  }
+
   const float* row_counts_;
   const float* column_counts_;
 };
@@ -147,9 +211,9 @@ class stencil_tile : public window_tile<V, Shape> {
  public:
   using base::base;
 
-  LOOMTILE_INLINE void compute(V (&results)[base::rows], index_t row, index_t at) const {
+  LOOMTILE_INLINE void compute(V (&results)[base::rows], const tile_origin& origin) const {
     typename Stencil::template cells_of<V> seen[base::rows];
-    this->for_each_line(row, at, [&](const float* input, int line) LOOMTILE_INLINE {
+    this->for_each_line(origin.input, [&](const float* input, int line) LOOMTILE_INLINE {
       LOOMTILE_UNROLLED
       for (int column = 0; column < Shape.columns.size; ++column) {
         const V value = this->load(input, column);
@@ -168,10 +232,11 @@ template <class V>
 struct empty_tile {
   using vector = V;
   static constexpr int rows = 1;
+  static constexpr int row_stride = 0;
   static constexpr int period = 1;
 
-  LOOMTILE_INLINE empty_tile(const row_block& /*block*/, int /*phase*/) {}
-  LOOMTILE_INLINE void compute(V (&values)[1], index_t /*row*/, index_t /*at*/) const {
+  LOOMTILE_INLINE explicit empty_tile(const row_block& /*block*/) {}
+  LOOMTILE_INLINE void compute(V (&values)[1], const tile_origin& /*origin*/) const {
     values[0] = V(0);
   }
 };
