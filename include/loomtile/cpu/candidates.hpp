@@ -6,6 +6,7 @@
 
 #include "loomtile/cpu/direct/search.hpp"
 #include "loomtile/cpu/map/candidates.hpp"
+#include "loomtile/cpu/reduction/candidates.hpp"
 #include "loomtile/cpu/window/search.hpp"
 #include "loomtile/cpu/winograd/search.hpp"
 #include "loomtile/reference/generic_candidates.hpp"
@@ -141,6 +142,7 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
     return own_kernel_candidates<cpu_choice>(problem);
   if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
   if (problem.map.kind != map_kind::none) return copy_candidates(problem, cpu);
+  if (problem.reduction.rank >= 0) return reduction_candidates(problem, cpu);
   if (needs_window_core(problem)) {
     return suits_window_core(problem) ? with_window_candidates({}, problem, cpu)
                                       : generic_candidates<cpu_choice>(problem, "this pool");

@@ -25,6 +25,7 @@ struct cpu_choice : core_choice {
   map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
   bool is_separated = false;      ///< a pool on the window core takes a pass for each axis
   bool skips_zeros = false;       ///< a filter on the window core leaves out weights of zero
+  bool reduces = false;           ///< its core is of the reduction class
 
   constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 

@@ -7,6 +7,7 @@
 #include "loomtile/cpu/direct/kernel.hpp"
 #include "loomtile/cpu/fusion.hpp"
 #include "loomtile/cpu/map/kernel.hpp"
+#include "loomtile/cpu/reduction/kernel.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/window/kernel.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
@@ -68,6 +69,8 @@ struct cpu_target : target_base {
       return std::type_identity<own_cpu_kernel<Step>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
+    } else if constexpr (Choice.reduces) {
+      return std::type_identity<reduction_kernel<Step, V, typename Place::producer>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
       return map_kernel_for<Step, V, Choice.map, typename Place::producer>();
     } else if constexpr (Choice.core == core_kind::window) {
@@ -92,6 +95,7 @@ struct cpu_target : target_base {
   static std::string describe_loops(const step_problem& step, const cpu_choice& chosen,
                                     bool /*feeds*/) {
     if (chosen.map != map_kind::none) return describe_copy_loops(step, chosen);
+    if (chosen.reduces) return describe_reduction_loops(step, chosen);
     if (chosen.core == core_kind::generic) return describe_generic_loops(step, chosen);
     if (chosen.core == core_kind::window) return describe_window_loops(step, chosen);
     if (chosen.core == core_kind::winograd) return describe_winograd_loops(chosen);

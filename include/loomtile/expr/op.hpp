@@ -107,9 +107,6 @@ struct op_base {
   static constexpr bool is_cheap = false;
   /// Whether operand 1 must be finite and not zero.
   static constexpr bool has_scale = false;
-  /// A bit for each axis along which a one-operand operator can be vectorised: the axis `follows`
-  /// one of the operand's, and `at` also works if the operand's elements are vectors of floats.
-  static constexpr unsigned lane_axes = 0;
   /// Adds the options as they are spelled, each after a comma. Built-in operators that differ must
   /// differ in name or in this text.
   static constexpr void describe(message& /*text*/) {}
@@ -164,7 +161,6 @@ struct op_info {
   window_spec window;
   index_t groups;
   int vector_axis;
-  unsigned lane_axes;
   bool keeps_order;
   bool adds;
   bool is_built_in;
@@ -244,7 +240,6 @@ inline constexpr op_info info_of = op_info{{},
                                            Op::window,
                                            Op::groups,
                                            Op::vector_axis,
-                                           Op::is_built_in ? Op::lane_axes : 0,
                                            Op::keeps_order,
                                            Op::adds,
                                            Op::is_built_in,

@@ -75,12 +75,12 @@ constexpr step_problem state_problem(const graph_view& graph,
       problem.input.c =
           (*graph[graph[step.core].operands[1]].type)[1];  // static, unlike the input's
     }
-    for (int axis = 0; axis < output.rank() && input.element == dtype::f32; ++axis) {
-      // A `dyn` batch is often 1, so it is not taken for long enough.
-      if (output[axis] == dyn ? axis > 0 : output[axis] >= 4)
-        problem.lane_axes |= core.lane_axes & 1U << axis;
-    }
     problem.map = map_problem_of(graph, step.core);
+    if (core.kind == op_kind::reducing && core.arity == 1) {
+      problem.reduction.rank = input.rank();
+      for (const index_term& term : access_of(graph, step.core, 0))
+        problem.reduction.bits |= term.kind == term_kind::reduced ? 1U << term.axis : 0;
+    }
     problem.window = core.window;
     problem.groups = core.groups;
     problem.gathers = core.has_functor;

@@ -19,6 +19,14 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+/// The axes that a core of the reduction class reduces. Other cores have none.
+struct reduced_axes {
+  constexpr bool reduces(int axis) const { return ((bits >> axis) & 1U) != 0; }
+
+  int rank = -1;  ///< of the operand; -1 if the core is of another class
+  unsigned bits = 0;
+};
+
 /// What every target is told of a step. It holds no names, so equal layers are planned once.
 struct step_problem {
   bool has_core = false;
@@ -29,11 +37,11 @@ struct step_problem {
   bool input_is_finite = false;   ///< whatever the inputs of the run hold
   bool broadcasts = false;        ///< an operand is neither one number nor the size of the output
   int rank = 0;
-  image_extents input;     ///< the core's first operand
-  image_extents output;    ///< after the pool
-  int inner_axis = 0;      ///< the output's last axis that is long enough for vectors
-  unsigned lane_axes = 0;  ///< the core's `lane_axes` that are long enough for vectors
+  image_extents input;   ///< the core's first operand
+  image_extents output;  ///< after the pool
+  int inner_axis = 0;    ///< the output's last axis that is long enough for vectors
   map_problem map;
+  reduced_axes reduction;
   window_spec window;
   index_t groups = 1;
   bool gathers = false;      ///< the core is a stencil

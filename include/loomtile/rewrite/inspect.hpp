@@ -136,6 +136,7 @@ using prelu = detail::built_in<"prelu">;
 using quantize = detail::built_in<"quantize">;
 using reciprocal = detail::built_in<"reciprocal">;
 using reduce_max = detail::built_in<"reduce_max">;
+using reduce_min = detail::built_in<"reduce_min">;
 using reduce_mean = detail::built_in<"reduce_mean">;
 using reduce_sum = detail::built_in<"reduce_sum">;
 using relu = detail::built_in<"relu">;

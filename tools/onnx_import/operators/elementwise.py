@@ -39,7 +39,7 @@ COMPARISONS = {
     "Or": " || ",
     "Xor": " != ",
 }
-REDUCTIONS = {"ReduceMean": "reduce_mean", "ReduceSum": "reduce_sum", "ReduceMax": "reduce_max"}
+REDUCTIONS = {f"Reduce{how}": f"reduce_{how.lower()}" for how in ("Mean", "Sum", "Max", "Min")}
 # These go on the line of the layer before them.
 EPILOGUES = {
     *FLOAT_FUNCTIONS,

@@ -52,8 +52,9 @@ struct lane_mask {
   }
 #define LOOMTILE_LANE_COMPARISONS                                                       \
   LOOMTILE_LANE_COMPARISON(<)                                                           \
-  LOOMTILE_LANE_COMPARISON(<=) LOOMTILE_LANE_COMPARISON(>) LOOMTILE_LANE_COMPARISON(>=) \
-      LOOMTILE_LANE_COMPARISON(==) LOOMTILE_LANE_COMPARISON(!=)
+  LOOMTILE_LANE_COMPARISON(<=)                                                          \
+  LOOMTILE_LANE_COMPARISON(>) LOOMTILE_LANE_COMPARISON(>=) LOOMTILE_LANE_COMPARISON(==) \
+      LOOMTILE_LANE_COMPARISON(!=)
 
 template <class T, int Lanes>
 class simd_vector {
@@ -89,6 +90,10 @@ class simd_vector {
   LOOMTILE_INLINE static simd_vector widen(const Narrow* from, int count = Lanes) {
     if constexpr (sizeof(Narrow) == size) {
       return of(load_bytes<raw>(from, count * size));
+    } else if constexpr (size == 8) {
+      using narrow_raw = typename compiler_vector<Narrow, Lanes>::type;
+      return of(
+          __builtin_convertvector(load_bytes<narrow_raw>(from, count * int{sizeof(Narrow)}), raw));
     } else if constexpr (requires { machine::template widen<size>(from, count); }) {
       return of(machine::template widen<size>(from, count));
     } else {

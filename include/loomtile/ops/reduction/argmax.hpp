@@ -2,6 +2,7 @@
 
 #include "loomtile/ops/calling/checks.hpp"
 #include "loomtile/ops/calling/function.hpp"
+#include "loomtile/ops/reduction/reducers.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -11,6 +12,7 @@ struct argmax_op : op_base {
   static constexpr std::string_view name = "argmax";
   static constexpr op_kind kind = op_kind::reducing;
   static constexpr int arity = 1;
+  using reducer = index_of_largest<SelectLast>;
 
   static constexpr void describe(message& text) {
     text.add({", axis<", Axis, ">", KeepDims ? "" : ", keep_dims<false>",

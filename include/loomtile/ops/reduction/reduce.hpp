@@ -5,23 +5,26 @@
 
 #include "loomtile/core/math.hpp"
 #include "loomtile/ops/elementwise/arithmetic.hpp"
-#include "loomtile/ops/window/pool.hpp"
+#include "loomtile/ops/reduction/reducers.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-enum class reduction : std::uint8_t { sum, mean, max };
+enum class reduction : std::uint8_t { sum, mean, max, min };
 
-inline constexpr std::string_view reduction_names[] = {"reduce_sum", "reduce_mean", "reduce_max"};
+inline constexpr std::string_view reduction_names[] = {"reduce_sum", "reduce_mean", "reduce_max",
+                                                       "reduce_min"};
 
-/// `Axes` has a bit for each axis that is reduced. Single floats are summed in double, and vectors
-/// of floats in parts.
+/// `Axes` has a bit for each axis that is reduced. The definition sums floats in double.
 template <reduction How, unsigned Axes, bool KeepDims>
 struct reduce_op : op_base {
   static constexpr std::string_view name = reduction_names[static_cast<int>(How)];
   static constexpr op_kind kind = op_kind::reducing;
   static constexpr int arity = 1;
-  static constexpr unsigned lane_axes = KeepDims ? ~Axes : ~0U;
+  static constexpr bool sums = How == reduction::sum || How == reduction::mean;
+  using reducer =
+      std::conditional_t<sums, std::conditional_t<How == reduction::sum, sum_of_all, mean_of_all>,
+                         extreme_of_all<How == reduction::max ? 1 : -1>>;
 
   LOOMTILE_HOST_DEVICE static constexpr bool reduces(int axis) {
     return ((Axes >> axis) & 1U) != 0;
@@ -43,11 +46,6 @@ struct reduce_op : op_base {
     return {x.element, result};
   }
 
-  static constexpr int follows(int /*operand*/, int axis, const tensor_type* /*operands*/) {
-    for (int own = 0; !KeepDims && own <= axis; ++own) axis += reduces(own) ? 1 : 0;
-    return axis;
-  }
-
   static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
     reduction_access(map, Axes);
   }
@@ -62,11 +60,9 @@ struct reduce_op : op_base {
       if (reduces(axis)) count *= x.extent(axis);
       if (!reduces(axis) || KeepDims) source[axis] = index[result_axis++];
     }
-    if constexpr (How == reduction::max) {
-      constexpr auto lowest = maximum_reducer::init<std::conditional_t<float_vector<T>, float, T>>;
-      return reduce_from<0>(T(lowest), source, x);
-    } else if constexpr (float_vector<T>) {
-      return sum_from<0>(source, x) / static_cast<float>(How == reduction::mean ? count : 1);
+    if constexpr (!sums) {
+      constexpr T none = farthest < T, How == reduction::max ? -1 : 1 > ;
+      return reduce_from<0>(none, source, x);
     } else {
       using wide = std::conditional_t<std::integral<T>, i64, double>;
       const wide sum = reduce_from<0>(wide{0}, source, x);
@@ -74,43 +70,10 @@ struct reduce_op : op_base {
     }
   }
 
-  /// Sums vectors of floats over the reduced axes from `Axis` on. To keep every float sum short,
-  /// 128 values make a part, 128 parts make a group, and the groups are added in doubles.
-  template <int Axis, class X>
-  LOOMTILE_HOST_DEVICE static typename X::value_type sum_from(position& index, const X& x) {
-    if constexpr (Axis == X::rank) {
-      return x[index];
-    } else if constexpr (!reduces(Axis)) {
-      return sum_from<Axis + 1>(index, x);
-    } else {
-      using V = typename X::value_type;
-      constexpr int at_once = 128;
-      double totals[V::lanes]{};
-      float rounded[V::lanes];
-      index[Axis] = 0;
-      do {
-        V group(0.0F);
-        for (int parts = 0; parts < at_once && index[Axis] < x.extent(Axis); ++parts) {
-          V part(0.0F);
-          for (int i = 0; i < at_once && index[Axis] < x.extent(Axis); ++i, ++index[Axis])
-            part += sum_from<Axis + 1>(index, x);
-          group += part;
-        }
-        if (x.extent(Axis) <= index_t{at_once} * at_once) return group;
-        group.store(rounded);
-        for (int lane = 0; lane < V::lanes; ++lane) {
-          totals[lane] += double{rounded[lane]};
-          rounded[lane] = static_cast<float>(totals[lane]);
-        }
-      } while (index[Axis] < x.extent(Axis));
-      return V::load(rounded);
-    }
-  }
-
   template <int Axis, class Total, class X>
   LOOMTILE_HOST_DEVICE static Total reduce_from(Total total, position& index, const X& x) {
-    if constexpr (Axis == X::rank && How == reduction::max) {
-      return maximum(total, x[index]);
+    if constexpr (Axis == X::rank && !sums) {
+      return How == reduction::max ? maximum(total, x[index]) : minimum(total, x[index]);
     } else if constexpr (Axis == X::rank) {
       return static_cast<Total>(wrapping(total) + wrapping(static_cast<Total>(x[index])));
     } else if constexpr (!reduces(Axis)) {
@@ -162,13 +125,15 @@ struct global_pool_op : reduce_op<How, ~3U, true> {
 
 }  // namespace detail
 
-/// The sum, the mean and the maximum over all axes, or over `axis<N>` or `axes<...>`.
+/// The sum, the mean, the maximum and the minimum over all axes, or over `axis<N>` or `axes<...>`.
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::sum>>
     reduce_sum{};
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::mean>>
     reduce_mean{};
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::max>>
     reduce_max{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::min>>
+    reduce_min{};
 
 /// The mean and the maximum over every axis after N and C. Those axes stay, with extent 1.
 inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::mean>>

@@ -38,7 +38,7 @@ struct log_softmax_op : softmax_part {
 template <unsigned Axes>
 struct log_of_sum_op : reduce_op<reduction::sum, Axes, true> {
   static constexpr std::string_view name = "log_of_sum";
-  static constexpr unsigned lane_axes = 0;
+  using reducer = log_of_sum_of_all;
   /// The sum stays a double until its logarithm is taken. The largest term is 1, and a float would
   /// lose small terms beside that.
   LOOMTILE_HOST_DEVICE static float at(position index, const auto& x) {

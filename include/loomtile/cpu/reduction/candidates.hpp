@@ -1,0 +1,39 @@
+// The reduction class as the planner and `explain` see it.
+#pragma once
+
+#include <string>
+
+#include "loomtile/cpu/cost.hpp"
+#include "loomtile/reference/generic_candidates.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The kernel follows the strides that it is given, and is as fast in any layout.
+constexpr cpu_candidate_list reduction_candidates(const step_problem& problem,
+                                                  const processor& cpu) {
+  cpu_candidate_list candidates = generic_candidates<cpu_choice>(problem, "this operator");
+  if (candidates.count == 0 || problem.demanded.has(setting::algorithm)) return candidates;
+  cpu_candidate& only = candidates.list[0];
+  only.choice.lanes = cpu.lanes;
+  only.choice.takes_prologue = only.choice.reduces = true;
+  only.cost = 2 * size_of(typical(problem.input)) / cpu.lanes;
+  return candidates;
+}
+
+inline std::string describe_reduction_loops(const step_problem& problem, const cpu_choice& choice) {
+  loop_nest nest(choice);
+  std::string reduced;
+  for (int axis = 0; axis < problem.reduction.rank; ++axis) {
+    if (problem.reduction.reduces(axis)) reduced += join({reduced.empty() ? "" : ", ", axis});
+  }
+  for (int axis = 0; axis < problem.rank; ++axis) {
+    if (problem.rank == problem.reduction.rank && problem.reduction.reduces(axis)) continue;
+    axis < 4 ? nest.loop(static_cast<dim>(axis), {}) : nest.loop({"axis ", axis});
+  }
+  return nest
+      .line({"reduce ", reduced.size() == 1 ? "axis " : "axes ", reduced, " in vectors of ",
+             choice.lanes, " lanes, in the order of memory"})
+      .text();
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
