@@ -80,7 +80,7 @@ TEST_CASE("a batch norm and activations fuse into a convolution, in one dimensio
   constexpr auto line = images | reduce_mean(axis<2>, keep_dims<false>);
   constexpr auto signal = line | conv1d(param<"w1", float, 5, 4, 3>, padding<3, 1>) | normalised |
                           relu() | max_pool1d(window<2>);
-  static_assert(plan_of(y, cpu).kernels == 1 && plan_of(signal, cpu).kernels == 2);
+  static_assert(plan_of(y, cpu).kernels == 1 && plan_of(signal, cpu).kernels == 1);
   support::oracle(outputs(y, signal), {.runs = support::awkward_images()}).check(cpu);
 }
 
@@ -94,7 +94,7 @@ TEST_CASE("squeeze and unsqueeze are views, down to rank 0") {
   constexpr auto y = images | unsqueeze(axes<0, -1>) | relu() | squeeze() | sigmoid() |
                      global_max_pool() | squeeze(axes<2, 3>);
   constexpr auto total = images | reduce_sum() | squeeze() | tanh() | unsqueeze(axis<0>);
-  static_assert(plan_of(y, cpu).kernels == 3 && rank_v<decltype(total)> == 1);
+  static_assert(plan_of(y, cpu).kernels == 2 && rank_v<decltype(total)> == 1);
   support::oracle(outputs(y, total), {.runs = support::awkward_images()}).check(cpu);
 }
 
