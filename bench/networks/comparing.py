@@ -43,12 +43,8 @@ def microseconds(name: str, tree: Path, seconds: float) -> list[float]:
 
 def time_once(folders: list[Path], seconds: float) -> list[float]:
     with ExitStack() as ends:
-        teams = []
-        for folder in folders:
-            child = measuring.start(OURS, folder, [max(os.sched_getaffinity(0))])
-            ends.callback(child.end)
-            measuring.check(child, folder)
-            teams.append([child])
+        core = [max(os.sched_getaffinity(0))]
+        teams = [[measuring.start_checked(ends, OURS, folder, core)] for folder in folders]
         return [1e6 * each for each in measuring.in_turns(teams, seconds)]
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import halide as hl
 import onnx
 
+from halide_compiling import fix_shapes, to_callable
+
 X, Y, C, N = (hl.Var(name) for name in "xycn")
 
 
@@ -53,16 +55,5 @@ def compiled(path: Path) -> tuple[Any, list[int]]:
     for node in graph.node:
         value = layer(node, value, shapes[node.input[0]], constants)
     result_shape = shapes[graph.output[0].name]
-    for buffer, shape in ((image, shapes["x"]), (value.output_buffer(), result_shape)):
-        step = 1
-        for axis, extent in enumerate(reversed(shape)):
-            buffer.dim(axis).set_bounds(0, extent).set_stride(step).set_estimate(0, extent)
-            step *= extent
-    for axis, extent in zip((N, C, Y, X), result_shape, strict=True):
-        value.bound(axis, 0, extent).set_estimate(axis, 0, extent)
-
-    hl.load_plugin(str(next(Path(hl.__file__).parent.rglob("*autoschedule_adams2019*"))))
-    target = hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
-    pipeline = hl.Pipeline(value)
-    pipeline.apply_autoscheduler(target, hl.AutoschedulerParams("Adams2019", {"parallelism": "1"}))
-    return pipeline.compile_to_callable([image], target), result_shape
+    fix_shapes(image, shapes["x"], value, result_shape)
+    return to_callable(image, value, "Adams2019"), result_shape

@@ -16,10 +16,13 @@ class Builder:
         self.constants: list[onnx.TensorProto] = []
         self.channels = {"x": shape[1]}
 
-    def constant(self, values: object) -> str:
+    def constant(self, values: object, element: str = "float32") -> str:
         name = f"w{len(self.constants)}"
-        self.constants.append(onnx.numpy_helper.from_array(np.asarray(values, np.float32), name))
+        self.constants.append(onnx.numpy_helper.from_array(np.asarray(values, element), name))
         return name
+
+    def integers(self, values: Sequence[int]) -> str:
+        return self.constant(values, "int64")
 
     def weights(self, *shape: int) -> list[str]:
         """With a bias. They keep values near their size from layer to layer."""
@@ -141,11 +144,10 @@ GRAPHS: dict[str, Recipe] = {
     "nodes_300": ((1, 8, 14, 14), lambda net: residual_blocks(net, 300)),
     "nodes_1000": ((1, 8, 14, 14), lambda net: residual_blocks(net, 1000)),
 }
-RECIPES = NETWORKS | CHAINS | GRAPHS
 
 
-def make(name: str) -> tuple[onnx.ModelProto, np.ndarray]:
+def make(recipe: Recipe) -> tuple[onnx.ModelProto, np.ndarray]:
     """With an input."""
-    shape, layers = RECIPES[name]
+    shape, layers = recipe
     net = Builder(shape)
     return net.model(layers(net)), net.random.normal(size=shape).astype(np.float32)

@@ -1,11 +1,8 @@
 """`tools/dev bench --networks`, inside the environment that has the peers."""
 
 import argparse
-import importlib.metadata
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import made_up
@@ -13,13 +10,11 @@ import measuring
 import preparing
 from children import ChildFailedError
 from devtools import network_results as results
-from devtools.bench_results import processor_name
 from devtools.network_results import OURS
-from devtools.shell import DevError, job_count, output_of, say
+from devtools.shell import DevError, in_parallel, say
 
 NETWORK_PEERS = ("onnxruntime", "openvino", "ncnn")
 CHAIN_PEERS = ("tvm", "halide")
-PACKAGES = {"tvm": "apache-tvm"}
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -46,14 +41,10 @@ def peers_for(name: str, wanted: str | None) -> list[str]:
 
 
 def describe(networks: list[results.Network], trials: int) -> str:
-    peers = filter(OURS.__ne__, results.sides_of(networks))
-    versions = (
-        f"{peer} {importlib.metadata.version(PACKAGES.get(peer, peer))}"
-        + f" with {trials} trials for each kernel" * (peer == "tvm")
-        for peer in peers
+    peers = list(filter(OURS.__ne__, results.sides_of(networks)))
+    return preparing.describe(peers) + f"; {trials} trials for each of TVM's kernels" * (
+        "tvm" in peers
     )
-    compiler = output_of(["g++", "-dumpfullversion"]).strip()
-    return "; ".join([processor_name(), f"g++ {compiler} -O2 -march=native", *versions])
 
 
 def benchmark(options: argparse.Namespace) -> None:
@@ -65,8 +56,8 @@ def benchmark(options: argparse.Namespace) -> None:
     wanted = {name: peers_for(name, options.sides) for name in names}
     folders = list(map(preparing.gather, wanted))
     peers = dict(zip(folders, wanted.values(), strict=True))
-    with ThreadPoolExecutor(job_count()) as pool:
-        list(pool.map(partial(preparing.build_loomtile, explains=options.explain), folders))
+    flags = ["-DEXPLAINS"] * options.explain
+    in_parallel(lambda folder: preparing.build_loomtile(folder, *flags), folders)
     for folder in folders:
         if options.explain:
             subprocess.run([folder / "side", folder, "1"], input=b"profile", check=True)

@@ -1,5 +1,6 @@
 """Checks each side of a network, and times them in turns."""
 
+import json
 import os
 import statistics
 import sys
@@ -11,6 +12,8 @@ import numpy as np
 
 from children import Child, ChildFailedError
 from devtools.network_results import OURS, Network, Side, is_quantized
+from devtools.pipeline_results import Pipeline
+from images import IMAGES
 
 WEIGHTS = {OURS: "model.safetensors", "ncnn": "ncnn.bin"}
 TURN_SECONDS = 0.02
@@ -24,20 +27,48 @@ def start(side: str, folder: Path, cores: list[int]) -> Child:
     return Child([*program, str(folder), str(len(cores))], cores)
 
 
+def tolerance(name: str, expected: np.ndarray) -> float:
+    """One level of a pixel, or 1e-4 of the largest expected value, or 1e-6 of it in 8 bits."""
+    if name in IMAGES:
+        return IMAGES[name].level
+    return float(abs(expected).max()) * (1e-6 if is_quantized(name) else 1e-4)
+
+
 def check(child: Child, folder: Path) -> None:
-    """Floats must be within 1e-4 of the largest expected value, and 8-bit models within 1e-6."""
     for stale in folder.glob("result_*.npy"):
         stale.unlink()
     child.ask("save")
-    tolerance = 1e-6 if is_quantized(folder.name) else 1e-4
     for file in {folder / "output_0.npy", *folder.glob("output_*.npy")}:
-        expected = np.load(file).ravel()
+        expected = np.load(file).ravel().astype(float)
         found = np.load(folder / file.name.replace("output", "result")).ravel()
         if found.size != expected.size:
             raise ChildFailedError(f"its {file.stem} has {found.size} values, not {expected.size}")
-        error = abs(found - expected).max() / abs(expected).max()
-        if not error <= tolerance:
-            raise ChildFailedError(f"its {file.stem} is off by {error:.1e} of the largest value")
+        error, allowed = abs(found - expected).max(), tolerance(folder.name, expected)
+        if not error <= allowed:
+            raise ChildFailedError(f"its {file.stem} is off by {error:.2g}, over {allowed:.2g}")
+
+
+def start_checked(ends: ExitStack, side: str, folder: Path, cores: list[int]) -> Child:
+    child = start(side, folder, cores)
+    ends.callback(child.end)
+    check(child, folder)
+    return child
+
+
+def start_sides(
+    ends: ExitStack, folder: Path, sides: list[str], starts: int
+) -> tuple[dict[str, list[Child]], dict[str, str]]:
+    """Each side's children, all on one core, and the reason for each peer that failed."""
+    core = [max(os.sched_getaffinity(0))]
+    children, absent = {}, {}
+    for side in sides:
+        try:
+            children[side] = [start_checked(ends, side, folder, core) for _ in range(starts)]
+        except ChildFailedError as error:
+            if side == OURS:
+                raise ChildFailedError(f"{OURS} failed on {folder.name}: {error}") from error
+            absent[side] = str(error)
+    return children, absent
 
 
 def seconds_together(children: list[Child], runs: int) -> float:
@@ -62,27 +93,11 @@ def measure(folder: Path, sides: list[str], seconds: float, *, is_chain: bool) -
     cores = sorted(os.sched_getaffinity(0))[-1 if is_chain else -2 :]
     network = Network(folder.name)
     with ExitStack() as ends:
-
-        def started(side: str, own_cores: list[int]) -> Child:
-            child = start(side, folder, own_cores)
-            ends.callback(child.end)
-            check(child, folder)
-            return child
-
-        singles: dict[str, list[Child]] = {}
-        for side in sides:
-            try:
-                singles[side] = [
-                    started(side, cores[-1:]) for _ in range(1 if is_chain else STARTS)
-                ]
-            except ChildFailedError as error:
-                if side == OURS:
-                    raise
-                network.absent[side] = str(error)
+        singles, network.absent = start_sides(ends, folder, sides, 1 if is_chain else STARTS)
         teams = {(side, 1): children[:1] for side, children in singles.items()}
         if len(cores) == 2:
-            teams |= {(side, 2): [started(side, cores)] for side in singles}
-            teams[OURS, 0] = [singles[OURS][1], started(OURS, cores[:1])]
+            teams |= {(side, 2): [start_checked(ends, side, folder, cores)] for side in singles}
+            teams[OURS, 0] = [singles[OURS][1], start_checked(ends, OURS, folder, cores[:1])]
         times = dict(zip(teams, in_turns(list(teams.values()), seconds), strict=True))
 
         network.copies_seconds = times.get((OURS, 0))
@@ -97,3 +112,15 @@ def measure(folder: Path, sides: list[str], seconds: float, *, is_chain: bool) -
                 (folder / WEIGHTS.get(side, "model.onnx")).stat().st_size,
             )
     return network
+
+
+def measure_pipeline(
+    folder: Path, sides: list[str], seconds: float, *, moves_data: bool
+) -> Pipeline:
+    """On one thread. Its limit is a memcpy of its result, or else the core's peak."""
+    with ExitStack() as ends:
+        teams, absent = start_sides(ends, folder, sides, 1)
+        times = dict(zip(teams, in_turns(list(teams.values()), seconds), strict=True))
+        facts = json.loads(teams[OURS][0].ask("facts"))
+    limit, limits = "memcpy" if moves_data else "peak", facts.pop("limits")
+    return Pipeline(folder.name, times, absent, limit=limit, limit_seconds=limits[limit], **facts)

@@ -6,6 +6,7 @@ Each peer is imported only in its own process, since start-up and memory are mea
 import os
 import sys
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -73,11 +74,27 @@ def tvm(folder: Path, _threads: int, x: np.ndarray) -> Run:
     return lambda: [bound()]
 
 
+def fastest(ways: Sequence[Callable[[], np.ndarray]]) -> Run:
+    times = [[timeit.timeit(way, number=3) for way in ways] for _ in range(5)]
+    best = ways[int(np.argmin(np.min(times, axis=0)))]
+    return lambda: [best()]
+
+
+def opencv(folder: Path, _threads: int, x: np.ndarray) -> Run:
+    import opencv_images
+
+    return fastest(opencv_images.ways(folder.name, x.squeeze()))
+
+
 def halide(folder: Path, _threads: int, x: np.ndarray) -> Run:
     import halide
 
+    import halide_images
     from halide_chain import compiled
 
+    if folder.name in halide_images.PIPELINES:
+        out = np.empty_like(np.load(folder / "output_0.npy").squeeze())
+        return fastest(halide_images.ways(folder.name, x.squeeze(), out))
     function, shape = compiled(folder / "model.onnx")
     y = np.empty(shape, np.float32)
     buffers = halide.Buffer(x), halide.Buffer(y)
@@ -94,7 +111,9 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     name, folder, threads = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
-    start = {each.__name__: each for each in (onnxruntime, openvino, ncnn, tvm, halide)}[name]
+    start = {each.__name__: each for each in (onnxruntime, openvino, ncnn, tvm, opencv, halide)}[
+        name
+    ]
     run = start(folder, threads, np.load(folder / "input_0.npy"))
     run()
     print("ready", file=answers, flush=True)

@@ -16,9 +16,13 @@ import onnx
 
 import made_up
 import peer
-from devtools.shell import BUILD, ROOT, DevError, require_known, run, say
+from blocks import BLOCKS
+from devtools.bench_results import processor_name
+from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
+from images import IMAGES
 from onnx_import import loading
 from onnx_import.errors import ImportFailedError
+from onnx_import.output import safetensors_of
 
 HERE = Path(__file__).parent
 PUBLISHED = (
@@ -30,6 +34,8 @@ PUBLISHED = (
     "mnist-12-int8",
     "shufflenet-v2-int8",
 )
+RECIPES = made_up.NETWORKS | made_up.CHAINS | made_up.GRAPHS | BLOCKS
+PACKAGES = {"tvm": "apache-tvm", "opencv": "opencv-python-headless"}
 
 
 def select(names: list[str], also: Sequence[str] = ()) -> list[str]:
@@ -38,13 +44,14 @@ def select(names: list[str], also: Sequence[str] = ()) -> list[str]:
     if not has_data:
         say("The published models are SKIPPED: LOOMTILE_TEST_DATA is not set")
     models = [*PUBLISHED * has_data, *made_up.NETWORKS, *also]
-    require_known("model", [x for x in names if not Path(x).is_file()], [*models, *made_up.CHAINS])
+    known = [*models, *made_up.CHAINS, *BLOCKS]
+    require_known("model", [x for x in names if not Path(x).is_file()], known)
     return names or models
 
 
 def gather(name: str) -> Path:
     """`name` may be a user's file. Where no outputs are published, onnxruntime's are expected."""
-    is_file = name not in (*PUBLISHED, *made_up.RECIPES)
+    is_file = name not in (*PUBLISHED, *RECIPES)
     folder = BUILD / "networks" / (Path(name).stem + ".onnx" if is_file else name)
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob("output_*.npy"):
@@ -54,7 +61,7 @@ def gather(name: str) -> Path:
             shutil.copyfile(file, folder / file.name)
         model, x = onnx.load(folder / "model.onnx"), np.load(folder / "input_0.npy")
     else:
-        model, x = users_model(Path(name)) if is_file else made_up.make(name)
+        model, x = users_model(Path(name)) if is_file else made_up.make(RECIPES[name])
     # Every side knows the extents before it runs.
     (declared,) = loading.inputs_of(model.graph)
     loading.fix_shape(model.graph, name, declared.name, list(x.shape))
@@ -63,6 +70,21 @@ def gather(name: str) -> Path:
     if name not in PUBLISHED:
         for place, y in enumerate(peer.onnxruntime(folder, 1, x)()):
             np.save(folder / f"output_{place}.npy", y)
+    return folder
+
+
+def gather_image(name: str) -> Path:
+    """The folder looks like an imported model's. OpenCV's pixels are the expected ones."""
+    import opencv_images  # here, since `tools/dev compare` runs without OpenCV
+
+    folder = BUILD / "images" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    x = np.random.default_rng(0).integers(0, 256, IMAGES[name].shape, np.uint8)
+    np.save(folder / "input_0.npy", x)
+    np.save(folder / "output_0.npy", opencv_images.ways(name, x.squeeze())[0]())
+    (folder / "model.safetensors").write_bytes(safetensors_of(IMAGES[name].weights))
+    header = f'#include "{HERE / "images.hpp"}"\nnamespace model = images::{name};\n'
+    (folder / "model.hpp").write_text(header)
     return folder
 
 
@@ -93,16 +115,32 @@ def import_model(folder: Path, tree: Path) -> None:
     run([sys.executable, importer, folder / "model.onnx", "--out", folder])
 
 
-def build_loomtile(folder: Path, *, explains: bool = False, tree: Path = ROOT) -> None:
+def build_program(source: Path, program: Path, *flags: str, tree: Path = ROOT) -> None:
+    say(f"Building {program.relative_to(BUILD)}")
+    compiler = [*filter(shutil.which, ["ccache"]), "g++", "-fopenmp"]
+    common = ["-std=c++20", "-O2", "-march=native", f"-I{tree / 'include'}"]
+    run([*compiler, *common, *flags, "-c", source, "-o", program.with_suffix(".o")])
+    run([*compiler, program.with_suffix(".o"), "-o", program])
+
+
+def build_side(folder: Path, input_name: str, *flags: str, tree: Path = ROOT) -> None:
+    """`flags` may define the macros of side.cpp."""
+    source, own = tree / "bench/networks/side.cpp", [f"-I{folder}", f"-DINPUT={input_name}"]
+    build_program(source, folder / "side", *own, *flags, tree=tree)
+    run(["strip", folder / "side", "-o", folder / "stripped"])
+
+
+def build_loomtile(folder: Path, *flags: str, tree: Path = ROOT) -> None:
     import_model(folder, tree)
     (name,) = re.findall(r"auto (\w+) = lt::input<", (folder / "model.hpp").read_text())
-    say(f"Building {folder.relative_to(BUILD)}")
-    compiler = [*filter(shutil.which, ["ccache"]), "g++", "-fopenmp"]
-    flags = ["-std=c++20", "-O2", "-march=native", f"-I{tree / 'include'}", f"-I{folder}"]
-    flags += [f"-DINPUT={name}", *["-DEXPLAINS"] * explains]
-    run([*compiler, *flags, "-c", tree / "bench/networks/side.cpp", "-o", folder / "side.o"])
-    run([*compiler, folder / "side.o", "-o", folder / "side"])
-    run(["strip", folder / "side", "-o", folder / "stripped"])
+    build_side(folder, name, *flags, tree=tree)
+
+
+def describe(peers: Sequence[str]) -> str:
+    """The processor, the compiler and the peers' versions."""
+    compiler = output_of(["g++", "-dumpfullversion"]).strip()
+    versions = (f"{each} {metadata.version(PACKAGES.get(each, each))}" for each in peers)
+    return "; ".join([processor_name(), f"g++ {compiler} -O2 -march=native", *versions])
 
 
 def convert_for_ncnn(folder: Path) -> None:

@@ -1,6 +1,8 @@
 // loomtile's side of a network, built beside an imported model.hpp with INPUT as its input's name.
-// It speaks as children.py describes. With EXPLAINS, `profile` gives the plan and its times.
+// It speaks as children.py describes. With EXPLAINS, `profile` gives the plan and its times, and
+// `facts` a line of JSON. With PREALLOCATES, every run writes its one result to the same tensor.
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <iostream>
 #include <loomtile/io.hpp>
@@ -15,13 +17,37 @@
 
 namespace lt = loomtile;
 
+#if defined(EXPLAINS)
+/// The least time that copying a tensor takes.
+template <class T>
+static double memcpy_seconds(const lt::tensor<T>& from) {
+  lt::tensor<T> to(from.extents());
+  void* volatile destination = to.data();  // or the copies would be dropped
+  const auto bytes = sizeof(T) * static_cast<std::size_t>(from.size());
+  double least = 1;
+  for (int trial = 0; trial < 50; ++trial) {
+    least = std::min(
+        least, lt::detail::host_seconds_of([&] { std::memcpy(destination, from.data(), bytes); }));
+  }
+  return least;
+}
+#endif
+
 int main(int /*argc*/, char** argv) try {
   const std::filesystem::path folder = argv[1];
   const auto threads = lt::openmp(std::stoi(argv[2]));
-  const auto input = lt::load_npy(folder / "input_0.npy");
+  const auto input = lt::load_npy<lt::element_t<decltype(model::INPUT)>>(folder / "input_0.npy");
   const lt::weights_file weights = lt::load_weights(folder / "model.safetensors");
   auto net = lt::compile(model::network, lt::target::cpu, weights);
+#if defined(PREALLOCATES)
+  auto kept = net(threads, model::INPUT = input);
+  const auto run = [&]() -> const auto& {
+    net.run(threads, model::INPUT = input, lt::result<0>(model::network) = std::get<0>(kept));
+    return kept;
+  };
+#else
   const auto run = [&] { return net(threads, model::INPUT = input); };
+#endif
   run();
   std::cout << "ready" << std::endl;
 
@@ -38,6 +64,13 @@ int main(int /*argc*/, char** argv) try {
       const lt::bench::subject whole("", model::network, lt::target::cpu, weights);
       std::cout << lt::explain(net) << lt::bench::profile(whole) << "The core's peak is "
                 << lt::bench::peak_operations() / 1e9 << " G operations/s\n";
+    } else if (request == "facts") {
+      const lt::bench::subject whole("", model::network, lt::target::cpu, weights);
+      constexpr auto plan = lt::plan_of(model::network, lt::target::cpu);
+      std::cout << R"({"kernels": )" << plan.kernels << R"(, "scalar_kernels": )"
+                << plan.scalar_kernels << R"(, "workspace_bytes": )" << net.workspace_bytes()
+                << R"(, "limits": {"peak": )" << whole.operations() / lt::bench::peak_operations()
+                << R"(, "memcpy": )" << memcpy_seconds(std::get<0>(run())) << "}}" << std::endl;
 #endif
     } else {
       run();

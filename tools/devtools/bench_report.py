@@ -17,11 +17,13 @@ def show_workspace(variant: Variant | None) -> str:
 
 def peer_cells(row: Row, sides: list[str]) -> Line:
     ours = row.best("loomtile")
+    planar, last = (row.microseconds("loomtile", each) for each in (PLAIN_LAYOUT, "nhwc>nhwc"))
     cells = {
         "row": row.name,
         "layout": ours.name if ours else "-",
         "loomtile": show(row.microseconds("loomtile")),
-        "nchw": show(row.microseconds("loomtile", PLAIN_LAYOUT)),
+        "nchw": show(planar),
+        "nchw/nhwc": show(planar and last and planar / last, ".2f"),
     }
     for side in sides:
         cells[side] = show(row.microseconds(side)) if side in row.versions else ABSENT

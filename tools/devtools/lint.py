@@ -37,7 +37,7 @@ LIBRARY_UNITS = ("tests/headers/everything.cpp", "tests/instructions/convolution
 TOGETHER = {
     r"(tests/\w+)/\w+_test.cpp": None,
     r"(precompiled)/\w+_kernels.cpp": None,
-    r"(tests/snapshots|tests/compile_errors|bench/build_cost)/.*": "programs",
+    r"(tests/snapshots|tests/compile_errors|bench/build_cost|bench/cliffs)/.*": "programs",
     r"(examples)/(?!camera|detect_faces|mpi_batch|onednn|resnet18)\w+/main.cpp": "programs",
     r"(bench/row)/(?!rebuilt).*": "bench",
 }
@@ -108,7 +108,14 @@ def cuda_host_flags() -> list[str]:
 def flags_beside_a_model(folder: Path) -> list[str]:
     """For a program that includes an imported model."""
     shutil.copyfile(ROOT / "tests/importer/stored/model.hpp.txt", folder / "model.hpp")
-    return [*PLAIN_FLAGS, "-fopenmp", "-DINPUT=x", "-DEXPLAINS", f"-isystem{folder}"]
+    return [
+        *PLAIN_FLAGS,
+        "-fopenmp",
+        "-DINPUT=x",
+        "-DEXPLAINS",
+        "-DPREALLOCATES",
+        f"-isystem{folder}",
+    ]
 
 
 def group_of(unit: str) -> tuple[str, str | None]:
@@ -183,6 +190,8 @@ def tidy(units: list[str], *, thorough: bool) -> bool:
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
         if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers", "precompiled"):
             command += ["--", *PLAIN_FLAGS, "-DSIDE=20", "-DCHAIN=chain"]
+        if Path(unit).parent.name == "cliffs":
+            command += ["--", *PLAIN_FLAGS, "-fopenmp"]
         if unit == "bench/networks/side.cpp":
             command += ["--", *flags_beside_a_model(folder)]
         needs_cuda = Path(unit).parent.name == "gpu"

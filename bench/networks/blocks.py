@@ -1,0 +1,108 @@
+"""Building blocks of today's networks, as ONNX graphs of primitives with made-up weights."""
+
+from images import SOBEL
+from made_up import Builder, Recipe
+
+
+def silu(net: Builder, x: str) -> str:
+    return net.add("Mul", x, net.add("Sigmoid", x))
+
+
+def halves(net: Builder, x: str) -> list[str]:
+    """Of the channels."""
+    half = net.channels[x] // 2
+    parts = [
+        net.add("Slice", x, *map(net.integers, ([begin], [begin + half], [1])))
+        for begin in (0, half)
+    ]
+    net.channels.update(dict.fromkeys(parts, half))
+    return parts
+
+
+def join(net: Builder, *parts: str) -> str:
+    whole = net.add("Concat", *parts, axis=1)
+    net.channels[whole] = sum(net.channels[part] for part in parts)
+    return whole
+
+
+def channel_shuffle(net: Builder) -> str:
+    """Two units of ShuffleNet V2."""
+    x, (_, channels, *image) = "x", net.shape
+    half = channels // 2
+    for _ in range(2):
+        passed, y = halves(net, x)
+        y = net.conv(net.relu(net.conv(y, half, 1)), half, 3, groups=half)
+        both = join(net, passed, net.relu(net.conv(y, half, 1)))
+        pairs = net.add("Reshape", both, net.integers([1, 2, half, *image]))
+        dealt = net.add("Transpose", pairs, perm=[0, 2, 1, 3, 4])
+        x = net.add("Reshape", dealt, net.integers(net.shape))
+    return x
+
+
+def cross_stage(net: Builder) -> str:
+    """A detector's level: a stride, and then a bottleneck on half of the channels."""
+    width = net.channels["x"]
+
+    def layer(x: str, outputs: int, size: int, stride: int = 1) -> str:
+        return silu(net, net.conv(x, outputs, size, stride))
+
+    first, second = halves(net, layer(layer("x", 2 * width, 3, 2), 2 * width, 1))
+    third = net.add("Add", second, layer(layer(second, width, 3), width, 3))
+    return layer(join(net, first, second, third), 2 * width, 1)
+
+
+def instance_norm(net: Builder, x: str) -> str:
+    def mean(values: str) -> str:
+        return net.add("ReduceMean", values, axes=[2, 3])
+
+    centred = net.add("Sub", x, mean(x))
+    variance = net.add("Add", mean(net.add("Mul", centred, centred)), net.constant(1e-5))
+    y = net.add("Div", centred, net.add("Sqrt", variance))
+    for kind in ("Mul", "Add"):
+        y = net.add(kind, y, net.constant(net.random.normal(0, 0.5, (net.channels[x], 1, 1))))
+    return y
+
+
+def up_and_join(net: Builder) -> str:
+    """A U-Net's level, with its skip connection."""
+    width = net.channels["x"]
+    coarse = net.relu(net.conv(net.pool("MaxPool", "x", 2, 0), width, 3))
+    fine = net.add("Resize", coarse, "", net.constant([1, 1, 2, 2]), mode="linear")
+    return net.relu(instance_norm(net, net.conv(join(net, "x", fine), width, 3)))
+
+
+def squeeze_excite(net: Builder) -> str:
+    """An inverted residual of EfficientNet."""
+    width = net.channels["x"]
+    wide = 6 * width
+    y = silu(net, net.conv(silu(net, net.conv("x", wide, 1)), wide, 5, groups=wide))
+    squeezed = silu(net, net.conv(net.add("GlobalAveragePool", y), width // 4, 1))
+    gated = net.add("Mul", y, net.add("Sigmoid", net.conv(squeezed, wide, 1)))
+    return net.add("Add", "x", net.conv(gated, width, 1))
+
+
+def corners(net: Builder) -> str:
+    """Harris's response."""
+
+    def times(a: str, b: str) -> str:
+        return net.add("Mul", a, b)
+
+    def box(x: str) -> str:
+        return net.add("AveragePool", x, kernel_shape=[3, 3], pads=[1] * 4, count_include_pad=1)
+
+    dx, dy = (
+        net.add("Conv", "x", net.constant([[taps / 12]]), pads=[1] * 4) for taps in (SOBEL, SOBEL.T)
+    )
+    xx, yy, xy = box(times(dx, dx)), box(times(dy, dy)), box(times(dx, dy))
+    trace = net.add("Add", xx, yy)
+    determinant = net.add("Sub", times(xx, yy), times(xy, xy))
+    return net.add("Sub", determinant, times(times(trace, trace), net.constant(0.04)))
+
+
+BLOCKS: dict[str, Recipe] = {
+    "channel_shuffle": ((1, 116, 28, 28), channel_shuffle),
+    "cross_stage": ((1, 32, 160, 160), cross_stage),
+    "up_and_join": ((1, 16, 256, 256), up_and_join),
+    "squeeze_excite": ((1, 40, 28, 28), squeeze_excite),
+    "corners": ((1, 1, 1080, 1920), corners),
+}

@@ -1,0 +1,34 @@
+"""Builds and runs the programs of bench/cliffs, which time loomtile beside memcpy or itself."""
+
+import csv
+import os
+from pathlib import Path
+
+import preparing
+from devtools.shell import BUILD, ROOT, output_of, say
+from devtools.tables import print_table
+
+TITLES = {
+    "copies": "Copies of 1.3 MB, against a memcpy of the result",
+    "borders": "Filters with each border, against one of zeros",
+    "bytes": "A planar 7x7 convolution of bytes, against floats on the direct core",
+    "clip": "Three 1-D convolutions of 1.6 million samples, against one thread",
+    "narrow": "A 1x1 convolution of 4,096 pixels in narrow shapes, against a square",
+}
+
+
+def build(name: str) -> Path:
+    program = BUILD / "cliffs" / name
+    program.parent.mkdir(parents=True, exist_ok=True)
+    preparing.build_program(ROOT / "bench" / "cliffs" / f"{name}.cpp", program)
+    return program
+
+
+def report(program: Path, seconds: float, *, markdown: bool) -> None:
+    """OpenMP pins the program's own thread to the first core, and a second one to the other."""
+    say(f"Timing {program.name}")
+    cores = ",".join(f"{{{core}}}" for core in sorted(os.sched_getaffinity(0), reverse=True)[:2])
+    settings = [f"OMP_PLACES={cores}", "OMP_PROC_BIND=close", "OMP_WAIT_POLICY=passive"]
+    text = output_of(["env", *settings, program, str(seconds)])
+    print(f"\n{TITLES[program.name]}:\n")
+    print_table(list(csv.DictReader(text.splitlines(), delimiter="\t")), markdown=markdown)
