@@ -5,26 +5,32 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "thread_pool.hpp"
 
 namespace camera {
 
-/// Rows of interleaved bytes, `pitch` bytes apart. A region of an image is an image too.
-template <class Byte, int Channels>
+/// In pixels. `right` and `bottom` lie just outside it.
+struct box {
+  int left;
+  int top;
+  int right;
+  int bottom;
+};
+
+/// Rows of red, green and blue bytes, `pitch` bytes apart. A region of an image is an image too.
 struct image {
-  Byte* pixels;
+  const std::uint8_t* pixels;
   int width;
   int height;
   std::ptrdiff_t pitch;
 
-  Byte* at(int column, int row) const { return pixels + row * pitch + column * Channels; }
-  image region(int left, int top, int columns, int rows) const {
-    return {at(left, top), columns, rows, pitch};
+  image region(const box& part) const {
+    return {pixels + part.top * pitch + 3 * part.left, part.right - part.left,
+            part.bottom - part.top, pitch};
   }
 };
-using colour_image = image<const std::uint8_t, 3>;
-using grey_image = image<std::uint8_t, 1>;
 
 class edge_finder {
  public:
@@ -32,8 +38,8 @@ class edge_finder {
   edge_finder(int max_width, int max_height, thread_pool& pool);
   ~edge_finder();
 
-  /// Writes the strength of the edges in each 2x2 pixels, so `edges` is half as wide and as high.
-  void find(const colour_image& frame, const grey_image& edges);
+  /// The box around the strong edges in a frame of any size, if it has some.
+  std::optional<box> find(const image& frame);
 
  private:
   struct state;

@@ -1,4 +1,5 @@
-// Follows a bright square through a camera's frames, looking only near where it was last seen.
+// Follows a bright box through a camera's frames, looking only near where it was last seen. Each
+// region, whatever its size, goes through a letterbox into an imported network.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <atomic>
@@ -6,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <new>
+#include <optional>
 #include <vector>
 
 #include "edge_finder.hpp"
@@ -14,8 +16,7 @@ namespace {
 
 std::atomic<long> allocations = 0;
 
-constexpr int side = 16;
-constexpr int frame_count = 100;
+constexpr int frame_count = 40;
 
 /// Stands in for a driver, whose rows are padded.
 class fake_camera {
@@ -26,63 +27,60 @@ class fake_camera {
     frame_.pixels = bytes_.data();
   }
 
-  camera::colour_image capture(int left, int top) {
+  /// A black frame, but for one bright box.
+  camera::image capture(const camera::box& bright) {
     std::ranges::fill(bytes_, 0);
-    for (int row = top; row < top + side; ++row)
-      std::fill_n(bytes_.begin() + row * frame_.pitch + 3 * left, 3 * side, 200);
+    for (int row = bright.top; row < bright.bottom; ++row) {
+      std::fill_n(bytes_.begin() + row * frame_.pitch + 3 * bright.left,
+                  3 * (bright.right - bright.left), 200);
+    }
     return frame_;
   }
 
  private:
-  camera::colour_image frame_;
+  camera::image frame_;
   std::vector<std::uint8_t> bytes_;
 };
 
-struct point {
-  int x = 0;
-  int y = 0;
-};
+/// `inner` with a margin, as far as that lies in `outer`.
+camera::box widened(const camera::box& inner, int margin, const camera::box& outer) {
+  return {std::max(inner.left - margin, outer.left), std::max(inner.top - margin, outer.top),
+          std::min(inner.right + margin, outer.right),
+          std::min(inner.bottom + margin, outer.bottom)};
+}
 
-/// The centre of the edges' weight, in the pixels of the frame that they came from.
-point centre_of(const camera::grey_image& edges) {
-  long total = 0, x = 0, y = 0;
-  for (int row = 0; row < edges.height; ++row) {
-    for (int column = 0; column < edges.width; ++column) {
-      const long weight = *edges.at(column, row);
-      total += weight, x += weight * (2 * column + 1), y += weight * (2 * row + 1);
-    }
-  }
-  return {static_cast<int>(x / std::max(total, 1L)), static_cast<int>(y / std::max(total, 1L))};
+int distance(const camera::box& a, const camera::box& b) {
+  return std::max({std::abs(a.left - b.left), std::abs(a.top - b.top), std::abs(a.right - b.right),
+                   std::abs(a.bottom - b.bottom)});
 }
 
 bool follow(int width, int height, int threads) {
   fake_camera source(width, height);
   camera::thread_pool pool(threads);
   camera::edge_finder finder(width, height, pool);
-  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(width / 2 * (height / 2)));
-  const camera::grey_image all_edges{bytes.data(), width / 2, height / 2, width / 2};
+  const camera::box whole{0, 0, width, height};
+  const int longer_side = std::max(width, height);
 
   const long allocations_before = allocations;
   const auto start = std::chrono::steady_clock::now();
-  point seen;
+  camera::box seen = whole;
   int worst_miss = 0;
   for (int number = 0; number < frame_count; ++number) {
-    const point corner{2 + (width - side - 4) * number / frame_count,
-                       2 + (height - side - 4) * number / frame_count};
-    const camera::colour_image frame = source.capture(corner.x, corner.y);
+    const int left = width / 16 + 3 * width / 4 * number / frame_count;
+    const int top = height / 16 + 3 * height / 4 * number / frame_count;
+    const camera::box bright{left, top, left + width / 8, top + height / 8};
+    const camera::image frame = source.capture(bright);
 
     // Every tenth frame is searched whole. The other regions are cut by the frame's borders.
-    const int reach = number % 10 == 0 ? width + height : side + std::max(width, height) / 8;
-    const point from{std::max(seen.x - reach, 0), std::max(seen.y - reach, 0)};
-    const point to{std::min(seen.x + reach, width), std::min(seen.y + reach, height)};
-    const camera::colour_image region = frame.region(from.x, from.y, to.x - from.x, to.y - from.y);
-    const camera::grey_image edges = all_edges.region(0, 0, region.width / 2, region.height / 2);
-    finder.find(region, edges);
-
-    const point centre = centre_of(edges);
-    seen = {from.x + centre.x, from.y + centre.y};
-    worst_miss = std::max({worst_miss, std::abs(seen.x - corner.x - side / 2),
-                           std::abs(seen.y - corner.y - side / 2)});
+    const camera::box region = number % 10 == 0 ? whole : widened(seen, longer_side / 8, whole);
+    const std::optional<camera::box> found = finder.find(frame.region(region));
+    if (!found) {
+      std::printf("the box is lost in frame %d\n", number);
+      return false;
+    }
+    seen = {region.left + found->left, region.top + found->top, region.left + found->right,
+            region.top + found->bottom};
+    worst_miss = std::max(worst_miss, distance(seen, bright));
   }
   const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
   const long allocated = allocations - allocations_before;
@@ -90,7 +88,8 @@ bool follow(int width, int height, int threads) {
               threads, taken.count() / frame_count);
   std::printf("largest miss in pixels: %d\nallocations in those frames: %ld\n", worst_miss,
               allocated);
-  return worst_miss <= 1 && allocated == 0;
+  // The model sees the frame shrunk, so its answers are only as fine as a hundredth of it.
+  return worst_miss <= 1 + longer_side / 100 && allocated == 0;
 }
 
 }  // namespace
@@ -113,7 +112,7 @@ void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
 
 int main(int argc, char** argv) {
   int width = 1280, height = 720, threads = 2;
-  CLI::App app("Follows a square through made-up camera frames.");
+  CLI::App app("Follows a box through made-up camera frames.");
   app.add_option("--width", width)->check(CLI::Range(32, 16384))->capture_default_str();
   app.add_option("--height", height)->check(CLI::Range(32, 16384))->capture_default_str();
   app.add_option("--threads", threads)->check(CLI::Range(1, 256))->capture_default_str();

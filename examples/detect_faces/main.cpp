@@ -19,17 +19,29 @@ constexpr int or_default(lt::index_t extent) {
 constexpr int height = or_default(lt::extent_v<2, decltype(model::input)>);
 constexpr int width = or_default(lt::extent_v<3, decltype(model::input)>);
 
-constexpr auto rgb = example::resampled<height, width>;
+// Each pixel is the mean of nine samples, against aliasing.
+constexpr auto fit = lt::letterbox<3 * height, 3 * width>(lt::pad_sides::end);
+constexpr auto rgb =
+    example::pixels | lt::from_nhwc() | fit | lt::cast<float>() | lt::avg_pool2d(lt::window<3>);
 constexpr auto for_ultraface = (rgb - lt::lit<127>) / lt::lit<128>;
 constexpr auto for_yunet = rgb | lt::slice(lt::axis<1>, lt::range<-1, -lt::to_end, -1>);
 
-/// With black below it or to its right, so that the model's proportions distort nothing.
-lt::tensor<lt::u8> on_canvas(const lt::tensor<lt::u8>& photo) {
-  lt::tensor<lt::u8> canvas({1, std::max(photo.extent(1), photo.extent(2) * height / width),
-                             std::max(photo.extent(2), photo.extent(1) * width / height), 3});
-  for (lt::index_t y = 0; y < photo.extent(1); ++y)
-    std::copy_n(&photo(0, y, 0, 0), 3 * photo.extent(2), &canvas(0, y, 0, 0));
-  return canvas;
+// YuNet gives one score for each anchor, and UltraFace two.
+constexpr bool is_yunet = lt::extent_v<-1, decltype(lt::result<0>(model::network))> == 1;
+constexpr auto detector = lt::substitute(model::network, model::input,
+                                         std::get<is_yunet>(std::tuple{for_ultraface, for_yunet}));
+
+/// The pixels of the photo that a face covers.
+faces::frame frame_of(const faces::face& found, const lt::tensor<lt::u8>& photo) {
+  const auto [left, top, right, bottom] =
+      lt::unletterbox(fit,
+                      {found.left * 3 * width, found.top * 3 * height, found.right * 3 * width,
+                       found.bottom * 3 * height},
+                      photo.extent(1), photo.extent(2));
+  const auto pixel = [&](float place, int axis) {
+    return std::min(static_cast<lt::index_t>(place), photo.extent(axis) - 1);
+  };
+  return {pixel(left, 2), pixel(top, 1), pixel(right, 2), pixel(bottom, 1)};
 }
 
 int main(int argc, char** argv) try {
@@ -43,24 +55,13 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   lt::tensor<lt::u8> photo = example::load_photo(in);
-  const lt::tensor<lt::u8> canvas = on_canvas(photo);
-  auto net = lt::compile(model::network, lt::target::cpu, lt::load_weights(LOOMTILE_FACE_WEIGHTS));
-  constexpr bool is_yunet = std::tuple_size_v<decltype(net(model::input = faces::floats{}))> > 2;
-  auto prepare =
-      lt::compile(std::get<is_yunet>(std::tuple{for_ultraface, for_yunet}), lt::target::cpu);
+  auto net = lt::compile(detector, lt::target::cpu, lt::load_weights(LOOMTILE_FACE_WEIGHTS));
   const auto decode = [](const auto&... results) {
     return faces::decode(height, width, results...);
   };
-  const auto found = std::apply(decode, net(model::input = prepare(example::pixels = canvas)));
-
-  const auto place = [&](float share, int axis) {
-    return std::min(photo.extent(axis) - 1,
-                    static_cast<lt::index_t>(std::clamp(share, 0.0F, 1.0F) *
-                                             static_cast<float>(canvas.extent(axis))));
-  };
+  const auto found = std::apply(decode, net(example::pixels = photo));
   for (const faces::face& each : faces::distinct(found, least_score)) {
-    const faces::frame box{place(each.left, 2), place(each.top, 1), place(each.right, 2),
-                           place(each.bottom, 1)};
+    const faces::frame box = frame_of(each, photo);
     std::cout << "face from " << box.left << ", " << box.top << " to " << box.right << ", "
               << box.bottom << " with score " << each.score << '\n';
     faces::draw(photo, box);

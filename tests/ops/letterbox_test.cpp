@@ -28,6 +28,7 @@ TEST_CASE("an extent input sizes a resize and a pad in each run") {
                              pad_to(v, length, pad_sides::both, border::edge),
                              v | pad(pads<1, 0>, border::constant<9>)),
                      cpu);
+  static_assert(plan_of(stretched, cpu).scalar_kernels == 0);
   const floats pair{1, 2};
   const auto [longer, at_end, around, plain] = net(v = pair, length = 7);
   CHECK(listed(longer) == floats{1, 1, 1, 2, 2, 2});
@@ -60,6 +61,7 @@ tensor<float> centres(index_t height, index_t width) {
 
 TEST_CASE("a letterbox centres a frame of any proportions, and unletterbox finds its pixels") {
   auto net = compile(frame | from_nhwc() | fit, cpu);
+  static_assert(plan_of(frame | from_nhwc() | fit, cpu).scalar_kernels == 0);
   net.reserve(frame = extents{1, 300, 500, 2});
   const std::size_t reserved = net.workspace_bytes();
   const std::array<index_t, 2> sizes[] = {{12, 20}, {90, 160}, {160, 90}, {31, 33},
