@@ -40,7 +40,7 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V limited_to(V x, V low, V high) {
   }
 }
 
-/// e^x within 3e-7 of itself, for a sum with 1: it may be infinite from 88 up, and is never below
+/// e^x within 5e-7 of itself, for a sum with 1: it may be infinite from 88 up, and is never below
 /// 1e-38.
 template <class V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V rough_exp(V x) {

@@ -101,7 +101,6 @@ class map_loop {
       }
     }
     LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
-    LOOMTILE_INLINE static int active_lanes() { return V::lanes; }
   };
 
   LOOMTILE_INLINE void compute_vector(index_t first) const {

@@ -26,7 +26,11 @@ class array_vector {
     for (T& lane : lanes_) lane = value;
   }
 
-  LOOMTILE_HOST_DEVICE static array_vector load(const T* from) { return load_first(from, Lanes); }
+  LOOMTILE_HOST_DEVICE static array_vector load(const T* from) {
+    array_vector result;
+    __builtin_memcpy(result.lanes_, from, sizeof result.lanes_);
+    return result;
+  }
   LOOMTILE_HOST_DEVICE void store(T* to) const { store_first(to, Lanes); }
 
   /// Touches only the first `count` elements. The other lanes are zero.

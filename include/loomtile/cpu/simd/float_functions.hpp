@@ -26,6 +26,11 @@ class float_functions {
   /// ln(2) in two parts, of which the first has so few bits that its products are exact.
   static constexpr float ln_2_high = 0.693359375F;
   static constexpr float ln_2_low = -2.12194440e-4F;
+#if defined(__FMA__) || defined(__aarch64__)
+  static constexpr bool has_fma = true;
+#else
+  static constexpr bool has_fma = false;
+#endif
   static constexpr bool has_scaling = requires(raw a) { machine::scaled(a, a); };
 
  public:
@@ -60,8 +65,9 @@ class float_functions {
     const V x = at_most(at_least(given, V(-87)), V(89));
     const V exponent = multiply_add(x, V(log2_e), V(rounder + 127));
     const V n = exponent - (rounder + 127);
-    const V power = polynomial(remainder(x, n), 1, 0.999999702F, 0.499991477F, 0.166676372F,
-                               0.0418980978F, 0.00829028338F);
+    const V r = has_fma ? multiply_add(n, V(-0.693147181F), x) : remainder(x, n);
+    const V power =
+        polynomial(r, 1, 0.999999702F, 0.499991477F, 0.166676372F, 0.0418980978F, 0.00829028338F);
     return has_scaling ? scaled(power, n) : power * from_bits(bits_of(exponent) << 23);
   }
 

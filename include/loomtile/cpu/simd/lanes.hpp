@@ -44,11 +44,10 @@ LOOMTILE_INLINE inline lanes_of<V, T> broadcast_to_lanes(T value) {
 /// All lanes, at adjacent addresses.
 struct all_lanes {
   static constexpr bool adjacent = true;
-  static constexpr int count_of(int lanes) { return lanes; }
 
   template <class V, class T>
   LOOMTILE_INLINE lanes_of<V, T> load(const T* from, index_t /*stride*/ = 1) const {
-    if constexpr (sizeof(T) == sizeof(float)) {
+    if constexpr (sizeof(T) >= sizeof(float)) {
       return lanes_of<V, T>::load(from);
     } else {
       return lanes_of<V, T>::widen(from);
@@ -56,7 +55,7 @@ struct all_lanes {
   }
   template <class V, class T>
   LOOMTILE_INLINE void store(V value, T* to, index_t /*stride*/ = 1) const {
-    if constexpr (sizeof(T) == sizeof(float)) {
+    if constexpr (sizeof(T) >= sizeof(float)) {
       value.store(to);
     } else {
       value.narrow(to, V::lanes);
@@ -68,7 +67,6 @@ struct all_lanes {
 struct first_lanes {
   static constexpr bool adjacent = true;
   int count;
-  int count_of(int /*lanes*/) const { return count; }
 
   template <class V, class T>
   LOOMTILE_INLINE lanes_of<V, T> load(const T* from, index_t /*stride*/ = 1) const {
@@ -93,7 +91,6 @@ struct first_lanes {
 struct spaced_lanes {
   static constexpr bool adjacent = false;
   int count;
-  int count_of(int /*lanes*/) const { return count; }
 
   template <class V, class T>
   LOOMTILE_NOINLINE lanes_of<V, T> load(const T* from, index_t stride) const {

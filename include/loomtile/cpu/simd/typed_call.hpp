@@ -63,19 +63,18 @@ LOOMTILE_INLINE inline auto held_result(Value value) {
 /// A vector's elements in memory.
 template <class T, int Lanes>
 struct lane_array {
-  /// Lanes past the first `count` repeat the first, so that each holds a real element.
-  LOOMTILE_INLINE lane_array(auto value, int count) {
+  LOOMTILE_INLINE explicit lane_array(auto value) {
     if constexpr (std::same_as<T, i32>) {
       value.to_integers().store(of);
     } else {
       all_lanes{}.store(value, of);
     }
-    for (int i = count; i < Lanes; ++i) of[i] = of[0];
   }
 
   T of[Lanes];
 };
 
+/// It is a function of its own, since kernels are compiled with the vectoriser off.
 template <class Op, int Lanes, class Result, class... Types>
 [[gnu::flatten]] LOOMTILE_NOINLINE void apply_by_lane(Result* __restrict to,
                                                       const lane_array<Types, Lanes>&... from) {
@@ -83,36 +82,15 @@ template <class Op, int Lanes, class Result, class... Types>
     to[i] = static_cast<Result>(host_source::apply<Op>(from.of[i]...));
 }
 
-/// How many of a source's lanes, from the first, hold elements. A source that cannot tell is given
-/// only operators that `runs_in_lanes` allows, which no value in the other lanes can harm.
-template <int Lanes>
-LOOMTILE_INLINE inline int active_lanes_of(const auto& source) {
-  if constexpr (requires { source.active_lanes(); }) return source.active_lanes();
-  return Lanes;
-}
-
-/// `value` with 1 in the lanes past the first `count`, so that they divide by no zero.
-template <class V>
-LOOMTILE_INLINE inline V ones_from(int count, V value) {
-  if (count == V::lanes) return value;
-  typename V::value_type lanes[V::lanes];
-  V(1).store(lanes);
-  value.store_first(lanes, count);
-  return V::load(lanes);
-}
-
+/// Unless `runs_in_lanes` allows the operator, every lane must hold a real element.
 template <class Op, class Result, class... Types, class... Values>
 LOOMTILE_INLINE inline auto apply_to_lanes(typed_op<Op, Result, Types...> typed, const auto& source,
                                            Values... values) {
   using held = decltype(source.broadcast(Result{}));
   constexpr int lanes = held::lanes;
   if constexpr (decltype(typed)::is_by_lane) {
-    static_assert(
-        Op::is_built_in || requires { source.active_lanes(); },
-        "a user's operator must not see lanes that hold no element");
     Result results[lanes];
-    apply_by_lane<Op, lanes, Result, Types...>(
-        results, lane_array<Types, lanes>(values, active_lanes_of<lanes>(source))...);
+    apply_by_lane<Op, lanes, Result, Types...>(results, lane_array<Types, lanes>(values)...);
     return all_lanes{}.load<decltype(source.broadcast(0.0F))>(results);
   } else if constexpr (decltype(typed)::has_floats) {
     return held_result<Result, held, false>(source.template apply<Op>(plain_lanes(values)...));
@@ -121,15 +99,16 @@ LOOMTILE_INLINE inline auto apply_to_lanes(typed_op<Op, Result, Types...> typed,
                            (float_vector<Values> && !requires { typename Values::floats; }) &&
                            ...)) {
     return held_result<Result, held, false>(source.template apply<Op>(values...));
-  } else if constexpr (divides<Op>) {
-    const int count = active_lanes_of<lanes>(source);
-    return held_result<Result, held, std::is_signed_v<Result>>(
-        source.template apply<Op>(ones_from(count, values.to_integers())...));
   } else {
     constexpr bool wraps = !selects<Op> || !(contains_values_of<Result, Types> && ...);
     return held_result<Result, held, wraps>(source.template apply<Op>(values.to_integers()...));
   }
 }
+
+template <class Argument>
+inline constexpr bool is_inline_literal = false;
+template <class Literal>
+inline constexpr bool is_inline_literal<inline_literal<Literal>> = true;
 
 /// The widest element that an epilogue computes with, in bytes; at least 4 unless all are integers.
 template <class Epilogue>
@@ -142,6 +121,9 @@ template <class Op, class Result, class... Types, class... Arguments, class... R
 inline constexpr int
     widest_lane<epilogue<instruction<typed_op<Op, Result, Types...>, Arguments...>, Rest...>> = [] {
       int widest = widest_lane<epilogue<Rest...>>;
+      // Products stand in for a division by a literal, and need 16 bits. Any other is in doubles.
+      constexpr int for_division = (is_inline_literal<Arguments> || ...) ? 2 : 4;
+      if (divides<Op> && widest < for_division) widest = for_division;
       for (const auto size : {sizeof(Result), sizeof(Types)...})
         widest = static_cast<int>(size) > widest ? static_cast<int>(size) : widest;
       return widest;
