@@ -23,6 +23,7 @@ class array_vector {
 
   array_vector() = default;
   LOOMTILE_HOST_DEVICE explicit array_vector(T value) {
+    LOOMTILE_UNROLLED
     for (T& lane : lanes_) lane = value;
   }
 

@@ -82,6 +82,14 @@ template <class Op, int Lanes, class Result, class... Types>
     to[i] = static_cast<Result>(host_source::apply<Op>(from.of[i]...));
 }
 
+/// The same in line, for i64, where copying the arrays would cost more than the vectoriser saves.
+template <class Op, int Lanes, class Result, class... Types>
+LOOMTILE_INLINE inline void apply_unrolled(Result* to, const lane_array<Types, Lanes>&... from) {
+  LOOMTILE_UNROLLED
+  for (int i = 0; i < Lanes; ++i)
+    to[i] = static_cast<Result>(host_source::apply<Op>(from.of[i]...));
+}
+
 /// Unless `runs_in_lanes` allows the operator, every lane must hold a real element.
 template <class Op, class Result, class... Types, class... Values>
 LOOMTILE_INLINE inline auto apply_to_lanes(typed_op<Op, Result, Types...> typed, const auto& source,
@@ -90,8 +98,12 @@ LOOMTILE_INLINE inline auto apply_to_lanes(typed_op<Op, Result, Types...> typed,
   constexpr int lanes = held::lanes;
   if constexpr (decltype(typed)::is_by_lane) {
     Result results[lanes];
-    apply_by_lane<Op, lanes, Result, Types...>(results, lane_array<Types, lanes>(values)...);
-    return all_lanes{}.load<decltype(source.broadcast(0.0F))>(results);
+    if constexpr (Op::is_built_in && !is_scalar_on_integers<Op>) {
+      apply_unrolled<Op>(results, lane_array<Types, lanes>(values)...);
+    } else {
+      apply_by_lane<Op>(results, lane_array<Types, lanes>(values)...);
+    }
+    return all_lanes{}.load<held>(results);
   } else if constexpr (decltype(typed)::has_floats) {
     return held_result<Result, held, false>(source.template apply<Op>(plain_lanes(values)...));
   } else if constexpr (selects<Op> &&
@@ -110,14 +122,15 @@ inline constexpr bool is_inline_literal = false;
 template <class Literal>
 inline constexpr bool is_inline_literal<inline_literal<Literal>> = true;
 
-/// The widest element that an epilogue computes with, in bytes; at least 4 unless all are integers.
+/// The widest element that an epilogue computes with, in bytes. It is 4 unless all are narrow
+/// integers.
 template <class Epilogue>
 inline constexpr int widest_lane = 4;
 template <>
 inline constexpr int widest_lane<epilogue<>> = 1;
 template <class Op, class Result, class... Types, class... Arguments, class... Rest>
-  requires(!typed_op<Op, Result, Types...>::is_by_lane &&
-           !typed_op<Op, Result, Types...>::has_floats)
+  requires(!typed_op<Op, Result, Types...>::has_floats && sizeof(Result) <= 4 &&
+           ((sizeof(Types) <= 4) && ...))
 inline constexpr int
     widest_lane<epilogue<instruction<typed_op<Op, Result, Types...>, Arguments...>, Rest...>> = [] {
       int widest = widest_lane<epilogue<Rest...>>;
