@@ -77,6 +77,12 @@ constexpr auto y = x | lt::relu() + x;
 #elif defined(CASE_precedence_and_plain_number)
 // expect: bind more tightly than `|`. Put the pipe in parentheses
 constexpr auto y = x | lt::relu() * 2;
+#elif defined(CASE_precedence_of_a_comparison)
+// expect: a comparison binds more tightly than `|`. Put the pipe in parentheses
+constexpr auto y = x | (lt::relu() < x);
+#elif defined(CASE_logic_on_floats)
+// expect: logical_not: an operand is f32[1, 3, 8, 8]. Compare it with something
+constexpr auto y = !x;
 #elif defined(CASE_empty_tag)
 // expect: a tag needs a name that is not empty
 constexpr auto y = x | lt::relu() | lt::tag<"">;

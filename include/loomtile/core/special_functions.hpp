@@ -51,6 +51,11 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V rough_exp(V x) {
   }
 }
 
+template <std::floating_point T>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline T scalar_pow(T x, T y) {
+  return as_written(std::pow(as_written(x), as_written(y)));
+}
+
 }  // namespace detail
 
 namespace math {
@@ -74,9 +79,9 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto pow(A base, B exponent) {
     float exponents[V::lanes];
     y.store(exponents);
     const float* next = exponents;
-    return each_lane(x, [&](float lane) { return math::pow(lane, *next++); });
+    return each_lane(x, [&](float lane) { return detail::scalar_pow(lane, *next++); });
   } else {
-    return detail::as_written(std::pow(detail::as_written(x), detail::as_written(y)));
+    return detail::scalar_pow(x, y);
   }
 }
 

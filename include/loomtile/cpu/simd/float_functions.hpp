@@ -133,8 +133,7 @@ class float_functions {
     const auto is_usual = abs(x) <= FLT_MAX && abs(y) <= FLT_MAX &&
                           (x > 0 || (x == 0 && y > 0) || (x < 0 && is_whole));
     if (!(!is_usual).any()) return result;
-    return pick(is_usual, result,
-                each_lane(x, y, [](float a, float b) { return math::pow(a, b); }));
+    return pick(is_usual, result, each_lane(x, y, scalar_pow<float>));
   }
 
  private:
