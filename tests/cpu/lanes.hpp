@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <memory>
+#include <limits>
+#include <vector>
 
 #include "cpu/fixtures.hpp"
 
@@ -29,8 +30,15 @@ void apply_to_row(int size, Result* to, const Types*... from) {
     using W = detail::narrowest_vector<detail::epilogue<detail::instruction<op>>, V>;
     for (int i = 0; i < size; i += W::lanes) {
       const detail::first_lanes part{std::min(size - i, int{W::lanes})};
-      part.store(detail::operator_call<op>::on(row_source<W>{}, part.template load<W>(from + i)...),
-                 to + i);
+      auto result = detail::plain_lanes(
+          detail::operator_call<op>::on(row_source<W>{}, part.template load<W>(from + i)...));
+      if constexpr (std::integral<Result> && sizeof(Result) < 4) {
+        // A store may cut off high bits, and so hide a result that was not wrapped around.
+        using limits = std::numeric_limits<Result>;
+        result = at_most(at_least(result, row_source<W>::broadcast(limits::min())),
+                         row_source<W>::broadcast(limits::max()));
+      }
+      part.store(result, to + i);
     }
   }
 }

@@ -94,7 +94,7 @@ constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
     const step_problem& problem = problems.of[number];
     const core_choice& choice = cores.of[number];
     const int root = steps.steps[number].root;
-    stages.of[number] = {
+    stages.of[number] = staged_step{
         .last = number,
         .stored = roles.of[roles.of[root].owner].is_result ? stored_because::result
                                                            : steps.of[root].stored,
