@@ -22,7 +22,7 @@ class plane_shape {
  public:
   plane_shape() = default;
   plane_shape(const map_program& program, const strided_loop& along, const strided_loop& across)
-      : program_(&program), along_(&along), across_(&across) {}
+      : program_(&program), along_(&along), across_(&across), joins_rows_(should_join()) {}
 
   /// The bytes that would be staged for each element.
   LOOMTILE_NOINLINE index_t staged_bytes(bool with_repeats) const {
@@ -35,8 +35,20 @@ class plane_shape {
   }
 
  protected:
-  /// Rows shorter than a vector are joined into one.
-  bool joins_rows() const { return along_->count < program_->lanes; }
+  bool joins_rows() const { return joins_rows_; }
+  /// Rows shorter than a vector are joined into one. So are many rows of a few vectors, if only
+  /// what repeats must be staged for that, such as a value for each channel.
+  LOOMTILE_NOINLINE bool should_join() const {
+    const index_t length = along_->count;
+    if (length < program_->lanes) return true;
+    bool joins = length < 4 * program_->lanes && across_->count >= 64 && along_->table == nullptr &&
+                 across_->table == nullptr;
+    for (int place = 0; joins && place < program_->count; ++place) {
+      joins = across_->strides[place] == 0 ||
+              (along_->strides[place] == 1 && across_->strides[place] == length);
+    }
+    return joins;
+  }
   bool is_tiny() const { return along_->count * across_->count < program_->lanes; }
 
   bool is_picked(int place, const strided_loop& loop) const {
@@ -60,6 +72,7 @@ class plane_shape {
   const map_program* program_;
   const strided_loop* along_;
   const strided_loop* across_;
+  bool joins_rows_;
 };
 
 class map_plane : plane_shape {
