@@ -48,7 +48,9 @@ class rolling_buffer {
         if (line_ > 0) lines_ = capped_product(lines_, (*shape_)[axis]);
       }
     }
-    row_ = round_up(row, buffer_alignment / size_);
+    // Short rows, such as a softmax's, stay dense, so that kernels can take several in a vector.
+    const bool is_short = line_ == 0 && row * size_ < 4 * buffer_alignment;
+    row_ = is_short ? row : round_up(row, buffer_alignment / size_);
     rows_ = tiled_[dim::h] < 0 ? 1 : capacity[loop_h];
     items_ = tiled_[dim::n] < 0 ? 1 : max_of(capacity[loop_n], 1);
     if (tiled_[dim::h] >= 0) strides_[tiled_[dim::h]] = row_;
