@@ -21,6 +21,9 @@ struct cpu_choice : core_choice {
   bool slides = false;            ///< a depthwise tile loads each input once for all its windows
   bool prefetches = false;        ///< the next block's weights come to the cache meanwhile
   bool in_parts = false;          ///< its sums are too long for one float
+  bool joins_items = false;     ///< its images may be small, so tiles run on from one to the next
+  bool has_pieces = false;      ///< its rows may be narrow, so lanes may hold items or runs of rows
+  bool changes_layout = false;  ///< it is worth the code that transposes in whole registers
   int patch = 0;                  ///< the rows and columns of a Winograd core's output patch
   map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
   bool is_separated = false;      ///< a pool on the window core takes a pass for each axis

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "loomtile/cpu/image.hpp"
+#include "loomtile/cpu/simd/copy_matrix.hpp"
 #include "loomtile/plan/sweep.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -47,6 +48,7 @@ struct band_request {
   const sweep& columns;
   index_t channels;
   float padding;
+  matrix_copy copy;  ///< for the input's elements
   index_t item;
   index_t first_row;
   index_t row_count;

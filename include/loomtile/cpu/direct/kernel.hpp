@@ -7,7 +7,7 @@
 
 #include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/contraction/outer_product.hpp"
-#include "loomtile/cpu/direct/driver.hpp"
+#include "loomtile/cpu/direct/pieces.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/tile/split_epilogue.hpp"
@@ -54,7 +54,7 @@ class direct_parts {
     }
   }
   using loop = in_parts_if<typename decltype(choose_loop())::type, Choice.in_parts>;
-  using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.has_short_sums>;
+  using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.has_short_sums, Choice.changes_layout>;
 
   static constexpr weight_packer packer() {
     if constexpr (is_pool) {
@@ -82,7 +82,7 @@ class direct_parts {
   }
 
  public:
-  using driver = direct_driver;
+  using driver = std::conditional_t<Choice.has_pieces, piece_driver, direct_driver>;
   static constexpr direct_config config{.shape = {.tile = tile,
                                                   .window = op::window,
                                                   .pool = pool,
@@ -95,7 +95,9 @@ class direct_parts {
                                         .form = op::form,
                                         .reads_bytes = reads_bytes,
                                         .is_stored_as_given = std::same_as<X, stored> && depth == 1,
-                                        .slides = Choice.slides,
+                                        .is_pointwise = op::window.is_pointwise() && pool.is_pointwise(),
+.joins_items = Choice.joins_items,
+.slides = Choice.slides,
                                         .prefetches = Choice.prefetches,
                                         .in_parts = Choice.in_parts,
                                         .padding = padding(),
@@ -104,6 +106,7 @@ class direct_parts {
                                         .l2_bytes = Processor.l2_bytes,
                                         .pack = packer(),
                                         .read = reader(),
+.copy_input = staging_copy<X, Choice.changes_layout>(),
                                         .multiply = &micro_kernel<loop, typename split::inlined>,
                                         .epilogue = split::description};
 };

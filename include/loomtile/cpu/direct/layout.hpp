@@ -19,6 +19,9 @@ constexpr bool keeps_channels(pattern form, index_t inputs, index_t outputs, ind
   return form == pattern::pooling || (groups > 1 && groups == inputs && groups == outputs);
 }
 
+/// Whether rows fill so little of a vector that its lanes are better given to pieces.
+constexpr bool is_narrow_row(index_t width, index_t lanes) { return 3 * width <= 2 * lanes; }
+
 /// What a step's layout follows from, beside its extents.
 struct direct_shape {
   tile_shape tile;
@@ -36,6 +39,7 @@ struct direct_layout {
                           const image_extents& out)
       : tile(shape.tile),
         per_channel(shape.per_channel),
+        items(out.n),
         groups(shape.groups),
         group_terms(per_channel                       ? 1
                     : groups == 1 && shape.depth == 1 ? in.c
@@ -50,6 +54,7 @@ struct direct_layout {
 
   tile_shape tile;
   bool per_channel;
+  index_t items;
   index_t groups;
   index_t group_terms;  ///< that an output reads of one pixel. A term never spans two groups.
   index_t pixel_terms;
@@ -64,6 +69,7 @@ struct direct_layout {
   constexpr index_t block_count() const { return groups * group_blocks; }
   /// The output channels, with each group's last block filled up.
   constexpr index_t padded_outputs() const { return block_count() * tile.channels(); }
+  constexpr index_t spare_channels() const { return group_blocks * tile.channels() - group_outputs; }
   /// The room for one number for each of those, such as the value that its sum starts from.
   constexpr index_t starts_bytes() const {
     return round_up(padded_outputs() * index_t{sizeof(float)}, buffer_alignment);
@@ -109,7 +115,7 @@ struct direct_layout {
   }
 
   /// The terms that a band has room for. `fixed_rows` is a schedule's tile, or zero.
-  LOOMTILE_PLAIN_FUNCTION constexpr index_t band_capacity(index_t fixed_rows,
+  LOOMTILE_PLAIN_FUNCTION constexpr index_t band_capacity(index_t most_items, index_t fixed_rows,
                                                           index_t l2_bytes) const {
     // Bands are as large as the cache allows. Each reads all the weights, so large weights get
     // larger ones.
@@ -119,16 +125,15 @@ struct direct_layout {
       return capped_product(rows.span(min_of(height, rows.outputs)), copied_format(width).row);
     };
     return min_of(max_of(budget, terms_of(max_of(fixed_rows, 1), narrowest_strip())),
-                  terms_of(fixed_rows > 0 ? fixed_rows : rows.outputs, columns.outputs));
+                  capped_product(most_items, terms_of(fixed_rows > 0 ? fixed_rows : rows.outputs,
+                                                      columns.outputs)));
   }
 
-  /// The output columns of a strip, where `height` rows of `width` are wanted. Rows are cut only if
-  /// a band could not hold two of them.
-  constexpr index_t strip_columns(index_t height, index_t width, index_t fixed_rows,
-                                  index_t l2_bytes) const {
+  /// The output columns of a strip, where `width` are wanted and a band of `capacity` terms should
+  /// hold `height` rows of them.
+  constexpr index_t strip_columns(index_t height, index_t width, index_t capacity) const {
     if (width <= narrowest_strip()) return width;
-    const index_t row_terms = band_capacity(fixed_rows, l2_bytes) /
-                              rows.span(min_of(fixed_rows > 0 ? fixed_rows : 2, height));
+    const index_t row_terms = capacity / rows.span(height);
     if (copied_format(width).row <= row_terms) return width;
     // A planar band rounds each channel up, by less than this.
     const index_t rounding = along_width() ? 32 + columns.pitch() : 0;
@@ -137,18 +142,17 @@ struct direct_layout {
                   narrowest_strip());
   }
 
-  /// The output rows of a band, where `total` rows of `width` are wanted and an input row has
-  /// `row_terms`.
-  constexpr index_t band_rows(index_t total, index_t width, index_t row_terms, index_t fixed_rows,
-                              index_t l2_bytes) const {
-    if (fixed_rows > 0) return min_of(fixed_rows, total);
-    if (rows.span(total) * row_terms <= l2_bytes / 4 / index_t{sizeof(float)}) return total;
-    const index_t most = max_of(rows.outputs_in(band_capacity(0, l2_bytes) / row_terms), 1);
-    // A band that is a whole number of tiles computes nothing twice.
-    const index_t in_row = ceil_div(width, tile.columns_per_position());
-    const index_t period = tile.mr / std::gcd(in_row, index_t{tile.mr});
-    const index_t even = ceil_div(total, ceil_div(total, most));
-    return period > most ? even : min_of(round_up(even, period), most - most % period);
+  /// The outputs of one block that are worth staging at a time: two tiles, and enough pixels for
+  /// several cache lines of a plane.
+  constexpr index_t least_staged() const {
+    return max_of(2 * index_t{tile.mr} * tile.columns_per_position(), 128) * tile.channels();
+  }
+
+  /// The outputs that the staging buffers have room for.
+  constexpr index_t staged_outputs(index_t most_items, index_t l2_bytes) const {
+    const index_t row = max_of(columns.outputs, tile.columns_per_position()) * padded_outputs();
+    return min_of(max_of(l2_bytes / 16 / index_t{sizeof(float)}, least_staged()),
+                  capped_product(capped_product(most_items, rows.outputs), row));
   }
 
   /// The terms after a band that the spare vectors of a last block may read.

@@ -21,6 +21,10 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
   for (index_t phase = 0; phase < phases; ++phase) {
     const inside_part part = part_inside(request.columns.window, request.first_column + phase,
                                          format.phases, format.phase);
+    const index_t count = part.end - part.begin;
+    const bool has_inputs = rows.begin < rows.end && count > 0;
+    // Planes with a small stride are the usual case, and often too small to be worth a call.
+    const bool is_inline = source.w == 1 && format.phases <= 2;
     for (index_t channel = 0; channel < request.channels; ++channel) {
       float* const first = band + channel * format.channel + phase * format.phase;
       // Padding comes first, in whole vectors, since the inputs overwrite what it overruns.
@@ -33,11 +37,17 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
       const index_t right = max_of(format.phase - part.end, V::lanes);
       if (part.begin > 0) pad(rows.begin, rows.end, 0, max_of(part.begin, V::lanes));
       if (part.end < format.phase) pad(rows.begin, rows.end, format.phase - right, right);
-      if (rows.begin == rows.end || part.begin == part.end) continue;
-      move::gather({first + rows.begin * format.row + part.begin, format.row,
-                    source.at(request.item, channel, rows.source, part.source), source.h,
-                    rows.end - rows.begin},
-                   source.w * format.phases, part.end - part.begin, source.w == 1);
+      if (!is_inline || !has_inputs) continue;
+      const typename move::lines lines{first + rows.begin * format.row + part.begin, format.row,
+                                       source.at(request.item, channel, rows.source, part.source),
+                                       source.h, rows.end - rows.begin};
+      format.phases == 1 ? move::copy(lines, count) : move::copy_every_second(lines, count);
+    }
+    for (index_t row = rows.begin; !is_inline && has_inputs && row < rows.end; ++row) {
+      request.copy({band + row * format.row + phase * format.phase + part.begin, format.channel, 1},
+                   {source.at(request.item, 0, rows.source + row - rows.begin, part.source),
+                    source.c, source.w * format.phases, source.w == 1},
+                   request.channels, count);
     }
   }
 }
@@ -63,23 +73,11 @@ LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const ban
     move::fill(band, part.begin * channels, request.padding);
     move::fill(band + part.end * channels, (length - part.end) * channels, request.padding);
     float* to = band + part.begin * channels;
-    const float* from = source.at(request.item, 0, row, part.source);
+    float* from = source.at(request.item, 0, row, part.source);
     if ((source.c == 1 || channels == 1) && source.w == channels) {
-      move::gather({to, 0, from, 0, 1}, 1, count * channels);
-    } else if (source.c == 1 || count == 1) {
-      move::gather({to, channels, from, source.w, count}, source.c, channels);
-    } else if (source.w == 1 && channels >= 4 && count >= 4) {
-      move::transpose(to, channels, from, source.c, channels, count);
-    } else if (source.w == 1 && channels == 3 && count >= V::lanes) {
-      move::by_vectors(count, [&](index_t x) LOOMTILE_INLINE {
-        V::interleave_three(from + x, source.c, to + 3 * x);
-      });
+      move::copy({to, 0, from, 0, 1}, count * channels);
     } else {
-      for (index_t channel = 0; channel < channels; ++channel) {
-        LOOMTILE_PLAIN_LOOP
-        for (index_t x = 0; x < count; ++x)
-          to[x * channels + channel] = from[x * source.w + channel * source.c];
-      }
+      request.copy({to, channels, 1}, {from, source.w, source.c}, count, channels);
     }
   }
 }

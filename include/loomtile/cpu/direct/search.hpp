@@ -156,6 +156,14 @@ constexpr void direct_search::run(cheapest& best) const {
   choice->slides = loop.sliding_width > 0;
   choice->prefetches = waits_for_weights(tile.mr);
   choice->in_parts = in_parts_;
+  const image_extents least = with_guesses(problem_.output, {2, 1, 1, 1});
+  const index_t positions = least.h * ceil_div(least.w, unit.columns_per_position());
+  choice->has_pieces = layout_.along_width() && is_narrow_row(least.w, unit.lanes) &&
+                       (least.n > 2 || least.h >= unit.lanes || problem_.output.n == dyn ||
+                        problem_.output.h == dyn);
+  choice->joins_items = least.n > 1 && (choice->has_pieces || positions < 4 * index_t{tile.mr});
+  // An input of one channel is planar and channels last alike.
+  choice->changes_layout = !layout_.along_width() || problem_.input.c != 1 || choice->has_pieces;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,4 +1,4 @@
-// Copies, fills and transpositions of short rows of floats, inlined into the readers of bands.
+// Copies and fills of short rows of floats, inlined into the readers of bands.
 #pragma once
 
 #include "loomtile/core/extents.hpp"
@@ -41,46 +41,45 @@ struct vector_moves {
     }
   };
 
-  /// Makes `count` elements of each line adjacent. `owns_gaps` says that the elements between them
-  /// belong to the tensor too.
-  LOOMTILE_INLINE static void gather(lines all, index_t stride, index_t count,
-                                     bool owns_gaps = false) {
-    if (count >= V::lanes && stride == 1) {
+  /// Copies `count` adjacent elements of each line.
+  LOOMTILE_INLINE static void copy(lines all, index_t count) {
+    if (count >= V::lanes) {
       all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
         by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V::load(from + i).store(to + i); });
       });
-    } else if (count >= V::lanes && stride == 2 && owns_gaps) {
+    } else if constexpr (V::has_masks) {
+      const auto lanes = static_cast<int>(count);
+      all.for_each([&](float* to, const float* from)
+                       LOOMTILE_INLINE { V::load_first(from, lanes).store_first(to, lanes); });
+    } else {
+      copy_singly(all, 1, count);
+    }
+  }
+
+  /// The same for every second element. Those between them must be readable too.
+  LOOMTILE_INLINE static void copy_every_second(lines all, index_t count) {
+    if (count >= V::lanes) {
       all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
         by_vectors(count, [&](index_t i) LOOMTILE_INLINE {
           V::load_every_second(from + 2 * i).store(to + i);
         });
       });
-    } else if (V::has_masks && (stride == 1 || (stride == 2 && owns_gaps))) {
+    } else if constexpr (V::has_masks) {
       const auto lanes = static_cast<int>(count);
       all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
-        (stride == 1 ? V::load_first(from, lanes) : V::load_every_second(from, lanes))
-            .store_first(to, lanes);
+        V::load_every_second(from, lanes).store_first(to, lanes);
       });
     } else {
-      all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
-        LOOMTILE_PLAIN_LOOP
-        for (index_t i = 0; i < count; ++i) to[i] = from[i * stride];
-      });
+      copy_singly(all, 2, count);
     }
   }
 
-  /// From `rows` rows of `columns` to the reverse, both at least four, in overlapping squares.
-  LOOMTILE_INLINE static void transpose(float* to, index_t to_stride, const float* from,
-                                        index_t from_stride, index_t rows, index_t columns) {
-    for (index_t i = 0; i < rows; i += 4) {
-      const index_t row = min_of(i, rows - 4);
+ private:
+  LOOMTILE_INLINE static void copy_singly(lines all, index_t stride, index_t count) {
+    all.for_each([&](float* to, const float* from) LOOMTILE_INLINE {
       LOOMTILE_PLAIN_LOOP
-      for (index_t j = 0; j < columns; j += 4) {
-        const index_t column = min_of(j, columns - 4);
-        V::transpose_square(from + row * from_stride + column, from_stride,
-                            to + column * to_stride + row, to_stride);
-      }
-    }
+      for (index_t i = 0; i < count; ++i) to[i] = from[i * stride];
+    });
   }
 };
 

@@ -57,35 +57,21 @@ class vector_epilogue {
   static constexpr bool is_pooled(int place) {
     return ((before::operands_read >> place) & 1U) != 0;
   }
-  static constexpr bool reads_tensors = [] {
-    bool reads = false;
-    Program::operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
-      reads = reads || reads_tensor<Operand>(place);
-    });
-    return reads;
-  }();
-
-  LOOMTILE_INLINE static bool stages_operands(const destination& to, const tile_place& place) {
-    return reads_tensors && (place.overhangs || place.channels < to.operands_staged_below);
-  }
+  /// Whether it does nothing to the sums, and so may hand them to an epilogue apart.
+  static constexpr bool is_plain = std::same_as<before, epilogue<>> && !has_pool;
 
   /// It copies what the tile's vectors share, since any store would make the compiler read that
-  /// again. If `is_staged`, the operands must have been gathered.
+  /// again.
   LOOMTILE_INLINE vector_epilogue(const destination& to, const tile_place& place,
-                                  pool_member member, bool is_staged)
-      : positions_(is_staged ? staged_positions.of : place.positions),
-        extent_(Axis == dim::c ? place.channels : to.lanes_in_row) {
+                                  pool_member member)
+      : positions_(place.positions), extent_(Axis == dim::c ? place.channels : to.lanes_in_row) {
     Program::operands::for_each([&]<class Operand>(int at, Operand /*operand*/) LOOMTILE_INLINE {
       using T = typename Operand::value_type;
       if constexpr (Operand::is_number) {
         numbers_[at] = reinterpret_lanes<V>(
-            broadcast_to_lanes<V>(*to.operands[at].template at<T>(0, 0, 0, 0)));
-      } else if (is_staged) {
-        tensors_[at] = {to.staged_operands + at * to.tile.bytes(), 0, Axis == dim::c ? 1 : V::lanes,
-                        to.tile.nr * V::lanes, 0};
+            broadcast_to_lanes<V>(*to.operand(at).template at<T>(0, 0, 0, 0)));
       } else {
-        tensors_[at] = is_pooled(at) ? to.operand_at(at, sizeof(T), place, pool, member)
-                                     : to.operand_at(at, sizeof(T), place, {}, {});
+        tensors_[at] = to.operand_at(at, sizeof(T), place, is_pooled(at) ? member : pool_member{});
       }
     });
   }
@@ -134,12 +120,12 @@ class vector_epilogue {
 
   template <class Operand>
   LOOMTILE_INLINE auto address(int place, int m, int n) const {
-    constexpr bool moves = varies<Operand>(dim::h) || varies<Operand>(dim::w);
-    constexpr bool has_channels = varies<Operand>(dim::c);
     const image& tensor = tensors_[place];
     const auto* first = static_cast<const typename Operand::value_type*>(tensor.data);
-    if constexpr (moves) first += positions_[m].row * tensor.h + positions_[m].column * tensor.w;
-    if constexpr (has_channels) first += Axis == dim::c ? n * V::lanes : n * tensor.c;
+    if constexpr (varies<Operand>(dim::n)) first += positions_[m].item * tensor.n;
+    if constexpr (varies<Operand>(dim::h)) first += positions_[m].row * tensor.h;
+    if constexpr (varies<Operand>(dim::w)) first += positions_[m].column * tensor.w;
+    if constexpr (varies<Operand>(dim::c)) first += Axis == dim::c ? n * V::lanes : n * tensor.c;
     return first;
   }
 

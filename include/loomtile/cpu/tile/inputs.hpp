@@ -83,7 +83,7 @@ struct micro_arguments {
     return inputs;
   }
 
-  const std::byte* input;      ///< the first that the rectangle's first output needs
+  const std::byte* input;      ///< where the first input of output 0, 0, 0 would be
   const index_t* taps;         ///< a list for each column of the pool's window
   index_t tap_count;           ///< in each list
   index_t run = 1;             ///< the terms, adjacent in memory, that one tap stands for
@@ -109,6 +109,7 @@ struct micro_arguments {
   /// For the loops that must know where the padding is.
   const sweep* rows = nullptr;
   const sweep* columns = nullptr;
+  bool has_pieces = false;  ///< so all lanes of a vector along the width are in the same column
 };
 
 /// The bias as a micro-kernel's `starts`, with each group filled up to `padded` channels. It is

@@ -1,4 +1,4 @@
-// The micro-kernel: it walks a rectangle of the output, and sums each register tile with an inner
+// The micro-kernel: it walks a box of the output, and sums each register tile with an inner
 // loop. Its type holds only that loop and what is inline of the epilogue. Extents, strides,
 // windows, padding and groups are all arguments, so layers and models share micro-kernels.
 //
@@ -52,7 +52,6 @@ LOOMTILE_KERNEL void micro_kernel(micro_call& call) {
       for (pool_member member; member.row < Epilogue::pool.rows.size; ++member.row) {
         LOOMTILE_PLAIN_LOOP
         for (member.column = 0; member.column < Epilogue::pool.columns.size; ++member.column) {
-          writer.prepare(call.place(), member);
           const auto inputs = arguments.inputs_of<tile.mr>(call.place(), call.walk.is_straight(),
                                                            call.block, member);
           typename Loop::sum_vector sums[tile.mr][tile.nr];

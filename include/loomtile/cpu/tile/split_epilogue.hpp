@@ -53,29 +53,42 @@ struct without_bounds<
   using rest = epilogue<Rest...>;
 };
 
-/// A step's epilogue operands, as `Epilogue` reads them.
-template <class Epilogue, class V, image_axes Axes, class Operands,
-          class = std::make_integer_sequence<int, Operands::size>>
-struct operand_table;
+/// A step that is not expected to change a layout does without the code for that.
+template <class T, bool ChangesLayout>
+constexpr matrix_copy staging_copy() {
+  if constexpr (ChangesLayout) {
+    return matrix_copy_of<T>;
+  } else {
+    return small_matrix_copy_of<T>;
+  }
+}
 
-template <class Epilogue, class V, image_axes Axes, class... Operands, int... Place>
-struct operand_table<Epilogue, V, Axes, epilogue_operand_list<Operands...>,
-                     std::integer_sequence<int, Place...>> {
+/// A step's output and epilogue operands, as `Epilogue` uses them.
+template <class Epilogue, bool ChangesLayout, image_axes Axes, class Operands,
+          class = std::make_integer_sequence<int, Operands::size>>
+struct tensor_table;
+
+template <class Epilogue, bool ChangesLayout, image_axes Axes, class... Operands, int... Place>
+struct tensor_table<Epilogue, ChangesLayout, Axes, epilogue_operand_list<Operands...>,
+                    std::integer_sequence<int, Place...>> {
   template <class Operand, int At>
   static constexpr operand_description describe() {
     using T = typename Operand::value_type;
     operand_description operand{{}, sizeof(T), nullptr, Epilogue::is_pooled(At)};
     for (int part = 0; part < 4; ++part) operand.axes.of[part] = Operand::own_axis(Axes.of[part]);
     if constexpr (Epilogue::template reads_tensor<Operand>(At))
-      operand.copy = small_matrix_copy_of<T>;
+      operand.copy = staging_copy<T, ChangesLayout>();
     return operand;
   }
 
-  static constexpr operand_description rows[] = {describe<Operands, Place>()..., {}};
+  using element = typename Epilogue::element;
+  static constexpr operand_description rows[] = {
+      {{{0, 1, 2, 3}}, sizeof(element), staging_copy<element, ChangesLayout>(), false},
+      describe<Operands, Place>()...};
 };
 
 /// `Sums` is the vector that the micro-kernel sums in.
-template <class Step, class Sums, dim Axis, bool HasShortSums>
+template <class Step, class Sums, dim Axis, bool HasShortSums, bool ChangesLayout = true>
 class split_epilogue {
   using T = typename Step::value_type;
   static constexpr bool has_floats =
@@ -103,8 +116,7 @@ class split_epilogue {
                            typename Step::after,
                            std::conditional_t<reads_operands, typename Step::epilogue_operands,
                                               epilogue_operand_list<>>>>>;
-  using V = typename Sums::template register_of<float>;
-  using operands = operand_table<own, V, Step::axes, typename Step::epilogue_operands>;
+  using tensors = tensor_table<own, ChangesLayout, Step::axes, typename Step::epilogue_operands>;
   static constexpr bool is_inline = is_plain || Step::has_pool || HasShortSums;
 
   static constexpr tile_finisher apart() {
@@ -122,11 +134,8 @@ class split_epilogue {
                                                     .has_masks = own::has_masks,
                                                     .apart = apart(),
                                                     .pool = own::pool,
-                                                    .output_size = sizeof(T),
-                                                    .copy_output = small_matrix_copy_of<T>,
                                                     .operand_count = Step::epilogue_operands::size,
-                                                    .operands = operands::rows,
-                                                    .stages_operands = own::reads_tensors};
+.tensors = tensors::rows};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

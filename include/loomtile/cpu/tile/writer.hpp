@@ -4,32 +4,42 @@
 
 #include <type_traits>
 
+#include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/simd/barriers.hpp"
 #include "loomtile/cpu/tile/epilogue.hpp"
 #include "loomtile/cpu/tile/long_sums.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Where a tile's vectors are stored: in the output, or in a buffer if the tile is staged.
+/// The positions of a tile whose rows of `Bytes` lie one after another.
+template <int Mr, index_t Bytes>
+struct dense_positions {
+  constexpr dense_positions() {
+    for (int m = 0; m < Mr; ++m) of[m].output = m * Bytes;
+  }
+  tile_position of[Mr]{};
+};
+
+/// Where a tile's vectors are stored: in the output, or in a buffer for an epilogue apart.
 template <class T, dim Axis, int Lanes>
 class tile_addresses {
  public:
   LOOMTILE_INLINE tile_addresses(const destination& to, const tile_place& place)
-      : first_(to.first_output + place.first->output +
-               place.channel * (Axis == dim::c ? 1 : to.output.c) * index_t{sizeof(T)}),
+      : first_(static_cast<std::byte*>(to.output().data) + place.first->output +
+               place.channel * (Axis == dim::c ? 1 : to.output().c) * index_t{sizeof(T)}),
         positions_(place.positions),
-        vector_stride_(to.output.c) {}
+        vector_stride_(to.output().c) {}
 
-  LOOMTILE_INLINE void stage_in(T* buffer, int nr) {
+  template <int Mr, int Nr>
+  LOOMTILE_INLINE void use_buffer(T* buffer) {
+    static constexpr dense_positions<Mr, index_t{Nr} * Lanes * sizeof(T)> dense;
     first_ = reinterpret_cast<std::byte*>(buffer);
-    positions_ = staged_positions.of;
-    scale_ = index_t{nr} * Lanes * index_t{sizeof(T)};
+    positions_ = dense.of;
     vector_stride_ = Lanes;
   }
 
   LOOMTILE_INLINE T* position(int m) const {
-    return address_barrier(
-        reinterpret_cast<T*>(first_ + (m == 0 ? 0 : positions_[m].output * scale_)));
+    return address_barrier(reinterpret_cast<T*>(first_ + (m == 0 ? 0 : positions_[m].output)));
   }
   LOOMTILE_INLINE T* vector(T* position, int n) const {
     return position + n * (Axis == dim::c ? Lanes : vector_stride_);
@@ -38,7 +48,6 @@ class tile_addresses {
  private:
   std::byte* first_;
   const tile_position* positions_;
-  index_t scale_ = 1;
   index_t vector_stride_;
 };
 
@@ -58,7 +67,7 @@ class tile_writer {
   LOOMTILE_INLINE void prefetch(const tile_place& place) const {
     if constexpr (Tile.lanes * sizeof(float) >= buffer_alignment) {
       if (!to_.prefetches) return;
-      const Epilogue epilogue(to_, place, {}, false);
+      const Epilogue epilogue(to_, place, {});
       const addresses output(to_, place);
       for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
         if (Tile.axis == dim::c && n * Tile.lanes * int{sizeof(T)} % buffer_alignment != 0) return;
@@ -68,16 +77,11 @@ class tile_writer {
     }
   }
 
-  /// Call this and then `take` for each member of the pool's window in order, or once if there is
-  /// no pool. It may call a function, so it is best done while no sums are in registers.
-  LOOMTILE_INLINE void prepare(const tile_place& place, pool_member member) const {
-    if (Epilogue::stages_operands(to_, place)) to_.gather(tile_place(place), member);
-  }
-
+  /// Call this for each member of the pool's window in order, or once if there is no pool.
   template <class Sums>
   LOOMTILE_INLINE void take(Sums (&sums)[mr][nr], const tile_place& place, pool_member member) {
     if constexpr (float_vector<Sums>) apply_bounds(sums);
-    const Epilogue epilogue(to_, place, member, Epilogue::stages_operands(to_, place));
+    const Epilogue epilogue(to_, place, member);
     using result = decltype(epilogue.before_pool(sums[0][0], 0, 0, lanes_for(epilogue, 0)));
     std::conditional_t<Epilogue::has_pool, values, result> fresh[mr][nr];
     for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
@@ -100,7 +104,7 @@ class tile_writer {
   /// Call it after the last member.
   LOOMTILE_INLINE void finish(const tile_place& place) const {
     if constexpr (Epilogue::has_pool) {
-      const Epilogue epilogue(to_, place, {}, Epilogue::stages_operands(to_, place));
+      const Epilogue epilogue(to_, place, {});
       decltype(epilogue.after_pool(values{}, 0, 0, lanes_for(epilogue, 0))) results[mr][nr];
       for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
         results[m][n] =
@@ -140,10 +144,10 @@ class tile_writer {
   template <class Results>
   LOOMTILE_INLINE void store(const Epilogue& epilogue, const tile_place& place,
                              const Results (&tile)[mr][nr]) const {
-    alignas(buffer_alignment) T staged[Tile.size() * Tile.lanes];
-    const bool is_staged = place.overhangs || place.channels < to_.sums_staged_below;
+    alignas(buffer_alignment) T buffer[Tile.size() * Tile.lanes];
+    const bool runs_apart = Epilogue::is_plain && to_.apart != nullptr;
     addresses output(to_, place);
-    if (is_staged) output.stage_in(staged, nr);
+    if (runs_apart) output.template use_buffer<mr, nr>(buffer);
     LOOMTILE_UNROLLED
     for (int m = 0; m < mr; ++m) {
       T* const position = output.position(m);
@@ -152,28 +156,21 @@ class tile_writer {
         lanes_for(epilogue, n).store(tile[m][n], output.vector(position, n));
     }
     // It passes a copy, because whatever has its address taken cannot stay in registers.
-    if (is_staged) to_.finish(to_, tile_place(place), staged);
+    if (runs_apart) to_.apart(to_, tile_place(place), buffer);
   }
 
   const destination& to_;
   std::conditional_t<pools_in_doubles, vector_total<values>, values> pooled_[mr][nr]{};
 };
 
-/// A `tile_finisher` that runs an epilogue apart from the micro-kernel, on its staged `Sums`. It
+/// A `tile_finisher` that runs an epilogue apart from the micro-kernel, on its `Sums`. It
 /// takes a tile of any shape, so it is compiled once for each expression.
 template <class Epilogue, class Sums, dim Axis>
-LOOMTILE_KERNEL void run_apart(const destination& to, const tile_place& place, void* sums) {
-  using T = typename Epilogue::element;
-  const bool stages_operands = Epilogue::stages_operands(to, place);
-  if (stages_operands) to.gather(place, {});
-  const Epilogue epilogue(to, place, {}, stages_operands);
-
-  alignas(buffer_alignment) T staged[max_tile_vectors * Sums::lanes];
-  const bool is_staged = place.overhangs || place.channels < to.output_staged_below;
+LOOMTILE_KERNEL void run_apart(const destination& to, const tile_place& place, const void* sums) {
+  const Epilogue epilogue(to, place, {});
   const int mr = to.tile.mr;
   const int nr = to.tile.nr;
-  tile_addresses<T, Axis, Sums::lanes> output(to, place);
-  if (is_staged) output.stage_in(staged, nr);
+  const tile_addresses<typename Epilogue::element, Axis, Sums::lanes> output(to, place);
   LOOMTILE_PLAIN_LOOP
   for (int n = 0; n < nr; ++n) {
     const auto lanes = epilogue.lanes_for(n, true);
@@ -184,7 +181,6 @@ LOOMTILE_KERNEL void run_apart(const destination& to, const tile_place& place, v
       lanes.store(epilogue.before_pool(sum, m, n, lanes), output.vector(output.position(m), n));
     }
   }
-  if (is_staged) destination::scatter(to, place, staged);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -38,7 +38,7 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
         });
       } else {
         V counts[Tile.mr];
-        count_each(rows, columns, *inputs.place.first, inputs.place.positions, counts);
+        count_each(rows, columns, this->arguments().has_pieces, *inputs.place.first, inputs.place.positions, counts);
         for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
           pooled[m][n] = Pool::finish(pooled[m][n], counts[m]);
         });
@@ -57,28 +57,34 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
       return needed.begin >= 0 && needed.end <= axis.extent;
     };
     const tile_position& first = *inputs.place.first;
-    const index_t last_row = first.row + inputs.place.positions[Tile.mr - 1].row;
-    return is_inside(rows, {first.row, last_row + 1}) &&
+    const tile_position& last = inputs.place.positions[Tile.mr - 1];
+    return is_inside(rows, last.item == 0 ? interval{first.row, first.row + last.row + 1}
+                                          : interval{0, rows.count}) &&
            is_inside(columns, inputs.is_straight
                                   ? interval{first.column, first.column + Tile.mr * width}
                                   : interval{0, columns.count});
   }
 
   LOOMTILE_NOINLINE static void count_each(const placed_slide& rows, const placed_slide& columns,
-                                           tile_position first, const tile_position* positions,
+                                           bool has_pieces, tile_position first, const tile_position* positions,
                                            V* counts) {
     for (int m = 0; m < Tile.mr; ++m) {
       const index_t down = Pool::counted(rows, first.row + positions[m].row);
-      float each[width];
-      for (int lane = 0; lane < width; ++lane) {
-        const index_t across = Pool::counted(columns, first.column + positions[m].column + lane);
-        each[lane] = static_cast<float>(down * across);
-      }
-      if constexpr (width == 1) {
-        counts[m] = V(each[0]);
-      } else {
-        counts[m] = V::load(each);
-      }
+      const index_t column = first.column + positions[m].column;
+      const auto count_at = [&](index_t lane) {
+        return static_cast<float>(down * Pool::counted(columns, column + lane));
+      };
+      counts[m] = V(count_at(0));
+      if (width == 1 || has_pieces) continue;
+      // Only the lanes at either end can meet the padding.
+      float each[V::lanes];
+      V(static_cast<float>(down * columns.size)).store(each);
+      for (int lane = 0; lane < width && columns.input_at(column + lane, 0) < 0; ++lane)
+        each[lane] = count_at(lane);
+      for (int lane = width - 1;
+           lane >= 0 && columns.input_at(column + lane, columns.size - 1) >= columns.extent; --lane)
+        each[lane] = count_at(lane);
+      counts[m] = V::load(each);
     }
   }
 };

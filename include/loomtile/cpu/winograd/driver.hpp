@@ -11,6 +11,7 @@
 #include "loomtile/cpu/direct/band.hpp"
 #include "loomtile/cpu/tile/long_sums.hpp"
 #include "loomtile/cpu/tile/micro_kernel.hpp"
+#include "loomtile/cpu/tile/staging.hpp"
 #include "loomtile/cpu/winograd/layout.hpp"
 #include "loomtile/cpu/winograd/patches.hpp"
 
@@ -28,6 +29,7 @@ struct winograd_config {
   index_t l2_bytes;
   void (*pack)(const winograd_layout&, const image& weights, float* packed);
   band_reader read;
+  matrix_copy copy_input;
   input_transform transform_input;
   micro_kernel_function multiply;
   output_transform transform_output;
@@ -68,13 +70,14 @@ class winograd_driver {
   static constexpr int max_points = 6 * 6;
   static constexpr index_t float_size = sizeof(float);
 
-  /// Offsets in the scratch memory, which begins with what the epilogue needs.
+  /// Offsets in the scratch memory.
   struct scratch_layout {
     LOOMTILE_COMPACT scratch_layout(const winograd_config& config, const winograd_layout& layout) {
       const auto take = [&](index_t bytes) {
         return std::exchange(end, end + round_up(bytes, buffer_alignment));
       };
-      take(config.epilogue.scratch_bytes(patch_tile(config.patch, config.pool, layout.tile.lanes)));
+      staged = {layout.staged_outputs(), layout.block_channels()};
+      take(staging::bytes(config.epilogue, staged));
       run = config.in_parts ? run_in_parts(layout.input_channels) : layout.input_channels;
       taps = take(layout.input_channels / run * index_t{sizeof(index_t)});
       zeros = take(layout.zero_count() * float_size);
@@ -84,6 +87,7 @@ class winograd_driver {
       products = take(layout.blocks_at_once() * layout.block_products() * float_size);
     }
 
+    staging_size staged;  ///< its buffers come first
     index_t run;  ///< the channels that one tap stands for
     index_t taps, zeros, bias, band;
     index_t inputs;    ///< by point, patch and channel
@@ -124,14 +128,15 @@ class winograd_driver {
         blocks_(call.wanted.channels.of(block_count_)),
         padded_inputs_(layout_.padded_inputs()),
         point_stride_(layout_.point_stride()),
-        block_products_(layout_.block_products()) {
-    products_.walk.configure(layout_.tile, true, {0, padded_inputs_ * float_size},
-                             {0, layout_.points() * layout_.block_channels() * float_size});
+        block_products_(layout_.block_products()),
+        longest_run_(layout_.longest_run()) {
+    products_.walk.configure(layout_.tile.mr, 1, true, {0, 0, padded_inputs_ * float_size},
+                             {0, 0, layout_.points() * layout_.block_channels() * float_size});
     products_.arguments.end_channel = layout_.block_channels();
-    const tile_shape outputs = patch_tile(config.patch, config.pool, layout_.tile.lanes);
-    output_.open(config.epilogue, call, axes, outputs, call.scratch);
-    for (int m = 0; m < outputs.mr; ++m)
-      patch_positions_[m] = output_position(m / patch_columns_, m % patch_columns_);
+    products_.to.tensors[0] = {};
+    staging_.open(output_, config.epilogue, call, axes,
+                  patch_tile(config.patch, config.pool, layout_.tile.lanes));
+    staging_.place_buffers(call.scratch, scratch_.staged);
 
     auto* const taps = at<index_t>(scratch_.taps);
     products_.arguments.taps = taps;
@@ -140,12 +145,10 @@ class winograd_driver {
     for (index_t tap = 0; tap < products_.arguments.tap_count; ++tap)
       taps[tap] = tap * scratch_.run * float_size;
 
-    reads_in_place_
-        ? list_pixels(pixels_, input_.h, input_.w)
-        : list_pixels(pixels_, layout_.side() * layout_.input_channels, layout_.input_channels);
+    if (reads_in_place_) list_pixels(input_.h, input_.w);
     std::memset(at(scratch_.zeros), 0, static_cast<std::size_t>(layout_.zero_count() * float_size));
     if (config.epilogue.bias >= 0) {
-      bias_ = padded_bias(output_.operands[config.epilogue.bias], 1, layout_.output_channels,
+      bias_ = padded_bias(output_.operand(config.epilogue.bias), 1, layout_.output_channels,
                           block_count_ * layout_.block_channels(), at<float>(scratch_.bias));
     }
   }
@@ -155,13 +158,14 @@ class winograd_driver {
     return reinterpret_cast<T*>(call_.scratch + offset);
   }
 
-  tile_position output_position(index_t row, index_t column) const {
-    const image& output = output_.output;
-    return {row, column, 0, (row * output.h + column * output.w) * config_.epilogue.output_size};
+  /// How many of the next `count` patches make a run: neighbours in one row.
+  index_t run_from(const patch_walk& walk, index_t count) const {
+    return min_of(min_of(count, longest_run_),
+                  ceil_div(call_.wanted.columns.end - walk.column, patch_columns_));
   }
 
-  void advance(patch_walk& walk) const {
-    if ((walk.column += patch_columns_) < call_.wanted.columns.end) return;
+  void advance(patch_walk& walk, index_t run) const {
+    if ((walk.column += run * patch_columns_) < call_.wanted.columns.end) return;
     walk.column = call_.wanted.columns.begin;
     if ((walk.row += patch_rows_) < walk.rows.end) return;
     walk.row = walk.rows.begin;
@@ -177,8 +181,10 @@ class winograd_driver {
     for (index_t chunks = ceil_div(left, layout_.chunk()); chunks > 0; --chunks) {
       const index_t count = min_of(left, round_up(ceil_div(left, chunks), layout_.tile.mr));
       const patch_walk start = walk;
-      for (index_t place = 0; place < count; ++place, advance(walk))
-        read_patch(walk, at<float>(scratch_.inputs) + place * padded_inputs_);
+      for (index_t place = 0, run = 0; place < count; place += run, advance(walk, run)) {
+        run = run_from(walk, count - place);
+        read_run(walk, run, at<float>(scratch_.inputs) + place * padded_inputs_);
+      }
       for (index_t first = blocks_.begin; first < blocks_.end; first += at_once) {
         const interval blocks{first, min_of(first + at_once, blocks_.end)};
         multiply(blocks, count);
@@ -189,28 +195,43 @@ class winograd_driver {
   }
 
   /// Fills in where each pixel of a patch lies, given the strides in floats.
-  void list_pixels(index_t* offsets, index_t row_stride, index_t column_stride) const {
+  void list_pixels(index_t row_stride, index_t column_stride) {
+    index_t* offsets = pixels_;
     for (index_t row = 0; row < layout_.side(); ++row) {
       for (index_t column = 0; column < layout_.side(); ++column)
         *offsets++ = (row * row_stride + column * column_stride) * float_size;
     }
   }
 
-  /// Reads a patch in place if its channels are adjacent, with any padding from a pixel of zeros.
-  /// Otherwise it is first copied to a small band.
-  void read_patch(const patch_walk& patch, float* to) const {
-    const index_t side = layout_.side();
+  /// Transforms a run of patches: in place if their channels are adjacent, and otherwise from a
+  /// copy in a small band.
+  void read_run(const patch_walk& first, index_t run, float* to) {
     const index_t channels = layout_.input_channels;
-    const index_t row = patch.row * rows_.pool.stride;
-    const index_t column = patch.column * columns_.pool.stride;
+    const index_t row = first.row * rows_.pool.stride;
+    const index_t column = first.column * columns_.pool.stride;
     if (!reads_in_place_) {
-      config_.read({input_, rows_, columns_, channels, 0.0F, patch.item, row, side, column},
-                   {.row = side * channels, .channel = 1, .column = channels}, at(scratch_.band));
-      return config_.transform_input({at(scratch_.band), pixels_, 0}, channels, to, point_stride_);
+      const index_t row_terms = (run * config_.patch + 2) * channels;
+      config_.read({input_, rows_, columns_, channels, 0.0F, config_.copy_input, first.item, row,
+                    layout_.side(), column},
+                   {.row = row_terms, .channel = 1, .column = channels}, at(scratch_.band));
+      list_pixels(row_terms, channels);
     }
+    for (index_t step = 0; step < run * config_.patch; step += config_.patch, to += padded_inputs_) {
+      if (reads_in_place_) {
+        read_in_place(first.item, row, column + step, to);
+      } else {
+        config_.transform_input({at(scratch_.band) + step * channels * float_size, pixels_, 0},
+                                channels, to, point_stride_);
+      }
+    }
+  }
+
+  /// Any padding comes from a pixel of zeros.
+  void read_in_place(index_t item, index_t row, index_t column, float* to) const {
+    const index_t side = layout_.side();
     const index_t top = row - rows_.window.before;
     const index_t left = column - columns_.window.before;
-    patch_input input{input_.bytes_at(float_size, patch.item, top, left), pixels_,
+    patch_input input{input_.bytes_at(float_size, item, top, left), pixels_,
                       2 * config_.patch * input_.w * float_size};
     index_t padded[max_points];
     if (top < 0 || top + side > rows_.window.extent || left < 0 ||
@@ -227,7 +248,7 @@ class winograd_driver {
       input.first = at(scratch_.zeros);
       input.offsets = padded;
     }
-    config_.transform_input(input, channels, to, point_stride_);
+    config_.transform_input(input, layout_.input_channels, to, point_stride_);
   }
 
   static index_t distance(const void* from, const void* to) {
@@ -256,10 +277,10 @@ class winograd_driver {
             : point + 1 < points
                 ? panel_at(point + 1, blocks.begin)
                 : panel_at(0, blocks.end < blocks_.end ? blocks.end : blocks_.begin);
-        products_.to.first_output =
+        products_.to.tensors[0].data =
             at(scratch_.products) +
             ((block - blocks.begin) * block_products_ + point * channels) * float_size;
-        products_.walk.start({0, 1}, {0, patches});
+        products_.walk.start({{0, 1}, {0, 1}, {0, patches}});
         config_.multiply(products_);
       }
     }
@@ -267,19 +288,51 @@ class winograd_driver {
 
   void write(interval blocks, patch_walk walk, index_t count) {
     const index_t channels = layout_.block_channels();
-    for (index_t patch = 0; patch < count; ++patch, advance(walk)) {
-      output_.item = walk.item;
-      output_.first_output = output_.output.bytes_at(config_.epilogue.output_size, walk.item, 0, 0);
-      const tile_position first = output_position(walk.row, walk.column);
-      const bool overhangs = walk.row + patch_rows_ > output_.end_row ||
-                             walk.column + patch_columns_ > output_.end_column;
-      const float* products = at<float>(scratch_.products) + patch * layout_.points() * channels;
+    const index_t end_column = call_.wanted.columns.end;
+    for (index_t place = 0, run = 0; place < count; place += run, advance(walk, run)) {
+      run = run_from(walk, count - place);
+      const interval rows{walk.row, min_of(walk.row + patch_rows_, call_.wanted.rows.end)};
+      const bool is_low = rows.size() < patch_rows_;
+      // A last patch that overhangs is staged alone, unless the others are too.
+      if (run > 1 && walk.column + run * patch_columns_ > end_column && !is_low &&
+          !staging_.is_needed())
+        --run;
+      const index_t width = run * patch_columns_;
+      const pixel_box pixels{
+          {walk.item, walk.item + 1}, rows, {walk.column, min_of(walk.column + width, end_column)}};
+      const float* products = at<float>(scratch_.products) + place * layout_.points() * channels;
       for (index_t block = blocks.begin; block < blocks.end; ++block, products += block_products_) {
-        config_.transform_output(output_,
-                                 {&first, patch_positions_, block * channels,
-                                  layout_.output_channels - block * channels, overhangs},
-                                 products, channels);
+        const interval own{block * channels, min_of((block + 1) * channels, layout_.output_channels)};
+        const index_t room =
+            config_.epilogue.has_masks ? own.size() : round_up(own.size(), layout_.tile.lanes);
+        const staged_box box{pixels, own, patch_rows_, width, room,
+                             is_low || pixels.columns.size() < width || own.size() < room};
+        const bool is_staged = box.overhangs || staging_.is_needed();
+        if (is_staged) staging_.enter(box);
+        write_run(box, products);
+        if (is_staged) staging_.leave(box);
       }
+    }
+  }
+
+  void write_run(const staged_box& box, const float* products) const {
+    const image& output = output_.output();
+    const index_t size = config_.epilogue.tensors[0].size;
+    const auto position = [&](index_t item, index_t row, index_t column) {
+      return tile_position{item, row, column, 0,
+                           (item * output.n + row * output.h + column * output.w) * size};
+    };
+    tile_position positions[max_points];
+    for (index_t row = 0, m = 0; row < patch_rows_; ++row) {
+      for (index_t column = 0; column < patch_columns_; ++column)
+        positions[m++] = position(0, row, column);
+    }
+    const auto& [items, rows, columns] = box.pixels;
+    for (index_t column = columns.begin; column < columns.end; column += patch_columns_) {
+      const tile_position first = position(items.begin, rows.begin, column);
+      config_.transform_output(output_, {&first, positions, box.channels.begin, box.channels.size()},
+                               products, layout_.block_channels());
+      products += layout_.points() * layout_.block_channels();
     }
   }
 
@@ -300,11 +353,12 @@ class winograd_driver {
   index_t padded_inputs_;
   index_t point_stride_;
   index_t block_products_;
+  index_t longest_run_;
   const std::byte* bias_ = nullptr;
   index_t pixels_[max_points];  ///< the offsets of a patch's inputs, if it meets no padding
-  tile_position patch_positions_[max_points];
   micro_call products_;
   destination output_;
+  staging staging_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -30,6 +30,7 @@ class winograd_parts {
       .l2_bytes = Processor.l2_bytes,
       .pack = &pack_winograd_weights<Choice.patch>,
       .read = &read_channels_last<vector_for<Processor>>,
+      .copy_input = matrix_copy_of<float>,
       .transform_input = &transform_input<V, Choice.patch>,
       .multiply = &micro_kernel<loop, plain_epilogue<V, dim::c>>,
       .transform_output = &transform_output<V, Choice.patch, typename split::inlined>,

@@ -89,9 +89,16 @@ struct winograd_layout {
     return points() * point_stride() * float_bytes > l2_bytes * 5 / 8 ? block_count() : 1;
   }
 
+  /// The neighbouring patches whose inputs are copied together, and whose outputs are staged
+  /// together, where their channels are not adjacent.
+  constexpr index_t longest_run() const { return min_of(chunk(), 64 / patch); }
+
   // The larger parts of the scratch memory, in floats.
   constexpr index_t band_size() const {
-    return round_up(points() * input_channels + tile.lanes, line);
+    return round_up(side() * (longest_run() * patch + 2) * input_channels + tile.lanes, line);
+  }
+  constexpr index_t staged_outputs() const {
+    return longest_run() * patch * patch * block_channels();
   }
   /// Enough for a pixel of padding, and for a block of sums to start from.
   constexpr index_t zero_count() const { return max_of(input_channels, block_channels()); }

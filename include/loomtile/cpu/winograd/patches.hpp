@@ -87,7 +87,6 @@ LOOMTILE_KERNEL void transform_output(const destination& to, const tile_place& f
         member[m][0] = values[m / width * rows.stride + i * rows.dilation]
                              [m % width * columns.stride + j * columns.dilation];
       }
-      writer.prepare(place, {i, j});
       writer.take(member, place, {i, j});
     });
     writer.finish(place);

@@ -1,0 +1,61 @@
+// A step of the direct core as its driver sees it.
+#pragma once
+
+#include "loomtile/cpu/direct/packing.hpp"
+#include "loomtile/cpu/direct/taps.hpp"
+#include "loomtile/cpu/tile/micro_kernel.hpp"
+#include "loomtile/cpu/tile/staging.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+struct direct_config {
+  direct_shape shape;
+  image_axes axes;
+  pattern form;
+  bool reads_bytes;
+  bool is_stored_as_given;  ///< a band holds the input's own elements, so it need not be copied
+  bool is_pointwise;        ///< neither its window nor its pool's is larger than a pixel
+  bool joins_items;         ///< a band may hold several
+  bool slides;
+  bool prefetches;
+  bool in_parts;
+  float padding;      ///< but for products of bytes, which pad with the input's zero point
+  index_t band_rows;  ///< zero to fit the cache
+  index_t l1_bytes;
+  index_t l2_bytes;
+  weight_packer pack;
+  band_reader read;
+  matrix_copy copy_input;
+  micro_kernel_function multiply;
+  epilogue_description epilogue;
+
+  constexpr bool has_byte_header() const { return reads_bytes && form != pattern::pooling; }
+
+  LOOMTILE_PLAIN_FUNCTION direct_layout layout_of(const step_call& call) const {
+    image_extents in = axes.pick(call.operand(0).shape);
+    // The input's features may be `dyn`, and so unknown when the weights are packed.
+    if (form == pattern::matrix_product) in.c = call.operand(1).shape[1];
+    return {shape, in, axes.pick(call.output().shape)};
+  }
+};
+
+/// The parts of the scratch memory. It begins with the values that the sums start from.
+struct direct_scratch {
+  LOOMTILE_PLAIN_FUNCTION direct_scratch(const direct_config& config, const direct_layout& layout) {
+    const index_t items = config.joins_items ? layout.items : 1;
+    band_terms = layout.band_capacity(items, config.band_rows, config.l2_bytes);
+    // Joined into one, the rows of a planar band may round up further than they did apart.
+    if (config.is_pointwise && layout.along_width()) band_terms += 16 * layout.band_terms();
+    staged = {layout.staged_outputs(items, config.l2_bytes), layout.padded_outputs()};
+    taps = config.has_byte_header() ? 0 : layout.starts_bytes();
+    band = taps + tap_bytes(layout, config.in_parts);
+    buffers = band + round_up((band_terms + layout.band_slack()) * config.shape.term_size,
+                              buffer_alignment);
+  }
+
+  index_t taps, band, buffers;  ///< offsets
+  index_t band_terms;
+  staging_size staged;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
