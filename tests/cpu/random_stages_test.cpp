@@ -64,7 +64,8 @@ constexpr auto random_step(auto x, auto earlier) {
            cast<float>();
   } else if constexpr (Kind == 3) {
     constexpr auto turn = lt::transpose(lt::perm<0, 1, 3, 2>);
-    return x | turn | lt::max_pool2d(lt::window<1, 3>, lt::stride<1>, lt::padding<0, 1>) | turn;
+    return (x + earlier) | turn |
+           lt::max_pool2d(lt::window<1, 3>, lt::stride<1>, lt::padding<0, 1>) | turn;
   } else if constexpr (Kind == 4) {
     const auto blurred = earlier | lt::max_pool2d(three, lt::stride<1>, lt::padding<1>);
     const auto joined =
@@ -127,6 +128,7 @@ void check_random_graph() {
   constexpr auto y = ends.first;
   constexpr auto all = lt::outputs(y, lt::relu(ends.second));
   INFO(lt::explain(all, tiny_cache));
+  static_assert(lt::plan_of(all, tiny_cache).scalar_kernels == 0);
 
   support::sweep plan{.runs = {}, .within = support::exact, .seed = Seed};
   constexpr lt::index_t sizes[][3] = {{1, 23, 9}, {1, 1, 1},  {0, 3, 3},

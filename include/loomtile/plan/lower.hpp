@@ -76,6 +76,19 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
   return recipe;
 }
 
+/// A prologue's recipe in the axes of `view`, which is how its core sees it.
+constexpr step_recipe seen_through(const graph_view& graph, const node_role* roles, int view,
+                                   step_recipe recipe) {
+  for (std::size_t i = 0; view >= 0 && i < recipe.epilogue_operand_count; ++i) {
+    const operand_access own = recipe.operands[i];
+    for (int axis = 0; axis < graph[view].type->rank(); ++axis) {
+      const int under = axis_under_views(graph, roles, view, axis);
+      recipe.operands[i].axes[axis] = under < 0 ? -1 : own.axes[under];
+    }
+  }
+  return recipe;
+}
+
 template <class Op, class Result, class... Types>
 auto with_types() {
   constexpr bool all_float = (std::same_as<Result, float> && ... && std::same_as<Types, float>);
@@ -94,13 +107,14 @@ inline constexpr alike_steps<step_count<Request>, Request::nodes::size> alike{
 // Internal, so that g++ does not work out a symbol's name for each member.
 namespace {
 
-template <class Request, int Number>
+template <class Request, int Number, int View>
 struct step_lowering {
   static constexpr graph_view graph = planned::graph<Request>;
   static constexpr step_nodes nodes = planned::steps<Request>.steps[Number];
-  static constexpr step_recipe recipe =
-      write_recipe(graph, planned::steps<Request>, Number, Request::target::loads_literals);
-  static constexpr int rank = graph[nodes.root].type->rank();
+  static constexpr step_recipe recipe = seen_through(
+      graph, planned::roles<Request>.of, View,
+      write_recipe(graph, planned::steps<Request>, Number, Request::target::loads_literals));
+  static constexpr int rank = graph[View < 0 ? nodes.root : View].type->rank();
 
   template <int Index>
   using op_at = typename Request::nodes::template node<Index>::op;
@@ -178,12 +192,12 @@ struct step_lowering {
            decltype(operand_list_of(std::make_index_sequence<recipe.epilogue_operand_count>{}))>;
 };
 
-template <class Request, int Number>
+template <class Request, int Number, int View = -1>
 struct step_at {
-  using type = typename step_lowering<Request, planned::alike<Request>.first[Number]>::type;
+  using type = typename step_lowering<Request, planned::alike<Request>.first[Number], View>::type;
 };
 template <class Request>
-struct step_at<Request, -1> {
+struct step_at<Request, -1, -1> {
   using type = absent;
 };
 
@@ -195,9 +209,9 @@ template <class Request, int Number,
 inline constexpr const kernel_entry* kernel_at =
     &entry_of<typename Request::target::template kernel<
         typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
-        place_in_stage<
-            typename step_at<Request, planned::stages<Request>.of[Number].producer>::type,
-            planned::stages<Request>.of[Number].last != Number>>>;
+        place_in_stage<typename step_at<Request, planned::stages<Request>.of[Number].producer,
+                                        planned::stages<Request>.of[Number].prologue_view>::type,
+                       planned::stages<Request>.of[Number].last != Number>>>;
 template <class Request, int Number>
 inline constexpr const kernel_entry* kernel_at<Request, Number, true> = nullptr;
 

@@ -47,13 +47,13 @@ class reader_index {
       for_each_read(graph_, links_.of, number, -1, [&](const step_read& read) {
         const bool takes = cores.of[number].takes_prologue &&
                            read.reader == links_.of[number].core && read.place == 0 &&
-                           read.node == owner(read.node);
-        if (takes) ++takers[read.node];
+                           only_reorders_axes(read.node);
+        if (takes) ++takers[owner(read.node)];
         if (!takes) is_loaded[owner(read.node)] = true;
       });
     }
     for (int number = 0; number < Count; ++number) {
-      const int value = links_.of[number].operands[0];
+      const int value = owner(links_.of[number].operands[0]);
       const int before = cores.of[number].takes_prologue ? steps.of[value].step : -1;
       if (before < 0 || takers[value] == 0 || is_loaded[value] || is_needed_whole(value)) continue;
       staged_step& prologue = stages.of[before];
@@ -64,6 +64,8 @@ class reader_index {
           !may_pass_on(prologue.stored) || (takers[value] > 1 && !steps.of[value].is_cheap))
         continue;
       stages.of[number].producer = stages.of[number].prologue = before;
+      if (value != links_.of[number].operands[0])
+        stages.of[number].prologue_view = links_.of[number].operands[0];
       prologue.is_prologue = true;
       prologue.stored = stored_because::it_is_not;
       prologue.last = number;
@@ -106,6 +108,15 @@ class reader_index {
   };
 
   constexpr int owner(int index) const { return roles_.of[index].owner; }
+
+  /// Whether a node is all of its owner, but for the order of the axes and those of extent 1.
+  constexpr bool only_reorders_axes(int index) const {
+    for (; roles_.of[index].alias == alias_kind::view_of_operand; index = roles_.of[index].base) {
+      const access_map map = access_of(graph_, index, 0);
+      if (!map.is_invertible() || map.is_in_order) return false;
+    }
+    return index == owner(index);
+  }
 
   const graph_view& graph_;
   const node_roles<Size>& roles_;

@@ -96,6 +96,13 @@ constexpr int axis_in_owner(const graph_view& graph, const auto* memory, int nod
   return axis;
 }
 
+/// The axis that lies under an axis of a view, in the first node that is no view; or -1.
+constexpr int axis_under_views(const graph_view& graph, const auto* memory, int node, int axis) {
+  for (; axis >= 0 && memory[node].alias == alias_kind::view_of_operand; node = memory[node].base)
+    axis = access_of(graph, node, 0).axis_moving_with(axis);
+  return axis;
+}
+
 /// Fills in a path for each tiled loop of a step whose output has the axes `tiled`.
 constexpr void trace_read(const graph_view& graph, const auto* memory, const step_links& step,
                           const image_axes& tiled, const step_read& read, auto shape_of,
@@ -109,8 +116,10 @@ constexpr void trace_read(const graph_view& graph, const auto* memory, const ste
       path.pool = loop == loop_h ? window.rows : window.columns;
     }
     path.core = {core, tiled[tiled_dims[loop]]};
-    path.axis = read.through_core && path.core.is_local() ? own.axis_moving_with(path.core.axis)
-                                                          : path.core.axis;
+    path.axis = path.core.axis;
+    if (!read.through_core) continue;
+    const int in_prologue = axis_under_views(graph, memory, step.operands[0], path.axis);
+    path.axis = in_prologue < 0 ? -1 : own.axis_moving_with(in_prologue);
   }
   int node = read.node;
   for (; memory[node].alias == alias_kind::view_of_operand; node = memory[node].base) {

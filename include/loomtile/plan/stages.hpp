@@ -15,10 +15,11 @@ inline constexpr int max_band_reads = 36;
 struct staged_step {
   constexpr bool is_stored() const { return stored != stored_because::it_is_not; }
 
-  int last = -1;      ///< the stage's last step, in whose turn all of it runs
-  int previous = -1;  ///< the step before it in the stage
-  int producer = -1;  ///< see `step_call::producer`
-  int prologue = -1;  ///< the same, if that step is not one of the stage's
+  int last = -1;           ///< the stage's last step, in whose turn all of it runs
+  int previous = -1;       ///< the step before it in the stage
+  int producer = -1;       ///< see `step_call::producer`
+  int prologue = -1;       ///< the same, if that step is not one of the stage's
+  int prologue_view = -1;  ///< the core's operand, if that is a view of the prologue's value
   bool is_prologue = false;
   stored_because stored = stored_because::it_is_not;
   image_axes axes{};
