@@ -23,7 +23,7 @@ constexpr auto by_patches =
 template <class Schedule>
 constexpr const lt::detail::kernel_entry& kernel_for(Schedule /*schedule*/) {
   using request = lt::detail::request_for<y, tiny_cache, Schedule{}>;
-  return *lt::detail::kernel_at<request, 0>;
+  return *lt::detail::entry_at<request, 0>;
 }
 
 /// Some columns of an image.

@@ -203,24 +203,26 @@ struct step_at<Request, -1, -1> {
 
 }  // namespace
 
+template <class Request, int Number>
+using kernel_at = typename Request::target::template kernel<
+    typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
+    place_in_stage<typename step_at<Request, planned::stages<Request>.of[Number].producer,
+                                    planned::stages<Request>.of[Number].prologue_view>::type,
+                   planned::stages<Request>.of[Number].last != Number>>;
+
 /// A prologue has no kernel of its own.
 template <class Request, int Number,
           bool IsPrologue = planned::stages<Request>.of[Number].is_prologue>
-inline constexpr const kernel_entry* kernel_at =
-    &entry_of<typename Request::target::template kernel<
-        typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
-        place_in_stage<typename step_at<Request, planned::stages<Request>.of[Number].producer,
-                                        planned::stages<Request>.of[Number].prologue_view>::type,
-                       planned::stages<Request>.of[Number].last != Number>>>;
+inline constexpr const kernel_entry* entry_at = &entry_of<kernel_at<Request, Number>>;
 template <class Request, int Number>
-inline constexpr const kernel_entry* kernel_at<Request, Number, true> = nullptr;
+inline constexpr const kernel_entry* entry_at<Request, Number, true> = nullptr;
 
 /// The kernel of each step.
 template <class Request, class = planned::step_numbers<Request>>
 struct kernels_of;
 template <class Request, std::size_t... Number>
 struct kernels_of<Request, std::index_sequence<Number...>> {
-  static constexpr const kernel_entry* entries[] = {kernel_at<Request, int{Number}>..., nullptr};
+  static constexpr const kernel_entry* entries[] = {entry_at<Request, int{Number}>..., nullptr};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
