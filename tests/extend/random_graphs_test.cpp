@@ -71,7 +71,7 @@ TEST_CASE("a second plan of the same size is what the passes give at run time") 
     for (int index = 0; index < graph.size; ++index) {
       CHECK(in::planned::roles<request>.of[index].base == roles.of[index].base);
       CHECK(in::planned::steps<request>.of[index].step == steps.of[index].step);
-      CHECK(in::planned::steps<request>.of[index].next == steps.of[index].next);
+      CHECK(in::planned::steps<request>.members[index] == steps.members[index]);
     }
   };
   compare(cpu);

@@ -28,9 +28,9 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
     for (index_t channel = 0; channel < request.channels; ++channel) {
       float* const first = band + channel * format.channel + phase * format.phase;
       // Padding comes first, in whole vectors, since the inputs overwrite what it overruns.
-      const auto pad = [&](index_t begin, index_t end, index_t column, index_t count) {
+      const auto pad = [&](index_t begin, index_t end, index_t column, index_t length) {
         for (index_t row = begin; row < end; ++row)
-          move::fill_long(first + row * format.row + column, count, padding);
+          move::fill_long(first + row * format.row + column, length, padding);
       };
       pad(0, rows.begin, 0, format.phase);
       pad(rows.end, request.row_count, 0, format.phase);
