@@ -18,7 +18,7 @@ struct cpu_choice : core_choice {
   int atom = float_atom;
   bool has_short_sums = false;    ///< so its epilogue is inlined
   bool per_channel = false;       ///< each output channel reads only the same input channel
-  bool slides = false;            ///< a depthwise tile loads each input once for all its windows
+  bool slides = false;            ///< a tile loads each input once for all its windows
   bool prefetches = false;        ///< the next block's weights come to the cache meanwhile
   bool in_parts = false;          ///< its sums are too long for one float
   bool joins_items = false;     ///< its images may be small, so tiles run on from one to the next

@@ -25,8 +25,12 @@ template <int Size>
 constexpr bool is_loaded(const graph_view& graph, const step_list<Size>& steps, int number,
                          int consumer, int place, bool loads_literals) {
   const int operand = graph[consumer].operands[place];
-  if (graph[operand].op->kind == op_kind::literal)
-    return loads_literals && ((graph[consumer].op->folds_literals >> place) & 1U) == 0;
+  if (graph[operand].op->kind == op_kind::literal) {
+    const op_info& op = *graph[consumer].op;
+    // Other scales differ from layer to layer, and would each take a kernel of their own.
+    const bool is_unit_scale = op.has_scale && place == 1 && graph[operand].op->options == ", 1";
+    return loads_literals && ((op.folds_literals >> place) & 1U) == 0 && !is_unit_scale;
+  }
   return steps.of[operand].step != number && !steps.of[operand].is_recomputed;
 }
 

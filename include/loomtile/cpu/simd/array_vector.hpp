@@ -96,6 +96,13 @@ class array_vector {
     for (index_t i = 0; i < 3 * index_t{Lanes}; ++i) to[i] = from[i % 3 * from_stride + i / 3];
   }
 
+  /// The lanes of `low` from `First` on, and then the first of `high`.
+  template <int First>
+  static array_vector from_lane(array_vector low, array_vector high) {
+    return each(
+        [&](int i) { return (First + i < Lanes ? low : high).lanes_[(First + i) % Lanes]; });
+  }
+
   /// The same value. It tells the compiler to load it once for several uses.
   array_vector in_register() const { return *this; }
 

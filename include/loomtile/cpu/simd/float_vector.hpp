@@ -115,6 +115,13 @@ class simd_vector<float, Lanes> {
     interleaved<2 * Lanes>(rows, each).store(to + index_t{2} * Lanes);
   }
 
+  template <int First>
+  LOOMTILE_INLINE static simd_vector from_lane(simd_vector low, simd_vector high) {
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
+      return of(__builtin_shufflevector(low.native, high.native, (First + Lane)...));
+    }(std::make_integer_sequence<int, Lanes>{});
+  }
+
   LOOMTILE_INLINE simd_vector in_register() const { return of(loaded_once(native)); }
 
   LOOMTILE_INLINE void accumulate(simd_vector a, simd_vector b) {

@@ -56,20 +56,22 @@ class window_driver {
         columns_(config.window.over_columns(call.operand(0).shape[3])),
         input_(config.lanes, call.operand(0), shape_.channels),
         output_(config.output, call.output(), shape_.channels) {
-    const bool has_reader = config.reader.compute != nullptr;
-    reads_in_place_ = !has_reader && input_.is_flat();
+    block_.input = {}, block_.phase_stride = 0;
+    reads_in_place_ =
+        config.reader.compute == nullptr ? input_.is_flat() : config.loop_with_prologue != nullptr;
+    for (int place = 0; place < config.reader.operand_count; ++place) {
+      sources_[place] = {
+          config.reader.operands[place],
+          config.reads_producer ? call.producer->epilogue_operand(place) : call.operand(0),
+          shape_.channels};
+      reads_in_place_ = reads_in_place_ && sources_[place].is_flat();
+    }
     is_all_flat_ = reads_in_place_ && output_.is_flat() && shape_.columns.stride == 1 &&
                    config.counted == nullptr && config.reduce_columns == nullptr;
     for (int place = 0; place < config.loop.operand_count; ++place) {
       operands_[place] = {config.loop.operands[place], call.epilogue_operand(place),
                           shape_.channels};
       is_all_flat_ = is_all_flat_ && operands_[place].is_flat();
-    }
-    for (int place = 0; place < config.reader.operand_count; ++place) {
-      sources_[place] = {
-          config.reader.operands[place],
-          config.reads_producer ? call.producer->epilogue_operand(place) : call.operand(0),
-          shape_.channels};
     }
   }
 
@@ -121,14 +123,22 @@ class window_driver {
       const interval tiled = whole_tiles(part.columns, shape_.tile_columns());
       const rectangle needed{part.item, part.channel, rows_.inputs_for(rows),
                              columns_.inputs_for(tiled)};
-      block_.input = in_place ? input_.in_place(needed) : read_padded(needed, part);
+      const bool with_prologue = in_place && config_.reader.compute != nullptr;
+      if (with_prologue) {
+        for (int place = 0; place < config_.reader.operand_count; ++place)
+          source_rows_[place] = sources_[place].in_place(needed);
+      } else {
+        block_.input = in_place ? input_.in_place(needed) : read_padded(needed, part);
+      }
+      block_.sources = with_prologue ? source_rows_ : &block_.input;
       block_.rows = rows.size();
       const index_t lines = config_.reduce_columns == nullptr ? needed.rows.size() : rows.size();
       if (config_.reduce_columns != nullptr) reduce_columns(needed.columns.size());
       if (shape_.columns.stride > 1) deal_phases(lines, needed.columns.size());
       if (config_.counted != nullptr) count_taps(rows, tiled);
       block_.length = tiled.size() * shape_.channels;
-      compute_outputs(part, rows.end == part.rows.end && tiled.end == part.columns.end);
+      compute_outputs(with_prologue ? config_.loop_with_prologue : config_.loop.compute, part,
+                      rows.end == part.rows.end && tiled.end == part.columns.end);
     }
   }
 
@@ -137,7 +147,7 @@ class window_driver {
   }
 
   /// Runs the loop for each output channel that reads the input at hand.
-  void compute_outputs(rectangle part, bool is_whole) {
+  void compute_outputs(block_function loop, rectangle part, bool is_whole) {
     for (part.channel = outputs_.begin; part.channel < outputs_.end; ++part.channel) {
       open(config_.loop, operands_, part, is_whole, layout_.pitch, block_);
       const bool in_place = is_whole && output_.is_flat();
@@ -149,7 +159,7 @@ class window_driver {
         block_.weights = reinterpret_cast<const float*>(filter + 1);
         block_.used_taps = filter->used_taps;
       }
-      config_.loop.compute(block_);
+      loop(block_);
       if (!in_place) output_.copy_from(block_.output, part);
     }
   }
@@ -278,6 +288,7 @@ class window_driver {
   bool reads_in_place_;                         ///< where it meets no padding
   bool is_all_flat_;                            ///< so such a rectangle needs no buffer at all
   interval outputs_;                            ///< the channels that read the same input
+  row_cursor source_rows_[max_epilogue_operands];
   row_block block_;
 };
 

@@ -8,6 +8,7 @@
 #include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/window/driver.hpp"
+#include "loomtile/cpu/window/pool_tiles.hpp"
 #include "loomtile/cpu/window/row_loop.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -32,6 +33,11 @@ struct flat_formats<epilogue_operand_list<Operands...>, IsInterleaved> {
 /// The two halves of an epilogue whose pool, if it has one, is 1x1.
 template <class... Before, class... After>
 epilogue<Before..., After...> joined(epilogue<Before...>, epilogue<After...>);
+
+template <class... Instructions>
+constexpr index_t length_of(epilogue<Instructions...> /*program*/) {
+  return sizeof...(Instructions);
+}
 
 /// `Producer` is the element-wise step that computes the core's input, or `absent`.
 template <class Step, processor Processor, cpu_choice Choice, class Producer>
@@ -68,48 +74,70 @@ class window_kernel : public kernel_base {
   static constexpr window_shape down{shape.rows, {}, shape.channels, shape.lanes, shape.tile_rows};
   static constexpr window_shape across{{}, shape.columns, shape.channels, shape.lanes, 1};
 
-  template <class Pool, window_shape Shape, int Count>
-  using pool_of = pool_tile<typename Pool::reducer, lanes, Shape, Count,
-                            Processor.has_fma && !Processor.uses_arrays>;
+  template <class Vector, class Operands>
+  using source = row_operands<Vector, Operands, is_interleaved>;
 
+  /// A program that only reads the core's input, as the prologue of a step that has none.
+  using input = epilogue_operand<X, 0, 1, 2, 3>;
+  using plain_read = step<X, 4, absent, epilogue<loaded<0, input>>, absent, epilogue<>,
+                          epilogue_operand_list<input>>;
+
+  template <int Count>
+  using divisor = pool_divisor<Count, Processor.has_fma && !Processor.uses_arrays>;
+
+  template <class Prologue>
   static auto choose_tile() {
     if constexpr (has_functor<op>) {
       return std::type_identity<stencil_tile<op, lanes, shape>>{};
     } else if constexpr (is_pool) {
-      constexpr int count = counts_vary() ? varying_count : shape.taps();
-      return std::type_identity<pool_of<op, is_separated ? across : shape, count>>{};
+      using by = divisor<counts_vary() ? varying_count : op::uses_count ? shape.taps() : 1>;
+      if constexpr (Choice.slides) {
+        return std::type_identity<
+            sliding_pool_tile<typename op::reducer, lanes, shape, by, typename Prologue::before,
+                              source<V, typename Prologue::epilogue_operands>>>{};
+      } else {
+        return std::type_identity<
+            pool_tile<typename op::reducer, lanes, is_separated ? across : shape, by>>{};
+      }
     } else {
       return std::type_identity<filter_tile<lanes, shape, op::arity == 4, Choice.skips_zeros>>{};
     }
   }
 
-  template <class Tile, class Vector, class T, class Epilogue, class Operands>
-  static constexpr row_program program{
-      &row_loop<Tile, Vector, T, Epilogue, Operands, is_interleaved>::compute, Operands::size,
-      flat_formats<Operands, is_interleaved>::of};
+  using T = typename Step::value_type;
+  using operands = typename Step::epilogue_operands;
+  template <class Prologue>
+  static constexpr block_function loop = &row_loop<typename decltype(choose_tile<Prologue>())::type,
+                                                   T, whole_epilogue, source<V, operands>>;
+
+  /// A tile has a copy of the prologue for each of its lines, so it takes only a short one.
+  static constexpr block_function loop_with_prologue() {
+    if constexpr (has_prologue && Choice.slides) {
+      if constexpr (length_of(typename Producer::before{}) * shape.rows.span(shape.tile_rows) <= 32)
+        return loop<Producer>;
+    }
+    return nullptr;
+  }
 
   static constexpr row_program reader() {
-    if constexpr (has_prologue) {
-      using prologue = typename Producer::before;
-      using vector = vector_of_size<max_of(lane_size, widest_lane<prologue>)>;
-      return program<empty_tile<vector>, vector, lane, prologue,
-                     typename Producer::epilogue_operands>;
-    } else if constexpr (!std::same_as<X, lane>) {
-      using input = epilogue_operand<X, 0, 1, 2, 3>;
-      return program<empty_tile<V>, V, lane, epilogue<loaded<0, input>>,
-                     epilogue_operand_list<input>>;
+    if constexpr (has_prologue || !std::same_as<X, lane>) {
+      using prologue = std::conditional_t<has_prologue, Producer, plain_read>;
+      using read = typename prologue::epilogue_operands;
+      using vector = vector_of_size<max_of(
+          lane_size, has_prologue ? widest_lane<typename prologue::before> : 1)>;
+      return {&row_loop<empty_tile<vector>, lane, typename prologue::before, source<vector, read>>,
+              read::size, flat_formats<read, is_interleaved>::of};
     } else {
       return {};
     }
   }
 
-  static constexpr auto column_reducer() {
+  static constexpr block_function column_reducer() {
     if constexpr (is_separated) {
-      return &row_loop<pool_of<op, down, 1>, V, lane, epilogue<>, epilogue_operand_list<>,
-                       false>::compute;
-    } else {
-      return nullptr;
+      return &row_loop<pool_tile<typename op::reducer, lanes, down, divisor<1>>, lane, epilogue<>,
+                       source<V, epilogue_operand_list<>>>;
     }
+    return nullptr;
   }
 
   static constexpr lane padding_lane = [] {
@@ -128,16 +156,15 @@ class window_kernel : public kernel_base {
   template <class T>
   static constexpr flat_format whole{{{0, 1, 2, 3}}, sizeof(T), matrix_copy_of<T>};
 
-  using T = typename Step::value_type;
   static constexpr window_config config{
       .shape = shape,
       .window = op::window,
       .layout = {shape, sizeof(lane), Processor.l1_bytes, is_separated},
       .lanes = whole<lane>,
       .output = whole<T>,
-      .loop = program<typename decltype(choose_tile())::type, V, T, whole_epilogue,
-                      typename Step::epilogue_operands>,
+      .loop = {loop<plain_read>, operands::size, flat_formats<operands, is_interleaved>::of},
       .reader = reader(),
+      .loop_with_prologue = loop_with_prologue(),
       .reduce_columns = column_reducer(),
       .reads_producer = has_prologue,
       .padding = is_pool ? &padding_lane : nullptr,

@@ -5,9 +5,11 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+using block_function = void (*)(const row_block&);
+
 /// A compiled loop, with the tensors that its element-wise program reads.
 struct row_program {
-  void (*compute)(const row_block&);
+  block_function compute;
   int operand_count;
   const flat_format* operands;
 };
@@ -70,8 +72,10 @@ struct window_config {
   /// Computes the input from its producer's operands, or else widens it to the lanes. It has no
   /// loop where the input will do as it is.
   row_program reader;
+  /// Stands in for both of those where the producer's operands can be read in place; or null.
+  block_function loop_with_prologue;
   /// A large pool reduces down the columns first, and `loop` then only along the rows; else null.
-  void (*reduce_columns)(const row_block&);
+  block_function reduce_columns;
   bool reads_producer;
   const void* padding;  ///< one lane; null for a convolution, whose filters have it
   /// How many of a window's taps along an axis count toward a mean; null if all do.

@@ -56,10 +56,15 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
   const index_t channels = axis == dim::c ? out.c : 1;
 
   const double lines = real(rows.size + (tile_rows - 1) * index_t{rows.stride}) / tile_rows;
+  const bool is_pool = !multiplies && !problem.gathers;
+  const bool slides = is_pool && problem.input_type == dtype::f32 && columns.stride == 1 &&
+                      columns.size > 1 && !problem.window.is_dilated() &&
+                      (columns.size - 1) * channels < cpu.lanes;
   // A pool's second pass costs a store, which is as much as four loads.
-  const bool is_separated =
-      !multiplies && !problem.gathers && lines * columns.size > lines + columns.size + 4;
-  const double reads = is_separated ? lines + columns.size + 4 : lines * columns.size;
+  const bool is_separated = is_pool && !slides && lines * columns.size > lines + columns.size + 4;
+  const double reads = slides         ? lines + columns.size
+                       : is_separated ? lines + columns.size + 4
+                                      : lines * columns.size;
   const double loads = reads * (cpu.lanes >= 16 ? 0.75 : 0.6);
   const double arithmetic =
       multiplies || problem.gathers ? taps * (cpu.has_fma ? 0.5 : 1) : (reads + rows.size) / 2;
@@ -83,6 +88,7 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
                      .takes_prologue = rows.reach() <= 16 && columns.reach() <= 64},
                     tile_rows,
                     1};
+  choice.slides = slides;
   choice.is_separated = is_separated;
   // Derivatives have zeros, and the branch for a tap pays once it serves several rows.
   choice.skips_zeros = multiplies && problem.input_is_finite && tile_rows > 1 &&

@@ -41,9 +41,10 @@ struct row_cursor {
 /// A rectangle of outputs, at least as large as a register tile, as a loop is given it.
 struct row_block {
   index_t rows;
-  index_t length;        ///< of a row, in elements
-  row_cursor input;      ///< from the first tap of the first window, with any padding in place
-  index_t phase_stride;  ///< in elements, where the window has a stride along the rows
+  index_t length;             ///< of a row, in elements
+  row_cursor input;           ///< from the first tap of the first window, with any padding in place
+  const row_cursor* sources;  ///< the same, or the operands of a prologue that the tile computes
+  index_t phase_stride;       ///< in elements, where the window has a stride along the rows
   const float* weights;
   std::uint32_t used_taps;
   const float* row_counts;  ///< a mean's divisor is the product of these two

@@ -9,29 +9,27 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Where a tile lies in its block.
-struct tile_origin {
-  const std::byte* input;  ///< its first tap
-  index_t row;
-  index_t element;  ///< along the row
-  int phase;        ///< which vector of the period it is
-};
-
 /// Walks the inputs of a tile, whose rows are its *lines*. A tile derives from this, and adds
-/// `compute(values, origin)`.
+/// `compute(values, element, phase)`. That gives the vectors from an element of the rows on, where
+/// `phase` says which vector of the period they are.
 template <class V, window_shape Shape>
 class window_tile {
  public:
   using vector = V;
   static constexpr int rows = Shape.tile_rows;
-  static constexpr int row_stride = Shape.rows.stride;
   static constexpr int period = 1;
 
   LOOMTILE_INLINE explicit window_tile(const row_block& block)
-      : line_stride_(block.input.stride * Shape.rows.dilation), phase_stride_(block.phase_stride) {}
+      : input_(block.input),
+        line_stride_(block.input.stride * Shape.rows.dilation),
+        phase_stride_(block.phase_stride) {}
+
+  /// Makes `row` the first output row of the tiles that follow.
+  LOOMTILE_INLINE void start_row(index_t row) { top_ = input_.row(row * row_stride); }
 
  protected:
-  using element = typename V::value_type;
+  using lane = typename V::value_type;
+  static constexpr int row_stride = Shape.rows.stride;
   static constexpr int taps = Shape.taps();
   static constexpr int lines = (rows - 1) * row_stride + Shape.rows.size;
   static constexpr bool is_unrolled = taps <= most_unrolled_taps;
@@ -48,11 +46,12 @@ class window_tile {
   }
 
   /// Calls `visit(input, line)` for each. A tile of several rows is never dilated.
-  LOOMTILE_INLINE void for_each_line(const std::byte* input, auto visit) const {
+  LOOMTILE_INLINE void for_each_line(index_t element, auto visit) const {
+    const std::byte* input = top_ + element * index_t{sizeof(lane)};
     LOOMTILE_UNROLLED
     for (int line = 0; line < lines; ++line) {
       if (line > 0) input = address_barrier(input + line_stride_);
-      visit(reinterpret_cast<const element*>(input), line);
+      visit(reinterpret_cast<const lane*>(input), line);
     }
   }
 
@@ -65,13 +64,15 @@ class window_tile {
     }
   }
 
-  LOOMTILE_INLINE V load(const element* input, int column) const {
+  LOOMTILE_INLINE V load(const lane* input, int column) const {
     const index_t offset = index_t{column} * Shape.columns.dilation;
     return V::load(input + offset % Shape.columns.stride * phase_stride_ +
                    offset / Shape.columns.stride * Shape.channels);
   }
 
  private:
+  const row_cursor& input_;
+  const std::byte* top_ = nullptr;
   index_t line_stride_;
   index_t phase_stride_;
 };
@@ -95,15 +96,15 @@ class filter_tile : public window_tile<V, Shape> {
     }
   }
 
-  LOOMTILE_INLINE void compute(V (&sums)[rows], const tile_origin& origin) const {
+  LOOMTILE_INLINE void compute(V (&sums)[rows], index_t element, int phase) const {
     LOOMTILE_UNROLLED
     for (int output = 0; output < rows; ++output)
-      sums[output] = HasStart ? load_weight(origin.phase, taps) : V(0.0F);
+      sums[output] = HasStart ? load_weight(phase, taps) : V(0.0F);
     this->for_each_column(0, [&](int column) LOOMTILE_INLINE {
       if constexpr (SkipsZeros) {
-        add_used_taps(sums, origin, column);
+        add_used_taps(sums, element, phase, column);
       } else {
-        add_all_taps(sums, origin, column);
+        add_all_taps(sums, element, phase, column);
       }
     });
   }
@@ -121,10 +122,10 @@ class filter_tile : public window_tile<V, Shape> {
   }
 
   /// Line by line, so that however tall the window is, only a few weights are in registers.
-  LOOMTILE_INLINE void add_all_taps(V (&sums)[rows], const tile_origin& origin, int column) const {
+  LOOMTILE_INLINE void add_all_taps(V (&sums)[rows], index_t element, int phase, int column) const {
     V weights[height];
-    this->for_each_line(origin.input, [&](const float* input, int line) LOOMTILE_INLINE {
-      if (line < height) weights[line] = weight(origin.phase, column * height + line);
+    this->for_each_line(element, [&](const float* input, int line) LOOMTILE_INLINE {
+      if (line < height) weights[line] = weight(phase, column * height + line);
       const V value = this->load(input, column).in_register();
       this->for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
         sums[output].accumulate(value, weights[tap]);
@@ -133,17 +134,18 @@ class filter_tile : public window_tile<V, Shape> {
   }
 
   /// The same sums in the same order, but tap by tap. Its branches go the same way for every tile.
-  LOOMTILE_INLINE void add_used_taps(V (&sums)[rows], const tile_origin& origin, int column) const {
+  LOOMTILE_INLINE void add_used_taps(V (&sums)[rows], index_t element, int phase,
+                                     int column) const {
     const std::uint32_t used = used_taps_ >> (column * height) & ((1U << height) - 1);
     if (used == 0) return;
     V values[base::lines];
-    this->for_each_line(origin.input, [&](const float* input, int line) LOOMTILE_INLINE {
+    this->for_each_line(element, [&](const float* input, int line) LOOMTILE_INLINE {
       values[line] = this->load(input, column).in_register();
     });
     LOOMTILE_UNROLLED
     for (int tap = 0; tap < height; ++tap) {
       if ((used >> tap & 1U) == 0) continue;
-      const V factor = weight(origin.phase, column * height + tap);
+      const V factor = weight(phase, column * height + tap);
       LOOMTILE_UNROLLED
       for (int output = 0; output < rows; ++output)
         sums[output].accumulate(values[output * base::row_stride + tap], factor);
@@ -155,54 +157,6 @@ class filter_tile : public window_tile<V, Shape> {
   V held_[holds_weights ? taps : 1];
 };
 
-/// In place of a `pool_tile`'s count where that is smaller at the border.
-inline constexpr int varying_count = 0;
-
-/// A pool, which reduces each line first and then combines those. A mean divides by `Count`.
-template <class Pool, class V, window_shape Shape, int Count, bool HasFma>
-class pool_tile : public window_tile<V, Shape> {
-  using base = window_tile<V, Shape>;
-
- public:
-  LOOMTILE_INLINE explicit pool_tile(const row_block& block)
-      : base(block), row_counts_(block.row_counts), column_counts_(block.column_counts) {}
-
-  LOOMTILE_INLINE void compute(V (&pooled)[base::rows], const tile_origin& origin) const {
-    this->for_each_line(origin.input, [&](const auto* input, int line) LOOMTILE_INLINE {
-      V across = this->load(input, 0);
-      this->for_each_column(1, [&](int column) LOOMTILE_INLINE {
-        across = Pool::combine(across, this->load(input, column));
-      });
-      this->for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
-        pooled[output] = tap == 0 ? across : Pool::combine(pooled[output], across);
-      });
-    });
-    if constexpr (Pool::uses_count && Count != 1) {
-      LOOMTILE_UNROLLED
-      for (int output = 0; output < base::rows; ++output)
-        pooled[output] = mean(pooled[output], origin.row + output, origin.element);
-    }
-  }
-
- private:
-  LOOMTILE_INLINE V mean(V sum, index_t row, index_t element) const {
-    if constexpr (Count == varying_count) {
-      return sum / (V(row_counts_[row]) * V::load(column_counts_ + element));
-    } else if constexpr (HasFma && (Count & (Count - 1)) != 0) {
-      // A reciprocal in two parts rounds as the quotient does, so a mean of equal pixels is exact.
-      // Both parts are positive, which keeps an infinite sum so.
-      constexpr auto high = static_cast<float>((1 - 0x1p-23) / Count);
-      constexpr auto low = static_cast<float>(1.0 / Count - double{high});
-      return multiply_add(sum, V(high), sum * V(low));
-    } else {
-      return sum / V(float{Count});
-    }
-  }
-
-  const float* row_counts_;
-  const float* column_counts_;
-};
-
 /// A user's `stencil`, whose function takes a whole window at once.
 template <class Stencil, class V, window_shape Shape>
 class stencil_tile : public window_tile<V, Shape> {
@@ -211,9 +165,9 @@ class stencil_tile : public window_tile<V, Shape> {
  public:
   using base::base;
 
-  LOOMTILE_INLINE void compute(V (&results)[base::rows], const tile_origin& origin) const {
+  LOOMTILE_INLINE void compute(V (&results)[base::rows], index_t element, int /*phase*/) const {
     typename Stencil::template cells_of<V> seen[base::rows];
-    this->for_each_line(origin.input, [&](const float* input, int line) LOOMTILE_INLINE {
+    this->for_each_line(element, [&](const float* input, int line) LOOMTILE_INLINE {
       LOOMTILE_UNROLLED
       for (int column = 0; column < Shape.columns.size; ++column) {
         const V value = this->load(input, column);
@@ -232,11 +186,11 @@ template <class V>
 struct empty_tile {
   using vector = V;
   static constexpr int rows = 1;
-  static constexpr int row_stride = 0;
   static constexpr int period = 1;
 
   LOOMTILE_INLINE explicit empty_tile(const row_block& /*block*/) {}
-  LOOMTILE_INLINE void compute(V (&values)[1], const tile_origin& /*origin*/) const {
+  LOOMTILE_INLINE void start_row(index_t /*row*/) {}
+  LOOMTILE_INLINE void compute(V (&values)[1], index_t /*element*/, int /*phase*/) const {
     values[0] = V(0);
   }
 };
