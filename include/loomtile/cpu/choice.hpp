@@ -16,19 +16,21 @@ struct cpu_choice : core_choice {
   int mr = 0;
   int nr = 0;
   int atom = float_atom;
-  bool has_short_sums = false;    ///< so its epilogue is inlined
-  bool per_channel = false;       ///< each output channel reads only the same input channel
-  bool slides = false;            ///< a tile loads each input once for all its windows
-  bool prefetches = false;        ///< the next block's weights come to the cache meanwhile
-  bool in_parts = false;          ///< its sums are too long for one float
+  bool has_short_sums = false;  ///< so its epilogue is inlined
+  bool per_channel = false;     ///< each output channel reads only the same input channel
+  bool slides = false;          ///< a tile loads each input once for all its windows
+  bool prefetches = false;      ///< the next block's weights come to the cache meanwhile
+  bool in_parts = false;        ///< its sums are too long for one float
   bool joins_items = false;     ///< its images may be small, so tiles run on from one to the next
   bool has_pieces = false;      ///< its rows may be narrow, so lanes may hold items or runs of rows
   bool changes_layout = false;  ///< it is worth the code that transposes in whole registers
-  int patch = 0;                  ///< the rows and columns of a Winograd core's output patch
+  int patch = 0;                ///< the rows and columns of a Winograd core's output patch
   map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
   bool is_separated = false;      ///< a pool on the window core takes a pass for each axis
   bool skips_zeros = false;       ///< a filter on the window core leaves out weights of zero
   bool reduces = false;           ///< its core is of the reduction class
+
+  image_border border{};  ///< see `step_problem::border`
 
   constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 

@@ -45,12 +45,15 @@ struct cpu_target : target_base {
       Processor.uses_arrays ? "arrays" : instruction_set;
   static constexpr bool fuses = true;
   static constexpr bool loads_literals = true;
+  static constexpr bool takes_borders = true;
   static constexpr index_t band_bytes = Processor.l2_bytes / 2;
 
   using choice = cpu_choice;
 
   static constexpr cpu_candidate_list candidates_for(const step_problem& step) {
-    return cpu_candidates(step, Processor);
+    cpu_candidate_list candidates = cpu_candidates(step, Processor);
+    for (cpu_candidate& each : candidates.list) each.choice.border = step.border;
+    return candidates;
   }
   static constexpr stored_because obstacle_to_fusing(const pool_fusion& pool) {
     return obstacle_to_register_pool(pool);
@@ -65,6 +68,8 @@ struct cpu_target : target_base {
   template <class Step, cpu_choice Choice, class Place>
   static auto kernel_for() {
     using V = vector_for<Processor, Choice.lanes>;
+    static_assert(!Choice.border.is_given || Choice.core != core_kind::generic,
+                  "see plan/borders.hpp");
     if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
     } else if constexpr (Choice.lanes == 0) {

@@ -63,6 +63,7 @@ class band_driver {
         const step_links& links = work.code.links[part];
         if (links.core >= 0) take(links.core);
         take(links.output);
+        if (links.border_constant >= 0) take(links.border_constant);
         for (int i = 0; i < links.operand_count; ++i) take(links.operands[i]);
         for (int i = 0; i < links.epilogue_operand_count; ++i) take(links.epilogue_operands[i]);
       }

@@ -9,12 +9,9 @@
 #include <cstdint>
 
 #include "loomtile/core/extents.hpp"
-#include "loomtile/expr/window.hpp"
+#include "loomtile/expr/border.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
-
-/// What a read outside the operand gives.
-enum class border_kind : std::uint8_t { constant, edge, reflect, wrap };
 
 /// Where an output of a resize lies: at the input `index`, and `fraction` of the way to the next.
 struct resampled_place {

@@ -107,6 +107,8 @@ struct op_base {
   static constexpr bool is_cheap = false;
   /// Whether operand 1 must be finite and not zero.
   static constexpr bool has_scale = false;
+  /// Given if it only adds rows and columns to an image.
+  static constexpr image_border border{};
   /// Adds the options as they are spelled, each after a comma. Built-in operators that differ must
   /// differ in name or in this text.
   static constexpr void describe(message& /*text*/) {}
@@ -170,6 +172,7 @@ struct op_info {
   own_kernels kernels;
   unsigned folds_literals;
   bool is_cheap;
+  image_border border;
   bool has_access_rule;
   access_rule access;
   const void* literal;  ///< a literal's value; otherwise null
@@ -249,6 +252,7 @@ inline constexpr op_info info_of = op_info{{},
                                            {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
                                            built_in_or_base<Op>::folds_literals,
                                            built_in_or_base<Op>::is_cheap,
+                                           built_in_or_base<Op>::border,
                                            has_access_rule<Op>,
                                            access_rule_of<Op>(),
                                            literal_of<Op>()}

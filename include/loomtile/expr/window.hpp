@@ -73,6 +73,11 @@ struct window_spec {
   }
   /// Whether `same_upper` or `same_lower` decides the padding, in place of `before` and `after`.
   constexpr bool pads_to_same() const { return mode != padding_mode::given; }
+  /// Whether any window may reach past the image.
+  constexpr bool has_padding() const {
+    return pads_to_same() || ceil || rows.before != 0 || rows.after != 0 || columns.before != 0 ||
+           columns.after != 0;
+  }
   constexpr bool is_dilated() const { return rows.dilation != 1 || columns.dilation != 1; }
 
   /// Adds the options that differ from the defaults, each after a comma.

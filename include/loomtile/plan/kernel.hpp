@@ -23,6 +23,8 @@ struct step_links {
   int core = -1;
   int pool = -1;
   int output = -1;
+  int border = -1;  ///< a pad that the core takes for its padding; operand 0 is then the pad's own
+  int border_constant = -1;                        ///< that pad's second operand
   int operands[max_operands]{};                    ///< the core's
   int epilogue_operands[max_epilogue_operands]{};  ///< the epilogue's
   int epilogue_readers[max_epilogue_operands]{};   ///< the node that reads each of those

@@ -1,6 +1,8 @@
 // Pass 5: lists the stored tensors that each step reads.
 #pragma once
 
+#include <utility>
+
 #include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -42,8 +44,8 @@ struct link_list {
 /// Each use of a stored tensor by an epilogue is one epilogue operand. They are numbered in the
 /// order of the step's nodes, as in lower.hpp.
 template <int Count, int Size>
-constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<Size>& steps,
-                                      bool loads_literals) {
+constexpr link_list<Count> link_steps(const graph_view& graph, const node_roles<Size>& roles,
+                                      const step_list<Size>& steps, bool loads_literals) {
   link_list<Count> result;
   for (int number = 0; number < Count; ++number) {
     const step_nodes& step = steps.steps[number];
@@ -64,6 +66,10 @@ constexpr link_list<Count> link_steps(const graph_view& graph, const step_list<S
         }
       }
     }
+    if (step.core < 0 || !roles.of[links.operands[0]].is_border) continue;
+    const graph_node& pad = graph[links.operands[0]];
+    links.border = std::exchange(links.operands[0], pad.operands[0]);
+    if (pad.op->border.has_constant) links.border_constant = pad.operands[1];
   }
   return result;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "loomtile/core/compile_error.hpp"
+#include "loomtile/plan/borders.hpp"
 #include "loomtile/plan/problems.hpp"
 #include "loomtile/plan/stage_builder.hpp"
 #include "loomtile/plan/summary.hpp"
@@ -33,8 +34,11 @@ inline constexpr auto directives = resolve_directives<Request::nodes::size>(
     Request::target::processor_name);
 
 template <class Request>
-inline constexpr auto roles =
-    assign_roles(graph<Request>, directives<Request>, Request::target::fuses);
+inline constexpr auto roles = [] {
+  auto found = assign_roles(graph<Request>, directives<Request>, Request::target::fuses);
+  if (Request::target::takes_borders) fold_borders(graph<Request>, directives<Request>, found.of);
+  return found;
+}();
 
 template <class Request>
 inline constexpr auto steps =
@@ -68,8 +72,8 @@ inline constexpr message refused_directive =
     first_refusal(graph<Request>, directives<Request>, steps<Request>, candidates<Request>::of);
 
 template <class Request>
-inline constexpr auto links = link_steps<step_count<Request>>(graph<Request>, steps<Request>,
-                                                              Request::target::loads_literals);
+inline constexpr auto links = link_steps<step_count<Request>>(
+    graph<Request>, roles<Request>, steps<Request>, Request::target::loads_literals);
 
 template <class Request>
 inline constexpr auto cores =

@@ -79,11 +79,8 @@ struct plan_printer {
                         : condition_of(graph, roles[steps[number].root].needed_in, ", "),
                     "\n", print_step(number)});
     }
-    std::string folded;
-    for (int index = 0; index < graph.size; ++index) {
-      if (roles[index].is_folded) folded += print_node(index);
-    }
-    return folded.empty() ? text : text + "\nfolded into strides, with no copy\n" + folded;
+    return text + print_all(&node_role::is_folded, "\nfolded into strides, with no copy\n") +
+           print_all(&node_role::is_border, "\nread as the padding of windows, with no copy\n");
   }
 
   /// The names of a step's operators, after those of the steps before it in its stage.
@@ -174,6 +171,14 @@ struct plan_printer {
         graph[index].op->is_leaf() ? reference_to(graph, index) : definition_of(graph, index);
     if (demanded[index].given == 0) return join({"  ", definition, "\n"});
     return join({"  ", definition, "  [", listed(demanded[index]), "]\n"});
+  }
+
+  std::string print_all(bool node_role::*with, std::string_view heading) const {
+    std::string nodes;
+    for (int index = 0; index < graph.size; ++index) {
+      if (roles[index].*with) nodes += print_node(index);
+    }
+    return nodes.empty() ? nodes : join({heading, nodes});
   }
 
   std::string print_step(int number) const {

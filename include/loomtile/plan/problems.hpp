@@ -65,11 +65,13 @@ constexpr step_problem state_problem(const graph_view& graph,
   }
   if (step.core >= 0) {
     const op_info& core = *graph[step.core].op;
-    const tensor_type& input = *graph[graph[step.core].operands[0]].type;
+    const int given = graph[step.core].operands[0];
+    const bool has_border = roles.of[given].is_border;
+    const tensor_type& input = *graph[has_border ? graph[given].operands[0] : given].type;
     problem.has_core = true;
     problem.form = core.form;
     problem.input_type = input.element;
-    problem.input_is_finite = is_finite(graph, graph[step.core].operands[0]);
+    problem.input_is_finite = is_finite(graph, given);
     problem.input = image_axes_for(core.form, input.rank()).pick(input.shape);
     if (core.form == pattern::matrix_product) {
       problem.input.c =
@@ -81,7 +83,8 @@ constexpr step_problem state_problem(const graph_view& graph,
       for (const index_term& term : access_of(graph, step.core, 0))
         problem.reduction.bits |= term.kind == term_kind::reduced ? 1U << term.axis : 0;
     }
-    problem.window = core.window;
+    if (has_border) problem.border = graph[given].op->border;
+    problem.window = problem.border.around(core.window);
     problem.groups = core.groups;
     problem.gathers = core.has_functor;
     problem.keeps_order = core.keeps_order;

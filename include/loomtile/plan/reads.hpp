@@ -30,6 +30,8 @@ constexpr void for_each_read(const graph_view& graph, const step_links* steps, i
   const step_links& step = steps[number];
   for (int i = prologue < 0 ? 0 : 1; i < step.operand_count; ++i)
     visit(step_read{step.operands[i], step.core, i, true, false});
+  if (step.border_constant >= 0)
+    visit(step_read{step.border_constant, step.border, 1, true, false});
   for (const int part : {number, prologue}) {
     for (int i = 0; part >= 0 && i < steps[part].epilogue_operand_count; ++i) {
       step_read read{steps[part].epilogue_operands[i], steps[part].epilogue_readers[i], 0,
@@ -103,12 +105,26 @@ constexpr int axis_under_views(const graph_view& graph, const auto* memory, int 
   return axis;
 }
 
+/// How a step's core reads its operand 0, through any border.
+constexpr access_map input_access(const graph_view& graph, const step_links& step, auto shape_of) {
+  access_map map = access_of(graph, step.core, 0, shape_of);
+  if (step.border < 0) return map;
+  const access_map pad = access_of(graph, step.border, 0, shape_of);
+  map.operand = pad.operand;
+  map.border = pad.border;
+  map.indivisible |= pad.indivisible;
+  for (int axis = 0; axis < pad.operand.rank(); ++axis) map.offsets[axis] += pad.offsets[axis];
+  return map;
+}
+
 /// Fills in a path for each tiled loop of a step whose output has the axes `tiled`.
 constexpr void trace_read(const graph_view& graph, const auto* memory, const step_links& step,
                           const image_axes& tiled, const step_read& read, auto shape_of,
                           read_path (&paths)[tiled_count]) {
-  const access_map own = access_of(graph, read.reader, read.place, shape_of);
-  const access_map core = read.through_core ? access_of(graph, step.core, 0, shape_of) : own;
+  const access_map own = read.reader == step.core && read.place == 0
+                             ? input_access(graph, step, shape_of)
+                             : access_of(graph, read.reader, read.place, shape_of);
+  const access_map core = read.through_core ? input_access(graph, step, shape_of) : own;
   for (int loop = 0; loop < tiled_count; ++loop) {
     read_path& path = paths[loop] = {};
     if (read.through_pool && step.pool >= 0 && loop != loop_n) {

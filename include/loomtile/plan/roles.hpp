@@ -18,6 +18,8 @@ struct node_role {
   bool is_result = false;
   bool is_constant = false;  ///< known once the params are
   bool is_folded = false;    ///< a re-indexing that no step computes
+  bool is_border =
+      false;  ///< a pad that no step computes, as its readers take it for their padding
   alias_kind alias = alias_kind::none;
   int base = -1;
   int owner = -1;  ///< the node whose memory it lies in, which may be itself

@@ -84,6 +84,13 @@ constexpr message unmet_demand(const graph_view& graph, const resolved_directive
   return {};
 }
 
+/// Whether a step's border, if it has one, is what its kernel would pad with anyway.
+constexpr bool keeps_own_padding(const step_problem& problem) {
+  const image_border& border = problem.border;
+  return !border.is_given || (border.kind == border_kind::constant && !border.has_constant &&
+                              has_weights(problem.form));
+}
+
 /// Each step as a stage of its own.
 template <class Problem, class Choice, int Count, int Size>
 constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
@@ -95,17 +102,18 @@ constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
     const step_problem& problem = problems.of[number];
     const core_choice& choice = cores.of[number];
     const int root = steps.steps[number].root;
-    stages.of[number] = staged_step{
-        .last = number,
-        .stored = roles.of[roles.of[root].owner].is_result ? stored_because::result
-                                                           : steps.of[root].stored,
-        .axes = image_axes_for(problem.form, problem.rank),
-        .takes_padding = choice.core != core_kind::generic && problem.input_type == dtype::f32,
-        .row_granule = choice.row_granule,
-        .channel_granule = choice.channel_granule,
-        .band_rows = choice.band_rows,
-        .parallel = parallel_image_axes(problem.form, choice.parallel),
-        .is_indivisible = choice.is_own};
+    stages.of[number] =
+        staged_step{.last = number,
+                    .stored = roles.of[roles.of[root].owner].is_result ? stored_because::result
+                                                                       : steps.of[root].stored,
+                    .axes = image_axes_for(problem.form, problem.rank),
+                    .takes_padding = choice.core != core_kind::generic &&
+                                     problem.input_type == dtype::f32 && keeps_own_padding(problem),
+                    .row_granule = choice.row_granule,
+                    .channel_granule = choice.channel_granule,
+                    .band_rows = choice.band_rows,
+                    .parallel = parallel_image_axes(problem.form, choice.parallel),
+                    .is_indivisible = choice.is_own};
   }
   return stages;
 }

@@ -138,7 +138,7 @@ class step_builder {
       return drafts_[index].obstacle != stored_because::it_is_not;
     }
     return !graph_[index].op->is_leaf() && !roles_.of[index].is_folded &&
-           !graph_.is_offloaded(index);
+           !roles_.of[index].is_border && !graph_.is_offloaded(index);
   }
 
   /// What keeps a node out of every consumer's kernel.
@@ -221,6 +221,8 @@ class step_builder {
       operand.crosses_border =
           operand.crosses_border || graph_.region_of(operand_index) != graph_.region_of(index);
       if (graph_.is_offloaded(index)) continue;
+      if (roles_.of[index].is_border && i > 0 && graph_[operand_index].op->kind == op_kind::literal)
+        continue;
       if (!is_elementwise(index)) {
         const op_kind kind = graph_[index].op->kind;
         operand.obstacle = kind == op_kind::reindexing ? stored_because::reindexed

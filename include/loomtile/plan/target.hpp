@@ -43,6 +43,7 @@ struct step_problem {
   map_problem map;
   reduced_axes reduction;
   window_spec window;
+  image_border border;  ///< if it is given, `window` has it as padding, and `input` is without it
   index_t groups = 1;
   bool gathers = false;      ///< the core is a stencil
   bool keeps_order = false;  ///< the core is a pool that takes the largest value
@@ -180,6 +181,8 @@ struct target_base {
   /// Whether its epilogues read literals from memory, so that steps that differ only in literals
   /// share a kernel. Otherwise a literal is part of the step's type.
   static constexpr bool loads_literals = false;
+  /// Whether its tuned cores can read a pad as their padding. See `step_problem::border`.
+  static constexpr bool takes_borders = false;
   /// Whether its kernels run in a memory of their own.
   static constexpr bool has_device = false;
   /// How the steps of a stage pass values on, for `explain`.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include "loomtile/cpu/direct/config.hpp"
 
@@ -25,6 +26,7 @@ class block_driver {
     if (layout_.per_channel && !layout_.along_width()) micro_.to.prefetches = false;
     micro_.arguments.rows = &layout_.rows;
     micro_.arguments.columns = &layout_.columns;
+    if (config.border_constant != nullptr) take_border();
     first_block_ = {0, layout_.group_outputs, 0, call.packed, nullptr};
     config.has_byte_header() ? start_from_packed() : start_from_bias();
   }
@@ -101,6 +103,7 @@ class block_driver {
   direct_scratch scratch_;
   interval blocks_;  ///< that this call computes
   float padding_;
+  sweep with_border_[2];    ///< the rows and the columns
   index_t position_width_;  ///< the columns that one vector holds
   micro_call micro_;
   staging staging_;
@@ -116,6 +119,17 @@ class block_driver {
     micro_.arguments.weight_zeros = header.has_weight_zeros ? layout_.starts_bytes() : 0;
   }
 
+  /// To the micro-kernel a border is part of the image: a mean counts it, and no filter skips it.
+  LOOMTILE_COMPACT void take_border() {
+    padding_ = config_.border_constant(call_);
+    with_border_[0] = layout_.rows, with_border_[1] = layout_.columns;
+    for (sweep& axis : with_border_)
+      axis.window.extent +=
+          std::exchange(axis.window.before, 0) + std::exchange(axis.window.after, 0);
+    micro_.arguments.rows = &with_border_[0];
+    micro_.arguments.columns = &with_border_[1];
+  }
+
   /// Other sums start from the bias, or else from the padding, which changes no sum or pool.
   void start_from_bias() {
     auto* const starts = reinterpret_cast<float*>(call_.scratch);
@@ -123,7 +137,7 @@ class block_driver {
     first_block_.starts = call_.scratch;
     if (config_.epilogue.bias < 0) {
       LOOMTILE_PLAIN_LOOP
-      for (index_t i = 0; i < channels; ++i) starts[i] = padding_;
+      for (index_t i = 0; i < channels; ++i) starts[i] = config_.padding;
       return;
     }
     micro_.arguments.starts_stride = channels * index_t{sizeof(float)};
@@ -152,8 +166,9 @@ class block_driver {
     const index_t in_row = ceil_div(width, position_width_);
     size = {lines_at_once(size.items, pixels / (size.rows * width), size.rows * in_row, mr),
             lines_at_once(size.rows, pixels / width, in_row, mr),
-            width <= pixels ? width
-                            : lines_at_once(in_row, pixels / position_width_, 1, mr) * position_width_};
+            width <= pixels
+                ? width
+                : lines_at_once(in_row, pixels / position_width_, 1, mr) * position_width_};
     staged_box part = whole;
     for (box_parts parts(whole.pixels, size, position_width_); parts.next(part.pixels);) {
       part.room_rows = part.pixels.rows.size();

@@ -1,6 +1,7 @@
 // A step of the direct core as its driver sees it.
 #pragma once
 
+#include "loomtile/cpu/border.hpp"
 #include "loomtile/cpu/direct/packing.hpp"
 #include "loomtile/cpu/direct/taps.hpp"
 #include "loomtile/cpu/tile/micro_kernel.hpp"
@@ -19,12 +20,15 @@ struct direct_config {
   bool slides;
   bool prefetches;
   bool in_parts;
-  float padding;      ///< but for products of bytes, which pad with the input's zero point
-  index_t band_rows;  ///< zero to fit the cache
+  float padding;  ///< but for products of bytes, which pad with the input's zero point
+  border_kind border;
+  float (*border_constant)(const step_call&);  ///< null unless the padding is a border
+  index_t band_rows;                           ///< zero to fit the cache
   index_t l1_bytes;
   index_t l2_bytes;
   weight_packer pack;
   band_reader read;
+  border_writer write_border;
   matrix_copy copy_input;
   micro_kernel_function multiply;
   epilogue_description epilogue;

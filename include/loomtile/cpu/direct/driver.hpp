@@ -77,6 +77,30 @@ class direct_driver : protected block_driver {
     return {1, lines_at_once(size.rows, most, in_row, mr), size.columns};
   }
 
+  /// `band` holds the inputs of `box`. Each of its elements may be several `lanes`.
+  LOOMTILE_COMPACT void write_border(const pixel_box& box, void* band, const band_format& format,
+                                     index_t item_terms, index_t lanes = 1,
+                                     index_t lane_stride = 0) const {
+    const index_t size = config_.shape.term_size;
+    image source = input_;
+    source.data = input_.bytes_at(size, box.items.begin, 0, 0);
+    config_.write_border(
+        config_.border,
+        {{layout_.rows.window.extent, layout_.columns.window.extent,
+          layout_.rows.inputs_for(box.rows), layout_.columns.inputs_for(box.columns)},
+         {band, item_terms, format.channel, format.row, format.column},
+         source,
+         box.items.size(),
+         layout_.pixel_terms,
+         size,
+         config_.copy_input,
+         format.phases,
+         layout_.columns.reach(),
+         format.phase,
+         lanes,
+         lane_stride});
+  }
+
   static interval common_part(interval a, interval b) {
     return {max_of(a.begin, b.begin), min_of(a.end, b.end)};
   }
@@ -108,9 +132,9 @@ class direct_driver : protected block_driver {
   LOOMTILE_PLAIN_FUNCTION void compute_strips(const pixel_box& box) {
     if (box.empty()) return;
     pixel_extents size = box.size();
-    size.columns = layout_.strip_columns(
-        min_of(size.rows, config_.band_rows > 0 ? config_.band_rows : 2), size.columns,
-        scratch_.band_terms);
+    size.columns =
+        layout_.strip_columns(min_of(size.rows, config_.band_rows > 0 ? config_.band_rows : 2),
+                              size.columns, scratch_.band_terms);
     pixel_box strip;
     for (box_parts strips(box, size, position_width_); strips.next(strip);) compute_bands(strip);
   }
@@ -159,6 +183,7 @@ class direct_driver : protected block_driver {
       config_.read(request, format, to);
       to += item_terms * config_.shape.term_size;
     }
+    if (config_.write_border != nullptr) write_border(box, band, format, item_terms);
     return band;
   }
 };

@@ -27,6 +27,7 @@ class direct_parts {
   using op = typename Step::core::op;
   static constexpr bool is_pool = op::form == pattern::pooling;
   static constexpr tile_shape tile = Choice.tile();
+  static constexpr window_spec window = Choice.border.around(op::window);
   static constexpr window_spec pool = pool_window<typename Step::pool>;
 
   using V = vector_for<Processor, Choice.lanes>;
@@ -54,7 +55,8 @@ class direct_parts {
     }
   }
   using loop = in_parts_if<typename decltype(choose_loop())::type, Choice.in_parts>;
-  using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.has_short_sums, Choice.changes_layout>;
+  using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.has_short_sums,
+                               Choice.changes_layout>;
 
   static constexpr weight_packer packer() {
     if constexpr (is_pool) {
@@ -76,6 +78,14 @@ class direct_parts {
     }
   }
 
+  static constexpr auto border_reader() {
+    if constexpr (Choice.border.is_given) {
+      return &border_constant_of<X>;
+    } else {
+      return nullptr;
+    }
+  }
+
   static constexpr float padding() {
     if constexpr (is_pool) return op::template init<X>;
     return 0;
@@ -83,32 +93,36 @@ class direct_parts {
 
  public:
   using driver = std::conditional_t<Choice.has_pieces, piece_driver, direct_driver>;
-  static constexpr direct_config config{.shape = {.tile = tile,
-                                                  .window = op::window,
-                                                  .pool = pool,
-                                                  .per_channel = Choice.per_channel,
-                                                  .groups = Choice.per_channel ? 1 : op::groups,
-                                                  .depth = depth,
-                                                  .term_size = depth * int{sizeof(stored)},
-                                                  .weight_size = instruction::info.weight_size()},
-                                        .axes = Step::axes,
-                                        .form = op::form,
-                                        .reads_bytes = reads_bytes,
-                                        .is_stored_as_given = std::same_as<X, stored> && depth == 1,
-                                        .is_pointwise = op::window.is_pointwise() && pool.is_pointwise(),
-.joins_items = Choice.joins_items,
-.slides = Choice.slides,
-                                        .prefetches = Choice.prefetches,
-                                        .in_parts = Choice.in_parts,
-                                        .padding = padding(),
-                                        .band_rows = Choice.band_rows,
-                                        .l1_bytes = Processor.l1_bytes,
-                                        .l2_bytes = Processor.l2_bytes,
-                                        .pack = packer(),
-                                        .read = reader(),
-.copy_input = staging_copy<X, Choice.changes_layout>(),
-                                        .multiply = &micro_kernel<loop, typename split::inlined>,
-                                        .epilogue = split::description};
+  static constexpr direct_config config{
+      .shape = {.tile = tile,
+                .window = window,
+                .pool = pool,
+                .per_channel = Choice.per_channel,
+                .groups = Choice.per_channel ? 1 : op::groups,
+                .depth = depth,
+                .term_size = depth * int{sizeof(stored)},
+                .weight_size = instruction::info.weight_size()},
+      .axes = Step::axes,
+      .form = op::form,
+      .reads_bytes = reads_bytes,
+      .is_stored_as_given = std::same_as<X, stored> && depth == 1,
+      .is_pointwise = window.is_pointwise() && pool.is_pointwise(),
+      .joins_items = Choice.joins_items,
+      .slides = Choice.slides,
+      .prefetches = Choice.prefetches,
+      .in_parts = Choice.in_parts,
+      .padding = padding(),
+      .border = Choice.border.kind,
+      .border_constant = border_reader(),
+      .band_rows = Choice.band_rows,
+      .l1_bytes = Processor.l1_bytes,
+      .l2_bytes = Processor.l2_bytes,
+      .pack = packer(),
+      .read = reader(),
+      .write_border = border_writer_for(Choice.border.kind),
+      .copy_input = staging_copy<X, Choice.changes_layout>(),
+      .multiply = &micro_kernel<loop, typename split::inlined>,
+      .epilogue = split::description};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

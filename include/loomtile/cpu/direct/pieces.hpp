@@ -60,7 +60,8 @@ class piece_driver : public direct_driver {
     if (box.empty()) return;
     const index_t lanes = layout_.tile.lanes;
     // A band has its padding put in place by a second copy, so each row is held twice.
-    const index_t row_terms = 2 * layout_.band_terms() * layout_.columns.span(box.columns.size()) * lanes;
+    const index_t row_terms =
+        2 * layout_.band_terms() * layout_.columns.span(box.columns.size()) * lanes;
     const index_t spare_terms = layout_.band_terms() * lanes;
     if (layout_.rows.reach() * row_terms + spare_terms > scratch_.band_terms) return compute(box);
 
@@ -116,10 +117,12 @@ class piece_driver : public direct_driver {
     interval filled{-1, -1};
     pixel_box part;
     for (box_parts parts(box, size); parts.next(part);) {
-      const inside_part rows = part_inside(layout_.rows.window, part.rows.begin * layout_.rows.pitch(),
-                                           1, layout_.rows.span(part.rows.size()));
+      const inside_part rows =
+          part_inside(layout_.rows.window, part.rows.begin * layout_.rows.pitch(), 1,
+                      layout_.rows.span(part.rows.size()));
       // The padding, and any lanes that are not used, stay in place from one band to the next.
-      if ((is_padded || used_lanes_ < lanes) && (rows.begin != filled.begin || rows.end != filled.end)) {
+      if ((is_padded || used_lanes_ < lanes) &&
+          (rows.begin != filled.begin || rows.end != filled.end)) {
         fill(band, size.items * item_terms);
         filled = {rows.begin, rows.end};
       }
@@ -129,6 +132,8 @@ class piece_driver : public direct_driver {
         read_inside(inside, part.items, rows, columns,
                     is_padded ? band + size.items * item_terms : nullptr);
       }
+      if (config_.write_border != nullptr)
+        write_border(part, band, format, item_terms, used_lanes_, input_lane_);
       compute_band(reinterpret_cast<const std::byte*>(band), part);
     }
   }

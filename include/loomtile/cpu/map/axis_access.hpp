@@ -34,7 +34,7 @@ class axis_access {
       if (term.result_axis == axis_) source[term.axis] += term.at(index);
     }
     if (is_outside(index) && map_.border != border_kind::constant)
-      source[bounded_->axis] = inside_border(place_of(index));
+      source[bounded_->axis] = border_source(map_.border, place_of(index), extent());
     return source;
   }
 
@@ -72,13 +72,6 @@ class axis_access {
   index_t extent() const { return map_.operand[bounded_->axis]; }
   index_t place_of(index_t index) const {
     return map_.offsets[bounded_->axis] + bounded_->at(index);
-  }
-
-  index_t inside_border(index_t place) const {
-    if (map_.border == border_kind::edge || extent() == 1) return place < 0 ? 0 : extent() - 1;
-    const index_t period = map_.border == border_kind::wrap ? extent() : 2 * extent() - 2;
-    const index_t phase = (place % period + period) % period;
-    return phase < extent() ? phase : period - phase;
   }
 
   /// The next index at which the access enters or leaves the operand, wraps, or is reflected.

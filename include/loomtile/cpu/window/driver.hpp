@@ -6,20 +6,15 @@
 #include <cstddef>
 
 #include "loomtile/cpu/window/filters.hpp"
-#include "loomtile/cpu/window/layout.hpp"
+#include "loomtile/cpu/window/input.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 class window_driver {
  public:
   LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const window_config& config) {
-    const auto buffered = [](const row_program& program) {
-      index_t count = 0;
-      for (int place = 0; place < program.operand_count; ++place)
-        count += needs_buffer(program.operands[place]) ? 1 : 0;
-      return count;
-    };
-    return config.layout.tensor_at(1 + max_of(buffered(config.loop), buffered(config.reader)));
+    return config.layout.tensor_at(
+        1 + max_of(config.loop.buffer_count(), config.reader.buffer_count()));
   }
 
   LOOMTILE_SHARED static void run(const window_config& config, const step_call& call) {
@@ -42,31 +37,18 @@ class window_driver {
   }
 
  private:
-  static bool needs_buffer(const flat_format& format) {
-    return format.copy != nullptr || format.axes[dim::h] >= 0;
-  }
-
   window_driver(const window_config& config, const step_call& call)
       : config_(config),
         shape_(config.shape),
         layout_(config.layout),
         call_(call),
         filter_bytes_(filter_bytes(shape_)),
-        rows_(config.window.over_rows(call.operand(0).shape[2])),
-        columns_(config.window.over_columns(call.operand(0).shape[3])),
-        input_(config.lanes, call.operand(0), shape_.channels),
+        input_(config, call),
+        rows_(input_.rows),
+        columns_(input_.columns),
         output_(config.output, call.output(), shape_.channels) {
     block_.input = {}, block_.phase_stride = 0;
-    reads_in_place_ =
-        config.reader.compute == nullptr ? input_.is_flat() : config.loop_with_prologue != nullptr;
-    for (int place = 0; place < config.reader.operand_count; ++place) {
-      sources_[place] = {
-          config.reader.operands[place],
-          config.reads_producer ? call.producer->epilogue_operand(place) : call.operand(0),
-          shape_.channels};
-      reads_in_place_ = reads_in_place_ && sources_[place].is_flat();
-    }
-    is_all_flat_ = reads_in_place_ && output_.is_flat() && shape_.columns.stride == 1 &&
+    is_all_flat_ = input_.is_flat() && output_.is_flat() && shape_.columns.stride == 1 &&
                    config.counted == nullptr && config.reduce_columns == nullptr;
     for (int place = 0; place < config.loop.operand_count; ++place) {
       operands_[place] = {config.loop.operands[place], call.epilogue_operand(place),
@@ -87,7 +69,7 @@ class window_driver {
     const interval wanted = call_.wanted.rows;
     const index_t tile = shape_.tile_rows;
     index_t end = min_of(row + most, wanted.end);
-    if (reads_in_place_) {
+    if (input_.is_flat()) {
       const interval inner = interior(rows_);
       if (row < inner.begin) {
         end = min_of(end, row + round_up(inner.begin - row, tile));
@@ -106,7 +88,7 @@ class window_driver {
     const interval middle{
         all.columns.begin + round_up(max_of(inner.begin - all.columns.begin, 0), tile),
         all.columns.end - round_up(max_of(all.columns.end - inner.end, 0), tile)};
-    if (!reads_in_place_ || middle.size() < tile || all.rows.size() < shape_.tile_rows ||
+    if (!input_.is_flat() || middle.size() < tile || all.rows.size() < shape_.tile_rows ||
         all.rows.begin < inner_rows.begin || all.rows.end > inner_rows.end)
       return compute_strips(all, all.columns, false);
     compute_strips(all, middle, true);
@@ -123,22 +105,15 @@ class window_driver {
       const interval tiled = whole_tiles(part.columns, shape_.tile_columns());
       const rectangle needed{part.item, part.channel, rows_.inputs_for(rows),
                              columns_.inputs_for(tiled)};
-      const bool with_prologue = in_place && config_.reader.compute != nullptr;
-      if (with_prologue) {
-        for (int place = 0; place < config_.reader.operand_count; ++place)
-          source_rows_[place] = sources_[place].in_place(needed);
-      } else {
-        block_.input = in_place ? input_.in_place(needed) : read_padded(needed, part);
-      }
-      block_.sources = with_prologue ? source_rows_ : &block_.input;
+      const block_function loop = in_place ? input_.read_in_place(needed, block_)
+                                           : input_.read_padded(needed, part, block_);
       block_.rows = rows.size();
       const index_t lines = config_.reduce_columns == nullptr ? needed.rows.size() : rows.size();
       if (config_.reduce_columns != nullptr) reduce_columns(needed.columns.size());
       if (shape_.columns.stride > 1) deal_phases(lines, needed.columns.size());
       if (config_.counted != nullptr) count_taps(rows, tiled);
       block_.length = tiled.size() * shape_.channels;
-      compute_outputs(with_prologue ? config_.loop_with_prologue : config_.loop.compute, part,
-                      rows.end == part.rows.end && tiled.end == part.columns.end);
+      compute_outputs(loop, part, rows.end == part.rows.end && tiled.end == part.columns.end);
     }
   }
 
@@ -149,11 +124,12 @@ class window_driver {
   /// Runs the loop for each output channel that reads the input at hand.
   void compute_outputs(block_function loop, rectangle part, bool is_whole) {
     for (part.channel = outputs_.begin; part.channel < outputs_.end; ++part.channel) {
-      open(config_.loop, operands_, part, is_whole, layout_.pitch, block_);
+      config_.loop.open(operands_, part, is_whole, layout_, layout_.pitch, call_.scratch, block_);
       const bool in_place = is_whole && output_.is_flat();
       block_.output = in_place ? output_.in_place(part)
-                               : row_cursor{tensor_buffer(0), layout_.pitch * config_.output.size};
-      if (config_.padding == nullptr) {
+                               : row_cursor{call_.scratch + layout_.tensor_at(0),
+                                            layout_.pitch * config_.output.size};
+      if (config_.has_filters) {
         const auto* const filter =
             reinterpret_cast<const filter_header*>(call_.packed + part.channel * filter_bytes_);
         block_.weights = reinterpret_cast<const float*>(filter + 1);
@@ -162,61 +138,6 @@ class window_driver {
       loop(block_);
       if (!in_place) output_.copy_from(block_.output, part);
     }
-  }
-
-  LOOMTILE_PLAIN_FUNCTION void open(const row_program& program, const flat_tensor* tensors,
-                                    const rectangle& part, bool is_whole, index_t pitch,
-                                    row_block& block) const {
-    index_t buffers = 0;
-    for (int place = 0; place < program.operand_count; ++place) {
-      buffers += needs_buffer(program.operands[place]) ? 1 : 0;
-      block.operands[place] = tensors[place].read(part, is_whole, tensor_buffer(buffers), pitch);
-    }
-  }
-
-  /// Puts the inputs `needed` in a buffer. All that the outputs `part` do not read of the image is
-  /// padding.
-  LOOMTILE_PLAIN_FUNCTION row_cursor read_padded(const rectangle& needed, const rectangle& part) {
-    const auto in_image = [](const placed_slide& axis, interval outputs) {
-      const interval inputs = axis.inputs_for(outputs);
-      return interval{max_of(inputs.begin, 0), min_of(inputs.end, axis.extent)};
-    };
-    const rectangle inside{part.item, part.channel, in_image(rows_, part.rows),
-                           in_image(columns_, part.columns)};
-    const index_t size = config_.lanes.size;
-    const auto at = [&](index_t row, index_t column) {
-      return row_cursor{call_.scratch + ((row - needed.rows.begin) * layout_.input_pitch +
-                                         (column - needed.columns.begin) * shape_.channels) *
-                                            size,
-                        layout_.input_pitch * size};
-    };
-    const auto pad = [&](interval rows, interval columns) {
-      if (rows.empty() || columns.empty()) return;
-      const void* const value = config_.padding != nullptr ? config_.padding : call_.packed;
-      config_.lanes.copy({at(rows.begin, columns.begin).first, layout_.input_pitch, 1},
-                         {const_cast<void*>(value), 0, 0}, rows.size(),
-                         columns.size() * shape_.channels);
-    };
-    if (inside.rows.empty() || inside.columns.empty()) {
-      pad(needed.rows, needed.columns);
-    } else {
-      read(inside, at(inside.rows.begin, inside.columns.begin));
-      pad({needed.rows.begin, inside.rows.begin}, needed.columns);
-      pad({inside.rows.end, needed.rows.end}, needed.columns);
-      pad(inside.rows, {needed.columns.begin, inside.columns.begin});
-      pad(inside.rows, {inside.columns.end, needed.columns.end});
-    }
-    return at(needed.rows.begin, needed.columns.begin);
-  }
-
-  void read(const rectangle& part, const row_cursor& to) {
-    if (config_.reader.compute == nullptr) return input_.copy_to(to, part);
-    const index_t length = part.columns.size() * shape_.channels;
-    open(config_.reader, sources_, part, length >= shape_.lanes, layout_.input_pitch, block_);
-    block_.rows = part.rows.size();
-    block_.length = max_of(length, shape_.lanes);
-    block_.output = to;
-    config_.reader.compute(block_);
   }
 
   void reduce_columns(index_t columns) {
@@ -271,24 +192,18 @@ class window_driver {
     block_.column_counts = across;
   }
 
-  /// The output's is the first.
-  std::byte* tensor_buffer(index_t index) const { return call_.scratch + layout_.tensor_at(index); }
-
   const window_config& config_;
   const window_shape& shape_;
   const window_layout& layout_;
   const step_call& call_;
   index_t filter_bytes_;
-  placed_slide rows_;
-  placed_slide columns_;
-  flat_tensor input_;
+  window_input input_;
+  const placed_slide& rows_;
+  const placed_slide& columns_;
   flat_tensor output_;
   flat_tensor operands_[max_epilogue_operands];
-  flat_tensor sources_[max_epilogue_operands];  ///< the reader's
-  bool reads_in_place_;                         ///< where it meets no padding
-  bool is_all_flat_;                            ///< so such a rectangle needs no buffer at all
-  interval outputs_;                            ///< the channels that read the same input
-  row_cursor source_rows_[max_epilogue_operands];
+  bool is_all_flat_;  ///< so a rectangle that meets no padding needs no buffer at all
+  interval outputs_;  ///< the channels that read the same input
   row_block block_;
 };
 

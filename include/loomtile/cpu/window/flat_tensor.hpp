@@ -11,6 +11,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// How a loop reads or writes one of its tensors.
 struct flat_format {
+  bool needs_buffer() const { return copy != nullptr || axes[dim::h] >= 0; }
+
   image_axes axes;
   index_t size;      ///< of an element
   matrix_copy copy;  ///< null if all of a row is one number, which is never copied

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstring>
 #include <type_traits>
 
 #include "loomtile/cpu/choice.hpp"
@@ -145,6 +146,16 @@ class window_kernel : public kernel_base {
     return lane{0};
   }();
 
+  static void read_padding([[maybe_unused]] const step_call& call, void* to) {
+    lane value = padding_lane;
+    if constexpr (Choice.border.is_given) {
+      value = static_cast<lane>(border_constant_of<X>(call));
+    } else if constexpr (op::arity == 4) {
+      value = reinterpret_cast<const filter_header*>(call.packed)->input_zero;
+    }
+    std::memcpy(to, &value, sizeof value);
+  }
+
   static constexpr auto counted() {
     if constexpr (counts_vary()) {
       return &op::counted;
@@ -158,7 +169,7 @@ class window_kernel : public kernel_base {
 
   static constexpr window_config config{
       .shape = shape,
-      .window = op::window,
+      .window = Choice.border.around(op::window),
       .layout = {shape, sizeof(lane), Processor.l1_bytes, is_separated},
       .lanes = whole<lane>,
       .output = whole<T>,
@@ -167,7 +178,11 @@ class window_kernel : public kernel_base {
       .loop_with_prologue = loop_with_prologue(),
       .reduce_columns = column_reducer(),
       .reads_producer = has_prologue,
-      .padding = is_pool ? &padding_lane : nullptr,
+      .has_filters = !is_pool,
+      .read_padding = &read_padding,
+      .border = Choice.border.kind,
+      .write_border =
+          Choice.border.kind == border_kind::constant ? nullptr : &window_input::write_border,
       .counted = counted()};
 
  public:

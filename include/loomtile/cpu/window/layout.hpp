@@ -1,18 +1,12 @@
 // All that the window core's driver knows of a step, and the sizes that follow from it.
 #pragma once
 
+#include "loomtile/cpu/border.hpp"
 #include "loomtile/cpu/window/flat_tensor.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 using block_function = void (*)(const row_block&);
-
-/// A compiled loop, with the tensors that its element-wise program reads.
-struct row_program {
-  block_function compute;
-  int operand_count;
-  const flat_format* operands;
-};
 
 /// A rectangle that goes through a buffer is small enough for that to stay in the first-level
 /// cache. Pitches are in elements, and the rest of the scratch memory is in bytes.
@@ -62,6 +56,35 @@ struct window_layout {
   index_t tensor_bytes = 0;  ///< for the output, and then for each operand
 };
 
+/// A compiled loop, with the tensors that its element-wise program reads.
+struct row_program {
+  /// How many of those may go through a buffer.
+  index_t buffer_count() const {
+    index_t count = 0;
+    for (int place = 0; place < operand_count; ++place)
+      count += operands[place].needs_buffer() ? 1 : 0;
+    return count;
+  }
+
+  /// Points `block` at a part of each of them. See `flat_tensor::read`.
+  LOOMTILE_PLAIN_FUNCTION void open(const flat_tensor* tensors, const rectangle& part,
+                                    bool whole_tiles, const window_layout& layout, index_t pitch,
+                                    std::byte* scratch, row_block& block) const {
+    index_t buffers = 0;
+    for (int place = 0; place < operand_count; ++place) {
+      buffers += operands[place].needs_buffer() ? 1 : 0;
+      block.operands[place] =
+          tensors[place].read(part, whole_tiles, scratch + layout.tensor_at(buffers), pitch);
+    }
+  }
+
+  block_function compute;
+  int operand_count;
+  const flat_format* operands;
+};
+
+class window_input;
+
 struct window_config {
   window_shape shape;
   window_spec window;
@@ -77,7 +100,11 @@ struct window_config {
   /// A large pool reduces down the columns first, and `loop` then only along the rows; else null.
   block_function reduce_columns;
   bool reads_producer;
-  const void* padding;  ///< one lane; null for a convolution, whose filters have it
+  bool has_filters;
+  /// Writes one lane of the padding.
+  void (*read_padding)(const step_call&, void* lane);
+  border_kind border;
+  void (*write_border)(window_input&, const padded_part&);  ///< null for a constant
   /// How many of a window's taps along an axis count toward a mean; null if all do.
   index_t (*counted)(const placed_slide&, index_t);
 };

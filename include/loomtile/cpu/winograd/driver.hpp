@@ -8,6 +8,7 @@
 #include <cstring>
 #include <utility>
 
+#include "loomtile/cpu/border.hpp"
 #include "loomtile/cpu/direct/band.hpp"
 #include "loomtile/cpu/tile/long_sums.hpp"
 #include "loomtile/cpu/tile/micro_kernel.hpp"
@@ -23,12 +24,14 @@ struct winograd_config {
   int patch;
   tile_shape tile;
   window_spec window;
+  border_kind border;
   window_spec pool;
   bool in_parts;
   index_t band_rows;  ///< zero for as many as are asked for
   index_t l2_bytes;
   void (*pack)(const winograd_layout&, const image& weights, float* packed);
   band_reader read;
+  border_writer write_border;
   matrix_copy copy_input;
   input_transform transform_input;
   micro_kernel_function multiply;
@@ -88,7 +91,7 @@ class winograd_driver {
     }
 
     staging_size staged;  ///< its buffers come first
-    index_t run;  ///< the channels that one tap stands for
+    index_t run;          ///< the channels that one tap stands for
     index_t taps, zeros, bias, band;
     index_t inputs;    ///< by point, patch and channel
     index_t products;  ///< by block, patch, point and channel
@@ -146,6 +149,11 @@ class winograd_driver {
       taps[tap] = tap * scratch_.run * float_size;
 
     if (reads_in_place_) list_pixels(input_.h, input_.w);
+    if (call.links->border_constant >= 0) {
+      padding_ = border_constant_of<float>(call);
+      // If the input is read in place, the band is free to hold a pixel of padding.
+      config.copy_input({at(scratch_.band), 0, 1}, {&padding_, 0, 0}, 1, layout_.input_channels);
+    }
     std::memset(at(scratch_.zeros), 0, static_cast<std::size_t>(layout_.zero_count() * float_size));
     if (config.epilogue.bias >= 0) {
       bias_ = padded_bias(output_.operand(config.epilogue.bias), 1, layout_.output_channels,
@@ -211,12 +219,15 @@ class winograd_driver {
     const index_t column = first.column * columns_.pool.stride;
     if (!reads_in_place_) {
       const index_t row_terms = (run * config_.patch + 2) * channels;
-      config_.read({input_, rows_, columns_, channels, 0.0F, config_.copy_input, first.item, row,
-                    layout_.side(), column},
+      config_.read({input_, rows_, columns_, channels, padding_, config_.copy_input, first.item,
+                    row, layout_.side(), column},
                    {.row = row_terms, .channel = 1, .column = channels}, at(scratch_.band));
       list_pixels(row_terms, channels);
+      if (config_.write_border != nullptr)
+        write_border(first.item, row, column, run * config_.patch + 2);
     }
-    for (index_t step = 0; step < run * config_.patch; step += config_.patch, to += padded_inputs_) {
+    for (index_t step = 0; step < run * config_.patch;
+         step += config_.patch, to += padded_inputs_) {
       if (reads_in_place_) {
         read_in_place(first.item, row, column + step, to);
       } else {
@@ -224,6 +235,29 @@ class winograd_driver {
                                 channels, to, point_stride_);
       }
     }
+  }
+
+  /// Into a band of one row of patches, which has `width` columns. What only overhanging outputs
+  /// read stays zero.
+  LOOMTILE_COMPACT void write_border(index_t item, index_t row, index_t column,
+                                     index_t width) const {
+    const auto part = [](const sweep& axis, interval wanted, index_t first, index_t length) {
+      first -= axis.window.before;
+      return interval{first, min_of(first + length, axis.inputs_for(wanted).end)};
+    };
+    const index_t channels = layout_.input_channels;
+    image source = input_;
+    source.data = input_.at(item, 0, 0, 0);
+    config_.write_border(config_.border,
+                         {{layout_.rows.window.extent, layout_.columns.window.extent,
+                           part(rows_, call_.wanted.rows, row, layout_.side()),
+                           part(columns_, call_.wanted.columns, column, width)},
+                          {at(scratch_.band), 0, 1, width * channels, channels},
+                          source,
+                          1,
+                          channels,
+                          float_size,
+                          config_.copy_input});
   }
 
   /// Any padding comes from a pixel of zeros.
@@ -245,10 +279,34 @@ class winograd_driver {
               has_row && columns_.window.inside(left + j) ? shift + pixels_[i * side + j] : 0;
         }
       }
+      if (config_.write_border != nullptr || padding_ != 0)
+        point_at_border(item, top, left, padded);
       input.first = at(scratch_.zeros);
       input.offsets = padded;
     }
     config_.transform_input(input, layout_.input_channels, to, point_stride_);
+  }
+
+  /// Changes a patch's `offsets` from the zeros to what the border has there.
+  LOOMTILE_PLAIN_FUNCTION void point_at_border(index_t item, index_t top, index_t left,
+                                               index_t* offsets) const {
+    const auto source = [&](const placed_slide& axis, index_t index) {
+      return axis.inside(index) ? index : border_source(config_.border, index, axis.extent);
+    };
+    const index_t side = layout_.side();
+    const index_t rows = min_of(side, rows_.inputs_for(call_.wanted.rows).end - top);
+    const index_t columns = min_of(side, columns_.inputs_for(call_.wanted.columns).end - left);
+    for (index_t i = 0; i < rows; ++i) {
+      for (index_t j = 0; j < columns; ++j) {
+        if (offsets[i * side + j] != 0) continue;
+        offsets[i * side + j] =
+            distance(at(scratch_.zeros),
+                     config_.border == border_kind::constant
+                         ? at(scratch_.band)
+                         : input_.bytes_at(float_size, item, source(layout_.rows.window, top + i),
+                                           source(layout_.columns.window, left + j)));
+      }
+    }
   }
 
   static index_t distance(const void* from, const void* to) {
@@ -302,11 +360,13 @@ class winograd_driver {
           {walk.item, walk.item + 1}, rows, {walk.column, min_of(walk.column + width, end_column)}};
       const float* products = at<float>(scratch_.products) + place * layout_.points() * channels;
       for (index_t block = blocks.begin; block < blocks.end; ++block, products += block_products_) {
-        const interval own{block * channels, min_of((block + 1) * channels, layout_.output_channels)};
+        const interval own{block * channels,
+                           min_of((block + 1) * channels, layout_.output_channels)};
         const index_t room =
             config_.epilogue.has_masks ? own.size() : round_up(own.size(), layout_.tile.lanes);
-        const staged_box box{pixels, own, patch_rows_, width, room,
-                             is_low || pixels.columns.size() < width || own.size() < room};
+        const staged_box box{
+            pixels, own,  patch_rows_,
+            width,  room, is_low || pixels.columns.size() < width || own.size() < room};
         const bool is_staged = box.overhangs || staging_.is_needed();
         if (is_staged) staging_.enter(box);
         write_run(box, products);
@@ -330,7 +390,8 @@ class winograd_driver {
     const auto& [items, rows, columns] = box.pixels;
     for (index_t column = columns.begin; column < columns.end; column += patch_columns_) {
       const tile_position first = position(items.begin, rows.begin, column);
-      config_.transform_output(output_, {&first, positions, box.channels.begin, box.channels.size()},
+      config_.transform_output(output_,
+                               {&first, positions, box.channels.begin, box.channels.size()},
                                products, layout_.block_channels());
       products += layout_.points() * layout_.block_channels();
     }
@@ -342,6 +403,7 @@ class winograd_driver {
   scratch_layout scratch_;
   image input_;
   bool reads_in_place_;
+  float padding_ = 0;
   /// These two end with the last inputs that are needed. Any others are read as zeros, since the
   /// transforms mix them into the rest.
   sweep rows_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <initializer_list>
+
 #include "loomtile/ops/elementwise/arithmetic.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
@@ -7,6 +9,21 @@ namespace detail {
 
 inline constexpr std::string_view border_names[] = {"", ", border::edge", ", border::reflect",
                                                     ", border::wrap"};
+
+/// `pads` are as below.
+constexpr image_border as_image_border(border_kind kind, bool has_constant,
+                                       std::initializer_list<int> pads) {
+  const int count = static_cast<int>(pads.size()) / 2;
+  int sides[2][2]{};  // before and after, the columns and the rows
+  int place = 0;
+  for (const int amount : pads) {
+    const int from_last = count - 1 - place % count;
+    if (amount < 0 || (amount > 0 && from_last > 1)) return {};
+    if (amount > 0) sides[place / count][from_last] = amount;
+    ++place;
+  }
+  return {true, kind, has_constant, sides[0][1], sides[0][0], sides[1][1], sides[1][0]};
+}
 
 /// `Pads` are the amounts to add before each of the last axes, and then the amounts to add after. A
 /// second operand is the constant to pad with.
@@ -16,6 +33,8 @@ struct pad_op : op_base {
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = Arity;
   static constexpr int count = sizeof...(Pads) / 2;
+
+  static constexpr image_border border = as_image_border(Border, Arity == 2, {Pads...});
 
   static constexpr void describe(message& text) {
     describe_list(text, "pads", {Pads...});
@@ -67,16 +86,9 @@ struct pad_op : op_base {
       index[axis] -= added(axis, X::rank, false);
       if (index[axis] >= 0 && index[axis] < extent) continue;
       if (Border == border_kind::constant) return T{value[position{}]...};
-      index[axis] = source_of(index[axis], extent);
+      index[axis] = border_source(Border, index[axis], extent);
     }
     return T{x[index]};
-  }
-
-  LOOMTILE_HOST_DEVICE static index_t source_of(index_t outside, index_t extent) {
-    if (Border == border_kind::edge || extent == 1) return outside < 0 ? 0 : extent - 1;
-    const index_t period = Border == border_kind::wrap ? extent : 2 * extent - 2;
-    const index_t phase = (outside % period + period) % period;
-    return phase < extent ? phase : period - phase;
   }
 };
 
