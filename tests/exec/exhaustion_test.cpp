@@ -226,15 +226,20 @@ TEST_CASE("extents whose product overflows are refused, in inputs and in what fo
         w = weights);
 }
 
-TEST_CASE("scratch memory whose size overflows is refused, for one kernel and for a chain") {
+TEST_CASE(
+    "scratch memory does not grow with the width, and where it must, an overflow is refused") {
   constexpr auto tall =
       x | lt::conv2d(w, lt::dilation<32768, 1>, lt::padding<32768, 0, 32768, 0>) | lt::relu();
   auto one = lt::compile(tall, lt::target::cpu, w = weights);
-  CHECK_THROWS_WITH(one.reserve(x = lt::extents{1, 1, 1, 1LL << 46}),
-                    doctest::Contains("2^48 bytes"));
+  one.reserve(x = lt::extents{1, 1, 1, 1LL << 20});
+  const std::size_t bytes = one.workspace_bytes();
+  one.reserve(x = lt::extents{1, 1, 1, 1LL << 46});
+  CHECK(one.workspace_bytes() == bytes);
 
+  // Mirrored rows cannot be cut into strips.
   constexpr auto chained =
-      convolved | lt::max_pool2d(lt::window<32768, 1>, lt::stride<1>, lt::padding<32767, 0, 0, 0>);
+      convolved | lt::slice(lt::axis<3>, lt::range<-1, -lt::to_end, -1>) |
+      lt::max_pool2d(lt::window<32768, 1>, lt::stride<1>, lt::padding<32767, 0, 0, 0>);
   static_assert(lt::plan_of(chained, lt::target::cpu).kernels == 1);
   auto two = lt::compile(chained, lt::target::cpu, w = weights);
   CHECK_THROWS_WITH(two.reserve(x = lt::extents{1, 1, 1, 1LL << 46}),

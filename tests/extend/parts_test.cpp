@@ -51,7 +51,10 @@ TEST_CASE("slices are views, and concatenations and reshapes are written in plac
   constexpr auto joined = lt::concat(left, right, axis<3>);
   constexpr auto y =
       (joined + joined) | lt::reshape(lt::shape<lt::keep, 2, lt::infer>) | lt::sigmoid();
-  static_assert(lt::plan_of(y, cpu).kernels == 4 && lt::plan_of(y, cpu).intermediates == 2);
+  constexpr auto whole = lt::at(left, lt::materialize) + lt::at(right, lt::materialize);
+  static_assert(lt::plan_of(y, cpu, whole).kernels == 4);
+  static_assert(lt::plan_of(y, cpu, whole).intermediates == 2);
+  static_assert(lt::plan_of(y, cpu).kernels == 2 && lt::plan_of(y, cpu).intermediates == 1);
   oracle(lt::outputs(y, joined | lt::transpose(lt::perm<0, 3, 1, 2>)),
          {.runs = support::awkward_images()})
       .check(cpu);
@@ -89,9 +92,10 @@ TEST_CASE("if_else runs only what its branch needs, however they nest") {
   // Each of these throws if it runs with the wrong data.
   constexpr auto inner = lt::if_else(flags | lt::gather(pick), lt::lit<12> / d, shared * shared);
   constexpr auto y = lt::if_else(outer, inner, shared + shared);
-  static_assert(lt::plan_of(y, cpu).intermediates == 2);
-  const auto check_on = [&](auto target) {
-    auto net = lt::compile(y, target);
+  constexpr auto stored = lt::at(shared, lt::materialize);
+  static_assert(lt::plan_of(y, cpu, stored).intermediates == 2);
+  const auto check_on = [&](auto target, auto schedule) {
+    auto net = lt::compile(y, target, schedule);
     const auto run = [&](bool first, lt::i32 flag, lt::i32 divisor) {
       return net(outer = first, flags = {true, false}, pick = flag, d = {divisor})[0];
     };
@@ -100,8 +104,9 @@ TEST_CASE("if_else runs only what its branch needs, however they nest") {
     CHECK(run(false, 99, 0) == 2);
     CHECK_THROWS_WITH_AS(run(true, 0, 0), Contains("divided by zero"), lt::error);
   };
-  check_on(cpu);
-  check_on(reference);
+  check_on(cpu, lt::empty_schedule);
+  check_on(cpu, stored);
+  check_on(reference, lt::empty_schedule);
   CHECK(says(lt::explain(y, cpu), "only if outer is false"));
 }
 

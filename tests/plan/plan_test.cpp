@@ -35,10 +35,10 @@ static_assert(plan_of(c | bias_add(b) | relu() | pool, target::reference).kernel
 
 // A value that is used twice is stored only if two kernels use it.
 static_assert(takes(1, 0, c* relu(c)));
-static_assert(takes(2, 0, outputs(c, relu(c))));
+static_assert(takes(1, 0, outputs(c, relu(c))));
 static_assert(takes(2, 0, outputs(c, c | pool)));
-static_assert(takes(3, 1, outputs(relu(c), c* c)));
-static_assert(takes(3, 1, outputs(relu(c), c | pool)));
+static_assert(takes(1, 0, outputs(relu(c), c* c)));
+static_assert(takes(2, 1, outputs(relu(c), c | pool)));
 
 // Re-indexings become strides of what is read or written.
 constexpr auto pixels = input<"pixels", float, dyn, 8, 8, 4>;
@@ -52,7 +52,7 @@ static_assert(takes(1, 0, x | to_nhwc()));
 TEST_CASE("explain says why each value is stored") {
   CHECK(explained(outputs(c, relu(c))) ==
         Contains("in the caller's memory), because it is a result"));
-  CHECK(explained(outputs(relu(c), c * c)) == Contains("more than one kernel needs it"));
+  CHECK(explained(outputs(relu(c), c | pool)) == Contains("more than one kernel needs it"));
   CHECK(explained(x + relu(input<"row", float, 8>)) == Contains("its consumer broadcasts it"));
   CHECK(explained(c | to_nhwc()) == Contains("folded into strides, with no copy"));
   CHECK(explained(x | to_nhwc()) == Contains("as a copy"));
@@ -64,13 +64,12 @@ TEST_CASE("weights are packed once, unless they are inputs") {
         Contains("packed before each launch"));
 }
 
-TEST_CASE("`fuse` decides which of two cores a sum joins") {
+TEST_CASE("`fuse` decides which of two cores a sum joins, and the other passes bands to it") {
   constexpr auto other = x | conv2d(param<"u", float, 4, 4, 1, 1>);
   constexpr auto sum = c + other;
-  static_assert(takes(2, 1, sum, at(c, fuse)) && takes(2, 1, sum, at(other, fuse)));
-  static_assert(!is_legal(sum, target::cpu, at(c, fuse) + at(other, fuse)));
-  CHECK(explained(sum, at(c, fuse)) == Contains("conv2d + add\n  %2 = conv2d(x, w,"));
-  CHECK(explained(sum, at(other, fuse)) == Contains("conv2d + add\n  %4 = conv2d(x, u)"));
+  static_assert(takes(1, 0, sum, at(c, fuse) + at(other, fuse)));
+  CHECK(explained(sum, at(c, fuse)) == Contains("passes %4 on in bands"));
+  CHECK(explained(sum, at(other, fuse)) == Contains("passes %2 on in bands"));
 }
 
 constexpr auto n = input<"n", i32, 2>;
@@ -136,12 +135,16 @@ constexpr auto incremented(auto value) {
 }
 
 TEST_CASE("a long element-wise chain is cut into kernels that share two buffers") {
-  constexpr auto y = incremented<200>(n);
+  constexpr auto y = incremented<200>(input<"one", i32, 1>);
   static_assert(takes(13, 12, y));
   CHECK(explained(y) == Contains("its consumer's epilogue is full"));
   auto net = compile(y, target::cpu);
-  CHECK(net(n = {0, 5})[1] == 205);
+  CHECK(net(input<"one", i32, 1> = {5})[0] == 205);
   CHECK(net.workspace_bytes() == 2 * detail::buffer_alignment);
+
+  // Where there is an axis to cut, those are steps of one stage.
+  static_assert(takes(1, 0, incremented<200>(n)));
+  CHECK(compile(incremented<200>(n), target::cpu)(n = {0, 5})[1] == 205);
 }
 
 // The first value is needed again after the epilogue has filled up.

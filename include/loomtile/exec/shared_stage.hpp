@@ -81,7 +81,8 @@ class shared_stage {
   /// The work of a step's core. A step without one only writes its results.
   node_work work_in(int number) const {
     const step_links& links = stage_.code.links[number];
-    if (links.core < 0) return {.results = element_count(stage_.tensors[links.output].shape)};
+    if (links.core < 0)
+      return {.results = element_count(stage_.tensors[links.output].shape), .terms = 0};
     return work_of(stage_.code.graph, links.core, extents_in{stage_.tensors});
   }
 

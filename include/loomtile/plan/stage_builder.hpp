@@ -148,7 +148,10 @@ class stage_builder {
     const forming_stage& stage = forming_[wanted.stage];
     const int value = output_of(number);
     const int result = output_of(wanted.stage);
-    if (roles_.of[value].needed_in != roles_.of[result].needed_in ||
+    // To materialize a re-indexing asks for a copy from one stored tensor to another.
+    const bool is_demanded_copy = graph_[result].op->kind == op_kind::reindexing &&
+                                  directives_.demands_storing(result) && !wanted.is_demanded;
+    if (roles_.of[value].needed_in != roles_.of[result].needed_in || is_demanded_copy ||
         graph_.region_of(value) != graph_.region_of(result) || cores_.of[wanted.stage].is_own ||
         (wanted.is_stored &&
          (stages_.of[wanted.stage].parallel >> static_cast<int>(dim::c) & 1U) != 0))
@@ -219,9 +222,11 @@ class stage_builder {
                           (wanted.feeds_window && is_tuned(wanted.reader));
     const node_role& memory = roles_.of[owner_of(number)];
     const int fastest = memory.fastest_axis[cores_.channels_last[owner_of(number)] ? 1 : 0];
-    if (!suits(loop_n) || !suits(loop_h) || !is_tiled || memory.stays_planar ||
+    if (!is_tiled) return refuse(step.stored);
+    if (!suits(loop_n) || !suits(loop_h) || memory.stays_planar ||
         (stage.has_loop[loop_h] && found.buffer_axes[dim::h] == fastest))
-      return refuse(stored_because::not_local);
+      return refuse(step.stored == stored_because::broadcast ? step.stored
+                                                             : stored_because::not_local);
 
     stages_.of[wanted.stage].has_strips = has_strips;
     step.axes = found.axes;
