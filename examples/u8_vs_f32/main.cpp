@@ -13,11 +13,9 @@ constexpr auto x = lt::input<"x", T, 1, 3, 224, 224>;
 
 // Sums of u8 are i32, so both results are as large.
 template <class T>
-constexpr auto with_param =
-    x<T> | lt::conv2d(lt::param<"w", T, 64, 3, 7, 7>, lt::padding<3>) | lt::to_nhwc();
+constexpr auto with_param = x<T> | lt::conv2d(lt::param<"w", T, 64, 3, 7, 7>, lt::padding<3>);
 template <class T>
-constexpr auto with_input =
-    x<T> | lt::conv2d(lt::input<"w", T, 64, 3, 7, 7>, lt::padding<3>) | lt::to_nhwc();
+constexpr auto with_input = x<T> | lt::conv2d(lt::input<"w", T, 64, 3, 7, 7>, lt::padding<3>);
 
 int main(int argc, char** argv) try {
   const auto how = [&](const char* file) {

@@ -16,11 +16,20 @@ constexpr auto other_atom = [] {
   }
 }();
 
+constexpr auto along_width = lt::everywhere(lt::vectorize<lt::dim::w>);
+
+/// With vectors along the channels, and for one of the atoms along the width too.
+template <bool NativeAlongWidth = true>
 void check_both_atoms(auto y, support::footprint least = {}) {
   CHECK(lt::explain(y, cpu).find("evaluate the definition") == std::string::npos);
   const oracle expected(y, {.runs = awkward_images(least), .within = support::exact});
   expected.check(cpu);
-  expected.check(with_atom<other_atom>);
+  if constexpr (NativeAlongWidth) {
+    expected.check(cpu, along_width);
+    expected.check(with_atom<other_atom>);
+  } else {
+    expected.check(with_atom<other_atom>, along_width);
+  }
 }
 
 template <class X, class W>
@@ -33,9 +42,9 @@ TEST_CASE_TEMPLATE("all four pairs of signs, with zero points", Signs, signs<u8,
                    signs<i8, i8>, signs<i8, u8>) {
   using X = typename Signs::input;
   using W = typename Signs::weights;
-  check_both_atoms(images<X, 7> | lt::conv2d_integer(lt::param<"w", W, 19, 7, 3, 2>,
-                                                     lt::param<"zx", X>, lt::param<"zw", W, 19>,
-                                                     lt::padding<1>));
+  check_both_atoms<std::is_signed_v<X> != std::is_signed_v<W>>(
+      images<X, 7> | lt::conv2d_integer(lt::param<"w", W, 19, 7, 3, 2>, lt::param<"zx", X>,
+                                        lt::param<"zw", W, 19>, lt::padding<1>));
 }
 
 TEST_CASE("with no zero points, groups, a stride, a bias in i32, and weights that are an input") {
@@ -44,6 +53,28 @@ TEST_CASE("with no zero points, groups, a stride, a bias in i32, and weights tha
                                   lt::same_upper) |
                        lt::bias_add(lt::param<"b", i32, 12>),
                    {.stride = 2});
+}
+
+TEST_CASE("planes of bytes become the terms of a band whose channels come last") {
+  constexpr auto y = images<i8, 70> | lt::conv2d_integer(lt::param<"w", i8, 16, 70, 1, 2>,
+                                                         lt::param<"zx", i8>, lt::param<"zw", i8>);
+  oracle(y, {.runs = {{{1, 1, 2, 17}}, {{2, 1, 1, 131}}}, .within = support::exact}).check(cpu);
+}
+
+TEST_CASE("planar ends keep a wide image of bytes planar") {
+  constexpr auto x = lt::input<"x", u8, 1, 3, 5, 96>;
+  constexpr auto y = x | lt::conv2d(lt::param<"w", u8, 32, 3, 3, 3>, lt::padding<1>);
+  CHECK(lt::explain(y, cpu).find("along w") != std::string::npos);
+  oracle(y, {.within = support::exact}).check(cpu);
+}
+
+TEST_CASE("depthwise layers, filters of one input and pools of bytes run along the width") {
+  constexpr auto spread =
+      dequantized_conv<"spread", i8, 6, 3>(images<u8, 1>) | lt::quantize<i8>(lit<0.02F>, lit<-3>);
+  constexpr auto each =
+      dequantized_conv<"each", u8, 6, 3, 2, 6>(spread) | lt::quantize<u8>(lit<0.02F>, lit<100>);
+  constexpr auto y = each | lt::max_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>);
+  oracle(y, {.runs = awkward_images({.stride = 2})}).check(cpu, along_width);
 }
 
 TEST_CASE("linear, with a zero point that is an input") {

@@ -86,9 +86,16 @@ TEST_CASE("a reshape gives the same bits on any threads, whichever loops its sha
   check_every_axis(columns | lt::reshape(lt::shape<lt::keep, 3, 7, 13, 1>), lt::empty_schedule);
 }
 
-// No core shares out a row, so to accept this would be to run on one thread.
-static_assert(lt::is_legal(conv, cpu, lt::at(conv, lt::parallel<dim::w>)));
-static_assert(!lt::is_legal(x + x, cpu, lt::at(x + x, lt::parallel<dim::w>)));
+TEST_CASE("a row is shared out in strips of columns") {
+  const auto in_strips = [](auto y, auto schedule) {
+    return tasks_for(y, schedule + lt::at(y, lt::parallel<dim::w>), x, {2, 3, 3, 83});
+  };
+  CHECK(in_strips(conv, direct) == 5);
+  CHECK(in_strips(conv, winograd) == 5);
+  CHECK(in_strips(x * x + lt::param<"shift", float, 3, 1, 1>, lt::empty_schedule) == 5);
+  constexpr auto means = x | lt::avg_pool2d(lt::window<2>, lt::stride<1>);
+  CHECK(in_strips(means, lt::at(means, lt::algorithm::generic)) == 5);
+}
 
 TEST_CASE("linear gives the same bits on any threads") {
   constexpr auto rows = lt::input<"rows", float, dyn, 7>;

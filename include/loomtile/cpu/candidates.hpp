@@ -38,8 +38,7 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
         {"Winograd is for 3x3 convolutions of floats with no stride, dilation or "
          "groups. Use algorithm::direct"});
   }
-  const bool channels_only =
-      is_product || demands_winograd(asked) || problem.input_type != dtype::f32;
+  const bool channels_only = is_product || demands_winograd(asked);
   if (!asked.allows(setting::vector_axis, dim::c) &&
       (channels_only || !asked.is(setting::vector_axis, dim::w))) {
     return cpu_candidate_list::refuse(
@@ -99,6 +98,13 @@ constexpr cpu_candidate_list explain_no_tile(const step_problem& problem, const 
        cpu.registers, " registers. Use a smaller tile"});
 }
 
+/// Only floats can fill a vector from several narrow rows, so bytes need rows of a known width.
+constexpr bool may_vectorize_width(const step_problem& problem) {
+  return problem.form != pattern::matrix_product &&
+         (problem.input_type == dtype::f32 || problem.output.w != dyn ||
+          problem.demanded.is(setting::vector_axis, dim::w));
+}
+
 /// The cheapest core and tile for each vector axis. Narrower vectors compete too, for short rows
 /// and few channels.
 constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const processor& cpu) {
@@ -110,9 +116,7 @@ constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const
   cpu_candidate_list candidates;
   for (const dim axis : {dim::c, dim::w}) {
     if (!asked.allows(setting::vector_axis, axis)) continue;
-    if (axis == dim::w &&
-        (problem.form == pattern::matrix_product || problem.input_type != dtype::f32))
-      continue;
+    if (axis == dim::w && !may_vectorize_width(problem)) continue;
     cheapest best(problem);
     for (int lanes = cpu.lanes; lanes >= 4; lanes /= 2) {
       const index_t along = axis == dim::c ? problem.output.c / problem.groups : problem.output.w;

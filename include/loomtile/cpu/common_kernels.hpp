@@ -81,14 +81,13 @@ LOOMTILE_MATRIX_COPY(copy_matrix<std::uint32_t>);
 
 // For inputs of u8 and weights of i8, as quantisers write them.
 LOOMTILE_SHARED_TEMPLATE(
-    void pack_byte_weights<common::byte_atom, u8, common::byte_atom::input<i8>, i8>(
+    void pack_byte_weights<common::byte_atom, u8, common::byte_atom::input<i8>, i8, i8>(
         const direct_layout&, const step_call&, std::byte*));
-LOOMTILE_SHARED_TEMPLATE(void pack_byte_weights<atom<float_atom>, u8, u8, i8>(const direct_layout&,
-                                                                              const step_call&,
-                                                                              std::byte*));
-LOOMTILE_SHARED_TEMPLATE(
-    class byte_reader<u8, common::byte_atom::input<i8>, common::byte_atom::info.depth>);
-LOOMTILE_SHARED_TEMPLATE(class byte_reader<u8, u8, 1>);
+LOOMTILE_SHARED_TEMPLATE(void pack_byte_weights<atom<float_atom>, u8, u8, i8, float>(
+    const direct_layout&, const step_call&, std::byte*));
+LOOMTILE_SHARED_TEMPLATE(class byte_reader<common::integers, u8, common::byte_atom::input<i8>,
+                                           common::byte_atom::info.depth>);
+LOOMTILE_SHARED_TEMPLATE(class byte_reader<common::integers, u8, u8, 1>);
 
 #define LOOMTILE_WINOGRAD_PARTS(patch)                                                            \
   LOOMTILE_SHARED_TEMPLATE(                                                                       \

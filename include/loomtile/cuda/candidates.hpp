@@ -30,15 +30,6 @@ constexpr arithmetic precision_of(const gpu_problem& problem) {
   return wide ? arithmetic::int8 : arithmetic::dp4a;
 }
 
-/// The generic core's candidate. It has a thread for each element, so it obeys any `parallel`.
-constexpr gpu_candidate_list per_element_candidates(gpu_problem problem, std::string_view name) {
-  const unsigned parallel = parallel_axes(problem.demanded);
-  if (problem.rank > 3) problem.demanded.clear(setting::parallel_w);
-  gpu_candidate_list candidates = generic_candidates<gpu_choice>(problem, name);
-  candidates.list[0].choice.parallel = parallel;
-  return candidates;
-}
-
 /// Refuses a directive that no tile could obey. If there is none, the result's `error` is empty.
 constexpr gpu_candidate_list check_demands(const gpu_problem& problem) {
   const settings& asked = problem.demanded;
@@ -180,26 +171,29 @@ constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
   if (candidates.count > 0) return candidates;
   // A window that is too large for any tile runs on the generic core, unless a directive forbids
   // that.
-  return asked.has_any(setting::algorithm, setting::tile_w) ? refused
-                                                            : per_element_candidates(problem, "");
+  return asked.has_any(setting::algorithm, setting::tile_w)
+             ? refused
+             : generic_candidates<gpu_choice>(problem, "");
 }
 
 constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
   if (problem.kernels.on_cuda && !problem.demanded.is(setting::algorithm, core_kind::generic))
     return own_kernel_candidates<gpu_choice>(problem);
-  if (!problem.in_lanes) return per_element_candidates(problem, "a kernel with no vector form");
-  if (!problem.has_core) return per_element_candidates(problem, "an element-wise kernel on a GPU");
+  if (!problem.in_lanes)
+    return generic_candidates<gpu_choice>(problem, "a kernel with no vector form");
+  if (!problem.has_core)
+    return generic_candidates<gpu_choice>(problem, "an element-wise kernel on a GPU");
   if (!has_weights(problem.form) || problem.rank > 4) {
-    return per_element_candidates(problem, "on a GPU this operator");
+    return generic_candidates<gpu_choice>(problem, "on a GPU this operator");
   }
   if (problem.demanded.is(setting::algorithm, core_kind::generic))
-    return per_element_candidates(problem, "the generic core");
+    return generic_candidates<gpu_choice>(problem, "the generic core");
   if (problem.input_type == dtype::f32) return tiled_candidates(problem);
   gpu_problem in_words = problem;
   in_words.input.c = problem.groups * ceil_div(problem.input.c / problem.groups, 4);
   return is_depthwise(in_words)
-             ? per_element_candidates(problem,
-                                      "a convolution of 8 bits with one filter in each group")
+             ? generic_candidates<gpu_choice>(
+                   problem, "a convolution of 8 bits with one filter in each group")
              : tiled_candidates(in_words);
 }
 

@@ -8,9 +8,6 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-inline constexpr std::string_view rows_are_not_shared =
-    "a row is never shared out. Use dim::n, dim::c or dim::h";
-
 inline constexpr std::string_view product_has_two_axes =
     "it has only dim::n, the rows, and dim::c, the outputs. Use one of those";
 
@@ -39,9 +36,6 @@ constexpr candidate_list<Choice> generic_candidates(const step_problem& problem,
     if (i - static_cast<int>(setting::parallel_n) >= problem.rank) {
       return candidate_list<Choice>::refuse(
           which, {"the operator has no such axis. Use parallel<dim::n>"});
-    }
-    if (which == setting::parallel_w) {
-      return candidate_list<Choice>::refuse(which, {rows_are_not_shared});
     }
   }
   candidate_list<Choice> candidates;

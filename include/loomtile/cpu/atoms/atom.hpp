@@ -27,8 +27,11 @@ struct atom_info {
   bool is_everywhere = false;      ///< every processor can run it
   bool is_native = false;          ///< the processor that this file is compiled for can
 
-  /// The bytes of the weights that one lane takes, as they are packed.
-  constexpr int weight_size() const { return takes_bytes ? depth : depth * int{sizeof(float)}; }
+  /// The bytes of the weights that one lane takes, as they are packed. A vector of weights is
+  /// widened as it is loaded, but one that `is_broadcast` must fill its lane already.
+  constexpr int weight_size(bool is_broadcast) const {
+    return takes_bytes && !is_broadcast ? depth : int{sizeof(float)};
+  }
 };
 
 inline constexpr int max_atoms = 16;
@@ -43,7 +46,10 @@ struct atom {
 template <class Atom, class Sums, class Weights, class Inputs>
 LOOMTILE_INLINE inline void multiply_add_with(Sums& sums, Weights weights, Inputs inputs) {
   if constexpr (requires { Atom::multiply_add(sums, weights, inputs); }) {
-    Atom::multiply_add(sums, weights, inputs);
+    // On a copy, because g++ may keep a whole tile in memory if assembly names a part of it.
+    Sums copy = sums;
+    Atom::multiply_add(copy, weights, inputs);
+    sums = copy;
   } else {
     using sum = typename Sums::value_type;
     typename Weights::value_type weight[Weights::lanes];

@@ -98,7 +98,8 @@ class outer_product
   LOOMTILE_INLINE static weight_vector load_weights(const W* weights, int n) {
     const W* const own = weights + n * Tile.channels_per_vector() * depth;
     if constexpr (Tile.axis == dim::w) {
-      return weight_vector(*own).in_register();
+      return reinterpret_lanes<weight_vector>(
+          V(*reinterpret_cast<const float*>(own)).in_register());
     } else if constexpr (std::same_as<W, typename weight_vector::value_type>) {
       return weight_vector::load(own).in_register();
     } else {
@@ -119,8 +120,8 @@ class outer_product
     base::start(sums, inputs);
     const auto* const negated =
         reinterpret_cast<const i32*>(inputs.starts + this->arguments().weight_zeros);
-    for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
-      sums[m][n] = sums[m][n] + totals[m] * sums_type::load(negated + n * Tile.lanes);
+    for_each_vector<Tile>([&](int m, int n) LOOMTILE_INLINE {
+      sums[m][n] = sums[m][n] + totals[m] * base::for_channels(negated, n);
     });
   }
 

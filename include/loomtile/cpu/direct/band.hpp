@@ -48,7 +48,7 @@ struct band_request {
   const sweep& columns;
   index_t channels;
   float padding;
-  matrix_copy copy;  ///< for the input's elements
+  matrix_copy copy;  ///< for the band's terms
   index_t item;
   index_t first_row;
   index_t row_count;

@@ -65,6 +65,10 @@ class block_driver {
         staging_.is_needed() || micro_.arguments.has_pieces || (is_narrow && !has_masks);
 
     const index_t budget = config_.l1_bytes / 2;
+    // In a planar band, a block that reads only its own channels keeps their rows there too.
+    const index_t each =
+        layout_.block_bytes +
+        (layout_.along_width() ? layout_.rows.reach() * micro_.arguments.block_stride : 0);
     channel_block block = first_block_;
     const auto skip = [&](index_t count) {
       LOOMTILE_PLAIN_LOOP
@@ -72,7 +76,7 @@ class block_driver {
     };
     skip(blocks_.begin);
     for (index_t left = blocks_.size(), count = 0; left > 0; left -= count) {
-      count = left * layout_.block_bytes <= budget ? left : max_of(budget / layout_.block_bytes, 1);
+      count = left * each <= budget ? left : max_of(budget / each, 1);
       const auto overhangs = [&] {
         return is_ragged && block.first + count * tile.channels() > block.group_end;
       };

@@ -1,133 +1,127 @@
-// The `band_reader` for 8 bits. It packs a pixel's channels into the terms that an atom multiplies.
+// The `band_reader`s for 8 bits. A request's `padding` is the input's zero point.
 #pragma once
 
-#include <cstdint>
-#include <cstring>
-#include <type_traits>
+#include <concepts>
 
+#include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/direct/band.hpp"
-#include "loomtile/plan/zero_points.hpp"
+#include "loomtile/cpu/direct/byte_terms.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// What is added to each input of type `X` as it becomes a `Stored` in a band. A wider type has
-/// room to take the zero point off. A byte has not, and at most changes its signedness.
-template <class X, class Stored>
-constexpr int input_shift(int input_zero) {
-  return sizeof(Stored) > 1 ? -input_zero : signedness_shift<X, Stored>();
-}
-
-/// A term is `Depth` elements of type `Stored`.
-template <class X, class Stored, int Depth>
+/// The parameters are those of `term_packer`.
+template <class Words, class X, class Stored, int Depth>
 class byte_reader {
  public:
-  /// As `read_channels_last`. The request's `padding` is the input's zero point.
-  static void read(const band_request& request, const band_format& format, void* band) {
-    const image source = request.source;
-    const auto zero = static_cast<int>(request.padding);
-    const int shift = input_shift<X, Stored>(zero);
-    const auto blank = static_cast<Stored>(zero + shift);
-    const index_t pixel = format.column * Depth;
-    const index_t length = format.row / format.column;
-    const index_t group_channels = request.channels / request.groups;
-    const index_t group_stride = pixel / request.groups;
-    const inside_part inside = part_inside(request.columns.window, request.first_column, 1, length);
-    const index_t count = inside.end - inside.begin;
-    const bool is_dense =
-        pixel == request.channels && (source.c == 1 || request.channels == 1) && source.w == pixel;
-
-    auto* line = static_cast<element*>(band);
-    index_t row = request.first_row - request.rows.window.before;
-    for (index_t left = request.row_count; left > 0; --left, ++row, line += length * pixel) {
-      const bool has_pixels = request.rows.window.inside(row) && count > 0;
-      fill(line, has_pixels ? inside.begin * pixel : length * pixel, blank);
-      if (!has_pixels) continue;
-      fill(line + inside.end * pixel, (length - inside.end) * pixel, blank);
-
-      element* const to = line + inside.begin * pixel;
-      const X* const from = source.at<X>(request.item, 0, row, inside.source);
-      if (is_dense) {
-        convert(to, from, count * pixel, shift);
-        continue;
-      }
-      for (index_t group = 0; group < request.groups; ++group) {
-        for (index_t channel = 0; channel < group_channels; channel += Depth) {
-          const term_source term{from + (group * group_channels + channel) * source.c, source.c,
-                                 source.w, min_of(Depth, group_channels - channel)};
-          pack_terms(to + group * group_stride + channel, pixel, term, count, shift, blank);
+  /// For vectors along the width: each row holds a sub-row for each term and phase.
+  static void read_planar(const band_request& request, const band_format& format, void* band) {
+    const byte_reader reader(request);
+    const index_t phases = min_of(format.phases, request.columns.reach());
+    for (index_t phase = 0; phase < phases; ++phase) {
+      const inside_part inside = part_inside(request.columns.window, request.first_column + phase,
+                                             format.phases, format.phase);
+      for (index_t term = 0; term < reader.terms_; ++term) {
+        auto* line =
+            static_cast<element*>(band) + (term * format.channel + phase * format.phase) * Depth;
+        for (index_t row = 0; row < request.row_count; ++row, line += format.row * Depth) {
+          X* const first = reader.pad(line, format.phase, 1, row, inside);
+          if (first == nullptr) continue;
+          reader.packer_.pack(line + inside.begin * Depth, 1,
+                              reader.source_of(term, first, format.phases),
+                              inside.end - inside.begin);
         }
       }
+    }
+  }
+
+  /// For vectors along the channels: each row holds whole pixels.
+  static void read_channels_last(const band_request& request, const band_format& format,
+                                 void* band) {
+    const byte_reader reader(request);
+    const index_t length = format.row / format.column;
+    const inside_part inside = part_inside(request.columns.window, request.first_column, 1, length);
+    auto* line = static_cast<element*>(band);
+    for (index_t row = 0; row < request.row_count; ++row, line += format.row * Depth) {
+      X* const first = reader.pad(line, length, format.column, row, inside);
+      if (first == nullptr) continue;
+      reader.read_pixels(line + inside.begin * format.column * Depth, first,
+                         inside.end - inside.begin);
     }
   }
 
  private:
-  using element [[gnu::may_alias]] = Stored;
+  using packer = term_packer<Words, X, Stored, Depth>;
+  using element = typename packer::element;
 
-  /// Compilers vectorise a loop at -O2 only if its length is fixed.
-  static constexpr int chunk = 64;
+  explicit byte_reader(const band_request& request)
+      : request_(request),
+        packer_(static_cast<int>(request.padding)),
+        group_channels_(request.channels / request.groups),
+        group_terms_(ceil_div(group_channels_, Depth)),
+        terms_(request.groups * group_terms_) {}
 
-  LOOMTILE_NOINLINE static void fill(element* to, index_t count, Stored value) {
-    for (; count >= chunk; count -= chunk, to += chunk) {
-      for (int i = 0; i < chunk; ++i) to[i] = value;
+  /// Pads a line of `length` pixels of `terms` each, in that row of the band. Returns its first
+  /// input, or null if it has none.
+  X* pad(element* line, index_t length, index_t terms, index_t row,
+         const inside_part& inside) const {
+    row += request_.first_row - request_.rows.window.before;
+    if (!request_.rows.window.inside(row) || inside.begin == inside.end) {
+      packer_.pad(line, length * terms);
+      return nullptr;
     }
-    for (index_t i = 0; i < count; ++i) to[i] = value;
+    if (inside.begin > 0) packer_.pad(line, inside.begin * terms);
+    if (inside.end < length)
+      packer_.pad(line + inside.end * terms * Depth, (length - inside.end) * terms);
+    return request_.source.at<X>(request_.item, 0, row, inside.source);
   }
 
-  static void convert(element* __restrict to, const X* __restrict from, index_t count, int shift) {
-    for (; count >= chunk; count -= chunk, to += chunk, from += chunk) {
-      for (int i = 0; i < chunk; ++i) to[i] = static_cast<Stored>(from[i] + shift);
-    }
-    for (index_t i = 0; i < count; ++i) to[i] = static_cast<Stored>(from[i] + shift);
+  /// One term of every `step`-th pixel from `first`.
+  typename packer::source source_of(index_t term, const X* first, index_t step) const {
+    const image& input = request_.source;
+    const index_t group = request_.groups == 1 ? 0 : term / group_terms_;
+    const index_t channel = (term - group * group_terms_) * Depth;
+    return {first + (group * group_channels_ + channel) * input.c, input.c, step * input.w,
+            min_of(Depth, group_channels_ - channel)};
   }
 
-  /// The channels that go into one term of each pixel.
-  struct term_source {
-    const X* first;
-    index_t channel_stride, pixel_stride, channels;
-  };
-
-  /// Writes one term of each of `count` pixels, with `blank` for the channels that it lacks.
-  static void pack_terms(element* to, index_t stride, term_source from, index_t count, int shift,
-                         Stored blank) {
-    if constexpr (Depth == 1) {
-      for (index_t x = 0; x < count; ++x)
-        to[x * stride] = static_cast<Stored>(from.first[x * from.pixel_stride] + shift);
+  void read_pixels(element* to, X* first, index_t count) const {
+    const image& input = request_.source;
+    const index_t channels = request_.channels;
+    if (terms_ * Depth == channels && (input.c == 1 || channels == 1) && input.w == channels)
+      return packer_.convert(to, first, count * channels);
+    if constexpr (std::same_as<X, Stored> && Depth == 1) {
+      request_.copy({to, channels, 1}, {first, input.w, input.c}, count, channels);
     } else {
-      const auto placed = [](int value, index_t place) {
-        return std::uint32_t{static_cast<std::make_unsigned_t<Stored>>(value)}
-               << (place * 32 / Depth);
-      };
-      std::uint32_t present = 0;
-      std::uint32_t blanks = 0;
-      for (int place = 0; place < Depth; ++place) {
-        const bool is_present = place < from.channels;
-        (is_present ? present : blanks) |= placed(is_present ? -1 : blank, place);
-      }
-      const auto put = [&](index_t x, std::uint32_t word) {
-        word = (word & present) | blanks;
-        std::memcpy(to + x * stride, &word, sizeof word);
-      };
-      index_t x = 0;
-      if (Depth == 4 && from.channel_stride == 1 && from.pixel_stride == from.channels &&
-          from.channels > 1) {
-        // What is read past a pixel belongs to the next. A shift of 128 flips the top bits.
-        for (std::uint32_t word = 0; x + 1 < count; ++x) {
-          std::memcpy(&word, from.first + x * from.pixel_stride, sizeof word);
-          put(x, word ^ (shift == 0 ? 0 : 0x80808080U));
-        }
-      }
-      for (; x < count; ++x) {
-        std::uint32_t word = 0;
-        LOOMTILE_UNROLLED
-        for (int place = 0; place < Depth; ++place) {
-          const index_t channel = min_of(place, from.channels - 1);
-          word |= placed(from.first[x * from.pixel_stride + channel * from.channel_stride] + shift,
-                         place);
-        }
-        put(x, word);
+      if (input.w == 1 && terms_ > 1 && count >= Words::lanes)
+        return transpose_planes(to, first, count);
+      for (index_t term = 0; term < terms_; ++term)
+        packer_.pack(to + term * Depth, terms_, source_of(term, first, 1), count);
+    }
+  }
+
+  /// Planes are packed into planes of terms, which are then transposed, a block at a time.
+  void transpose_planes(element* to, const X* first, index_t count) const {
+    constexpr index_t most_terms = 16;
+    constexpr index_t most_pixels = 128;
+    alignas(buffer_alignment) Stored block[most_terms * most_pixels * Depth];
+    for (index_t term = 0; term < terms_; term += most_terms) {
+      const index_t terms = min_of(most_terms, terms_ - term);
+      for (index_t x = 0; x < count; x += most_pixels) {
+        const index_t pixels = min_of(most_pixels, count - x);
+        for (index_t i = 0; i < terms; ++i)
+          packer_.pack(block + i * most_pixels * Depth, 1, source_of(term + i, first + x, 1),
+                       pixels);
+        request_.copy({to + (x * terms_ + term) * Depth, terms_, 1}, {block, 1, most_pixels},
+                      pixels, terms);
       }
     }
   }
+
+  const band_request& request_;
+  packer packer_;
+  index_t group_channels_;
+  index_t group_terms_;
+  index_t terms_;  ///< of a pixel
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -7,6 +7,7 @@
 
 #include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/contraction/outer_product.hpp"
+#include "loomtile/cpu/direct/byte_reader.hpp"
 #include "loomtile/cpu/direct/pieces.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
@@ -35,9 +36,11 @@ class direct_parts {
   using X = typename Step::core::template element_at<0>;
   using W = typename Step::core::template element_at<is_pool ? 0 : 1>;
   using stored = std::conditional_t<Choice.per_channel, X, typename instruction::template input<W>>;
-  using packed = std::conditional_t<instruction::info.takes_bytes, W, float>;
+  using packed = std::conditional_t<instruction::info.takes_bytes && tile.axis == dim::c, W,
+                                    typename instruction::template weight<W>>;
   static constexpr bool reads_bytes = !std::same_as<X, float>;
   static constexpr int depth = instruction::info.depth;
+  static constexpr int term_size = depth * int{sizeof(stored)};
 
   static auto choose_loop() {
     if constexpr (has_functor<op>) {
@@ -62,7 +65,7 @@ class direct_parts {
     if constexpr (is_pool) {
       return nullptr;
     } else if constexpr (reads_bytes) {
-      return &pack_byte_weights<instruction, X, stored, W>;
+      return &pack_byte_weights<instruction, X, stored, W, packed>;
     } else {
       return &pack_float_weights;
     }
@@ -70,7 +73,13 @@ class direct_parts {
 
   static constexpr band_reader reader() {
     if constexpr (reads_bytes) {
-      return &byte_reader<X, stored, depth>::read;
+      using bytes =
+          byte_reader<typename vector_for<Processor>::template register_of<i32>, X, stored, depth>;
+      if constexpr (tile.axis == dim::w) {
+        return &bytes::read_planar;
+      } else {
+        return &bytes::read_channels_last;
+      }
     } else if constexpr (tile.axis == dim::w) {
       return &read_planar<V>;
     } else {
@@ -100,8 +109,8 @@ class direct_parts {
                 .per_channel = Choice.per_channel,
                 .groups = Choice.per_channel ? 1 : op::groups,
                 .depth = depth,
-                .term_size = depth * int{sizeof(stored)},
-                .weight_size = instruction::info.weight_size()},
+                .term_size = term_size,
+                .weight_size = instruction::info.weight_size(tile.axis == dim::w)},
       .axes = Step::axes,
       .form = op::form,
       .reads_bytes = reads_bytes,
@@ -120,7 +129,7 @@ class direct_parts {
       .pack = packer(),
       .read = reader(),
       .write_border = border_writer_for(Choice.border.kind),
-      .copy_input = staging_copy<X, Choice.changes_layout>(),
+      .copy_input = staging_copy<bits_of_size<term_size>, Choice.changes_layout>(),
       .multiply = &micro_kernel<loop, typename split::inlined>,
       .epilogue = split::description};
 };

@@ -14,9 +14,8 @@
 #include <cstddef>
 #include <cstring>
 #include <new>
-#include <type_traits>
 
-#include "loomtile/cpu/direct/byte_reader.hpp"
+#include "loomtile/cpu/direct/byte_terms.hpp"
 #include "loomtile/cpu/direct/layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -28,19 +27,28 @@ inline image weights_of(const step_call& call) {
   return image_of(call.operand(1), image_axes_for(pattern::none, call.operand(1).shape.rank()));
 }
 
+/// A term of a sum, as a pixel of the window and a term of that pixel.
+struct term_place {
+  index_t pixel, term;
+};
+
+LOOMTILE_INLINE inline term_place place_of(index_t term, const direct_layout& layout) {
+  const index_t pixels = index_t{layout.rows.window.size} * layout.columns.window.size;
+  if (layout.along_width()) return {term % pixels, term / pixels};
+  return {term / layout.group_terms, term % layout.group_terms};
+}
+
 LOOMTILE_SHARED_COMPACT void pack_float_weights(const direct_layout& layout, const step_call& call,
                                                 std::byte* packed) {
   const image weights = weights_of(call);
   const index_t width = layout.columns.window.size;
-  const index_t pixels = layout.rows.window.size * width;
   const index_t block = layout.tile.channels();
   auto* to = reinterpret_cast<float*>(packed);
   for (index_t group = 0; group < layout.groups; ++group) {
     const index_t end = (group + 1) * layout.group_outputs;
     for (index_t first = group * layout.group_outputs; first < end; first += block) {
       for (index_t term = 0; term < layout.terms; ++term) {
-        const index_t channel = layout.along_width() ? term / pixels : term % layout.group_terms;
-        const index_t pixel = layout.along_width() ? term % pixels : term / layout.group_terms;
+        const auto [pixel, channel] = place_of(term, layout);
         const float* from = weights.at(first, channel, pixel / width, pixel % width);
         for (index_t i = 0; i < block; ++i) *to++ = first + i < end ? from[i * weights.n] : 0.0F;
       }
@@ -58,13 +66,12 @@ struct alignas(buffer_alignment) byte_header {
 };
 
 /// `X` and `W` are the types of the input and the weights, and `Stored` the input's type in a band.
-/// Where the atom sums floats, weights are packed as floats with their zero points taken off.
+/// Weights are packed as `Entry`, and where that is float, with their zero points taken off.
 /// Operands 2 and 3, if there are any, are the zero points.
-template <class Atom, class X, class Stored, class W>
+template <class Atom, class X, class Stored, class W, class Entry>
 LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_call& call,
                                         std::byte* packed) {
   using sum = typename Atom::sum;
-  using entry = std::conditional_t<Atom::info.takes_bytes, W, float>;
   constexpr int depth = Atom::info.depth;
   const bool has_zeros = call.links->operand_count == 4;
   const image weights = weights_of(call);
@@ -81,20 +88,20 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
   for (index_t output = 0; output < layout.groups * layout.group_outputs; ++output) {
     const index_t place =
         output / layout.group_outputs * layout.group_blocks * block + output % layout.group_outputs;
-    auto* const to = reinterpret_cast<entry*>(packed + before + place / block * layout.block_bytes);
+    auto* const to = reinterpret_cast<Entry*>(packed + before + place / block * layout.block_bytes);
     const int zero =
         has_zeros
             ? static_cast<W*>(call.operand(3).data)[output * zero_point_stride(call.operand(3))]
             : 0;
     index_t total = 0;
     for (index_t term = 0; term < layout.terms; ++term) {
-      const index_t pixel = term / layout.group_terms;
-      const index_t first = term % layout.group_terms * depth;
+      const auto [pixel, in_pixel] = place_of(term, layout);
+      const index_t first = in_pixel * depth;
       for (index_t input = first; input < min_of(first + depth, inputs); ++input) {
         const W weight = *weights.at<W>(output, input, pixel / width, pixel % width);
         total += weight;
         to[(term * block + place % block) * depth + input - first] =
-            static_cast<entry>(Atom::info.takes_bytes ? weight : weight - zero);
+            static_cast<Entry>(Atom::info.takes_bytes ? weight : weight - zero);
       }
     }
     starts[place] =

@@ -48,7 +48,7 @@ class direct_search {
             .per_channel = per_channel,
             .groups = per_channel ? 1 : problem_.groups,
             .depth = info_of_atom(atom_).depth,
-            .weight_size = info_of_atom(atom_).weight_size()};
+            .weight_size = info_of_atom(atom_).weight_size(tile.axis == dim::w)};
   }
 
   constexpr loop_kind kind_of_loop() const {
@@ -158,7 +158,8 @@ constexpr void direct_search::run(cheapest& best) const {
   choice->in_parts = in_parts_;
   const image_extents least = with_guesses(problem_.output, {2, 1, 1, 1});
   const index_t positions = least.h * ceil_div(least.w, unit.columns_per_position());
-  choice->has_pieces = layout_.along_width() && is_narrow_row(least.w, unit.lanes) &&
+  choice->has_pieces = layout_.along_width() && problem_.input_type == dtype::f32 &&
+                       is_narrow_row(least.w, unit.lanes) &&
                        (least.n > 2 || least.h >= unit.lanes || problem_.output.n == dyn ||
                         problem_.output.h == dyn);
   choice->joins_items = least.n > 1 && (choice->has_pieces || positions < 4 * index_t{tile.mr});

@@ -75,7 +75,7 @@ constexpr cpu_candidate_list copy_candidates(const step_problem& problem, const 
 
 inline std::string describe_copy_loops(const step_problem& problem, const cpu_choice& choice) {
   loop_nest nest(choice);
-  for (int axis = 0; axis < 3; ++axis) {
+  for (int axis = 0; axis < 4; ++axis) {
     if (((choice.parallel >> axis) & 1U) != 0) nest.loop(static_cast<dim>(axis), {});
   }
   if (choice.map == map_kind::linear_resize) {

@@ -140,9 +140,8 @@ class inner_loop {
 
   LOOMTILE_INLINE void start(register_tile& tile_sums, const tile_inputs<Tile.mr>& inputs) const {
     const auto* const starts = reinterpret_cast<const typename Sums::value_type*>(inputs.starts);
-    for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
-      tile_sums[m][n] = Tile.axis == dim::c ? Sums::load(starts + n * Tile.lanes) : Sums(starts[n]);
-    });
+    for_each_vector<Tile.mr, Tile.nr>(
+        [&](int m, int n) LOOMTILE_INLINE { tile_sums[m][n] = for_channels(starts, n); });
   }
 
   LOOMTILE_INLINE void finish(register_tile& /*sums*/,
@@ -150,6 +149,11 @@ class inner_loop {
 
  protected:
   LOOMTILE_INLINE const micro_arguments& arguments() const { return arguments_; }
+
+  /// Of one number for each channel of the tile, those that go with vector `n` of a position.
+  LOOMTILE_INLINE static Sums for_channels(const typename Sums::value_type* numbers, int n) {
+    return Tile.axis == dim::c ? Sums::load(numbers + n * Tile.lanes) : Sums(numbers[n]);
+  }
 
   /// Calls `visit(input)` with the first position's input at each tap. There is at least one.
   LOOMTILE_INLINE static void for_each_tap(const tile_inputs<Tile.mr>& inputs, auto visit) {

@@ -77,6 +77,8 @@ class cheapest {
   constexpr cpu_choice* take(core_kind core, dim axis, int lanes, const costed_tile& tile) {
     if (tile.mr == 0 || (found() && tile.cost >= best_.cost)) return nullptr;
     const settings& demanded = problem_.demanded;
+    // Bytes are transposed in about a third of the time of floats.
+    const double width = is_byte(problem_.input_type) ? 0.3 : 1;
     best_ = {{{.core = core,
                .vector_axis = static_cast<int>(axis),
                .lanes = lanes,
@@ -87,8 +89,8 @@ class cheapest {
               tile.nr},
              tile.cost,
              image_axes_for(problem_.form, problem_.rank)[axis],
-             (axis == dim::c ? 0.7 : 1.5) * size_of(typical(problem_.input)),
-             2 * size_of(typical(problem_.output))};
+             (axis == dim::c ? 0.7 : 1.5) * width * size_of(typical(problem_.input)),
+             2 * width * size_of(typical(problem_.output))};
     return &best_.choice;
   }
 

@@ -37,4 +37,15 @@ LOOMTILE_INLINE inline void for_each_vector(auto visit) {
   }
 }
 
+/// The same, but along the width a channel at a time, so that what is broadcast for one channel
+/// holds a register only briefly.
+template <tile_shape Tile>
+LOOMTILE_INLINE inline void for_each_vector(auto visit) {
+  if constexpr (Tile.axis == dim::w) {
+    for_each_vector<Tile.nr, Tile.mr>([&](int n, int m) LOOMTILE_INLINE { visit(m, n); });
+  } else {
+    for_each_vector<Tile.mr, Tile.nr>(visit);
+  }
+}
+
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

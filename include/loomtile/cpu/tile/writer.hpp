@@ -84,7 +84,7 @@ class tile_writer {
     const Epilogue epilogue(to_, place, member);
     using result = decltype(epilogue.before_pool(sums[0][0], 0, 0, lanes_for(epilogue, 0)));
     std::conditional_t<Epilogue::has_pool, values, result> fresh[mr][nr];
-    for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
+    for_each_vector<Tile>([&](int m, int n) LOOMTILE_INLINE {
       fresh[m][n] = epilogue.before_pool(sums[m][n], m, n, lanes_for(epilogue, n));
     });
     if constexpr (!Epilogue::has_pool) {
@@ -106,7 +106,7 @@ class tile_writer {
     if constexpr (Epilogue::has_pool) {
       const Epilogue epilogue(to_, place, {});
       decltype(epilogue.after_pool(values{}, 0, 0, lanes_for(epilogue, 0))) results[mr][nr];
-      for_each_vector<mr, nr>([&](int m, int n) LOOMTILE_INLINE {
+      for_each_vector<Tile>([&](int m, int n) LOOMTILE_INLINE {
         results[m][n] =
             epilogue.after_pool(static_cast<values>(pooled_[m][n]), m, n, lanes_for(epilogue, n));
       });
