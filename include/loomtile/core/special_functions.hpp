@@ -40,14 +40,14 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V limited_to(V x, V low, V high) {
   }
 }
 
-/// e^x within 5e-7 of itself, for a sum with 1: it may be infinite from 88 up, and is never below
-/// 1e-38.
-template <class V>
-LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V rough_exp(V x) {
+/// e^(Sign x) + addend, for an addend near 1 in size. The power is within 5e-7 of itself, but may
+/// be infinite from e^88 up, and is never below 1e-38.
+template <int Sign, class V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V rough_exp_plus(V x, V addend) {
   if constexpr (register_vector<V>) {
-    return V::functions::rough_exp(x);
+    return V::functions::template rough_exp_plus<Sign>(x, addend);
   } else {
-    return math::exp(x);
+    return math::exp(Sign > 0 ? x : -x) + addend;
   }
 }
 
@@ -110,13 +110,13 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V erf(V x) {
 /// 1 / (1 + e^-x). This and the next three may give zero for a result below 1e-35 in size.
 template <detail::float_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sigmoid(V x) {
-  return detail::quotient(V(1), V(1) + detail::rough_exp(-x));
+  return detail::quotient(V(1), detail::rough_exp_plus<-1>(x, V(1)));
 }
 
 /// x sigmoid(x).
 template <detail::float_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V silu(V x) {
-  return detail::quotient(x, V(1) + detail::rough_exp(-x));
+  return detail::quotient(x, detail::rough_exp_plus<-1>(x, V(1)));
 }
 
 /// ln(1 + e^x), which is max(x, 0) + ln(1 + t) for t = e^-|x|. The polynomial fits t up to 1.
@@ -141,7 +141,7 @@ template <detail::float_value V, detail::lane_value Alpha = float>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V elu(V x, Alpha alpha = 1) {
   const V small =
       x * detail::polynomial(x, 1, 0.5F, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
-  const V below = select(x > V(-0.5F), small, detail::rough_exp(x) - V(1));
+  const V below = select(x > V(-0.5F), small, detail::rough_exp_plus<1>(x, V(-1)));
   return select(x < V(0), detail::converted<V>(alpha) * below, x);
 }
 

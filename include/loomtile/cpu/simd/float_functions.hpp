@@ -32,6 +32,11 @@ class float_functions {
   static constexpr bool has_fma = false;
 #endif
   static constexpr bool has_scaling = requires(raw a) { machine::scaled(a, a); };
+  static constexpr bool has_table =
+      requires(const float* table, raw a) { machine::one_of_32(table, a); };
+  static constexpr float exponent_rounder = has_table ? rounder / 32 : rounder;
+  /// Of the parabola that fits e^r for |r| up to ln(2) / 64.
+  static constexpr float small_slope = 1.00001466F;
 
  public:
   LOOMTILE_INLINE static V abs(V x) { return from_bits(bits_of(x) & 0x7FFFFFFF); }
@@ -51,24 +56,40 @@ class float_functions {
     }
   }
 
-  /// e^x is 2^n e^r, with |r| at most ln(2) / 2.
+  /// e^x is 2^n e^r, with |r| at most ln(2) / 2. Where registers hold a table, n counts in 32nds,
+  /// which makes r smaller and its polynomial much shorter.
   LOOMTILE_INLINE static V exp(V given) {
     const V x = at_most(at_least(given, V(-104)), V(89));
-    const V n = multiply_add(x, V(log2_e), V(rounder)) - rounder;
-    return scaled(polynomial(remainder(x, n), 1, 1, 0.49999994F, 0.166665211F, 0.041668389F,
-                             0.0083687352F, 0.00138145592F),
-                  n);
+    const V counted = multiply_add(x, V(log2_e), V(exponent_rounder));
+    const V n = counted - exponent_rounder;
+    const V r = remainder(x, n);
+    if constexpr (has_table) {
+      const V power = fractional_power(counted);
+      return scaled(multiply_add(power * r, polynomial(r, small_slope, 0.5F), power), n);
+    } else {
+      return scaled(polynomial(r, 1, 1, 0.49999994F, 0.166665211F, 0.041668389F, 0.0083687352F,
+                               0.00138145592F),
+                    n);
+    }
   }
 
-  /// The same with one term fewer, and no care for results near the ends of a float's range.
-  LOOMTILE_INLINE static V rough_exp(V given) {
-    const V x = at_most(at_least(given, V(-87)), V(89));
-    const V exponent = multiply_add(x, V(log2_e), V(rounder + 127));
-    const V n = exponent - (rounder + 127);
-    const V r = has_fma ? multiply_add(n, V(-0.693147181F), x) : remainder(x, n);
-    const V power =
-        polynomial(r, 1, 0.999999702F, 0.499991477F, 0.166676372F, 0.0418980978F, 0.00829028338F);
-    return has_scaling ? scaled(power, n) : power * from_bits(bits_of(exponent) << 23);
+  /// The same more roughly, and with no care for results near the ends of a float's range. The sign
+  /// goes into the constants, and the addend into the last multiplication.
+  template <int Sign>
+  LOOMTILE_INLINE static V rough_exp_plus(V given, V addend) {
+    const V x = at_most(at_least(given, V(Sign > 0 ? -87 : -89)), V(Sign > 0 ? 89 : 87));
+    const V counted = multiply_add(x, V(Sign * log2_e), V(exponent_rounder + 127));
+    const V n = counted - (exponent_rounder + 127);
+    const V r = has_fma ? multiply_add(n, V(Sign * -0.693147181F), x) : remainder<Sign>(x, n);
+    if constexpr (has_table) {
+      return multiply_add(scaled(fractional_power(counted), n),
+                          polynomial(r, 1, Sign * small_slope, 0.5F), addend);
+    } else {
+      return multiply_add(from_bits(bits_of(counted) << 23),
+                          polynomial(r, 1, Sign * 0.999999702F, 0.499991477F, Sign * 0.166676372F,
+                                     0.0418980978F, Sign * 0.00829028338F),
+                          addend);
+    }
   }
 
   /// ln(1 + f) is 2 artanh(s), where s is f / (2 + f).
@@ -142,12 +163,25 @@ class float_functions {
     return as_written(V::of(reinterpret_cast<raw>(bits)));
   }
 
-  /// x - n ln(2).
+  /// x - Sign n ln(2).
+  template <int Sign = 1>
   LOOMTILE_INLINE static V remainder(V x, V n) {
-    return multiply_add(n, V(-ln_2_low), multiply_add(n, V(-ln_2_high), x));
+    return multiply_add(n, V(-Sign * ln_2_low), multiply_add(n, V(-Sign * ln_2_high), x));
   }
 
-  /// x 2^n, for a whole n from -250 to 250. With two factors it may be subnormal or infinite.
+  /// 2^(i / 32), where i is the last five bits of `counted`.
+  LOOMTILE_INLINE static V fractional_power(V counted) {
+    alignas(64) static constexpr float powers[] = {
+        1.0F,       1.0218972F, 1.0442737F, 1.0671405F, 1.0905077F, 1.1143868F, 1.1387886F,
+        1.1637249F, 1.1892071F, 1.2152474F, 1.2418578F, 1.269051F,  1.2968396F, 1.3252367F,
+        1.3542556F, 1.38391F,   1.4142135F, 1.4451808F, 1.4768262F, 1.5091645F, 1.5422108F,
+        1.5759809F, 1.6104903F, 1.6457555F, 1.6817929F, 1.7186193F, 1.7562522F, 1.7947091F,
+        1.8340081F, 1.8741677F, 1.9152066F, 1.9571441F};
+    return as_written(V::of(machine::one_of_32(powers, counted.native)));
+  }
+
+  /// x 2^floor(n), for n from -250 to 250, which is whole unless `has_scaling`. With two factors it
+  /// may be subnormal or infinite.
   LOOMTILE_INLINE static V scaled(V x, V n) {
     if constexpr (has_scaling) {
       return as_written(V::of(machine::scaled(x.native, n.native)));

@@ -171,6 +171,11 @@ struct instructions<16> {
 #pragma GCC diagnostic pop
   }
   LOOMTILE_INLINE static raw scaled(raw a, raw n) { return _mm512_maskz_scalef_ps(0xFFFF, a, n); }
+  /// The element of the table that the last five bits of each lane name.
+  LOOMTILE_INLINE static raw one_of_32(const float* table, raw bits) {
+    return _mm512_permutex2var_ps(_mm512_loadu_ps(table), _mm512_castps_si512(bits),
+                                  _mm512_loadu_ps(table + 16));
+  }
   LOOMTILE_INLINE static raw keep_nan(raw value, raw source) {
     return _mm512_mask_mov_ps(value, _mm512_cmp_ps_mask(source, source, _CMP_UNORD_Q), source);
   }
