@@ -51,7 +51,7 @@ inline constexpr message compile_error_for = [] {
   if constexpr (!planned::error<Request>.empty()) {
     return planned::error<Request>;
   } else {
-    return argument_error<typename Request::nodes, Request::target::has_device, compile_rules,
+    return argument_error<typename Request::written, Request::target::has_device, compile_rules,
                           Arguments...>;
   }
 }();
@@ -74,6 +74,7 @@ template <auto Computation, auto Target, auto Schedule = empty_schedule>
            schedule<decltype(Schedule)>
 class pipeline {
   using request = detail::request_for<Computation, Target, Schedule>;
+  using written = typename request::written;
   using nodes = typename request::nodes;
   using runner = detail::runner_for<request>;
   using launcher = typename runner::launcher;
@@ -176,8 +177,8 @@ class pipeline {
   static constexpr bool accepts() {
     if constexpr ((detail::refused<Bindings> || ...) || !detail::planned::error<request>.empty()) {
       return false;
-    } else if constexpr (!detail::argument_error<nodes, has_device, Rules, Bindings...>.empty()) {
-      detail::refusal<detail::argument_error<nodes, has_device, Rules, Bindings...>>::report();
+    } else if constexpr (!detail::argument_error<written, has_device, Rules, Bindings...>.empty()) {
+      detail::refusal<detail::argument_error<written, has_device, Rules, Bindings...>>::report();
       return false;
     } else {
       return true;

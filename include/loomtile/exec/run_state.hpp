@@ -28,7 +28,7 @@ class run_state {
         tensors_(constants_->tensors()),
         packed_(constants_->packed()),
         accepted_(code.graph.size),
-        trial_(tensors_),
+        trial_(code.graph.size + code.graph.dropped),
         workspace_(code, given.memory) {
     make_first_room();
   }
@@ -40,7 +40,7 @@ class run_state {
         tensors_(other.tensors_),
         packed_(other.packed_),
         accepted_(other.accepted_),
-        trial_(other.tensors_),
+        trial_(other.trial_),
         workspace_(other.workspace_) {}
   run_state(run_state&&) noexcept = default;
   run_state& operator=(const run_state& other) { return *this = run_state(other); }
@@ -76,9 +76,12 @@ class run_state {
 
   LOOMTILE_COMPACT extents extents_of(int index, std::span<const bound_node> inputs) const {
     require_contents();
-    for (int node = 0; node < code_->graph.size; ++node) trial_[node].shape = tensors_[node].shape;
+    graph_view graph = code_->graph;
+    graph.size += graph.dropped;
+    for (int node = 0; node < graph.size; ++node)
+      trial_[node].shape = node < tensors_.size() ? tensors_[node].shape : graph[node].type->shape;
     for (const bound_node& input : inputs) trial_[input.index].shape = extents_of_input(input);
-    infer_extents(code_->graph, trial_.data());
+    infer_extents(graph, trial_.data());
     return trial_[index].shape;
   }
 

@@ -61,6 +61,8 @@ struct graph_view {
   const region_info* regions = nullptr;
   const node_place* places = nullptr;  ///< by node, if `is_partitioned`
   bool is_partitioned = false;
+  /// The nodes that `simplify` did away with. They follow the others, and serve only `extents_of`.
+  int dropped = 0;
 
   constexpr const graph_node& operator[](int index) const { return nodes[index]; }
 

@@ -8,6 +8,7 @@
 #include "loomtile/core/compile_error.hpp"
 #include "loomtile/plan/borders.hpp"
 #include "loomtile/plan/problems.hpp"
+#include "loomtile/plan/simplify.hpp"
 #include "loomtile/plan/stage_builder.hpp"
 #include "loomtile/plan/summary.hpp"
 
@@ -19,7 +20,8 @@ template <class Computation, class Target, class Schedule>
 struct plan_request {
   using target = Target;
   using schedule = Schedule;
-  using nodes = graph_of<Computation>;
+  using written = graph_of<Computation>;
+  using nodes = planned_nodes<Computation, Target, Schedule>;
 };
 
 /// `planned::pass<Request>` is that pass's result.
