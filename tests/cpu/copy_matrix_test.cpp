@@ -75,5 +75,17 @@ TEST_CASE_TEMPLATE("a strided copy moves each element, and touches nothing else"
   }
 }
 
+TEST_CASE_TEMPLATE("long copies of narrow elements pass through a buffer", T, std::uint8_t,
+                   std::uint16_t) {
+  for (const auto side : {support::guard::before, support::guard::after}) {
+    for (const index_t pixels : {256, 1024, 1201}) {
+      for (const strides from : {strides{3, -1}, {-3, 1}, {-4, -1}, {4, 1}})
+        CHECK(copies<T>({3, 1}, from, pixels, 3, side));
+      CHECK(copies<T>({19, 1}, {1, 2048}, pixels, 19, side));
+      CHECK(copies<T>({1, 2048}, {19, 1}, pixels, 19, side));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace cpu_test::copy_matrix_test

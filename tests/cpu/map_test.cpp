@@ -15,12 +15,15 @@ constexpr auto x = images<12>;
 constexpr auto colours = lt::input<"colours", u8, dyn, 3, dyn, dyn>;
 constexpr auto mean = lt::param<"mean", float, 3, 1, 1>;
 
-/// Awkward images with no empty batch, and two that overflow the tables, tiles and blocks.
+/// Awkward images with no empty batch, two that overflow the tables, tiles and blocks, and two
+/// with enough pixels, rows and planes to be copied as records.
 std::vector<support::sizes> small_and_large() {
   std::vector<support::sizes> runs = awkward_images();
   std::erase_if(runs, [](const support::sizes& each) { return each.usual[0] == 0; });
   runs.push_back({{1, 1, 2, 1100}});
   runs.push_back({{1, 1, 37, 21}});
+  runs.push_back({{90, 1, 5, 6}});
+  runs.push_back({{1, 1, 171, 43}});
   return runs;
 }
 
@@ -43,6 +46,15 @@ TEST_CASE("slices, concatenations and blocks of pixels copy at any strides") {
                     lt::concat(half, x, half, axis<1>), lt::concat(colours, colours, axis<3>),
                     x | lt::depth_to_space(lt::block_size<2>),
                     x | lt::depth_to_space(lt::block_size<2>, lt::pixel_shuffle_order)));
+}
+
+TEST_CASE("narrow pixels with an odd number of channels change their layout and their order") {
+  constexpr auto bands = lt::input<"bands", lt::i16, dyn, 5, dyn, dyn>;
+  check(lt::outputs(bands | lt::to_nhwc(), bands | lt::pad_with(lt::lit<-3>, lt::pads<0, 1, 0, 2>),
+                    lt::concat(colours, colours, axis<1>) | lt::to_nhwc(),
+                    colours | lt::slice(axis<3>, lt::range<-1, -lt::to_end, -2>),
+                    bands | lt::slice(axis<1>, lt::range<1, 4>) |
+                        lt::resize(lt::shape<lt::keep, 3, 3, 19>, lt::interpolation::linear)));
 }
 
 TEST_CASE("a reshape copies whether or not its axes divide its operand's") {

@@ -36,6 +36,16 @@ struct copy_kernel : kernel_base {
   static void run(const step_call& call) { copy_driver::run(config, call); }
 };
 
+/// The type in memory of what a formula only loads, or loads and casts to float; else `absent`.
+template <class Instructions>
+struct loaded_type : std::type_identity<absent> {};
+template <class Operand>
+struct loaded_type<epilogue<loaded<0, Operand>>>
+    : std::type_identity<typename Operand::value_type> {};
+template <class T, class Operand>
+struct loaded_type<epilogue<instruction<typed_op<cast_op<float>, float, T>, loaded<0, Operand>>>>
+    : std::type_identity<T> {};
+
 template <class V, class T, class Element, class First, class Epilogue>
 struct resize_kernel : kernel_base {
   template <class Op>
@@ -57,6 +67,8 @@ struct resize_kernel : kernel_base {
   static constexpr resize_config config{
       .read = &map_program_of<V, float, First, to_floats, true>,
       .blend = &map_loop<V, float, blend_then<>, no_formula>::compute,
+      .blend_pixels =
+          pixel_blend_for<V, typename loaded_type<typename First::instructions>::type, !is_float>(),
       .write = &map_program_of<V, T, last_blend, Epilogue>,
       .has_prologue = !std::same_as<First, stored_value<Element>>};
 

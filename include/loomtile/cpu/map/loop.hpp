@@ -34,7 +34,9 @@ class map_loop {
  public:
   [[gnu::flatten]] LOOMTILE_KERNEL static void compute(const map_cursor* tensors, index_t rows,
                                                        index_t length) {
+    alignas(64) repeated_element repeated[count];
     for (map_loop loop(tensors); rows > 0; --rows, loop.next_row()) {
+      loop.open_row(repeated);
       // The last vector overlaps the one before it. Outputs never share memory with operands.
       LOOMTILE_PLAIN_LOOP
       for (index_t first = 0; first < length; first += V::lanes)
@@ -45,6 +47,9 @@ class map_loop {
  private:
   static constexpr int first_source = 1 + Epilogue::operands::size;
   static constexpr int count = first_source + Entry::operands::size;
+
+  /// Room for a vector of any type.
+  using repeated_element = std::byte[V::lanes * sizeof(i64)];
 
   /// Whether an operand is one number, whose vector is made once.
   template <class Operand>
@@ -65,6 +70,7 @@ class map_loop {
     copy(0);
     for_each_operand([&]<class Operand>(int place, Operand /*operand*/) {
       copy(place);
+      masks_[place] = tensors[place].is_uniform ? 0 : -1;
       if constexpr (is_kept<Operand>)
         numbers_[place] = reinterpret_lanes<V>(broadcast_to_lanes<V>(*row_of<Operand>(place)));
     });
@@ -73,6 +79,21 @@ class map_loop {
   template <class Operand>
   auto row_of(int place) const {
     return reinterpret_cast<const typename Operand::value_type*>(tensors_[place].first);
+  }
+
+  /// A uniform row is read from one vector in memory, at an index that is masked to zero. So the
+  /// inner loop has no branch.
+  void open_row(repeated_element* repeated) {
+    for_each_operand([&]<class Operand>(int place, Operand /*operand*/) {
+      using element = typename Operand::value_type;
+      if constexpr (!is_kept<Operand>) {
+        rows_[place] = tensors_[place].first;
+        if (masks_[place] != 0) return;
+        all_lanes{}.store(broadcast_to_lanes<V>(*row_of<Operand>(place)),
+                          reinterpret_cast<element*>(repeated[place]));
+        rows_[place] = repeated[place];
+      }
+    });
   }
 
   void next_row() {
@@ -91,13 +112,12 @@ class map_loop {
 
     template <int Place, class Operand>
     LOOMTILE_INLINE auto load() const {
-      using vector = lanes_of<V, typename Operand::value_type>;
-      const auto* const row = loop.template row_of<Operand>(First + Place);
+      using element = typename Operand::value_type;
       if constexpr (is_kept<Operand>) {
-        return reinterpret_lanes<vector>(loop.numbers_[First + Place]);
+        return reinterpret_lanes<lanes_of<V, element>>(loop.numbers_[First + Place]);
       } else {
-        return loop.tensors_[First + Place].is_uniform ? broadcast_to_lanes<V>(*row)
-                                                       : all_lanes{}.load<V>(row + first);
+        return all_lanes{}.load<V>(reinterpret_cast<const element*>(loop.rows_[First + Place]) +
+                                   (first & loop.masks_[First + Place]));
       }
     }
     LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
@@ -110,6 +130,8 @@ class map_loop {
   }
 
   map_cursor tensors_[count];
+  const std::byte* rows_[count];
+  index_t masks_[count];
   V numbers_[count];
 };
 

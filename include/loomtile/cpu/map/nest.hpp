@@ -112,7 +112,7 @@ class map_nest {
     const strided_loop& across = take(level_across(along));
     const plane_shape usual(program_, along, across);
     const plane_shape turned(program_, across, along);
-    const bool turns = program_.compute != nullptr && across.count >= program_.lanes &&
+    const bool turns = program_.compute != nullptr && across.count > 1 &&
                        turned.staged_bytes(false) < usual.staged_bytes(false);
     plane_.prepare(turns ? turned : usual);
   }

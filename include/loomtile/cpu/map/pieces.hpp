@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "loomtile/cpu/map/axis_access.hpp"
+#include "loomtile/cpu/map/record_copier.hpp"
 #include "loomtile/cpu/map/tables.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -26,13 +26,20 @@ class piece_walk {
   LOOMTILE_COMPACT void run() {
     position source;
     for (int axis = 0; axis < max_rank; ++axis) source[axis] = map_.offsets[axis];
+    if (has_record_copier && gathered_ == nullptr)
+      records_ = record_shape(map_, wanted_, inside_, outside_ != nullptr);
     cut(0, source, loops_, false);
   }
 
  private:
   /// The axes before `axis` have their start in `at_`, and their loops before `next`.
   LOOMTILE_COMPACT void cut(int axis, const position& source, map_turns* next, bool is_outside) {
-    if (axis == wanted_.shape.rank()) return copy(source, next, is_outside);
+    if (axis == wanted_.shape.rank()) return finish(source, next, is_outside);
+    // Once records have failed, only their axes are left to cut.
+    if (records_.holds(axis) != cuts_records_) {
+      if (!cuts_records_) at_[axis] = wanted_.origin[axis];
+      return cut(axis + 1, source, next, is_outside);
+    }
     for (const index_term& term : map_) {
       if (term.kind == term_kind::any && term.axis == axis && gathered_->indices.shape.rank() > 0)
         return look_up(axis, source, next);
@@ -50,6 +57,20 @@ class piece_walk {
         cut(axis + 1, access.moved(source, index), after, is_outside || leaves);
       index += length;
     }
+  }
+
+  /// All axes are cut, but for those of a record.
+  LOOMTILE_COMPACT void finish(const position& source, map_turns* end, bool is_outside) {
+    if (!records_.exists() || cuts_records_) return copy(source, end, is_outside);
+    const void* const constant = outside_ == nullptr ? nullptr : outside_->data[1];
+    if (!is_outside && copy_records({records_, map_, wanted_, inside_, constant, loops_,
+                                     static_cast<int>(end - loops_), at_, source}))
+      return;
+    const position start = at_;
+    cuts_records_ = true;
+    cut(0, source, end, is_outside);
+    cuts_records_ = false;
+    at_ = start;
   }
 
   LOOMTILE_NOINLINE void copy(const position& source, const map_turns* end, bool is_outside) const {
@@ -138,6 +159,8 @@ class piece_walk {
   const map_operands& inside_;
   const map_operands* outside_;
   const lookup* gathered_;
+  record_shape records_;
+  bool cuts_records_ = false;
   position at_;
   map_turns loops_[max_map_loops];
 };

@@ -131,7 +131,8 @@ class map_plane : plane_shape {
 
   /// The size of nearly equal parts of at most `most`, in whole blocks if it can be.
   static index_t even_part(index_t total, index_t most) {
-    if (total <= most || most < block) return most;
+    if (total <= most) return most;
+    if (most < block) return most < block / 4 ? most : most / (block / 4) * (block / 4);
     return round_up(ceil_div(total, ceil_div(total, most / block * block)), block);
   }
 
@@ -156,7 +157,7 @@ class map_plane : plane_shape {
     const index_t across = across_->strides[place];
     const index_t along = along_->strides[place];
     const auto from = [](const index_table& table, index_t skipped) {
-      return index_table{table.indices + skipped, table.least, table.largest};
+      return index_table{table.indices + skipped, table.least, table.largest, table.ascends};
     };
     if (is_picked(place, *along_)) {
       tensor.pick({to.data, to.column, to.row}, {address(place, first, part.row, 0), along, across},

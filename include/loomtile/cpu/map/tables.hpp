@@ -28,7 +28,7 @@ struct table_buffer {
       indices[i] = static_cast<i32>(place.index - base);
       if (fractions != nullptr) fractions[i] = place.fraction;
     }
-    table = {indices, 0, indices[count - 1]};
+    table = {indices, 0, indices[count - 1], true};
   }
 
   index_table table;
@@ -56,22 +56,25 @@ LOOMTILE_NOINLINE void read_indices(table_buffer& to, const void* indices, index
       std::memcpy(to.indices + block, widened, sizeof widened);
     }
     to.base = 0;
-    to.table = {to.indices, 0, static_cast<i32>(limits::max())};
+    to.table = {to.indices, 0, static_cast<i32>(limits::max()), false};
     return;
   }
   index_t least = extent;
   index_t largest = -1;
+  bool ascends = true;
   LOOMTILE_PLAIN_LOOP
   for (index_t i = 0; i < count; ++i) {
     const auto given = static_cast<index_t>(+from[i * stride]);
     const index_t index = given < 0 ? given + extent : given;
+    ascends &= index >= largest;
     least = min_of(least, index);
     largest = max_of(largest, index);
     to.indices[i] = count == 1 ? 0 : static_cast<i32>(index);
   }
   if (least < 0 || largest >= extent) require_no(fault::index_out_of_range);
   to.base = count == 1 ? least : 0;
-  to.table = {to.indices, static_cast<i32>(least - to.base), static_cast<i32>(largest - to.base)};
+  to.table = {to.indices, static_cast<i32>(least - to.base), static_cast<i32>(largest - to.base),
+              ascends};
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -69,13 +69,10 @@ class array_vector {
     return each([&](int i) { return detail::value_barrier(lanes_[i]); });
   }
 
-  /// Floats or bytes, as floats.
-  static array_vector load_spaced(const auto* from, index_t stride) {
-    return each([&](int i) { return static_cast<float>(from[i * stride]); });
-  }
-
   /// `from[0], from[2], ...`. Touches nothing past the last of those.
-  static array_vector load_every_second(const float* from) { return load_spaced(from, 2); }
+  static array_vector load_every_second(const float* from) {
+    return each([&](int i) { return from[2 * i]; });
+  }
 
   /// The first `count` of those, and then zeros.
   static array_vector load_every_second(const float* from, int count) {

@@ -53,6 +53,60 @@ class matrix_copier {
     return false;
   }
 
+  /// Copies and returns true for small pixels of narrow elements, whose order or whose channels
+  /// change. They go through a buffer of planes, in quick copies.
+  LOOMTILE_INLINE bool copy_pixels_as_planes(matrix_copy copy, bool owns_gaps) const {
+    const index_t channels = columns_.count;
+    const index_t step = rows_.from < 0 ? -rows_.from : rows_.from;
+    if (sizeof(T) >= 4 || lanes == 0 || rows_.count < 256 || channels < 2 || channels > 4 ||
+        columns_.to != 1 || rows_.to != channels || step < 2 || step > 4 ||
+        !(columns_.from == -1 || (columns_.from == 1 && rows_.from != channels)))
+      return false;
+    // A pitch that is no power of two keeps these copies out of `transpose_whole_lines`.
+    constexpr index_t pitch = 1088 / sizeof(T);
+    alignas(64) T planes[8 * pitch];
+    const index_t pixels = min_of(rows_.count, pitch);
+    for (index_t i = 0; i < rows_.count; i += pixels) {
+      const index_t first = min_of(i, rows_.count - pixels);
+      T* const lowest =
+          const_cast<T*>(from_) + (rows_.from < 0 ? first + pixels - 1 : first) * rows_.from;
+      T* const dealt = rows_.from < 0 ? planes + 4 * pitch : planes;
+      copy({dealt, 1, pitch}, {lowest, step, columns_.from, owns_gaps}, pixels, channels);
+      if (rows_.from < 0)
+        copy({planes, 1, pitch}, {dealt + pixels - 1, -1, pitch}, pixels, channels);
+      copy({to_ + first * channels, channels, 1}, {planes, 1, pitch}, pixels, channels);
+    }
+    return true;
+  }
+
+  /// Copies and returns true for a transposition of narrow elements whose planes compete for the
+  /// same sets of the cache. A square takes only a part of each line, so a buffer takes whole ones.
+  LOOMTILE_INLINE bool transpose_whole_lines(matrix_copy copy) const {
+    if (sizeof(T) >= 4 || lanes == 0 || columns_.to != 1 || rows_.from != 1 || columns_.from <= 1)
+      return false;
+    const side pixels = columns_.count > rows_.count ? columns_ : rows_;
+    const side planes = columns_.count > rows_.count ? rows_ : columns_;
+    if (pixels.count < 256 || planes.count <= 4 ||
+        max_of(planes.from, planes.to) * index_t{sizeof(T)} % 1024 != 0)
+      return false;
+    constexpr index_t longest = 512 / sizeof(T);
+    alignas(64) T room[16][longest + 64 / sizeof(T)];
+    const strided_matrix buffer{room, 1, sizeof room[0] / sizeof(T)};
+    const index_t length = min_of(pixels.count, longest);
+    const index_t count = min_of(planes.count, 16);
+    for (index_t i = 0; i < pixels.count; i += length) {
+      const index_t pixel = min_of(i, pixels.count - length);
+      for (index_t j = 0; j < planes.count; j += count) {
+        const index_t plane = min_of(j, planes.count - count);
+        T* const from = const_cast<T*>(from_) + pixel * pixels.from + plane * planes.from;
+        copy(buffer, {from, pixels.from, planes.from}, length, count);
+        copy({to_ + pixel * pixels.to + plane * planes.to, pixels.to, planes.to}, buffer, length,
+             count);
+      }
+    }
+    return true;
+  }
+
   /// In the largest squares that fit, if the source has its rows adjacent.
   template <int Side>
   LOOMTILE_INLINE bool transpose() const {
@@ -77,7 +131,8 @@ class matrix_copier {
 
   LOOMTILE_INLINE void copy_plainly() {
     using element [[gnu::may_alias]] = T;
-    if (rows_.count > columns_.count && (columns_.to != 1 || columns_.from != 1))
+    // The longer side goes inside, unless that would come back to each line of the cache.
+    if (rows_.count > columns_.count && (columns_.to != 1 || (columns_.from != 1 && rows_.to < 16)))
       std::swap(rows_, columns_);
     for_each_row([&](element* to, const element* from) LOOMTILE_INLINE {
       if (columns_.to == 1 && columns_.from == 1) {
@@ -231,6 +286,8 @@ LOOMTILE_KERNEL void copy_matrix(const strided_matrix& to, const strided_matrix&
   using copier = matrix_copier<Bits>;
   constexpr int side = copier::largest_square;
   copier copy(to, from, rows, columns);
+  if (copy.copy_pixels_as_planes(&copy_matrix<Bits>, from.owns_gaps)) return;
+  if (copy.transpose_whole_lines(&copy_matrix<Bits>)) return;
   if (copy.copy_special(from.owns_gaps)) return;
   if (side > 4 && copy.template transpose<(side > 4 ? side : 0)>()) return;
   if (side > 8 && copy.template transpose<(side > 8 ? 8 : 0)>()) return;

@@ -67,19 +67,6 @@ class simd_vector<float, Lanes> {
     }
   }
 
-  LOOMTILE_INLINE static simd_vector load_spaced(const float* from, index_t stride) {
-    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
-      return of(raw{from[Lane * stride]...});
-    }(std::make_integer_sequence<int, Lanes>{});
-  }
-
-  template <std::integral Byte>
-  LOOMTILE_INLINE static simd_vector load_spaced(const Byte* from, index_t stride) {
-    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
-      return of(__builtin_convertvector(integers{from[Lane * stride]...}, raw));
-    }(std::make_integer_sequence<int, Lanes>{});
-  }
-
   LOOMTILE_INLINE static simd_vector load_every_second(const float* from) {
     return every_second(load(from).native, load(from + Lanes - 1).native,
                         std::make_integer_sequence<int, Lanes>{});

@@ -1,5 +1,5 @@
-// Loads and stores of vectors, for tensors whose rows may be short or not contiguous. Each of the
-// three kinds of access has `load<V>(from, stride)` and `store(value, to, stride)`.
+// Loads and stores of vectors, for tensors whose rows may be short. Each of the
+// two kinds of access has `load<V>(from)` and `store(value, to)`.
 //
 // `V` is a vector of floats. It holds `bool` and 8- and 16-bit elements as floats, which is exact.
 // Elements of i32 and i64 do not fit, and get vectors of their own. Where no element is wider, `V`
@@ -43,10 +43,8 @@ LOOMTILE_INLINE inline lanes_of<V, T> broadcast_to_lanes(T value) {
 
 /// All lanes, at adjacent addresses.
 struct all_lanes {
-  static constexpr bool adjacent = true;
-
   template <class V, class T>
-  LOOMTILE_INLINE lanes_of<V, T> load(const T* from, index_t /*stride*/ = 1) const {
+  LOOMTILE_INLINE lanes_of<V, T> load(const T* from) const {
     if constexpr (sizeof(T) >= sizeof(float)) {
       return lanes_of<V, T>::load(from);
     } else {
@@ -54,7 +52,7 @@ struct all_lanes {
     }
   }
   template <class V, class T>
-  LOOMTILE_INLINE void store(V value, T* to, index_t /*stride*/ = 1) const {
+  LOOMTILE_INLINE void store(V value, T* to) const {
     if constexpr (sizeof(T) >= sizeof(float)) {
       value.store(to);
     } else {
@@ -65,11 +63,10 @@ struct all_lanes {
 
 /// The first `count` lanes, at adjacent addresses.
 struct first_lanes {
-  static constexpr bool adjacent = true;
   int count;
 
   template <class V, class T>
-  LOOMTILE_INLINE lanes_of<V, T> load(const T* from, index_t /*stride*/ = 1) const {
+  LOOMTILE_INLINE lanes_of<V, T> load(const T* from) const {
     if constexpr (sizeof(T) == sizeof(float)) {
       return reinterpret_lanes<lanes_of<V, T>>(
           V::load_first(reinterpret_cast<const float*>(from), count));
@@ -78,46 +75,11 @@ struct first_lanes {
     }
   }
   template <class V, class T>
-  LOOMTILE_INLINE void store(V value, T* to, index_t /*stride*/ = 1) const {
+  LOOMTILE_INLINE void store(V value, T* to) const {
     if constexpr (sizeof(T) == sizeof(float)) {
       reinterpret_lanes<lanes_of<V, float>>(value).store_first(reinterpret_cast<float*>(to), count);
     } else {
       value.narrow(to, count);
-    }
-  }
-};
-
-/// The first `count` lanes, at any stride.
-struct spaced_lanes {
-  static constexpr bool adjacent = false;
-  int count;
-
-  template <class V, class T>
-  LOOMTILE_NOINLINE lanes_of<V, T> load(const T* from, index_t stride) const {
-    if (stride == 1)
-      return count == V::lanes ? all_lanes{}.load<V>(from) : first_lanes{count}.load<V>(from);
-    if constexpr (float_vector<V> &&
-                  (std::same_as<T, float> || (std::integral<T> && sizeof(T) <= 2))) {
-      if (count == V::lanes) return V::load_spaced(from, stride);
-    }
-    T lanes[V::lanes]{};
-    LOOMTILE_PLAIN_LOOP
-    for (int i = 0; i < count; ++i) lanes[i] = from[i * stride];
-    return all_lanes{}.load<V>(lanes);
-  }
-
-  template <class V, class T>
-  LOOMTILE_INLINE void store(V value, T* to, index_t stride) const {
-    if (stride == 1 && count == V::lanes) return all_lanes{}.store(value, to);
-    if (stride == 1) return first_lanes{count}.store(value, to);
-    T lanes[V::lanes];
-    all_lanes{}.store(value, lanes);
-    if (count == V::lanes) {
-      LOOMTILE_UNROLLED
-      for (int i = 0; i < V::lanes; ++i) to[i * stride] = lanes[i];
-    } else {
-      LOOMTILE_PLAIN_LOOP
-      for (int i = 0; i < count; ++i) to[i * stride] = lanes[i];
     }
   }
 };

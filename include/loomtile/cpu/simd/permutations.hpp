@@ -42,9 +42,6 @@ struct permutations {
   LOOMTILE_INLINE static raw pick(raw low, raw high, raw places) {
     return of(_mm512_permutex2var_epi32(bits(low), bits(places), bits(high)));
   }
-  LOOMTILE_INLINE static bool is_zero(raw value) {
-    return _mm512_test_epi32_mask(bits(value), bits(value)) == 0;
-  }
 
  private:
   static constexpr __mmask16 all = 0xFFFF;
@@ -67,9 +64,6 @@ struct permutations {
     return places < lanes ? of(_mm256_permutevar8x32_epi32(bits(low), bits(places)))
                           : of(_mm256_permutevar8x32_epi32(bits(high), bits(places)));
   }
-  LOOMTILE_INLINE static bool is_zero(raw value) {
-    return _mm256_testz_si256(bits(value), bits(value)) != 0;
-  }
 
  private:
   LOOMTILE_INLINE static __m256i bits(raw value) { return reinterpret_cast<__m256i>(value); }
@@ -79,6 +73,55 @@ struct permutations {
                             _mm256_extracti128_si256(bits(value), 1));
   }
 #endif
+};
+#endif
+
+#if defined(LOOMTILE_USES_XSIMD) && defined(__AVX512BW__)
+#define LOOMTILE_MERGES_LANES
+
+/// A register of elements of 1, 2 or 4 bytes. A mask has a bit for each lane.
+struct masked_lanes {
+  using raw = compiler_vector<long long, 8>::type;
+
+  LOOMTILE_INLINE static raw load(const void* from) { return _mm512_loadu_si512(from); }
+
+  template <class T>
+  LOOMTILE_INLINE static raw filled(T value) {
+    return reinterpret_cast<raw>(typename compiler_vector<T, 64 / sizeof(T)>::type{} + value);
+  }
+
+  template <class T>
+  LOOMTILE_INLINE static void store(T* to, std::uint64_t mask, raw value) {
+    if constexpr (sizeof(T) == 4) _mm512_mask_storeu_epi32(to, static_cast<__mmask16>(mask), value);
+    if constexpr (sizeof(T) == 2) _mm512_mask_storeu_epi16(to, static_cast<__mmask32>(mask), value);
+    if constexpr (sizeof(T) == 1) _mm512_mask_storeu_epi8(to, mask, value);
+  }
+
+  /// Each lane of `value` that is in `mask` becomes `from[places[lane]]`. A whole register is read.
+  template <class T>
+  LOOMTILE_INLINE static raw merge(raw value, std::uint64_t mask, const T* from, raw places) {
+    const raw given = load(from);
+    if constexpr (sizeof(T) == 4) {
+      return _mm512_mask_permutexvar_epi32(value, static_cast<__mmask16>(mask), places, given);
+    } else if constexpr (sizeof(T) == 2) {
+      return _mm512_mask_permutexvar_epi16(value, static_cast<__mmask32>(mask), places, given);
+    } else {
+#if defined(__AVX512VBMI__)
+      return _mm512_mask_permutexvar_epi8(value, mask, places, given);
+#else
+      // Even and odd lanes each fetch the pair that holds their byte, and then choose within it.
+      constexpr long long low = 0x0606040402020000;
+      constexpr long long high = low + 0x0808080808080808;
+      const raw within =
+          (places & filled<std::uint8_t>(1)) | raw{low, high, low, high, low, high, low, high};
+      const raw even = _mm512_permutexvar_epi16(_mm512_srli_epi16(places, 1), given);
+      const raw odd = _mm512_permutexvar_epi16(_mm512_srli_epi16(places, 9), given);
+      const raw both = _mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(odd, within),
+                                                0x5555555555555555, even, within);
+      return _mm512_mask_mov_epi8(value, mask, both);
+#endif
+    }
+  }
 };
 #endif
 

@@ -16,6 +16,7 @@ struct index_table {
   const i32* indices;
   i32 least;
   i32 largest;
+  bool ascends;  ///< none is less than the one before it
 };
 
 /// Row `i` of `to` becomes row `table.indices[i]` of `from`.
@@ -30,18 +31,24 @@ struct run_picker {
     if constexpr (Size < 64) {
       if (length > Size) return pick<2 * Size>();
     }
-    // A move may overrun its run if the next move overwrites that, and the source has a next row.
-    const bool overruns = to_stride == length && from_stride >= length;
-    const index_t moved_whole = length == Size ? rows : length < Size && overruns ? rows - 1 : 0;
-    const index_t limit = index_t{table.largest} + (length == Size ? 1 : 0);
     std::byte* next = to;
+    const auto move_whole = [&](index_t row) LOOMTILE_INLINE {
+      std::memcpy(next, from + table.indices[row] * from_stride, Size);
+      next += to_stride;
+    };
+    // A move may overrun its run if the next move overwrites that, and the source has a next row.
+    const bool overruns = length < Size && to_stride == length && from_stride >= length;
+    index_t whole = length == Size ? rows : overruns && table.ascends ? rows - 1 : 0;
+    while (length < Size && whole > 0 && table.indices[whole - 1] == table.largest) --whole;
+    index_t row = 0;
+    for (; row + 4 <= whole; row += 4) {
+      LOOMTILE_UNROLLED
+      for (int i = 0; i < 4; ++i) move_whole(row + i);
+    }
     LOOMTILE_PLAIN_LOOP
-    for (index_t row = 0; row < rows; ++row, next += to_stride) {
-      const index_t index = table.indices[row];
-      const std::byte* const given = from + index * from_stride;
-      if (row < moved_whole && index < limit) [[likely]] {
-        std::memcpy(next, given, Size);
-      } else if (Size < 64 || length < Size) {
+    for (; row < rows; ++row, next += to_stride) {
+      const std::byte* const given = from + table.indices[row] * from_stride;
+      if (Size < 64 || length < Size) {
         std::memcpy(next, given, Size / 2);
         std::memcpy(next + length - Size / 2, given + length - Size / 2, Size / 2);
       } else if (length <= 1024) {
@@ -66,84 +73,90 @@ struct run_picker {
   index_t rows, length;
 };
 
-/// Picks single elements of the unsigned type `T`. Each column is one *line* of picks.
+/// Picks single elements of the unsigned type `T`, from one line of memory into another.
 template <class T>
 struct element_picker {
   using element [[gnu::may_alias]] = T;
 
-  LOOMTILE_INLINE void pick_singly(index_t first_row, index_t end_row, index_t first_column,
-                                   index_t end_column) const {
-    for (index_t column = first_column; column < end_column; ++column) {
-      auto* next = static_cast<element*>(to.data) + column * to.column + first_row * to.row;
-      const auto* const line = static_cast<const element*>(from.data) + column * from.column;
-      index_t row = first_row;
-      if (to.row == 1 && from.row == 1) {
-        for (; row + 4 <= end_row; row += 4, next += 4) {
-          LOOMTILE_UNROLLED
-          for (int i = 0; i < 4; ++i) next[i] = line[table.indices[row + i]];
-        }
+  LOOMTILE_INLINE void pick_singly(element* to, const element* from, index_t first,
+                                   index_t end) const {
+    if (to_stride == 1 && from_stride == 1) {
+      for (; first + 4 <= end; first += 4) {
+        LOOMTILE_UNROLLED
+        for (int i = 0; i < 4; ++i) to[first + i] = from[table.indices[first + i]];
       }
-      LOOMTILE_PLAIN_LOOP
-      for (; row < end_row; ++row, next += to.row) *next = line[table.indices[row] * from.row];
     }
+    LOOMTILE_PLAIN_LOOP
+    for (; first < end; ++first) to[first * to_stride] = from[table.indices[first] * from_stride];
   }
 
-  /// Where the indices of one vector lie within two loads, a permutation picks them all. It is
-  /// worked out once for several lines. Returns false if the lines are not fit for that.
-  LOOMTILE_INLINE bool pick_vectors([[maybe_unused]] index_t rows,
-                                    [[maybe_unused]] index_t first_column,
-                                    [[maybe_unused]] index_t end_column) const {
+  /// Where the indices of a vector lie within two loads, one permutation picks them all. Returns
+  /// how many it picked, from the first. `spare` elements past the largest index may be read.
+  LOOMTILE_INLINE index_t pick_vectors([[maybe_unused]] T* to, [[maybe_unused]] const T* from,
+                                       [[maybe_unused]] index_t count,
+                                       [[maybe_unused]] index_t spare) const {
 #if defined(LOOMTILE_PERMUTES_LANES)
     if constexpr (sizeof(T) <= 4) {
+      using lane = std::uint32_t;
       constexpr int lanes = permutations::lanes;
-      const index_t top = index_t{table.largest} + 1 - lanes;
-      if (to.row != 1 || from.row != 1 || rows < lanes || top < table.least) return false;
-      const bool is_small = top - table.least <= lanes;
-      for (index_t i = 0; i < rows; i += lanes) {
-        const index_t row = min_of(i, rows - lanes);
-        const index_t low = is_small ? table.least : min_of(table.indices[row], top);
-        const index_t high = min_of(low + lanes, top);
-        auto places =
-            permutations::load(reinterpret_cast<const std::uint32_t*>(table.indices + row)) -
-            static_cast<std::uint32_t>(low);
-        if (!permutations::is_zero(places / (2 * lanes))) {
-          if (i == 0) return false;
-          pick_singly(row, row + lanes, first_column, end_column);
-          continue;
+      const index_t last_load = index_t{table.largest} + 1 + spare - lanes;
+      if (to_stride != 1 || from_stride != 1 || count < lanes || last_load < table.least) return 0;
+      const auto places_from = [&](index_t first, index_t low) LOOMTILE_INLINE {
+        return permutations::load(reinterpret_cast<const lane*>(table.indices + first)) -
+               static_cast<lane>(low);
+      };
+      if (table.largest - table.least < 2 * lanes) {  // The two loads serve all, and may overlap.
+        const index_t distance = min_of(lanes, last_load - table.least);
+        const auto low = permutations::load(from + table.least);
+        const auto high = permutations::load(from + table.least + distance);
+        for (index_t i = 0; i < count; i += lanes) {
+          const index_t first = min_of(i, count - lanes);
+          const auto places = places_from(first, table.least);
+          const auto moved = places + static_cast<lane>(lanes - distance);
+          permutations::store(to + first,
+                              permutations::pick(low, high, places < lanes ? places : moved));
         }
-        places = places < lanes ? places : places + static_cast<std::uint32_t>(low + lanes - high);
-        for (index_t column = first_column; column < end_column; ++column) {
-          const T* const line = static_cast<const T*>(from.data) + column * from.column;
-          permutations::store(static_cast<T*>(to.data) + column * to.column + row,
-                              permutations::pick(permutations::load(line + low),
-                                                 permutations::load(line + high), places));
-        }
+        return count;
       }
-      return true;
+      if (!table.ascends) return 0;
+      for (index_t i = 0; i < count; i += lanes) {
+        const index_t first = min_of(i, count - lanes);
+        const index_t low = min_of(table.indices[first], last_load - lanes);
+        if (table.indices[first + lanes - 1] - low >= index_t{2} * lanes) return i;
+        permutations::store(to + first, permutations::pick(permutations::load(from + low),
+                                                           permutations::load(from + low + lanes),
+                                                           places_from(first, low)));
+      }
+      return count;
     }
 #endif
-    return false;
+    return 0;
   }
 
-  strided_matrix to;
-  strided_matrix from;
   index_table table;
+  index_t to_stride, from_stride;
 };
 
 template <class Bits>
-LOOMTILE_KERNEL void pick_matrix(const strided_matrix& to, const strided_matrix& from,
+LOOMTILE_KERNEL void pick_matrix(const strided_matrix& target, const strided_matrix& source,
                                  const index_table& table, index_t rows, index_t columns) {
   constexpr index_t size = sizeof(Bits);
-  if (columns > 1 && to.column == 1 && from.column == 1) {
-    return run_picker::run({static_cast<std::byte*>(to.data),
-                            static_cast<const std::byte*>(from.data), to.row * size,
-                            from.row * size, table, rows, columns * size});
+  const index_t to_column = target.column;  // local copies cannot alias the stores
+  const index_t from_column = source.column;
+  if (columns > 1 && to_column == 1 && from_column == 1) {
+    return run_picker::run({static_cast<std::byte*>(target.data),
+                            static_cast<const std::byte*>(source.data), target.row * size,
+                            source.row * size, table, rows, columns * size});
   }
-  constexpr index_t lines_at_once = 4;
-  const element_picker<Bits> picker{to, from, table};
-  for (index_t column = 0; column < columns; column += lines_at_once) {
-    const index_t end = min_of(column + lines_at_once, columns);
-    if (!picker.pick_vectors(rows, column, end)) picker.pick_singly(0, rows, column, end);
+  const element_picker<Bits> picker{
+      {table.indices, table.least, table.largest, table.ascends}, target.row, source.row};
+  auto* const first = static_cast<Bits*>(target.data);
+  const auto* const given = static_cast<const Bits*>(source.data);
+  for (index_t column = 0; column < columns; ++column) {
+    Bits* const to = first + column * to_column;
+    const Bits* const from = given + column * from_column;
+    const index_t spare = max_of(from_column, 0) * (columns - 1 - column);
+    picker.pick_singly(to, from, picker.pick_vectors(to, from, rows, spare), rows);
   }
 }
 

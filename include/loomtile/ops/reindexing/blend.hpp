@@ -1,4 +1,4 @@
-// The arithmetic of a linear resize, for scalars and vectors alike.
+// The arithmetic of a linear resize, as the definition and the kernels share it.
 #pragma once
 
 #include "loomtile/core/math.hpp"
@@ -14,11 +14,20 @@ struct blend_op {
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V below, V above, V fraction) {
     if constexpr (OfIntegers) {
+      return of_finite(below, above, fraction);
+    } else {
+      // An output that lies on an input is that input, even if it is infinite.
+      return math::select(fraction == V(0), below, of_finite(below, above, fraction));
+    }
+  }
+
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V of_finite(V below, V above, V fraction) {
+    if constexpr (OfIntegers) {
       // Every target rounds these operations alike, and so gives the same integers.
       return below + exact_product(value_barrier(above - below), fraction);
     } else {
-      // An output that lies on an input is that input, even if it is infinite.
-      return math::select(fraction == V(0), below, below * (V(1) - fraction) + above * fraction);
+      return multiply_add(above, fraction, below * (V(1) - fraction));
     }
   }
 };
