@@ -68,6 +68,15 @@ TEST_CASE("Winograd takes a different padding on each side, even wider than a pa
   oracle(y, ragged_images()).check(cpu, by_patches(y, winograd_4x4));
 }
 
+TEST_CASE("an image that turns out too small for its patches goes to the direct core") {
+  constexpr auto y = images<32> | lt::conv2d(weights<32, 32, 3, 3>, lt::padding<1>) |
+                     lt::bias_add(bias<32>) | lt::relu();
+  CHECK(lt::explain(y, cpu).find("too small to the direct core") != std::string::npos);
+  support::sweep plan = ragged_images();
+  plan.runs = {{{1, 1, 8, 7}}, {{9, 1, 1, 1}}, {{2, 1, 11, 1}}, {{1, 1, 1, 9}}};
+  oracle(y, plan).check(cpu);
+}
+
 TEST_CASE("Winograd's epilogue adds a residual, and pools 2x2 within a patch") {
   constexpr auto skip = lt::input<"skip", float, dyn, outputs, dyn, dyn>;
   constexpr auto y =

@@ -24,6 +24,7 @@ struct cpu_choice : core_choice {
   bool joins_items = false;     ///< its images may be small, so tiles run on from one to the next
   bool has_pieces = false;      ///< its rows may be narrow, so lanes may hold items or runs of rows
   bool changes_layout = false;  ///< it is worth the code that transposes in whole registers
+  bool falls_back = false;      ///< from Winograd to the direct core, on small images
   int patch = 0;                ///< the rows and columns of a Winograd core's output patch
   map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
   bool is_separated = false;      ///< a pool on the window core takes a pass for each axis

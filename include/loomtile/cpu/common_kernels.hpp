@@ -66,8 +66,10 @@ using sliding_window = sliding_depthwise<floats, float, Tile, 3, 1>;
 LOOMTILE_CONTRACTION_KERNELS(extern template)
 LOOMTILE_DEPTHWISE_KERNELS(extern template)
 
-LOOMTILE_SHARED_TEMPLATE(void read_planar<common::floats>(const band_request&, const band_format&,
-                                                          void*));
+LOOMTILE_SHARED_TEMPLATE(void read_planar<common::floats, false>(const band_request&,
+                                                                 const band_format&, void*));
+LOOMTILE_SHARED_TEMPLATE(void read_planar<common::floats, true>(const band_request&,
+                                                                const band_format&, void*));
 LOOMTILE_SHARED_TEMPLATE(void read_channels_last<common::floats>(const band_request&,
                                                                  const band_format&, void*));
 

@@ -8,9 +8,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Stands in for `dyn` extents in estimates.
+/// Stands in for `dyn` extents in estimates. An image of one row is a signal, and likely long.
 constexpr image_extents typical(image_extents shape) {
-  return with_guesses(shape, {1, 64, 56, 56});
+  return with_guesses(shape, {1, 64, 56, shape.h == 1 ? 384 : 56});
 }
 
 constexpr double real(index_t value) { return static_cast<double>(value); }

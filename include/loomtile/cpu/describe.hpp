@@ -53,6 +53,7 @@ inline std::string describe_direct_loops(const step_problem& problem, const cpu_
 inline std::string describe_winograd_loops(const cpu_choice& choice) {
   const int side = choice.patch + 2;
   loop_nest nest(choice);
+  if (choice.falls_back) nest.line({"leave an image that is too small to the direct core"});
   nest.loop(dim::n, {});
   nest.loop(dim::h, {describe_bands(choice)});
   nest.line({"transform the input of each ", choice.patch, "x", choice.patch, " patch into ", side,

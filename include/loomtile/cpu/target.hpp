@@ -10,6 +10,7 @@
 #include "loomtile/cpu/reduction/kernel.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/window/kernel.hpp"
+#include "loomtile/cpu/winograd/fallback.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
 
@@ -80,6 +81,10 @@ struct cpu_target : target_base {
       return map_kernel_for<Step, V, Choice.map, typename Place::producer>();
     } else if constexpr (Choice.core == core_kind::window) {
       return std::type_identity<window_kernel<Step, Processor, Choice, typename Place::producer>>{};
+    } else if constexpr (Choice.falls_back) {
+      using by_patches = driven_kernel<winograd_parts<Step, Processor, Choice>>;
+      using direct = driven_kernel<direct_parts<Step, Processor, fallback_for(Choice)>>;
+      return std::type_identity<winograd_or_direct<by_patches, direct, Choice.patch>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
       return std::type_identity<driven_kernel<winograd_parts<Step, Processor, Choice>>>{};
     } else {

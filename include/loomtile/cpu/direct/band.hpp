@@ -32,9 +32,9 @@ constexpr band_format planar_band(index_t channels, const sweep& columns, index_
                                   index_t lanes) {
   const index_t phases = columns.pitch();
   const index_t length = max_of(outputs, lanes) + (columns.reach() - 1) / phases;
-  // An odd number of cache lines spreads the channels over all the cache's sets.
+  // An odd number of cache lines spreads the channels, and the rows, over all the cache's sets.
   const index_t channel = (ceil_div(min_of(phases, columns.reach()) * length, 16) | 1) * 16;
-  return {.row = capped_product(channel, channels),
+  return {.row = capped_product(channel, channels) | 16,
           .channel = channel,
           .column = 1,
           .phases = phases,

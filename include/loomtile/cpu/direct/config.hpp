@@ -9,6 +9,16 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// A band that holds the inputs of `box`.
+struct filled_band {
+  const pixel_box& box;
+  void* memory;
+  const band_format& format;
+  index_t item_terms;
+  index_t lanes = 1;        ///< in each of its elements, where those are pieces
+  index_t lane_stride = 0;  ///< in the input
+};
+
 struct direct_config {
   direct_shape shape;
   image_axes axes;
@@ -28,7 +38,9 @@ struct direct_config {
   index_t l2_bytes;
   weight_packer pack;
   band_reader read;
-  border_writer write_border;
+  /// Null unless the border repeats the image.
+  void (*write_border)(const direct_config&, const direct_layout&, const image& input,
+                       const filled_band&);
   matrix_copy copy_input;
   micro_kernel_function multiply;
   epilogue_description epilogue;
@@ -43,9 +55,33 @@ struct direct_config {
   }
 };
 
+LOOMTILE_SHARED_COMPACT void write_band_border(const direct_config& config,
+                                               const direct_layout& layout, const image& input,
+                                               const filled_band& band) {
+  const auto& [items, rows, columns] = band.box;
+  const band_format& format = band.format;
+  const index_t size = config.shape.term_size;
+  image source = input;
+  source.data = input.bytes_at(size, items.begin, 0, 0);
+  write_border(config.border,
+               {{layout.rows.window.extent, layout.columns.window.extent,
+                 layout.rows.inputs_for(rows), layout.columns.inputs_for(columns)},
+                {band.memory, band.item_terms, format.channel, format.row, format.column},
+                source,
+                items.size(),
+                layout.pixel_terms,
+                size,
+                config.copy_input,
+                format.phases,
+                layout.columns.reach(),
+                format.phase,
+                band.lanes,
+                band.lane_stride});
+}
+
 /// The parts of the scratch memory. It begins with the values that the sums start from.
 struct direct_scratch {
-  LOOMTILE_PLAIN_FUNCTION direct_scratch(const direct_config& config, const direct_layout& layout) {
+  LOOMTILE_COMPACT direct_scratch(const direct_config& config, const direct_layout& layout) {
     const index_t items = config.joins_items ? layout.items : 1;
     band_terms = layout.band_capacity(items, config.band_rows, config.l2_bytes);
     // Joined into one, the rows of a planar band may round up further than they did apart.

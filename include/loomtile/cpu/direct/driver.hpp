@@ -35,34 +35,33 @@ class direct_driver : protected block_driver {
   }
 
  protected:
-  LOOMTILE_PLAIN_FUNCTION direct_driver(const direct_config& config, const step_call& call)
+  LOOMTILE_COMPACT direct_driver(const direct_config& config, const step_call& call)
       : block_driver(config, call),
         input_(image_of(call.operand(0), config.axes)),
         wanted_{call.wanted.items, call.wanted.rows, call.wanted.columns} {
     if (config.is_pointwise && config.band_rows == 0) join_rows();
   }
 
-  LOOMTILE_PLAIN_FUNCTION void compute(const pixel_box& box) {
+  /// Goes through a box in strips of columns.
+  LOOMTILE_COMPACT void compute(const pixel_box& box) {
     if (box.empty()) return;
-    const bool may_split = !layout_.along_width() && config_.band_rows == 0 &&
-                           !call_.comes_padded && layout_.copies_only_border(config_.l1_bytes) &&
-                           can_read_in_place(box.columns);
-    if (!may_split) return compute_strips(box);
-    const auto& [items, rows, columns] = box;
-    const interval middle = common_part(layout_.columns.interior(), columns);
-    const interval inner = common_part(layout_.rows.interior(), rows);
-    if (inner.empty() || middle.empty()) return compute_strips(box);
-    compute_strips({items, {rows.begin, inner.begin}, columns});
-    compute_strips({items, inner, middle});
-    compute_strips({items, inner, {columns.begin, middle.begin}});
-    compute_strips({items, inner, {middle.end, columns.end}});
-    compute_strips({items, {inner.end, rows.end}, columns});
+    pixel_extents size = box.size();
+    size.columns =
+        layout_.strip_columns(min_of(size.rows, config_.band_rows > 0 ? config_.band_rows : 2),
+                              size.columns, scratch_.band_terms);
+    pixel_box strip;
+    for (box_parts strips(box, size, position_width_); strips.next(strip);) compute_bands(strip);
+  }
+
+  bool can_read_in_place(interval columns) const {
+    return config_.is_stored_as_given &&
+           layout_.can_read_in_place(input_, columns.size(), call_.reads_band);
   }
 
   /// The extents of the bands of a strip. An input row takes `row_terms`, and an item `spare_terms`
   /// beside its rows.
-  LOOMTILE_PLAIN_FUNCTION pixel_extents band_size(pixel_extents size, index_t row_terms,
-                                                  index_t spare_terms) const {
+  LOOMTILE_COMPACT pixel_extents band_size(pixel_extents size, index_t row_terms,
+                                           index_t spare_terms) const {
     if (config_.band_rows > 0) return {1, min_of(config_.band_rows, size.rows), size.columns};
     const index_t item_terms = layout_.rows.span(size.rows) * row_terms + spare_terms;
     const bool fits = item_terms <= scratch_.band_terms;
@@ -75,30 +74,6 @@ class direct_driver : protected block_driver {
     }
     const index_t most = layout_.rows.outputs_in((scratch_.band_terms - spare_terms) / row_terms);
     return {1, lines_at_once(size.rows, most, in_row, mr), size.columns};
-  }
-
-  /// `band` holds the inputs of `box`. Each of its elements may be several `lanes`.
-  LOOMTILE_COMPACT void write_border(const pixel_box& box, void* band, const band_format& format,
-                                     index_t item_terms, index_t lanes = 1,
-                                     index_t lane_stride = 0) const {
-    const index_t size = config_.shape.term_size;
-    image source = input_;
-    source.data = input_.bytes_at(size, box.items.begin, 0, 0);
-    config_.write_border(
-        config_.border,
-        {{layout_.rows.window.extent, layout_.columns.window.extent,
-          layout_.rows.inputs_for(box.rows), layout_.columns.inputs_for(box.columns)},
-         {band, item_terms, format.channel, format.row, format.column},
-         source,
-         box.items.size(),
-         layout_.pixel_terms,
-         size,
-         config_.copy_input,
-         format.phases,
-         layout_.columns.reach(),
-         format.phase,
-         lanes,
-         lane_stride});
   }
 
   static interval common_part(interval a, interval b) {
@@ -124,22 +99,7 @@ class direct_driver : protected block_driver {
     wanted_.rows = {0, 1};
   }
 
-  bool can_read_in_place(interval columns) const {
-    return config_.is_stored_as_given &&
-           layout_.can_read_in_place(input_, columns.size(), call_.reads_band);
-  }
-
-  LOOMTILE_PLAIN_FUNCTION void compute_strips(const pixel_box& box) {
-    if (box.empty()) return;
-    pixel_extents size = box.size();
-    size.columns =
-        layout_.strip_columns(min_of(size.rows, config_.band_rows > 0 ? config_.band_rows : 2),
-                              size.columns, scratch_.band_terms);
-    pixel_box strip;
-    for (box_parts strips(box, size, position_width_); strips.next(strip);) compute_bands(strip);
-  }
-
-  LOOMTILE_PLAIN_FUNCTION void compute_bands(const pixel_box& strip) {
+  LOOMTILE_COMPACT void compute_bands(const pixel_box& strip) {
     const interval columns = strip.columns;
     const bool in_place = can_read_in_place(columns) &&
                           (call_.comes_padded || !(layout_.rows.meets_padding(strip.rows) ||
@@ -183,7 +143,8 @@ class direct_driver : protected block_driver {
       config_.read(request, format, to);
       to += item_terms * config_.shape.term_size;
     }
-    if (config_.write_border != nullptr) write_border(box, band, format, item_terms);
+    if (config_.write_border != nullptr)
+      config_.write_border(config_, layout_, input_, {box, band, format, item_terms});
     return band;
   }
 };

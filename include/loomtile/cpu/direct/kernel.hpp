@@ -8,6 +8,7 @@
 #include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/contraction/outer_product.hpp"
 #include "loomtile/cpu/direct/byte_reader.hpp"
+#include "loomtile/cpu/direct/interior.hpp"
 #include "loomtile/cpu/direct/pieces.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
@@ -41,6 +42,10 @@ class direct_parts {
   static constexpr bool reads_bytes = !std::same_as<X, float>;
   static constexpr int depth = instruction::info.depth;
   static constexpr int term_size = depth * int{sizeof(stored)};
+
+  static constexpr bool is_stored_as_given = std::same_as<X, stored> && depth == 1;
+  static constexpr bool has_interior =
+      is_stored_as_given && tile.axis == dim::c && Choice.band_rows == 0 && !window.is_pointwise();
 
   static auto choose_loop() {
     if constexpr (has_functor<op>) {
@@ -81,7 +86,7 @@ class direct_parts {
         return &bytes::read_channels_last;
       }
     } else if constexpr (tile.axis == dim::w) {
-      return &read_planar<V>;
+      return &read_planar<V, window.columns.stride * pool.columns.stride == 2>;
     } else {
       return &read_channels_last<vector_for<Processor>>;
     }
@@ -101,7 +106,9 @@ class direct_parts {
   }
 
  public:
-  using driver = std::conditional_t<Choice.has_pieces, piece_driver, direct_driver>;
+  using driver =
+      std::conditional_t<Choice.has_pieces, piece_driver,
+                         std::conditional_t<has_interior, interior_driver, direct_driver>>;
   static constexpr direct_config config{
       .shape = {.tile = tile,
                 .window = window,
@@ -114,7 +121,7 @@ class direct_parts {
       .axes = Step::axes,
       .form = op::form,
       .reads_bytes = reads_bytes,
-      .is_stored_as_given = std::same_as<X, stored> && depth == 1,
+      .is_stored_as_given = is_stored_as_given,
       .is_pointwise = window.is_pointwise() && pool.is_pointwise(),
       .joins_items = Choice.joins_items,
       .slides = Choice.slides,
@@ -128,7 +135,7 @@ class direct_parts {
       .l2_bytes = Processor.l2_bytes,
       .pack = packer(),
       .read = reader(),
-      .write_border = border_writer_for(Choice.border.kind),
+      .write_border = Choice.border.kind == border_kind::constant ? nullptr : &write_band_border,
       .copy_input = staging_copy<bits_of_size<term_size>, Choice.changes_layout>(),
       .multiply = &micro_kernel<loop, typename split::inlined>,
       .epilogue = split::description};

@@ -69,7 +69,9 @@ struct direct_layout {
   constexpr index_t block_count() const { return groups * group_blocks; }
   /// The output channels, with each group's last block filled up.
   constexpr index_t padded_outputs() const { return block_count() * tile.channels(); }
-  constexpr index_t spare_channels() const { return group_blocks * tile.channels() - group_outputs; }
+  constexpr index_t spare_channels() const {
+    return group_blocks * tile.channels() - group_outputs;
+  }
   /// The room for one number for each of those, such as the value that its sum starts from.
   constexpr index_t starts_bytes() const {
     return round_up(padded_outputs() * index_t{sizeof(float)}, buffer_alignment);
@@ -136,7 +138,7 @@ struct direct_layout {
     const index_t row_terms = capacity / rows.span(height);
     if (copied_format(width).row <= row_terms) return width;
     // A planar band rounds each channel up, by less than this.
-    const index_t rounding = along_width() ? 32 + columns.pitch() : 0;
+    const index_t rounding = along_width() ? 40 + columns.pitch() : 0;
     const index_t most = columns.outputs_in(row_terms / band_terms() - rounding);
     return max_of(most - most % (index_t{tile.mr} * tile.columns_per_position()),
                   narrowest_strip());

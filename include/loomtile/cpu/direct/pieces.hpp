@@ -133,7 +133,8 @@ class piece_driver : public direct_driver {
                     is_padded ? band + size.items * item_terms : nullptr);
       }
       if (config_.write_border != nullptr)
-        write_border(part, band, format, item_terms, used_lanes_, input_lane_);
+        config_.write_border(config_, layout_, input_,
+                             {part, band, format, item_terms, used_lanes_, input_lane_});
       compute_band(reinterpret_cast<const std::byte*>(band), part);
     }
   }

@@ -6,8 +6,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// For vectors along the width: each row holds a sub-row for each channel and phase.
-template <class V>
+/// For vectors along the width: each row holds a sub-row for each channel and phase. `IsHalved`
+/// says whether the band has two phases.
+template <class V, bool IsHalved>
 LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band_format& given,
                                          void* memory) {
   using move = vector_moves<V>;
@@ -24,13 +25,14 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
     const index_t count = part.end - part.begin;
     const bool has_inputs = rows.begin < rows.end && count > 0;
     // Planes with a small stride are the usual case, and often too small to be worth a call.
-    const bool is_inline = source.w == 1 && format.phases <= 2;
+    const bool is_inline = source.w == 1 && (IsHalved || format.phases == 1);
     for (index_t channel = 0; channel < request.channels; ++channel) {
       float* const first = band + channel * format.channel + phase * format.phase;
       // Padding comes first, in whole vectors, since the inputs overwrite what it overruns.
       const auto pad = [&](index_t begin, index_t end, index_t column, index_t length) {
-        for (index_t row = begin; row < end; ++row)
-          move::fill_long(first + row * format.row + column, length, padding);
+        if (begin < end)
+          move::fill_lines(first + begin * format.row + column, format.row, end - begin, length,
+                           padding);
       };
       pad(0, rows.begin, 0, format.phase);
       pad(rows.end, request.row_count, 0, format.phase);
@@ -41,7 +43,11 @@ LOOMTILE_PLAIN_FUNCTION void read_planar(const band_request& request, const band
       const typename move::lines lines{first + rows.begin * format.row + part.begin, format.row,
                                        source.at(request.item, channel, rows.source, part.source),
                                        source.h, rows.end - rows.begin};
-      format.phases == 1 ? move::copy(lines, count) : move::copy_every_second(lines, count);
+      if constexpr (IsHalved) {
+        move::copy_every_second(lines, count);
+      } else {
+        move::copy(lines, count);
+      }
     }
     for (index_t row = rows.begin; !is_inline && has_inputs && row < rows.end; ++row) {
       request.copy({band + row * format.row + phase * format.phase + part.begin, format.channel, 1},
@@ -64,22 +70,29 @@ LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const ban
   const index_t length = format.row / channels;
   const inside_part part = part_inside(request.columns.window, request.first_column, 1, length);
   const index_t count = part.end - part.begin;
-  index_t row = request.first_row - request.rows.window.before;
-  for (index_t left = request.row_count; left > 0; --left, ++row, band += format.row) {
-    if (!request.rows.window.inside(row) || count == 0) {
-      move::fill(band, format.row, request.padding);
-      continue;
-    }
-    move::fill(band, part.begin * channels, request.padding);
-    move::fill(band + part.end * channels, (length - part.end) * channels, request.padding);
-    float* to = band + part.begin * channels;
-    float* from = source.at(request.item, 0, row, part.source);
-    if ((source.c == 1 || channels == 1) && source.w == channels) {
+  const inside_part rows =
+      part_inside(request.rows.window, request.first_row, 1, count > 0 ? request.row_count : 0);
+  move::fill(band, rows.begin * format.row, request.padding);
+  move::fill(band + rows.end * format.row, (request.row_count - rows.end) * format.row,
+             request.padding);
+  if (rows.begin == rows.end) return;
+  const typename move::lines lines{band + rows.begin * format.row + part.begin * channels,
+                                   format.row, source.at(request.item, 0, rows.source, part.source),
+                                   source.h, rows.end - rows.begin};
+  const bool is_dense = (source.c == 1 || channels == 1) && source.w == channels;
+  lines.for_each([&](float* to, float* from) LOOMTILE_INLINE {
+    move::fill(to - part.begin * channels, part.begin * channels, request.padding);
+    move::fill(to + count * channels, (length - part.end) * channels, request.padding);
+    if (is_dense) {
       move::copy({to, 0, from, 0, 1}, count * channels);
-    } else {
+    } else if (count > 1) {
       request.copy({to, channels, 1}, {from, source.w, source.c}, count, channels);
     }
-  }
+  });
+  // A single column is transposed as a whole.
+  if (!is_dense && count == 1)
+    request.copy({lines.to, format.row, 1}, {lines.from, source.h, source.c}, lines.count,
+                 channels);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -20,6 +20,12 @@ struct vector_moves {
     by_vectors(count, [&](index_t i) LOOMTILE_INLINE { V(value).store(to + i); });
   }
 
+  /// The same for `lines`, `stride` apart.
+  LOOMTILE_KERNEL static void fill_lines(float* to, index_t stride, index_t lines, index_t count,
+                                         float value) {
+    for (; lines > 0; --lines, to += stride) fill_long(to, count, value);
+  }
+
   LOOMTILE_INLINE static void fill(float* to, index_t count, float value) {
     if (count >= V::lanes) {
       fill_long(to, count, value);
@@ -32,7 +38,7 @@ struct vector_moves {
   struct lines {
     float* to;
     index_t to_stride;
-    const float* from;
+    float* from;
     index_t from_stride;
     index_t count;
 

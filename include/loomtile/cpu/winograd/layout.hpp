@@ -27,6 +27,14 @@ constexpr bool divides_patch(const window_spec& pool, int patch) {
   return fills(pool.rows) && fills(pool.columns);
 }
 
+/// Whether so much of the patches would overhang an image that the direct core is faster. With its
+/// transforms, a point takes about 1.6 times as long as one product of the direct core.
+constexpr bool wastes_patches(index_t patch, index_t height, index_t width) {
+  const index_t points =
+      ceil_div(height, patch) * ceil_div(width, patch) * (patch + 2) * (patch + 2);
+  return 8 * points > 5 * 9 * height * width;
+}
+
 struct winograd_layout {
   static constexpr index_t float_bytes = sizeof(float);
   static constexpr index_t line = buffer_alignment / float_bytes;
@@ -54,6 +62,9 @@ struct winograd_layout {
   index_t l2_bytes;
 
   constexpr index_t side() const { return patch + 2; }
+  /// This and the next: a patch's outputs, after the pool.
+  constexpr index_t patch_rows() const { return patch / rows.pool.stride; }
+  constexpr index_t patch_columns() const { return patch / columns.pool.stride; }
   constexpr index_t points() const { return side() * side(); }
   constexpr index_t block_channels() const { return tile.channels(); }
   constexpr index_t block_count() const { return ceil_div(output_channels, block_channels()); }

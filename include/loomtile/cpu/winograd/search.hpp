@@ -62,6 +62,10 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
   choice->patch = patch;
   choice->has_short_sums = layout.input_channels * layout.points() < short_sum * patch * patch;
   choice->in_parts = is_long_sum(layout.input_channels, true);
+  choice->falls_back = (problem.output.h == dyn || problem.output.w == dyn) &&
+                       problem.pool.is_pointwise() && !problem.weights_vary &&
+                       !problem.demanded.has(setting::algorithm) &&
+                       !is_long_sum(9 * layout.input_channels, true);
   choice->row_granule = static_cast<int>(max_of(granule, patch / problem.pool.columns.stride));
 }
 
