@@ -123,6 +123,33 @@ TEST_CASE("the difference of a dilation and its image wraps around, in lanes of 
   check_window_core(y, cpu, {.runs = image_sizes()}, false);
 }
 
+/// Checks a stage in which `count` steps are companions of others.
+void check_companions(auto y, auto target, int count, const std::vector<support::sizes>& runs) {
+  const std::string text = lt::explain(y, target);
+  INFO(text);
+  for (std::size_t at = 0; (at = text.find("on in registers", at + 1)) != std::string::npos;)
+    --count;
+  REQUIRE(count == 0);
+  oracle(y, {.runs = runs}).check(target);
+}
+
+TEST_CASE("two filters of one image meet in registers") {
+  constexpr auto padded =
+      planes<lt::u8, 1> | lt::cast<float>() | lt::pad(lt::padding<1>, lt::border::reflect);
+  constexpr auto dx = padded | lt::conv2d(weights<1, 1, 3, 3>) | lt::bias_add(bias<1>);
+  constexpr auto dy = padded | lt::conv2d(lt::param<"v", float, 1, 1, 3, 3>);
+  check_companions(lt::abs(dx) + lt::abs(dy), sixteen_lanes, 1, image_sizes());
+}
+
+TEST_CASE("pools of different values meet in registers") {
+  constexpr auto x = planes<float, 1>;
+  constexpr auto smooth = x | lt::conv2d(weights<1, 1, 3, 3>, lt::padding<1>);
+  constexpr auto mean = lt::avg_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>);
+  constexpr auto most = lt::max_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>);
+  constexpr auto y = ((smooth * x) | mean) + (x | most) - (smooth | mean);
+  check_companions(y, tiny_cache, 2, image_sizes());
+}
+
 struct lopsided {
   static constexpr std::string_view name = "lopsided";
   static constexpr float padding = 2;

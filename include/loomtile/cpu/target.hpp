@@ -66,6 +66,11 @@ struct cpu_target : target_base {
     return obstacle_to_bands(chain, Processor, band_bytes);
   }
 
+  static constexpr bool can_accompany(planned_step<cpu_choice> step, planned_step<cpu_choice> host,
+                                      bool has_same_input) {
+    return can_slide_beside(step, host, has_same_input);
+  }
+
   template <class Step, cpu_choice Choice, class Place>
   static auto kernel_for() {
     using V = vector_for<Processor, Choice.lanes>;
@@ -80,7 +85,7 @@ struct cpu_target : target_base {
     } else if constexpr (Choice.core == core_kind::generic) {
       return map_kernel_for<Step, V, Choice.map, typename Place::producer>();
     } else if constexpr (Choice.core == core_kind::window) {
-      return std::type_identity<window_kernel<Step, Processor, Choice, typename Place::producer>>{};
+      return window_kernel_for<Step, Processor, Choice>(Place{});
     } else if constexpr (Choice.falls_back) {
       using by_patches = driven_kernel<winograd_parts<Step, Processor, Choice>>;
       using direct = driven_kernel<direct_parts<Step, Processor, fallback_for(Choice)>>;

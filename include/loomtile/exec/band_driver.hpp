@@ -117,9 +117,18 @@ class band_driver {
       const auto [items, rows, columns] = step.wanted;
       if (items.empty() || rows.empty() || columns.empty()) continue;
       step.done = rows.end;
-      work.run_step(step.step, {items, rows, columns, place == 0 ? channels : share{}}, scratch,
-                    step.reads_band, step.comes_padded);
+      if (!work.code.steps[step.step].is_companion)
+        run_step(work, step, {items, rows, columns, place == 0 ? channels : share{}}, scratch);
     }
+  }
+
+  /// Runs a step with its companions.
+  static void run_step(const stage& work, const stage_graph::member& step, const output_range& wanted, std::byte* scratch) {
+    const staged_step& own = work.code.steps[step.step];
+    step_call companions[max_companions];
+    step_call producers[max_companions];
+    for (int i = 0; i < own.companion_count; ++i) companions[i] = work.full_call(own.companions[i], producers[i]);
+    work.run_step(step.step, wanted, scratch, step.reads_band, step.comes_padded, companions);
   }
 
   const stage& whole_;

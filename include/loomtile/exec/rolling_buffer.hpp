@@ -28,11 +28,15 @@ class rolling_buffer {
     return with_bits_of<std::uint32_t>(padding_) == with_bits_of<std::uint32_t>(value);
   }
 
+  /// For a value that stays in registers.
+  void hold_nothing() { size_ = 0, tiled_ = {{-1, -1, -1, -1}}; }
+
   /// Lays it out for this many items, rows and columns, and returns its bytes. Items and rows are
   /// outermost, and the other axes keep the order of the tensor's layout.
   LOOMTILE_SHARED_COMPACT index_t lay_out(const index_t (&capacity)[tiled_count]) {
     const int rank = shape_->rank();
     strides_ = strides::zeros(rank);
+    if (size_ == 0) return 0;
     index_t row = 1;
     lines_ = 1;
     pixel_ = line_ = 0;

@@ -24,8 +24,8 @@ struct stage {
   /// The arguments that a step's sizes and packed weights depend on.
   step_call call_for(int number) const { return {tensors, &code.links[number], queue}; }
 
-  /// Calls `use` with a step's arguments, which include those of its producer.
-  auto with_call(int number, auto use) const {
+  /// A step's arguments, which point to those of any producer. These are put in `producer`.
+  step_call full_call(int number, step_call& producer) const {
     const auto call_of = [&](int own) {
       return step_call{
           tensors, &code.links[own],    queue, packed == nullptr ? nullptr : packed[own], nullptr,
@@ -33,9 +33,14 @@ struct stage {
     };
     step_call call = call_of(number);
     const int before = code.steps[number].producer;
-    if (before < 0) return use(call);
-    const step_call producer = call_of(before);
-    call.producer = &producer;
+    if (before >= 0) call.producer = &(producer = call_of(before));
+    return call;
+  }
+
+  /// Calls `use` with those.
+  auto with_call(int number, auto use) const {
+    step_call producer;
+    step_call call = full_call(number, producer);
     return use(call);
   }
 
@@ -105,14 +110,15 @@ struct stage {
     run_step(last, wanted, scratch);
   }
 
-  /// `reads_band` and `comes_padded` are as in `step_call`.
+  /// The last three arguments are as in `step_call`.
   void run_step(int number, const output_range& wanted, std::byte* scratch, bool reads_band = false,
-                bool comes_padded = false) const {
+                bool comes_padded = false, const step_call* companions = nullptr) const {
     with_call(number, [&](step_call& call) {
       call.scratch = scratch;
       call.wanted = wanted;
       call.reads_band = reads_band;
       call.comes_padded = comes_padded;
+      call.companions = companions;
       code.kernels[number]->run(call);
     });
   }

@@ -30,6 +30,9 @@ class stage_graph {
     for (int number = work.last; number >= 0; number = work.code.steps[number].previous)
       add_member(number);
     for (int place = 0; place < member_count; ++place) add_reads(members[place]);
+    for (int place = 0; place < member_count; ++place) {
+      if (work.code.steps[members[place].step].is_companion) join_host(members[place]);
+    }
   }
 
   /// Sets every `wanted` along one loop, for a tile of the outputs. Rows that are done are left
@@ -127,6 +130,18 @@ class stage_graph {
     const bool is_empty = element_count(work_.tensors[output].shape) == 0;
     members[member_count++] = {
         number, buffer_of(output), 0, false, false, {is_empty ? 0 : size.n, size.h, size.w}, 0, {}};
+  }
+
+  /// A host walks all its inputs alike, so it can rely on padding only if each has it.
+  void join_host(const member& companion) {
+    for (int place = 0; place < member_count; ++place) {
+      const staged_step& host = work_.code.steps[members[place].step];
+      for (int i = 0; i < host.companion_count; ++i) {
+        if (host.companions[i] == companion.step && !companion.comes_padded)
+          members[place].comes_padded = false;
+      }
+    }
+    buffers[companion.buffer].memory.hold_nothing();
   }
 
   LOOMTILE_SHARED_COMPACT void add_reads(member& reader) {

@@ -45,6 +45,8 @@ class stage_tiling {
     const index_t each_further = max_of(rough_bytes(9 * granule, columns) - smallest, 8) / 8;
     rows = min_of(rows, (1 + max_of(budget - smallest, 0) / each_further) * granule);
     while (rows > granule && rough_bytes(rows, columns) > budget) rows -= granule;
+    // Kernels of filters compute four rows at a time.
+    if (rows > 4 && rows < size.h && 4 % granule == 0) rows -= rows % 4;
   }
 
   /// Columns are cut at multiples of this, which suits every vector and every core's granule.

@@ -80,6 +80,8 @@ struct window_spec {
   }
   constexpr bool is_dilated() const { return rows.dilation != 1 || columns.dilation != 1; }
 
+  friend constexpr bool operator==(const window_spec&, const window_spec&) = default;
+
   /// Adds the options that differ from the defaults, each after a comma.
   constexpr void describe(message& text) const {
     if (rows.stride != 1 || columns.stride != 1) {

@@ -17,8 +17,24 @@ struct extents_in {
   const tensor_ref* tensors;
 };
 
+/// The most that one step has. See companions.hpp.
+inline constexpr int max_companions = 2;
+
 /// The nodes whose tensors a step touches.
 struct step_links {
+  /// Whether both cores read the same tensor, through the same border.
+  constexpr bool has_input_of(const step_links& other) const {
+    return operands[0] == other.operands[0] && border == other.border;
+  }
+
+  /// A bit for each epilogue operand that is this node.
+  constexpr unsigned places_of(int node) const {
+    unsigned places = 0;
+    for (int i = 0; i < epilogue_operand_count; ++i)
+      places |= epilogue_operands[i] == node ? 1U << i : 0;
+    return places;
+  }
+
   const op_info* op = nullptr;  ///< the core's
   int core = -1;
   int pool = -1;
@@ -77,6 +93,7 @@ struct step_call {
   /// The step that computes operand 0, for a kernel that computes both: a prologue on the CPU, or a
   /// depthwise convolution on a GPU. That operand then has only its extents.
   const step_call* producer = nullptr;
+  const step_call* companions = nullptr;  ///< see companions.hpp
 
   const tensor_ref& operand(int place) const { return tensors[links->operands[place]]; }
   const tensor_ref& epilogue_operand(int place) const {

@@ -201,14 +201,37 @@ struct step_at<Request, -1, -1> {
   using type = absent;
 };
 
+template <class Request, int Number>
+using producer_at = typename step_at<Request, planned::stages<Request>.of[Number].producer,
+                                     planned::stages<Request>.of[Number].prologue_view>::type;
+
+template <class Request, int Number, int Host>
+struct companion_at {
+  static constexpr const auto& links = planned::links<Request>;
+  using type =
+      companion<typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
+                producer_at<Request, Number>, links.of[Host].places_of(links.of[Number].output),
+                links.of[Number].has_input_of(links.of[Host])>;
+};
+
+template <class Request, int Number,
+          class =
+              std::make_integer_sequence<int, planned::stages<Request>.of[Number].companion_count>>
+struct place_at;
+template <class Request, int Number, int... I>
+struct place_at<Request, Number, std::integer_sequence<int, I...>> {
+  static constexpr staged_step own = planned::stages<Request>.of[Number];
+  using type = place_in_stage<producer_at<Request, Number>, own.last != Number, own.is_companion,
+                              typename companion_at<Request, own.companions[I], Number>::type...>;
+};
+
 }  // namespace
 
 template <class Request, int Number>
-using kernel_at = typename Request::target::template kernel<
-    typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
-    place_in_stage<typename step_at<Request, planned::stages<Request>.of[Number].producer,
-                                    planned::stages<Request>.of[Number].prologue_view>::type,
-                   planned::stages<Request>.of[Number].last != Number>>;
+using kernel_at =
+    typename Request::target::template kernel<typename step_at<Request, Number>::type,
+                                              planned::cores<Request>.of[Number],
+                                              typename place_at<Request, Number>::type>;
 
 /// A prologue has no kernel of its own.
 template <class Request, int Number,

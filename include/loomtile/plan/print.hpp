@@ -203,6 +203,9 @@ struct plan_printer {
 
   std::string print_store(int number) const {
     const int index = steps[number].root;
+    if (stages[number].is_companion)
+      return join({"  passes ", reference_to(graph, index),
+                   " on in registers, in the loops of its reader\n"});
     if (!stages[number].is_stored()) {
       return join({"  passes ", reference_to(graph, index), " on ", Target::passing, "\n"});
     }

@@ -3,7 +3,7 @@
 // diamonds, and may cross views.
 #pragma once
 
-#include "loomtile/plan/readers.hpp"
+#include "loomtile/plan/companions.hpp"
 #include "loomtile/plan/tiled_axes.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -47,6 +47,8 @@ class stage_builder {
       if (step.last == number && step.previous < 0) step.axes = single.of[number].axes;
       stages_.has_chains = stages_.has_chains || step.previous >= 0;
     }
+    find_companions<Target>(
+        graph_, links_, readers_, [this](int number) { return planned(number); }, stages_);
     return stages_;
   }
 

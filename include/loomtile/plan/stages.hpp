@@ -21,6 +21,9 @@ struct staged_step {
   int prologue = -1;       ///< the same, if that step is not one of the stage's
   int prologue_view = -1;  ///< the core's operand, if that is a view of the prologue's value
   bool is_prologue = false;
+  bool is_companion = false;  ///< see companions.hpp
+  int companion_count = 0;
+  int companions[max_companions]{};
   stored_because stored = stored_because::it_is_not;
   image_axes axes{};
   image_axes buffer_axes{};    ///< the same in the owner of its memory, if it is not stored

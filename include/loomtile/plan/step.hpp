@@ -225,11 +225,21 @@ struct epilogue_operand_list {
 };
 
 /// `Producer` is the step of `step_call::producer`, or `absent`. `Feeds` says whether another step
-/// follows in the same stage.
-template <class Producer, bool Feeds>
+/// follows in the same stage. For the rest see companions.hpp.
+template <class Producer, bool Feeds, bool IsCompanion, class... Companions>
 struct place_in_stage {
   using producer = Producer;
   static constexpr bool feeds = Feeds;
+};
+
+/// One of those. `Places` has a bit for each of its host's epilogue operands that is its value.
+template <class Step, auto Choice, class Producer, unsigned Places, bool HasSameInput>
+struct companion {
+  using step = Step;
+  using producer = Producer;
+  static constexpr auto choice = Choice;
+  static constexpr unsigned places = Places;
+  static constexpr bool has_same_input = HasSameInput;
 };
 
 /// output = After(Pool(Before(Core))). Without a pool, `After` is empty.

@@ -176,6 +176,11 @@ struct target_base {
   static constexpr stored_because obstacle_to_chaining(const auto& /*chain*/) {
     return stored_because::target_never_fuses;
   }
+  /// Whether a step can be a companion of `host`. See companions.hpp.
+  static constexpr bool can_accompany(const auto& /*step*/, const auto& /*host*/,
+                                      bool /*has_same_input*/) {
+    return false;
+  }
   /// What tuning records call the processor that it compiles for.
   static constexpr std::string_view processor_name = "none";
   /// Whether its epilogues read literals from memory, so that steps that differ only in literals

@@ -25,8 +25,7 @@ struct window_layout {
 
     const index_t line = buffer_alignment / size;
     pitch = round_up(width * shape.channels, buffer_alignment);
-    // The loop that computes the input may write a vector past what is needed.
-    input_pitch = round_up(shape.columns.span(width) * shape.channels + shape.lanes, line);
+    input_pitch = pitch_for(shape, shape.columns.span(width), size);
     phase_pitch =
         round_up(ceil_div(shape.columns.span(width), shape.columns.stride) * shape.channels, line);
     input_bytes = lines * input_pitch * size;
@@ -35,6 +34,12 @@ struct window_layout {
     const index_t widest = max_of(size, sizeof(float));
     tensor_bytes = max_of(height * pitch, lines * input_pitch) * widest;
     count_bytes = round_up((pitch + height) * index_t{sizeof(float)}, buffer_alignment);
+  }
+
+  /// For a buffer of inputs. The loop that computes them may write a vector past what is needed.
+  static constexpr index_t pitch_for(const window_shape& shape, index_t columns, index_t size) {
+    const index_t bytes = (columns * shape.channels + shape.lanes) * size;
+    return round_up(bytes, buffer_alignment) / size;
   }
 
   /// The scratch memory's parts follow one another in the order of their sizes below.
@@ -56,14 +61,13 @@ struct window_layout {
   index_t tensor_bytes = 0;  ///< for the output, and then for each operand
 };
 
-/// A compiled loop, with the tensors that its element-wise program reads.
-struct row_program {
+/// The tensors that an element-wise program reads.
+struct flat_operands {
   /// How many of those may go through a buffer.
   index_t buffer_count() const {
-    index_t count = 0;
-    for (int place = 0; place < operand_count; ++place)
-      count += operands[place].needs_buffer() ? 1 : 0;
-    return count;
+    index_t buffers = 0;
+    for (int place = 0; place < count; ++place) buffers += formats[place].needs_buffer() ? 1 : 0;
+    return buffers;
   }
 
   /// Points `block` at a part of each of them. See `flat_tensor::read`.
@@ -71,33 +75,39 @@ struct row_program {
                                     bool whole_tiles, const window_layout& layout, index_t pitch,
                                     std::byte* scratch, row_block& block) const {
     index_t buffers = 0;
-    for (int place = 0; place < operand_count; ++place) {
-      buffers += operands[place].needs_buffer() ? 1 : 0;
+    for (int place = 0; place < count; ++place) {
+      buffers += formats[place].needs_buffer() ? 1 : 0;
       block.operands[place] =
           tensors[place].read(part, whole_tiles, scratch + layout.tensor_at(buffers), pitch);
     }
   }
 
-  block_function compute;
-  int operand_count;
-  const flat_format* operands;
+  int count;
+  const flat_format* formats;
+};
+
+/// Computes the input from its producer's operands, or else widens it to the lanes.
+struct window_reader {
+  block_function compute;  ///< null where the input will do as it is
+  flat_operands operands;
 };
 
 class window_input;
 
-struct window_config {
+struct window_step {
+  /// Its part of the scratch memory.
+  index_t scratch_bytes() const {
+    return layout.tensor_at(1 + max_of(operands.buffer_count(), reader.operands.buffer_count()));
+  }
+
   window_shape shape;
   window_spec window;
   window_layout layout;
-  flat_format lanes;   ///< what the loop reads
-  flat_format output;  ///< and writes
-  row_program loop;
-  /// Computes the input from its producer's operands, or else widens it to the lanes. It has no
-  /// loop where the input will do as it is.
-  row_program reader;
-  /// Stands in for both of those where the producer's operands can be read in place; or null.
-  block_function loop_with_prologue;
-  /// A large pool reduces down the columns first, and `loop` then only along the rows; else null.
+  flat_format lanes;       ///< what the loop reads
+  flat_format output;      ///< and writes
+  flat_operands operands;  ///< of the epilogue
+  window_reader reader;
+  /// A large pool reduces down the columns first, and its loop then only along the rows; else null.
   block_function reduce_columns;
   bool reads_producer;
   bool has_filters;
@@ -107,6 +117,15 @@ struct window_config {
   void (*write_border)(window_input&, const padded_part&);  ///< null for a constant
   /// How many of a window's taps along an axis count toward a mean; null if all do.
   index_t (*counted)(const placed_slide&, index_t);
+};
+
+/// A step and its companions, which have the same shape and layout.
+struct window_config {
+  int count;
+  const window_step* steps[1 + max_companions];
+  bool shares_lines[1 + max_companions];  ///< with the first, so it reads no input of its own
+  block_function loop;                    ///< for inputs that the readers have put in buffers
+  block_function loop_in_place;           ///< with the prologues inline; null if they are too long
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -18,14 +18,15 @@ LOOMTILE_INLINE inline void store_lanes(Value value, T* to) {
   }
 }
 
-/// Stores `Epilogue` of `Tile`'s values as elements of type `T`. `Source` is its `row_operands`.
-/// The last tile of a row, and the last row of tiles, overlap those before them.
+/// Stores `Epilogue` of `Tile`'s values as elements of type `T`. `Source` is its `row_operands`,
+/// perhaps `with_companion`. The last tile of a row, and the last row of tiles, overlap those
+/// before them.
 template <class Tile, class T, class Epilogue, class Source>
 [[gnu::flatten]] LOOMTILE_KERNEL void row_loop(const row_block& block) {
   using vector = typename Tile::vector;
   constexpr index_t step = index_t{Tile::period} * vector::lanes;
   Tile tile(block);
-  Source operands(block.operands);
+  Source operands(block);
   const index_t rows = block.rows;
   const index_t length = block.length;
   for (index_t row = 0; row < rows; row += Tile::rows) {
@@ -40,7 +41,7 @@ template <class Tile, class T, class Epilogue, class Source>
         const index_t element = min_of(at, length - step) + index_t{phase} * vector::lanes;
         vector values[Tile::rows];
         tile.compute(values, element, phase);
-        operands.start_column(element);
+        operands.start_tile(tile, element, phase);
         std::byte* to = output + element * index_t{sizeof(T)};
         LOOMTILE_UNROLLED
         for (int i = 0; i < Tile::rows; ++i) {

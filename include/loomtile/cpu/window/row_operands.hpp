@@ -29,6 +29,9 @@ class row_operands : public host_source {
     });
   }
 
+  /// Those of a step's epilogue.
+  LOOMTILE_INLINE explicit row_operands(const row_block& block) : row_operands(block.operands) {}
+
   /// Makes `row` the top of the columns that follow.
   LOOMTILE_INLINE void start_row(index_t row) {
     for_each_tensor([&](int place, index_t /*size*/)
@@ -37,6 +40,9 @@ class row_operands : public host_source {
   LOOMTILE_INLINE void start_column(index_t element) {
     for_each_tensor([&](int place, index_t size)
                         LOOMTILE_INLINE { next_[place] = tops_[place] + element * size; });
+  }
+  LOOMTILE_INLINE void start_tile(const auto& /*tile*/, index_t element, int /*phase*/) {
+    start_column(element);
   }
   LOOMTILE_INLINE void move_down() {
     for_each_tensor([&](int place, index_t /*size*/) LOOMTILE_INLINE {

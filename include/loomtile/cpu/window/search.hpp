@@ -37,6 +37,18 @@ constexpr bool suits_window_core(const step_problem& problem) {
          index_t{window.rows.size} * window.columns.size <= most_taps;
 }
 
+/// Whether a step has a sliding tile whose rows fit the registers. A filter shifts each of its
+/// lines, which pays only where a vector is a whole cache line, so that a tap's load would straddle
+/// two.
+constexpr bool can_slide(const step_problem& problem, const window_shape& shape,
+                         const processor& cpu) {
+  if (problem.gathers || shape.columns.stride > 1 || problem.window.is_dilated()) return false;
+  if (problem.form == pattern::pooling)
+    return problem.input_type == dtype::f32 && shape.halo_vectors() == 1;
+  return cpu.lanes >= 16 && shape.is_unrolled() &&
+         shape.lines() * (shape.halo_vectors() + 1) <= cpu.registers / 2;
+}
+
 /// With vectors along the rows of one channel, or of all the channels if `axis` is theirs.
 constexpr cpu_candidate window_candidate(const step_problem& problem, const processor& cpu,
                                          dim axis) {
@@ -48,8 +60,8 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
   const double taps = real(index_t{rows.size} * columns.size);
 
   // Rows are computed together where they share inputs, or where one sum would wait for itself.
-  const bool shares = rows.dilation == 1 && rows.size <= 32 &&
-                      (rows.size > rows.stride || taps > 9 || (multiplies && axis == dim::c));
+  const bool shares =
+      rows.dilation == 1 && rows.size <= 32 && (rows.size > rows.stride || taps > 9 || multiplies);
   const int tile_rows = !shares || out.h < 4 ? 1 : !problem.gathers ? 4 : taps <= 9 ? 2 : 1;
   const bool keeps_type = !multiplies && problem.epilogue_size == 0;
   const index_t lanes = cpu.lanes * 4 / (keeps_type ? size_of(problem.input_type) : 4);
@@ -57,9 +69,8 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
 
   const double lines = real(rows.size + (tile_rows - 1) * index_t{rows.stride}) / tile_rows;
   const bool is_pool = !multiplies && !problem.gathers;
-  const bool slides = is_pool && problem.input_type == dtype::f32 && columns.stride == 1 &&
-                      columns.size > 1 && !problem.window.is_dilated() &&
-                      (columns.size - 1) * channels < cpu.lanes;
+  const bool slides =
+      can_slide(problem, {rows, columns, static_cast<int>(channels), cpu.lanes, tile_rows}, cpu);
   // A pool's second pass costs a store, which is as much as four loads.
   const bool is_separated = is_pool && !slides && lines * columns.size > lines + columns.size + 4;
   const double reads = slides         ? lines + columns.size
@@ -120,6 +131,20 @@ constexpr cpu_candidate_list with_window_candidates(cpu_candidate_list candidate
     }
   }
   return candidates;
+}
+
+/// Whether a step's tile can slide along with that of its host. A filter needs so many registers
+/// for its lines that it must share the host's.
+constexpr bool can_slide_beside(planned_step<cpu_choice> step, planned_step<cpu_choice> host,
+                                bool has_same_input) {
+  const step_problem& own = step.problem;
+  const auto slides = [](const cpu_choice& choice) {
+    return choice.core == core_kind::window && choice.slides;
+  };
+  return slides(step.choice) && slides(host.choice) && step.choice.same_loops(host.choice) &&
+         own.window == host.problem.window && own.window.rows.stride == 1 &&
+         own.input.c == host.problem.input.c && own.input.c != dyn &&
+         (own.form == pattern::pooling || (has_same_input && own.form == host.problem.form));
 }
 
 inline std::string describe_window_loops(const step_problem& problem, const cpu_choice& choice) {

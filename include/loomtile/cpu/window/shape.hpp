@@ -28,6 +28,12 @@ struct window_shape {
   /// The columns in those vectors, which are the fewest that a loop can compute.
   constexpr index_t tile_columns() const { return index_t{lanes} * period() / channels; }
   constexpr int taps() const { return rows.size * columns.size; }
+  constexpr bool is_unrolled() const { return taps() <= most_unrolled_taps; }
+  /// The input rows of a tile.
+  constexpr int lines() const { return (tile_rows - 1) * rows.stride + rows.size; }
+  /// The elements from a window's first column to its last, without dilation.
+  constexpr int halo() const { return (columns.size - 1) * channels; }
+  constexpr int halo_vectors() const { return (halo() + lanes - 1) / lanes; }
 };
 
 /// Flat rows.
@@ -51,6 +57,7 @@ struct row_block {
   const float* column_counts;
   row_cursor output;
   row_cursor operands[max_epilogue_operands];
+  const row_block* companions[max_companions];
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -9,34 +9,47 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Walks the inputs of a tile, whose rows are its *lines*. A tile derives from this, and adds
+/// A constant, since g++ ignores a request to unroll a loop whose bound is a call.
+template <window_shape Shape>
+inline constexpr int line_count = Shape.lines();
+
+/// The rows of a tile's inputs are its *lines*. A tile derives from this, and adds
+/// `start_row(row)`, which makes that the first output row of the tiles that follow, and
 /// `compute(values, element, phase)`. That gives the vectors from an element of the rows on, where
 /// `phase` says which vector of the period they are.
 template <class V, window_shape Shape>
-class window_tile {
- public:
+struct window_tile {
   using vector = V;
   static constexpr int rows = Shape.tile_rows;
   static constexpr int period = 1;
 
-  LOOMTILE_INLINE explicit window_tile(const row_block& block)
+  /// Calls `visit(output row, window row)` for each window of the tile that holds a line.
+  LOOMTILE_INLINE static void for_each_use(int line, auto visit) {
+    LOOMTILE_UNROLLED
+    for (int output = 0; output < rows; ++output) {
+      const int tap = line - output * Shape.rows.stride;
+      if (tap >= 0 && tap < Shape.rows.size) visit(output, tap);
+    }
+  }
+};
+
+/// A tile that loads each of its taps from the block's `input`.
+template <class V, window_shape Shape>
+class loading_tile : public window_tile<V, Shape> {
+ public:
+  LOOMTILE_INLINE explicit loading_tile(const row_block& block)
       : input_(block.input),
         line_stride_(block.input.stride * Shape.rows.dilation),
         phase_stride_(block.phase_stride) {}
 
-  /// Makes `row` the first output row of the tiles that follow.
-  LOOMTILE_INLINE void start_row(index_t row) { top_ = input_.row(row * row_stride); }
+  LOOMTILE_INLINE void start_row(index_t row) { top_ = input_.row(row * Shape.rows.stride); }
 
  protected:
   using lane = typename V::value_type;
-  static constexpr int row_stride = Shape.rows.stride;
-  static constexpr int taps = Shape.taps();
-  static constexpr int lines = (rows - 1) * row_stride + Shape.rows.size;
-  static constexpr bool is_unrolled = taps <= most_unrolled_taps;
 
   /// Calls `visit(column)` for the window's columns from `first` on.
   LOOMTILE_INLINE static void for_each_column(int first, auto visit) {
-    if constexpr (is_unrolled) {
+    if constexpr (Shape.is_unrolled()) {
       LOOMTILE_UNROLLED
       for (int column = first; column < Shape.columns.size; ++column) visit(column);
     } else {
@@ -49,18 +62,9 @@ class window_tile {
   LOOMTILE_INLINE void for_each_line(index_t element, auto visit) const {
     const std::byte* input = top_ + element * index_t{sizeof(lane)};
     LOOMTILE_UNROLLED
-    for (int line = 0; line < lines; ++line) {
+    for (int line = 0; line < line_count<Shape>; ++line) {
       if (line > 0) input = address_barrier(input + line_stride_);
       visit(reinterpret_cast<const lane*>(input), line);
-    }
-  }
-
-  /// Calls `visit(output row, window row)` for each window of the tile that holds a line.
-  LOOMTILE_INLINE static void for_each_use(int line, auto visit) {
-    LOOMTILE_UNROLLED
-    for (int output = 0; output < rows; ++output) {
-      const int tap = line - output * row_stride;
-      if (tap >= 0 && tap < Shape.rows.size) visit(output, tap);
     }
   }
 
@@ -77,90 +81,109 @@ class window_tile {
   index_t phase_stride_;
 };
 
-/// A convolution, with the weights of filters.hpp. `SkipsZeros` leaves out the taps whose weights
-/// are zero, which changes no sum of finite inputs.
-template <class V, window_shape Shape, bool HasStart, bool SkipsZeros>
-class filter_tile : public window_tile<V, Shape> {
-  using base = window_tile<V, Shape>;
-  using base::taps;
+/// The sums of a convolution, with the weights of filters.hpp. `SkipsZeros` leaves out the taps
+/// whose weights are zero, which changes no sum of finite inputs.
+template <class V, window_shape Shape, bool HasStart, bool SkipsZeros, bool HoldsWeights>
+class filter_sums {
+  static constexpr int rows = Shape.tile_rows;
+  static constexpr int height = Shape.rows.size;
+  static constexpr int taps = Shape.taps();
 
  public:
-  using base::rows;
-  static constexpr int period = Shape.period();
-
-  LOOMTILE_INLINE explicit filter_tile(const row_block& block)
-      : base(block), weights_(block.weights), used_taps_(block.used_taps) {
-    if constexpr (holds_weights) {
+  LOOMTILE_INLINE explicit filter_sums(const row_block& block)
+      : weights_(block.weights), used_taps_(block.used_taps) {
+    if constexpr (HoldsWeights) {
       LOOMTILE_UNROLLED
       for (int tap = 0; tap < taps; ++tap) held_[tap] = load_weight(0, tap);
     }
   }
 
-  LOOMTILE_INLINE void compute(V (&sums)[rows], index_t element, int phase) const {
+  LOOMTILE_INLINE void start(V (&sums)[rows], int phase) const {
     LOOMTILE_UNROLLED
-    for (int output = 0; output < rows; ++output)
-      sums[output] = HasStart ? load_weight(phase, taps) : V(0.0F);
-    this->for_each_column(0, [&](int column) LOOMTILE_INLINE {
-      if constexpr (SkipsZeros) {
-        add_used_taps(sums, element, phase, column);
-      } else {
-        add_all_taps(sums, element, phase, column);
-      }
-    });
+    for (V& sum : sums) sum = HasStart ? load_weight(phase, taps) : V(0.0F);
+  }
+
+  /// `lines(visit)` calls `visit(vector, line)` for each line of this column of the windows.
+  LOOMTILE_INLINE void add_column(V (&sums)[rows], int phase, int column, auto lines) const {
+    if constexpr (SkipsZeros) {
+      add_used_taps(sums, phase, column, lines);
+    } else {
+      add_all_taps(sums, phase, column, lines);
+    }
   }
 
  private:
-  static constexpr int height = Shape.rows.size;
-  static constexpr bool holds_weights = base::is_unrolled && period == 1;
-
   LOOMTILE_INLINE V load_weight(int phase, int tap) const {
     return V::load(weights_ + (index_t{phase} * (taps + 1) + tap) * V::lanes);
   }
   LOOMTILE_INLINE V weight(int phase, int tap) const {
-    if constexpr (holds_weights) return held_[tap];
-    return load_weight(phase, tap);
+    if constexpr (HoldsWeights) return held_[tap];
+    return load_weight(phase, tap).in_register();
   }
 
   /// Line by line, so that however tall the window is, only a few weights are in registers.
-  LOOMTILE_INLINE void add_all_taps(V (&sums)[rows], index_t element, int phase, int column) const {
+  LOOMTILE_INLINE void add_all_taps(V (&sums)[rows], int phase, int column, auto lines) const {
     V weights[height];
-    this->for_each_line(element, [&](const float* input, int line) LOOMTILE_INLINE {
+    lines([&](V value, int line) LOOMTILE_INLINE {
       if (line < height) weights[line] = weight(phase, column * height + line);
-      const V value = this->load(input, column).in_register();
-      this->for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
+      window_tile<V, Shape>::for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
         sums[output].accumulate(value, weights[tap]);
       });
     });
   }
 
   /// The same sums in the same order, but tap by tap. Its branches go the same way for every tile.
-  LOOMTILE_INLINE void add_used_taps(V (&sums)[rows], index_t element, int phase,
-                                     int column) const {
-    const std::uint32_t used = used_taps_ >> (column * height) & ((1U << height) - 1);
-    if (used == 0) return;
-    V values[base::lines];
-    this->for_each_line(element, [&](const float* input, int line) LOOMTILE_INLINE {
-      values[line] = this->load(input, column).in_register();
-    });
+  LOOMTILE_INLINE void add_used_taps(V (&sums)[rows], int phase, int column, auto lines) const {
+    const auto uses = [&](int first, int count) LOOMTILE_INLINE {
+      return (used_taps_ & ((1U << count) - 1) << (column * height + first)) != 0;
+    };
+    if (!uses(0, height)) return;
+    V values[Shape.lines()];
+    lines([&](V value, int line) LOOMTILE_INLINE { values[line] = value; });
     LOOMTILE_UNROLLED
     for (int tap = 0; tap < height; ++tap) {
-      if ((used >> tap & 1U) == 0) continue;
+      if (!uses(tap, 1)) continue;
       const V factor = weight(phase, column * height + tap);
       LOOMTILE_UNROLLED
       for (int output = 0; output < rows; ++output)
-        sums[output].accumulate(values[output * base::row_stride + tap], factor);
+        sums[output].accumulate(values[output * Shape.rows.stride + tap], factor);
     }
   }
 
   const float* weights_;
   std::uint32_t used_taps_;
-  V held_[holds_weights ? taps : 1];
+  V held_[HoldsWeights ? taps : 1];
+};
+
+/// `Filter` is a `filter_sums`.
+template <class Filter, class V, window_shape Shape>
+class filter_tile : public loading_tile<V, Shape> {
+  using base = loading_tile<V, Shape>;
+
+ public:
+  static constexpr int period = Shape.period();
+
+  LOOMTILE_INLINE explicit filter_tile(const row_block& block) : base(block), filter_(block) {}
+
+  LOOMTILE_INLINE void compute(V (&sums)[base::rows], index_t element, int phase) const {
+    filter_.start(sums, phase);
+    this->for_each_column(0, [&](int column) LOOMTILE_INLINE {
+      filter_.add_column(sums, phase, column, [&](auto visit) LOOMTILE_INLINE {
+        this->for_each_line(element, [&](const float* input, int line) LOOMTILE_INLINE {
+          visit(this->load(input, column).in_register(), line);
+        });
+      });
+    });
+  }
+
+ private:
+  Filter filter_;
 };
 
 /// A user's `stencil`, whose function takes a whole window at once.
 template <class Stencil, class V, window_shape Shape>
-class stencil_tile : public window_tile<V, Shape> {
-  using base = window_tile<V, Shape>;
+class stencil_tile : public loading_tile<V, Shape> {
+  using base = loading_tile<V, Shape>;
 
  public:
   using base::base;
