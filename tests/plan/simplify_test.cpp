@@ -131,5 +131,17 @@ TEST_CASE("slices and splits go before a concatenation, so that a chain is one c
   support::oracle(y, batches).check(cpu);
 }
 
+TEST_CASE("layers write in place through a shuffle, and through a split that is joined again") {
+  constexpr auto low = sums | lt::slice(axis<1>, range<0, 2>);
+  constexpr auto high = sums | lt::slice(axis<1>, range<2, 6>);
+  constexpr auto extra = high | lt::conv2d(param<"e", float, 3, 4, 1, 1>);
+  constexpr auto rejoined = lt::concat(extra, low, high, axis<1>);
+  constexpr auto swapped = lt::concat(extra, high, low, axis<1>);
+  constexpr auto half = x | lt::conv2d(param<"h", float, 3, 6, 1, 1>);
+  constexpr auto dealt = shuffled(lt::concat(half, half | lt::relu(), axis<1>));
+  static_assert(is_one_copy(rejoined) && !is_one_copy(swapped) && is_one_copy(dealt));
+  support::oracle(lt::outputs(rejoined, swapped, dealt), batches).check(cpu);
+}
+
 }  // namespace
 }  // namespace plan_test::simplify_test

@@ -23,6 +23,7 @@ class layout_chooser {
       : graph_(graph), roles_(roles), links_(links), candidates_(candidates) {}
 
   constexpr chosen_cores<Choice, Count, Size> choose() {
+    for (int number = Count - 1; number >= 0; --number) first_writer_[owner_of(number)] = number;
     for (int number = Count - 1; number >= 0; --number) look_ahead(number);
     for (int number = 0; number < Count; ++number) decide(number);
     return result_;
@@ -33,6 +34,8 @@ class layout_chooser {
     double cost;
     bool channels_last;
   };
+
+  constexpr int owner_of(int number) const { return roles_.of[links_.of[number].output].owner; }
 
   /// Whether the layout of a node's memory is the planner's to choose, and is not chosen yet.
   constexpr bool has_free_layout(int part) const {
@@ -69,17 +72,19 @@ class layout_chooser {
     }
   }
 
+  /// With an output whose fastest axis is `unit`.
+  constexpr double cost_of(const candidate_for<Choice>& candidate, int output, int unit) const {
+    return candidate.cost +
+           (suits(output, unit, candidate.unit_axis) ? 0 : candidate.write_penalty);
+  }
+
   /// The cost of a candidate and of all that follows, with the better layout for its output.
   constexpr outcome onward(int number, const candidate_for<Choice>& candidate) const {
     const int output = links_.of[number].output;
-    const auto cost_with = [&](int unit) {
-      return candidate.cost +
-             (suits(output, unit, candidate.unit_axis) ? 0 : candidate.write_penalty);
-    };
-    if (!has_free_layout(output)) return {cost_with(unit_axis(output)), false};
-    const double planar = cost_with(unit_axis(output, false));
+    if (!has_free_layout(output)) return {cost_of(candidate, output, unit_axis(output)), false};
+    const double planar = cost_of(candidate, output, unit_axis(output, false));
     const double channels_last =
-        cost_with(unit_axis(output, true)) + regret_[roles_.of[output].owner];
+        cost_of(candidate, output, unit_axis(output, true)) + regret_[owner_of(number)];
     return {planar <= channels_last ? planar : channels_last, channels_last < planar};
   }
 
@@ -104,6 +109,21 @@ class layout_chooser {
       }
       regret_[roles_.of[read].owner] += best[1] - best[0];
     });
+    if (first_writer_[owner_of(number)] != number) add_writers_regret(number);
+  }
+
+  /// Where steps write the parts of a concatenation, the first chooses the layout for all.
+  constexpr void add_writers_regret(int number) {
+    const candidate_list<Choice>& candidates = *candidates_[number];
+    const int output = links_.of[number].output;
+    double best[2] = {1e300, 1e300};
+    for (int i = 0; i < candidates.count; ++i) {
+      for (int last = 0; last < 2; ++last) {
+        const double cost = cost_of(candidates.list[i], output, unit_axis(output, last == 1));
+        if (cost < best[last]) best[last] = cost;
+      }
+    }
+    regret_[owner_of(number)] += best[1] - best[0];
   }
 
   constexpr void decide(int number) {
@@ -120,7 +140,7 @@ class layout_chooser {
       result_.of[number] = candidate.choice;
       result_.cycles[number] = candidate.cost;
     }
-    const int owner = roles_.of[links_.of[number].output].owner;
+    const int owner = owner_of(number);
     if (!std::exchange(decided_[owner], true)) result_.channels_last[owner] = best.channels_last;
   }
 
@@ -128,7 +148,8 @@ class layout_chooser {
   const node_roles<Size>& roles_;
   const link_list<Count>& links_;
   const candidate_list<Choice>* const* candidates_;
-  double regret_[Size]{};  ///< how much more later steps cost if a node is channels-last
+  double regret_[Size]{};     ///< how much more later steps cost if a node is channels-last
+  int first_writer_[Size]{};  ///< the step, for a node that owns its memory
   bool decided_[Size]{};
   chosen_cores<Choice, Count, Size> result_;
 };

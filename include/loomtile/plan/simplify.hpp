@@ -36,6 +36,7 @@ constexpr bool simplify_node(draft_graph& graph, int index) {
   if (node.op().kind == op_kind::elementwise)
     return fold_scale_and_shift(graph, index) || spell_silu(graph, index);
   if (node.op().kind == op_kind::opaque) return move_into_producer(graph, index);
+  if (node.is("concat")) return !node.is_scheduled && rejoin_slices(graph, index);
   // A directive for the loops of a copy needs it to stay one.
   return node.op().kind == op_kind::reindexing && node.arity == 1 &&
          (move_into_producer(graph, index) ||

@@ -12,9 +12,16 @@ constexpr bool can_be_view(const draft_graph& graph, int index) {
          graph.access(index, 0).is_strided();
 }
 
-/// The axis of a concatenation that copies all its parts; or -1. Where a kernel writes a part in
-/// place, the strides of a view would cost it about as much as the copy that they save.
-constexpr int copied_along(const draft_graph& graph, int index) {
+constexpr int concat_axis(const draft_graph& graph, int index) {
+  const access_map map = graph.access(index, 0);
+  int axis = 0;
+  while (!map.is_tied_to(axis)) ++axis;
+  return axis;
+}
+
+/// The axis of a concatenation whose parts may be viewed one by one; or -1. A kernel that writes a
+/// part in place can do so through a reshape, but a slice would make it store the part first.
+constexpr int joined_along(const draft_graph& graph, int index, bool by_reshape) {
   const draft_node& node = graph[index];
   if (node.recipe.kind == new_op::concat) return node.recipe.numbers[0];
   if (!node.is("concat") || node.type().dyn_axes > 1) return -1;
@@ -26,10 +33,8 @@ constexpr int copied_along(const draft_graph& graph, int index) {
     has_leaf = has_leaf || part.op().is_leaf();
     has_only_views = has_only_views && can_be_view(graph, node.operand(place));
   }
-  const access_map map = graph.access(index, 0);
-  int axis = 0;
-  while (!map.is_tied_to(axis)) ++axis;
-  return (has_leaf || has_only_views) && !node.type().is_dyn(axis) ? axis : -1;
+  const int axis = concat_axis(graph, index);
+  return (by_reshape || has_leaf || has_only_views) && !node.type().is_dyn(axis) ? axis : -1;
 }
 
 /// Makes a view of a concatenation into a concatenation of views. It looks through other views.
@@ -37,10 +42,10 @@ constexpr bool view_the_parts(draft_graph& graph, int index) {
   const int whole = graph[index].operand(0);
   if (!graph[whole].is_free() || (can_be_view(graph, whole) && !view_the_parts(graph, whole)))
     return false;
-  const int axis = copied_along(graph, whole);
+  const access_map map = graph.access(index, 0);
+  const int axis = joined_along(graph, whole, map.is_in_order);
   if (axis < 0 || !graph.has_room()) return false;
   const tensor_type& type = graph[index].type();
-  const access_map map = graph.access(index, 0);
   if (static_count(type.shape) == 0 || static_count(map.operand) >= to_end ||
       (map.is_slice && (map.indivisible & type.dyn_axes) != 0) ||
       (map.is_in_order && !differ_only_in_static_axes(type, graph[whole].type())))
@@ -105,6 +110,40 @@ constexpr bool join_reshapes(draft_graph& graph, int index) {
   const access_map first = graph.access(inner, 0);
   if (!first.is_in_order || first.is_strided() || !graph.access(index, 0).is_in_order) return false;
   graph.replace(index, reshaped(graph[inner].operand(0), graph[index].type()));
+  return true;
+}
+
+/// How many parts of a concatenation, from `first`, are the slices of one value in their order, and
+/// make up all of it. Zero if they do not.
+constexpr int slices_that_rejoin(const draft_graph& graph, int index, int axis, int first) {
+  const int whole = graph.operand(index, first).operand(0);
+  index_t covered = 0;
+  for (int place = first; place < graph[index].arity; ++place) {
+    const draft_node& part = graph.operand(index, place);
+    if (!part.is("slice") || part.is_named || part.operand(0) != whole) break;
+    const access_map map = graph.access(graph[index].operand(place), 0);
+    if (!map.is_tied_to(axis) || graph[whole].type().is_dyn(axis) || map.offsets[axis] != covered ||
+        map.terms[axis].scale != 1)
+      break;
+    covered += part.type()[axis];
+    if (covered == map.operand[axis]) return place + 1 - first;
+  }
+  return 0;
+}
+
+/// A value that is split and then joined with others can be written in place, and its slices not.
+constexpr bool rejoin_slices(draft_graph& graph, int index) {
+  const int axis = concat_axis(graph, index);
+  draft_node joined = draft_graph::make({new_op::concat}, graph[index].type(), {});
+  for (int place = 0; place < graph[index].arity;) {
+    const int slices = slices_that_rejoin(graph, index, axis, place);
+    joined.written.operands[joined.arity++] =
+        slices > 0 ? graph.operand(index, place).operand(0) : graph[index].operand(place);
+    place += slices > 0 ? slices : 1;
+  }
+  if (joined.arity == graph[index].arity || joined.arity == 1) return false;
+  joined.recipe.with(axis).with(joined.arity);
+  graph.replace(index, joined);
   return true;
 }
 
