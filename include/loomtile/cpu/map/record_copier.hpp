@@ -10,7 +10,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-#if defined(LOOMTILE_MERGES_LANES)
+#if defined(LOOMTILE_PERMUTES_LANES)
 /// A *group* of neighbouring records shares a plan.
 class record_copier : record_shape {
  public:
@@ -22,7 +22,7 @@ class record_copier : record_shape {
     const access_map& map = piece_.map;
     const box& wanted = piece_.wanted;
     take_loops(piece_.turns, piece_.depth);
-    index_t offsets[max_bytes + shuffle_plan::vector_bytes];
+    index_t offsets[max_bytes];
     offsets[0] = 0;
     index_t length = 1;
     for (int level = 0; level < count_; ++level) {
@@ -84,7 +84,8 @@ class record_copier : record_shape {
       offsets[turn * length + i] = offsets[i] <= shuffle_plan::blank ? outside : offsets[i] + shift;
   }
 
-  LOOMTILE_KERNEL bool plan(index_t* offsets, index_t length) {
+  /// The last vector overlaps the one before it.
+  LOOMTILE_KERNEL bool plan(const index_t* offsets, index_t length) {
     const index_t lanes = shuffle_plan::vector_bytes / size_;
     index_t largest = shuffle_plan::blank;
     least_ = -shuffle_plan::blank;
@@ -92,19 +93,21 @@ class record_copier : record_shape {
       largest = max_of(largest, offsets[i]);
       if (offsets[i] > shuffle_plan::blank) least_ = min_of(least_, offsets[i]);
     }
-    if (largest < least_ + lanes - 1) return false;
+    if (largest < least_ + lanes - 1 || length < lanes) return false;
     plan_.start(size_, largest + 1 - least_);
-    for (index_t first = 0; first < length; first += lanes) {
+    last_vector_ = length - lanes;
+    for (index_t next = 0; next < length; next += lanes) {
+      const index_t* const own = offsets + min_of(next, last_vector_);
+      index_t picked[shuffle_plan::vector_bytes];
       std::uint64_t stored = 0;
       for (index_t lane = 0; lane < lanes; ++lane) {
-        index_t& offset = offsets[first + lane];
-        const bool is_picked = first + lane < length && offset > shuffle_plan::blank;
-        const bool is_filled = first + lane < length && piece_.constant != nullptr;
-        offset = is_picked ? offset - least_ : outside;
-        stored |= std::uint64_t{is_picked || is_filled} << lane;
+        const bool is_picked = own[lane] > shuffle_plan::blank;
+        has_holes_ = has_holes_ || (!is_picked && piece_.constant == nullptr);
+        picked[lane] = is_picked ? own[lane] - least_ : outside;
+        stored |= std::uint64_t{is_picked || piece_.constant != nullptr} << lane;
       }
-      stored_[plan_.vectors()] = stored;
-      if (!plan_.add(offsets + first)) return false;
+      stored_[plan_.vectors()] = masked_lanes::select(stored, size_);
+      if (!plan_.add(picked)) return false;
     }
     return 3 * plan_.windows() <= length;  // or single moves would be as quick
   }
@@ -125,6 +128,8 @@ class record_copier : record_shape {
     const auto [count, to_stride, from_stride] = along_;  // local copies cannot alias the stores
     const index_t group = group_;
     const index_t vectors = plan_.vectors();
+    const index_t last_vector = last_vector_;
+    const bool has_holes = has_holes_;
     const index_t share = round_up(ceil_div(count, streams), group);
     for (index_t i = 0; i < share; i += group) {
       T* targets[streams];
@@ -140,23 +145,31 @@ class record_copier : record_shape {
       for (index_t vector = 0; vector < vectors; ++vector) {
         masked_lanes::raw values[streams]{filled, filled, filled, filled};
         plan.pick(values, sources);
-        const std::uint64_t stored = stored_[vector];
-        LOOMTILE_UNROLLED
-        for (int k = 0; k < streams; ++k)
-          masked_lanes::store(targets[k] + vector * index_t{64 / sizeof(T)}, stored, values[k]);
+        const index_t first = min_of(vector * index_t{sizeof filled / sizeof(T)}, last_vector);
+        if (has_holes) {
+          const masked_lanes::selection stored = stored_[vector];
+          LOOMTILE_UNROLLED
+          for (int k = 0; k < streams; ++k)
+            masked_lanes::store(targets[k] + first, stored, values[k]);
+        } else {
+          LOOMTILE_UNROLLED
+          for (int k = 0; k < streams; ++k) masked_lanes::store(targets[k] + first, values[k]);
+        }
       }
     }
   }
 
   shuffle_plan plan_;
-  std::uint64_t stored_[max_bytes / shuffle_plan::vector_bytes];  ///< by vector: a bit for a lane
+  masked_lanes::selection stored_[max_bytes / shuffle_plan::vector_bytes];  ///< by vector
   const record_piece& piece_;
   const map_operands& operands_;
   loop along_{1, 0, 0};
   loop loops_[max_map_loops];  ///< the others, from the outermost
   int depth_ = 0;
   index_t group_ = 1;
-  index_t least_ = 0;  ///< the offset that the plan's count from
+  index_t last_vector_ = 0;  ///< where it starts in a group
+  bool has_holes_ = false;   ///< for other operands to fill
+  index_t least_ = 0;        ///< the offset that the plan's count from
 };
 
 /// Returns false, having copied nothing, if no plan fits.

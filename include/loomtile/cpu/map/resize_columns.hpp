@@ -15,7 +15,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Picks and blends small pixels in one pass.
-#if defined(LOOMTILE_MERGES_LANES)
+#if defined(LOOMTILE_PERMUTES_LANES) && defined(__AVX512BW__)
 using pixel_blender = shuffled_columns;
 #else
 using pixel_blender = packed_columns;

@@ -10,7 +10,7 @@
 #include "loomtile/cpu/simd/shuffle_plan.hpp"
 #include "loomtile/ops/reindexing/blend.hpp"
 
-#if defined(LOOMTILE_MERGES_LANES)
+#if defined(LOOMTILE_PERMUTES_LANES) && defined(__AVX512BW__)
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Floats take one vector for each neighbour. Narrower elements take the halves of each lane.

@@ -77,13 +77,21 @@ struct permutations {
 #endif
 
 #if defined(LOOMTILE_USES_XSIMD) && defined(__AVX512BW__)
-#define LOOMTILE_MERGES_LANES
-
-/// A register of elements of 1, 2 or 4 bytes. A mask has a bit for each lane.
+/// A register of elements of 1, 2 or 4 bytes, whose lanes are filled from *windows* of memory.
 struct masked_lanes {
   using raw = compiler_vector<long long, 8>::type;
+  using selection = std::uint64_t;
+
+  static constexpr index_t window_bytes(index_t /*size*/) { return 64; }
+  /// Of the lanes that have a bit in `mask`.
+  LOOMTILE_INLINE static selection select(std::uint64_t mask, index_t /*size*/) { return mask; }
+  /// Makes a lane's bytes of `places` name the element `index` of a window.
+  LOOMTILE_INLINE static void name(std::uint8_t* lane, index_t index, index_t /*size*/) {
+    *lane = static_cast<std::uint8_t>(index);
+  }
 
   LOOMTILE_INLINE static raw load(const void* from) { return _mm512_loadu_si512(from); }
+  LOOMTILE_INLINE static void store(void* to, raw value) { _mm512_storeu_si512(to, value); }
 
   template <class T>
   LOOMTILE_INLINE static raw filled(T value) {
@@ -91,15 +99,15 @@ struct masked_lanes {
   }
 
   template <class T>
-  LOOMTILE_INLINE static void store(T* to, std::uint64_t mask, raw value) {
+  LOOMTILE_INLINE static void store(T* to, selection mask, raw value) {
     if constexpr (sizeof(T) == 4) _mm512_mask_storeu_epi32(to, static_cast<__mmask16>(mask), value);
     if constexpr (sizeof(T) == 2) _mm512_mask_storeu_epi16(to, static_cast<__mmask32>(mask), value);
     if constexpr (sizeof(T) == 1) _mm512_mask_storeu_epi8(to, mask, value);
   }
 
-  /// Each lane of `value` that is in `mask` becomes `from[places[lane]]`. A whole register is read.
+  /// Each lane of `value` that is in `mask` becomes `from[places[lane]]`. A whole window is read.
   template <class T>
-  LOOMTILE_INLINE static raw merge(raw value, std::uint64_t mask, const T* from, raw places) {
+  LOOMTILE_INLINE static raw merge(raw value, selection mask, const T* from, raw places) {
     const raw given = load(from);
     if constexpr (sizeof(T) == 4) {
       return _mm512_mask_permutexvar_epi32(value, static_cast<__mmask16>(mask), places, given);
@@ -120,6 +128,46 @@ struct masked_lanes {
                                                 0x5555555555555555, even, within);
       return _mm512_mask_mov_epi8(value, mask, both);
 #endif
+    }
+  }
+};
+#elif defined(LOOMTILE_PERMUTES_LANES)
+/// The same for AVX2, which shuffles narrow elements only within 16 bytes.
+struct masked_lanes {
+  using raw = compiler_vector<long long, 4>::type;
+  using selection = raw;
+
+  static constexpr index_t window_bytes(index_t size) { return size == 4 ? 32 : 16; }
+  static selection select(std::uint64_t mask, index_t size) {
+    compiler_vector<std::uint8_t, 32>::type bytes{};
+    for (int byte = 0; byte < 32; ++byte) bytes[byte] = ((mask >> byte / size) & 1) != 0 ? 0xFF : 0;
+    return reinterpret_cast<raw>(bytes);
+  }
+  LOOMTILE_INLINE static void name(std::uint8_t* lane, index_t index, index_t size) {
+    lane[0] = static_cast<std::uint8_t>(size == 2 ? 2 * index : index);
+    if (size == 2) lane[1] = static_cast<std::uint8_t>(2 * index + 1);
+  }
+
+  LOOMTILE_INLINE static raw load(const void* from) { return load_bytes<__m256i>(from, 32); }
+  LOOMTILE_INLINE static void store(void* to, raw value) { store_bytes(to, value, 32); }
+
+  template <class T>
+  LOOMTILE_INLINE static raw filled(T value) {
+    return reinterpret_cast<raw>(typename compiler_vector<T, 32 / sizeof(T)>::type{} + value);
+  }
+
+  /// The other lanes are read and written back, so no other thread may own them.
+  LOOMTILE_INLINE static void store(void* to, selection mask, raw value) {
+    store(to, _mm256_blendv_epi8(load(to), value, mask));
+  }
+
+  template <class T>
+  LOOMTILE_INLINE static raw merge(raw value, selection mask, const T* from, raw places) {
+    if constexpr (sizeof(T) == 4) {
+      return _mm256_blendv_epi8(value, _mm256_permutevar8x32_epi32(load(from), places), mask);
+    } else {
+      const raw given = _mm256_broadcastsi128_si256(load_bytes<__m128i>(from, 16));
+      return _mm256_blendv_epi8(value, _mm256_shuffle_epi8(given, places), mask);
     }
   }
 };

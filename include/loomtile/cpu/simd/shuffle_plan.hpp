@@ -1,5 +1,5 @@
 // A rearrangement of nearby elements that is worked out once, and then applied at many addresses.
-// It needs the masked permutations of AVX-512.
+// It needs AVX2 or AVX-512.
 #pragma once
 
 #include <bit>
@@ -10,22 +10,23 @@
 
 #include "loomtile/cpu/simd/permutations.hpp"
 
-#if defined(LOOMTILE_MERGES_LANES)
+#if defined(LOOMTILE_PERMUTES_LANES)
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Each of its vectors takes its lanes from a few *windows* of the source. A window is one load,
 /// and one permutation puts its elements into their lanes.
 class shuffle_plan {
  public:
-  static constexpr index_t vector_bytes = 64;
+  static constexpr index_t vector_bytes = sizeof(masked_lanes::raw);
   /// A lane whose offset is at most this takes no element.
   static constexpr index_t blank = std::numeric_limits<index_t>::min() / 2;
 
-  /// Elements have `size` bytes. A vector or more of them may be read, up to the offset `end`.
+  /// Elements have `size` bytes. A window or more of them may be read, up to the offset `end`.
   void start(index_t size, index_t end) {
     size_ = size;
     lanes_ = vector_bytes / size;
-    last_start_ = end - lanes_;
+    window_ = masked_lanes::window_bytes(size) / size;
+    last_start_ = end - window_;
     vector_count_ = window_count_ = 0;
   }
 
@@ -46,15 +47,15 @@ class shuffle_plan {
       std::uint64_t taken = 0;
       for (std::uint64_t rest = left; rest != 0; rest &= rest - 1) {
         const int lane = std::countr_zero(rest);
-        if (offsets[lane] - start < lanes_) {
+        if (offsets[lane] - start < window_) {
           taken |= std::uint64_t{1} << lane;
-          places[lane * size_] = static_cast<std::uint8_t>(offsets[lane] - start);
+          masked_lanes::name(places + lane * size_, offsets[lane] - start, size_);
         } else {
           least = min_of(least, offsets[lane]);
         }
       }
       left &= ~taken;
-      windows_[window_count_++] = {start, taken, left == 0};
+      windows_[window_count_++] = {masked_lanes::select(taken, size_), start, left == 0};
     } while (left != 0);
     std::memcpy(places_[vector_count_++], places, sizeof places);
     return true;
@@ -67,12 +68,12 @@ class shuffle_plan {
 
  private:
   static constexpr index_t max_vectors = 256;
-  static constexpr index_t max_windows = 640;
+  static constexpr index_t max_windows = 10 * vector_bytes;
 
   struct window {
+    masked_lanes::selection lanes;  ///< those that it fills
     index_t start;
-    std::uint64_t lanes;  ///< a bit for each lane that it fills
-    bool is_last;         ///< of its vector
+    bool is_last;  ///< of its vector
   };
 
   alignas(vector_bytes) std::uint8_t places_[max_vectors][vector_bytes];  ///< within the windows
@@ -81,6 +82,7 @@ class shuffle_plan {
   index_t window_count_;
   index_t size_;
   index_t lanes_;
+  index_t window_;  ///< in elements
   index_t last_start_;
 };
 
