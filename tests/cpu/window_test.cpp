@@ -1,5 +1,6 @@
 // The window core, which the planner takes for images of a few channels.
 #include "cpu/fixtures.hpp"
+#include "support/thread_counts.hpp"
 
 namespace cpu_test::window_test {
 namespace {
@@ -139,6 +140,44 @@ TEST_CASE("two filters of one image meet in registers") {
   constexpr auto dx = padded | lt::conv2d(weights<1, 1, 3, 3>) | lt::bias_add(bias<1>);
   constexpr auto dy = padded | lt::conv2d(lt::param<"v", float, 1, 1, 3, 3>);
   check_companions(lt::abs(dx) + lt::abs(dy), sixteen_lanes, 1, image_sizes());
+}
+
+TEST_CASE("so do filters with whole weights, which read nothing past the image") {
+  constexpr auto whole = [](auto w) { return (w * lt::lit<4>) | lt::round(); };
+  constexpr auto x = planes<lt::u8, 1> | lt::cast<float>();
+  constexpr auto dx = x | lt::conv2d(whole(weights<1, 1, 3, 3>));
+  constexpr auto dy = x | lt::conv2d(whole(lt::param<"v", float, 1, 1, 3, 3>));
+  check_companions(dx * lt::lit<3> - dy, cpu, 1, image_sizes({.height = 3, .width = 3}));
+}
+
+/// Checks a filter of bytes, for weights that are `unit` times whole numbers whose sizes come to
+/// `total` in each channel. It is exact, and some windows have the largest and the least sums.
+void check_whole_weights(auto x, auto y, auto w, const lt::extents& shape, int total, float unit) {
+  const lt::extents& filters = lt::detail::type_of<decltype(w)>.shape;
+  const auto taps = static_cast<std::size_t>(filters[2] * filters[3]);
+  std::vector<float> values(taps * static_cast<std::size_t>(filters[0]));
+  for (std::size_t first = 0; first < values.size(); first += taps) {
+    for (std::size_t i = 0; i < static_cast<std::size_t>(total); ++i)
+      values[first + (i * i / 3 + first / taps) % taps] += first == taps ? -unit : unit;
+  }
+  auto image = support::random_tensor<lt::u8>(shape, 1);
+  std::fill_n(image.data(), image.size() / 3, lt::u8{255});
+  CHECK(support::same_bits(lt::compile(y, cpu, w = values)(x = image),
+                           lt::compile(y, lt::target::reference, w = values)(x = image)));
+}
+
+TEST_CASE("filters of bytes with small whole weights sum in 16 bits, and all others in floats") {
+  constexpr auto grey = planes<lt::u8, 1>;
+  constexpr auto pair = weights<2, 1, 3, 5>;
+  constexpr auto filtered = grey | lt::cast<float>() | lt::conv2d(pair, lt::stride<2, 1>);
+  constexpr auto rgb = lt::input<"x", lt::u8, 1, dyn, dyn, 3>;
+  constexpr auto each = weights<3, 1, 2, 4>;
+  constexpr auto coloured = rgb | lt::from_nhwc() | lt::cast<float>() |
+                            lt::conv2d(each, lt::groups<3>, lt::padding<1>) | lt::to_nhwc();
+  for (const auto& [total, unit] : {std::pair{128, 1.0F}, {40, 0x1p-6F}, {400, 1.0F}}) {
+    check_whole_weights(grey, filtered, pair, {2, 1, 29, 101}, total, unit);
+    check_whole_weights(rgb, coloured, each, {1, 21, 75, 3}, total, unit);
+  }
 }
 
 TEST_CASE("pools of different values meet in registers") {

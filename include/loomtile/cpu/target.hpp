@@ -68,7 +68,7 @@ struct cpu_target : target_base {
 
   static constexpr bool can_accompany(planned_step<cpu_choice> step, planned_step<cpu_choice> host,
                                       bool has_same_input) {
-    return can_slide_beside(step, host, has_same_input);
+    return can_share_window_loop(step, host, has_same_input);
   }
 
   template <class Step, cpu_choice Choice, class Place>

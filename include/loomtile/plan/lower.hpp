@@ -210,8 +210,7 @@ struct companion_at {
   static constexpr const auto& links = planned::links<Request>;
   using type =
       companion<typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
-                producer_at<Request, Number>, links.of[Host].places_of(links.of[Number].output),
-                links.of[Number].has_input_of(links.of[Host])>;
+                producer_at<Request, Number>, links.of[Host].places_of(links.of[Number].output)>;
 };
 
 template <class Request, int Number,

@@ -233,13 +233,12 @@ struct place_in_stage {
 };
 
 /// One of those. `Places` has a bit for each of its host's epilogue operands that is its value.
-template <class Step, auto Choice, class Producer, unsigned Places, bool HasSameInput>
+template <class Step, auto Choice, class Producer, unsigned Places>
 struct companion {
   using step = Step;
   using producer = Producer;
   static constexpr auto choice = Choice;
   static constexpr unsigned places = Places;
-  static constexpr bool has_same_input = HasSameInput;
 };
 
 /// output = After(Pool(Before(Core))). Without a pool, `After` is empty.

@@ -1,10 +1,16 @@
 // Computes a companion (see plan/companions.hpp) inside the loop of its host.
 #pragma once
 
-#include "loomtile/cpu/simd/barriers.hpp"
-#include "loomtile/cpu/window/shape.hpp"
+#include "loomtile/cpu/window/tiles.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The tile of a filter whose sums the host's tile computes along with its own.
+template <class V, window_shape Shape>
+struct borrowed_tile : window_tile<V, Shape> {
+  LOOMTILE_INLINE explicit borrowed_tile(const row_block& /*block*/) {}
+  LOOMTILE_INLINE void start_row(index_t /*row*/) {}
+};
 
 /// The operands `Others` of the host's epilogue, but that those at `Places`, which has a bit for
 /// each, are the values of a companion. That has its own tile, epilogue and `row_operands`.
@@ -22,10 +28,10 @@ class with_companion : public Others {
 
   LOOMTILE_INLINE void start_tile(const auto& host, index_t element, int phase) {
     Others::start_tile(host, element, phase);
-    if constexpr (requires { tile_.compute_beside(host, values_, phase); }) {
-      tile_.compute_beside(host, values_, phase);
-    } else {
+    if constexpr (requires { tile_.compute(values_, element, phase); }) {
       tile_.compute(values_, element, phase);
+    } else {
+      host.give(1 + Index, values_);
     }
     operands_.start_column(element);
     LOOMTILE_UNROLLED

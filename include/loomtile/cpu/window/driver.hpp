@@ -43,7 +43,8 @@ class window_driver {
         layout_(config.steps[0]->layout),
         call_(call),
         output_(config.steps[0]->output, call.output(), shape_.channels) {
-    bool reads_in_place = config.loop_in_place != nullptr;
+    bool reads_in_place = true;
+    bool sums_bytes = config.of_bytes.run != nullptr;
     is_all_flat_ = output_.is_flat();
     std::byte* scratch = call.scratch;
     for (int i = 0; i < config.count; ++i) {
@@ -53,23 +54,25 @@ class window_driver {
       if (i > 0) members_[0].block.companions[i - 1] = &member.block;
       reads_in_place = reads_in_place && member.input.is_flat();
       is_all_flat_ = is_all_flat_ && member.needs_no_buffer();
+      sums_bytes = sums_bytes && member.has_whole_weights();
     }
-    if (reads_in_place) find_middle();
+    in_place_ = sums_bytes ? config.of_bytes : config.in_place;
+    if (reads_in_place && in_place_.run != nullptr) find_middle();
   }
 
   const placed_slide& rows() const { return members_[0].input.rows; }
   const placed_slide& columns() const { return members_[0].input.columns; }
 
-  /// The outputs along an axis whose inputs are all in memory.
-  interval interior(const placed_slide& axis) const {
+  /// The outputs along an axis whose inputs are all in memory, with `spare` more after them.
+  interval interior(const placed_slide& axis, index_t spare = 0) const {
     if (call_.comes_padded) return {0, axis.count};
-    return {ceil_div(axis.before, axis.stride), axis.windows_in(axis.before + axis.extent)};
+    return {ceil_div(axis.before, axis.stride), axis.windows_in(axis.before + axis.extent - spare)};
   }
 
   /// Finds the outputs that can be read in place. The columns on either side are whole tiles.
   LOOMTILE_COMPACT void find_middle() {
     const interval all = call_.wanted.columns;
-    const interval inner = interior(columns());
+    const interval inner = interior(columns(), in_place_.overreach);
     const index_t tile = shape_.tile_columns();
     const index_t left = round_up(max_of(inner.begin - all.begin, 0), tile);
     const index_t right = round_up(max_of(all.end - inner.end, 0), tile);
@@ -119,9 +122,9 @@ class window_driver {
       const rectangle tiles{part.item, part.channel, at_least(part.rows, shape_.tile_rows),
                             at_least(part.columns, tile)};
       for (int i = 0; i < config_.count; ++i) {
-        if (!config_.shares_lines[i]) members_[i].read_input(part, tiles, in_place);
+        if ((2 * config_.sharers >> i & 1U) == 0) members_[i].read_input(part, tiles, in_place);
       }
-      compute_outputs(in_place ? config_.loop_in_place : config_.loop, part,
+      compute_outputs(in_place ? in_place_.run : config_.loop, part,
                       tiles.rows.end == part.rows.end && tiles.columns.end == part.columns.end);
     }
   }
@@ -149,6 +152,7 @@ class window_driver {
   const window_layout& layout_;
   const step_call& call_;
   flat_tensor output_;
+  loop_in_place in_place_;
   bool is_all_flat_;      ///< so a rectangle that is read in place needs no buffer at all
   interval middle_rows_;  ///< empty if nothing can be read in place
   interval middle_columns_;

@@ -2,9 +2,9 @@
 // epilogues of the step and of its companions.
 #pragma once
 
+#include <bit>
 #include <type_traits>
 
-#include "loomtile/cpu/window/companion.hpp"
 #include "loomtile/cpu/window/driver.hpp"
 #include "loomtile/cpu/window/parts.hpp"
 
@@ -18,11 +18,13 @@ class window_kernel : public window_parts<Step, Processor, Choice, Producer>::pa
   using parts_of = window_parts<typename Companion::step, Processor, Companion::choice,
                                 typename Companion::producer>;
 
-  /// Filters of one input take their lines from the same registers.
-  template <class Companion>
-  static constexpr bool shares_lines =
-      Companion::has_same_input && has_weights(Step::core::op::form) &&
-      has_weights(Companion::step::core::op::form);
+  /// A bit for each companion that is a filter. It takes its lines from the host's registers.
+  static constexpr unsigned sharers = [] {
+    unsigned bits = 0;
+    [[maybe_unused]] int index = 0;
+    ((bits |= unsigned{has_weights(Companions::step::core::op::form)} << index++), ...);
+    return bits;
+  }();
 
   /// Adds the companions from `Index` on to the epilogue's operands.
   template <bool InPlace, class Operands, int Index>
@@ -32,11 +34,18 @@ class window_kernel : public window_parts<Step, Processor, Choice, Producer>::pa
   template <bool InPlace, class Operands, int Index, class First, class... Rest>
   static auto with_all() {
     using parts = parts_of<First>;
-    using tile = std::conditional_t<shares_lines<First>, typename parts::tile_beside_host,
-                                    typename parts::template tile<InPlace, false>>;
+    using tile = std::conditional_t<(sharers >> Index & 1U) != 0, typename parts::tile_in_host,
+                                    typename parts::template tile<InPlace>::type>;
     using more = with_companion<Operands, Index, First::places, tile,
                                 typename parts::whole_epilogue, typename parts::operands>;
     return with_all<InPlace, more, Index + 1, Rest...>();
+  }
+
+  template <bool InPlace, class Tile>
+  static constexpr block_function loop_with() {
+    using operands =
+        typename decltype(with_all<InPlace, typename own::operands, 0, Companions...>())::type;
+    return &row_loop<Tile, typename Step::value_type, typename own::whole_epilogue, operands>;
   }
 
   template <bool InPlace>
@@ -45,20 +54,27 @@ class window_kernel : public window_parts<Step, Processor, Choice, Producer>::pa
                   !(own::reads_in_place && ... && parts_of<Companions>::reads_in_place)) {
       return nullptr;
     } else {
-      using operands =
-          typename decltype(with_all<InPlace, typename own::operands, 0, Companions...>())::type;
-      return &row_loop<typename own::template tile<InPlace, sizeof...(Companions) == 0>,
-                       typename Step::value_type, typename own::whole_epilogue, operands>;
+      return loop_with<InPlace, typename own::template tile<InPlace, sizeof...(Companions) == 0,
+                                                            sharers>::type>();
     }
+  }
+
+  static constexpr loop_in_place loop_of_bytes() {
+    if constexpr (own::may_sum_bytes && std::popcount(sharers) == sizeof...(Companions)) {
+      using tile = typename own::template byte_tile<sharers>;
+      return {loop_with<true, tile>(), tile::overreach};
+    }
+    return {};
   }
 
   static constexpr window_config config{
       .count = 1 + sizeof...(Companions),
       .steps = {&own::template step<(0U | ... | Companions::places)>,
                 &parts_of<Companions>::template step<0>...},
-      .shares_lines = {false, shares_lines<Companions>...},
+      .sharers = sharers,
       .loop = loop<false>(),
-      .loop_in_place = loop<true>()};
+      .in_place = {loop<true>()},
+      .of_bytes = loop_of_bytes()};
 
  public:
   static index_t scratch_bytes(const step_call& /*call*/) {

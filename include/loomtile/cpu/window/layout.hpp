@@ -119,13 +119,20 @@ struct window_step {
   index_t (*counted)(const placed_slide&, index_t);
 };
 
+/// A loop that reads the inputs where they are.
+struct loop_in_place {
+  block_function run = nullptr;
+  index_t overreach = 0;  ///< the columns that it loads after its windows' last
+};
+
 /// A step and its companions, which have the same shape and layout.
 struct window_config {
   int count;
   const window_step* steps[1 + max_companions];
-  bool shares_lines[1 + max_companions];  ///< with the first, so it reads no input of its own
-  block_function loop;                    ///< for inputs that the readers have put in buffers
-  block_function loop_in_place;           ///< with the prologues inline; null if they are too long
+  unsigned sharers;        ///< a bit for each companion that reads no input of its own
+  block_function loop;     ///< for inputs that the readers have put in buffers
+  loop_in_place in_place;  ///< with the prologues inline, unless they are too long
+  loop_in_place of_bytes;  ///< is preferred where all weights are whole; see byte_tile.hpp
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

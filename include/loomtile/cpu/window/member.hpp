@@ -28,6 +28,10 @@ class window_member {
     return is_flat;
   }
 
+  bool has_whole_weights() const {
+    return reinterpret_cast<const filter_header*>(filters_)->are_whole;
+  }
+
   /// For the outputs `part`. The loop computes `tiles`, which may be more.
   LOOMTILE_PLAIN_FUNCTION void read_input(const rectangle& part, const rectangle& tiles,
                                           bool in_place) {

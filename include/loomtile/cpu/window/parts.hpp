@@ -9,10 +9,13 @@
 
 #include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
+#include "loomtile/cpu/window/byte_tile.hpp"
+#include "loomtile/cpu/window/companion.hpp"
 #include "loomtile/cpu/window/filters.hpp"
 #include "loomtile/cpu/window/input.hpp"
 #include "loomtile/cpu/window/row_loop.hpp"
 #include "loomtile/cpu/window/sliding_tiles.hpp"
+#include "loomtile/ops/elementwise/cast.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -43,6 +46,14 @@ constexpr index_t length_of(epilogue<Instructions...> /*program*/) {
   return sizeof...(Instructions);
 }
 
+/// Whether a prologue does no more than cast an image of bytes to floats.
+template <class Prologue, bool IsInterleaved>
+inline constexpr bool only_widens_bytes = false;
+template <class Image, bool IsInterleaved>
+inline constexpr bool only_widens_bytes<
+    epilogue<instruction<typed_op<cast_op<float>, float, u8>, loaded<0, Image>>>, IsInterleaved> =
+    varies_along_rows<Image>(IsInterleaved);
+
 /// `Producer` is the element-wise step that computes the core's input, or `absent`.
 template <class Step, processor Processor, cpu_choice Choice, class Producer>
 class window_parts {
@@ -67,8 +78,23 @@ class window_parts {
   using lanes = typename V::template register_of<lane>;
 
   static constexpr slide unpadded(slide axis) { return {axis.size, axis.stride, axis.dilation}; }
-  static constexpr window_shape shape{unpadded(op::window.rows), unpadded(op::window.columns),
-                                      Choice.channel_granule, lanes::lanes, Choice.mr};
+  static constexpr int byte_terms() {
+    constexpr slide columns = unpadded(op::window.columns);
+    if constexpr (has_prologue && !is_pool && has_byte_taps<floats>) {
+      // A single column would leave three quarters of each lane idle.
+      if (only_widens_bytes<typename Producer::before, is_interleaved> &&
+          !op::window.is_dilated() && columns.stride == 1 && columns.size > 1 &&
+          columns.size * op::window.rows.size <= most_unrolled_taps)
+        return static_cast<int>(ceil_div(columns.size, taps_in_lane(Choice.channel_granule)));
+    }
+    return 0;
+  }
+  static constexpr window_shape shape{unpadded(op::window.rows),
+                                      unpadded(op::window.columns),
+                                      Choice.channel_granule,
+                                      lanes::lanes,
+                                      Choice.mr,
+                                      byte_terms()};
 
   static constexpr bool counts_vary() {
     if constexpr (is_pool) {
@@ -91,11 +117,11 @@ class window_parts {
   using prologue = std::conditional_t<has_prologue, Producer, plain_read<X>>;
   static constexpr bool has_reader = has_prologue || !std::same_as<X, lane>;
 
-  template <bool HasRegisters>
-  using sums = filter_sums<lanes, shape, op::arity == 4, Choice.skips_zeros,
+  template <unsigned Sharers, bool HasRegisters>
+  using sums = filter_sums<lanes, shape, Sharers, op::arity == 4, Choice.skips_zeros,
                            HasRegisters && shape.is_unrolled() && shape.period() == 1>;
 
-  template <class Prologue, bool IsAlone>
+  template <class Prologue, bool IsAlone, unsigned Sharers>
   static auto choose_tile() {
     using lines = computed_lines<lanes, shape, typename Prologue::before,
                                  source<V, typename Prologue::epilogue_operands>>;
@@ -108,9 +134,9 @@ class window_parts {
                               pool_tile<reducer, lanes, is_separated ? across : shape, by>>{};
     } else if constexpr (Choice.slides) {
       return std::type_identity<
-          sliding_filter_tile<sums<IsAlone && shape.taps() <= 9>, lanes, shape, lines>>{};
+          sliding_filter_tile<sums<Sharers, IsAlone && shape.taps() <= 9>, lanes, shape, lines>>{};
     } else {
-      return std::type_identity<filter_tile<sums<true>, lanes, shape>>{};
+      return std::type_identity<filter_tile<sums<Sharers, IsAlone>, lanes, shape>>{};
     }
   }
 
@@ -167,12 +193,14 @@ class window_parts {
       (Choice.slides && length_of(typename prologue::before{}) * shape.lines() <= 32);
 
   /// For an input in place or in the reader's buffer. Only a tile that is alone in its loop has
-  /// registers to spare.
-  template <bool InPlace, bool IsAlone>
-  using tile =
-      typename decltype(choose_tile<std::conditional_t<InPlace, prologue, plain_read<lane>>,
-                                    IsAlone>())::type;
-  using tile_beside_host = shared_filter_tile<sums<false>, lanes, shape>;
+  /// registers to spare. `Sharers` is as in `filter_sums`.
+  template <bool InPlace, bool IsAlone = false, unsigned Sharers = 0>
+  struct tile : decltype(choose_tile<std::conditional_t<InPlace, prologue, plain_read<lane>>,
+                                     IsAlone, Sharers>()) {};
+  static constexpr bool may_sum_bytes = shape.byte_terms > 0;
+  template <unsigned Sharers>
+  using byte_tile = byte_filter_tile<lanes, shape, Sharers>;
+  using tile_in_host = borrowed_tile<lanes, shape>;
   using operands = source<V, typename Step::epilogue_operands>;
 
   template <unsigned InRegisters>
@@ -205,6 +233,8 @@ class window_parts {
     static void pack([[maybe_unused]] const step_call& call, [[maybe_unused]] std::byte* packed) {
       if constexpr (!is_pool)
         pack_filters<X, typename Step::core::template element_at<1>>(shape, call, packed);
+      if constexpr (may_sum_bytes)
+        pack_whole_filters(shape, call.operand(1).shape[0] / shape.channels, packed);
     }
     static void run(const step_call& /*call*/) {}
   };

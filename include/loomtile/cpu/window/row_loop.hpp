@@ -28,17 +28,21 @@ template <class Tile, class T, class Epilogue, class Source>
   Tile tile(block);
   Source operands(block);
   const index_t rows = block.rows;
-  const index_t length = block.length;
+  const index_t last = block.length - step;
   for (index_t row = 0; row < rows; row += Tile::rows) {
     const index_t top = min_of(row, rows - Tile::rows);
     tile.start_row(top);
     operands.start_row(top);
     std::byte* const output = block.output.row(top);
     LOOMTILE_PLAIN_LOOP
-    for (index_t at = 0; at < length; at += step) {
+    for (index_t at = 0;; at += step) {
+      if (__builtin_expect(at > last, 0)) {
+        if (at == last + step) break;
+        at = last;
+      }
       LOOMTILE_PLAIN_LOOP
       for (int phase = 0; phase < Tile::period; ++phase) {
-        const index_t element = min_of(at, length - step) + index_t{phase} * vector::lanes;
+        const index_t element = at + index_t{phase} * vector::lanes;
         vector values[Tile::rows];
         tile.compute(values, element, phase);
         operands.start_tile(tile, element, phase);

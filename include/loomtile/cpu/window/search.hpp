@@ -133,18 +133,17 @@ constexpr cpu_candidate_list with_window_candidates(cpu_candidate_list candidate
   return candidates;
 }
 
-/// Whether a step's tile can slide along with that of its host. A filter needs so many registers
-/// for its lines that it must share the host's.
-constexpr bool can_slide_beside(planned_step<cpu_choice> step, planned_step<cpu_choice> host,
-                                bool has_same_input) {
+/// Whether a step can be computed in the loop of its host. A filter must be of the host's input,
+/// and takes its lines from the same registers. A pool may have any input, if both tiles slide.
+constexpr bool can_share_window_loop(planned_step<cpu_choice> step, planned_step<cpu_choice> host,
+                                     bool has_same_input) {
   const step_problem& own = step.problem;
-  const auto slides = [](const cpu_choice& choice) {
-    return choice.core == core_kind::window && choice.slides;
-  };
-  return slides(step.choice) && slides(host.choice) && step.choice.same_loops(host.choice) &&
-         own.window == host.problem.window && own.window.rows.stride == 1 &&
-         own.input.c == host.problem.input.c && own.input.c != dyn &&
-         (own.form == pattern::pooling || (has_same_input && own.form == host.problem.form));
+  if (step.choice.core != core_kind::window || host.choice.core != core_kind::window ||
+      !step.choice.same_loops(host.choice) || own.window != host.problem.window)
+    return false;
+  if (own.form == pattern::convolution) return has_same_input && own.form == host.problem.form;
+  return step.choice.slides && host.choice.slides && own.window.rows.stride == 1 &&
+         own.input.c == host.problem.input.c && own.input.c != dyn;
 }
 
 inline std::string describe_window_loops(const step_problem& problem, const cpu_choice& choice) {

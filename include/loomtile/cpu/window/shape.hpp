@@ -21,7 +21,8 @@ struct window_shape {
   slide columns;
   int channels = 1;  ///< that are interleaved in a row
   int lanes = 0;
-  int tile_rows = 1;  ///< a register tile is one vector of each of these
+  int tile_rows = 1;   ///< a register tile is one vector of each of these
+  int byte_terms = 0;  ///< the lanes that a row's taps take in byte_tile.hpp, if that may be used
 
   /// After this many vectors, each lane holds the same channel again.
   constexpr int period() const { return lanes % channels == 0 ? 1 : channels; }
@@ -34,6 +35,10 @@ struct window_shape {
   /// The elements from a window's first column to its last, without dilation.
   constexpr int halo() const { return (columns.size - 1) * channels; }
   constexpr int halo_vectors() const { return (halo() + lanes - 1) / lanes; }
+  /// With those terms for its columns.
+  constexpr window_shape in_byte_terms() const {
+    return {rows, {byte_terms}, channels, lanes, tile_rows};
+  }
 };
 
 /// Flat rows.

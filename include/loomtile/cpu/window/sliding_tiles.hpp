@@ -123,55 +123,42 @@ class sliding_pool_tile : public window_tile<V, Shape> {
   row_registers<V, Shape, rows> columns_;
 };
 
-/// `Filter` is a `filter_sums`.
-template <class Filter, class V, window_shape Shape, class Lines>
+/// `Filters` is a `filter_sums`.
+template <class Filters, class V, window_shape Shape, class Lines>
 class sliding_filter_tile : public window_tile<V, Shape> {
  public:
   using window_tile<V, Shape>::rows;
   static constexpr int period = Shape.period();
 
   LOOMTILE_INLINE explicit sliding_filter_tile(const row_block& block)
-      : filter_(block), lines_(block) {}
+      : filters_(block), lines_(block) {}
   LOOMTILE_INLINE void start_row(index_t row) { lines_.start_row(row), inputs_.start_row(); }
 
   LOOMTILE_INLINE void compute(V (&sums)[rows], index_t element, int phase) {
     inputs_.move_to(element, [&](V(&values)[Shape.lines()], index_t first) LOOMTILE_INLINE {
       lines_.for_each(first, [&](V value, int line) LOOMTILE_INLINE { values[line] = value; });
     });
-    apply(filter_, sums, phase);
-  }
-
-  /// Any filter of this shape, to the inputs of the last tile.
-  LOOMTILE_INLINE void apply(const auto& filter, V (&sums)[rows], int phase) const {
-    filter.start(sums, phase);
+    filters_.start(phase);
     for_each_constant<Shape.columns.size>([&](auto column) LOOMTILE_INLINE {
-      filter.add_column(sums, phase, column, [&](auto visit) LOOMTILE_INLINE {
+      filters_.add_column(phase, column, [&](auto visit) LOOMTILE_INLINE {
         LOOMTILE_UNROLLED
         for (int line = 0; line < line_count<Shape>; ++line)
           visit(inputs_.template tap<column>(line), line);
       });
     });
+    give(0, sums);
+  }
+
+  /// As in `filter_tile`.
+  LOOMTILE_INLINE void give(int filter, V (&sums)[rows]) const {
+    LOOMTILE_UNROLLED
+    for (int row = 0; row < rows; ++row) sums[row] = filters_.of(filter, row);
   }
 
  private:
-  Filter filter_;
+  Filters filters_;
   Lines lines_;
   row_registers<V, Shape, Shape.lines()> inputs_;
-};
-
-/// A companion's filter, of the same input as its host's.
-template <class Filter, class V, window_shape Shape>
-class shared_filter_tile : public window_tile<V, Shape> {
- public:
-  LOOMTILE_INLINE explicit shared_filter_tile(const row_block& block) : filter_(block) {}
-  LOOMTILE_INLINE void start_row(index_t /*row*/) {}
-  LOOMTILE_INLINE void compute_beside(const auto& host, V (&sums)[Shape.tile_rows],
-                                      int phase) const {
-    host.apply(filter_, sums, phase);
-  }
-
- private:
-  Filter filter_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

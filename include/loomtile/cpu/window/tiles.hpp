@@ -2,6 +2,7 @@
 // row straddle two cache lines, so a tile loads each input once for all of its rows that need it.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "loomtile/cpu/simd/barriers.hpp"
@@ -81,103 +82,138 @@ class loading_tile : public window_tile<V, Shape> {
   index_t phase_stride_;
 };
 
-/// The sums of a convolution, with the weights of filters.hpp. `SkipsZeros` leaves out the taps
-/// whose weights are zero, which changes no sum of finite inputs.
-template <class V, window_shape Shape, bool HasStart, bool SkipsZeros, bool HoldsWeights>
+/// The sums of a convolution, with the weights of filters.hpp, and of the companions that take
+/// their lines from the same registers. `Sharers` has a bit for each of those. `SkipsZeros` leaves
+/// out the taps whose weights are zero, which changes no sum of finite inputs.
+template <class V, window_shape Shape, unsigned Sharers, bool HasStart, bool SkipsZeros,
+          bool HoldsWeights>
 class filter_sums {
   static constexpr int rows = Shape.tile_rows;
   static constexpr int height = Shape.rows.size;
   static constexpr int taps = Shape.taps();
+  static constexpr int count = std::bit_width(Sharers) + 1;
 
  public:
-  LOOMTILE_INLINE explicit filter_sums(const row_block& block)
-      : weights_(block.weights), used_taps_(block.used_taps) {
+  /// The weights start `offset` floats into each filter.
+  LOOMTILE_INLINE explicit filter_sums(const row_block& block, index_t offset = 0) {
+    for_each_filter([&](int filter) LOOMTILE_INLINE {
+      const row_block& own = filter == 0 ? block : *block.companions[filter - 1];
+      weights_[filter] = own.weights + offset, used_taps_[filter] = own.used_taps;
+    });
     if constexpr (HoldsWeights) {
       LOOMTILE_UNROLLED
-      for (int tap = 0; tap < taps; ++tap) held_[tap] = load_weight(0, tap);
+      for (int tap = 0; tap < taps; ++tap) held_[tap] = load_weight(0, 0, tap);
     }
   }
 
-  LOOMTILE_INLINE void start(V (&sums)[rows], int phase) const {
-    LOOMTILE_UNROLLED
-    for (V& sum : sums) sum = HasStart ? load_weight(phase, taps) : V(0.0F);
+  LOOMTILE_INLINE void start(int phase) {
+    for_each_filter([&](int filter) LOOMTILE_INLINE {
+      LOOMTILE_UNROLLED
+      for (V& sum : sums_[filter]) sum = HasStart ? load_weight(filter, phase, taps) : V{};
+    });
   }
 
   /// `lines(visit)` calls `visit(vector, line)` for each line of this column of the windows.
-  LOOMTILE_INLINE void add_column(V (&sums)[rows], int phase, int column, auto lines) const {
+  LOOMTILE_INLINE void add_column(int phase, int column, auto lines) {
     if constexpr (SkipsZeros) {
-      add_used_taps(sums, phase, column, lines);
+      add_used_taps(phase, column, lines);
     } else {
-      add_all_taps(sums, phase, column, lines);
+      add_all_taps(phase, column, lines);
     }
   }
 
- private:
-  LOOMTILE_INLINE V load_weight(int phase, int tap) const {
-    return V::load(weights_ + (index_t{phase} * (taps + 1) + tap) * V::lanes);
+  /// Filter 0 is the step's own, and the others are numbered as its companions, from 1.
+  LOOMTILE_INLINE V of(int filter, int row) const { return sums_[filter][row]; }
+  LOOMTILE_INLINE const float* after_taps(int filter) const {
+    return weights_[filter] + taps * V::lanes;
   }
-  LOOMTILE_INLINE V weight(int phase, int tap) const {
+
+ private:
+  LOOMTILE_INLINE static void for_each_filter(auto visit) {
+    LOOMTILE_UNROLLED
+    for (int filter = 0; filter < count; ++filter) {
+      if (((2 * Sharers + 1) >> filter & 1U) != 0) visit(filter);
+    }
+  }
+
+  LOOMTILE_INLINE V load_weight(int filter, int phase, int tap) const {
+    return V::load(weights_[filter] + (index_t{phase} * (taps + 1) + tap) * V::lanes);
+  }
+  LOOMTILE_INLINE V weight(int filter, int phase, int tap) const {
     if constexpr (HoldsWeights) return held_[tap];
-    return load_weight(phase, tap).in_register();
+    return load_weight(filter, phase, tap).in_register();
   }
 
   /// Line by line, so that however tall the window is, only a few weights are in registers.
-  LOOMTILE_INLINE void add_all_taps(V (&sums)[rows], int phase, int column, auto lines) const {
-    V weights[height];
+  LOOMTILE_INLINE void add_all_taps(int phase, int column, auto lines) {
+    V weights[count][height];
     lines([&](V value, int line) LOOMTILE_INLINE {
-      if (line < height) weights[line] = weight(phase, column * height + line);
-      window_tile<V, Shape>::for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
-        sums[output].accumulate(value, weights[tap]);
+      for_each_filter([&](int filter) LOOMTILE_INLINE {
+        if (line < height) weights[filter][line] = weight(filter, phase, column * height + line);
+        window_tile<V, Shape>::for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
+          sums_[filter][output].accumulate(value, weights[filter][tap]);
+        });
       });
     });
   }
 
   /// The same sums in the same order, but tap by tap. Its branches go the same way for every tile.
-  LOOMTILE_INLINE void add_used_taps(V (&sums)[rows], int phase, int column, auto lines) const {
-    const auto uses = [&](int first, int count) LOOMTILE_INLINE {
-      return (used_taps_ & ((1U << count) - 1) << (column * height + first)) != 0;
+  LOOMTILE_INLINE void add_used_taps(int phase, int column, auto lines) {
+    const auto uses = [&](int filter, int first, int number) LOOMTILE_INLINE {
+      const std::uint32_t wanted = ((1U << number) - 1) << (column * height + first);
+      return __builtin_expect((used_taps_[filter] & wanted) != 0, 1) != 0;
     };
-    if (!uses(0, height)) return;
+    if (count == 1 && !uses(0, 0, height)) return;
     V values[Shape.lines()];
     lines([&](V value, int line) LOOMTILE_INLINE { values[line] = value; });
     LOOMTILE_UNROLLED
     for (int tap = 0; tap < height; ++tap) {
-      if (!uses(tap, 1)) continue;
-      const V factor = weight(phase, column * height + tap);
-      LOOMTILE_UNROLLED
-      for (int output = 0; output < rows; ++output)
-        sums[output].accumulate(values[output * Shape.rows.stride + tap], factor);
+      for_each_filter([&](int filter) LOOMTILE_INLINE {
+        if (!uses(filter, tap, 1)) return;
+        const V factor = weight(filter, phase, column * height + tap);
+        LOOMTILE_UNROLLED
+        for (int output = 0; output < rows; ++output)
+          sums_[filter][output].accumulate(values[output * Shape.rows.stride + tap], factor);
+      });
     }
   }
 
-  const float* weights_;
-  std::uint32_t used_taps_;
+  const float* weights_[count];
+  std::uint32_t used_taps_[count];
   V held_[HoldsWeights ? taps : 1];
+  V sums_[count][rows];
 };
 
-/// `Filter` is a `filter_sums`.
-template <class Filter, class V, window_shape Shape>
+/// `Filters` is a `filter_sums`.
+template <class Filters, class V, window_shape Shape>
 class filter_tile : public loading_tile<V, Shape> {
   using base = loading_tile<V, Shape>;
 
  public:
   static constexpr int period = Shape.period();
 
-  LOOMTILE_INLINE explicit filter_tile(const row_block& block) : base(block), filter_(block) {}
+  LOOMTILE_INLINE explicit filter_tile(const row_block& block) : base(block), filters_(block) {}
 
-  LOOMTILE_INLINE void compute(V (&sums)[base::rows], index_t element, int phase) const {
-    filter_.start(sums, phase);
+  LOOMTILE_INLINE void compute(V (&sums)[base::rows], index_t element, int phase) {
+    filters_.start(phase);
     this->for_each_column(0, [&](int column) LOOMTILE_INLINE {
-      filter_.add_column(sums, phase, column, [&](auto visit) LOOMTILE_INLINE {
+      filters_.add_column(phase, column, [&](auto visit) LOOMTILE_INLINE {
         this->for_each_line(element, [&](const float* input, int line) LOOMTILE_INLINE {
           visit(this->load(input, column).in_register(), line);
         });
       });
     });
+    give(0, sums);
+  }
+
+  /// The last tile's sums of one of the filters.
+  LOOMTILE_INLINE void give(int filter, V (&sums)[base::rows]) const {
+    LOOMTILE_UNROLLED
+    for (int row = 0; row < base::rows; ++row) sums[row] = filters_.of(filter, row);
   }
 
  private:
-  Filter filter_;
+  Filters filters_;
 };
 
 /// A user's `stencil`, whose function takes a whole window at once.
