@@ -74,7 +74,7 @@ struct pad_to_op : op_base {
       index[axis] -= added_before(extent, wanted[axis]);
       if (index[axis] >= 0 && index[axis] < extent) continue;
       if (Border == border_kind::constant) return T{value[position{}]};
-      index[axis] = pad_op<Border, 1>::source_of(index[axis], extent);
+      index[axis] = border_source(Border, index[axis], extent);
     }
     return T{x[index]};
   }
