@@ -17,9 +17,9 @@ constexpr auto any = lt::input<"x", T, dyn, dyn, dyn, dyn>;
 /// Rows around the length of a vector, and then shapes that take several blocks, parts or tiles:
 /// long rows, many short ones, many pixels of few channels, and many outputs.
 std::vector<support::sizes> shapes() {
-  std::vector<support::sizes> runs{{{1, 1, 1, 1}},    {{0, 2, 3, 4}},     {{1, 2, 1, 4203}},
-                                   {{1, 1, 1100, 2}}, {{1, 3, 530, 17}},  {{2, 1030, 3, 1}},
-                                   {{1, 16, 2, 300}}, {{1, 3, 1, 17'000}}};
+  std::vector<support::sizes> runs{{{1, 1, 1, 1}},    {{0, 2, 3, 4}},      {{1, 2, 1, 4203}},
+                                   {{1, 1, 1100, 2}}, {{1, 3, 530, 17}},   {{2, 1030, 3, 1}},
+                                   {{1, 16, 2, 300}}, {{1, 3, 1, 17'000}}, {{2, 3, 45, 3}}};
   lt::index_t i = 0;
   for (const lt::index_t length : support::awkward_lengths) {
     runs.push_back({{1 + i % 2, support::awkward_lengths[15 - i], 1 + i % 5, length}});
@@ -73,6 +73,16 @@ TEST_CASE("a reduction has a prologue and an epilogue") {
   std::vector<support::sizes> runs = shapes();
   for (support::sizes& run : runs) run.others = {{"centre", {run.usual[1], 1, 1}}};
   oracle(y, {.runs = runs}).check(four_lanes);
+}
+
+TEST_CASE("reductions of one tensor share a pass over it, in bands of what they keep") {
+  constexpr auto x = any<float>;
+  constexpr auto y =
+      lt::concat(x | lt::reduce_max(axis<1>), x * x | lt::reduce_mean(axis<1>), axis<1>);
+  static_assert(lt::plan_of(y, cpu).kernels == 1);
+  std::vector<support::sizes> runs = shapes();
+  runs.push_back({{2, 40, 37, 130}});
+  oracle(y, {.runs = runs}).check(cpu);
 }
 
 TEST_CASE("the sum of nothing is 0, and its minimum is infinite") {

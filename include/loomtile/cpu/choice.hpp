@@ -29,7 +29,6 @@ struct cpu_choice : core_choice {
   map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
   bool is_separated = false;      ///< a pool on the window core takes a pass for each axis
   bool skips_zeros = false;       ///< a filter on the window core leaves out weights of zero
-  bool reduces = false;           ///< its core is of the reduction class
 
   image_border border{};  ///< see `step_problem::border`
 

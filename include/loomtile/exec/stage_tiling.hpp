@@ -10,6 +10,48 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 class stage_tiling {
  public:
   LOOMTILE_NOINLINE stage_tiling(const stage& work, stage_graph& graph) : graph_(graph) {
+    fit_buffers(work);
+    for (int place = 0; place < graph.member_count; ++place) {
+      if (work.code.steps[graph.members[place].step].reduces)
+        fit_operand_of(work, graph.members[place].step);
+    }
+  }
+
+  /// Columns are cut at multiples of this, which suits every vector and every core's granule.
+  static constexpr index_t column_granule = 64;
+
+  /// The tile that starts at `begin`, cut short at `end`.
+  interval tile_at(int loop, index_t begin, index_t end) const {
+    const index_t size = tile_[loop];
+    return {begin, min_of(begin / size * size + size, end)};
+  }
+
+  /// The room for any range's buffers. It does not shrink as extents grow, so a pipeline that is
+  /// reserved for some extents allocates nothing for smaller ones.
+  index_t buffer_bytes() {
+    const interval all[] = {
+        {0, max_of(extent_[loop_n], 1)}, {0, extent_[loop_h]}, {0, extent_[loop_w]}};
+    return max_of(room_, lay_out(all, nullptr));
+  }
+
+  /// Sizes the buffers for every tile of a range, places them in `memory`, and returns their bytes.
+  LOOMTILE_SHARED_COMPACT index_t lay_out(const interval (&range)[tiled_count], std::byte* memory) {
+    index_t capacity[max_stage_steps][tiled_count]{};
+    for (int loop = 0; loop < tiled_count; ++loop) {
+      // Neighbouring tiles need no more than their union does, which bounds the time for huge
+      // sizes.
+      index_t size = tile_[loop];
+      while (range[loop].size() / size > 1 << 20) size *= 2;
+      for (index_t begin = range[loop].begin; begin < range[loop].end;) {
+        const index_t end = min_of(begin / size * size + size, range[loop].end);
+        widen(capacity, loop, {std::exchange(begin, end), end}, false);
+      }
+    }
+    return place_buffers(capacity, memory);
+  }
+
+ private:
+  void fit_buffers(const stage& work) {
     const image_extents size = work.size();
     const staged_step& last = work.code.steps[work.last];
     const index_t granule = work.granule();
@@ -49,40 +91,20 @@ class stage_tiling {
     if (rows > 4 && rows < size.h && 4 % granule == 0) rows -= rows % 4;
   }
 
-  /// Columns are cut at multiples of this, which suits every vector and every core's granule.
-  static constexpr index_t column_granule = 64;
-
-  /// The tile that starts at `begin`, cut short at `end`.
-  interval tile_at(int loop, index_t begin, index_t end) const {
-    const index_t size = tile_[loop];
-    return {begin, min_of(begin / size * size + size, end)};
+  /// What a reduction reads is usually read again, by a sibling or by what follows. So a tile's
+  /// part of that should stay in the cache too.
+  void fit_operand_of(const stage& work, int step) {
+    const int operand = work.code.links[step].operands[0];
+    if (graph_.buffer_of(operand) >= 0 || work.code.steps[work.last].band_rows > 0) return;
+    const index_t bytes = element_count(work.tensors[operand].shape) *
+                          size_of(work.code.graph[operand].type->element);
+    const index_t item = max_of(bytes / max_of(extent_[loop_n], 1), 1);
+    const index_t row = max_of(item / max_of(extent_[loop_h], 1), 1);
+    const index_t budget = work.code.band_bytes;
+    tile_[loop_n] = min_of(tile_[loop_n], ceil_div(budget, item));
+    tile_[loop_h] = min_of(tile_[loop_h], round_up(ceil_div(budget, row), work.granule()));
   }
 
-  /// The room for any range's buffers. It does not shrink as extents grow, so a pipeline that is
-  /// reserved for some extents allocates nothing for smaller ones.
-  index_t buffer_bytes() {
-    const interval all[] = {
-        {0, max_of(extent_[loop_n], 1)}, {0, extent_[loop_h]}, {0, extent_[loop_w]}};
-    return max_of(room_, lay_out(all, nullptr));
-  }
-
-  /// Sizes the buffers for every tile of a range, places them in `memory`, and returns their bytes.
-  LOOMTILE_SHARED_COMPACT index_t lay_out(const interval (&range)[tiled_count], std::byte* memory) {
-    index_t capacity[max_stage_steps][tiled_count]{};
-    for (int loop = 0; loop < tiled_count; ++loop) {
-      // Neighbouring tiles need no more than their union does, which bounds the time for huge
-      // sizes.
-      index_t size = tile_[loop];
-      while (range[loop].size() / size > 1 << 20) size *= 2;
-      for (index_t begin = range[loop].begin; begin < range[loop].end;) {
-        const index_t end = min_of(begin / size * size + size, range[loop].end);
-        widen(capacity, loop, {std::exchange(begin, end), end}, false);
-      }
-    }
-    return place_buffers(capacity, memory);
-  }
-
- private:
   /// Strips double in width while they fit, or while their halo is a large part of them.
   index_t widest_strip(index_t rows, index_t budget) {
     index_t width = 4 * column_granule;

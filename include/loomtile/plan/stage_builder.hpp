@@ -244,11 +244,14 @@ class stage_builder {
   }
 
   /// Two steps of one size that read the same computed value make a stage with two outputs, which
-  /// that value can then join. Parts of one concatenation stay apart.
+  /// that value can then join. Parts of one concatenation stay apart. Reductions do little but
+  /// read, so they share a pass over any tensor.
   constexpr void join_sibling(int number, int next) {
     const int stage = stages_.of[next].last;
     const staged_step& step = stages_.of[number];
-    bool suits = owner_of(number) != owner_of(stage) && forming_[stage].has_loop[loop_h];
+    const bool reduces = cores_.of[number].reduces && cores_.of[next].reduces;
+    bool suits =
+        (reduces || owner_of(number) != owner_of(stage)) && forming_[stage].has_loop[loop_h];
     for (int loop = 0; suits && loop < tiled_count; ++loop)
       suits = extent_along(number, step.axes, loop) ==
               extent_along(stage, stages_.of[stage].axes, loop);
@@ -256,6 +259,7 @@ class stage_builder {
 
     bool shares = false;
     for_each_read(graph_, links_.of, number, step.prologue, [&](const step_read& read) {
+      if (reduces) shares = shares || reads(next, read.node);
       if (steps_.of[read.node].step < 0 || !may_pass_on(steps_.of[read.node].stored)) return;
       readers_.for_each(read.node, [&](int other, const step_read& /*same*/) {
         shares = shares || (other > number && stages_.of[other].last == stage);
@@ -264,6 +268,13 @@ class stage_builder {
     if (shares && obstacle(number, {.stage = stage, .reader = next, .is_stored = true}) ==
                       stored_because::it_is_not)
       add_to_stage(number, stage);
+  }
+
+  constexpr bool reads(int number, int node) const {
+    bool found = false;
+    for_each_read(graph_, links_.of, number, stages_.of[number].prologue,
+                  [&](const step_read& read) { found = found || read.node == node; });
+    return found;
   }
 
   constexpr void add_to_stage(int number, int last) {

@@ -76,7 +76,8 @@ struct core_choice {
   unsigned parallel = 0;    ///< a bit for each `dim`
   /// The kernel can compute an element-wise operand 0 as it reads it. See `step_call::producer`.
   bool takes_prologue = false;
-  bool is_own = false;  ///< the operator's own kernel, which computes all of its output at once
+  bool reduces = false;  ///< it is of the reduction class
+  bool is_own = false;   ///< the operator's own kernel, which computes all of its output at once
 
   constexpr bool vectorizes(dim axis) const { return vector_axis == static_cast<int>(axis); }
   constexpr bool packs_weights(pattern form) const {

@@ -30,6 +30,7 @@ class reduction_nest {
       : other_kept(ones(access.operand.rank())), other_reduced(other_kept) {
     loop loops[max_rank];
     const int count = sort_loops(access, strides, wanted, loops);
+    move_colours_out(access, loops, count);
     is_along = count > 0 && loops[0].is_reduced();
     for (int i = 0; i < count && !loops[i].is_reduced(); ++i)
       whole_length *= access.operand[loops[i].axis];
@@ -92,6 +93,15 @@ class reduction_nest {
         std::swap(loops[i], loops[i - 1]);
     }
     return count;
+  }
+
+  /// A pixel's few colours would fill little of a vector. They are dealt out to planes instead, and
+  /// reduced across those.
+  static void move_colours_out(const access_map& access, loop* loops, int count) {
+    if (count < 2 || !loops[0].is_reduced() || loops[0].count > 4 || loops[1].is_reduced() ||
+        access.operand[loops[1].axis] < 32)
+      return;
+    for (int i = 1; i < count && !loops[i].is_reduced(); ++i) std::swap(loops[i - 1], loops[i]);
   }
 
   int result_axes_[max_rank]{};  ///< by the operand's axis; -1 where that is reduced
