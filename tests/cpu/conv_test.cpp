@@ -66,6 +66,15 @@ TEST_CASE("a depthwise convolution") {
       .check(four_lanes, along_channels<8, 2>(plain));
 }
 
+TEST_CASE("a planar depthwise convolution takes a few planes at a time") {
+  constexpr auto x = lt::input<"x", float, dyn, 11, dyn, 21>;
+  constexpr auto conv = x | lt::pad(lt::padding<1>, lt::border::reflect) |
+                        lt::conv2d(weights<11, 1, 3, 3>, lt::groups<11>);
+  constexpr auto y = (conv | lt::bias_add(bias<11>)) * x;
+  oracle(y, {.runs = {{{1, 1, 2, 1}}, {{2, 1, 7, 1}}, {{1, 1, 30, 1}}}})
+      .check(tiny_cache, along_width<2, lanes>(conv));
+}
+
 TEST_CASE("a depthwise window slides over registers, and only a wide image's border is copied") {
   constexpr auto conv =
       images<8> | lt::conv2d(weights<8, 1, 3, 5>, lt::groups<8>, lt::padding<1, 2, 2, 1>);

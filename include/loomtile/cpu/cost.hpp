@@ -24,6 +24,7 @@ struct loop_kind {
   int sliding_width = 0;  ///< of the window, if the loop slides over it
   int instructions = 1;   ///< for each multiply-add
   int spare_registers = 1;
+  int units = 2;  ///< that can run those instructions. Integer additions have one more.
 };
 
 /// The inner loop's cycles for one term of every sum in a tile.
@@ -49,7 +50,7 @@ constexpr double cycles_per_term(const processor& cpu, const tile_shape& tile,
   const double issue = (arithmetic + loads + (slides ? 1 : 3)) / 4.5;
   // Loads are never quite hidden, and least of all beside 512-bit multiply-adds.
   const double exposed = (cpu.lanes >= 16 ? 0.2 : 0.08) * loads;
-  const double ports = (arithmetic > loads ? arithmetic : loads) / 2;
+  const double ports = larger_of(arithmetic / loop.units, loads / 2);
   const double busiest = ports > issue ? ports : issue;
   return (busiest > 4.4 ? busiest : 4.4) + exposed + spills;
 }

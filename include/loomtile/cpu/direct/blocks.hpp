@@ -107,8 +107,9 @@ class block_driver {
   direct_scratch scratch_;
   interval blocks_;  ///< that this call computes
   float padding_;
-  sweep with_border_[2];    ///< the rows and the columns
-  index_t position_width_;  ///< the columns that one vector holds
+  sweep with_border_[2];       ///< the rows and the columns
+  index_t position_width_;     ///< the columns that one vector holds
+  channel_block first_block_;  ///< of the image, from which `blocks_` count
   micro_call micro_;
   staging staging_;
 
@@ -192,7 +193,6 @@ class block_driver {
     micro_.arguments.prefetch_stride = min_of(ceil_div(term_bytes, tiles), buffer_alignment);
   }
 
-  channel_block first_block_;
   walk_strides input_strides_;
 };
 

@@ -44,8 +44,20 @@ class direct_parts {
   static constexpr int term_size = depth * int{sizeof(stored)};
 
   static constexpr bool is_stored_as_given = std::same_as<X, stored> && depth == 1;
-  static constexpr bool has_interior =
-      is_stored_as_given && tile.axis == dim::c && Choice.band_rows == 0 && !window.is_pointwise();
+
+  /// The simplest that will do, since a program holds only the drivers that it names.
+  static auto choose_driver() {
+    if constexpr (Choice.has_pieces) {
+      return std::type_identity<piece_driver>{};
+    } else if constexpr (tile.axis == dim::w && Choice.per_channel) {
+      return std::type_identity<plane_driver>{};
+    } else if constexpr (tile.axis == dim::c && is_stored_as_given && Choice.band_rows == 0 &&
+                         !window.is_pointwise()) {
+      return std::type_identity<interior_driver>{};
+    } else {
+      return std::type_identity<direct_driver>{};
+    }
+  }
 
   static auto choose_loop() {
     if constexpr (has_functor<op>) {
@@ -106,9 +118,7 @@ class direct_parts {
   }
 
  public:
-  using driver =
-      std::conditional_t<Choice.has_pieces, piece_driver,
-                         std::conditional_t<has_interior, interior_driver, direct_driver>>;
+  using driver = typename decltype(choose_driver())::type;
   static constexpr direct_config config{
       .shape = {.tile = tile,
                 .window = window,

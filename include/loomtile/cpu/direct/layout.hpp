@@ -80,7 +80,7 @@ struct direct_layout {
 
   /// The terms of a pixel that a band has room for. Spare channels of a last block are read too.
   constexpr index_t band_terms() const {
-    return per_channel && along_width() ? padded_outputs() : pixel_terms;
+    return per_channel && along_width() ? round_up(pixel_terms, tile.channels()) : pixel_terms;
   }
 
   /// For `width` output columns.

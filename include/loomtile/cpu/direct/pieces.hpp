@@ -6,11 +6,11 @@
 
 #include <cstddef>
 
-#include "loomtile/cpu/direct/driver.hpp"
+#include "loomtile/cpu/direct/planes.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-class piece_driver : public direct_driver {
+class piece_driver : public plane_driver {
  public:
   LOOMTILE_SHARED static void run(const direct_config& config, const step_call& call) {
     piece_driver driver(config, call);
@@ -18,7 +18,7 @@ class piece_driver : public direct_driver {
   }
 
  private:
-  using direct_driver::direct_driver;
+  using plane_driver::plane_driver;
 
   /// From one piece to the next, in items or in output rows.
   struct spacing {
@@ -28,7 +28,7 @@ class piece_driver : public direct_driver {
   LOOMTILE_COMPACT void compute_narrow() {
     const auto& [items, rows, columns] = wanted_;
     const index_t lanes = layout_.tile.lanes;
-    if (!is_narrow_row(columns.size(), lanes) || config_.band_rows > 0) return compute(wanted_);
+    if (!is_narrow_row(columns.size(), lanes) || config_.band_rows > 0) return compute_planes();
     // Pieces must all meet the padding alike, so runs of rows keep clear of it.
     const interval inner = common_part(layout_.rows.interior(), rows);
     const bool has_rows = inner.size() >= lanes && can_spread(dim::h);
@@ -37,7 +37,7 @@ class piece_driver : public direct_driver {
       compute_pieces({{items.begin, items.end - rest}, rows, columns}, {1, 0});
       return compute_pieces({{items.end - rest, items.end}, rows, columns}, {1, 0});
     }
-    if (!has_rows) return compute(wanted_);
+    if (!has_rows) return compute_planes();
     const index_t each = inner.size() / lanes;
     const index_t end = inner.begin + each * lanes;
     compute({items, {rows.begin, inner.begin}, columns});

@@ -64,7 +64,8 @@ class direct_search {
     return {.per_channel = layout_.per_channel,
             .sliding_width = slides ? columns.size : 0,
             .instructions = has_weights(problem_.form) ? multiply_add : 2,
-            .spare_registers = multiply_add};
+            .spare_registers = multiply_add,
+            .units = atom_ != float_atom && multiply_add > 1 && cpu_.lanes < 16 ? 3 : 2};
   }
 
   /// Whether each weight is used so few times that the wait for it shows. The rest of a network has

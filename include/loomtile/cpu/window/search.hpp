@@ -114,12 +114,14 @@ constexpr cpu_candidate_list with_window_candidates(cpu_candidate_list candidate
   const index_t channels = problem.output.c;
   const bool has_few = channels != dyn && channels <= most_interleaved * problem.input.c &&
                        problem.input.c <= most_interleaved;
+  const bool has_long_rows =
+      problem.output.w >= (problem.window.columns.stride == 1 ? 6 * cpu.lanes : 256);
   for (const dim axis : {dim::w, dim::c}) {
     // The direct core shares its set-up, or its loads, among many channels.
-    if (axis == dim::w ? !has_few && !needs_window_core(problem) && problem.output.w < 256
+    if (axis == dim::w ? !has_few && !needs_window_core(problem) && !has_long_rows
                        : !has_few || channels == 1 || channels != problem.input.c)
       continue;
-    const cpu_candidate own = window_candidate(problem, cpu, axis);
+    cpu_candidate own = window_candidate(problem, cpu, axis);
     int place = 0;
     while (place < candidates.count && candidates.list[place].unit_axis != own.unit_axis) ++place;
     // The direct core also copies its input, which its cost leaves out.
@@ -127,6 +129,8 @@ constexpr cpu_candidate_list with_window_candidates(cpu_candidate_list candidate
     if (place == candidates.count) {
       candidates.add(own);
     } else if (own.cost < candidates.list[place].cost + copying) {
+      // It starts each plane anew for each band, so many planes are no reason to go planar.
+      if (!has_few) own.cost = candidates.list[place].cost;
       candidates.list[place] = own;
     }
   }
