@@ -1,8 +1,6 @@
 // One type for a computation's pipelines, whatever their targets, schedules and partitions.
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -18,18 +16,20 @@ namespace detail {
 struct any_launcher {
   any_launcher() = default;
   // NOLINTBEGIN(google-explicit-constructor)
-  any_launcher(const launcher& given) : threads(given) {}
-  any_launcher(const stream_executor& given) : stream(given) {}
+  any_launcher(const launcher& given) : threads(given), has_threads(true) {}
+  any_launcher(const stream_executor& given) : stream(given), has_stream(true) {}
   // NOLINTEND(google-explicit-constructor)
 
-  std::optional<launcher> threads;
-  std::optional<stream_executor> stream;
+  launcher threads{};
+  stream_executor stream{};
+  bool has_threads = false;
+  bool has_stream = false;
 };
 
 /// A pipeline of any type. Nodes are numbered as in the computation's own graph, not a partition's.
 struct erased_pipeline {
   virtual ~erased_pipeline() = default;
-  virtual std::unique_ptr<erased_pipeline> copy() const = 0;
+  virtual owned<erased_pipeline> copy() const = 0;
   virtual void run(const any_launcher& where, std::span<const bound_node> bound) = 0;
   virtual void wait() = 0;
   virtual void reserve_for(const any_launcher& where) = 0;
@@ -48,9 +48,9 @@ class held_pipeline final : public erased_pipeline {
  public:
   explicit held_pipeline(Pipeline net) : net_(std::move(net)), renumbered_(Nodes::size) {}
 
-  std::unique_ptr<erased_pipeline> copy() const override {
+  owned<erased_pipeline> copy() const override {
     if constexpr (std::is_copy_constructible_v<Pipeline>)
-      return std::make_unique<held_pipeline>(net_);
+      return owned<erased_pipeline>(new held_pipeline(net_));
     fail({"this pipeline cannot be copied, because a back end's program cannot"});
   }
   void run(const any_launcher& where, std::span<const bound_node> bound) override {
@@ -88,13 +88,13 @@ class held_pipeline final : public erased_pipeline {
   }
 
   static typename runner::launcher launcher_from(const any_launcher& where) {
-    if (Request::target::has_device ? where.threads.has_value() : where.stream.has_value())
+    if (Request::target::has_device ? where.has_threads : where.has_stream)
       fail({"this executor is for another target. Here a run takes ", runner::executors,
             ", or none"});
     if constexpr (Request::target::has_device) {
-      return where.stream.value_or(stream_executor{});
+      return where.stream;
     } else {
-      return where.threads.value_or(launcher{});
+      return where.threads;
     }
   }
 
@@ -109,7 +109,8 @@ class any_runner {
   static constexpr const char* executors = "any";
 
   any_runner() = default;
-  any_runner(const any_runner& other) : held(other.held ? other.held->copy() : nullptr) {}
+  any_runner(const any_runner& other)
+      : held(other.held ? other.held->copy() : owned<erased_pipeline>()) {}
   any_runner(any_runner&&) noexcept = default;
   any_runner& operator=(const any_runner& other) { return *this = any_runner(other); }
   any_runner& operator=(any_runner&&) noexcept = default;
@@ -131,7 +132,7 @@ class any_runner {
     return *held;
   }
 
-  std::unique_ptr<erased_pipeline> held;
+  owned<erased_pipeline> held;
 };
 
 /// The target of an `any_pipeline`'s base class. It claims a device so that device views pass the
@@ -169,11 +170,13 @@ class any_pipeline : public pipeline<Computation, detail::any_target{}> {
                   "loomtile: any_pipeline<y> holds pipelines of y and of its partitions, and this "
                   "one computes something else");
     detail::pipeline_access::runner_of(static_cast<base&>(*this)).held =
-        std::make_unique<detail::held_pipeline<nodes, held_request, decltype(net)>>(std::move(net));
+        detail::owned<detail::erased_pipeline>(
+            new detail::held_pipeline<nodes, held_request, decltype(net)>(std::move(net)));
   }
 
   explicit operator bool() const {
-    return detail::pipeline_access::runner_of(static_cast<const base&>(*this)).held != nullptr;
+    return static_cast<bool>(
+        detail::pipeline_access::runner_of(static_cast<const base&>(*this)).held);
   }
 };
 

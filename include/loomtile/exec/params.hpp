@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -85,12 +84,12 @@ class param_collector {
 
   /// Reads a param from a source, and points `data` at it. `owner` gets the tensor.
   using reader = void (*)(const void* source, const graph_node& node, bound_data& data,
-                          std::unique_ptr<any_tensor>& owner);
+                          owned<any_tensor>& owner);
 
   struct origin {
     const void* source = nullptr;
     reader read = nullptr;
-    std::unique_ptr<any_tensor> owner;
+    owned<any_tensor> owner;
     bool known = false;
   };
 
@@ -110,14 +109,14 @@ class param_collector {
 
   template <class T, class Source>
   LOOMTILE_COMPACT static void read_as(const void* erased, const graph_node& node, bound_data& data,
-                                       std::unique_ptr<any_tensor>& owner) {
+                                       owned<any_tensor>& owner) {
     const auto& source = *static_cast<const Source*>(erased);
     const extents& shape = node.type->shape;
     if constexpr (half_float<T> || std::same_as<T, f32>) {
       if constexpr (requires { check_float_param(for_compile{}, source, node.op->name); })
         check_float_param(for_compile{}, source, node.op->name);
     }
-    owner.reset(new tensor_of<T>);
+    owner = owned<any_tensor>(new tensor_of<T>);
     tensor<T>& values = static_cast<tensor_of<T>&>(*owner).values;
     if constexpr (half_float<T>) {
       values = tensor<T>(shape);

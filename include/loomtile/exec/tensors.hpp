@@ -6,43 +6,12 @@
 #include <utility>
 
 #include "loomtile/core/memory.hpp"
+#include "loomtile/core/owners.hpp"
 #include "loomtile/core/strided_walk.hpp"
 #include "loomtile/exec/check_data.hpp"
 #include "loomtile/exec/program.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
-
-/// An array indexed by node or by step. It takes less code than a `std::vector`, and less time
-/// to compile than a `std::unique_ptr`.
-template <class T>
-class table {
- public:
-  table() = default;
-  LOOMTILE_COMPACT explicit table(int size)
-      : items_(new T[static_cast<std::size_t>(size)]()), size_(size) {}
-  LOOMTILE_COMPACT table(const table& other) : table(other.size_) {
-    for (int index = 0; index < size_; ++index) (*this)[index] = other[index];
-  }
-  table(table&& other) noexcept
-      : items_(std::exchange(other.items_, nullptr)), size_(std::exchange(other.size_, 0)) {}
-  table& operator=(const table& other) { return *this = table(other); }
-  table& operator=(table&& other) noexcept {
-    std::swap(items_, other.items_);
-    std::swap(size_, other.size_);
-    return *this;
-  }
-  ~table() { delete[] items_; }
-
-  T& operator[](int index) { return data()[index]; }
-  const T& operator[](int index) const { return data()[index]; }
-  int size() const { return size_; }
-  T* data() { return items_; }
-  const T* data() const { return items_; }
-
- private:
-  T* items_ = nullptr;
-  int size_ = 0;
-};
 
 /// The bytes of a dense tensor, rounded up so that the next one is aligned.
 LOOMTILE_COMPACT inline index_t padded_bytes(const graph_node& node, const extents& shape) {

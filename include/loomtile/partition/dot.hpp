@@ -2,8 +2,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "loomtile/core/owners.hpp"
 #include "loomtile/partition/functions.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
@@ -23,11 +23,9 @@ inline std::string dot_string(std::string_view text) {
 
 class dot_printer {
  public:
-  /// `kernels` has each node's kernel, counted from 1, or 0. It may be empty.
-  dot_printer(const graph_view& graph, std::vector<int> kernels)
-      : graph_(graph), kernels_(std::move(kernels)) {
-    kernels_.resize(static_cast<std::size_t>(graph.size));
-  }
+  /// `kernels` has each node's kernel, counted from 1, or 0.
+  dot_printer(const graph_view& graph, table<int> kernels)
+      : graph_(graph), kernels_(std::move(kernels)) {}
 
   std::string print() const {
     std::string text =
@@ -76,13 +74,11 @@ class dot_printer {
   }
 
   std::string print_nodes(int region) const {
-    std::vector<std::string> by_kernel(kernels_.size() + 1);
+    table<std::string> by_kernel(kernels_.size() + 1);
     for (int index = 0; index < graph_.size; ++index) {
-      if (graph_.region_of(index) == region)
-        by_kernel[static_cast<std::size_t>(kernels_[static_cast<std::size_t>(index)])] +=
-            print_node(index);
+      if (graph_.region_of(index) == region) by_kernel[kernels_[index]] += print_node(index);
     }
-    for (std::size_t kernel = 1; kernel < by_kernel.size(); ++kernel) {
+    for (int kernel = 1; kernel < by_kernel.size(); ++kernel) {
       if (!by_kernel[kernel].empty())
         by_kernel[0] += box(join({"kernel_", kernel}), join({"kernel ", kernel}), "lightblue",
                             by_kernel[kernel]);
@@ -91,22 +87,22 @@ class dot_printer {
   }
 
   graph_view graph_;
-  std::vector<int> kernels_;
+  table<int> kernels_;
 };
 
 /// Numbered as `explain` numbers them.
 template <class Request>
-std::vector<int> kernels_by_node() {
+table<int> kernels_by_node() {
   const auto& stages = planned::stages<Request>.of;
   const auto runs = [&](int number) {
     return !planned::buffers<Request>.timings[number].in_compile;
   };
-  std::vector<int> kernels;
-  for (const node_fate& fate : planned::steps<Request>.of) {
-    int& kernel = kernels.emplace_back();
+  table<int> kernels(Request::nodes::view.size);
+  for (int index = 0; index < kernels.size(); ++index) {
+    const node_fate& fate = planned::steps<Request>.of[index];
     for (int number = 0; fate.step >= 0 && runs(fate.step) && number <= stages[fate.step].last;
          ++number)
-      kernel += stages[number].last == number && runs(number) ? 1 : 0;
+      kernels[index] += stages[number].last == number && runs(number) ? 1 : 0;
   }
   return kernels;
 }
@@ -119,7 +115,8 @@ std::string to_dot(Computation /*computation*/) {
   if constexpr (detail::refused<Computation>) {
     return {};
   } else {
-    return detail::dot_printer(detail::graph_of<Computation>::view, {}).print();
+    const detail::graph_view& graph = detail::graph_of<Computation>::view;
+    return detail::dot_printer(graph, detail::table<int>(graph.size)).print();
   }
 }
 

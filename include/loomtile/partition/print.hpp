@@ -2,8 +2,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "loomtile/core/owners.hpp"
 #include "loomtile/expr/print.hpp"
 #include "loomtile/partition/function_of.hpp"
 
@@ -38,7 +38,7 @@ class partition_printer {
       const int region = graph_.region_of(index);
       if (region < 0) text += print_on_host(index);
       if (region < 0 || index != last_of(region)) continue;
-      std::vector<function_part> parts(static_cast<std::size_t>(graph_.size));
+      table<function_part> parts(graph_.size);
       find_parts(graph_, region, is_constant_, parts.data());
       text += print_call(index, parts.data());
       functions += print_function(index, parts.data());

@@ -6,8 +6,6 @@
 // types.
 #pragma once
 
-#include <numeric>
-
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/direct/band.hpp"
 #include "loomtile/cpu/tile/shape.hpp"

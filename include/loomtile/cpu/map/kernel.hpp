@@ -70,6 +70,7 @@ struct resize_kernel : kernel_base {
       .blend_pixels =
           pixel_blend_for<V, typename loaded_type<typename First::instructions>::type, !is_float>(),
       .write = &map_program_of<V, T, last_blend, Epilogue>,
+      .copy = matrix_copy_of<float>,
       .has_prologue = !std::same_as<First, stored_value<Element>>};
 
   static index_t scratch_bytes(const step_call& call) { return resize_driver::scratch_bytes(call); }

@@ -38,6 +38,7 @@ struct resize_config {
   map_function blend;        ///< of the tensors: the result, two values, and the fraction
   pixel_blend blend_pixels;  ///< does both for small pixels; null unless they are read as stored
   const map_program* write;  ///< blends three such sources, and applies the epilogue
+  matrix_copy copy;          ///< of floats
   bool has_prologue;
 };
 
@@ -168,8 +169,8 @@ class column_resizer {
     clear_spare_lanes(block_fractions_);
     const index_t repeats = layout_.tensor.strides[axis_];
     for (index_t done = 0; done < layout_.size; done += repeats * shape[axis_])
-      matrix_copy_of<float>({block_fractions_ + done, repeats, 1}, {fractions_, 1, 0}, shape[axis_],
-                            repeats);
+      config_.copy({block_fractions_ + done, repeats, 1}, {fractions_, 1, 0}, shape[axis_],
+                   repeats);
   }
 
   /// A *line* is the columns, with the channels of each pixel where those are adjacent.
