@@ -189,6 +189,16 @@ TEST_CASE("pools of different values meet in registers") {
   check_companions(y, tiny_cache, 2, image_sizes());
 }
 
+TEST_CASE("pixels are rounded to even and saturate, and NaN is black") {
+  constexpr auto most = planes<float, 1> | lt::max_pool2d(lt::window<1, 2>, lt::stride<1>);
+  const support::sweep plan{
+      .runs = {{{1, 1, 40, 99}}},
+      .within = exact,
+      .specials = {nan, infinity, -infinity, 0.5, 2.5, 255.5, 3e9, 5e9, 65535.5}};
+  check_window_core(most | lt::round() | lt::cast<lt::u8>(), cpu, plan, false);
+  check_window_core((most * lt::lit<-1024>) | lt::round() | lt::cast<lt::u16>(), cpu, plan, false);
+}
+
 struct lopsided {
   static constexpr std::string_view name = "lopsided";
   static constexpr float padding = 2;

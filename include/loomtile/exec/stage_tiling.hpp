@@ -55,7 +55,7 @@ class stage_tiling {
     const image_extents size = work.size();
     const staged_step& last = work.code.steps[work.last];
     const index_t granule = work.granule();
-    const index_t budget = work.code.band_bytes;
+    const index_t budget = budget_for(last, work.code.band_bytes);
     extent_[loop_n] = size.n, extent_[loop_h] = size.h, extent_[loop_w] = size.w;
     index_t& rows = tile_[loop_h] = round_up(max_of(size.h, 1), granule);
     index_t& columns = tile_[loop_w] = max_of(size.w, 1);
@@ -71,7 +71,7 @@ class stage_tiling {
       return;
     }
 
-    const index_t fewest = last.band_rows > 0 ? last.band_rows : round_up(4, granule);
+    const index_t fewest = last.band_rows > 0 ? last.band_rows : fewest_rows(granule);
     const index_t widest = last.has_strips ? widest_strip(min_of(fewest, rows), budget) : columns;
     const index_t least_rows = min_of(last.band_rows > 0 ? last.band_rows : granule, rows);
     room_ = min_of(whole, max_of(last.band_rows > 0 ? 0 : budget,
@@ -103,6 +103,20 @@ class stage_tiling {
     const index_t budget = work.code.band_bytes;
     tile_[loop_n] = min_of(tile_[loop_n], ceil_div(budget, item));
     tile_[loop_h] = min_of(tile_[loop_h], round_up(ceil_div(budget, row), work.granule()));
+  }
+
+  /// Filters do so little for each pixel that the set-up of short bands would show, and they need
+  /// no room in the cache for weights.
+  static index_t budget_for(const staged_step& last, index_t usual) {
+    return last.has_only_filters ? max_of(usual, min_of(2 * usual, 512 << 10)) : usual;
+  }
+
+  /// Each band moves the halo to the front of its buffers, so it should be much taller than that.
+  index_t fewest_rows(index_t granule) {
+    if (granule > 1) return round_up(4, granule);
+    const index_t one = rough_bytes(1, column_granule);
+    const index_t halo = one * 8 / max_of(rough_bytes(9, column_granule) - one, 8) - 1;
+    return min_of(max_of(2 * halo, 4), 16);
   }
 
   /// Strips double in width while they fit, or while their halo is a large part of them.

@@ -50,6 +50,7 @@ class alike_steps {
         if (index == steps.steps[number].core ||
             is_loaded(graph, steps, number, index, i, loads_literals)) {
           hash = mix(hash, outline_of(*read.type, node.op->kind == op_kind::elementwise) << 1U);
+          if (repeats_operand(node, i)) hash = mix(hash, 1);
         } else if (read.op->kind == op_kind::literal) {
           hash = mix(hash, read.id);
         } else {

@@ -36,6 +36,12 @@ constexpr bool is_loaded(const graph_view& graph, const step_list<Size>& steps, 
   return steps.of[operand].step != number && !steps.of[operand].is_recomputed;
 }
 
+/// Whether this is the second operand of a square, or the like, which is then loaded only once.
+constexpr bool repeats_operand(const graph_node& node, int place) {
+  return place == 1 && node.op->arity == 2 && node.op->is_built_in &&
+         node.operands[0] == node.operands[1];
+}
+
 template <int Count>
 struct link_list {
   step_links of[Count + 1];

@@ -61,8 +61,10 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
     for (int place = 0; place < graph[index].op->arity; ++place) {
       const int operand = graph[index].operands[place];
       if (is_loaded(graph, steps, number, index, place, loads_literals)) {
-        instruction.arguments[place] = {from::loaded,
-                                        static_cast<int>(recipe.epilogue_operand_count)};
+        instruction.arguments[place] =
+            repeats_operand(graph[index], place)
+                ? instruction.arguments[0]
+                : argument_recipe{from::loaded, static_cast<int>(recipe.epilogue_operand_count)};
         recipe.operands[recipe.epilogue_operand_count++] = access_to(graph, index, place);
       } else if (graph[operand].op->kind == op_kind::literal) {
         instruction.arguments[place] = {from::literal, operand};

@@ -45,6 +45,8 @@ class stage_builder {
       staged_step& step = stages_.of[number];
       if (step.is_prologue) step.last = stages_.of[step.last].last;
       if (step.last == number && step.previous < 0) step.axes = single.of[number].axes;
+      step.has_only_filters =
+          forming_[number].load.weight_bytes > 0 && forming_[number].load.layers == 0;
       stages_.has_chains = stages_.has_chains || step.previous >= 0;
     }
     find_companions<Target>(

@@ -26,9 +26,10 @@ struct staged_step {
   int companions[max_companions]{};
   stored_because stored = stored_because::it_is_not;
   image_axes axes{};
-  image_axes buffer_axes{};    ///< the same in the owner of its memory, if it is not stored
-  bool takes_padding = false;  ///< its kernel can read a band that has its padding in place
-  bool reduces = false;        ///< whole axes of its operand
+  image_axes buffer_axes{};       ///< the same in the owner of its memory, if it is not stored
+  bool takes_padding = false;     ///< its kernel can read a band that has its padding in place
+  bool reduces = false;           ///< whole axes of its operand
+  bool has_only_filters = false;  ///< for a last step: its stage has weights, but no layer
   int row_granule = 1;
   int channel_granule = 1;
   index_t band_rows = 0;  ///< zero to fit the cache

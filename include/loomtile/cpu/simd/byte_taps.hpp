@@ -78,6 +78,7 @@ class byte_taps {
   using raw = typename machine::raw;
 
  public:
+  using value_type = i16;
   static constexpr int lanes = Lanes;
 
   byte_taps() = default;

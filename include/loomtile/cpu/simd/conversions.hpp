@@ -4,6 +4,7 @@
 #pragma once
 
 #include <concepts>
+#include <limits>
 #include <type_traits>
 
 #include "loomtile/core/element.hpp"
@@ -16,6 +17,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 ///   widen<Size>(from, count)         integers, as a register with lanes of `Size` bytes
 ///   narrow<Size>(value, to, count)   the reverse, where each lane holds a value of the narrow type
 ///   widen(from, count), narrow(value, to, count)    the same between f16 and floats
+///   store_rounded(value, to)         all lanes as u8 or u16, as `round` and then `cast` give them
 template <int Lanes>
 struct conversions {};
 
@@ -142,6 +144,12 @@ struct conversions<8> {
     store_packed<Size>(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1), to,
                        count);
   }
+  /// NaN becomes the lowest integer, and packing raises all that are negative to zero.
+  template <std::unsigned_integral T>
+  LOOMTILE_INLINE static void store_rounded(__m256 value, T* to) {
+    const __m256 highest = _mm256_set1_ps(std::numeric_limits<T>::max());
+    narrow<4>(_mm256_cvtps_epi32(_mm256_min_ps(highest, value)), to, 8);
+  }
 #if defined(__F16C__)
   LOOMTILE_INLINE static __m256 widen(const f16* from, int count) {
     return _mm256_cvtph_ps(load_bytes<__m128i>(from, 2 * count));
@@ -184,6 +192,16 @@ struct conversions<16> {
       store_bytes(to, _mm512_maskz_cvtepi32_epi8(all, lanes), count);
     } else {
       store_bytes(to, _mm512_maskz_cvtepi32_epi16(all, lanes), 2 * count);
+    }
+  }
+  template <std::unsigned_integral T>
+  LOOMTILE_INLINE static void store_rounded(__m512 value, T* to) {
+    const __m512i lanes =
+        _mm512_maskz_cvtps_epu32(all, _mm512_maskz_max_ps(all, value, _mm512_setzero_ps()));
+    if constexpr (sizeof(T) == 1) {
+      store_bytes(to, _mm512_maskz_cvtusepi32_epi8(all, lanes), 16);
+    } else {
+      store_bytes(to, _mm512_maskz_cvtusepi32_epi16(all, lanes), 32);
     }
   }
   LOOMTILE_INLINE static __m512 widen(const f16* from, int count) {

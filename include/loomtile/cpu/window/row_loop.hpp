@@ -1,22 +1,10 @@
 // The window core's loop: register tiles along flat rows, with an element-wise program inline.
 #pragma once
 
-#include <concepts>
-
 #include "loomtile/cpu/window/row_operands.hpp"
+#include "loomtile/cpu/window/store_result.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
-
-template <class T, class Value>
-LOOMTILE_INLINE inline void store_lanes(Value value, T* to) {
-  if constexpr (std::same_as<typename Value::value_type, T>) {
-    value.store(to);
-  } else if constexpr (std::same_as<T, i32>) {
-    value.to_integers().store(to);  // sums of bytes, which floats held
-  } else {
-    all_lanes{}.store(value, to);
-  }
-}
 
 /// Stores `Epilogue` of `Tile`'s values as elements of type `T`. `Source` is its `row_operands`,
 /// perhaps `with_companion`. The last tile of a row, and the last row of tiles, overlap those
@@ -50,7 +38,7 @@ template <class Tile, class T, class Epilogue, class Source>
         LOOMTILE_UNROLLED
         for (int i = 0; i < Tile::rows; ++i) {
           if (i > 0) operands.move_down(), to = address_barrier(to + block.output.stride);
-          store_lanes(Epilogue::apply(operands, values[i]), reinterpret_cast<T*>(to));
+          store_result(Epilogue{}, operands, reinterpret_cast<T*>(to), values[i]);
         }
       }
     }

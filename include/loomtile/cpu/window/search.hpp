@@ -38,14 +38,15 @@ constexpr bool suits_window_core(const step_problem& problem) {
 }
 
 /// Whether a step has a sliding tile whose rows fit the registers. A filter shifts each of its
-/// lines, which pays only where a vector is a whole cache line, so that a tap's load would straddle
-/// two.
+/// lines, which pays where a vector is a whole cache line, so that a tap's load would straddle two.
+/// With half of that it pays only for one row of integers, which then need no buffer of floats.
 constexpr bool can_slide(const step_problem& problem, const window_shape& shape,
                          const processor& cpu) {
   if (problem.gathers || shape.columns.stride > 1 || problem.window.is_dilated()) return false;
   if (problem.form == pattern::pooling)
     return problem.input_type == dtype::f32 && shape.halo_vectors() == 1;
-  return cpu.lanes >= 16 && shape.is_unrolled() &&
+  const bool widens_one_row = problem.input_is_finite && shape.rows.size == 1;
+  return cpu.lanes >= (widens_one_row ? 8 : 16) && shape.is_unrolled() &&
          shape.lines() * (shape.halo_vectors() + 1) <= cpu.registers / 2;
 }
 
@@ -56,16 +57,23 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
   const slide& columns = problem.window.columns;
   const image_extents in = typical(problem.input);
   const image_extents out = typical(problem.output);
+  const index_t channels = axis == dim::c ? out.c : 1;
   const bool multiplies = problem.form == pattern::convolution;
   const double taps = real(index_t{rows.size} * columns.size);
 
   // Rows are computed together where they share inputs, or where one sum would wait for itself.
   const bool shares =
       rows.dilation == 1 && rows.size <= 32 && (rows.size > rows.stride || taps > 9 || multiplies);
-  const int tile_rows = !shares || out.h < 4 ? 1 : !problem.gathers ? 4 : taps <= 9 ? 2 : 1;
+  // Where registers are few, a filter gives up rows in order to slide.
+  const bool is_low =
+      multiplies && cpu.registers <= 16 &&
+      can_slide(problem, {rows, columns, static_cast<int>(channels), cpu.lanes, 2}, cpu);
+  const int tile_rows = !shares || out.h < 4 ? 1
+                        : problem.gathers    ? (taps <= 9 ? 2 : 1)
+                        : is_low             ? 2
+                                             : 4;
   const bool keeps_type = !multiplies && problem.epilogue_size == 0;
   const index_t lanes = cpu.lanes * 4 / (keeps_type ? size_of(problem.input_type) : 4);
-  const index_t channels = axis == dim::c ? out.c : 1;
 
   const double lines = real(rows.size + (tile_rows - 1) * index_t{rows.stride}) / tile_rows;
   const bool is_pool = !multiplies && !problem.gathers;

@@ -92,6 +92,10 @@ class filter_sums {
   static constexpr int height = Shape.rows.size;
   static constexpr int taps = Shape.taps();
   static constexpr int count = std::bit_width(Sharers) + 1;
+  /// A long sum is kept in two parts, which take turns, so that a multiply-add need not wait for
+  /// the one before.
+  static constexpr int parts =
+      count == 1 && taps > 9 && height > 1 && std::same_as<typename V::value_type, float> ? 2 : 1;
 
  public:
   /// The weights start `offset` floats into each filter.
@@ -109,7 +113,9 @@ class filter_sums {
   LOOMTILE_INLINE void start(int phase) {
     for_each_filter([&](int filter) LOOMTILE_INLINE {
       LOOMTILE_UNROLLED
-      for (V& sum : sums_[filter]) sum = HasStart ? load_weight(filter, phase, taps) : V{};
+      for (int i = 0; i < parts * rows; ++i)
+        sums_[filter][i / rows][i % rows] =
+            HasStart && i < rows ? load_weight(filter, phase, taps) : V{};
     });
   }
 
@@ -123,7 +129,10 @@ class filter_sums {
   }
 
   /// Filter 0 is the step's own, and the others are numbered as its companions, from 1.
-  LOOMTILE_INLINE V of(int filter, int row) const { return sums_[filter][row]; }
+  LOOMTILE_INLINE V of(int filter, int row) const {
+    if constexpr (parts == 2) return sums_[filter][0][row] + sums_[filter][1][row];
+    return sums_[filter][0][row];
+  }
   LOOMTILE_INLINE const float* after_taps(int filter) const {
     return weights_[filter] + taps * V::lanes;
   }
@@ -151,7 +160,7 @@ class filter_sums {
       for_each_filter([&](int filter) LOOMTILE_INLINE {
         if (line < height) weights[filter][line] = weight(filter, phase, column * height + line);
         window_tile<V, Shape>::for_each_use(line, [&](int output, int tap) LOOMTILE_INLINE {
-          sums_[filter][output].accumulate(value, weights[filter][tap]);
+          sums_[filter][tap % parts][output].accumulate(value, weights[filter][tap]);
         });
       });
     });
@@ -173,7 +182,8 @@ class filter_sums {
         const V factor = weight(filter, phase, column * height + tap);
         LOOMTILE_UNROLLED
         for (int output = 0; output < rows; ++output)
-          sums_[filter][output].accumulate(values[output * Shape.rows.stride + tap], factor);
+          sums_[filter][tap % parts][output].accumulate(values[output * Shape.rows.stride + tap],
+                                                        factor);
       });
     }
   }
@@ -181,7 +191,7 @@ class filter_sums {
   const float* weights_[count];
   std::uint32_t used_taps_[count];
   V held_[HoldsWeights ? taps : 1];
-  V sums_[count][rows];
+  V sums_[count][parts][rows];
 };
 
 /// `Filters` is a `filter_sums`.
