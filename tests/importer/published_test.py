@@ -73,6 +73,9 @@ def test_edge_cases_and_a_model_on_the_emulated_gpu():
 def test_model_as_a_user_builds_it(name, capsys):
     folder = BUILD / "models" / name
     inputs = model(name).import_into(folder)
+    with (folder / "main.cpp").open("a") as source:
+        plan = "loomtile::plan_of(model::network, loomtile::target::cpu)"
+        source.write(f"static_assert({plan}.scalar_kernels == 0);\n")
     cost = build_as_a_user(folder / "main.cpp", folder / "main")
     microseconds = float(
         run([folder / "main", "--bench", folder / "model.safetensors", folder, *inputs]).split()[-1]
