@@ -128,8 +128,7 @@ TEST_CASE("the difference of a dilation and its image wraps around, in lanes of 
 void check_companions(auto y, auto target, int count, const std::vector<support::sizes>& runs) {
   const std::string text = lt::explain(y, target);
   INFO(text);
-  for (std::size_t at = 0; (at = text.find("on in registers", at + 1)) != std::string::npos;)
-    --count;
+  for (std::size_t at = 0; (at = text.find("the loops of", at + 1)) != std::string::npos;) --count;
   REQUIRE(count == 0);
   oracle(y, {.runs = runs}).check(target);
 }
@@ -178,6 +177,15 @@ TEST_CASE("filters of bytes with small whole weights sum in 16 bits, and all oth
     check_whole_weights(grey, filtered, pair, {2, 1, 29, 101}, total, unit);
     check_whole_weights(rgb, coloured, each, {1, 21, 75, 3}, total, unit);
   }
+}
+
+TEST_CASE("filters of one image write their bands together, though they need different halos") {
+  constexpr auto x = planes<float, 1>;
+  constexpr auto dx = x | lt::conv2d(weights<1, 1, 3, 3>, lt::padding<1>);
+  constexpr auto dy = x | lt::conv2d(lt::param<"v", float, 1, 1, 3, 3>, lt::padding<1>);
+  constexpr auto y = (dx | lt::max_pool2d(lt::window<5>, lt::stride<1>, lt::padding<4, 0, 0, 4>)) +
+                     ((dx - dy) | lt::avg_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>));
+  check_companions(y, tiny_cache, 1, image_sizes());
 }
 
 TEST_CASE("pools of different values meet in registers") {

@@ -27,11 +27,17 @@ class stage_graph {
   };
 
   LOOMTILE_NOINLINE explicit stage_graph(const stage& work) : work_(work) {
-    for (int number = work.last; number >= 0; number = work.code.steps[number].previous)
+    for (int number = work.last; number >= 0; number = work.code.steps[number].previous) {
+      const staged_step& step = work.code.steps[number];
+      if (step.is_companion) continue;
       add_member(number);
+      for (int i = 0; i < step.companion_count; ++i) add_member(step.companions[i]);
+    }
     for (int place = 0; place < member_count; ++place) add_reads(members[place]);
-    for (int place = 0; place < member_count; ++place) {
-      if (work.code.steps[members[place].step].is_companion) join_host(members[place]);
+    // A host walks all its inputs alike, so it can rely on padding only if each has it.
+    for (int place = member_count - 1; place > 0; --place) {
+      if (work.code.steps[members[place].step].is_companion && !members[place].comes_padded)
+        members[place - 1].comes_padded = false;
     }
   }
 
@@ -46,6 +52,7 @@ class stage_graph {
       members[place].wanted[loop] = members[place].buffer < 0 ? tile : nothing;
     for (int place = 0, first_read = 0; place < member_count;
          first_read = members[place++].end_read) {
+      unite_companions(place, loop);
       member& step = members[place];
       interval& own = step.wanted[loop];
       if (own.begin == nothing.begin) continue;
@@ -72,7 +79,8 @@ class stage_graph {
     return place;
   }
 
-  member members[max_stage_steps];  ///< from the last, so that each comes before those it reads
+  /// From the last to run, so that each comes before those it reads.
+  member members[max_stage_steps];
   buffer buffers[max_stage_steps];
   int member_count = 0;
   int buffer_count = 0;
@@ -125,6 +133,7 @@ class stage_graph {
       buffers[buffer_count++].memory = {work_.tensors[owner].shape, step.buffer_axes,
                                         code.graph[owner].type->element,
                                         code.buffers[owner].channels_last};
+      if (step.stays_in_registers) buffers[buffer_count - 1].memory.hold_nothing();
     }
     const image_extents size = work_.output_of(number);
     const bool is_empty = element_count(work_.tensors[output].shape) == 0;
@@ -132,16 +141,12 @@ class stage_graph {
         number, buffer_of(output), 0, false, false, {is_empty ? 0 : size.n, size.h, size.w}, 0, {}};
   }
 
-  /// A host walks all its inputs alike, so it can rely on padding only if each has it.
-  void join_host(const member& companion) {
-    for (int place = 0; place < member_count; ++place) {
-      const staged_step& host = work_.code.steps[members[place].step];
-      for (int i = 0; i < host.companion_count; ++i) {
-        if (host.companions[i] == companion.step && !companion.comes_padded)
-          members[place].comes_padded = false;
-      }
-    }
-    buffers[companion.buffer].memory.hold_nothing();
+  /// A host and its companions, which follow it, all compute what any of them must.
+  void unite_companions(int host, int loop) {
+    const int count = work_.code.steps[members[host].step].companion_count;
+    for (int i = 1; i <= count; ++i)
+      include(members[host].wanted[loop], members[host + i].wanted[loop]);
+    for (int i = 1; i <= count; ++i) members[host + i].wanted[loop] = members[host].wanted[loop];
   }
 
   LOOMTILE_SHARED_COMPACT void add_reads(member& reader) {

@@ -1,7 +1,7 @@
-// The end of pass 7. A step has one core, so an expression such as dx * dx + dy * dy is two steps,
-// and one passes its value to the epilogue of the other. If their cores walk alike, one kernel can
-// compute both and pass that value in registers. The first step is then a *companion* of the
-// second.
+// The end of pass 7. A step has one core, so an expression such as dx * dx + dy * dy is two steps.
+// If their cores walk alike, one kernel can compute both. The first step is then a *companion* of
+// the second, its *host*. Its value stays in registers if only the host's epilogue reads it, and
+// otherwise goes to its band as before.
 //
 // A companion stays a step of its stage, with its own reads and packed weights.
 #pragma once
@@ -14,25 +14,41 @@ template <class Target, int Count, int Size>
 constexpr void find_companions(const graph_view& graph, const link_list<Count>& links,
                                const reader_index<Count, Size>& readers, auto planned,
                                stage_list<Count>& stages) {
-  for (int number = Count - 1; number >= 0; --number) {
+  int runs_in[Count + 1]{};  // by step: its host, or itself
+  const auto try_host = [&](int number, int host) {
     const step_links& own = links.of[number];
-    if (own.core < 0 || stages.of[number].is_stored()) continue;
-    int host = -1;
-    bool suits = true;
-    readers.for_each(own.output, [&](int step, const step_read& read) {
-      suits = suits && (host < 0 || host == step) && read.node == own.output &&
-              graph[read.reader].op->kind == op_kind::elementwise && !read.through_core;
-      host = step;
-    });
-    if (!suits || host < 0 || links.of[host].core < 0) continue;
     staged_step& hosting = stages.of[host];
-    const tensor_type& value = *graph[own.output].type;
-    if (hosting.is_companion || hosting.companion_count == max_companions ||
-        value.element != dtype::f32 || value.shape != graph[links.of[host].output].type->shape ||
-        !Target::can_accompany(planned(number), planned(host), own.has_input_of(links.of[host])))
-      continue;
+    if (links.of[host].core < 0 || hosting.is_companion ||
+        hosting.companion_count == max_companions ||
+        graph[own.output].type->shape != graph[links.of[host].output].type->shape)
+      return;
+    bool is_in_time = true;
+    bool has_other_readers = false;
+    readers.for_each(own.output, [&](int step, const step_read& read) {
+      const bool is_in_epilogue = step == host && read.node == own.output && !read.through_core &&
+                                  graph[read.reader].op->kind == op_kind::elementwise;
+      is_in_time = is_in_time && (is_in_epilogue || runs_in[step] > host);
+      has_other_readers = has_other_readers || !is_in_epilogue;
+    });
+    const bool has_same_input = own.has_input_of(links.of[host]);
+    // Both compute all that either must, and what is stored may have no halo.
+    if (!is_in_time || (has_other_readers && (!has_same_input || hosting.is_stored())) ||
+        !Target::can_accompany(planned(number), planned(host), has_same_input))
+      return;
     stages.of[number].is_companion = true;
+    stages.of[number].stays_in_registers = !has_other_readers;
     hosting.companions[hosting.companion_count++] = number;
+    runs_in[number] = host;
+  };
+
+  for (int number = Count - 1; number >= 0; --number) {
+    const staged_step& step = stages.of[number];
+    runs_in[number] = number;
+    if (links.of[number].core < 0 || step.is_stored() ||
+        graph[links.of[number].output].type->element != dtype::f32)
+      continue;
+    for (int host = step.last; host > number && !step.is_companion; host = stages.of[host].previous)
+      try_host(number, host);
   }
 }
 

@@ -212,7 +212,8 @@ struct companion_at {
   static constexpr const auto& links = planned::links<Request>;
   using type =
       companion<typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
-                producer_at<Request, Number>, links.of[Host].places_of(links.of[Number].output)>;
+                producer_at<Request, Number>, links.of[Host].places_of(links.of[Number].output),
+                !planned::stages<Request>.of[Number].stays_in_registers>;
 };
 
 template <class Request, int Number,

@@ -203,11 +203,12 @@ struct plan_printer {
 
   std::string print_store(int number) const {
     const int index = steps[number].root;
-    if (stages[number].is_companion)
+    if (stages[number].stays_in_registers)
       return join({"  passes ", reference_to(graph, index),
                    " on in registers, in the loops of its reader\n"});
     if (!stages[number].is_stored()) {
-      return join({"  passes ", reference_to(graph, index), " on ", Target::passing, "\n"});
+      return join({"  passes ", reference_to(graph, index), " on ", Target::passing,
+                   stages[number].is_companion ? ", from the loops of a later step" : "", "\n"});
     }
     const tensor_type& type = *graph[index].type;
     const bool for_caller = buffers[owner_of(buffers, index)].home == residence::caller;

@@ -21,7 +21,8 @@ struct staged_step {
   int prologue = -1;       ///< the same, if that step is not one of the stage's
   int prologue_view = -1;  ///< the core's operand, if that is a view of the prologue's value
   bool is_prologue = false;
-  bool is_companion = false;  ///< see companions.hpp
+  bool is_companion = false;  ///< for this and the next three see companions.hpp
+  bool stays_in_registers = false;
   int companion_count = 0;
   int companions[max_companions]{};
   stored_because stored = stored_because::it_is_not;

@@ -233,12 +233,13 @@ struct place_in_stage {
 };
 
 /// One of those. `Places` has a bit for each of its host's epilogue operands that is its value.
-template <class Step, auto Choice, class Producer, unsigned Places>
+template <class Step, auto Choice, class Producer, unsigned Places, bool Stores>
 struct companion {
   using step = Step;
   using producer = Producer;
   static constexpr auto choice = Choice;
   static constexpr unsigned places = Places;
+  static constexpr bool stores = Stores;
 };
 
 /// output = After(Pool(Before(Core))). Without a pool, `After` is empty.

@@ -12,18 +12,22 @@ struct borrowed_tile : window_tile<V, Shape> {
   LOOMTILE_INLINE void start_row(index_t /*row*/) {}
 };
 
-/// The operands `Others` of the host's epilogue, but that those at `Places`, which has a bit for
-/// each, are the values of a companion. That has its own tile, epilogue and `row_operands`.
-template <class Others, int Index, unsigned Places, class Tile, class Epilogue, class Source>
+/// The operands `Others` of the host's epilogue, but that some are the values of a `companion`.
+/// That has its own tile, epilogue and `row_operands`.
+template <class Others, int Index, class Companion, class Tile, class Epilogue, class Source>
 class with_companion : public Others {
   using vector = typename Tile::vector;
 
  public:
   LOOMTILE_INLINE explicit with_companion(const row_block& block)
-      : Others(block), tile_(*block.companions[Index]), operands_(*block.companions[Index]) {}
+      : Others(block),
+        tile_(*block.companions[Index]),
+        operands_(*block.companions[Index]),
+        output_(block.companions[Index]->output) {}
 
   LOOMTILE_INLINE void start_row(index_t row) {
     Others::start_row(row), tile_.start_row(row), operands_.start_row(row);
+    if constexpr (Companion::stores) top_ = output_.row(row);
   }
 
   LOOMTILE_INLINE void start_tile(const auto& host, index_t element, int phase) {
@@ -39,6 +43,7 @@ class with_companion : public Others {
       if (row > 0) operands_.move_down();
       values_[row] = vector(Epilogue::apply(operands_, values_[row]));
     }
+    if constexpr (Companion::stores) store(element);
     row_ = 0;
   }
 
@@ -46,7 +51,7 @@ class with_companion : public Others {
 
   template <int Place, class Operand>
   LOOMTILE_INLINE auto load() const {
-    if constexpr ((Places >> Place & 1U) != 0) {
+    if constexpr ((Companion::places >> Place & 1U) != 0) {
       return values_[row_];
     } else {
       return Others::template load<Place, Operand>();
@@ -54,8 +59,19 @@ class with_companion : public Others {
   }
 
  private:
+  LOOMTILE_INLINE void store(index_t element) const {
+    std::byte* to = top_ + element * index_t{sizeof(float)};
+    LOOMTILE_UNROLLED
+    for (int row = 0; row < Tile::rows; ++row) {
+      if (row > 0) to = address_barrier(to + output_.stride);
+      values_[row].store(reinterpret_cast<float*>(to));
+    }
+  }
+
   Tile tile_;
   Source operands_;
+  const row_cursor& output_;
+  std::byte* top_ = nullptr;
   vector values_[Tile::rows];
   int row_ = 0;
 };

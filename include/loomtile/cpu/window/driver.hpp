@@ -41,11 +41,9 @@ class window_driver {
       : config_(config),
         shape_(config.steps[0]->shape),
         layout_(config.steps[0]->layout),
-        call_(call),
-        output_(config.steps[0]->output, call.output(), shape_.channels) {
+        call_(call) {
     bool reads_in_place = true;
     bool sums_bytes = config.of_bytes.run != nullptr;
-    is_all_flat_ = output_.is_flat();
     std::byte* scratch = call.scratch;
     for (int i = 0; i < config.count; ++i) {
       window_member& member = *new (&members_[i]) window_member(
@@ -135,15 +133,10 @@ class window_driver {
 
   /// Runs the loop for each output channel that reads the input at hand.
   void compute_outputs(block_function loop, rectangle part, bool is_whole) {
-    row_block& block = members_[0].block;
-    const bool in_place = is_whole && output_.is_flat();
     for (part.channel = outputs_.begin; part.channel < outputs_.end; ++part.channel) {
       for (int i = 0; i < config_.count; ++i) members_[i].open_channel(part, is_whole);
-      block.output = in_place ? output_.in_place(part)
-                              : row_cursor{call_.scratch + layout_.tensor_at(0),
-                                           layout_.pitch * config_.steps[0]->output.size};
-      loop(block);
-      if (!in_place) output_.copy_from(block.output, part);
+      loop(members_[0].block);
+      for (int i = 0; i < config_.count; ++i) members_[i].close_channel(part, is_whole);
     }
   }
 
@@ -151,10 +144,9 @@ class window_driver {
   const window_shape& shape_;
   const window_layout& layout_;
   const step_call& call_;
-  flat_tensor output_;
   loop_in_place in_place_;
-  bool is_all_flat_;      ///< so a rectangle that is read in place needs no buffer at all
-  interval middle_rows_;  ///< empty if nothing can be read in place
+  bool is_all_flat_ = true;  ///< so a rectangle that is read in place needs no buffer at all
+  interval middle_rows_;     ///< empty if nothing can be read in place
   interval middle_columns_;
   index_t middle_height_ = layout_.height;  ///< of a rectangle there
   interval outputs_;                        ///< the channels that read the same input

@@ -36,8 +36,8 @@ class window_kernel : public window_parts<Step, Processor, Choice, Producer>::pa
     using parts = parts_of<First>;
     using tile = std::conditional_t<(sharers >> Index & 1U) != 0, typename parts::tile_in_host,
                                     typename parts::template tile<InPlace>::type>;
-    using more = with_companion<Operands, Index, First::places, tile,
-                                typename parts::whole_epilogue, typename parts::operands>;
+    using more = with_companion<Operands, Index, First, tile, typename parts::whole_epilogue,
+                                typename parts::operands>;
     return with_all<InPlace, more, Index + 1, Rest...>();
   }
 
@@ -69,8 +69,8 @@ class window_kernel : public window_parts<Step, Processor, Choice, Producer>::pa
 
   static constexpr window_config config{
       .count = 1 + sizeof...(Companions),
-      .steps = {&own::template step<(0U | ... | Companions::places)>,
-                &parts_of<Companions>::template step<0>...},
+      .steps = {&own::template step<(0U | ... | Companions::places), true>,
+                &parts_of<Companions>::template step<0, Companions::stores>...},
       .sharers = sharers,
       .loop = loop<false>(),
       .in_place = {loop<true>()},

@@ -104,7 +104,7 @@ struct window_step {
   window_spec window;
   window_layout layout;
   flat_format lanes;       ///< what the loop reads
-  flat_format output;      ///< and writes
+  flat_format output;      ///< and writes, with no `copy` if that stays in registers
   flat_operands operands;  ///< of the epilogue
   window_reader reader;
   /// A large pool reduces down the columns first, and its loop then only along the rows; else null.

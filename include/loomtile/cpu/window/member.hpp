@@ -12,7 +12,11 @@ class window_member {
  public:
   LOOMTILE_PLAIN_FUNCTION window_member(const window_step& step, const step_call& call,
                                         std::byte* scratch)
-      : input(step, call, scratch), step_(step), filters_(call.packed), scratch_(scratch) {
+      : input(step, call, scratch),
+        step_(step),
+        filters_(call.packed),
+        scratch_(scratch),
+        output_(step.output, call.output(), step.shape.channels) {
     block.input = {}, block.phase_stride = 0;
     for (int place = 0; place < step.operands.count; ++place)
       operands_[place] = {step.operands.formats[place], call.epilogue_operand(place),
@@ -21,8 +25,8 @@ class window_member {
 
   /// Whether that holds for whole tiles whose input is read in place.
   bool needs_no_buffer() const {
-    bool is_flat = step_.shape.columns.stride == 1 && step_.counted == nullptr &&
-                   step_.reduce_columns == nullptr;
+    bool is_flat = output_.is_flat() && step_.shape.columns.stride == 1 &&
+                   step_.counted == nullptr && step_.reduce_columns == nullptr;
     for (int place = 0; place < step_.operands.count; ++place)
       is_flat = is_flat && operands_[place].is_flat();
     return is_flat;
@@ -46,10 +50,14 @@ class window_member {
     block.length = tiles.columns.size() * step_.shape.channels;
   }
 
-  /// Finds the weights and the epilogue's operands of one output channel.
+  /// Finds the weights, the epilogue's operands and the place of one output channel.
   void open_channel(const rectangle& part, bool whole_tiles) {
     step_.operands.open(operands_, part, whole_tiles, step_.layout, step_.layout.pitch, scratch_,
                         block);
+    block.output = writes_in_place(whole_tiles)
+                       ? output_.in_place(part)
+                       : row_cursor{scratch_ + step_.layout.tensor_at(0),
+                                    step_.layout.pitch * step_.output.size};
     if (!step_.has_filters) return;
     const auto* const filter =
         reinterpret_cast<const filter_header*>(filters_ + part.channel * filter_bytes(step_.shape));
@@ -57,10 +65,19 @@ class window_member {
     block.used_taps = filter->used_taps;
   }
 
+  /// Call it after the loop.
+  void close_channel(const rectangle& part, bool whole_tiles) const {
+    if (!writes_in_place(whole_tiles)) output_.copy_from(block.output, part);
+  }
+
   window_input input;
   row_block block;
 
  private:
+  bool writes_in_place(bool whole_tiles) const {
+    return step_.output.copy == nullptr || (whole_tiles && output_.is_flat());
+  }
+
   void reduce_columns(index_t columns) {
     block.length = columns * step_.shape.channels;
     block.output = {scratch_ + step_.layout.input_bytes,
@@ -117,6 +134,7 @@ class window_member {
   const window_step& step_;
   const std::byte* filters_;
   std::byte* scratch_;
+  flat_tensor output_;
   flat_tensor operands_[max_epilogue_operands];
 };
 

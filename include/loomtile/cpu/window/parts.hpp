@@ -203,13 +203,14 @@ class window_parts {
   using tile_in_host = borrowed_tile<lanes, shape>;
   using operands = source<V, typename Step::epilogue_operands>;
 
-  template <unsigned InRegisters>
+  template <unsigned InRegisters, bool Stores>
   static constexpr window_step step{
       .shape = shape,
       .window = Choice.border.around(op::window),
       .layout = {shape, sizeof(lane), Processor.l1_bytes, is_separated},
       .lanes = whole<lane>,
-      .output = whole<typename Step::value_type>,
+      .output =
+          Stores ? whole<typename Step::value_type> : flat_format{{{-1, -1, -1, -1}}, 0, nullptr},
       .operands =
           {Step::epilogue_operands::size,
            flat_formats<typename Step::epilogue_operands, is_interleaved, InRegisters>.data()},
