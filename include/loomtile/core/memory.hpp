@@ -28,7 +28,9 @@ class aligned_buffer {
  public:
   aligned_buffer() = default;
 
-  LOOMTILE_COMPACT explicit aligned_buffer(index_t bytes, memory_source source = {})
+  // This and the destructor are flattened, or g++ would guess at the resource and link its guess.
+  [[gnu::flatten]] LOOMTILE_COMPACT explicit aligned_buffer(index_t bytes,
+                                                            memory_source source = {})
       : size_(static_cast<std::size_t>(bytes)),
         resource_(source.resource != nullptr ? source.resource : std::pmr::new_delete_resource()) {
     if (size_ == 0) return;
@@ -49,7 +51,7 @@ class aligned_buffer {
     return *this;
   }
 
-  LOOMTILE_COMPACT ~aligned_buffer() {
+  [[gnu::flatten]] LOOMTILE_COMPACT ~aligned_buffer() {
     if (data_ != nullptr) resource_->deallocate(data_, size_, alignment());
   }
 

@@ -1,7 +1,8 @@
-// Small stand-ins for `std::vector` and `std::unique_ptr`. Each use of those in a header lengthens
+// Small stand-ins for `std::vector` and the smart pointers. Each use of those in a header lengthens
 // the build of every file that includes it, even one that never calls that code.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <utility>
 
@@ -53,7 +54,7 @@ class owned {
     std::swap(object_, old.object_);
     return *this;
   }
-  ~owned() { delete object_; }
+  LOOMTILE_COMPACT ~owned() { delete object_; }
 
   explicit operator bool() const { return object_ != nullptr; }
   T& operator*() const { return *object_; }
@@ -61,6 +62,39 @@ class owned {
 
  private:
   T* object_ = nullptr;
+};
+
+/// A constant that its copies share, on any threads. The last of them deletes it.
+template <class T>
+class shared_constant {
+ public:
+  shared_constant() = default;
+  template <class... Arguments>
+  explicit shared_constant(std::in_place_t /*tag*/, const Arguments&... arguments)
+      : block_(new block{T(arguments...)}) {}
+  shared_constant(const shared_constant& other) noexcept : block_(other.block_) {
+    if (block_ != nullptr) ++block_->owners;
+  }
+  shared_constant(shared_constant&& other) noexcept
+      : block_(std::exchange(other.block_, nullptr)) {}
+  shared_constant& operator=(shared_constant other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  LOOMTILE_COMPACT ~shared_constant() {
+    if (block_ != nullptr && --block_->owners == 0) delete block_;
+  }
+
+  explicit operator bool() const { return block_ != nullptr; }
+  const T* operator->() const { return &block_->value; }
+
+ private:
+  struct block {
+    T value;
+    std::atomic<int> owners = 1;
+  };
+
+  block* block_ = nullptr;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

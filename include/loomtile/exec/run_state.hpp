@@ -2,7 +2,6 @@
 // constants and the workspace.
 #pragma once
 
-#include <memory>
 #include <span>
 #include <utility>
 
@@ -24,7 +23,7 @@ class run_state {
   LOOMTILE_COMPACT run_state(const program& code, compile_data given,
                              const device_queue* queue = nullptr, constants_user then = {})
       : code_(&code),
-        constants_(std::make_shared<const constants<Memory>>(code, given, queue, then)),
+        constants_(std::in_place, code, given, queue, then),
         tensors_(constants_->tensors()),
         packed_(constants_->packed()),
         accepted_(code.graph.size),
@@ -216,7 +215,7 @@ class run_state {
   }
 
   const program* code_ = nullptr;
-  std::shared_ptr<const constants<Memory>> constants_;
+  shared_constant<constants<Memory>> constants_;
   table<tensor_ref> tensors_;
   table<const std::byte*> packed_;   ///< by step
   table<accepted> accepted_;         ///< by node

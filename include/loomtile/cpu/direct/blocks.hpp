@@ -10,7 +10,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 class block_driver {
  protected:
-  LOOMTILE_COMPACT block_driver(const direct_config& config, const step_call& call)
+  LOOMTILE_PLAIN_FUNCTION block_driver(const direct_config& config, const step_call& call)
       : config_(config),
         call_(call),
         layout_(config.layout_of(call)),
@@ -33,7 +33,7 @@ class block_driver {
 
   /// Gives the micro-kernel the taps and strides for bands of this format. Their items are
   /// `item_terms` apart.
-  LOOMTILE_COMPACT void describe_input(const band_format& format, index_t item_terms) {
+  LOOMTILE_PLAIN_FUNCTION void describe_input(const band_format& format, index_t item_terms) {
     const index_t size = config_.shape.term_size;
     auto* const taps = reinterpret_cast<index_t*>(call_.scratch + scratch_.taps);
     micro_.arguments.run = run_of(layout_, format, config_.in_parts);
@@ -51,7 +51,7 @@ class block_driver {
 
   /// `band` is the first input that the box's first output needs. Each call of the micro-kernel
   /// takes as many blocks as keep their weights in the first-level cache.
-  LOOMTILE_COMPACT void compute_band(const std::byte* band, const pixel_box& box) {
+  LOOMTILE_PLAIN_FUNCTION void compute_band(const std::byte* band, const pixel_box& box) {
     micro_.arguments.input =
         band - input_strides_.offset(box.items.begin, box.rows.begin, box.columns.begin);
     const tile_shape& tile = layout_.tile;

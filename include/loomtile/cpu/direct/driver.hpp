@@ -35,7 +35,7 @@ class direct_driver : protected block_driver {
   }
 
  protected:
-  LOOMTILE_COMPACT direct_driver(const direct_config& config, const step_call& call)
+  LOOMTILE_PLAIN_FUNCTION direct_driver(const direct_config& config, const step_call& call)
       : block_driver(config, call),
         input_(image_of(call.operand(0), config.axes)),
         wanted_{call.wanted.items, call.wanted.rows, call.wanted.columns} {
@@ -43,7 +43,7 @@ class direct_driver : protected block_driver {
   }
 
   /// Goes through a box in strips of columns.
-  LOOMTILE_COMPACT void compute(const pixel_box& box) {
+  LOOMTILE_PLAIN_FUNCTION void compute(const pixel_box& box) {
     if (box.empty()) return;
     pixel_extents size = box.size();
     size.columns =
@@ -60,8 +60,8 @@ class direct_driver : protected block_driver {
 
   /// The extents of the bands of a strip. An input row takes `row_terms`, and an item `spare_terms`
   /// beside its rows.
-  LOOMTILE_COMPACT pixel_extents band_size(pixel_extents size, index_t row_terms,
-                                           index_t spare_terms) const {
+  LOOMTILE_PLAIN_FUNCTION pixel_extents band_size(pixel_extents size, index_t row_terms,
+                                                  index_t spare_terms) const {
     if (config_.band_rows > 0) return {1, min_of(config_.band_rows, size.rows), size.columns};
     const index_t item_terms = layout_.rows.span(size.rows) * row_terms + spare_terms;
     const bool fits = item_terms <= scratch_.band_terms;
@@ -99,7 +99,7 @@ class direct_driver : protected block_driver {
     wanted_.rows = {0, 1};
   }
 
-  LOOMTILE_COMPACT void compute_bands(const pixel_box& strip) {
+  LOOMTILE_PLAIN_FUNCTION void compute_bands(const pixel_box& strip) {
     const interval columns = strip.columns;
     const bool in_place = can_read_in_place(columns) &&
                           (call_.comes_padded || !(layout_.rows.meets_padding(strip.rows) ||

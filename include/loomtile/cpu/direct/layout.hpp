@@ -124,9 +124,10 @@ struct direct_layout {
     const auto terms_of = [&](index_t height, index_t width) {
       return capped_product(rows.span(min_of(height, rows.outputs)), copied_format(width).row);
     };
-    return min_of(max_of(budget, terms_of(max_of(fixed_rows, 1), narrowest_strip())),
-                  capped_product(most_items, terms_of(fixed_rows > 0 ? fixed_rows : rows.outputs,
-                                                      columns.outputs)));
+    const index_t all = capped_product(
+        most_items, terms_of(fixed_rows > 0 ? fixed_rows : rows.outputs, columns.outputs));
+    if (all <= budget) return all;
+    return min_of(max_of(budget, terms_of(max_of(fixed_rows, 1), narrowest_strip())), all);
   }
 
   /// The output columns of a strip, where `width` are wanted and a band of `capacity` terms should
