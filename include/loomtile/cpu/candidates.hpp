@@ -16,8 +16,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Whether the directives ask for Winograd, with any patch.
 constexpr bool demands_winograd(const settings& demanded) {
-  return demanded.has(setting::algorithm) &&
-         demanded[setting::algorithm] >= static_cast<index_t>(core_kind::winograd);
+  return demanded.is(setting::algorithm, core_kind::winograd) ||
+         demanded.is(setting::algorithm, core_kind::winograd_2x2) ||
+         demanded.is(setting::algorithm, core_kind::winograd_4x4);
 }
 
 constexpr bool allows_winograd(const settings& demanded, int patch) {

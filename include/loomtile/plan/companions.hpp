@@ -31,8 +31,12 @@ constexpr void find_companions(const graph_view& graph, const link_list<Count>& 
       has_other_readers = has_other_readers || !is_in_epilogue;
     });
     const bool has_same_input = own.has_input_of(links.of[host]);
-    // Both compute all that either must, and what is stored may have no halo.
-    if (!is_in_time || (has_other_readers && (!has_same_input || hosting.is_stored())) ||
+    // Both compute all that either must. What is stored may have no halo, so it must neither be one
+    // of them nor feed them.
+    bool follows_stored = false;
+    for (int step = host; step >= 0; step = stages.of[step].previous)
+      follows_stored = follows_stored || stages.of[step].is_stored();
+    if (!is_in_time || (has_other_readers && (!has_same_input || follows_stored)) ||
         !Target::can_accompany(planned(number), planned(host), has_same_input))
       return;
     stages.of[number].is_companion = true;

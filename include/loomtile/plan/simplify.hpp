@@ -43,6 +43,15 @@ constexpr bool simplify_node(draft_graph& graph, int index) {
           (!node.is_scheduled && compose_reindexings(graph, index)));
 }
 
+/// These ask for a node as it is written. And in f16, scaled weights could overflow.
+constexpr bool rules_out_simplifying(const directive& wish) {
+  const auto is = [&](setting which, auto value) {
+    return wish.sets == which && wish.value == static_cast<index_t>(value);
+  };
+  return is(setting::placement, placement::materialize) ||
+         is(setting::algorithm, core_kind::generic) || is(setting::precision, arithmetic::f16);
+}
+
 template <int Size>
 class simplification {
  public:
@@ -54,18 +63,18 @@ class simplification {
       const selector& selected = entries[i].nodes;
       const directive& wish = entries[i].order;
       if (selected.means == selector::by::every) {
-        if (wish.sets == setting::placement &&
-            static_cast<placement>(wish.value) == placement::materialize)
-          return;
+        if (rules_out_simplifying(wish)) return;
         continue;
       }
       for (int index = 0; index < Size; ++index) {
-        if (selected.picks(written.nodes[index]))
-          nodes[index].is_named = nodes[index].is_scheduled = true;
+        if (!selected.picks(written.nodes[index])) continue;
+        nodes[index].is_named = nodes[index].is_scheduled = true;
+        nodes[index].stays_as_written |= rules_out_simplifying(wish);
       }
     }
     for (int index = 0; index < Size && graph.has_room(); ++index) {
-      if (nodes[index].arity > 0 && !nodes[index].is_constant) simplify_node(graph, index);
+      const draft_node& node = nodes[index];
+      if (node.arity > 0 && !node.is_constant && !node.stays_as_written) simplify_node(graph, index);
     }
     if (!graph.has_changed()) return;
     for (int index = 0; index < Size; ++index) {

@@ -215,7 +215,6 @@ inline constexpr bool need_one_value = [] {
 template <class... Operands>
 struct epilogue_operand_list {
   static constexpr int size = sizeof...(Operands);
-  static constexpr bool are_numbers = (Operands::is_number && ...);
 
   /// Calls `visit(place, Operand{})` for each.
   LOOMTILE_INLINE static constexpr void for_each([[maybe_unused]] auto visit) {

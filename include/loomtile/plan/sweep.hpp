@@ -20,10 +20,6 @@ struct sweep {
   constexpr index_t span(index_t count) const { return window.span(pool.span(count)); }
   /// The same for one output.
   constexpr index_t reach() const { return span(1); }
-  /// As `span`, for a count so large that it could overflow. See `capped_product`.
-  constexpr index_t capped_span(index_t count) const {
-    return capped_product(count - 1, pitch()) + reach();
-  }
   /// The inverse of `span`: how many outputs can be computed from `length` inputs.
   constexpr index_t outputs_in(index_t length) const {
     return pool.windows_in(window.windows_in(length));

@@ -48,17 +48,6 @@ struct reducer_base {
   LOOMTILE_INLINE static T finish(partial_result<T> all, T /*count*/) {
     return all.value;
   }
-
- protected:
-  /// Unlike `math::select`, it takes vectors of integers too.
-  template <class Condition, class V>
-  LOOMTILE_INLINE static V pick(Condition condition, V yes, V no) {
-    if constexpr (std::same_as<Condition, bool>) {
-      return condition ? yes : no;
-    } else {
-      return condition.pick(yes, no);
-    }
-  }
 };
 
 struct sum_of_all : reducer_base {

@@ -24,6 +24,7 @@ struct draft_node {
   int uses = 0;
   bool is_named = false;  ///< by a directive, or as a result
   bool is_scheduled = false;
+  bool stays_as_written = false;
   bool is_constant = false;
   bool is_changed = false;  ///< `written` may not have its operator, and `new_type` is its type
   op_recipe recipe{};

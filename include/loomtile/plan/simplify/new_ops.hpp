@@ -36,7 +36,6 @@ struct negate_op : float_function_op {
 enum class new_op : std::uint8_t {
   none,
   multiply_by_filter,
-  divide_by_filter,
   add_by_filter,
   negate_by_filter,
   add,
@@ -63,7 +62,6 @@ struct op_recipe {
 template <new_op Kind, int... Numbers>
 auto op_made_from() {
   if constexpr (Kind == new_op::multiply_by_filter) return by_filter<multiply_op>{};
-  if constexpr (Kind == new_op::divide_by_filter) return by_filter<divide_op>{};
   if constexpr (Kind == new_op::add_by_filter) return by_filter<add_op>{};
   if constexpr (Kind == new_op::negate_by_filter) return by_filter<negate_op>{};
   if constexpr (Kind == new_op::add) return add_op{};

@@ -44,8 +44,9 @@ constexpr bool view_the_parts(draft_graph& graph, int index) {
     return false;
   const access_map map = graph.access(index, 0);
   const int axis = joined_along(graph, whole, map.is_in_order);
-  if (axis < 0 || !graph.has_room()) return false;
   const tensor_type& type = graph[index].type();
+  // A node that fixes a `dyn` extent checks the whole, and cannot be applied to parts.
+  if (axis < 0 || !graph.has_room() || type.dyn_axes != graph[whole].type().dyn_axes) return false;
   if (static_count(type.shape) == 0 || static_count(map.operand) >= to_end ||
       (map.is_slice && (map.indivisible & type.dyn_axes) != 0) ||
       (map.is_in_order && !differ_only_in_static_axes(type, graph[whole].type())))
@@ -58,7 +59,8 @@ constexpr bool view_the_parts(draft_graph& graph, int index) {
   }
   if (outermost.scale == 0) return false;
 
-  // The result's indices that each part gives. Only an input or a param may go unread.
+  // The result's indices that each part gives. Only an input or a param may go unread, and only if
+  // a run need not check its extents against the others'.
   const bool cuts = map.is_slice && map.is_tied_to(axis);
   const int joined = outermost.result_axis;
   index_t starts[max_operands + 1]{};
@@ -69,7 +71,7 @@ constexpr bool view_the_parts(draft_graph& graph, int index) {
     firsts[place + 1] =
         min_of(ceil_div(max_of(end - map.offsets[axis], 0), outermost.scale), type[joined]);
     if ((!cuts && end % outermost.scale != 0) ||
-        (firsts[place + 1] == firsts[place] && !part.op().is_leaf()))
+        (firsts[place + 1] == firsts[place] && (!part.op().is_leaf() || type.dyn_axes != 0)))
       return false;
   }
 

@@ -11,10 +11,10 @@ struct channel_arithmetic {
   int data = -1;
   int scale = -1;
   int shift = -1;
-  bool divides = false;
   bool subtracts = false;
 };
 
+/// A divisor is no scale: a filter's `sum / 9` is often truncated, and must be exact where it can be.
 constexpr channel_arithmetic arithmetic_of(const draft_graph& graph, int index) {
   const draft_node& node = graph[index];
   if (node.op().kind != op_kind::elementwise || node.arity < 2) return {};
@@ -27,14 +27,12 @@ constexpr channel_arithmetic arithmetic_of(const draft_graph& graph, int index) 
   if (node.is("multiply")) return {.data = data, .scale = other};
   if (data != first) return {};
   if (node.is("subtract")) return {.data = data, .shift = other, .subtracts = true};
-  if (node.is("divide")) return {.data = data, .scale = other, .divides = true};
   if (node.is("batch_norm") && graph.operand(index, 2).is_constant)
     return {data, other, node.operand(2)};
   return {};
 }
 
-/// Whether each constant operand has just a value for each of a layer's channels. One number for
-/// all is left alone: a filter's `sum / 9` is often truncated, and must be exact where it can be.
+/// Whether each constant operand has just a value for each of a layer's channels.
 constexpr bool acts_by_channel(const draft_graph& graph, int index, const draft_node& layer) {
   bool acts = graph[index].type().shape == layer.type().shape;
   for (int place = 0; acts && place < graph[index].arity; ++place) {
@@ -66,7 +64,7 @@ constexpr bool fold_scale_and_shift(draft_graph& graph, int index) {
   int bias = has_bias ? shift_of(before) : -1;
   int sums = layer;
   if (own.scale >= 0) {
-    const new_op scaling = own.divides ? new_op::divide_by_filter : new_op::multiply_by_filter;
+    const new_op scaling = new_op::multiply_by_filter;
     const draft_node scaled = graph.with_operand(
         layer, 1,
         graph.add(draft_graph::make({scaling}, weights, {graph[layer].operand(1), own.scale})));
