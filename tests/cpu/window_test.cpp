@@ -188,6 +188,17 @@ TEST_CASE("filters of one image write their bands together, though they need dif
   check_companions(y, tiny_cache, 1, image_sizes());
 }
 
+TEST_CASE("a filter that a stored value feeds is not widened to its sibling's halo") {
+  constexpr auto x = planes<float, 1>;
+  constexpr auto stored = x | lt::tanh();
+  constexpr auto first = x | lt::conv2d(weights<1, 1, 3, 3>, lt::padding<1>);
+  constexpr auto second =
+      stored * (x | lt::conv2d(lt::param<"k", float, 1, 1, 3, 3>, lt::padding<1>));
+  constexpr auto sum = (first | lt::max_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>)) +
+                       (second | lt::avg_pool2d(lt::window<1>));
+  oracle(lt::outputs(sum, stored), {.runs = {{{1, 1, 90, 200}}}}).check(tiny_cache);
+}
+
 TEST_CASE("pools of different values meet in registers") {
   constexpr auto x = planes<float, 1>;
   constexpr auto smooth = x | lt::conv2d(weights<1, 1, 3, 3>, lt::padding<1>);
