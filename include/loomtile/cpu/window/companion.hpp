@@ -44,15 +44,18 @@ class with_companion : public Others {
       values_[row] = vector(Epilogue::apply(operands_, values_[row]));
     }
     if constexpr (Companion::stores) store(element);
-    row_ = 0;
   }
 
-  LOOMTILE_INLINE void move_down() { Others::move_down(), ++row_; }
+  LOOMTILE_INLINE void move_down() {
+    Others::move_down();
+    LOOMTILE_UNROLLED
+    for (int row = 1; row < Tile::rows; ++row) values_[row - 1] = values_[row];
+  }
 
   template <int Place, class Operand>
   LOOMTILE_INLINE auto load() const {
     if constexpr ((Companion::places >> Place & 1U) != 0) {
-      return values_[row_];
+      return values_[0];
     } else {
       return Others::template load<Place, Operand>();
     }
@@ -72,8 +75,7 @@ class with_companion : public Others {
   Source operands_;
   const row_cursor& output_;
   std::byte* top_ = nullptr;
-  vector values_[Tile::rows];
-  int row_ = 0;
+  vector values_[Tile::rows];  ///< from the current row on
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
