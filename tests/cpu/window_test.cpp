@@ -173,7 +173,8 @@ TEST_CASE("filters of bytes with small whole weights sum in 16 bits, and all oth
   constexpr auto each = weights<3, 1, 2, 4>;
   constexpr auto coloured = rgb | lt::from_nhwc() | lt::cast<float>() |
                             lt::conv2d(each, lt::groups<3>, lt::padding<1>) | lt::to_nhwc();
-  for (const auto& [total, unit] : {std::pair{128, 1.0F}, {40, 0x1p-6F}, {400, 1.0F}}) {
+  for (const auto& [total, unit] :
+       {std::pair{128, 1.0F}, {40, 0x1p-6F}, {220, 1.0F}, {256, 1.0F}, {400, 1.0F}}) {
     check_whole_weights(grey, filtered, pair, {2, 1, 29, 101}, total, unit);
     check_whole_weights(rgb, coloured, each, {1, 21, 75, 3}, total, unit);
   }

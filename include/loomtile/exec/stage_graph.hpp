@@ -182,8 +182,8 @@ class stage_graph {
 
   const stage& work_;
   int read_count_ = 0;
-  union {  // so that only those in use are ever written
-    band_read reads_[max_band_reads];
+  union {                              // so that only those in use are ever written
+    band_read reads_[max_band_reads];  // NOLINT(readability-identifier-naming): it is private
   };
 };
 

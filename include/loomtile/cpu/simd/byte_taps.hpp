@@ -70,6 +70,10 @@ concept has_byte_taps = std::same_as<V, simd_vector<float, V::lanes>> &&
 /// How many taps that are `distance` bytes apart a lane can take, up to a distance of 4.
 constexpr int taps_in_lane(int distance) { return distance <= 2 ? 4 : 3; }
 
+/// Where a lane has each of those, and the reverse. Even and odd taps are summed apart, which
+/// shares the weight of a bell evenly between the two sums.
+constexpr int byte_for_tap(int tap) { return tap % 2 * 2 + tap / 2; }
+
 #if defined(LOOMTILE_USES_XSIMD)
 /// Each lane holds four pixels, or four weights, or else two sums of their products.
 template <int Lanes>
@@ -95,9 +99,10 @@ class byte_taps {
     const auto given =
         reinterpret_cast<typename compiler_vector<u8, 4 * Lanes>::type>(machine::load(from));
     return [&]<int... Byte>(std::integer_sequence<int, Byte...>) LOOMTILE_INLINE {
-      return of(__builtin_shufflevector(given, given,
-                                        (Byte / 16 * (16 - machine::part_step) + Byte / 4 +
-                                         Byte % 4 % taps_in_lane(Distance) * Distance)...));
+      return of(
+          __builtin_shufflevector(given, given,
+                                  (Byte / 16 * (16 - machine::part_step) + Byte / 4 +
+                                   byte_for_tap(Byte % 4) % taps_in_lane(Distance) * Distance)...));
     }(std::make_integer_sequence<int, 4 * Lanes>{});
   }
 

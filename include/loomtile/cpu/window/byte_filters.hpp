@@ -21,8 +21,8 @@ inline float common_unit(const float* weights, index_t count) {
   return unit;
 }
 
-/// Returns false unless the sizes of each channel's whole weights come to at most 128, so that
-/// their sums with bytes fit 16 bits.
+/// Returns false unless the sizes of the whole weights in each half of a lane come to at most 128,
+/// so that their sums with bytes fit 16 bits.
 LOOMTILE_COMPACT inline bool pack_whole_weights(const window_shape& shape, float* floats) {
   const window_shape terms = shape.in_byte_terms();
   const int each = taps_in_lane(shape.channels);
@@ -32,14 +32,15 @@ LOOMTILE_COMPACT inline bool pack_whole_weights(const window_shape& shape, float
   std::memset(bytes, 0, static_cast<std::size_t>(float_weights(terms)) * sizeof(float));
   lanes[weight_at(terms, 0, terms.taps())] = unit;
   for (index_t place = 0; place < index_t{shape.period()} * shape.lanes; ++place) {
-    float total = 0;
+    float totals[2]{};
     for (int tap = 0; tap < shape.taps(); ++tap) {
       const float whole = quotient(floats[weight_at(shape, place, tap)], unit);
-      total += std::abs(whole);
-      if (whole != std::trunc(whole) || whole > 127 || total > 128) return false;
       const int column = tap / shape.rows.size;
+      const int byte = byte_for_tap(column % each);
+      const float total = totals[byte / 2] += std::abs(whole);
+      if (whole != std::trunc(whole) || whole > 127 || total > 128) return false;
       const int term = column / each * shape.rows.size + tap % shape.rows.size;
-      bytes[4 * weight_at(terms, place, term) + column % each] = static_cast<i8>(whole);
+      bytes[4 * weight_at(terms, place, term) + byte] = static_cast<i8>(whole);
     }
   }
   return true;

@@ -41,7 +41,8 @@ class window_driver {
       : config_(config),
         shape_(config.steps[0]->shape),
         layout_(config.steps[0]->layout),
-        call_(call) {
+        call_(call),
+        comes_padded_(call.comes_padded) {
     bool reads_in_place = true;
     bool sums_bytes = config.of_bytes.run != nullptr;
     std::byte* scratch = call.scratch;
@@ -52,6 +53,8 @@ class window_driver {
       if (i > 0) members_[0].block.companions[i - 1] = &member.block;
       reads_in_place = reads_in_place && member.input.is_flat();
       is_all_flat_ = is_all_flat_ && member.needs_no_buffer();
+      // Windows that are read in place count as whole.
+      comes_padded_ = comes_padded_ && config.steps[i]->counted == nullptr;
       sums_bytes = sums_bytes && member.has_whole_weights();
     }
     in_place_ = sums_bytes ? config.of_bytes : config.in_place;
@@ -63,7 +66,7 @@ class window_driver {
 
   /// The outputs along an axis whose inputs are all in memory, with `spare` more after them.
   interval interior(const placed_slide& axis, index_t spare = 0) const {
-    if (call_.comes_padded) return {0, axis.count};
+    if (comes_padded_) return {0, axis.count};
     return {ceil_div(axis.before, axis.stride), axis.windows_in(axis.before + axis.extent - spare)};
   }
 
@@ -82,7 +85,8 @@ class window_driver {
     const index_t size = config_.steps[0]->lanes.size;
     const index_t pitch =
         window_layout::pitch_for(shape_, columns().span(max_of(max_of(left, right), 1)), size);
-    const index_t fitting = min_of(rows().windows_in(layout_.input_bytes / (pitch * size)), 64);
+    const index_t fitting =
+        min_of(rows().windows_in(layout_.input_bytes / (pitch * size)), window_layout::most_rows);
     middle_height_ = max_of(fitting - fitting % shape_.tile_rows, middle_height_);
   }
 
@@ -144,13 +148,16 @@ class window_driver {
   const window_shape& shape_;
   const window_layout& layout_;
   const step_call& call_;
+  bool comes_padded_;
   loop_in_place in_place_;
   bool is_all_flat_ = true;  ///< so a rectangle that is read in place needs no buffer at all
   interval middle_rows_;     ///< empty if nothing can be read in place
   interval middle_columns_;
   index_t middle_height_ = layout_.height;  ///< of a rectangle there
   interval outputs_;                        ///< the channels that read the same input
-  union {                                   // so that only those in use are ever written
+
+  union {  // so that only those in use are ever written
+    // NOLINTNEXTLINE(readability-identifier-naming): it is private
     window_member members_[1 + max_companions];
   };
 };

@@ -11,6 +11,8 @@ using block_function = void (*)(const row_block&);
 /// A rectangle that goes through a buffer is small enough for that to stay in the first-level
 /// cache. Pitches are in elements, and the rest of the scratch memory is in bytes.
 struct window_layout {
+  static constexpr index_t most_rows = 64;  ///< of any rectangle
+
   /// `size` is that of the lanes.
   constexpr window_layout(const window_shape& shape, index_t size, index_t l1_bytes,
                           bool is_separated) {
@@ -33,7 +35,7 @@ struct window_layout {
     phase_bytes = shape.columns.stride == 1 ? 0 : lines * shape.columns.stride * phase_pitch * size;
     const index_t widest = max_of(size, sizeof(float));
     tensor_bytes = max_of(height * pitch, lines * input_pitch) * widest;
-    count_bytes = round_up((pitch + height) * index_t{sizeof(float)}, buffer_alignment);
+    count_bytes = round_up((pitch + most_rows) * index_t{sizeof(float)}, buffer_alignment);
   }
 
   /// For a buffer of inputs. The loop that computes them may write a vector past what is needed.

@@ -25,8 +25,8 @@ class window_member {
 
   /// Whether that holds for whole tiles whose input is read in place.
   bool needs_no_buffer() const {
-    bool is_flat = output_.is_flat() && step_.shape.columns.stride == 1 &&
-                   step_.counted == nullptr && step_.reduce_columns == nullptr;
+    bool is_flat =
+        output_.is_flat() && step_.shape.columns.stride == 1 && step_.reduce_columns == nullptr;
     for (int place = 0; place < step_.operands.count; ++place)
       is_flat = is_flat && operands_[place].is_flat();
     return is_flat;
@@ -46,7 +46,7 @@ class window_member {
     const index_t lines = step_.reduce_columns == nullptr ? needed.rows.size() : block.rows;
     if (step_.reduce_columns != nullptr) reduce_columns(needed.columns.size());
     if (step_.shape.columns.stride > 1) deal_phases(lines, needed.columns.size());
-    if (step_.counted != nullptr) count_taps(tiles.rows, tiles.columns);
+    if (step_.counted != nullptr) count_taps(tiles.rows, tiles.columns, in_place);
     block.length = tiles.columns.size() * step_.shape.channels;
   }
 
@@ -110,7 +110,10 @@ class window_member {
     }
   }
 
-  LOOMTILE_PLAIN_FUNCTION void count_taps(interval rows, interval columns) {
+  LOOMTILE_PLAIN_FUNCTION void count_taps(interval rows, interval columns, bool are_whole) {
+    block.count_mask = are_whole ? 0 : -1;
+    if (are_whole)
+      rows.end = rows.begin + 1, columns.end = columns.begin + step_.shape.tile_columns();
     auto* const across = reinterpret_cast<float*>(scratch_ + step_.layout.counts_at());
     float* const down = across + step_.layout.pitch;
     for (index_t row = rows.begin; row < rows.end; ++row)

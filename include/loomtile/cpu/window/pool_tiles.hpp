@@ -12,7 +12,11 @@ inline constexpr int varying_count = 0;
 template <int Count>
 class pool_divisor {
  public:
-  LOOMTILE_INLINE explicit pool_divisor(const row_block& block) : block_(block) {}
+  LOOMTILE_INLINE explicit pool_divisor([[maybe_unused]] const row_block& block) {
+    if constexpr (Count == varying_count)
+      row_counts_ = block.row_counts, column_counts_ = block.column_counts,
+      mask_ = block.count_mask;
+  }
   LOOMTILE_INLINE void start_row(index_t row) { row_ = row; }
 
   template <class V, int Rows>
@@ -28,13 +32,15 @@ class pool_divisor {
   LOOMTILE_INLINE V mean(V sum, [[maybe_unused]] index_t row,
                          [[maybe_unused]] index_t element) const {
     if constexpr (Count == varying_count) {
-      return sum / (V(block_.row_counts[row]) * V::load(block_.column_counts + element));
+      return sum / (V(row_counts_[row & mask_]) * V::load(column_counts_ + (element & mask_)));
     } else {
       return sum / V(float{Count});
     }
   }
 
-  const row_block& block_;
+  const float* row_counts_ = nullptr;
+  const float* column_counts_ = nullptr;
+  index_t mask_ = 0;
   index_t row_ = 0;
 };
 

@@ -60,6 +60,7 @@ struct row_block {
   std::uint32_t used_taps;
   const float* row_counts;  ///< a mean's divisor is the product of these two
   const float* column_counts;
+  index_t count_mask;  ///< for their indices: zero where all windows are whole, and else all ones
   row_cursor output;
   row_cursor operands[max_epilogue_operands];
   const row_block* companions[max_companions];
