@@ -84,7 +84,7 @@ TEST_CASE("a gather refuses an index that is out of range, wherever it is") {
   for (std::size_t i = 0; i < indices.size(); ++i) REQUIRE(picked[i] == given[i * 7 % 20]);
   for (const std::int64_t wrong : {std::int64_t{20}, std::int64_t{-21}, std::int64_t{1} << 32}) {
     indices[1400] = wrong;
-    CHECK_THROWS_AS(net(values = given, places = indices), lt::error);
+    CHECK_THROWS_AS((void)net(values = given, places = indices), lt::error);
   }
 }
 

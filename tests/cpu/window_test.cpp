@@ -93,7 +93,10 @@ TEST_CASE("a mean of equal pixels is that pixel") {
   constexpr auto y = x | lt::avg_pool2d(lt::window<3, 7>, lt::stride<1>);
   auto net = lt::compile(y, cpu);
   lt::tensor<float> images(lt::extents{256, 1, 3, 7});
-  for (std::size_t i = 0; i < images.size(); ++i) images.data()[i] = static_cast<float>(i / 21);
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const std::size_t item = i / 21;
+    images.data()[i] = static_cast<float>(item);
+  }
   const lt::tensor<float> means = net(x = images);
   for (int level = 0; level < 256; ++level) REQUIRE(means(level, 0, 0, 0) == level);
 }

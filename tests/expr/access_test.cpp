@@ -45,7 +45,9 @@ TEST_CASE("a reshape's terms lead to the element at the same place in order") {
     lt::detail::match_reshaped_axes(map, 0);
     INFO(lt::detail::join({from, " to ", map.result}));
 
-    const auto is_unmatched = [](const auto& term) { return term.kind == lt::detail::term_kind::any; };
+    const auto is_unmatched = [](const auto& term) {
+      return term.kind == lt::detail::term_kind::any;
+    };
     if (std::ranges::any_of(map, is_unmatched)) {
       REQUIRE(is_shuffled);
       continue;
@@ -73,7 +75,8 @@ TEST_CASE("a band's inputs hold all that it reads, and never move back") {
   std::mt19937 random(2);
   const auto up_to = [&](unsigned most) { return static_cast<int>(random() % (most + 1)); };
   for (int trial = 0; trial < 3000; ++trial) {
-    const lt::detail::window_spec window{.rows = {1 + up_to(3), 1 + up_to(2), 1 + up_to(2), up_to(9), up_to(9)}, .columns = {}};
+    const lt::detail::window_spec window{
+        .rows = {1 + up_to(3), 1 + up_to(2), 1 + up_to(2), up_to(9), up_to(9)}, .columns = {}};
     const lt::detail::placed_slide rows = window.over_rows(1 + up_to(12));
     access_map map({rows.extent}, {rows.count});
     map.slide_along(0, rows);
@@ -85,10 +88,12 @@ TEST_CASE("a band's inputs hold all that it reads, and never move back") {
     interval before;
     for (index_t first = 0; first + height <= rows.count; ++first) {
       const interval inputs = reach.inputs_for({first, first + height});
-      holds = holds && inputs.begin >= before.begin && inputs.end >= before.end && inputs.end <= rows.extent;
+      holds = holds && inputs.begin >= before.begin && inputs.end >= before.end &&
+              inputs.end <= rows.extent;
       before = inputs;
       for (index_t i = 0; i < height * rows.size; ++i) {
-        const index_t read = bounced(map.border, rows.input_at(first + i / rows.size, i % rows.size), rows.extent);
+        const index_t read =
+            bounced(map.border, rows.input_at(first + i / rows.size, i % rows.size), rows.extent);
         holds = holds && (read < 0 || (read >= inputs.begin && read < inputs.end));
       }
     }

@@ -123,11 +123,13 @@ class band_driver {
   }
 
   /// Runs a step with its companions.
-  static void run_step(const stage& work, const stage_graph::member& step, const output_range& wanted, std::byte* scratch) {
+  static void run_step(const stage& work, const stage_graph::member& step,
+                       const output_range& wanted, std::byte* scratch) {
     const staged_step& own = work.code.steps[step.step];
     step_call companions[max_companions];
     step_call producers[max_companions];
-    for (int i = 0; i < own.companion_count; ++i) companions[i] = work.full_call(own.companions[i], producers[i]);
+    for (int i = 0; i < own.companion_count; ++i)
+      companions[i] = work.full_call(own.companions[i], producers[i]);
     work.run_step(step.step, wanted, scratch, step.reads_band, step.comes_padded, companions);
   }
 

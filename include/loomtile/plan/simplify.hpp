@@ -74,7 +74,8 @@ class simplification {
     }
     for (int index = 0; index < Size && graph.has_room(); ++index) {
       const draft_node& node = nodes[index];
-      if (node.arity > 0 && !node.is_constant && !node.stays_as_written) simplify_node(graph, index);
+      if (node.arity > 0 && !node.is_constant && !node.stays_as_written)
+        simplify_node(graph, index);
     }
     if (!graph.has_changed()) return;
     for (int index = 0; index < Size; ++index) {

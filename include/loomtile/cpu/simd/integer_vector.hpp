@@ -50,11 +50,11 @@ struct lane_mask {
   LOOMTILE_INLINE friend mask operator symbol(simd_vector a, simd_vector b) { \
     return {a.native symbol b.native};                                        \
   }
-#define LOOMTILE_LANE_COMPARISONS                                                       \
-  LOOMTILE_LANE_COMPARISON(<)                                                           \
-  LOOMTILE_LANE_COMPARISON(<=)                                                          \
-  LOOMTILE_LANE_COMPARISON(>) LOOMTILE_LANE_COMPARISON(>=) LOOMTILE_LANE_COMPARISON(==) \
-      LOOMTILE_LANE_COMPARISON(!=)
+#define LOOMTILE_LANE_COMPARISONS \
+  LOOMTILE_LANE_COMPARISON(<)     \
+  LOOMTILE_LANE_COMPARISON(<=)    \
+  LOOMTILE_LANE_COMPARISON(>)     \
+  LOOMTILE_LANE_COMPARISON(>=) LOOMTILE_LANE_COMPARISON(==) LOOMTILE_LANE_COMPARISON(!=)
 
 template <class T, int Lanes>
 class simd_vector {

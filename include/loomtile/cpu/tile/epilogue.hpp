@@ -68,8 +68,8 @@ class vector_epilogue {
     Program::operands::for_each([&]<class Operand>(int at, Operand /*operand*/) LOOMTILE_INLINE {
       using T = typename Operand::value_type;
       if constexpr (Operand::is_number) {
-        numbers_[at] = reinterpret_lanes<V>(
-            broadcast_to_lanes<V>(*to.operand(at).template at<T>(0, 0, 0, 0)));
+        numbers_[at] =
+            reinterpret_lanes<V>(broadcast_to_lanes<V>(*to.operand(at).template at<T>(0, 0, 0, 0)));
       } else {
         tensors_[at] = to.operand_at(at, sizeof(T), place, is_pooled(at) ? member : pool_member{});
       }

@@ -135,7 +135,7 @@ class split_epilogue {
                                                     .apart = apart(),
                                                     .pool = own::pool,
                                                     .operand_count = Step::epilogue_operands::size,
-.tensors = tensors::rows};
+                                                    .tensors = tensors::rows};
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -101,8 +101,9 @@ class staging {
     const operand_description& tensor = epilogue.tensors[at];
     if (tensor.copy == nullptr) return 0;
     const bool moves = tensor.axes[dim::h] >= 0 || tensor.axes[dim::w] >= 0;
-    const index_t members =
-        tensor.is_pooled && moves ? index_t{epilogue.pool.rows.size} * epilogue.pool.columns.size : 1;
+    const index_t members = tensor.is_pooled && moves
+                                ? index_t{epilogue.pool.rows.size} * epilogue.pool.columns.size
+                                : 1;
     const index_t count = moves || tensor.axes[dim::n] >= 0 ? size.outputs : size.channels;
     return round_up(count * members * tensor.size, buffer_alignment);
   }
@@ -147,7 +148,8 @@ class staging {
     view.n = lay(dim::n, box.pixels.items, box.pixels.items.size(), own.n);
     if (tensor.is_pooled) {
       const window_spec& pool = epilogue_->pool;
-      view.member_column = lay(dim::w, {0, pool.columns.size}, pool.columns.size, own.member_column);
+      view.member_column =
+          lay(dim::w, {0, pool.columns.size}, pool.columns.size, own.member_column);
       view.member_row = lay(dim::h, {0, pool.rows.size}, pool.rows.size, own.member_row);
     }
     view.data = buffer - first * tensor.size;

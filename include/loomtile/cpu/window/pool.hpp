@@ -38,7 +38,8 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
         });
       } else {
         V counts[Tile.mr];
-        count_each(rows, columns, this->arguments().has_pieces, *inputs.place.first, inputs.place.positions, counts);
+        count_each(rows, columns, this->arguments().has_pieces, *inputs.place.first,
+                   inputs.place.positions, counts);
         for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
           pooled[m][n] = Pool::finish(pooled[m][n], counts[m]);
         });
@@ -66,8 +67,8 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
   }
 
   LOOMTILE_NOINLINE static void count_each(const placed_slide& rows, const placed_slide& columns,
-                                           bool has_pieces, tile_position first, const tile_position* positions,
-                                           V* counts) {
+                                           bool has_pieces, tile_position first,
+                                           const tile_position* positions, V* counts) {
     for (int m = 0; m < Tile.mr; ++m) {
       const index_t down = Pool::counted(rows, first.row + positions[m].row);
       const index_t column = first.column + positions[m].column;

@@ -14,7 +14,8 @@ struct channel_arithmetic {
   bool subtracts = false;
 };
 
-/// A divisor is no scale: a filter's `sum / 9` is often truncated, and must be exact where it can be.
+/// A divisor is no scale: a filter's `sum / 9` is often truncated, and must be exact where it can
+/// be.
 constexpr channel_arithmetic arithmetic_of(const draft_graph& graph, int index) {
   const draft_node& node = graph[index];
   if (node.op().kind != op_kind::elementwise || node.arity < 2) return {};
