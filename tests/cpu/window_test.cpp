@@ -71,6 +71,14 @@ TEST_CASE("max pools of wider integers") {
                     four_lanes, {.runs = image_sizes()}, false);
 }
 
+TEST_CASE("pools of integers keep their vectors with many colours, and before an epilogue") {
+  constexpr auto most = lt::max_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>);
+  check_window_core(pixels<lt::u8, 13> | most | lt::to_nhwc(), cpu,
+                    {.runs = channels_last(image_sizes()), .within = exact}, true);
+  constexpr auto x = planes<lt::i32, 1>;
+  static_assert(lt::plan_of((x | most) - x, cpu).scalar_kernels == 0);
+}
+
 TEST_CASE("a mean of interleaved pairs leaves out the padding") {
   constexpr auto y = pixels<float, 2> |
                      lt::avg_pool2d(lt::window<3, 5>, lt::stride<1>, lt::same_lower) |

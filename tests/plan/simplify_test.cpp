@@ -144,6 +144,12 @@ TEST_CASE("layers write in place through a shuffle, and through a split that is 
   support::oracle(lt::outputs(rejoined, swapped, dealt), batches).check(cpu);
 }
 
+TEST_CASE("literals are cast before they are chosen between") {
+  constexpr auto mask = lt::where(x > lt::lit<0>, lt::lit<300>, lt::lit<-1>) | lt::cast<lt::u8>();
+  static_assert(count_of("cast", mask, cpu) == 0);
+  support::oracle(mask, batches).check(cpu);
+}
+
 TEST_CASE("a slice of a concatenation keeps the checks of extents") {
   constexpr auto a = lt::input<"a", float, dyn, 2, 3, 3>;
   constexpr auto b = lt::input<"b", float, dyn, 2, 3, 3>;

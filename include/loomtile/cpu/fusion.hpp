@@ -57,11 +57,23 @@ constexpr bool bands_pay_on_cpu(planned_step<cpu_choice> producer,
   return !stays_in_cache && weights <= 4 * max_of(band_bytes, 4 * row_bytes);
 }
 
+/// The window core starts each plane anew for each band, and reads its halo again. With many planes
+/// a band has too few rows to pay for that.
+constexpr bool has_shallow_bands(planned_step<cpu_choice> step, index_t band_bytes) {
+  const image_extents in = with_guesses(step.problem.input, {1, 64, 256, 256});
+  if (step.choice.core != core_kind::window || in.c <= most_interleaved) return false;
+  const index_t row_bytes = size_of(step.problem.input_type) * in.c * min_of(in.w, 256);
+  return 2 * row_bytes * 4 * (step.problem.window.rows.reach() - 1) > band_bytes;
+}
+
 constexpr stored_because obstacle_to_bands(const chain_fusion<cpu_choice>& chain,
                                            const processor& cpu, index_t band_bytes) {
   const settings& own = chain.producer.problem.demanded;
   if (own.has(setting::tile_h) || own.has(setting::parallel_c)) return stored_because::own_loops;
   if (chain.demanded) return stored_because::it_is_not;
+  if (has_shallow_bands(chain.producer, band_bytes) ||
+      has_shallow_bands(chain.consumer, band_bytes))
+    return stored_because::bands_are_shallow;
   stage_load load = chain.stage;
   load.add(packed_weight_bytes(chain.producer));
   if (load.layers == 0) return stored_because::it_is_not;

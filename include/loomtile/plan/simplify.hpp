@@ -29,12 +29,33 @@ constexpr bool spell_silu(draft_graph& graph, int index) {
   return false;
 }
 
+/// A choice between two literals is made in 64 bits. If it is then cast, they can be cast instead.
+constexpr bool cast_the_choices(draft_graph& graph, int index) {
+  const int choice = graph[index].operand(0);
+  if (!graph[index].is("cast") || !graph[choice].is("where") || !graph[choice].is_free() ||
+      graph.operand(choice, 1).op().kind != op_kind::literal ||
+      graph.operand(choice, 2).op().kind != op_kind::literal)
+    return false;
+  draft_node narrow = graph[choice];
+  for (const int place : {1, 2}) {
+    draft_node cast = graph.with_operand(index, 0, narrow.operand(place));
+    cast.new_type = {graph[index].type().element, graph.operand(choice, place).type().shape};
+    cast.is_changed = true;
+    cast.written.id = 0;
+    cast.written.tag = {};
+    narrow.written.operands[place] = graph.add(cast);
+  }
+  graph.replace(index, narrow);
+  return true;
+}
+
 /// Applies the first rule that fits a node.
 constexpr bool simplify_node(draft_graph& graph, int index) {
   const draft_node& node = graph[index];
   if (has_weights(node.op().form)) return move_into_reader(graph, index);
   if (node.op().kind == op_kind::elementwise)
-    return fold_scale_and_shift(graph, index) || spell_silu(graph, index);
+    return fold_scale_and_shift(graph, index) || spell_silu(graph, index) ||
+           cast_the_choices(graph, index);
   if (node.op().kind == op_kind::opaque) return move_into_producer(graph, index);
   if (node.is("concat")) return !node.is_scheduled && rejoin_slices(graph, index);
   // A directive for the loops of a copy needs it to stay one.

@@ -163,6 +163,10 @@ class step_builder {
                  ? stored_because::epilogue_full
                  : stored_because::it_is_not;
     }
+    // A pool of wide integers has vectors only if it has no epilogue.
+    if (graph_[index].op->form == pattern::pooling && !runs_in_lanes(graph_, graph_[index]) &&
+        !directives_.demands_fusion(index))
+      return stored_because::epilogue_is_scalar;
     const bool takes_core =
         step.core < 0 || (demands(index, placement::fuse) && !demands(step.core, placement::fuse));
     return takes_core ? stored_because::it_is_not : stored_because::core_taken;

@@ -34,6 +34,7 @@ enum class stored_because : std::uint8_t {
   fits_the_cache,
   stage_full,
   bands_cost_more,
+  bands_are_shallow,
   block_takes_no_producer
 };
 
@@ -64,6 +65,7 @@ constexpr std::string_view reason_for(stored_because cause) {
       "it fits the cache whole, so bands would gain nothing",
       "the kernel after it has as many steps as it can hold",
       "each band would read the weights anew, which costs more than storing it",
+      "a band of all its planes would have too few rows",
       "a GPU kernel has one convolution and one pool, and before a plain 1x1 convolution a "
       "depthwise one, if that has no multiplier and no tiles of its own"};
   return reasons[static_cast<int>(cause)];

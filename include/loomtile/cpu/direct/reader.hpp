@@ -91,8 +91,8 @@ LOOMTILE_NOINLINE void read_channels_last(const band_request& request, const ban
   });
   // A single column is transposed as a whole.
   if (!is_dense && count == 1)
-    request.copy({lines.to, format.row, 1}, {lines.from, source.h, source.c}, lines.count,
-                 channels);
+    request.copy(strided_matrix{lines.to, format.row, 1},
+                 strided_matrix{lines.from, source.h, source.c}, lines.count, channels);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -71,7 +71,8 @@ class matrix_copier {
       T* const lowest =
           const_cast<T*>(from_) + (rows_.from < 0 ? first + pixels - 1 : first) * rows_.from;
       T* const dealt = rows_.from < 0 ? planes + 4 * pitch : planes;
-      copy({dealt, 1, pitch}, {lowest, step, columns_.from, owns_gaps}, pixels, channels);
+      copy({dealt, 1, pitch}, strided_matrix{lowest, step, columns_.from, owns_gaps}, pixels,
+           channels);
       if (rows_.from < 0)
         copy({planes, 1, pitch}, {dealt + pixels - 1, -1, pitch}, pixels, channels);
       copy({to_ + first * channels, channels, 1}, {planes, 1, pitch}, pixels, channels);
@@ -99,7 +100,7 @@ class matrix_copier {
       for (index_t j = 0; j < planes.count; j += count) {
         const index_t plane = min_of(j, planes.count - count);
         T* const from = const_cast<T*>(from_) + pixel * pixels.from + plane * planes.from;
-        copy(buffer, {from, pixels.from, planes.from}, length, count);
+        copy(buffer, strided_matrix{from, pixels.from, planes.from}, length, count);
         copy({to_ + pixel * pixels.to + plane * planes.to, pixels.to, planes.to}, buffer, length,
              count);
       }

@@ -120,8 +120,11 @@ constexpr cpu_candidate_list with_window_candidates(cpu_candidate_list candidate
                                                     const step_problem& problem,
                                                     const processor& cpu) {
   const index_t channels = problem.output.c;
+  // A pool of narrow integers has that many more lanes to fill.
+  const index_t most =
+      problem.keeps_order ? 4 * most_interleaved / size_of(problem.input_type) : most_interleaved;
   const bool has_few = channels != dyn && channels <= most_interleaved * problem.input.c &&
-                       problem.input.c <= most_interleaved;
+                       problem.input.c <= max_of(most, most_interleaved);
   const bool has_long_rows =
       problem.output.w >= (problem.window.columns.stride == 1 ? 6 * cpu.lanes : 256);
   for (const dim axis : {dim::w, dim::c}) {
