@@ -66,9 +66,9 @@ struct cpu_target : target_base {
     return obstacle_to_bands(chain, Processor, band_bytes);
   }
 
-  static constexpr bool can_accompany(planned_step<cpu_choice> step, planned_step<cpu_choice> host,
-                                      bool has_same_input) {
-    return can_share_window_loop(step, host, has_same_input);
+  static constexpr bool can_accompany(planned_step<cpu_choice> step,
+                                      planned_step<cpu_choice> leader, bool has_same_input) {
+    return can_share_window_loop(step, leader, has_same_input);
   }
 
   template <class Step, cpu_choice Choice, class Place>

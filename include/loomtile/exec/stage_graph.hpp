@@ -34,7 +34,7 @@ class stage_graph {
       for (int i = 0; i < step.companion_count; ++i) add_member(step.companions[i]);
     }
     for (int place = 0; place < member_count; ++place) add_reads(members[place]);
-    // A host walks all its inputs alike, so it can rely on padding only if each has it.
+    // A leader walks all its inputs alike, so it can rely on padding only if each has it.
     for (int place = member_count - 1; place > 0; --place) {
       if (work.code.steps[members[place].step].is_companion && !members[place].comes_padded)
         members[place - 1].comes_padded = false;
@@ -141,12 +141,13 @@ class stage_graph {
         number, buffer_of(output), 0, false, false, {is_empty ? 0 : size.n, size.h, size.w}, 0, {}};
   }
 
-  /// A host and its companions, which follow it, all compute what any of them must.
-  void unite_companions(int host, int loop) {
-    const int count = work_.code.steps[members[host].step].companion_count;
+  /// A leader and its companions, which follow it, all compute what any of them must.
+  void unite_companions(int leader, int loop) {
+    const int count = work_.code.steps[members[leader].step].companion_count;
     for (int i = 1; i <= count; ++i)
-      include(members[host].wanted[loop], members[host + i].wanted[loop]);
-    for (int i = 1; i <= count; ++i) members[host + i].wanted[loop] = members[host].wanted[loop];
+      include(members[leader].wanted[loop], members[leader + i].wanted[loop]);
+    for (int i = 1; i <= count; ++i)
+      members[leader + i].wanted[loop] = members[leader].wanted[loop];
   }
 
   LOOMTILE_SHARED_COMPACT void add_reads(member& reader) {

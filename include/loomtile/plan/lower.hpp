@@ -207,12 +207,12 @@ template <class Request, int Number>
 using producer_at = typename step_at<Request, planned::stages<Request>.of[Number].producer,
                                      planned::stages<Request>.of[Number].prologue_view>::type;
 
-template <class Request, int Number, int Host>
+template <class Request, int Number, int Leader>
 struct companion_at {
   static constexpr const auto& links = planned::links<Request>;
   using type =
       companion<typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
-                producer_at<Request, Number>, links.of[Host].places_of(links.of[Number].output),
+                producer_at<Request, Number>, links.of[Leader].places_of(links.of[Number].output),
                 !planned::stages<Request>.of[Number].stays_in_registers>;
 };
 

@@ -231,7 +231,7 @@ struct place_in_stage {
   static constexpr bool feeds = Feeds;
 };
 
-/// One of those. `Places` has a bit for each of its host's epilogue operands that is its value.
+/// One of those. `Places` has a bit for each of its leader's epilogue operands that is its value.
 template <class Step, auto Choice, class Producer, unsigned Places, bool Stores>
 struct companion {
   using step = Step;

@@ -177,8 +177,8 @@ struct target_base {
   static constexpr stored_because obstacle_to_chaining(const auto& /*chain*/) {
     return stored_because::target_never_fuses;
   }
-  /// Whether a step can be a companion of `host`. See companions.hpp.
-  static constexpr bool can_accompany(const auto& /*step*/, const auto& /*host*/,
+  /// Whether a step can be a companion of `leader`. See companions.hpp.
+  static constexpr bool can_accompany(const auto& /*step*/, const auto& /*leader*/,
                                       bool /*has_same_input*/) {
     return false;
   }

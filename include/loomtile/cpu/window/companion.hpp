@@ -1,18 +1,18 @@
-// Computes a companion (see plan/companions.hpp) inside the loop of its host.
+// Computes a companion (see plan/companions.hpp) inside the loop of its leader.
 #pragma once
 
 #include "loomtile/cpu/window/tiles.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The tile of a filter whose sums the host's tile computes along with its own.
+/// The tile of a filter whose sums the leader's tile computes along with its own.
 template <class V, window_shape Shape>
 struct borrowed_tile : window_tile<V, Shape> {
   LOOMTILE_INLINE explicit borrowed_tile(const row_block& /*block*/) {}
   LOOMTILE_INLINE void start_row(index_t /*row*/) {}
 };
 
-/// The operands `Others` of the host's epilogue, but that some are the values of a `companion`.
+/// The operands `Others` of the leader's epilogue, but that some are the values of a `companion`.
 /// That has its own tile, epilogue and `row_operands`.
 template <class Others, int Index, class Companion, class Tile, class Epilogue, class Source>
 class with_companion : public Others {
@@ -30,12 +30,12 @@ class with_companion : public Others {
     if constexpr (Companion::stores) top_ = output_.row(row);
   }
 
-  LOOMTILE_INLINE void start_tile(const auto& host, index_t element, int phase) {
-    Others::start_tile(host, element, phase);
+  LOOMTILE_INLINE void start_tile(const auto& leader, index_t element, int phase) {
+    Others::start_tile(leader, element, phase);
     if constexpr (requires { tile_.compute(values_, element, phase); }) {
       tile_.compute(values_, element, phase);
     } else {
-      host.give(1 + Index, values_);
+      leader.give(1 + Index, values_);
     }
     operands_.start_column(element);
     LOOMTILE_UNROLLED

@@ -18,7 +18,7 @@ class window_kernel : public window_parts<Step, Processor, Choice, Producer>::pa
   using parts_of = window_parts<typename Companion::step, Processor, Companion::choice,
                                 typename Companion::producer>;
 
-  /// A bit for each companion that is a filter. It takes its lines from the host's registers.
+  /// A bit for each companion that is a filter. It takes its lines from the leader's registers.
   static constexpr unsigned sharers = [] {
     unsigned bits = 0;
     [[maybe_unused]] int index = 0;

@@ -148,17 +148,18 @@ constexpr cpu_candidate_list with_window_candidates(cpu_candidate_list candidate
   return candidates;
 }
 
-/// Whether a step can be computed in the loop of its host. A filter must be of the host's input,
-/// and takes its lines from the same registers. A pool may have any input, if both tiles slide.
-constexpr bool can_share_window_loop(planned_step<cpu_choice> step, planned_step<cpu_choice> host,
+/// Whether a step can be computed in the loop of its leader. A filter must be of the leader's
+/// input, and takes its lines from the same registers. A pool may have any input, if both tiles
+/// slide.
+constexpr bool can_share_window_loop(planned_step<cpu_choice> step, planned_step<cpu_choice> leader,
                                      bool has_same_input) {
   const step_problem& own = step.problem;
-  if (step.choice.core != core_kind::window || host.choice.core != core_kind::window ||
-      !step.choice.same_loops(host.choice) || own.window != host.problem.window)
+  if (step.choice.core != core_kind::window || leader.choice.core != core_kind::window ||
+      !step.choice.same_loops(leader.choice) || own.window != leader.problem.window)
     return false;
-  if (own.form == pattern::convolution) return has_same_input && own.form == host.problem.form;
-  return step.choice.slides && host.choice.slides && own.window.rows.stride == 1 &&
-         own.input.c == host.problem.input.c && own.input.c != dyn;
+  if (own.form == pattern::convolution) return has_same_input && own.form == leader.problem.form;
+  return step.choice.slides && leader.choice.slides && own.window.rows.stride == 1 &&
+         own.input.c == leader.problem.input.c && own.input.c != dyn;
 }
 
 inline std::string describe_window_loops(const step_problem& problem, const cpu_choice& choice) {

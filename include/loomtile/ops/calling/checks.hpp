@@ -19,7 +19,7 @@ LOOMTILE_SHARED_COMPACT constexpr bool check_numeric(message& why, const tensor_
   if (x.element != dtype::boolean && !is_half(x.element)) return true;
   why.add({"an operand is ", x.element, x.shape,
            is_half(x.element) ? ", which is only for storage. Add cast<float>()"
-                              : ". Give it a numeric type"});
+                              : ". Give it a numeric type, as with cast<u8>()"});
   return false;
 }
 

@@ -134,7 +134,8 @@ static constexpr auto in_type_of() {
     } else {
       refusal<message{Op::name, ": lit<", Operand::root::info.op->options.substr(2),
                       "> is not a value of the other operand's type, ", dtype_of<T>,
-                      type_of<Other>.shape, ". Use a constant that is"}>::report();
+                      type_of<Other>.shape,
+                      ". Use a constant that is, or cast<float>() the other operand"}>::report();
       return refused_expr{};
     }
   }
