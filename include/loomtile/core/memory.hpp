@@ -22,23 +22,25 @@ struct memory_source {
   std::pmr::memory_resource* resource = nullptr;
 };
 
-/// Owned, aligned bytes that start as zeros. All of the library's large allocations are these. A
-/// copy comes from the same source.
+/// Owned, aligned bytes, which start as zeros unless `is_cleared` is false. All of the library's
+/// large allocations are these. A copy comes from the same source.
 class aligned_buffer {
  public:
   aligned_buffer() = default;
 
   // This and the destructor are flattened, or g++ would guess at the resource and link its guess.
   [[gnu::flatten]] LOOMTILE_COMPACT explicit aligned_buffer(index_t bytes,
-                                                            memory_source source = {})
+                                                            memory_source source = {},
+                                                            bool is_cleared = true)
       : size_(static_cast<std::size_t>(bytes)),
         resource_(source.resource != nullptr ? source.resource : std::pmr::new_delete_resource()) {
     if (size_ == 0) return;
     data_ = static_cast<std::byte*>(resource_->allocate(size_, alignment()));
-    std::memset(data_, 0, size_);
+    if (is_cleared) std::memset(data_, 0, size_);
   }
 
-  aligned_buffer(const aligned_buffer& other) : aligned_buffer(other.size(), {other.resource_}) {
+  aligned_buffer(const aligned_buffer& other)
+      : aligned_buffer(other.size(), {other.resource_}, false) {
     if (size_ > 0) std::memcpy(data_, other.data_, size_);
   }
 

@@ -14,6 +14,12 @@ namespace detail {
 /// A tag for the functions of a source of params that only `compile` should call.
 struct for_compile {};
 
+/// Asks for a tensor that a run is about to fill.
+struct new_result {
+  extents shape;
+  bool is_cleared;
+};
+
 }  // namespace detail
 
 /// A dense tensor that owns its elements, last axis fastest. It is a contiguous range, and a copy
@@ -36,6 +42,10 @@ class tensor {
   template <std::same_as<detail::memory_source> Source>
   tensor(const loomtile::extents& shape, Source source)
       : extents_(shape), bytes_(bytes_for(shape), source) {}
+
+  template <std::same_as<detail::new_result> Result>
+  explicit tensor(const Result& result)
+      : extents_(result.shape), bytes_(bytes_for(result.shape), {}, result.is_cleared) {}
 
   tensor(const tensor&) = default;
   tensor(tensor&& other) noexcept

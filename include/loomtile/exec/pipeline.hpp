@@ -237,7 +237,10 @@ class pipeline {
     using returned = std::conditional_t<nodes::is_single, std::tuple_element_t<0, all>, all>;
     if constexpr (Valid) {
       runner_.reserve(by_node(inputs...));
-      returned results(runner_.present_extents(index_of<Roots>)...);
+      // Only a user's kernel or back end might leave some elements as it finds them.
+      constexpr bool clears =
+          !std::same_as<UserOps, detail::user_ops<>> || nodes::view.is_partitioned;
+      returned results(detail::new_result{runner_.present_extents(index_of<Roots>), clears}...);
       const auto bound = [&](auto&... fresh) {
         return by_node(inputs..., detail::bind<Roots>(fresh)...);
       };
