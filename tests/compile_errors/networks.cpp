@@ -46,9 +46,12 @@ constexpr auto y = x | lt::reshape_to(two, two, two, two, two, two, lt::extent_o
 // expect: letterbox: its height and width must be static
 constexpr auto y = x | lt::letterbox<lt::dyn, 4>();
 #elif defined(CASE_border_value_of_another_type)
-// expect: pad_to: lit<300> is not a value of the other operand's type, u8
+// expect: letterbox: its border::constant is not a value of the input's type, u8
 constexpr auto y = lt::input<"frame", lt::u8, 8, 8> |
                    lt::letterbox<4, 4>(lt::interpolation::nearest, lt::border::constant<300>);
+#elif defined(CASE_letterbox_of_interleaved_colours)
+// expect: seems to have its colours last. Add from_nhwc()
+constexpr auto y = lt::input<"frame", lt::u8, 1, lt::dyn, lt::dyn, 3> | lt::letterbox<4, 4>();
 #elif defined(CASE_substitute_of_another_shape)
 // expect: substitute: input `x` is f32[1, 4, 8, 8], and its replacement is f32[4]
 constexpr auto y = lt::substitute(lt::relu(x), x, four);

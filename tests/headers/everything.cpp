@@ -23,11 +23,11 @@
 // A user's globals may be named like the library's locals.
 int state, step, data, count, value, row, other, values, place;
 
-using namespace loomtile;  // NOLINT(google-build-using-namespace)
-
 // So may its aliases and functions be named like the library's.
 using u16 = std::uint16_t;
 constexpr auto silu(auto any) { return any; }
+
+using namespace loomtile;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
@@ -37,7 +37,8 @@ constexpr auto pooled = x | conv2d(w) | relu() | avg_pool2d(window<2>);
 constexpr auto y = erf(tanh(sqrt(exp(pooled)) | tanh()));
 
 static_assert(std::same_as<decltype(silu(x)), std::remove_const_t<decltype(x)>> && element<u16>);
-static_assert(is<decltype(abs(pow(log(x), round(x)))), op::abs>);
+// Arduino's `abs` and `round` are macros.
+static_assert(is<decltype((abs)(pow(log(x), (round)(x)))), op::abs>);
 
 float by_cmath(float pooled_value) {
   using namespace std;  // NOLINT(google-build-using-namespace)
@@ -62,6 +63,7 @@ int main() {
   right = right && std::fabs(net(x = by_rows)[0] - by_cmath(1)) < 1e-5F &&
           std::fabs(net(x = by_columns)[0] - by_cmath(0)) < 1e-5F;
 #endif
-  return right && exp(0.0) == 1 && sqrt(4.0) == 2 && abs(-3) == 3 && round(pow(2, 1.5)) == 3 ? 0
-                                                                                             : 1;
+  return right && exp(0.0) == 1 && sqrt(4.0) == 2 && (abs)(-3) == 3 && (round)(pow(2, 1.5)) == 3
+             ? 0
+             : 1;
 }

@@ -48,12 +48,27 @@ struct letterbox_call : pipeable {
   template <int Axis>
   using kept = fixed_extent<keep + 0 * Axis>;
 
+  template <class T>
+  static constexpr bool border_fits() {
+    using compared = std::conditional_t<std::integral<T>, T, float>;
+    return number{Options.list[0], Options.list[1]}.fits<compared>();
+  }
+
   template <class X, int... Leading>
   static constexpr auto of(std::integer_sequence<int, Leading...> /*axes*/) {
     constexpr int rows = sizeof...(Leading);
     if constexpr (type_of<X>.rank() < 2) {
       refusal<message{"letterbox: the input ", type_of<X>.shape,
                       " must have rows and columns as its last two axes"}>::report();
+      return refused_expr{};
+    } else if constexpr (type_of<X>.rank() == 4 && !type_of<X>.is_dyn(3) && type_of<X>[3] <= 4 &&
+                         (type_of<X>.is_dyn(1) || type_of<X>[1] > 4)) {
+      refusal<message{"letterbox: the input ", type_of<X>.shape,
+                      " seems to have its colours last. Add from_nhwc()"}>::report();
+      return refused_expr{};
+    } else if constexpr (!border_fits<element_t<X>>()) {
+      refusal<message{"letterbox: its border::constant is not a value of the input's type, ",
+                      type_of<X>.element}>::report();
       return refused_expr{};
     } else {
       using resizing =
