@@ -12,7 +12,7 @@ class stage_tiling {
   LOOMTILE_NOINLINE stage_tiling(const stage& work, stage_graph& graph) : graph_(graph) {
     fit_buffers(work);
     for (int place = 0; place < graph.member_count; ++place) {
-      if (work.code.steps[graph.members[place].step].reduces)
+      if (work.code.steps[graph.members[place].step].reduces_bands)
         fit_operand_of(work, graph.members[place].step);
     }
   }

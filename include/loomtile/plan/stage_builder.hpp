@@ -47,6 +47,7 @@ class stage_builder {
       if (step.last == number && step.previous < 0) step.axes = single.of[number].axes;
       step.has_only_filters =
           forming_[number].load.weight_bytes > 0 && forming_[number].load.layers == 0;
+      step.reduces_bands = cores_.of[number].reduces && !cuts_fastest_axis(number);
       stages_.has_chains = stages_.has_chains || step.previous >= 0;
     }
     find_companions<Target>(
@@ -270,6 +271,22 @@ class stage_builder {
     if (shares && obstacle(number, {.stage = stage, .reader = next, .is_stored = true}) ==
                       stored_because::it_is_not)
       add_to_stage(number, stage);
+  }
+
+  /// Whether a band would take only a few elements of each pixel of what a step reads.
+  constexpr bool cuts_fastest_axis(int number) const {
+    const staged_step& step = stages_.of[number];
+    bool cuts = false;
+    for_each_read(graph_, links_.of, number, step.prologue, [&](const step_read& read) {
+      const int owner = roles_.of[read.node].owner;
+      read_path paths[tiled_count];
+      trace_read(graph_, roles_.of, links_.of[number], step.axes, read, declared(), paths);
+      const int fastest = roles_.of[owner].fastest_axis[cores_.channels_last[owner] ? 1 : 0];
+      const tensor_type& type = *graph_[owner].type;
+      cuts = cuts || (fastest >= 0 && paths[loop_h].axis == fastest &&
+                      (type.dyn_axes > 1 || static_count(type.shape) != type[fastest]));
+    });
+    return cuts;
   }
 
   constexpr bool reads(int number, int node) const {

@@ -29,7 +29,7 @@ struct staged_step {
   image_axes axes{};
   image_axes buffer_axes{};       ///< the same in the owner of its memory, if it is not stored
   bool takes_padding = false;     ///< its kernel can read a band that has its padding in place
-  bool reduces = false;           ///< whole axes of its operand
+  bool reduces_bands = false;     ///< it reduces an operand that is cheap to read band by band
   bool has_only_filters = false;  ///< for a last step: its stage has weights, but no layer
   int row_granule = 1;
   int channel_granule = 1;
@@ -115,7 +115,6 @@ constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
                     .axes = image_axes_for(problem.form, problem.rank),
                     .takes_padding = choice.core != core_kind::generic &&
                                      problem.input_type == dtype::f32 && keeps_own_padding(problem),
-                    .reduces = choice.reduces,
                     .row_granule = choice.row_granule,
                     .channel_granule = choice.channel_granule,
                     .band_rows = choice.band_rows,

@@ -51,7 +51,7 @@ struct letterbox_call : pipeable {
   template <class T>
   static constexpr bool border_fits() {
     using compared = std::conditional_t<std::integral<T>, T, float>;
-    return number{Options.list[0], Options.list[1]}.fits<compared>();
+    return number{Options.list[0], Options.list[1], Options.list[1] == 0}.fits<compared>();
   }
 
   template <class X, int... Leading>
