@@ -10,7 +10,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// For each element: to copy it, and in addition to transpose it on the way.
 inline constexpr double copying_cycles = 0.15;
-inline constexpr double transposing_cycles = 0.25;
+inline constexpr double transposing_cycles = 0.45;
 
 /// The kernel follows the strides that it is given, so candidates differ only in the layouts that
 /// they ask for: vectors along the innermost axis, or along the channels.
