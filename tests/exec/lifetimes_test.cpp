@@ -9,7 +9,8 @@ namespace {
 
 namespace lt = loomtile;
 
-constexpr auto x = lt::input<"x", float, 2, 1, 24, 40>;
+/// Its last vector overlaps the one before, so even a map would be wrong in its operand's place.
+constexpr auto x = lt::input<"x", float, 2, 1, 25, 41>;
 
 TEST_CASE("a residual outlives the steps that it skips") {
   constexpr auto early = -x;
