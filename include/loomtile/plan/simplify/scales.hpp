@@ -65,13 +65,13 @@ constexpr bool fold_scale_and_shift(draft_graph& graph, int index) {
   int bias = has_bias ? shift_of(before) : -1;
   int sums = layer;
   if (own.scale >= 0) {
-    const new_op scaling = new_op::multiply_by_filter;
-    const draft_node scaled = graph.with_operand(
-        layer, 1,
-        graph.add(draft_graph::make({scaling}, weights, {graph[layer].operand(1), own.scale})));
+    const draft_node scaled =
+        graph.with_operand(layer, 1,
+                           graph.add(draft_graph::make({new_op::multiply_by_filter}, weights,
+                                                       {graph[layer].operand(1), own.scale})));
     if (!has_bias && own.shift < 0) return graph.replace(index, scaled), true;
     sums = graph.add(scaled);
-    if (has_bias) bias = by_filter(scaling, {bias, own.scale});
+    if (has_bias) bias = by_filter(new_op::multiply_by_filter, {bias, own.scale});
   }
   if (own.shift >= 0)
     bias = has_bias ? by_filter(new_op::add_by_filter, {bias, shift_of(own)}) : own.shift;
