@@ -1,5 +1,7 @@
 """Building blocks of today's networks, as ONNX graphs of primitives with made-up weights."""
 
+from collections.abc import Sequence
+
 from images import SOBEL
 from made_up import Builder, Recipe
 
@@ -51,15 +53,17 @@ def cross_stage(net: Builder) -> str:
     return layer(join(net, first, second, third), 2 * width, 1)
 
 
-def instance_norm(net: Builder, x: str) -> str:
+def norm(net: Builder, x: str, axes: Sequence[int], *affine_shape: int) -> str:
+    """Gives `axes` a mean of 0 and a variance of 1, and then scales and shifts."""
+
     def mean(values: str) -> str:
-        return net.add("ReduceMean", values, axes=[2, 3])
+        return net.add("ReduceMean", values, axes=axes)
 
     centred = net.add("Sub", x, mean(x))
     variance = net.add("Add", mean(net.add("Mul", centred, centred)), net.constant(1e-5))
     y = net.add("Div", centred, net.add("Sqrt", variance))
     for kind in ("Mul", "Add"):
-        y = net.add(kind, y, net.constant(net.random.normal(0, 0.5, (net.channels[x], 1, 1))))
+        y = net.add(kind, y, net.constant(net.random.normal(0, 0.5, affine_shape)))
     return y
 
 
@@ -68,7 +72,7 @@ def up_and_join(net: Builder) -> str:
     width = net.channels["x"]
     coarse = net.relu(net.conv(net.pool("MaxPool", "x", 2, 0), width, 3))
     fine = net.add("Resize", coarse, "", net.constant([1, 1, 2, 2]), mode="linear")
-    return net.relu(instance_norm(net, net.conv(join(net, "x", fine), width, 3)))
+    return net.relu(norm(net, net.conv(join(net, "x", fine), width, 3), [2, 3], width, 1, 1))
 
 
 def squeeze_excite(net: Builder) -> str:
@@ -99,10 +103,56 @@ def corners(net: Builder) -> str:
     return net.add("Sub", determinant, times(times(trace, trace), net.constant(0.04)))
 
 
+def linear(net: Builder, x: str, inputs: int, outputs: int) -> str:
+    """Along the last axis."""
+    matrix = net.constant(net.random.normal(0, inputs**-0.5, (inputs, outputs)))
+    bias = net.constant(net.random.normal(0, 0.1, outputs))
+    return net.add("Add", net.add("MatMul", x, matrix), bias)
+
+
+def gelu(net: Builder, x: str) -> str:
+    erf = net.add("Erf", net.add("Div", x, net.constant(2**0.5)))
+    doubled = net.add("Mul", x, net.add("Add", erf, net.constant(1)))
+    return net.add("Mul", doubled, net.constant(0.5))
+
+
+def layer_norm(net: Builder) -> str:
+    return norm(net, "x", [-1], net.shape[-1])
+
+
+def attention(net: Builder) -> str:
+    """A vision transformer's, with heads of 64 features, its four projections and its residual."""
+    (items, tokens, width), features = net.shape, 64
+
+    def heads(*order: int) -> str:
+        shape = net.integers([items, tokens, width // features, features])
+        split = net.add("Reshape", linear(net, "x", width, width), shape)
+        return net.add("Transpose", split, perm=order)
+
+    queries, keys, values = heads(0, 2, 1, 3), heads(0, 2, 3, 1), heads(0, 2, 1, 3)
+    scores = net.add("Mul", net.add("MatMul", queries, keys), net.constant(features**-0.5))
+    mixed = net.add("MatMul", net.add("Softmax", scores, axis=-1), values)
+    by_token = net.add("Transpose", mixed, perm=[0, 2, 1, 3])
+    joined = net.add("Reshape", by_token, net.integers(net.shape))
+    return net.add("Add", "x", linear(net, joined, width, width))
+
+
+def convnext(net: Builder) -> str:
+    """A depthwise convolution, and then a norm and two linear layers with channels last."""
+    width = net.channels["x"]
+    pixels = net.add("Transpose", net.conv("x", width, 7, groups=width), perm=[0, 2, 3, 1])
+    wide = gelu(net, linear(net, norm(net, pixels, [-1], width), width, 4 * width))
+    planes = net.add("Transpose", linear(net, wide, 4 * width, width), perm=[0, 3, 1, 2])
+    return net.add("Add", "x", planes)
+
+
 BLOCKS: dict[str, Recipe] = {
     "channel_shuffle": ((1, 116, 28, 28), channel_shuffle),
     "cross_stage": ((1, 32, 160, 160), cross_stage),
     "up_and_join": ((1, 16, 256, 256), up_and_join),
     "squeeze_excite": ((1, 40, 28, 28), squeeze_excite),
     "corners": ((1, 1, 1080, 1920), corners),
+    "layer_norm": ((1, 1024, 384), layer_norm),
+    "attention": ((1, 197, 192), attention),
+    "convnext": ((1, 96, 56, 56), convnext),
 }
