@@ -30,6 +30,7 @@
 #include "loomtile/ops/elementwise/where.hpp"
 #include "loomtile/ops/if_else.hpp"
 #include "loomtile/ops/reduction/argmax.hpp"
+#include "loomtile/ops/reduction/norms.hpp"
 #include "loomtile/ops/reduction/reduce.hpp"
 #include "loomtile/ops/reduction/softmax.hpp"
 #include "loomtile/ops/reindexing/depth_to_space.hpp"

@@ -73,4 +73,11 @@ constexpr auto math_operators(auto x) {
   return lt::where(is_inside == (x < lit<0> || x >= lit<0.25F>), waves, power);
 }
 
+/// Of N, 4, H, W: the norms that take their statistics from the data.
+constexpr auto norm_operators(auto x) {
+  constexpr auto v = lt::param<"v", float, 4>;
+  return x | lt::group_norm(v, -v, lt::groups<2>) | lt::instance_norm(-v, v, lt::epsilon<0.5F>) |
+         lt::to_nhwc() | lt::layer_norm(v, v, lt::epsilon<0.25F>) | lt::rms_norm(v, lt::axis<2>);
+}
+
 }  // namespace support

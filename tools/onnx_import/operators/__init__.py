@@ -4,6 +4,7 @@ from onnx_import.node import LOWERINGS, TRANSLATORS
 from onnx_import.operators import (
     elementwise,
     microsoft,
+    norms,
     products,
     quantized,
     resize,
@@ -16,6 +17,7 @@ __all__ = [
     "TRANSLATORS",
     "elementwise",
     "microsoft",
+    "norms",
     "products",
     "quantized",
     "resize",

@@ -83,7 +83,7 @@ template <detail::known Height, detail::known Width = Height>
 inline constexpr detail::integer_option<detail::option_kind::output_padding, Height, Width>
     output_padding{};
 
-/// What `batch_norm` adds to the variance.
+/// What a norm adds to the variance.
 template <detail::number Value>
 inline constexpr detail::float_option<detail::option_kind::epsilon, Value> epsilon{};
 
