@@ -18,6 +18,7 @@
 #include "loomtile/expr/print.hpp"
 #include "loomtile/expr/tag.hpp"
 #include "loomtile/ops/contraction/conv.hpp"
+#include "loomtile/ops/contraction/einsum.hpp"
 #include "loomtile/ops/contraction/linear.hpp"
 #include "loomtile/ops/contraction/matmul.hpp"
 #include "loomtile/ops/contraction/narrow_products.hpp"

@@ -80,4 +80,10 @@ constexpr auto norm_operators(auto x) {
          lt::to_nhwc() | lt::layer_norm(v, v, lt::epsilon<0.25F>) | lt::rms_norm(v, lt::axis<2>);
 }
 
+/// Of N, 4, H, W: einsums that join, part and take diagonals.
+constexpr auto einsum_operators(auto x) {
+  const auto gram = lt::einsum<"nchw,ndhw->ncd">(x, lt::tanh(x));
+  return lt::einsum<"ncc,cde->ned">(gram, lt::param<"e", float, 4, 2, 3>);
+}
+
 }  // namespace support

@@ -2,6 +2,7 @@
 
 from onnx_import.node import LOWERINGS, TRANSLATORS
 from onnx_import.operators import (
+    einsum,
     elementwise,
     microsoft,
     norms,
@@ -15,6 +16,7 @@ from onnx_import.operators import (
 __all__ = [
     "LOWERINGS",
     "TRANSLATORS",
+    "einsum",
     "elementwise",
     "microsoft",
     "norms",
