@@ -99,12 +99,10 @@ inline contender memcpy_of(std::size_t bytes) {
 class race {
  public:
   /// The program's one argument is the seconds that all of its `heats` may take.
-  race(int argc, char** argv, int heats) : seconds_((argc > 1 ? std::stod(argv[1]) : 2) / heats) {
-    std::puts("case\tmicroseconds\tagainst\tratio\tkernels\tscalar\tworkspace");
-  }
+  race(int argc, char** argv, int heats) : seconds_((argc > 1 ? std::stod(argv[1]) : 2) / heats) {}
 
-  /// Each one's ratio is its median time over that of the first.
-  void heat(const std::vector<contender>& all) const {
+  /// The median time of each.
+  std::vector<double> seconds_of(const std::vector<contender>& all) const {
     const auto seconds_for = [&](std::size_t i, int runs) {
       all[i].run();
       return lt::detail::host_seconds_of([&] {
@@ -117,10 +115,19 @@ class race {
     const auto times = lt::detail::time_in_turns(all.size(), {5, seconds_}, [&](std::size_t i) {
       return seconds_for(i, runs[i]) / runs[i];
     });
+    std::vector<double> medians(all.size());
+    for (std::size_t i = 0; i < all.size(); ++i) medians[i] = lt::detail::quantile(times[i], 0.5);
+    return medians;
+  }
 
-    const double first = lt::detail::quantile(times[0], 0.5);
+  /// Each one's ratio is its time over that of the first.
+  void heat(const std::vector<contender>& all) const {
+    [[maybe_unused]] static const int heading =
+        std::puts("case\tmicroseconds\tagainst\tratio\tkernels\tscalar\tworkspace");
+    const std::vector<double> seconds = seconds_of(all);
+    const double first = seconds[0];
     for (std::size_t i = all[0].kernels == 0 ? 1 : 0; i < all.size(); ++i) {
-      const double own = lt::detail::quantile(times[i], 0.5);
+      const double own = seconds[i];
       std::printf("%s\t%.1f\t%.1f\t%.2f\t%d\t%d\t%zu\n", all[i].name.c_str(), own * 1e6,
                   first * 1e6, own / first, all[i].kernels, all[i].scalar_kernels,
                   all[i].workspace_bytes);

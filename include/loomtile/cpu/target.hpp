@@ -3,6 +3,8 @@
 #include <string>
 #include <type_traits>
 
+#include "loomtile/cpu/candidates.hpp"
+#include "loomtile/cpu/contraction/kernel.hpp"
 #include "loomtile/cpu/describe.hpp"
 #include "loomtile/cpu/direct/kernel.hpp"
 #include "loomtile/cpu/fusion.hpp"
@@ -80,6 +82,8 @@ struct cpu_target : target_base {
       return std::type_identity<own_cpu_kernel<Step>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
+    } else if constexpr (Choice.contracts) {
+      return std::type_identity<contraction_kernel<Step, Processor, Choice.nr>>{};
     } else if constexpr (Choice.reduces) {
       return std::type_identity<reduction_kernel<Step, V, typename Place::producer>>{};
     } else if constexpr (Choice.core == core_kind::generic) {
@@ -110,6 +114,7 @@ struct cpu_target : target_base {
   static std::string describe_loops(const step_problem& step, const cpu_choice& chosen,
                                     bool /*feeds*/) {
     if (chosen.map != map_kind::none) return describe_copy_loops(step, chosen);
+    if (chosen.contracts) return describe_contraction_loops(chosen);
     if (chosen.reduces) return describe_reduction_loops(step, chosen);
     if (chosen.core == core_kind::generic) return describe_generic_loops(step, chosen);
     if (chosen.core == core_kind::window) return describe_window_loops(step, chosen);

@@ -10,18 +10,22 @@ class band_driver {
  public:
   LOOMTILE_SHARED_COMPACT static index_t buffer_bytes(const stage& work) {
     stage_graph graph(work);
-    return table_bytes(work) + round_up(stage_tiling(work, graph).buffer_bytes(), buffer_alignment);
+    index_t bytes = table_bytes(work);
+    for (int place = 0; place < graph.member_count; ++place)
+      bytes += kept_bytes(work, graph.members[place].step);
+    return bytes + round_up(stage_tiling(work, graph).buffer_bytes(), buffer_alignment);
   }
 
-  /// The scratch holds this thread's own table of tensors, then the buffers, and then the kernels'
-  /// own scratch. So a vector that is loaded past the end of a buffer stays inside the workspace.
+  /// The scratch holds this thread's own table of tensors, then the buffers, then what kernels
+  /// keep from band to band, and then the scratch that they share. So a vector that is loaded past
+  /// the end of a buffer stays inside the workspace.
   LOOMTILE_SHARED static void run(const stage& work, const output_range& wanted,
                                   std::byte* scratch) {
     stage_graph graph(work);
     stage_tiling tiling(work, graph);
     const interval range[] = {wanted.items, wanted.rows, wanted.columns};
     std::byte* const memory = scratch + table_bytes(work);
-    std::byte* const end = memory + tiling.lay_out(range, memory);
+    place_scratch(work, graph, memory + tiling.lay_out(range, memory));
     band_driver driver(work, graph, reinterpret_cast<tensor_ref*>(scratch), memory);
 
     const auto for_each_tile = [&](int loop, auto visit) {
@@ -36,7 +40,7 @@ class band_driver {
       driver.start_strip();
       for_each_tile(loop_n, [&] {
         driver.start_items();
-        for_each_tile(loop_h, [&] { driver.compute_band(wanted.channels, end); });
+        for_each_tile(loop_h, [&] { driver.compute_band(wanted.channels); });
       });
     });
   }
@@ -51,6 +55,22 @@ class band_driver {
 
   static index_t table_bytes(const stage& work) {
     return round_up(work.code.graph.size * index_t{sizeof(tensor_ref)}, buffer_alignment);
+  }
+
+  static index_t kept_bytes(const stage& work, int step) {
+    if (!work.code.steps[step].contracts) return 0;
+    return work.with_call(step, work.code.kernels[step]->scratch_bytes);
+  }
+
+  static void place_scratch(const stage& work, stage_graph& graph, std::byte* free) {
+    for (int place = 0; place < graph.member_count; ++place) {
+      graph.members[place].scratch = free;
+      free += kept_bytes(work, graph.members[place].step);
+    }
+    for (int place = 0; place < graph.member_count; ++place) {
+      if (!work.code.steps[graph.members[place].step].contracts)
+        graph.members[place].scratch = free;
+    }
   }
 
   /// `memory` stands in for each buffer's origin while offsets are worked out.
@@ -103,7 +123,7 @@ class band_driver {
   }
 
   /// `channels` applies only to the last step, which needs all channels of the others.
-  void compute_band(share channels, std::byte* scratch) {
+  void compute_band(share channels) {
     for (int place = 0; place < graph_.buffer_count; ++place)
       graph_.buffers[place].memory.advance_to(graph_.buffers[place].wanted[loop_h]);
     for (int i = 0; i < banded_count_; ++i) {
@@ -118,19 +138,19 @@ class band_driver {
       if (items.empty() || rows.empty() || columns.empty()) continue;
       step.done = rows.end;
       if (!work.code.steps[step.step].is_companion)
-        run_step(work, step, {items, rows, columns, place == 0 ? channels : share{}}, scratch);
+        run_step(work, step, {items, rows, columns, place == 0 ? channels : share{}});
     }
   }
 
   /// Runs a step with its companions.
-  static void run_step(const stage& work, const stage_graph::member& step,
-                       const output_range& wanted, std::byte* scratch) {
+  static void run_step(const stage& work, stage_graph::member& step, const output_range& wanted) {
     const staged_step& own = work.code.steps[step.step];
     step_call companions[max_companions];
     step_call producers[max_companions];
     for (int i = 0; i < own.companion_count; ++i)
       companions[i] = work.full_call(own.companions[i], producers[i]);
-    work.run_step(step.step, wanted, scratch, step.reads_band, step.comes_padded, companions);
+    work.run_step(step.step, wanted, step.scratch, step.reads_band, step.comes_padded,
+                  std::exchange(step.has_run, true), companions);
   }
 
   const stage& whole_;

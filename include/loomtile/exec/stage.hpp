@@ -91,11 +91,13 @@ struct stage {
     if (code.packer != nullptr) code.packer->pack(*this, room);
   }
 
-  /// The scratch that the steps' kernels need. They run one after another, so they share it.
+  /// The scratch that the steps' kernels need. They run one after another, so they share it, but
+  /// for those that keep theirs from band to band.
   LOOMTILE_COMPACT index_t kernel_scratch_bytes() const {
     index_t bytes = 0;
     for (int number = last; number >= 0; number = code.steps[number].previous) {
-      bytes = max_of(bytes, with_call(number, code.kernels[number]->scratch_bytes));
+      if (!code.steps[number].contracts || !is_chain())
+        bytes = max_of(bytes, with_call(number, code.kernels[number]->scratch_bytes));
     }
     return round_up(bytes, buffer_alignment);
   }
@@ -110,14 +112,16 @@ struct stage {
     run_step(last, wanted, scratch);
   }
 
-  /// The last three arguments are as in `step_call`.
+  /// The last four arguments are as in `step_call`.
   void run_step(int number, const output_range& wanted, std::byte* scratch, bool reads_band = false,
-                bool comes_padded = false, const step_call* companions = nullptr) const {
+                bool comes_padded = false, bool resumes = false,
+                const step_call* companions = nullptr) const {
     with_call(number, [&](step_call& call) {
       call.scratch = scratch;
       call.wanted = wanted;
       call.reads_band = reads_band;
       call.comes_padded = comes_padded;
+      call.resumes = resumes;
       call.companions = companions;
       code.kernels[number]->run(call);
     });

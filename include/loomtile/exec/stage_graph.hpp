@@ -18,6 +18,8 @@ class stage_graph {
     index_t extent[tiled_count];
     index_t done;                  ///< the row that it has computed up to
     interval wanted[tiled_count];  ///< what it must compute next
+    std::byte* scratch;
+    bool has_run;
   };
 
   struct buffer {
@@ -138,7 +140,8 @@ class stage_graph {
     const image_extents size = work_.output_of(number);
     const bool is_empty = element_count(work_.tensors[output].shape) == 0;
     members[member_count++] = {
-        number, buffer_of(output), 0, false, false, {is_empty ? 0 : size.n, size.h, size.w}, 0, {}};
+        number, buffer_of(output), 0,    false, false, {is_empty ? 0 : size.n, size.h, size.w}, 0,
+        {},     nullptr,           false};
   }
 
   /// A leader and its companions, which follow it, all compute what any of them must.

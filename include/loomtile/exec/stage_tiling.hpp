@@ -58,7 +58,8 @@ class stage_tiling {
     const index_t budget = budget_for(last, work.code.band_bytes);
     extent_[loop_n] = size.n, extent_[loop_h] = size.h, extent_[loop_w] = size.w;
     index_t& rows = tile_[loop_h] = round_up(max_of(size.h, 1), granule);
-    index_t& columns = tile_[loop_w] = max_of(size.w, 1);
+    index_t& columns = tile_[loop_w] =
+        last.axes.has_outer_items() && last.has_strips ? 1 : max_of(size.w, 1);
     const index_t whole = rough_bytes(rows, columns);
     room_ = whole;
     if (last.band_rows == 0 && whole <= budget) {
@@ -71,9 +72,10 @@ class stage_tiling {
       return;
     }
 
-    const index_t fewest = last.band_rows > 0 ? last.band_rows : fewest_rows(granule);
+    const index_t unit = row_unit(work, granule);
+    const index_t fewest = last.band_rows > 0 ? last.band_rows : fewest_rows(unit);
     const index_t widest = last.has_strips ? widest_strip(min_of(fewest, rows), budget) : columns;
-    const index_t least_rows = min_of(last.band_rows > 0 ? last.band_rows : granule, rows);
+    const index_t least_rows = min_of(last.band_rows > 0 ? last.band_rows : unit, rows);
     room_ = min_of(whole, max_of(last.band_rows > 0 ? 0 : budget,
                                  rough_bytes(least_rows, min_of(widest, columns))));
     if (widest < columns)
@@ -83,12 +85,21 @@ class stage_tiling {
       room_ = max_of(room_, min_of(whole, budget));
       return;
     }
-    const index_t smallest = rough_bytes(granule, columns);
-    const index_t each_further = max_of(rough_bytes(9 * granule, columns) - smallest, 8) / 8;
-    rows = min_of(rows, (1 + max_of(budget - smallest, 0) / each_further) * granule);
-    while (rows > granule && rough_bytes(rows, columns) > budget) rows -= granule;
+    const index_t smallest = rough_bytes(unit, columns);
+    const index_t each_further = max_of(rough_bytes(9 * unit, columns) - smallest, 8) / 8;
+    rows = min_of(rows, (1 + max_of(budget - smallest, 0) / each_further) * unit);
+    while (rows > unit && rough_bytes(rows, columns) > budget) rows -= unit;
     // Kernels of filters compute four rows at a time.
     if (rows > 4 && rows < size.h && 4 % granule == 0) rows -= rows % 4;
+  }
+
+  /// Bands are a multiple of this. Each reads all of a contraction's second operand, so it needs a
+  /// few register tiles to pay for that.
+  static index_t row_unit(const stage& work, index_t granule) {
+    for (int number = work.last; number >= 0; number = work.code.steps[number].previous) {
+      if (work.code.steps[number].contracts) return round_up(24, granule);
+    }
+    return granule;
   }
 
   /// What a reduction reads is usually read again, by a sibling or by what follows. So a tile's

@@ -105,6 +105,9 @@ struct op_base {
   static constexpr unsigned folds_literals = 0;
   /// Whether `apply` takes only an instruction or two, so that several steps may each compute it.
   static constexpr bool is_cheap = false;
+  /// Whether it sums products of operands 0 and 1 along one axis of each, whose other axes are the
+  /// result's own. An operator with weights says so by its `form` instead.
+  static constexpr bool contracts = false;
   /// Whether operand 1 must be finite and not zero.
   static constexpr bool has_scale = false;
   /// Given if it only adds rows and columns to an image.
@@ -172,6 +175,7 @@ struct op_info {
   own_kernels kernels;
   unsigned folds_literals;
   bool is_cheap;
+  bool contracts;
   image_border border;
   bool has_access_rule;
   access_rule access;
@@ -252,6 +256,7 @@ inline constexpr op_info info_of = op_info{{},
                                            {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
                                            built_in_or_base<Op>::folds_literals,
                                            built_in_or_base<Op>::is_cheap,
+                                           built_in_or_base<Op>::contracts,
                                            built_in_or_base<Op>::border,
                                            has_access_rule<Op>,
                                            access_rule_of<Op>(),

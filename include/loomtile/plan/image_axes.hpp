@@ -20,6 +20,12 @@ struct image_axes {
     return {extent(0), extent(1), extent(2), extent(3)};
   }
 
+  /// Whether the columns are an axis of items outside the other, as a batch is outside its heads. A
+  /// tile then takes one column.
+  constexpr bool has_outer_items() const {
+    return (*this)[dim::w] >= 0 && (*this)[dim::w] < (*this)[dim::n];
+  }
+
   friend constexpr bool operator==(const image_axes&, const image_axes&) = default;
 
   int of[4];

@@ -90,6 +90,9 @@ struct step_call {
   bool reads_band = false;
   /// Whether that buffer also has the padding of the core's window in place.
   bool comes_padded = false;
+  /// For a core that `contracts`: whether its scratch is as it left it for an earlier band of this
+  /// run.
+  bool resumes = false;
   /// The step that computes operand 0, for a kernel that computes both: a prologue on the CPU, or a
   /// depthwise convolution on a GPU. That operand then has only its extents.
   const step_call* producer = nullptr;

@@ -1,6 +1,7 @@
 // Pass 4: states each step as a problem for the target, and collects the target's candidates.
 #pragma once
 
+#include "loomtile/plan/contraction_axes.hpp"
 #include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -82,6 +83,10 @@ constexpr step_problem state_problem(const graph_view& graph,
       problem.reduction.rank = input.rank();
       for (const index_term& term : access_of(graph, step.core, 0))
         problem.reduction.bits |= term.kind == term_kind::reduced ? 1U << term.axis : 0;
+    }
+    if (core.contracts) {
+      const index_t terms = input[factor_axes(access_of(graph, step.core, 0)).summed];
+      problem.contraction_terms = terms == dyn ? 64 : terms;
     }
     if (has_border) problem.border = graph[given].op->border;
     problem.window = problem.border.around(core.window);

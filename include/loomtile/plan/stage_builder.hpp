@@ -232,6 +232,8 @@ class stage_builder {
         (stage.has_loop[loop_h] && found.buffer_axes[dim::h] == fastest))
       return refuse(step.stored == stored_because::broadcast ? step.stored
                                                              : stored_because::not_local);
+    if (step.contracts && !takes_one_matrix(number, found.axes))
+      return refuse(stored_because::bands_cost_more);
 
     stages_.of[wanted.stage].has_strips = has_strips;
     step.axes = found.axes;
@@ -244,6 +246,16 @@ class stage_builder {
     if (Target::has_device) stages_.of[wanted.reader].producer = number;
     add_to_stage(number, wanted.stage);
     return true;
+  }
+
+  /// Whether tiles along these axes would be bands of one matrix of a contraction's stack.
+  constexpr bool takes_one_matrix(int number, const image_axes& axes) const {
+    const int core = links_.of[number].core;
+    const image_axes own =
+        contraction_axes(access_of(graph_, core, 0), access_of(graph_, core, 1)).tiled();
+    bool takes = true;
+    for (const dim part : tiled_dims) takes = takes && (own[part] < 0 || own[part] == axes[part]);
+    return takes;
   }
 
   /// Two steps of one size that read the same computed value make a stage with two outputs, which

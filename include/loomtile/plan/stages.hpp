@@ -31,6 +31,7 @@ struct staged_step {
   bool takes_padding = false;     ///< its kernel can read a band that has its padding in place
   bool reduces_bands = false;     ///< it reduces an operand that is cheap to read band by band
   bool has_only_filters = false;  ///< for a last step: its stage has weights, but no layer
+  bool contracts = false;         ///< as in `core_choice`
   int row_granule = 1;
   int channel_granule = 1;
   index_t band_rows = 0;  ///< zero to fit the cache
@@ -115,6 +116,7 @@ constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
                     .axes = image_axes_for(problem.form, problem.rank),
                     .takes_padding = choice.core != core_kind::generic &&
                                      problem.input_type == dtype::f32 && keeps_own_padding(problem),
+                    .contracts = choice.contracts,
                     .row_granule = choice.row_granule,
                     .channel_granule = choice.channel_granule,
                     .band_rows = choice.band_rows,

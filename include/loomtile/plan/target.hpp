@@ -42,6 +42,7 @@ struct step_problem {
   int inner_axis = 0;    ///< the output's last axis that is long enough for vectors
   map_problem map;
   reduced_axes reduction;
+  index_t contraction_terms = -1;  ///< of each sum, or a guess, if the core `contracts`
   window_spec window;
   image_border border;  ///< if it is given, `window` has it as padding, and `input` is without it
   index_t groups = 1;
@@ -77,7 +78,10 @@ struct core_choice {
   /// The kernel can compute an element-wise operand 0 as it reads it. See `step_call::producer`.
   bool takes_prologue = false;
   bool reduces = false;  ///< it is of the reduction class
-  bool is_own = false;   ///< the operator's own kernel, which computes all of its output at once
+  /// It multiplies two operands that both vary. Its scratch is its own, and holds one of them,
+  /// packed, from one band to the next.
+  bool contracts = false;
+  bool is_own = false;  ///< the operator's own kernel, which computes all of its output at once
 
   constexpr bool vectorizes(dim axis) const { return vector_axis == static_cast<int>(axis); }
   constexpr bool packs_weights(pattern form) const {

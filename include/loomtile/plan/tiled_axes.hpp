@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loomtile/expr/access_of.hpp"
-#include "loomtile/plan/image_axes.hpp"
+#include "loomtile/plan/contraction_axes.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -25,6 +25,10 @@ class tiled_axes {
       if (node.op->form != pattern::none) {
         of_[index] = image_axes_for(node.op->form, node.type->rank());
         is_known_[index] = true;
+      } else if (node.op->contracts) {
+        of_[index] =
+            contraction_axes(access_of(graph, index, 0), access_of(graph, index, 1)).tiled();
+        is_known_[index] = of_[index][dim::h] >= 0;
       }
       for (int place = 0; !is_known_[index] && place < node.op->arity; ++place) {
         if (is_known_[node.operands[place]]) inherit(index, place);
@@ -55,7 +59,9 @@ class tiled_axes {
       if (axis >= 0 && ((taken >> axis) & 1U) != 0) axis = -1;
       if (axis >= 0) taken |= 1U << axis;
     }
-    is_known_[index] = of_[index][dim::h] >= 0 || of_[index][dim::w] >= 0;
+    // Items that end up inside the rows, as heads do when they are joined, say nothing any more.
+    const image_axes& axes = of_[index];
+    is_known_[index] = axes[dim::h] >= 0 ? axes[dim::n] < axes[dim::h] : axes[dim::w] >= 0;
   }
 
   const graph_view& graph_;

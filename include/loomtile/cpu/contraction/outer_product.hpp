@@ -11,6 +11,33 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// Adds one term to every sum of a register tile: `input(m)` times `weights(n)`. The shorter side
+/// is held in registers while the longer one streams past it.
+template <class Atom, class Sums, int Mr, int Nr>
+LOOMTILE_INLINE inline void add_outer_product(Sums (&sums)[Mr][Nr], auto input, auto weights) {
+  if constexpr (Nr <= Mr) {
+    decltype(weights(0)) held[Nr];
+    LOOMTILE_UNROLLED
+    for (int n = 0; n < Nr; ++n) held[n] = weights(n);
+    LOOMTILE_UNROLLED
+    for (int m = 0; m < Mr; ++m) {
+      const auto streamed = input(m);
+      LOOMTILE_UNROLLED
+      for (int n = 0; n < Nr; ++n) multiply_add_with<Atom>(sums[m][n], held[n], streamed);
+    }
+  } else {
+    decltype(input(0)) held[Mr];
+    LOOMTILE_UNROLLED
+    for (int m = 0; m < Mr; ++m) held[m] = input(m);
+    LOOMTILE_UNROLLED
+    for (int n = 0; n < Nr; ++n) {
+      const auto streamed = weights(n);
+      LOOMTILE_UNROLLED
+      for (int m = 0; m < Mr; ++m) multiply_add_with<Atom>(sums[m][n], streamed, held[m]);
+    }
+  }
+}
+
 /// `V` is a vector of floats, and `W` the type of the packed weights. A *term* is the input
 /// channels that the atom takes at once, which are always four bytes. With `Prefetches`, the next
 /// call's weights come to the cache meanwhile.
@@ -43,28 +70,9 @@ class outer_product
   LOOMTILE_INLINE void accumulate(sums_type (&sums)[mr][nr], const tile_inputs<Tile.mr>& inputs) {
     const auto* weights = reinterpret_cast<const W*>(inputs.weights);
     for_each_term(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
-      // The shorter side is held in registers while the longer one streams past it.
-      if constexpr (nr <= mr) {
-        weight_vector held[nr];
-        LOOMTILE_UNROLLED
-        for (int n = 0; n < nr; ++n) held[n] = load_weights(weights, n);
-        LOOMTILE_UNROLLED
-        for (int m = 0; m < mr; ++m) {
-          const input_vector streamed = load_input(inputs, input, m);
-          LOOMTILE_UNROLLED
-          for (int n = 0; n < nr; ++n) multiply_add_with<Atom>(sums[m][n], held[n], streamed);
-        }
-      } else {
-        input_vector held[mr];
-        LOOMTILE_UNROLLED
-        for (int m = 0; m < mr; ++m) held[m] = load_input(inputs, input, m);
-        LOOMTILE_UNROLLED
-        for (int n = 0; n < nr; ++n) {
-          const weight_vector streamed = load_weights(weights, n);
-          LOOMTILE_UNROLLED
-          for (int m = 0; m < mr; ++m) multiply_add_with<Atom>(sums[m][n], streamed, held[m]);
-        }
-      }
+      add_outer_product<Atom>(
+          sums, [&](int m) LOOMTILE_INLINE { return load_input(inputs, input, m); },
+          [&](int n) LOOMTILE_INLINE { return load_weights(weights, n); });
       weights += Tile.channels() * depth;
       if constexpr (Prefetches) {
         __builtin_prefetch(ahead_, 0, 2);

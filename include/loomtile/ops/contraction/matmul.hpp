@@ -12,6 +12,7 @@ struct matmul_op : op_base {
   static constexpr std::string_view usage = "a | matmul(b)";
   static constexpr op_kind kind = op_kind::reducing;
   static constexpr int arity = 2;
+  static constexpr bool contracts = true;
 
   static constexpr tensor_type stack_of(const tensor_type& x) {
     tensor_type stack{x.element, {}, x.dyn_axes};

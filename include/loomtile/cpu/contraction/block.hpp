@@ -1,0 +1,46 @@
+// What the contraction driver and its micro-kernels pass to each other. C = A B, where a sum runs
+// along a row of A and down a column of B.
+//
+// A *panel* is as many columns of B as a register tile has. Packed, it is read from start to end:
+//
+//   panel 0:  term 0: [column 0 .. NR * lanes - 1]   term 1: [...]   ...
+//   panel 1:  ...
+#pragma once
+
+#include "loomtile/core/extents.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The rows of the tallest register tile. The others have two and four fewer.
+inline constexpr int product_mr = 6;
+/// The columns of B whose dot products are summed at once.
+inline constexpr int dots_at_once = 8;
+
+/// The operands of one call of a micro-kernel. Strides are in elements, and A's terms are adjacent.
+struct product_block {
+  const float* a;
+  index_t a_row;
+  const float* b;
+  index_t b_term, b_panel;
+  float* c;
+  index_t c_row;
+  index_t rows, panels, terms;
+  bool continues;  ///< the sums start from what C holds, and not from zero
+};
+
+using product_function = void (*)(const product_block&);
+
+/// The compiled loops for one processor.
+struct product_loops {
+  /// By `mr / 2 - 1`, and by the logarithm of NR. `rows` is a multiple of MR, or one less than MR.
+  product_function tiles[product_mr / 2][3];
+  /// For one row of A, where B's terms are adjacent too. Each panel is one column. C must have room
+  /// for a vector for each, and for `dots_at_once` more.
+  product_function dots;
+  index_t lanes;
+  index_t nr;  ///< of the widest tile
+
+  constexpr index_t panel_columns() const { return nr * lanes; }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,40 @@
+// Contractions of two operands that both vary, as the planner and `explain` see them.
+#pragma once
+
+#include <string>
+
+#include "loomtile/cpu/contraction/block.hpp"
+#include "loomtile/cpu/cost.hpp"
+#include "loomtile/reference/generic_candidates.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The driver follows the strides that it is given, and chooses its blocks in each run.
+constexpr cpu_candidate_list contraction_candidates(const step_problem& problem,
+                                                    const processor& cpu) {
+  cpu_candidate_list candidates = generic_candidates<cpu_choice>(problem, "this operator");
+  if (candidates.count == 0 || problem.demanded.has(setting::algorithm)) return candidates;
+  cpu_candidate& only = candidates.list[0];
+  only.choice.contracts = true;
+  only.choice.lanes = cpu.lanes;
+  only.choice.mr = product_mr;
+  only.choice.nr = cpu.registers / 8;
+  const double size = size_of(typical(problem.output));
+  only.cost = size * real(problem.contraction_terms) / real(2 * index_t{cpu.lanes});
+  only.unit_axis = problem.rank - 1;
+  only.read_penalty = size_of(typical(problem.input)) / 2;
+  only.write_penalty = size / 2;
+  return candidates;
+}
+
+inline std::string describe_contraction_loops(const cpu_choice& choice) {
+  return loop_nest(choice)
+      .loop({"each matrix of the stack"})
+      .loop({"each block of columns, of rows and of terms"})
+      .line({"pack the second operand into panels, unless few rows use it"})
+      .line({"sum register tiles of ", choice.mr, " rows by ", choice.nr, " vectors of ",
+             choice.lanes, " lanes, or for a vector dot products"})
+      .text();
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

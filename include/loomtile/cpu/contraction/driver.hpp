@@ -1,0 +1,263 @@
+// The driver of contractions whose operands both vary. It reads the roles of the axes from the
+// access maps and follows the strides of each run, so a transposition costs no step of its own.
+//
+// A sum is added up in an order that depends only on the whole tensors, and never on the box that
+// is wanted.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "loomtile/cpu/contraction/packing.hpp"
+#include "loomtile/cpu/map/matrix_writer.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+class contraction_driver {
+ public:
+  LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const contraction_config& config,
+                                                       const step_call& call) {
+    return contraction_scratch(config.loops, {call.access(0), call.access(1)}).bytes;
+  }
+
+  LOOMTILE_SHARED static void run(const contraction_config& config, const step_call& call) {
+    contraction_driver(config, call, {call.access(0), call.access(1)}).compute_stack();
+  }
+
+ private:
+  /// How B reaches the micro-kernels.
+  enum class reading : std::uint8_t {
+    packed,
+    in_place,  ///< its columns are adjacent, and too few rows use it for packing to pay
+    as_dots    ///< its terms are adjacent, and A is little more than a vector
+  };
+
+  /// An operand, with the side of the result that only it indexes.
+  struct factor {
+    index_t stride(int own_axis) const { return own_axis < 0 ? 0 : tensor->strides[own_axis]; }
+    index_t line_stride() const { return side < 0 ? 0 : stride(axes->own[side]); }
+    index_t term_stride() const { return stride(axes->summed); }
+
+    factor_matrix matrix_at(const position& at, const extents& result) const {
+      factor_matrix matrix{static_cast<const float*>(tensor->data), line_stride(), term_stride(),
+                           0};
+      for (int axis = 0; axis < result.rank(); ++axis) {
+        if (axis == side || axes->own[axis] < 0) continue;
+        matrix.data += at[axis] * stride(axes->own[axis]);
+        matrix.number = matrix.number * result[axis] + at[axis];
+      }
+      return matrix;
+    }
+
+    const tensor_ref* tensor;
+    const factor_axes* axes;
+    int side;
+    index_t extent = 1;
+    interval wanted{0, 1};
+  };
+
+  contraction_driver(const contraction_config& config, const step_call& call,
+                     const contraction_axes& axes)
+      : config_(config),
+        loops_(config.loops),
+        axes_(axes),
+        memory_(call.scratch),
+        scratch_(loops_, axes),
+        stack_(box_of(call)),
+        packer_(config, call),
+        writer_(*config.write, call, memory_ + scratch_.c),
+        left_(take_side({&call.operand(0), &axes.left, axes.rows})),
+        right_(take_side({&call.operand(1), &axes.right, axes.columns})) {
+    // Too few columns would leave vectors half empty, so it computes the transposed product.
+    if (right_.extent <= loops_.lanes / 2 && right_.extent < left_.extent) std::swap(left_, right_);
+    choose_blocks();
+  }
+
+  /// Takes a factor's side out of the box, which leaves the stack.
+  factor take_side(factor own) {
+    if (own.side < 0) return own;
+    own.extent = axes_.result[own.side];
+    own.wanted.begin = stack_.origin[own.side];
+    own.wanted.end = own.wanted.begin + std::exchange(stack_.shape[own.side], 1);
+    return own;
+  }
+
+  void choose_blocks() {
+    const index_t rows = max_of(left_.wanted.size(), 1);
+    const index_t terms = max_of(axes_.terms, 1);
+    const index_t panel = loops_.panel_columns();
+    const index_t in_first_level = config_.l1_bytes / 2 / index_t{sizeof(float)};
+    block_rows_ = min_of(round_up(ceil_div(rows, ceil_div(rows, block_rows)), product_mr), rows);
+    const bool is_small = magnitude_of(right_.term_stride()) <= in_first_level / terms;
+    if (right_.term_stride() == 1 && left_.extent <= 4 && terms >= loops_.lanes) {
+      reading_ = reading::as_dots;
+      block_columns_ = left_.extent == 1 ? block_columns : min_of(in_first_level / terms, 64);
+      block_columns_ = round_up(max_of(block_columns_, 1), dots_at_once);
+      block_terms_ = part_terms;
+      return;
+    }
+    if (right_.line_stride() == 1 && (is_small || left_.extent <= 3 * product_mr)) {
+      reading_ = reading::in_place;
+      // A few long rows of B at a time are what the processor prefetches best.
+      if (!is_small) block_columns_ = in_first_level / block_rows_, block_terms_ = 8;
+    } else if (left_.extent <= block_rows) {
+      block_columns_ = block_columns / 2;
+    }
+    // B is packed only as far ahead as it will be used again: by other blocks of rows, or by the
+    // next bands.
+    const index_t deepest = min_of(terms, scratch_.packed_room / panel / block_terms * block_terms);
+    slab_terms_ =
+        block_rows_ == left_.extent || deepest == 0 ? min_of(terms, block_terms) : deepest;
+    const index_t widest = max_of(scratch_.packed_room / slab_terms_ / panel, 1) * panel;
+    if (reading_ == reading::packed) block_columns_ = min_of(block_columns_, widest);
+    block_columns_ =
+        max_of(min_of(block_columns_, scratch_.c_room / block_rows_) / panel, 1) * panel;
+    slab_columns_ = rows < left_.extent && slab_terms_ == terms ? widest : block_columns_;
+  }
+
+  void compute_stack() {
+    for_each_position(stack_.shape, [&](const position& turn) {
+      output_matrix part{stack_.origin, left_.side < 0 ? 0 : left_.side,
+                         right_.side < 0 ? 0 : right_.side, 0, 0};
+      for (int axis = 0; axis < stack_.shape.rank(); ++axis) part.origin[axis] += turn[axis];
+      a_ = left_.matrix_at(part.origin, axes_.result);
+      b_ = right_.matrix_at(part.origin, axes_.result);
+      for (interval columns{0, right_.wanted.begin}; columns.end < right_.wanted.end;) {
+        columns = next_columns(columns.end, part);
+        for (index_t row = left_.wanted.begin; row < left_.wanted.end; row += block_rows_)
+          compute_block(part, {row, min_of(row + block_rows_, left_.wanted.end)}, columns);
+      }
+    });
+  }
+
+  /// Micro-kernels take whole vectors, so where they touch B or C in place, a last part of one is a
+  /// block of its own.
+  interval next_columns(index_t first, output_matrix part) const {
+    index_t count = part.columns = min_of(block_columns_, right_.wanted.end - first);
+    const bool is_in_place = reading_ == reading::in_place ||
+                             (reading_ == reading::packed && writer_.in_output(part) != nullptr);
+    if (is_in_place && count > loops_.lanes) count -= count % loops_.lanes;
+    return {first, first + count};
+  }
+
+  LOOMTILE_SHARED void compute_block(output_matrix part, interval rows, interval columns) {
+    part.rows = rows.size(), part.columns = columns.size();
+    if (left_.side >= 0) part.origin[left_.side] = rows.begin;
+    if (right_.side >= 0) part.origin[right_.side] = columns.begin;
+    const index_t pitch = round_up(columns.size(), loops_.lanes);
+    const bool is_long = axes_.terms > part_terms;
+    std::byte* const direct = pitch == columns.size() ? writer_.in_output(part) : nullptr;
+    product_block block{};
+    block.c = reinterpret_cast<float*>(direct != nullptr ? direct : writer_.buffer());
+    block.c_row = direct != nullptr ? writer_.stride(part.row_axis) : pitch;
+
+    index_t term = 0;
+    do {
+      // The last part takes in what would be too short for a vector.
+      const interval terms{
+          term, axes_.terms - term < block_terms_ + loops_.lanes && reading_ == reading::as_dots
+                    ? axes_.terms
+                    : min_of(term + block_terms_, axes_.terms)};
+      block.continues = term % part_terms != 0;
+      multiply(block, rows, columns, terms);
+      term = terms.end;
+      if (is_long && (term % part_terms == 0 || term == axes_.terms))
+        add_part(block, part, terms.begin < part_terms);
+    } while (term < axes_.terms);
+    if (direct == nullptr) writer_.write(part, pitch);
+  }
+
+  /// Adds C to the totals, and leaves their value in it.
+  void add_part(const product_block& block, const output_matrix& part, bool is_first) const {
+    auto* total = reinterpret_cast<double*>(memory_ + scratch_.totals);
+    for (index_t row = 0; row < part.rows; ++row) {
+      float* const sums = block.c + row * block.c_row;
+      for (index_t i = 0; i < part.columns; ++i, ++total)
+        sums[i] = static_cast<float>(*total = double{sums[i]} + (is_first ? 0 : *total));
+    }
+  }
+
+  void multiply(product_block block, interval rows, interval columns, interval terms) {
+    block.terms = terms.size();
+    block.rows = rows.size();
+    block.a = a_.at(rows.begin, terms.begin);
+    block.a_row = a_.line;
+    if (a_.term != 1 && block.terms > 1) {
+      auto* const copy = reinterpret_cast<float*>(memory_ + scratch_.a);
+      config_.copy({copy, 1, block.terms}, a_.by_terms(rows.begin, terms.begin), block.terms,
+                   block.rows);
+      block.a = copy;
+      block.a_row = block.terms;
+    }
+    block.b = b_.at(columns.begin, terms.begin);
+    if (reading_ == reading::as_dots) return multiply_by_rows(block, columns.size());
+    block.b_term = b_.term;
+    block.b_panel = loops_.panel_columns();
+    if ((reading_ == reading::packed || columns.size() < loops_.lanes) && block.terms > 0) {
+      packer_.provide(block, b_, columns, terms,
+                      {b_.number,
+                       {columns.begin, min_of(columns.begin + slab_columns_, right_.wanted.end)},
+                       {terms.begin, min_of(terms.begin + slab_terms_, axes_.terms)}});
+    }
+    multiply_in_tiles(block, ceil_div(columns.size(), loops_.lanes));
+  }
+
+  void multiply_by_rows(const product_block& block, index_t columns) const {
+    product_block row = block;
+    row.b_panel = b_.line;
+    row.panels = columns;
+    row.c = reinterpret_cast<float*>(memory_ + scratch_.dots);
+    for (index_t i = 0; i < block.rows; ++i, row.a += block.a_row) {
+      loops_.dots(row);
+      std::memcpy(block.c + i * block.c_row, row.c,
+                  static_cast<std::size_t>(columns) * sizeof(float));
+    }
+  }
+
+  /// Whole panels go first. What is left of a panel takes narrower tiles.
+  void multiply_in_tiles(product_block block, index_t vectors) const {
+    for (int width = loops_.nr == 4 ? 2 : 1; width >= 0; --width) {
+      const index_t nr = index_t{1} << width;
+      block.panels = vectors / nr;
+      if (block.panels > 0) multiply_panels(block, width);
+      block.b += block.panels * (nr == loops_.nr ? block.b_panel : nr * loops_.lanes);
+      block.c += block.panels * nr * loops_.lanes;
+      vectors %= nr;
+    }
+  }
+
+  /// Whole tiles go first. Two tiles of four rows are quicker than one of six and one of two.
+  void multiply_panels(product_block block, int width) const {
+    index_t rest = block.rows % product_mr;
+    if (rest > 0 && rest <= 2 && block.rows > rest) rest += product_mr;
+    block.rows -= rest;
+    for (index_t mr = product_mr; block.rows + rest > 0; mr = block.rows) {
+      if (block.rows > 0) loops_.tiles[(mr - 1) / 2][width](block);
+      block.a += block.rows * block.a_row;
+      block.c += block.rows * block.c_row;
+      block.rows = rest > product_mr ? 4 : rest;
+      rest -= block.rows;
+    }
+  }
+
+  const contraction_config& config_;
+  const product_loops& loops_;
+  const contraction_axes& axes_;
+  std::byte* memory_;
+  contraction_scratch scratch_;
+  box stack_;
+  panel_packer packer_;
+  matrix_writer writer_;
+  factor left_, right_;
+  factor_matrix a_{}, b_{};  ///< at the current place in the stack
+
+  reading reading_ = reading::packed;
+  index_t block_rows_ = block_rows;
+  index_t block_columns_ = block_columns;
+  index_t block_terms_ = block_terms;
+  index_t slab_columns_ = 0;
+  index_t slab_terms_ = 0;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,56 @@
+// Products of two operands that both vary, alone and as attention.
+#include <random>
+#include <vector>
+
+#include "cpu/fixtures.hpp"
+
+namespace cpu_test::contraction_test {
+namespace {
+
+constexpr auto a = lt::input<"a", float, dyn, dyn, dyn>;
+constexpr auto b = lt::input<"b", float, dyn, dyn, dyn>;
+
+support::sizes product_of(lt::index_t stack, lt::index_t m, lt::index_t n, lt::index_t k) {
+  return {{stack, m, n}, {{"a", {stack, m, k}}, {"b", {stack, k, n}}}};
+}
+
+/// Each side is empty, short, near a tile's or past a block's.
+std::vector<support::sizes> awkward_products() {
+  std::vector<support::sizes> runs{
+      product_of(2, 0, 3, 4),    product_of(2, 3, 0, 4),     product_of(2, 7, 19, 0),
+      product_of(0, 3, 3, 3),    product_of(1, 1, 1, 1),     product_of(1, 101, 21, 261),
+      product_of(1, 20, 277, 9), product_of(1, 2, 300, 70),  product_of(1, 300, 3, 17),
+      product_of(2, 2, 9, 4099), product_of(1, 19, 17, 4500)};
+  std::mt19937 random(7);
+  const auto length = [&] { return support::awkward_lengths[random() % 16]; };
+  for (int i = 0; i < 24; ++i) runs.push_back(product_of(1 + i % 2, length(), length(), length()));
+  return runs;
+}
+
+TEST_CASE("matmul of any extents, with either operand transposed") {
+  constexpr auto y = a | lt::matmul(b);
+  static_assert(lt::plan_of(y, cpu).scalar_kernels == 0);
+  const oracle reference(y, {.runs = awkward_products()});
+  reference.check(cpu);
+  reference.check(sixteen_lanes);
+  reference.check(tiny_cache);
+}
+
+TEST_CASE("matmul with an epilogue that changes the type") {
+  constexpr auto scaled = (a | lt::matmul(b)) * lt::input<"scale", float, dyn, dyn, 1>;
+  constexpr auto y = lt::where(lt::input<"keep", bool, dyn>, scaled, lt::lit<0.5F>);
+  static_assert(lt::plan_of(y, cpu).kernels == 1);
+  oracle(y, {.runs = awkward_products()}).check(cpu);
+}
+
+TEST_CASE("matmul of vectors, and of stacks that broadcast") {
+  constexpr auto vector = lt::input<"v", float, 37>;
+  constexpr auto stack = lt::input<"s", float, 3, 1, 37, 37>;
+  constexpr auto other = lt::input<"t", float, 20, 37, 2>;
+  oracle(lt::outputs(vector | lt::matmul(vector), vector | lt::matmul(stack),
+                     stack | lt::matmul(vector), stack | lt::matmul(other)))
+      .check(cpu);
+}
+
+}  // namespace
+}  // namespace cpu_test::contraction_test
