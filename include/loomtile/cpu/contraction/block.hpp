@@ -16,16 +16,22 @@ inline constexpr int product_mr = 6;
 /// The columns of B whose dot products are summed at once.
 inline constexpr int dots_at_once = 8;
 
+/// The vectors of the tile for a single row. It needs that many to keep the processor busy.
+inline constexpr int single_row_nr = 8;
+
 /// The operands of one call of a micro-kernel. Strides are in elements, and A's terms are adjacent.
 struct product_block {
-  const float* a;
-  index_t a_row;
-  const float* b;
-  index_t b_term, b_panel;
-  float* c;
-  index_t c_row;
-  index_t rows, panels, terms;
-  bool continues;  ///< the sums start from what C holds, and not from zero
+  const float* a = nullptr;
+  index_t a_row = 0;
+  const float* b = nullptr;
+  index_t b_term = 0, b_panel = 0;
+  float* c = nullptr;
+  index_t c_row = 0;
+  index_t rows = 0, panels = 0, terms = 0;
+  bool continues = false;  ///< the sums start from what C holds, and not from zero
+  /// Whether a row of tiles comes at a time. Otherwise one panel at a time passes all the rows, and
+  /// so stays in the first-level cache.
+  bool by_rows = false;
 };
 
 using product_function = void (*)(const product_block&);
@@ -34,6 +40,10 @@ using product_function = void (*)(const product_block&);
 struct product_loops {
   /// By `mr / 2 - 1`, and by the logarithm of NR. `rows` is a multiple of MR, or one less than MR.
   product_function tiles[product_mr / 2][3];
+  /// For one row of A, where B is read in place. Its panels have `single_row_nr` vectors.
+  product_function single_row;
+  /// Packs `panels` whole panels of B, whose columns are adjacent, into C. Those are `c_row` apart.
+  product_function pack;
   /// For one row of A, where B's terms are adjacent too. Each panel is one column. C must have room
   /// for a vector for each, and for `dots_at_once` more.
   product_function dots;

@@ -83,24 +83,26 @@ class contraction_driver {
     return own;
   }
 
+  /// The floats of one operand that can stay in the first-level cache.
+  index_t in_first_level() const { return config_.l1_bytes / 2 / index_t{sizeof(float)}; }
+
   void choose_blocks() {
     const index_t rows = max_of(left_.wanted.size(), 1);
     const index_t terms = max_of(axes_.terms, 1);
     const index_t panel = loops_.panel_columns();
-    const index_t in_first_level = config_.l1_bytes / 2 / index_t{sizeof(float)};
     block_rows_ = min_of(round_up(ceil_div(rows, ceil_div(rows, block_rows)), product_mr), rows);
-    const bool is_small = magnitude_of(right_.term_stride()) <= in_first_level / terms;
+    const bool is_small = magnitude_of(right_.term_stride()) <= in_first_level() / terms;
     if (right_.term_stride() == 1 && left_.extent <= 4 && terms >= loops_.lanes) {
       reading_ = reading::as_dots;
-      block_columns_ = left_.extent == 1 ? block_columns : min_of(in_first_level / terms, 64);
+      block_columns_ = left_.extent == 1 ? block_columns : min_of(in_first_level() / terms, 64);
       block_columns_ = round_up(max_of(block_columns_, 1), dots_at_once);
       block_terms_ = part_terms;
       return;
     }
-    if (right_.line_stride() == 1 && (is_small || left_.extent <= 3 * product_mr)) {
+    if (right_.line_stride() == 1 && (is_small || left_.extent <= product_mr)) {
       reading_ = reading::in_place;
       // A few long rows of B at a time are what the processor prefetches best.
-      if (!is_small) block_columns_ = in_first_level / block_rows_, block_terms_ = 8;
+      if (!is_small) block_columns_ = in_first_level() / block_rows_, block_terms_ = 8;
     } else if (left_.extent <= block_rows) {
       block_columns_ = block_columns / 2;
     }
@@ -200,7 +202,22 @@ class contraction_driver {
                        {columns.begin, min_of(columns.begin + slab_columns_, right_.wanted.end)},
                        {terms.begin, min_of(terms.begin + slab_terms_, axes_.terms)}});
     }
-    multiply_in_tiles(block, ceil_div(columns.size(), loops_.lanes));
+    index_t vectors = ceil_div(columns.size(), loops_.lanes);
+    if (reading_ == reading::in_place && block.rows == 1) vectors -= multiply_row(block, vectors);
+    // Short sums mostly write C, which is quickest a few long rows at a time.
+    block.by_rows = block.terms * vectors * loops_.lanes <= in_first_level();
+    multiply_in_tiles(block, vectors);
+  }
+
+  /// Moves the block past the vectors that it takes, and returns their number.
+  index_t multiply_row(product_block& block, index_t vectors) const {
+    product_block row = block;
+    row.panels = vectors / single_row_nr;
+    row.b_panel = single_row_nr * loops_.lanes;
+    loops_.single_row(row);
+    block.b += row.panels * row.b_panel;
+    block.c += row.panels * row.b_panel;
+    return row.panels * single_row_nr;
   }
 
   void multiply_by_rows(const product_block& block, index_t columns) const {

@@ -8,38 +8,65 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Takes one panel at a time past all the rows, so that it stays in the first-level cache.
-template <class V, int Mr, int Nr>
-LOOMTILE_KERNEL void multiply_tiles(const product_block& block) {
-  for (index_t panel = 0; panel < block.panels; ++panel) {
-    for (index_t row = 0; row < block.rows; row += Mr) {
-      // A tile that is one row short computes its last row twice.
-      const auto row_at = [&](int m) { return m < Mr - 1 ? m : min_of(m, block.rows - 1); };
-      float* const c = block.c + row * block.c_row + panel * Nr * V::lanes;
-      const auto in_c = [&](int m, int n) { return c + row_at(m) * block.c_row + n * V::lanes; };
+/// The first element of a register tile in each operand.
+struct tile_corner {
+  const float* a;
+  const float* b;
+  float* c;
+};
 
-      V sums[Mr][Nr];
-      for_each_vector<Mr, Nr>([&](int m, int n) LOOMTILE_INLINE { sums[m][n] = V(0.0F); });
-      if (block.continues) {
-        for_each_vector<Mr, Nr>([&](int m, int n)
-                                    LOOMTILE_INLINE { sums[m][n] = V::load(in_c(m, n)); });
-      }
-      // Terms count up to zero from the rows' ends, so the loop has one counter.
-      const float* ends[Mr];
-      LOOMTILE_UNROLLED
-      for (int m = 0; m < Mr; ++m)
-        ends[m] = address_barrier(block.a + (row + row_at(m)) * block.a_row + block.terms);
-      const float* b = block.b + panel * block.b_panel;
-      const index_t b_term = block.b_term;
-      LOOMTILE_PLAIN_LOOP
-      for (index_t term = -block.terms; term < 0; ++term, b += b_term) {
-        add_outer_product<atom<float_atom>>(
-            sums, [&](int m) LOOMTILE_INLINE { return V(ends[m][term]).in_register(); },
-            [&](int n) LOOMTILE_INLINE { return V::load(b + n * V::lanes).in_register(); });
-      }
-      memory_barrier();
-      for_each_vector<Mr, Nr>([&](int m, int n) LOOMTILE_INLINE { sums[m][n].store(in_c(m, n)); });
+template <class V, int Mr, int Nr>
+LOOMTILE_INLINE inline void multiply_tile(const product_block& block, tile_corner corner) {
+  // A tile that is one row short computes its last row twice.
+  const auto for_each_row = [&](auto* row, index_t stride, auto visit) LOOMTILE_INLINE {
+    LOOMTILE_UNROLLED
+    for (int m = 0; m < Mr; ++m) {
+      visit(m, row);
+      row = address_barrier(row + (m == Mr - 2 && block.rows < Mr ? 0 : stride));
     }
+  };
+  const auto for_each_sum = [&](auto visit) LOOMTILE_INLINE {
+    for_each_row(corner.c, block.c_row, [&](int m, float* row) LOOMTILE_INLINE {
+      LOOMTILE_UNROLLED
+      for (int n = 0; n < Nr; ++n) visit(m, n, row + n * V::lanes);
+    });
+  };
+
+  V sums[Mr][Nr];
+  if (block.continues) {
+    for_each_sum([&](int m, int n, const float* c) LOOMTILE_INLINE { sums[m][n] = V::load(c); });
+  } else {
+    for_each_vector<Mr, Nr>([&](int m, int n) LOOMTILE_INLINE { sums[m][n] = V(0.0F); });
+  }
+  // Terms count up to zero from the rows' ends, so the loop has one counter.
+  const float* ends[Mr];
+  for_each_row(corner.a + block.terms, block.a_row,
+               [&](int m, const float* end) LOOMTILE_INLINE { ends[m] = end; });
+  LOOMTILE_PLAIN_LOOP
+  for (index_t term = -block.terms; term < 0; ++term, corner.b += block.b_term) {
+    add_outer_product<atom<float_atom>>(
+        sums, [&](int m) LOOMTILE_INLINE { return V(ends[m][term]).in_register(); },
+        [&](int n) LOOMTILE_INLINE { return V::load(corner.b + n * V::lanes).in_register(); });
+  }
+  for_each_sum([&](int m, int n, float* c) LOOMTILE_INLINE { sums[m][n].store(c); });
+}
+
+template <class V, int Mr, int Nr>
+LOOMTILE_KERNEL void multiply_tiles(const product_block& given) {
+  struct loop {
+    void advance(tile_corner& corner) const { corner.a += a, corner.b += b, corner.c += c; }
+    index_t count, a, b, c;
+  };
+  const product_block block = given;  // a local copy cannot alias the stores
+  const loop rows{ceil_div(block.rows, Mr), Mr * block.a_row, 0, Mr * block.c_row};
+  const loop panels{block.panels, 0, block.b_panel, Nr * V::lanes};
+  const loop outer = block.by_rows ? rows : panels;
+  const loop inner = block.by_rows ? panels : rows;
+  tile_corner first{block.a, block.b, block.c};
+  for (index_t i = outer.count; i > 0; --i, outer.advance(first)) {
+    tile_corner corner = first;
+    for (index_t j = inner.count; j > 0; --j, inner.advance(corner))
+      multiply_tile<V, Mr, Nr>(block, corner);
   }
 }
 
@@ -78,6 +105,27 @@ LOOMTILE_KERNEL void multiply_dots(const product_block& block) {
   part_loops<sum_of_all, float, V>::fold(block.c, block.panels, V::lanes);
 }
 
+/// It takes a few terms at a time, so that it reads long runs and writes whole cache lines.
+template <class V, int Nr>
+LOOMTILE_KERNEL void pack_panels(const product_block& given) {
+  constexpr index_t width = index_t{Nr} * V::lanes;
+  constexpr index_t at_once = 4;
+  const product_block block = given;  // a local copy cannot alias the stores
+  for (index_t first = 0; first < block.terms; first += at_once) {
+    const index_t count = min_of(at_once, block.terms - first);
+    for (index_t panel = 0; panel < block.panels; ++panel) {
+      const float* from = block.b + first * block.b_term + panel * width;
+      float* to = block.c + panel * block.c_row + first * width;
+      LOOMTILE_PLAIN_LOOP
+      for (index_t term = 0; term < count; ++term, from += block.b_term, to += width) {
+        __builtin_prefetch(from + 2 * at_once * block.b_term);
+        LOOMTILE_UNROLLED
+        for (int n = 0; n < Nr; ++n) V::load(from + n * V::lanes).store(to + n * V::lanes);
+      }
+    }
+  }
+}
+
 /// Null for a tile that the registers cannot hold.
 template <class V, int Mr, int Nr, int Widest>
 constexpr product_function tile_function() {
@@ -90,6 +138,8 @@ inline constexpr product_loops product_loops_of{
     .tiles = {{&multiply_tiles<V, 2, 1>, &multiply_tiles<V, 2, 2>, tile_function<V, 2, 4, Nr>()},
               {&multiply_tiles<V, 4, 1>, &multiply_tiles<V, 4, 2>, tile_function<V, 4, 4, Nr>()},
               {&multiply_tiles<V, 6, 1>, &multiply_tiles<V, 6, 2>, tile_function<V, 6, 4, Nr>()}},
+    .single_row = &multiply_tiles<V, 1, single_row_nr>,
+    .pack = &pack_panels<V, Nr>,
     .dots = &multiply_dots<V>,
     .lanes = V::lanes,
     .nr = Nr};

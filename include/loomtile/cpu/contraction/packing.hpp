@@ -35,7 +35,7 @@ struct packed_slab {
 class panel_packer {
  public:
   panel_packer(const contraction_config& config, const step_call& call)
-      : copy_(config.copy),
+      : config_(config),
         width_(config.loops.panel_columns()),
         held_(call.resumes ? *std::launder(reinterpret_cast<packed_slab*>(call.scratch))
                            : *new(call.scratch) packed_slab),
@@ -60,25 +60,28 @@ class panel_packer {
   }
 
  private:
-  /// Where B's columns are adjacent, it takes a few terms at a time, to read memory in order.
   LOOMTILE_SHARED void pack(const factor_matrix& b, const packed_slab& slab) {
     held_ = slab;
-    const index_t depth = slab.terms.size();
-    const index_t at_once = b.line == 1 ? 16 : depth;
-    if (slab.columns.size() % width_ != 0) {
-      std::memset(panels_ + slab.columns.size() / width_ * width_ * depth, 0,
-                  static_cast<std::size_t>(width_ * depth) * sizeof(float));
-    }
-    for (index_t term = 0; term < depth; term += at_once) {
-      for (index_t column = 0; column < slab.columns.size(); column += width_) {
-        copy_({panels_ + column * depth + term * width_, width_, 1},
-              b.by_terms(slab.columns.begin + column, slab.terms.begin + term),
-              min_of(at_once, depth - term), min_of(width_, slab.columns.size() - column));
-      }
+    const auto& [matrix, columns, terms] = slab;
+    const index_t panel_size = width_ * terms.size();
+    const index_t whole = b.line == 1 ? columns.size() / width_ : 0;
+    config_.loops.pack({.b = b.at(columns.begin, terms.begin),
+                        .b_term = b.term,
+                        .c = panels_,
+                        .c_row = panel_size,
+                        .panels = whole,
+                        .terms = terms.size()});
+    float* panel = panels_ + whole * panel_size;
+    for (index_t column = columns.begin + whole * width_; column < columns.end;
+         column += width_, panel += panel_size) {
+      const index_t count = min_of(width_, columns.end - column);
+      if (count % config_.loops.lanes != 0)
+        std::memset(panel, 0, static_cast<std::size_t>(panel_size) * sizeof(float));
+      config_.copy({panel, width_, 1}, b.by_terms(column, terms.begin), terms.size(), count);
     }
   }
 
-  matrix_copy copy_;
+  const contraction_config& config_;
   index_t width_;  ///< of a panel
   packed_slab& held_;
   float* panels_;
