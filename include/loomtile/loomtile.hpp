@@ -45,6 +45,7 @@
 #include "loomtile/ops/reindexing/resize.hpp"
 #include "loomtile/ops/window/one_dimensional.hpp"
 #include "loomtile/ops/window/pool.hpp"
+#include "loomtile/ops/window/three_dimensional.hpp"
 #include "loomtile/partition/dot.hpp"
 #include "loomtile/reference/target.hpp"
 #include "loomtile/rewrite/rewrite.hpp"

@@ -25,6 +25,16 @@ constexpr auto y = x | lt::prelu(four);
 #elif defined(CASE_conv1d_of_an_image)
 // expect: conv1d: the input [1, 4, 8, 8] must have three axes
 constexpr auto y = x | lt::conv1d(w);
+#elif defined(CASE_three_strides_for_an_image)
+// expect: max_pool2d: write stride<All> or stride<H, W>
+constexpr auto y = x | lt::max_pool2d(lt::window<2>, lt::stride<1, 2, 2>);
+#elif defined(CASE_conv3d_of_an_image)
+// expect: conv3d: the input [1, 4, 8, 8] must have five axes
+constexpr auto y = x | lt::conv3d(w);
+#elif defined(CASE_window_deeper_than_its_volume)
+// expect: conv3d: the window spans 3x1x1 and does not fit in the input [1, 4, 1, 8, 8]
+constexpr auto y =
+    x | lt::unsqueeze(lt::axis<2>) | lt::conv3d(lt::param<"w", float, 2, 4, 3, 1, 1>);
 #elif defined(CASE_transposed_weights)
 // expect: conv_transpose2d: the weights [6, 4, 3, 3] must have
 constexpr auto y = x | lt::conv_transpose2d(lt::param<"w", float, 6, 4, 3, 3>);

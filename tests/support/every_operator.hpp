@@ -86,4 +86,14 @@ constexpr auto einsum_operators(auto x) {
   return lt::einsum<"ncc,cde->ned">(gram, lt::param<"e", float, 4, 2, 3>);
 }
 
+/// Of N, 4, H, W, seen as a volume with two slices.
+constexpr auto volume_operators(auto x) {
+  const auto slice = x | lt::unsqueeze(lt::axis<2>);
+  return lt::concat(slice, -slice, lt::axis<2>) |
+         lt::conv3d(lt::param<"c", float, 6, 2, 3, 2, 3>, lt::groups<2>,
+                    lt::padding<2, 1, 1, 3, 0, 1>) |
+         lt::relu() | lt::max_pool3d(lt::window<2, 1, 2>, lt::stride<1>, lt::same_lower) |
+         lt::avg_pool3d(lt::window<3>, lt::stride<2>, lt::padding<1>);
+}
+
 }  // namespace support

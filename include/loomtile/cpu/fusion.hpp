@@ -84,6 +84,9 @@ constexpr stored_because obstacle_to_bands(const chain_fusion<cpu_choice>& chain
   const bool weights_stay = load.weight_bytes <= cpu.l2_bytes / 2;
   if (load.layers > (is_large && weights_stay ? 8 : 4)) return stored_because::stage_full;
   if (!chain.feeds_window && !is_large) return stored_because::fits_the_cache;
+  // Repeats would take far more memory than what they are made from.
+  if (chain.producer.problem.map.repeats && static_bytes(chain.value) > 4 * load.weight_bytes)
+    return stored_because::it_is_not;
   const bool pays = chain.feeds_window
                         ? bands_pay_on_cpu(chain.producer, chain.consumer, cpu, band_bytes)
                         : weights_stay;

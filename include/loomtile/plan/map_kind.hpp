@@ -13,6 +13,8 @@ struct map_problem {
   map_kind kind = map_kind::none;
   /// An image's channels and columns stay its channels and columns, so its layout can stay too.
   bool keeps_layout = false;
+  /// A copy of one tensor that gives each element several times, as an unfolded window does.
+  bool repeats = false;
 };
 
 constexpr map_problem map_problem_of(const graph_view& graph, int core) {
@@ -28,6 +30,8 @@ constexpr map_problem map_problem_of(const graph_view& graph, int core) {
       problem.keeps_layout = false;
   }
   if (map.reduction_size() > 1) problem.kind = map_kind::linear_resize;
+  problem.repeats = problem.kind == map_kind::copy && op.arity == 1 &&
+                    static_count(map.result) >= 2 * static_count(map.operand);
   return problem;
 }
 

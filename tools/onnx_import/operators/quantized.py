@@ -97,6 +97,7 @@ def integer_product(
 
 def integer_conv(node: Node, places: tuple[int, int, int], *epilogue: str) -> str:
     window, weights = windows.Window.of(node, places[0]), node[places[0]]
+    require(len(window.sizes) < 3, "it has 3 spatial axes, and only 1 and 2 are imported")
     windows.gives_image(node, weights.shape[0], window.counts(node[0].shape[2:]))
     groups = windows.groups(node, places[0])
     require(

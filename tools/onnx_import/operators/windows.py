@@ -19,9 +19,10 @@ def short_option(name: str, values: list[int], default: list[int] | None = None)
     require(all(0 <= each <= LARGEST for each in values), f"its {name} is not from 0 to {LARGEST}")
     if values == default:
         return ""
-    while len(values) > 1 and values[: len(values) // 2] == values[len(values) // 2 :]:
-        values = values[: len(values) // 2]
-    return option(name, values)
+    half = len(values) // 2
+    if values[:half] == values[half:]:
+        values = values[:half]
+    return option(name, values[:1] if len(set(values)) == 1 else values)
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Window:
     def of(node: Node, weights: int | None) -> "Window":
         """Reads a node's window. `weights` is the index of that operand, or None for a pool."""
         rank = node[0].rank - 2
-        require(rank in (1, 2), f"it has {rank} spatial axes, and only 1 and 2 are imported")
+        require(rank in (1, 2, 3), f"it has {rank} spatial axes, and only 1 to 3 are imported")
         node.static_extent(0, 1)
         sizes = declared = node.attribute("kernel_shape", None)
         if weights is not None:
@@ -141,6 +142,7 @@ def conv(node: Node) -> str:
 def conv_transpose(node: Node) -> str:
     window = Window.of(node, 1)
     rank = len(window.sizes)
+    require(rank < 3, "it has 3 spatial axes, and only 1 and 2 are imported")
     extras = node.attribute("output_padding", [0] * rank)
     wanted = node.attribute("output_shape", None)
     for axis, (reach, stride) in enumerate(zip(window.reaches(), window.strides, strict=True)):
@@ -191,7 +193,7 @@ def over_whole_windows(node: Node) -> Node:
     The average then divides by the whole window.
     """
     peek = replace(node, attributes_read=set())
-    if not peek.attribute("count_include_pad", 0) or node[0].rank > 4:
+    if not peek.attribute("count_include_pad", 0) or node[0].rank > 5:
         return node
     window, ceil = Window.of(peek, None), peek.attribute("ceil_mode", 0)
     if "SAME" in window.mode or (ceil and window.mode == "VALID"):

@@ -88,7 +88,14 @@ struct option_kinds {
   explicit constexpr option_kinds(std::same_as<option_kind> auto... kinds) { (add(kinds), ...); }
   constexpr void add(option_kind kind) { bits |= 1U << static_cast<unsigned>(kind); }
   constexpr bool has(option_kind kind) const { return (bits & option_kinds(kind).bits) != 0; }
+  /// The same kinds, for a window over three axes.
+  constexpr option_kinds with_depth() const {
+    option_kinds kinds = *this;
+    kinds.has_depth = true;
+    return kinds;
+  }
   unsigned bits = 0;
+  bool has_depth = false;
 };
 
 template <option_kind Kind, int... Values>
@@ -102,6 +109,7 @@ struct dyn_option {};
 struct options {
   option_kinds given;
   window_spec window;
+  slide depth;  ///< the window's first axis, if it has three
   int groups = 1;
   int axis = 0;
   int block_size = 0;
@@ -181,27 +189,8 @@ struct option_reader {
     constexpr int count = sizeof...(Values);
     const int values[] = {Values..., 0};
     const auto value = [&](int place) { return values[count == 0 ? 0 : place % count]; };
-    slide& rows = result.window.rows;
-    slide& columns = result.window.columns;
 
-    if constexpr (Kind <= option_kind::dilation) {
-      const int lowest = Kind == option_kind::padding ? 0 : 1;
-      if (why.empty() && ((Values < lowest || Values > largest_value) || ...)) {
-        why.add({name_of(Kind), " must be from ", lowest, " to ", largest_value});
-      }
-    }
-    if constexpr (Kind == option_kind::padding) {
-      if (why.empty() && count != 1 && count != 2 && count != 4) {
-        why.add({"write padding<All>, padding<H, W> or padding<Top, Left, Bottom, Right>"});
-      }
-      rows.before = value(0), columns.before = value(1);
-      rows.after = value(2), columns.after = value(3);
-    }
-    if constexpr (Kind == option_kind::window) rows.size = value(0), columns.size = value(1);
-    if constexpr (Kind == option_kind::stride) rows.stride = value(0), columns.stride = value(1);
-    if constexpr (Kind == option_kind::dilation) {
-      rows.dilation = value(0), columns.dilation = value(1);
-    }
+    if constexpr (Kind <= option_kind::dilation) read_window(Kind, values, count);
     if constexpr (Kind == option_kind::groups) result.groups = value(0);
     if constexpr (Kind == option_kind::ceil_mode) result.window.ceil = true;
     if constexpr (Kind == option_kind::block_size) result.block_size = value(0);
@@ -232,6 +221,32 @@ struct option_reader {
  private:
   static constexpr std::string_view name_of(option_kind kind) {
     return option_names[static_cast<int>(kind)];
+  }
+
+  /// A window's size, stride, padding or dilation. Too few values are repeated.
+  constexpr void read_window(option_kind kind, const int* values, int count) {
+    const bool is_padding = kind == option_kind::padding;
+    const int axes = accepted.has_depth ? 3 : 2;
+    const int lowest = is_padding ? 0 : 1;
+    for (int i = 0; i < count && why.empty(); ++i) {
+      if (values[i] < lowest || values[i] > largest_value)
+        why.add({name_of(kind), " must be from ", lowest, " to ", largest_value});
+    }
+    if (why.empty() && count != 1 && count != axes && (!is_padding || count != 2 * axes)) {
+      why.add({"write ", name_of(kind), is_padding ? "<All>, " : "<All> or ", name_of(kind),
+               axes == 2 ? "<H, W>" : "<D, H, W>"});
+      if (is_padding)
+        why.add({" or padding<", axes == 2 ? "Top, Left, Bottom, Right>"
+                                           : "Front, Top, Left, Back, Bottom, Right>"});
+    }
+    if (!why.empty()) return;
+    slide* const slides[] = {&result.depth, &result.window.rows, &result.window.columns};
+    int slide::*const members[] = {&slide::size, &slide::stride, &slide::before, &slide::dilation};
+    for (int axis = 0; axis < axes; ++axis) {
+      slide& own = *slides[axis + 3 - axes];
+      own.*members[static_cast<int>(kind)] = values[axis % count];
+      if (is_padding) own.after = values[(axis + axes) % count];
+    }
   }
 
   constexpr void admit(option_kind kind) {
