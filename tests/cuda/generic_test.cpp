@@ -55,6 +55,7 @@ TEST_CASE("the operators that take extents from tensors") {
 
 TEST_CASE("the operators that pad up to a size, also one that is given in each run") {
   check(oracle(support::fitting_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));
+  check(oracle(support::sequence_operators(images<4>), {.runs = {{{2, 4, 3, 5}}, {{1, 4, 1, 1}}}}));
   check(oracle(lt::input<"v", float, 3> | lt::pad_to(lt::extent_input<"length">),
                {.runs = {{{8, 0}}, {{3, 0}}}}));
 }

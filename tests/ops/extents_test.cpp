@@ -87,5 +87,45 @@ TEST_CASE("formulas give static extents where they can, and a reshape by them ne
       .check(cpu);
 }
 
+TEST_CASE("ranges and repeats take their bounds from another tensor in each run") {
+  constexpr auto length = extent_of<0>(u);
+  constexpr auto table = param<"table", float, 5>;
+  auto net = compile(
+      outputs(table | slice_between(lit<0> - length, lit<to_end>) | relu(),
+              v | slice_between(length, lit<0>, lit<-2>), arange(lit<-1>, length) | cast<float>(),
+              v | repeat(length), lit<2.0F> | expand(length)),
+      cpu, table = counting(5));
+  for (const std::size_t earlier : {0U, 9U})
+    static_cast<void>(net(v = floats{}, u = counting(earlier)));
+  const auto [last, backwards, numbers, copies, twos] = net(v = counting(4), u = counting(3));
+  CHECK(listed(last) == floats{2, 3, 4});
+  CHECK(listed(backwards) == floats{3, 1});
+  CHECK(listed(numbers) == floats{-1, 0, 1, 2});
+  CHECK(listed(copies) == floats{0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3});
+  CHECK(listed(twos) == floats{2, 2, 2});
+}
+
+TEST_CASE("expand stretches only a static 1") {
+  auto net = compile(v | expand(lit<2>, extent_of<0>(u)), cpu);
+  CHECK(listed(net(v = counting(2), u = counting(2))) == floats{0, 1, 0, 1});
+  CHECK(listed(net(v = counting(2), u = counting(1))) == floats{0, 1, 0, 1});
+  CHECK_THROWS_WITH_AS(static_cast<void>(net(v = counting(1), u = counting(2))),
+                       doctest::Contains("does not broadcast"), error);
+}
+
+TEST_CASE("every kind of core reads an expanded tensor, with no copy") {
+  constexpr auto x = input<"x", float, dyn, 4, dyn, dyn>;
+  constexpr auto column = x | reduce_max(axis<3>) | tanh();
+  constexpr auto wide = column | expand(extent_of<3>(x));
+  static_assert(plan_of(wide + x, cpu).kernels <= plan_of(column + x, cpu).kernels + 1);
+  constexpr auto deep = concat(column, -column, axis<1>) | expand(lit<8>, lit<keep>, lit<9>);
+  support::oracle(outputs(wide, wide * x, deep | conv2d(param<"w", float, 5, 8, 3, 3>, padding<1>),
+                          deep | max_pool2d(window<1, 2>), deep | reduce_sum(axis<3>),
+                          deep | linear(param<"l", float, 3, 9>), deep | flatten(),
+                          support::sequence_operators(x)),
+                  {.runs = support::awkward_images()})
+      .check(cpu);
+}
+
 }  // namespace
 }  // namespace ops_test::extents_test

@@ -96,4 +96,16 @@ constexpr auto volume_operators(auto x) {
          lt::avg_pool3d(lt::window<3>, lt::stride<2>, lt::padding<1>);
 }
 
+/// Of N, 4, H, W: the operators that spread a tensor out, or count along one.
+constexpr auto sequence_operators(auto x) {
+  using lt::extent_of;
+  using lt::lit;
+  const auto width = extent_of<3>(x);
+  const auto table = lt::param<"table", float, 4, 1, 200> |
+                     lt::slice_between(lit<3>, width + lit<3>, lt::axis<-1>);
+  const auto rows = lt::arange(extent_of<2>(x) * lit<2>, lit<0>, lit<-2>) | lt::cast<float>() |
+                    lt::unsqueeze(lt::axis<1>) | lt::expand(lit<4>, lit<lt::keep>, width);
+  return (x + table * rows) | lt::repeat(lit<1>, lit<2>, lit<1>, lit<3>);
+}
+
 }  // namespace support

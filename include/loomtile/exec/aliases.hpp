@@ -21,6 +21,9 @@ LOOMTILE_SHARED_COMPACT void place_alias(const program& code, const tensor_ref* 
   if (element_count(alias.shape) == 0 || base.data == nullptr || (!is_view && !map.is_invertible()))
     return;
 
+  if (map.is_spread) {
+    for (int axis = 0; axis < alias.shape.rank(); ++axis) alias.strides[axis] = 0;
+  }
   index_t offset = 0;
   for (const index_term& term : map) {
     const index_t stride = base.strides[is_view ? term.axis : term.result_axis];
@@ -44,10 +47,7 @@ LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tens
 LOOMTILE_SHARED_COMPACT void resolve_aliases(const program& code, tensor_ref* tensors,
                                              bool constants) {
   for (int index = 0; index < code.graph.size; ++index) {
-    if (code.buffers[index].alias == alias_kind::none) continue;
-    const residence home = code.buffers[owner_of(code.buffers, index)].home;
-    if (constants == (home == residence::persistent || home == residence::transient))
-      resolve_alias(code, tensors, index);
+    if (code.buffers[index].is_constant == constants) resolve_alias(code, tensors, index);
   }
 }
 

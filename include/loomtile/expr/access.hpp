@@ -109,7 +109,9 @@ struct access_map {
   }
 
   /// The reverse: whether the operand can be given strides over the result's memory.
-  constexpr bool is_invertible() const { return !is_slice && is_one_to_many(&index_term::axis); }
+  constexpr bool is_invertible() const {
+    return !is_slice && !is_spread && is_one_to_many(&index_term::axis);
+  }
 
   /// The operand's axis that takes the smallest steps as `result_axis` does, or -1 if none moves.
   constexpr int axis_moving_with(int result_axis) const {
@@ -146,6 +148,7 @@ struct access_map {
   /// The result holds this operand only where the indices lie inside it, and others elsewhere.
   bool is_piece = false;
   bool is_slice = false;     ///< some elements may never be read, and none is read twice
+  bool is_spread = false;    ///< it is broadcast: some axes of the result may have no term
   bool is_in_order = false;  ///< both have the same elements in the same order, as for a reshape
   bool is_moved = false;  ///< the result is the element that is read, or a resize's blend of them
   bool is_measured = false;  ///< only its extents are used

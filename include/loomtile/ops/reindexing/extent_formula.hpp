@@ -152,7 +152,7 @@ static constexpr formula_of<'/', A, B> operator/(A /*a*/, B /*b*/) {
 
 }  // namespace detail
 
-/// The extent of an axis of `e` in each run, for `reshape_to`, `resize_to` and `pad_to`. It
+/// The extent of an axis of `e` in each run, for `reshape_to`, `expand` and the like. It
 /// takes `+ - * /` with others and with `lit<N>`. A negative axis counts from the last.
 template <detail::known Axis, expression E>
 constexpr auto extent_of(E /*e*/) {

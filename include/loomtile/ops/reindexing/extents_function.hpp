@@ -103,6 +103,10 @@ template <class Call, class First, class... Rest>
 struct with_arguments<Call, First, Rest...>
     : with_arguments<typename Call::template with<First>, Rest...> {};
 
+/// What a call with extents can start with. It leaves a user's function of the same name alone.
+template <class T>
+concept starts_extents = expression<T> || is_formula<T> || is_option<T>;
+
 /// As `operator_function`, for `f(x, extents..., options...)` and `x | f(extents..., options...)`.
 template <class Signature>
 struct extents_function {

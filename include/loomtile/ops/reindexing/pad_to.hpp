@@ -100,8 +100,7 @@ inline constexpr int most_measured<pad_to_signature> = max_operands - 2;
 
 /// Adds zeros, or a `border`, at the end of each axis or on `pad_sides::both`, up to extents that
 /// each run works out. Each axis takes `lit<keep>`, `lit<N>` or a formula, as in `resize_to`.
-template <class First, class... Rest>
-  requires expression<First> || detail::is_formula<First> || detail::is_option<First>
+template <detail::starts_extents First, class... Rest>
 constexpr auto pad_to(const First& first, const Rest&... rest) {
   return detail::extents_function<detail::pad_to_signature>{}(first, rest...);
 }

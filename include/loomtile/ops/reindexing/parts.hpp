@@ -17,9 +17,10 @@ struct cut {
   }
   constexpr index_t count(index_t extent) const {
     if (extent == dyn || extent == 0) return extent;
-    const index_t distance = placed(end, extent, step < 0 ? -1 : 0) - first(extent);
-    return step < 0 ? ceil_div(max_of(-distance, 0), -index_t{step})
-                    : ceil_div(max_of(distance, 0), step);
+    return steps_over(placed(end, extent, step < 0 ? -1 : 0) - first(extent));
+  }
+  constexpr index_t steps_over(index_t distance) const {
+    return step < 0 ? ceil_div(max_of(-distance, 0), -step) : ceil_div(max_of(distance, 0), step);
   }
   LOOMTILE_HOST_DEVICE constexpr index_t placed(index_t bound, index_t extent,
                                                 index_t lowest) const {
@@ -30,9 +31,9 @@ struct cut {
     return max_of(lowest, min_of(place, step < 0 ? extent - 1 : extent));
   }
 
-  int begin = 0;
-  int end = 0;
-  int step = 1;
+  index_t begin = 0;
+  index_t end = 0;
+  index_t step = 1;
 };
 
 template <int Axis, int Begin, int End, int Step = 1>

@@ -43,6 +43,8 @@ constexpr bool view_the_parts(draft_graph& graph, int index) {
   if (!graph[whole].is_free() || (can_be_view(graph, whole) && !view_the_parts(graph, whole)))
     return false;
   const access_map map = graph.access(index, 0);
+  // Formulas give the extents of the whole, and not of a part.
+  if (graph[index].is("expand") || graph[index].is("slice_between")) return false;
   const int axis = joined_along(graph, whole, map.is_in_order);
   const tensor_type& type = graph[index].type();
   // A node that fixes a `dyn` extent checks the whole, and cannot be applied to parts.
