@@ -62,7 +62,7 @@ def test_refusals_are_grouped_by_cause(tmp_path, capsys):
     [
         ([], "Fix the extents of 'x' with --shape."),
         (["--shape=x=1,dyn,4,4"], "Some extents of 'x' are still symbolic."),
-        (["--shape=x=1,4,4,4"], "with --operator"),
+        (["--shape=x=1,4,4,4"], "as with --output 'x', or after it, as with --input 'n'"),
     ],
 )
 def test_shapes_are_advised_only_where_they_lack(tmp_path, capsys, flags, ending):
@@ -128,7 +128,17 @@ DOUBLES_OFTEN = "".join(
             [],
             "Relu 'y': it has a tensor of float64",
         ),
-        (parsed("(float[N] x) => (int64[1] y) { y = Shape(x) }"), [], "--shape"),
+        (
+            parsed("(float[N] x) => (float[?] a, float[?] b) { a, b = Split<num_outputs = 2>(x) }"),
+            [],
+            "--shape",
+        ),
+        (
+            parsed(SCALED),
+            ["--output=yy"],
+            "--output: the model has no tensor 'yy'. Did you mean 'y'?",
+        ),
+        (parsed(SCALED), ["--input=w", "--output=x"], "--input: no output depends on 'w'"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

@@ -63,6 +63,8 @@ def make_parser() -> argparse.ArgumentParser:
     for flag, kind, form, purpose in (
         ("--shape", shape_setting, "NAME=1,3,240,320", "fixes an input's symbolic extents"),
         ("--constant", setting, "NAME=FILE.npy", "fixes an input's values"),
+        ("--input", str, "NAME", "makes a tensor an input, and drops what computes it"),
+        ("--output", str, "NAME", "makes a tensor an output, in place of the model's own"),
         ("--operator", operator_setting, "TYPE=FUNCTION", "maps an operator to your function"),
         ("--include", header_name, "HEADER", "is included by model.hpp, for such functions"),
     ):
@@ -83,7 +85,9 @@ def make_parser() -> argparse.ArgumentParser:
 
 def import_model(options: argparse.Namespace) -> None:
     constants = {name: Path(file) for name, file in options.constant}
-    model = loading.load(options.model, dict(options.shape), constants)
+    model = loading.load(
+        options.model, dict(options.shape), constants, inputs=options.input, outputs=options.output
+    )
     network = translate(model, dict(options.operator), was_given_shapes=bool(options.shape))
     header, params = source.model_header(network, options.namespace, options.include)
     weights = output.safetensors_of(params)

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 MOST_TERMS = 32
+# Beside + - * /, a formula's sign may be < for the minimum and > for the maximum.
+ON_NUMBERS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "<": min,
+    ">": max,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +30,11 @@ class Symbol:
 
     hint: str = ""
     is_likely_one: bool = False  # whether it is 1 if axes of one name are equal
+    age: int = field(default_factory=itertools.count(step=-1).__next__)
+
+
+class Opaque(Symbol):
+    """A number that was worked out from extents in a way that no formula spells. It may be any."""
 
 
 @dataclass(frozen=True)
@@ -42,20 +57,45 @@ def may_equal(a: Extent, b: Extent) -> bool:
     return a == b or is_symbolic(a) or is_symbolic(b)
 
 
+def as_extent(number: Any) -> Extent | None:
+    """An element of any type as an extent, or None if it is no whole number."""
+    if isinstance(number, Symbol | Formula):
+        return number
+    return int(number) if float(number).is_integer() else None
+
+
+def is_natural(extent: Extent) -> bool:
+    """Whether it is sure not to be negative."""
+    if isinstance(extent, Formula):
+        sides = is_natural(extent.left), is_natural(extent.right)
+        return any(sides) if extent.sign == ">" else extent.sign != "-" and all(sides)
+    return extent >= 0 if isinstance(extent, int) else not isinstance(extent, Opaque)
+
+
 def combined(sign: str, left: Extent, right: Extent) -> Extent:
-    """`sign` is one of + - * /, and one side is symbolic."""
+    """For `/`, one side must be symbolic."""
+    if isinstance(left, int) and isinstance(right, int) and sign in ON_NUMBERS:
+        return ON_NUMBERS[sign](left, right)
+    if sign in "<>":
+        return left if left == right else formula(sign, left, right)
+    if sign == "-" and left == right:
+        return 0
     if right == (0 if sign in "+-" else 1):
         return left
     if sign in "+*" and left == (0 if sign == "+" else 1):
         return right
     if sign == "/" and isinstance(exact := quotient(left, right), int):
         return exact
+    return formula(sign, left, right)
+
+
+def formula(sign: str, left: Extent, right: Extent) -> Extent:
     terms = sum(each.terms if isinstance(each, Formula) else 1 for each in (left, right))
-    return Formula(sign, left, right, terms) if terms <= MOST_TERMS else Symbol()
+    return Formula(sign, left, right, terms) if terms <= MOST_TERMS else Opaque()
 
 
 def times(a: Extent, b: Extent) -> Extent:
-    return a * b if isinstance(a, int) and isinstance(b, int) else combined("*", a, b)
+    return combined("*", a, b)
 
 
 def product(extents: Iterable[Extent]) -> Extent:
@@ -111,3 +151,24 @@ def likely_quotient(whole: Extent, part: Extent, *, by_name: bool = True) -> int
             name = extent.hint if by_name and isinstance(extent, Symbol) else ""
             powers[name or extent] += power
     return int(number) if number.denominator == 1 and not any(powers.values()) else None
+
+
+class Equalities:
+    """The extents that a run is sure to find equal, since it throws otherwise."""
+
+    def __init__(self) -> None:
+        self._older: dict[Extent, Symbol] = {}
+
+    def add(self, extents: Iterable[Extent]) -> None:
+        met = {self.simplest(each) for each in extents if is_symbolic(each)}
+        symbols = [each for each in met if isinstance(each, Symbol)]
+        if oldest := max(symbols, key=lambda each: each.age, default=None):
+            self._older |= {each: oldest for each in met if each is not oldest}
+
+    def simplest(self, extent: Any) -> Any:
+        """In the oldest symbols, which are the inputs' own if any will do. Numbers stay."""
+        if isinstance(extent, Formula):
+            extent = combined(extent.sign, *map(self.simplest, (extent.left, extent.right)))
+        while is_symbolic(extent) and extent in self._older:
+            extent = self._older[extent]
+        return extent

@@ -11,7 +11,15 @@ from onnx.reference import ReferenceEvaluator
 
 from onnx_import import versions
 from onnx_import.errors import UnsupportedError, first_line, require
-from onnx_import.extents import Extent, Symbol, combined, is_symbolic, product
+from onnx_import.extents import (
+    Extent,
+    Opaque,
+    as_extent,
+    combined,
+    is_natural,
+    is_symbolic,
+    product,
+)
 from onnx_import.node import Node, Translated
 from onnx_import.operators.resize import sampled
 from onnx_import.operators.shapes import slices
@@ -21,8 +29,10 @@ from onnx_import.values import MOST_ELEMENTS, Array, Value
 RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 # These only move the elements of their first operand, or for Concat of all.
 MOVES = ("Gather", "Slice", "Concat", "Unsqueeze", "Squeeze", "Reshape", "Identity", "Split")
-SIGNS = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/"}
-ARITHMETIC = (*SIGNS, "Cast", "Floor", "Ceil", "Neg", "Mod")
+SIGNS = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "Min": "<", "Max": ">"}
+ARITHMETIC = (*SIGNS, "Abs", "Cast", "Floor", "Ceil", "Neg", "Mod")
+# The most elements of a tensor in which symbolic extents are followed one by one.
+MOST_ENTRIES = 64
 # What exporters make their constants with, and every version of the evaluator gets right.
 PLAIN = """Abs And Cast CastLike Ceil Clip Constant ConstantOfShape Cos CumSum DequantizeLinear
 Equal Exp Expand Flatten Floor Greater GreaterOrEqual Less LessOrEqual Log MatMul Max Min Neg
@@ -94,13 +104,6 @@ def evaluate(node: Node, operands: Sequence[Array | None]) -> list[Array]:
     return [np.asarray(result) for result in results]
 
 
-def of_extents(name: str, dtype: Any, extents: Any) -> Value:
-    listed = np.array(extents, object)
-    if any(map(is_symbolic, listed.flat)):
-        return Value(name, np.dtype(dtype), listed.shape, extents=listed)
-    return Value.constant(name, listed.astype(dtype))
-
-
 def entries(value: Value) -> Array:
     return np.asarray(value.data if value.extents is None else value.extents).astype(object)
 
@@ -110,7 +113,7 @@ def fold_shape(node: Node) -> Value:
     if x.code:
         node.network.offer_extents(x.code, x)
     part = x.shape[node.attribute("start", 0) : node.attribute("end", None)]
-    return of_extents(node.name, np.int64, part if node.kind == "Shape" else product(x.shape))
+    return Value.of_extents(node.name, np.int64, part if node.kind == "Shape" else product(x.shape))
 
 
 def fold_moves(node: Node, operands: list[Value]) -> list[Value] | None:
@@ -130,7 +133,7 @@ def fold_moves(node: Node, operands: list[Value]) -> list[Value] | None:
         node, [places.get(each, each.data) if each else None for each in node.operands]
     )
     return [
-        of_extents(name, operands[0].dtype, np.array(table, object)[result])
+        Value.of_extents(name, operands[0].dtype, np.array(table, object)[result])
         for name, result in zip(node.outputs, results, strict=True)
     ]
 
@@ -141,14 +144,18 @@ def symbolic_entry(kind: str, dtype: np.dtype[Any], operands: list[Any]) -> Exte
     It is a formula if the result is a whole number, and otherwise a symbol that no run can compute.
     """
     is_exact = dtype.kind in "if" and dtype.itemsize >= 4 and (kind, dtype.kind) != ("Div", "f")
-    if not is_exact or not all(is_symbolic(each) or float(each).is_integer() for each in operands):
-        return Symbol()
-    first, *rest = (each if is_symbolic(each) else int(each) for each in operands)
+    whole = [extent for each in operands if (extent := as_extent(each)) is not None]
+    if not is_exact or len(whole) < len(operands):
+        return Opaque()
+    first = whole[0]
     if kind in SIGNS:
-        return combined(SIGNS[kind], first, rest[0])
+        return functools.reduce(functools.partial(combined, SIGNS[kind]), whole)
+    if kind == "Mod" and all(map(is_natural, whole)):
+        return combined("-", first, combined("*", combined("/", first, whole[1]), whole[1]))
     if kind == "Neg":
         return combined("-", 0, first)
-    return first if kind in ("Cast", "Floor") else Symbol()
+    is_kept = kind in ("Cast", "Floor") or (kind == "Abs" and is_natural(first))
+    return first if is_kept else Opaque()
 
 
 def fold_arithmetic(node: Node, operands: list[Value]) -> Value:
@@ -164,18 +171,38 @@ def fold_arithmetic(node: Node, operands: list[Value]) -> Value:
         own = [each[place] for each in spread]
         if any(map(is_symbolic, own)):
             result[place] = symbolic_entry(node.kind, known.dtype, own)
-    return of_extents(node.name, known.dtype, result)
+    return Value.of_extents(node.name, known.dtype, result)
+
+
+def known_equality(a: Any, b: Any) -> bool | None:
+    if a == b or not (is_symbolic(a) or is_symbolic(b)):
+        return bool(a == b)
+    symbol, other = (a, b) if is_symbolic(a) else (b, a)
+    return False if is_natural(symbol) and not is_symbolic(other) and other < 0 else None
+
+
+def fold_equal(node: Node) -> list[Value] | None:
+    """Exporters ask whether an extent is -1, to spell PyTorch's `expand`."""
+    found = np.vectorize(known_equality, otypes=[object])(entries(node[0]), entries(node[1]))
+    return None if None in found.flat else [Value.constant(node.name, found.astype(bool))]
 
 
 def fold_extents(node: Node, operands: list[Value]) -> list[Value] | None:
     if node.kind in MOVES:
         return fold_moves(node, operands)
+    result = node.results[0]
+    if any((each.size or 0) > MOST_ENTRIES for each in operands):
+        return None
     if node.kind in ARITHMETIC:
         return [fold_arithmetic(node, operands)]
-    result = node.results[0]
+    if node.kind == "Equal":
+        return fold_equal(node)
+    if node.kind == "Where" and node[0].data is not None:
+        chosen = np.where(node[0].data, entries(node[1]), entries(node[2]))
+        return [Value.of_extents(node.name, node[1].dtype, chosen)]
     if node.kind == "ReduceProd" and result and result.size == 1 and result.dtype.kind == "i":
         whole = np.full([1] * result.rank, product(entries(operands[0]).flat), object)
-        return [of_extents(node.name, result.dtype, whole)]
+        return [Value.of_extents(node.name, result.dtype, whole)]
     return None
 
 
@@ -194,6 +221,9 @@ def fold(node: Node) -> list[Value] | None:
     operands = [each for each in node.operands if each]
     if node.kind in ON_SHAPES:
         return [fold_shape(node)]
+    if node.kind == "CastLike" and is_known(node[0]):  # which needs only the other's type
+        element = onnx.helper.np_dtype_to_tensor_dtype(node[1].dtype)
+        return fold(replace(node.becomes("Cast", node[0], to=element), results=node.results))
     if not all(map(is_known, operands)):
         return None
     if any(each.extents is not None for each in operands):

@@ -60,21 +60,23 @@ def infer(node: Node) -> list[Value | None]:
         for name, place in zip(node.outputs, proto.output, strict=False)
     ]
     if node.kind in BROADCASTING and results[0]:
-        return [with_met_extents(results[0], list(operands.values()), symbolic)]
+        return [with_met_extents(results[0], node, symbolic)]
     return results
 
 
-def with_met_extents(result: Value, operands: list[Value], known: set[Extent]) -> Value:
+def with_met_extents(result: Value, node: Node, known: set[Extent]) -> Value:
     """Gives each unknown axis of a broadcast's result the symbolic extent of an operand.
 
     Any operand's will do, because a run throws unless they are equal.
     """
-    shape = list(result.shape)
+    shape, operands = list(result.shape), list(filter(None, node.operands))
     for axis in range(-result.rank, 0):
         met = [each.shape[axis] for each in operands if each.rank >= -axis]
         may_broadcast = any(isinstance(each, Symbol) and each.is_likely_one for each in met)
         if may_broadcast and len(set(met) - {1}) > 1:
             raise SymbolicError("it broadcasts a symbolic extent")
+        if "MatMul" not in node.kind or (axis < -2 and min(each.rank for each in operands) > 1):
+            node.network.take_for_equal(met)
         if is_symbolic(shape[axis]) and shape[axis] not in known:
             shape[axis] = next(filter(is_symbolic, met), shape[axis])
-    return replace(result, shape=tuple(shape))
+    return node.network.in_simplest_terms(replace(result, shape=tuple(shape)))

@@ -1,10 +1,12 @@
 """Reading a model, and fixing the inputs that the user names."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 
+from onnx_import.cutting import cut
 from onnx_import.errors import ImportFailedError, first_line
 from onnx_import.tensors import LFS_POINTER, broken_link, load_external
 
@@ -90,12 +92,21 @@ def fix_value(graph: onnx.GraphProto, name: str, file: Path) -> set[tuple[str, i
     return symbols
 
 
-def load(path: Path, shapes: dict[str, Shape], constants: dict[str, Path]) -> onnx.ModelProto:
-    """Reads a model, and fixes the shapes and values of the inputs that the user named.
+def load(
+    path: Path,
+    shapes: dict[str, Shape],
+    constants: dict[str, Path],
+    *,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+) -> onnx.ModelProto:
+    """Reads a model, cuts it, and fixes the shapes and values of the inputs that the user named.
 
     If that gives a named axis one extent, axes of that name in the other inputs get it too.
     """
     model = read(path)
+    if inputs or outputs:
+        cut(model, inputs, outputs)
     symbols: set[tuple[str, int]] = set()
     for name, shape in shapes.items():
         symbols |= fix_shape(model.graph, "--shape", name, shape)

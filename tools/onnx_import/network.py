@@ -5,11 +5,13 @@ Code refers to a line as `%3%` and to a param as `$3$`, so it never holds text f
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from onnx_import import spelling
 from onnx_import.errors import SymbolicError
-from onnx_import.extents import Extent, is_symbolic
+from onnx_import.extents import Equalities, Extent, Formula, as_extent, is_symbolic
 from onnx_import.values import Array, Value
 
 REFERENCE = re.compile(r"%\d+%|\$\d+\$")
@@ -34,6 +36,7 @@ class Network:
     params: dict[str, tuple[str, Array]] = field(default_factory=dict)
     # For each symbolic extent, a line and an axis from which a run can read it.
     holders: dict[Extent, tuple[str, int]] = field(default_factory=dict)
+    _equalities: Equalities = field(default_factory=Equalities)
     _known: dict[object, str] = field(default_factory=dict)
 
     def add_line(self, line: Line) -> str:
@@ -57,6 +60,52 @@ class Network:
             if is_symbolic(extent):
                 self.holders.setdefault(extent, (code, axis))
 
+    def take_for_equal(self, extents: list[Extent]) -> None:
+        self._equalities.add(extents)
+        for each in filter(self.holders.__contains__, extents):
+            self.holders.setdefault(self._equalities.simplest(each), self.holders[each])
+
+    def in_simplest_terms(self, value: Value) -> Value:
+        """With one symbol for all extents that are known to be equal."""
+        simplest = self._equalities.simplest
+        if (shape := tuple(map(simplest, value.shape))) != value.shape:
+            value = replace(value, shape=shape)
+        if value.extents is None:
+            return value
+        extents = np.vectorize(simplest, otypes=[object])(value.extents)
+        return replace(Value.of_extents(value.name, value.dtype, extents), code=value.code)
+
+    def formula(self, extent: Extent, preferred: Value | None = None) -> str | None:
+        """Code that computes an extent in a run, from `preferred` if possible, or None."""
+        if isinstance(extent, int):
+            return spelling.lit(extent)
+        holder = self.holders.get(extent)
+        if preferred and extent in preferred.shape:
+            holder = self.code_of(preferred), preferred.shape.index(extent)
+        elif isinstance(extent, Formula):  # to measure a tensor is to store it, so try the parts
+            left, right = (self.formula(each, preferred) for each in (extent.left, extent.right))
+            if left and right:
+                return spelling.formula(extent.sign, left, right)
+        return holder and spelling.call(f"extent_of<{holder[1]}>", holder[0])
+
+    def tensor_of_extents(self, value: Value) -> str | None:
+        """Code that makes numbers worked out from extents into a tensor, or None."""
+        parts = []
+        for entry in np.asarray(value.extents).flat:
+            whole = as_extent(entry)
+            first = None if whole is None else self.formula(whole)
+            if not first:
+                return None
+            numbers = spelling.call("arange", first, spelling.formula("+", first, spelling.lit(1)))
+            parts.append(spelling.pipe(numbers, spelling.call("reshape", "lt::shape<1>")))
+        code = spelling.pipe(
+            parts[0] if len(parts) == 1 else spelling.call("concat", *parts, spelling.axis(0)),
+            spelling.call("reshape", spelling.option("shape", map(str, value.shape)))
+            * (value.rank != 1),
+            spelling.call(f"cast<{spelling.element(value.dtype)}>") * (value.dtype != np.int64),
+        )
+        return self.add_line(Line(code, value.name, "extents"))
+
     def add_param(self, name: str, data: Array) -> str:
         spelling.tensor_type(data.dtype, data.shape)
         reference = self._known.setdefault(
@@ -68,9 +117,9 @@ class Network:
     def code_of(self, value: Value) -> str:
         if value.data is not None:
             return self.add_param(value.name, value.data)
-        if value.code is None:
-            raise SymbolicError("it computes with a symbolic extent")
-        return value.code
+        if code := value.code or (value.extents is not None and self.tensor_of_extents(value)):
+            return code
+        raise SymbolicError("it computes with a symbolic extent that no run can work out")
 
     def add_output(self, name: str, code: str) -> None:
         """Adds a result. A leaf or a repeated result gets a tag, as `lt::outputs` takes neither."""

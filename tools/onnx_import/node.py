@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ import onnx
 
 from onnx_import import spelling
 from onnx_import.errors import SymbolicError, UnsupportedError, require
-from onnx_import.extents import Extent, Formula, Shape, is_symbolic
+from onnx_import.extents import Extent, Shape, is_symbolic
 from onnx_import.graphs import CURRENT_OPSET
 from onnx_import.network import REFERENCE, Line, Network
 from onnx_import.values import Array, Value
@@ -105,10 +105,10 @@ class Node:
             raise UnsupportedError(f"it lacks operand {place}")
         return value
 
-    def gives(self, shape: Shape) -> None:
+    def gives(self, shape: Shape, dtype: np.dtype[Any] | None = None) -> None:
         """Sets the shape of the first result, where onnx knows less or differs by version."""
         inferred = self.results[0] or self[0]
-        self.results[0] = Value(self.outputs[0], inferred.dtype, shape)
+        self.results[0] = Value(self.outputs[0], dtype or inferred.dtype, shape)
 
     def code_of(self, value: Value) -> str:
         return self.network.code_of(value)
@@ -134,26 +134,14 @@ class Node:
 
     def formula(self, extent: Extent) -> str | None:
         """Code that computes an extent in a run, from the node's input if possible, or None."""
-        if isinstance(extent, int):
-            return spelling.lit(extent)
-        holder = self.network.holders.get(extent)
-        if extent in self[0].shape:
-            holder = self.code(0), self[0].shape.index(extent)
-        if holder:
-            return spelling.call(f"extent_of<{holder[1]}>", holder[0])
-        if not isinstance(extent, Formula):
-            return None
-        left, right = self.formula(extent.left), self.formula(extent.right)
-        return (
-            left and right and f"{spelling.operand(left)} {extent.sign} {spelling.operand(right)}"
-        )
+        return self.network.formula(extent, self[0])
 
-    def formulas(self, extents: list[Extent | str]) -> list[str]:
+    def formulas(self, extents: Sequence[Extent | str]) -> list[str]:
         """The code for each extent of the result. A string is code already."""
         codes = [each if isinstance(each, str) else self.formula(each) or "" for each in extents]
         if not all(codes):
             raise SymbolicError("its result's extents need more than + - * / on whole numbers")
-        if len({self.code(0), *REFERENCE.findall("".join(codes))}) > MOST_OPERANDS:
+        if len({self[0].code, *REFERENCE.findall("".join(codes))}) > MOST_OPERANDS:
             raise SymbolicError(f"its result's extents come from over {MOST_OPERANDS} tensors")
         return codes
 

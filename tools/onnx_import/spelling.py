@@ -12,6 +12,7 @@ from onnx_import.extents import Shape
 MAX_RANK = 6
 ELEMENTS = {
     "float32": "float",
+    "float16": "lt::f16",
     "uint8": "lt::u8",
     "int8": "lt::i8",
     "uint16": "lt::u16",
@@ -139,3 +140,10 @@ def split_outside_brackets(code: str, separator: str) -> list[str]:
 def operand(code: str) -> str:
     """Puts code in brackets if an arithmetic operator beside it would bind more tightly."""
     return f"({code})" if len(split_outside_brackets(code, " ")) > 1 else code
+
+
+def formula(sign: str, left: str, right: str) -> str:
+    """Of two extents."""
+    if sign in "<>":
+        return call("minimum" if sign == "<" else "maximum", left, right)
+    return f"{operand(left)} {sign} {operand(right)}"

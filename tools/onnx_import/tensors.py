@@ -14,9 +14,11 @@ LFS_POINTER = b"version https://git-lfs"
 
 
 def array_of(tensor: onnx.TensorProto | onnx.SparseTensorProto) -> Array:
+    """Halves become float32."""
     is_sparse = isinstance(tensor, onnx.SparseTensorProto)
     try:
-        return densely(tensor) if is_sparse else np.asarray(onnx.numpy_helper.to_array(tensor))
+        data = densely(tensor) if is_sparse else np.asarray(onnx.numpy_helper.to_array(tensor))
+        return data.astype(np.float32) if data.dtype == np.float16 else data
     except Exception as error:
         name = tensor.values.name if is_sparse else tensor.name
         raise ImportFailedError(

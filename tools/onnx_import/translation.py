@@ -1,5 +1,6 @@
 """Walks a graph in order: infers each node's types, and folds or translates it."""
 
+import contextlib
 from collections import ChainMap, Counter
 from dataclasses import replace
 
@@ -20,7 +21,9 @@ from onnx_import.loading import inputs_of
 from onnx_import.network import Line, Network
 from onnx_import.node import Node, Translated
 from onnx_import.operators import LOWERINGS, TRANSLATORS
-from onnx_import.operators.elementwise import EPILOGUES
+from onnx_import.operators.elementwise import EPILOGUES, converted
+from onnx_import.operators.masks import simpler_comparison
+from onnx_import.operators.spreading import before_spreading
 from onnx_import.refusals import Refusals
 from onnx_import.upgrading import upgraded
 from onnx_import.values import Value
@@ -28,6 +31,9 @@ from onnx_import.values import Value
 # Tensors by name. None means that the node that makes it was refused, and its type is unknown.
 Scope = ChainMap[str, Value | None]
 UNSUPPORTED = "this operator is not supported. You can map it to your own with --operator"
+# The extents of these operators' results depend on their operands' values.
+SIZED_BY_DATA = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
+HALF = np.dtype(np.float16)
 # These are translated even when their operands are constant, because onnx's evaluator places their
 # windows and samples differently from version to version.
 RATHER_TRANSLATED = ("Resize", "MaxPool", "AveragePool", "ConvTranspose")
@@ -47,6 +53,20 @@ def translate(
         if not refusals.wants_extents:
             break
     raise ImportFailedError(str(refusals))
+
+
+def advice_to_cut(operation: Operation, scope: Scope) -> str:
+    computed = [name for name in operation.inputs if (each := scope.get(name)) and each.inputs]
+    before = " ".join(f"--output {name!a}" for name in computed)
+    after = " ".join(f"--input {name!a}" for name in operation.outputs if name)
+    return (
+        "the extents of its result depend on data. "
+        f"Cut the model before it, as with {before or '--output NAME'}, or after it, as with {after}"
+    )
+
+
+def is_half(declared: onnx.TypeProto | None) -> bool:
+    return bool(declared and declared.tensor_type.elem_type == onnx.TensorProto.FLOAT16)
 
 
 class Translation:
@@ -71,7 +91,7 @@ class Translation:
             try:
                 self.require_usable([name])
                 if value:
-                    self.network.add_output(name, self.network.code_of(value))
+                    self.give_output(name, value)
             except UnsupportedError as error:
                 if name in makers:
                     self.refusals.add_node(makers[name], error)
@@ -94,12 +114,21 @@ class Translation:
                     if lacks_rank
                     else UnsupportedError(f"the input {name!a} is not a tensor")
                 )
-            value = replace(value, code=self.network.add_input(value), inputs=frozenset([name]))
+            given = replace(value, dtype=HALF) if is_half(declared) else value
+            given = replace(given, code=self.network.add_input(given))
         except UnsupportedError as error:
             self.unusable_inputs[name] = error
-            value = None
-        self.network.inputs.append(value or Value(name, np.dtype(np.void), ()))
-        return value
+            self.network.inputs.append(Value(name, np.dtype(np.void), ()))
+            return None
+        self.network.inputs.append(given)
+        widened = Line(converted(str(given.code), given.dtype, value.dtype), f"{name}/f32", "Cast")
+        return replace(value, code=self.network.add_line(widened), inputs=frozenset([name]))
+
+    def give_output(self, name: str, value: Value) -> None:
+        code = self.network.code_of(value)
+        if is_half(self.declared.get(name)):
+            code = self.network.add_line(Line(converted(code, value.dtype, HALF), name, "Cast"))
+        self.network.add_output(name, code)
 
     def require_usable(self, names: list[str]) -> None:
         for name in names:
@@ -145,7 +174,9 @@ class Translation:
                 raise UnsupportedError(f"its further output {name!a} is not supported")
             return results
         except UnsupportedError as error:
-            self.refusals.add_node(operation, error)
+            is_sized_by_data = node.kind in SIZED_BY_DATA and str(error) == UNSUPPORTED
+            advice = UnsupportedError(advice_to_cut(operation, scope)) if is_sized_by_data else None
+            self.refusals.add_node(operation, advice or error)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             self.refusals.add_node(
                 operation, UnsupportedError(f"it is malformed: {first_line(error)}")
@@ -166,6 +197,7 @@ class Translation:
 
     def results_of(self, node: Node) -> list[Value | None]:
         self.kinds.add(node.kind)
+        node.operands = [each and self.network.in_simplest_terms(each) for each in node.operands]
         if node.kind == "Constant" and (stored := folding.stored_constant(node)):
             return [stored]
         if node.is_standard():
@@ -185,7 +217,8 @@ class Translation:
             f"opset {node.opset} lacks it" if node.kind in TRANSLATORS else UNSUPPORTED,
         )
         if node.kind in TRANSLATORS:
-            return self.folded_or_translated(node)
+            simpler = before_spreading(node) or simpler_comparison(node)
+            return [simpler] if simpler else self.folded_or_translated(node)
         node.operands = [each and folding.worked_out(each) for each in node.operands]
         if folded := folding.fold(node):
             return list(folded)
@@ -200,10 +233,19 @@ class Translation:
         for way in reversed(ways) if node.kind in RATHER_TRANSLATED else ways:
             try:
                 if results := way(node):
-                    return list(results)
+                    return [each and self.with_code_if_opaque(node, each) for each in results]
             except UnsupportedError as error:
                 refusal = error if way == self.translated else refusal
         raise refusal
+
+    def with_code_if_opaque(self, node: Node, value: Value) -> Value:
+        """What no formula can work out from extents, such as a quotient of floats, a kernel can."""
+        if value.extents is None or len(node.outputs) > 1 or self.network.tensor_of_extents(value):
+            return value
+        with contextlib.suppress(UnsupportedError):
+            (computed,) = filter(None, self.translated(node))
+            return replace(value, code=computed.code)
+        return value
 
     def translated(self, node: Node) -> list[Value | None]:
         codes = TRANSLATORS[node.kind](node)

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from onnx_import.extents import Extent, Shape, product
+from onnx_import.extents import Extent, Shape, is_symbolic, product
 
 Array: TypeAlias = NDArray[Any]
 # The most elements that a constant made during the import may have.
@@ -22,7 +22,7 @@ class Value:
     name: str
     dtype: np.dtype[Any]
     shape: Shape
-    # At most one of these three is set.
+    # At most one of these three is set, but that an `Opaque` extent may come with code.
     data: Array | None = None
     extents: Array | None = None  # objects: numbers worked out from shapes, some of them symbolic
     code: str | None = None
@@ -31,6 +31,13 @@ class Value:
     @staticmethod
     def constant(name: str, data: Array) -> Value:
         return Value(name, data.dtype, data.shape, data=data)
+
+    @staticmethod
+    def of_extents(name: str, dtype: Any, extents: Any) -> Value:
+        listed = np.array(extents, object)
+        if any(map(is_symbolic, listed.flat)):
+            return Value(name, np.dtype(dtype), listed.shape, extents=listed)
+        return Value.constant(name, listed.astype(dtype))
 
     @staticmethod
     def typed(
@@ -65,6 +72,11 @@ class Value:
 
 
 def dtype_of(element: int) -> np.dtype[Any]:
-    """The NumPy type for an ONNX element type, or `void` if the onnx package does not know it."""
+    """The NumPy type for an ONNX element type, or `void` if the onnx package does not know it.
+
+    Halves are computed as float32.
+    """
+    if element == onnx.TensorProto.FLOAT16:
+        return np.dtype(np.float32)
     is_known = element and element in onnx.TensorProto.DataType.values()
     return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(element) if is_known else np.void)

@@ -72,14 +72,14 @@ constexpr const type_spelling* find_type(Value type_spelling::*column,
 
 /// A C++ type that files can hold as it is.
 template <class T>
-concept storable = std::same_as<T, float> || std::same_as<T, double> ||
+concept storable = std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, f16> ||
                    (std::integral<T> && std::same_as<T, std::remove_cv_t<T>> && sizeof(T) <= 8);
 
 template <storable T>
-inline constexpr stored_type stored_type_of{std::same_as<T, bool>    ? number_kind::boolean
-                                            : std::floating_point<T> ? number_kind::ieee_float
-                                            : std::is_signed_v<T>    ? number_kind::signed_int
-                                                                     : number_kind::unsigned_int,
+inline constexpr stored_type stored_type_of{std::same_as<T, bool> ? number_kind::boolean
+                                            : !std::integral<T>   ? number_kind::ieee_float
+                                            : std::is_signed_v<T> ? number_kind::signed_int
+                                                                  : number_kind::unsigned_int,
                                             sizeof(T)};
 
 /// The table's row for a type. Every `storable` type has one.
@@ -119,6 +119,13 @@ T value_as(stored_type type, std::uint64_t bits) {
   }
   if (type.kind == number_kind::signed_int) return static_cast<T>(signed_value(bits, type.bytes));
   return static_cast<T>(type.kind == number_kind::boolean && bits > 1 ? 1 : bits);
+}
+
+/// A half is rounded by way of a float.
+template <storable T>
+  requires std::same_as<T, f16>
+T value_as(stored_type type, std::uint64_t bits) {
+  return T(value_as<float>(type, bits));
 }
 
 constexpr bool is_negative(stored_type type, std::uint64_t bits) {

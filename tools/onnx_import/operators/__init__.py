@@ -4,12 +4,14 @@ from onnx_import.node import LOWERINGS, TRANSLATORS
 from onnx_import.operators import (
     einsum,
     elementwise,
+    lookups,
     microsoft,
     norms,
     products,
     quantized,
     resize,
     shapes,
+    spreading,
     windows,
 )
 
@@ -18,11 +20,13 @@ __all__ = [
     "TRANSLATORS",
     "einsum",
     "elementwise",
+    "lookups",
     "microsoft",
     "norms",
     "products",
     "quantized",
     "resize",
     "shapes",
+    "spreading",
     "windows",
 ]

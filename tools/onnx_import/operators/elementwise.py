@@ -184,6 +184,17 @@ def cast(node: Node) -> str:
     return converted(node.code(0), node[0].dtype, dtype_of(node.attribute("to", 0)))
 
 
+@translates("CastLike")
+def cast_like(node: Node) -> str:
+    node.ignore("saturate", "round_mode")
+    return converted(node.code(0), node[0].dtype, node[1].dtype)
+
+
+@translates("IsNaN")
+def is_nan(node: Node) -> str:
+    return f"{node.floats()} != {node.code(0)}"
+
+
 @translates("Softmax", "LogSoftmax")
 def softmax(node: Node) -> str:
     return pipe(

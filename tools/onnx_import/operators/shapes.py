@@ -9,13 +9,15 @@ from onnx_import.errors import require
 from onnx_import.extents import (
     Extent,
     Symbol,
+    combined,
     factors,
+    is_natural,
     is_symbolic,
     likely_quotient,
     product,
     quotient,
 )
-from onnx_import.node import MOST_OPERANDS, Node, translates
+from onnx_import.node import MOST_OPERANDS, TRANSLATORS, Node, origin_of, translates
 from onnx_import.spelling import axis, call, option, pipe
 from onnx_import.values import Value
 
@@ -35,11 +37,41 @@ def left_over(count: Extent, others: list[Extent], *, takes_hints: bool) -> Exte
     )
 
 
+def unmerged(node: Node, x: Value, wanted: list[Extent]) -> Value:
+    """`x`, or the same elements with the leading axes that an earlier Reshape merged.
+
+    Exporters merge those for a Gemm or a Transpose and part them after it, which may cost a copy.
+    """
+    work = origin_of(x)
+    merge = work and origin_of(work[0])
+    if not work or not merge or merge.kind != "Reshape" or work[0].rank < 2:
+        return x
+    source, rest = merge[0], work[0].shape[1:]
+    leading = source.shape[: source.rank - len(rest)]
+    if (
+        len(leading) < 2
+        or source.shape != (*leading, *rest)
+        or [*leading] != wanted[: len(leading)]
+    ):
+        return x
+    order = work.attribute("perm", [1]) if work.kind == "Transpose" else [1]
+    if order[0] == 0:
+        moved = [*range(len(leading)), *(each + len(leading) - 1 for each in order[1:])]
+        return node.step("transposed", "Transpose", source, perm=moved)
+    addend = work.optional(2)
+    if work.kind != "Gemm" or work.attribute("transA", 0) or (addend and addend.rank > 1):
+        return x
+    result = Value(x.name, x.dtype, (*leading, x.shape[-1]), inputs=x.inputs)
+    wider = replace(work, operands=[source, *work.operands[1:]], results=[result])
+    return replace(result, code=node.line("product", str(TRANSLATORS["Gemm"](wider))))
+
+
 @translates("Reshape")
 def reshape(node: Node) -> str:
-    x, wanted = node[0], node.extents(1)
+    wanted = node.extents(1)
     if not node.attribute("allowzero", 0):
-        wanted = [x.shape[place] if extent == 0 else extent for place, extent in enumerate(wanted)]
+        wanted = [node[0].shape[at] if each == 0 else each for at, each in enumerate(wanted)]
+    x = node.operands[0] = unmerged(node, node[0], wanted)
     count, misfit = product(x.shape), "its shape does not fit the elements of its input"
     kept = [place for place, extent in enumerate(wanted[: x.rank]) if extent == x.shape[place]]
     free = [
@@ -172,8 +204,30 @@ def slices(node: Node) -> list[tuple[int, Cut]]:
     return list(zip(axes, cuts, strict=True))
 
 
+def symbolic_slice(node: Node) -> str:
+    """For bounds that come from extents."""
+    begins, ends = node.extents(1), node.extents(2)
+    axes, steps = node.integers(3) or range(len(begins)), node.integers(4) or [1] * len(begins)
+    require(all(steps), "its step is zero")
+    shape, code = list(node[0].shape), node.code(0)
+    for along, *bounds in zip(axes, begins, ends, steps, strict=True):
+        begin, end, step = (
+            max(-ENDLESS, min(each, ENDLESS)) if isinstance(each, int) else each for each in bounds
+        )
+        is_start = (begin, step) == (0, 1) and is_natural(end)
+        if is_start and end in (shape[along], ENDLESS):
+            continue
+        shape[along] = combined("<", end, shape[along]) if is_start else Symbol()
+        written = node.formulas([begin, end, step][: 2 if step == 1 else 3])
+        code = pipe(code, call("slice_between", *written, axis(along)))
+    node.gives(tuple(shape))
+    return code
+
+
 @translates("Slice")
 def slice_(node: Node) -> str:
+    if any(map(is_symbolic, [*node.extents(1), *node.extents(2)])):
+        return symbolic_slice(node)
     part, cuts = node[0], slices(node)
     for along, cut in cuts:
         part = cut.of(part, along)
@@ -200,11 +254,6 @@ def split(node: Node) -> list[str]:
         for name, cut in zip(node.outputs, cuts, strict=True)
     ]
     return [pipe(node.code_of(whole), cut.code(along)) for cut in cuts]
-
-
-@translates("Gather")
-def gather(node: Node) -> str:
-    return pipe(node.code(0), call("gather", node.code(1), axis(node.attribute("axis", 0))))
 
 
 @translates("DepthToSpace")
