@@ -9,18 +9,22 @@ import made_up
 import measuring
 import preparing
 from children import ChildFailedError
+from devtools import build_cost
 from devtools import network_results as results
 from devtools.network_results import OURS
-from devtools.shell import DevError, in_parallel, say
+from devtools.shell import ROOT, DevError, in_parallel, say
+from devtools.tables import print_table
+from pretrained import PRETRAINED
 
-NETWORK_PEERS = ("onnxruntime", "openvino", "ncnn")
+PRETRAINED_PEERS = ("onnxruntime", "openvino")
+NETWORK_PEERS = (*PRETRAINED_PEERS, "ncnn")
 CHAIN_PEERS = ("tvm", "halide")
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tools/dev bench --networks")
     add = parser.add_argument
-    known = ", ".join([*preparing.PUBLISHED, *made_up.NETWORKS])
+    known = ", ".join([*preparing.PUBLISHED, *made_up.NETWORKS, *PRETRAINED])
     add("names", nargs="*", metavar="NAME", help=f"FILE.onnx, a chain, or {known} (default: those)")
     add("--chains", action="store_true", help="run the chains: " + ", ".join(made_up.CHAINS))
     add("--sides", help="only these peers: " + ",".join(NETWORK_PEERS + CHAIN_PEERS))
@@ -30,13 +34,15 @@ def make_parser() -> argparse.ArgumentParser:
     add("--json", type=Path, metavar="FILE", help="write the results to this file too")
     add("--markdown", action="store_true", help="print the tables in Markdown")
     add("--build-only", action="store_true", help="build, and time nothing")
+    add("--build-cost", action="store_true", help="time the compiler on each main.cpp instead")
     return parser
 
 
 def peers_for(name: str, wanted: str | None) -> list[str]:
-    peers = CHAIN_PEERS if name in made_up.CHAINS else NETWORK_PEERS
+    peers: tuple[str, ...] = CHAIN_PEERS if name in made_up.CHAINS else NETWORK_PEERS
     if unknown := set((wanted or OURS).split(",")) - {OURS, *peers}:
         raise DevError(f"the peers for {name} are {','.join(peers)}, and not {min(unknown)}")
+    peers = PRETRAINED_PEERS if name in PRETRAINED else peers
     return [peer for peer in peers if wanted is None or peer in wanted.split(",")]
 
 
@@ -47,14 +53,30 @@ def describe(networks: list[results.Network], trials: int) -> str:
     )
 
 
+def cost_of_building(folder: Path) -> dict[str, str]:
+    preparing.import_model(folder, ROOT)
+    cost = build_cost.measure("g++", folder / "main.cpp", runs=False)
+    return {
+        "model": folder.name,
+        "seconds of processor time": f"{cost.seconds:.1f}",
+        "the compiler's peak megabytes": f"{cost.peak_megabytes:,.0f}",
+        "kilobytes of the stripped program": f"{cost.stripped_bytes / 1e3:,.0f}",
+    }
+
+
 def benchmark(options: argparse.Namespace) -> None:
     if not 0 < options.seconds <= 3600 or options.trials < 1:
         raise DevError("--seconds must be above 0 and at most 3600, and --trials above 0")
     if options.json and (options.explain or not options.json.parent.is_dir()):
         raise DevError("--json needs a file in a folder that exists, and is not for --explain")
-    names = preparing.select(options.names or [*made_up.CHAINS] * options.chains)
+    names = preparing.select(
+        options.names or [*made_up.CHAINS] * options.chains, also=[*PRETRAINED]
+    )
     wanted = {name: peers_for(name, options.sides) for name in names}
     folders = list(map(preparing.gather, wanted))
+    if options.build_cost:
+        print_table([cost_of_building(folder) for folder in folders], markdown=options.markdown)
+        return
     peers = dict(zip(folders, wanted.values(), strict=True))
     flags = ["-DEXPLAINS"] * options.explain
     in_parallel(lambda folder: preparing.build_loomtile(folder, *flags), folders)

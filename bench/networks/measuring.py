@@ -14,6 +14,7 @@ from children import Child, ChildFailedError
 from devtools.network_results import OURS, Network, Side, is_quantized
 from devtools.pipeline_results import Pipeline
 from images import IMAGES
+from pretrained import PRETRAINED
 
 WEIGHTS = {OURS: "model.safetensors", "ncnn": "ncnn.bin"}
 TURN_SECONDS = 0.02
@@ -28,10 +29,11 @@ def start(side: str, folder: Path, cores: list[int]) -> Child:
 
 
 def tolerance(name: str, expected: np.ndarray) -> float:
-    """One level of a pixel, or 1e-4 of the largest expected value, or 1e-6 of it in 8 bits."""
+    """One level of a pixel, or a share of the largest expected value."""
     if name in IMAGES:
         return IMAGES[name].level
-    return float(abs(expected).max()) * (1e-6 if is_quantized(name) else 1e-4)
+    share = 1e-6 if is_quantized(name) else 1e-3 if name in PRETRAINED else 1e-4
+    return float(abs(expected).max()) * share
 
 
 def check(child: Child, folder: Path) -> None:

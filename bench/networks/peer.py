@@ -17,7 +17,7 @@ import numpy as np
 Run = Callable[[], Sequence[Any]]
 
 
-def onnxruntime(folder: Path, threads: int, x: np.ndarray) -> Run:
+def onnxruntime(folder: Path, threads: int, *inputs: np.ndarray) -> Run:
     import onnxruntime as ort
 
     options = ort.SessionOptions()
@@ -25,16 +25,16 @@ def onnxruntime(folder: Path, threads: int, x: np.ndarray) -> Run:
     options.log_severity_level = 3
     options.add_session_config_entry("session.x64quantprecision", "1")
     session = ort.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
-    feeds = {session.get_inputs()[0].name: x}
+    feeds = {each.name: x for each, x in zip(session.get_inputs(), inputs, strict=True)}
     return lambda: session.run(None, feeds)
 
 
-def openvino(folder: Path, threads: int, x: np.ndarray) -> Run:
+def openvino(folder: Path, threads: int, *inputs: np.ndarray) -> Run:
     import openvino as ov
 
     core = ov.Core()
     model = core.read_model(folder / "model.onnx")
-    model.reshape(list(x.shape))
+    model.reshape({place: list(x.shape) for place, x in enumerate(inputs)})
     settings = {
         "INFERENCE_PRECISION_HINT": "f32",
         "PERFORMANCE_HINT": "LATENCY",
@@ -42,7 +42,8 @@ def openvino(folder: Path, threads: int, x: np.ndarray) -> Run:
         "ENABLE_HYPER_THREADING": True,  # a virtual machine's two cores may be one core's threads
     }
     request = core.compile_model(model, "CPU", settings).create_infer_request()
-    request.set_input_tensor(ov.Tensor(x))
+    for place, x in enumerate(inputs):
+        request.set_input_tensor(place, ov.Tensor(x))
     return lambda: request.infer(share_outputs=True).to_tuple()
 
 
@@ -111,10 +112,9 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     name, folder, threads = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
-    start = {each.__name__: each for each in (onnxruntime, openvino, ncnn, tvm, opencv, halide)}[
-        name
-    ]
-    run = start(folder, threads, np.load(folder / "input_0.npy"))
+    peers: list[Callable[..., Run]] = [onnxruntime, openvino, ncnn, tvm, opencv, halide]
+    start = {each.__name__: each for each in peers}[name]
+    run = start(folder, threads, *map(np.load, sorted(folder.glob("input_*.npy"))))
     run()
     print("ready", file=answers, flush=True)
     for request in sys.stdin:

@@ -18,11 +18,13 @@ import made_up
 import peer
 from blocks import BLOCKS
 from devtools.bench_results import processor_name
+from devtools.models import onnx_file
 from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
 from images import IMAGES
 from onnx_import import loading
 from onnx_import.errors import ImportFailedError
 from onnx_import.output import safetensors_of
+from pretrained import PRETRAINED
 
 HERE = Path(__file__).parent
 PUBLISHED = (
@@ -44,14 +46,14 @@ def select(names: list[str], also: Sequence[str] = ()) -> list[str]:
     if not has_data:
         say("The published models are SKIPPED: LOOMTILE_TEST_DATA is not set")
     models = [*PUBLISHED * has_data, *made_up.NETWORKS, *also]
-    known = [*models, *made_up.CHAINS, *BLOCKS]
+    known = dict.fromkeys([*models, *PRETRAINED, *made_up.CHAINS, *BLOCKS])
     require_known("model", [x for x in names if not Path(x).is_file()], known)
     return names or models
 
 
 def gather(name: str) -> Path:
     """`name` may be a user's file. Where no outputs are published, onnxruntime's are expected."""
-    is_file = name not in (*PUBLISHED, *RECIPES)
+    is_file = name not in (*PUBLISHED, *PRETRAINED, *RECIPES)
     folder = BUILD / "networks" / (Path(name).stem + ".onnx" if is_file else name)
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob("output_*.npy"):
@@ -59,16 +61,18 @@ def gather(name: str) -> Path:
     if name in PUBLISHED:
         for file in Path(os.environ["LOOMTILE_TEST_DATA"], "models", name).iterdir():
             shutil.copyfile(file, folder / file.name)
-        model, x = onnx.load(folder / "model.onnx"), np.load(folder / "input_0.npy")
+        model, inputs = onnx.load(folder / "model.onnx"), [np.load(folder / "input_0.npy")]
+    elif name in PRETRAINED:
+        model, inputs = onnx.load(onnx_file(name)), PRETRAINED[name](np.random.default_rng(0))
     else:
-        model, x = users_model(Path(name)) if is_file else made_up.make(RECIPES[name])
-    # Every side knows the extents before it runs.
-    (declared,) = loading.inputs_of(model.graph)
-    loading.fix_shape(model.graph, name, declared.name, list(x.shape))
+        model, *inputs = users_model(Path(name)) if is_file else made_up.make(RECIPES[name])
+    # Every peer knows the extents before it runs.
+    for place, (declared, x) in enumerate(zip(loading.inputs_of(model.graph), inputs, strict=True)):
+        loading.fix_shape(model.graph, name, declared.name, list(x.shape))
+        np.save(folder / f"input_{place}.npy", x)
     onnx.save(model, folder / "model.onnx")
-    np.save(folder / "input_0.npy", x)
     if name not in PUBLISHED:
-        for place, y in enumerate(peer.onnxruntime(folder, 1, x)()):
+        for place, y in enumerate(peer.onnxruntime(folder, 1, *inputs)()):
             np.save(folder / f"output_{place}.npy", y)
     return folder
 
@@ -111,8 +115,9 @@ def unless_done(folder: Path, package: str, setting: object = "") -> Iterator[bo
 
 
 def import_model(folder: Path, tree: Path) -> None:
-    importer = tree / "tools" / "loomtile_import.py"
-    run([sys.executable, importer, folder / "model.onnx", "--out", folder])
+    """A pretrained model keeps its symbolic extents, though the peers' copy does not."""
+    model = onnx_file(folder.name) if folder.name in PRETRAINED else folder / "model.onnx"
+    run([sys.executable, tree / "tools" / "loomtile_import.py", model, "--out", folder])
 
 
 def build_program(source: Path, program: Path, *flags: str, tree: Path = ROOT) -> None:
@@ -123,17 +128,17 @@ def build_program(source: Path, program: Path, *flags: str, tree: Path = ROOT) -
     run([*compiler, program.with_suffix(".o"), "-o", program])
 
 
-def build_side(folder: Path, input_name: str, *flags: str, tree: Path = ROOT) -> None:
+def build_side(folder: Path, input_names: str, *flags: str, tree: Path = ROOT) -> None:
     """`flags` may define the macros of side.cpp."""
-    source, own = tree / "bench/networks/side.cpp", [f"-I{folder}", f"-DINPUT={input_name}"]
+    source, own = tree / "bench/networks/side.cpp", [f"-I{folder}", f"-DINPUT={input_names}"]
     build_program(source, folder / "side", *own, *flags, tree=tree)
     run(["strip", folder / "side", "-o", folder / "stripped"])
 
 
 def build_loomtile(folder: Path, *flags: str, tree: Path = ROOT) -> None:
     import_model(folder, tree)
-    (name,) = re.findall(r"auto (\w+) = lt::input<", (folder / "model.hpp").read_text())
-    build_side(folder, name, *flags, tree=tree)
+    names = re.findall(r"auto (\w+) = lt::input<", (folder / "model.hpp").read_text())
+    build_side(folder, ",".join(names), *flags, tree=tree)
 
 
 def describe(peers: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
-// loomtile's side of a network, built beside an imported model.hpp with INPUT as its input's name.
+// loomtile's side of a network, built beside an imported model.hpp with its inputs' names in INPUT.
 // It speaks as children.py describes. With EXPLAINS, `profile` gives the plan and its times, and
-// `facts` a line of JSON. With PREALLOCATES, every run writes its one result to the same tensor.
+// `facts` a line of JSON. With PREALLOCATES, there is one input, and every run writes its one
+// result to the same tensor.
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -8,6 +9,7 @@
 #include <loomtile/io.hpp>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "model.hpp"
@@ -16,6 +18,23 @@
 #include <loomtile/measure/peak.hpp>
 
 namespace lt = loomtile;
+
+namespace model::side {
+constexpr std::tuple inputs{INPUT};
+}
+
+/// Loads input_K.npy for each of the inputs.
+template <class... Inputs>
+static auto load_inputs(const std::filesystem::path& folder, std::tuple<Inputs...> /*inputs*/) {
+  int place = 0;
+  return std::tuple{lt::load_npy<lt::element_t<Inputs>>(
+      folder / ("input_" + std::to_string(place++) + ".npy"))...};
+}
+
+template <std::size_t... Place>
+static auto bind_inputs(const auto& data, std::index_sequence<Place...> /*places*/) {
+  return std::tuple{(std::get<Place>(model::side::inputs) = std::get<Place>(data))...};
+}
 
 #if defined(EXPLAINS)
 /// The least time that copying a tensor takes.
@@ -36,17 +55,25 @@ static double memcpy_seconds(const lt::tensor<T>& from) {
 int main(int /*argc*/, char** argv) try {
   const std::filesystem::path folder = argv[1];
   const auto threads = lt::openmp(std::stoi(argv[2]));
-  const auto input = lt::load_npy<lt::element_t<decltype(model::INPUT)>>(folder / "input_0.npy");
+  const auto data = load_inputs(folder, model::side::inputs);
+  const auto inputs =
+      bind_inputs(data, std::make_index_sequence<std::tuple_size_v<decltype(data)>>{});
   const lt::weights_file weights = lt::load_weights(folder / "model.safetensors");
   auto net = lt::compile(model::network, lt::target::cpu, weights);
+  const auto call = [&](const auto&... bindings) { return net(threads, bindings...); };
 #if defined(PREALLOCATES)
-  auto kept = net(threads, model::INPUT = input);
+  auto kept = std::apply(call, inputs);
   const auto run = [&]() -> const auto& {
-    net.run(threads, model::INPUT = input, lt::result<0>(model::network) = std::get<0>(kept));
+    net.run(threads, std::get<0>(inputs), lt::result<0>(model::network) = std::get<0>(kept));
     return kept;
   };
 #else
-  const auto run = [&] { return net(threads, model::INPUT = input); };
+  const auto run = [&] { return std::apply(call, inputs); };
+#endif
+#if defined(EXPLAINS)
+  const auto subject_for = [&](const auto&... bindings) {
+    return lt::bench::subject("", model::network, lt::target::cpu, weights, bindings...);
+  };
 #endif
   run();
   std::cout << "ready" << std::endl;
@@ -61,11 +88,11 @@ int main(int /*argc*/, char** argv) try {
       std::cout << "saved" << std::endl;
 #if defined(EXPLAINS)
     } else if (request == "profile") {
-      const lt::bench::subject whole("", model::network, lt::target::cpu, weights);
+      const auto whole = std::apply(subject_for, inputs);
       std::cout << lt::explain(net) << lt::bench::profile(whole) << "The core's peak is "
                 << lt::bench::peak_operations() / 1e9 << " G operations/s\n";
     } else if (request == "facts") {
-      const lt::bench::subject whole("", model::network, lt::target::cpu, weights);
+      const auto whole = std::apply(subject_for, inputs);
       constexpr auto plan = lt::plan_of(model::network, lt::target::cpu);
       std::cout << R"({"kernels": )" << plan.kernels << R"(, "scalar_kernels": )"
                 << plan.scalar_kernels << R"(, "workspace_bytes": )" << net.workspace_bytes()

@@ -6,20 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from devtools import cmake, environments, packages, shell
-from devtools.shell import CACHE, ROOT, DevError, output_of, require_known, say
+from devtools import cmake, environments, models, packages
+from devtools.shell import ROOT, DevError, output_of, require_known, say
 
 RESNET_VARIABLE = "LOOMTILE_RESNET18"
-
-
-def pretrained(name: str) -> Path:
-    """The folder of one of timm's models, fetched if need be."""
-    folder = CACHE / "models" / name
-    if not (folder / "labels.txt").exists():
-        say(f"Fetching timm/{name} from Hugging Face")
-        python = environments.require("onnx") / "python"
-        shell.run([python, "tools/fetch_model.py", f"timm/{name}", folder])
-    return folder
 
 
 def face_model_definitions(arguments: list[str]) -> list[str]:
@@ -52,7 +42,7 @@ def run(words: list[str]) -> NoReturn:
     name, *arguments = words or [""]
     names_weights = any(each.startswith(("--weights", "--help")) for each in arguments)
     if name == "resnet18" and arguments and not names_weights and RESNET_VARIABLE not in os.environ:
-        os.environ[RESNET_VARIABLE] = str(pretrained("resnet18.a1_in1k"))
+        os.environ[RESNET_VARIABLE] = str(models.timm("resnet18.a1_in1k"))
     definitions = face_model_definitions(arguments) if name == "detect_faces" else []
     program = build_example(name, definitions)
     say(f"Running {name}")

@@ -3,7 +3,7 @@
 import os
 from typing import NoReturn
 
-from devtools import environments, examples, packages, testing
+from devtools import environments, models, packages, testing
 from devtools.shell import ROOT, DevError
 
 
@@ -16,7 +16,7 @@ def test(arguments: list[str], *, long: bool) -> None:
             raise DevError("PyTorch is the oracle for the ResNets, and cannot be installed")
         os.environ["LOOMTILE_TORCH_PYTHON"] = str(packages.PYTORCH.path)
         for name in ("resnet18.a1_in1k", "resnet50.a1_in1k"):
-            os.environ["LOOMTILE_MODELS"] = str(examples.pretrained(name).parent)
+            os.environ["LOOMTILE_MODELS"] = str(models.timm(name).parent)
     testing.pytest("-m", "long" if long else "not long", *arguments, environment="onnx")
 
 

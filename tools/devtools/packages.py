@@ -111,6 +111,9 @@ EIGEN_5 = CondaLibrary("eigen=5.0.1", CACHE / "eigen-5.0.1", "include/eigen3", (
 DLPACK_1 = CondaLibrary("dlpack=1.3", CACHE / "dlpack-1.3", "include", ("--no-deps",))
 CUTLASS = CondaLibrary("cutlass=4.3.5", CACHE / "cutlass-4.3.5", "include", ("--no-deps",))
 PYTORCH = CondaLibrary("timm", CACHE / "pytorch", "bin/python", ("pytorch-cpu",))
+TRANSFORMERS = CondaLibrary(
+    "transformers=5.9", CACHE / "transformers", "bin/python", ("pytorch=2.10=cpu_generic*", "onnx")
+)
 CUOBJDUMP = CondaLibrary("cuda-cuobjdump=13.2", CACHE / "cuobjdump-13.2", "bin/cuobjdump")
 
 
