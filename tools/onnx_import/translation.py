@@ -57,11 +57,11 @@ def translate(
 
 def advice_to_cut(operation: Operation, scope: Scope) -> str:
     computed = [name for name in operation.inputs if (each := scope.get(name)) and each.inputs]
-    before = " ".join(f"--output {name!a}" for name in computed)
+    before = " ".join(f"--output {name!a}" for name in computed) or "--output NAME"
     after = " ".join(f"--input {name!a}" for name in operation.outputs if name)
     return (
         "the extents of its result depend on data. "
-        f"Cut the model before it, as with {before or '--output NAME'}, or after it, as with {after}"
+        f"Cut the model before it, as with {before}, or after it, as with {after}"
     )
 
 
