@@ -114,8 +114,15 @@
 #define LOOMTILE_KERNEL                                                                     \
   __attribute__((noinline, optimize("no-tree-vectorize", "no-tree-pre", "no-code-hoisting", \
                                     "no-gcse", "no-forward-propagate")))
+// The same, for long formulas on several vectors at once. It makes their instructions take turns,
+// since a processor looks too short a way ahead to find the next vector's by itself.
+#define LOOMTILE_INTERLEAVED_KERNEL                                                          \
+  __attribute__((noinline,                                                                   \
+                 optimize("no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-gcse", \
+                          "no-forward-propagate", "schedule-insns", "sched-pressure")))
 #else
 #define LOOMTILE_KERNEL LOOMTILE_NOINLINE
+#define LOOMTILE_INTERLEAVED_KERNEL LOOMTILE_NOINLINE
 #endif
 
 // `loomtile::precompiled` names a header that defines LOOMTILE_LINKS_LIBRARY if this file's flags

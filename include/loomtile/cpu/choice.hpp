@@ -29,6 +29,7 @@ struct cpu_choice : core_choice {
   map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
   bool is_separated = false;      ///< a pool on the window core takes a pass for each axis
   bool skips_zeros = false;       ///< a filter on the window core leaves out weights of zero
+  unsigned reduced = 0;           ///< a bit for each axis that a reduction reduces
 
   image_border border{};  ///< see `step_problem::border`
 

@@ -10,6 +10,7 @@
 #include "loomtile/cpu/fusion.hpp"
 #include "loomtile/cpu/map/kernel.hpp"
 #include "loomtile/cpu/reduction/kernel.hpp"
+#include "loomtile/cpu/rows/kernel.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/window/kernel.hpp"
 #include "loomtile/cpu/winograd/fallback.hpp"
@@ -72,6 +73,9 @@ struct cpu_target : target_base {
                                       planned_step<cpu_choice> leader, bool has_same_input) {
     return can_share_window_loop(step, leader, has_same_input);
   }
+  static constexpr bool can_join_row_chain(planned_step<cpu_choice> step) {
+    return suits_row_chain(step);
+  }
 
   template <class Step, cpu_choice Choice, class Place>
   static auto kernel_for() {
@@ -84,6 +88,8 @@ struct cpu_target : target_base {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.contracts) {
       return std::type_identity<contraction_kernel<Step, Processor, Choice.nr>>{};
+    } else if constexpr (Choice.core == core_kind::generic && Place::shares_loops) {
+      return row_chain_kernel_for<Step, V, Choice.vector_axis, Processor.l1_bytes>(Place{});
     } else if constexpr (Choice.reduces) {
       return std::type_identity<reduction_kernel<Step, V, typename Place::producer>>{};
     } else if constexpr (Choice.core == core_kind::generic) {

@@ -9,6 +9,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 class band_driver {
  public:
   LOOMTILE_SHARED_COMPACT static index_t buffer_bytes(const stage& work) {
+    if (work.code.steps[work.last].is_one_loop) return 0;
     stage_graph graph(work);
     index_t bytes = table_bytes(work);
     for (int place = 0; place < graph.member_count; ++place)
@@ -21,6 +22,11 @@ class band_driver {
   /// the end of a buffer stays inside the workspace.
   LOOMTILE_SHARED static void run(const stage& work, const output_range& wanted,
                                   std::byte* scratch) {
+    if (work.code.steps[work.last].is_one_loop) {
+      stage_graph::member only{};
+      only.step = work.last, only.scratch = scratch;
+      return run_step(work, only, wanted);
+    }
     stage_graph graph(work);
     stage_tiling tiling(work, graph);
     const interval range[] = {wanted.items, wanted.rows, wanted.columns};
@@ -145,10 +151,13 @@ class band_driver {
   /// Runs a step with its companions.
   static void run_step(const stage& work, stage_graph::member& step, const output_range& wanted) {
     const staged_step& own = work.code.steps[step.step];
-    step_call companions[max_companions];
-    step_call producers[max_companions];
-    for (int i = 0; i < own.companion_count; ++i)
-      companions[i] = work.full_call(own.companions[i], producers[i]);
+    // Raw memory, so that only those in use are ever written.
+    alignas(step_call) std::byte room[2 * max_companions * sizeof(step_call)];
+    auto* const companions = reinterpret_cast<step_call*>(room);
+    for (int i = 0; i < own.companion_count; ++i) {
+      step_call& producer = *new (companions + max_companions + i) step_call;
+      new (companions + i) step_call(work.full_call(own.companions[i], producer));
+    }
     work.run_step(step.step, wanted, step.scratch, step.reads_band, step.comes_padded,
                   std::exchange(step.has_run, true), companions);
   }

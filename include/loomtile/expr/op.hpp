@@ -124,6 +124,9 @@ concept selects = Op::is_built_in && Op::only_selects;
 /// It faults where operand 1 is an integer zero.
 template <class Op>
 concept divides = Op::is_built_in && Op::needs_divisor;
+/// It is operand 0 over operand 1.
+template <class Op>
+concept gives_quotient = Op::is_built_in && Op::is_quotient;
 /// Its `apply` takes no vector of integers.
 template <class Op>
 concept is_scalar_on_integers = Op::is_built_in && Op::takes_single_integers;

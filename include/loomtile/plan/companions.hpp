@@ -19,7 +19,7 @@ constexpr void find_companions(const graph_view& graph, const link_list<Count>& 
     const step_links& own = links.of[number];
     staged_step& leading = stages.of[leader];
     if (links.of[leader].core < 0 || leading.is_companion ||
-        leading.companion_count == max_companions ||
+        leading.companion_count == max_window_companions ||
         graph[own.output].type->shape != graph[links.of[leader].output].type->shape)
       return;
     bool is_in_time = true;

@@ -17,8 +17,11 @@ struct extents_in {
   const tensor_ref* tensors;
 };
 
-/// The most that one step has. See companions.hpp.
-inline constexpr int max_companions = 2;
+/// The most that one step has, and the most that share its window. See companions.hpp.
+inline constexpr int max_companions = 6;
+inline constexpr int max_window_companions = 2;
+/// The most that all the steps of a row chain read and write. See row_chains.hpp.
+inline constexpr int max_row_chain_tensors = 56;
 
 /// The nodes whose tensors a step touches.
 struct step_links {

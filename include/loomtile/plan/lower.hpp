@@ -213,7 +213,8 @@ struct companion_at {
   using type =
       companion<typename step_at<Request, Number>::type, planned::cores<Request>.of[Number],
                 producer_at<Request, Number>, links.of[Leader].places_of(links.of[Number].output),
-                !planned::stages<Request>.of[Number].stays_in_registers>;
+                !planned::stages<Request>.of[Number].stays_in_registers,
+                planned::stages<Request>.of[Number].is_paired>;
 };
 
 template <class Request, int Number,

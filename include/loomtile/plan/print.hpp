@@ -203,6 +203,9 @@ struct plan_printer {
 
   std::string print_store(int number) const {
     const int index = steps[number].root;
+    if (stages[number].stays_in_registers && stages[number].is_in_row_chain)
+      return join({"  passes ", reference_to(graph, index),
+                   " on a few rows at a time, in the first-level cache\n"});
     if (stages[number].stays_in_registers)
       return join({"  passes ", reference_to(graph, index),
                    " on in registers, in the loops of its reader\n"});

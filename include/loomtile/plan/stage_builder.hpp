@@ -4,6 +4,7 @@
 #pragma once
 
 #include "loomtile/plan/companions.hpp"
+#include "loomtile/plan/row_chains.hpp"
 #include "loomtile/plan/tiled_axes.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -26,7 +27,8 @@ class stage_builder {
         links_(links),
         cores_(cores),
         readers_(graph, roles, links),
-        likely_axes_(graph) {}
+        likely_axes_(graph),
+        row_chains_(graph, roles, steps, problems, links, cores, readers_, stages_) {}
 
   constexpr stage_list<Count> build() {
     stage_list<Count> single = single_stages(roles_, steps_, problems_, cores_);
@@ -52,6 +54,7 @@ class stage_builder {
     }
     find_companions<Target>(
         graph_, links_, readers_, [this](int number) { return planned(number); }, stages_);
+    row_chains_.find();
     return stages_;
   }
 
@@ -83,6 +86,7 @@ class stage_builder {
     bool is_stored = false;  ///< something else needs it too
     bool feeds_window = false;
     bool is_demanded = false;
+    bool continues_chain = false;  ///< see row_chains.hpp
   };
 
   constexpr int output_of(int number) const { return links_.of[number].output; }
@@ -99,7 +103,8 @@ class stage_builder {
   /// the step that runs after it.
   constexpr void place(int number, int next) {
     staged_step& step = stages_.of[number];
-    if (!is_tuned(number) && step.parallel == 0) step.axes = likely_axes_[output_of(number)];
+    if (!is_tuned(number) && step.parallel == 0)
+      step.axes = row_chains_.axes_for(number, likely_axes_[output_of(number)]);
     forming_stage& own = forming_[number] = {number};
     own.load.add(Target::weight_bytes(planned(number)));
     for (int loop = 0; loop < tiled_count; ++loop) {
@@ -143,6 +148,7 @@ class stage_builder {
                             read.node == value && reader.op->kind == op_kind::windowed &&
                             read.place == 0 && problems_.of[number].form != pattern::matrix_product;
       wanted.is_demanded = wanted.is_demanded || directives_.demands_fusion(read.node);
+      wanted.continues_chain = wanted.continues_chain || row_chains_.belongs_with(number, step);
     });
     wanted.feeds_window = wanted.feeds_window && !wanted.is_stored;
     return wanted;
@@ -166,9 +172,10 @@ class stage_builder {
     if (stage.load.steps + spare >= max_stage_steps ||
         stage.band_reads + wanted.reads + spare > max_band_reads)
       return stored_because::stage_full;
-    return Target::obstacle_to_chaining(chain_fusion<choice>{
-        planned(number), planned(wanted.reader), *graph_[value].type, stage.load,
-        stages_.of[number].stored, wanted.feeds_window, wanted.is_demanded});
+    return Target::obstacle_to_chaining(
+        chain_fusion<choice>{planned(number), planned(wanted.reader), *graph_[value].type,
+                             stage.load, stages_.of[number].stored, wanted.feeds_window,
+                             wanted.is_demanded || wanted.continues_chain});
   }
 
   constexpr fit fit_to_readers(int number, int stage) const {
@@ -224,7 +231,8 @@ class stage_builder {
     };
     const bool has_strips = stages_.of[wanted.stage].has_strips && suits(loop_w);
     const bool is_tiled = stage.has_loop[loop_h] || (stage.has_loop[loop_w] && has_strips) ||
-                          (wanted.feeds_window && is_tuned(wanted.reader));
+                          (wanted.feeds_window && is_tuned(wanted.reader)) ||
+                          wanted.continues_chain;
     const node_role& memory = roles_.of[owner_of(number)];
     const int fastest = memory.fastest_axis[cores_.channels_last[owner_of(number)] ? 1 : 0];
     if (!is_tiled) return refuse(step.stored);
@@ -344,6 +352,7 @@ class stage_builder {
   reader_index<Count, Size> readers_;
   tiled_axes<Size> likely_axes_;
   stage_list<Count> stages_;
+  row_chain_finder<Target, Count, Size> row_chains_;
   forming_stage forming_[Count];
   bool aligned_[Count][tiled_count]{};
   bool stays_whole_[Size]{};  ///< by owner

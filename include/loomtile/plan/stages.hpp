@@ -25,6 +25,8 @@ struct staged_step {
   bool stays_in_registers = false;
   int companion_count = 0;
   int companions[max_companions]{};
+  bool is_in_row_chain = false;
+  bool is_paired = false;  ///< there, an element-wise step and the reduction that computes it
   stored_because stored = stored_because::it_is_not;
   image_axes axes{};
   image_axes buffer_axes{};       ///< the same in the owner of its memory, if it is not stored
@@ -32,6 +34,7 @@ struct staged_step {
   bool reduces_bands = false;     ///< it reduces an operand that is cheap to read band by band
   bool has_only_filters = false;  ///< for a last step: its stage has weights, but no layer
   bool contracts = false;         ///< as in `core_choice`
+  bool is_one_loop = false;  ///< for a last step: its stage is only a row chain, so needs no bands
   int row_granule = 1;
   int channel_granule = 1;
   index_t band_rows = 0;  ///< zero to fit the cache

@@ -229,16 +229,18 @@ template <class Producer, bool Feeds, bool IsCompanion, class... Companions>
 struct place_in_stage {
   using producer = Producer;
   static constexpr bool feeds = Feeds;
+  static constexpr bool shares_loops = IsCompanion || sizeof...(Companions) > 0;
 };
 
 /// One of those. `Places` has a bit for each of its leader's epilogue operands that is its value.
-template <class Step, auto Choice, class Producer, unsigned Places, bool Stores>
+template <class Step, auto Choice, class Producer, unsigned Places, bool Stores, bool IsPaired>
 struct companion {
   using step = Step;
   using producer = Producer;
   static constexpr auto choice = Choice;
   static constexpr unsigned places = Places;
   static constexpr bool stores = Stores;
+  static constexpr bool is_paired = IsPaired;
 };
 
 /// output = After(Pool(Before(Core))). Without a pool, `After` is empty.

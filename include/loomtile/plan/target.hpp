@@ -186,6 +186,8 @@ struct target_base {
                                       bool /*has_same_input*/) {
     return false;
   }
+  /// Whether a step can be part of a row chain. See row_chains.hpp.
+  static constexpr bool can_join_row_chain(const auto& /*step*/) { return false; }
   /// What tuning records call the processor that it compiles for.
   static constexpr std::string_view processor_name = "none";
   /// Whether its epilogues read literals from memory, so that steps that differ only in literals

@@ -16,8 +16,16 @@ constexpr cpu_candidate_list reduction_candidates(const step_problem& problem,
   cpu_candidate& only = candidates.list[0];
   only.choice.lanes = cpu.lanes;
   only.choice.takes_prologue = only.choice.reduces = true;
+  only.choice.reduced = problem.reduction.bits;
   only.cost = 2 * size_of(typical(problem.input)) / cpu.lanes;
   return candidates;
+}
+
+/// A row chain has lanes of 32 bits, and reduces floats to floats.
+constexpr bool suits_row_chain(planned_step<cpu_choice> step) {
+  const step_problem& problem = step.problem;
+  return step.choice.lanes > 0 && problem.demanded.given == 0 && problem.in_lanes &&
+         (!problem.has_core || (step.choice.reduces && problem.input_type == dtype::f32));
 }
 
 inline std::string describe_reduction_loops(const step_problem& problem, const cpu_choice& choice) {

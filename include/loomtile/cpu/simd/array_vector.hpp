@@ -100,6 +100,14 @@ class array_vector {
         [&](int i) { return (First + i < Lanes ? low : high).lanes_[(First + i) % Lanes]; });
   }
 
+  /// Lanes that are `Distance` apart, a power of two, change places.
+  template <int Distance>
+  array_vector exchanged() const {
+    return each([&](int i) { return lanes_[i ^ Distance]; });
+  }
+
+  T first_lane() const { return lanes_[0]; }
+
   /// The same value. It tells the compiler to load it once for several uses.
   array_vector in_register() const { return *this; }
 

@@ -58,18 +58,26 @@ class float_functions {
 
   /// e^x is 2^n e^r, with |r| at most ln(2) / 2. Where registers hold a table, n counts in 32nds,
   /// which makes r smaller and its polynomial much shorter.
+  ///
+  /// Intel's processors are slow on a product that underflows. So far below the least float, as
+  /// where a softmax is masked, a factor is zero itself.
   LOOMTILE_INLINE static V exp(V given) {
-    const V x = at_most(at_least(given, V(-104)), V(89));
-    const V counted = multiply_add(x, V(log2_e), V(exponent_rounder));
-    const V n = counted - exponent_rounder;
+    const V x = at_most(at_least(given, V(-176)), V(89));
+    const V counted = multiply_add(x, V(log2_e), V(exponent_rounder + 2 * 127));
+    const V n = counted - (exponent_rounder + 2 * 127);
     const V r = remainder(x, n);
     if constexpr (has_table) {
       const V power = fractional_power(counted);
-      return scaled(multiply_add(power * r, polynomial(r, small_slope, 0.5F), power), n);
+      const V near_one = multiply_add(power * r, polynomial(r, small_slope, 0.5F), power);
+      return scaled(pick(x < -104, V(0), near_one), n);
     } else {
-      return scaled(polynomial(r, 1, 1, 0.49999994F, 0.166665211F, 0.041668389F, 0.0083687352F,
-                               0.00138145592F),
-                    n);
+      // 2^n is two factors, so that it may be subnormal or infinite.
+      const words exponent = bits_of(counted) << 22;
+      const words half = exponent & 0x7F800000;
+      const V slope =
+          polynomial(r, 1, 0.49999994F, 0.166665211F, 0.041668389F, 0.0083687352F, 0.00138145592F);
+      return multiply_add(slope, r * from_bits(half), from_bits(half)) *
+             from_bits(exponent + exponent - half);
     }
   }
 

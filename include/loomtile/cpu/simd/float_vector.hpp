@@ -109,6 +109,15 @@ class simd_vector<float, Lanes> {
     }(std::make_integer_sequence<int, Lanes>{});
   }
 
+  template <int Distance>
+  LOOMTILE_INLINE simd_vector exchanged() const {
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
+      return of(__builtin_shufflevector(native, native, (Lane ^ Distance)...));
+    }(std::make_integer_sequence<int, Lanes>{});
+  }
+
+  LOOMTILE_INLINE float first_lane() const { return native[0]; }
+
   LOOMTILE_INLINE simd_vector in_register() const { return of(loaded_once(native)); }
 
   LOOMTILE_INLINE void accumulate(simd_vector a, simd_vector b) {

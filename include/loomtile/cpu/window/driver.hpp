@@ -158,7 +158,7 @@ class window_driver {
 
   union {  // so that only those in use are ever written
     // NOLINTNEXTLINE(readability-identifier-naming): it is private
-    window_member members_[1 + max_companions];
+    window_member members_[1 + max_window_companions];
   };
 };
 

@@ -130,7 +130,7 @@ struct loop_in_place {
 /// A step and its companions, which have the same shape and layout.
 struct window_config {
   int count;
-  const window_step* steps[1 + max_companions];
+  const window_step* steps[1 + max_window_companions];
   unsigned sharers;        ///< a bit for each companion that reads no input of its own
   block_function loop;     ///< for inputs that the readers have put in buffers
   loop_in_place in_place;  ///< with the prologues inline, unless they are too long

@@ -63,7 +63,7 @@ struct row_block {
   index_t count_mask;  ///< for their indices: zero where all windows are whole, and else all ones
   row_cursor output;
   row_cursor operands[max_epilogue_operands];
-  const row_block* companions[max_companions];
+  const row_block* companions[max_window_companions];
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -76,6 +76,7 @@ struct divide_op : binary_op {
   /// A constant power of two becomes a product, and constant integers need no divide instruction.
   static constexpr unsigned folds_literals = 0b10;
   static constexpr bool needs_divisor = true;
+  static constexpr bool is_quotient = true;
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return quotient(a, b);

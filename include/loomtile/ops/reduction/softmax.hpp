@@ -21,6 +21,7 @@ struct softmax_part : op_base {
 
 struct softmax_op : softmax_part {
   static constexpr std::string_view name = "softmax";
+  static constexpr bool is_quotient = true;
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V power, V total) {
     return quotient(power, total);

@@ -1,0 +1,94 @@
+// The kernel of a row chain: a pass for each step, which a driver that is no template calls.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "loomtile/cpu/reduction/totals.hpp"
+#include "loomtile/cpu/rows/driver.hpp"
+#include "loomtile/cpu/rows/loop.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// A reduction's epilogue, with the reduced values as one more operand.
+template <class Instructions, class Operands>
+struct results_formula;
+template <class Instructions, class... Operands>
+struct results_formula<Instructions, epilogue_operand_list<Operands...>>
+    : map_formula<Instructions, epilogue_operand_list<Operands..., whole_operand<float>>> {};
+
+/// `Step` is the leader, whose vectors run along `Axis`. Each of `Companions` is a `companion`.
+template <class Step, class V, int Axis, index_t CacheBytes, class... Companions>
+class row_chain_kernel : public kernel_base {
+  template <class Companion>
+  static constexpr row_step step_of() {
+    using own = typename Companion::step;
+    using T = typename own::value_type;
+    if constexpr (own::has_core) {
+      using reducer = typename own::core::op::reducer;
+      using producer = typename Companion::producer;
+      constexpr bool has_producer = !std::same_as<producer, absent>;
+      using operand =
+          std::conditional_t<has_producer,
+                             step_formula<std::conditional_t<has_producer, producer, own>>,
+                             stored_value<float>>;
+      using kept = std::conditional_t<Companion::is_paired, float, absent>;
+      using totals = total_loops<reducer, float, float>;
+      return {.elements = row_pass_of<V, operand, Axis, kept, reducer>,
+              .totals = {&totals::clear, &totals::add,
+                         &totals::template finish<typename totals::total, totals_room>},
+              .results = row_pass_of<
+                  V, results_formula<typename own::before, typename own::epilogue_operands>, -1, T>,
+              .is_stored = false};
+    } else if constexpr (Companion::is_paired) {
+      return {.elements = {}, .results = {}, .is_stored = Companion::stores};
+    } else {
+      return {.elements = row_pass_of<V, step_formula<own>, Axis, T>,
+              .results = {},
+              .is_stored = Companion::stores};
+    }
+  }
+
+  /// The last bit of a sum of floats depends on its order. So nothing is lost if a quotient by what
+  /// is made of one is rounded twice.
+  template <class Companion>
+  static constexpr unsigned inexact_places() {
+    if constexpr (Companion::step::has_core)
+      return Companion::step::core::op::reducer::sums ? Companion::places : 0;
+    return 0;
+  }
+
+  /// The cache should hold a block of the input, of the output, and of one value between them.
+  static constexpr index_t block = min_of(CacheBytes / 3 / index_t{sizeof(float)}, block_elements);
+
+  static constexpr row_step steps[] = {
+      {.elements = row_pass_of<V, step_formula<Step>, Axis, typename Step::value_type, absent,
+                               (0U | ... | inexact_places<Companions>())>,
+       .results = {}},
+      step_of<Companions>()...};
+  static constexpr row_chain chain{
+      steps, 1 + sizeof...(Companions), (0U | ... | Companions::choice.reduced), Axis, V::lanes,
+      block};
+
+ public:
+  static index_t scratch_bytes(const step_call& call) {
+    return row_driver::scratch_bytes(chain, call);
+  }
+  static void run(const step_call& call) { row_driver::run(chain, call); }
+};
+
+struct row_chain_companion : kernel_base {
+  static void run(const step_call& /*call*/) {}
+};
+
+template <class Step, class V, int Axis, index_t CacheBytes, class Producer, bool Feeds,
+          bool IsCompanion, class... Companions>
+auto row_chain_kernel_for(place_in_stage<Producer, Feeds, IsCompanion, Companions...> /*place*/) {
+  if constexpr (IsCompanion) {
+    return std::type_identity<row_chain_companion>{};
+  } else {
+    return std::type_identity<row_chain_kernel<Step, V, Axis, CacheBytes, Companions...>>{};
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,223 @@
+// The end of pass 7. A norm or a softmax is a few reductions along some axes, with element-wise
+// steps between and after them. Where a stage never cuts those axes, one kernel can take a few
+// *rows* through all these steps while they are in the first-level cache. A row is the elements
+// that one result of a reduction stands for.
+//
+// The steps of such a *row chain* are companions of the last (see companions.hpp), which is
+// element-wise. Each has the shape of that leader, or one value for each row.
+#pragma once
+
+#include "loomtile/plan/readers.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+template <class Target, int Count, int Size>
+class row_chain_finder {
+ public:
+  constexpr row_chain_finder(const graph_view& graph, const node_roles<Size>& roles,
+                             const step_list<Size>& steps,
+                             const problem_list<typename Target::problem, Count>& problems,
+                             const link_list<Count>& links,
+                             const chosen_cores<typename Target::choice, Count, Size>& cores,
+                             const reader_index<Count, Size>& readers, stage_list<Count>& stages)
+      : graph_(graph),
+        roles_(roles),
+        steps_(steps),
+        problems_(problems),
+        links_(links),
+        cores_(cores),
+        readers_(readers),
+        stages_(stages) {}
+
+  /// The axes for a stage that ends with a step. They are those `guessed`, unless that would cut
+  /// the rows of a chain which the step could lead.
+  constexpr image_axes axes_for(int number, const image_axes& guessed) const {
+    const reduced_axes reduced = reduction_before(number);
+    if (reduced.bits == 0 || !reduced.reduces(fastest_axis(number)) || !cuts(guessed, reduced))
+      return guessed;
+    image_axes kept{{-1, -1, -1, -1}};
+    for (int axis = reduced.rank - 1; axis >= 0; --axis) {
+      if (!reduced.reduces(axis)) kept[kept[dim::h] < 0 ? dim::h : dim::n] = axis;
+    }
+    return kept;
+  }
+
+  /// Whether a step should join the stage of a reader whatever the size of its value, since both
+  /// could be in one chain.
+  constexpr bool belongs_with(int number, int reader) const {
+    if (!is_free(number) || !is_free(reader)) return false;
+    const int rows = cores_.of[number].reduces ? number : reader;
+    const int stage = stages_.of[reader].last;
+    for (int leader = stage; cores_.of[rows].reduces && leader > rows;
+         leader = stages_.of[leader].previous) {
+      if (reduction_before(leader).bits != 0 && undoes(leader, rows) &&
+          problems_.of[rows].reduction.reduces(fastest_axis(leader)))
+        return true;
+    }
+    return false;
+  }
+
+  /// Call it once the stages are formed.
+  constexpr void find() {
+    for (int leader = Count - 1; leader >= 0; --leader) {
+      if (!can_lead(leader)) continue;
+      chain found{.leader = leader, .tensors = tensors_of(leader)};
+      for (int number = stages_.of[leader].previous; number >= 0 && found.size < max_companions;
+           number = stages_.of[number].previous)
+        try_to_add(number, found);
+      if (found.reduced.bits != 0) adopt(found);
+    }
+  }
+
+ private:
+  struct chain {
+    constexpr bool has(int step) const {
+      bool found = step == leader;
+      for (int i = 0; i < size; ++i) found = found || members[i] == step;
+      return found;
+    }
+
+    int leader;
+    int tensors;
+    int members[max_companions]{};  ///< from the last to run
+    int size = 0;
+    reduced_axes reduced{};
+  };
+
+  constexpr int output_of(int number) const { return links_.of[number].output; }
+  constexpr const extents& shape_of(int node) const { return graph_[node].type->shape; }
+
+  constexpr int fastest_axis(int number) const {
+    const node_role& role = roles_.of[output_of(number)];
+    return role.fastest_axis[cores_.channels_last[role.owner] ? 1 : 0];
+  }
+
+  static constexpr bool cuts(const image_axes& tiled, const reduced_axes& reduced) {
+    const auto is_cut = [&](dim loop) { return tiled[loop] >= 0 && reduced.reduces(tiled[loop]); };
+    return is_cut(dim::n) || is_cut(dim::c) || is_cut(dim::h);
+  }
+
+  /// Whether a step has the shape that a reduction reads, to which that one's value broadcasts.
+  constexpr bool undoes(int number, int reduction) const {
+    const extents& shape = shape_of(output_of(number));
+    return shape_of(links_.of[reduction].operands[0]) == shape &&
+           shape_of(output_of(reduction)).rank() == shape.rank();
+  }
+
+  /// The axes of a reduction that an element-wise step reads and undoes; otherwise none.
+  constexpr reduced_axes reduction_before(int number) const {
+    const step_links& links = links_.of[number];
+    for (int i = 0; links.core < 0 && i < links.epilogue_operand_count; ++i) {
+      const int before = steps_.of[links.epilogue_operands[i]].step;
+      if (before >= 0 && cores_.of[before].reduces && undoes(number, before))
+        return problems_.of[before].reduction;
+    }
+    return {};
+  }
+
+  constexpr bool is_free(int number) const {
+    const staged_step& step = stages_.of[number];
+    return !step.is_prologue && !step.is_companion &&
+           (step.prologue < 0 || problems_.of[step.prologue].in_lanes) &&
+           Target::can_join_row_chain(
+               planned_step<typename Target::choice>{problems_.of[number], cores_.of[number]});
+  }
+
+  /// The kernel's vectors run along the axis that its output has adjacent. The parts of one band
+  /// must all be cut alike, so it cannot be one of those.
+  constexpr bool can_lead(int number) const {
+    const staged_step& step = stages_.of[number];
+    if (step.previous < 0 || links_.of[number].core >= 0 || !is_free(number) ||
+        (!step.is_stored() && roles_.of[output_of(number)].alias != alias_kind::none))
+      return false;
+    const int axis = cores_.of[number].vector_axis;
+    const index_t length = shape_of(output_of(number))[axis];
+    return axis == fastest_axis(number) && (length == dyn || length > cores_.of[number].lanes);
+  }
+
+  constexpr int tensors_of(int number) const {
+    const int prologue = stages_.of[number].prologue;
+    return 4 + links_.of[number].epilogue_operand_count +
+           (prologue < 0 ? 0 : links_.of[prologue].epilogue_operand_count);
+  }
+
+  /// Whether a reduction's rows can be the chain's.
+  constexpr bool reduces_rows(int number, const chain& found) const {
+    const reduced_axes& own = problems_.of[number].reduction;
+    return undoes(found.leader, number) &&
+           (found.reduced.bits == 0 || found.reduced.bits == own.bits) &&
+           own.reduces(cores_.of[found.leader].vector_axis) &&
+           !cuts(stages_.of[found.leader].axes, own);
+  }
+
+  /// Whether the chain reads a step's value as it lies, and whatever else reads it can wait. An
+  /// element-wise step must feed another, or else its rows might differ in length from the
+  /// leader's.
+  constexpr bool is_read_in_time(int number, const chain& found) const {
+    const int value = output_of(number);
+    const bool is_stored = stages_.of[number].is_stored();
+    bool is_in_time = is_stored || roles_.of[value].alias == alias_kind::none;
+    bool has_known_length = cores_.of[number].reduces;
+    readers_.for_each(value, [&](int step, const step_read& read) {
+      if (found.has(step)) {
+        has_known_length = has_known_length || !cores_.of[step].reduces;
+        is_in_time = is_in_time && read.node == value &&
+                     !(read.through_core && stages_.of[step].prologue_view >= 0);
+      } else {
+        is_in_time = is_in_time && is_stored &&
+                     (step > found.leader || stages_.of[step].last != stages_.of[number].last);
+      }
+    });
+    return is_in_time && has_known_length;
+  }
+
+  constexpr void try_to_add(int number, chain& found) const {
+    if (!is_free(number) || found.tensors + tensors_of(number) > max_row_chain_tensors) return;
+    const bool reduces = cores_.of[number].reduces;
+    const bool fits = reduces ? !stages_.of[number].is_stored() && reduces_rows(number, found)
+                              : shape_of(output_of(number)) == shape_of(output_of(found.leader));
+    if (!fits || !is_read_in_time(number, found)) return;
+    if (reduces) found.reduced = problems_.of[number].reduction;
+    found.tensors += tensors_of(number);
+    found.members[found.size++] = number;
+  }
+
+  constexpr void adopt(const chain& found) {
+    staged_step& leader = stages_.of[found.leader];
+    keep_rows_whole(leader, found.reduced);
+    int steps = 0;
+    for (int number = leader.last; number >= 0; number = stages_.of[number].previous) ++steps;
+    leader.is_one_loop = steps == 1 + found.size;
+    for (int i = 0; i < found.size; ++i) {
+      const int number = leader.companions[leader.companion_count++] = found.members[i];
+      staged_step& step = stages_.of[number];
+      keep_rows_whole(step, found.reduced);
+      step.is_companion = true;
+      step.stays_in_registers = !step.is_stored();
+      step.reduces_bands = false;
+      const int before = i + 1 < found.size ? found.members[i + 1] : -1;
+      if (before >= 0 && cores_.of[number].reduces && !cores_.of[before].reduces &&
+          links_.of[number].operands[0] == output_of(before)) {
+        step.producer = before;
+        step.is_paired = stages_.of[before].is_paired = true;
+      }
+    }
+  }
+
+  static constexpr void keep_rows_whole(staged_step& step, const reduced_axes& reduced) {
+    step.is_in_row_chain = true;
+    if (step.axes[dim::w] >= 0 && reduced.reduces(step.axes[dim::w]))
+      step.axes[dim::w] = step.buffer_axes[dim::w] = -1;
+  }
+
+  const graph_view& graph_;
+  const node_roles<Size>& roles_;
+  const step_list<Size>& steps_;
+  const problem_list<typename Target::problem, Count>& problems_;
+  const link_list<Count>& links_;
+  const chosen_cores<typename Target::choice, Count, Size>& cores_;
+  const reader_index<Count, Size>& readers_;
+  stage_list<Count>& stages_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
