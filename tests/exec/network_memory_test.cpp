@@ -1,6 +1,11 @@
 // A network's workspace beside what is alive in it at once.
 #include <doctest/doctest.h>
 
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "exec/allocations.hpp"
 #include "loomtile/loomtile.hpp"
 #include "support/random.hpp"
 #include "support/workloads.hpp"
@@ -22,6 +27,32 @@ TEST_CASE("the workspace is within 1.25 times the tensors that are alive togethe
   constexpr double tensor_bytes = 8 * 16 * 128 * 128 * 4;
   const auto net = lt::compile(y, lt::target::cpu, support::random_params{});
   CHECK(static_cast<double>(net.workspace_bytes()) <= 1.25 * 2 * tensor_bytes);
+}
+
+/// Notes how many blocks of memory are held whenever a matrix is read.
+struct watched_params {
+  static bool contains(std::string_view /*name*/) { return true; }
+
+  template <class T>
+  lt::tensor<T> read(std::string_view name, const lt::extents& shape) const {
+    if (shape.rank() == 2) held->push_back(blocks_held());
+    return support::random_params{}.read<T>(name, shape);
+  }
+
+  std::vector<std::ptrdiff_t>* held;
+};
+
+TEST_CASE("compile lets go of each layer's weights, folded or not, once they are packed") {
+  constexpr auto scale = lt::param<"scale", float, 8>;
+  constexpr auto y =
+      lt::input<"x", float, 5, 8> | lt::linear(lt::param<"a", float, 8, 8>) | lt::relu();
+  constexpr auto z = ((y | lt::linear(lt::param<"b", float, 8, 8>)) * scale) | lt::relu() |
+                     lt::linear(lt::param<"c", float, 8, 8>);
+  std::vector<std::ptrdiff_t> held;
+  held.reserve(3);
+  const auto net = lt::compile(z, lt::target::cpu, watched_params{&held});
+  REQUIRE(held.size() == 3);
+  CHECK(held.back() <= held.front());
 }
 
 }  // namespace

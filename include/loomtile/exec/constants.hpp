@@ -7,9 +7,21 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// Writes the elements of the param `index` of a source, such as a weights file, densely to `to`,
+/// and checks them.
+using param_reader = void (*)(const void* source, const program& code, int index, void* to);
+
+/// Where a param's data comes from: `read` from a source, or else the `data` that was bound to it.
+struct param_origin {
+  bool is_known = false;  ///< false for a node that is no param
+  bound_data data;
+  const void* source = nullptr;
+  param_reader read = nullptr;
+};
+
 /// What `compile` was given.
 struct compile_data {
-  const bound_data* params = nullptr;  ///< by node
+  const param_origin* params = nullptr;  ///< by node
   memory_source memory;
 };
 
@@ -26,33 +38,43 @@ class constants {
 
  public:
   /// Checks the params, and copies, folds or packs them. The caller's data is not used afterwards.
+  /// What only `compile` reads has memory just from its first step to its last, so the weights of a
+  /// file are never all held beside their packed form.
   LOOMTILE_COMPACT constants(const program& code, compile_data given, const device_queue* queue,
                              constants_user then)
       : tensors_(code.graph.size), packed_(code.step_count) {
-    const bound_data* const params = given.params;
+    index_t bytes = 0;
     for (int index = 0; index < code.graph.size; ++index) {
-      const extents& shape = tensors_[index].shape = code.graph[index].type->shape;
-      if (code.graph[index].op->kind != op_kind::param) continue;
-      checked_extents(code.graph, index, shape, params[index]);
-      const byte_reach reach = take_strides(code.graph, index, params[index], tensors_[index]);
-      take_address(code.graph, index, params[index], reach, tensors_[index]);
-      if (code.check_scale != nullptr && params[index].form != data_form::on_device)
-        code.check_scale(code, index, tensors_[index]);
+      describe(code, index, given.params[index]);
+      if (code.buffers[index].home == residence::persistent) bytes += bytes_of(code, index);
+    }
+    for (int number = 0; number < code.step_count; ++number) bytes += packed_bytes(code, number);
+    storage_ = Memory::allocate(bytes, given.memory);
+
+    std::byte* next = storage_.data();
+    for (int index = 0; index < code.graph.size; ++index) {
+      if (code.buffers[index].home != residence::persistent) continue;
+      give_memory(code, index, given.params[index], next);
+      next += bytes_of(code, index);
     }
 
-    index_t persistent_bytes = bytes_in(code, residence::persistent);
-    const index_t packed_start = persistent_bytes;
-    for (int number = 0; number < code.step_count; ++number)
-      persistent_bytes += packed_bytes(code, number);
-    storage_ = Memory::allocate(persistent_bytes, given.memory);
-    const buffer transient(bytes_in(code, residence::transient));
-    point_at_literals(code);
-    give_memory(code, residence::persistent, storage_.data());
-    give_memory(code, residence::transient, transient.data());
-    if (code.resolve_aliases != nullptr) code.resolve_aliases(code, tensors_.data(), true);
-    fold_and_pack(code, storage_.data() + packed_start, queue);
+    table<buffer> transients(code.graph.size);
+    for (int number = 0; number <= code.step_count; ++number) {
+      for (int index = 0; then.use == nullptr && index < code.graph.size; ++index) {
+        if (code.buffers[index].last_step < number) transients[index] = buffer();
+      }
+      for (int index = 0; index < code.graph.size; ++index) {
+        if (max_of(code.buffers[index].first_step, 0) != number ||
+            !needs_transient(code, index, given.params[index]))
+          continue;
+        transients[index] = buffer(bytes_of(code, index));
+        give_memory(code, index, given.params[index], transients[index].data());
+      }
+      if (code.resolve_aliases != nullptr) code.resolve_aliases(code, tensors_.data(), true);
+      if (number < code.step_count) next += fold_or_pack(code, number, next, queue);
+    }
     if (then.use != nullptr) then.use(then.context, tensors_.data());
-    point_at_literals(code);
+    for (int index = 0; index < code.graph.size; ++index) point_at_literal(code, index);
   }
 
   /// Static extents for every node, and memory for those that are `residence::persistent`.
@@ -62,41 +84,55 @@ class constants {
   index_t bytes() const { return storage_.size(); }
 
  private:
-  /// A param that only `compile` reads needs no copy, if kernels can read the caller's memory.
-  static bool needs_memory(const program& code, int index, residence home) {
-    return code.buffers[index].home == home &&
-           (home == residence::persistent || !Memory::reaches_params ||
-            code.graph[index].op->kind != op_kind::param);
+  index_t bytes_of(const program& code, int index) const {
+    return padded_bytes(code.graph[index], tensors_[index].shape);
+  }
+
+  /// A bound param that only `compile` reads needs no copy, if kernels can read the caller's
+  /// memory. One of a source is read even if no step needs it, so that its faults show.
+  static bool needs_transient(const program& code, int index, const param_origin& origin) {
+    const residence home = code.buffers[index].home;
+    if (origin.read != nullptr) return home != residence::persistent;
+    return home == residence::transient && !(Memory::reaches_params && origin.is_known);
   }
 
   /// Epilogues read a literal where the executable holds it. One that a core reads has a copy,
   /// which lasts only until the end of `compile` unless it is persistent.
-  LOOMTILE_COMPACT void point_at_literals(const program& code) {
-    for (int index = 0; Memory::reaches_params && index < code.graph.size; ++index) {
-      const void* const value = code.graph[index].op->literal;
-      if (value != nullptr && code.buffers[index].home != residence::persistent)
-        tensors_[index].data = const_cast<void*>(value);
-    }
+  void point_at_literal(const program& code, int index) {
+    const void* const value = code.graph[index].op->literal;
+    if (Memory::reaches_params && value != nullptr &&
+        code.buffers[index].home != residence::persistent)
+      tensors_[index].data = const_cast<void*>(value);
   }
 
-  LOOMTILE_COMPACT index_t bytes_in(const program& code, residence home) const {
-    index_t bytes = 0;
-    for (int index = 0; index < code.graph.size; ++index) {
-      if (needs_memory(code, index, home))
-        bytes += padded_bytes(code.graph[index], tensors_[index].shape);
-    }
-    return bytes;
+  /// Gives a tensor its extents, and a literal or a bound param its data too.
+  LOOMTILE_COMPACT void describe(const program& code, int index, const param_origin& origin) {
+    tensor_ref& tensor = tensors_[index];
+    tensor.shape = code.graph[index].type->shape;
+    point_at_literal(code, index);
+    if (!origin.is_known || origin.read != nullptr) return;
+    checked_extents(code.graph, index, tensor.shape, origin.data);
+    const byte_reach reach = take_strides(code.graph, index, origin.data, tensor);
+    take_address(code.graph, index, origin.data, reach, tensor);
+    if (code.check_scale != nullptr && origin.data.form != data_form::on_device)
+      code.check_scale(code, index, tensor);
   }
 
-  LOOMTILE_COMPACT void give_memory(const program& code, residence home, std::byte* next) {
-    for (int index = 0; index < code.graph.size; ++index) {
-      if (!needs_memory(code, index, home)) continue;
-      const graph_node& node = code.graph[index];
-      if (node.op->kind == op_kind::param)
-        Memory::copy_in(tensors_[index], size_of(node.type->element), next);
-      place_densely(tensors_[index], code.buffers[index], next);
-      next += padded_bytes(node, tensors_[index].shape);
+  /// Fills it too, if it is a param.
+  LOOMTILE_COMPACT void give_memory(const program& code, int index, const param_origin& origin,
+                                    std::byte* memory) {
+    tensor_ref& tensor = tensors_[index];
+    const index_t size = size_of(code.graph[index].type->element);
+    if (origin.read == nullptr) {
+      if (origin.is_known) Memory::copy_in(tensor, size, memory);
+    } else if constexpr (Memory::reaches_params) {
+      origin.read(origin.source, code, index, memory);
+    } else {
+      const aligned_buffer staged(bytes_of(code, index));
+      origin.read(origin.source, code, index, staged.data());
+      Memory::copy_in({staged.data(), tensor.shape, row_major(tensor.shape)}, size, memory);
     }
+    place_densely(tensor, code.buffers[index], memory);
   }
 
   LOOMTILE_COMPACT index_t packed_bytes(const program& code, int number) const {
@@ -105,21 +141,20 @@ class constants {
                     buffer_alignment);
   }
 
-  LOOMTILE_COMPACT void fold_and_pack(const program& code, std::byte* next,
-                                      const device_queue* queue) {
-    for (int number = 0; number < code.step_count; ++number) {
-      const stage work{code, tensors_.data(), number, packed_.data(), queue};
-      if (code.timings[number].in_compile) {
-        code.fold(work);
-        const int output = code.links[number].output;
-        if (Memory::reaches_params && code.check_scale != nullptr)
-          code.check_scale(code, output, tensors_[output]);
-      } else if (code.timings[number].weights == packing::in_compile) {
-        code.kernels[number]->pack(work.call_for(number), next);
-        packed_[number] = next;
-        next += packed_bytes(code, number);
-      }
+  /// Does what a step has to do in `compile`, and returns how many bytes of `room` that took.
+  LOOMTILE_COMPACT index_t fold_or_pack(const program& code, int number, std::byte* room,
+                                        const device_queue* queue) {
+    const stage work{code, tensors_.data(), number, packed_.data(), queue};
+    if (code.timings[number].in_compile) {
+      code.fold(work);
+      const int output = code.links[number].output;
+      if (Memory::reaches_params && code.check_scale != nullptr)
+        code.check_scale(code, output, tensors_[output]);
+    } else if (code.timings[number].weights == packing::in_compile) {
+      code.kernels[number]->pack(work.call_for(number), room);
+      packed_[number] = room;
     }
+    return packed_bytes(code, number);
   }
 
   table<tensor_ref> tensors_;

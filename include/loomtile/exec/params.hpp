@@ -3,7 +3,7 @@
 
 #include <concepts>
 #include <string_view>
-#include <vector>
+#include <type_traits>
 
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/exec/arguments.hpp"
@@ -30,12 +30,12 @@ constexpr dtype_set param_types(const graph_view& graph) {
 class param_collector {
  public:
   LOOMTILE_COMPACT explicit param_collector(const graph_view& graph)
-      : graph_(graph), data_(graph.size), origins_(graph.size) {}
+      : graph_(graph), origins_(graph.size) {}
 
   LOOMTILE_SHARED_COMPACT void bind(int index, const bound_data& data) {
-    data_[index] = data;
-    origins_[index].source = nullptr;
-    origins_[index].known = true;
+    origins_[index].data = data;
+    origins_[index].read = nullptr;
+    origins_[index].is_known = true;
   }
 
   /// Takes every param that `source` has. A param that no argument has is still asked of the first
@@ -45,13 +45,13 @@ class param_collector {
   LOOMTILE_COMPACT void take_from(const Source& source) {
     for (int index = 0; index < graph_.size; ++index) {
       const op_info& op = *graph_[index].op;
-      if (op.kind != op_kind::param || (origins_[index].known && !source.contains(op.name)))
+      if (op.kind != op_kind::param || (origins_[index].is_known && !source.contains(op.name)))
         continue;
       origins_[index].source = &source;
       origins_[index].read =
           reader_for<Types, Source, f32, u8, i8, u16, i16, i32, i64, bool, f16, bf16>(
               graph_[index].type->element);
-      origins_[index].known = true;
+      origins_[index].is_known = true;
     }
   }
 
@@ -60,42 +60,13 @@ class param_collector {
     memory_ = source;
   }
 
-  /// The data lives as long as this object and the arguments do.
-  LOOMTILE_SHARED_COMPACT compile_data collect() {
-    for (int index = 0; index < graph_.size; ++index) {
-      origin& from = origins_[index];
-      if (from.source != nullptr) from.read(from.source, graph_[index], data_[index], from.owner);
-    }
-    return {data_.data(), memory_};
-  }
+  /// The result lives as long as this object and the arguments do.
+  compile_data collect() const { return {origins_.data(), memory_}; }
 
  private:
-  /// Owns a tensor of any element type.
-  struct any_tensor {
-    any_tensor() = default;
-    any_tensor(const any_tensor&) = delete;
-    any_tensor& operator=(const any_tensor&) = delete;
-    virtual ~any_tensor() = default;
-  };
-  template <class T>
-  struct tensor_of final : any_tensor {
-    tensor<T> values;
-  };
-
-  /// Reads a param from a source, and points `data` at it. `owner` gets the tensor.
-  using reader = void (*)(const void* source, const graph_node& node, bound_data& data,
-                          owned<any_tensor>& owner);
-
-  struct origin {
-    const void* source = nullptr;
-    reader read = nullptr;
-    owned<any_tensor> owner;
-    bool known = false;
-  };
-
   /// The reader for `type`, which is one of `Types`. The list of C++ types is tried in turn.
   template <dtype_set Types, class Source, class T, class... Others>
-  static reader reader_for([[maybe_unused]] dtype type) {
+  static param_reader reader_for([[maybe_unused]] dtype type) {
     if constexpr ((Types & bit_of(dtype_of<T>)) != 0) {
       if (type == dtype_of<T>) return &read_as<T, Source>;
     }
@@ -108,33 +79,31 @@ class param_collector {
   }
 
   template <class T, class Source>
-  LOOMTILE_COMPACT static void read_as(const void* erased, const graph_node& node, bound_data& data,
-                                       owned<any_tensor>& owner) {
+  LOOMTILE_COMPACT static void read_as(const void* erased, const program& code, int index,
+                                       void* memory) {
     const auto& source = *static_cast<const Source*>(erased);
-    const extents& shape = node.type->shape;
+    const graph_view& graph = code.graph;
+    const std::string_view name = graph[index].op->name;
+    const extents& shape = graph[index].type->shape;
+    T* to = static_cast<T*>(memory);
     if constexpr (half_float<T> || std::same_as<T, f32>) {
-      if constexpr (requires { check_float_param(for_compile{}, source, node.op->name); })
-        check_float_param(for_compile{}, source, node.op->name);
+      if constexpr (requires { check_float_param(for_compile{}, source, name); })
+        check_float_param(for_compile{}, source, name);
     }
-    owner = owned<any_tensor>(new tensor_of<T>);
-    tensor<T>& values = static_cast<tensor_of<T>&>(*owner).values;
-    if constexpr (half_float<T>) {
-      values = tensor<T>(shape);
-      narrow(source.template read<float>(node.op->name, shape), values.data());
+    if constexpr (requires { read_param(for_compile{}, source, name, shape, to); }) {
+      read_param(for_compile{}, source, name, shape, to);
     } else {
-      values = tensor<T>(source.template read<T>(node.op->name, shape));
+      using stored = std::conditional_t<half_float<T>, float, T>;
+      const tensor<stored> values(source.template read<stored>(name, shape));
+      checked_extents(graph, index, shape, {data_form::shaped, {nullptr, values.extents(), {}}});
+      for (const stored value : values) *to++ = T(value);
     }
-    data = {data_form::shaped, {values.data(), values.extents(), row_major(values.extents())}};
-  }
-
-  template <half_float T, class Floats>
-  LOOMTILE_NOINLINE static void narrow(Floats&& floats, T* to) {
-    for (const float value : floats) *to++ = T(value);
+    if (code.check_scale != nullptr)
+      code.check_scale(code, index, {memory, shape, row_major(shape)});
   }
 
   graph_view graph_;
-  table<bound_data> data_;
-  table<origin> origins_;
+  table<param_origin> origins_;
   memory_source memory_;
 };
 

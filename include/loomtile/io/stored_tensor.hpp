@@ -96,21 +96,20 @@ LOOMTILE_SHARED_COMPACT strided_walk destinations(const extents& shape, bool fir
 }
 
 /// Reads and converts a tensor whose bytes are known to lie in the file and to match its shape.
-/// Errors call it `label`.
+/// Errors call it `label`. `to` has room for its elements.
 template <storable T>
-LOOMTILE_NOINLINE tensor<T> read_tensor(const input_file& file, std::string_view label,
-                                        const stored_tensor& stored) {
-  tensor<T> result(readable_extents(file, label, stored, stored_type_of<T>));
+LOOMTILE_NOINLINE void read_elements(const input_file& file, std::string_view label,
+                                     const stored_tensor& stored, T* to) {
+  const extents shape = readable_extents(file, label, stored, stored_type_of<T>);
   const stored_type type = stored.element->type;
 
   // Bools are always converted, because a file may hold any byte where C++ allows only 0 and 1.
   if (type == stored_type_of<T> && !std::same_as<T, bool> && !stored.first_axis_fastest &&
       stored.byte_order == std::endian::native) {
-    file.read(stored.begin, stored.end - stored.begin, result.data());
-    return result;
+    return file.read(stored.begin, stored.end - stored.begin, to);
   }
 
-  strided_walk destination = destinations(result.extents(), stored.first_axis_fastest);
+  strided_walk destination = destinations(shape, stored.first_axis_fastest);
   for (index_t offset = stored.begin; offset < stored.end; offset += chunk_bytes) {
     const index_t count = min_of(chunk_bytes, stored.end - offset);
     const std::string chunk = file.text(label, offset, count);
@@ -122,9 +121,16 @@ LOOMTILE_NOINLINE tensor<T> read_tensor(const input_file& file, std::string_view
                      ", which is outside the range of ", spelling_of(stored_type_of<T>).name});
         }
       }
-      result[destination.next()] = value_as<T>(type, bits);
+      to[destination.next()] = value_as<T>(type, bits);
     }
   }
+}
+
+/// The same into a new tensor.
+template <storable T>
+tensor<T> read_tensor(const input_file& file, std::string_view label, const stored_tensor& stored) {
+  tensor<T> result(readable_extents(file, label, stored, stored_type_of<T>));
+  read_elements(file, label, stored, result.data());
   return result;
 }
 

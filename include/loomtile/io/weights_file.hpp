@@ -41,13 +41,18 @@ class open_weights {
   const input_file& file() const { return *file_; }
   const catalog& tensors() const { return tensors_; }
 
-  /// The arguments are as for `find_tensor`.
+  /// The first arguments are as for `find_tensor`. With `to`, the elements go there and the result
+  /// is empty.
   template <class T>
-  LOOMTILE_COMPACT tensor<T> read(std::string_view name, const extents* expected) const {
+  LOOMTILE_COMPACT tensor<T> read(std::string_view name, const extents* expected,
+                                  T* to = nullptr) const {
     if (archive_) archive_->require_readable(tensors_, name);
     const stored_tensor& stored = find_tensor(file(), tensors_, name, expected);
     const owned_file member = archive_ ? archive_->open_array(name) : nullptr;
-    return read_tensor<T>(member ? *member : file(), tensor_label(name), stored);
+    const input_file& holder = member ? *member : file();
+    if (to == nullptr) return read_tensor<T>(holder, tensor_label(name), stored);
+    read_elements(holder, tensor_label(name), stored, to);
+    return {};
   }
 
  private:
@@ -56,10 +61,14 @@ class open_weights {
   std::unique_ptr<npz_archive> archive_;  ///< null for safetensors
 };
 
-LOOMTILE_SHARED_TEMPLATE(tensor<float> open_weights::read(std::string_view, const extents*) const);
-LOOMTILE_SHARED_TEMPLATE(tensor<u8> open_weights::read(std::string_view, const extents*) const);
-LOOMTILE_SHARED_TEMPLATE(tensor<i8> open_weights::read(std::string_view, const extents*) const);
-LOOMTILE_SHARED_TEMPLATE(tensor<i32> open_weights::read(std::string_view, const extents*) const);
+LOOMTILE_SHARED_TEMPLATE(tensor<float> open_weights::read(std::string_view, const extents*, float*)
+                             const);
+LOOMTILE_SHARED_TEMPLATE(tensor<u8> open_weights::read(std::string_view, const extents*, u8*)
+                             const);
+LOOMTILE_SHARED_TEMPLATE(tensor<i8> open_weights::read(std::string_view, const extents*, i8*)
+                             const);
+LOOMTILE_SHARED_TEMPLATE(tensor<i32> open_weights::read(std::string_view, const extents*, i32*)
+                             const);
 
 }  // namespace detail::io
 
@@ -110,6 +119,13 @@ class weights_file {
       open.file().fail({detail::io::tensor_label(name), " holds ", element->name,
                         ", but its param holds floats: dequantize an integer param, or bind what "
                         "`read` gives"});
+  }
+
+  /// `compile` reads a param straight into its place, so that a large one is not held twice.
+  template <detail::io::storable T>
+  friend void read_param(detail::for_compile /*caller*/, const weights_file& weights,
+                         std::string_view name, const extents& shape, T* to) {
+    static_cast<void>(weights.open_->read(name, &shape, to));
   }
 
   friend weights_file load_weights(const std::filesystem::path& path,

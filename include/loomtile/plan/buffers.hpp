@@ -13,7 +13,7 @@ enum class residence : std::uint8_t {
   caller,      ///< an input or a result
   workspace,   ///< from `first_step` to `last_step` of a run
   persistent,  ///< a constant that each run reads
-  transient    ///< a constant that only `compile` reads
+  transient    ///< a constant that only `compile` reads, from `first_step` to `last_step`
 };
 
 struct buffer_plan {
@@ -125,9 +125,9 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     for_each_read(graph, links.of, number, stages.of[number].prologue, [&](const step_read& read) {
       const bool by_core = read.reader == step.core;
       if (!by_core && graph[read.node].op->kind == op_kind::literal) return;
-      touch(read.node, time,
-            timing.in_compile ||
-                (by_core && read.place > 0 && timing.weights == packing::in_compile));
+      const bool is_packed = by_core && read.place > 0 && timing.weights == packing::in_compile;
+      if (is_packed) return touch(read.node, number, true);
+      touch(read.node, time, timing.in_compile);
     });
     touch(step.output, time, timing.in_compile);
     if (!timing.in_compile) touch_conditions(step.output, time);
