@@ -80,11 +80,12 @@ TEST_CASE("floor, ceil, round, abs and reciprocal are exact") {
   check<detail::reciprocal_op>(rounded, [](double x, double) { return 1 / x; });
 }
 
-TEST_CASE("log, sin, cos and tanh are as accurate as the manual says") {
+TEST_CASE("log, sin, cos, tanh and erf are as accurate as the manual says") {
   check<detail::log_op>(two_units, [](double x, double) { return std::log(x); });
   check<detail::sin_op>(millionth, [](double x, double) { return std::sin(x); });
   check<detail::cos_op>(millionth, [](double x, double) { return std::cos(x); });
   check<detail::tanh_op>(millionth, [](double x, double) { return std::tanh(x); });
+  check<detail::erf_op>(millionth, [](double x, double) { return std::erf(x); });
 }
 
 TEST_CASE("activations are as accurate as the manual says") {
@@ -124,6 +125,15 @@ TEST_CASE("comparisons with NaN fail, and integers have powers and sizes") {
       lt::compile(y, cpu)(x = {1, 0.5F, -2, std::nanf("")}, n = {7, -1, -128, 0});
   CHECK(values(truths.begin(), truths.end()) == values{1, 0, 1, 0});
   CHECK(values(powers.begin(), powers.end()) == values{343 - 256 + 7, 0, -128, 1});
+}
+
+TEST_CASE("a quotient by a literal is exact, unless only erf reads it") {
+  constexpr auto x = lt::input<"x", float, dyn, dyn>;
+  constexpr auto third = x / lt::lit<3>;
+  const support::sweep sizes{.runs = awkward_images(), .within = {.of_each = 1e-6}};
+  oracle(lt::erf(third), sizes).check(cpu);
+  oracle(lt::erf(third) * lt::lit<0> + third, {.runs = awkward_images(), .within = support::exact})
+      .check(cpu);
 }
 
 TEST_CASE("the operators combine, and a small literal power is products") {

@@ -19,6 +19,7 @@ SHORTENINGS = {
     r"^transform the input of each (\w+) patch .*": r"\1 patches",
     r"^accumulate (\w+) vectors of": r"\1 of",
     r"^passes \S+ on in bands.*": "passed on in bands",
+    r"^passes \S+ on a few rows.*": "passed on in a row chain",
     r"^stores \S+ \(\d+ bytes( times its dyn extents)?(.*)\), because": r"stored\2:",
     r", in the caller's memory: it is a result$": " as a result",
 }

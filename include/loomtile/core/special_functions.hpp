@@ -20,16 +20,6 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V polynomial([[maybe_unused]] V x, a
   }
 }
 
-/// 1 - erf(x), for x from 0 up. The polynomial is a least-squares fit to erfc(x) e^(x^2) / t for x
-/// up to 10, where it is within 1e-7 of that.
-template <class V>
-LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V erf_tail(V x) {
-  const V t = V(1) / (V(1) + V(0.4F) * x);
-  return math::exp(-x * x) * t *
-         polynomial(t, 0.225637779F, 0.226379082F, 0.202369958F, 0.191414252F, 0.0846038833F,
-                    0.0806832537F, 0.0905584395F, -0.143588006F, 0.0419414379F);
-}
-
 /// `x`, limited to a range. NaN stays.
 template <class V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V limited_to(V x, V low, V high) {
@@ -38,6 +28,39 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V limited_to(V x, V low, V high) {
   } else {
     return x < low ? low : x > high ? high : x;
   }
+}
+
+template <class V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V capped_at(V x, V high) {
+  if constexpr (float_vector<V>) {
+    return at_most(x, high);
+  } else {
+    return x > high ? high : x;
+  }
+}
+
+/// 2^x within 2e-7 of itself, for x from -126 to 0. Near -127 it is zero.
+template <class V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V small_power_of_two(V x) {
+  if constexpr (register_vector<V>) {
+    return V::functions::small_power_of_two(x);
+  } else {
+    return math::each_lane(x, [](float lane) {
+      return lane < -126.5F ? 0.0F : as_written(std::exp2(as_written(lane)));
+    });
+  }
+}
+
+/// x times the chance that a normal variable is below x. The polynomial is the logarithm of the
+/// chance that it is above |x|, and reaches -127 at the cap. Below -2 the result is only within
+/// 2e-7 of the exact one.
+template <class V>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exact_gelu(V x) {
+  const V size = capped_at(math::abs(x), V(11.81F));
+  const V tail = small_power_of_two(polynomial(size, -1, -1.15111549F, -0.459113403F, -0.052787447F,
+                                               0.00748116883F, -0.000451806038F, -5.83292892e-05F,
+                                               1.30758049e-05F, -6.97446647e-07F));
+  return at_least(x, V(0)) - size * tail;
 }
 
 /// e^(Sign x) + addend, for an addend near 1 in size. The power is within 5e-7 of itself, but may
@@ -96,15 +119,16 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V tanh(V given) {
   return detail::limited_to(detail::quotient(above, below), V(-1), V(1));
 }
 
-/// Near zero it uses its Taylor series, since the general formula would lose digits there.
+/// A quotient of polynomials, fitted from -3.6 to 3.6. Past there it goes on as a line, and soon
+/// reaches 1. It is within 6e-7 of the result, which leaves room for a rounding of `x`.
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V erf(V x) {
-  const V size = abs(x);
-  const V large = V(1) - detail::erf_tail(size);
-  const V small =
-      x * V(1.12837917F) *
-      detail::polynomial(x * x, 1.0F, -1.0F / 3, 1.0F / 10, -1.0F / 42, 1.0F / 216, -1.0F / 1320);
-  return select(size < V(0.5F), small, select(x < V(0), -large, large));
+  const V square = detail::capped_at(x * x, V(12.96F));
+  const V above = x * detail::polynomial(square, 1.12837905F, 0.256339957F, 0.058950629F,
+                                         0.00602743579F, 0.000229181447F);
+  const V below = detail::polynomial(square, 1, 0.560505334F, 0.139096376F, 0.0194301855F,
+                                     0.00152436474F, 1.43595393e-05F);
+  return detail::limited_to(detail::quotient(above, below), V(-1), V(1));
 }
 
 /// 1 / (1 + e^-x). This and the next three may give zero for a result below 1e-35 in size.

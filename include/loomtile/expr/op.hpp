@@ -127,6 +127,9 @@ concept divides = Op::is_built_in && Op::needs_divisor;
 /// It is operand 0 over operand 1.
 template <class Op>
 concept gives_quotient = Op::is_built_in && Op::is_quotient;
+/// It is as accurate as the manual says even if its operand is off by a unit in the last place.
+template <class Op>
+concept forgives_rounding = Op::is_built_in && Op::forgives_rounding;
 /// Its `apply` takes no vector of integers.
 template <class Op>
 concept is_scalar_on_integers = Op::is_built_in && Op::takes_single_integers;

@@ -21,6 +21,7 @@ struct argument_recipe {
 struct instruction_recipe {
   int node = -1;
   argument_recipe arguments[max_operands];
+  int sole_reader = -1;  ///< the node that takes its value, if no other does
 };
 
 struct epilogue_recipe {
@@ -42,6 +43,17 @@ struct step_recipe {
   std::size_t epilogue_operand_count = 0;
 };
 
+constexpr int sole_reader_in(const graph_view& graph, member_range members, int node) {
+  int reader = -1;
+  for (const step_member& member : members) {
+    for (int place = 0; place < graph[member.node].op->arity; ++place) {
+      if (graph[member.node].operands[place] == node && std::exchange(reader, member.node) >= 0)
+        return -1;
+    }
+  }
+  return reader;
+}
+
 template <int Size>
 constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size>& steps,
                                    int number, bool loads_literals) {
@@ -57,7 +69,10 @@ constexpr step_recipe write_recipe(const graph_view& graph, const step_list<Size
     if (index == step.core || index == step.pool) continue;
     const bool after_pool = step.pool >= 0 && (!precedes_pool || (defers && index == pooled));
     epilogue_recipe& part = recipe.parts[after_pool ? 1 : 0];
-    instruction_recipe instruction{index, {}};
+    instruction_recipe instruction{
+        index,
+        {},
+        index == step.root ? -1 : sole_reader_in(graph, steps.members_of(number), index)};
     for (int place = 0; place < graph[index].op->arity; ++place) {
       const int operand = graph[index].operands[place];
       if (is_loaded(graph, steps, number, index, place, loads_literals)) {
@@ -147,10 +162,24 @@ struct step_lowering {
     }
   }
 
+  /// Whether a quotient by a literal can be a product, since what reads it would not notice.
+  template <int Node, int Reader>
+  static constexpr bool may_multiply() {
+    if constexpr (gives_quotient<op_at<Node>> && Reader >= 0) {
+      using divisor = op_at<graph[Node].operands[1]>;
+      if constexpr (forgives_rounding<op_at<Reader>> && divisor::kind == op_kind::literal)
+        return divisor::written.exponent != number::not_finite && divisor::value > 1e-30F &&
+               divisor::value < 1e30F;
+    }
+    return false;
+  }
+
   template <int Part, std::size_t I, std::size_t... Place>
   static auto instruction_at(std::index_sequence<Place...> /*places*/) {
     constexpr instruction_recipe own = recipe.parts[Part].instructions[I];
-    using op = decltype(with_types<op_at<own.node>, element_at<own.node>,
+    using op = decltype(with_types<std::conditional_t<may_multiply<own.node, own.sole_reader>(),
+                                                      times_inverse_op, op_at<own.node>>,
+                                   element_at<own.node>,
                                    element_at<graph[own.node].operands[Place]>...>());
     return instruction<typename op::type, decltype(argument<own.arguments[Place].source,
                                                             own.arguments[Place].place>())...>{};

@@ -114,6 +114,15 @@ struct typed_op {
                                      (std::same_as<Result, i64> || ... || std::same_as<Types, i64>);
 };
 
+/// Stands in for a quotient by a literal, whose inverse the compiler works out.
+struct times_inverse_op : op_base {
+  static constexpr op_kind kind = op_kind::elementwise;
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
+    return a * quotient(V(1), b);
+  }
+};
+
 template <class Op>
 struct operator_call {
   LOOMTILE_CALLS_EITHER

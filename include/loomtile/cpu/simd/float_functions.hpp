@@ -100,6 +100,13 @@ class float_functions {
     }
   }
 
+  LOOMTILE_INLINE static V small_power_of_two(V x) {
+    const V counted = x + (rounder + 127);
+    return from_bits(bits_of(counted) << 23) *
+           polynomial(x - (counted - (rounder + 127)), 1.00000007F, 0.693146967F, 0.240221196F,
+                      0.0555071328F, 0.00967554538F, 0.00132764836F);
+  }
+
   /// ln(1 + f) is 2 artanh(s), where s is f / (2 + f).
   LOOMTILE_INLINE static V log(V x) {
     const auto [mantissa, n] = split(x);

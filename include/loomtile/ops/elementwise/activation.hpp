@@ -61,8 +61,7 @@ struct gelu_op : float_function_op {
       // (1 + tanh(u)) / 2 is sigmoid(2u).
       return x * sigmoid_op::apply(x * polynomial(x * x, 1.59576912F, 1.59576912F * 0.044715F));
     } else {
-      const V tail = V(0.5F) * erf_tail(math::abs(x) * V(0.707106781F));
-      return x * math::select(x < V(0), tail, V(1) - tail);
+      return exact_gelu(x);
     }
   }
 };

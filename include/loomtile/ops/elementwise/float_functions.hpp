@@ -75,7 +75,19 @@ struct lowering<pow_op, X, Exponent> {
   using type = decltype(power<Exponent::root::op::written.mantissa>());
 };
 
+struct erf_op : float_function_op {
+  static constexpr std::string_view name = "erf";
+  static constexpr std::string_view usage = "x | erf()";
+  static constexpr bool forgives_rounding = true;
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
+    return math::erf(x);
+  }
+};
+
 }  // namespace detail
+
+constexpr auto erf(expression auto... x) { return detail::plain_function<detail::erf_op>{}(x...); }
 
 /// Of floats or integers. The lowest signed integer wraps around to itself.
 constexpr auto abs(expression auto... x) { return detail::plain_function<detail::abs_op>{}(x...); }
@@ -106,7 +118,6 @@ LOOMTILE_FLOAT_OPERATOR(reciprocal)
 LOOMTILE_FLOAT_OPERATOR(sin)
 LOOMTILE_FLOAT_OPERATOR(cos)
 LOOMTILE_FLOAT_OPERATOR(tanh)
-LOOMTILE_FLOAT_OPERATOR(erf)
 LOOMTILE_FLOAT_OPERATOR(floor)
 LOOMTILE_FLOAT_OPERATOR(ceil)
 LOOMTILE_FLOAT_OPERATOR(round)
