@@ -80,6 +80,13 @@ TEST_CASE("a chain stays whole in the stage of a layer") {
   static_assert(is_one_chain(y, 3));
 }
 
+TEST_CASE("a chain transposes only short rows") {
+  constexpr auto image = lt::input<"x", float, 1, 96, 56, 56>;
+  constexpr auto pixels = lt::input<"x", float, 1, 56, 56, 96>;
+  static_assert(is_one_chain(standardized<3>(image | lt::to_nhwc()), 3));
+  static_assert(chained_steps(standardized<2, 3>(pixels | lt::from_nhwc())) == 0);
+}
+
 TEST_CASE("a masked softmax has the special values of its definition") {
   constexpr auto masked = lt::where(lt::input<"keep", bool, dyn>,
                                     any * lit<8> + lt::input<"mask", float, dyn, dyn>, lit<-1e4F>);

@@ -33,7 +33,8 @@ class row_chain_finder {
   /// the rows of a chain which the step could lead.
   constexpr image_axes axes_for(int number, const image_axes& guessed) const {
     const reduced_axes reduced = reduction_before(number);
-    if (reduced.bits == 0 || !reduced.reduces(fastest_axis(number)) || !cuts(guessed, reduced))
+    if (reduced.bits == 0 || !reduced.reduces(fastest_axis(number)) || !cuts(guessed, reduced) ||
+        !reads_well(number, fastest_axis(number), reduced))
       return guessed;
     image_axes kept{{-1, -1, -1, -1}};
     for (int axis = reduced.rank - 1; axis >= 0; --axis) {
@@ -70,6 +71,8 @@ class row_chain_finder {
   }
 
  private:
+  static constexpr index_t longest_transposed_row = 256;
+
   struct chain {
     constexpr bool has(int step) const {
       bool found = step == leader;
@@ -87,10 +90,11 @@ class row_chain_finder {
   constexpr int output_of(int number) const { return links_.of[number].output; }
   constexpr const extents& shape_of(int node) const { return graph_[node].type->shape; }
 
-  constexpr int fastest_axis(int number) const {
-    const node_role& role = roles_.of[output_of(number)];
+  constexpr int fastest_axis_of(int node) const {
+    const node_role& role = roles_.of[node];
     return role.fastest_axis[cores_.channels_last[role.owner] ? 1 : 0];
   }
+  constexpr int fastest_axis(int number) const { return fastest_axis_of(output_of(number)); }
 
   static constexpr bool cuts(const image_axes& tiled, const reduced_axes& reduced) {
     const auto is_cut = [&](dim loop) { return tiled[loop] >= 0 && reduced.reduces(tiled[loop]); };
@@ -113,6 +117,24 @@ class row_chain_finder {
         return problems_.of[before].reduction;
     }
     return {};
+  }
+
+  /// Whether a step finds its rows along `axis`, or they are short enough to transpose a few at a
+  /// time. Otherwise the reductions do better alone, with their vectors across the rows.
+  constexpr bool reads_well(int number, int axis, const reduced_axes& reduced) const {
+    const step_links& links = links_.of[number];
+    const extents& shape = shape_of(links.core < 0 ? links.output : links.operands[0]);
+    extents row;
+    for (int each = 0; each < shape.rank(); ++each)
+      row.push_back(reduced.reduces(each) ? shape[each] : 1);
+    if (element_count(row) != dyn && element_count(row) <= longest_transposed_row) return true;
+    bool is_along = true;
+    for_each_read(
+        graph_, links_.of, number, stages_.of[number].prologue, [&](const step_read& read) {
+          is_along =
+              is_along && (shape_of(read.node) != shape || fastest_axis_of(read.node) == axis);
+        });
+    return is_along;
   }
 
   constexpr bool is_free(int number) const {
@@ -144,9 +166,9 @@ class row_chain_finder {
   /// Whether a reduction's rows can be the chain's.
   constexpr bool reduces_rows(int number, const chain& found) const {
     const reduced_axes& own = problems_.of[number].reduction;
-    return undoes(found.leader, number) &&
-           (found.reduced.bits == 0 || found.reduced.bits == own.bits) &&
-           own.reduces(cores_.of[found.leader].vector_axis) &&
+    const int axis = cores_.of[found.leader].vector_axis;
+    return undoes(found.leader, number) && reads_well(number, axis, own) &&
+           (found.reduced.bits == 0 || found.reduced.bits == own.bits) && own.reduces(axis) &&
            !cuts(stages_.of[found.leader].axes, own);
   }
 

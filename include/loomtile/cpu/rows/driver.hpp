@@ -158,8 +158,6 @@ class row_driver {
       if (continues || !chain_.reduces(axis)) pass.runs[axis] = 1;
     }
     pass.count = row_length(chain_, shape);
-    pass.part = min_of(min_of(vectors_at_once * part_additions * chain_.lanes, block_elements),
-                       max_of(pass.length, 1));
     longest_ = max_of(longest_, max_of(pass.count, private_pitch(chain_, shape)));
   }
 
@@ -180,14 +178,31 @@ class row_driver {
     return count;
   }
 
-  void compute(box& wanted) {
-    const index_t rows = take_rows(wanted.shape);
-    const index_t step = min_of(max_of(chain_.block / longest_, 1), most_rows_at_once);
-    for (row_tensor& each : tensors_) each.stride = each.row_stride * each.kind->size;
+  /// Cuts each pass into parts, and returns the rows of a block. A transposition needs a few of
+  /// those however long they are, so its parts are short.
+  index_t cut_blocks() {
+    index_t least = 1;
+    index_t most = most_rows_at_once;
+    for (row_tensor& each : tensors_) {
+      const index_t along = magnitude_of(each.strides[chain_.vector_axis]);
+      each.stride = each.row_stride * each.kind->size;
+      if (along > 1) least = transposed_rows;
+      if (each.is_private && along > 0) most = max_of(block_elements / longest_, 1);
+    }
+    const index_t part =
+        min_of(vectors_at_once * part_additions * chain_.lanes, block_elements / least);
     for (bound_pass* pass = passes_; pass != passes_ + pass_count_; ++pass) {
+      pass->part = min_of(part, max_of(pass->length, 1));
       for (int place = first_place(*pass); place < pass->pass->count; ++place)
         pass->stages = pass->stages || is_staged(*pass, place, pass->length);
     }
+    return min_of(max_of(chain_.block / longest_ / least, 1) * least,
+                  min_of(most, most_rows_at_once));
+  }
+
+  void compute(box& wanted) {
+    const index_t rows = take_rows(wanted.shape);
+    const index_t step = cut_blocks();
     for_each_position(wanted.shape, [&](position at) {
       for (int axis = 0; axis < max_rank; ++axis) at[axis] += wanted.origin[axis];
       for (row_tensor& each : tensors_) {

@@ -11,6 +11,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The most rows in a block.
 inline constexpr index_t most_rows_at_once = 128;
+/// The rows that are transposed together, to use whole cache lines.
+inline constexpr index_t transposed_rows = 16;
 
 /// A tensor as some passes see it. One that is *private* to the chain holds only a block's rows.
 /// Any other is *staged* through a buffer where a pass cannot take it as it lies.
