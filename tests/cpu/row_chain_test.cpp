@@ -85,6 +85,10 @@ TEST_CASE("a chain transposes only short rows") {
   constexpr auto pixels = lt::input<"x", float, 1, 56, 56, 96>;
   static_assert(is_one_chain(standardized<3>(image | lt::to_nhwc()), 3));
   static_assert(chained_steps(standardized<2, 3>(pixels | lt::from_nhwc())) == 0);
+
+  constexpr auto features = image | lt::conv2d(lt::param<"k", float, 32, 96, 3, 3>);
+  static_assert(chained_steps(features | lt::group_norm(weights<32>, bias<32>, lt::groups<16>)) ==
+                3);
 }
 
 TEST_CASE("a masked softmax has the special values of its definition") {

@@ -8,7 +8,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The kernel follows the strides that it is given, and is as fast in any layout.
+/// The kernel follows the strides that it is given, and is as fast in any layout. The exception is
+/// an image whose channels are split into groups: if those came last, each run would be a few
+/// elements.
 constexpr cpu_candidate_list reduction_candidates(const step_problem& problem,
                                                   const processor& cpu) {
   cpu_candidate_list candidates = generic_candidates<cpu_choice>(problem, "this operator");
@@ -18,6 +20,12 @@ constexpr cpu_candidate_list reduction_candidates(const step_problem& problem,
   only.choice.takes_prologue = only.choice.reduces = true;
   only.choice.reduced = problem.reduction.bits;
   only.cost = 2 * size_of(typical(problem.input)) / cpu.lanes;
+  const int last = problem.reduction.rank - 1;
+  if (last > 3 && problem.reduction.reduces(last) && problem.reduction.reduces(last - 2)) {
+    only.unit_axis = last;
+    const image_extents first_four = typical(problem.input);  // the fifth is like the fourth
+    only.read_penalty = 4 * size_of(first_four) * real(first_four.w);
+  }
   return candidates;
 }
 
