@@ -5,13 +5,22 @@ import numpy as np
 from onnx_import.errors import require
 from onnx_import.extents import Extent, product
 from onnx_import.node import Node, translates
+from onnx_import.operators.shapes import Cut
 from onnx_import.spelling import axis, call, pipe
 from onnx_import.values import Value
 
 
 @translates("Gather")
 def gather(node: Node) -> str:
-    return pipe(node.code(0), call("gather", node.code(1), axis(node.attribute("axis", 0))))
+    """One constant index of a static axis gives a view."""
+    along, indices = node.attribute("axis", 0), node[1]
+    extent = node[0].shape[along]
+    if indices.rank == 0 and indices.data is not None and isinstance(extent, int):
+        (index,) = node.integers(1)
+        if -extent <= index < extent:
+            part = Cut(index % extent, index % extent + 1)
+            return pipe(node.code(0), part.code(along), call("squeeze", axis(along)))
+    return pipe(node.code(0), call("gather", node.code(1), axis(along)))
 
 
 @translates("GatherND")

@@ -66,8 +66,6 @@ def gemm(node: Node) -> str:
     if not c or node.attribute("beta", 1.0) == 0:
         return product
     addend = scaled(node.code(2), "beta")
-    return (
-        pipe(product, call("bias_add", addend))
-        if rank == 2 and result and c.shape == result.shape[1:]
-        else f"{operand(product)} + {addend}"
-    )
+    if rank == 2 and result and c.shape == result.shape[1:]:
+        return pipe(product, call("bias_add", addend))
+    return f"{node.line('product', product)} + {addend}"

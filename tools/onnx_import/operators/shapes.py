@@ -8,6 +8,7 @@ import numpy as np
 from onnx_import.errors import require
 from onnx_import.extents import (
     Extent,
+    Formula,
     Symbol,
     combined,
     factors,
@@ -37,33 +38,41 @@ def left_over(count: Extent, others: list[Extent], *, takes_hints: bool) -> Exte
     )
 
 
-def unmerged(node: Node, x: Value, wanted: list[Extent]) -> Value:
-    """`x`, or the same elements with the leading axes that an earlier Reshape merged.
+def before_merging(node: Node, x: Value) -> Value:
+    """What a Reshape that merged symbolic extents read, or else `x`. Merging may cost a copy."""
+    origin = origin_of(x)
+    if not origin or origin.kind != "Reshape" or origin[0].data is not None:
+        return x
+    if not any(isinstance(each, Formula) and each not in origin[0].shape for each in x.shape):
+        return x
+    node.network.offer_extents(node.code_of(x), x)
+    return origin[0]
 
-    Exporters merge those for a Gemm or a Transpose and part them after it, which may cost a copy.
+
+def without_merging(node: Node, x: Value, wanted: list[Extent]) -> Value:
+    """Exporters merge leading axes for a Gemm or a Transpose, and part them after it.
+
+    If `x` is such a result, this does the work on the leading axes of `wanted`. Any other stays.
     """
     work = origin_of(x)
-    merge = work and origin_of(work[0])
-    if not work or not merge or merge.kind != "Reshape" or work[0].rank < 2:
+    merge = work and work.kind in ("Gemm", "Transpose") and origin_of(work[0])
+    if not work or not merge or merge.kind != "Reshape" or x.rank < 2:
         return x
-    source, rest = merge[0], work[0].shape[1:]
-    leading = source.shape[: source.rank - len(rest)]
-    if (
-        len(leading) < 2
-        or source.shape != (*leading, *rest)
-        or [*leading] != wanted[: len(leading)]
-    ):
+    starts = (wanted[:count] for count in range(2, len(wanted)))
+    leading = next((each for each in starts if quotient(product(each), x.shape[0]) == 1), None)
+    order, addend = work.attribute("perm", [1]), work.optional(2)
+    is_gemm = work.kind == "Gemm" and x.rank == 2 and not work.attribute("transA", 0)
+    keeps_rows = order[0] == 0 or (is_gemm and (not addend or addend.rank < 2))
+    if not leading or not keeps_rows or not all(map(node.formula, leading)):
         return x
-    order = work.attribute("perm", [1]) if work.kind == "Transpose" else [1]
-    if order[0] == 0:
+    shape = Value.of_extents(f"{node.name}/shape", np.int64, [*leading, *work[0].shape[1:]])
+    parted = node.step("parted", "Reshape", merge[0], shape, allowzero=1)
+    if not is_gemm:
         moved = [*range(len(leading)), *(each + len(leading) - 1 for each in order[1:])]
-        return node.step("transposed", "Transpose", source, perm=moved)
-    addend = work.optional(2)
-    if work.kind != "Gemm" or work.attribute("transA", 0) or (addend and addend.rank > 1):
-        return x
-    result = Value(x.name, x.dtype, (*leading, x.shape[-1]), inputs=x.inputs)
-    wider = replace(work, operands=[source, *work.operands[1:]], results=[result])
-    return replace(result, code=node.line("product", str(TRANSLATORS["Gemm"](wider))))
+        return node.step("transposed", "Transpose", parted, perm=moved)
+    code = TRANSLATORS["Gemm"](replace(work, operands=[parted, *work.operands[1:]]))
+    result = Value(x.name, x.dtype, (*leading, x.shape[1]), inputs=x.inputs)
+    return replace(result, code=node.line("rows", str(code)))
 
 
 @translates("Reshape")
@@ -71,7 +80,7 @@ def reshape(node: Node) -> str:
     wanted = node.extents(1)
     if not node.attribute("allowzero", 0):
         wanted = [node[0].shape[at] if each == 0 else each for at, each in enumerate(wanted)]
-    x = node.operands[0] = unmerged(node, node[0], wanted)
+    x = node.operands[0] = without_merging(node, before_merging(node, node[0]), wanted)
     count, misfit = product(x.shape), "its shape does not fit the elements of its input"
     kept = [place for place, extent in enumerate(wanted[: x.rank]) if extent == x.shape[place]]
     free = [
