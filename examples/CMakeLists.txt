@@ -1,8 +1,10 @@
 # Each NAME/main.cpp or main.cu, with the .cpp files beside it, is the program examples/bin/NAME, and
 # a test when run with no arguments.
-# tests/importer runs these, which take a model and a photo.
-set(whole_networks resnet18 detect_faces)
+# tests/importer runs these, which take a pretrained model.
+set(whole_networks resnet18 detect_faces embed)
 set(LOOMTILE_FACE_MODEL "" CACHE FILEPATH "The ONNX model of detect_faces")
+set(LOOMTILE_MINILM "" CACHE FILEPATH "The ONNX model of embed")
+set(LOOMTILE_VOCABULARY "" CACHE FILEPATH "Its vocab.txt")
 
 # The examples share one precompiled header, where each would otherwise get its own.
 if(LOOMTILE_BUILD_EXAMPLES)
@@ -45,7 +47,7 @@ loomtile_require_cli11()
 loomtile_require_eigen()
 loomtile_require_google_benchmark()
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */main.cpp)
-list(REMOVE_ITEM sources onednn_back_end/main.cpp detect_faces/main.cpp mpi_batch/main.cpp)
+list(REMOVE_ITEM sources onednn_back_end/main.cpp detect_faces/main.cpp embed/main.cpp mpi_batch/main.cpp)
 find_package(Threads REQUIRED)
 foreach(source IN LISTS sources)
   add_example(${source} CLI11::CLI11 Eigen3::Eigen benchmark::benchmark Threads::Threads)
@@ -53,17 +55,26 @@ endforeach()
 # g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
 target_compile_options(example_eigen_back_end PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
 
-if(LOOMTILE_FACE_MODEL AND LOOMTILE_ONNX_PYTHON)
-  set(imported "${CMAKE_CURRENT_BINARY_DIR}/face_model")
+# The build imports the ONNX file `model`, and the program finds its weights at LOOMTILE_WEIGHTS.
+function(add_example_with_model name model)
+  set(imported "${CMAKE_CURRENT_BINARY_DIR}/${name}_model")
   file(GLOB_RECURSE importer "${PROJECT_SOURCE_DIR}/tools/onnx_import/*.py")
-  add_custom_command(OUTPUT "${imported}/model.hpp" DEPENDS "${LOOMTILE_FACE_MODEL}" ${importer} VERBATIM
+  add_custom_command(OUTPUT "${imported}/model.hpp" DEPENDS "${model}" ${importer} VERBATIM
     COMMAND "${LOOMTILE_ONNX_PYTHON}" "${PROJECT_SOURCE_DIR}/tools/loomtile_import.py"
-            "${LOOMTILE_FACE_MODEL}" --out "${imported}")
-  add_example(detect_faces/main.cpp CLI11::CLI11)
-  target_sources(example_detect_faces PRIVATE "${imported}/model.hpp")
-  target_include_directories(example_detect_faces PRIVATE "${imported}")
-  target_compile_definitions(example_detect_faces PRIVATE
-    "LOOMTILE_FACE_WEIGHTS=\"${imported}/model.safetensors\"")
+            "${model}" --out "${imported}")
+  add_example(${name}/main.cpp CLI11::CLI11)
+  target_sources(example_${name} PRIVATE "${imported}/model.hpp")
+  target_include_directories(example_${name} PRIVATE "${imported}")
+  target_compile_definitions(example_${name} PRIVATE
+    "LOOMTILE_WEIGHTS=\"${imported}/model.safetensors\"")
+endfunction()
+
+if(LOOMTILE_FACE_MODEL AND LOOMTILE_ONNX_PYTHON)
+  add_example_with_model(detect_faces "${LOOMTILE_FACE_MODEL}")
+endif()
+if(LOOMTILE_MINILM AND LOOMTILE_ONNX_PYTHON)
+  add_example_with_model(embed "${LOOMTILE_MINILM}")
+  target_compile_definitions(example_embed PRIVATE "LOOMTILE_VOCABULARY=\"${LOOMTILE_VOCABULARY}\"")
 endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)

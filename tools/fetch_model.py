@@ -15,6 +15,7 @@ from onnx_import import loading
 
 # timm's repositories hold no labels.
 LABELS = "microsoft/resnet-50"
+MINILM = "Xenova/all-MiniLM-L6-v2"
 
 
 def timm(repository: str, folder: Path) -> None:
@@ -26,7 +27,11 @@ def timm(repository: str, folder: Path) -> None:
 
 
 def minilm(file: Path) -> None:
-    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), file)
+    shutil.copyfile(hf_hub_download(MINILM, "onnx/model.onnx"), file)
+
+
+def minilm_vocabulary(file: Path) -> None:
+    shutil.copyfile(hf_hub_download(MINILM, "vocab.txt"), file)
 
 
 def piper_decoder(file: Path) -> None:
@@ -43,4 +48,6 @@ if __name__ == "__main__":
     if name.startswith("timm/"):
         timm(name, destination)
     else:
-        {each.__name__: each for each in (minilm, piper_decoder)}[name](destination)
+        {each.__name__: each for each in (minilm, minilm_vocabulary, piper_decoder)}[name](
+            destination
+        )

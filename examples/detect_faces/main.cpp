@@ -55,7 +55,7 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   lt::tensor<lt::u8> photo = example::load_photo(in);
-  auto net = lt::compile(detector, lt::target::cpu, lt::load_weights(LOOMTILE_FACE_WEIGHTS));
+  auto net = lt::compile(detector, lt::target::cpu, lt::load_weights(LOOMTILE_WEIGHTS));
   const auto decode = [](const auto&... results) {
     return faces::decode(height, width, results...);
   };

@@ -12,14 +12,18 @@ from devtools.shell import ROOT, DevError, output_of, require_known, say
 RESNET_VARIABLE = "LOOMTILE_RESNET18"
 
 
-def face_model_definitions(arguments: list[str]) -> list[str]:
-    """Takes the model out of the arguments: it is the build's, not the program's."""
-    if not arguments or not Path(arguments[0]).is_file():
+def model_definitions(name: str, arguments: list[str]) -> list[str]:
+    """For an example whose build imports a model. If that is an argument, it is taken out."""
+    if name == "embed":
+        files = {"MINILM": models.onnx_file("minilm"), "VOCABULARY": models.minilm_vocabulary()}
+    elif name != "detect_faces":
+        return []
+    elif arguments and Path(arguments[0]).is_file():
+        files = {"FACE_MODEL": Path(arguments.pop(0)).resolve()}
+    else:
         raise DevError("detect_faces takes MODEL.onnx PHOTO OUT.png, of UltraFace or YuNet")
-    return [
-        f"-DLOOMTILE_FACE_MODEL={Path(arguments.pop(0)).resolve()}",
-        f"-DLOOMTILE_ONNX_PYTHON={environments.require('onnx') / 'python'}",
-    ]
+    files["ONNX_PYTHON"] = environments.require("onnx") / "python"
+    return [f"-DLOOMTILE_{key}={file}" for key, file in files.items()]
 
 
 def build_example(name: str, definitions: Sequence[str] = ()) -> Path:
@@ -43,8 +47,7 @@ def run(words: list[str]) -> NoReturn:
     names_weights = any(each.startswith(("--weights", "--help")) for each in arguments)
     if name == "resnet18" and arguments and not names_weights and RESNET_VARIABLE not in os.environ:
         os.environ[RESNET_VARIABLE] = str(models.timm("resnet18.a1_in1k"))
-    definitions = face_model_definitions(arguments) if name == "detect_faces" else []
-    program = build_example(name, definitions)
+    program = build_example(name, model_definitions(name, arguments))
     say(f"Running {name}")
     os.execv(program, [name, *arguments])
 

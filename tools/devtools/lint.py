@@ -38,7 +38,7 @@ TOGETHER = {
     r"(tests/\w+)/\w+_test.cpp": None,
     r"(precompiled)/\w+_kernels.cpp": None,
     r"(tests/snapshots|tests/compile_errors|bench/build_cost|bench/cliffs)/.*": "programs",
-    r"(examples)/(?!camera|detect_faces|mpi_batch|onednn|resnet18)\w+/main.cpp": "programs",
+    r"(examples)/(?!camera|detect_faces|embed|mpi_batch|onednn|resnet18)\w+/main.cpp": "programs",
     r"(bench/row)/(?!rebuilt).*": "bench",
 }
 
@@ -199,7 +199,9 @@ def tidy(units: list[str], *, thorough: bool) -> bool:
             command += ["--", *flags, f"-I{ROOT / Path(unit).parts[0]}"]
         elif (
             needs_cuda
-            or unit.startswith(("bench/peers/", "examples/onednn", "examples/detect_faces"))
+            or unit.startswith(
+                ("bench/peers/", "examples/onednn", "examples/detect_faces", "examples/embed/main")
+            )
         ) and str(ROOT / unit) not in first_commands:
             say(f"clang-tidy skips {unit}: what it includes is not installed")
             return True

@@ -24,6 +24,14 @@ def timm(name: str) -> Path:
     return folder
 
 
+def minilm_vocabulary() -> Path:
+    file = FOLDER / "minilm_vocabulary.txt"
+    if not file.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        fetch("minilm_vocabulary", file)
+    return file
+
+
 def onnx_file(name: str) -> Path:
     """For one of FETCHED or EXPORTED."""
     file, draft = FOLDER / f"{name}.onnx", FOLDER / f"{name}.draft"
