@@ -35,6 +35,12 @@ constexpr auto y = x | lt::conv3d(w);
 // expect: conv3d: the window spans 3x1x1 and does not fit in the input [1, 4, 1, 8, 8]
 constexpr auto y =
     x | lt::unsqueeze(lt::axis<2>) | lt::conv3d(lt::param<"w", float, 2, 4, 3, 1, 1>);
+#elif defined(CASE_top_k_of_too_few)
+// expect: top_k: axis 1 of the input [1, 4, 8, 8] cannot give 5
+constexpr auto y = std::get<0>(lt::top_k<5>(x, lt::axis<1>));
+#elif defined(CASE_grid_with_its_coordinates_first)
+// expect: grid_sample: the grid [1, 2, 8, 8] must have
+constexpr auto y = x | lt::grid_sample(lt::input<"grid", float, 1, 2, 8, 8>);
 #elif defined(CASE_transposed_weights)
 // expect: conv_transpose2d: the weights [6, 4, 3, 3] must have
 constexpr auto y = x | lt::conv_transpose2d(lt::param<"w", float, 6, 4, 3, 3>);

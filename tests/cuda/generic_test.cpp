@@ -43,6 +43,10 @@ TEST_CASE("the operators of whole networks") {
 
 TEST_CASE("mathematical functions, comparisons and logic") {
   check(oracle(support::math_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
+}
+
+TEST_CASE("norms, volumes, einsums, and the operators that go along lines or sample") {
+  check(oracle(support::sampling_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
   check(oracle(support::norm_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
   check(oracle(support::volume_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
   check(oracle(support::einsum_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));

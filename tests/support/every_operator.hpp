@@ -108,4 +108,18 @@ constexpr auto sequence_operators(auto x) {
   return (x + table * rows) | lt::repeat(lit<1>, lit<2>, lit<1>, lit<3>);
 }
 
+/// Of N, 4, H, W: the operators that go along lines, pick or sample.
+constexpr auto sampling_operators(auto x) {
+  using lt::lit;
+  const auto sums = x | lt::cumsum(lt::axis<1>) | lt::cumsum(lt::exclusive, lt::in_reverse);
+  const auto [least, places] = lt::top_k<2>(x, lt::axis<1>, lt::select_smallest);
+  const auto grid = least | lt::to_nhwc();
+  const auto larger = x | lt::resize_to(lit<lt::keep>, lit<lt::keep>, lit<6>,
+                                        lt::extent_of<3>(x) * lit<2>, lt::interpolation::cubic);
+  return lt::outputs(sums, sums | lt::gather_elements(places, lt::axis<1>),
+                     x | lt::grid_sample(grid * lit<1.5F>),
+                     larger | lt::space_to_depth(lt::block_size<2>), x | lt::argmin(lt::axis<3>),
+                     x | lt::reduce_prod(lt::axis<3>));
+}
+
 }  // namespace support

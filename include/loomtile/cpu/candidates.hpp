@@ -144,7 +144,7 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
     if (problem.demanded.has(which))
       return cpu_candidate_list::refuse(which, {"it is for target::cuda. Drop the directive"});
   }
-  if (problem.kernels.on_cpu && !problem.demanded.is(setting::algorithm, core_kind::generic))
+  if (takes_own_kernel(problem, problem.kernels.on_cpu))
     return own_kernel_candidates<cpu_choice>(problem);
   if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
   if (problem.map.kind != map_kind::none) return copy_candidates(problem, cpu);

@@ -16,6 +16,7 @@
 #include "loomtile/cpu/winograd/fallback.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
+#include "loomtile/reference/line_kernel.hpp"
 
 #if defined(LOOMTILE_LINKS_LIBRARY) || defined(LOOMTILE_BUILDS_LIBRARY)
 #include "loomtile/cpu/common_kernels.hpp"
@@ -82,7 +83,9 @@ struct cpu_target : target_base {
     using V = vector_for<Processor, Choice.lanes>;
     static_assert(!Choice.border.is_given || Choice.core != core_kind::generic,
                   "see plan/borders.hpp");
-    if constexpr (Choice.is_own) {
+    if constexpr (is_line_step<Step>) {
+      return std::type_identity<line_kernel<Step, true>>{};
+    } else if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};

@@ -177,7 +177,7 @@ constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
 }
 
 constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
-  if (problem.kernels.on_cuda && !problem.demanded.is(setting::algorithm, core_kind::generic))
+  if (takes_own_kernel(problem, problem.kernels.on_cuda))
     return own_kernel_candidates<gpu_choice>(problem);
   if (!problem.in_lanes)
     return generic_candidates<gpu_choice>(problem, "a kernel with no vector form");

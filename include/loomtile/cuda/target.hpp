@@ -7,6 +7,7 @@
 #include "loomtile/cuda/candidates.hpp"
 #include "loomtile/cuda/describe.hpp"
 #include "loomtile/cuda/generic_kernel.hpp"
+#include "loomtile/cuda/line_kernel.hpp"
 #include "loomtile/cuda/runner.hpp"
 #include "loomtile/cuda/tiled_kernel.hpp"
 #include "loomtile/exec/host_runner.hpp"
@@ -58,7 +59,9 @@ struct cuda_target : target_base {
 
   template <class Step, choice Choice, class Place>
   static auto kernel_for() {
-    if constexpr (Choice.is_own) {
+    if constexpr (is_line_step<Step>) {
+      return std::type_identity<gpu::line_kernel<Machine, Step>>{};
+    } else if constexpr (Choice.is_own) {
       return std::type_identity<gpu::own_kernel<Machine, Step>>{};
     } else if constexpr (Place::feeds) {
       return std::type_identity<gpu::depthwise_weights<Machine, Step>>{};

@@ -4,8 +4,9 @@
 //   shape(why, types...)    the result's type, or a fault in `why`. It runs while compiling, with
 //                           unknown extents, and again when data is bound.
 //   apply(values...)        an element-wise operator's meaning, for scalars and vectors alike
-//   at(index, operands...)  any other operator's meaning: one element of its result
-//   access(map, place, types)   which elements of operand `place` that `at` reads; see access.hpp.
+//   at(index, operands...)  any other operator's meaning: one element of its result; or see
+//   lines.hpp access(map, place, types)   which elements of operand `place` that `at` reads; see
+//   access.hpp.
 //                           Element-wise and windowed operators need none.
 //   fault_in(values...)     optional: the fault that `apply` or `at` meets with the same arguments
 //   run_on_cpu(result, operands...), run_on_cuda(stream, result, operands...)
@@ -152,12 +153,21 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto as_result(Value value) {
 struct own_kernels {
   bool on_cpu = false;
   bool on_cuda = false;
+  bool by_lines = false;  ///< it has no other definition, so every target must use them
 };
+
+template <class Op>
+concept defined_on_lines = Op::is_built_in && requires { Op::line_axis; };
 
 template <class Op>
 concept has_cpu_kernel = requires { &Op::run_on_cpu; };
 template <class Op>
 concept has_cuda_kernel = requires { &Op::run_on_cuda; };
+
+template <class Op>
+inline constexpr own_kernels own_kernels_of =
+    defined_on_lines<Op> ? own_kernels{true, true, true}
+                         : own_kernels{has_cpu_kernel<Op>, has_cuda_kernel<Op>};
 
 using shape_rule = tensor_type (*)(message& why, const tensor_type* operands);
 using access_rule = void (*)(access_map& map, int place, const tensor_type* operands);
@@ -259,7 +269,7 @@ inline constexpr op_info info_of = op_info{{},
                                            divides<Op>,
                                            Op::has_scale,
                                            has_functor<Op>,
-                                           {has_cpu_kernel<Op>, has_cuda_kernel<Op>},
+                                           own_kernels_of<Op>,
                                            built_in_or_base<Op>::folds_literals,
                                            built_in_or_base<Op>::is_cheap,
                                            built_in_or_base<Op>::contracts,

@@ -271,4 +271,7 @@ struct step {
   }();
 };
 
+template <class Step>
+concept is_line_step = defined_on_lines<typename Step::core::op>;
+
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -8,8 +8,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The candidate for an operator's own kernel, which takes no directive. A target uses it unless
-/// the schedule asks for the generic core.
+/// The candidate for an operator's own kernel, which takes no directive.
 template <class Choice>
 constexpr candidate_list<Choice> own_kernel_candidates(const step_problem& problem) {
   for (int i = 1; i < setting_count; ++i) {
@@ -22,6 +21,12 @@ constexpr candidate_list<Choice> own_kernel_candidates(const step_problem& probl
   candidates.add({});
   candidates.list[0].choice.is_own = true;
   return candidates;
+}
+
+/// Whether a step runs by a kernel of its operator's, which `has_one` for the target.
+constexpr bool takes_own_kernel(const step_problem& problem, bool has_one) {
+  return problem.kernels.by_lines ||
+         (has_one && !problem.demanded.is(setting::algorithm, core_kind::generic));
 }
 
 /// Calls `use(result, operands...)` with views in `Space`.

@@ -42,7 +42,10 @@ enum class option_kind : std::uint8_t {
   range,
   shape,
   perm,
-  axes
+  axes,
+  exclusive,
+  in_reverse,
+  select_smallest
 };
 
 inline constexpr std::string_view option_names[] = {"window",
@@ -70,7 +73,10 @@ inline constexpr std::string_view option_names[] = {"window",
                                                     "range",
                                                     "shape",
                                                     "perm",
-                                                    "axes"};
+                                                    "axes",
+                                                    "exclusive",
+                                                    "in_reverse",
+                                                    "select_smallest"};
 
 enum class coordinates_kind : std::uint8_t {
   half_pixel,
@@ -80,6 +86,13 @@ enum class coordinates_kind : std::uint8_t {
   asymmetric,
   tf_half_pixel_for_nn
 };
+constexpr std::string_view name_of(coordinates_kind kind) {
+  constexpr std::string_view names[] = {"half_pixel",         "half_pixel_symmetric",
+                                        "pytorch_half_pixel", "align_corners",
+                                        "asymmetric",         "tf_half_pixel_for_nn"};
+  return names[static_cast<int>(kind)];
+}
+enum class interpolation_kind : std::uint8_t { nearest, linear, cubic, catmull_rom };
 enum class rounding_kind : std::uint8_t { prefer_floor, prefer_ceil, floor, ceil };
 
 /// A set of kinds of option.

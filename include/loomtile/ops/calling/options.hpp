@@ -44,8 +44,15 @@ template <detail::known Keep>
   requires(Keep.is_dyn || Keep.value == 0 || Keep.value == 1)
 inline constexpr detail::integer_option<detail::option_kind::keep_dims, Keep> keep_dims{};
 
-/// Of equal maxima, `argmax` takes the last instead of the first.
+/// Of equal elements, `argmax` and `argmin` take the last instead of the first.
 inline constexpr detail::option<detail::option_kind::select_last_index> select_last_index{};
+
+/// `top_k` takes the smallest elements instead of the largest.
+inline constexpr detail::option<detail::option_kind::select_smallest> select_smallest{};
+
+/// For `cumsum`: each sum leaves out its own element, and the sums start from the end.
+inline constexpr detail::option<detail::option_kind::exclusive> exclusive{};
+inline constexpr detail::option<detail::option_kind::in_reverse> in_reverse{};
 
 /// Gives each run of this many elements along the axis a scale and a zero point of its own. For
 /// `depth_to_space`, the side of a block.
@@ -127,6 +134,9 @@ inline constexpr detail::mode_option<detail::option_kind::pad_sides, 1> both{};
 namespace interpolation {
 inline constexpr detail::mode_option<detail::option_kind::interpolation, 0> nearest{};
 inline constexpr detail::mode_option<detail::option_kind::interpolation, 1> linear{};
+/// Keys' cubic with a = -0.75, as in ONNX, PyTorch and OpenCV, and with a = -0.5.
+inline constexpr detail::mode_option<detail::option_kind::interpolation, 2> cubic{};
+inline constexpr detail::mode_option<detail::option_kind::interpolation, 3> catmull_rom{};
 }  // namespace interpolation
 namespace coordinates {
 inline constexpr detail::mode_option<detail::option_kind::coordinates,

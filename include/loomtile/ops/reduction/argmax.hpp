@@ -7,12 +7,13 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-template <int Axis, bool KeepDims, bool SelectLast>
-struct argmax_op : op_base {
-  static constexpr std::string_view name = "argmax";
+/// `Sign` is 1 for the largest element, and -1 for the smallest.
+template <int Sign, int Axis, bool KeepDims, bool SelectLast>
+struct arg_extreme_op : op_base {
+  static constexpr std::string_view name = Sign > 0 ? "argmax" : "argmin";
   static constexpr op_kind kind = op_kind::reducing;
   static constexpr int arity = 1;
-  using reducer = index_of_largest<SelectLast>;
+  using reducer = index_of_extreme<Sign, SelectLast>;
 
   static constexpr void describe(message& text) {
     text.add({", axis<", Axis, ">", KeepDims ? "" : ", keep_dims<false>",
@@ -41,7 +42,8 @@ struct argmax_op : op_base {
       for (int axis = X::rank - 1; axis > Axis; --axis) index[axis] = index[axis - 1];
     }
     const auto beats = [](auto a, auto b) {
-      return a > b || (a != a && b == b);  // NOLINT(misc-redundant-expression): tests for NaN
+      // NOLINTNEXTLINE(misc-redundant-expression): tests for NaN
+      return (Sign > 0 ? a > b : a < b) || (a != a && b == b);
     };
     index[Axis] = 0;
     auto best = x[index];
@@ -55,20 +57,25 @@ struct argmax_op : op_base {
   }
 };
 
-struct argmax_signature {
-  static constexpr std::string_view name = "argmax";
-  static constexpr std::string_view usage = "x | argmax(axis<1>)";
+template <int Sign>
+struct arg_extreme_signature {
+  static constexpr std::string_view name = Sign > 0 ? "argmax" : "argmin";
+  static constexpr std::string_view usage =
+      Sign > 0 ? "x | argmax(axis<1>)" : "x | argmin(axis<1>)";
   static constexpr int arity = 1;
   static constexpr option_kinds accepted{option_kind::axis, option_kind::keep_dims,
                                          option_kind::select_last_index};
   template <options Options, class X>
-  using op = argmax_op<Options.axis_or(0, type_of<X>.rank()), Options.keep_dims,
-                       Options.given.has(option_kind::select_last_index)>;
+  using op = arg_extreme_op<Sign, Options.axis_or(0, type_of<X>.rank()), Options.keep_dims,
+                            Options.given.has(option_kind::select_last_index)>;
 };
 
 }  // namespace detail
 
 /// The `i64` index of the largest element along axis 0, or `axis<N>`. NaN counts as the largest.
-inline constexpr detail::operator_function<detail::argmax_signature> argmax{};
+inline constexpr detail::operator_function<detail::arg_extreme_signature<1>> argmax{};
+
+/// That of the smallest, for which NaN counts as the smallest.
+inline constexpr detail::operator_function<detail::arg_extreme_signature<-1>> argmin{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

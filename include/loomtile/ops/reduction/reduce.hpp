@@ -1,6 +1,7 @@
 // Operators that reduce whole axes.
 #pragma once
 
+#include <tuple>
 #include <type_traits>
 
 #include "loomtile/core/math.hpp"
@@ -10,10 +11,10 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-enum class reduction : std::uint8_t { sum, mean, max, min };
+enum class reduction : std::uint8_t { sum, mean, max, min, product };
 
 inline constexpr std::string_view reduction_names[] = {"reduce_sum", "reduce_mean", "reduce_max",
-                                                       "reduce_min"};
+                                                       "reduce_min", "reduce_prod"};
 
 /// `Axes` has a bit for each axis that is reduced. The definition sums floats in double.
 template <reduction How, unsigned Axes, bool KeepDims>
@@ -22,9 +23,9 @@ struct reduce_op : op_base {
   static constexpr op_kind kind = op_kind::reducing;
   static constexpr int arity = 1;
   static constexpr bool sums = How == reduction::sum || How == reduction::mean;
-  using reducer =
-      std::conditional_t<sums, std::conditional_t<How == reduction::sum, sum_of_all, mean_of_all>,
-                         extreme_of_all<How == reduction::max ? 1 : -1>>;
+  using reducer = std::tuple_element_t<
+      static_cast<std::size_t>(How),
+      std::tuple<sum_of_all, mean_of_all, extreme_of_all<1>, extreme_of_all<-1>, product_of_all>>;
 
   LOOMTILE_HOST_DEVICE static constexpr bool reduces(int axis) {
     return ((Axes >> axis) & 1U) != 0;
@@ -37,6 +38,8 @@ struct reduce_op : op_base {
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
     if (!check_numeric(why, x) || !check_axes(why, Axes, x, x.rank())) return {};
+    if (How == reduction::product && is_narrow_integer(x.element))
+      return refuse(why, {"the input holds ", x.element, ". Add cast<i32>()"});
     extents result;
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (How == reduction::mean && reduces(axis) && x[axis] == 0)
@@ -60,11 +63,13 @@ struct reduce_op : op_base {
       if (reduces(axis)) count *= x.extent(axis);
       if (!reduces(axis) || KeepDims) source[axis] = index[result_axis++];
     }
-    if constexpr (!sums) {
+    using wide = std::conditional_t<std::integral<T>, i64, double>;
+    if constexpr (How == reduction::product) {
+      return static_cast<T>(reduce_from<0>(wide{1}, source, x));
+    } else if constexpr (!sums) {
       constexpr T none = farthest < T, How == reduction::max ? -1 : 1 > ;
       return reduce_from<0>(none, source, x);
     } else {
-      using wide = std::conditional_t<std::integral<T>, i64, double>;
       const wide sum = reduce_from<0>(wide{0}, source, x);
       return static_cast<T>(How == reduction::mean ? sum / static_cast<wide>(count) : sum);
     }
@@ -72,7 +77,9 @@ struct reduce_op : op_base {
 
   template <int Axis, class Total, class X>
   LOOMTILE_HOST_DEVICE static Total reduce_from(Total total, position& index, const X& x) {
-    if constexpr (Axis == X::rank && !sums) {
+    if constexpr (Axis == X::rank && How == reduction::product) {
+      return static_cast<Total>(wrapping(total) * wrapping(static_cast<Total>(x[index])));
+    } else if constexpr (Axis == X::rank && !sums) {
       return How == reduction::max ? maximum(total, x[index]) : minimum(total, x[index]);
     } else if constexpr (Axis == X::rank) {
       return static_cast<Total>(wrapping(total) + wrapping(static_cast<Total>(x[index])));
@@ -125,7 +132,8 @@ struct global_pool_op : reduce_op<How, ~3U, true> {
 
 }  // namespace detail
 
-/// The sum, the mean, the maximum and the minimum over all axes, or over `axis<N>` or `axes<...>`.
+/// The sum, the mean, the maximum, the minimum and the product over all axes, or over `axis<N>` or
+/// `axes<...>`.
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::sum>>
     reduce_sum{};
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::mean>>
@@ -134,6 +142,8 @@ inline constexpr detail::operator_function<detail::reduce_signature<detail::redu
     reduce_max{};
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::min>>
     reduce_min{};
+inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::product>>
+    reduce_prod{};
 
 /// The mean and the maximum over every axis after N and C. Those axes stay, with extent 1.
 inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::mean>>

@@ -70,6 +70,16 @@ struct mean_of_all : sum_of_all {
   }
 };
 
+struct product_of_all : reducer_base {
+  template <class T>
+  static constexpr partial_result<T> none{1, 0};
+
+  template <class V>
+  LOOMTILE_INLINE static partial_result<V> combine(partial_result<V> a, partial_result<V> b) {
+    return {static_cast<V>(wrapping(a.value) * wrapping(b.value)), a.extra};
+  }
+};
+
 /// The largest element if `Sign` is 1, and the smallest if it is -1; NaN if any is.
 template <int Sign>
 struct extreme_of_all : reducer_base {
@@ -99,13 +109,13 @@ struct log_of_sum_of_all : sum_of_all {
   }
 };
 
-/// The first index of the largest element, or the last. NaN counts as the largest.
-template <bool SelectLast>
-struct index_of_largest : reducer_base {
+/// The first index of what `extreme_of_all` finds, or the last.
+template <int Sign, bool SelectLast>
+struct index_of_extreme : reducer_base {
   static constexpr bool has_extra = true;
   static constexpr bool has_index = true;
   template <class T>
-  static constexpr partial_result<T> none{farthest<T, -1>, farthest<T, SelectLast ? -1 : 1>};
+  static constexpr partial_result<T> none{farthest<T, -Sign>, farthest<T, SelectLast ? -1 : 1>};
 
   template <class V>
   LOOMTILE_INLINE static partial_result<V> of(V value, V index) {
@@ -113,11 +123,12 @@ struct index_of_largest : reducer_base {
   }
   template <class V>
   LOOMTILE_INLINE static partial_result<V> combine(partial_result<V> a, partial_result<V> b) {
-    const auto is_no_less = [](V x, V y) LOOMTILE_INLINE {
-      return x >= y || x != x;  // NOLINT(misc-redundant-expression): the test for NaN
+    const auto is_no_worse = [](V x, V y) LOOMTILE_INLINE {
+      return (Sign > 0 ? x >= y : x <= y) ||
+             x != x;  // NOLINT(misc-redundant-expression): the test for NaN
     };
     const auto wins_tie = SelectLast ? a.extra > b.extra : a.extra < b.extra;
-    const auto wins = is_no_less(a.value, b.value) && (wins_tie || !is_no_less(b.value, a.value));
+    const auto wins = is_no_worse(a.value, b.value) && (wins_tie || !is_no_worse(b.value, a.value));
     return {pick(wins, a.value, b.value), pick(wins, a.extra, b.extra)};
   }
   template <class T>

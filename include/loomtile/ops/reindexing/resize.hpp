@@ -6,6 +6,7 @@
 
 #include "loomtile/ops/calling/checks.hpp"
 #include "loomtile/ops/reindexing/blend.hpp"
+#include "loomtile/ops/reindexing/cubic_resize.hpp"
 #include "loomtile/ops/reindexing/extents_function.hpp"
 #include "loomtile/ops/reindexing/resampled_axis.hpp"
 
@@ -24,6 +25,7 @@ struct stretch {
       (Size == keep || Size > 0) && (Mantissa != 0 ? factor > 0 && factor < 0x1p15 : Exponent == 0);
   /// A bit for each axis of the input whose extent it uses.
   static constexpr unsigned own_axes = 0;
+  static constexpr bool measures = false;
 
   LOOMTILE_HOST_DEVICE static constexpr index_t outputs(index_t inputs,
                                                         const auto&... /*operands*/) {
@@ -50,6 +52,7 @@ struct stretch_to {
   static constexpr bool is_idle = false;
   static constexpr bool is_valid = true;
   static constexpr unsigned own_axes = axes_of_input<Formula>;
+  static constexpr bool measures = true;
 
   LOOMTILE_HOST_DEVICE static index_t outputs(index_t /*inputs*/, const auto&... operands) {
     return Formula::of(operands...);
@@ -69,14 +72,11 @@ struct resize_op : op_base {
   static constexpr int arity = Arity;
 
   static constexpr void describe(message& text) {
-    constexpr std::string_view mappings[] = {"half_pixel",         "half_pixel_symmetric",
-                                             "pytorch_half_pixel", "align_corners",
-                                             "asymmetric",         "tf_half_pixel_for_nn"};
     constexpr std::string_view roundings[] = {"prefer_floor", "prefer_ceil", "floor", "ceil"};
     [[maybe_unused]] std::string_view separator;
     text.add({", to ["});
     (Axes::describe(text.add({std::exchange(separator, ", ")})), ...);
-    text.add({"], coordinates::", mappings[static_cast<int>(Coordinates)],
+    text.add({"], coordinates::", name_of(Coordinates),
               Linear ? ", interpolation::linear" : ", rounding::",
               Linear ? "" : roundings[static_cast<int>(Rounding)]});
   }
@@ -191,14 +191,20 @@ struct resize_op : op_base {
   }
 };
 
-/// A linear resize ignores `rounding`, so the option is dropped and does not change the node's id.
+/// Only a nearest resize has a `rounding`, so for others the option does not change the node's id.
 template <options Options, int Arity, class... Axes>
 struct resize_by {
-  static constexpr bool is_linear = Options.mode(option_kind::interpolation) == 1;
-  using type =
-      resize_op<is_linear, static_cast<coordinates_kind>(Options.mode(option_kind::coordinates)),
-                static_cast<rounding_kind>(is_linear ? 0 : Options.mode(option_kind::rounding)),
-                Arity, Axes...>;
+  static constexpr auto how =
+      static_cast<interpolation_kind>(Options.mode(option_kind::interpolation));
+  static constexpr auto mapping =
+      static_cast<coordinates_kind>(Options.mode(option_kind::coordinates));
+  static constexpr bool blends = how != interpolation_kind::nearest;
+  using plain =
+      resize_op<blends, mapping,
+                static_cast<rounding_kind>(blends ? 0 : Options.mode(option_kind::rounding)), Arity,
+                Axes...>;
+  using type = std::conditional_t<(how > interpolation_kind::linear),
+                                  composition<cubic_resize<how, mapping, plain, Axes...>>, plain>;
 };
 
 struct resize_signature {
