@@ -34,8 +34,8 @@ def test_every_unsupported_node_is_named_at_once(tmp_path, capsys):
         capsys,
         parsed("""(float[1,3,4,4] x, int64[2] target) => (float[?] a, float[?] b, float[?] c, int64[?] i) <float[4] s = {1, 1, 2, 2}> {
         [first] p = my.Strange(x)
-        [second] a = Tan(p)
-        [third] q = Resize<mode = "cubic">(x, , s)
+        [second] a = Det(p)
+        [third] q = Resize<mode = "area">(x, , s)
         [fourth] b = Reshape(q, target)
         [fifth] c, i = MaxPool<kernel_shape = [2, 2]>(x) }"""),
     )
@@ -44,7 +44,7 @@ def test_every_unsupported_node_is_named_at_once(tmp_path, capsys):
 
 
 def test_refusals_are_grouped_by_cause(tmp_path, capsys):
-    chain = " ".join(f"[tangent{k}] t{k + 1} = Tan(t{k})" for k in range(39))
+    chain = " ".join(f"[draw{k}] t{k + 1} = Bernoulli(t{k})" for k in range(39))
     pools = "a, i = MaxPool<kernel_shape = [1]>(t39)  b, j = MaxPool<kernel_shape = [2]>(t39)"
     text = refusal(
         tmp_path,
@@ -52,7 +52,7 @@ def test_refusals_are_grouped_by_cause(tmp_path, capsys):
         parsed(f"(float[1,1,4] t0) => (int64[?] i, int64[?] j) {{ {chain} {pools} }}"),
     )
     assert re.findall(r"\n  (.*?):", text) == [
-        "Tan (39 nodes, first 'tangent0')",
+        "Bernoulli (39 nodes, first 'draw0')",
         "MaxPool (2 nodes, first 'a')",
     ]
 

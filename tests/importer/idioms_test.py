@@ -368,7 +368,9 @@ def test_windows_of_constants_fold_for_an_operator_that_cannot_run(making, tmp_p
         "slight": np.float32([1, 1, 1.01, 1.01]),
         "sizes": np.int64([1, 1, 21, 6]),
     }
-    model = model_of("float x", "a", f"{making}  s = Atan(m)  a = Add(x, s)", **arrays)
+    arrays |= {"place": np.zeros((1, 1, 1, 1), np.int64), "new": floats(1, 1, 1, 1)}
+    nodes = f"{making}  s = ScatterElements(m, place, new)  a = Add(x, s)"
+    model = model_of("float x", "a", nodes, **arrays)
     x = np.zeros((), np.float32)
     case("folded", model, x).import_into(tmp_path)
     (folded,) = safetensors.numpy.load_file(tmp_path / "model.safetensors").values()

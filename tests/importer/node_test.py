@@ -67,6 +67,10 @@ def nodes_in(graph):
             yield from nodes_in(attribute.g)
 
 
+def manual():
+    return " ".join((ROOT / "docs/importing.md").read_text().split())
+
+
 def test_the_manual_has_the_count_of_imported_node_tests(trials):
     accepted = [each for each in trials if not each.refusal]
     alone = sum(not each.fixed for each in accepted)
@@ -74,7 +78,15 @@ def test_the_manual_has_the_count_of_imported_node_tests(trials):
         f"{len(accepted)} of the {len(trials):,} node tests of onnx {onnx.__version__}, "
         f"{alone} of them with no option"
     )
-    assert claim in " ".join((ROOT / "docs/importing.md").read_text().split())
+    assert claim in manual()
+
+
+def test_most_node_tests_are_imported_with_no_option(trials):
+    """The share is 700 of the 1,325 that onnx 1.22 has, beside those that expand a function."""
+    plain = [each for each in trials if "_expanded" not in each.case.folder.name]
+    alone = sum(not each.refusal and not each.fixed for each in plain)
+    assert alone / len(plain) >= 700 / 1325
+    assert f"{alone} of the {len(plain):,} that are not `_expanded`" in manual()
 
 
 def test_each_refusal_of_a_node_test_names_a_node_and_a_cause(trials):

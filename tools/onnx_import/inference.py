@@ -27,6 +27,8 @@ def infer(node: Node) -> list[Value | None]:
         node = replace(
             node, operands=[*node.operands[:2], node.made("scales", [], "float32"), node[3]]
         )
+    if node.kind.startswith("Reduce") and (axes := node.optional(1)) and axes.size == 0:
+        node = replace(node, operands=node.operands[:1])  # no axes are none, even from an input
     proto = node.proto()
     operands = {name: each for name, each in zip(proto.input, node.operands, strict=False) if each}
     symbolic = {

@@ -164,8 +164,9 @@ class Node:
         return np.asarray(self[place].data)
 
     def integers(self, place: int) -> list[int]:
-        """The elements of a constant operand, or an empty list if the operand is absent."""
-        return list(self.constant(place).ravel().tolist()) if self.optional(place) else []
+        """The elements of a constant operand, or an empty list if it is absent or empty."""
+        given = self.optional(place)
+        return list(self.constant(place).ravel().tolist()) if given and given.size != 0 else []
 
     def static_extent(self, place: int, axis: int) -> int:
         extent = self[place].shape[axis]

@@ -212,6 +212,8 @@ class Translation:
             ]
         if node.kind in self.functions:
             return [self.mapped(node)]
+        if "." in node.kind and node.kind in TRANSLATORS:  # of another domain
+            return self.translated(node)
         require(
             node.is_standard(),
             f"opset {node.opset} lacks it" if node.kind in TRANSLATORS else UNSUPPORTED,
@@ -249,7 +251,8 @@ class Translation:
 
     def translated(self, node: Node) -> list[Value | None]:
         codes = TRANSLATORS[node.kind](node)
-        defaults = onnx.defs.get_schema(node.kind, node.opset).attributes
+        is_standard = node.is_standard()
+        defaults = onnx.defs.get_schema(node.kind, node.opset).attributes if is_standard else {}
         for name, each in node.unread().items():
             value = onnx.helper.get_attribute_value
             require(

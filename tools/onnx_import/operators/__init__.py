@@ -2,31 +2,41 @@
 
 from onnx_import.node import LOWERINGS, TRANSLATORS
 from onnx_import.operators import (
+    attention,
     einsum,
     elementwise,
+    formulas,
+    fused,
     lookups,
     microsoft,
     norms,
+    picking,
     products,
     quantized,
     resize,
     shapes,
     spreading,
+    statistics,
     windows,
 )
 
 __all__ = [
     "LOWERINGS",
     "TRANSLATORS",
+    "attention",
     "einsum",
     "elementwise",
+    "formulas",
+    "fused",
     "lookups",
     "microsoft",
     "norms",
+    "picking",
     "products",
     "quantized",
     "resize",
     "shapes",
     "spreading",
+    "statistics",
     "windows",
 ]

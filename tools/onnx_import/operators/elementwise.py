@@ -39,7 +39,9 @@ COMPARISONS = {
     "Or": " || ",
     "Xor": " != ",
 }
-REDUCTIONS = {f"Reduce{how}": f"reduce_{how.lower()}" for how in ("Mean", "Sum", "Max", "Min")}
+REDUCTIONS = {
+    f"Reduce{how}": f"reduce_{how.lower()}" for how in ("Mean", "Sum", "Max", "Min", "Prod")
+}
 # These go on the line of the layer before them.
 EPILOGUES = {
     *FLOAT_FUNCTIONS,
@@ -210,23 +212,24 @@ def keep_dims(node: Node) -> str:
     return "" if node.attribute("keepdims", 1) else "lt::keep_dims<false>"
 
 
-@translates("ArgMax")
-def argmax(node: Node) -> str:
+@translates("ArgMax", "ArgMin")
+def arg_extreme(node: Node) -> str:
     last = "lt::select_last_index" if node.attribute("select_last_index", 0) else ""
     return pipe(
-        node.code(0), call("argmax", axis(node.attribute("axis", 0)), keep_dims(node), last)
+        node.code(0),
+        call(node.kind.lower(), axis(node.attribute("axis", 0)), keep_dims(node), last),
     )
 
 
 @translates(*REDUCTIONS)
 def reduction(node: Node) -> str:
     axes, keeps = sorted({each % node[0].rank for each in node.integers(1)}), keep_dims(node)
-    require(node[0].dtype != bool, "it is not imported for bool")
     if node.attribute("noop_with_empty_axes", 0) and not axes:
         return node.code(0)
-    return pipe(
-        node.code(0), call(REDUCTIONS[node.kind], option("axes", axes) if axes else "", keeps)
-    )
+    dtype = node[0].dtype
+    numeric = np.dtype(np.uint8) if dtype.kind == "b" else dtype
+    reduced = call(REDUCTIONS[node.kind], option("axes", axes) if axes else "", keeps)
+    return converted(pipe(converted(node.code(0), dtype, numeric), reduced), numeric, dtype)
 
 
 @translates("GlobalAveragePool", "GlobalMaxPool")

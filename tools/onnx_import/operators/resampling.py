@@ -20,6 +20,7 @@ COORDINATES = (
     "tf_half_pixel_for_nn",
 )
 CROP = "tf_crop_and_resize"
+CUBICS = {-0.75: "cubic", -0.5: "catmull_rom"}
 ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 # A crop's bounds are floats, so positions count as equal if they differ by less than this for each
 # element of the input.
@@ -28,7 +29,8 @@ MARGIN = 1e-7
 
 @dataclass(frozen=True)
 class Resampling:
-    is_linear: bool
+    mode: str
+    slope: float  # Keys' a, for the cubic mode
     coordinates: str
     rounding: str
     antialiases: bool
@@ -39,17 +41,30 @@ class Resampling:
         mode = node.attribute("mode", "nearest")
         coordinates = node.attribute("coordinate_transformation_mode", COORDINATES[0])
         rounding = node.attribute("nearest_mode", ROUNDINGS[0])
-        require(
-            mode in ("nearest", "linear"),
-            f"its mode is {mode!a}, and only nearest and linear are imported",
-        )
+        require(mode in ("nearest", "linear", "cubic"), f"its mode is {mode!a}")
         require(
             coordinates in (*COORDINATES, CROP) and rounding in ROUNDINGS,
             f"it has the modes {coordinates!a} and {rounding!a}",
         )
-        antialiases = bool(node.attribute("antialias", 0)) and mode == "linear"
+        antialiases = bool(node.attribute("antialias", 0)) and mode != "nearest"
         excludes_outside = bool(node.attribute("exclude_outside", 0))
-        return Resampling(mode == "linear", coordinates, rounding, antialiases, excludes_outside)
+        slope = node.attribute("cubic_coeff_a", -0.75)
+        return Resampling(mode, slope, coordinates, rounding, antialiases, excludes_outside)
+
+    def interpolation(self) -> str | None:
+        """Its name in loomtile, or None if `lt::resize` cannot do all this."""
+        if self.antialiases or self.coordinates == CROP:
+            return None
+        if self.mode != "cubic":
+            return self.mode
+        return None if self.excludes_outside else CUBICS.get(self.slope)
+
+    def weights_at(self, distances: Array) -> Array:
+        if self.mode == "linear":
+            return np.asarray(np.maximum(1 - distances, 0))
+        near = ((self.slope + 2) * distances - (self.slope + 3)) * distances**2 + 1
+        far = self.slope * (((distances - 5) * distances + 8) * distances - 4)
+        return np.select([distances <= 1, distances < 2], [near, far])
 
     def places(
         self,
@@ -99,10 +114,10 @@ class Resampling:
         factor, margin = factor or after / before, MARGIN * before
         places = self.places(before, after, factor, region)
         reach = 1 / min(factor, 1) if self.antialiases else 1
-        if self.is_linear:
-            first = np.floor(places - reach)
-            cells = first[:, np.newaxis] + np.arange(int(2 * reach) + 2)
-            weights = np.maximum(1 - np.abs(cells - places[:, np.newaxis]) / reach, 0)
+        if self.mode != "nearest":
+            radius = reach * (2 if self.mode == "cubic" else 1)
+            cells = np.floor(places - radius)[:, np.newaxis] + np.arange(int(2 * radius) + 2)
+            weights = self.weights_at(np.abs(cells - places[:, np.newaxis]) / reach)
         else:
             cells = self.rounded(places, margin, margin)[:, np.newaxis]
             weights = np.ones_like(cells)

@@ -1,4 +1,4 @@
-"""Resize, nearest and linear."""
+"""Resize."""
 
 import math
 from dataclasses import dataclass
@@ -78,7 +78,7 @@ def sampled(node: Node, data: Array) -> Array | None:
 
 
 def by_matrices(node: Node, code: str, along: dict[int, Stretch], how: Resampling) -> str:
-    """For antialiasing and crops: a matrix product along each axis."""
+    """For what `lt::resize` cannot do: a matrix product along each axis."""
     x = node[0]
     regions = (
         node.constant(1).reshape(2, -1).T if how.coordinates == CROP else [(0, 1)] * len(along)
@@ -123,8 +123,8 @@ def by_matrices(node: Node, code: str, along: dict[int, Stretch], how: Resamplin
 def by_sampling(node: Node, code: str, each_axis: list[Stretch], how: Resampling) -> str:
     modes = [
         "" if how.coordinates == COORDINATES[0] else f"lt::coordinates::{how.coordinates}",
-        "lt::interpolation::linear"
-        if how.is_linear
+        f"lt::interpolation::{how.interpolation()}"
+        if how.mode != "nearest"
         else ""
         if how.rounding == ROUNDINGS[0]
         else f"lt::rounding::{how.rounding.removeprefix('round_')}",
@@ -145,7 +145,7 @@ def by_sampling(node: Node, code: str, each_axis: list[Stretch], how: Resampling
 
 @translates("Resize")
 def resize(node: Node) -> str:
-    node.ignore("cubic_coeff_a", "extrapolation_value")
+    node.ignore("extrapolation_value")
     x, how = node[0], Resampling.of(node)
     along = stretches(node)
     each_axis = [along.get(axis, Stretch()) for axis in range(x.rank)]
@@ -153,12 +153,12 @@ def resize(node: Node) -> str:
     node.gives(shape)
     if shape == x.shape and how.coordinates != CROP:  # runtimes copy, whatever the factors
         return node.code(0)
-    needs_matrices = how.antialiases or how.coordinates == CROP
-    if not how.is_linear and not needs_matrices:
+    needs_matrices = not how.interpolation()
+    if how.interpolation() == "nearest":
         return by_sampling(node, node.code(0), each_axis, how)
 
     # Bytes are interpolated as floats, and cut toward zero as onnxruntime cuts them.
-    has_bytes = x.dtype.name in ("uint8", "int8") and not how.antialiases
+    has_bytes = x.dtype.name in ("uint8", "int8") and not how.antialiases and how.mode != "cubic"
     code = pipe(node.code(0), call("cast<float>")) if has_bytes else node.floats()
     code = (
         by_matrices(node, code, along, how)

@@ -93,10 +93,15 @@ def positions(node: Node, extent: Extent, first: int = 0) -> str:
 def trilu(node: Node) -> str:
     """It compares int32, for which there are vector instructions."""
     *_, height, width = node[0].shape
-    (diagonal,) = node.integers(1) or [0]
+    given = node.optional(1)
+    is_variable = given and given.code
+    (diagonal,) = [0] if is_variable else node.integers(1) or [0]
     require(abs(diagonal) < 1 << 30, "its diagonal is too far out")
     narrow = call("cast<lt::i32>")
     rows = pipe(positions(node, height, diagonal), narrow, call("unsqueeze", axis(1)))
+    if is_variable:
+        shift = pipe(node.code(1), call("clip", lit(-(1 << 30)), lit(1 << 30)), narrow)
+        rows = f"({rows}) + ({shift})"
     columns = pipe(positions(node, width), narrow)
     sign = ">=" if node.attribute("upper", 1) else "<="
     kept = node.line("kept", f"{node.line('columns', columns)} {sign} {node.line('rows', rows)}")

@@ -233,6 +233,10 @@ def pool(node: Node) -> str:
         "it has ceil_mode with VALID, on which runtimes disagree",
     )
     counts_padding = node.attribute("count_include_pad", 0)
+    require(
+        not (ceil and counts_padding and len(window.sizes) == 3 and max(window.dilations) > 1),
+        "it dilates a window that counts padding and may overhang, on which runtimes disagree",
+    )
     if not ceil and "SAME" not in window.mode and not (counts_padding and any(window.pads)):
         counts_padding = False
         admit_one_window(window, node[0].shape[2:])

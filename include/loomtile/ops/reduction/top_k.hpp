@@ -84,9 +84,9 @@ struct top_indices_signature {
 /// largest.
 template <detail::known Count, expression X, class... Options>
   requires(detail::is_option<Options> && ...)
-constexpr auto top_k(X x, Options... options) {
+constexpr auto top_k(X /*x*/, Options... /*options*/) {
   using signature = detail::top_indices_signature<int{detail::value_for<"top_k", Count>()}>;
-  using indices = decltype(detail::operator_function<signature>{}(x, options...));
+  using indices = decltype(detail::operator_function<signature>{}(X{}, Options{}...));
   if constexpr (detail::refused<indices>) {
     return std::tuple<indices, indices>{};
   } else {

@@ -112,17 +112,18 @@ static constexpr auto as_slices(X /*volume*/) {
 
 /// Makes a volume again of what became of those images.
 template <slide Depth, class Images, class X>
-static constexpr auto as_volume(Images images, X volume) {
+static constexpr auto as_volume(Images /*images*/, X /*volume*/) {
   if constexpr (type_of<X>[0] == 1) {
     return apply<swap_channels_and_depth, applied<unsqueeze_op<1, 1>, Images>>();
   } else if constexpr (type_of<X>[2] != dyn) {
     using split = split_axis_op<0, static_cast<int>(Depth.windows_in(type_of<X>[2]))>;
     return apply<swap_channels_and_depth, applied<split, Images>>();
   } else {
-    const auto depth = (extent_of<2>(volume) - lit<Depth.reach()>) / lit<Depth.stride> + lit<1>;
-    using split = decltype(reshape_to(images, extent_of<0>(volume), depth, extent_of<1>(images),
-                                      extent_of<2>(images), extent_of<3>(images)));
-    return apply<swap_channels_and_depth, split>();
+    const auto depth = (extent_of<2>(X{}) - lit<Depth.reach()>) / lit<Depth.stride> + lit<1>;
+    return Images{} |
+           reshape_to(extent_of<0>(X{}), depth, extent_of<1>(Images{}), extent_of<2>(Images{}),
+                      extent_of<3>(Images{})) |
+           transpose(perm<0, 2, 1, 3, 4>);
   }
 }
 
