@@ -10,6 +10,7 @@
 #include "loomtile/cpu/reduction/candidates.hpp"
 #include "loomtile/cpu/window/search.hpp"
 #include "loomtile/cpu/winograd/search.hpp"
+#include "loomtile/cpu/winograd_1d/search.hpp"
 #include "loomtile/reference/generic_candidates.hpp"
 #include "loomtile/reference/own_kernel.hpp"
 
@@ -32,7 +33,7 @@ constexpr bool allows_winograd(const settings& demanded, int patch) {
 constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
-  if (demands_winograd(asked) &&
+  if (demands_winograd(asked) && !suits_winograd_1d(problem) &&
       (problem.form != pattern::convolution || problem.input_type != dtype::f32 ||
        !suits_winograd(problem.window, problem.groups))) {
     return cpu_candidate_list::refuse(
@@ -131,6 +132,7 @@ constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const
           search_winograd(problem, cpu, patch, lanes, best);
       }
     }
+    if (axis == dim::c && suits_winograd_1d(problem)) search_winograd_1d(problem, cpu, best);
     if (best.found()) candidates.add(best.candidate());
   }
   return candidates.count > 0 ? candidates : explain_no_tile(problem, cpu);

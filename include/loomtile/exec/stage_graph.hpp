@@ -94,6 +94,7 @@ class stage_graph {
     int buffer;
     unsigned writers;  ///< a bit for each member whose value it sees
     bool is_padded;
+    index_t column_period;  ///< see `core_choice`
     read_path paths[tiled_count];
   };
 
@@ -111,7 +112,11 @@ class stage_graph {
   /// A reader with nothing to compute now still holds on to the first row that it will need.
   void pass_back(const band_read& read, int loop, interval outputs, bool roughly) {
     const read_path& path = read.paths[loop];
-    const interval asked{outputs.begin, max_of(outputs.end, outputs.begin + 1)};
+    interval asked{outputs.begin, max_of(outputs.end, outputs.begin + 1)};
+    if (const index_t period = read.column_period; loop == loop_w && period > 0) {
+      asked = roughly ? interval{asked.begin - period + 1, asked.end + period - 1}
+                      : whole_granules(asked, period, path.core.outputs);
+    }
     interval inputs{0, max_elements};
     if (path.is_local()) inputs = roughly ? path.covered_by(asked) : path.inputs_for(asked);
     if (roughly && path.is_local() && !path.core.is_steady()) ++inputs.end;
@@ -160,7 +165,7 @@ class stage_graph {
     for_each_read(code.graph, code.links, reader.step, step.prologue, [&](const step_read& use) {
       const int place = buffer_of(use.node);
       if (place < 0) return;
-      band_read& read = *new (&reads_[read_count_++]) band_read{place, 0, false, {}};
+      band_read& read = *new (&reads_[read_count_++]) band_read{place, 0, false, 0, {}};
       trace_read(code.graph, code.buffers, links, step.axes, use, extents_in{work_.tensors},
                  read.paths);
       for (int writer = 0; writer < member_count; ++writer) {
@@ -176,6 +181,7 @@ class stage_graph {
       const auto is_direct = [&](int loop) {
         return read.paths[loop].is_local() && read.paths[loop].is_direct;
       };
+      read.column_period = step.column_period;
       reader.reads_band = true;
       reader.comes_padded = read.is_padded =
           step.takes_padding && is_direct(loop_h) && is_direct(loop_w) &&

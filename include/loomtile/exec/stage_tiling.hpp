@@ -130,12 +130,14 @@ class stage_tiling {
     return min_of(max_of(2 * halo, 4), 16);
   }
 
-  /// Strips double in width while they fit, or while their halo is a large part of them.
+  /// Strips double in width while they fit, or while their halo is a large part of them. A
+  /// halo is computed anew for each strip, which in a signal no taller band makes up for.
   index_t widest_strip(index_t rows, index_t budget) {
     index_t width = 4 * column_granule;
     for (index_t bytes = rough_bytes(rows, width); width < extent_[loop_w]; width *= 2) {
       const index_t doubled = rough_bytes(rows, 2 * width);
-      if (doubled > budget && doubled / 9 >= bytes / 5) break;
+      const index_t halo = 2 * bytes - doubled;
+      if (doubled > budget && halo <= bytes / (extent_[loop_h] == 1 ? 20 : 5)) break;
       bytes = doubled;
     }
     return width;

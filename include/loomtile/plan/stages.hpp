@@ -36,6 +36,7 @@ struct staged_step {
   bool contracts = false;         ///< as in `core_choice`
   bool is_one_loop = false;  ///< for a last step: its stage is only a row chain, so needs no bands
   int row_granule = 1;
+  int column_period = 0;
   int channel_granule = 1;
   index_t band_rows = 0;  ///< zero to fit the cache
   unsigned parallel = 0;  ///< the axes that its stage may be shared out along; zero for any
@@ -121,6 +122,7 @@ constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
                                      problem.input_type == dtype::f32 && keeps_own_padding(problem),
                     .contracts = choice.contracts,
                     .row_granule = choice.row_granule,
+                    .column_period = choice.column_period,
                     .channel_granule = choice.channel_granule,
                     .band_rows = choice.band_rows,
                     .parallel = parallel_image_axes(problem.form, choice.parallel),

@@ -69,9 +69,12 @@ constexpr bool is_depthwise(const step_problem& problem) {
 /// derives its own `choice` from this.
 struct core_choice {
   core_kind core = core_kind::generic;
-  int vector_axis = 0;      ///< a `dim`; for the generic core, an axis of the tensor
-  int lanes = 0;            ///< zero for no vectors
-  int row_granule = 1;      ///< output rows that can only be computed together
+  int vector_axis = 0;  ///< a `dim`; for the generic core, an axis of the tensor
+  int lanes = 0;        ///< zero for no vectors
+  int row_granule = 1;  ///< output rows that can only be computed together
+  /// Unless it is zero, the kernel reads the input of whole periods of this many output columns,
+  /// though it writes only those that are wanted.
+  int column_period = 0;
   int channel_granule = 1;  ///< output channels that are computed together
   index_t band_rows = 0;    ///< zero to fit the cache
   unsigned parallel = 0;    ///< a bit for each `dim`

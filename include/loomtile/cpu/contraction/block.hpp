@@ -7,12 +7,13 @@
 //   panel 1:  ...
 #pragma once
 
-#include "loomtile/core/extents.hpp"
+#include "loomtile/cpu/processor.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The rows of the tallest register tile. The others have two and four fewer.
 inline constexpr int product_mr = 6;
+constexpr int product_nr(const processor& cpu) { return cpu.registers >= 32 ? 4 : 2; }
 /// The columns of B whose dot products are summed at once.
 inline constexpr int dots_at_once = 8;
 
@@ -51,6 +52,35 @@ struct product_loops {
   index_t nr;  ///< of the widest tile
 
   constexpr index_t panel_columns() const { return nr * lanes; }
+
+  /// Covers any rows, and the vectors that hold some columns. Whole panels go first, and what is
+  /// left of one takes narrower tiles.
+  LOOMTILE_SHARED void multiply(product_block block, index_t columns) const {
+    index_t vectors = ceil_div(columns, lanes);
+    for (int width = nr == 4 ? 2 : 1; width >= 0 && vectors > 0; --width) {
+      const index_t own_nr = index_t{1} << width;
+      block.panels = vectors >> width;
+      if (block.panels > 0) multiply_panels(block, width);
+      block.b += block.panels * (own_nr == nr ? block.b_panel : own_nr * lanes);
+      block.c += block.panels * own_nr * lanes;
+      vectors &= own_nr - 1;
+    }
+  }
+
+ private:
+  /// Whole tiles go first. Two tiles of four rows are quicker than one of six and one of two.
+  void multiply_panels(product_block block, int width) const {
+    index_t rest = block.rows % product_mr;
+    if (rest > 0 && rest <= 2 && block.rows > rest) rest += product_mr;
+    block.rows -= rest;
+    for (index_t mr = product_mr; block.rows + rest > 0; mr = block.rows) {
+      if (block.rows > 0) tiles[(mr - 1) / 2][width](block);
+      block.a += block.rows * block.a_row;
+      block.c += block.rows * block.c_row;
+      block.rows = rest > product_mr ? 4 : rest;
+      rest -= block.rows;
+    }
+  }
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -18,7 +18,7 @@ constexpr cpu_candidate_list contraction_candidates(const step_problem& problem,
   only.choice.contracts = true;
   only.choice.lanes = cpu.lanes;
   only.choice.mr = product_mr;
-  only.choice.nr = cpu.registers / 8;
+  only.choice.nr = product_nr(cpu);
   const double size = size_of(typical(problem.output));
   only.cost = size * real(problem.contraction_terms) / real(2 * index_t{cpu.lanes});
   only.unit_axis = problem.rank - 1;

@@ -206,7 +206,7 @@ class contraction_driver {
     if (reading_ == reading::in_place && block.rows == 1) vectors -= multiply_row(block, vectors);
     // Short sums mostly write C, which is quickest a few long rows at a time.
     block.by_rows = block.terms * vectors * loops_.lanes <= in_first_level();
-    multiply_in_tiles(block, vectors);
+    loops_.multiply(block, vectors * loops_.lanes);
   }
 
   /// Moves the block past the vectors that it takes, and returns their number.
@@ -229,32 +229,6 @@ class contraction_driver {
       loops_.dots(row);
       std::memcpy(block.c + i * block.c_row, row.c,
                   static_cast<std::size_t>(columns) * sizeof(float));
-    }
-  }
-
-  /// Whole panels go first. What is left of a panel takes narrower tiles.
-  void multiply_in_tiles(product_block block, index_t vectors) const {
-    for (int width = loops_.nr == 4 ? 2 : 1; width >= 0; --width) {
-      const index_t nr = index_t{1} << width;
-      block.panels = vectors / nr;
-      if (block.panels > 0) multiply_panels(block, width);
-      block.b += block.panels * (nr == loops_.nr ? block.b_panel : nr * loops_.lanes);
-      block.c += block.panels * nr * loops_.lanes;
-      vectors %= nr;
-    }
-  }
-
-  /// Whole tiles go first. Two tiles of four rows are quicker than one of six and one of two.
-  void multiply_panels(product_block block, int width) const {
-    index_t rest = block.rows % product_mr;
-    if (rest > 0 && rest <= 2 && block.rows > rest) rest += product_mr;
-    block.rows -= rest;
-    for (index_t mr = product_mr; block.rows + rest > 0; mr = block.rows) {
-      if (block.rows > 0) loops_.tiles[(mr - 1) / 2][width](block);
-      block.a += block.rows * block.a_row;
-      block.c += block.rows * block.c_row;
-      block.rows = rest > product_mr ? 4 : rest;
-      rest -= block.rows;
     }
   }
 

@@ -37,8 +37,9 @@ class matrix_writer {
   }
   index_t stride(int axis) const { return tensors_.strides[0][axis]; }
 
-  /// The buffer's rows are `pitch` apart. All calls must have the same axes.
-  void write(const output_matrix& part, index_t pitch) {
+  /// The buffer's rows are `pitch` apart, and the first `skipped` are not written. All calls must
+  /// have the same axes.
+  void write(const output_matrix& part, index_t pitch, index_t skipped = 0) {
     index_t* const strides = tensors_.strides[tensors_.program.first_source];
     if (part.rows != rows_ || part.columns != columns_ || pitch != strides[0]) {
       strides[0] = pitch;
@@ -47,7 +48,7 @@ class matrix_writer {
                                  {columns_ = part.columns, part.column_axis, 1, {{0, 1}}}};
       loops_.prepare(turns, 2);
     }
-    loops_.run(part.origin, {});
+    loops_.run(part.origin, {{skipped}});
   }
 
  private:
