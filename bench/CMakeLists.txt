@@ -43,6 +43,10 @@ if("onednn" IN_LIST LOOMTILE_BENCH_PEERS)
     # conda-forge's build needs the newer libstdc++ beside it, which the run path finds.
     target_link_options(peer_onednn INTERFACE
       "$<$<PLATFORM_ID:Linux>:LINKER:--allow-shlib-undefined>")
+    # For the linter. `tools/dev bench --cliffs` builds it as a user would.
+    add_library(onednn_matmul OBJECT EXCLUDE_FROM_ALL peers/onednn_matmul.cpp)
+    target_link_libraries(onednn_matmul PRIVATE loomtile::loomtile DNNL::dnnl)
+    target_compile_options(onednn_matmul PRIVATE -fopenmp)
   endif()
 endif()
 

@@ -1,11 +1,12 @@
-"""Builds and runs the programs of bench/cliffs, which time loomtile beside memcpy or itself."""
+"""Builds and runs the programs of bench/cliffs, which time loomtile beside memcpy, oneDNN or itself."""
 
 import csv
 import os
 from pathlib import Path
 
 import preparing
-from devtools.shell import BUILD, ROOT, output_of, say
+from devtools.packages import ONEDNN
+from devtools.shell import BUILD, ROOT, DevError, output_of, say
 from devtools.tables import print_table
 
 TITLES = {
@@ -14,13 +15,21 @@ TITLES = {
     "bytes": "A planar 7x7 convolution of bytes, against floats on the direct core",
     "clip": "Three 1-D convolutions of 1.6 million samples, against one thread",
     "narrow": "A 1x1 convolution of 4,096 pixels in narrow shapes, against a square",
+    "matmul": "Products of two inputs, against oneDNN",
 }
 
 
 def build(name: str) -> Path:
     program = BUILD / "cliffs" / name
     program.parent.mkdir(parents=True, exist_ok=True)
-    preparing.build_program(ROOT / "bench" / "cliffs" / f"{name}.cpp", program)
+    if name != "matmul":
+        preparing.build_program(ROOT / "bench" / "cliffs" / f"{name}.cpp", program)
+    elif ONEDNN.provide():
+        source, lib = ROOT / "bench" / "peers" / "onednn_matmul.cpp", ONEDNN.prefix / "lib"
+        libraries = [f"-L{lib}", f"-Wl,-rpath,{lib}", "-ldnnl"]
+        preparing.build_program(source, program, f"-I{ONEDNN.prefix}/include", libraries=libraries)
+    else:
+        raise DevError("the cliff matmul needs oneDNN. Name the others to run without it")
     return program
 
 
@@ -29,6 +38,7 @@ def report(program: Path, seconds: float, *, markdown: bool) -> None:
     say(f"Timing {program.name}")
     cores = ",".join(f"{{{core}}}" for core in sorted(os.sched_getaffinity(0), reverse=True)[:2])
     settings = [f"OMP_PLACES={cores}", "OMP_PROC_BIND=close", "OMP_WAIT_POLICY=passive"]
+    settings.append("OMP_NUM_THREADS=1")  # for oneDNN; loomtile names its own number
     text = output_of(["env", *settings, program, str(seconds)])
     print(f"\n{TITLES[program.name]}:\n")
     print_table(list(csv.DictReader(text.splitlines(), delimiter="\t")), markdown=markdown)

@@ -120,12 +120,14 @@ def import_model(folder: Path, tree: Path) -> None:
     run([sys.executable, tree / "tools" / "loomtile_import.py", model, "--out", folder])
 
 
-def build_program(source: Path, program: Path, *flags: str, tree: Path = ROOT) -> None:
+def build_program(
+    source: Path, program: Path, *flags: str, tree: Path = ROOT, libraries: Sequence[str] = ()
+) -> None:
     say(f"Building {program.relative_to(BUILD)}")
     compiler = [*filter(shutil.which, ["ccache"]), "g++", "-fopenmp"]
     common = ["-std=c++20", "-O2", "-march=native", f"-I{tree / 'include'}"]
     run([*compiler, *common, *flags, "-c", source, "-o", program.with_suffix(".o")])
-    run([*compiler, program.with_suffix(".o"), "-o", program])
+    run([*compiler, program.with_suffix(".o"), *libraries, "-o", program])
 
 
 def build_side(folder: Path, input_names: str, *flags: str, tree: Path = ROOT) -> None:
