@@ -1,4 +1,5 @@
-// Finds the cores of the map class, which only move or interpolate elements, by their accesses.
+// Finds the cores of the map class, which only move, interpolate or count elements, by their
+// accesses.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-enum class map_kind : std::uint8_t { none, copy, gather, nearest_resize, linear_resize };
+enum class map_kind : std::uint8_t { none, copy, gather, nearest_resize, linear_resize, count };
 
 struct map_problem {
   map_kind kind = map_kind::none;
@@ -21,6 +22,7 @@ constexpr map_problem map_problem_of(const graph_view& graph, int core) {
   const op_info& op = *graph[core].op;
   if (op.form != pattern::none || !op.has_access_rule) return {};
   const access_map map = access_of(graph, core, op.kind == op_kind::choice ? 1 : 0);
+  if (map.is_measured) return {map_kind::count};
   if (!op.only_reindexes() && !map.is_moved) return {};
   map_problem problem{map_kind::copy, map.operand.rank() == 4 && map.result.rank() == 4};
   for (const index_term& term : map) {

@@ -8,6 +8,7 @@
 
 #include "loomtile/expr/graph.hpp"
 #include "loomtile/plan/simplify/channels.hpp"
+#include "loomtile/plan/simplify/factors.hpp"
 #include "loomtile/plan/simplify/reindexings.hpp"
 #include "loomtile/plan/simplify/scales.hpp"
 #include "loomtile/schedule/directives.hpp"
@@ -53,9 +54,10 @@ constexpr bool cast_the_choices(draft_graph& graph, int index) {
 constexpr bool simplify_node(draft_graph& graph, int index) {
   const draft_node& node = graph[index];
   if (has_weights(node.op().form)) return move_into_reader(graph, index);
+  if (node.op().contracts) return divide_after_summing(graph, index);
   if (node.op().kind == op_kind::elementwise)
-    return fold_scale_and_shift(graph, index) || spell_silu(graph, index) ||
-           cast_the_choices(graph, index);
+    return fold_scale_and_shift(graph, index) || multiply_in_layer(graph, index) ||
+           spell_silu(graph, index) || cast_the_choices(graph, index);
   if (node.op().kind == op_kind::opaque) return move_into_producer(graph, index);
   if (node.is("concat")) return !node.is_scheduled && rejoin_slices(graph, index);
   // A directive for the loops of a copy needs it to stay one.

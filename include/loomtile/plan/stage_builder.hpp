@@ -224,8 +224,10 @@ class stage_builder {
     const forming_stage& stage = forming_[wanted.stage];
     const fit found = fit_to_readers(number, wanted.stage);
     // Where another thread's share ends, a halo is computed twice. So what is stored may have none.
+    // A step that only counts costs so little that any tile may compute all of it.
+    const bool counts = problems_.of[number].map.kind == map_kind::count;
     const auto suits = [&](int loop) {
-      if (!wanted.is_stored) return found.is_local[loop] || !stage.has_loop[loop];
+      if (!wanted.is_stored) return found.is_local[loop] || !stage.has_loop[loop] || counts;
       return found.is_aligned[loop] ||
              (!stage.has_loop[loop] && extent_along(number, found.axes, loop) == 1);
     };
@@ -237,7 +239,7 @@ class stage_builder {
     const int fastest = memory.fastest_axis[cores_.channels_last[owner_of(number)] ? 1 : 0];
     if (!is_tiled) return refuse(step.stored);
     if (!suits(loop_n) || !suits(loop_h) || memory.stays_planar ||
-        (stage.has_loop[loop_h] && found.buffer_axes[dim::h] == fastest))
+        (stage.has_loop[loop_h] && found.buffer_axes[dim::h] == fastest && !counts))
       return refuse(step.stored == stored_because::broadcast ? step.stored
                                                              : stored_because::not_local);
     if (step.contracts && !takes_one_matrix(number, found.axes))

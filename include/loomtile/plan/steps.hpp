@@ -61,6 +61,7 @@ class step_builder {
     for (int index = 0; index < Size; ++index) {
       drafts_[index].follows_tuned_core = follows_tuned_core(index);
       drafts_[index].cheap_chain = cheap_chain(index);
+      drafts_[index].is_outer = is_outer(index);
     }
     for (int index = Size - 1; index >= 0; --index) {
       if (needs_step(index)) place(index);
@@ -88,7 +89,8 @@ class step_builder {
     int cheap_chain = 0;         ///< the operators that recomputing it takes; zero if too costly
     int next = -1;               ///< in its step
     bool is_read_whole = false;  ///< by an operator that is not element-wise
-    bool feeds_run = false;      ///< a consumer is not constant
+    bool is_outer = false;
+    bool feeds_run = false;  ///< a consumer is not constant
     bool crosses_border = false;
     bool follows_tuned_core = false;  ///< through element-wise operators with vector forms
     stored_because obstacle = stored_because::it_is_not;  ///< why a consumer cannot take it in
@@ -128,6 +130,18 @@ class step_builder {
                                                                                                : 0;
   }
 
+  /// An *outer* value is a few quick operators away from tensors that are all smaller, as a causal
+  /// mask is from its row and column numbers. It costs less to compute than to store.
+  constexpr bool is_outer(int index) const {
+    const graph_node& node = graph_[index];
+    bool is = node.op->is_cheap;
+    for (int i = 0; is && i < node.op->arity; ++i) {
+      is = graph_[node.operands[i]].type->shape != node.type->shape ||
+           drafts_[node.operands[i]].is_outer;
+    }
+    return is;
+  }
+
   constexpr bool demands(int index, placement where) const {
     return directives_.of[index].is(setting::placement, where);
   }
@@ -154,7 +168,10 @@ class step_builder {
 
   constexpr stored_because obstacle_to_joining(int index, int root) const {
     const draft& step = drafts_[root];
-    if (graph_[index].type->shape != graph_[root].type->shape) return stored_because::broadcast;
+    const extents& shape = graph_[index].type->shape;
+    if (shape != graph_[root].type->shape &&
+        !(drafts_[index].is_outer && shape.rank() == graph_[root].type->rank()))
+      return stored_because::broadcast;
     if ((step.follows_tuned_core && !runs_in_lanes(graph_, graph_[index])) ||
         (drafts_[index].follows_tuned_core && !step.follows_tuned_core))
       return stored_because::epilogue_is_scalar;

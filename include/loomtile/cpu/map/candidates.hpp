@@ -56,7 +56,7 @@ constexpr cpu_candidate_list copy_candidates(const step_problem& problem, const 
   choice.lanes = cpu.lanes;
   choice.map = problem.map.kind;
   // A gather may read each element of a small table many times.
-  choice.takes_prologue = choice.map != map_kind::gather;
+  choice.takes_prologue = choice.map != map_kind::gather && choice.map != map_kind::count;
 
   const double size = size_of(typical(problem.output));
   const double passes = choice.map == map_kind::linear_resize ? 3 : 1;
@@ -82,6 +82,8 @@ inline std::string describe_copy_loops(const step_problem& problem, const cpu_ch
     nest.loop({"each block of columns"}).loop({"each output row"});
     nest.line({"pick and blend the columns of the input rows that it lies between, if not kept"});
     nest.line({"blend those rows in vectors of ", choice.lanes, " lanes"});
+  } else if (choice.map == map_kind::count) {
+    nest.line({"count, a block of numbers at a time"});
   } else if (choice.map == map_kind::copy) {
     nest.loop({"each piece whose addresses are strided"});
     nest.line({"copy its rows in vectors, or transpose it in blocks"});

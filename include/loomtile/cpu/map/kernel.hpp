@@ -7,6 +7,7 @@
 
 #include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/map/copy_driver.hpp"
+#include "loomtile/cpu/map/counting_kernel.hpp"
 #include "loomtile/cpu/map/loop.hpp"
 #include "loomtile/cpu/map/resize_driver.hpp"
 #include "loomtile/ops/elementwise/cast.hpp"
@@ -84,6 +85,8 @@ auto map_kernel_for() {
   if constexpr (!Step::has_core) {
     return std::type_identity<
         elementwise_kernel<narrowest_vector<typename Step::before, V>, T, step_formula<Step>>>{};
+  } else if constexpr (Kind == map_kind::count) {
+    return std::type_identity<counting_kernel<Step, V>>{};
   } else {
     constexpr bool chooses = Step::core::op::kind == op_kind::choice;
     using element = typename Step::core::template element_at<chooses ? 1 : 0>;

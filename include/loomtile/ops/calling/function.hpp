@@ -3,6 +3,7 @@
 //
 //   name, arity, usage, accepted            for the checks and their messages
 //   required                                optional: options that a call must have
+//   is_for_pipes                            optional: false if a call must name every operand
 //   op<Options, OperandTypes...>            the operator's type
 #pragma once
 
@@ -97,6 +98,9 @@ template <class First, class... Rest>
 First first_of(operand_list<First, Rest...>);
 
 template <class Signature>
+concept for_pipes = !requires { Signature::is_for_pipes; } || Signature::is_for_pipes;
+
+template <class Signature>
 struct operator_function {
   template <class... Arguments>
   constexpr auto operator()(const Arguments&... /*arguments*/) const {
@@ -107,7 +111,8 @@ struct operator_function {
                       "Data is bound later, to an input or a param, and options are constants ",
                       "such as stride<2>. Write ", Signature::usage}>::report();
       return refused_expr{};
-    } else if constexpr (count != Signature::arity && count != Signature::arity - 1) {
+    } else if constexpr (count != Signature::arity &&
+                         (count != Signature::arity - 1 || !for_pipes<Signature>)) {
       refusal<message{Signature::name, ": the call has ", count,
                       count == 1 ? " operand. Write " : " operands. Write ",
                       Signature::usage}>::report();

@@ -97,6 +97,9 @@ inline constexpr detail::float_option<detail::option_kind::epsilon, Value> epsil
 /// The form of `gelu` that uses tanh in place of erf.
 inline constexpr detail::option<detail::option_kind::tanh_approximation> tanh_approximation{};
 
+/// For `attention`: a query sees no key that comes after it.
+inline constexpr detail::option<detail::option_kind::causal> causal{};
+
 /// For `depth_to_space`: the channels of one block are adjacent, as in PyTorch's pixel shuffle.
 inline constexpr detail::option<detail::option_kind::pixel_shuffle_order> pixel_shuffle_order{};
 

@@ -9,6 +9,7 @@ namespace detail {
 /// Only a test of equality takes `bool`.
 template <bool TakesTruths>
 struct comparison_op : binary_op {
+  static constexpr bool is_cheap = true;
   static constexpr bool only_selects = true;
 
   static constexpr tensor_type shape(message& why, const tensor_type& a, const tensor_type& b) {
