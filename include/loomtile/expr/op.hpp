@@ -131,6 +131,9 @@ concept gives_quotient = Op::is_built_in && Op::is_quotient;
 /// It is as accurate as the manual says even if its operand is off by a unit in the last place.
 template <class Op>
 concept forgives_rounding = Op::is_built_in && Op::forgives_rounding;
+/// It names a cheaper operator for an operand that is never positive.
+template <class Op>
+concept gains_from_sign = Op::is_built_in && requires { typename Op::if_never_positive; };
 /// Its `apply` takes no vector of integers.
 template <class Op>
 concept is_scalar_on_integers = Op::is_built_in && Op::takes_single_integers;

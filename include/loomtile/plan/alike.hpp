@@ -47,6 +47,7 @@ class alike_steps {
       for (int i = 0; i < node.op->arity; ++i) {
         const int operand = node.operands[i];
         const graph_node& read = graph[operand];
+        if (is_never_positive(graph, read)) hash = mix(hash, 2);
         if (index == steps.steps[number].core ||
             is_loaded(graph, steps, number, index, i, loads_literals)) {
           hash = mix(hash, outline_of(*read.type, node.op->kind == op_kind::elementwise) << 1U);

@@ -174,13 +174,25 @@ struct step_lowering {
     return false;
   }
 
+  /// A node's operator, or a cheaper one that serves as well where it stands.
+  template <int Node, int Reader>
+  static auto cheapest_op() {
+    using op = op_at<Node>;
+    if constexpr (gains_from_sign<op>) {
+      return std::conditional<is_never_positive(graph, graph[graph[Node].operands[0]]),
+                              typename op::if_never_positive, op>{};
+    } else {
+      return std::conditional<may_multiply<Node, Reader>(), times_inverse_op, op>{};
+    }
+  }
+
   template <int Part, std::size_t I, std::size_t... Place>
   static auto instruction_at(std::index_sequence<Place...> /*places*/) {
     constexpr instruction_recipe own = recipe.parts[Part].instructions[I];
-    using op = decltype(with_types<std::conditional_t<may_multiply<own.node, own.sole_reader>(),
-                                                      times_inverse_op, op_at<own.node>>,
-                                   element_at<own.node>,
-                                   element_at<graph[own.node].operands[Place]>...>());
+    using op =
+        decltype(with_types<typename decltype(cheapest_op<own.node, own.sole_reader>())::type,
+                            element_at<own.node>,
+                            element_at<graph[own.node].operands[Place]>...>());
     return instruction<typename op::type, decltype(argument<own.arguments[Place].source,
                                                             own.arguments[Place].place>())...>{};
   }

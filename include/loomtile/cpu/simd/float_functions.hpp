@@ -61,23 +61,31 @@ class float_functions {
   ///
   /// Intel's processors are slow on a product that underflows. So far below the least float, as
   /// where a softmax is masked, a factor is zero itself.
+  template <bool MayBePositive = true>
   LOOMTILE_INLINE static V exp(V given) {
-    const V x = at_most(at_least(given, V(-176)), V(89));
-    const V counted = multiply_add(x, V(log2_e), V(exponent_rounder + 2 * 127));
-    const V n = counted - (exponent_rounder + 2 * 127);
+    constexpr float bias = MayBePositive ? 2 * 127 : 127 + 64;
+    const V raised = at_least(given, V(-bias * 0.693F));
+    const V x = MayBePositive ? at_most(raised, V(89)) : raised;
+    const V counted = multiply_add(x, V(log2_e), V(exponent_rounder + bias));
+    const V n = counted - (exponent_rounder + bias);
     const V r = remainder(x, n);
+    const auto slope = [&](float scale) LOOMTILE_INLINE {
+      return polynomial(r, scale, scale * 0.49999994F, scale * 0.166665211F, scale * 0.041668389F,
+                        scale * 0.0083687352F, scale * 0.00138145592F);
+    };
     if constexpr (has_table) {
       const V power = fractional_power(counted);
       const V near_one = multiply_add(power * r, polynomial(r, small_slope, 0.5F), power);
       return scaled(pick(x < -104, V(0), near_one), n);
-    } else {
+    } else if constexpr (MayBePositive) {
       // 2^n is two factors, so that it may be subnormal or infinite.
       const words exponent = bits_of(counted) << 22;
       const words half = exponent & 0x7F800000;
-      const V slope =
-          polynomial(r, 1, 0.49999994F, 0.166665211F, 0.041668389F, 0.0083687352F, 0.00138145592F);
-      return multiply_add(slope, r * from_bits(half), from_bits(half)) *
+      return multiply_add(slope(1), r * from_bits(half), from_bits(half)) *
              from_bits(exponent + exponent - half);
+    } else {
+      // Here one of those is a constant, and goes into the polynomial.
+      return multiply_add(slope(0x1p-64F), r, V(0x1p-64F)) * from_bits(bits_of(counted) << 23);
     }
   }
 

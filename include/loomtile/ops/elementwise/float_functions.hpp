@@ -75,6 +75,24 @@ struct lowering<pow_op, X, Exponent> {
   using type = decltype(power<Exponent::root::op::written.mantissa>());
 };
 
+template <bool MayBePositive>
+struct exponential : float_function_op {
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
+    if constexpr (register_vector<V>) {
+      return V::functions::template exp<MayBePositive>(x);
+    } else {
+      return math::exp(x);
+    }
+  }
+};
+
+struct exp_op : exponential<true> {
+  static constexpr std::string_view name = "exp";
+  static constexpr std::string_view usage = "x | exp()";
+  using if_never_positive = exponential<false>;
+};
+
 struct erf_op : float_function_op {
   static constexpr std::string_view name = "erf";
   static constexpr std::string_view usage = "x | erf()";
@@ -87,6 +105,7 @@ struct erf_op : float_function_op {
 
 }  // namespace detail
 
+constexpr auto exp(expression auto... x) { return detail::plain_function<detail::exp_op>{}(x...); }
 constexpr auto erf(expression auto... x) { return detail::plain_function<detail::erf_op>{}(x...); }
 
 /// Of floats or integers. The lowest signed integer wraps around to itself.
@@ -111,7 +130,6 @@ constexpr auto pow(expression auto... operands) {
   constexpr auto function(expression auto... x) {                    \
     return detail::plain_function<detail::function##_op>{}(x...);    \
   }
-LOOMTILE_FLOAT_OPERATOR(exp)
 LOOMTILE_FLOAT_OPERATOR(log)
 LOOMTILE_FLOAT_OPERATOR(sqrt)
 LOOMTILE_FLOAT_OPERATOR(reciprocal)
