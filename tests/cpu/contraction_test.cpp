@@ -1,8 +1,10 @@
-// Products of two operands that both vary, alone and as attention.
+// Products of two operands that both vary.
+#include <array>
 #include <random>
 #include <vector>
 
 #include "cpu/fixtures.hpp"
+#include "support/thread_counts.hpp"
 
 namespace cpu_test::contraction_test {
 namespace {
@@ -43,11 +45,45 @@ TEST_CASE("matmul with an epilogue that changes the type") {
   oracle(y, {.runs = awkward_products()}).check(cpu);
 }
 
+TEST_CASE("a linear that the direct core would have to pack in each run, or that has five axes") {
+  constexpr auto by_input =
+      lt::input<"x", float, dyn, dyn, 70> | lt::matmul(lt::input<"m", float, 70, 67>);
+  constexpr auto deep =
+      lt::input<"d", float, dyn, 1, 2, dyn, 9> | lt::linear(weights<11, 9>) | lt::relu();
+  constexpr auto y = lt::outputs(by_input, deep);
+  static_assert(lt::plan_of(y, cpu).scalar_kernels == 0);
+  CHECK(lt::explain(y, cpu).find("direct core") == std::string::npos);
+  oracle(y, {.runs = {{{5, 5, 3, 3, 1}}, {{1, 1, 20, 7, 1}}, {{2, 2, 1, 100, 1}}}}).check(cpu);
+}
+
+TEST_CASE("a product does not depend on how threads share it") {
+  constexpr auto y = a | lt::matmul(b);
+  auto net = lt::compile(y, cpu, lt::at(y, lt::parallel<dim::c>, lt::parallel<dim::h>));
+  for (const auto [m, n, k] : {std::array{1, 77, 300}, {77, 2, 300}, {5, 90, 90}, {29, 35, 270}}) {
+    CHECK(support::check_thread_counts({2, 3}, support::in_reverse, net, y,
+                                       a = support::random_tensor({2, m, k}, 1),
+                                       b = support::random_tensor({2, k, n}, 2)) > 1);
+  }
+}
+
+TEST_CASE("a product of millions of terms does not drift") {
+  constexpr lt::index_t terms = 3'000'001;
+  const float tenth = 0.1F;
+  const std::vector<float> ones(2 * terms, 1.0F);
+  auto net = lt::compile(a | lt::matmul(b), cpu);
+  for (const lt::index_t n : {1, 2}) {
+    const auto sums = net(a = lt::view(&tenth, {1, 1, terms}, {0, 0, 0}),
+                          b = lt::view(ones.data(), {1, terms, n}));
+    CHECK(sums[0] == doctest::Approx(300'000.1).epsilon(7e-5));
+  }
+}
+
 TEST_CASE("matmul of vectors, and of stacks that broadcast") {
   constexpr auto vector = lt::input<"v", float, 37>;
   constexpr auto stack = lt::input<"s", float, 3, 1, 37, 37>;
   constexpr auto other = lt::input<"t", float, 20, 37, 2>;
-  oracle(lt::outputs(vector | lt::matmul(vector), vector | lt::matmul(stack),
+  oracle(lt::outputs(vector | lt::matmul(vector),
+                     vector | lt::matmul(lt::input<"m", float, 37, 90>), vector | lt::matmul(stack),
                      stack | lt::matmul(vector), stack | lt::matmul(other)))
       .check(cpu);
 }

@@ -84,6 +84,12 @@ TEST_CASE("a subject counts its work, and needs the size of a dyn input") {
   CHECK(stages.rows[0].operations == lt::bench::subject("y", y, cpu, x = five).operations());
 }
 
+TEST_CASE("a matmul counts two operations for each product") {
+  constexpr auto a = lt::input<"a", float, 2, 3, 5>;
+  constexpr auto product = a | lt::matmul(lt::input<"b", float, 2, 5, 7>);
+  CHECK(lt::bench::profile({"y", product, cpu}, 0).rows[0].operations == 2 * 2 * 3 * 7 * 5);
+}
+
 TEST_CASE("compare and profile find the operator that sleeps") {
   const lt::bench::subject slow("slow", napping, cpu);
   const lt::bench::comparison table =

@@ -151,8 +151,7 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
   if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
   if (problem.map.kind != map_kind::none) return copy_candidates(problem, cpu);
   if (problem.reduction.rank >= 0) return reduction_candidates(problem, cpu);
-  if (problem.contraction_terms >= 0 && problem.input_type == dtype::f32)
-    return contraction_candidates(problem, cpu);
+  if (needs_contraction_driver(problem)) return contraction_candidates(problem, cpu);
   if (needs_window_core(problem)) {
     return suits_window_core(problem) ? with_window_candidates({}, problem, cpu)
                                       : generic_candidates<cpu_choice>(problem, "this pool");

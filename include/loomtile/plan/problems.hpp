@@ -84,7 +84,7 @@ constexpr step_problem state_problem(const graph_view& graph,
       for (const index_term& term : access_of(graph, step.core, 0))
         problem.reduction.bits |= term.kind == term_kind::reduced ? 1U << term.axis : 0;
     }
-    if (core.contracts) {
+    if (core.contracts || core.form == pattern::matrix_product) {
       const index_t terms = input[factor_axes(access_of(graph, step.core, 0)).summed];
       problem.contraction_terms = terms == dyn ? 64 : terms;
     }

@@ -258,13 +258,17 @@ class stage_builder {
     return true;
   }
 
-  /// Whether tiles along these axes would be bands of one matrix of a contraction's stack.
+  /// Whether tiles along these axes would each need just one matrix of a contraction's second
+  /// operand.
   constexpr bool takes_one_matrix(int number, const image_axes& axes) const {
     const int core = links_.of[number].core;
-    const image_axes own =
-        contraction_axes(access_of(graph_, core, 0), access_of(graph_, core, 1)).tiled();
+    const contraction_axes roles(access_of(graph_, core, 0), access_of(graph_, core, 1));
+    const image_axes own = roles.tiled();
     bool takes = true;
-    for (const dim part : tiled_dims) takes = takes && (own[part] < 0 || own[part] == axes[part]);
+    for (const dim part : {dim::n, dim::w}) {
+      if (own[part] >= 0 && roles.right.own[own[part]] >= 0)
+        takes = takes && own[part] == axes[part] && own[dim::h] == axes[dim::h];
+    }
     return takes;
   }
 

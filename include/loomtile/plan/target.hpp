@@ -42,7 +42,7 @@ struct step_problem {
   int inner_axis = 0;    ///< the output's last axis that is long enough for vectors
   map_problem map;
   reduced_axes reduction;
-  index_t contraction_terms = -1;  ///< of each sum, or a guess, if the core `contracts`
+  index_t contraction_terms = -1;  ///< of each sum, or a guess, for `matmul` and `linear`
   window_spec window;
   image_border border;  ///< if it is given, `window` has it as padding, and `input` is without it
   index_t groups = 1;

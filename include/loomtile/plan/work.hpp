@@ -14,10 +14,11 @@ struct node_work {
   index_t weights = 0;
   index_t terms = 1;            ///< the elements of its first operand that go into each result
   bool is_contraction = false;  ///< it is a convolution or a matrix product
+  bool is_layer = false;        ///< it is a convolution or `linear`
 
-  /// What `min_work` counts: the multiply-adds of a contraction, and the results of anything else.
+  /// What `min_work` counts: the multiply-adds of a layer, and the results of anything else.
   constexpr index_t multiply_adds_or_results() const {
-    return is_contraction ? min_of(results, max_elements / max_of(terms, 1)) * terms : results;
+    return is_layer ? min_of(results, max_elements / terms) * terms : results;
   }
 
   /// What benchmarks count: two for each multiply-add, or else one for each input of a result.
@@ -32,7 +33,8 @@ constexpr node_work work_of(const graph_view& graph, int index, auto shape_of) {
   const op_info& op = *node.op;
   const extents& shape = shape_of(index);
   node_work work{.results = static_count(shape),
-                 .is_contraction = has_weights(op.form) || op.contracts};
+                 .is_contraction = has_weights(op.form) || op.contracts,
+                 .is_layer = has_weights(op.form)};
   if (op.arity > 0) work.inputs = static_count(shape_of(node.operands[0]));
   if (op.arity == 0 || op.kind == op_kind::elementwise) return work;
   if (op.arity > 1) work.weights = static_count(shape_of(node.operands[1]));

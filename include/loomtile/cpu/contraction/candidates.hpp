@@ -9,6 +9,17 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// A `linear` of up to four axes is the direct core's, if its weights can be packed in `compile` or
+/// a directive asks for that core's tiles.
+constexpr bool needs_contraction_driver(const step_problem& problem) {
+  if (problem.contraction_terms < 0 || problem.input_type != dtype::f32) return false;
+  settings asked = problem.demanded;
+  asked.clear(setting::precision);
+  if (problem.rank > 1) asked.clear(setting::parallel_n), asked.clear(setting::parallel_c);
+  return problem.form != pattern::matrix_product || problem.rank > 4 ||
+         (problem.weights_vary && asked.given == 0);
+}
+
 /// The driver follows the strides that it is given, and chooses its blocks in each run.
 constexpr cpu_candidate_list contraction_candidates(const step_problem& problem,
                                                     const processor& cpu) {

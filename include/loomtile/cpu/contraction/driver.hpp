@@ -89,9 +89,7 @@ class contraction_driver {
   void choose_blocks() {
     const index_t rows = max_of(left_.wanted.size(), 1);
     const index_t terms = max_of(axes_.terms, 1);
-    const index_t panel = loops_.panel_columns();
     block_rows_ = min_of(round_up(ceil_div(rows, ceil_div(rows, block_rows)), product_mr), rows);
-    const bool is_small = magnitude_of(right_.term_stride()) <= in_first_level() / terms;
     if (right_.term_stride() == 1 && left_.extent <= 4 && terms >= loops_.lanes) {
       reading_ = reading::as_dots;
       block_columns_ = left_.extent == 1 ? block_columns : min_of(in_first_level() / terms, 64);
@@ -99,23 +97,40 @@ class contraction_driver {
       block_terms_ = part_terms;
       return;
     }
-    if (right_.line_stride() == 1 && (is_small || left_.extent <= product_mr)) {
+    const bool is_small = magnitude_of(right_.term_stride()) <= in_first_level() / terms;
+    if (right_.line_stride() == 1 && (is_small || left_.extent * sharers() <= product_mr)) {
       reading_ = reading::in_place;
       // A few long rows of B at a time are what the processor prefetches best.
       if (!is_small) block_columns_ = in_first_level() / block_rows_, block_terms_ = 8;
-    } else if (left_.extent <= block_rows) {
-      block_columns_ = block_columns / 2;
     }
-    // B is packed only as far ahead as it will be used again: by other blocks of rows, or by the
-    // next bands.
-    const index_t deepest = min_of(terms, scratch_.packed_room / panel / block_terms * block_terms);
-    slab_terms_ =
-        block_rows_ == left_.extent || deepest == 0 ? min_of(terms, block_terms) : deepest;
+    choose_slab(terms);
+  }
+
+  /// How many matrices of A in a row meet the same one of B.
+  index_t sharers() const {
+    index_t count = 1;
+    for (int axis = axes_.result.rank() - 1; axis >= 0; --axis) {
+      if (axis == left_.side || axis == right_.side || axes_.result[axis] == 1) continue;
+      if (right_.axes->own[axis] >= 0) break;
+      count *= axes_.result[axis];
+    }
+    return count;
+  }
+
+  /// B is packed only as far ahead as it will be used again. Other blocks of rows need all its
+  /// terms, and other bands or matrices all its columns too.
+  void choose_slab(index_t terms) {
+    const index_t panel = loops_.panel_columns();
+    const bool comes_again = left_.wanted.size() < left_.extent || sharers() > 1;
+    const bool is_used_once = !comes_again && block_rows_ == left_.extent;
+    const index_t deepest = max_of(scratch_.packed_room / panel / block_terms, 1) * block_terms;
+    slab_terms_ = min_of(terms, is_used_once ? block_terms : deepest);
     const index_t widest = max_of(scratch_.packed_room / slab_terms_ / panel, 1) * panel;
-    if (reading_ == reading::packed) block_columns_ = min_of(block_columns_, widest);
+    if (reading_ == reading::packed)
+      block_columns_ = min_of(is_used_once ? block_columns / 2 : block_columns, widest);
     block_columns_ =
         max_of(min_of(block_columns_, scratch_.c_room / block_rows_) / panel, 1) * panel;
-    slab_columns_ = rows < left_.extent && slab_terms_ == terms ? widest : block_columns_;
+    slab_columns_ = comes_again && slab_terms_ == terms ? widest : block_columns_;
   }
 
   void compute_stack() {
