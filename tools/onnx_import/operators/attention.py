@@ -40,12 +40,14 @@ def seen_by_place(node: Node, q: Term, k: Term, past: Extent, lengths: Term | No
     before = node.attribute("left_window_size", -1)
     after = node.attribute("right_window_size", -1)
     after = 0 if node.attribute("is_causal", 0) else after
-    keys, queries = k.positions(2).cast(np.int32), q.positions(2).cast(np.int32).unsqueezed(1)
+    # With all the axes of the scores, their comparison joins the scores' stage, and is not stored.
+    keys = k.positions(-2).cast(np.int32).unsqueezed(*range(q.rank - 1))
+    queries = q.positions(-2).cast(np.int32).unsqueezed(*range(q.rank - 2), q.rank - 1)
     conditions = []
     if lengths:
-        lengths = lengths.cast(np.int32).unsqueezed(1, 2, 3)
+        lengths = lengths.cast(np.int32).unsqueezed(*range(1, q.rank))
         conditions.append(keys < lengths)
-        queries += lengths - q.integers(q.shape[2]).cast(np.int32)
+        queries += lengths - q.integers(q.shape[-2]).cast(np.int32)
     elif past != 0:
         queries += q.integers(past).cast(np.int32)
     if after >= 0:
@@ -63,17 +65,10 @@ def for_all_keys(node: Node, mask: Term, keys: Extent) -> Term:
     return mask.padded(-1, 0, keys - own, False if mask.value.dtype == bool else -np.inf)
 
 
-def masked(scores: Term, masks: list[Term]) -> Term:
-    for mask in masks:
+def masked(scores: Term, *masks: Term | None) -> Term:
+    for mask in filter(None, masks):
         scores = where(mask, scores, -np.inf) if mask.value.dtype == bool else scores + mask
     return scores
-
-
-def sees_any(masks: list[Term]) -> Term:
-    """For each query, whether the masks leave it a key."""
-    each = [mask if mask.value.dtype == bool else mask > -np.inf for mask in masks]
-    every = functools.reduce(Term.__and__, each)
-    return every.cast(np.uint8).reduced("Max", [-1] if every.rank else []) > 0
 
 
 @composes("Attention")
@@ -88,25 +83,25 @@ def attention(node: Node, q: Term, k: Term, v: Term, *others: Term | None) -> li
         k, v = concatenated([past_keys, k], 2), concatenated([past_values, v], 2)
     present, shape = [k, v], (*q.shape[:3], k.shape[2])
 
-    past = past_keys.shape[2] if past_keys else 0
-    given = mask and for_all_keys(node, mask, k.shape[2])
-    masks = list(filter(None, [given, seen_by_place(node, q, k, past, lengths)]))
+    mask = mask and for_all_keys(node, mask, k.shape[2])
     scale = node.attribute("scale", None) or 1 / math.sqrt(q.static_extent(3))
     if q.shape[1] != k.shape[1] != 1:
         size, rest = divmod(q.static_extent(1), k.static_extent(1))
         require(size > 0 and rest == 0, "its heads of keys do not divide those of queries")
         q, k, v = in_groups(q, size), in_groups(k, 1), in_groups(v, 1)
-        masks = [in_groups(each, size) for each in masks]
+        mask = mask and in_groups(mask, size)
+    seen = seen_by_place(node, q, k, past_keys.shape[2] if past_keys else 0, lengths)
 
     scores = capped = q @ k.with_matrices_transposed() * scale
     if (cap := node.attribute("softcap", 0.0)) > 0:
         capped = (scores / cap).then("Tanh") * cap
-    biased = masked(capped, masks)
+    biased = masked(capped, mask, seen)
     shares = biased.then("Softmax", axis=-1)
     result = shares @ v
     if mask or lengths or node.attribute("left_window_size", -1) >= 0:
         # A query that sees no key gives zeros. They replace its NaN once the sums are done.
-        shares, result = (where(sees_any(masks), each, 0) for each in (shares, result))
+        is_blind = biased.reduced("Max", [-1]).equals(-np.inf)
+        shares, result = (where(is_blind, 0, each) for each in (shares, result))
     shown = (scores, capped, biased, shares)[node.attribute("qk_matmul_output_mode", 0)]
     result = result.reshaped(*shape[:3], v.shape[-1])
     return [
