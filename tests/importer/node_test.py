@@ -75,8 +75,8 @@ def test_the_manual_has_the_count_of_imported_node_tests(trials):
     accepted = [each for each in trials if not each.refusal]
     alone = sum(not each.fixed for each in accepted)
     claim = (
-        f"{len(accepted)} of the {len(trials):,} node tests of onnx {onnx.__version__}, "
-        f"{alone} of them with no option"
+        f"{len(accepted):,} of the {len(trials):,} node tests of onnx {onnx.__version__}, "
+        f"{alone:,} of them with no option"
     )
     assert claim in manual()
 

@@ -31,9 +31,11 @@ struct gather_elements_op : op_base {
     return {x.element, indices.shape};
   }
 
-  static constexpr void access(access_map& map, int place, const tensor_type* /*operands*/) {
+  static constexpr void access(access_map& map, int place, const tensor_type* operands) {
     for (int axis = 0; axis < map.operand.rank(); ++axis) {
-      const bool follows = place == 1 || (axis != Axis && map.operand[axis] == map.result[axis]);
+      // The input may be longer than the result, in any run if it is `dyn`.
+      const bool is_whole = !operands[0].is_dyn(axis) && map.operand[axis] == map.result[axis];
+      const bool follows = place == 1 || (axis != Axis && is_whole);
       follows ? map.add({axis, axis}) : map.read_any(axis);
       if (!follows && axis != Axis) map.indivisible |= 1U << axis;
     }
