@@ -126,6 +126,7 @@ TEST_CASE("a row may be several axes, along which an operand varies") {
                                  powers / lt::reduce_sum(powers, axes<1, 3>));
   std::vector<support::sizes> runs = awkward_images();
   runs.push_back({{1, 6, 31, 47}});
+  runs.push_back({{1, 6, 3, 259}});
   oracle(y, {.runs = runs}).check(four_lanes);
 }
 

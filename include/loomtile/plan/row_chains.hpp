@@ -30,12 +30,18 @@ class row_chain_finder {
         stages_(stages) {}
 
   /// The axes for a stage that ends with a step. They are those `guessed`, unless that would cut
-  /// the rows of a chain which the step could lead.
+  /// the rows of a chain which the step could lead, or narrow planes that are reduced across.
   constexpr image_axes axes_for(int number, const image_axes& guessed) const {
     const reduced_axes reduced = reduction_before(number);
-    if (reduced.bits == 0 || !reduced.reduces(fastest_axis(number)) || !cuts(guessed, reduced) ||
-        !reads_well(number, fastest_axis(number), reduced))
-      return guessed;
+    if (reduced.bits == 0) return guessed;
+    const int fastest = fastest_axis(number);
+    if (!reduced.reduces(fastest)) {
+      const index_t width = shape_of(output_of(number))[fastest];
+      const bool is_narrow = fastest == guessed[dim::w] && width != dyn && width < 32;
+      return is_narrow && !cuts(guessed, reduced) ? image_axes{{-1, -1, guessed[dim::n], -1}}
+                                                  : guessed;
+    }
+    if (!cuts(guessed, reduced) || !reads_well(number, fastest, reduced)) return guessed;
     image_axes kept{{-1, -1, -1, -1}};
     for (int axis = reduced.rank - 1; axis >= 0; --axis) {
       if (!reduced.reduces(axis)) kept[kept[dim::h] < 0 ? dim::h : dim::n] = axis;
@@ -51,9 +57,7 @@ class row_chain_finder {
     const int stage = stages_.of[reader].last;
     for (int leader = stage; cores_.of[rows].reduces && leader > rows;
          leader = stages_.of[leader].previous) {
-      if (reduction_before(leader).bits != 0 && undoes(leader, rows) &&
-          problems_.of[rows].reduction.reduces(fastest_axis(leader)))
-        return true;
+      if (reduction_before(leader).bits != 0 && undoes(leader, rows)) return true;
     }
     return false;
   }

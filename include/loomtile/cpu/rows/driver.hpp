@@ -5,161 +5,20 @@
 #include <cstring>
 #include <utility>
 
-#include "loomtile/cpu/rows/tensors.hpp"
+#include "loomtile/cpu/rows/bound_chain.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-class row_driver {
+class row_driver : public bound_row_chain {
  public:
-  LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const row_chain& chain,
-                                                       const step_call& call) {
-    const index_t pitch = private_pitch(chain, call.output().shape);
-    index_t bytes = tensors_start;
-    for (int place = 0; place < chain.count; ++place) {
-      const row_step& step = chain.steps[place];
-      for (const row_pass* pass : {&step.elements, &step.results}) {
-        for (int i = pass->stores ? 0 : 1; i < pass->count; ++i) {
-          const map_tensor& kind = pass->tensors[i];
-          bytes += row_tensors::bytes_for(kind, pass == &step.elements && is_wide(chain, kind),
-                                          i == 0 && place > 0 ? pitch : 0);
-        }
-      }
-    }
-    return bytes;
-  }
-
   LOOMTILE_SHARED static void run(const row_chain& chain, const step_call& call) {
     box wanted = box_of(call);
     if (element_count(wanted.shape) == 0) return;
-    row_driver driver(chain, call);
-    driver.bind_steps();
-    driver.compute(wanted);
+    row_driver(chain, call).compute(wanted);
   }
 
  private:
-  /// The scratch starts with the partial results and then the totals, each with its extras.
-  static constexpr index_t totals_start = 2 * partials_room * index_t{sizeof(float)};
-  static constexpr index_t tensors_start = totals_start + 2 * totals_room * index_t{sizeof(double)};
-
-  /// A pass on the tensors of a run.
-  struct bound_pass {
-    row_tensor& tensor(int place) const { return *static_cast<row_tensor*>(cursors[place]); }
-
-    const row_pass* pass;
-    bool is_across;  ///< it is a step's `results`
-    pass_cursor** cursors;
-    extents runs{};      ///< of adjacent elements in a row, along each axis
-    index_t length = 0;  ///< of a run
-    index_t part = 0;    ///< the longest piece of a run that is taken at once
-    index_t count = 0;   ///< of a row's elements
-    bool stages = false;
-    const row_totals* totals = nullptr;  ///< this and the next are null unless it reduces
-    float* results = nullptr;
-  };
-
-  static bool is_wide(const row_chain& chain, const map_tensor& kind) {
-    return kind.axes[chain.vector_axis] >= 0;
-  }
-
-  static index_t row_length(const row_chain& chain, const extents& shape) {
-    index_t count = 1;
-    for (int axis = 0; axis < shape.rank(); ++axis) count *= chain.reduces(axis) ? shape[axis] : 1;
-    return count;
-  }
-
-  /// It leaves room for a whole vector at the start of any run.
-  static index_t private_pitch(const row_chain& chain, const extents& shape) {
-    return round_up(row_length(chain, shape) + max_of(chain.lanes - shape[chain.vector_axis], 0),
-                    chain.lanes);
-  }
-
-  row_driver(const row_chain& chain, const step_call& call)
-      : chain_(chain), call_(call), tensors_(call.scratch + tensors_start) {}
-
-  const step_call& call_of(int place) const {
-    return place == 0 ? call_ : call_.companions[place - 1];
-  }
-
-  void bind_steps() {
-    for (int place = chain_.count - 1; place >= 0; --place) {
-      const row_step& step = chain_.steps[place];
-      const step_call& own = call_of(place);
-      if (step.elements.compute == nullptr) continue;
-      const bool reduces = step.results.compute != nullptr;
-      const step_call* const formula = reduces ? own.producer : &own;
-      bound_pass& pass = start_pass(step.elements, false);
-      if (step.elements.stores)
-        bind_output(pass, *formula, chain_.steps[reduces ? place + 1 : place].is_stored);
-      if (formula == nullptr) {
-        bind(pass, 1, own.links->operands[0]);
-      } else {
-        bind_operands(pass, *formula);
-      }
-      cut_row(pass, reduces ? own.operand(0).shape : own.output().shape);
-      if (!reduces) continue;
-
-      bound_pass& after = start_pass(step.results, true);
-      const int last = step.results.count - 1;
-      after.cursors[0] = &tensors_.add_private(own.links->output, step.results.tensors[0]);
-      bind_operands(after, own);
-      const bool has_epilogue = own.links->core != own.links->output;
-      after.cursors[last] =
-          has_epilogue ? &tensors_.add_private(-1, step.results.tensors[last]) : after.cursors[0];
-      pass.totals = &step.totals;
-      pass.results = reinterpret_cast<float*>(after.cursors[last]->first);
-      if (!has_epilogue) --pass_count_;
-    }
-  }
-
-  bound_pass& start_pass(const row_pass& pass, bool is_across) {
-    bound_pass& started = passes_[pass_count_++];
-    started = {&pass, is_across, uses_ + use_count_};
-    use_count_ += pass.count;
-    return started;
-  }
-
-  void bind(bound_pass& pass, int place, int node) {
-    const map_tensor& kind = pass.pass->tensors[place];
-    pass.cursors[place] =
-        &tensors_.use(node, kind, call_.tensors[node], !pass.is_across && is_wide(chain_, kind));
-  }
-
-  void bind_operands(bound_pass& pass, const step_call& step) {
-    for (int i = 0; i < step.links->epilogue_operand_count; ++i)
-      bind(pass, 1 + i, step.links->epilogue_operands[i]);
-  }
-
-  void bind_output(bound_pass& pass, const step_call& step, bool is_stored) {
-    if (is_stored) return bind(pass, 0, step.links->output);
-    const extents& shape = step.output().shape;
-    position strides;
-    strides[chain_.vector_axis] = 1;
-    index_t stride = shape[chain_.vector_axis];
-    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-      if (chain_.reduces(axis) && axis != chain_.vector_axis)
-        strides[axis] = std::exchange(stride, stride * shape[axis]);
-    }
-    pass.cursors[0] = &tensors_.add_private(step.links->output, pass.pass->tensors[0], strides,
-                                            private_pitch(chain_, shape));
-  }
-
-  static int first_place(const bound_pass& pass) { return pass.pass->stores ? 0 : 1; }
-
-  /// Makes one run of the reduced axes that continue one another in all of a pass's tensors.
-  void cut_row(bound_pass& pass, const extents& shape) {
-    const int inner = chain_.vector_axis;
-    pass.runs = shape;
-    pass.length = std::exchange(pass.runs[inner], 1);
-    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-      bool continues = chain_.reduces(axis);
-      for (int i = first_place(pass); continues && i < pass.pass->count; ++i)
-        continues = pass.tensor(i).strides[axis] == pass.tensor(i).strides[inner] * pass.length;
-      if (continues) pass.length *= pass.runs[axis];
-      if (continues || !chain_.reduces(axis)) pass.runs[axis] = 1;
-    }
-    pass.count = row_length(chain_, shape);
-    longest_ = max_of(longest_, max_of(pass.count, private_pitch(chain_, shape)));
-  }
+  row_driver(const row_chain& chain, const step_call& call) : bound_row_chain(chain, call) {}
 
   /// Takes out of `rest` the innermost kept axis and those that continue it, and returns their
   /// rows.
@@ -191,9 +50,9 @@ class row_driver {
     }
     const index_t part =
         min_of(vectors_at_once * part_additions * chain_.lanes, block_elements / least);
-    for (bound_pass* pass = passes_; pass != passes_ + pass_count_; ++pass) {
+    for (bound_pass* pass = begin(); pass != end(); ++pass) {
       pass->part = min_of(part, max_of(pass->length, 1));
-      for (int place = first_place(*pass); place < pass->pass->count; ++place)
+      for (int place = pass->code->first_place(); place < pass->code->count; ++place)
         pass->stages = pass->stages || is_staged(*pass, place, pass->length);
     }
     return min_of(max_of(chain_.block / longest_ / least, 1) * least,
@@ -201,6 +60,7 @@ class row_driver {
   }
 
   void compute(box& wanted) {
+    prefetches_ = element_count(wanted.shape) > 64 * chain_.block;
     const index_t rows = take_rows(wanted.shape);
     const index_t step = cut_blocks();
     for_each_position(wanted.shape, [&](position at) {
@@ -219,11 +79,18 @@ class row_driver {
   }
 
   void compute_block(index_t rows) {
-    for (const bound_pass* pass = passes_; pass != passes_ + pass_count_; ++pass) {
-      pass_block block{pass->cursors, pass->is_across ? 1 : rows,
-                       pass->is_across ? rows : pass->length, pass->results, pass->count};
+    // This block's output, and the next one's input.
+    pass_cursor ahead[] = {*end()[-1].cursors[0], *begin()->cursors[1]};
+    if (prefetches_) ahead[1].first += rows * ahead[1].stride;
+    for (const bound_pass* pass = begin(); pass != end(); ++pass) {
+      pass_block block{pass->cursors,
+                       pass->is_across ? 1 : rows,
+                       pass->is_across ? rows : pass->length,
+                       pass->results,
+                       pass->count,
+                       prefetches_ ? ahead : nullptr};
       if (pass->is_across || pass->part == pass->count) {
-        pass->stages ? compute_part(*pass, {}, block) : pass->pass->compute(block);
+        pass->stages ? compute_part(*pass, {}, block) : pass->code->compute(block);
       } else if (rows == 1 && pass->totals == nullptr && !pass->stages) {
         map_runs(*pass, block);
       } else {
@@ -241,13 +108,13 @@ class row_driver {
     const pass_cursor* pointers[max_row_chain_tensors];
     block.tensors = pointers, block.rows = std::exchange(others[axis], 1);
     for_each_position(others, [&](const position& at) {
-      for (int place = 0; place < pass.pass->count; ++place) {
+      for (int place = 0; place < pass.code->count; ++place) {
         const row_tensor& tensor = pass.tensor(place);
         cursors[place] = {tensor.first + tensor.offset(at),
                           tensor.strides[axis] * tensor.kind->size};
         pointers[place] = &cursors[place];
       }
-      pass.pass->compute(block);
+      pass.code->compute(block);
     });
   }
 
@@ -271,8 +138,8 @@ class row_driver {
 
   bool is_staged(const bound_pass& pass, int place, index_t length) const {
     const row_tensor& tensor = pass.tensor(place);
-    const map_tensor& kind = pass.pass->tensors[place];
-    return !tensor.is_private && (pass.is_across ? kind.copy != nullptr : is_wide(chain_, kind)) &&
+    const map_tensor& kind = pass.code->tensors[place];
+    return !tensor.is_private && (pass.is_across ? kind.copy != nullptr : chain_.is_wide(kind)) &&
            (stride_along(pass, tensor) != 1 || length < chain_.lanes);
   }
 
@@ -282,9 +149,9 @@ class row_driver {
     const pass_cursor* pointers[max_row_chain_tensors];
     const index_t pitch = max_of(block.length, chain_.lanes);
     strided_matrix output{};
-    for (int place = first_place(pass); place < pass.pass->count; ++place) {
+    for (int place = pass.code->first_place(); place < pass.code->count; ++place) {
       row_tensor& tensor = pass.tensor(place);
-      const map_tensor& kind = pass.pass->tensors[place];
+      const map_tensor& kind = pass.code->tensors[place];
       std::byte* const first = tensor.first + tensor.offset(at);
       pointers[place] = &(cursors[place] = {first, tensor.stride});
       if (!is_staged(pass, place, block.length)) continue;
@@ -302,21 +169,12 @@ class row_driver {
       }
     }
     block.tensors = pointers;
-    pass.pass->compute(block);
+    pass.code->compute(block);
     if (output.data != nullptr)
-      pass.pass->tensors[0].copy(output, {cursors[0].first, pitch, 1}, block.rows, block.length);
+      pass.code->tensors[0].copy(output, {cursors[0].first, pitch, 1}, block.rows, block.length);
   }
 
-  const row_chain& chain_;
-  const step_call& call_;
-  row_tensors tensors_;
-  union {                                        // so that only those in use are ever written
-    bound_pass passes_[2 * max_companions + 1];  // NOLINT(readability-identifier-naming)
-  };
-  int pass_count_ = 0;
-  pass_cursor* uses_[max_row_chain_tensors];
-  int use_count_ = 0;
-  index_t longest_ = 1;  ///< of the rows that any pass takes
+  bool prefetches_ = false;  ///< the tensors outgrow the second-level cache
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

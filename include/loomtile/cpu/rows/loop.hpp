@@ -5,6 +5,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/map/loop.hpp"
 #include "loomtile/cpu/reduction/loops.hpp"
 #include "loomtile/cpu/rows/pass.hpp"
@@ -76,7 +77,7 @@ class pass_loop {
   static constexpr bool is_uniform = Axis < 0 ? Operand::is_number : !Operand::varies(Axis);
 
   explicit pass_loop(const pass_block& block)
-      : length_(block.length), last_(max_of(block.length - lanes, 0)) {
+      : length_(block.length), last_(max_of(block.length - lanes, 0)), ahead_(block.ahead) {
     if constexpr (stores) output_ = *block.tensors[0];
     operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
       tensors_[place] = *block.tensors[1 + place];
@@ -116,6 +117,7 @@ class pass_loop {
   }
 
   void next_row() {
+    ++row_;
     if constexpr (stores) output_.first += output_.stride;
     operands::for_each(
         [&](int place, auto /*operand*/) { tensors_[place].first += tensors_[place].stride; });
@@ -171,6 +173,15 @@ class pass_loop {
     }
   }
 
+  LOOMTILE_INLINE void prefetch_four(index_t first) const {
+    LOOMTILE_UNROLLED
+    for (index_t i = 0; i < 4 * lanes; i += buffer_alignment / index_t{sizeof(float)}) {
+      for (const pass_cursor& tensor : {ahead_[0], ahead_[1]})
+        __builtin_prefetch(reinterpret_cast<const float*>(tensor.first + row_ * tensor.stride) +
+                           first + i);
+    }
+  }
+
   /// The last vector overlaps the one before it. Outputs never share memory with operands.
   template <class Instructions>
   LOOMTILE_INLINE void map_each(index_t first) const {
@@ -194,8 +205,10 @@ class pass_loop {
     partial_result<V> all = none;
     index_t first = 0;
     LOOMTILE_PLAIN_LOOP
-    for (; first + 4 * lanes <= length_; first += 4 * lanes)
+    for (; first + 4 * lanes <= length_; first += 4 * lanes) {
+      if (stores && ahead_ != nullptr) prefetch_four(first);
       all = Reducer::combine(take_four(first), all);
+    }
     LOOMTILE_PLAIN_LOOP
     for (; first + lanes <= length_; first += lanes)
       all = Reducer::combine(take(value_at<exact>(first), first), all);
@@ -219,6 +232,8 @@ class pass_loop {
   index_t length_;
   index_t last_;                 ///< where the last vector starts
   typename V::mask is_in_rest_;  ///< the lanes of that vector which no other has
+  const pass_cursor* ahead_;
+  index_t row_ = 0;
   pass_cursor output_{};
   pass_cursor tensors_[operands::size + 1];
   V uniforms_[operands::size + 1];

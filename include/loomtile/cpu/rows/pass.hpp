@@ -24,9 +24,15 @@ struct pass_block {
   index_t length;  ///< if it is less than a vector, each row must have room for one
   float* results;  ///< for each row, if the pass reduces
   index_t count;   ///< of a whole row's elements; zero for a part, whose results are partial
+  /// Null, or two tensors' rows that later passes will need. A pass that both stores and reduces is
+  /// busy with arithmetic, and brings them to the cache meanwhile.
+  const pass_cursor* ahead;
 };
 
 struct row_pass {
+  /// The first of its tensors that it uses. Place 0 is the output's.
+  constexpr int first_place() const { return stores ? 0 : 1; }
+
   const map_tensor* tensors = nullptr;
   int count = 0;
   bool stores = false;
@@ -51,13 +57,15 @@ struct row_step {
 
 struct row_chain {
   constexpr bool reduces(int axis) const { return ((reduced >> axis) & 1U) != 0; }
+  /// Whether a tensor has more than one element in a run.
+  constexpr bool is_wide(const map_tensor& kind) const { return kind.axes[vector_axis] >= 0; }
 
   const row_step* steps;  ///< from the last to run, which is the leader
   int count;
   unsigned reduced;  ///< a bit for each axis
   int vector_axis;
   index_t lanes;
-  index_t block;  ///< the most elements in one that has several rows
+  index_t block;  ///< the most elements of a block that has several rows
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

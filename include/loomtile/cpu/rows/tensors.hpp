@@ -40,7 +40,7 @@ struct row_tensor : pass_cursor {
 
 class row_tensors {
  public:
-  /// The scratch for one use of a tensor. It is *wide* if it has more than one element in a row.
+  /// The scratch for one use of a tensor. `pitch` is that of a private one's rows.
   static constexpr index_t bytes_for(const map_tensor& kind, bool is_wide, index_t pitch = 0) {
     return round_up((is_wide ? max_of(block_elements, pitch) : most_rows_at_once) * kind.size,
                     buffer_alignment);
