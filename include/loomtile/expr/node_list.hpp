@@ -73,7 +73,15 @@ struct empty_list {
 };
 
 // A friend function is the only way in C++ to map a number to a type. `list_name` declares it, and
-// `list_definition` later gives it a body, whose return type is the list.
+// `list_definition` later gives it a body, whose return type is the list. Lists with one hash mean
+// the same even if their C++ types differ, so the first such list stands.
+//
+// Compilers compare each new friend with all others of its name in its namespace. So lists are
+// dealt out to *shelves*, each a namespace, or the time would grow with the square of the nodes.
+inline constexpr node_id shelves = 16;
+template <node_id Number>
+struct shelf;
+
 #if defined(__CUDACC__)
 #pragma nv_diagnostic push
 #pragma nv_diag_suppress 1301
@@ -82,10 +90,43 @@ struct empty_list {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wnon-template-friend"
 #endif
-template <node_id Hash>
-struct list_name {
-  friend auto list_with(list_name /*name*/);
-};
+#define LOOMTILE_SHELF(number)                                                                \
+  namespace shelf_##number {                                                                  \
+    template <node_id Hash>                                                                   \
+    struct list_name {                                                                        \
+      friend auto list_with(list_name /*name*/);                                              \
+    };                                                                                        \
+    template <node_id Hash, class List, bool IsTaken>                                         \
+    struct list_definition {};                                                                \
+    template <node_id Hash, class List>                                                       \
+    struct list_definition<Hash, List, false> {                                               \
+      friend auto list_with(list_name<Hash> /*name*/) { return static_cast<List*>(nullptr); } \
+    };                                                                                        \
+  }                                                                                           \
+  template <>                                                                                 \
+  struct shelf<number> {                                                                      \
+    template <node_id Hash>                                                                   \
+    using name = shelf_##number::list_name<Hash>;                                             \
+    template <node_id Hash, class List, bool IsTaken>                                         \
+    using definition = shelf_##number::list_definition<Hash, List, IsTaken>;                  \
+  };
+LOOMTILE_SHELF(0)
+LOOMTILE_SHELF(1)
+LOOMTILE_SHELF(2)
+LOOMTILE_SHELF(3)
+LOOMTILE_SHELF(4)
+LOOMTILE_SHELF(5)
+LOOMTILE_SHELF(6)
+LOOMTILE_SHELF(7)
+LOOMTILE_SHELF(8)
+LOOMTILE_SHELF(9)
+LOOMTILE_SHELF(10)
+LOOMTILE_SHELF(11)
+LOOMTILE_SHELF(12)
+LOOMTILE_SHELF(13)
+LOOMTILE_SHELF(14)
+LOOMTILE_SHELF(15)
+#undef LOOMTILE_SHELF
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
 #endif
@@ -93,13 +134,11 @@ struct list_name {
 #pragma nv_diagnostic pop
 #endif
 
-/// Lists with one hash mean the same even if their C++ types differ, so the first such list stands.
+template <node_id Hash>
+using list_name = typename shelf<Hash % shelves>::template name<Hash>;
+
 template <node_id Hash, class List, bool IsTaken = requires { list_with(list_name<Hash>{}); }>
-struct list_definition {
-  friend auto list_with(list_name<Hash> /*name*/) { return static_cast<List*>(nullptr); }
-};
-template <node_id Hash, class List>
-struct list_definition<Hash, List, true> {};
+using list_definition = typename shelf<Hash % shelves>::template definition<Hash, List, IsTaken>;
 
 template <node_id Hash>
 struct list_lookup {

@@ -83,14 +83,36 @@ inline constexpr auto cores =
         .choose();
 
 template <class Request>
+constexpr auto start_stages() {
+  return stage_builder<typename Request::target, step_count<Request>, Request::nodes::size>(
+      graph<Request>, directives<Request>, roles<Request>, steps<Request>, problems<Request>,
+      links<Request>, cores<Request>);
+}
+
+/// The stages as far as they are formed after some turns.
+template <class Request, int Turns>
+inline constexpr auto forming = forming<Request, Turns - 1>.after_turn();
+template <class Request>
+inline constexpr auto forming<Request, 0> = start_stages<Request>();
+
+/// It instantiates no more turns than the steps need.
+template <class Request, int Turns = 0>
+constexpr auto fully_formed() {
+  if constexpr (forming<Request, Turns>.left() == 0) {
+    return forming<Request, Turns>;
+  } else {
+    return fully_formed<Request, Turns + 1>();
+  }
+}
+
+template <class Request>
 inline constexpr auto stages = [] {
   if constexpr (step_count<Request> < 2 || !Request::target::fuses) {
     return single_stages(roles<Request>, steps<Request>, problems<Request>, cores<Request>);
+  } else if constexpr (step_count<Request> <= steps_in_a_turn) {
+    return start_stages<Request>().build();
   } else {
-    return stage_builder<typename Request::target, step_count<Request>, Request::nodes::size>(
-               graph<Request>, directives<Request>, roles<Request>, steps<Request>,
-               problems<Request>, links<Request>, cores<Request>)
-        .build();
+    return fully_formed<Request>().build();
   }
 }();
 

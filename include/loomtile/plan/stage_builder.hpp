@@ -9,6 +9,10 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// A large graph's steps are placed in turns, each a constant of its own, since compilers limit the
+/// work for one constant.
+inline constexpr int steps_in_a_turn = 192;
+
 template <class Target, int Count, int Size>
 class stage_builder {
  public:
@@ -28,25 +32,28 @@ class stage_builder {
         cores_(cores),
         readers_(graph, roles, links),
         likely_axes_(graph),
-        row_chains_(graph, roles, steps, problems, links, cores, readers_, stages_) {}
+        single_(single_stages(roles, steps, problems, cores)) {
+    readers_.find_prologues(steps, problems, cores, single_);
+    readers_.list_readers(single_);
+    stages_ = single_;
+  }
 
+  /// The steps that are still to be placed.
+  constexpr int left() const { return left_; }
+
+  constexpr stage_builder after_turn() const {
+    stage_builder later = *this;
+    later.take_turn();
+    return later;
+  }
+
+  /// Takes the turns that are left.
   constexpr stage_list<Count> build() {
-    stage_list<Count> single = single_stages(roles_, steps_, problems_, cores_);
-    readers_.find_prologues(steps_, problems_, cores_, single);
-    readers_.list_readers(single);
-    // The parts of a concatenation share a buffer, so either all are passed on or none is. A part
-    // cannot know that of those before it. Where it turns out wrong, the attempt is made again.
-    do {
-      stages_ = single;
-      for (int number = Count - 1, next = -1; number >= 0; --number) {
-        if (stages_.of[number].is_prologue || roles_.of[output_of(number)].is_constant) continue;
-        place(number, std::exchange(next, number));
-      }
-    } while (!parts_agree());
+    while (left_ > 0) take_turn();
     for (int number = 0; number < Count; ++number) {
       staged_step& step = stages_.of[number];
       if (step.is_prologue) step.last = stages_.of[step.last].last;
-      if (step.last == number && step.previous < 0) step.axes = single.of[number].axes;
+      if (step.last == number && step.previous < 0) step.axes = single_.of[number].axes;
       step.has_only_filters =
           forming_[number].load.weight_bytes > 0 && forming_[number].load.layers == 0;
       step.reduces_bands = cores_.of[number].reduces && !cuts_fastest_axis(number);
@@ -54,7 +61,7 @@ class stage_builder {
     }
     find_companions<Target>(
         graph_, links_, readers_, [this](int number) { return planned(number); }, stages_);
-    row_chains_.find();
+    row_chains().find();
     return stages_;
   }
 
@@ -99,12 +106,30 @@ class stage_builder {
     return [this](int index) -> const extents& { return graph_[index].type->shape; };
   }
 
+  constexpr row_chain_finder<Target, Count, Size> row_chains() {
+    return {graph_, roles_, steps_, problems_, links_, cores_, readers_, stages_};
+  }
+
+  constexpr void take_turn() {
+    for (const index_t end = max_of(left_ - steps_in_a_turn, 0); left_ > end;) {
+      const int number = --left_;
+      if (stages_.of[number].is_prologue || roles_.of[output_of(number)].is_constant) continue;
+      place(number, std::exchange(next_, number));
+    }
+    // The parts of a concatenation share a buffer, so either all are passed on or none is. A part
+    // cannot know that of those before it. Where it turns out wrong, the attempt is made again.
+    if (left_ > 0 || parts_agree()) return;
+    stages_ = single_;
+    left_ = Count;
+    next_ = -1;
+  }
+
   /// Starts a stage with a step, and then moves the step into a later stage if it can. `next` is
   /// the step that runs after it.
   constexpr void place(int number, int next) {
     staged_step& step = stages_.of[number];
     if (!is_tuned(number) && step.parallel == 0)
-      step.axes = row_chains_.axes_for(number, likely_axes_[output_of(number)]);
+      step.axes = row_chains().axes_for(number, likely_axes_[output_of(number)]);
     forming_stage& own = forming_[number] = {number};
     own.load.add(Target::weight_bytes(planned(number)));
     for (int loop = 0; loop < tiled_count; ++loop) {
@@ -129,7 +154,7 @@ class stage_builder {
     return !directives_.demands_storing(value);
   }
 
-  constexpr demand demand_for(int number) const {
+  constexpr demand demand_for(int number) {
     const int value = output_of(number);
     demand wanted{
         .is_stored = roles_.of[owner_of(number)].is_result || stays_whole_[owner_of(number)],
@@ -148,7 +173,7 @@ class stage_builder {
                             read.node == value && reader.op->kind == op_kind::windowed &&
                             read.place == 0 && problems_.of[number].form != pattern::matrix_product;
       wanted.is_demanded = wanted.is_demanded || directives_.demands_fusion(read.node);
-      wanted.continues_chain = wanted.continues_chain || row_chains_.belongs_with(number, step);
+      wanted.continues_chain = wanted.continues_chain || row_chains().belongs_with(number, step);
     });
     wanted.feeds_window = wanted.feeds_window && !wanted.is_stored;
     return wanted;
@@ -357,8 +382,10 @@ class stage_builder {
   const chosen_cores<choice, Count, Size>& cores_;
   reader_index<Count, Size> readers_;
   tiled_axes<Size> likely_axes_;
+  stage_list<Count> single_;  ///< with each step in a stage of its own
   stage_list<Count> stages_;
-  row_chain_finder<Target, Count, Size> row_chains_;
+  int left_ = Count;
+  int next_ = -1;  ///< the step that was placed last
   forming_stage forming_[Count];
   bool aligned_[Count][tiled_count]{};
   bool stays_whole_[Size]{};  ///< by owner
