@@ -138,6 +138,13 @@ TEST_CASE("a chain passes its rows on to a step that takes only some of each") {
   oracle(y, {.runs = {{{2, 2, 3, 40}}, {{1, 2, 90, 40}}}}).check(tiny_cache);
 }
 
+TEST_CASE("a sum leads a chain if a later step reads its terms too") {
+  constexpr auto powers = lt::exp(any - lt::reduce_max(any, axis<3>));
+  constexpr auto y = lt::reduce_sum(powers, axis<3>) + lt::reduce_min(powers, axis<3>);
+  static_assert(is_one_chain(y, 3));
+  oracle(y, {.runs = shapes()}).check(tiny_cache);
+}
+
 TEST_CASE("a quotient by a sum has the special values of a division") {
   constexpr auto x = lt::input<"x", float, dyn, dyn>;
   auto net = lt::compile(x / lt::reduce_sum(x, axis<1>), cpu);

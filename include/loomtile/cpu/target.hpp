@@ -93,7 +93,7 @@ struct cpu_target : target_base {
     } else if constexpr (Choice.contracts) {
       return std::type_identity<contraction_kernel<Step, Processor, Choice.nr>>{};
     } else if constexpr (Choice.core == core_kind::generic && Place::shares_loops) {
-      return row_chain_kernel_for<Step, V, Choice.vector_axis, Processor.l1_bytes>(Place{});
+      return row_chain_kernel_for<Step, V, Choice, Processor.l1_bytes>(Place{});
     } else if constexpr (Choice.reduces) {
       return std::type_identity<reduction_kernel<Step, V, typename Place::producer>>{};
     } else if constexpr (Choice.core == core_kind::generic) {

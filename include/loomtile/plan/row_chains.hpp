@@ -3,8 +3,9 @@
 // *rows* through all these steps while they are in the first-level cache. A row is the elements
 // that one result of a reduction stands for.
 //
-// The steps of such a *row chain* are companions of the last (see companions.hpp), which is
-// element-wise. Each has the shape of that leader, or one value for each row.
+// The steps of such a *row chain* are companions of the last (see companions.hpp). Its *last map*
+// is that leader, or the step whose value the leader reduces. Each step has the shape of that map,
+// or one value for each row.
 #pragma once
 
 #include "loomtile/plan/readers.hpp"
@@ -65,9 +66,11 @@ class row_chain_finder {
   /// Call it once the stages are formed.
   constexpr void find() {
     for (int leader = Count - 1; leader >= 0; --leader) {
-      if (!can_lead(leader)) continue;
-      chain found{.leader = leader, .tensors = tensors_of(leader)};
-      for (int number = stages_.of[leader].previous; number >= 0 && found.size < max_companions;
+      const int last_map = cores_.of[leader].reduces ? stages_.of[leader].previous : leader;
+      if (last_map < 0 || !is_free(leader) || !can_end_chain(last_map)) continue;
+      chain found{.leader = leader, .last_map = last_map, .tensors = tensors_of(leader)};
+      if (last_map != leader && !start_with_pair(found)) continue;
+      for (int number = stages_.of[last_map].previous; number >= 0 && found.size < max_companions;
            number = stages_.of[number].previous)
         try_to_add(number, found);
       if (found.reduced.bits != 0) adopt(found);
@@ -85,6 +88,7 @@ class row_chain_finder {
     }
 
     int leader;
+    int last_map;
     int tensors;
     int members[max_companions]{};  ///< from the last to run
     int size = 0;
@@ -151,9 +155,9 @@ class row_chain_finder {
 
   /// The kernel's vectors run along the axis that its output has adjacent. The parts of one band
   /// must all be cut alike, so it cannot be one of those.
-  constexpr bool can_lead(int number) const {
+  constexpr bool can_end_chain(int number) const {
     const staged_step& step = stages_.of[number];
-    if (step.previous < 0 || links_.of[number].core >= 0 || !is_free(number) ||
+    if (links_.of[number].core >= 0 || !is_free(number) ||
         (!step.is_stored() && roles_.of[output_of(number)].alias != alias_kind::none))
       return false;
     const int axis = cores_.of[number].vector_axis;
@@ -170,10 +174,10 @@ class row_chain_finder {
   /// Whether a reduction's rows can be the chain's.
   constexpr bool reduces_rows(int number, const chain& found) const {
     const reduced_axes& own = problems_.of[number].reduction;
-    const int axis = cores_.of[found.leader].vector_axis;
-    return undoes(found.leader, number) && reads_well(number, axis, own) &&
+    const int axis = cores_.of[found.last_map].vector_axis;
+    return undoes(found.last_map, number) && reads_well(number, axis, own) &&
            (found.reduced.bits == 0 || found.reduced.bits == own.bits) && own.reduces(axis) &&
-           !cuts(stages_.of[found.leader].axes, own);
+           !cuts(stages_.of[found.last_map].axes, own);
   }
 
   /// Whether the chain reads a step's value as it lies, and whatever else reads it can wait. An
@@ -182,6 +186,7 @@ class row_chain_finder {
   constexpr bool is_read_in_time(int number, const chain& found) const {
     const int value = output_of(number);
     const bool is_stored = stages_.of[number].is_stored();
+    if (is_stored && found.leader != found.last_map) return false;
     bool is_in_time = is_stored || roles_.of[value].alias == alias_kind::none;
     bool has_known_length = cores_.of[number].reduces;
     readers_.for_each(value, [&](int step, const step_read& read) {
@@ -197,11 +202,32 @@ class row_chain_finder {
     return is_in_time && has_known_length;
   }
 
+  /// A reduction leads a chain if later steps of the stage read its operand too. Both then compute
+  /// the rows that either must, so they must be cut alike, and neither may be stored.
+  constexpr bool start_with_pair(chain& found) const {
+    const step_links& links = links_.of[found.leader];
+    found.tensors += tensors_of(found.last_map);
+    if (links.operands[0] != output_of(found.last_map) || stages_.of[found.leader].is_stored() ||
+        stages_.of[found.last_map].is_stored() || found.tensors > max_row_chain_tensors ||
+        roles_.of[links.output].alias != alias_kind::none || !reduces_rows(found.leader, found))
+      return false;
+    found.reduced = problems_.of[found.leader].reduction;
+    for (const dim loop : tiled_dims) {
+      const auto cut_axis = [&](int number) {
+        const int axis = stages_.of[number].axes[loop];
+        return axis < 0 || shape_of(links.output)[axis] == 1 ? -1 : axis;
+      };
+      if (cut_axis(found.leader) != cut_axis(found.last_map)) return false;
+    }
+    found.members[found.size++] = found.last_map;
+    return true;
+  }
+
   constexpr void try_to_add(int number, chain& found) const {
     if (!is_free(number) || found.tensors + tensors_of(number) > max_row_chain_tensors) return;
     const bool reduces = cores_.of[number].reduces;
     const bool fits = reduces ? !stages_.of[number].is_stored() && reduces_rows(number, found)
-                              : shape_of(output_of(number)) == shape_of(output_of(found.leader));
+                              : shape_of(output_of(number)) == shape_of(output_of(found.last_map));
     if (!fits || !is_read_in_time(number, found)) return;
     if (reduces) found.reduced = problems_.of[number].reduction;
     found.tensors += tensors_of(number);
@@ -214,24 +240,23 @@ class row_chain_finder {
     int steps = 0;
     for (int number = leader.last; number >= 0; number = stages_.of[number].previous) ++steps;
     leader.is_one_loop = steps == 1 + found.size;
-    for (int i = 0; i < found.size; ++i) {
+    for (int i = 0, next = found.leader; i < found.size; next = found.members[i++]) {
       const int number = leader.companions[leader.companion_count++] = found.members[i];
       staged_step& step = stages_.of[number];
       keep_rows_whole(step, found.reduced);
       step.is_companion = true;
-      step.stays_in_registers = !step.is_stored();
-      step.reduces_bands = false;
-      const int before = i + 1 < found.size ? found.members[i + 1] : -1;
-      if (before >= 0 && cores_.of[number].reduces && !cores_.of[before].reduces &&
-          links_.of[number].operands[0] == output_of(before)) {
-        step.producer = before;
-        step.is_paired = stages_.of[before].is_paired = true;
+      step.stays_in_registers = !step.is_stored() && number != found.last_map;
+      if (cores_.of[next].reduces && !cores_.of[number].reduces &&
+          links_.of[next].operands[0] == output_of(number)) {
+        stages_.of[next].producer = number;
+        step.is_paired = stages_.of[next].is_paired = true;
       }
     }
   }
 
   static constexpr void keep_rows_whole(staged_step& step, const reduced_axes& reduced) {
     step.is_in_row_chain = true;
+    step.reduces_bands = false;
     if (step.axes[dim::w] >= 0 && reduced.reduces(step.axes[dim::w]))
       step.axes[dim::w] = step.buffer_axes[dim::w] = -1;
   }

@@ -28,7 +28,8 @@ class bound_row_chain {
  public:
   LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const row_chain& chain,
                                                        const step_call& call) {
-    const index_t pitch = private_pitch(chain, call.output().shape);
+    const index_t pitch =
+        private_pitch(chain, (call.links->core < 0 ? call.output() : call.operand(0)).shape);
     index_t bytes = tensors_start;
     for (int place = 0; place < chain.count; ++place) {
       const row_step& step = chain.steps[place];
@@ -78,7 +79,7 @@ class bound_row_chain {
     return place == 0 ? call_ : call_.companions[place - 1];
   }
 
-  /// A reduction's `results` pass is left out if it has no epilogue.
+  /// A reduction's `results` pass is left out if it would only copy within the scratch.
   void bind_steps() {
     for (int place = chain_.count - 1; place >= 0; --place) {
       const row_step& step = chain_.steps[place];
@@ -99,14 +100,18 @@ class bound_row_chain {
 
       bound_pass& after = start_pass(step.results, true);
       const int last = step.results.count - 1;
-      after.cursors[0] = &tensors_.add_private(own.links->output, step.results.tensors[0]);
+      if (step.is_stored) {
+        bind(after, 0, own.links->output);
+      } else {
+        after.cursors[0] = &tensors_.add_private(own.links->output, step.results.tensors[0]);
+      }
       bind_operands(after, own);
-      const bool has_epilogue = own.links->core != own.links->output;
+      const bool has_results = step.is_stored || own.links->core != own.links->output;
       after.cursors[last] =
-          has_epilogue ? &tensors_.add_private(-1, step.results.tensors[last]) : after.cursors[0];
+          has_results ? &tensors_.add_private(-1, step.results.tensors[last]) : after.cursors[0];
       pass.totals = &step.totals;
       pass.results = reinterpret_cast<float*>(after.cursors[last]->first);
-      if (!has_epilogue) --pass_count_;
+      if (!has_results) --pass_count_;
     }
   }
 

@@ -17,10 +17,10 @@ template <class Instructions, class... Operands>
 struct results_formula<Instructions, epilogue_operand_list<Operands...>>
     : map_formula<Instructions, epilogue_operand_list<Operands..., whole_operand<float>>> {};
 
-/// `Step` is the leader, whose vectors run along `Axis`. Each of `Companions` is a `companion`.
-template <class Step, class V, int Axis, index_t CacheBytes, class... Companions>
+/// `Leader` and each of `Companions` is a `companion`. The vectors run along `Axis`.
+template <class V, int Axis, index_t CacheBytes, class Leader, class... Companions>
 class row_chain_kernel : public kernel_base {
-  template <class Companion>
+  template <class Companion, unsigned Divisors = 0>
   static constexpr row_step step_of() {
     using own = typename Companion::step;
     using T = typename own::value_type;
@@ -39,11 +39,11 @@ class row_chain_kernel : public kernel_base {
                          &totals::template finish<typename totals::total, totals_room>},
               .results = row_pass_of<
                   V, results_formula<typename own::before, typename own::epilogue_operands>, -1, T>,
-              .is_stored = false};
+              .is_stored = Companion::stores};
     } else if constexpr (Companion::is_paired) {
       return {.elements = {}, .results = {}, .is_stored = Companion::stores};
     } else {
-      return {.elements = row_pass_of<V, step_formula<own>, Axis, T>,
+      return {.elements = row_pass_of<V, step_formula<own>, Axis, T, absent, Divisors>,
               .results = {},
               .is_stored = Companion::stores};
     }
@@ -61,14 +61,14 @@ class row_chain_kernel : public kernel_base {
   /// The cache should hold a block of the input, of the output, and of one value between them.
   static constexpr index_t block = min_of(CacheBytes / 3 / index_t{sizeof(float)}, block_elements);
 
-  static constexpr row_step steps[] = {
-      {.elements = row_pass_of<V, step_formula<Step>, Axis, typename Step::value_type, absent,
-                               (0U | ... | inexact_places<Companions>())>,
-       .results = {}},
-      step_of<Companions>()...};
-  static constexpr row_chain chain{
-      steps, 1 + sizeof...(Companions), (0U | ... | Companions::choice.reduced), Axis, V::lanes,
-      block};
+  static constexpr row_step steps[] = {step_of<Leader, (0U | ... | inexact_places<Companions>())>(),
+                                       step_of<Companions>()...};
+  static constexpr row_chain chain{steps,
+                                   1 + sizeof...(Companions),
+                                   (Leader::choice.reduced | ... | Companions::choice.reduced),
+                                   Axis,
+                                   V::lanes,
+                                   block};
 
  public:
   static index_t scratch_bytes(const step_call& call) {
@@ -81,13 +81,17 @@ struct row_chain_companion : kernel_base {
   static void run(const step_call& /*call*/) {}
 };
 
-template <class Step, class V, int Axis, index_t CacheBytes, class Producer, bool Feeds,
+template <class Step, class V, auto Choice, index_t CacheBytes, class Producer, bool Feeds,
           bool IsCompanion, class... Companions>
 auto row_chain_kernel_for(place_in_stage<Producer, Feeds, IsCompanion, Companions...> /*place*/) {
   if constexpr (IsCompanion) {
     return std::type_identity<row_chain_companion>{};
   } else {
-    return std::type_identity<row_chain_kernel<Step, V, Axis, CacheBytes, Companions...>>{};
+    // A leader that reduces is paired with the last map, which is its first companion.
+    constexpr int axes[] = {Choice.vector_axis, Companions::choice.vector_axis...};
+    using leader = companion<Step, Choice, Producer, 0, true, Step::has_core>;
+    return std::type_identity<
+        row_chain_kernel<V, axes[Step::has_core ? 1 : 0], CacheBytes, leader, Companions...>>{};
   }
 }
 

@@ -51,8 +51,8 @@ struct row_totals {
 struct row_step {
   row_pass elements;
   row_totals totals{};
-  row_pass results;  ///< the epilogue, along the block's rows. Its last operand enters it
-  bool is_stored = true;
+  row_pass results;       ///< the epilogue, along the block's rows. Its last operand enters it
+  bool is_stored = true;  ///< to a tensor or a band, and so is not private
 };
 
 struct row_chain {

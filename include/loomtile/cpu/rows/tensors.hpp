@@ -80,7 +80,8 @@ class row_tensors {
     added.data = static_cast<std::byte*>(whole.data);
     for (int axis = 0; axis < max_rank; ++axis) {
       const int own = kind.axes[axis];
-      if (own >= 0 && own < whole.shape.rank()) added.strides[axis] = whole.strides[own];
+      if (own >= 0 && own < whole.shape.rank() && whole.shape[own] != 1)
+        added.strides[axis] = whole.strides[own];
     }
     return added;
   }
