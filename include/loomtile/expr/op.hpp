@@ -234,9 +234,16 @@ constexpr message describe_options() {
   return text;
 }
 
+/// It is no `name`, or nvcc would spell the size of a user's equally long name by way of `Op`.
+template <std::size_t Size>
+struct options_text {
+  constexpr std::string_view view() const { return {chars, Size - 1}; }
+  char chars[Size]{};
+};
+
 template <class Op>
 inline constexpr auto options_of =
-    first_characters<name, describe_options<Op>().size>(describe_options<Op>().view());
+    first_characters<options_text, describe_options<Op>().size>(describe_options<Op>().view());
 
 /// A user's operator may use any name for a member of its own, so the default stands in for it.
 template <class Op>
