@@ -98,10 +98,11 @@ def idioms():
         back = Neg(rows)  f = Slice(x, back, k4, k1)  g = Slice(x, rows, k0, k1, last)
         h = Range(size, zero, minus)  i = GatherND(x, pairs)  j = GatherND<batch_dims = 1>(x, picks)
         column = ReduceMax(x, k1)  wide = Expand(column, shape)  k = Neg(wide)
-        least = Min(shape, k4)  odd = Mod(shape, k2)  l = Concat<axis = 0>(least, odd)"""
+        least = Min(shape, k4)  odd = Mod(shape, k2)  l = Concat<axis = 0>(least, odd)
+        cells = Concat<axis = 0>(k1, back, odd)  m = Pad(x, cells, eight)"""
     constants = f"{NUMBERS}, int64 minus = {{-1}}, float eight = {{8}}"
     arrays = {"pairs": np.int64([[0, -1], [2, 3]]), "picks": np.int64([[1], [-2], [0]])}
-    outputs = "a b c d e f g h i j k l"
+    outputs = "a b c d e f g h i j k l m"
     yield case(
         "extents", model_of("float[M,N] x", outputs, nodes, constants, **arrays), floats(3, 5)
     )

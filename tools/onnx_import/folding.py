@@ -188,7 +188,7 @@ def fold_equal(node: Node) -> list[Value] | None:
 
 
 def fold_extents(node: Node, operands: list[Value]) -> list[Value] | None:
-    if node.kind in MOVES:
+    if node.kind in (*MOVES, "Transpose"):
         return fold_moves(node, operands)
     result = node.results[0]
     if any((each.size or 0) > MOST_ENTRIES for each in operands):

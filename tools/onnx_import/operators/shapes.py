@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from onnx_import.errors import require
+from onnx_import.errors import SymbolicError, require
 from onnx_import.extents import (
     Extent,
     Formula,
@@ -282,8 +282,40 @@ def depth_to_space(node: Node) -> str:
     )
 
 
+def symbolic_pad(node: Node) -> str:
+    """For amounts that come from extents. One that turns out negative crops."""
+    if node.attribute("mode", "constant") != "constant":
+        raise SymbolicError("it repeats its input's border over a symbolic extent")
+    x, given = node[0], node.extents(1)
+    axes, value = node.integers(3) or range(x.rank), node.optional(2)
+    filling = value if value and value.size else node.made("zero", 0, x.dtype)
+
+    def listed(*extents: Extent) -> Value:
+        return Value.of_extents(f"{node.name}/extents", np.int64, extents)
+
+    def margin(along: int, cells: Extent) -> list[Value]:
+        shape = [*x.shape]
+        shape[along] = cells if is_natural(cells) else combined(">", cells, 0)
+        return [node.step("margin", "Expand", filling, listed(*shape))] if shape[along] else []
+
+    for along, before, after in zip(axes, given[: len(axes)], given[len(axes) :], strict=True):
+        shape = [*x.shape]
+        shape[along] = combined("+", combined("+", before, shape[along]), after)
+        parts = [*margin(along, before), x, *margin(along, after)]
+        x = node.step("padded", "Concat", *parts, axis=along)
+        if not (is_natural(before) and is_natural(after)):
+            begin = combined(">", combined("-", 0, before), 0)
+            end = combined("+", begin, shape[along])
+            x = node.step("cropped", "Slice", x, listed(begin), listed(end), listed(along))
+        x = replace(x, shape=tuple(shape))
+    node.gives(x.shape)
+    return node.code_of(x)
+
+
 @translates("Pad")
 def pad(node: Node) -> str:
+    if any(map(is_symbolic, node.extents(1))):
+        return symbolic_pad(node)
     mode, given, rank = node.attribute("mode", "constant"), node.integers(1), node[0].rank
     require(mode in ("constant", "edge", "reflect", "wrap"), f"its mode is {mode!a}")
     axes = node.integers(3) or range(rank)
