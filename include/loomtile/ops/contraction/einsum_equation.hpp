@@ -62,7 +62,7 @@ template <int Count>
 class einsum_equation {
  public:
   constexpr einsum_equation(std::string_view text, std::initializer_list<tensor_type> operands) {
-    const std::size_t arrow = text.find("->");
+    const std::size_t arrow = position_of("->", text);
     read_terms(text.substr(0, arrow), operands.begin());
     if (why.empty()) check_operands(operands.begin());
     if (!why.empty()) return;
@@ -93,10 +93,18 @@ class einsum_equation {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
   }
 
+  /// As `text.find(part)`, which g++ cannot work out while compiling under -fsanitize=undefined.
+  static constexpr std::size_t position_of(std::string_view part, std::string_view text) {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (text.substr(at).starts_with(part)) return at;
+    }
+    return std::string_view::npos;
+  }
+
   /// An ellipsis stands for `spread` axes.
   constexpr axis_labels read(std::string_view term, int spread) {
     axis_labels labels;
-    const std::size_t ellipsis = term.find("...");
+    const std::size_t ellipsis = position_of("...", term);
     for (std::size_t at = 0; at < term.size() && why.empty(); ++at) {
       if (at == ellipsis) {
         while (spread > 0) labels.add(static_cast<char>('0' + --spread));
@@ -117,7 +125,7 @@ class einsum_equation {
     if (count != Count)
       why.add({"the equation names ", count, " operands, and the call has ", Count});
     for (int place = 0; why.empty() && place < Count; ++place) {
-      const std::string_view term = text.substr(0, text.find(','));
+      const std::string_view term = text.substr(0, position_of(",", text));
       text.remove_prefix(term.size() + (place + 1 < Count ? 1 : 0));
       const int rank = operands[place].rank();
       const int spread = rank - read(term, 0).count;
