@@ -30,6 +30,9 @@ constexpr auto y = lt::conv2d(x, w) / lt::lit<lt::extent_v<4, decltype(x)>>;
 #elif defined(CASE_plain_number)
 // expect: multiply: a plain number cannot be an operand. Write a constant as lit<0.5f>
 constexpr auto y = x * 0.5f;
+#elif defined(CASE_plain_exponent)
+// expect: pow: a plain number cannot be an operand
+constexpr auto y = lt::pow(x, 2);
 #elif defined(CASE_literal_out_of_range)
 // expect: add: lit<256> is not a value of the other operand's type, u8[4]
 constexpr auto y = bytes + lt::lit<256>;

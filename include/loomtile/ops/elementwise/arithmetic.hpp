@@ -170,10 +170,13 @@ static constexpr auto combine() {
   }
 }
 
-/// Plain numbers match too, but only so that the error can point to `lit`.
+/// These match an operator only so that the error can point to `lit`.
 template <class A, class B>
-concept arithmetic_operands = (expression<A> && (expression<B> || std::is_arithmetic<B>::value)) ||
-                              (std::is_arithmetic<A>::value && expression<B>);
+concept expression_and_number = (expression<A> && std::is_arithmetic<B>::value) ||
+                                (std::is_arithmetic<A>::value && expression<B>);
+
+template <class A, class B>
+concept arithmetic_operands = (expression<A> && expression<B>) || expression_and_number<A, B>;
 
 template <class A, class B>
   requires arithmetic_operands<A, B>

@@ -136,10 +136,20 @@ struct minimum_op : maximum_op {
 constexpr auto maximum(expression auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::maximum_op>>{}(operands...);
 }
+template <class A, class B>
+  requires detail::expression_and_number<A, B>
+constexpr auto maximum(A /*a*/, B /*b*/) {
+  return detail::combine<detail::maximum_op, A, B>();
+}
 
 /// The smaller, likewise.
 constexpr auto minimum(expression auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::minimum_op>>{}(operands...);
+}
+template <class A, class B>
+  requires detail::expression_and_number<A, B>
+constexpr auto minimum(A /*a*/, B /*b*/) {
+  return detail::combine<detail::minimum_op, A, B>();
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -115,6 +115,11 @@ constexpr auto abs(expression auto... x) { return detail::plain_function<detail:
 constexpr auto pow(expression auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::pow_op>>{}(operands...);
 }
+template <class A, class B>
+  requires detail::expression_and_number<A, B>
+constexpr auto pow(A /*a*/, B /*b*/) {
+  return detail::combine<detail::pow_op, A, B>();
+}
 
 #define LOOMTILE_FLOAT_OPERATOR(function)                            \
   namespace detail {                                                 \
