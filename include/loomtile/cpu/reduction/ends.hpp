@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "loomtile/cpu/map/nest.hpp"
+#include "loomtile/cpu/map/matrix_writer.hpp"
 #include "loomtile/cpu/reduction/block.hpp"
 #include "loomtile/cpu/reduction/nest.hpp"
 
@@ -105,46 +105,27 @@ class reduction_reader {
   index_t counts_[3]{};  ///< that `loops_` is prepared for
 };
 
-class reduction_writer {
+class reduction_writer : matrix_writer {
  public:
-  /// `buffer` has room for a tile's results.
-  reduction_writer(const map_program& program, const step_call& call, std::byte* buffer)
-      : tensors_(program), loops_(tensors_) {
-    tensors_.bind_step(call);
-    tensors_.data[program.first_source] = buffer;
-    for (index_t& stride : tensors_.strides[program.first_source]) stride = 0;
-  }
+  /// The buffer has room for a tile's results.
+  using matrix_writer::matrix_writer;
 
   bool continues(const reduction_loop& outer, const reduction_loop& inner) const {
-    return axes_continue(tensors_, 0, tensors_.program.first_source, outer.result_axis,
+    return axes_continue(tensors(), 0, tensors().program.first_source, outer.result_axis,
                          inner.result_axis, inner.count);
   }
 
   /// `finish(to)` gives the results of a tile, in rows that are `pitch` apart.
   void write(const reduction_nest& nest, const position& at, index_t groups, index_t width,
              index_t pitch, auto finish) {
-    const map_program& program = tensors_.program;
-    const int axes[] = {nest.groups.result_axis, nest.is_along ? 0 : nest.columns.result_axis};
-    const index_t* const strides = tensors_.strides[0];
-    if (program.compute == nullptr && (width == 1 || strides[axes[1]] == 1) &&
-        (groups == 1 || (strides[axes[0]] == pitch && pitch == width)))
-      return finish(tensors_.data[0] + tensors_.offset(0, at) * program.tensors[0].size);
-
-    finish(tensors_.data[program.first_source]);
-    if (groups != counts_[0] || width != counts_[1]) {
-      tensors_.strides[program.first_source][0] = pitch;
-      tensors_.strides[program.first_source][1] = 1;
-      const map_turns turns[] = {{counts_[0] = groups, axes[0], 1, {{1}}},
-                                 {counts_[1] = width, axes[1], 1, {{0, 1}}}};
-      loops_.prepare(turns, 2);
-    }
-    loops_.run(at, {});
+    const output_matrix part{at, nest.groups.result_axis,
+                             nest.is_along ? 0 : nest.columns.result_axis, groups, width};
+    std::byte* const direct = in_output(part);
+    if (direct != nullptr && (groups == 1 || (stride(part.row_axis) == pitch && pitch == width)))
+      return finish(direct);
+    finish(buffer());
+    matrix_writer::write(part, pitch);
   }
-
- private:
-  map_operands tensors_;
-  map_nest loops_;
-  index_t counts_[2]{};  ///< that `loops_` is prepared for
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
