@@ -78,6 +78,20 @@ TEST_CASE("a product of millions of terms does not drift") {
   }
 }
 
+TEST_CASE("directives stay legal on what the planner would otherwise move or keep apart") {
+  constexpr auto x = lt::input<"x", float, 2, 8, 32, 32>;
+  constexpr auto scaled = (x | lt::linear(weights<48, 32>) | lt::to_nhwc()) * lt::lit<2>;
+  static_assert(lt::is_legal(scaled, cpu, lt::at(scaled, lt::vectorize<dim::c>)));
+  constexpr auto product = x | lt::matmul(x);
+  static_assert(
+      lt::is_legal(product | lt::max_pool2d(lt::window<2>), cpu, lt::at(product, lt::fuse)));
+  constexpr auto outer = lt::input<"p", float, 2, 1, 32, 1> + lt::input<"q", float, 1, 1, 1, 32>;
+  constexpr auto y = (x | lt::conv2d(lt::param<"c", float, 8, 8, 1, 1>)) * outer;
+  const oracle reference(y);
+  reference.check(cpu);
+  reference.check(cpu, lt::at(outer, lt::vectorize<dim::h>));
+}
+
 TEST_CASE("matmul of vectors, and of stacks that broadcast") {
   constexpr auto vector = lt::input<"v", float, 37>;
   constexpr auto stack = lt::input<"s", float, 3, 1, 37, 37>;

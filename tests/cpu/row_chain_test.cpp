@@ -161,5 +161,14 @@ TEST_CASE("a chain gives the same bits however it is shared out") {
   CHECK(support::check_thread_counts({2, 3}, support::in_reverse, net, y, any = scores) == 3);
 }
 
+TEST_CASE("a quotient by a sum of counts is exact") {
+  constexpr auto counts = lt::input<"counts", float, 4, 32>;
+  constexpr auto shares = counts / (counts | lt::reduce_sum(lt::axis<1>));
+  lt::tensor<float> one_bin(lt::extents{4, 32});
+  one_bin(0, 0) = 41, one_bin(1, 0) = 47, one_bin(2, 0) = 55, one_bin(3, 0) = 61;
+  const lt::tensor<float> found = lt::compile(shares, cpu)(counts = one_bin);
+  for (lt::index_t row = 0; row < 4; ++row) CHECK(found(row, 0) == 1);
+}
+
 }  // namespace
 }  // namespace cpu_test::row_chain_test

@@ -1,4 +1,6 @@
 // Winograd's algorithm on signals.
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "cpu/fixtures.hpp"
@@ -36,6 +38,32 @@ TEST_CASE("every transform, with one section and with several") {
   check_window<8, 2, 3>(four_lanes);
   check_window<9, 1, 16>(cpu);
   check_window<11, 3, 16>(sixteen_lanes);
+}
+
+TEST_CASE("a hot sample disturbs only its patches, and nothing before it in a causal layer") {
+  constexpr auto x = signals<32>;
+  constexpr auto w = lt::param<"w", float, 32, 32, 5>;
+  constexpr float hot = 1e9F;
+  constexpr lt::index_t place = 101;
+  const auto filters = support::random_tensor({32, 32, 5}, 2);
+  auto data = support::random_tensor({1, 32, 200}, 1);
+  const auto errors = [&](auto y) {
+    const auto found = lt::compile(y, cpu, w = filters)(x = data);
+    const auto expected = lt::compile(y, lt::target::reference, w = filters)(x = data);
+    std::vector<float> worst(200);
+    for (std::size_t i = 0; i < found.size(); ++i)
+      worst[i % 200] = std::max(worst[i % 200], std::abs(found[i] - expected[i]));
+    return worst;
+  };
+  for (lt::index_t channel = 0; channel < 32; ++channel) data(0, channel, place) = hot;
+  const std::vector<float> centred = errors(x | lt::conv1d(w, lt::dilation<2>, lt::padding<4>));
+  const std::vector<float> causal = errors(x | lt::conv1d(w, lt::dilation<2>, lt::padding<8, 0>));
+  constexpr float filter_sum = 32 * 5 / 2.0F;  // of the sizes of weights from -1 to 1
+  for (lt::index_t at = 0; at < 200; ++at) {
+    const auto i = static_cast<std::size_t>(at);
+    CHECK(centred[i] <= (std::abs(at - place) <= 4 + 3 * 2 ? 5e-5F * hot * filter_sum : 1e-4F));
+    CHECK((at >= place || causal[i] <= 1e-4F));
+  }
 }
 
 TEST_CASE("a stage of dilated layers gives the same bits in any strips") {

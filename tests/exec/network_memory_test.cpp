@@ -55,5 +55,15 @@ TEST_CASE("compile lets go of each layer's weights, folded or not, once they are
   CHECK(held.back() <= held.front());
 }
 
+TEST_CASE("a literal outlives the copy that a folded core read") {
+  constexpr auto w = lt::param<"w", float, 2, 1>;
+  constexpr auto x = lt::input<"x", float, 1, 3>;
+  constexpr auto sums =
+      w | lt::pad_with(lt::lit<2.0F>, lt::pads<1, 1>) | lt::reduce_sum(lt::axis<0>);
+  auto net = lt::compile(x + sums * lt::lit<2.0F>, lt::target::cpu, w = {1, 5});
+  const lt::tensor<float> found = net(x = std::vector<float>(3));
+  CHECK(std::vector(found.begin(), found.end()) == std::vector<float>{8, 12, 8});
+}
+
 }  // namespace
 }  // namespace exec_test::network_memory_test

@@ -39,7 +39,7 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
     return cpu_candidate_list::refuse(
         setting::algorithm,
         {"Winograd is for 3x3 convolutions of floats with no stride, dilation or "
-         "groups. Use algorithm::direct"});
+         "groups, and for most conv1d with no tiles. Use algorithm::direct"});
   }
   const bool channels_only = is_product || demands_winograd(asked);
   if (!asked.allows(setting::vector_axis, dim::c) &&

@@ -35,6 +35,8 @@ struct cpu_choice : core_choice {
 
   constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 
+  constexpr bool is_winograd_1d() const { return core == core_kind::winograd && patch == 0; }
+
   constexpr bool same_loops(const cpu_choice& other) const {
     return core_choice::same_loops(other) && mr == other.mr && nr == other.nr &&
            patch == other.patch;

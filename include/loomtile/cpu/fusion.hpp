@@ -36,7 +36,7 @@ constexpr stored_because obstacle_to_register_pool(const pool_fusion& fusion) {
 constexpr index_t packed_weight_bytes(planned_step<cpu_choice> step) {
   const step_problem& problem = step.problem;
   if (!has_weights(problem.form)) return 0;
-  if (step.choice.column_period > 0)
+  if (step.choice.is_winograd_1d())
     return signal_layout(problem.window.columns, problem.input.c, problem.output.c, 1)
         .packed_bytes();
   const index_t side = step.choice.patch + 2;

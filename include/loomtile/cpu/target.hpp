@@ -100,7 +100,7 @@ struct cpu_target : target_base {
       return map_kernel_for<Step, V, Choice.map, typename Place::producer>();
     } else if constexpr (Choice.core == core_kind::window) {
       return window_kernel_for<Step, Processor, Choice>(Place{});
-    } else if constexpr (Choice.column_period > 0) {
+    } else if constexpr (Choice.is_winograd_1d()) {
       return std::type_identity<driven_kernel<signal_parts<Step, Processor, Choice>>>{};
     } else if constexpr (Choice.falls_back) {
       using by_patches = driven_kernel<winograd_parts<Step, Processor, Choice>>;
@@ -130,7 +130,7 @@ struct cpu_target : target_base {
     if (chosen.reduces) return describe_reduction_loops(step, chosen);
     if (chosen.core == core_kind::generic) return describe_generic_loops(step, chosen);
     if (chosen.core == core_kind::window) return describe_window_loops(step, chosen);
-    if (chosen.column_period > 0) return describe_winograd_1d_loops(step, chosen);
+    if (chosen.is_winograd_1d()) return describe_winograd_1d_loops(step, chosen);
     if (chosen.core == core_kind::winograd) return describe_winograd_loops(chosen);
     return describe_direct_loops(step, chosen);
   }

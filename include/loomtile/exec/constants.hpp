@@ -61,7 +61,9 @@ class constants {
     table<buffer> transients(code.graph.size);
     for (int number = 0; number <= code.step_count; ++number) {
       for (int index = 0; then.use == nullptr && index < code.graph.size; ++index) {
-        if (code.buffers[index].last_step < number) transients[index] = buffer();
+        if (code.buffers[index].last_step >= number) continue;
+        transients[index] = buffer();
+        point_at_literal(code, index);
       }
       for (int index = 0; index < code.graph.size; ++index) {
         if (max_of(code.buffers[index].first_step, 0) != number ||

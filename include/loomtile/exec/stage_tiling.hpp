@@ -165,7 +165,7 @@ class stage_tiling {
     for (int place = 0; place < graph_.buffer_count; ++place) {
       rolling_buffer& buffer = graph_.buffers[place].memory;
       if (memory != nullptr) buffer.place(memory + bytes);
-      bytes += buffer.lay_out(capacity[place]);
+      bytes += round_up(buffer.lay_out(capacity[place]), buffer_alignment);
     }
     return bytes;
   }

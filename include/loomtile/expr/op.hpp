@@ -4,9 +4,9 @@
 //   shape(why, types...)    the result's type, or a fault in `why`. It runs while compiling, with
 //                           unknown extents, and again when data is bound.
 //   apply(values...)        an element-wise operator's meaning, for scalars and vectors alike
-//   at(index, operands...)  any other operator's meaning: one element of its result; or see
-//   lines.hpp access(map, place, types)   which elements of operand `place` that `at` reads; see
-//   access.hpp.
+//   at(index, operands...)  any other operator's meaning: one element of its result. For an
+//                           operator that computes whole lines instead, see lines.hpp.
+//   access(map, place, types)   which elements of operand `place` that `at` reads; see access.hpp.
 //                           Element-wise and windowed operators need none.
 //   fault_in(values...)     optional: the fault that `apply` or `at` meets with the same arguments
 //   run_on_cpu(result, operands...), run_on_cuda(stream, result, operands...)

@@ -121,10 +121,11 @@ class weights_file {
                         "`read` gives"});
   }
 
-  /// `compile` reads a param straight into its place, so that a large one is not held twice.
-  template <detail::io::storable T>
-  friend void read_param(detail::for_compile /*caller*/, const weights_file& weights,
-                         std::string_view name, const extents& shape, T* to) {
+  /// `compile` reads a param straight into its place, so that a large one is not held twice. A
+  /// derived class may have a `read` of its own, and so goes without.
+  template <std::same_as<weights_file> Self, detail::io::storable T>
+  friend void read_param(detail::for_compile /*caller*/, const Self& weights, std::string_view name,
+                         const extents& shape, T* to) {
     static_cast<void>(weights.open_->read(name, &shape, to));
   }
 

@@ -267,7 +267,7 @@ class stage_builder {
         (stage.has_loop[loop_h] && found.buffer_axes[dim::h] == fastest && !counts))
       return refuse(step.stored == stored_because::broadcast ? step.stored
                                                              : stored_because::not_local);
-    if (step.contracts && !takes_one_matrix(number, found.axes))
+    if (step.contracts && !wanted.is_demanded && !takes_one_matrix(number, found.axes))
       return refuse(stored_because::bands_cost_more);
 
     stages_.of[wanted.stage].has_strips = has_strips;

@@ -26,7 +26,9 @@ struct staged_step {
   int companion_count = 0;
   int companions[max_companions]{};
   bool is_in_row_chain = false;
-  bool is_paired = false;  ///< there, an element-wise step and the reduction that computes it
+  /// In a row chain, a reduction may compute and store its element-wise operand. Both steps then
+  /// have this set.
+  bool is_paired = false;
   stored_because stored = stored_because::it_is_not;
   image_axes axes{};
   image_axes buffer_axes{};       ///< the same in the owner of its memory, if it is not stored

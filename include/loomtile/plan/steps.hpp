@@ -130,11 +130,12 @@ class step_builder {
                                                                                                : 0;
   }
 
-  /// An *outer* value is a few quick operators away from tensors that are all smaller, as a causal
-  /// mask is from its row and column numbers. It costs less to compute than to store.
+  /// An *outer* value is made by cheap operators from tensors that are all smaller, as a causal
+  /// mask is from its row and column numbers. It costs less to compute than to store. A directive
+  /// is for loops of its own.
   constexpr bool is_outer(int index) const {
     const graph_node& node = graph_[index];
-    bool is = node.op->is_cheap;
+    bool is = node.op->is_cheap && directives_.of[index].given == 0;
     for (int i = 0; is && i < node.op->arity; ++i) {
       is = graph_[node.operands[i]].type->shape != node.type->shape ||
            drafts_[node.operands[i]].is_outer;

@@ -65,6 +65,8 @@ def without_merging(node: Node, x: Value, wanted: list[Extent]) -> Value:
     keeps_rows = order[0] == 0 or (is_gemm and (not addend or addend.rank < 2))
     if not leading or not keeps_rows or not all(map(node.formula, leading)):
         return x
+    if not any(map(is_symbolic, leading)):  # static extents merge at no cost
+        return x
     shape = Value.of_extents(f"{node.name}/shape", np.int64, [*leading, *work[0].shape[1:]])
     parted = node.step("parted", "Reshape", merge[0], shape, allowzero=1)
     if not is_gemm:

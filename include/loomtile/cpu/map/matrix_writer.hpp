@@ -54,8 +54,7 @@ class matrix_writer {
  private:
   map_operands tensors_;
   map_nest loops_;
-  index_t rows_ = 0;  ///< this and the next: that `loops_` is prepared for
-  index_t columns_ = 0;
+  index_t rows_ = 0, columns_ = 0;  ///< of the matrix that `loops_` is prepared for
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

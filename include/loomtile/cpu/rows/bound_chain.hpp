@@ -13,7 +13,7 @@ struct bound_pass {
   row_tensor& tensor(int place) const { return *static_cast<row_tensor*>(cursors[place]); }
 
   const row_pass* code;
-  bool is_across;  ///< it is a step's `results`
+  bool is_across;  ///< it runs across the rows, on one value for each
   pass_cursor** cursors;
   extents runs{};      ///< of adjacent elements in a row, along each axis
   index_t length = 0;  ///< of a run

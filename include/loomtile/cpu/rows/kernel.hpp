@@ -17,6 +17,25 @@ template <class Instructions, class... Operands>
 struct results_formula<Instructions, epilogue_operand_list<Operands...>>
     : map_formula<Instructions, epilogue_operand_list<Operands..., whole_operand<float>>> {};
 
+template <class Op, class... Arguments>
+constexpr bool has_name(instruction<Op, Arguments...> /*call*/, std::string_view name) {
+  if constexpr (requires { Op::name; }) return Op::is_built_in && Op::name == name;
+  return false;
+}
+
+/// Whether the last operator of a step's epilogue is the built-in one of this name.
+template <class Step>
+constexpr bool ends_with(std::string_view name) {
+  if constexpr (std::same_as<Step, absent>) {
+    return false;
+  } else {
+    return [&]<class... Instructions>(epilogue<Instructions...> /*all*/) {
+      bool is_last = false;
+      return ((is_last = has_name(Instructions{}, name)), ..., is_last);
+    }(typename Step::before{});
+  }
+}
+
 /// `Leader` and each of `Companions` is a `companion`. The vectors run along `Axis`.
 template <class V, int Axis, index_t CacheBytes, class Leader, class... Companions>
 class row_chain_kernel : public kernel_base {
@@ -49,12 +68,17 @@ class row_chain_kernel : public kernel_base {
     }
   }
 
-  /// The last bit of a sum of floats depends on its order. So nothing is lost if a quotient by what
-  /// is made of one is rounded twice.
+  /// A sum of exponentials and the root of a mean are rounded already, so a quotient by one may be
+  /// rounded twice. Any other sum may be exact, as one of counts is.
   template <class Companion>
   static constexpr unsigned inexact_places() {
-    if constexpr (Companion::step::has_core)
-      return Companion::step::core::op::reducer::sums ? Companion::places : 0;
+    using own = typename Companion::step;
+    if constexpr (own::has_core) {
+      using reducer = typename own::core::op::reducer;
+      const bool is_rounded = (reducer::sums && ends_with<typename Companion::producer>("exp")) ||
+                              (std::same_as<reducer, mean_of_all> && ends_with<own>("sqrt"));
+      return is_rounded ? Companion::places : 0;
+    }
     return 0;
   }
 

@@ -10,13 +10,16 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// It has one register tile and no padding but zeros. With a long dilation, most of a period could
-/// overhang a short signal.
+/// overhang a short signal. A causal window must ask for it, since the rounding of an output then
+/// depends on later inputs.
 constexpr bool suits_winograd_1d(const step_problem& problem) {
   const settings& asked = problem.demanded;
+  const slide& columns = problem.window.columns;
+  if (columns.before > 0 && columns.after == 0 && !asked.has(setting::algorithm)) return false;
   return problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
          problem.input.h == 1 && suits_winograd_1d(problem.window, problem.groups) &&
-         problem.window.columns.dilation <= 16 && problem.pool.is_pointwise() &&
-         !problem.border.is_given && problem.input.c <= most_plain_products &&
+         columns.dilation <= 16 && problem.pool.is_pointwise() && !problem.border.is_given &&
+         problem.input.c <= most_plain_products &&
          asked.allows(setting::algorithm, core_kind::winograd) && !asked.has(setting::tile_c) &&
          !asked.has(setting::tile_h) && !asked.has(setting::tile_w);
 }

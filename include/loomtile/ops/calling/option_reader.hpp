@@ -31,7 +31,6 @@ enum class option_kind : std::uint8_t {
   output_padding,
   epsilon,
   tanh_approximation,
-  causal,
   pixel_shuffle_order,
   border,
   interpolation,
@@ -46,7 +45,8 @@ enum class option_kind : std::uint8_t {
   axes,
   exclusive,
   in_reverse,
-  select_smallest
+  select_smallest,
+  causal
 };
 
 inline constexpr std::string_view option_names[] = {"window",        "stride",
@@ -63,7 +63,9 @@ inline constexpr std::string_view option_names[] = {"window",        "stride",
                                                     "pads",          "range",
                                                     "shape",         "perm",
                                                     "axes",          "exclusive",
-                                                    "in_reverse",    "select_smallest"};
+                                                    "in_reverse",    "select_smallest",
+                                                    "causal"};
+static_assert(std::size(option_names) <= 32, "`option_kinds` has a bit for each");
 
 enum class coordinates_kind : std::uint8_t {
   half_pixel,

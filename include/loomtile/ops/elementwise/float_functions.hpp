@@ -77,6 +77,8 @@ struct lowering<pow_op, X, Exponent> {
 
 template <bool MayBePositive>
 struct exponential : float_function_op {
+  static constexpr std::string_view name = "exp";
+
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V x) {
     if constexpr (register_vector<V>) {
@@ -88,7 +90,6 @@ struct exponential : float_function_op {
 };
 
 struct exp_op : exponential<true> {
-  static constexpr std::string_view name = "exp";
   static constexpr std::string_view usage = "x | exp()";
   using if_never_positive = exponential<false>;
 };

@@ -8,9 +8,13 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Whether multiplying a node by a number is the same as multiplying its operand 0, at no greater
 /// cost.
-constexpr bool passes_factors_back(const draft_node& node) {
-  return node.op().contracts || node.is("reshape") || node.is("transpose") || node.is("to_nhwc") ||
-         node.is("from_nhwc") || node.recipe.kind == new_op::reshape ||
+constexpr bool passes_factors_back(const draft_graph& graph, int index) {
+  const draft_node& node = graph[index];
+  if (node.op().kind == op_kind::reindexing && node.arity == 1) {
+    const access_map map = graph.access(index, 0);
+    return map.is_in_order || (map.is_invertible() && map.is_strided());
+  }
+  return node.op().contracts || node.recipe.kind == new_op::reshape ||
          node.recipe.kind == new_op::transpose;
 }
 
@@ -26,7 +30,7 @@ constexpr bool is_in_layers_epilogue(const draft_graph& graph, int index) {
 
 /// A multiplication by one number goes back to a layer, whose epilogue has it for next to nothing.
 constexpr bool multiply_in_layer(draft_graph& graph, int index) {
-  if (!graph[index].is("multiply")) return false;
+  if (!graph[index].is("multiply") || graph[index].is_scheduled) return false;
   const int place = graph.operand(index, 0).is_constant ? 1 : 0;
   const draft_node& number = graph.operand(index, 1 - place);
   int source = graph[index].operand(place);
@@ -35,7 +39,7 @@ constexpr bool multiply_in_layer(draft_graph& graph, int index) {
   constexpr int longest_path = 8;
   int path[longest_path]{};
   int length = 0;
-  for (; length < longest_path && graph[source].is_free() && passes_factors_back(graph[source]);
+  for (; length < longest_path && graph[source].is_free() && passes_factors_back(graph, source);
        source = graph[source].operand(0))
     path[length++] = source;
   if (length == 0 || !is_in_layers_epilogue(graph, source) ||
@@ -51,13 +55,15 @@ constexpr bool multiply_in_layer(draft_graph& graph, int index) {
 }
 
 /// (a / d) b is (a b) / d where d is the same for all of a row, and it pays if the product's rows
-/// are shorter. Those of `a` must be static, since an empty sum would otherwise become 0 / 0.
+/// are shorter. Those of `a` must be static, since an empty sum would otherwise become 0 / 0. It is
+/// only for exponentials: other quotients may be exact, or be there to keep the sums in range.
 constexpr bool divide_after_summing(draft_graph& graph, int index) {
   const int quotient = graph[index].operand(0);
   const tensor_type& type = graph[quotient].type();
   const tensor_type& result = graph[index].type();
   if (!(graph[quotient].is("divide") || graph[quotient].is("softmax")) ||
-      !graph[quotient].is_free() || graph[index].is_scheduled || type.element != dtype::f32)
+      !graph.operand(quotient, 0).is("exp") || !graph[quotient].is_free() ||
+      graph[index].is_scheduled)
     return false;
   const tensor_type& divisor = graph.operand(quotient, 1).type();
   const int last = type.rank() - 1;
