@@ -1,4 +1,4 @@
-"""Builds and runs the programs of bench/cliffs, which time loomtile beside memcpy, oneDNN or itself."""
+"""Builds and runs the cliffs, which time loomtile beside memcpy, oneDNN or itself."""
 
 import csv
 import os

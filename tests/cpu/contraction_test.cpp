@@ -92,6 +92,19 @@ TEST_CASE("directives stay legal on what the planner would otherwise move or kee
   reference.check(cpu, lt::at(outer, lt::vectorize<dim::h>));
 }
 
+TEST_CASE("a sum of products is a contraction where both factors broadcast") {
+  constexpr auto rows = a | lt::unsqueeze(lt::axis<3>);
+  constexpr auto kept = rows * lt::input<"c", float, dyn, 19> | lt::reduce_sum(lt::axis<2>);
+  constexpr auto dropped = rows * (b | lt::unsqueeze(lt::axis<1>)) |
+                           lt::reduce_sum(lt::axis<2>, lt::keep_dims<false>) | lt::relu();
+  constexpr auto y = lt::outputs(kept, dropped);
+  CHECK(lt::explain(y, cpu).find("reduce axis") == std::string::npos);
+  std::vector<support::sizes> runs{product_of(2, 9, 21, 5), product_of(1, 1, 1, 1),
+                                   product_of(3, 2, 3, 4), product_of(2, 5, 3, 0)};
+  for (support::sizes& run : runs) run.others.push_back({"c", {run.others[0].shape[2], 19}});
+  oracle(y, {.runs = runs}).check(cpu);
+}
+
 TEST_CASE("matmul of vectors, and of stacks that broadcast") {
   constexpr auto vector = lt::input<"v", float, 37>;
   constexpr auto stack = lt::input<"s", float, 3, 1, 37, 37>;

@@ -9,6 +9,7 @@
 #include "loomtile/expr/graph.hpp"
 #include "loomtile/plan/simplify/channels.hpp"
 #include "loomtile/plan/simplify/factors.hpp"
+#include "loomtile/plan/simplify/products.hpp"
 #include "loomtile/plan/simplify/reindexings.hpp"
 #include "loomtile/plan/simplify/scales.hpp"
 #include "loomtile/schedule/directives.hpp"
@@ -55,6 +56,7 @@ constexpr bool simplify_node(draft_graph& graph, int index) {
   const draft_node& node = graph[index];
   if (has_weights(node.op().form)) return move_into_reader(graph, index);
   if (node.op().contracts) return divide_after_summing(graph, index);
+  if (node.op().kind == op_kind::reducing) return contract_sum_of_products(graph, index);
   if (node.op().kind == op_kind::elementwise)
     return fold_scale_and_shift(graph, index) || multiply_in_layer(graph, index) ||
            spell_silu(graph, index) || cast_the_choices(graph, index);

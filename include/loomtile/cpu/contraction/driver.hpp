@@ -29,9 +29,12 @@ class contraction_driver {
   /// How B reaches the micro-kernels.
   enum class reading : std::uint8_t {
     packed,
-    in_place,  ///< its columns are adjacent, and too few rows use it for packing to pay
-    as_dots    ///< its terms are adjacent, and A is little more than a vector
+    in_place,   ///< its columns are adjacent, and too few rows use it for packing to pay
+    as_dots,    ///< its terms are adjacent, and A is little more than a vector
+    as_numbers  ///< the matrices are so small that filling a vector would take longer
   };
+
+  static constexpr index_t most_as_numbers = 128;  ///< products
 
   /// An operand, with the side of the result that only it indexes.
   struct factor {
@@ -90,6 +93,11 @@ class contraction_driver {
     const index_t rows = max_of(left_.wanted.size(), 1);
     const index_t terms = max_of(axes_.terms, 1);
     block_rows_ = min_of(round_up(ceil_div(rows, ceil_div(rows, block_rows)), product_mr), rows);
+    if (max_of(left_.extent, right_.extent) < loops_.lanes && terms < loops_.lanes &&
+        left_.extent * right_.extent * terms <= most_as_numbers) {
+      reading_ = reading::as_numbers;
+      return;
+    }
     if (right_.term_stride() == 1 && left_.extent <= 4 && terms >= loops_.lanes) {
       reading_ = reading::as_dots;
       block_columns_ = left_.extent == 1 ? block_columns : min_of(in_first_level() / terms, 64);
@@ -140,12 +148,32 @@ class contraction_driver {
       for (int axis = 0; axis < stack_.shape.rank(); ++axis) part.origin[axis] += turn[axis];
       a_ = left_.matrix_at(part.origin, axes_.result);
       b_ = right_.matrix_at(part.origin, axes_.result);
+      if (reading_ == reading::as_numbers) return compute_numbers(part);
       for (interval columns{0, right_.wanted.begin}; columns.end < right_.wanted.end;) {
         columns = next_columns(columns.end, part);
         for (index_t row = left_.wanted.begin; row < left_.wanted.end; row += block_rows_)
           compute_block(part, {row, min_of(row + block_rows_, left_.wanted.end)}, columns);
       }
     });
+  }
+
+  void compute_numbers(output_matrix part) {
+    part.rows = left_.wanted.size(), part.columns = right_.wanted.size();
+    if (part.rows == 0 || part.columns == 0) return;
+    std::byte* const direct = writer_.in_output(part);
+    auto* c = reinterpret_cast<float*>(direct != nullptr ? direct : writer_.buffer());
+    const index_t pitch = direct != nullptr ? writer_.stride(part.row_axis) : part.columns;
+    const factor_matrix a = a_;  // local copies cannot alias the stores
+    const factor_matrix b = b_;
+    for (index_t row = left_.wanted.begin; row < left_.wanted.end; ++row, c += pitch) {
+      for (index_t column = 0; column < part.columns; ++column) {
+        float sum = 0;
+        for (index_t term = 0; term < axes_.terms; ++term)
+          sum += *a.at(row, term) * *b.at(right_.wanted.begin + column, term);
+        c[column] = sum;
+      }
+    }
+    if (direct == nullptr) writer_.write(part, pitch);
   }
 
   /// Micro-kernels take whole vectors, so where they touch B or C in place, a last part of one is a

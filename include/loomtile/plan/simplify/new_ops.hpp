@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "loomtile/ops/contraction/summed_product.hpp"
 #include "loomtile/ops/elementwise/arithmetic.hpp"
 #include "loomtile/ops/elementwise/float_functions.hpp"
 #include "loomtile/ops/reindexing/gather.hpp"
@@ -41,11 +42,12 @@ enum class new_op : std::uint8_t {
   add,
   bias_add,
   silu,
-  gather,     ///< its number is the axis
-  reshape,    ///< its numbers are the extents
-  transpose,  ///< its numbers are the permutation
-  slice,      ///< its numbers are the axis, the begin, the end and the step
-  concat      ///< its numbers are the axis and the arity
+  summed_product,  ///< its numbers are the axis, and whether that stays
+  gather,          ///< its number is the axis
+  reshape,         ///< its numbers are the extents
+  transpose,       ///< its numbers are the permutation
+  slice,           ///< its numbers are the axis, the begin, the end and the step
+  concat           ///< its numbers are the axis and the arity
 };
 
 struct op_recipe {
@@ -67,6 +69,7 @@ auto op_made_from() {
   if constexpr (Kind == new_op::add) return add_op{};
   if constexpr (Kind == new_op::bias_add) return bias_add_op<1>{};
   if constexpr (Kind == new_op::silu) return silu_op{};
+  if constexpr (Kind == new_op::summed_product) return summed_product_op<Numbers...>{};
   if constexpr (Kind == new_op::gather) return gather_op<Numbers...>{};
   if constexpr (Kind == new_op::reshape) return reshape_op<Numbers...>{};
   if constexpr (Kind == new_op::transpose) return transpose_op<Numbers...>{};
