@@ -6,6 +6,7 @@
 
 // First, so that a compile error comes with few "included from" lines.
 #include "loomtile/core/compile_error.hpp"
+#include "loomtile/expr/apply.hpp"
 
 #include "loomtile/core/tensor.hpp"
 #include "loomtile/core/view.hpp"

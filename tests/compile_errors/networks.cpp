@@ -28,6 +28,12 @@ constexpr auto y = x | lt::conv1d(w);
 #elif defined(CASE_three_strides_for_an_image)
 // expect: max_pool2d: write stride<All> or stride<H, W>
 constexpr auto y = x | lt::max_pool2d(lt::window<2>, lt::stride<1, 2, 2>);
+#elif defined(CASE_attention_without_heads)
+// expect: attention: q, k and v are f32[4], f32[4] and f32[4]. Make each f32, with the axes batch
+constexpr auto y = lt::attention(four, four, four, lt::causal);
+#elif defined(CASE_attention_with_a_mask_of_other_keys)
+// expect: masked_attention: the mask is f32[4]. Make it bool or f32, with extents that broadcast
+constexpr auto y = lt::masked_attention(x, x, x, four);
 #elif defined(CASE_conv3d_of_an_image)
 // expect: conv3d: the input [1, 4, 8, 8] must have five axes
 constexpr auto y = x | lt::conv3d(w);

@@ -49,6 +49,8 @@ TEST_CASE("norms, volumes, einsums, and the operators that go along lines or sam
   check(oracle(support::sampling_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
   check(oracle(support::norm_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
   check(oracle(support::volume_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
+  check(oracle(support::attention_operators(lt::input<"x", float, lt::dyn, 4, lt::dyn, 5>),
+               {.runs = {{{2, 4, 3, 5}}}}));
   check(oracle(support::einsum_operators(images<4>), {.runs = {{{2, 4, 3, 5}}}}));
 }
 

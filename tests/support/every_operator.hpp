@@ -80,6 +80,13 @@ constexpr auto norm_operators(auto x) {
          lt::to_nhwc() | lt::layer_norm(v, v, lt::epsilon<0.25F>) | lt::rms_norm(v, lt::axis<2>);
 }
 
+/// Of N, 4, H, 5: attention, and a contraction that is spelled as a sum.
+constexpr auto attention_operators(auto x) {
+  const auto mixed = lt::masked_attention(x, lt::tanh(x), x, lt::lit<0.5F>, lt::causal);
+  return (mixed | lt::unsqueeze(lt::axis<4>)) * lt::param<"m", float, 5, 8> |
+         lt::reduce_sum(lt::axis<3>, lt::keep_dims<false>);
+}
+
 /// Of N, 4, H, W: einsums that join, part and take diagonals.
 constexpr auto einsum_operators(auto x) {
   const auto gram = lt::einsum<"nchw,ndhw->ncd">(x, lt::tanh(x));

@@ -87,7 +87,7 @@ class pass_loop {
     LOOMTILE_UNROLLED
     for (int i = 0; i < lanes; ++i) numbers[i] = static_cast<float>(i);
     const V column = V::load(numbers) + V(static_cast<float>(last_));
-    is_in_rest_ = column >= V(static_cast<float>(length_ / lanes * lanes)) &&
+    is_in_rest_ = column >= V(static_cast<float>(length_ - length_ % lanes)) &&
                   column < V(static_cast<float>(length_));
   }
 

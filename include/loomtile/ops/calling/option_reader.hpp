@@ -49,23 +49,39 @@ enum class option_kind : std::uint8_t {
   causal
 };
 
-inline constexpr std::string_view option_names[] = {"window",        "stride",
-                                                    "padding",       "dilation",
-                                                    "groups",        "ceil_mode",
-                                                    "count_padding", "axis",
-                                                    "keep_dims",     "select_last_index",
-                                                    "block_size",    "output_padding",
-                                                    "epsilon",       "tanh_approximation",
-                                                    "causal",        "pixel_shuffle_order",
-                                                    "border",        "interpolation",
-                                                    "coordinates",   "rounding",
-                                                    "pad_sides",     "scale_by",
-                                                    "pads",          "range",
-                                                    "shape",         "perm",
-                                                    "axes",          "exclusive",
-                                                    "in_reverse",    "select_smallest",
+inline constexpr std::string_view option_names[] = {"window",
+                                                    "stride",
+                                                    "padding",
+                                                    "dilation",
+                                                    "groups",
+                                                    "ceil_mode",
+                                                    "count_padding",
+                                                    "axis",
+                                                    "keep_dims",
+                                                    "select_last_index",
+                                                    "block_size",
+                                                    "output_padding",
+                                                    "epsilon",
+                                                    "tanh_approximation",
+                                                    "pixel_shuffle_order",
+                                                    "border",
+                                                    "interpolation",
+                                                    "coordinates",
+                                                    "rounding",
+                                                    "pad_sides",
+                                                    "scale_by",
+                                                    "pads",
+                                                    "range",
+                                                    "shape",
+                                                    "perm",
+                                                    "axes",
+                                                    "exclusive",
+                                                    "in_reverse",
+                                                    "select_smallest",
                                                     "causal"};
-static_assert(std::size(option_names) <= 32, "`option_kinds` has a bit for each");
+static_assert(std::size(option_names) == static_cast<std::size_t>(option_kind::causal) + 1 &&
+                  std::size(option_names) <= 32,
+              "each kind needs a name, and a bit of `option_kinds`");
 
 enum class coordinates_kind : std::uint8_t {
   half_pixel,
@@ -230,6 +246,7 @@ struct option_reader {
     const bool is_padding = kind == option_kind::padding;
     const int axes = accepted.has_depth ? 3 : 2;
     const int lowest = is_padding ? 0 : 1;
+    if (!is_padding && count == 2 && values[0] == values[1]) count = 1;  // as `window<K>` gives
     for (int i = 0; i < count && why.empty(); ++i) {
       if (values[i] < lowest || values[i] > largest_value)
         why.add({name_of(kind), " must be from ", lowest, " to ", largest_value});

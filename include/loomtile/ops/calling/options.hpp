@@ -6,12 +6,14 @@
 namespace loomtile::inline LOOMTILE_ISA {
 
 /// A pool's window. Like `stride` and `dilation`, it takes one value, or one for each axis.
-template <detail::known First, detail::known... Rest>
-inline constexpr detail::integer_option<detail::option_kind::window, First, Rest...> window{};
+template <detail::known First, detail::known Second = First, detail::known... Rest>
+inline constexpr detail::integer_option<detail::option_kind::window, First, Second, Rest...>
+    window{};
 
 /// The distance between windows: by default 1 for a convolution, and the window for a pool.
-template <detail::known First, detail::known... Rest>
-inline constexpr detail::integer_option<detail::option_kind::stride, First, Rest...> stride{};
+template <detail::known First, detail::known Second = First, detail::known... Rest>
+inline constexpr detail::integer_option<detail::option_kind::stride, First, Second, Rest...>
+    stride{};
 
 /// `padding<All>`, `padding<H, W>` or `padding<Top, Left, Bottom, Right>`.
 template <detail::known... Sides>
@@ -22,8 +24,9 @@ inline constexpr detail::same_padding<detail::padding_mode::same_upper> same_upp
 inline constexpr detail::same_padding<detail::padding_mode::same_lower> same_lower{};
 
 /// The distance between the taps of a window.
-template <detail::known First, detail::known... Rest>
-inline constexpr detail::integer_option<detail::option_kind::dilation, First, Rest...> dilation{};
+template <detail::known First, detail::known Second = First, detail::known... Rest>
+inline constexpr detail::integer_option<detail::option_kind::dilation, First, Second, Rest...>
+    dilation{};
 
 /// Splits a convolution's input and output channels into independent groups.
 template <detail::known Count>

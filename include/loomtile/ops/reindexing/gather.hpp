@@ -6,6 +6,11 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+/// An index that may count from the end. The result is negative if it is out of range.
+LOOMTILE_HOST_DEVICE constexpr index_t counted_from_start(index_t index, index_t extent) {
+  return index < 0 ? index + extent : index < extent ? index : -1;
+}
+
 template <int Axis>
 struct gather_op : op_base {
   static constexpr std::string_view name = "gather";
@@ -65,8 +70,7 @@ struct gather_op : op_base {
                                              const Indices& indices) {
     position own;
     for (int axis = 0; axis < Indices::rank; ++axis) own[axis] = index[Axis + axis];
-    const auto wanted = static_cast<index_t>(+indices[own]);
-    return wanted < 0 ? wanted + x.extent(Axis) : wanted < x.extent(Axis) ? wanted : -1;
+    return counted_from_start(static_cast<index_t>(+indices[own]), x.extent(Axis));
   }
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "loomtile/ops/calling/checks.hpp"
-#include "loomtile/ops/calling/function.hpp"
+#include "loomtile/ops/reindexing/gather.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -54,8 +53,7 @@ struct gather_elements_op : op_base {
   /// Negative if it is out of range.
   LOOMTILE_HOST_DEVICE static index_t chosen(const position& index, const auto& x,
                                              const auto& indices) {
-    const auto wanted = static_cast<index_t>(+indices[index]);
-    return wanted < 0 ? wanted + x.extent(Axis) : wanted < x.extent(Axis) ? wanted : -1;
+    return counted_from_start(static_cast<index_t>(+indices[index]), x.extent(Axis));
   }
 };
 
