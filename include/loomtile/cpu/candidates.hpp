@@ -39,7 +39,7 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
     return cpu_candidate_list::refuse(
         setting::algorithm,
         {"Winograd is for 3x3 convolutions of floats with no stride, dilation or "
-         "groups, and for most conv1d with no tiles. Use algorithm::direct"});
+         "groups. Use algorithm::direct. A conv1d may have it with a dilation, but no tiles"});
   }
   const bool channels_only = is_product || demands_winograd(asked);
   if (!asked.allows(setting::vector_axis, dim::c) &&

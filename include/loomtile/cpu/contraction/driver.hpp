@@ -6,10 +6,10 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <cstring>
 #include <utility>
 
-#include "loomtile/cpu/contraction/packing.hpp"
+#include "loomtile/cpu/contraction/product_blocks.hpp"
 #include "loomtile/cpu/map/matrix_writer.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -26,40 +26,6 @@ class contraction_driver {
   }
 
  private:
-  /// How B reaches the micro-kernels.
-  enum class reading : std::uint8_t {
-    packed,
-    in_place,   ///< its columns are adjacent, and too few rows use it for packing to pay
-    as_dots,    ///< its terms are adjacent, and A is little more than a vector
-    as_numbers  ///< the matrices are so small that filling a vector would take longer
-  };
-
-  static constexpr index_t most_as_numbers = 128;  ///< products
-
-  /// An operand, with the side of the result that only it indexes.
-  struct factor {
-    index_t stride(int own_axis) const { return own_axis < 0 ? 0 : tensor->strides[own_axis]; }
-    index_t line_stride() const { return side < 0 ? 0 : stride(axes->own[side]); }
-    index_t term_stride() const { return stride(axes->summed); }
-
-    factor_matrix matrix_at(const position& at, const extents& result) const {
-      factor_matrix matrix{static_cast<const float*>(tensor->data), line_stride(), term_stride(),
-                           0};
-      for (int axis = 0; axis < result.rank(); ++axis) {
-        if (axis == side || axes->own[axis] < 0) continue;
-        matrix.data += at[axis] * stride(axes->own[axis]);
-        matrix.number = matrix.number * result[axis] + at[axis];
-      }
-      return matrix;
-    }
-
-    const tensor_ref* tensor;
-    const factor_axes* axes;
-    int side;
-    index_t extent = 1;
-    interval wanted{0, 1};
-  };
-
   contraction_driver(const contraction_config& config, const step_call& call,
                      const contraction_axes& axes)
       : config_(config),
@@ -74,71 +40,16 @@ class contraction_driver {
         right_(take_side({&call.operand(1), &axes.right, axes.columns})) {
     // Too few columns would leave vectors half empty, so it computes the transposed product.
     if (right_.extent <= loops_.lanes / 2 && right_.extent < left_.extent) std::swap(left_, right_);
-    choose_blocks();
+    blocks_ = product_blocks(config, scratch_, axes, left_, right_);
   }
 
   /// Takes a factor's side out of the box, which leaves the stack.
-  factor take_side(factor own) {
+  product_factor take_side(product_factor own) {
     if (own.side < 0) return own;
     own.extent = axes_.result[own.side];
     own.wanted.begin = stack_.origin[own.side];
     own.wanted.end = own.wanted.begin + std::exchange(stack_.shape[own.side], 1);
     return own;
-  }
-
-  /// The floats of one operand that can stay in the first-level cache.
-  index_t in_first_level() const { return config_.l1_bytes / 2 / index_t{sizeof(float)}; }
-
-  void choose_blocks() {
-    const index_t rows = max_of(left_.wanted.size(), 1);
-    const index_t terms = max_of(axes_.terms, 1);
-    block_rows_ = min_of(round_up(ceil_div(rows, ceil_div(rows, block_rows)), product_mr), rows);
-    if (max_of(left_.extent, right_.extent) < loops_.lanes && terms < loops_.lanes &&
-        left_.extent * right_.extent * terms <= most_as_numbers) {
-      reading_ = reading::as_numbers;
-      return;
-    }
-    if (right_.term_stride() == 1 && left_.extent <= 4 && terms >= loops_.lanes) {
-      reading_ = reading::as_dots;
-      block_columns_ = left_.extent == 1 ? block_columns : min_of(in_first_level() / terms, 64);
-      block_columns_ = round_up(max_of(block_columns_, 1), dots_at_once);
-      block_terms_ = part_terms;
-      return;
-    }
-    const bool is_small = magnitude_of(right_.term_stride()) <= in_first_level() / terms;
-    if (right_.line_stride() == 1 && (is_small || left_.extent * sharers() <= product_mr)) {
-      reading_ = reading::in_place;
-      // A few long rows of B at a time are what the processor prefetches best.
-      if (!is_small) block_columns_ = in_first_level() / block_rows_, block_terms_ = 8;
-    }
-    choose_slab(terms);
-  }
-
-  /// How many matrices of A in a row meet the same one of B.
-  index_t sharers() const {
-    index_t count = 1;
-    for (int axis = axes_.result.rank() - 1; axis >= 0; --axis) {
-      if (axis == left_.side || axis == right_.side || axes_.result[axis] == 1) continue;
-      if (right_.axes->own[axis] >= 0) break;
-      count *= axes_.result[axis];
-    }
-    return count;
-  }
-
-  /// B is packed only as far ahead as it will be used again. Other blocks of rows need all its
-  /// terms, and other bands or matrices all its columns too.
-  void choose_slab(index_t terms) {
-    const index_t panel = loops_.panel_columns();
-    const bool comes_again = left_.wanted.size() < left_.extent || sharers() > 1;
-    const bool is_used_once = !comes_again && block_rows_ == left_.extent;
-    const index_t deepest = max_of(scratch_.packed_room / panel / block_terms, 1) * block_terms;
-    slab_terms_ = min_of(terms, is_used_once ? block_terms : deepest);
-    const index_t widest = max_of(scratch_.packed_room / slab_terms_ / panel, 1) * panel;
-    if (reading_ == reading::packed)
-      block_columns_ = min_of(is_used_once ? block_columns / 2 : block_columns, widest);
-    block_columns_ =
-        max_of(min_of(block_columns_, scratch_.c_room / block_rows_) / panel, 1) * panel;
-    slab_columns_ = comes_again && slab_terms_ == terms ? widest : block_columns_;
   }
 
   void compute_stack() {
@@ -148,11 +59,11 @@ class contraction_driver {
       for (int axis = 0; axis < stack_.shape.rank(); ++axis) part.origin[axis] += turn[axis];
       a_ = left_.matrix_at(part.origin, axes_.result);
       b_ = right_.matrix_at(part.origin, axes_.result);
-      if (reading_ == reading::as_numbers) return compute_numbers(part);
+      if (blocks_.reading == b_reading::as_numbers) return compute_numbers(part);
       for (interval columns{0, right_.wanted.begin}; columns.end < right_.wanted.end;) {
         columns = next_columns(columns.end, part);
-        for (index_t row = left_.wanted.begin; row < left_.wanted.end; row += block_rows_)
-          compute_block(part, {row, min_of(row + block_rows_, left_.wanted.end)}, columns);
+        for (index_t row = left_.wanted.begin; row < left_.wanted.end; row += blocks_.rows)
+          compute_block(part, {row, min_of(row + blocks_.rows, left_.wanted.end)}, columns);
       }
     });
   }
@@ -179,9 +90,10 @@ class contraction_driver {
   /// Micro-kernels take whole vectors, so where they touch B or C in place, a last part of one is a
   /// block of its own.
   interval next_columns(index_t first, output_matrix part) const {
-    index_t count = part.columns = min_of(block_columns_, right_.wanted.end - first);
-    const bool is_in_place = reading_ == reading::in_place ||
-                             (reading_ == reading::packed && writer_.in_output(part) != nullptr);
+    index_t count = part.columns = min_of(blocks_.columns, right_.wanted.end - first);
+    const bool is_in_place =
+        blocks_.reading == b_reading::in_place ||
+        (blocks_.reading == b_reading::packed && writer_.in_output(part) != nullptr);
     if (is_in_place && count > loops_.lanes) count -= count % loops_.lanes;
     return {first, first + count};
   }
@@ -199,11 +111,10 @@ class contraction_driver {
 
     index_t term = 0;
     do {
-      // The last part takes in what would be too short for a vector.
-      const interval terms{
-          term, axes_.terms - term < block_terms_ + loops_.lanes && reading_ == reading::as_dots
-                    ? axes_.terms
-                    : min_of(term + block_terms_, axes_.terms)};
+      interval terms{term, min_of(term + blocks_.terms, axes_.terms)};
+      // Dot products need a whole vector of terms, so their last part takes in a shorter rest.
+      if (blocks_.reading == b_reading::as_dots && axes_.terms - terms.end < loops_.lanes)
+        terms.end = axes_.terms;
       block.continues = term % part_terms != 0;
       multiply(block, rows, columns, terms);
       term = terms.end;
@@ -236,19 +147,22 @@ class contraction_driver {
       block.a_row = block.terms;
     }
     block.b = b_.at(columns.begin, terms.begin);
-    if (reading_ == reading::as_dots) return multiply_by_rows(block, columns.size());
+    if (blocks_.reading == b_reading::as_dots) return multiply_by_rows(block, columns.size());
     block.b_term = b_.term;
     block.b_panel = loops_.panel_columns();
-    if ((reading_ == reading::packed || columns.size() < loops_.lanes) && block.terms > 0) {
-      packer_.provide(block, b_, columns, terms,
-                      {b_.number,
-                       {columns.begin, min_of(columns.begin + slab_columns_, right_.wanted.end)},
-                       {terms.begin, min_of(terms.begin + slab_terms_, axes_.terms)}});
+    if ((blocks_.reading == b_reading::packed || columns.size() < loops_.lanes) &&
+        block.terms > 0) {
+      packer_.provide(
+          block, b_, columns, terms,
+          {b_.number,
+           {columns.begin, min_of(columns.begin + blocks_.slab_columns, right_.wanted.end)},
+           {terms.begin, min_of(terms.begin + blocks_.slab_terms, axes_.terms)}});
     }
     index_t vectors = ceil_div(columns.size(), loops_.lanes);
-    if (reading_ == reading::in_place && block.rows == 1) vectors -= multiply_row(block, vectors);
+    if (blocks_.reading == b_reading::in_place && block.rows == 1)
+      vectors -= multiply_row(block, vectors);
     // Short sums mostly write C, which is quickest a few long rows at a time.
-    block.by_rows = block.terms * vectors * loops_.lanes <= in_first_level();
+    block.by_rows = block.terms * vectors * loops_.lanes <= config_.in_first_level();
     loops_.multiply(block, vectors * loops_.lanes);
   }
 
@@ -283,15 +197,9 @@ class contraction_driver {
   box stack_;
   panel_packer packer_;
   matrix_writer writer_;
-  factor left_, right_;
+  product_factor left_, right_;
   factor_matrix a_{}, b_{};  ///< at the current place in the stack
-
-  reading reading_ = reading::packed;
-  index_t block_rows_ = block_rows;
-  index_t block_columns_ = block_columns;
-  index_t block_terms_ = block_terms;
-  index_t slab_columns_ = 0;
-  index_t slab_terms_ = 0;
+  product_blocks blocks_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

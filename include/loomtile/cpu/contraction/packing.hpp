@@ -5,7 +5,7 @@
 #include <cstring>
 #include <new>
 
-#include "loomtile/cpu/contraction/blocking.hpp"
+#include "loomtile/cpu/contraction/config.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 

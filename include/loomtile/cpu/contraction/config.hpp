@@ -1,4 +1,4 @@
-// How a matrix product is cut into blocks that fit the caches, and the scratch memory for those.
+// A contraction as its driver sees it, with the largest blocks and the scratch memory for those.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,9 @@ inline constexpr index_t part_terms = 16 * block_terms;
 inline constexpr index_t most_packed = index_t{1} << 20;
 
 struct contraction_config {
+  /// The floats of one operand that can stay in the first-level cache.
+  constexpr index_t in_first_level() const { return l1_bytes / 2 / index_t{sizeof(float)}; }
+
   product_loops loops;
   matrix_copy copy;
   const map_program* write;  ///< C in a buffer, through the epilogue
