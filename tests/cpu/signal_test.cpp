@@ -73,9 +73,9 @@ TEST_CASE("a stage of dilated layers gives the same bits in any strips") {
       ((first | lt::relu() |
         lt::conv1d(lt::param<"v", float, 32, 32, 5>, lt::dilation<5>, lt::padding<10>)) +
        x);
-  static_assert(lt::plan_of(y, cpu).kernels == 1);
-  CHECK(lt::explain(y, cpu).find("direct core") == std::string::npos);
-  auto net = lt::compile(y, cpu, support::random_params{});
+  static_assert(lt::plan_of(y, cpu, winograd).kernels == 1);
+  CHECK(lt::explain(y, cpu, winograd).find("direct core") == std::string::npos);
+  auto net = lt::compile(y, cpu, winograd, support::random_params{});
   const auto data = support::random_tensor({1, 32, 1301}, 1);
   CHECK(support::check_thread_counts({2, 5}, support::in_reverse, net, y, x = data) == 5);
   support::check_close(net(x = data),
