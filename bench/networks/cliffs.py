@@ -1,4 +1,4 @@
-"""Builds and runs the cliffs, which time loomtile beside memcpy, oneDNN or itself."""
+"""Builds and runs the cliffs, which time loomtile beside memcpy, oneDNN, plain loops or itself."""
 
 import csv
 import os
@@ -15,6 +15,7 @@ TITLES = {
     "bytes": "A planar 7x7 convolution of bytes, against floats on the direct core",
     "clip": "Three 1-D convolutions of 1.6 million samples, against one thread",
     "narrow": "A 1x1 convolution of 4,096 pixels in narrow shapes, against a square",
+    "custom": "Operator types that have only `at`, against plain loops",
     "matmul": "Products of two inputs, against oneDNN",
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "extend/fixtures.hpp"
+#include "support/thread_counts.hpp"
 
 namespace extend_test::custom_test {
 namespace {
@@ -140,6 +141,33 @@ struct marked_op : mine::bias_add_op {
     bias_add_op::run_on_cpu(out, x, bias);
   }
 };
+
+/// Reads its operands along their last axes, across them, and in one place.
+struct matching_op : lt::custom_op {
+  static constexpr std::string_view name = "matching";
+  static constexpr int arity = 3;
+  static constexpr lt::tensor_type shape(lt::message& /*why*/, const lt::tensor_type& x,
+                                         const auto&... /*others*/) {
+    return x;
+  }
+  static float at(const lt::position& p, const auto& x, const auto& scales, const auto& shift) {
+    if (p[3] < p[1]) return shift();
+    return x[p] * scales(p[1]) + x(p[0], 0, p[2], p[3] - p[1]) * x(p[0], p[1], p[2], 0);
+  }
+};
+
+TEST_CASE("a definition gives the same on dense rows as on others, and on any threads") {
+  constexpr auto x = images<3>;
+  constexpr auto scales = lt::input<"scales", float, 3>;
+  constexpr auto shift = lt::input<"shift", float>;
+  constexpr auto y = lt::function_for<matching_op>{}(x, scales, shift) * x | lt::bias_add(scales);
+  oracle(y, {.runs = support::awkward_images()}).check(cpu);
+
+  auto net = lt::compile(y, cpu);
+  const auto signal = support::random_tensor({1, 3, 1, 200'003}, 1);
+  CHECK(support::check_thread_counts({2, 7}, support::in_reverse, net, y, x = signal,
+                                     scales = support::random_tensor({3}, 2), shift = 0.5F) > 1);
+}
 
 TEST_CASE("an operator's own kernel is called once a run, in place of its definition") {
   constexpr auto x = images<3>;

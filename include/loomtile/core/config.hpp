@@ -125,6 +125,20 @@
 #define LOOMTILE_INTERLEAVED_KERNEL LOOMTILE_NOINLINE
 #endif
 
+// For plain loops that the compiler should vectorise, as it would at -O3. None of these passes
+// regroups arithmetic. LOOMTILE_INDEPENDENT_TURNS goes before a loop in which no turn reads what
+// another writes.
+#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
+#define LOOMTILE_VECTORISED \
+  __attribute__((           \
+      noinline, flatten,    \
+      optimize("tree-vectorize", "vect-cost-model=dynamic", "split-loops", "unswitch-loops")))
+#define LOOMTILE_INDEPENDENT_TURNS _Pragma("GCC ivdep")
+#else
+#define LOOMTILE_VECTORISED __attribute__((noinline, flatten))
+#define LOOMTILE_INDEPENDENT_TURNS
+#endif
+
 // `loomtile::precompiled` names a header that defines LOOMTILE_LINKS_LIBRARY if this file's flags
 // agree with those of its library.
 #if defined(LOOMTILE_LIBRARY_CHECK)

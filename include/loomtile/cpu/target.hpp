@@ -88,6 +88,8 @@ struct cpu_target : target_base {
       return std::type_identity<line_kernel<Step, true>>{};
     } else if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
+    } else if constexpr (Choice.lanes == 0 && has_users_core<Step>) {
+      return std::type_identity<dense_rows_kernel<Step>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.contracts) {
