@@ -8,13 +8,21 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-enum class fault : std::uint8_t { none, division_by_zero, index_out_of_range, bad_scale };
+enum class fault : std::uint8_t {
+  none,
+  division_by_zero,
+  index_out_of_range,
+  bad_scale,
+  read_out_of_range
+};
 
 constexpr std::string_view text_of(fault found) {
   constexpr std::string_view texts[] = {
       "", "divide: an integer was divided by zero",
       "gather: an index is outside its axis. For an extent of n, indices go from -n to n - 1",
-      "a scale of quantize or dequantize is zero or not finite"};
+      "a scale of quantize or dequantize is zero or not finite",
+      "compute: an index from data is outside its axis. For an extent of n, indices go from -n to "
+      "n - 1"};
   return texts[static_cast<int>(found)];
 }
 

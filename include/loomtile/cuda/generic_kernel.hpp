@@ -16,7 +16,7 @@ inline constexpr int operands_in = [] {
 }();
 
 /// A step's tensors, copied into a kernel's arguments, with the interface that `definition` needs.
-template <int Operands, int EpilogueOperands>
+template <int Operands, int EpilogueOperands, class Loops = absent>
 struct step_tensors {
   LOOMTILE_HOST_DEVICE const tensor_ref& operand(int place) const { return all[place]; }
   LOOMTILE_HOST_DEVICE const tensor_ref& epilogue_operand(int place) const {
@@ -27,13 +27,15 @@ struct step_tensors {
 
   tensor_ref all[Operands + EpilogueOperands + 1];
   extents core_extents;
+  Loops loops;
 };
 
 template <class Machine, class Step>
 struct generic_kernel : kernel_base {
   static constexpr int threads = 256;
   static constexpr int shared_bytes = 0;
-  using tensors = step_tensors<operands_in<Step>, Step::epilogue_operands::size>;
+  using tensors =
+      step_tensors<operands_in<Step>, Step::epilogue_operands::size, loop_extents<Step>>;
 
   struct arguments {
     tensors step;
@@ -52,6 +54,7 @@ struct generic_kernel : kernel_base {
     for (int place = 0; place < Step::epilogue_operands::size; ++place)
       *next++ = call.epilogue_operand(place);
     *next = output;
+    given.step.loops = loop_extents_of<Step>(call);
     if constexpr (Step::has_pool) given.step.core_extents = call.unpooled();
     Machine::template launch<generic_kernel>(min_of(ceil_div(given.count, threads), most_blocks),
                                              call.queue->stream, given);

@@ -37,6 +37,10 @@ concept expression = detail::is_expr<std::remove_cvref_t<T>>::value;
 
 namespace detail {
 
+/// formula/terms.hpp has it.
+template <class E, class... Indices>
+struct reading;
+
 // NOLINTBEGIN(misc-unconventional-assign-operator): `=` makes a binding
 template <class Root, node_id Earlier, class UserOps>
 struct expr {
@@ -59,6 +63,12 @@ struct expr {
   }
 
   auto operator=(std::initializer_list<value_type> values) const { return bind<Root>(values); }
+
+  /// One element, in a formula: `a(i, k + 1_c)`.
+  template <class... Indices>
+  constexpr auto operator()(Indices... /*indices*/) const {
+    return reading<expr, Indices...>::term();
+  }
 };
 
 /// The result of an operator that was refused. Everything made from it is refused in silence.
@@ -67,6 +77,7 @@ struct expr<void> {
   using list = expr;
   using type = typed<float, 1, 1, 1, 1>;
   already_refused operator=(auto&& /*data*/) const { return {}; }
+  constexpr expr operator()(auto... /*indices*/) const { return {}; }
 };
 // NOLINTEND(misc-unconventional-assign-operator)
 

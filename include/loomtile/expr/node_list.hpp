@@ -36,12 +36,14 @@ struct list_entry {
     // change. With the element beside it, it does.
     longer.hash = mix_all(hash, {next.id, next_key, static_cast<node_id>(next.type->element)});
     ++longer.size;
+    longer.has_terms = has_terms || next.op->kind == op_kind::term;
     while (longer.unrelated->size > 0 && next.reads(longer.unrelated->node->id))
       longer.unrelated = longer.unrelated->unrelated;
     return longer;
   }
 
   int size = 0;
+  bool has_terms = false;  ///< of a formula
   node_id hash = 0;
   node_id key = 0;  ///< of the last node
   const basic_node_info<node_id>* node = nullptr;
@@ -57,12 +59,15 @@ inline constexpr list_entry no_nodes = [](const list_entry* self) {
   return empty;
 }(&no_nodes);
 
+template <class Op>
+concept is_users_code = !Op::is_built_in || Op::calls_users_code;
+
 /// The users' operators among some nodes. They stay in an expression's type, since two files may
 /// each have a different operator of one name, and their pipelines must then not share symbols.
 template <class... Ops>
 struct user_ops {
   template <class Op>
-  using with = std::conditional_t<Op::is_built_in || (std::is_same_v<Op, Ops> || ...), user_ops,
+  using with = std::conditional_t<!is_users_code<Op> || (std::is_same_v<Op, Ops> || ...), user_ops,
                                   user_ops<Ops..., Op>>;
 };
 

@@ -33,7 +33,10 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-inline constexpr int max_operands = 6;
+/// The most that a formula reads, and the most that any other operator has. Nodes' ids depend on
+/// the second, since a longer `concat` is made in groups.
+inline constexpr int max_operands = 16;
+inline constexpr int max_arity = 6;
 
 /// What a shape rule knows of a value.
 struct tensor_type {
@@ -72,7 +75,9 @@ enum class op_kind : std::uint8_t {
   windowed,
   reducing,
   opaque,
-  choice  ///< if_else, whose operands after the first are computed only if they are chosen
+  choice,  ///< if_else, whose operands after the first are computed only if they are chosen
+  formula,
+  term  ///< a part of a formula, before `compute` has taken it in
 };
 
 /// A computation that targets have tuned cores for.
@@ -175,6 +180,11 @@ inline constexpr own_kernels own_kernels_of =
 using shape_rule = tensor_type (*)(message& why, const tensor_type* operands);
 using access_rule = void (*)(access_map& map, int place, const tensor_type* operands);
 
+struct formula_view;
+
+/// In a formula's `options`, this and a letter stand for an operand, with `a` for the first.
+inline constexpr char operand_mark = '\x1A';
+
 /// An operator's type as a value.
 struct op_info {
   std::string_view name;
@@ -198,8 +208,9 @@ struct op_info {
   image_border border;
   bool has_access_rule;
   access_rule access;
-  const void* literal;  ///< a literal's value; otherwise null
-  node_id hash = 0;     ///< of its kind, name and options
+  const void* literal;          ///< a literal's value; otherwise null
+  const formula_view* formula;  ///< a formula, or a term's syntax; otherwise null
+  node_id hash = 0;             ///< of its kind, name and options
 
   constexpr op_info named(std::string_view new_name) const {
     op_info op = *this;
@@ -256,6 +267,12 @@ constexpr const void* literal_of() {
 }
 
 template <class Op>
+constexpr const formula_view* view_of_formula() {
+  if constexpr (Op::kind >= op_kind::formula) return &Op::view;
+  return nullptr;
+}
+
+template <class Op>
 concept has_access_rule = requires { &built_in_or_base<Op>::access; };
 
 template <class Op>
@@ -286,7 +303,8 @@ inline constexpr op_info info_of = op_info{{},
                                            built_in_or_base<Op>::border,
                                            has_access_rule<Op>,
                                            access_rule_of<Op>(),
-                                           literal_of<Op>()}
+                                           literal_of<Op>(),
+                                           view_of_formula<Op>()}
                                        .named(Op::name);
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -16,12 +16,28 @@ inline std::string reference_to(const graph_view& graph, int index) {
   return op.is_leaf() ? std::string(op.name) : join({"%", index});
 }
 
+/// A formula, with its operands' names in place of their marks.
+inline std::string text_of_formula(const graph_view& graph, const graph_node& node) {
+  const std::string_view marked = node.op->options;
+  std::string text;
+  for (std::size_t at = 0; at < marked.size(); ++at) {
+    if (marked[at] == operand_mark) {
+      text += reference_to(graph, node.operands[marked[++at] - 'a']);
+    } else {
+      text += marked[at];
+    }
+  }
+  return text;
+}
+
 /// `%3 = conv2d(x, w, stride<2, 2>) | tag<"c1"> : f32[1, 6, 13, 13]`
 inline std::string definition_of(const graph_view& graph, int index) {
   const graph_node& node = graph[index];
   std::string text = reference_to(graph, index) + " = ";
   if (node.op->is_leaf()) {
     text += node.op->kind == op_kind::input ? "input" : "param";
+  } else if (node.op->kind == op_kind::formula) {
+    text += text_of_formula(graph, node);
   } else {
     text += node.op->name;
     for (int i = 0; i < node.op->arity; ++i) {

@@ -44,7 +44,7 @@ template <class Op>
 constexpr std::string_view flaw_in() {
   constexpr bool names_cpu_kernel = !requires { &probe<Op>::run_on_cpu; };
   constexpr bool names_cuda_kernel = !requires { &probe<Op>::run_on_cuda; };
-  if constexpr (!named<Op> || !requires { requires Op::arity >= 1 && Op::arity <= max_operands; }) {
+  if constexpr (!named<Op> || !requires { requires Op::arity >= 1 && Op::arity <= max_arity; }) {
     return "needs a static constexpr `name`, and an `arity` from 1 to 6";
   } else if constexpr (std::is_final_v<Op>) {
     return "must not be final, because rules and back ends are given a type derived from it";
@@ -128,7 +128,7 @@ struct map_op : custom_op {
 
 template <class F, class... Taken>
 constexpr int operands_taken() {
-  if constexpr (sizeof...(Taken) > max_operands) {
+  if constexpr (sizeof...(Taken) > max_arity) {
     return 0;
   } else if constexpr (std::is_invocable_v<F, Taken...>) {
     return sizeof...(Taken);

@@ -63,8 +63,11 @@ class dot_printer {
 
   std::string print_node(int index) const {
     const graph_node& node = graph_[index];
-    const std::string title = node.op->is_leaf() ? reference_to(graph_, index)
-                                                 : join({label_of(node).view(), node.op->options});
+    const std::string title =
+        node.op->is_leaf() ? reference_to(graph_, index)
+        : node.op->kind == op_kind::formula
+            ? join({node.tag, node.tag.empty() ? "" : ": ", text_of_formula(graph_, node)})
+            : join({label_of(node).view(), node.op->options});
     return join({"  n", index,
                  " [label=", dot_string(join({title, "\n", node.type->element, node.type->shape})),
                  node.op->kind == op_kind::input ? ", fillcolor=honeydew"

@@ -20,7 +20,7 @@ struct argument_recipe {
 
 struct instruction_recipe {
   int node = -1;
-  argument_recipe arguments[max_operands];
+  argument_recipe arguments[max_arity];
   int sole_reader = -1;  ///< the node that takes its value, if no other does
 };
 
@@ -106,13 +106,6 @@ constexpr step_recipe seen_through(const graph_view& graph, const node_role* rol
   return recipe;
 }
 
-template <class Op, class Result, class... Types>
-auto with_types() {
-  constexpr bool all_float = (std::same_as<Result, float> && ... && std::same_as<Types, float>);
-  return std::conditional < all_float || Op::kind == op_kind::literal, Op, typed_op < Op, Result,
-         Types... >> {};
-}
-
 namespace planned {
 
 template <class Request>
@@ -189,12 +182,10 @@ struct step_lowering {
   template <int Part, std::size_t I, std::size_t... Place>
   static auto instruction_at(std::index_sequence<Place...> /*places*/) {
     constexpr instruction_recipe own = recipe.parts[Part].instructions[I];
-    using op =
-        decltype(with_types<typename decltype(cheapest_op<own.node, own.sole_reader>())::type,
-                            element_at<own.node>,
-                            element_at<graph[own.node].operands[Place]>...>());
-    return instruction<typename op::type, decltype(argument<own.arguments[Place].source,
-                                                            own.arguments[Place].place>())...>{};
+    using op = with_types<typename decltype(cheapest_op<own.node, own.sole_reader>())::type,
+                          element_at<own.node>, element_at<graph[own.node].operands[Place]>...>;
+    return instruction<
+        op, decltype(argument<own.arguments[Place].source, own.arguments[Place].place>())...>{};
   }
 
   template <int Part, std::size_t... I>

@@ -145,6 +145,10 @@ constexpr node_roles<Size> assign_roles(const graph_view& graph,
   }
   const branch_map<Size> branches(graph);
   for (int index = 0; index < Size; ++index) {
+    if (graph[index].op->kind == op_kind::term && roles.error.empty())
+      roles.error.add(
+          {"a term such as a(i, j) is used outside a formula, so its variables are free. ",
+           "Put it in compute<i, j>(...), or for one number in compute<>(...)"});
     for (int i = 0; i < graph[index].op->arity; ++i) ++roles.of[graph[index].operands[i]].uses;
     roles.of[index].is_constant =
         graph.folds(index, [&](int operand) { return roles.of[operand].is_constant; });

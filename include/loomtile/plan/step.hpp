@@ -8,14 +8,10 @@
 #include <type_traits>
 #include <utility>
 
-#include "loomtile/core/fast_math.hpp"
-#include "loomtile/expr/number.hpp"
+#include "loomtile/expr/typed_op.hpp"
 #include "loomtile/plan/target.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
-
-/// In place of a core or a pool that a step does not have.
-struct absent {};
 
 template <class T, int Rank>
 struct core_operand {
@@ -78,18 +74,6 @@ struct loaded {
     return source.template load<Place, Operand>();
   }
 };
-template <class Literal>
-struct inline_literal {
-  LOOMTILE_CALLS_EITHER
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto get(const auto& source, auto... /*values*/) {
-    // Under -ffast-math, clang discards code in which it sees an infinity or a NaN.
-    if constexpr (LOOMTILE_FAST_MATH && Literal::written.exponent == number::not_finite) {
-      return source.broadcast(read_anew(Literal::value));
-    } else {
-      return source.broadcast(Literal::value);
-    }
-  }
-};
 
 /// A bit for each epilogue operand that is read.
 template <class Argument>
@@ -102,43 +86,12 @@ inline constexpr int distance_back = -1;
 template <int Back>
 inline constexpr int distance_back<computed<Back>> = Back;
 
-/// An element-wise operator with the element types of its result and its operands, which the
-/// vectors that hold them do not tell. An operator whose types are all f32 stands for itself.
-template <class Op, class Result, class... Types>
-struct typed_op {
-  static constexpr op_kind kind = op_kind::elementwise;
-  static constexpr bool adds = Op::adds;
-  static constexpr bool has_floats = !(std::integral<Result> && ... && std::integral<Types>);
-  /// A user's operator is promised single elements, and no register holds enough of i64.
-  static constexpr bool is_by_lane = !Op::is_built_in || is_scalar_on_integers<Op> ||
-                                     (std::same_as<Result, i64> || ... || std::same_as<Types, i64>);
-};
-
 /// Stands in for a quotient by a literal, whose inverse the compiler works out.
 struct times_inverse_op : op_base {
   static constexpr op_kind kind = op_kind::elementwise;
   template <class V>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V apply(V a, V b) {
     return a * quotient(V(1), b);
-  }
-};
-
-template <class Op>
-struct operator_call {
-  LOOMTILE_CALLS_EITHER
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto on(const auto& source, auto... values) {
-    return source.template apply<Op>(values...);
-  }
-};
-template <class Op, class Result, class... Types>
-struct operator_call<typed_op<Op, Result, Types...>> {
-  LOOMTILE_CALLS_EITHER
-  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto on(const auto& source, auto... values) {
-    if constexpr (element<decltype(source.broadcast(Result{}))>) {
-      return static_cast<Result>(source.template apply<Op>(static_cast<Types>(values)...));
-    } else {
-      return apply_to_lanes(typed_op<Op, Result, Types...>{}, source, values...);
-    }
   }
 };
 
@@ -270,6 +223,9 @@ struct step {
     return image_axes_for(pattern::none, Rank);
   }();
 };
+
+template <class Step>
+concept is_formula_step = Step::core::op::kind == op_kind::formula;
 
 template <class Step>
 concept is_line_step = defined_on_lines<typename Step::core::op>;

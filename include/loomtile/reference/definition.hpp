@@ -5,12 +5,29 @@
 #include <cstddef>
 #include <utility>
 
+#include "loomtile/formula/definition.hpp"
 #include "loomtile/plan/step.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// `Tensors` has `operand(place)` and `epilogue_operand(place)`, and `unpooled()` for the extents
-/// of the core's value. `Caller` calls operators, as `host_source` does.
+/// The extents of a formula's variables in a run. Any other step has `absent`.
+template <class Step>
+auto loop_extents_of([[maybe_unused]] const step_call& call) {
+  if constexpr (is_formula_step<Step>) {
+    tensor_type types[max_operands];
+    for (int place = 0; place < Step::core::op::arity; ++place)
+      types[place].shape = call.operand(place).shape;
+    return extents_of_variables(Step::core::op::view, types);
+  } else {
+    return absent{};
+  }
+}
+template <class Step>
+using loop_extents = std::conditional_t<is_formula_step<Step>, variable_extents, absent>;
+
+/// `Tensors` has `operand(place)` and `epilogue_operand(place)`, `unpooled()` for the extents of
+/// the core's value, and its `loop_extents` as `loops`. `Caller` calls operators, as `host_source`
+/// does.
 template <class Step, class Tensors, class Caller>
 struct definition {
   const Tensors& tensors;
@@ -78,7 +95,12 @@ struct definition {
   template <class Op, class... Operands, std::size_t... Place>
   LOOMTILE_HOST_DEVICE auto core_value(const position& index, core<Op, Operands...> /*core*/,
                                        std::index_sequence<Place...> /*places*/) const {
-    return caller.template define<Op>(index, typename Operands::reader(tensors.operand(Place))...);
+    if constexpr (Op::kind == op_kind::formula) {
+      return element_of_formula<Op>(index, tensors, tensors.loops, caller);
+    } else {
+      return caller.template define<Op>(index,
+                                        typename Operands::reader(tensors.operand(Place))...);
+    }
   }
 };
 

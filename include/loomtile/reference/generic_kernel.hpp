@@ -10,7 +10,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 template <class Step>
 class local_tensors {
  public:
-  explicit local_tensors(const step_call& call) : output_(call.output()) {
+  explicit local_tensors(const step_call& call)
+      : loops(loop_extents_of<Step>(call)), output_(call.output()) {
     if constexpr (Step::has_pool) unpooled_ = call.unpooled();
     LOOMTILE_UNROLLED
     for (int place = 0; place < operand_count; ++place) operands_[place] = call.operand(place);
@@ -36,6 +37,8 @@ class local_tensors {
       visit(operands_[operand_count + place], operand.own_axis(Step::rank - 1));
     });
   }
+
+  [[no_unique_address]] loop_extents<Step> loops;
 
  private:
   static constexpr int operand_count = [] {

@@ -88,6 +88,7 @@ using bias_add = detail::built_in<"bias_add">;
 using cast = detail::built_in<"cast">;
 using ceil = detail::built_in<"ceil">;
 using clip = detail::built_in<"clip">;
+using compute = detail::built_in<"compute">;
 using concat = detail::built_in<"concat">;
 using conv2d = detail::built_in<"conv2d">;
 using conv2d_integer = detail::built_in<"conv2d_integer">;

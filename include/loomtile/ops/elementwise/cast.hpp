@@ -80,11 +80,27 @@ struct lowering<cast_op<T>, X> {
   using type = X;
 };
 
+/// formula/terms.hpp has it.
+template <class T, class Index>
+struct cast_of_index;
+
+template <class T>
+struct cast_function : plain_function<cast_op<T>> {
+  using plain_function<cast_op<T>>::operator();
+
+  /// An index of a formula, as a value.
+  template <class Index>
+    requires Index::is_index
+  constexpr auto operator()(const Index& /*index*/) const {
+    return typename cast_of_index<T, Index>::type{};
+  }
+};
+
 }  // namespace detail
 
 /// Converts each element. Integers wrap around; a float is cut toward zero, saturates, and is 0 if
 /// NaN.
 template <element T>
-inline constexpr detail::plain_function<detail::cast_op<T>> cast{};
+inline constexpr detail::cast_function<T> cast{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -83,8 +83,8 @@ struct cubic_resize {
 
   static constexpr void check(message& why, const tensor_type& x, const auto&... others) {
     if (check_float(why, "input", x)) Linear::shape(why, x, others...);
-    if (why.empty() && sizeof...(others) + 2 > max_operands)
-      why.add({"a cubic one can measure at most ", max_operands - 2, " tensors beside its input"});
+    if (why.empty() && sizeof...(others) + 2 > max_arity)
+      why.add({"a cubic one can measure at most ", max_arity - 2, " tensors beside its input"});
   }
 
   static constexpr auto of(auto x, auto... others) { return from<0, Axes...>(x, x, others...); }

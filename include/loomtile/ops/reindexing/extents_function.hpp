@@ -52,7 +52,7 @@ struct bound_formula<Operands, combined_extent<Sign, A, B>> {
 
 /// How many tensors a call can measure, beside its input and any operands of its own.
 template <class Signature>
-inline constexpr int most_measured = max_operands - 1;
+inline constexpr int most_measured = max_arity - 1;
 
 /// The expression that a call gives. It uses specialisations and no function, because a function
 /// would lengthen the compiler's trace of an error.

@@ -94,7 +94,7 @@ struct pad_to_signature {
 };
 
 template <>
-inline constexpr int most_measured<pad_to_signature> = max_operands - 2;
+inline constexpr int most_measured<pad_to_signature> = max_arity - 2;
 
 }  // namespace detail
 

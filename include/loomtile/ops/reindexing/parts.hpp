@@ -141,7 +141,7 @@ template <int Axis, class First, class... Rest>
 static constexpr auto concat_of(operand_list<First, Rest...> /*operands*/) {
   if constexpr (sizeof...(Rest) == 0) {
     return First{};
-  } else if constexpr (sizeof...(Rest) < max_operands) {
+  } else if constexpr (sizeof...(Rest) < max_arity) {
     return apply<concat_op<Axis, 1 + sizeof...(Rest)>, First, Rest...>();
   } else {
     return apply<concat_op<Axis, 2>, First, decltype(concat_of<Axis>(operand_list<Rest...>{}))>();

@@ -65,8 +65,8 @@ constexpr bool view_the_parts(draft_graph& graph, int index) {
   // a run need not check its extents against the others'.
   const bool cuts = map.is_slice && map.is_tied_to(axis);
   const int joined = outermost.result_axis;
-  index_t starts[max_operands + 1]{};
-  index_t firsts[max_operands + 1]{};
+  index_t starts[max_arity + 1]{};
+  index_t firsts[max_arity + 1]{};
   for (int place = 0; place < graph[whole].arity; ++place) {
     const draft_node& part = graph.operand(whole, place);
     const index_t end = starts[place + 1] = starts[place] + part.type()[axis];

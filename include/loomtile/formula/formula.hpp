@@ -1,0 +1,210 @@
+// A formula as a value: a flat list of nodes, each after its arguments, with the result last.
+//
+// Variables are numbered with those of the result first. A reduction's variables are consecutive,
+// and make up a *loop*, which goes by the number of the first. An inner loop has higher numbers
+// than those around it. Sibling reductions over the same range share one loop.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+#include "loomtile/expr/op.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+inline constexpr int max_variables = 32;
+/// A bit for each variable.
+using variable_set = std::uint32_t;
+constexpr variable_set only(int variable) { return variable_set{1} << variable; }
+constexpr bool has(variable_set set, int variable) { return ((set >> variable) & 1U) != 0; }
+constexpr variable_set variables_below(int end) {
+  return static_cast<variable_set>((std::uint64_t{1} << end) - 1);
+}
+
+/// In place of a loop's number, for what lies in no reduction.
+inline constexpr int outermost = -1;
+
+/// Those up to `misfit` are indices, and the others values.
+enum class node_kind : std::uint8_t {
+  variable,  ///< its number is the variable's
+  constant,
+  add,
+  subtract,
+  multiply,
+  divide,
+  remainder,
+  misfit,  ///< what a user wrote in an index, and cannot be part of one
+  literal,
+  coordinate,  ///< its argument, an index, as an i32
+  read,   ///< its number is the operand's. Its arguments are indices, or values for those from data
+  apply,  ///< an element-wise operator
+  reduce  ///< its number is the loop's
+};
+
+enum class reduces_by : std::uint8_t { sum, max, min, argmax, argmin };
+
+struct formula_node {
+  constexpr bool is_index() const { return kind <= node_kind::misfit; }
+  constexpr bool finds_index() const { return how >= reduces_by::argmax; }
+  constexpr const int* begin() const { return arguments; }
+  constexpr const int* end() const { return arguments + arity; }
+
+  node_kind kind = node_kind::constant;
+  index_t number = 0;
+  int arity = 0;
+  int arguments[max_rank]{};
+  dtype type = dtype::i32;
+  reduces_by how = reduces_by::sum;
+  const op_info* op = nullptr;  ///< of a literal or of `apply`
+  node_id maker = 0;            ///< a list that ends with a node of that operator
+  /// Tells that operator from all others. It is the same for equal formulas on other tensors.
+  node_id op_hash = 0;
+
+  // `formula::add` works out the rest.
+  variable_set variables = 0;  ///< that it depends on
+  /// Those of an index whose range does not follow from the ranges of its parts, as in `i - i % 2`.
+  variable_set tangled = 0;
+  int height = 0;  ///< of the reductions in it, one inside the other
+  node_id hash = 0;
+};
+
+struct formula_variable {
+  std::string_view name;
+  index_t extent = dyn;  ///< if it is given, or was inferred and is static
+  bool is_given = false;
+  int loop = outermost;
+};
+
+/// A `pad` that a formula has taken in. Its indices then count from the start of the padding.
+struct operand_border {
+  constexpr index_t added(int axis) const { return before[axis] + after[axis]; }
+
+  bool is_given = false;
+  border_kind kind = border_kind::constant;
+  int constant = -1;  ///< the operand that it holds, if not zeros
+  int before[max_rank]{};
+  int after[max_rank]{};
+};
+
+struct formula_operand {
+  dtype element = dtype::f32;
+  int rank = 0;
+  int origin = 0;  ///< its place in whatever this formula was made from
+  operand_border border{};
+};
+
+struct formula_view {
+  constexpr const formula_node& operator[](int node) const { return nodes[node]; }
+  constexpr const formula_node* begin() const { return nodes; }
+  constexpr const formula_node* end() const { return nodes + size; }
+  constexpr int root() const { return size - 1; }
+  constexpr const formula_node& argument(int node, int place) const {
+    return nodes[nodes[node].arguments[place]];
+  }
+
+  constexpr variable_set variables_of_loop(index_t loop) const {
+    variable_set set = 0;
+    for (int variable = 0; variable < variable_count; ++variable)
+      set |= variables[variable].loop == loop ? only(variable) : 0;
+    return set;
+  }
+
+  /// The loop in which a node is computed: the innermost that it depends on.
+  constexpr int loop_of(int node) const {
+    const variable_set set = nodes[node].variables;
+    return set == 0 ? outermost : variables[max_variables - 1 - std::countl_zero(set)].loop;
+  }
+
+  /// The variables of the loops around a node, with those of the result.
+  constexpr variable_set variables_around(int node) const {
+    const int loop = loop_of(node);
+    if (loop == outermost) return variables_below(rank);
+    while (nodes[node].kind != node_kind::reduce || nodes[node].number != loop) ++node;
+    return variables_of_loop(loop) | variables_around(node);
+  }
+
+  const formula_node* nodes = nullptr;
+  int size = 0;
+  const formula_variable* variables = nullptr;
+  int variable_count = 0;
+  int rank = 0;
+  const formula_operand* operands = nullptr;
+  int operand_count = 0;
+};
+
+template <int Capacity>
+struct formula {
+  constexpr formula_view view() const {
+    return {nodes, size, variables, variable_count, rank, operands, operand_count};
+  }
+
+  /// Returns the place of a node, which is added unless an equal one is there.
+  constexpr int add(formula_node node) {
+    node.variables = node.kind == node_kind::variable ? only(static_cast<int>(node.number)) : 0;
+    node.tangled = 0;
+    node.height = 0;
+    node.hash = mix_all(node.op_hash,
+                        {static_cast<node_id>(node.kind) << 16U |
+                             static_cast<node_id>(node.type) << 8U | static_cast<node_id>(node.how),
+                         static_cast<node_id>(node.number)});
+    for (const int argument : node) {
+      const formula_node& part = nodes[argument];
+      node.tangled |= part.tangled | (part.variables & node.variables);
+      node.variables |= part.variables;
+      node.height = static_cast<int>(max_of(node.height, part.height));
+      node.hash = mix(node.hash, part.hash);
+    }
+    if (node.kind == node_kind::remainder && skips(node.arguments[0]))
+      node.tangled = node.variables;
+    if (node.kind == node_kind::reduce) {
+      node.variables &= ~view().variables_of_loop(node.number);
+      ++node.height;
+    }
+    for (int place = 0; place < size; ++place) {
+      if (nodes[place].hash == node.hash) return place;
+    }
+    nodes[size] = node;
+    return size++;
+  }
+
+  /// Formulas with one hash mean the same. Tuning records store it, so it must never change.
+  constexpr node_id hash() const {
+    node_id all = mix(nodes[size - 1].hash, static_cast<node_id>(rank));
+    for (int i = 0; i < variable_count; ++i) {
+      const formula_variable& each = variables[i];
+      all =
+          mix_all(mix(all, each.name), {static_cast<node_id>(each.extent), each.is_given ? 1U : 0U,
+                                        static_cast<node_id>(each.loop)});
+    }
+    for (int i = 0; i < operand_count; ++i) {
+      const operand_border& border = operands[i].border;
+      if (!border.is_given) continue;
+      all = mix_all(all, {static_cast<node_id>(i), static_cast<node_id>(border.kind),
+                          static_cast<node_id>(border.constant)});
+      for (int axis = 0; axis < operands[i].rank; ++axis) {
+        all = mix_all(all, {static_cast<node_id>(border.before[axis]),
+                            static_cast<node_id>(border.after[axis])});
+      }
+    }
+    return all;
+  }
+
+  formula_node nodes[Capacity]{};
+  int size = 0;
+  formula_variable variables[max_variables]{};
+  int variable_count = 0;
+  int rank = 0;
+  formula_operand operands[max_operands]{};
+  int operand_count = 0;
+
+ private:
+  /// Whether an index may leave values out.
+  constexpr bool skips(int index) const {
+    bool does = nodes[index].kind == node_kind::multiply;
+    for (const int argument : nodes[index]) does = does || skips(argument);
+    return does;
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

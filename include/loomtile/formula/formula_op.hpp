@@ -1,0 +1,79 @@
+// A formula as an operator. Its type holds only a hash, by which the formula is found again as a
+// list of nodes is. So symbols stay short, and equal formulas on other tensors share their kernels.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "loomtile/expr/apply.hpp"
+#include "loomtile/formula/access.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// A formula with no room to spare. `Draft` has a `result` that may have some.
+template <class Draft>
+struct stored_formula {
+  static constexpr auto storage = [] {
+    const auto& draft = Draft::value.result;
+    formula<Draft::value.result.size> exact;
+    for (; exact.size < draft.size; ++exact.size) exact.nodes[exact.size] = draft.nodes[exact.size];
+    for (int i = 0; i < draft.variable_count; ++i) exact.variables[i] = draft.variables[i];
+    for (int i = 0; i < draft.operand_count; ++i) exact.operands[i] = draft.operands[i];
+    exact.variable_count = draft.variable_count;
+    exact.rank = draft.rank;
+    exact.operand_count = draft.operand_count;
+    return exact;
+  }();
+};
+
+template <node_id Hash, class UserOps>
+struct formula_op : op_base {
+  static constexpr std::string_view name = "compute";
+  static constexpr op_kind kind = op_kind::formula;
+  static constexpr formula_view view = list_named<Hash>::storage.view();
+  static constexpr int arity = view.operand_count;
+  static constexpr int rank = view.rank;
+  static constexpr bool calls_users_code = !std::is_same_v<UserOps, user_ops<>>;
+  using users = UserOps;
+
+  static constexpr tensor_type shape(message& why, const auto&... operands) {
+    const tensor_type types[] = {operands...};
+    return formula_shape(why, view, types);
+  }
+  static constexpr void access(access_map& map, int place, const tensor_type* operands) {
+    formula_access(map, view, place, operands);
+  }
+};
+
+/// The operator for a `Draft`. `UserOps` are those that it may call.
+template <class Draft, class UserOps>
+struct formula_op_from {
+  static constexpr node_id hash = Draft::value.result.hash();
+  static_assert(sizeof(list_definition<hash, stored_formula<Draft>>) != 0);  // gives it its name
+  using type = formula_op<hash, UserOps>;
+};
+
+template <class Op>
+struct formula_text {
+  static constexpr std::size_t write(char* chars, std::size_t room) {
+    speller out{chars, room};
+    formula_writer<Op::view.size>(out, Op::view).write();
+    return out.size;
+  }
+  static constexpr auto value = [] {
+    options_text<write(nullptr, 0) + 1> text;
+    write(text.chars, sizeof text.chars);
+    return text;
+  }();
+};
+
+/// Its text is for people and may change, so its id does not depend on that.
+template <node_id Hash, class UserOps>
+inline constexpr node_id op_hash<formula_op<Hash, UserOps>, true> = Hash;
+
+/// A formula's text may be longer than a `message`.
+template <node_id Hash, class UserOps>
+inline constexpr auto options_of<formula_op<Hash, UserOps>> =
+    formula_text<formula_op<Hash, UserOps>>::value;
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
