@@ -38,6 +38,14 @@ TEST_CASE("matmul of any extents, with either operand transposed") {
   reference.check(tiny_cache);
 }
 
+TEST_CASE("directives set a product's blocks and its register tile") {
+  constexpr auto y = a | lt::matmul(b);
+  constexpr auto narrow = lt::at(y, lt::tile<dim::w, 32>, lt::tile<dim::h, 8>);
+  static_assert(!lt::is_legal(y, sixteen_lanes, lt::at(y, lt::tile<dim::w, 48>)));
+  CHECK(lt::explain(y, sixteen_lanes, narrow).find("6 rows by 2 vectors") != std::string::npos);
+  oracle(y, {.runs = awkward_products()}).check(sixteen_lanes, narrow);
+}
+
 TEST_CASE("matmul with an epilogue that changes the type") {
   constexpr auto scaled = (a | lt::matmul(b)) * lt::input<"scale", float, dyn, dyn, 1>;
   constexpr auto y = lt::where(lt::input<"keep", bool, dyn>, scaled, lt::lit<0.5F>);

@@ -243,5 +243,15 @@ TEST_CASE("a stencil") {
   check_window_core(y, cpu, {.runs = image_sizes(), .within = exact}, false);
 }
 
+TEST_CASE("a register tile is no taller than a band, and a copy takes bands too") {
+  constexpr auto pooled = images<1> | lt::max_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>);
+  constexpr auto y = pooled | lt::conv2d(weights<1, 1, 3, 3>, lt::padding<1>) |
+                     lt::pad(lt::padding<1>, lt::border::reflect);
+  constexpr auto low = lt::at(pooled, lt::tile<dim::h, 3>) + lt::at(y, lt::tile<dim::h, 5>);
+  CHECK(lt::explain(pooled, cpu, lt::at(pooled, lt::tile<dim::h, 3>)).find("tiles of 2 rows") !=
+        std::string::npos);
+  oracle(y, {.runs = {{{2, 1, 2, 3}}, {{1, 1, 23, 70}}}}).check(cpu, low);
+}
+
 }  // namespace
 }  // namespace cpu_test::window_test

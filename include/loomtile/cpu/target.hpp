@@ -12,6 +12,7 @@
 #include "loomtile/cpu/reduction/kernel.hpp"
 #include "loomtile/cpu/rows/kernel.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
+#include "loomtile/cpu/variations.hpp"
 #include "loomtile/cpu/window/kernel.hpp"
 #include "loomtile/cpu/winograd/fallback.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
@@ -79,6 +80,13 @@ struct cpu_target : target_base {
     return suits_row_chain(step);
   }
 
+  static constexpr variation_list variations_for(planned_step<cpu_choice> step) {
+    return cpu_variations(step.problem, step.choice, Processor);
+  }
+  static constexpr variation_list band_variations(index_t rows, bool contracts) {
+    return cpu_band_variations(rows, contracts);
+  }
+
   template <class Step, cpu_choice Choice, class Place>
   static auto kernel_for() {
     using V = vector_for<Processor, Choice.lanes>;
@@ -93,7 +101,7 @@ struct cpu_target : target_base {
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
     } else if constexpr (Choice.contracts) {
-      return std::type_identity<contraction_kernel<Step, Processor, Choice.nr>>{};
+      return std::type_identity<contraction_kernel<Step, Processor, Choice.nr, Choice.band_rows>>{};
     } else if constexpr (Choice.core == core_kind::generic && Place::shares_loops) {
       return row_chain_kernel_for<Step, V, Choice, Processor.l1_bytes>(Place{});
     } else if constexpr (Choice.reduces) {

@@ -197,6 +197,23 @@ constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
              : tiled_candidates(in_words);
 }
 
+/// Other channels for a block, other tiles for a thread, and the other core.
+constexpr variation_list variations_for(const step_problem& problem, const gpu_choice& choice) {
+  if (choice.is_own) return variation_list(has_own_kernel);
+  if (choice.core == core_kind::generic)
+    return variation_list("on a GPU it has a thread for each element, and no tiles");
+  variation_list list;
+  for (const int channels : {8, 16, 32, 48, 64, 128}) {
+    if (channels < assumed(problem.output).c + 16) list.add({set_to(setting::tile_c, channels)});
+  }
+  for (const int pixels : {2, 4, 8}) {
+    for (const int channels : {4, 8})
+      list.add({set_to(setting::thread_tile, thread_tile_value(pixels, channels))});
+  }
+  list.add({set_to(setting::vector_axis, choice.vectorizes(dim::c) ? dim::w : dim::c)});
+  return list;
+}
+
 /// A block can pool its sums with any window. Where windows overlap, neighbouring blocks both
 /// compute the sums at their border, so the pool is fused only if that adds little work.
 constexpr stored_because obstacle_to_fusing(const pool_fusion& fusion) {

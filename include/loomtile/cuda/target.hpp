@@ -56,6 +56,9 @@ struct cuda_target : target_base {
     return chain.consumer.choice.block.fuses_producer ? stored_because::it_is_not
                                                       : stored_because::block_takes_no_producer;
   }
+  static constexpr variation_list variations_for(planned_step<choice> step) {
+    return gpu::variations_for(step.problem, step.choice);
+  }
 
   template <class Step, choice Choice, class Place>
   static auto kernel_for() {

@@ -167,6 +167,20 @@ class pipeline {
   struct without_params {};
   explicit pipeline(without_params /*empty*/) {}
 
+  /// `code` must have this pipeline's graph, and outlive the runner.
+  LOOMTILE_INLINE static runner runner_for_program(const detail::program& code,
+                                                   const auto&... params) {
+    detail::param_collector collector(nodes::view);
+    static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
+    if constexpr (requires { runner::takes_back_ends; }) {
+      runner started;
+      started.start(code, collector.collect(), params...);
+      return started;
+    } else {
+      return runner(code, collector.collect());
+    }
+  }
+
  private:
   friend struct detail::pipeline_access;
 
@@ -203,15 +217,7 @@ class pipeline {
     } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
       return {};
     } else {
-      detail::param_collector collector(nodes::view);
-      static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
-      if constexpr (requires { runner::takes_back_ends; }) {
-        runner started;
-        started.start(detail::program_of<request>, collector.collect(), params...);
-        return started;
-      } else {
-        return runner(detail::program_of<request>, collector.collect());
-      }
+      return runner_for_program(detail::program_of<request>, params...);
     }
   }
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <ios>
+#include <span>
 #include <string>
 
 #include "loomtile/measure/plain_stream.hpp"
@@ -33,18 +34,19 @@ inline std::string hexadecimal(node_id id) {
 }
 
 /// A schedule as C++, with `prefix` before each name and `plus` between instances. Tags become ids.
-inline std::string spelled_schedule(const graph_view& graph, const schedule_entry* entries,
-                                    int count, std::string_view prefix, std::string_view plus,
+inline std::string spelled_schedule(const graph_view& graph,
+                                    std::span<const schedule_entry> entries,
+                                    std::string_view prefix, std::string_view plus,
                                     auto name_instance) {
   std::string text;
   std::string last_place;
-  for (int i = 0; i < count; ++i) {
-    if (entries[i].nodes.means == selector::by::computation) continue;
+  for (const schedule_entry& entry : entries) {
+    if (entry.nodes.means == selector::by::computation) continue;
     message unused;
-    const bool every = entries[i].nodes.means == selector::by::every;
+    const bool every = entry.nodes.means == selector::by::every;
     const std::string place =
-        every ? "everywhere(" : name_instance(find_selected(graph, entries[i].nodes, unused));
-    std::string order(spelling_of(entries[i].order).view());
+        every ? "everywhere(" : name_instance(find_selected(graph, entry.nodes, unused));
+    std::string order(spelling_of(entry.order).view());
     if (const std::size_t axis = order.find("dim::"); axis != std::string::npos)
       order.insert(axis, prefix);
     text += join({place == last_place

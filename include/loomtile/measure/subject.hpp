@@ -63,21 +63,29 @@ auto with_params_among(auto use, const auto&... arguments) {
   return std::apply(use, std::tuple_cat(if_for_compile(arguments)...));
 }
 
-template <class Computation, class Target, class Schedule>
+/// A plan's decisions and its kernels, in one type for any schedule.
+template <class Target>
+struct compiled_plan : plan_printer<Target> {
+  const program* code;
+};
+
+template <class Request>
+compiled_plan<typename Request::target> compiled_plan_of() {
+  return {printer_for<Request>(), &program_of<Request>};
+}
+
+/// `Pipeline` has the graph and the steps of `Request`.
+template <class Request, class Pipeline>
 class timed_pipeline_of final : public timed_pipeline {
-  using request = plan_request<Computation, Target, Schedule>;
-  using runner = runner_for<request>;
+  using target = typename Request::target;
+  using runner = runner_for<Request>;
   using memory = typename runner::memory;
-  static constexpr graph_view graph = request::nodes::view;
+  static constexpr graph_view graph = Request::nodes::view;
 
  public:
-  explicit timed_pipeline_of(const auto&... arguments)
-      : net_(with_params_among(
-            [](const auto&... params) {
-              return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...);
-            },
-            arguments...)) {
-    is_on_device = Target::has_device;
+  timed_pipeline_of(Pipeline net, const compiled_plan<target>& plan, const auto&... arguments)
+      : net_(std::move(net)) {
+    is_on_device = target::has_device;
     for (int index = 0; index < graph.size; ++index) {
       if (graph[index].op->kind != op_kind::input) continue;
       bound_data given{data_form::extents_only, {nullptr, graph[index].type->shape, {}}};
@@ -87,7 +95,7 @@ class timed_pipeline_of final : public timed_pipeline {
     own().reserve(bound_);
     for (int place = 0; place < graph.result_count; ++place)
       add_tensor(graph.results[place], own().present_extents(graph.results[place]));
-    count_work();
+    count_work(plan);
     seconds_for(1);
   }
 
@@ -95,7 +103,7 @@ class timed_pipeline_of final : public timed_pipeline {
     const auto enqueue = [&] {
       for (int run = 0; run < runs; ++run) own().run({}, bound_);
     };
-    if constexpr (Target::has_device) {
+    if constexpr (target::has_device) {
       const double seconds = runner::machine::seconds_of(nullptr, enqueue);
       own().wait();
       return seconds;
@@ -105,7 +113,7 @@ class timed_pipeline_of final : public timed_pipeline {
   }
 
   void time_stages(double* seconds) override {
-    if constexpr (Target::has_device) {
+    if constexpr (target::has_device) {
       own().run({nullptr, seconds}, bound_);
     } else {
       const auto launch = [](const launcher& self, const stage& work, std::byte* scratch,
@@ -120,7 +128,7 @@ class timed_pipeline_of final : public timed_pipeline {
   void evict_caches() override {
     constexpr index_t half = index_t{96} << 20;
     if (eviction_.size() == 0) eviction_ = typename memory::buffer(2 * half);
-    if constexpr (Target::has_device) {
+    if constexpr (target::has_device) {
       runner::machine::copy(eviction_.data(), eviction_.data() + half, half, nullptr);
     } else {
       volatile std::byte* lines = eviction_.data();
@@ -135,14 +143,14 @@ class timed_pipeline_of final : public timed_pipeline {
          std::span(bound_).last(static_cast<std::size_t>(graph.result_count))) {
       const index_t count = element_count(node.data.tensor.shape);
       const dtype type = graph[node.index].type->element;
-      aligned_buffer fetched(Target::has_device ? count * size_of(type) : 0);
-      if constexpr (Target::has_device) {
+      aligned_buffer fetched(target::has_device ? count * size_of(type) : 0);
+      if constexpr (target::has_device) {
         runner::machine::copy(fetched.data(), node.data.tensor.data, fetched.size(), nullptr);
         runner::machine::wait(nullptr);
       }
       with_element(type, [&]<class T>(T /*zero*/) {
         const auto* values =
-            static_cast<const T*>(Target::has_device ? fetched.data() : node.data.tensor.data);
+            static_cast<const T*>(target::has_device ? fetched.data() : node.data.tensor.data);
         std::vector<double>& result = all.emplace_back();
         for (index_t place = 0; place < count; ++place)
           result.push_back(static_cast<double>(values[place]));
@@ -157,7 +165,7 @@ class timed_pipeline_of final : public timed_pipeline {
   template <class Argument>
   static void take_if_for(int index, bound_data& given, const Argument& argument) {
     if constexpr (binds_input<Argument>) {
-      static_assert(request::nodes::storage.indices.find(Argument::node::id) >= 0 &&
+      static_assert(Request::nodes::storage.indices.find(Argument::node::id) >= 0 &&
                         Argument::form != data_form::on_device,
                     "loomtile: a benchmark takes data on the host, or extents, for inputs of its "
                     "own expression");
@@ -169,7 +177,7 @@ class timed_pipeline_of final : public timed_pipeline {
     const index_t size = element_count(shape) * size_of(graph[index].type->element);
     std::byte* data = buffers_.emplace_back(size).data();
     bound_.push_back({index,
-                      {Target::has_device ? data_form::on_device : data_form::shaped,
+                      {target::has_device ? data_form::on_device : data_form::shaped,
                        {data, shape, row_major(shape)}}});
     bytes += static_cast<double>(size);
     return data;
@@ -197,31 +205,42 @@ class timed_pipeline_of final : public timed_pipeline {
   }
 
   /// Counts the operations of a run, and adds the weights to the bytes that it must move.
-  void count_work() {
+  void count_work(const compiled_plan<target>& plan) {
     bytes += static_cast<double>(net_.weight_bytes());
-    stage_operations.resize(planned::step_count<request>);
+    stage_operations.resize(planned::step_count<Request>);
     const auto present = [this](int index) { return own().present_extents(index); };
     for (int index = 0; index < graph.size; ++index) {
       const graph_node& node = graph[index];
       if (node.op->is_leaf() || node.op->only_reindexes() ||
-          planned::roles<request>.of[index].is_constant)
+          planned::roles<Request>.of[index].is_constant)
         continue;
       const double count = work_of(graph, index, present).operations();
       operations += count;
-      if (const int step = planned::steps<request>.of[index].step; step >= 0)
-        stage_operations[static_cast<std::size_t>(program_of<request>.steps[step].last)] += count;
+      if (const int step = planned::steps<Request>.of[index].step; step >= 0)
+        stage_operations[static_cast<std::size_t>(plan.stages[step].last)] += count;
     }
-    for (int number = 0; number < planned::step_count<request>; ++number)
-      stages.push_back(is_launched(program_of<request>, number)
-                           ? printer_for<request>().operators_up_to(number)
-                           : "");
+    for (int number = 0; number < planned::step_count<Request>; ++number)
+      stages.push_back(is_launched(*plan.code, number) ? plan.operators_up_to(number) : "");
   }
 
-  pipeline<Computation{}, Target{}, Schedule{}> net_;
+  Pipeline net_;
   std::vector<typename memory::buffer> buffers_;
   std::vector<bound_node> bound_;  ///< the inputs, and then the results
   typename memory::buffer eviction_;
 };
+
+/// Compiles with made-up params in place of those that `arguments` lack.
+template <class Computation, class Target, class Schedule>
+std::shared_ptr<timed_pipeline> compile_for_timing(const auto&... arguments) {
+  using request = plan_request<Computation, Target, Schedule>;
+  auto net = with_params_among(
+      [](const auto&... params) {
+        return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...);
+      },
+      arguments...);
+  return std::make_shared<timed_pipeline_of<request, decltype(net)>>(
+      std::move(net), compiled_plan_of<request>(), arguments...);
+}
 
 template <class... Arguments>
 auto schedule_among() {
@@ -243,8 +262,8 @@ class subject {
           const Arguments&... arguments)
       : name_(std::move(name)),
         is_cold_((asks_for_cold(arguments) || ...)),
-        timed_(std::make_shared<detail::timed_pipeline_of<
-                   Computation, Target, decltype(detail::schedule_among<Arguments...>())>>(
+        timed_(detail::compile_for_timing<Computation, Target,
+                                          decltype(detail::schedule_among<Arguments...>())>(
             arguments...)) {}
 
   const std::string& name() const { return name_; }
@@ -285,6 +304,10 @@ class subject {
 struct detail::subject_access {
   static timed_pipeline& of(const bench::subject& given) { return *given.timed_; }
   static bool is_cold(const bench::subject& given) { return given.is_cold_; }
+  static bench::subject with_pipeline(bench::subject like, std::shared_ptr<timed_pipeline> timed) {
+    like.timed_ = std::move(timed);
+    return like;
+  }
 
   /// How many runs take about `seconds`. With cold caches it is always one.
   static int runs_for(const bench::subject& given, double seconds) {

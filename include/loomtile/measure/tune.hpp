@@ -6,10 +6,15 @@
 #include <filesystem>
 #include <functional>
 #include <iostream>
+#include <memory>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "loomtile/measure/combined_plan.hpp"
 #include "loomtile/measure/compare.hpp"
+#include "loomtile/measure/default_search.hpp"
 #include "loomtile/measure/plain_stream.hpp"
 #include "loomtile/measure/record_file.hpp"
 #include "loomtile/measure/record_text.hpp"
@@ -54,6 +59,19 @@ inline double distance_between(const std::vector<double>& actual,
   return error == 0 ? 0 : std::sqrt(error / size);
 }
 
+/// The rows that beat the first in three rounds of four, the fastest first.
+inline std::vector<std::size_t> clear_winners(const bench::comparison& times) {
+  std::vector<std::size_t> places;
+  for (std::size_t place = 1; place < times.rows.size(); ++place) {
+    const auto is_slower = [&](std::size_t other) {
+      return times.rows[other].speed < times.rows[place].speed;
+    };
+    if (times.rows[place].lowest_speed > 1)
+      places.insert(std::ranges::find_if(places, is_slower), place);
+  }
+  return places;
+}
+
 template <class Computation>
 Computation whole_of(Computation);
 template <class Computation, class... Annotations>
@@ -63,55 +81,56 @@ template <class Computation, class Target>
 class tuner {
   using nodes = graph_of<Computation>;
   using whole = decltype(whole_of(Computation{}));
+  using untuned = plan_request<Computation, Target, schedule_list<>>;
 
  public:
-  explicit tuner(const bench::tuning& how) : how_(how) {}
-
-  template <class... Schedules>
-  auto run(schedule_space<Schedules...> /*space*/, const auto&... arguments) {
+  /// Runs the reference, and makes the empty schedule the first trial.
+  explicit tuner(const bench::tuning& how, const auto&... arguments) : how_(how) {
     if (!(how_.seconds >= 0 && how_.seconds < 1e6))
       fail({"tune: seconds must be from 0 to a million"});
-    const std::string heading = how_.record.empty() ? "" : heading_to_keep(how_.record);
+    if (!how_.record.empty()) heading_ = heading_to_keep(how_.record);
     show("running the reference", 0);
     expected_ = subject_access::of(
                     bench::subject("", whole{}, reference_target{}, for_reference(arguments)...))
                     .results();
     try_schedule<schedule_list<>>(0, arguments...);
-    int done = 0;
-    static_cast<void>(std::initializer_list<int>{
-        (try_schedule<Schedules>(++done / double{sizeof...(Schedules)}, arguments...), 0)...});
+  }
 
-    bench::tuned<whole{}> result{{}, subjects_[0], {}, 0, 1, {}};
-    result.times =
-        bench::compare(subjects_, how_.seconds * 0.7, [&](double share) { show("timing", share); });
-    const auto fastest = static_cast<std::size_t>(
-        std::ranges::max_element(result.times.rows, {}, &bench::compared::speed) -
-        result.times.rows.begin());
-    if (fastest > 0) {
-      // The fastest of many may only have been lucky, so it is timed again beside the empty
-      // schedule, and must win three rounds in four.
-      const bench::compared again =
-          bench::compare({subjects_[0], subjects_[fastest]}, how_.seconds * 0.3, [&](double share) {
-            show("confirming", share);
-          }).rows[1];
-      if (again.lowest_speed > 1) result.winner = fastest, result.speed = again.speed;
-    }
-    result.best = candidates_[result.winner].compile();
-    result.timed = subjects_[result.winner];
-    result.record = heading + record_of(result.winner, result.speed);
-    if (!how_.record.empty()) replace_file(how_.record, result.record);
-    if (how_.progress != nullptr)
-      *how_.progress << join(
-          {"\n",
-           counted(static_cast<index_t>(sizeof...(Schedules) + 1 - subjects_.size()), "schedule"),
-           " left out as not legal\n"});
-    return result;
+  /// The winner is one of the schedules that were given.
+  template <class... Schedules>
+  auto choose_among(schedule_space<Schedules...> /*space*/, const auto&... arguments) {
+    int done = 0;
+    static_cast<void>(std::initializer_list<bool>{
+        try_schedule<Schedules>(++done / double{sizeof...(Schedules)}, arguments...)...});
+    if (trials_.size() == 1)
+      notes_.emplace_back("Nothing to try: the space has no legal schedule.");
+    time_trials();
+    return finish();
+  }
+
+  /// The winner may be several of the default search's changes together.
+  auto search(const auto&... arguments) {
+    using changes = default_search<untuned>;
+    constexpr int count = changes::proposals.count;
+    bool is_tried[count + 1]{};
+    [&]<int... Place>(std::integer_sequence<int, Place...> /*proposals*/) {
+      ((is_tried[Place] = try_change<typename changes::template schedule_at<Place>>(
+            (Place + 1.0) / count, arguments...)),
+       ...);
+    }(std::make_integer_sequence<int, count>{});
+    if (trials_.size() == 1) notes_.emplace_back("Nothing to try, so the empty schedule stands.");
+    changes::note_idle_steps(is_tried, notes_);
+    time_trials();
+    if constexpr (count > 1 && planned::step_count<untuned> > 1) combine_winners(arguments...);
+    return finish();
   }
 
  private:
-  struct candidate {
+  struct trial {
+    bench::subject timed;
+    std::vector<schedule_entry> schedule;
+    compiled_plan<Target> plan;
     std::function<any_pipeline<whole{}>()> compile;
-    std::string schedule;
   };
 
   /// The reference runs unpartitioned and takes no back end, so one is replaced by an argument that
@@ -125,36 +144,50 @@ class tuner {
     }
   }
 
+  /// Says whether the schedule is legal, and so became a trial.
   template <class Schedule, class... Arguments>
-  void try_schedule(double share, const Arguments&... arguments) {
+  bool try_schedule(double share, const Arguments&... arguments) {
     if constexpr (is_legal(Computation{}, Target{}, Schedule{})) {
       show("checking", share);
-      const auto spelled = [](std::string_view prefix, std::string_view plus, auto name_instance) {
-        return spelled_schedule(nodes::view, Schedule::entries, Schedule::size, prefix, plus,
-                                name_instance);
-      };
-      const std::string name = spelled("", " + ", [](int index) {
-        return join({"at(", reference_to(nodes::view, index), ", "});
-      });
-      const bench::subject& made =
-          subjects_.emplace_back(name, Computation{}, Target{}, Schedule{}, arguments...);
-      if (made.operations() == 0)
-        fail({"tune: on inputs of these extents there is no work to time"});
-      require_reference_results(made,
-                                std::any_of(Schedule::entries, Schedule::entries + Schedule::size,
-                                            [](const schedule_entry& each) {
-                                              return each.order.sets == setting::precision;
-                                            }));
-      candidates_.push_back(
-          {[&] {
-             return with_params_among(
-                 [](const auto&... params) { return compile_if_bound<Schedule>(params...); },
-                 arguments...);
-           },
-           spelled("loomtile::", " +\n    ", [](int index) {
-             return "at_id<" + hexadecimal(nodes::view[index].id) + ">(";
-           })});
+      add_trial(bench::subject("", Computation{}, Target{}, Schedule{}, arguments...),
+                {Schedule::entries, Schedule::size},
+                compiled_plan_of<plan_request<Computation, Target, Schedule>>(), [&] {
+                  return with_params_among(
+                      [](const auto&... params) { return compile_if_bound<Schedule>(params...); },
+                      arguments...);
+                });
+      return true;
+    } else {
+      ++illegal_;
+      return false;
     }
+  }
+
+  /// The same, but it drops a schedule that turns out to change nothing.
+  template <class Schedule>
+  bool try_change(double share, const auto&... arguments) {
+    if (!try_schedule<Schedule>(share, arguments...)) return false;
+    const bool is_new = !plan_change<Target>(trials_[0].plan, trials_.back().plan).is_empty();
+    if (!is_new) trials_.pop_back();
+    return is_new;
+  }
+
+  void add_trial(const bench::subject& timed, std::span<const schedule_entry> schedule,
+                 const compiled_plan<Target>& plan,
+                 std::function<any_pipeline<whole{}>()> compile) {
+    if (timed.operations() == 0)
+      fail({"tune: on inputs of these extents there is no work to time"});
+    std::string name = spelled_schedule(nodes::view, schedule, "", " + ", [](int index) {
+      return join({"at(", reference_to(nodes::view, index), ", "});
+    });
+    trials_.push_back({timed.named(std::move(name)),
+                       {schedule.begin(), schedule.end()},
+                       plan,
+                       std::move(compile)});
+    require_reference_results(trials_.back().timed,
+                              std::ranges::any_of(schedule, [](const schedule_entry& each) {
+                                return each.order.sets == setting::precision;
+                              }));
   }
 
   /// Compiles only if the caller bound every param, so that made-up weights can never be deployed.
@@ -166,6 +199,84 @@ class tuner {
     } else {
       return {};
     }
+  }
+
+  template <class... Params>
+  static any_pipeline<whole{}> combine_if_bound(const std::shared_ptr<combined_plan<untuned>>& plan,
+                                                const Params&... params) {
+    if constexpr (compile_error_for<untuned, Params...>.empty()) {
+      return combined_pipeline<Computation, Target>(plan, params...).template erased<whole>();
+    } else {
+      return {};
+    }
+  }
+
+  /// Times all trials, and makes the fastest a finalist.
+  void time_trials() {
+    std::vector<bench::subject> subjects;
+    subjects.reserve(trials_.size());
+    for (const trial& each : trials_) subjects.push_back(each.timed);
+    times_ = bench::compare(subjects, trials_.size() > 1 ? how_.seconds * 0.7 : 0,
+                            [&](double share) { show("timing", share); });
+    const auto fastest = std::ranges::max_element(times_.rows, {}, &bench::compared::speed);
+    if (fastest != times_.rows.begin())
+      finalists_.push_back(static_cast<std::size_t>(fastest - times_.rows.begin()));
+  }
+
+  /// Takes the trials that clearly won, the fastest first, as far as they change different steps.
+  /// If those are several, together they make one more trial, which is a finalist.
+  void combine_winners(const auto&... arguments) {
+    using net = combined_pipeline<Computation, Target>;
+    const auto plan = std::make_shared<combined_plan<untuned>>();
+    std::vector<schedule_entry> schedule;
+    int taken = 0;
+    for (const std::size_t place : clear_winners(times_)) {
+      if (!plan->take(trials_[place].plan)) continue;
+      for (const schedule_entry& each : trials_[place].schedule) schedule.push_back(each);
+      ++taken;
+    }
+    if (taken < 2) return;
+
+    auto timed = std::make_shared<timed_pipeline_of<untuned, net>>(
+        with_params_among(
+            [&](const auto&... params) { return net(plan, made_up_params{}, params...); },
+            arguments...),
+        plan->compiled(), arguments...);
+    finalists_.push_back(trials_.size());
+    add_trial(subject_access::with_pipeline(trials_[0].timed, std::move(timed)), schedule,
+              plan->compiled(), [plan, &arguments...] {
+                return with_params_among(
+                    [&](const auto&... params) { return combine_if_bound(plan, params...); },
+                    arguments...);
+              });
+  }
+
+  /// The fastest of many may only have been lucky, so the finalists are timed again beside the
+  /// empty schedule, and must win three rounds in four. Gives the winner's place and its speed.
+  std::pair<std::size_t, double> hold_final() {
+    if (finalists_.empty()) return {0, 1};
+    std::vector<bench::subject> subjects{trials_[0].timed};
+    for (const std::size_t place : finalists_) subjects.push_back(trials_[place].timed);
+    const bench::comparison again = bench::compare(
+        subjects, how_.seconds * 0.3, [&](double share) { show("confirming", share); });
+    // A combination has had no other timing.
+    if (times_.rows.size() < trials_.size()) times_.rows.push_back(again.rows.back());
+    const std::vector<std::size_t> winners = clear_winners(again);
+    if (winners.empty()) return {0, 1};
+    return {finalists_[winners[0] - 1], again.rows[winners[0]].speed};
+  }
+
+  bench::tuned<whole{}> finish() {
+    const auto [winner, speed] = hold_final();
+    const trial& best = trials_[winner];
+    bench::tuned<whole{}> result{best.compile(), best.timed, times_,
+                                 winner,         speed,      heading_ + record_of(best, speed)};
+    if (!how_.record.empty()) replace_file(how_.record, result.record);
+    if (how_.progress != nullptr) {
+      *how_.progress << join({"\n", counted(illegal_, "schedule"), " left out as not legal\n"});
+      for (const std::string& note : notes_) *how_.progress << note << '\n';
+    }
+    return result;
   }
 
   /// Throws unless the results agree with the reference target's. Results in i32 must be equal.
@@ -183,25 +294,28 @@ class tuner {
     }
   }
 
-  std::string record_of(std::size_t winner, double speed) const {
+  std::string record_of(const trial& winner, double speed) const {
+    const std::string schedule = spelled_schedule(
+        nodes::view, winner.schedule, "loomtile::", " +\n    ",
+        [](int index) { return "at_id<" + hexadecimal(nodes::view[index].id) + ">("; });
     std::string text = join({record_mark, ", for ", Target::describe(), ".\n"});
-    for (const std::string& stage : subject_access::of(subjects_[winner]).stages)
+    for (const std::string& stage : subject_access::of(winner.timed).stages)
       text += stage.empty() ? "" : as_comment("  kernel: " + stage);
-    for (const std::string& given : subject_access::of(subjects_[winner]).inputs)
+    for (const std::string& given : subject_access::of(winner.timed).inputs)
       text += as_comment("  input: " + given);
     for (int index = 0; index < nodes::size; ++index) {
-      const bool is_named = candidates_[winner].schedule.find(hexadecimal(nodes::view[index].id)) !=
-                            std::string::npos;
+      const bool is_named = schedule.find(hexadecimal(nodes::view[index].id)) != std::string::npos;
       if (is_named) text += as_comment("  " + definition_of(nodes::view, index));
     }
-    text += as_comment(
-        join({"The best of ", counted(static_cast<index_t>(subjects_.size()), "schedule"), ", at ",
-              std::lround(100 * speed), "% of the empty one's speed."}));
+    text +=
+        as_comment(join({"The best of ", counted(static_cast<index_t>(trials_.size()), "schedule"),
+                         ", at ", std::lround(100 * speed), "% of the empty one's speed."}));
+    for (const std::string& note : notes_) text += as_comment(note);
     return text +
            join({"#pragma once\n\n#include <loomtile/loomtile.hpp>\n\ninline constexpr auto ",
                  variable_for(how_.record), " = loomtile::tuning_record<", record_version, ", ",
                  hexadecimal(id_of_results(nodes::view)), ", \"", Target::processor_name,
-                 "\">(\n    ", candidates_[winner].schedule, ");\n"});
+                 "\">(\n    ", schedule, ");\n"});
   }
 
   void show(std::string_view task, double share) {
@@ -215,8 +329,12 @@ class tuner {
 
   const bench::tuning& how_;
   std::vector<std::vector<double>> expected_;
-  std::vector<bench::subject> subjects_;
-  std::vector<candidate> candidates_;
+  std::string heading_;
+  std::vector<trial> trials_;
+  index_t illegal_ = 0;
+  bench::comparison times_;
+  std::vector<std::size_t> finalists_;  ///< places in `trials_`
+  std::vector<std::string> notes_;      ///< on what had nothing to try
   std::string shown_;
 };
 
@@ -231,19 +349,16 @@ template <computation Computation, compile_target Target, class... Schedules, cl
   requires(!(schedule<Arguments> || ...))
 auto tune(Computation /*computation*/, Target /*target*/, const tuning& how,
           detail::schedule_space<Schedules...> choices, const Arguments&... arguments) {
-  return detail::tuner<Computation, Target>(how).run(choices, arguments...);
+  return detail::tuner<Computation, Target>(how, arguments...).choose_among(choices, arguments...);
 }
 
-/// Tunes without a space. It tries the planner's next best few choices for each of the costliest
-/// steps, one step at a time.
+/// Tunes without a space. It tries other tiles, vector axes and cores for the costliest steps, and
+/// other borders and bands for stages, and then the winners together.
 template <computation Computation, compile_target Target, class... Arguments>
   requires(!((schedule<Arguments> || detail::is_space<Arguments>) || ...))
-auto tune(Computation computation, Target target, const tuning& how = {},
+auto tune(Computation /*computation*/, Target /*target*/, const tuning& how = {},
           const Arguments&... arguments) {
-  return tune(computation, target, how,
-              typename detail::default_space<
-                  detail::plan_request<Computation, Target, detail::schedule_list<>>>::type{},
-              arguments...);
+  return detail::tuner<Computation, Target>(how, arguments...).search(arguments...);
 }
 
 /// Catches calls that lack the `tuning` or a `space`, to give a clear error.

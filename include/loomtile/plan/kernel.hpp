@@ -25,6 +25,8 @@ inline constexpr int max_row_chain_tensors = 56;
 
 /// The nodes whose tensors a step touches.
 struct step_links {
+  friend constexpr bool operator==(const step_links&, const step_links&) = default;
+
   /// Whether both cores read the same tensor, through the same border.
   constexpr bool has_input_of(const step_links& other) const {
     return operands[0] == other.operands[0] && border == other.border;

@@ -48,6 +48,20 @@ class loop_nest {
   std::string text_;
 };
 
+/// A step's cycles. Where the target's estimate is zero, each element that the step reads or writes
+/// counts as a few.
+constexpr double cycles_of_step(const graph_view& graph, const step_nodes& step, double estimate) {
+  if (estimate != 0) return estimate;
+  const auto typical = [&](int index) {
+    extents shape = graph[index].type->shape;
+    for (int axis = 0; axis < shape.rank(); ++axis)
+      shape[axis] = shape[axis] != dyn ? shape[axis] : axis == 0 ? 1 : 56;
+    return shape;
+  };
+  const node_work work = work_of(graph, step.core < 0 ? step.root : step.core, typical);
+  return 3 * static_cast<double>(work.results) * static_cast<double>(1 + work.terms);
+}
+
 /// The passes' results without their sizes, so that one printer serves every plan for a target.
 template <class Target>
 struct plan_printer {
@@ -103,23 +117,11 @@ struct plan_printer {
     return stages[number].last == number && !timings[number].in_compile;
   }
 
-  /// The cycles of the stage that ends with a step. Where the target has no estimate, each element
-  /// that a step reads or writes counts as a few.
+  /// The cycles of the stage that ends with a step.
   double cycles_up_to(int number) const {
     if (number < 0) return 0;
-    double own = cycles[number];
-    if (own == 0) {
-      const auto typical = [this](int index) {
-        extents shape = graph[index].type->shape;
-        for (int axis = 0; axis < shape.rank(); ++axis)
-          shape[axis] = shape[axis] != dyn ? shape[axis] : axis == 0 ? 1 : 56;
-        return shape;
-      };
-      const node_work work =
-          work_of(graph, steps[number].core < 0 ? steps[number].root : steps[number].core, typical);
-      own = 3 * static_cast<double>(work.results) * static_cast<double>(1 + work.terms);
-    }
-    return own + cycles_up_to(stages[number].previous) + cycles_up_to(stages[number].prologue);
+    return cycles_of_step(graph, steps[number], cycles[number]) +
+           cycles_up_to(stages[number].previous) + cycles_up_to(stages[number].prologue);
   }
 
   /// A line for each kernel, with its estimated share of a run's time.
@@ -247,15 +249,17 @@ plan_printer<typename Request::target> printer_for() {
           planned::cores<Request>.cycles};
 }
 
-/// `memory` is a line on what a compiled pipeline holds.
+/// `memory` is a line on what a compiled pipeline holds. The rest is for a plan that `tune` has
+/// changed.
 template <class Request>
-std::string explain_plan(std::string_view memory) {
-  return join({counted(summary_of<Request>.kernels, "kernel"), " on ", Request::target::describe(),
-               "\n",
+std::string explain_plan(
+    std::string_view memory, int kernels = summary_of<Request>.kernels,
+    const plan_printer<typename Request::target>& plan = printer_for<Request>()) {
+  return join({counted(kernels, "kernel"), " on ", Request::target::describe(), "\n",
                planned::directives<Request>.has_idle_record
                    ? "the tuning record is for another processor, and is not used\n"
                    : "",
-               memory, printer_for<Request>().print(), function_plans<Request>::print()});
+               memory, plan.print(), function_plans<Request>::print()});
 }
 
 }  // namespace detail

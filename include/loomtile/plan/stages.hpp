@@ -13,6 +13,8 @@ inline constexpr int max_band_reads = 36;
 
 /// A step's place in its stage, and what the driver must know to hand it tiles.
 struct staged_step {
+  friend constexpr bool operator==(const staged_step&, const staged_step&) = default;
+
   constexpr bool is_stored() const { return stored != stored_because::it_is_not; }
 
   int last = -1;           ///< the stage's last step, in whose turn all of it runs

@@ -15,6 +15,7 @@
 
 #include "loomtile/plan/kernel.hpp"
 #include "loomtile/plan/map_kind.hpp"
+#include "loomtile/plan/variations.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
@@ -92,7 +93,8 @@ struct core_choice {
   }
   /// Whether `tune` would learn nothing by timing both. A target's choice adds its tile.
   constexpr bool same_loops(const core_choice& other) const {
-    return core == other.core && vector_axis == other.vector_axis && lanes == other.lanes;
+    return core == other.core && vector_axis == other.vector_axis && lanes == other.lanes &&
+           is_own == other.is_own;
   }
 };
 
@@ -191,6 +193,14 @@ struct target_base {
   }
   /// Whether a step can be part of a row chain. See row_chains.hpp.
   static constexpr bool can_join_row_chain(const auto& /*step*/) { return false; }
+  /// What `tune` may try in place of a step's choice.
+  static constexpr variation_list variations_for(const auto& /*step*/) {
+    return variation_list("this target has one way to run each step");
+  }
+  /// The same for the bands of a stage, which has these `rows`. They go on its last step.
+  static constexpr variation_list band_variations(index_t /*rows*/, bool /*contracts*/) {
+    return {};
+  }
   /// What tuning records call the processor that it compiles for.
   static constexpr std::string_view processor_name = "none";
   /// Whether its epilogues read literals from memory, so that steps that differ only in literals

@@ -44,6 +44,17 @@ constexpr candidate_list<Choice> generic_candidates(const step_problem& problem,
   return candidates;
 }
 
+/// The same for a kernel that also takes `tile<dim::h>`, as the rows of its stage's bands.
+template <class Choice>
+constexpr candidate_list<Choice> banded_candidates(step_problem problem, std::string_view name) {
+  const index_t rows =
+      problem.demanded.has(setting::tile_h) ? problem.demanded[setting::tile_h] : 0;
+  problem.demanded.clear(setting::tile_h);
+  candidate_list<Choice> candidates = generic_candidates<Choice>(problem, name);
+  candidates.list[0].choice.band_rows = rows;
+  return candidates;
+}
+
 inline std::string describe_generic_loops(const step_problem& problem, const core_choice& choice) {
   loop_nest nest(choice);
   const auto loop = [&](int axis, std::string_view how) {

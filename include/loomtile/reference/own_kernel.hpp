@@ -1,12 +1,16 @@
 // Calls the kernel that an operator brings along.
 #pragma once
 
+#include <string_view>
 #include <type_traits>
 
 #include "loomtile/core/view.hpp"
 #include "loomtile/plan/step.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
+
+inline constexpr std::string_view has_own_kernel =
+    "its operator has a kernel of its own, which takes no directive";
 
 /// The candidate for an operator's own kernel, which takes no directive.
 template <class Choice>

@@ -21,21 +21,38 @@ constexpr bool needs_contraction_driver(const step_problem& problem) {
 }
 
 /// The driver follows the strides that it is given, and chooses its blocks in each run.
-constexpr cpu_candidate_list contraction_candidates(const step_problem& problem,
-                                                    const processor& cpu) {
-  cpu_candidate_list candidates = generic_candidates<cpu_choice>(problem, "this operator");
+constexpr cpu_candidate_list contraction_candidates(step_problem problem, const processor& cpu) {
+  int nr = product_nr(cpu);
+  if (problem.demanded.has(setting::tile_w) && !problem.demanded.has(setting::algorithm)) {
+    if (problem.demanded.is(setting::tile_w, 2 * cpu.lanes)) nr = 2;
+    if (!problem.demanded.is(setting::tile_w, nr * cpu.lanes)) {
+      return cpu_candidate_list::refuse(
+          setting::tile_w, {"a product's register tile has ", nr == 2 ? "two" : "two or four",
+                            " vectors of columns. Use ", nr * cpu.lanes});
+    }
+    problem.demanded.clear(setting::tile_w);
+  }
+  cpu_candidate_list candidates = banded_candidates<cpu_choice>(problem, "this operator");
   if (candidates.count == 0 || problem.demanded.has(setting::algorithm)) return candidates;
   cpu_candidate& only = candidates.list[0];
   only.choice.contracts = true;
   only.choice.lanes = cpu.lanes;
   only.choice.mr = product_mr;
-  only.choice.nr = product_nr(cpu);
+  only.choice.nr = nr;
   const double size = size_of(typical(problem.output));
   only.cost = size * real(problem.contraction_terms) / real(2 * index_t{cpu.lanes});
   only.unit_axis = problem.rank - 1;
   only.read_penalty = size_of(typical(problem.input)) / 2;
   only.write_penalty = size / 2;
   return candidates;
+}
+
+/// A narrower register tile, and blocks of fewer rows.
+constexpr variation_list contraction_variations(const processor& cpu) {
+  variation_list list;
+  list.add({set_to(setting::tile_w, 2 * cpu.lanes)});
+  for (const int tiles : {8, 2}) list.add({set_to(setting::tile_h, tiles * product_mr)});
+  return list;
 }
 
 inline std::string describe_contraction_loops(const cpu_choice& choice) {

@@ -28,6 +28,7 @@ struct contraction_config {
   matrix_copy copy;
   const map_program* write;  ///< C in a buffer, through the epilogue
   index_t l1_bytes;
+  index_t rows = block_rows;  ///< of a block, which rounds them up to whole register tiles
 };
 
 /// Where the buffers start in the scratch memory, which begins with a `packed_slab`. Their sizes do

@@ -8,7 +8,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-template <class Step, processor Processor, int Nr>
+/// `Rows` is `core_choice::band_rows`.
+template <class Step, processor Processor, int Nr, index_t Rows>
 class contraction_kernel : public kernel_base {
   using V = vector_for<Processor>;
   static constexpr contraction_config config{
@@ -16,7 +17,8 @@ class contraction_kernel : public kernel_base {
       .copy = matrix_copy_of<float>,
       .write =
           &map_program_of<V, typename Step::value_type, stored_value<float>, step_formula<Step>>,
-      .l1_bytes = Processor.l1_bytes};
+      .l1_bytes = Processor.l1_bytes,
+      .rows = Rows > 0 ? min_of(Rows, block_rows) : block_rows};
 
  public:
   static index_t scratch_bytes(const step_call& call) {

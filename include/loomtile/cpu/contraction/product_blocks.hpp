@@ -47,7 +47,7 @@ struct product_blocks {
     const index_t wanted = max_of(a.wanted.size(), 1);
     const index_t length = max_of(axes.terms, 1);
     const index_t fitting = config.in_first_level() / length;  // lines of an operand
-    rows = min_of(round_up(ceil_div(wanted, ceil_div(wanted, block_rows)), product_mr), wanted);
+    rows = min_of(round_up(ceil_div(wanted, ceil_div(wanted, config.rows)), product_mr), wanted);
     if (max_of(max_of(a.extent, b.extent), length) < lanes &&
         a.extent * b.extent * length <= most_as_numbers) {
       reading = b_reading::as_numbers;

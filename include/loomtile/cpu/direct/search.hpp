@@ -168,4 +168,19 @@ constexpr void direct_search::run(cheapest& best) const {
   choice->changes_layout = !layout_.along_width() || problem_.input.c != 1 || choice->has_pieces;
 }
 
+/// Register tiles of other widths along each axis, and of other heights.
+constexpr void add_direct_variations(const step_problem& problem, variation_list& list) {
+  const directive direct = set_to(setting::algorithm, core_kind::direct);
+  const directive along_c = set_to(setting::vector_axis, dim::c);
+  const directive along_w = set_to(setting::vector_axis, dim::w);
+  const index_t outputs = typical(problem.output).c;
+  for (const int channels : {8, 16, 32, 48, 64, 128}) {
+    if (channels < outputs + 16) list.add({direct, along_c, set_to(setting::tile_c, channels)});
+  }
+  for (const int channels : {1, 2, 3, 4, 6, 8}) {
+    if (channels <= outputs) list.add({direct, along_w, set_to(setting::tile_c, channels)});
+  }
+  for (const int positions : {4, 7}) list.add({along_c, set_to(mr_setting(problem), positions)});
+}
+
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

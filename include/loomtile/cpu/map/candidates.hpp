@@ -22,8 +22,7 @@ constexpr cpu_candidate_list elementwise_candidates(step_problem problem, const 
                                "dim::w, from the first"});
   }
   problem.demanded.clear(setting::vector_axis);
-  const cpu_candidate_list plain =
-      generic_candidates<cpu_choice>(problem, "an element-wise kernel");
+  const cpu_candidate_list plain = banded_candidates<cpu_choice>(problem, "an element-wise kernel");
   if (plain.count == 0) return plain;
 
   const image_extents shape = typical(problem.output);
@@ -50,7 +49,7 @@ constexpr cpu_candidate_list elementwise_candidates(step_problem problem, const 
 
 /// For a core that only moves or interpolates elements.
 constexpr cpu_candidate_list copy_candidates(const step_problem& problem, const processor& cpu) {
-  const cpu_candidate_list plain = generic_candidates<cpu_choice>(problem, "this operator");
+  const cpu_candidate_list plain = banded_candidates<cpu_choice>(problem, "this operator");
   if (plain.count == 0 || problem.demanded.has(setting::algorithm)) return plain;
   cpu_choice choice = plain.list[0].choice;
   choice.lanes = cpu.lanes;
@@ -71,6 +70,15 @@ constexpr cpu_candidate_list copy_candidates(const step_problem& problem, const 
   choice.vector_axis = 1;
   if (problem.map.keeps_layout) candidates.add({choice, cycles, 1, penalty, penalty});
   return candidates;
+}
+
+/// A vector axis matters only by the layouts that it leads to, and only images have a choice of
+/// those.
+constexpr variation_list map_variations(const step_problem& problem) {
+  variation_list list("a map follows the order of memory, and has no tiles");
+  if (problem.has_core || problem.rank != 4) return list;
+  for (const dim axis : {dim::c, dim::w}) list.add({set_to(setting::vector_axis, axis)});
+  return list;
 }
 
 inline std::string describe_copy_loops(const step_problem& problem, const cpu_choice& choice) {

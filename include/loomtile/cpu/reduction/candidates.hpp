@@ -29,6 +29,10 @@ constexpr cpu_candidate_list reduction_candidates(const step_problem& problem,
   return candidates;
 }
 
+constexpr variation_list reduction_variations() {
+  return variation_list("a reduction follows the order of memory, and has no tiles");
+}
+
 /// A row chain has lanes of 32 bits, and reduces floats to floats.
 constexpr bool suits_row_chain(planned_step<cpu_choice> step) {
   const step_problem& problem = step.problem;

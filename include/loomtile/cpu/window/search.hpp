@@ -68,10 +68,9 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
   const bool is_low =
       multiplies && cpu.registers <= 16 &&
       can_slide(problem, {rows, columns, static_cast<int>(channels), cpu.lanes, 2}, cpu);
-  const int tile_rows = !shares || out.h < 4 ? 1
-                        : problem.gathers    ? (taps <= 9 ? 2 : 1)
-                        : is_low             ? 2
-                                             : 4;
+  int tile_rows = !shares || out.h < 4 ? 1 : problem.gathers ? (taps <= 9 ? 2 : 1) : is_low ? 2 : 4;
+  const settings& asked = problem.demanded;
+  while (asked.has(setting::tile_h) && tile_rows > asked[setting::tile_h]) tile_rows /= 2;
   const bool keeps_type = !multiplies && problem.epilogue_size == 0;
   const index_t lanes = cpu.lanes * 4 / (keeps_type ? size_of(problem.input_type) : 4);
 
@@ -97,7 +96,6 @@ constexpr cpu_candidate window_candidate(const step_problem& problem, const proc
   const double cost =
       size_of(out) / real(out.w * channels) * (each_row + vectors * each_vector) + dealing;
 
-  const settings& asked = problem.demanded;
   cpu_choice choice{{.core = core_kind::window,
                      .vector_axis = static_cast<int>(axis),
                      .lanes = cpu.lanes,
@@ -146,6 +144,11 @@ constexpr cpu_candidate_list with_window_candidates(cpu_candidate_list candidate
     }
   }
   return candidates;
+}
+
+/// A register tile is no taller than a band, so low bands are the way to ask for low tiles.
+constexpr void add_window_variations(variation_list& list) {
+  for (const int rows : {2, 1}) list.add({set_to(setting::tile_h, rows)});
 }
 
 /// Whether a step can be computed in the loop of its leader. A filter must be of the leader's

@@ -69,4 +69,11 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
   choice->row_granule = static_cast<int>(max_of(granule, patch / problem.pool.columns.stride));
 }
 
+constexpr void add_winograd_variations(variation_list& list) {
+  for (const core_kind core : {core_kind::winograd_2x2, core_kind::winograd_4x4}) {
+    for (const int channels : {16, 32, 48, 64})
+      list.add({set_to(setting::algorithm, core), set_to(setting::tile_c, channels)});
+  }
+}
+
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
