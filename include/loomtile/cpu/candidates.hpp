@@ -6,6 +6,7 @@
 
 #include "loomtile/cpu/contraction/candidates.hpp"
 #include "loomtile/cpu/direct/search.hpp"
+#include "loomtile/cpu/formula/candidates.hpp"
 #include "loomtile/cpu/map/candidates.hpp"
 #include "loomtile/cpu/reduction/candidates.hpp"
 #include "loomtile/cpu/window/search.hpp"
@@ -149,6 +150,7 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
   if (takes_own_kernel(problem, problem.kernels.on_cpu))
     return own_kernel_candidates<cpu_choice>(problem);
   if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
+  if (problem.is_formula) return formula_candidates(problem, cpu);
   if (problem.map.kind != map_kind::none) return copy_candidates(problem, cpu);
   if (problem.reduction.rank >= 0) return reduction_candidates(problem, cpu);
   if (needs_contraction_driver(problem)) return contraction_candidates(problem, cpu);

@@ -11,6 +11,22 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// multiply-adds than this have it inline.
 inline constexpr index_t short_sum = 256;
 
+/// The loops of a formula's result. Its columns are the vector axis.
+struct formula_loops {
+  friend constexpr bool operator==(const formula_loops&, const formula_loops&) = default;
+
+  int rows = 0;               ///< the axis that the compiled loop takes beside that, counted from 1
+  bool shares_reads = false;  ///< the rows read some of the same elements
+  int tile[max_rank]{};       ///< by axis: the elements of a register tile
+  int block[max_rank]{};      ///< by axis: those that a schedule wants computed together, or zero
+};
+
+constexpr int elements_in_tile(const formula_loops& loops, int rank) {
+  int count = 1;
+  for (int axis = 0; axis < rank; ++axis) count *= loops.tile[axis];
+  return count;
+}
+
 /// The members that do not apply to a core keep their defaults.
 struct cpu_choice : core_choice {
   int mr = 0;
@@ -32,6 +48,7 @@ struct cpu_choice : core_choice {
   unsigned reduced = 0;           ///< a bit for each axis that a reduction reduces
 
   image_border border{};  ///< see `step_problem::border`
+  formula_loops loops{};
 
   constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 
@@ -39,7 +56,7 @@ struct cpu_choice : core_choice {
 
   constexpr bool same_loops(const cpu_choice& other) const {
     return core_choice::same_loops(other) && mr == other.mr && nr == other.nr &&
-           patch == other.patch;
+           patch == other.patch && loops == other.loops;
   }
 };
 

@@ -7,6 +7,7 @@
 #include "loomtile/cpu/contraction/kernel.hpp"
 #include "loomtile/cpu/describe.hpp"
 #include "loomtile/cpu/direct/kernel.hpp"
+#include "loomtile/cpu/formula/kernel.hpp"
 #include "loomtile/cpu/fusion.hpp"
 #include "loomtile/cpu/map/kernel.hpp"
 #include "loomtile/cpu/reduction/kernel.hpp"
@@ -100,6 +101,8 @@ struct cpu_target : target_base {
       return std::type_identity<dense_rows_kernel<Step>>{};
     } else if constexpr (Choice.lanes == 0) {
       return std::type_identity<generic_kernel<Step>>{};
+    } else if constexpr (is_formula_step<Step>) {
+      return std::type_identity<formula_kernel<Step, V, Choice, Processor.l1_bytes>>{};
     } else if constexpr (Choice.contracts) {
       return std::type_identity<contraction_kernel<Step, Processor, Choice.nr, Choice.band_rows>>{};
     } else if constexpr (Choice.core == core_kind::generic && Place::shares_loops) {
@@ -135,6 +138,7 @@ struct cpu_target : target_base {
 
   static std::string describe_loops(const step_problem& step, const cpu_choice& chosen,
                                     bool /*feeds*/) {
+    if (step.is_formula && chosen.lanes > 0) return describe_formula_loops(step, chosen);
     if (chosen.map != map_kind::none) return describe_copy_loops(step, chosen);
     if (chosen.contracts) return describe_contraction_loops(chosen);
     if (chosen.reduces) return describe_reduction_loops(step, chosen);

@@ -88,6 +88,16 @@ struct graph_view {
   }
 };
 
+/// By node: whether it is known once the params are.
+template <int Size>
+struct constant_marks {
+  constexpr explicit constant_marks(const graph_view& graph) {
+    for (int index = 0; index < Size; ++index)
+      of[index] = graph.folds(index, [&](int operand) { return of[operand]; });
+  }
+  bool of[Size]{};
+};
+
 template <int Size, int Results>
 struct graph {
   constexpr graph_view view() const { return {nodes, Size, results, Results}; }

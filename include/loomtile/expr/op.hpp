@@ -204,6 +204,7 @@ struct op_info {
   own_kernels kernels;
   unsigned folds_literals;
   bool is_cheap;
+  bool only_selects;
   bool contracts;
   image_border border;
   bool has_access_rule;
@@ -299,6 +300,7 @@ inline constexpr op_info info_of = op_info{{},
                                            own_kernels_of<Op>,
                                            built_in_or_base<Op>::folds_literals,
                                            built_in_or_base<Op>::is_cheap,
+                                           selects<Op>,
                                            built_in_or_base<Op>::contracts,
                                            built_in_or_base<Op>::border,
                                            has_access_rule<Op>,

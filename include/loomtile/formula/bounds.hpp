@@ -59,7 +59,7 @@ class bounds_inference {
     for (int variable = 0; variable < formula_.variable_count; ++variable) {
       const formula_variable& own = formula_.variables[variable];
       extents_.of[variable] = own.extent;
-      if (!own.is_given) open_ |= only(variable);
+      if (own.extent == dyn) open_ |= only(variable);
     }
     const variable_set of_result = variables_below(formula_.rank);
     while (open_ != 0 && why_.empty()) {
@@ -75,6 +75,9 @@ class bounds_inference {
   /// Call it after `infer`.
   LOOMTILE_COMPACT constexpr void check() {
     box_ = extents_.ranges();
+    for (int variable = 0; variable < formula_.variable_count; ++variable) {
+      if (!formula_.variables[variable].is_given) length_alone(variable);
+    }
     const variable_set empty = extents_.with_extent(0);
     for_each_index(formula_, [&](index_use use) {
       if (why_.empty() && (formula_[use.index].variables & empty) == 0) check_read(use, empty);
@@ -107,38 +110,47 @@ class bounds_inference {
       const int variable = std::countr_zero(wanted);
       const index_t extent = extent_of(variable);
       if (extent == unbounded) continue;
-      // What is static stays so, and `check` then finds a tensor that is too short.
-      if (extents_[variable] == dyn) extents_.of[variable] = extent;
+      extents_.of[variable] = extent;
       decided |= only(variable);
     }
     open_ &= ~decided;
     return decided != 0;
   }
 
+  /// Where a variable stands alone on a static axis, a `dyn` one must turn out equal to that.
   LOOMTILE_COMPACT constexpr index_t extent_of(int variable) {
     const variable_set others_unknown = extents_.with_extent(dyn) & ~only(variable);
     index_t least = unbounded;
-    index_t alone = dyn;  // the extent of the axes that it stands alone on
     bool is_unknown = false;
-    bool is_alone = false;
     for_each_index(formula_, [&](index_use use) {
       const formula_node& index = formula_[use.index];
       if (!index.is_index() || (index.variables & open_) != only(variable)) return;
       const index_t length = length_of(use);
-      if (index.kind != node_kind::variable) {
-        const bool is_known = length != dyn && (index.variables & others_unknown) == 0;
-        if (is_known) least = min_of(least, most_that_fit(use.index, variable, length));
-        is_unknown = is_unknown || !is_known;
-      } else if (why_.empty() && !may_equal(alone, length)) {
-        why_.add({"`", formula_.variables[variable].name, "` stands alone on axes of the extents ",
-                  alone, " and ", length, ". Make them equal, or give it an extent: index_var<\"",
-                  formula_.variables[variable].name, "\", ", min_of(alone, length), ">"});
-      } else {
-        alone = max_of(alone, length);
-        is_alone = true;
+      if (length != dyn && (index.variables & others_unknown) == 0) {
+        least = min_of(least, most_that_fit(use.index, variable, length));
+      } else if (index.kind != node_kind::variable || length_alone(variable) == dyn) {
+        is_unknown = true;
       }
     });
-    return is_unknown ? dyn : is_alone ? min_of(least, alone) : least;
+    return is_unknown ? dyn : least;
+  }
+
+  /// The extent of the axes that a variable stands alone on. They must be equal.
+  LOOMTILE_COMPACT constexpr index_t length_alone(int variable) {
+    const std::string_view name = formula_.variables[variable].name;
+    index_t alone = dyn;
+    for_each_index(formula_, [&](index_use use) {
+      const formula_node& index = formula_[use.index];
+      if (index.kind != node_kind::variable || index.number != variable) return;
+      const index_t length = length_of(use);
+      if (why_.empty() && !may_equal(alone, length)) {
+        why_.add({"`", name, "` stands alone on axes of the extents ", alone, " and ", length,
+                  ". Make them equal, or give it an extent: index_var<\"", name, "\", ",
+                  min_of(alone, length), ">"});
+      }
+      alone = max_of(alone, length);
+    });
+    return alone;
   }
 
   /// How many values of a variable keep an index within an axis. Unless the axis is empty that is

@@ -64,6 +64,8 @@ struct element_machine {
   static constexpr int count = 1;
   template <int Variable>
   static constexpr bool unrolls = false;
+  template <class T>
+  using loaded = T;
   template <int Node>
   using reducer = element_reducer<node_of<Formula, Node>::how,
                                   typename node_of<Formula, node_of<Formula, Node>::first>::type>;

@@ -1,14 +1,12 @@
 // Evaluates a formula as nested loops, for one element or for a tile of vectors. A `Machine` has:
 //
-//   count                              the members of its tile
-//   source()                           which applies operators, as in plan/step.hpp
-//   moved(at, member)                  the variables of one member
-//   extent<Variable>()
-//   read<Node>(at, arguments...)       the arguments are values for indices from data, else
-//   `absent` coordinate<Index>(at) reducer<Node>                      a type with `add(member, at,
-//   values...)`, `end_turn()` and
-//                                      `result(member)`. It gets both factors of a product of
-//                                      floats.
+//   count                     the members of its tile
+//   source()                  which applies operators, as in expr/typed_op.hpp
+//   moved(at, member)         the variables of one member
+//   extent<Variable>(), unrolls<Variable>, coordinate<Index>(at)
+//   read<Node>(at, values...) a `loaded<T>`. Only an index from data has a value.
+//   reducer<Node>             a type with `add(member, value, index)`, `end_turn()`,
+//                             `result(member)`, and for floats `add_product(member, a, b)`
 //
 // Each value is computed in the innermost loop that it depends on. There the nodes go by height, so
 // a loop runs once all that it needs is at hand, and serves every reduction that shares it.
@@ -40,10 +38,6 @@ struct node_of {
   static constexpr int first = Formula::view[Node].arguments[0];
   static constexpr int second = Formula::view[Node].arguments[1];
 };
-
-constexpr bool applies(const formula_node& node, std::string_view name) {
-  return node.kind == node_kind::apply && node.op->is_built_in && node.op->name == name;
-}
 
 /// Whether a reduction is a sum of products of floats, which are then not rounded first.
 constexpr bool sums_float_products(const formula_view& formula, int node) {
@@ -133,6 +127,8 @@ struct loop_order {
                         : formula[nth(0, reduces_over<Loop>{})].height - 1;
   template <int Loop>
   static constexpr int end = Loop + std::popcount(formula.variables_of_loop(Loop));
+  template <int Variable>
+  static constexpr index_t static_extent = formula.variables[Variable].extent;
   template <int Node>
   static constexpr bool takes_factors = sums_float_products(formula, Node);
 };
@@ -179,6 +175,10 @@ class formula_evaluator {
     using type =
         std::conditional_t<node<Node>::is_index, absent,
                            decltype(std::declval<source>().broadcast(typename node<Node>::type{}))>;
+  };
+  template <int Node, class Arguments>
+  struct held<Node, node_kind::read, Arguments> {
+    using type = typename Machine::template loaded<typename node<Node>::type>;
   };
   template <int Node, int... Argument>
   struct held<Node, node_kind::apply, nodes<Argument...>> {
@@ -275,8 +275,9 @@ class formula_evaluator {
       run_body<Loop>(at, totals);
       (slot_of<Node>(totals).end_turn(), ...);
     } else if constexpr (Machine::template unrolls<Variable>) {
+      constexpr index_t extent = order::template static_extent<Variable>;
       LOOMTILE_UNROLLED
-      for (index_t value = 0; value < machine_.template extent<Variable>(); ++value) {
+      for (index_t value = 0; value < extent; ++value) {
         at.of[Variable] = value;
         count<Loop, Variable + 1>(at, totals);
       }
@@ -292,6 +293,9 @@ class formula_evaluator {
 
   const Machine& machine_;
   frame<> frames_[Machine::count];
+
+ public:
+  using result_type = typename held<root>::type;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

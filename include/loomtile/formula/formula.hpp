@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "loomtile/expr/op.hpp"
 
@@ -68,6 +69,16 @@ struct formula_node {
   int height = 0;  ///< of the reductions in it, one inside the other
   node_id hash = 0;
 };
+
+/// Whether a node is the built-in operator of this name.
+constexpr bool applies(const formula_node& node, std::string_view name) {
+  return node.kind == node_kind::apply && node.op->is_built_in && node.op->name == name;
+}
+
+/// Whether an element-wise operator takes many instructions, as `exp` does.
+constexpr bool is_costly(const op_info& op) {
+  return !op.is_cheap && !op.keeps_order && !op.only_selects;
+}
 
 struct formula_variable {
   std::string_view name;
@@ -143,7 +154,7 @@ struct formula {
   constexpr int add(formula_node node) {
     node.variables = node.kind == node_kind::variable ? only(static_cast<int>(node.number)) : 0;
     node.tangled = 0;
-    node.height = 0;
+    const int least_height = std::exchange(node.height, 0);
     node.hash = mix_all(node.op_hash,
                         {static_cast<node_id>(node.kind) << 16U |
                              static_cast<node_id>(node.type) << 8U | static_cast<node_id>(node.how),
@@ -159,7 +170,8 @@ struct formula {
       node.tangled = node.variables;
     if (node.kind == node_kind::reduce) {
       node.variables &= ~view().variables_of_loop(node.number);
-      ++node.height;
+      // A copy keeps its height, which the reductions that share its loop must all have.
+      node.height = static_cast<int>(max_of(node.height + 1, least_height));
     }
     for (int place = 0; place < size; ++place) {
       if (nodes[place].hash == node.hash) return place;

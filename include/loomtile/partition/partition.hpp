@@ -14,15 +14,6 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-template <int Size>
-struct constant_marks {
-  constexpr explicit constant_marks(const graph_view& graph) {
-    for (int index = 0; index < Size; ++index)
-      of[index] = graph.folds(index, [&](int operand) { return of[operand]; });
-  }
-  bool of[Size]{};
-};
-
 /// What an annotation's back end says of each node.
 template <class Nodes, class Annotation, class = std::make_integer_sequence<int, Nodes::size>>
 struct verdicts;

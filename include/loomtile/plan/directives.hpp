@@ -52,9 +52,51 @@ constexpr int find_selected(const graph_view& graph, const selector& nodes, mess
   return found;
 }
 
+/// A directive for an axis of a formula, in terms of that axis's variable.
+constexpr directive by_variable(const directive& order, const op_info& op) {
+  const setting first = order.sets >= setting::parallel_n ? setting::parallel_n
+                        : order.sets >= setting::tile_n   ? setting::tile_n
+                                                          : setting::vector_axis;
+  if (op.kind != op_kind::formula || !order.variable.empty() ||
+      (first == setting::vector_axis && order.sets != first))
+    return order;
+  const index_t axis = first == setting::vector_axis
+                           ? order.value
+                           : static_cast<int>(order.sets) - static_cast<int>(first);
+  return axis < op.formula->rank ? directive{first, order.value, op.formula->variables[axis].name}
+                                 : order;
+}
+
+/// The reverse, for a directive on `nodes` in the graph as it was written.
+constexpr directive by_axis(const directive& order, const graph_view& written,
+                            const selector& nodes, message& fault) {
+  int found = -1;
+  for (int index = 0; nodes.means != selector::by::every && index < written.size; ++index) {
+    if (nodes.picks(written[index]) && written[index].op->kind == op_kind::formula) found = index;
+  }
+  if (found < 0) {
+    fault = {"only a formula has variables. Give `at` the compute<...>(...) itself"};
+    return order;
+  }
+  const formula_view& formula = *written[found].op->formula;
+  const int most =
+      order.sets == setting::parallel_n ? static_cast<int>(min_of(formula.rank, 4)) : formula.rank;
+  for (int axis = 0; axis < most; ++axis) {
+    if (formula.variables[axis].name != order.variable) continue;
+    if (order.sets == setting::vector_axis) return {order.sets, axis};
+    return {static_cast<setting>(static_cast<int>(order.sets) + axis), order.value};
+  }
+  fault = {"it takes a variable of the result",
+           most < formula.rank ? ", among the first four" : ""};
+  for (int axis = 0; axis < most; ++axis)
+    fault.add({axis == 0 ? ": " : ", ", formula.variables[axis].name});
+  return order;
+}
+
 /// The start of a message about a directive on a node.
 constexpr message about(const directive& order, const graph_node& node) {
-  return {spelling_of(order).view(), " on ", instance_label(node).view(), ": "};
+  return {spelling_of(by_variable(order, *node.op)).view(), " on ", instance_label(node).view(),
+          ": "};
 }
 
 /// A concatenation has no loops, so its parts take those of its directives that they lack. That
@@ -80,8 +122,10 @@ constexpr void pass_to_parts(const graph_view& graph, settings* demanded) {
   }
 }
 
+/// `written` is the graph before it was simplified.
 template <int Size>
 constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
+                                                       const graph_view& written,
                                                        const schedule_entry* entries, int count,
                                                        std::string_view processor) {
   resolved_directives<Size> result;
@@ -94,14 +138,17 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
     const bool holds = nodes.processor.empty() || nodes.processor == processor;
     result.has_idle_record = result.has_idle_record || !holds;
     if (nodes.means == selector::by::computation || !holds) continue;
-    const directive& order = entries[i].order;
     const bool every = entries[i].nodes.means == selector::by::every;
     const int index = every ? 0 : find_selected(graph, entries[i].nodes, why);
     if (index < 0) break;
     settings& chosen = every ? result.everywhere : result.of[index];
 
     message fault;
-    if (!every && graph[index].op->is_leaf()) {
+    const directive& given = entries[i].order;
+    const directive order = given.variable.empty() ? given : by_axis(given, written, nodes, fault);
+    if (!fault.empty()) {
+      // It names no axis.
+    } else if (!every && graph[index].op->is_leaf()) {
       fault = {"a leaf is not computed. Put the directive on an operator"};
     } else if (!every && graph.is_offloaded(index) &&
                !graph.regions[graph.region_of(index)].is_target) {
@@ -112,12 +159,13 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
                : order.sets == setting::pipeline_depth ? "the depth must be at least 1"
                                                        : "a tile's size must be at least 1"};
     } else if (!chosen.allows(order.sets, order.value)) {
-      fault = {"it conflicts with ", spelling_of(chosen.as_directive(order.sets)).view(),
+      fault = {"it conflicts with ",
+               spelling_of(by_variable(chosen.as_directive(order.sets), *graph[index].op)).view(),
                ". Keep one of them"};
     }
     if (!fault.empty()) {
       why =
-          every ? message{spelling_of(order).view(), " everywhere: "} : about(order, graph[index]);
+          every ? message{spelling_of(given).view(), " everywhere: "} : about(given, graph[index]);
       why.add({fault.view()});
     }
     if (every || !graph.is_offloaded(index)) chosen.set(order);  // else the region's plan has it

@@ -40,4 +40,16 @@ constexpr image_axes image_axes_for(pattern form, int rank) {
   return {{0, rank - 1, 1, rank > 3 ? 2 : -1}};
 }
 
+/// For a formula: the last of the axes that may be cut are its rows and columns, and the first its
+/// items.
+constexpr image_axes image_axes_among(int rank, unsigned whole_axes) {
+  int cut[max_rank]{};
+  int count = 0;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (((whole_axes >> axis) & 1U) == 0) cut[count++] = axis;
+  }
+  if (count < 2) return {{-1, -1, count == 1 ? cut[0] : -1, -1}};
+  return {{count > 2 ? cut[0] : -1, count > 3 ? cut[1] : -1, cut[count - 2], cut[count - 1]}};
+}
+
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

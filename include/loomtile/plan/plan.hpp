@@ -32,7 +32,7 @@ inline constexpr const graph_view& graph = Request::nodes::view;
 
 template <class Request>
 inline constexpr auto directives = resolve_directives<Request::nodes::size>(
-    graph<Request>, Request::schedule::entries, Request::schedule::size,
+    graph<Request>, Request::written::view, Request::schedule::entries, Request::schedule::size,
     Request::target::processor_name);
 
 template <class Request>

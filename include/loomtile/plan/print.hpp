@@ -158,12 +158,13 @@ struct plan_printer {
     return join({"  scalar: it runs an element at a time, because ", cause, "\n"});
   }
 
-  static std::string listed(const settings& chosen) {
+  static std::string listed(const settings& chosen, const op_info& op = info_of<identity>) {
     std::string text;
     for (int i = 0; i < setting_count; ++i) {
       const auto which = static_cast<setting>(i);
       if (!chosen.has(which)) continue;
-      text += join({text.empty() ? "" : ", ", spelling_of(chosen.as_directive(which)).view()});
+      text += join({text.empty() ? "" : ", ",
+                    spelling_of(by_variable(chosen.as_directive(which), op)).view()});
     }
     return text;
   }
@@ -172,7 +173,7 @@ struct plan_printer {
     const std::string definition =
         graph[index].op->is_leaf() ? reference_to(graph, index) : definition_of(graph, index);
     if (demanded[index].given == 0) return join({"  ", definition, "\n"});
-    return join({"  ", definition, "  [", listed(demanded[index]), "]\n"});
+    return join({"  ", definition, "  [", listed(demanded[index], *graph[index].op), "]\n"});
   }
 
   std::string print_all(bool node_role::*with, std::string_view heading) const {

@@ -79,6 +79,8 @@ constexpr step_problem state_problem(const graph_view& graph,
           (*graph[graph[step.core].operands[1]].type)[1];  // static, unlike the input's
     }
     problem.map = map_problem_of(graph, step.core);
+    problem.is_formula = core.kind == op_kind::formula;
+    problem.formula = core.formula;
     if (core.kind == op_kind::reducing && core.arity == 1) {
       problem.reduction.rank = input.rank();
       for (const index_term& term : access_of(graph, step.core, 0))

@@ -9,6 +9,7 @@
 #include "loomtile/expr/graph.hpp"
 #include "loomtile/plan/simplify/channels.hpp"
 #include "loomtile/plan/simplify/factors.hpp"
+#include "loomtile/plan/simplify/formulas.hpp"
 #include "loomtile/plan/simplify/products.hpp"
 #include "loomtile/plan/simplify/reindexings.hpp"
 #include "loomtile/plan/simplify/scales.hpp"
@@ -77,18 +78,22 @@ constexpr bool rules_out_simplifying(const directive& wish) {
          is(setting::algorithm, core_kind::generic) || is(setting::precision, arithmetic::f16);
 }
 
-template <int Size>
+/// `Added` is how many nodes the lowerings of its formulas have.
+template <int Size, int Added>
 class simplification {
  public:
-  static constexpr int capacity = 2 * Size + 2 * draft_graph::room_for_a_rule;
+  static constexpr int capacity = 2 * (Size + Added) + 2 * draft_graph::room_for_a_rule;
 
-  constexpr simplification(const graph_view& written, const schedule_entry* entries, int count) {
-    draft_graph graph(written, nodes, capacity);
+  /// `expansions` ends with one for no node.
+  constexpr simplification(const graph_view& written, const schedule_entry* entries, int count,
+                           const formula_expansion* expansions) {
+    draft_graph graph(written, nodes, capacity - Added);  // rules leave room for the lowerings
+    bool applies_rules = true;
     for (int i = 0; i < count; ++i) {
       const selector& selected = entries[i].nodes;
       const directive& wish = entries[i].order;
       if (selected.means == selector::by::every) {
-        if (rules_out_simplifying(wish)) return;
+        applies_rules = applies_rules && !rules_out_simplifying(wish);
         continue;
       }
       for (int index = 0; index < Size; ++index) {
@@ -97,10 +102,22 @@ class simplification {
         nodes[index].stays_as_written |= rules_out_simplifying(wish);
       }
     }
-    for (int index = 0; index < Size && graph.has_room(); ++index) {
+    const auto simplify = [&](int index) {
       const draft_node& node = nodes[index];
-      if (node.arity > 0 && !node.is_constant && !node.stays_as_written)
+      if (applies_rules && node.arity > 0 && !node.is_constant && !node.stays_as_written &&
+          graph.has_room())
         simplify_node(graph, index);
+    };
+    for (int index = 0; index < Size; ++index) {
+      if (expansions->node == index) {
+        int indices[Added + 1]{};
+        int added = graph.size();
+        expand_formula(graph, *expansions++, indices);
+        for (const int end = graph.size(); added < end; ++added) {
+          if (nodes[added].uses > 0) simplify(added);
+        }
+      }
+      simplify(index);
     }
     if (!graph.has_changed()) return;
     for (int index = 0; index < Size; ++index) {
@@ -138,19 +155,24 @@ class simplification {
   }
 };
 
-template <class Written, class Schedule>
-inline constexpr simplification<Written::size> simplification_of{Written::view, Schedule::entries,
-                                                                 Schedule::size};
+template <class Written, class Schedule, bool TakesBorders>
+inline constexpr auto simplification_of = [] {
+  using formulas = typename formula_expansions<Written, Schedule, TakesBorders>::template list<>;
+  return simplification<Written::size, formulas::nodes>(Written::view, Schedule::entries,
+                                                        Schedule::size, formulas::of);
+}();
 
 /// Stands in for `graph_of` the computation, once there is something to simplify.
-template <class Written, class Schedule>
+template <class Written, class Schedule, bool TakesBorders>
 class simplified_graph : public Written {
-  static constexpr const auto& draft = simplification_of<Written, Schedule>;
+  static constexpr const auto& draft = simplification_of<Written, Schedule, TakesBorders>;
 
   template <int Index, int... Place>
   static auto op_at(std::integer_sequence<int, Place...> /*numbers*/) {
     if constexpr (draft[Index].origin >= 0) {
       return typename Written::template node<draft[Index].origin>::op{};
+    } else if constexpr (draft[Index].maker != 0) {
+      return typename list_named<draft[Index].maker>::last::op{};
     } else {
       return op_made_from<draft[Index].recipe.kind, draft[Index].recipe.numbers[Place]...>();
     }
@@ -231,10 +253,10 @@ template <class Written, class Target, class Schedule>
 auto graph_for_planning() {
   if constexpr (!Target::fuses || Written::view.is_partitioned) {
     return Written{};
-  } else if constexpr (simplification_of<Written, Schedule>.live == 0) {
+  } else if constexpr (simplification_of<Written, Schedule, Target::takes_borders>.live == 0) {
     return Written{};
   } else {
-    return simplified_graph<Written, Schedule>{};
+    return simplified_graph<Written, Schedule, Target::takes_borders>{};
   }
 }
 

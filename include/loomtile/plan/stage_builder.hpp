@@ -130,6 +130,9 @@ class stage_builder {
     staged_step& step = stages_.of[number];
     if (!is_tuned(number) && step.parallel == 0)
       step.axes = row_chains().axes_for(number, likely_axes_[output_of(number)]);
+    int& items = step.axes[dim::n];
+    if (items >= 0 && step.parallel == 0 && ((cores_.of[number].whole_axes >> items) & 1U) != 0)
+      items = -1;
     forming_stage& own = forming_[number] = {number};
     own.load.add(Target::weight_bytes(planned(number)));
     for (int loop = 0; loop < tiled_count; ++loop) {

@@ -121,7 +121,9 @@ constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
         staged_step{.last = number,
                     .stored = roles.of[roles.of[root].owner].is_result ? stored_because::result
                                                                        : steps.of[root].stored,
-                    .axes = image_axes_for(problem.form, problem.rank),
+                    .axes = problem.is_formula && choice.parallel == 0
+                                ? image_axes_among(problem.rank, choice.whole_axes)
+                                : image_axes_for(problem.form, problem.rank),
                     .takes_padding = choice.core != core_kind::generic &&
                                      problem.input_type == dtype::f32 && keeps_own_padding(problem),
                     .contracts = choice.contracts,

@@ -43,6 +43,8 @@ struct step_problem {
   int inner_axis = 0;    ///< the output's last axis that is long enough for vectors
   map_problem map;
   reduced_axes reduction;
+  bool is_formula = false;
+  const formula_view* formula = nullptr;
   index_t contraction_terms = -1;  ///< of each sum, or a guess, for `matmul` and `linear`
   window_spec window;
   image_border border;  ///< if it is given, `window` has it as padding, and `input` is without it
@@ -85,6 +87,8 @@ struct core_choice {
   /// It multiplies two operands that both vary. Its scratch is its own, and holds one of them,
   /// packed, from one band to the next.
   bool contracts = false;
+  /// A bit for each axis of a formula that its register tiles span, and that stages should not cut.
+  unsigned whole_axes = 0;
   bool is_own = false;  ///< the operator's own kernel, which computes all of its output at once
 
   constexpr bool vectorizes(dim axis) const { return vector_axis == static_cast<int>(axis); }

@@ -5,6 +5,8 @@
 
 #include "loomtile/expr/access_of.hpp"
 #include "loomtile/expr/reach.hpp"
+#include "loomtile/formula/derived.hpp"
+#include "loomtile/formula/formula_op.hpp"
 #include "loomtile/ops/custom.hpp"
 #include "loomtile/ops/reindexing/parts.hpp"
 #include "loomtile/rewrite/inspect.hpp"
@@ -116,6 +118,27 @@ static constexpr auto part_of() {
   }
 }
 
+/// A formula for one range of its result's `Axis`. It reads the whole's operands, further along.
+template <class Settled, int Axis, index_t Begin, index_t End>
+struct narrowed_formula {
+  static constexpr auto value = [] {
+    formula_copy<Settled::view.size> copy(Settled::view);
+    copy.narrow(Axis, {Begin, End});
+    return copy.finish(Settled::view.root());
+  }();
+};
+
+/// A `dyn` variable that shares an index with the split one would get another extent in a part.
+constexpr bool can_narrow(const formula_view& formula, int axis) {
+  bool can = true;
+  for_each_index(formula, [&](index_use use) {
+    const variable_set shared = formula[use.index].is_index() ? formula[use.index].variables : 0;
+    for (int other = 0; has(shared, axis) && other < formula.variable_count; ++other)
+      can = can && (!has(shared, other) || formula.variables[other].extent != dyn);
+  });
+  return can;
+}
+
 template <dim Along, int Most, class Op, class... Operands>
 struct split_of {
   static constexpr tensor_type result = inferred<Op, typename Operands::type...>::type::value;
@@ -128,6 +151,8 @@ struct split_of {
                                    ? static_cast<int>(min_of(Most, result[axis]))
                                    : 0;
 
+  using settled = settled_formula<Op, typename Operands::type...>;
+
   static constexpr split_part part_at(int number) {
     const tensor_type operands[] = {type_of<Operands>...};
     return split_part_of<Op>(result, operands, axis, number, parts);
@@ -137,6 +162,7 @@ struct split_of {
 
   static constexpr bool possible = [] {
     bool all = parts > 1 && !info_of<Op>.only_reindexes();
+    if constexpr (Op::kind == op_kind::formula) return all && can_narrow(settled::view, axis);
     for (int number = 0; all && number < parts; ++number) all = part_at(number).possible;
     return all;
   }();
@@ -151,7 +177,11 @@ struct split_of {
 
   template <int Number>
   static constexpr auto compute_part() {
-    if constexpr (Op::kind == op_kind::windowed) {
+    if constexpr (Op::kind == op_kind::formula) {
+      constexpr interval own = nth_share(result[axis], Number, parts);
+      using narrowed = narrowed_formula<settled, axis, own.begin, own.end>;
+      return apply<typename formula_op_from<narrowed, typename Op::users>::type, Operands...>();
+    } else if constexpr (Op::kind == op_kind::windowed) {
       return apply_to_parts<Number,
                             typename Op::template over<part<Number>.window, part<Number>.groups>>(
           std::index_sequence_for<Operands...>{});

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include "loomtile/core/extents.hpp"
 #include "loomtile/core/known.hpp"
 #include "loomtile/core/message.hpp"
+#include "loomtile/formula/indices.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 
@@ -62,6 +64,8 @@ enum class setting : std::uint8_t {
   tile_c,
   tile_h,
   tile_w,
+  tile_4,  ///< this and the next are for the further axes of a formula
+  tile_5,
   parallel_n,
   parallel_c,
   parallel_h,
@@ -78,6 +82,8 @@ constexpr setting along(setting first, dim axis) {
 struct directive {
   setting sets;
   index_t value;
+  /// A formula's, in place of an axis. `sets` is then the setting of axis 0.
+  std::string_view variable{};
 };
 
 /// A thread tile's two numbers as one directive's value: zero unless both are from 1 to 65535.
@@ -90,6 +96,11 @@ constexpr int channels_in(index_t thread_tile) { return static_cast<int>(thread_
 
 /// The directive as it is written.
 constexpr message spelling_of(const directive& order) {
+  if (!order.variable.empty()) {
+    if (order.sets == setting::tile_n) return {"tile_by<", order.variable, ", ", order.value, ">"};
+    return {order.sets == setting::vector_axis ? "vectorize_along<" : "parallel_over<",
+            order.variable, ">"};
+  }
   const auto axis = [&](setting first) {
     return name_of(static_cast<dim>(static_cast<int>(order.sets) - static_cast<int>(first)));
   };
@@ -119,6 +130,15 @@ struct directive_constant {
   static constexpr directive value{Sets, static_cast<index_t>(Value)};
 };
 
+template <setting Sets, class Variable, index_t Value>
+struct variable_directive {
+  static_assert(
+      is_variable<Variable>,
+      "loomtile: tile_by, vectorize_along and parallel_over take an index_var of a formula. "
+      "For other operators there are tile<dim::c, 8>, vectorize<dim::w> and parallel<dim::n>");
+  static constexpr directive value{Sets, Value, Variable::value.name};
+};
+
 template <core_kind Core>
 using algorithm_constant = directive_constant<setting::algorithm, Core>;
 
@@ -129,6 +149,8 @@ template <class T>
 inline constexpr bool is_directive = false;
 template <setting Sets, auto Value>
 inline constexpr bool is_directive<directive_constant<Sets, Value>> = true;
+template <setting Sets, class Variable, index_t Value>
+inline constexpr bool is_directive<variable_directive<Sets, Variable, Value>> = true;
 
 /// The directives that hold for one node or step: at most one value for each setting.
 struct settings {
@@ -191,6 +213,26 @@ inline constexpr detail::directive_constant<detail::setting::vector_axis, Axis> 
 template <dim Axis>
 inline constexpr detail::directive_constant<detail::along(detail::setting::parallel_n, Axis), 1>
     parallel{};
+
+/// For a formula: how many values of one of its result's variables are computed at once. As many
+/// of those as fit make a register tile.
+template <auto Variable, detail::known Size>
+inline constexpr detail::variable_directive<detail::setting::tile_n,
+                                            std::remove_const_t<decltype(Variable)>,
+                                            detail::value_for<"tile_by", Size>()>
+    tile_by{};
+
+/// For a formula: the variable of its result that runs along a vector's lanes.
+template <auto Variable>
+inline constexpr detail::variable_directive<detail::setting::vector_axis,
+                                            std::remove_const_t<decltype(Variable)>, 0>
+    vectorize_along{};
+
+/// For a formula: a variable that threads may share out, among the first four of its result.
+template <auto Variable>
+inline constexpr detail::variable_directive<detail::setting::parallel_n,
+                                            std::remove_const_t<decltype(Variable)>, 1>
+    parallel_over{};
 
 /// Stores the node's value, so that a kernel ends there.
 inline constexpr detail::directive_constant<detail::setting::placement,

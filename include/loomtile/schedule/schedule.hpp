@@ -62,10 +62,11 @@ struct schedule_list {
     return {};
   }
 
-  template <setting Sets, auto Value>
-  constexpr auto operator+(directive_constant<Sets, Value> /*bare*/) const {
+  template <class Directive>
+    requires is_directive<Directive>
+  constexpr auto operator+(Directive /*bare*/) const {
     refusal<message{
-        "+ merges schedules, and ", spelling_of(directive_constant<Sets, Value>::value).view(),
+        "+ merges schedules, and ", spelling_of(Directive::value).view(),
         " is only a directive. Put it in at(instance, ...) or everywhere(...)"}>::report();
     return *this;
   }

@@ -21,6 +21,7 @@ struct draft_node {
   graph_node written;
   int arity = 0;
   int origin = -1;  ///< the node of the expression whose operator it has, unless it has a `recipe`
+  node_id maker = 0;  ///< for a node of a formula's lowering: a list that ends with its operator
   int uses = 0;
   bool is_named = false;  ///< by a directive, or as a result
   bool is_scheduled = false;
@@ -109,6 +110,7 @@ class draft_graph {
     node.is_changed = true;
     node.arity = with.arity;
     node.origin = with.origin;
+    node.maker = with.maker;
     node.recipe = with.recipe;
     has_changed_ = true;
   }

@@ -1,0 +1,284 @@
+// Picks a formula's vector axis and register tile, and describes its loops.
+#pragma once
+
+#include <string>
+
+#include "loomtile/cpu/cost.hpp"
+#include "loomtile/cpu/formula/reads.hpp"
+#include "loomtile/cpu/map/candidates.hpp"
+#include "loomtile/formula/text.hpp"
+#include "loomtile/reference/generic_candidates.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Estimates for a formula whose vectors run along one axis of its result.
+class formula_search {
+ public:
+  constexpr formula_search(const step_problem& problem, const processor& cpu, int columns)
+      : formula_(*problem.formula),
+        asked_(problem.demanded),
+        cpu_(cpu),
+        columns_(columns),
+        lanes_(cpu.lanes) {
+    const index_t most = asked_for(columns) > 0
+                             ? min_of(round_up(asked_for(columns), 4), guess(columns))
+                             : guess(columns);
+    while (lanes_ > 4 && (lanes_ > most || round_up(asked_for(columns), 4) % lanes_ != 0))
+      lanes_ /= 2;
+  }
+
+  /// For the whole result.
+  constexpr double cycles() const {
+    const index_t length = guess(columns_);
+    const double results = count_of(variables_below(formula_.rank));
+    double each = 0;
+    double staged = 0;
+    for (int node = 0; node < formula_.size; ++node) {
+      if (formula_[node].is_index()) continue;
+      each += turns_of(node) * cycles_of(node);
+      const read_in_lanes read(formula_, node, columns_, lanes_);
+      if (formula_[node].kind == node_kind::read && read.axis >= 0 &&
+          read.axis != formula_[node].arity - 1)
+        staged += elements_read(node);
+    }
+    if (count_of(variables_below(formula_.rank) & ~variables_below(columns_ + 1)) > 1)
+      staged += results;
+    return results / real(length) * (real(ceil_div(length, lanes_)) * (1 + each) + row_cycles) +
+           staged * transposing_cycles;
+  }
+
+  constexpr cpu_choice choice() const {
+    cpu_choice chosen;
+    chosen.vector_axis = columns_;
+    chosen.lanes = lanes_;
+    formula_loops& loops = chosen.loops;
+    const int most = most_vectors();
+    int left = most;
+    for (int axis = 0; axis < formula_.rank; ++axis) {
+      loops.block[axis] = static_cast<int>(min_of(asked_for(axis), 1 << 20));
+      loops.tile[axis] = asked_for(axis) > 0 ? part_that_fits(axis, left)
+                         : axis == columns_  ? 0
+                                             : unrolled(axis, loops);
+      left = static_cast<int>(max_of(left / max_of(loops.tile[axis], 1), 1));
+    }
+    const int rows = pick_rows(loops);
+    loops.rows = rows + 1;
+    loops.shares_reads = rows >= 0 && shared_by(rows) > 0;
+    const bool tiles_rows =
+        rows >= 0 && asked_for(rows) == 0 && loops.tile[rows] == 1 && has_loops();
+    if (loops.tile[columns_] == 0) {
+      const bool is_known = formula_.variables[columns_].extent != dyn;
+      const int wanted = tiles_rows && loops.shares_reads && guess(rows) >= 4
+                             ? (left >= 12 && is_known ? 3 : 2)
+                         : is_known ? 4
+                                    : 2;
+      loops.tile[columns_] =
+          static_cast<int>(max_of(min_of(min_of(wanted, left), guess(columns_) / lanes_), 1));
+      left /= loops.tile[columns_];
+    }
+    if (tiles_rows) {
+      const int wanted = loops.shares_reads ? left : 4 / loops.tile[columns_];
+      loops.tile[rows] = static_cast<int>(max_of(min_of(min_of(wanted, left), guess(rows)), 1));
+    }
+    loops.tile[columns_] *= lanes_;
+    for (int axis = 0; axis < formula_.rank; ++axis) {
+      if (axis != columns_ && loops.tile[axis] > 1 &&
+          (guess(axis) <= short_axis || axis < formula_.rank - 2))
+        chosen.whole_axes |= 1U << axis;
+    }
+    return chosen;
+  }
+
+ private:
+  static constexpr index_t short_axis = 4;
+  static constexpr double row_cycles = 6;
+
+  constexpr index_t asked_for(int axis) const {
+    const auto which = static_cast<setting>(static_cast<int>(setting::tile_n) + axis);
+    return asked_.has(which) ? asked_[which] : 0;
+  }
+
+  /// A variable's extent, or what it is likely to be. The first of many axes is likely a batch.
+  constexpr index_t guess(int variable) const {
+    const index_t extent = formula_.variables[variable].extent;
+    return extent != dyn                        ? max_of(extent, 1)
+           : variable == 0 && formula_.rank > 3 ? 1
+           : variable < formula_.rank           ? 256
+                                                : 32;
+  }
+  constexpr double count_of(variable_set set) const {
+    double count = 1;
+    for (; set != 0; set &= set - 1) count *= real(guess(std::countr_zero(set)));
+    return count;
+  }
+  /// How often a node is computed for one result.
+  constexpr double turns_of(int node) const {
+    return count_of(formula_.variables_around(node) & ~variables_below(formula_.rank));
+  }
+  constexpr bool has_loops() const { return formula_[formula_.root()].height > 0; }
+
+  constexpr double cycles_of(int node) const {
+    const formula_node& own = formula_[node];
+    if (own.kind == node_kind::apply) return is_costly(*own.op) ? 6 : 0.4;
+    if (own.kind != node_kind::read) return own.kind == node_kind::literal ? 0 : 0.5;
+    const read_in_lanes read(formula_, node, columns_, lanes_);
+    if (read.kind == read_kind::uniform) return 0.5;
+    if (guess(columns_) < lanes_) return 4.0 * lanes_;
+    if (read.kind == read_kind::gathered) return 1.5 * lanes_;
+    const lane_pattern pattern =
+        index_in_lanes(formula_, own.arguments[read.axis], columns_, lanes_).pattern;
+    return pattern.is_adjacent() ? 0.7 : pattern.is_compact() ? 2 : lanes_;
+  }
+
+  constexpr double elements_read(int read) const {
+    variable_ranges box;
+    for (int variable = 0; variable < formula_.variable_count; ++variable)
+      box[variable].high = guess(variable) - 1;
+    double count = 1;
+    for (const int index : formula_[read])
+      count *= formula_[index].is_index() ? real(hull_of(formula_, index, box).size()) : 256;
+    return count;
+  }
+
+  /// The vectors of a register tile. Each reduction holds one or two registers for each. Long
+  /// computations keep the processor busy with few, and would take long to compile with many.
+  constexpr int most_vectors() const {
+    int held = 0;
+    double cycles = 0;
+    for (int node = 0; node < formula_.size; ++node) {
+      const formula_node& own = formula_[node];
+      if (own.kind == node_kind::reduce) held += own.finds_index() ? 2 : 1;
+      if (!own.is_index()) cycles += cycles_of(node);
+    }
+    const index_t for_code = max_of(static_cast<index_t>(96 / (cycles + 1)), cycles < 48 ? 2 : 1);
+    const index_t for_registers = held == 0 ? 4 : min_of((cpu_.registers - 4) / held, 24);
+    return static_cast<int>(max_of(min_of(for_code, for_registers), 1));
+  }
+
+  /// The largest divisor of a schedule's tile that fits, in vectors along the columns.
+  constexpr int part_that_fits(int axis, int left) const {
+    const index_t unit = axis == columns_ ? lanes_ : 1;
+    const index_t whole = ceil_div(asked_for(axis), unit);
+    const index_t extent = formula_.variables[axis].extent;
+    index_t part = min_of(min_of(whole, has_loops() ? left : 2 * index_t{left}),
+                          extent == dyn ? whole : extent / unit);
+    while (part > 1 && whole % part != 0) --part;
+    return static_cast<int>(max_of(part, 1));
+  }
+
+  /// A tile spans a short axis, or a short period, if choices depend on it or its reads are shared.
+  constexpr int unrolled(int axis, const formula_loops& so_far) const {
+    bool is_compared = false;
+    for (const formula_node& node : formula_)
+      is_compared =
+          is_compared || (node.kind == node_kind::coordinate && has(node.variables, axis));
+    const index_t extent = formula_.variables[axis].extent;
+    const index_t period = period_of(formula_, axis);
+    const bool spans =
+        extent > 0 && extent <= short_axis && (is_compared || period > 1 || shared_by(axis) > 0);
+    const index_t wanted = spans                                           ? extent
+                           : period <= short_axis && period <= guess(axis) ? period
+                                                                           : 1;
+    index_t all = wanted;
+    for (int before = 0; before < axis; ++before) all *= max_of(so_far.tile[before], 1);
+    return all <= 2 * short_axis ? static_cast<int>(wanted) : 1;
+  }
+
+  /// The loads of vectors that results along an axis have in common, if others there differ.
+  constexpr double shared_by(int axis) const {
+    double shared = 0;
+    for (int node = 0; node < formula_.size; ++node) {
+      const formula_node& own = formula_[node];
+      if (own.kind == node_kind::read && has(own.variables, columns_) && !has(own.variables, axis))
+        shared += turns_of(node);
+    }
+    return shared;
+  }
+
+  /// In reductions it is the axis that shares most, and otherwise the last.
+  constexpr int pick_rows(const formula_loops& loops) const {
+    int rows = -1;
+    double most = 0;
+    for (int axis = 0; axis < formula_.rank; ++axis) {
+      if (axis == columns_ || guess(axis) <= loops.tile[axis]) continue;
+      const double shared = has_loops() ? shared_by(axis) : 0;
+      if (shared >= most) rows = axis, most = shared;
+    }
+    return rows;
+  }
+
+  const formula_view& formula_;
+  const settings& asked_;
+  const processor& cpu_;
+  int columns_;
+  int lanes_;
+};
+
+constexpr cpu_candidate_list formula_candidates(const step_problem& problem, const processor& cpu) {
+  const settings& asked = problem.demanded;
+  if (problem.rank == 0 || asked.has(setting::algorithm))
+    return generic_candidates<cpu_choice>(problem, "a formula of this kind");
+  step_problem without_loops = problem;
+  for (int axis = 0; axis < problem.rank; ++axis)
+    without_loops.demanded.clear(static_cast<setting>(static_cast<int>(setting::tile_n) + axis));
+  if (!asked.has(setting::vector_axis) || asked[setting::vector_axis] < problem.rank)
+    without_loops.demanded.clear(setting::vector_axis);
+  cpu_candidate_list candidates =
+      generic_candidates<cpu_choice>(without_loops, "along that axis, the formula");
+  if (candidates.count == 0) return candidates;
+
+  int best = -1;
+  double least = 0;
+  for (int axis = problem.rank - 1; axis >= 0; --axis) {
+    if (!asked.allows(setting::vector_axis, axis)) continue;
+    const double cycles = formula_search(problem, cpu, axis).cycles();
+    if (best < 0 || cycles < least) best = axis, least = cycles;
+  }
+  cpu_choice choice = formula_search(problem, cpu, best).choice();
+  choice.parallel = parallel_axes(asked);
+  const double penalty = transposing_cycles * size_of(typical(problem.output));
+  candidates.list[0] = {choice, least, problem.rank - 1, penalty, penalty};
+  return candidates;
+}
+
+inline std::string describe_formula_loops(const step_problem& problem, const cpu_choice& choice) {
+  const formula_view& formula = *problem.formula;
+  const formula_loops& loops = choice.loops;
+  loop_nest nest(choice);
+  const auto loop_over = [&](int axis) {
+    nest.loop({formula.variables[axis].name,
+               loops.block[axis] > loops.tile[axis]
+                   ? join({" in blocks of ", loops.block[axis], ","})
+                   : "",
+               loops.tile[axis] > 1 ? join({" in tiles of ", loops.tile[axis]}) : "",
+               axis == choice.vector_axis ? join({", as vectors of ", choice.lanes, " lanes"}) : "",
+               ((choice.parallel >> axis) & 1U) != 0 ? " (parallel)" : ""});
+  };
+  for (int axis = 0; axis < formula.rank; ++axis) {
+    if (axis != choice.vector_axis && axis != loops.rows - 1) loop_over(axis);
+  }
+  if (loops.rows > 0) loop_over(loops.rows - 1);
+  loop_over(choice.vector_axis);
+  nest.line(
+      {"compute ", counted(elements_in_tile(loops, formula.rank) / choice.lanes, "vector"),
+       " in registers",
+       formula[formula.root()].height > 0 ? ", with the loops of the reductions around them" : ""});
+  for (int node = 0; node < formula.size; ++node) {
+    if (formula[node].kind != node_kind::read) continue;
+    const read_in_lanes read(formula, node, choice.vector_axis, choice.lanes);
+    const bool is_transposed = read.axis >= 0 && read.axis != formula[node].arity - 1;
+    if (!is_transposed && read.kind != read_kind::gathered) continue;
+    std::string indices;
+    for (const int index : formula[node])
+      indices += join({indices.empty() ? "" : ", ",
+                       formula[index].is_index() ? text_of_index(formula, index).view() : "data"});
+    const std::string line =
+        join({"the read at (", indices,
+              is_transposed ? ") needs a transposed copy of each block, if its tensor is dense"
+                            : ") gathers its lanes one at a time"});
+    if (nest.text().find(line) == std::string::npos) nest.line({line});
+  }
+  return nest.text();
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

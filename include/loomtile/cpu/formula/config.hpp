@@ -1,0 +1,49 @@
+// What the driver of a formula knows of it, and what it hands to the compiled loops.
+#pragma once
+
+#include <cstddef>
+
+#include "loomtile/cpu/choice.hpp"
+#include "loomtile/cpu/formula/reads.hpp"
+#include "loomtile/cpu/map/program.hpp"
+#include "loomtile/formula/bounds.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Where a tensor lies, or a copy of a part of it. The element at index zero need not exist.
+struct formula_cursor {
+  const std::byte* origin;
+  index_t strides[max_rank];
+  index_t lengths[max_rank];  ///< with any padding, for indices from data
+};
+
+/// One call of a compiled loop: ranges of its rows and columns, and a tile's place along the rest.
+struct formula_call {
+  const formula_cursor* groups;
+  const variable_extents* extents;
+  formula_cursor output;
+  interval wanted[max_rank];
+  bool has_unit_strides;  ///< wherever a `read_group` wants them
+};
+
+using formula_loop = void (*)(const formula_call&);
+
+struct formula_config {
+  constexpr int rows() const { return loops.rows - 1; }
+
+  formula_view formula;
+  const read_group* groups;
+  int group_count;
+  const matrix_copy* copies;  ///< by group; null for one that is never staged
+  int columns;
+  formula_loops loops;
+  int granules[max_rank];  ///< by axis: what a tile starts at a multiple of
+  index_t l1_bytes;
+  /// Takes ranges that start and end at granules, and hold a tile. It needs the unit strides.
+  formula_loop in_tiles;
+  /// Takes any range and any strides, a vector at a time.
+  formula_loop in_vectors;
+  const map_program* writer;  ///< the epilogue, whose source is a buffer of the formula's values
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,270 @@
+// Cuts a range of a formula's result into blocks. For each it stages what cannot be read in place,
+// calls the compiled loops, and takes the values through the epilogue.
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <span>
+
+#include "loomtile/cpu/formula/staging.hpp"
+#include "loomtile/cpu/map/nest.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+class formula_driver {
+ public:
+  /// Strides are not known yet, so it allows for a copy of every tensor, up to a limit. What is
+  /// padded must always fit.
+  LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const formula_config& config,
+                                                       const step_call& call) {
+    const variable_extents all = extents_in(config, call);
+    return table_bytes(config) + buffer_bytes(config) + room_for_copies(config, call, all);
+  }
+
+  LOOMTILE_SHARED_COMPACT static void run(const formula_config& config, const step_call& call) {
+    const box wanted = box_of(call);
+    if (element_count(wanted.shape) == 0) return;
+    formula_driver(config, call, wanted).cut_along(0, true);
+  }
+
+ private:
+  static constexpr index_t usual_room = 192 << 10;
+  static constexpr index_t usual_buffer = 16 << 10;
+  /// The columns at each end of a long row that are staged for the sake of its padding.
+  static constexpr index_t margin = 16;
+
+  LOOMTILE_COMPACT static variable_extents extents_in(const formula_config& config,
+                                                      const step_call& call) {
+    tensor_type types[max_operands];
+    for (int place = 0; place < config.formula.operand_count; ++place)
+      types[place].shape = call.operand(place).shape;
+    return extents_of_variables(config.formula, types);
+  }
+
+  static index_t table_bytes(const formula_config& config) {
+    return round_up(config.group_count * index_t{sizeof(group_reader) + sizeof(formula_cursor)},
+                    buffer_alignment);
+  }
+
+  /// The last block along an axis also takes what is too short for a tile. These are the largest.
+  LOOMTILE_COMPACT static variable_extents largest(const formula_config& config,
+                                                   variable_extents all, const index_t* blocks) {
+    for (int axis = 0; axis < config.formula.rank; ++axis) {
+      const index_t tile = config.loops.tile[axis];
+      all.of[axis] = min_of(all[axis], (blocks == nullptr ? tile : blocks[axis]) + tile - 1);
+    }
+    return all;
+  }
+
+  static index_t buffer_bytes(const formula_config& config) {
+    index_t bytes = size_of(config.formula[config.formula.root()].type);
+    for (int axis = 0; axis < config.formula.rank; ++axis) bytes *= 2 * config.loops.tile[axis] - 1;
+    return round_up(max_of(bytes, usual_buffer), buffer_alignment);
+  }
+
+  LOOMTILE_COMPACT static index_t room_for_copies(const formula_config& config,
+                                                  const step_call& call,
+                                                  const variable_extents& all) {
+    index_t whole = 0;
+    index_t padded = 0;
+    for (int group = 0; group < config.group_count; ++group) {
+      const group_reader reader(config, group, call);
+      if (reader.may_be_staged()) whole += reader.bytes_for(all);
+      if (reader.is_padded()) padded += reader.bytes_for(largest(config, all, nullptr));
+    }
+    return max_of(min_of(whole, usual_room), padded);
+  }
+
+  LOOMTILE_COMPACT formula_driver(const formula_config& config, const step_call& call,
+                                  const box& wanted)
+      : config_(config),
+        rank_(config.formula.rank),
+        extents_(extents_in(config, call)),
+        readers_(reinterpret_cast<group_reader*>(call.scratch),
+                 static_cast<std::size_t>(config.group_count)),
+        cursors_(reinterpret_cast<formula_cursor*>(call.scratch + readers_.size_bytes())),
+        buffer_(call.scratch + table_bytes(config)),
+        size_(size_of(config.formula[config.formula.root()].type)),
+        tensors_(*config.writer),
+        writer_(tensors_),
+        block_(extents_.ranges()) {
+    const tensor_ref& output = call.output();
+    is_buffered_ = config.writer->compute != nullptr ||
+                   (output.strides[config.columns] != 1 && output.shape[config.columns] > 1);
+    tensors_.bind_step(call);
+    tensors_.data[config.writer->first_source] = buffer_;
+    next_ = {cursors_, &extents_, {static_cast<std::byte*>(output.data), {}, {}}, {}, true};
+    for (int axis = 0; axis < rank_; ++axis) {
+      wanted_[axis] = {wanted.origin[axis], wanted.origin[axis] + wanted.shape[axis]};
+      next_.output.strides[axis] = output.strides[axis];
+    }
+    for (int group = 0; group < config.group_count; ++group) {
+      (new (&readers_[static_cast<std::size_t>(group)]) group_reader(config, group, call))
+          ->point_in_place(cursors_[group]);
+      is_padded_ = is_padded_ || readers_[static_cast<std::size_t>(group)].is_padded();
+    }
+    order_axes();
+    room_ = room_for_copies(config, call, extents_);
+    // If even one tile's copies are too large, strided tensors are read a lane at a time.
+    if (!size_blocks()) next_.has_unit_strides = false, size_blocks();
+    std::byte* room = buffer_ + buffer_bytes(config);
+    for (group_reader& reader : readers_) {
+      if (is_staged(reader))
+        reader.use_room(
+            std::exchange(room, room + reader.bytes_for(largest(config_, extents_, blocks_))));
+    }
+  }
+
+  bool is_staged(const group_reader& reader) const {
+    return reader.is_padded() || (reader.is_strided() && next_.has_unit_strides);
+  }
+
+  /// The rows and the columns go last. If the rows share reads, all rows of some columns come in
+  /// turn.
+  void order_axes() {
+    int count = 0;
+    for (int axis = 0; axis < rank_; ++axis) {
+      if (axis != config_.columns && axis != config_.rows()) order_[count++] = axis;
+    }
+    if (config_.rows() >= 0) order_[count++] = config_.rows();
+    order_[count] = config_.columns;
+    if (config_.loops.shares_reads) std::swap(order_[count], order_[count - 1]);
+  }
+
+  /// How far the blocks exceed the buffer, the room for copies, and the cache for what rows share.
+  LOOMTILE_COMPACT index_t excess(bool counts_cache) const {
+    const variable_extents sizes = largest(config_, extents_, blocks_);
+    index_t buffered = is_buffered_ ? size_ : 0;
+    for (int axis = 0; axis < rank_; ++axis) buffered = capped_product(buffered, sizes[axis]);
+    index_t staged = 0;
+    index_t shared = 0;
+    for (const group_reader& reader : readers_) {
+      if (is_staged(reader)) staged += reader.bytes_for(sizes);
+      if (counts_cache && config_.loops.shares_reads && reader.depends_on(config_.columns) &&
+          !reader.depends_on(config_.rows()))
+        shared += reader.bytes_for(sizes);
+    }
+    return max_of(buffered - buffer_bytes(config_), 0) + max_of(staged - room_, 0) +
+           max_of(shared - config_.l1_bytes / 2, 0);
+  }
+
+  /// Halves the blocks while that helps: first to sizes that are still efficient, from the
+  /// outermost axis, and then if need be to single tiles. Returns whether they fit.
+  LOOMTILE_COMPACT bool size_blocks() {
+    const formula_loops& loops = config_.loops;
+    for (int axis = 0; axis < rank_; ++axis)
+      blocks_[axis] = round_up(loops.block[axis] > 0 ? loops.block[axis] : wanted_[axis].size(),
+                               loops.tile[axis]);
+    for (const bool is_gentle : {true, false}) {
+      for (int level = 0; level < rank_; ++level) {
+        const int axis = level < rank_ - 2    ? order_[level]
+                         : level == rank_ - 1 ? config_.columns
+                         : config_.rows() < 0 ? order_[level]
+                                              : config_.rows();
+        const index_t tile = loops.tile[axis];
+        const index_t efficient = axis == config_.columns  ? 128
+                                  : axis == config_.rows() ? (is_buffered_ ? 1 : 16)
+                                                           : 1;
+        for (index_t over = excess(is_gentle); over > 0 && blocks_[axis] > tile;) {
+          const index_t before = std::exchange(blocks_[axis], round_up(blocks_[axis] / 2, tile));
+          const index_t left = excess(is_gentle);
+          if (is_gentle && (left == over || blocks_[axis] < efficient)) {
+            blocks_[axis] = before;
+            break;
+          }
+          over = left;
+        }
+      }
+    }
+    return excess(false) == 0;
+  }
+
+  /// Along each axis, what lies before the first granule or after the last goes a vector at a time.
+  LOOMTILE_COMPACT void cut_along(int level, bool in_tiles) {
+    if (level == rank_) return compute_block(in_tiles && next_.has_unit_strides);
+    const int axis = order_[level];
+    const interval all = wanted_[axis];
+    const index_t tile = config_.loops.tile[axis];
+    const index_t granule = config_.granules[axis];
+    const auto visit = [&](index_t begin, index_t end, bool holds_tiles) {
+      block_[axis] = {begin, end - 1};
+      if (begin < end) cut_along(level + 1, in_tiles && holds_tiles);
+    };
+    const interval body{round_up(all.begin, granule), all.end / granule * granule};
+    if (body.size() < tile) {
+      for (index_t begin = all.begin; begin < all.end; begin += tile)
+        visit(begin, min_of(begin + tile, all.end), false);
+      return;
+    }
+    visit(all.begin, body.begin, false);
+    const index_t edge = round_up(margin, tile);
+    const bool has_margins = is_padded_ && axis == config_.columns && body.size() >= 16 * edge;
+    for (index_t begin = body.begin, end = 0; begin < body.end; begin = end) {
+      end = begin + blocks_[axis];
+      if (has_margins && begin < body.end - edge)
+        end = min_of(end, begin == body.begin
+                              ? begin + edge
+                              : begin + max_of((body.end - edge - begin) / tile, 1) * tile);
+      if (end > body.end - tile) end = body.end;
+      visit(begin, end, true);
+    }
+    visit(body.end, all.end, false);
+  }
+
+  LOOMTILE_COMPACT void compute_block(bool in_tiles) {
+    for (std::size_t group = 0; group < readers_.size(); ++group)
+      readers_[group].point_for(block_, cursors_[group]);
+    if (!is_buffered_) return call_loops(0, in_tiles);
+
+    map_turns turns[max_rank];
+    position first;
+    index_t* const strides = tensors_.strides[config_.writer->first_source];
+    index_t stride = block_[config_.columns].size();
+    next_.output.origin = buffer_;
+    for (int axis = max_rank - 1; axis >= 0; --axis) {
+      strides[axis] = next_.output.strides[axis] = axis >= rank_             ? 0
+                                                   : axis == config_.columns ? 1
+                                                                             : stride;
+      if (axis >= rank_) continue;
+      if (axis != config_.columns) stride *= block_[axis].size();
+      first[axis] = block_[axis].low;
+      next_.output.origin -= first[axis] * strides[axis] * size_;
+      turns[axis] = turns_along(axis, block_[axis].size());
+    }
+    call_loops(0, in_tiles);
+    writer_.prepare(turns, rank_);
+    writer_.run(first, {});
+  }
+
+  LOOMTILE_KERNEL void call_loops(int axis, bool in_tiles) {
+    if (axis == rank_) return (in_tiles ? config_.in_tiles : config_.in_vectors)(next_);
+    const interval all{block_[axis].low, block_[axis].high + 1};
+    const index_t step = axis == config_.columns || axis == config_.rows() ? all.size()
+                         : in_tiles ? config_.loops.tile[axis]
+                                    : 1;
+    for (index_t begin = all.begin; begin < all.end; begin += step) {
+      next_.wanted[axis] = {min_of(begin, all.end - step), min_of(begin + step, all.end)};
+      call_loops(axis + 1, in_tiles);
+    }
+  }
+
+  const formula_config& config_;
+  int rank_;
+  variable_extents extents_;
+  std::span<group_reader> readers_;  ///< this and the next two lie in the scratch memory
+  formula_cursor* cursors_;
+  std::byte* buffer_;
+  index_t size_;  ///< of a value
+  index_t room_ = 0;
+  bool is_buffered_ = false;
+  bool is_padded_ = false;
+  map_operands tensors_;
+  map_nest writer_;
+  interval wanted_[max_rank];
+  int order_[max_rank]{};
+  index_t blocks_[max_rank]{};
+  variable_ranges block_;  ///< the one at hand, with all values of the reductions' variables
+  formula_call next_{};
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,0 +1,197 @@
+// The kernel of a formula that no built-in operator says: its two compiled loops, for the driver.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "loomtile/cpu/formula/driver.hpp"
+#include "loomtile/cpu/formula/machine.hpp"
+#include "loomtile/cpu/map/loop.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Where each vector of a register tile lies, counted from the first.
+template <int Count>
+struct tile_members {
+  constexpr tile_members(const formula_loops& loops, int rank, int columns, int lanes) {
+    const int across = loops.tile[columns] / lanes;
+    for (int member = 0; member < Count; ++member) {
+      of[member][columns] = member % across * lanes;
+      for (int axis = rank - 1, rest = member / across; axis >= 0; --axis) {
+        if (axis == columns) continue;
+        of[member][axis] = rest % loops.tile[axis];
+        rest /= loops.tile[axis];
+      }
+    }
+  }
+
+  int of[Count][max_rank]{};
+};
+
+/// A formula's loops for one register tile, whatever its epilogue.
+template <class Formula, class V, int Columns, formula_loops Loops>
+struct formula_plan {
+  using formula_type = Formula;
+  using vector = V;
+  using value_type = typename node_of<Formula, Formula::view.root()>::type;
+  static constexpr formula_view view = Formula::view;
+  static constexpr int columns = Columns;
+  static constexpr int rows = Loops.rows - 1;
+  static constexpr int tile_vectors = elements_in_tile(Loops, view.rank) / V::lanes;
+  static constexpr tile_members<tile_vectors> members{Loops, view.rank, Columns, V::lanes};
+  static constexpr read_groups<view.size> groups{view, Columns, V::lanes};
+
+  /// Where a tile has whole periods, the compiler can work out the remainders in it.
+  template <int Axis>
+  static constexpr int granule = [] {
+    if (Axis >= view.rank) return 1;
+    if (Axis == Columns) return granule_of_lanes(view, Columns, V::lanes);
+    const index_t period = period_of(view, Axis);
+    return Loops.tile[Axis] % period == 0 ? static_cast<int>(period) : 1;
+  }();
+
+  [[gnu::flatten]] LOOMTILE_KERNEL static void in_tiles(const formula_call& call) {
+    using machine = vector_machine<formula_plan, true>;
+    const machine tile(call);
+    formula_cursor output;
+    machine::copy(output, call.output);
+    variables first = first_of<true>(call, std::make_integer_sequence<int, view.rank>{});
+    for_each_tile<rows>(call, first, [&]() LOOMTILE_INLINE {
+      for_each_tile<Columns>(call, first, [&]() LOOMTILE_INLINE {
+        // Nothing is stored before all is loaded, so that the members can share their loads.
+        stored_form<machine> values[tile_vectors];
+        formula_evaluator<Formula, machine>(tile).evaluate(
+            first, [&](int member, auto value) LOOMTILE_INLINE { values[member] = value; });
+        LOOMTILE_UNROLLED
+        for (int member = 0; member < tile_vectors; ++member)
+          all_lanes{}.store(values[member], address(output, machine::moved(first, member)));
+      });
+    });
+  }
+
+  [[gnu::flatten]] LOOMTILE_KERNEL static void in_vectors(const formula_call& call) {
+    using machine = vector_machine<formula_plan, false>;
+    machine one(call);
+    const interval all_rows = rows < 0 ? interval{0, 1} : call.wanted[max_of(rows, 0)];
+    const interval wanted = call.wanted[Columns];
+    variables at = first_of<false>(call, std::make_integer_sequence<int, view.rank>{});
+    for (index_t row = all_rows.begin; row < all_rows.end; ++row) {
+      if constexpr (rows >= 0) at.of[rows] = row;
+      for (index_t next = wanted.begin; next < wanted.end; next = at.of[Columns] + V::lanes) {
+        // The last vector starts earlier, if that makes it whole.
+        const index_t start = at.of[Columns] = aligned<Columns>(
+            max_of(min_of(next, round_up(wanted.end, granule<Columns>) - V::lanes), wanted.begin));
+        const interval real{max_of(wanted.begin - start, 0), min_of(wanted.end - start, V::lanes)};
+        one.use_lanes(real, call.has_unit_strides);
+        formula_evaluator<Formula, machine>(one).evaluate(
+            at, [&](int /*member*/, auto value) LOOMTILE_INLINE {
+              value_type* const to = address(call.output, at);
+              if (real.size() == V::lanes) return all_lanes{}.store(value, to);
+              value_type all[V::lanes];
+              all_lanes{}.store(value, all);
+              for (index_t lane = real.begin; lane < real.end; ++lane) to[lane] = all[lane];
+            });
+      }
+    }
+  }
+
+ private:
+  using variables = variable_values<view.variable_count>;
+  template <class Machine>
+  using stored_form = typename formula_evaluator<Formula, Machine>::result_type;
+
+  template <int Axis>
+  LOOMTILE_INLINE static index_t aligned(index_t start) {
+    return static_cast<index_t>(static_cast<std::size_t>(start) / granule<Axis> * granule<Axis>);
+  }
+
+  /// A tile that spans an axis starts at zero, and the compiler then knows each member's place.
+  template <int Axis>
+  static constexpr bool spans = view.variables[Axis].extent == Loops.tile[Axis];
+
+  template <bool InTiles, int... Axis>
+  LOOMTILE_INLINE static variables first_of(const formula_call& call,
+                                            std::integer_sequence<int, Axis...> /*axes*/) {
+    return {{(!InTiles      ? call.wanted[Axis].begin
+              : spans<Axis> ? 0
+                            : aligned<Axis>(call.wanted[Axis].begin))...}};
+  }
+
+  /// The last tile overlaps the one before it.
+  template <int Axis>
+  LOOMTILE_INLINE static void for_each_tile([[maybe_unused]] const formula_call& call,
+                                            [[maybe_unused]] variables& at, auto visit) {
+    if constexpr (Axis < 0) {
+      visit();
+    } else if constexpr (spans<Axis>) {
+      visit();
+    } else {
+      constexpr index_t step = Loops.tile[Axis];
+      const index_t last = call.wanted[Axis].end - step;
+      // The outer loop goes back for that, so that addresses advance by constants in the inner one.
+      for (index_t start = call.wanted[Axis].begin; start < last + step;) {
+        start = min_of(start, last);
+        LOOMTILE_PLAIN_LOOP
+        for (; start <= last; start += step) {
+          at.of[Axis] = aligned<Axis>(start);
+          visit();
+        }
+      }
+    }
+  }
+
+  LOOMTILE_INLINE static value_type* address(const formula_cursor& output, const variables& at) {
+    index_t offset = 0;
+    LOOMTILE_UNROLLED
+    for (int axis = 0; axis < view.rank; ++axis)
+      offset += at.of[axis] * (axis == Columns ? 1 : output.strides[axis]);
+    return reinterpret_cast<value_type*>(const_cast<std::byte*>(output.origin)) + offset;
+  }
+};
+
+template <class Step, class V, cpu_choice Choice, index_t L1Bytes>
+class formula_kernel : public kernel_base {
+  using formula_type = typename Step::core::op;
+  using plan = formula_plan<formula_type, V, Choice.vector_axis, Choice.loops>;
+
+  template <int Group,
+            class T = typename node_of<formula_type, plan::groups.groups[Group].read>::type>
+  static constexpr matrix_copy copy_for() {
+    constexpr read_group group = plan::groups.groups[Group];
+    if constexpr (group.adjacent_axis >= 0 ||
+                  plan::view.operands[plan::view[group.read].number].border.is_given)
+      return matrix_copy_of<T>;
+    return nullptr;
+  }
+
+  template <class = std::make_integer_sequence<int, plan::groups.count>>
+  struct parts;
+  template <int... Group>
+  struct parts<std::integer_sequence<int, Group...>> {
+    static constexpr read_group groups[] = {plan::groups.groups[Group]..., {}};
+    static constexpr matrix_copy copies[] = {copy_for<Group>()..., nullptr};
+  };
+
+  static constexpr formula_config config{
+      .formula = plan::view,
+      .groups = parts<>::groups,
+      .group_count = plan::groups.count,
+      .copies = parts<>::copies,
+      .columns = Choice.vector_axis,
+      .loops = Choice.loops,
+      .granules = {plan::template granule<0>, plan::template granule<1>, plan::template granule<2>,
+                   plan::template granule<3>, plan::template granule<4>, plan::template granule<5>},
+      .l1_bytes = L1Bytes,
+      .in_tiles = &plan::in_tiles,
+      .in_vectors = &plan::in_vectors,
+      .writer = &map_program_of<V, typename Step::value_type,
+                                stored_value<typename plan::value_type>, step_formula<Step>>};
+
+ public:
+  static index_t scratch_bytes(const step_call& call) {
+    return formula_driver::scratch_bytes(config, call);
+  }
+  static void run(const step_call& call) { formula_driver::run(config, call); }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail

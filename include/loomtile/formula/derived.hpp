@@ -1,0 +1,156 @@
+// Formulas that are made from others. Each operand's `origin` is its place in the old formula.
+#pragma once
+
+#include "loomtile/formula/bounds.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// Whether every index that has a variable is just that variable.
+constexpr bool always_stands_alone(const formula_view& formula, int variable) {
+  bool does = true;
+  for_each_index(formula, [&](index_use use) {
+    const formula_node& index = formula[use.index];
+    does = does && (!index.is_index() || !has(index.variables, variable) ||
+                    index.kind == node_kind::variable);
+  });
+  return does;
+}
+
+/// Some variables, in an order.
+struct variable_list {
+  constexpr const int* begin() const { return of; }
+  constexpr const int* end() const { return of + count; }
+  constexpr void add(int variable) { of[count++] = variable; }
+
+  int of[max_rank]{};
+  int count = 0;
+};
+
+constexpr variable_list in_order(variable_set set) {
+  variable_list list;
+  for (; set != 0; set &= set - 1) list.add(std::countr_zero(set));
+  return list;
+}
+
+/// Copies the nodes that a new root needs, with the variables and operands that those use.
+template <int Size>
+class formula_copy {
+ public:
+  /// The new result has an axis for each of these variables.
+  constexpr formula_copy(const formula_view& from, const variable_list& axes) : from_(from) {
+    for (const int variable : axes) add_variable(variable, outermost);
+    result.rank = axes.count;
+  }
+  constexpr explicit formula_copy(const formula_view& from)
+      : formula_copy(from, in_order(variables_below(from.rank))) {}
+
+  /// Writes the static extents into it, so that a part of it has those too.
+  constexpr formula_copy& settle(const variable_extents& inferred) {
+    finish(from_.root());
+    for (int variable = 0; variable < from_.variable_count; ++variable) {
+      if (variables_[variable] == 0 || inferred[variable] == dyn) continue;
+      formula_variable& own = result.variables[variables_[variable] - 1];
+      own.extent = inferred[variable];
+      own.is_given = own.is_given || !always_stands_alone(from_, variable);
+    }
+    return *this;
+  }
+
+  /// The result's `axis` now covers only this part of the old one.
+  constexpr void narrow(int axis, interval part) {
+    result.variables[axis].extent = part.size();
+    result.variables[axis].is_given = true;
+    shifted_ = axis;
+    shift_ = part.begin;
+  }
+
+  /// A node is now read from one more operand, whose axes are these variables. An index among
+  /// `loose` does not stand alone, so that the operand may be longer there.
+  constexpr void replace(int node, const variable_list& axes, variable_set loose) {
+    replaced_ = node;
+    axes_ = axes;
+    loose_ = loose;
+  }
+
+  constexpr formula_copy& finish(int root) {
+    copy(root);
+    if (result.operand_count == 0) result.operands[result.operand_count++].origin = -1;
+    return *this;
+  }
+
+  formula<Size + 2 * max_rank + 2> result;
+
+ private:
+  constexpr void add_variable(int variable, int loop) {
+    result.variables[result.variable_count] = from_.variables[variable];
+    result.variables[result.variable_count].loop = loop;
+    variables_[variable] = ++result.variable_count;
+  }
+
+  constexpr int place_of(formula_operand operand, index_t old) {
+    operand.origin = static_cast<int>(old);
+    if (places_[old] == 0)
+      result.operands[result.operand_count] = operand, places_[old] = ++result.operand_count;
+    return places_[old] - 1;
+  }
+
+  constexpr int index_of(int variable, bool adds, index_t constant) {
+    const int own = result.add({node_kind::variable, variables_[variable] - 1});
+    return adds ? result.add(
+                      {node_kind::add, 0, 2, {own, result.add({node_kind::constant, constant})}})
+                : own;
+  }
+
+  constexpr int copy(int node) {
+    if (copies_[node] == 0)
+      copies_[node] = 1 + (node == replaced_ ? read_anew() : copy_anew(from_[node]));
+    return copies_[node] - 1;
+  }
+
+  constexpr int read_anew() {
+    formula_node read{.kind = node_kind::read, .type = from_[replaced_].type};
+    read.number = place_of({read.type, axes_.count}, from_.operand_count);
+    for (const int variable : axes_)
+      read.arguments[read.arity++] = index_of(variable, has(loose_, variable), 0);
+    return result.add(read);
+  }
+
+  constexpr int copy_anew(formula_node node) {
+    const auto number = static_cast<int>(node.number);
+    if (node.kind == node_kind::variable)
+      return index_of(number, number == shifted_ && shift_ != 0, shift_);
+    if (node.kind == node_kind::read) node.number = place_of(from_.operands[number], number);
+    if (node.kind == node_kind::reduce) {
+      const int loop = variables_[number] > 0 ? variables_[number] - 1 : result.variable_count;
+      for (const int variable : in_order(from_.variables_of_loop(number))) {
+        if (variables_[variable] == 0) add_variable(variable, loop);
+      }
+      node.number = loop;
+    }
+    for (int i = 0; i < node.arity; ++i) node.arguments[i] = copy(node.arguments[i]);
+    return result.add(node);
+  }
+
+  formula_view from_;
+  // These are by the old number, and hold the new one plus 1.
+  int copies_[Size]{};
+  int variables_[max_variables]{};
+  int places_[max_operands + 1]{};
+
+  int shifted_ = -1;
+  index_t shift_ = 0;
+  int replaced_ = -1;
+  variable_list axes_;
+  variable_set loose_ = 0;
+};
+
+/// `Op`'s formula with the static extents that it has on operands of these types.
+template <class Op, class... Types>
+struct settled_formula {
+  static constexpr tensor_type operands[] = {Types::value...};
+  static constexpr auto value =
+      formula_copy<Op::view.size>(Op::view).settle(extents_of_variables(Op::view, operands));
+  static constexpr formula_view view = value.result.view();
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
