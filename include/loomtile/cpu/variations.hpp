@@ -13,6 +13,7 @@ constexpr variation_list cpu_variations(const step_problem& problem, const cpu_c
         "it runs its operator's definition one element at a time. If the operator is your own, "
         "write it as a formula");
   }
+  if (problem.is_formula) return formula_variations(problem, choice);
   // A directive for its tiles would send a `linear` to the direct core.
   const bool may_be_direct = problem.form == pattern::matrix_product && problem.rank <= 4;
   if (choice.contracts && !may_be_direct) return contraction_variations(cpu);

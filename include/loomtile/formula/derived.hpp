@@ -38,7 +38,7 @@ class formula_copy {
  public:
   /// The new result has an axis for each of these variables.
   constexpr formula_copy(const formula_view& from, const variable_list& axes) : from_(from) {
-    for (const int variable : axes) add_variable(variable, outermost);
+    for (const int variable : axes) add_variable(variable, no_loop);
     result.rank = axes.count;
   }
   constexpr explicit formula_copy(const formula_view& from)

@@ -122,9 +122,8 @@ struct loop_order {
   using reductions = nodes_where<reduces_over<Loop>>;
 
   template <int Loop>
-  static constexpr int height =
-      Loop == outermost ? formula[formula.root()].height
-                        : formula[nth(0, reduces_over<Loop>{})].height - 1;
+  static constexpr int height = Loop == no_loop ? formula[formula.root()].height
+                                                : formula[nth(0, reduces_over<Loop>{})].height - 1;
   template <int Loop>
   static constexpr int end = Loop + std::popcount(formula.variables_of_loop(Loop));
   template <int Variable>
@@ -154,7 +153,7 @@ class formula_evaluator {
   /// Calls `take(member, value)` for each member of the tile at `at`.
   LOOMTILE_CALLS_EITHER
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void evaluate(variables at, auto&& take) {
-    run_body<outermost>(at, take);
+    run_body<no_loop>(at, take);
   }
 
  private:
@@ -227,8 +226,8 @@ class formula_evaluator {
     for (int member = 0; member < Machine::count; ++member) {
       frame<>& values = frames_[member];
       compute(values, machine_.moved(at, member), typename order::template values<Loop, Height>{});
-      if constexpr (is_last && Loop == outermost) sink(member, slot_of<root>(values));
-      if constexpr (is_last && Loop != outermost) add_terms(sink, member, at);
+      if constexpr (is_last && Loop == no_loop) sink(member, slot_of<root>(values));
+      if constexpr (is_last && Loop != no_loop) add_terms(sink, member, at);
     }
     if constexpr (!is_last) run_body<Loop, Height + 1>(at, sink);
   }

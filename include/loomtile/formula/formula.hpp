@@ -24,7 +24,7 @@ constexpr variable_set variables_below(int end) {
 }
 
 /// In place of a loop's number, for what lies in no reduction.
-inline constexpr int outermost = -1;
+inline constexpr int no_loop = -1;
 
 /// Those up to `misfit` are indices, and the others values.
 enum class node_kind : std::uint8_t {
@@ -84,7 +84,7 @@ struct formula_variable {
   std::string_view name;
   index_t extent = dyn;  ///< if it is given, or was inferred and is static
   bool is_given = false;
-  int loop = outermost;
+  int loop = no_loop;
 };
 
 /// A `pad` that a formula has taken in. Its indices then count from the start of the padding.
@@ -124,13 +124,13 @@ struct formula_view {
   /// The loop in which a node is computed: the innermost that it depends on.
   constexpr int loop_of(int node) const {
     const variable_set set = nodes[node].variables;
-    return set == 0 ? outermost : variables[max_variables - 1 - std::countl_zero(set)].loop;
+    return set == 0 ? no_loop : variables[max_variables - 1 - std::countl_zero(set)].loop;
   }
 
   /// The variables of the loops around a node, with those of the result.
   constexpr variable_set variables_around(int node) const {
     const int loop = loop_of(node);
-    if (loop == outermost) return variables_below(rank);
+    if (loop == no_loop) return variables_below(rank);
     while (nodes[node].kind != node_kind::reduce || nodes[node].number != loop) ++node;
     return variables_of_loop(loop) | variables_around(node);
   }

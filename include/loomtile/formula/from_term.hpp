@@ -59,7 +59,7 @@ class term_reader {
       if (has(bound, name))
         fault({"`", variable.name, "` names two axes. Give each its own variable"});
       bound |= only(name);
-      meanings_[name] = add_variable(variable, outermost);
+      meanings_[name] = add_variable(variable, no_loop);
     }
     result.rank = result.variable_count;
     in_scope_ = bound;
@@ -198,7 +198,7 @@ class term_reader {
     const node_id meanings = hash_of_meanings(outlines_[term].free);
     // A reduction is read anew, to find a variable that it binds again.
     const node_id key = outlines_[term].height > 0 ? mix(meanings, in_scope_) : meanings;
-    if (!is_full_ && (last.node < 0 || last.meanings != key)) last = {translate(term), key};
+    if (!is_full_ && (last.node == -1 || last.meanings != key)) last = {translate(term), key};
     return is_full_ ? 0 : last.node;
   }
 
@@ -306,7 +306,7 @@ class term_reader {
   /// are sure to have the same extents, since those are given or come from the same reads.
   constexpr node_id key_of_loop(int term, const formula_view& syntax, variable_set bound) const {
     const outline& own = outlines_[term];
-    int parent = outermost;
+    int parent = no_loop;
     for (variable_set names = own.free & in_scope_; names != 0; names &= names - 1) {
       const int loop = result.variables[meanings_[std::countr_zero(names)]].loop;
       if (loop > parent) parent = loop;

@@ -78,7 +78,7 @@ class formula_writer {
   }
 
   constexpr void write() {
-    write_call("compute", outermost, formula_.root());
+    write_call("compute", no_loop, formula_.root());
     std::string_view lead = ", where ";
     for (int node = 0; node < formula_.size; ++node) {
       if (numbers_[node] == 0) continue;

@@ -7,6 +7,7 @@
 #include "loomtile/cpu/formula/reads.hpp"
 #include "loomtile/cpu/map/candidates.hpp"
 #include "loomtile/formula/text.hpp"
+#include "loomtile/plan/variations.hpp"
 #include "loomtile/reference/generic_candidates.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -239,6 +240,32 @@ constexpr cpu_candidate_list formula_candidates(const step_problem& problem, con
   const double penalty = transposing_cycles * size_of(typical(problem.output));
   candidates.list[0] = {choice, least, problem.rank - 1, penalty, penalty};
   return candidates;
+}
+
+/// Other shapes of the register tile, and vectors along other axes. A record spells these with a
+/// `dim`, so only the first four axes take part.
+constexpr variation_list formula_variations(const step_problem& problem, const cpu_choice& choice) {
+  variation_list list;
+  const auto tile_of = [](int axis, int size) {
+    return set_to(along(setting::tile_n, static_cast<dim>(axis)), size);
+  };
+  const int columns = choice.vector_axis;
+  const int rows = choice.loops.rows - 1;
+  const int named = static_cast<int>(min_of(problem.rank, 4));
+  for (int axis = named - 1; axis >= 0; --axis) {
+    if (axis != columns) list.add({set_to(setting::vector_axis, axis)});
+  }
+  for (const int height : {2, 4, 6, 8, 1}) {
+    if (rows >= 0 && rows < named) list.add({tile_of(rows, height)});
+  }
+  for (int axis = 0; axis < named; ++axis) {
+    if (axis != columns && axis != rows) list.add({tile_of(axis, 2)});
+  }
+  for (const int vectors : {1, 2, 4, 16}) {
+    if (columns < named)
+      list.add({set_to(setting::vector_axis, columns), tile_of(columns, vectors * choice.lanes)});
+  }
+  return list;
 }
 
 inline std::string describe_formula_loops(const step_problem& problem, const cpu_choice& choice) {

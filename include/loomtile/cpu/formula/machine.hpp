@@ -41,6 +41,10 @@ constexpr bool is_unrolled(const formula_view& formula, int variable, int tile) 
   return turns <= 9 && turns * tile * nodes <= most_nodes;
 }
 
+/// Narrow integers are loaded as integers. Their floats are dead code unless they are used.
+template <class T, class V>
+concept widened_in = std::integral<T> && float_vector<lanes_of<V, T>>;
+
 template <class Plan, bool InTiles>
 class vector_machine {
   using V = typename Plan::vector;
@@ -51,16 +55,13 @@ class vector_machine {
   static constexpr formula_view view = formula_type::view;
   static constexpr int columns = Plan::columns;
 
-  /// Narrow integers are loaded as integers. Their floats are dead code unless they are used.
   template <class T>
-  static constexpr bool is_widened = std::integral<T> && float_vector<lanes_of<V, T>>;
-  template <class T>
-  using raw = lanes_of<V, std::conditional_t<is_widened<T>, i32, T>>;
+  using raw = lanes_of<V, std::conditional_t<widened_in<T, V>, i32, T>>;
 
  public:
   static constexpr int count = InTiles ? Plan::tile_vectors : 1;
   template <class T>
-  using loaded = std::conditional_t<is_widened<T>, whole_numbers<V>, lanes_of<V, T>>;
+  using loaded = std::conditional_t<widened_in<T, V>, whole_numbers<V>, lanes_of<V, T>>;
   template <int Variable>
   static constexpr bool unrolls = InTiles && is_unrolled(view, Variable, count);
   template <int Node, class T = typename node<node<Node>::first>::type>
@@ -133,7 +134,7 @@ class vector_machine {
     const raw<T> lanes =
         read_with<Node, T>(at, typename node<Node>::arguments{},
                            std::make_integer_sequence<int, sizeof...(values)>{}, values...);
-    if constexpr (is_widened<T>) {
+    if constexpr (widened_in<T, V>) {
       return {lanes.to_floats(), lanes};
     } else {
       return lanes;
