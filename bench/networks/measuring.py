@@ -16,6 +16,7 @@ from devtools.pipeline_results import Pipeline
 from images import IMAGES
 from pretrained import PRETRAINED
 
+PROGRAMS = {OURS: "side", "loops": "loops"}
 WEIGHTS = {OURS: "model.safetensors", "ncnn": "ncnn.bin"}
 TURN_SECONDS = 0.02
 LEAST_ROUNDS = 7
@@ -24,7 +25,7 @@ STARTS = 3
 
 def start(side: str, folder: Path, cores: list[int]) -> Child:
     peer = [sys.executable, str(Path(__file__).with_name("peer.py")), side]
-    program = [str(folder / "side")] if side == OURS else peer
+    program = [str(folder / PROGRAMS[side])] if side in PROGRAMS else peer
     return Child([*program, str(folder), str(len(cores))], cores)
 
 

@@ -87,7 +87,11 @@ def opencv(folder: Path, _threads: int, x: np.ndarray) -> Run:
     return fastest(opencv_images.ways(folder.name, x.squeeze()))
 
 
-def halide(folder: Path, _threads: int, x: np.ndarray) -> Run:
+def halide(folder: Path, _threads: int, x: np.ndarray, *others: np.ndarray) -> Run:
+    if (folder / "halide").is_dir():
+        import halide_libraries
+
+        return fastest(list(halide_libraries.ways(folder, [x, *others]).values()))
     import halide
 
     import halide_images

@@ -1,4 +1,4 @@
-"""`tools/dev bench --blocks`, `--images` and `--cliffs`, inside the environment with the peers."""
+"""`tools/dev bench --blocks`, `--images`, `--gallery` and `--cliffs`, beside the peers."""
 
 import argparse
 import subprocess
@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import cliffs
+import gallery
 import measuring
 import preparing
 from blocks import BLOCKS
@@ -17,11 +18,16 @@ from devtools.pipeline_results import Pipeline, print_pipelines
 from devtools.shell import DevError, in_parallel, require_known, say
 from images import IMAGES
 
-GROUPS = {"blocks": list(BLOCKS), "images": list(IMAGES), "cliffs": list(cliffs.TITLES)}
-PEERS = ("onnxruntime", "openvino", "opencv", "halide")
+GROUPS = {
+    "blocks": list(BLOCKS),
+    "images": list(IMAGES),
+    "gallery": list(gallery.ENTRIES),
+    "cliffs": list(cliffs.TITLES),
+}
+PEERS = ("onnxruntime", "openvino", "opencv", "loops", "halide")
 SIDE_FLAGS = ("-DEXPLAINS", "-DPREALLOCATES")
 # These do so little arithmetic that memory is their limit.
-MOVING_DATA = ("resize", "dilate")
+MOVING_DATA = ("resize", "dilate", "demosaic", "lookup", "heat", "rotary")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -44,6 +50,8 @@ def select(options: argparse.Namespace, group: str) -> list[str]:
 
 
 def peers_for(name: str) -> list[str]:
+    if name in gallery.ENTRIES:
+        return ["loops", "halide"]
     if name in IMAGES:
         return ["opencv", "halide"]
     return ["onnxruntime", "openvino", *["halide"] * (name == "corners")]
@@ -61,6 +69,14 @@ def build_image(name: str) -> Path:
     return folder
 
 
+def build_entry(name: str, *, with_halide: bool) -> Path:
+    folder = gallery.gather(name)
+    preparing.build_side(folder, "entry::inputs", *SIDE_FLAGS)
+    if with_halide:
+        gallery.schedule_in_halide(folder)
+    return folder
+
+
 def measure(folder: Path, wanted: list[str], seconds: float) -> Pipeline:
     say(f"Timing {folder.name}")
     peers = [peer for peer in peers_for(folder.name) if peer in wanted]
@@ -75,8 +91,13 @@ def benchmark(options: argparse.Namespace) -> None:
     if not 0 < options.seconds <= 3600:
         raise DevError("--seconds must be above 0 and at most 3600")
     if options.explain and options.cliffs is not None:
-        raise DevError("--explain is for --blocks and --images")
-    builders = {"cliffs": cliffs.build, "blocks": build_block, "images": build_image}
+        raise DevError("--explain is not for --cliffs")
+    builders: dict[str, Callable[[str], Path]] = {
+        "cliffs": cliffs.build,
+        "blocks": build_block,
+        "images": build_image,
+        "gallery": partial(build_entry, with_halide="halide" in wanted and not options.explain),
+    }
     chosen = {group: select(options, group) for group in GROUPS}
     jobs: dict[str, Callable[[], Path]] = {
         name: partial(build, name) for group, build in builders.items() for name in chosen[group]
@@ -89,9 +110,11 @@ def benchmark(options: argparse.Namespace) -> None:
     if options.explain or options.build_only:
         return
 
-    used = {peer for name in chosen["blocks"] + chosen["images"] for peer in peers_for(name)}
-    print(preparing.describe([peer for peer in PEERS if peer in used and peer in wanted]))
-    for group in ("blocks", "images"):
+    groups = ("blocks", "images", "gallery")
+    used = {peer for group in groups for name in chosen[group] for peer in peers_for(name)}
+    packages = used.intersection(wanted) - {"loops"}
+    print(preparing.describe([peer for peer in PEERS if peer in packages]))
+    for group in groups:
         if rows := [measure(built[name], wanted, options.seconds) for name in chosen[group]]:
             print_pipelines(group, rows, markdown=options.markdown)
     for name in chosen["cliffs"]:

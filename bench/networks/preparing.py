@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import metadata
 from pathlib import Path
 
@@ -106,12 +106,19 @@ def users_model(path: Path) -> tuple[onnx.ModelProto, np.ndarray]:
 
 
 @contextmanager
-def unless_done(folder: Path, package: str, setting: object = "") -> Iterator[bool]:
-    """Says whether work is needed that depends on the model, a package's version and a setting."""
-    model = hashlib.sha256((folder / "model.onnx").read_bytes()).hexdigest()
-    stamp, key = folder / f"{package}.done", f"{model} {metadata.version(package)} {setting}"
-    yield not stamp.exists() or stamp.read_text() != key
+def unless_made(stamp: Path, sources: Sequence[Path], setting: str) -> Iterator[bool]:
+    """Says whether work is needed that depends on these files and a setting."""
+    key = f"{hashlib.sha256(b''.join(map(Path.read_bytes, sources))).hexdigest()} {setting}"
+    if is_needed := not stamp.exists() or stamp.read_text() != key:
+        stamp.unlink(missing_ok=True)
+    yield is_needed
     stamp.write_text(key)
+
+
+def unless_done(folder: Path, package: str, setting: object = "") -> AbstractContextManager[bool]:
+    """The same for work that depends on the model and a package's version."""
+    stamp, model = folder / f"{package}.done", folder / "model.onnx"
+    return unless_made(stamp, [model], f"{metadata.version(package)} {setting}")
 
 
 def import_model(folder: Path, tree: Path) -> None:

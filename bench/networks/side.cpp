@@ -1,7 +1,7 @@
 // loomtile's side of a network, built beside an imported model.hpp with its inputs' names in INPUT.
 // It speaks as children.py describes. With EXPLAINS, `profile` gives the plan and its times, and
-// `facts` a line of JSON. With PREALLOCATES, there is one input, and every run writes its one
-// result to the same tensor.
+// `facts` a line of JSON. With PREALLOCATES, there is one result, and every run writes it to the
+// same tensor.
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -64,7 +64,8 @@ int main(int /*argc*/, char** argv) try {
 #if defined(PREALLOCATES)
   auto kept = std::apply(call, inputs);
   const auto run = [&]() -> const auto& {
-    net.run(threads, std::get<0>(inputs), lt::result<0>(model::network) = std::get<0>(kept));
+    const auto output = (lt::result<0>(model::network) = std::get<0>(kept));
+    std::apply([&](const auto&... bindings) { net.run(threads, bindings..., output); }, inputs);
     return kept;
   };
 #else

@@ -64,7 +64,8 @@ def make_parser() -> argparse.ArgumentParser:
     fuzzing = add("fuzz", f"fuzz the readers {', '.join(fuzz.READERS)}", fuzz.fuzz, "READER")
     fuzzing.add_argument("--minutes", type=int, help="for each; without it, a short seeded run")
     summary = (
-        "time the rows beside the peers, or with --networks, --blocks, --images or --cliffs those"
+        "time the rows beside the peers, or with --networks, --blocks, --images, --gallery "
+        "or --cliffs those"
     )
     bench.add_arguments(add("bench", summary, bench.run_benchmarks, "NAME"))
     summary = "time the working tree beside another commit, by default the release"
@@ -95,7 +96,9 @@ def main() -> int:
                 HANDING_ON[name][1](rest)
             case ["bench", *rest] if "--networks" in rest:
                 networks.become("main.py", [each for each in rest if each != "--networks"], "peers")
-            case ["bench", *rest] if {"--blocks", "--images", "--cliffs"}.intersection(rest):
+            case ["bench", *rest] if {"--blocks", "--images", "--gallery", "--cliffs"}.intersection(
+                rest
+            ):
                 networks.become("pipelines.py", rest, "peers")
             case _:
                 options = make_parser().parse_args()
