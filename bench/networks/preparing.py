@@ -87,8 +87,8 @@ def gather_image(name: str) -> Path:
     np.save(folder / "input_0.npy", x)
     np.save(folder / "output_0.npy", opencv_images.ways(name, x.squeeze())[0]())
     (folder / "model.safetensors").write_bytes(safetensors_of(IMAGES[name].weights))
-    header = f'#include "{HERE / "images.hpp"}"\nnamespace model = images::{name};\n'
-    (folder / "model.hpp").write_text(header)
+    model = f"namespace model {{ using namespace images::{name}; }}"
+    (folder / "model.hpp").write_text(f'#include "{HERE / "images.hpp"}"\n{model}\n')
     return folder
 
 
