@@ -19,6 +19,7 @@
 #include "loomtile/expr/print.hpp"
 #include "loomtile/expr/tag.hpp"
 #include "loomtile/formula/compute.hpp"
+#include "loomtile/formula/stencil.hpp"
 #include "loomtile/ops/contraction/attention.hpp"
 #include "loomtile/ops/contraction/conv.hpp"
 #include "loomtile/ops/contraction/einsum.hpp"

@@ -18,6 +18,7 @@
 #include "loomtile/expr/node_list.hpp"
 #include "loomtile/expr/typed_op.hpp"
 #include "loomtile/formula/index_ranges.hpp"
+#include "loomtile/ops/window/cells.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -141,6 +142,24 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline T& slot_of(node_slot<Node, T>& slots
   return slots.value;
 }
 
+/// The reducer for `reduces_by::cells`, on any machine.
+template <class Cells, int Count>
+class cells_reducer {
+ public:
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void add(int member, const auto& value, index_t /*index*/) {
+    cells_[member][turns_] = value;
+  }
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void end_turn() { ++turns_; }
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE const Cells& result(int member) const {
+    return cells_[member];
+  }
+
+ private:
+  Cells cells_[Count];
+  int turns_ = 0;
+};
+
 template <class Formula, class Machine>
 class formula_evaluator {
  public:
@@ -185,13 +204,25 @@ class formula_evaluator {
         std::declval<source>(), std::declval<typename held<Argument>::type>()...));
   };
 
+  template <int Node, int Cell>
+    requires(node<Node>::how == reduces_by::cells)
+  struct held<Node, node_kind::reduce, nodes<Cell>> {
+    using type =
+        window_cells<typename held<Cell>::type, order::template static_extent<node<Node>::number>,
+                     order::template static_extent<node<Node>::number + 1>>;
+  };
+
   template <class = std::make_integer_sequence<int, root + 1>>
   struct frame;
   template <int... Node>
   struct frame<nodes<Node...>> : node_slot<Node, typename held<Node>::type>... {};
 
+  template <int Node>
+  using reducer = std::conditional_t<node<Node>::how == reduces_by::cells,
+                                     cells_reducer<typename held<Node>::type, Machine::count>,
+                                     typename Machine::template reducer<Node>>;
   template <int... Node>
-  struct reducers : node_slot<Node, typename Machine::template reducer<Node>>... {};
+  struct reducers : node_slot<Node, reducer<Node>>... {};
 
   LOOMTILE_CALLS_EITHER
   template <int Node, int... Argument>

@@ -43,11 +43,15 @@ enum class node_kind : std::uint8_t {
   reduce  ///< its number is the loop's
 };
 
-enum class reduces_by : std::uint8_t { sum, max, min, argmax, argmin };
+/// `cells` keeps every value of a loop of two variables, as the `window_cells` of a stencil. No
+/// tensor holds those, so only the stencil's function can take them.
+enum class reduces_by : std::uint8_t { sum, max, min, argmax, argmin, cells };
 
 struct formula_node {
   constexpr bool is_index() const { return kind <= node_kind::misfit; }
-  constexpr bool finds_index() const { return how >= reduces_by::argmax; }
+  constexpr bool finds_index() const {
+    return how == reduces_by::argmax || how == reduces_by::argmin;
+  }
   constexpr const int* begin() const { return arguments; }
   constexpr const int* end() const { return arguments + arity; }
 
@@ -119,6 +123,13 @@ struct formula_view {
     for (int variable = 0; variable < variable_count; ++variable)
       set |= variables[variable].loop == loop ? only(variable) : 0;
     return set;
+  }
+
+  constexpr bool is_stencil() const {
+    for (const formula_node& node : *this) {
+      if (node.how == reduces_by::cells) return true;
+    }
+    return false;
   }
 
   /// The loop in which a node is computed: the innermost that it depends on.

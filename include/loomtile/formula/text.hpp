@@ -7,8 +7,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-inline constexpr std::string_view reduction_spellings[] = {"sum_over", "max_over", "min_over",
-                                                           "argmax_over", "argmin_over"};
+inline constexpr std::string_view reduction_spellings[] = {
+    "sum_over", "max_over", "min_over", "argmax_over", "argmin_over", "cells_over"};
 
 /// How tightly an operator binds, as in C++. Calls bind most tightly.
 struct infix {

@@ -7,6 +7,7 @@
 #include "loomtile/core/math.hpp"
 #include "loomtile/core/members.hpp"
 #include "loomtile/ops/elementwise/arithmetic.hpp"
+#include "loomtile/ops/window/cells.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 
@@ -84,23 +85,6 @@ constexpr auto function_of_type() {
 template <std::derived_from<custom_op> Op>
 using function_for = decltype(detail::function_of_type<Op>());
 
-/// What a stencil's function object is given: one window's values, row by row.
-template <class V, int Rows, int Columns>
-struct window_cells {
-  static constexpr int rows = Rows;
-  static constexpr int columns = Columns;
-  static constexpr int size = Rows * Columns;
-
-  LOOMTILE_HOST_DEVICE V& operator[](int place) { return values[place]; }
-  LOOMTILE_HOST_DEVICE const V& operator[](int place) const { return values[place]; }
-  LOOMTILE_HOST_DEVICE V& operator()(int row, int column) { return values[row * Columns + column]; }
-  LOOMTILE_HOST_DEVICE const V& operator()(int row, int column) const {
-    return values[row * Columns + column];
-  }
-
-  V values[size];
-};
-
 namespace detail {
 
 /// Kernels construct their own function object, so it must have no state.
@@ -158,6 +142,14 @@ struct map_signature {
   using op = typename operator_on<Operands...>::type;
 };
 
+constexpr bool check_cells(message& why, const window_spec& window) {
+  constexpr index_t most = 121;
+  if (index_t{window.rows.size} * window.columns.size <= most) return true;
+  why.add({"a stencil's window may have ", most, " cells. For more, write a formula"});
+  return false;
+}
+
+/// A stencil of one operand. formula/stencil.hpp has the others, and the public name.
 template <class F, window_spec Window>
 struct stencil_op : custom_op {
   using functor = F;
@@ -168,7 +160,6 @@ struct stencil_op : custom_op {
   static constexpr pattern form = pattern::pooling;
   static constexpr window_spec window = Window;
   static constexpr bool uses_count = false;
-  static constexpr int most_cells = 121;
   template <window_spec Other, int /*Groups*/>
   using over = stencil_op<F, Other>;
   template <class V>
@@ -188,10 +179,7 @@ struct stencil_op : custom_op {
   }
 
   static constexpr tensor_type shape(message& why, const tensor_type& x) {
-    if (Window.rows.size * Window.columns.size > most_cells) {
-      return refuse(why, {"a stencil's window may have ", most_cells,
-                          " cells. For more, write an operator type"});
-    }
+    if (!check_cells(why, Window)) return {};
     if (!std::is_invocable_v<F, cells_of<float>&>) {
       return refuse(why, {"its function cannot be called with a window of ", Window.rows.size, "x",
                           Window.columns.size, " cells"});
@@ -217,18 +205,6 @@ struct stencil_op : custom_op {
   }
 };
 
-template <class F>
-struct stencil_signature {
-  static constexpr std::string_view name = F::name;
-  static constexpr std::string_view usage = "stencil<F>(x, window<3>, padding<1>)";
-  static constexpr int arity = 1;
-  static constexpr option_kinds accepted{option_kind::window, option_kind::stride,
-                                         option_kind::padding, option_kind::dilation};
-  static constexpr option_kinds required{option_kind::window};
-  template <options Options, class...>
-  using op = stencil_op<F, Options.window>;
-};
-
 /// Stands in for `map<F>` or `stencil<F>`, to say what `F` lacks.
 template <class F>
 struct unfit_functor {
@@ -241,20 +217,15 @@ struct unfit_functor {
   }
 };
 
-template <class F, template <class> class Signature>
-using function_of_functor =
-    std::conditional_t<stateless_functor<F>, operator_function<Signature<F>>, unfit_functor<F>>;
+template <class F, class Function>
+using function_of_functor = std::conditional_t<stateless_functor<F>, Function, unfit_functor<F>>;
 
 }  // namespace detail
 
 /// Applies `F` to each element of its operands, which broadcast. It fuses as a built-in activation
 /// does.
 template <class F>
-inline constexpr detail::function_of_functor<F, detail::map_signature> map{};
-
-/// Applies `F` to the `window_cells` of each window of each channel. The stride defaults to 1, and
-/// padding holds zero or `F::padding`.
-template <class F>
-inline constexpr detail::function_of_functor<F, detail::stencil_signature> stencil{};
+inline constexpr detail::function_of_functor<F, detail::operator_function<detail::map_signature<F>>>
+    map{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -144,6 +144,7 @@ class formula_search {
   /// The vectors of a register tile. Each reduction holds one or two registers for each. Long
   /// computations keep the processor busy with few, and would take long to compile with many.
   constexpr int most_vectors() const {
+    if (formula_.is_stencil()) return 1;
     int held = 0;
     double cycles = 0;
     for (int node = 0; node < formula_.size; ++node) {

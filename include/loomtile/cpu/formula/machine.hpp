@@ -27,6 +27,7 @@ constexpr index_t turns_of(const formula_view& formula, variable_set set) {
 
 /// An innermost loop is unrolled as far as that makes little code.
 constexpr bool is_unrolled(const formula_view& formula, int variable, int tile) {
+  if (formula.is_stencil()) return true;  // so that its cells can stay in registers
   constexpr index_t most_nodes = 256;
   const int loop = formula.variables[variable].loop;
   index_t nodes = 0;

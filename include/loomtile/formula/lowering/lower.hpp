@@ -117,7 +117,7 @@ struct formula_lowering {
 
   template <lowering_rules Rules, class UserOps>
   static auto expression() {
-    if constexpr (view.size > bound_formula_view::most_nodes) {
+    if constexpr (view.size > bound_formula_view::most_nodes || view.is_stencil()) {
       return as_formula<Rules, UserOps>();
     } else if constexpr (Rules.uses_built_ins && in_built_ins<Formula, Operands...>::is_possible) {
       return in_built_ins<Formula, Operands...>::expression();
