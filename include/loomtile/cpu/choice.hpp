@@ -17,14 +17,17 @@ struct formula_loops {
 
   int rows = 0;               ///< the axis that the compiled loop takes beside that, counted from 1
   bool shares_reads = false;  ///< the rows read some of the same elements
-  int tile[max_rank]{};       ///< by axis: the elements of a register tile
-  int block[max_rank]{};      ///< by axis: those that a schedule wants computed together, or zero
+  bool pads_in_place =
+      false;              ///< tiles read through pads, which is worth it where they do little else
+  int row_step = 0;       ///< between the rows of a register tile, if they are not adjacent
+  int tile[max_rank]{};   ///< by axis: what a register tile spans
+  int block[max_rank]{};  ///< by axis: those that a schedule wants computed together, or zero
 };
 
-constexpr int elements_in_tile(const formula_loops& loops, int rank) {
-  int count = 1;
+constexpr int vectors_in_tile(const formula_loops& loops, int rank, int lanes) {
+  index_t count = 1;
   for (int axis = 0; axis < rank; ++axis) count *= loops.tile[axis];
-  return count;
+  return static_cast<int>(count / max_of(loops.row_step, 1) / lanes);
 }
 
 /// The members that do not apply to a core keep their defaults.

@@ -82,9 +82,9 @@ struct element_machine {
     return extents[Variable];
   }
 
-  template <int Index>
-  LOOMTILE_HOST_DEVICE static i32 coordinate(const auto& at) {
-    return static_cast<i32>(index_at<Formula, Index>(at));
+  template <int Index, class T>
+  LOOMTILE_HOST_DEVICE static T coordinate(const auto& at) {
+    return static_cast<T>(index_at<Formula, Index>(at));
   }
 
   LOOMTILE_CALLS_EITHER

@@ -40,12 +40,16 @@ class formula_copy {
   constexpr formula_copy(const formula_view& from, const variable_list& axes) : from_(from) {
     for (const int variable : axes) add_variable(variable, no_loop);
     result.rank = axes.count;
+    for (int variable = 0; variable < from.variable_count; ++variable)
+      cover(variable, from.variables[variable].extent);
   }
   constexpr explicit formula_copy(const formula_view& from)
       : formula_copy(from, in_order(variables_below(from.rank))) {}
 
   /// Writes the static extents into it, so that a part of it has those too.
   constexpr formula_copy& settle(const variable_extents& inferred) {
+    for (int variable = 0; variable < from_.variable_count; ++variable)
+      cover(variable, inferred[variable]);
     finish(from_.root());
     for (int variable = 0; variable < from_.variable_count; ++variable) {
       if (variables_[variable] == 0 || inferred[variable] == dyn) continue;
@@ -78,9 +82,13 @@ class formula_copy {
     return *this;
   }
 
-  formula<Size + 2 * max_rank + 2> result;
+  formula<2 * Size + 2 * max_rank + 2> result;
 
  private:
+  constexpr void cover(int variable, index_t extent) {
+    ranges_[variable].high = extent == dyn ? largest_coordinate : max_of(extent - 1, 0);
+  }
+
   constexpr void add_variable(int variable, int loop) {
     result.variables[result.variable_count] = from_.variables[variable];
     result.variables[result.variable_count].loop = loop;
@@ -115,6 +123,21 @@ class formula_copy {
     return result.add(read);
   }
 
+  /// A comparison of two coordinates is made in the narrowest type that holds both, which lets a
+  /// formula of narrow integers keep narrow lanes. For any other node this is i32.
+  constexpr dtype type_compared_in(const formula_node& node) const {
+    if (node.kind != node_kind::apply || node.type != dtype::boolean || node.arity != 2 ||
+        !node.op->is_built_in)
+      return dtype::i32;
+    index_t largest = 0;
+    for (const int side : node) {
+      if (from_[side].kind != node_kind::coordinate) return dtype::i32;
+      const index_range range = hull_of(from_, from_[side].arguments[0], ranges_);
+      largest = max_of(largest, max_of(-range.low, range.high));
+    }
+    return largest < 1 << 7 ? dtype::i8 : largest < 1 << 15 ? dtype::i16 : dtype::i32;
+  }
+
   constexpr int copy_anew(formula_node node) {
     const auto number = static_cast<int>(node.number);
     if (node.kind == node_kind::variable)
@@ -127,11 +150,21 @@ class formula_copy {
       }
       node.number = loop;
     }
-    for (int i = 0; i < node.arity; ++i) node.arguments[i] = copy(node.arguments[i]);
+    const dtype compared = type_compared_in(node);
+    for (int i = 0; i < node.arity; ++i) {
+      if (compared == dtype::i32) {
+        node.arguments[i] = copy(node.arguments[i]);
+        continue;
+      }
+      formula_node side = from_[node.arguments[i]];
+      side.type = compared;
+      node.arguments[i] = copy_anew(side);
+    }
     return result.add(node);
   }
 
   formula_view from_;
+  variable_ranges ranges_;
   // These are by the old number, and hold the new one plus 1.
   int copies_[Size]{};
   int variables_[max_variables]{};

@@ -3,7 +3,7 @@
 //   count                     the members of its tile
 //   source()                  which applies operators, as in expr/typed_op.hpp
 //   moved(at, member)         the variables of one member
-//   extent<Variable>(), unrolls<Variable>, coordinate<Index>(at)
+//   extent<Variable>(), unrolls<Variable>, coordinate<Index, T>(at)
 //   read<Node>(at, values...) a `loaded<T>`. Only an index from data has a value.
 //   reducer<Node>             a type with `add(member, value, index)`, `end_turn()`,
 //                             `result(member)`, and for floats `add_product(member, a, b)`
@@ -194,8 +194,9 @@ class formula_evaluator {
         std::conditional_t<node<Node>::is_index, absent,
                            decltype(std::declval<source>().broadcast(typename node<Node>::type{}))>;
   };
-  template <int Node, class Arguments>
-  struct held<Node, node_kind::read, Arguments> {
+  template <int Node, node_kind Kind, class Arguments>
+    requires(Kind == node_kind::read || Kind == node_kind::coordinate)
+  struct held<Node, Kind, Arguments> {
     using type = typename Machine::template loaded<typename node<Node>::type>;
   };
   template <int Node, int... Argument>
@@ -227,12 +228,12 @@ class formula_evaluator {
   LOOMTILE_CALLS_EITHER
   template <int Node, int... Argument>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE auto value_of([[maybe_unused]] frame<>& values,
-                                                     [[maybe_unused]] const variables& at,
+                                                     [[maybe_unused]] const auto& at,
                                                      nodes<Argument...> /*arguments*/) const {
     if constexpr (node<Node>::kind == node_kind::literal) {
       return inline_literal<op_of<Node>>::get(machine_.source());
     } else if constexpr (node<Node>::kind == node_kind::coordinate) {
-      return machine_.template coordinate<Argument...>(at);
+      return machine_.template coordinate<Argument..., typename node<Node>::type>(at);
     } else if constexpr (node<Node>::kind == node_kind::read) {
       return machine_.template read<Node>(at, slot_of<Argument>(values)...);
     } else {
@@ -242,7 +243,7 @@ class formula_evaluator {
 
   template <int... Node>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void compute([[maybe_unused]] frame<>& values,
-                                                    [[maybe_unused]] const variables& at,
+                                                    [[maybe_unused]] const auto& at,
                                                     nodes<Node...> /*nodes*/) const {
     ((slot_of<Node>(values) = value_of<Node>(values, at, typename node<Node>::arguments{})), ...);
   }

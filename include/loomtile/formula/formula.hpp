@@ -37,7 +37,7 @@ enum class node_kind : std::uint8_t {
   remainder,
   misfit,  ///< what a user wrote in an index, and cannot be part of one
   literal,
-  coordinate,  ///< its argument, an index, as an i32
+  coordinate,  ///< its argument, an index, as a value
   read,   ///< its number is the operand's. Its arguments are indices, or values for those from data
   apply,  ///< an element-wise operator
   reduce  ///< its number is the loop's

@@ -20,12 +20,11 @@ class formula_search {
         asked_(problem.demanded),
         cpu_(cpu),
         columns_(columns),
-        lanes_(cpu.lanes) {
-    const index_t most = asked_for(columns) > 0
-                             ? min_of(round_up(asked_for(columns), 4), guess(columns))
-                             : guess(columns);
-    while (lanes_ > 4 && (lanes_ > most || round_up(asked_for(columns), 4) % lanes_ != 0))
-      lanes_ /= 2;
+        packing_(4 / lane_size_of(formula_)),
+        lanes_(cpu.lanes * packing_) {
+    const int fewest = 4 * packing_;
+    const index_t tile = round_up(asked_for(columns), fewest);
+    while (lanes_ > fewest && (lanes_ > guess(columns) || tile % lanes_ != 0)) lanes_ /= 2;
   }
 
   /// For the whole result.
@@ -43,7 +42,7 @@ class formula_search {
         staged += elements_read(node);
     }
     if (count_of(variables_below(formula_.rank) & ~variables_below(columns_ + 1)) > 1)
-      staged += results;
+      staged += 2 * results;
     return results / real(length) * (real(ceil_div(length, lanes_)) * (1 + each) + row_cycles) +
            staged * transposing_cycles;
   }
@@ -51,7 +50,7 @@ class formula_search {
   constexpr cpu_choice choice() const {
     cpu_choice chosen;
     chosen.vector_axis = columns_;
-    chosen.lanes = lanes_;
+    chosen.lanes = lanes_ / packing_;
     formula_loops& loops = chosen.loops;
     const int most = most_vectors();
     int left = most;
@@ -67,6 +66,7 @@ class formula_search {
     loops.shares_reads = rows >= 0 && shared_by(rows) > 0;
     const bool tiles_rows =
         rows >= 0 && asked_for(rows) == 0 && loops.tile[rows] == 1 && has_loops();
+    if (tiles_rows && loops.tile[columns_] == 0) skew(loops, rows, left);
     if (loops.tile[columns_] == 0) {
       const bool is_known = formula_.variables[columns_].extent != dyn;
       const int wanted = tiles_rows && loops.shares_reads && guess(rows) >= 4
@@ -77,11 +77,12 @@ class formula_search {
           static_cast<int>(max_of(min_of(min_of(wanted, left), guess(columns_) / lanes_), 1));
       left /= loops.tile[columns_];
     }
-    if (tiles_rows) {
+    if (tiles_rows && loops.row_step == 0) {
       const int wanted = loops.shares_reads ? left : 4 / loops.tile[columns_];
       loops.tile[rows] = static_cast<int>(max_of(min_of(min_of(wanted, left), guess(rows)), 1));
     }
     loops.tile[columns_] *= lanes_;
+    loops.pads_in_place = pads_in_place();
     for (int axis = 0; axis < formula_.rank; ++axis) {
       if (axis != columns_ && loops.tile[axis] > 1 &&
           (guess(axis) <= short_axis || axis < formula_.rank - 2))
@@ -125,10 +126,10 @@ class formula_search {
     const read_in_lanes read(formula_, node, columns_, lanes_);
     if (read.kind == read_kind::uniform) return 0.5;
     if (guess(columns_) < lanes_) return 4.0 * lanes_;
-    if (read.kind == read_kind::gathered) return 1.5 * lanes_;
+    if (read.kind == read_kind::gathered) return packing_ == 4 ? 16 : 1.5 * lanes_;
     const lane_pattern pattern =
         index_in_lanes(formula_, own.arguments[read.axis], columns_, lanes_).pattern;
-    return pattern.is_adjacent() ? 0.7 : pattern.is_compact() ? 2 : lanes_;
+    return pattern.is_adjacent() ? 0.5 : pattern.is_compact() ? 2 : lanes_;
   }
 
   constexpr double elements_read(int read) const {
@@ -197,6 +198,52 @@ class formula_search {
     return shared;
   }
 
+  /// Where a read slides along the rows as it does along the columns, as in a correlation, rows
+  /// that are a vector apart share those loads too. That is worth computing some rows twice.
+  constexpr void skew(formula_loops& loops, int rows, int left) const {
+    bool slides = false;
+    for_each_whole_index(formula_, [&](int index) {
+      const repetition along_rows = repetition_of(formula_, index, rows);
+      slides = slides || (repetition_of(formula_, index, columns_) == repetition{1, 1} &&
+                          along_rows.period == 1 && along_rows.advance * along_rows.advance == 1);
+    });
+    const index_t extent = formula_.variables[rows].extent;
+    if (!slides || !loops.shares_reads || guess(columns_) < 2 * index_t{lanes_}) return;
+    double least = 1.7 * real(extent);
+    for (int height = 2; 2 * height <= left && index_t{height} * lanes_ <= extent; ++height) {
+      const double cost = real(round_up(extent, index_t{height} * lanes_)) * (1 + 1.0 / height);
+      if (cost >= least) continue;
+      least = cost;
+      loops.row_step = lanes_;
+      loops.tile[rows] = height * lanes_;
+      loops.tile[columns_] =
+          static_cast<int>(min_of(min_of(left / height, 4), guess(columns_) / lanes_));
+    }
+  }
+
+  /// A padded copy of each block costs about a cycle for each vector, and cannot overlap the rest.
+  constexpr bool pads_in_place() const {
+    double cycles = 0;
+    bool has_pads = false;
+    for (int node = 0; node < formula_.size; ++node) {
+      const formula_node& own = formula_[node];
+      if (!own.is_index()) cycles += turns_of(node) * cycles_of(node);
+      if (own.kind != node_kind::read || !formula_.operands[own.number].border.is_given) continue;
+      has_pads = true;
+      const operand_border& border = formula_.operands[own.number].border;
+      const read_in_lanes read(formula_, node, columns_, lanes_);
+      for (const int index : own) {
+        if (!formula_[index].is_index() || read.kind == read_kind::gathered) return false;
+      }
+      if (read.kind == read_kind::uniform) continue;
+      if (repetition_of(formula_, own.arguments[read.axis], columns_) != repetition{1, 1} ||
+          max_of(border.before[read.axis], border.after[read.axis]) >= lanes_ ||
+          (border.kind == border_kind::wrap && border.added(read.axis) > 0))
+        return false;
+    }
+    return has_pads && cycles < 48;
+  }
+
   /// In reductions it is the axis that shares most, and otherwise the last.
   constexpr int pick_rows(const formula_loops& loops) const {
     int rows = -1;
@@ -213,6 +260,7 @@ class formula_search {
   const settings& asked_;
   const processor& cpu_;
   int columns_;
+  int packing_;  ///< lanes in the room of a float
   int lanes_;
 };
 
@@ -243,6 +291,11 @@ constexpr cpu_candidate_list formula_candidates(const step_problem& problem, con
   return candidates;
 }
 
+/// A choice counts the floats of a register.
+constexpr int lanes_in(const step_problem& problem, const cpu_choice& choice) {
+  return choice.lanes * 4 / lane_size_of(*problem.formula);
+}
+
 /// Other shapes of the register tile, and vectors along other axes. A record spells these with a
 /// `dim`, so only the first four axes take part.
 constexpr variation_list formula_variations(const step_problem& problem, const cpu_choice& choice) {
@@ -264,7 +317,8 @@ constexpr variation_list formula_variations(const step_problem& problem, const c
   }
   for (const int vectors : {1, 2, 4, 16}) {
     if (columns < named)
-      list.add({set_to(setting::vector_axis, columns), tile_of(columns, vectors * choice.lanes)});
+      list.add({set_to(setting::vector_axis, columns),
+                tile_of(columns, vectors * lanes_in(problem, choice))});
   }
   return list;
 }
@@ -272,6 +326,7 @@ constexpr variation_list formula_variations(const step_problem& problem, const c
 inline std::string describe_formula_loops(const step_problem& problem, const cpu_choice& choice) {
   const formula_view& formula = *problem.formula;
   const formula_loops& loops = choice.loops;
+  const int lanes = lanes_in(problem, choice);
   loop_nest nest(choice);
   const auto loop_over = [&](int axis) {
     nest.loop({formula.variables[axis].name,
@@ -279,7 +334,7 @@ inline std::string describe_formula_loops(const step_problem& problem, const cpu
                    ? join({" in blocks of ", loops.block[axis], ","})
                    : "",
                loops.tile[axis] > 1 ? join({" in tiles of ", loops.tile[axis]}) : "",
-               axis == choice.vector_axis ? join({", as vectors of ", choice.lanes, " lanes"}) : "",
+               axis == choice.vector_axis ? join({", as vectors of ", lanes, " lanes"}) : "",
                ((choice.parallel >> axis) & 1U) != 0 ? " (parallel)" : ""});
   };
   for (int axis = 0; axis < formula.rank; ++axis) {
@@ -288,14 +343,14 @@ inline std::string describe_formula_loops(const step_problem& problem, const cpu
   if (loops.rows > 0) loop_over(loops.rows - 1);
   loop_over(choice.vector_axis);
   nest.line(
-      {"compute ", counted(elements_in_tile(loops, formula.rank) / choice.lanes, "vector"),
-       " in registers",
+      {"compute ", counted(vectors_in_tile(loops, formula.rank, lanes), "vector"), " in registers",
        formula[formula.root()].height > 0 ? ", with the loops of the reductions around them" : ""});
   for (int node = 0; node < formula.size; ++node) {
     if (formula[node].kind != node_kind::read) continue;
-    const read_in_lanes read(formula, node, choice.vector_axis, choice.lanes);
+    const read_in_lanes read(formula, node, choice.vector_axis, lanes);
     const bool is_transposed = read.axis >= 0 && read.axis != formula[node].arity - 1;
-    if (!is_transposed && read.kind != read_kind::gathered) continue;
+    if (!is_transposed && (read.kind != read_kind::gathered || lane_size_of(formula) == 1))
+      continue;
     std::string indices;
     for (const int index : formula[node])
       indices += join({indices.empty() ? "" : ", ",

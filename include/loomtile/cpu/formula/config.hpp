@@ -14,7 +14,9 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct formula_cursor {
   const std::byte* origin;
   index_t strides[max_rank];
-  index_t lengths[max_rank];  ///< with any padding, for indices from data
+  index_t lengths[max_rank];       ///< with any padding, for indices from data
+  index_range inside[max_rank]{};  ///< the indices that are no padding, or all if this is a copy
+  const void* constant = nullptr;  ///< that the padding holds
 };
 
 /// One call of a compiled loop: ranges of its rows and columns, and a tile's place along the rest.
@@ -38,6 +40,7 @@ struct formula_config {
   int columns;
   formula_loops loops;
   int granules[max_rank];  ///< by axis: what a tile starts at a multiple of
+  int lanes;
   index_t l1_bytes;
   /// Takes ranges that start and end at granules, and hold a tile. It needs the unit strides.
   formula_loop in_tiles;

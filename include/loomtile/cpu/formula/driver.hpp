@@ -30,8 +30,6 @@ class formula_driver {
  private:
   static constexpr index_t usual_room = 192 << 10;
   static constexpr index_t usual_buffer = 16 << 10;
-  /// The columns at each end of a long row that are staged for the sake of its padding.
-  static constexpr index_t margin = 16;
 
   LOOMTILE_COMPACT static variable_extents extents_in(const formula_config& config,
                                                       const step_call& call) {
@@ -101,7 +99,6 @@ class formula_driver {
     for (int group = 0; group < config.group_count; ++group) {
       (new (&readers_[static_cast<std::size_t>(group)]) group_reader(config, group, call))
           ->point_in_place(cursors_[group]);
-      is_padded_ = is_padded_ || readers_[static_cast<std::size_t>(group)].is_padded();
     }
     order_axes();
     room_ = room_for_copies(config, call, extents_);
@@ -197,14 +194,8 @@ class formula_driver {
       return;
     }
     visit(all.begin, body.begin, false);
-    const index_t edge = round_up(margin, tile);
-    const bool has_margins = is_padded_ && axis == config_.columns && body.size() >= 16 * edge;
     for (index_t begin = body.begin, end = 0; begin < body.end; begin = end) {
       end = begin + blocks_[axis];
-      if (has_margins && begin < body.end - edge)
-        end = min_of(end, begin == body.begin
-                              ? begin + edge
-                              : begin + max_of((body.end - edge - begin) / tile, 1) * tile);
       if (end > body.end - tile) end = body.end;
       visit(begin, end, true);
     }
@@ -213,7 +204,7 @@ class formula_driver {
 
   LOOMTILE_COMPACT void compute_block(bool in_tiles) {
     for (std::size_t group = 0; group < readers_.size(); ++group)
-      readers_[group].point_for(block_, cursors_[group]);
+      readers_[group].point_for(block_, in_tiles, cursors_[group]);
     if (!is_buffered_) return call_loops(0, in_tiles);
 
     map_turns turns[max_rank];
@@ -257,7 +248,6 @@ class formula_driver {
   index_t size_;  ///< of a value
   index_t room_ = 0;
   bool is_buffered_ = false;
-  bool is_padded_ = false;
   map_operands tensors_;
   map_nest writer_;
   interval wanted_[max_rank];

@@ -19,8 +19,9 @@ struct tile_members {
       of[member][columns] = member % across * lanes;
       for (int axis = rank - 1, rest = member / across; axis >= 0; --axis) {
         if (axis == columns) continue;
-        of[member][axis] = rest % loops.tile[axis];
-        rest /= loops.tile[axis];
+        const int step = axis == loops.rows - 1 && loops.row_step > 0 ? loops.row_step : 1;
+        of[member][axis] = rest % (loops.tile[axis] / step) * step;
+        rest /= loops.tile[axis] / step;
       }
     }
   }
@@ -37,7 +38,8 @@ struct formula_plan {
   static constexpr formula_view view = Formula::view;
   static constexpr int columns = Columns;
   static constexpr int rows = Loops.rows - 1;
-  static constexpr int tile_vectors = elements_in_tile(Loops, view.rank) / V::lanes;
+  static constexpr bool pads_in_place = Loops.pads_in_place;
+  static constexpr int tile_vectors = vectors_in_tile(Loops, view.rank, V::lanes);
   static constexpr tile_members<tile_vectors> members{Loops, view.rank, Columns, V::lanes};
   static constexpr read_groups<view.size> groups{view, Columns, V::lanes};
 
@@ -56,7 +58,7 @@ struct formula_plan {
     formula_cursor output;
     machine::copy(output, call.output);
     variables first = first_of<true>(call, std::make_integer_sequence<int, view.rank>{});
-    for_each_tile<rows>(call, first, [&]() LOOMTILE_INLINE {
+    for_each_row_tile(call, first, [&]() LOOMTILE_INLINE {
       for_each_tile<Columns>(call, first, [&]() LOOMTILE_INLINE {
         // Nothing is stored before all is loaded, so that the members can share their loads.
         stored_form<machine> values[tile_vectors];
@@ -140,6 +142,19 @@ struct formula_plan {
     }
   }
 
+  /// Rows that are not adjacent leave gaps, which further passes fill.
+  LOOMTILE_INLINE static void for_each_row_tile(const formula_call& call, variables& at,
+                                                auto visit) {
+    for_each_tile<rows>(call, at, [&]() LOOMTILE_INLINE {
+      if constexpr (Loops.row_step == 0) {
+        visit();
+      } else {
+        LOOMTILE_PLAIN_LOOP
+        for (int pass = 0; pass < Loops.row_step; ++pass, ++at.of[rows]) visit();
+      }
+    });
+  }
+
   LOOMTILE_INLINE static value_type* address(const formula_cursor& output, const variables& at) {
     index_t offset = 0;
     LOOMTILE_UNROLLED
@@ -152,7 +167,10 @@ struct formula_plan {
 template <class Step, class V, cpu_choice Choice, index_t L1Bytes>
 class formula_kernel : public kernel_base {
   using formula_type = typename Step::core::op;
-  using plan = formula_plan<formula_type, V, Choice.vector_axis, Choice.loops>;
+  static constexpr int lane_size = lane_size_of(formula_type::view);
+  using lanes = typename V::template register_of<
+      std::conditional_t<lane_size == 1, i8, std::conditional_t<lane_size == 2, i16, float>>>;
+  using plan = formula_plan<formula_type, lanes, Choice.vector_axis, Choice.loops>;
 
   template <int Group,
             class T = typename node_of<formula_type, plan::groups.groups[Group].read>::type>
@@ -181,6 +199,7 @@ class formula_kernel : public kernel_base {
       .loops = Choice.loops,
       .granules = {plan::template granule<0>, plan::template granule<1>, plan::template granule<2>,
                    plan::template granule<3>, plan::template granule<4>, plan::template granule<5>},
+      .lanes = lanes::lanes,
       .l1_bytes = L1Bytes,
       .in_tiles = &plan::in_tiles,
       .in_vectors = &plan::in_vectors,

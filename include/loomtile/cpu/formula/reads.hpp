@@ -122,6 +122,27 @@ struct read_groups {
   int group_of[Size]{};  ///< by node
 };
 
+/// The bytes of a lane. They are fewer than a float's if all values are narrow integers.
+constexpr int lane_size_of(const formula_view& formula) {
+  int size = 1;
+  for (const formula_node& node : formula) {
+    if (node.is_index()) continue;
+    int own = is_floating(node.type) ? 4 : static_cast<int>(min_of(size_of(node.type), 4));
+    // Products stand in for a division by a literal, and need 16 bits. Any other is in doubles.
+    if (node.kind == node_kind::apply && node.op->divides)
+      own = static_cast<int>(
+          max_of(own, formula[node.arguments[1]].kind == node_kind::literal ? 2 : 4));
+    // A signed index from data is added to its axis's length.
+    for (const int index : node) {
+      if (node.kind == node_kind::read && !formula[index].is_index() &&
+          formula[index].type != dtype::u8)
+        own = 4;
+    }
+    size = static_cast<int>(max_of(size, own));
+  }
+  return size;
+}
+
 /// Calls `visit(index)` for the whole index of each read and each coordinate.
 constexpr void for_each_whole_index(const formula_view& formula, auto visit) {
   for (const formula_node& node : formula) {

@@ -1,5 +1,4 @@
-// The reductions of a formula, for each vector of a register tile. Integers are held in lanes of 32
-// bits at least.
+// The reductions of a formula, for each vector of a register tile. Integers are held as integers.
 #pragma once
 
 #include <concepts>
@@ -30,7 +29,7 @@ class tile_reducer {
     }
   }
 
-  LOOMTILE_INLINE void add_product(int member, V a, V b) { totals_[member].accumulate(a, b); }
+  LOOMTILE_INLINE void add_product(int member, auto a, auto b) { totals_[member].accumulate(a, b); }
 
   LOOMTILE_INLINE void add(int member, auto term, [[maybe_unused]] index_t index) {
     totals& total = totals_[member];
@@ -65,7 +64,7 @@ class tile_reducer {
  protected:
   static constexpr bool takes_largest = How == reduces_by::max || How == reduces_by::argmax;
   static constexpr bool finds_index = How >= reduces_by::argmax;
-  using indices = lanes_of<V, std::conditional_t<std::same_as<T, i64>, i64, i32>>;
+  using indices = lanes_of<V, std::conditional_t<std::same_as<T, i64> || !float_vector<V>, T, i32>>;
   using totals = std::conditional_t<std::integral<T>, indices, V>;
 
   LOOMTILE_INLINE static totals in_totals(auto term) {

@@ -40,7 +40,13 @@ class group_reader {
         copy_(config.copies[group]),
         constant_(border_.constant < 0 ? &zero : call.operand(border_.constant).data),
         size_(size_of(read_.type)),
-        along_(group_.adjacent_axis < 0 ? read_.arity - 1 : group_.adjacent_axis) {}
+        along_(group_.adjacent_axis < 0 ? read_.arity - 1 : group_.adjacent_axis),
+        pads_in_place_(config.loops.pads_in_place &&
+                       (group_.adjacent_axis < 0 || tensor_.shape[along_] >= config.lanes)) {
+    for (int axis = 0; axis < read_.arity; ++axis)
+      pads_in_place_ =
+          pads_in_place_ && max_of(border_.before[axis], border_.after[axis]) < tensor_.shape[axis];
+  }
 
   bool is_padded() const { return border_.is_given; }
   bool may_be_staged() const { return copy_ != nullptr; }
@@ -67,16 +73,17 @@ class group_reader {
   void use_room(std::byte* room) { room_ = room; }
 
   LOOMTILE_COMPACT void point_in_place(formula_cursor& cursor) const {
-    cursor = {static_cast<const std::byte*>(tensor_.data), {}, {}};
+    cursor = {static_cast<const std::byte*>(tensor_.data), {}, {}, {}, constant_};
     for (int axis = 0; axis < read_.arity; ++axis) {
       cursor.strides[axis] = axis == along_ && tensor_.shape[axis] == 1 ? 1 : tensor_.strides[axis];
       cursor.lengths[axis] = length(axis);
+      cursor.inside[axis] = {border_.before[axis], border_.before[axis] + tensor_.shape[axis] - 1};
       cursor.origin -= border_.before[axis] * cursor.strides[axis] * size_;
     }
   }
 
   /// Makes the cursor serve a block. A copy is kept while blocks need the same one.
-  LOOMTILE_COMPACT void point_for(variable_ranges& block, formula_cursor& cursor) {
+  LOOMTILE_COMPACT void point_for(variable_ranges& block, bool in_tiles, formula_cursor& cursor) {
     if (room_ == nullptr) return;
     bool is_inside = true;
     bool is_same = has_copy_;
@@ -92,7 +99,7 @@ class group_reader {
       is_same = std::exchange(box_[axis], range) == range && is_same;
     }
     if (is_same) return;
-    has_copy_ = !is_inside || is_strided();
+    has_copy_ = (!is_inside && !(in_tiles && pads_in_place_)) || is_strided();
     has_copy_ ? stage(cursor) : point_in_place(cursor);
   }
 
@@ -111,6 +118,7 @@ class group_reader {
     cursor.origin = room_;
     for (int axis = read_.arity - 1; axis >= 0; --axis) {
       strides_[axis] = cursor.strides[axis] = axis == along_ ? 1 : stride;
+      cursor.inside[axis] = {0, length(axis) - 1};
       cursor.origin -= box_[axis].low * strides_[axis] * size_;
       if (box_[axis].size() < 1) return;
       if (axis == along_) continue;
@@ -170,6 +178,7 @@ class group_reader {
   const void* constant_;
   index_t size_;
   int along_;
+  bool pads_in_place_;
   int across_ = -1;
   std::byte* room_ = nullptr;
   bool has_copy_ = false;

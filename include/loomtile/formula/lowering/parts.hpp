@@ -75,9 +75,18 @@ class part_finder {
   }
 
   constexpr bool takes_long(int node) const {
+    // Work on integers is mostly conditions, which the compiler can work out in a register tile.
+    constexpr int many = 4;
+    int operators = 0;
     return !formula_.all_under(node, [&](int part) {
       const formula_node& own = formula_[part];
-      return own.kind != node_kind::reduce && (own.kind != node_kind::apply || !is_costly(*own.op));
+      if (own.kind == node_kind::reduce) return false;
+      if (own.kind == node_kind::apply)
+        operators += is_costly(*own.op)                               ? many
+                     : own.type != dtype::f32 || own.op->only_selects ? 0
+                     : own.op->divides                                ? 3
+                                                                      : 1;
+      return operators < many;
     });
   }
 

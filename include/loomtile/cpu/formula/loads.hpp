@@ -1,0 +1,249 @@
+// Loads one vector of one read of a formula. `Plan` is the kernel's.
+#pragma once
+
+#include <concepts>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "loomtile/cpu/formula/config.hpp"
+#include "loomtile/cpu/simd/barriers.hpp"
+#include "loomtile/cpu/simd/byte_lookup.hpp"
+#include "loomtile/cpu/simd/typed_call.hpp"
+#include "loomtile/formula/evaluator.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The variables of a vector's first lane, and where the vector lies in its tile.
+template <int Count>
+struct vector_place : variable_values<Count> {
+  bool is_first = true;  ///< this and the next: along the columns
+  bool is_last = true;
+};
+
+template <class Plan, int Index>
+LOOMTILE_INLINE inline index_t index_in_lane(variable_values<Plan::view.variable_count> at,
+                                             index_t lane) {
+  at.of[Plan::columns] += lane;
+  return index_at<typename Plan::formula_type, Index>(at);
+}
+
+/// The lanes of a vector that lie in its range. The others repeat the nearest of those, so that
+/// they read nothing and cause no fault that the range would not.
+struct real_lanes : interval {
+  template <class Vector, class T>
+  LOOMTILE_INLINE Vector load(auto element_at) const {
+    T all[Vector::lanes];
+    LOOMTILE_PLAIN_LOOP
+    for (int lane = 0; lane < Vector::lanes; ++lane)
+      all[lane] = element_at(min_of(max_of(lane, begin), end - 1));
+    return load_adjacent<Vector>(all);
+  }
+};
+
+template <class Plan, int Node, class Vector,
+          class = typename node_of<typename Plan::formula_type, Node>::arguments,
+          class = std::make_integer_sequence<int, Plan::view[Node].arity>>
+class read_loader;
+
+template <class Plan, int Node, class Vector, int... Index, int... Axis>
+class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
+                  std::integer_sequence<int, Axis...>> {
+  template <int Other>
+  using node = node_of<typename Plan::formula_type, Other>;
+  using T = typename node<Node>::type;
+  using place = vector_place<Plan::view.variable_count>;
+  static constexpr formula_view view = Plan::view;
+  static constexpr int lanes = Vector::lanes;
+  static constexpr read_in_lanes kind{view, Node, Plan::columns, lanes};
+  static constexpr operand_border border = view.operands[view[Node].number].border;
+
+ public:
+  /// `values` are by axis, and `absent` but for indices from data. Unless `is_whole`, or if the
+  /// lanes have no pattern, it loads them one by one.
+  template <bool InTiles>
+  LOOMTILE_INLINE static Vector load(const formula_cursor& cursor, const place& at, bool is_whole,
+                                     real_lanes real, const auto&... values) {
+    return load_with<InTiles>(cursor, at, is_whole, real,
+                              checked<Index>(values, cursor.lengths[Axis])...);
+  }
+
+ private:
+  /// What the other reads of its group reach, it may read too.
+  struct pattern {
+    static constexpr lane_pattern value = [] {
+      const read_group& group = Plan::groups.groups[Plan::groups.group_of[Node]];
+      const int index = view[Node].arguments[kind.axis];
+      const index_t own =
+          offset_of(view, index) - offset_of(view, view[group.read].arguments[kind.axis]);
+      lane_pattern found = index_in_lanes(view, index, Plan::columns, lanes).pattern;
+      found.spare_before = own - group.spread[kind.axis].low;
+      found.spare_after = group.spread[kind.axis].high - own;
+      return found;
+    }();
+  };
+
+  /// Indices from data, counted from the start of their axis. One outside it throws.
+  template <int Own>
+  LOOMTILE_INLINE static auto checked([[maybe_unused]] const auto& value,
+                                      [[maybe_unused]] index_t length) {
+    if constexpr (node<Own>::is_index) {
+      return absent{};
+    } else {
+      using given = typename node<Own>::type;
+      auto indices = value.to_integers();
+      using numbers = decltype(indices);
+      const numbers end(static_cast<typename numbers::value_type>(length));
+      if constexpr (std::is_signed_v<given>)
+        indices = (indices < numbers(0)).pick(indices + end, indices);
+      const bool may_overrun =
+          std::is_signed_v<given> || length <= std::numeric_limits<given>::max();
+      if (may_overrun && (indices < numbers(0) || indices >= end).any())
+        require_no(fault::read_out_of_range);
+      return indices;
+    }
+  }
+
+  /// Indices from data go through memory, which is quicker than taking them out of a register.
+  template <class Lanes>
+  struct stored_indices {
+    LOOMTILE_INLINE explicit stored_indices(Lanes indices) { indices.store(of); }
+    typename Lanes::value_type of[lanes];
+  };
+  LOOMTILE_INLINE static absent stored(absent /*index*/) { return {}; }
+  template <class Lanes>
+  LOOMTILE_INLINE static stored_indices<Lanes> stored(Lanes indices) {
+    return stored_indices<Lanes>(indices);
+  }
+
+  template <int Own>
+  LOOMTILE_INLINE static index_t index_of([[maybe_unused]] const place& at, index_t lane,
+                                          [[maybe_unused]] const auto& from_data) {
+    if constexpr (node<Own>::is_index) {
+      return index_in_lane<Plan, Own>(at, lane);
+    } else {
+      return address_barrier(+from_data.of)[has(view[Own].variables, Plan::columns) ? lane : 0];
+    }
+  }
+
+  template <bool InTiles>
+  LOOMTILE_INLINE static Vector load_with(const formula_cursor& cursor, const place& at,
+                                          bool is_whole, real_lanes real,
+                                          const auto&... from_data) {
+    if constexpr (InTiles && Plan::pads_in_place && border.is_given) {
+      return load_padded(cursor, at, index_in_lane<Plan, Index>(at, 0)...);
+    } else {
+      if constexpr (looks_bytes_up()) {
+        constexpr int axis = view[Node].arity - 1;
+        if (cursor.strides[axis] == 1 && cursor.lengths[axis] >= 256) {
+          const T* table = address(
+              cursor, -1, (Axis == axis ? 0 : index_of<Index>(at, 0, stored(from_data)))...);
+          return Vector::of(byte_lookup<lanes>::in(table, nth<axis>(from_data...).native));
+        }
+        is_whole = false;  // that takes little code
+      }
+      return load_lanes(cursor, at, is_whole, real, stored(from_data)...);
+    }
+  }
+
+  /// Whether the lanes differ only in their last index, a byte from data, and hold bytes.
+  static constexpr bool looks_bytes_up() {
+    constexpr int last = view[Node].arity - 1;
+    if constexpr (sizeof(typename Vector::value_type) == 1 && in_register<Vector> &&
+                  requires { byte_lookup<lanes>::is_there; }) {
+      return kind.kind == read_kind::gathered &&
+             ((Axis == last ? !view[Index].is_index()
+                            : !has(view[Index].variables, Plan::columns)) &&
+              ...);
+    }
+    return false;
+  }
+
+  LOOMTILE_INLINE static const T* address(const formula_cursor& cursor,
+                                          [[maybe_unused]] int unit_axis, auto... indices) {
+    return reinterpret_cast<const T*>(cursor.origin) +
+           (0 + ... + (indices * (Axis == unit_axis ? 1 : cursor.strides[Axis])));
+  }
+
+  LOOMTILE_INLINE static Vector broadcast(T element) {
+    return Vector(static_cast<typename Vector::value_type>(element));
+  }
+
+  LOOMTILE_INLINE static Vector load_lanes(const formula_cursor& cursor,
+                                           [[maybe_unused]] const place& at, bool is_whole,
+                                           real_lanes real, const auto&... from_data) {
+    const auto element = [&]([[maybe_unused]] index_t lane) LOOMTILE_INLINE {
+      return *address(cursor, -1, index_of<Index>(at, lane, from_data)...);
+    };
+    if constexpr (kind.kind == read_kind::uniform) {
+      return broadcast(element(0));
+    } else {
+      if (!is_whole) return real.load<Vector, T>(element);
+      if constexpr (kind.kind == read_kind::regular) {
+        return load_pattern<Vector, pattern>(
+            address(cursor, kind.axis, index_of<Index>(at, 0, from_data)...));
+      } else {
+        return from_each_lane<Vector>(element);
+      }
+    }
+  }
+
+  /// The index whose element stands at one that may be in the padding, by less than the tensor's
+  /// length. For a constant border it is the same index.
+  template <int Own>
+  LOOMTILE_INLINE static index_t in_tensor(const formula_cursor& cursor, index_t index) {
+    const auto [low, high] = cursor.inside[Own];
+    if (Own == kind.axis || border.added(Own) == 0 || border.kind == border_kind::constant)
+      return index;
+    if (border.kind == border_kind::edge) return min_of(max_of(index, low), high);
+    if (border.kind == border_kind::reflect)
+      return index < low ? 2 * low - index : index > high ? 2 * high - index : index;
+    return index < low ? index + (high - low + 1) : index > high ? index - (high - low + 1) : index;
+  }
+
+  /// Reads through a pad with no copy. Its lanes are the same element, or adjacent ones.
+  LOOMTILE_INLINE static Vector load_padded(const formula_cursor& cursor, const place& at,
+                                            auto... indices) {
+    const auto constant = [&]() LOOMTILE_INLINE {
+      return broadcast(*static_cast<const T*>(cursor.constant));
+    };
+    if constexpr (border.kind == border_kind::constant) {
+      if (((Axis != kind.axis && border.added(Axis) > 0 &&
+            (indices < cursor.inside[Axis].low || indices > cursor.inside[Axis].high)) ||
+           ...)) [[unlikely]]
+        return constant();
+    }
+    const T* const first = address(cursor, kind.axis, in_tensor<Axis>(cursor, indices)...);
+    if constexpr (kind.kind == read_kind::uniform) {
+      return broadcast(*first);
+    } else {
+      // The padding is narrower than a vector, so only the ends of a tile can meet it.
+      const index_t start = nth<kind.axis>(indices...);
+      const index_t low = cursor.inside[kind.axis].low;
+      const index_t high = cursor.inside[kind.axis].high - (lanes - 1);
+      const bool is_before =
+          at.is_first && pattern::value.spare_before < border.before[kind.axis] && start < low;
+      const bool is_after =
+          at.is_last && pattern::value.spare_after < border.after[kind.axis] && start > high;
+      if (!is_before && !is_after) return load_adjacent<Vector>(first);
+      const index_t shift = start - (is_before ? low : high);
+      return shifted(load_adjacent<Vector>(first - shift), shift, constant);
+    }
+  }
+
+  /// The first or the last vector of a row, moved so that some lanes are in the padding.
+  LOOMTILE_INLINE static Vector shifted(Vector inside, index_t shift,
+                                        [[maybe_unused]] auto constant) {
+    using number = std::make_signed_t<bits_of_size<sizeof(typename Vector::value_type)>>;
+    using places = typename Vector::template register_of<number>;
+    const places wanted = from_each_lane<places>([](int lane) LOOMTILE_INLINE { return lane; }) +
+                          places(static_cast<number>(shift));
+    const places nearest = minimum(maximum(wanted, places(0)), places(lanes - 1));
+    if constexpr (border.kind == border_kind::reflect)
+      return permuted(inside, nearest + nearest - wanted);
+    if constexpr (border.kind == border_kind::edge) return permuted(inside, nearest);
+    return (wanted == nearest).pick(permuted(inside, nearest), constant());
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
