@@ -2,7 +2,7 @@
 //
 //   count                     the members of its tile
 //   source()                  which applies operators, as in expr/typed_op.hpp
-//   moved(at, member)         the variables of one member
+//   moved(at, member)         where one member lies
 //   extent<Variable>(), unrolls<Variable>, coordinate<Index, T>(at)
 //   read<Node>(at, values...) a `loaded<T>`. Only an index from data has a value.
 //   reducer<Node>             a type with `add(member, value, index)`, `end_turn()`,
@@ -46,11 +46,29 @@ constexpr bool sums_float_products(const formula_view& formula, int node) {
          applies(formula.argument(node, 0), "multiply");
 }
 
+/// Calls `visit(i)` for each `i` below `Count`. Compilers unroll a loop too late to keep a tile's
+/// structures in registers, and then fail to see which loads its members share.
+LOOMTILE_CALLS_EITHER
+template <int... I>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline void for_each_in(
+    std::integer_sequence<int, I...> /*numbers*/, [[maybe_unused]] auto&& visit) {
+  (visit(I), ...);
+}
+LOOMTILE_CALLS_EITHER
+template <int Count>
+LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline void for_each_below(auto&& visit) {
+  for_each_in(std::make_integer_sequence<int, Count>{}, visit);
+}
+
 /// A value for each variable.
 template <int Count>
 struct variable_values {
   index_t of[Count + 1];
 };
+
+/// The power of two that a divisor is, or -1.
+template <index_t Divisor, auto Bits = static_cast<std::uint64_t>(Divisor)>
+inline constexpr int shift_for = std::has_single_bit(Bits) ? std::countr_zero(Bits) : -1;
 
 template <class Formula, int Index, class Variables>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline index_t index_at(const Variables& at) {
@@ -65,7 +83,10 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline index_t index_at(const Variables& at
     if constexpr (node::kind == node_kind::add) return a + b;
     if constexpr (node::kind == node_kind::subtract) return a - b;
     if constexpr (node::kind == node_kind::multiply) return a * b;
-    if constexpr (node::kind == node_kind::divide) return floor_div(a, b);
+    if constexpr (node::kind == node_kind::divide) {
+      constexpr int shift = shift_for<node_of<Formula, node::second>::number>;
+      return shift >= 0 ? a >> max_of(shift, 0) : floor_div(a, b);
+    }
     if constexpr (node::kind == node_kind::remainder) return floor_mod(a, b);
   }
 }
@@ -254,13 +275,12 @@ class formula_evaluator {
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void run_body(variables& at, auto& sink) {
     constexpr bool is_last = Height == order::template height<Loop>;
     run_loops(at, typename order::template inner_loops<Loop, Height>{});
-    LOOMTILE_UNROLLED
-    for (int member = 0; member < Machine::count; ++member) {
+    for_each_below<Machine::count>([&](int member) LOOMTILE_INLINE {
       frame<>& values = frames_[member];
       compute(values, machine_.moved(at, member), typename order::template values<Loop, Height>{});
       if constexpr (is_last && Loop == no_loop) sink(member, slot_of<root>(values));
       if constexpr (is_last && Loop != no_loop) add_terms(sink, member, at);
-    }
+    });
     if constexpr (!is_last) run_body<Loop, Height + 1>(at, sink);
   }
 
@@ -294,9 +314,9 @@ class formula_evaluator {
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void run_loop(variables& at, nodes<Node...> /*reductions*/) {
     reducers<Node...> totals;
     count<Loop, Loop>(at, totals);
-    LOOMTILE_UNROLLED
-    for (int member = 0; member < Machine::count; ++member)
+    for_each_below<Machine::count>([&](int member) LOOMTILE_INLINE {
       ((slot_of<Node>(frames_[member]) = slot_of<Node>(totals).result(member)), ...);
+    });
   }
 
   LOOMTILE_CALLS_EITHER
@@ -306,12 +326,11 @@ class formula_evaluator {
       run_body<Loop>(at, totals);
       (slot_of<Node>(totals).end_turn(), ...);
     } else if constexpr (Machine::template unrolls<Variable>) {
-      constexpr index_t extent = order::template static_extent<Variable>;
-      LOOMTILE_UNROLLED
-      for (index_t value = 0; value < extent; ++value) {
+      constexpr int extent{order::template static_extent<Variable>};
+      for_each_below<extent>([&](int value) LOOMTILE_INLINE {
         at.of[Variable] = value;
         count<Loop, Variable + 1>(at, totals);
-      }
+      });
     } else {
       const index_t extent = machine_.template extent<Variable>();
       LOOMTILE_PLAIN_LOOP

@@ -71,18 +71,20 @@ class formula_search {
       const bool is_known = formula_.variables[columns_].extent != dyn;
       const int wanted = tiles_rows && loops.shares_reads && guess(rows) >= 4
                              ? (left >= 12 && is_known ? 3 : 2)
-                         : is_known ? 4
-                                    : 2;
+                         : !is_known                  ? 2
+                         : has_loops() && !tiles_rows ? 8
+                                                      : 4;
       loops.tile[columns_] =
           static_cast<int>(max_of(min_of(min_of(wanted, left), guess(columns_) / lanes_), 1));
       left /= loops.tile[columns_];
     }
     if (tiles_rows && loops.row_step == 0) {
-      const int wanted = loops.shares_reads ? left : 4 / loops.tile[columns_];
+      const int wanted =
+          loops.shares_reads ? left : (turns_of_loops() > 16 ? 8 : 4) / loops.tile[columns_];
       loops.tile[rows] = static_cast<int>(max_of(min_of(min_of(wanted, left), guess(rows)), 1));
     }
     loops.tile[columns_] *= lanes_;
-    loops.pads_in_place = pads_in_place();
+    loops.pads_in_place = loops.row_step == 0 && pads_in_place();
     for (int axis = 0; axis < formula_.rank; ++axis) {
       if (axis != columns_ && loops.tile[axis] > 1 &&
           (guess(axis) <= short_axis || axis < formula_.rank - 2))
@@ -117,6 +119,9 @@ class formula_search {
   constexpr double turns_of(int node) const {
     return count_of(formula_.variables_around(node) & ~variables_below(formula_.rank));
   }
+  constexpr double turns_of_loops() const {
+    return count_of(variables_below(formula_.variable_count) & ~variables_below(formula_.rank));
+  }
   constexpr bool has_loops() const { return formula_[formula_.root()].height > 0; }
 
   constexpr double cycles_of(int node) const {
@@ -142,19 +147,20 @@ class formula_search {
     return count;
   }
 
-  /// The vectors of a register tile. Each reduction holds one or two registers for each. Long
-  /// computations keep the processor busy with few, and would take long to compile with many.
+  /// The vectors of a register tile. An innermost reduction holds one or two registers for each.
+  /// Long computations keep the processor busy with few, and would take long to compile with many.
   constexpr int most_vectors() const {
     if (formula_.is_stencil()) return 1;
     int held = 0;
     double cycles = 0;
     for (int node = 0; node < formula_.size; ++node) {
       const formula_node& own = formula_[node];
-      if (own.kind == node_kind::reduce) held += own.finds_index() ? 2 : 1;
+      if (own.kind == node_kind::reduce && own.height == 1) held += own.finds_index() ? 2 : 1;
       if (!own.is_index()) cycles += cycles_of(node);
     }
     const index_t for_code = max_of(static_cast<index_t>(96 / (cycles + 1)), cycles < 48 ? 2 : 1);
-    const index_t for_registers = held == 0 ? 4 : min_of((cpu_.registers - 4) / held, 24);
+    const index_t for_registers =
+        !has_loops() ? 4 : min_of((cpu_.registers - 4) / max_of(held, 1), 24);
     return static_cast<int>(max_of(min_of(for_code, for_registers), 1));
   }
 
@@ -221,6 +227,15 @@ class formula_search {
     }
   }
 
+  constexpr bool moves_steadily(int index) const {
+    bool moves = false;
+    for (int axis = 0; axis < formula_.rank; ++axis) {
+      const repetition along = repetition_of(formula_, index, axis);
+      moves = moves || (along.period == 1 && along.advance != 0);
+    }
+    return moves;
+  }
+
   /// A padded copy of each block costs about a cycle for each vector, and cannot overlap the rest.
   constexpr bool pads_in_place() const {
     double cycles = 0;
@@ -232,8 +247,10 @@ class formula_search {
       has_pads = true;
       const operand_border& border = formula_.operands[own.number].border;
       const read_in_lanes read(formula_, node, columns_, lanes_);
-      for (const int index : own) {
-        if (!formula_[index].is_index() || read.kind == read_kind::gathered) return false;
+      for (int axis = 0; axis < own.arity; ++axis) {
+        if (read.kind == read_kind::gathered || !formula_.argument(node, axis).is_index() ||
+            (border.added(axis) > 0 && !moves_steadily(own.arguments[axis])))
+          return false;
       }
       if (read.kind == read_kind::uniform) continue;
       if (repetition_of(formula_, own.arguments[read.axis], columns_) != repetition{1, 1} ||

@@ -14,16 +14,24 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct formula_cursor {
   const std::byte* origin;
   index_t strides[max_rank];
-  index_t lengths[max_rank];       ///< with any padding, for indices from data
-  index_range inside[max_rank]{};  ///< the indices that are no padding, or all if this is a copy
-  const void* constant = nullptr;  ///< that the padding holds
+  index_t lengths[max_rank];  ///< with any padding, for indices from data
+  index_t
+      first[max_rank];  ///< this and the next: the indices that are no padding, or all in a copy
+  index_t last[max_rank];
+  const void* constants;  ///< a vector's worth of what a constant border holds
+};
+
+/// The same for the output or its buffer, whose columns are adjacent.
+struct result_cursor {
+  std::byte* origin;
+  index_t strides[max_rank];
 };
 
 /// One call of a compiled loop: ranges of its rows and columns, and a tile's place along the rest.
 struct formula_call {
   const formula_cursor* groups;
   const variable_extents* extents;
-  formula_cursor output;
+  result_cursor output;
   interval wanted[max_rank];
   bool has_unit_strides;  ///< wherever a `read_group` wants them
 };

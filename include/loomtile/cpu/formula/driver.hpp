@@ -91,7 +91,7 @@ class formula_driver {
                    (output.strides[config.columns] != 1 && output.shape[config.columns] > 1);
     tensors_.bind_step(call);
     tensors_.data[config.writer->first_source] = buffer_;
-    next_ = {cursors_, &extents_, {static_cast<std::byte*>(output.data), {}, {}}, {}, true};
+    next_ = {cursors_, &extents_, {static_cast<std::byte*>(output.data), {}}, {}, true};
     for (int axis = 0; axis < rank_; ++axis) {
       wanted_[axis] = {wanted.origin[axis], wanted.origin[axis] + wanted.shape[axis]};
       next_.output.strides[axis] = output.strides[axis];
@@ -108,7 +108,8 @@ class formula_driver {
     for (group_reader& reader : readers_) {
       if (is_staged(reader))
         reader.use_room(
-            std::exchange(room, room + reader.bytes_for(largest(config_, extents_, blocks_))));
+            std::exchange(room, room + reader.bytes_for(largest(config_, extents_, blocks_))),
+            call);
     }
   }
 

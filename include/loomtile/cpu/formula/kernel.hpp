@@ -29,6 +29,13 @@ struct tile_members {
   int of[Count][max_rank]{};
 };
 
+constexpr bool has_costly_operator(const formula_view& formula) {
+  bool has_one = false;
+  for (const formula_node& node : formula)
+    has_one = has_one || (node.kind == node_kind::apply && is_costly(*node.op));
+  return has_one;
+}
+
 /// A formula's loops for one register tile, whatever its epilogue.
 template <class Formula, class V, int Columns, formula_loops Loops>
 struct formula_plan {
@@ -38,7 +45,6 @@ struct formula_plan {
   static constexpr formula_view view = Formula::view;
   static constexpr int columns = Columns;
   static constexpr int rows = Loops.rows - 1;
-  static constexpr bool pads_in_place = Loops.pads_in_place;
   static constexpr int tile_vectors = vectors_in_tile(Loops, view.rank, V::lanes);
   static constexpr tile_members<tile_vectors> members{Loops, view.rank, Columns, V::lanes};
   static constexpr read_groups<view.size> groups{view, Columns, V::lanes};
@@ -52,27 +58,53 @@ struct formula_plan {
     return Loops.tile[Axis] % period == 0 ? static_cast<int>(period) : 1;
   }();
 
-  [[gnu::flatten]] LOOMTILE_KERNEL static void in_tiles(const formula_call& call) {
-    using machine = vector_machine<formula_plan, true>;
-    const machine tile(call);
-    formula_cursor output;
-    machine::copy(output, call.output);
-    variables first = first_of<true>(call, std::make_integer_sequence<int, view.rank>{});
-    for_each_row_tile(call, first, [&]() LOOMTILE_INLINE {
-      for_each_tile<Columns>(call, first, [&]() LOOMTILE_INLINE {
-        // Nothing is stored before all is loaded, so that the members can share their loads.
-        stored_form<machine> values[tile_vectors];
-        formula_evaluator<Formula, machine>(tile).evaluate(
-            first, [&](int member, auto value) LOOMTILE_INLINE { values[member] = value; });
-        LOOMTILE_UNROLLED
-        for (int member = 0; member < tile_vectors; ++member)
-          all_lanes{}.store(values[member], address(output, machine::moved(first, member)));
+  /// Costly operators are long chains of instructions, which should take turns.
+  static constexpr formula_loop in_tiles() {
+    if constexpr (has_costly_operator(view)) {
+      return &in_interleaved_tiles;
+    } else {
+      return &in_plain_tiles;
+    }
+  }
+  [[gnu::flatten]] LOOMTILE_KERNEL static void in_plain_tiles(const formula_call& call) {
+    for_all_tiles(call);
+  }
+  [[gnu::flatten]] LOOMTILE_INTERLEAVED_KERNEL static void in_interleaved_tiles(
+      const formula_call& call) {
+    for_all_tiles(call);
+  }
+
+  LOOMTILE_INLINE static void for_all_tiles(const formula_call& call) {
+    const vector_machine<formula_plan, load_mode::inner_tile> inner(call);
+    const vector_machine<formula_plan,
+                         Loops.pads_in_place ? load_mode::edge_tile : load_mode::inner_tile>
+        edge(call);
+    result_cursor output{call.output.origin, {}};
+    index_t ends[max_rank];
+    for_each_below<view.rank>([&](int axis) LOOMTILE_INLINE {
+      output.strides[axis] = call.output.strides[axis], ends[axis] = (*call.extents)[axis];
+    });
+    variables at = first_of<true>(call, std::make_integer_sequence<int, view.rank>{});
+    for_each_tile<rows>(call, at, [&]() LOOMTILE_INLINE {
+      for_each_tile<Columns>(call, at, [&]() LOOMTILE_INLINE {
+        if constexpr (Loops.pads_in_place) {
+          if (may_meet_padding(at, ends)) return compute_tile(edge, at, output);
+        }
+        if constexpr (Loops.row_step == 0) {
+          compute_tile(inner, at, output);
+        } else {
+          // Rows that are not adjacent leave gaps, which further passes fill.
+          variables moved = at;
+          LOOMTILE_PLAIN_LOOP
+          for (int pass = 0; pass < Loops.row_step; ++pass, ++moved.of[rows])
+            compute_tile(inner, moved, output);
+        }
       });
     });
   }
 
   [[gnu::flatten]] LOOMTILE_KERNEL static void in_vectors(const formula_call& call) {
-    using machine = vector_machine<formula_plan, false>;
+    using machine = vector_machine<formula_plan, load_mode::one_vector>;
     machine one(call);
     const interval all_rows = rows < 0 ? interval{0, 1} : call.wanted[max_of(rows, 0)];
     const interval wanted = call.wanted[Columns];
@@ -87,7 +119,8 @@ struct formula_plan {
         one.use_lanes(real, call.has_unit_strides);
         formula_evaluator<Formula, machine>(one).evaluate(
             at, [&](int /*member*/, auto value) LOOMTILE_INLINE {
-              value_type* const to = address(call.output, at);
+              value_type* const to =
+                  reinterpret_cast<value_type*>(call.output.origin) + offset_in(call.output, at.of);
               if (real.size() == V::lanes) return all_lanes{}.store(value, to);
               value_type all[V::lanes];
               all_lanes{}.store(value, all);
@@ -99,8 +132,32 @@ struct formula_plan {
 
  private:
   using variables = variable_values<view.variable_count>;
+  static constexpr position margins = margins_of(view);
+
+  LOOMTILE_INLINE static bool may_meet_padding(const variables& at, const index_t* ends) {
+    bool may = false;
+    for_each_below<view.rank>([&](int axis) LOOMTILE_INLINE {
+      if (margins[axis] > 0)
+        may |= at.of[axis] < margins[axis] ||
+               at.of[axis] + Loops.tile[axis] + margins[axis] > ends[axis];
+    });
+    return may;
+  }
+
+  /// Nothing is stored before all is loaded, so that the members can share their loads.
   template <class Machine>
-  using stored_form = typename formula_evaluator<Formula, Machine>::result_type;
+  LOOMTILE_INLINE static void compute_tile(const Machine& machine, const variables& at,
+                                           const result_cursor& output) {
+    using evaluator = formula_evaluator<Formula, Machine>;
+    typename evaluator::result_type values[tile_vectors];
+    evaluator(machine).evaluate(
+        at, [&](int member, auto value) LOOMTILE_INLINE { values[member] = value; });
+    value_type* const first =
+        reinterpret_cast<value_type*>(output.origin) + offset_in(output, at.of);
+    for_each_below<tile_vectors>([&](int member) LOOMTILE_INLINE {
+      all_lanes{}.store(values[member], first + offset_in(output, members.of[member]));
+    });
+  }
 
   template <int Axis>
   LOOMTILE_INLINE static index_t aligned(index_t start) {
@@ -142,25 +199,12 @@ struct formula_plan {
     }
   }
 
-  /// Rows that are not adjacent leave gaps, which further passes fill.
-  LOOMTILE_INLINE static void for_each_row_tile(const formula_call& call, variables& at,
-                                                auto visit) {
-    for_each_tile<rows>(call, at, [&]() LOOMTILE_INLINE {
-      if constexpr (Loops.row_step == 0) {
-        visit();
-      } else {
-        LOOMTILE_PLAIN_LOOP
-        for (int pass = 0; pass < Loops.row_step; ++pass, ++at.of[rows]) visit();
-      }
-    });
-  }
-
-  LOOMTILE_INLINE static value_type* address(const formula_cursor& output, const variables& at) {
+  LOOMTILE_INLINE static index_t offset_in(const result_cursor& output, const auto* at) {
     index_t offset = 0;
-    LOOMTILE_UNROLLED
-    for (int axis = 0; axis < view.rank; ++axis)
-      offset += at.of[axis] * (axis == Columns ? 1 : output.strides[axis]);
-    return reinterpret_cast<value_type*>(const_cast<std::byte*>(output.origin)) + offset;
+    for_each_below<view.rank>([&](int axis) LOOMTILE_INLINE {
+      offset += at[axis] * (axis == Columns ? 1 : output.strides[axis]);
+    });
+    return offset;
   }
 };
 
@@ -201,7 +245,7 @@ class formula_kernel : public kernel_base {
                    plan::template granule<3>, plan::template granule<4>, plan::template granule<5>},
       .lanes = lanes::lanes,
       .l1_bytes = L1Bytes,
-      .in_tiles = &plan::in_tiles,
+      .in_tiles = plan::in_tiles(),
       .in_vectors = &plan::in_vectors,
       .writer = &map_program_of<V, typename Step::value_type,
                                 stored_value<typename plan::value_type>, step_formula<Step>>};

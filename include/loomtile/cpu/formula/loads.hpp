@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -14,19 +15,63 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The variables of a vector's first lane, and where the vector lies in its tile.
-template <int Count>
-struct vector_place : variable_values<Count> {
-  bool is_first = true;  ///< this and the next: along the columns
-  bool is_last = true;
+/// How the vectors of a call are loaded.
+enum class load_mode : std::uint8_t {
+  inner_tile,  ///< whole vectors with unit strides, from no padding but that of a copy
+  edge_tile,   ///< the same, but through pads
+  one_vector   ///< any strides, and perhaps only some lanes
 };
 
-template <class Plan, int Index>
-LOOMTILE_INLINE inline index_t index_in_lane(variable_values<Plan::view.variable_count> at,
-                                             index_t lane) {
-  at.of[Plan::columns] += lane;
-  return index_at<typename Plan::formula_type, Index>(at);
-}
+/// A vector, by the variables of the first lane of its tile.
+template <class Plan>
+struct vector_place {
+  variable_values<Plan::view.variable_count> tile;
+  int member;
+};
+
+/// An index in each member of a tile. Mostly that is a constant away from one value, which tells
+/// the compiler that their addresses are too.
+template <class Plan, int Index, int Anchor = Index>
+class index_in_tile {
+ public:
+  /// That of the first lane is the sum of these two.
+  LOOMTILE_INLINE static index_t anchor(const vector_place<Plan>& place) {
+    return distances.are_constant ? index_at<typename Plan::formula_type, Anchor>(place.tile)
+                                  : at(place, 0);
+  }
+  LOOMTILE_INLINE static index_t distance(const vector_place<Plan>& place) {
+    return distances.are_constant ? distances.of[place.member] : 0;
+  }
+
+  LOOMTILE_INLINE static index_t at(vector_place<Plan> place, index_t lane) {
+    for_each_below<Plan::view.rank>([&](int axis) LOOMTILE_INLINE {
+      place.tile.of[axis] += Plan::members.of[place.member][axis];
+    });
+    place.tile.of[Plan::columns] += lane;
+    return index_at<typename Plan::formula_type, Index>(place.tile);
+  }
+
+ private:
+  struct by_member {
+    index_t of[Plan::tile_vectors]{};
+    bool are_constant = true;
+  };
+  static constexpr by_member distances = [] {
+    by_member found;
+    for (int member = 0; member < Plan::tile_vectors; ++member) {
+      variable_ranges at;
+      for (int axis = 0; axis < Plan::view.rank; ++axis) {
+        const index_t moved = Plan::members.of[member][axis];
+        at[axis] = {moved, moved};
+        found.are_constant =
+            found.are_constant &&
+            (moved == 0 || moved % repetition_of(Plan::view, Index, axis).period == 0);
+      }
+      found.of[member] = hull_of(Plan::view, Index, at).low - offset_of(Plan::view, Anchor);
+    }
+    return found;
+  }();
+};
 
 /// The lanes of a vector that lie in its range. The others repeat the nearest of those, so that
 /// they read nothing and cause no fault that the range would not.
@@ -52,27 +97,30 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
   template <int Other>
   using node = node_of<typename Plan::formula_type, Other>;
   using T = typename node<Node>::type;
-  using place = vector_place<Plan::view.variable_count>;
+  using place = vector_place<Plan>;
   static constexpr formula_view view = Plan::view;
   static constexpr int lanes = Vector::lanes;
   static constexpr read_in_lanes kind{view, Node, Plan::columns, lanes};
+  static constexpr read_group group = Plan::groups.groups[Plan::groups.group_of[Node]];
   static constexpr operand_border border = view.operands[view[Node].number].border;
 
  public:
   /// `values` are by axis, and `absent` but for indices from data. Unless `is_whole`, or if the
   /// lanes have no pattern, it loads them one by one.
-  template <bool InTiles>
+  template <load_mode Mode>
   LOOMTILE_INLINE static Vector load(const formula_cursor& cursor, const place& at, bool is_whole,
                                      real_lanes real, const auto&... values) {
-    return load_with<InTiles>(cursor, at, is_whole, real,
-                              checked<Index>(values, cursor.lengths[Axis])...);
+    return load_with<Mode>(cursor, at, is_whole, real,
+                           checked<Index>(values, cursor.lengths[Axis])...);
   }
 
  private:
+  template <int Own>
+  using in_tile = index_in_tile<Plan, view[Node].arguments[Own], view[group.read].arguments[Own]>;
+
   /// What the other reads of its group reach, it may read too.
   struct pattern {
     static constexpr lane_pattern value = [] {
-      const read_group& group = Plan::groups.groups[Plan::groups.group_of[Node]];
       const int index = view[Node].arguments[kind.axis];
       const index_t own =
           offset_of(view, index) - offset_of(view, view[group.read].arguments[kind.axis]);
@@ -120,18 +168,18 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
   LOOMTILE_INLINE static index_t index_of([[maybe_unused]] const place& at, index_t lane,
                                           [[maybe_unused]] const auto& from_data) {
     if constexpr (node<Own>::is_index) {
-      return index_in_lane<Plan, Own>(at, lane);
+      return index_in_tile<Plan, Own>::at(at, lane);
     } else {
       return address_barrier(+from_data.of)[has(view[Own].variables, Plan::columns) ? lane : 0];
     }
   }
 
-  template <bool InTiles>
+  template <load_mode Mode>
   LOOMTILE_INLINE static Vector load_with(const formula_cursor& cursor, const place& at,
                                           bool is_whole, real_lanes real,
                                           const auto&... from_data) {
-    if constexpr (InTiles && Plan::pads_in_place && border.is_given) {
-      return load_padded(cursor, at, index_in_lane<Plan, Index>(at, 0)...);
+    if constexpr (Mode == load_mode::edge_tile && border.is_given) {
+      return load_padded(cursor, at, (in_tile<Axis>::anchor(at) + in_tile<Axis>::distance(at))...);
     } else {
       if constexpr (looks_bytes_up()) {
         constexpr int axis = view[Node].arity - 1;
@@ -159,10 +207,25 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
     return false;
   }
 
-  LOOMTILE_INLINE static const T* address(const formula_cursor& cursor,
-                                          [[maybe_unused]] int unit_axis, auto... indices) {
-    return reinterpret_cast<const T*>(cursor.origin) +
-           (0 + ... + (indices * (Axis == unit_axis ? 1 : cursor.strides[Axis])));
+  LOOMTILE_INLINE static index_t offset([[maybe_unused]] const formula_cursor& cursor,
+                                        [[maybe_unused]] int unit_axis, auto... indices) {
+    return (0 + ... + (indices * (Axis == unit_axis ? 1 : cursor.strides[Axis])));
+  }
+  LOOMTILE_INLINE static const T* address(const formula_cursor& cursor, int unit_axis,
+                                          auto... indices) {
+    return reinterpret_cast<const T*>(cursor.origin) + offset(cursor, unit_axis, indices...);
+  }
+
+  /// The first lane's element.
+  LOOMTILE_INLINE static const T* first_of(const formula_cursor& cursor,
+                                           [[maybe_unused]] const place& at,
+                                           [[maybe_unused]] const auto&... from_data) {
+    if constexpr ((node<Index>::is_index && ...)) {
+      return address(cursor, kind.axis, in_tile<Axis>::anchor(at)...) +
+             offset(cursor, kind.axis, in_tile<Axis>::distance(at)...);
+    } else {
+      return address(cursor, kind.axis, index_of<Index>(at, 0, from_data)...);
+    }
   }
 
   LOOMTILE_INLINE static Vector broadcast(T element) {
@@ -176,12 +239,11 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
       return *address(cursor, -1, index_of<Index>(at, lane, from_data)...);
     };
     if constexpr (kind.kind == read_kind::uniform) {
-      return broadcast(element(0));
+      return broadcast(*first_of(cursor, at, from_data...));
     } else {
       if (!is_whole) return real.load<Vector, T>(element);
       if constexpr (kind.kind == read_kind::regular) {
-        return load_pattern<Vector, pattern>(
-            address(cursor, kind.axis, index_of<Index>(at, 0, from_data)...));
+        return load_pattern<Vector, pattern>(first_of(cursor, at, from_data...));
       } else {
         return from_each_lane<Vector>(element);
       }
@@ -189,51 +251,52 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
   }
 
   /// The index whose element stands at one that may be in the padding, by less than the tensor's
-  /// length. For a constant border it is the same index.
+  /// length. This and the next have no branch, so that the members of a tile can share them.
   template <int Own>
   LOOMTILE_INLINE static index_t in_tensor(const formula_cursor& cursor, index_t index) {
-    const auto [low, high] = cursor.inside[Own];
     if (Own == kind.axis || border.added(Own) == 0 || border.kind == border_kind::constant)
       return index;
-    if (border.kind == border_kind::edge) return min_of(max_of(index, low), high);
-    if (border.kind == border_kind::reflect)
-      return index < low ? 2 * low - index : index > high ? 2 * high - index : index;
-    return index < low ? index + (high - low + 1) : index > high ? index - (high - low + 1) : index;
+    const index_t nearest = min_of(max_of(index, cursor.first[Own]), cursor.last[Own]);
+    if (border.kind == border_kind::edge) return nearest;
+    if (border.kind == border_kind::reflect) return 2 * nearest - index;
+    return index +
+           ((index < nearest) - (index > nearest)) * (cursor.last[Own] - cursor.first[Own] + 1);
   }
 
   /// Reads through a pad with no copy. Its lanes are the same element, or adjacent ones.
   LOOMTILE_INLINE static Vector load_padded(const formula_cursor& cursor, const place& at,
                                             auto... indices) {
-    const auto constant = [&]() LOOMTILE_INLINE {
-      return broadcast(*static_cast<const T*>(cursor.constant));
+    const T* const constants = static_cast<const T*>(cursor.constants);
+    const auto from = [&](index_t shift) LOOMTILE_INLINE {
+      const unsigned outside =
+          (0U | ... |
+           (Axis != kind.axis && border.added(Axis) > 0 &&
+            min_of(max_of(indices, cursor.first[Axis]), cursor.last[Axis]) != indices));
+      const T* const first =
+          address(cursor, kind.axis,
+                  (in_tensor<Axis>(cursor, indices) - (Axis == kind.axis ? shift : 0))...);
+      return border.kind == border_kind::constant && outside != 0 ? constants : first;
     };
-    if constexpr (border.kind == border_kind::constant) {
-      if (((Axis != kind.axis && border.added(Axis) > 0 &&
-            (indices < cursor.inside[Axis].low || indices > cursor.inside[Axis].high)) ||
-           ...)) [[unlikely]]
-        return constant();
-    }
-    const T* const first = address(cursor, kind.axis, in_tensor<Axis>(cursor, indices)...);
     if constexpr (kind.kind == read_kind::uniform) {
-      return broadcast(*first);
+      return broadcast(*from(0));
     } else {
       // The padding is narrower than a vector, so only the ends of a tile can meet it.
+      const index_t column = Plan::members.of[at.member][Plan::columns];
+      const bool may_precede =
+          column == 0 && pattern::value.spare_before < border.before[kind.axis];
+      const bool may_follow = column == Plan::members.of[Plan::tile_vectors - 1][Plan::columns] &&
+                              pattern::value.spare_after < border.after[kind.axis];
+      if (!may_precede && !may_follow) return load_adjacent<Vector>(from(0));
       const index_t start = nth<kind.axis>(indices...);
-      const index_t low = cursor.inside[kind.axis].low;
-      const index_t high = cursor.inside[kind.axis].high - (lanes - 1);
-      const bool is_before =
-          at.is_first && pattern::value.spare_before < border.before[kind.axis] && start < low;
-      const bool is_after =
-          at.is_last && pattern::value.spare_after < border.after[kind.axis] && start > high;
-      if (!is_before && !is_after) return load_adjacent<Vector>(first);
-      const index_t shift = start - (is_before ? low : high);
-      return shifted(load_adjacent<Vector>(first - shift), shift, constant);
+      const index_t shift = start - min_of(max_of(start, cursor.first[kind.axis]),
+                                           cursor.last[kind.axis] - (lanes - 1));
+      return shifted(load_adjacent<Vector>(from(shift)), shift, constants);
     }
   }
 
   /// The first or the last vector of a row, moved so that some lanes are in the padding.
   LOOMTILE_INLINE static Vector shifted(Vector inside, index_t shift,
-                                        [[maybe_unused]] auto constant) {
+                                        [[maybe_unused]] const T* constants) {
     using number = std::make_signed_t<bits_of_size<sizeof(typename Vector::value_type)>>;
     using places = typename Vector::template register_of<number>;
     const places wanted = from_each_lane<places>([](int lane) LOOMTILE_INLINE { return lane; }) +
@@ -242,7 +305,7 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
     if constexpr (border.kind == border_kind::reflect)
       return permuted(inside, nearest + nearest - wanted);
     if constexpr (border.kind == border_kind::edge) return permuted(inside, nearest);
-    return (wanted == nearest).pick(permuted(inside, nearest), constant());
+    return (wanted == nearest).pick(permuted(inside, nearest), load_adjacent<Vector>(constants));
   }
 };
 

@@ -1,5 +1,4 @@
-// Gives formula/evaluator.hpp the vectors of a register tile. `Plan` is the kernel's. Without
-// `InTiles` there is one vector, which may be partly outside the range.
+// Gives formula/evaluator.hpp the vectors of a register tile. `Plan` is the kernel's.
 #pragma once
 
 #include <concepts>
@@ -43,12 +42,12 @@ constexpr bool is_unrolled(const formula_view& formula, int variable, int tile) 
 template <class T, class V>
 concept widened_in = std::integral<T> && float_vector<lanes_of<V, T>>;
 
-template <class Plan, bool InTiles>
+template <class Plan, load_mode Mode>
 class vector_machine {
   using V = typename Plan::vector;
   using formula_type = typename Plan::formula_type;
   using variables = variable_values<formula_type::view.variable_count>;
-  using place = vector_place<formula_type::view.variable_count>;
+  using place = vector_place<Plan>;
   template <int Node>
   using node = node_of<formula_type, Node>;
   static constexpr formula_view view = formula_type::view;
@@ -58,11 +57,12 @@ class vector_machine {
   using raw = lanes_of<V, std::conditional_t<widened_in<T, V>, i32, T>>;
 
  public:
-  static constexpr int count = InTiles ? Plan::tile_vectors : 1;
+  static constexpr int count = Mode != load_mode::one_vector ? Plan::tile_vectors : 1;
   template <class T>
   using loaded = std::conditional_t<widened_in<T, V>, whole_numbers<V>, lanes_of<V, T>>;
   template <int Variable>
-  static constexpr bool unrolls = InTiles && is_unrolled(view, Variable, count);
+  static constexpr bool unrolls =
+      Mode != load_mode::one_vector && is_unrolled(view, Variable, count);
   template <int Node, class T = typename node<node<Node>::first>::type>
   using reducer =
       std::conditional_t<node<Node>::how == reduces_by::sum && std::same_as<T, float> &&
@@ -72,23 +72,21 @@ class vector_machine {
 
   /// It copies all that it reads, since any store would make the compiler read that again.
   LOOMTILE_INLINE explicit vector_machine(const formula_call& call) {
-    LOOMTILE_UNROLLED
-    for (int group = 0; group < Plan::groups.count; ++group)
-      copy(cursors_[group], call.groups[group]);
-    LOOMTILE_UNROLLED
-    for (int variable = 0; variable < view.variable_count; ++variable)
-      extents_.of[variable] = (*call.extents)[variable];
+    for_each_below<Plan::groups.count>(
+        [&](int group) LOOMTILE_INLINE { copy(cursors_[group], call.groups[group]); });
+    for_each_below<view.variable_count>(
+        [&](int variable) LOOMTILE_INLINE { extents_.of[variable] = (*call.extents)[variable]; });
   }
 
   LOOMTILE_INLINE static void copy(formula_cursor& to, const formula_cursor& from) {
     to.origin = from.origin;
-    to.constant = from.constant;
-    LOOMTILE_UNROLLED
-    for (int axis = 0; axis < max_rank; ++axis) {
+    to.constants = from.constants;
+    for_each_below<max_rank>([&](int axis) LOOMTILE_INLINE {
       to.strides[axis] = from.strides[axis];
       to.lengths[axis] = from.lengths[axis];
-      to.inside[axis] = {from.inside[axis].low, from.inside[axis].high};
-    }
+      to.first[axis] = from.first[axis];
+      to.last[axis] = from.last[axis];
+    });
   }
 
   /// The lanes of the next vector that are real. Only whole vectors with unit strides load quickly.
@@ -99,13 +97,7 @@ class vector_machine {
 
   LOOMTILE_INLINE static vector_source<V> source() { return {}; }
 
-  LOOMTILE_INLINE static place moved(const variables& first, int member) {
-    const index_t column = Plan::members.of[member][columns];
-    place at{first, column == 0, column == Plan::members.of[count - 1][columns]};
-    LOOMTILE_UNROLLED
-    for (int axis = 0; axis < view.rank; ++axis) at.of[axis] += Plan::members.of[member][axis];
-    return at;
-  }
+  LOOMTILE_INLINE static place moved(const variables& tile, int member) { return {tile, member}; }
 
   template <int Variable>
   LOOMTILE_INLINE index_t extent() const {
@@ -118,14 +110,16 @@ class vector_machine {
     using lanes = raw<T>;
     using number = typename lanes::value_type;
     const auto in_lane = [&](index_t lane) LOOMTILE_INLINE {
-      return static_cast<number>(index_in_lane<Plan, Index>(at, lane));
+      return static_cast<number>(index_in_tile<Plan, Index>::at(at, lane));
     };
+    const lanes first(static_cast<number>(index_in_tile<Plan, Index>::anchor(at) +
+                                          index_in_tile<Plan, Index>::distance(at)));
     if constexpr (!has(view[Index].variables, columns)) {
-      return as_loaded<T>(lanes(in_lane(0)));
+      return as_loaded<T>(first);
     } else {
       if (!is_whole_) return as_loaded<T>(real_.load<lanes, number>(in_lane));
       if constexpr (lanes_of_index<Index>.is_regular) {
-        return as_loaded<T>(lanes(in_lane(0)) + from_each_lane<lanes>([](int lane) LOOMTILE_INLINE {
+        return as_loaded<T>(first + from_each_lane<lanes>([](int lane) LOOMTILE_INLINE {
                               return lanes_of_index<Index>.pattern.of[lane];
                             }));
       } else {
@@ -136,7 +130,7 @@ class vector_machine {
 
   template <int Node, class T = typename node<Node>::type>
   LOOMTILE_INLINE loaded<T> read(const place& at, const auto&... values) const {
-    return as_loaded<T>(read_loader<Plan, Node, raw<T>>::template load<InTiles>(
+    return as_loaded<T>(read_loader<Plan, Node, raw<T>>::template load<Mode>(
         cursors_[Plan::groups.group_of[Node]], at, is_whole_, real_, values...));
   }
 

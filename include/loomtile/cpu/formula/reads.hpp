@@ -3,8 +3,9 @@
 
 #include <numeric>
 
+#include "loomtile/core/tensor_ref.hpp"
 #include "loomtile/cpu/simd/gathers.hpp"
-#include "loomtile/formula/index_ranges.hpp"
+#include "loomtile/formula/bounds.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -141,6 +142,21 @@ constexpr int lane_size_of(const formula_view& formula) {
     size = static_cast<int>(max_of(size, own));
   }
   return size;
+}
+
+/// By axis of the result: how far from its ends an element may read padding. It holds if each
+/// padded axis has an index that is linear in some variable of the result.
+constexpr position margins_of(const formula_view& formula) {
+  position margins;
+  for_each_index(formula, [&](index_use use) {
+    const operand_border& border = formula.operands[use.place].border;
+    for (int axis = 0; axis < formula.rank; ++axis) {
+      if (has(formula[use.index].variables, axis))
+        margins[axis] =
+            max_of(margins[axis], max_of(border.before[use.axis], border.after[use.axis]));
+    }
+  });
+  return margins;
 }
 
 /// Calls `visit(index)` for the whole index of each read and each coordinate.

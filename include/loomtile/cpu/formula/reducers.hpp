@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "loomtile/cpu/simd/typed_call.hpp"
-#include "loomtile/formula/formula.hpp"
+#include "loomtile/formula/evaluator.hpp"
 #include "loomtile/ops/elementwise/cast.hpp"
 #include "loomtile/ops/reduction/reducers.hpp"
 
@@ -22,11 +22,10 @@ class tile_reducer {
  public:
   LOOMTILE_INLINE tile_reducer() {
     constexpr T none = How == reduces_by::sum ? T{0} : farthest < T, takes_largest ? -1 : 1 > ;
-    LOOMTILE_UNROLLED
-    for (int member = 0; member < Count; ++member) {
+    for_each_below<Count>([&](int member) LOOMTILE_INLINE {
       totals_[member] = totals(static_cast<typename totals::value_type>(none));
       if constexpr (finds_index) indices_[member] = indices(0);
-    }
+    });
   }
 
   LOOMTILE_INLINE void add_product(int member, auto a, auto b) { totals_[member].accumulate(a, b); }
@@ -87,9 +86,9 @@ class long_tile_sum : public tile_reducer<V, reduces_by::sum, float, Count> {
     if (++turns_ % part != 0) [[likely]]
       return;
     float sums[Count * V::lanes];
-    LOOMTILE_UNROLLED
-    for (int member = 0; member < Count; ++member)
+    for_each_below<Count>([&](int member) LOOMTILE_INLINE {
       std::exchange(this->totals_[member], V(0)).store(sums + member * V::lanes);
+    });
     LOOMTILE_PLAIN_LOOP
     for (int i = 0; i < Count * V::lanes; ++i)
       parts_[i] = (turns_ == part ? 0 : parts_[i]) + double{sums[i]};

@@ -38,7 +38,6 @@ class group_reader {
         border_(formula_.operands[read_.number].border),
         tensor_(call.operand(static_cast<int>(read_.number))),
         copy_(config.copies[group]),
-        constant_(border_.constant < 0 ? &zero : call.operand(border_.constant).data),
         size_(size_of(read_.type)),
         along_(group_.adjacent_axis < 0 ? read_.arity - 1 : group_.adjacent_axis),
         pads_in_place_(config.loops.pads_in_place &&
@@ -70,14 +69,21 @@ class group_reader {
   }
 
   /// Where copies go. Without that, only reads in place are possible.
-  void use_room(std::byte* room) { room_ = room; }
+  void use_room(std::byte* room, const step_call& call) {
+    room_ = room;
+    if (border_.constant >= 0)
+      copy_({constants_, 0, 1}, {call.operand(border_.constant).data, 0, 0}, 1,
+            index_t{sizeof constants_} / size_);
+  }
 
   LOOMTILE_COMPACT void point_in_place(formula_cursor& cursor) const {
-    cursor = {static_cast<const std::byte*>(tensor_.data), {}, {}, {}, constant_};
+    cursor.origin = static_cast<const std::byte*>(tensor_.data);
+    cursor.constants = constants_;
     for (int axis = 0; axis < read_.arity; ++axis) {
       cursor.strides[axis] = axis == along_ && tensor_.shape[axis] == 1 ? 1 : tensor_.strides[axis];
       cursor.lengths[axis] = length(axis);
-      cursor.inside[axis] = {border_.before[axis], border_.before[axis] + tensor_.shape[axis] - 1};
+      cursor.first[axis] = border_.before[axis];
+      cursor.last[axis] = border_.before[axis] + tensor_.shape[axis] - 1;
       cursor.origin -= border_.before[axis] * cursor.strides[axis] * size_;
     }
   }
@@ -104,8 +110,6 @@ class group_reader {
   }
 
  private:
-  static constexpr std::int64_t zero = 0;
-
   /// Rows of an odd number of cache lines do not compete for the same sets of the cache.
   static index_t pitch_for(index_t count) { return count <= 64 ? count : round_up(count, 16) | 16; }
 
@@ -118,7 +122,8 @@ class group_reader {
     cursor.origin = room_;
     for (int axis = read_.arity - 1; axis >= 0; --axis) {
       strides_[axis] = cursor.strides[axis] = axis == along_ ? 1 : stride;
-      cursor.inside[axis] = {0, length(axis) - 1};
+      cursor.first[axis] = 0;
+      cursor.last[axis] = length(axis) - 1;
       cursor.origin -= box_[axis].low * strides_[axis] * size_;
       if (box_[axis].size() < 1) return;
       if (axis == along_) continue;
@@ -136,11 +141,10 @@ class group_reader {
 
   /// Cuts one axis after another into runs that lie inside the tensor or outside. `from` is null
   /// where the padding's constant stands.
-  LOOMTILE_COMPACT void copy_from(int axis, std::byte* to, std::byte* from,
-                                  matrix_size size) const {
+  LOOMTILE_COMPACT void copy_from(int axis, std::byte* to, std::byte* from, matrix_size size) {
     if (axis == read_.arity) {
       const strided_matrix source =
-          from == nullptr ? strided_matrix{const_cast<void*>(constant_), 0, 0}
+          from == nullptr ? strided_matrix{constants_, 0, 0}
                           : strided_matrix{from, across_ < 0 ? 0 : tensor_.strides[across_],
                                            tensor_.strides[along_]};
       return copy_({to, across_ < 0 ? 0 : strides_[across_], 1}, source, size.rows, size.columns);
@@ -175,13 +179,13 @@ class group_reader {
   const operand_border& border_;
   const tensor_ref& tensor_;
   matrix_copy copy_;
-  const void* constant_;
   index_t size_;
   int along_;
   bool pads_in_place_;
   int across_ = -1;
   std::byte* room_ = nullptr;
   bool has_copy_ = false;
+  alignas(8) std::byte constants_[128]{};
   index_range box_[max_rank];    ///< that the cursor serves, counted from the start of the padding
   index_t strides_[max_rank]{};  ///< of the copy
 };
