@@ -13,8 +13,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// A stand-in's name is the place of its operand, counted from one of these. The second is for what
-/// lies under an operand that is a pad.
+/// A stand-in's name ends in the place of its operand, counted from one of these. The second is for
+/// what lies under an operand that is a pad. The place must not come first: an input and a param
+/// have one id if their names differ only in the lowest bit of the first letter.
 inline constexpr char first_operand_name = 'a';
 inline constexpr char first_unpadded_name = 'A';
 
@@ -78,9 +79,9 @@ struct formula_expansions {
   };
 
   template <int Index, char Name>
-  using stand_in = leaf_expr<
-      leaf<constants::marks.of[Index] ? op_kind::param : op_kind::input, name<2>({Name, '\0'})>,
-      typename node<Index>::type>;
+  using stand_in = leaf_expr<leaf<constants::marks.of[Index] ? op_kind::param : op_kind::input,
+                                  name<3>({'_', Name, '\0'})>,
+                             typename node<Index>::type>;
 
   /// A pad stays in sight, so that the lowering can take it in.
   template <int Index, int Place>
@@ -138,7 +139,7 @@ constexpr void expand_formula(draft_graph& graph, const formula_expansion& expan
   for (int own = 0; own < expansion.graph.size; ++own) {
     const graph_node& from = expansion.graph[own];
     if (from.op->kind <= op_kind::param) {
-      const char name = from.op->name[0];
+      const char name = from.op->name[1];
       indices[own] = name >= first_operand_name
                          ? graph[expansion.node].operand(name - first_operand_name)
                          : graph.operand(expansion.node, name - first_unpadded_name).operand(0);
@@ -157,7 +158,7 @@ constexpr void expand_formula(draft_graph& graph, const formula_expansion& expan
     for (int place = 0; node.arity > 0 && place < graph[expansion.node].arity; ++place) {
       const draft_node& given = graph.operand(expansion.node, place);
       const graph_node& under = expansion.graph[from.operands[0]];
-      if (under.op->kind <= op_kind::param && under.op->name[0] == first_unpadded_name + place &&
+      if (under.op->kind <= op_kind::param && under.op->name[1] == first_unpadded_name + place &&
           given.op().hash == from.op->hash)
         indices[own] = graph[expansion.node].operand(place);
     }
