@@ -14,10 +14,10 @@ constexpr auto y = x | lt::batch_norm(four, four, lt::param<"five", float, 5>, f
 // expect: layer_norm: an operand is f32[4]. Make it f32, with the extents of the input [1, 4, 8, 8]
 constexpr auto y = x | lt::layer_norm(four, four);
 #elif defined(CASE_einsum_with_a_stray_character)
-// expect: einsum: `nchw>nc` may hold only letters and one `...`
+// expect: einsum<"nchw>nc">: `nchw>nc` may hold only letters and one `...`
 constexpr auto y = lt::einsum<"nchw>nc">(x) | lt::relu();
 #elif defined(CASE_einsum_of_unequal_axes)
-// expect: einsum: `w` is 8 in [1, 4, 8, 8] and 4 in [4]
+// expect: einsum<"...w,w">: `w` is 8 in [1, 4, 8, 8] and 4 in [4]
 constexpr auto y = lt::einsum<"...w,w">(x, four);
 #elif defined(CASE_prelu_without_its_axis)
 // expect: prelu: the slopes [4] do not fit the input [1, 4, 8, 8]

@@ -19,6 +19,23 @@ TEST_CASE("an activation and a median filter of the user's are in the convolutio
                ragged()));
 }
 
+struct steered {
+  static constexpr std::string_view name = "steered";
+  static constexpr float padding = 2;
+  template <class V>
+  LOOMTILE_HOST_DEVICE V operator()(const lt::window_cells<V, 2, 3>& x,
+                                    const lt::window_cells<V, 2, 3>& guide, V gain) const {
+    return lt::math::select(guide(0, 1) < guide(1, 2), x(0, 0), x(1, 1)) * gain;
+  }
+};
+
+TEST_CASE("a stencil takes a guide and a run-time number") {
+  check(oracle(lt::stencil<steered>(images<3>, lt::input<"guide", float, 1, 1, dyn, dyn>,
+                                    lt::input<"gain", float>, lt::window<2, 3>, lt::stride<2, 1>,
+                                    lt::padding<1>),
+               ragged()));
+}
+
 TEST_CASE("parts of tensors, and branches on a condition that is on the device") {
   constexpr auto x = images<4>;
   constexpr auto halves =

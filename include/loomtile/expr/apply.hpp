@@ -55,6 +55,14 @@ static auto with_root(user_ops<UserOps...> /*users*/, typed<T, Extents...> /*typ
               user_ops<UserOps...>>{};
 }
 
+/// A shape rule takes a formula's term for a tensor of rank 0, so its fault alone would mislead.
+template <class Op>
+inline constexpr std::string_view hint_on_terms =
+    requires { requires Op::kind == op_kind::elementwise || Op::kind == op_kind::term; }
+        ? ""
+        : "a term such as a(i, j) is one element. For a tensor, put it in compute<i, j>(...). As "
+          "it is, ";
+
 /// The expression for `Op` of `Operands`, or one compile error.
 template <class Op, class... Operands>
 static constexpr auto apply() {
@@ -70,7 +78,8 @@ static constexpr auto apply() {
                                 Operands::root::id...>(typename operands::users{},
                                                        typename result::type{})){};
     } else {
-      refusal<message{Op::name, ": ", result::value.why.view()}>::report();
+      refusal<message{Op::name, ": ", operands::entry.has_terms ? hint_on_terms<Op> : "",
+                      result::value.why.view()}>::report();
       return refused_expr{};
     }
   }

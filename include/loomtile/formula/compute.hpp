@@ -73,8 +73,10 @@ constexpr auto compute(Term /*term*/) {
     return refused_expr{};
   } else if constexpr (sizeof...(Variables) > max_rank ||
                        !(is_variable<std::remove_const_t<decltype(Variables)>> && ...)) {
-    refusal<message{"compute has ", sizeof...(Variables), " template arguments. It takes up to ",
-                    max_rank, ", each an index_var: compute<i, j>(a(j, i))"}>::report();
+    refusal<message{"compute takes ",
+                    (sizeof...(Variables) > max_rank) ? "six variables at most" : "variables",
+                    ", each an index_var: compute<i, j>(a(j, i)). An extent goes in its variable: ",
+                    "index_var<\"i\", 3>"}>::report();
     return refused_expr{};
   } else {
     using written =

@@ -33,8 +33,9 @@ struct node_of {
   using type = element_of<Formula::view[Node].type>;
 
   template <int... Place>
-  static std::integer_sequence<int, Formula::view[Node].arguments[Place]...> list(
-      std::integer_sequence<int, Place...>);
+  static auto list(std::integer_sequence<int, Place...> /*places*/) {
+    return std::integer_sequence<int, Formula::view[Node].arguments[Place]...>{};
+  }
   using arguments = decltype(list(std::make_integer_sequence<int, Formula::view[Node].arity>{}));
   static constexpr int first = Formula::view[Node].arguments[0];
   static constexpr int second = Formula::view[Node].arguments[1];

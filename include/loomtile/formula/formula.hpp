@@ -43,6 +43,10 @@ enum class node_kind : std::uint8_t {
   reduce  ///< its number is the loop's
 };
 
+/// The number of a `node_kind::misfit`. `surplus` stands for the indices that a read has no room
+/// for.
+enum class misfit : std::uint8_t { plain_number, value, fraction, surplus };
+
 /// `cells` keeps every value of a loop of two variables, as the `window_cells` of a stencil. No
 /// tensor holds those, so only the stencil's function can take them.
 enum class reduces_by : std::uint8_t { sum, max, min, argmax, argmin, cells };
@@ -51,6 +55,9 @@ struct formula_node {
   constexpr bool is_index() const { return kind <= node_kind::misfit; }
   constexpr bool finds_index() const {
     return how == reduces_by::argmax || how == reduces_by::argmin;
+  }
+  constexpr bool is(misfit what) const {
+    return kind == node_kind::misfit && number == static_cast<index_t>(what);
   }
   constexpr const int* begin() const { return arguments; }
   constexpr const int* end() const { return arguments + arity; }

@@ -218,18 +218,20 @@ class term_reader {
     const formula_view& syntax = *from.op->formula;
     const formula_node& written = Nodes::syntax_of(from);
     if (written.kind == node_kind::reduce) return reduction(term, syntax, node);
-    for (int data = 1; const int index : written) {
-      const bool is_data = written.kind == node_kind::read &&
-                           syntax[index].kind == node_kind::misfit &&
-                           syntax[index].number == static_cast<index_t>(misfit::value);
+    int data = 1;
+    for (const int index : written) {
+      const bool is_data = written.kind == node_kind::read && syntax[index].is(misfit::value);
       const int argument = is_data ? data_index(operand_of(term, data++)) : index_of(syntax, index);
       node.arguments[node.arity++] = argument;
     }
-    if (written.kind == node_kind::read) return read(operand_of(term, 0), node);
+    if (written.kind == node_kind::read) return read(operand_of(term, 0), node, written.number);
     if (written.number != 0 && !is_full_) {
       const message index = text_of_index(result.view(), node.arguments[0]);
+      if (result.nodes[node.arguments[0]].kind == node_kind::constant)
+        fault({"the constant ", index.view(), "_c is for indices, and meets a value. Write lit<",
+               index.view(), ">"});
       fault({"`", index.view(), "` is an index, and is used as a value. Write cast<", node.type,
-             ">(", index.view(), "), and a constant as lit<1>"});
+             ">(", index.view(), ")"});
     }
     node.kind = node_kind::coordinate;
     return add(node);
@@ -242,7 +244,7 @@ class term_reader {
     return value_of(term);
   }
 
-  constexpr int read(int tensor, formula_node node) {
+  constexpr int read(int tensor, formula_node node, index_t dropped = 0) {
     const tensor_type& type = *node_at(tensor).type;
     int place = 0;
     while (place < result.operand_count && result.operands[place].origin != tensor) ++place;
@@ -250,10 +252,10 @@ class term_reader {
       return overflow({"it reads over ", max_operands, " tensors. Split it into two formulas"}), 0;
     if (place == result.operand_count)
       result.operands[result.operand_count++] = {type.element, type.rank(), tensor};
-    if (node.arity != type.rank())
-      fault({"`", name_of_operand(place), "` ", type.shape, " is read with ", node.arity,
-             node.arity == 1 ? " index" : " indices", ". Give it ", type.rank(),
-             ", one for each axis"});
+    const index_t count = node.arity + dropped;
+    if (count != type.rank())
+      fault({"`", name_of_operand(place), "` ", type.shape, " is read with ", count,
+             count == 1 ? " index" : " indices", ". Give it ", type.rank(), ", one for each axis"});
     node.kind = node_kind::read;
     node.number = place;
     return add(node);
@@ -281,14 +283,15 @@ class term_reader {
 
   constexpr void check_grammar(int index) {
     const formula_node& node = result.nodes[index];
-    if (node.kind == node_kind::misfit) {
-      return fault(
-          {node.number == static_cast<index_t>(misfit::value)
-               ? "the ? is a value inside an index. An index from data stands alone: "
-                 "compute it all as a value, with cast<i32>(i) for a variable"
-               : "the ? is a plain number. Write a constant in an index as 2_c, or lit<2>"});
-    }
-    if (node.kind < node_kind::multiply) return;
+    if (node.is(misfit::plain_number))
+      fault({"the ? is a plain number. Write a constant in an index as 2_c, or lit<2>"});
+    if (node.is(misfit::fraction))
+      fault({"the ? is a float, and indices are whole. Write an index as i / 2_c, and a value as ",
+             "cast<float>(i) * lit<0.5f>"});
+    if (node.is(misfit::value))
+      fault({"the ? is a value inside an index. An index from data stands alone: compute it all ",
+             "as a value, with cast<i32>(i) for a variable"});
+    if (node.kind < node_kind::multiply || node.kind == node_kind::misfit) return;
     const formula_node& left = result.nodes[node.arguments[0]];
     const formula_node& right = result.nodes[node.arguments[1]];
     const bool is_valid =

@@ -34,10 +34,9 @@ struct index_variable : index_base {
   }
 };
 
+/// nvcc would match no partial specialisation on the `name`.
 template <class T>
-inline constexpr bool is_variable = false;
-template <name Name, index_t Extent>
-inline constexpr bool is_variable<index_variable<Name, Extent>> = true;
+concept is_variable = index_expression<T> && requires { T::value.name; };
 
 template <index_t Value>
 struct index_constant : index_base {
@@ -45,9 +44,6 @@ struct index_constant : index_base {
   static constexpr index_t value = Value;
   static constexpr int write(auto& to) { return to.add({node_kind::constant, Value}); }
 };
-
-/// What is known of something that cannot be part of an index.
-enum class misfit : std::uint8_t { plain_number, value };
 
 template <misfit What>
 struct index_misfit : index_base {
@@ -77,8 +73,10 @@ constexpr auto as_index() {
     return T{};
   } else if constexpr (integer_literal<T>) {
     return index_constant<T::root::op::value>{};
+  } else if constexpr (expression<T>) {
+    return index_misfit<misfit::value>{};
   } else {
-    return index_misfit < expression<T> ? misfit::value : misfit::plain_number > {};
+    return index_misfit<(std::floating_point<T> ? misfit::fraction : misfit::plain_number)>{};
   }
 }
 

@@ -2,6 +2,8 @@
 // function of the cells of each padded image, and of one value of each other operand.
 #pragma once
 
+#include <cstddef>
+#include <initializer_list>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -14,16 +16,20 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
+constexpr unsigned bits_of(std::initializer_list<bool> flags) {
+  unsigned bits = 0;
+  for (std::size_t place = 0; place < flags.size(); ++place)
+    bits |= flags.begin()[place] ? 1U << place : 0;
+  return bits;
+}
+
 /// A bit for each operand that `F` takes as `Cells`, or zero if it cannot be called. `Images` has a
 /// bit for each that may be, and the first must. Cells are tried before a value.
 template <class F, class Cells, int Arity, unsigned Images, class... Taken>
 constexpr unsigned taken_as_cells() {
   constexpr int place = sizeof...(Taken);
   if constexpr (place == Arity) {
-    unsigned bits = 0;
-    unsigned bit = 1;
-    ((bits |= std::is_same_v<Taken, Cells> ? bit : 0, bit *= 2), ...);
-    return std::is_invocable_v<F, Taken&...> ? bits : 0;
+    return std::is_invocable_v<F, Taken&...> ? bits_of({std::is_same_v<Taken, Cells>...}) : 0;
   } else if constexpr (place > 0 && !has(Images, place)) {
     return taken_as_cells<F, Cells, Arity, Images, Taken..., float>();
   } else if constexpr (place == 0 ||
@@ -35,19 +41,11 @@ constexpr unsigned taken_as_cells() {
 }
 
 template <class F, window_spec Window, int... Rank>
-inline constexpr unsigned windowed_operands = [] {
-  using cells = window_cells<float, Window.rows.size, Window.columns.size>;
-  constexpr unsigned images = [] {
-    unsigned bits = 0;
-    for (int place = 0; const int rank : {Rank...}) bits |= (rank == 4 ? 1U : 0U) << place++;
-    return bits;
-  }();
-  if constexpr (sizeof...(Rank) > max_arity) {
-    return 0U;
-  } else {
-    return taken_as_cells<F, cells, sizeof...(Rank), images>();
-  }
-}();
+inline constexpr unsigned windowed_operands =
+    sizeof...(Rank) > max_arity
+        ? 0
+        : taken_as_cells<F, window_cells<float, Window.rows.size, Window.columns.size>,
+                         sizeof...(Rank), bits_of({Rank == 4 ...})>();
 
 /// Checks the rows and columns of a further operand against those of the first image `x`.
 constexpr bool check_plane(message& why, const window_spec& window, bool is_windowed,
@@ -107,6 +105,25 @@ struct cells_op : term_op<node_kind::reduce, static_cast<index_t>(reduces_by::ce
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& cell) { return cell; }
 };
 
+/// `F` of cells and values.
+template <class F, int Arity>
+struct map_cells_op : map_op<F, float, Arity> {};
+
+/// Cells of vectors are large, and g++ would copy them for each call that passed them on by value.
+template <class F, int Arity>
+struct operator_call<map_cells_op<F, Arity>> {
+  LOOMTILE_CALLS_EITHER
+  template <class... Values>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto on(const auto& source, const Values&... values) {
+    if constexpr (!element<decltype(source.broadcast(0.0F))> &&
+                  std::is_invocable_v<F, const Values&...>) {
+      return as_written(F{}(values...));
+    } else {
+      return source.template apply<map_cells_op<F, Arity>>(values...);
+    }
+  }
+};
+
 /// The definition of a `composition`. `Windowed` is from `windowed_operands`.
 template <class F, window_spec Window, unsigned Windowed>
 class stencil_formula {
@@ -125,7 +142,8 @@ class stencil_formula {
                "in numbers"});
     }
     tensor_type planes{x.element, {x[0], x[1], 1, 1}, x.dyn_axes & 0b11U};
-    for (int place = 1; const tensor_type& other : {others...}) {
+    int place = 1;
+    for (const tensor_type& other : {others...}) {
       if (!why.empty() || !check_float(why, "operand", other) ||
           !check_plane(why, Window, has(Windowed, place++), other, x))
         return;
@@ -229,7 +247,7 @@ class stencil_formula {
     using channel = index_variable<"c", extent_along<1, X, Others...>>;
     using variables = std::tuple<item, channel, row, column>;
     return compute<item{}, channel{}, row{}, column{}>(
-        apply<map_op<F, float, 1 + sizeof...(Others)>, decltype(argument<variables, true, X>()),
+        apply<map_cells_op<F, 1 + sizeof...(Others)>, decltype(argument<variables, true, X>()),
               decltype(argument<variables, has(Windowed, Place + 1),
                                 decltype(checked<has(Windowed, Place + 1), Others, X>())>())...>());
   }
@@ -250,7 +268,7 @@ struct stencil_signature {
       return stencil_op<F, Window>{};
     } else {
       constexpr unsigned windowed = windowed_operands<F, Window, 4, type_of<Others>.rank()...>;
-      return adapting_literals<composition<stencil_formula<F, Window, windowed>>>{};
+      return composition<stencil_formula<F, Window, windowed>>{};
     }
   }
   template <options Options, class... Operands>
@@ -275,13 +293,23 @@ constexpr int stencil_arity(operand_list<Operands...> /*operands*/) {
   }
 }
 
+/// `lit<2>` is the float 2, as in arithmetic.
+template <class Argument>
+constexpr decltype(auto) literal_as_float(const Argument& argument) {
+  if constexpr (integer_literal<Argument>) {
+    return literal_expr<float, Argument::root::op::written>{};
+  } else {
+    return argument;
+  }
+}
+
 template <class F>
 struct stencil_function {
   template <class... Arguments>
   constexpr auto operator()(const Arguments&... arguments) const {
     using given = options_in<stencil_signature<F, 1>, Arguments...>;
     constexpr int arity = stencil_arity<F, given>(operands_in<Arguments...>{});
-    return operator_function<stencil_signature<F, arity>>{}(arguments...);
+    return operator_function<stencil_signature<F, arity>>{}(literal_as_float(arguments)...);
   }
 };
 

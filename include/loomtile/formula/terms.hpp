@@ -4,7 +4,9 @@
 #pragma once
 
 #include <concepts>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "loomtile/expr/subexpression.hpp"
 #include "loomtile/formula/indices.hpp"
@@ -30,8 +32,9 @@ struct term_op : op_base {
 };
 
 /// Its operands are the tensor, and then each index from data. In the syntax those are misfits.
-template <int Arity, class... Indices>
-struct read_op : term_op<node_kind::read, 0, Indices...> {
+/// `Dropped` counts the indices that were written and are not here.
+template <int Arity, int Dropped, class... Indices>
+struct read_op : term_op<node_kind::read, Dropped, Indices...> {
   static constexpr std::string_view name = "read";
   static constexpr int arity = Arity;
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& x,
@@ -42,19 +45,26 @@ struct read_op : term_op<node_kind::read, 0, Indices...> {
 
 template <class E, class... Data, class... Indices>
 constexpr auto read_with(operand_list<Data...> /*data*/, operand_list<Indices...> /*indices*/) {
-  return apply<read_op<1 + sizeof...(Data), decltype(as_index<Indices>())...>, E, Data...>();
+  return apply<read_op<1 + sizeof...(Data), 0, decltype(as_index<Indices>())...>, E, Data...>();
+}
+
+/// A read with more indices than any tensor has. It keeps enough for `compute` to show it.
+template <class E, class... Indices, std::size_t... Kept>
+constexpr auto overlong_read(std::index_sequence<Kept...> /*kept*/) {
+  using all = std::tuple<std::conditional_t<computed_value<Indices>, int, Indices>...>;
+  return apply<read_op<1, int{sizeof...(Indices)} - max_rank,
+                       decltype(as_index<std::tuple_element_t<Kept, all>>())...,
+                       index_misfit<misfit::surplus>>,
+               E>();
 }
 
 template <class E, class... Indices>
 struct reading {
   static constexpr auto term() {
-    if constexpr (sizeof...(Indices) > max_rank) {
-      refusal<message{"a read has ", sizeof...(Indices), " indices, and the tensor ",
-                      type_of<E>.shape, " has ", type_of<E>.rank(),
-                      " axes. Give it one index for each axis"}>::report();
+    if constexpr ((refused<Indices> || ...)) {
       return refused_expr{};
-    } else if constexpr ((refused<Indices> || ...)) {
-      return refused_expr{};
+    } else if constexpr (sizeof...(Indices) > max_rank) {
+      return overlong_read<E, Indices...>(std::make_index_sequence<max_rank - 1>{});
     } else {
       return read_with<E>(
           operands_in<std::conditional_t<computed_value<Indices>, Indices, int>...>{},
@@ -207,8 +217,9 @@ constexpr auto reduced_over() {
   constexpr std::size_t most = How >= reduces_by::argmax ? 1 : max_rank;
   if constexpr (sizeof...(Variables) == 0 || sizeof...(Variables) > most ||
                 !(is_variable<Variables> && ...)) {
-    refusal<message{name, " takes ", most == 1 ? "one variable" : "one to six variables",
-                    ", each an index_var: ", name, "<k>(a(i, k))"}>::report();
+    refusal<message{name,
+                    most == 1 ? " takes one variable, an" : " takes one to six variables, each an",
+                    " index_var: ", name, "<k>(a(i, k))"}>::report();
     return refused_expr{};
   } else if constexpr (How == reduces_by::sum) {
     return apply<over_op<How, Variables...>, decltype(widened<Term>())>();

@@ -37,7 +37,7 @@ LOOMTILE_COMPACT constexpr void write_index(speller& out, const formula_view& fo
   const formula_node& node = formula[index];
   if (node.kind == node_kind::variable) return out.put(formula.variables[node.number].name);
   if (node.kind == node_kind::constant) return out.put(node.number);
-  if (node.kind == node_kind::misfit) return out.put("?");
+  if (node.kind == node_kind::misfit) return out.put(node.is(misfit::surplus) ? "..." : "?");
   const infix& op = infix_operators[static_cast<int>(node.kind) - static_cast<int>(node_kind::add)];
   out.put(op.binding < least_binding ? "(" : "");
   write_index(out, formula, node.arguments[0], op.binding);

@@ -132,12 +132,23 @@ struct directive_constant {
 
 template <setting Sets, class Variable, index_t Value>
 struct variable_directive {
-  static_assert(
-      is_variable<Variable>,
-      "loomtile: tile_by, vectorize_along and parallel_over take an index_var of a formula. "
-      "For other operators there are tile<dim::c, 8>, vectorize<dim::w> and parallel<dim::n>");
   static constexpr directive value{Sets, Value, Variable::value.name};
 };
+
+template <setting Sets, class Variable, index_t Value>
+constexpr auto directive_on() {
+  if constexpr (is_variable<std::remove_const_t<Variable>>) {
+    return variable_directive<Sets, std::remove_const_t<Variable>, Value>{};
+  } else {
+    refusal<message{Sets == setting::tile_n        ? "tile_by"
+                    : Sets == setting::vector_axis ? "vectorize_along"
+                                                   : "parallel_over",
+                    " takes an index_var of a formula. For other operators there are ",
+                    "tile<dim::c, 8>, vectorize<dim::w> and parallel<dim::n>"}>::report();
+    return directive_constant<setting::placement,
+                              placement::materialize>{};  // causes no second error
+  }
+}
 
 template <core_kind Core>
 using algorithm_constant = directive_constant<setting::algorithm, Core>;
@@ -217,22 +228,18 @@ inline constexpr detail::directive_constant<detail::along(detail::setting::paral
 /// For a formula: how many values of one of its result's variables are computed at once. As many
 /// of those as fit make a register tile.
 template <auto Variable, detail::known Size>
-inline constexpr detail::variable_directive<detail::setting::tile_n,
-                                            std::remove_const_t<decltype(Variable)>,
-                                            detail::value_for<"tile_by", Size>()>
-    tile_by{};
+inline constexpr auto tile_by = detail::directive_on<detail::setting::tile_n, decltype(Variable),
+                                                     detail::value_for<"tile_by", Size>()>();
 
 /// For a formula: the variable of its result that runs along a vector's lanes.
 template <auto Variable>
-inline constexpr detail::variable_directive<detail::setting::vector_axis,
-                                            std::remove_const_t<decltype(Variable)>, 0>
-    vectorize_along{};
+inline constexpr auto vectorize_along =
+    detail::directive_on<detail::setting::vector_axis, decltype(Variable), 0>();
 
 /// For a formula: a variable that threads may share out, among the first four of its result.
 template <auto Variable>
-inline constexpr detail::variable_directive<detail::setting::parallel_n,
-                                            std::remove_const_t<decltype(Variable)>, 1>
-    parallel_over{};
+inline constexpr auto parallel_over =
+    detail::directive_on<detail::setting::parallel_n, decltype(Variable), 1>();
 
 /// Stores the node's value, so that a kernel ends there.
 inline constexpr detail::directive_constant<detail::setting::placement,

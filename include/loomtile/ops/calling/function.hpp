@@ -97,6 +97,12 @@ pending_call<Given, operand_list<Rest...>> without_first(operand_list<First, Res
 template <class First, class... Rest>
 First first_of(operand_list<First, Rest...>);
 
+/// An index of a formula is no operand. A function takes one only so that its error can say so.
+template <class T>
+concept formula_index = T::is_index;
+template <class T>
+concept expression_or_index = expression<T> || formula_index<T>;
+
 template <class Signature>
 concept for_pipes = !requires { Signature::is_for_pipes; } || Signature::is_for_pipes;
 
@@ -106,7 +112,11 @@ struct operator_function {
   constexpr auto operator()(const Arguments&... /*arguments*/) const {
     using given = options_in<Signature, Arguments...>;
     constexpr int count = (0 + ... + (expression<Arguments> ? 1 : 0));
-    if constexpr (!((expression<Arguments> || is_option<Arguments>)&&...)) {
+    if constexpr ((formula_index<Arguments> || ...)) {
+      refusal<message{Signature::name, ": an index is no value. Write cast<float>(i) or ",
+                      "cast<i32>(i), and a constant as lit<1>"}>::report();
+      return refused_expr{};
+    } else if constexpr (!((expression<Arguments> || is_option<Arguments>)&&...)) {
       refusal<message{Signature::name, ": an argument is neither an expression nor an option. ",
                       "Data is bound later, to an input or a param, and options are constants ",
                       "such as stride<2>. Write ", Signature::usage}>::report();

@@ -208,11 +208,23 @@ constexpr auto einsum(First /*first*/, Rest... /*rest*/) {
   if constexpr ((detail::refused<First> || ... || detail::refused<Rest>)) {
     return detail::refused_expr{};
   } else if constexpr (!call::equation.why.empty()) {
-    detail::refusal<detail::message{"einsum: ", call::equation.why.view()}>::report();
+    detail::refusal<detail::message{"einsum<\"", Equation.view(),
+                                    "\">: ", call::equation.why.view()}>::report();
     return detail::refused_expr{};
   } else {
     return call::template from<1>(typename call::template operand<0>{});
   }
 }
+
+// For a call with no template argument. Compilers print its line, and so its equation.
+#if defined(__clang__)  // which follows a call of a deleted function with more errors
+__attribute__((
+    unavailable("loomtile: write einsum<\"ij,jk->ik\">(a, b)"))) constexpr detail::refused_expr
+einsum(auto... /*arguments*/) {
+  return {};
+}
+#else
+void einsum(auto...) = delete;  // loomtile: write einsum<"ij,jk->ik">(a, b)
+#endif
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -69,7 +69,8 @@ class einsum_equation {
     arrow == std::string_view::npos ? imply_result() : read_result(text.substr(arrow + 2));
     for (int place = 1; why.empty() && place < Count; ++place) {
       if (needed_after(place).count > max_rank)
-        why.add({"a product would have over ", max_rank, " axes"});
+        why.add(
+            {"a product would have over ", max_rank, " axes. Reorder the operands, or merge axes"});
     }
   }
 
@@ -114,7 +115,8 @@ class einsum_equation {
       } else if (term[at] != ' ') {
         why.add({"`", term, "` may hold only letters and one `...`. Write it as \"ij,jk->ik\""});
       }
-      if (labels.count > max_rank) why.add({"`", term, "` has over ", max_rank, " axes"});
+      if (labels.count > max_rank)
+        why.add({"`", term, "` has over ", max_rank, " axes. Merge some with reshape"});
     }
     return labels;
   }
@@ -123,7 +125,8 @@ class einsum_equation {
     int count = 1;
     for (const char c : text) count += c == ',' ? 1 : 0;
     if (count != Count)
-      why.add({"the equation names ", count, " operands, and the call has ", Count});
+      why.add({"the equation names ", count, count == 1 ? " operand" : " operands",
+               ", and the call has ", Count, ". Give each its letters, with commas between"});
     for (int place = 0; why.empty() && place < Count; ++place) {
       const std::string_view term = text.substr(0, position_of(",", text));
       text.remove_prefix(term.size() + (place + 1 < Count ? 1 : 0));
@@ -131,8 +134,8 @@ class einsum_equation {
       const int spread = rank - read(term, 0).count;
       terms[place] = read(term, spread);
       if (why.empty() && terms[place].count != rank)
-        why.add({"`", term, "` must have a letter for each axis of its operand ",
-                 operands[place].shape});
+        why.add({"`", term, "` does not fit its operand ", operands[place].shape, ". Give it ",
+                 rank, rank == 1 ? " letter" : " letters", ", one for each axis"});
       if (spread > spread_) spread_ = spread;
     }
   }
@@ -173,7 +176,8 @@ class einsum_equation {
     for (char label = 'A'; label <= 'z' && result.count <= max_rank; ++label) {
       if (uses_of(label) == 1) result.add(label);
     }
-    if (result.count > max_rank) why.add({"the result would have over ", max_rank, " axes"});
+    if (result.count > max_rank)
+      why.add({"the result would have over ", max_rank, " axes. Name fewer after `->`"});
   }
 
   constexpr void read_result(std::string_view term) {
@@ -182,7 +186,8 @@ class einsum_equation {
       const char& label = result.of[axis];
       if (result.find(label) != axis || uses_of(label) == 0)
         why.add({"the result's `", std::string_view(&label, 1),
-                 uses_of(label) == 0 ? "` is in no operand" : "` is repeated"});
+                 uses_of(label) == 0 ? "` is in no operand. Use only their letters after `->`"
+                                     : "` is repeated. Write it once after `->`"});
     }
   }
 

@@ -212,7 +212,7 @@ inline constexpr detail::operator_function<detail::prelu_signature> prelu{};
 
 /// Negative elements become `alpha` (e^x - 1), where `alpha` is 1 unless it is given. In a pipe it
 /// must be a `lit`.
-constexpr auto elu(expression auto... operands) {
+constexpr auto elu(detail::expression_or_index auto... operands) {
   constexpr detail::operator_function<detail::adapting_signature<detail::elu_op>> function{};
   if constexpr (sizeof...(operands) < 2 && !(detail::is_literal<decltype(operands)> || ...)) {
     return function(operands..., lit<1>);

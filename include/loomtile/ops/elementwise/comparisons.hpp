@@ -133,7 +133,7 @@ struct minimum_op : maximum_op {
 }  // namespace detail
 
 /// The larger of each pair of elements, or NaN if either is. The operands broadcast.
-constexpr auto maximum(expression auto... operands) {
+constexpr auto maximum(detail::expression_or_index auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::maximum_op>>{}(operands...);
 }
 template <class A, class B>
@@ -143,7 +143,7 @@ constexpr auto maximum(A /*a*/, B /*b*/) {
 }
 
 /// The smaller, likewise.
-constexpr auto minimum(expression auto... operands) {
+constexpr auto minimum(detail::expression_or_index auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::minimum_op>>{}(operands...);
 }
 template <class A, class B>

@@ -106,14 +106,20 @@ struct erf_op : float_function_op {
 
 }  // namespace detail
 
-constexpr auto exp(expression auto... x) { return detail::plain_function<detail::exp_op>{}(x...); }
-constexpr auto erf(expression auto... x) { return detail::plain_function<detail::erf_op>{}(x...); }
+constexpr auto exp(detail::expression_or_index auto... x) {
+  return detail::plain_function<detail::exp_op>{}(x...);
+}
+constexpr auto erf(detail::expression_or_index auto... x) {
+  return detail::plain_function<detail::erf_op>{}(x...);
+}
 
 /// Of floats or integers. The lowest signed integer wraps around to itself.
-constexpr auto abs(expression auto... x) { return detail::plain_function<detail::abs_op>{}(x...); }
+constexpr auto abs(detail::expression_or_index auto... x) {
+  return detail::plain_function<detail::abs_op>{}(x...);
+}
 
 /// The base and the exponent have one element type, and broadcast.
-constexpr auto pow(expression auto... operands) {
+constexpr auto pow(detail::expression_or_index auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::pow_op>>{}(operands...);
 }
 template <class A, class B>
@@ -133,7 +139,7 @@ constexpr auto pow(A /*a*/, B /*b*/) {
     }                                                                \
   };                                                                 \
   }                                                                  \
-  constexpr auto function(expression auto... x) {                    \
+  constexpr auto function(detail::expression_or_index auto... x) {   \
     return detail::plain_function<detail::function##_op>{}(x...);    \
   }
 LOOMTILE_FLOAT_OPERATOR(log)
