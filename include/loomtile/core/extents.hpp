@@ -117,8 +117,12 @@ inline constexpr index_t max_elements = index_t{1} << 48;
 /// above that limit, but low enough that a few such products can be added and turned into bytes.
 constexpr index_t capped_product(index_t a, index_t b) {
   constexpr index_t cap = max_elements << 8;
+#if defined(__CUDACC__)  // which lacks the built-in while compiling
+  return b > 0 && a > cap / b ? cap : a * b;
+#else
   index_t product = 0;
   return __builtin_mul_overflow(a, b, &product) ? cap : min_of(product, cap);
+#endif
 }
 
 /// Whether no extent is negative and the product of those that are not zero is at most

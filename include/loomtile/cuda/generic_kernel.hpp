@@ -9,9 +9,11 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
+/// It does not ask the operator: nvcc's stubs name a kernel before the planner has made its
+/// formula.
 template <class Step>
 inline constexpr int operands_in = [] {
-  if constexpr (Step::has_core) return Step::core::op::arity;
+  if constexpr (Step::has_core) return int{Step::core::places::size()};
   return 0;
 }();
 

@@ -72,7 +72,7 @@ constexpr auto compute(Term /*term*/) {
   if constexpr (refused<Term>) {
     return refused_expr{};
   } else if constexpr (sizeof...(Variables) > max_rank ||
-                       !(is_variable<std::remove_const_t<decltype(Variables)>> && ...)) {
+                       !(is_variable<std::remove_cvref_t<decltype(Variables)>> && ...)) {
     refusal<message{"compute takes ",
                     (sizeof...(Variables) > max_rank) ? "six variables at most" : "variables",
                     ", each an index_var: compute<i, j>(a(j, i)). An extent goes in its variable: ",
@@ -80,7 +80,7 @@ constexpr auto compute(Term /*term*/) {
     return refused_expr{};
   } else {
     using written =
-        written_formula<decltype(as_term<Term>()), std::remove_const_t<decltype(Variables)>...>;
+        written_formula<decltype(as_term<Term>()), std::remove_cvref_t<decltype(Variables)>...>;
     using result = decltype(written::applied_to(
         std::make_integer_sequence<int, written::value.result.operand_count>{}));
     if constexpr (expression<result>) {

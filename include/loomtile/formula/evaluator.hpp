@@ -157,6 +157,10 @@ struct loop_order {
 
 template <int Node, class T>
 struct node_slot {
+#if defined(__CUDACC__)  // which would warn that an implicit one may call the host's
+  LOOMTILE_CALLS_EITHER
+  LOOMTILE_HOST_DEVICE node_slot() {}
+#endif
   T value;
 };
 template <int Node, class T>
@@ -276,13 +280,19 @@ class formula_evaluator {
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void run_body(variables& at, auto& sink) {
     constexpr bool is_last = Height == order::template height<Loop>;
     run_loops(at, typename order::template inner_loops<Loop, Height>{});
-    for_each_below<Machine::count>([&](int member) LOOMTILE_INLINE {
-      frame<>& values = frames_[member];
-      compute(values, machine_.moved(at, member), typename order::template values<Loop, Height>{});
-      if constexpr (is_last && Loop == no_loop) sink(member, slot_of<root>(values));
-      if constexpr (is_last && Loop != no_loop) add_terms(sink, member, at);
-    });
+    for_each_below<Machine::count>(
+        [&](int member) LOOMTILE_INLINE { run_member<Loop, Height, is_last>(member, at, sink); });
     if constexpr (!is_last) run_body<Loop, Height + 1>(at, sink);
+  }
+
+  LOOMTILE_CALLS_EITHER
+  template <int Loop, int Height, bool IsLast>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void run_member(int member, variables& at,
+                                                       [[maybe_unused]] auto& sink) {
+    frame<>& values = frames_[member];
+    compute(values, machine_.moved(at, member), typename order::template values<Loop, Height>{});
+    if constexpr (IsLast && Loop == no_loop) sink(member, slot_of<root>(values));
+    if constexpr (IsLast && Loop != no_loop) add_terms(sink, member, at);
   }
 
   template <int... Node>
@@ -316,8 +326,14 @@ class formula_evaluator {
     reducers<Node...> totals;
     count<Loop, Loop>(at, totals);
     for_each_below<Machine::count>([&](int member) LOOMTILE_INLINE {
-      ((slot_of<Node>(frames_[member]) = slot_of<Node>(totals).result(member)), ...);
+      (take_result<Node>(slot_of<Node>(totals), member), ...);
     });
+  }
+
+  LOOMTILE_CALLS_EITHER
+  template <int Node>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void take_result(const auto& total, int member) {
+    slot_of<Node>(frames_[member]) = total.result(member);
   }
 
   LOOMTILE_CALLS_EITHER

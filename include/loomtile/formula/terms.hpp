@@ -235,7 +235,7 @@ constexpr auto reduced_over() {
   template <auto... Variables, detail::term_like Term>                                      \
   constexpr auto how##_over(Term /*term*/) {                                                \
     return detail::reduced_over<detail::reduces_by::how, decltype(detail::as_term<Term>()), \
-                                std::remove_const_t<decltype(Variables)>...>();             \
+                                std::remove_cvref_t<decltype(Variables)>...>();             \
   }
 /// The sum of a term over all values of some variables: `sum_over<k>(a(i, k) * b(k, j))`. Bytes and
 /// their products are summed in i32.

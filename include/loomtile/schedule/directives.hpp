@@ -137,8 +137,8 @@ struct variable_directive {
 
 template <setting Sets, class Variable, index_t Value>
 constexpr auto directive_on() {
-  if constexpr (is_variable<std::remove_const_t<Variable>>) {
-    return variable_directive<Sets, std::remove_const_t<Variable>, Value>{};
+  if constexpr (is_variable<std::remove_cvref_t<Variable>>) {
+    return variable_directive<Sets, std::remove_cvref_t<Variable>, Value>{};
   } else {
     refusal<message{Sets == setting::tile_n        ? "tile_by"
                     : Sets == setting::vector_axis ? "vectorize_along"
