@@ -150,7 +150,9 @@ class formula_search {
   /// The vectors of a register tile. An innermost reduction holds one or two registers for each.
   /// Long computations keep the processor busy with few, and would take long to compile with many.
   constexpr int most_vectors() const {
-    if (formula_.is_stencil()) return 1;
+    // Each vector of a stencil inlines its function, which is short only if the window is small.
+    if (formula_.is_stencil())
+      return count_of(formula_.variables_of_loop(formula_.rank)) <= 9 ? 4 : 1;
     int held = 0;
     double cycles = 0;
     for (int node = 0; node < formula_.size; ++node) {
