@@ -16,6 +16,7 @@ TITLES = {
     "clip": "Three 1-D convolutions of 1.6 million samples, against one thread",
     "narrow": "A 1x1 convolution of 4,096 pixels in narrow shapes, against a square",
     "custom": "Operator types that have only `at`, against plain loops",
+    "formulas": "Built-in operators written as formulas, against those operators",
     "matmul": "Products of two inputs, against oneDNN",
 }
 

@@ -33,6 +33,11 @@ class callee {
   using function = typename call::function;
   using back_end = typename call::back_end;
 
+  /// The function's nodes are numbered as they were written, and a run's as they were planned.
+  template <int Index>
+  static constexpr int planned_index =
+      Request::nodes::storage.indices.find(Request::written::view[Index].id);
+
   template <int Index, bool Writable>
   using binding_at =
       binding<typename function::template node_type<Index>, data_form::shaped, Writable>;
@@ -42,7 +47,7 @@ class callee {
 
   template <int Index, bool Writable = false>
   static binding_at<Index, Writable> bound(const tensor_ref* tensors) {
-    return {tensors[Index]};
+    return {tensors[planned_index<Index>]};
   }
 
   template <std::size_t... Param>
@@ -63,7 +68,8 @@ class callee {
   using prepared = decltype(prepare_with(std::declval<const back_end&>(), nullptr, {}, params{}));
 
  public:
-  static constexpr int last = function::nodes.results.of[function::nodes.results.count - 1];
+  static constexpr int last =
+      planned_index<function::nodes.results.of[function::nodes.results.count - 1]>;
 
   void prepare(const tensor_ref* tensors, memory_source memory, const auto&... arguments) {
     if constexpr ((std::same_as<decltype(arguments), const back_end&> || ...)) {
@@ -95,14 +101,16 @@ class callee {
   template <std::size_t... Input, std::size_t... Result>
   void run_with(const tensor_ref* tensors, std::index_sequence<Input...> /*inputs*/,
                 std::index_sequence<Result...> /*results*/) {
-    if (((element_count(tensors[function::nodes.results.of[Result]].shape) == 0) && ...)) return;
+    if (((element_count(tensors[planned_index<function::nodes.results.of[Result]>].shape) == 0) &&
+         ...))
+      return;
     prepared_->run(bound<function::nodes.inputs.of[Input]>(tensors)...,
                    bound<function::nodes.results.of[Result], true>(tensors)...);
   }
 
   template <int Index>
   static auto sized(const tensor_ref* tensors) {
-    return bind<typename function::template node_type<Index>>(tensors[Index].shape);
+    return bind<typename function::template node_type<Index>>(tensors[planned_index<Index>].shape);
   }
 
   template <std::size_t... Input>

@@ -25,7 +25,7 @@ auto schedule_within(schedule_list<Entries...> /*whole*/) {
 
 template <class Request, int Region>
 struct call_to {
-  using nodes = typename Request::nodes;
+  using nodes = typename Request::written;
   using back_end = typename nodes::template back_end_of<Region>;
   using function = function_of<nodes, Region>;
   using schedule = decltype(schedule_within<nodes, Region>(typename Request::schedule{}));

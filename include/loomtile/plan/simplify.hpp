@@ -88,7 +88,7 @@ class simplification {
   constexpr simplification(const graph_view& written, const schedule_entry* entries, int count,
                            const formula_expansion* expansions) {
     draft_graph graph(written, nodes, capacity - Added);  // rules leave room for the lowerings
-    bool applies_rules = true;
+    bool applies_rules = !written.is_partitioned;
     for (int i = 0; i < count; ++i) {
       const selector& selected = entries[i].nodes;
       const directive& wish = entries[i].order;
@@ -104,9 +104,11 @@ class simplification {
     }
     const auto simplify = [&](int index) {
       const draft_node& node = nodes[index];
-      if (applies_rules && node.arity > 0 && !node.is_constant && !node.stays_as_written &&
-          graph.has_room())
-        simplify_node(graph, index);
+      if (node.arity == 0 || node.is_constant || node.stays_as_written || !graph.has_room()) return;
+      if (Added > 0 && node.op().kind == op_kind::elementwise && !written.is_partitioned &&
+          postpone_squeeze(graph, index))
+        return;
+      if (applies_rules) simplify_node(graph, index);
     };
     for (int index = 0; index < Size; ++index) {
       if (expansions->node == index) {
@@ -241,17 +243,33 @@ class simplified_graph : public Written {
  public:
   static constexpr int size = draft.live;
   static constexpr auto storage = assemble(std::make_integer_sequence<int, changed.count>{});
+  struct place_list {
+    node_place of[Written::view.is_partitioned ? draft.listed : 1];
+  };
+  static constexpr place_list places = [] {
+    place_list list{};
+    for (int index = 0; Written::view.is_partitioned && index < draft.listed; ++index)
+      list.of[index] =
+          Written::view.places[draft.order[index] < Written::size ? draft.order[index]
+                                                                  : draft[index].placed_as];
+    return list;
+  }();
   static constexpr graph_view view{.nodes = storage.nodes,
                                    .size = size,
                                    .results = storage.results,
                                    .result_count = Written::view.result_count,
+                                   .region_count = Written::view.region_count,
+                                   .regions = Written::view.regions,
+                                   .places = places.of,
+                                   .is_partitioned = Written::view.is_partitioned,
                                    .dropped = draft.listed - size};
 };
 
-/// The host's part of a partition stays as it is. A region's function is simplified on its own.
+/// In the host's part of a partition, only formulas are lowered. A region's function is simplified
+/// on its own.
 template <class Written, class Target, class Schedule>
 auto graph_for_planning() {
-  if constexpr (!Target::fuses || Written::view.is_partitioned) {
+  if constexpr (!Target::fuses) {
     return Written{};
   } else if constexpr (simplification_of<Written, Schedule, Target::takes_borders>.live == 0) {
     return Written{};

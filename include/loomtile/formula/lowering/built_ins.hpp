@@ -35,32 +35,6 @@ constexpr axis_labels labels_of_roles(std::initializer_list<int> variables) {
 }
 
 template <class Op>
-struct with_kept_axes {
-  static constexpr unsigned axes = 0;
-};
-template <reduction How, unsigned Axes>
-struct with_kept_axes<reduce_op<How, Axes, false>> {
-  static constexpr unsigned axes = Axes;
-  using op = reduce_op<How, Axes, true>;
-};
-
-/// As `arranged`, but a reduction that is broadcast back over its own axes just keeps those.
-template <axis_labels Order, class X>
-static constexpr auto broadcast_to(X x) {
-  using E = typename X::type;
-  using kept = with_kept_axes<typename E::root::op>;
-  if constexpr (kept::axes != 0 && kept::axes == Order.axes_outside(X::labels) &&
-                same_order(Order.within(X::labels), X::labels) &&
-                Order.count == X::labels.count + std::popcount(kept::axes)) {
-    return apply<typename kept::op, operand_of<E, 0>>();
-  } else if constexpr (X::labels.count == 0) {
-    return E{};
-  } else {
-    return arranged<Order>(x);
-  }
-}
-
-template <class Op>
 inline constexpr bool pads_with_zeros = false;
 template <int... Pads>
 inline constexpr bool pads_with_zeros<pad_op<border_kind::constant, 1, Pads...>> =
@@ -111,8 +85,10 @@ struct in_built_ins {
 
   template <int Node, axis_labels Order, int... Argument>
   static constexpr auto elementwise(std::integer_sequence<int, Argument...> /*arguments*/) {
-    if constexpr (view[Node].kind == node_kind::read) {
-      return broadcast_to<Order>(whole<Node>{});
+    if constexpr (view[Node].kind == node_kind::read && view[Node].arity == 0) {
+      return tensor<Node>{};
+    } else if constexpr (view[Node].kind == node_kind::read) {
+      return arranged<Order>(whole<Node>{});
     } else if constexpr (view[Node].kind == node_kind::literal) {
       return expr<typename list_named<view[Node].maker>::last>{};
     } else {
@@ -122,6 +98,7 @@ struct in_built_ins {
     }
   }
 
+  /// It keeps its axes, as a row chain needs, until `arranged` squeezes them out.
   static constexpr auto reduced() {
     constexpr int body = view[root].arguments[0];
     constexpr axis_labels order = labels_of(view.axes_of(view[body].variables, body));
@@ -132,10 +109,10 @@ struct in_built_ins {
                                                         : reduction::min;
     using op = std::conditional_t<
         view[root].finds_index(),
-        arg_extreme_op<how == reduces_by::argmax ? 1 : -1, std::countr_zero(axes), false, false>,
-        reduce_op<same, axes, false>>;
+        arg_extreme_op<how == reduces_by::argmax ? 1 : -1, std::countr_zero(axes), true, false>,
+        reduce_op<same, axes, true>>;
     using values = decltype(elementwise<body, order>(typename node_of<Formula, body>::arguments{}));
-    return labelled<order.within(result), applied<op, values>>{};
+    return labelled<order, applied<op, values>>{};
   }
 
   static constexpr auto multiplied() {

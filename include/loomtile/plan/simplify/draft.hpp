@@ -21,7 +21,8 @@ struct draft_node {
   graph_node written;
   int arity = 0;
   int origin = -1;  ///< the node of the expression whose operator it has, unless it has a `recipe`
-  node_id maker = 0;  ///< for a node of a formula's lowering: a list that ends with its operator
+  node_id maker = 0;   ///< for a node of a formula's lowering: a list that ends with its operator
+  int placed_as = -1;  ///< for the same: the formula, whose region it is in
   int uses = 0;
   bool is_named = false;  ///< by a directive, or as a result
   bool is_scheduled = false;

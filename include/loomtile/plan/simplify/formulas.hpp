@@ -31,28 +31,32 @@ struct node_wishes {
     for (int i = 0; i < count; ++i) {
       const directive& wish = entries[i].order;
       if (!entries[i].nodes.picks(node)) continue;
-      is_named = is_named || entries[i].nodes.means != selector::by::every;
+      const bool is_own = entries[i].nodes.means != selector::by::every;
+      is_named = is_named || is_own;
       is_generic = is_generic || (wish.sets == setting::algorithm &&
                                   wish.value == static_cast<index_t>(core_kind::generic));
-      if (!wish.variable.empty())
-        (wish.sets >= setting::parallel_n ? has_threads : has_loops) = true;
+      has_loops = has_loops || (!wish.variable.empty() && wish.sets < setting::parallel_n);
+      has_threads = has_threads || (is_own && wish.sets >= setting::parallel_n);
+      needs_loops = needs_loops || (is_own && wish.sets >= setting::vector_axis);
     }
+  }
+
+  /// Whether the directives have loops to act on in a lowering, and `parallel` means the same axes.
+  constexpr bool suit(const graph_view& lowered) const {
+    const graph_node& root = lowered[lowered.size - 1];
+    bool suits = !root.op->only_reindexes();
+    for (int index = 0; has_threads && index < lowered.size; ++index)
+      suits =
+          suits && (lowered[index].op->form != pattern::matrix_product || root.type->rank() == 2);
+    return suits;
   }
 
   bool is_named = false;
   bool is_generic = false;
-  bool has_loops = false;  ///< this and the next: by a directive that names a variable
+  bool has_loops = false;    ///< it says how the formula's own variables are tiled or vectorised
+  bool needs_loops = false;  ///< it could not be obeyed by a view
   bool has_threads = false;
 };
-
-/// Whether `parallel` means the same axes in a lowering as in its formula.
-constexpr bool keeps_parallel_axes(const graph_view& lowered) {
-  const graph_node& root = lowered[lowered.size - 1];
-  bool keeps = !root.op->only_reindexes();
-  for (int index = 0; index < lowered.size; ++index)
-    keeps = keeps && (lowered[index].op->form != pattern::matrix_product || root.type->rank() == 2);
-  return keeps;
-}
 
 template <class Written, class Schedule, bool TakesBorders>
 struct formula_expansions {
@@ -64,8 +68,8 @@ struct formula_expansions {
   static constexpr int nth_formula(int place) {
     int found = 0;
     for (int index = 0; index < Written::size; ++index) {
-      if (Written::view[index].op->kind == op_kind::formula && !wishes_for(index).is_generic &&
-          found++ == place)
+      if (Written::view[index].op->kind == op_kind::formula && !Written::view.is_offloaded(index) &&
+          !wishes_for(index).is_generic && found++ == place)
         return index;
     }
     return found;
@@ -84,13 +88,14 @@ struct formula_expansions {
                              typename node<Index>::type>;
 
   /// A pad stays in sight, so that the lowering can take it in.
-  template <int Index, int Place>
+  template <int Formula, int Place, int Index = Written::view[Formula].operands[Place]>
   static auto operand() {
     constexpr graph_node own = Written::view[Index];
     constexpr int last = own.op->arity > 1 ? own.operands[1] : Index;
     using op = typename node<Index>::op;
     constexpr bool is_pad = border_of<op>::for_rank(0).is_given && !constants::marks.of[Index] &&
-                            !wishes_for(Index).is_named;
+                            !wishes_for(Index).is_named &&
+                            Written::view.region_of(Index) == Written::view.region_of(Formula);
     if constexpr (is_pad && op::arity == 1) {
       return apply<op, stand_in<own.operands[0], first_unpadded_name + Place>>();
     } else if constexpr (is_pad && Written::view[last].op->kind == op_kind::literal) {
@@ -102,12 +107,11 @@ struct formula_expansions {
 
   template <int Index, bool UsesBuiltIns = !wishes_for(Index).has_loops, int... Place>
   static auto lowered(std::integer_sequence<int, Place...> places) {
-    using found =
-        lowered_formula<lowering_rules{UsesBuiltIns, TakesBorders}, typename node<Index>::op,
-                        decltype(operand<Written::view[Index].operands[Place], Place>())...>;
+    using found = lowered_formula<lowering_rules{UsesBuiltIns, TakesBorders},
+                                  typename node<Index>::op, decltype(operand<Index, Place>())...>;
     static_assert(std::is_same_v<typename found::type, typename node<Index>::type>);
-    if constexpr (UsesBuiltIns && wishes_for(Index).has_threads &&
-                  !keeps_parallel_axes(graph_of<found>::view)) {
+    if constexpr (UsesBuiltIns && wishes_for(Index).needs_loops &&
+                  !wishes_for(Index).suit(graph_of<found>::view)) {
       return lowered<Index, false>(places);
     } else if constexpr (found::root::info.op->is_leaf() ||
                          border_of<typename found::root::op>::for_rank(0).is_given) {
@@ -133,6 +137,20 @@ struct formula_expansions {
   };
 };
 
+/// The operand of a formula that equals a node of its lowering, as a pad does that was not taken
+/// in; or -1.
+constexpr int equal_operand(const draft_graph& graph, int formula, const draft_node& node) {
+  for (int place = 0; place < graph[formula].arity; ++place) {
+    const draft_node& given = graph.operand(formula, place);
+    bool is_equal = node.op().kind == op_kind::opaque && given.op().hash == node.op().hash &&
+                    given.operand(0) == node.operand(0);
+    if (is_equal && node.arity > 1)
+      is_equal = graph[given.operand(1)].written.id == graph[node.operand(1)].written.id;
+    if (is_equal) return graph[formula].operand(place);
+  }
+  return -1;
+}
+
 /// The formula keeps its id and its readers. Only literals among the new nodes have ids.
 constexpr void expand_formula(draft_graph& graph, const formula_expansion& expansion,
                               int* indices) {
@@ -148,22 +166,50 @@ constexpr void expand_formula(draft_graph& graph, const formula_expansion& expan
     draft_node node{.written = from,
                     .arity = from.op->arity,
                     .maker = expansion.lists[own],
+                    .placed_as = expansion.node,
                     .is_changed = true,
                     .new_type = *from.type};
     if (from.op->kind != op_kind::literal) node.written.id = 0;
     for (int i = 0; i < node.arity; ++i) node.written.operands[i] = indices[from.operands[i]];
     if (own == expansion.graph.size - 1) return graph.replace(expansion.node, node);
-    // A pad that was not taken in is the one that is there already.
-    indices[own] = -1;
-    for (int place = 0; node.arity > 0 && place < graph[expansion.node].arity; ++place) {
-      const draft_node& given = graph.operand(expansion.node, place);
-      const graph_node& under = expansion.graph[from.operands[0]];
-      if (under.op->kind <= op_kind::param && under.op->name[1] == first_unpadded_name + place &&
-          given.op().hash == from.op->hash)
-        indices[own] = graph[expansion.node].operand(place);
-    }
+    indices[own] = equal_operand(graph, expansion.node, node);
     if (indices[own] < 0) indices[own] = graph.add(node);
   }
+}
+
+/// A lowered reduction keeps its axes and then squeezes them out. This takes the squeeze past the
+/// element-wise operators that follow, and drops it where the value is broadcast back. So a softmax
+/// or a norm that is written as several formulas has the nodes of the built-in one.
+constexpr bool postpone_squeeze(draft_graph& graph, int index) {
+  const auto under_squeeze = [&](int node) {
+    return graph[node].maker != 0 && graph[node].is("squeeze") ? graph[node].operand(0) : -1;
+  };
+  draft_node kept = graph[index];
+  int squeeze = -1;
+  bool all_squeezed = !kept.is_scheduled;
+  for (int place = 0; place < kept.arity; ++place) {
+    const int operand = graph[index].operand(place);
+    const int source = graph[operand].maker != 0 && graph[operand].is("unsqueeze")
+                           ? under_squeeze(graph[operand].operand(0))
+                           : -1;
+    if (source >= 0 && graph[source].type().shape == graph[operand].type().shape &&
+        graph[source].type().dyn_axes == graph[operand].type().dyn_axes)
+      graph.replace(index, graph.with_operand(index, place, source));
+    if (graph[operand].type().rank() == 0) continue;
+    all_squeezed = all_squeezed && under_squeeze(operand) >= 0 &&
+                   graph[operand].type().shape == kept.type().shape &&
+                   (squeeze < 0 || graph[squeeze].op().hash == graph[operand].op().hash);
+    if (all_squeezed) kept.written.operands[place] = under_squeeze(squeeze = operand);
+  }
+  if (!all_squeezed || squeeze < 0 || kept.op().vector_axis >= 0) return false;
+  const dtype element = kept.type().element;
+  kept.new_type = graph.operand(squeeze, 0).type();
+  kept.new_type.element = element;
+  kept.is_changed = true;
+  kept.written.id = 0;
+  kept.written.tag = {};
+  graph.replace(index, graph.with_operand(squeeze, 0, graph.add(kept)));
+  return true;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
