@@ -35,8 +35,7 @@ LOOMTILE_COMPACT constexpr index_band band_of(const formula_view& formula, int i
 }
 
 LOOMTILE_COMPACT constexpr void formula_access(access_map& map, const formula_view& formula,
-                                               int place, const tensor_type* operands) {
-  const variable_extents extents = extents_of_variables(formula, operands);
+                                               int place, const variable_extents& extents) {
   const operand_border& border = formula.operands[place].border;
   map.border = border.kind;
   for (int axis = 0; axis < map.operand.rank(); ++axis) {

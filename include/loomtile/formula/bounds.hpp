@@ -34,6 +34,14 @@ struct variable_extents {
   index_t of[max_variables]{};
 };
 
+/// Those that the formula itself holds. Others are `dyn`.
+constexpr variable_extents settled_extents(const formula_view& formula) {
+  variable_extents settled;
+  for (int variable = 0; variable < formula.variable_count; ++variable)
+    settled.of[variable] = formula.variables[variable].extent;
+  return settled;
+}
+
 /// One index of one read.
 struct index_use {
   int index;
@@ -56,11 +64,8 @@ class bounds_inference {
   /// The variables of reductions go first, so that a window takes its size from its weights and the
   /// result shrinks to fit it.
   LOOMTILE_COMPACT constexpr variable_extents infer() {
-    for (int variable = 0; variable < formula_.variable_count; ++variable) {
-      const formula_variable& own = formula_.variables[variable];
-      extents_.of[variable] = own.extent;
-      if (own.extent == dyn) open_ |= only(variable);
-    }
+    extents_ = settled_extents(formula_);
+    open_ = extents_.with_extent(dyn);
     const variable_set of_result = variables_below(formula_.rank);
     while (open_ != 0 && why_.empty()) {
       if (decide(open_ & ~of_result) || decide(open_ & of_result)) continue;

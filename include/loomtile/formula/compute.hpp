@@ -17,10 +17,13 @@ struct flawed {
   static constexpr message why = Why;
 };
 
+template <class Term>
+inline constexpr term_nodes<Term::list::entry.size> nodes_of_term{Term::list::entry};
+
 template <class Term, class... Variables>
 struct written_formula {
   using nodes = term_nodes<Term::list::entry.size>;
-  static constexpr nodes terms{Term::list::entry};
+  static constexpr const nodes& terms = nodes_of_term<Term>;
   static constexpr term_reader<terms.room_for_formula(), terms.count, nodes> value{
       terms, {Variables::value...}};
 
@@ -77,6 +80,9 @@ constexpr auto compute(Term /*term*/) {
                     (sizeof...(Variables) > max_rank) ? "six variables at most" : "variables",
                     ", each an index_var: compute<i, j>(a(j, i)). An extent goes in its variable: ",
                     "index_var<\"i\", 3>"}>::report();
+    return refused_expr{};
+  } else if constexpr (!nodes_of_term<decltype(as_term<Term>())>.why.empty()) {
+    refusal<nodes_of_term<decltype(as_term<Term>())>.why>::report();
     return refused_expr{};
   } else {
     using written =

@@ -41,7 +41,17 @@ struct formula_op : op_base {
     return formula_shape(why, view, types);
   }
   static constexpr void access(access_map& map, int place, const tensor_type* operands) {
-    formula_access(map, view, place, operands);
+    formula_access(map, view, place, extents_for(operands));
+  }
+
+  /// A formula whose extents are all settled has no code to infer them.
+  static constexpr variable_extents extents_for([[maybe_unused]] const tensor_type* operands) {
+    constexpr variable_extents settled = settled_extents(view);
+    if constexpr (settled.with_extent(dyn) == 0) {
+      return settled;
+    } else {
+      return extents_of_variables(view, operands);
+    }
   }
 };
 

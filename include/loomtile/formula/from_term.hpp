@@ -20,6 +20,7 @@ struct term_nodes {
       const basic_node_info<node_id>& node = *entry.node;
       places.insert(node.id, count);
       entries[count++] = &entry;
+      if (node.op->kind <= op_kind::param) find_twin(list, node);
       if (values.find(node.id) < 0 || !is_inner(*node.op)) continue;
       walk.follow(node);
       const bool is_term = node.op->kind == op_kind::term;
@@ -27,6 +28,15 @@ struct term_nodes {
       for (int i = reads ? 1 : 0; i < node.op->arity; ++i) values.insert(node.operands[i], 0);
       if (is_term) index_nodes += node.op->formula->size;
     }
+  }
+
+  /// An input and a param of one type have the same id if their names differ only in the lowest bit
+  /// of the first letter, and stored ids cannot change. Their reads could not be told apart.
+  constexpr void find_twin(const list_entry& list, const basic_node_info<node_id>& leaf) {
+    const list_entry& twin = list.find(mix(0, leaf.op->name));
+    if (twin.size > 0 && twin.node->id == leaf.id)
+      why = {"compute: the names of ", label_of(*twin.node).view(), " and ", label_of(leaf).view(),
+             " hash alike. Rename one of them"};
   }
 
   /// Whether a value with this operator is computed in the formula. Any other is an operand.
@@ -45,6 +55,7 @@ struct term_nodes {
   key_table<Capacity> places;
   int count = 0;
   int index_nodes = 0;
+  message why;
 };
 
 /// `Terms` is how many nodes the term has.

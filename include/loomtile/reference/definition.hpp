@@ -17,7 +17,7 @@ auto loop_extents_of([[maybe_unused]] const step_call& call) {
     tensor_type types[max_operands];
     for (int place = 0; place < Step::core::op::arity; ++place)
       types[place].shape = call.operand(place).shape;
-    return extents_of_variables(Step::core::op::view, types);
+    return Step::core::op::extents_for(types);
   } else {
     return absent{};
   }

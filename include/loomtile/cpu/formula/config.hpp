@@ -38,6 +38,13 @@ struct formula_call {
 
 using formula_loop = void (*)(const formula_call&);
 
+/// The values of a part of the output, on their way there.
+struct buffered_block {
+  box part;
+  std::byte* values;
+  index_t strides[max_rank];
+};
+
 struct formula_config {
   constexpr int rows() const { return loops.rows - 1; }
 
@@ -45,6 +52,7 @@ struct formula_config {
   const read_group* groups;
   int group_count;
   const matrix_copy* copies;  ///< by group; null for one that is never staged
+  variable_extents (*extents_in)(const step_call&);
   int columns;
   formula_loops loops;
   int granules[max_rank];  ///< by axis: what a tile starts at a multiple of
@@ -54,7 +62,9 @@ struct formula_config {
   formula_loop in_tiles;
   /// Takes any range and any strides, a vector at a time.
   formula_loop in_vectors;
-  const map_program* writer;  ///< the epilogue, whose source is a buffer of the formula's values
+  void (*write)(const formula_config&, const step_call&, const buffered_block&);
+  const map_program* epilogue;  ///< whose source is the buffer; null if there is none
+  matrix_copy copy;             ///< of values, if there is none
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

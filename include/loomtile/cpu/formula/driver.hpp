@@ -7,7 +7,6 @@
 #include <span>
 
 #include "loomtile/cpu/formula/staging.hpp"
-#include "loomtile/cpu/map/nest.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -17,7 +16,7 @@ class formula_driver {
   /// padded must always fit.
   LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const formula_config& config,
                                                        const step_call& call) {
-    const variable_extents all = extents_in(config, call);
+    const variable_extents all = config.extents_in(call);
     return table_bytes(config) + buffer_bytes(config) + room_for_copies(config, call, all);
   }
 
@@ -30,14 +29,6 @@ class formula_driver {
  private:
   static constexpr index_t usual_room = 192 << 10;
   static constexpr index_t usual_buffer = 16 << 10;
-
-  LOOMTILE_COMPACT static variable_extents extents_in(const formula_config& config,
-                                                      const step_call& call) {
-    tensor_type types[max_operands];
-    for (int place = 0; place < config.formula.operand_count; ++place)
-      types[place].shape = call.operand(place).shape;
-    return extents_of_variables(config.formula, types);
-  }
 
   static index_t table_bytes(const formula_config& config) {
     return round_up(config.group_count * index_t{sizeof(group_reader) + sizeof(formula_cursor)},
@@ -76,21 +67,18 @@ class formula_driver {
   LOOMTILE_COMPACT formula_driver(const formula_config& config, const step_call& call,
                                   const box& wanted)
       : config_(config),
+        call_(call),
         rank_(config.formula.rank),
-        extents_(extents_in(config, call)),
+        extents_(config.extents_in(call)),
         readers_(reinterpret_cast<group_reader*>(call.scratch),
                  static_cast<std::size_t>(config.group_count)),
         cursors_(reinterpret_cast<formula_cursor*>(call.scratch + readers_.size_bytes())),
         buffer_(call.scratch + table_bytes(config)),
         size_(size_of(config.formula[config.formula.root()].type)),
-        tensors_(*config.writer),
-        writer_(tensors_),
         block_(extents_.ranges()) {
     const tensor_ref& output = call.output();
-    is_buffered_ = config.writer->compute != nullptr ||
+    is_buffered_ = config.epilogue != nullptr ||
                    (output.strides[config.columns] != 1 && output.shape[config.columns] > 1);
-    tensors_.bind_step(call);
-    tensors_.data[config.writer->first_source] = buffer_;
     next_ = {cursors_, &extents_, {static_cast<std::byte*>(output.data), {}}, {}, true};
     for (int axis = 0; axis < rank_; ++axis) {
       wanted_[axis] = {wanted.origin[axis], wanted.origin[axis] + wanted.shape[axis]};
@@ -208,27 +196,21 @@ class formula_driver {
       readers_[group].point_for(block_, in_tiles, cursors_[group]);
     if (!is_buffered_) return call_loops(0, in_tiles);
 
-    map_turns turns[max_rank];
-    position first;
-    index_t* const strides = tensors_.strides[config_.writer->first_source];
+    buffered_block block{{{}, extents::zeros(rank_)}, buffer_, {}};
     index_t stride = block_[config_.columns].size();
     next_.output.origin = buffer_;
-    for (int axis = max_rank - 1; axis >= 0; --axis) {
-      strides[axis] = next_.output.strides[axis] = axis >= rank_             ? 0
-                                                   : axis == config_.columns ? 1
-                                                                             : stride;
-      if (axis >= rank_) continue;
+    for (int axis = rank_ - 1; axis >= 0; --axis) {
+      block.part.origin[axis] = block_[axis].low;
+      block.part.shape[axis] = block_[axis].size();
+      block.strides[axis] = next_.output.strides[axis] = axis == config_.columns ? 1 : stride;
       if (axis != config_.columns) stride *= block_[axis].size();
-      first[axis] = block_[axis].low;
-      next_.output.origin -= first[axis] * strides[axis] * size_;
-      turns[axis] = turns_along(axis, block_[axis].size());
+      next_.output.origin -= block_[axis].low * block.strides[axis] * size_;
     }
     call_loops(0, in_tiles);
-    writer_.prepare(turns, rank_);
-    writer_.run(first, {});
+    config_.write(config_, call_, block);
   }
 
-  LOOMTILE_KERNEL void call_loops(int axis, bool in_tiles) {
+  LOOMTILE_COMPACT void call_loops(int axis, bool in_tiles) {
     if (axis == rank_) return (in_tiles ? config_.in_tiles : config_.in_vectors)(next_);
     const interval all{block_[axis].low, block_[axis].high + 1};
     const index_t step = axis == config_.columns || axis == config_.rows() ? all.size()
@@ -241,6 +223,7 @@ class formula_driver {
   }
 
   const formula_config& config_;
+  const step_call& call_;
   int rank_;
   variable_extents extents_;
   std::span<group_reader> readers_;  ///< this and the next two lie in the scratch memory
@@ -249,8 +232,6 @@ class formula_driver {
   index_t size_;  ///< of a value
   index_t room_ = 0;
   bool is_buffered_ = false;
-  map_operands tensors_;
-  map_nest writer_;
   interval wanted_[max_rank];
   int order_[max_rank]{};
   index_t blocks_[max_rank]{};

@@ -6,7 +6,9 @@
 
 #include "loomtile/cpu/formula/driver.hpp"
 #include "loomtile/cpu/formula/machine.hpp"
+#include "loomtile/cpu/formula/writers.hpp"
 #include "loomtile/cpu/map/loop.hpp"
+#include "loomtile/reference/definition.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -216,14 +218,46 @@ class formula_kernel : public kernel_base {
       std::conditional_t<lane_size == 1, i8, std::conditional_t<lane_size == 2, i16, float>>>;
   using plan = formula_plan<formula_type, lanes, Choice.vector_axis, Choice.loops>;
 
-  template <int Group,
-            class T = typename node_of<formula_type, plan::groups.groups[Group].read>::type>
+  using value_type = typename plan::value_type;
+  static constexpr bool has_epilogue = !std::same_as<typename Step::before, detail::epilogue<>>;
+
+  /// The copy with a fast way for every layout takes long to compile. It is for what is sure to be
+  /// transposed.
+  template <class T, bool Transposes>
   static constexpr matrix_copy copy_for() {
-    constexpr read_group group = plan::groups.groups[Group];
-    if constexpr (group.adjacent_axis >= 0 ||
-                  plan::view.operands[plan::view[group.read].number].border.is_given)
+    if constexpr (Transposes) {
       return matrix_copy_of<T>;
-    return nullptr;
+    } else {
+      return small_matrix_copy_of<T>;
+    }
+  }
+
+  template <int Group>
+  static constexpr matrix_copy copy_for_group() {
+    constexpr read_group group = plan::groups.groups[Group];
+    constexpr formula_node read = plan::view[group.read];
+    if constexpr (group.adjacent_axis < 0 && !plan::view.operands[read.number].border.is_given) {
+      return nullptr;
+    } else {
+      return copy_for<element_of<read.type>, group.adjacent_axis != read.arity - 1>();
+    }
+  }
+
+  static constexpr auto write() {
+    if constexpr (has_epilogue) {
+      return &write_through_epilogue;
+    } else {
+      return &write_by_copying;
+    }
+  }
+
+  static constexpr const map_program* epilogue() {
+    if constexpr (has_epilogue) {
+      return &map_program_of<V, typename Step::value_type, stored_value<value_type>,
+                             step_formula<Step>>;
+    } else {
+      return nullptr;
+    }
   }
 
   template <class = std::make_integer_sequence<int, plan::groups.count>>
@@ -231,7 +265,7 @@ class formula_kernel : public kernel_base {
   template <int... Group>
   struct parts<std::integer_sequence<int, Group...>> {
     static constexpr read_group groups[] = {plan::groups.groups[Group]..., {}};
-    static constexpr matrix_copy copies[] = {copy_for<Group>()..., nullptr};
+    static constexpr matrix_copy copies[] = {copy_for_group<Group>()..., nullptr};
   };
 
   static constexpr formula_config config{
@@ -239,6 +273,7 @@ class formula_kernel : public kernel_base {
       .groups = parts<>::groups,
       .group_count = plan::groups.count,
       .copies = parts<>::copies,
+      .extents_in = &loop_extents_of<Step>,
       .columns = Choice.vector_axis,
       .loops = Choice.loops,
       .granules = {plan::template granule<0>, plan::template granule<1>, plan::template granule<2>,
@@ -247,8 +282,10 @@ class formula_kernel : public kernel_base {
       .l1_bytes = L1Bytes,
       .in_tiles = plan::in_tiles(),
       .in_vectors = &plan::in_vectors,
-      .writer = &map_program_of<V, typename Step::value_type,
-                                stored_value<typename plan::value_type>, step_formula<Step>>};
+      .write = write(),
+      .epilogue = epilogue(),
+      .copy = copy_for < value_type,
+      !has_epilogue && Choice.vector_axis != Step::rank - 1 > ()};
 
  public:
   static index_t scratch_bytes(const step_call& call) {
