@@ -26,11 +26,12 @@ enum class layout : std::uint8_t {
   reversed,       ///< every stride is negative
   channels_last,  ///< axis 1 varies fastest
   every_second,   ///< a gap after each element
+  transposed,     ///< the first axis varies fastest, and the last slowest
 };
 
 constexpr std::string_view name_of(layout order) {
-  constexpr std::string_view names[] = {"dense",    "pitched",       "region",      "bottom_up",
-                                        "reversed", "channels_last", "every_second"};
+  constexpr std::string_view names[] = {"dense",    "pitched",       "region",       "bottom_up",
+                                        "reversed", "channels_last", "every_second", "transposed"};
   return names[static_cast<int>(order)];
 }
 
@@ -47,7 +48,7 @@ inline lt::strides strides_for(const lt::extents& shape, layout order) {
   };
   if (interleaves) lay(1);
   for (int axis = last; axis >= 0; --axis) {
-    if (!interleaves || axis != 1) lay(axis);
+    if (!interleaves || axis != 1) lay(order == layout::transposed ? last - axis : axis);
   }
   return steps;
 }

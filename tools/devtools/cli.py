@@ -27,6 +27,7 @@ HANDING_ON: dict[str, tuple[str, Callable[[list[str]], object]]] = {
     "example": ("build and run examples/NAME, which is the first argument", examples.run),
     "importer": ("test the ONNX importer", lambda rest: networks.test(rest, long=False)),
     "networks": ("the same for whole models", lambda rest: networks.test(rest, long=True)),
+    "formulas": ("test random formulas: --seed, --count, --compiler", testing.test_formulas),
     "consumers": ("use the library from outside, in each way", testing.test_consumers),
     "released": ("test the release's programs with these headers", testing.test_released),
 }

@@ -191,6 +191,8 @@ def tidy(units: list[str], *, thorough: bool) -> bool:
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
         if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers", "precompiled"):
             command += ["--", *PLAIN_FLAGS, "-DSIDE=20", "-DCHAIN=chain"]
+        if Path(unit).parent.name == "formulas":
+            command += ["--", *PLAIN_FLAGS, f"-I{ROOT / 'tests'}"]
         if Path(unit).parent.name == "cliffs":
             command += ["--", *PLAIN_FLAGS, "-fopenmp"]
         if unit == "bench/networks/side.cpp":

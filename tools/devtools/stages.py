@@ -17,6 +17,7 @@ FULL = (
     "headers --all",
     "faults",
     "networks",
+    "formulas --seed 13 --count 200",
     "gpu --build-only",
     "fuzz --minutes 2",
     "lint --all",

@@ -95,6 +95,11 @@ def test_consumers(arguments: list[str]) -> None:
     pytest("tests/consumer", *arguments, environment="onnx")
 
 
+def test_formulas(arguments: list[str]) -> None:
+    packages.require(packages.GCC, packages.XSIMD, packages.DOCTEST, packages.BOOST_CONTEXT)
+    pytest("tests/formulas", "--capture=no", *arguments, environment="onnx")
+
+
 def release_definitions() -> list[str]:
     python = environments.require("onnx") / "python"
     return [*packages.onednn_definitions(download=True), f"-DLOOMTILE_ONNX_PYTHON={python}"]
