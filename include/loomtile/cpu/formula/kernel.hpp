@@ -76,21 +76,21 @@ struct formula_plan {
     for_all_tiles(call);
   }
 
+  /// It copies the cursors, since any store would make the compiler read them again.
   LOOMTILE_INLINE static void for_all_tiles(const formula_call& call) {
-    const vector_machine<formula_plan, load_mode::inner_tile> inner(call);
-    const vector_machine<formula_plan,
-                         Loops.pads_in_place ? load_mode::edge_tile : load_mode::inner_tile>
-        edge(call);
-    result_cursor output{call.output.origin, {}};
-    index_t ends[max_rank];
-    for_each_below<view.rank>([&](int axis) LOOMTILE_INLINE {
-      output.strides[axis] = call.output.strides[axis], ends[axis] = (*call.extents)[axis];
-    });
+    formula_cursor cursors[groups.count + 1];
+    for_each_below<groups.count>([&](int group)
+                                     LOOMTILE_INLINE { cursors[group] = call.groups[group]; });
+    const result_cursor output = call.output;
+    const variable_extents ends = *call.extents;
+    const vector_machine<formula_plan, load_mode::inner_tile> inner(cursors, ends);
     variables at = first_of<true>(call, std::make_integer_sequence<int, view.rank>{});
     for_each_tile<rows>(call, at, [&]() LOOMTILE_INLINE {
       for_each_tile<Columns>(call, at, [&]() LOOMTILE_INLINE {
         if constexpr (Loops.pads_in_place) {
-          if (may_meet_padding(at, ends)) return compute_tile(edge, at, output);
+          if (may_meet_padding(at, ends))
+            return compute_tile(vector_machine<formula_plan, load_mode::edge_tile>(cursors, ends),
+                                at, output);
         }
         if constexpr (Loops.row_step == 0) {
           compute_tile(inner, at, output);
@@ -107,7 +107,6 @@ struct formula_plan {
 
   [[gnu::flatten]] LOOMTILE_KERNEL static void in_vectors(const formula_call& call) {
     using machine = vector_machine<formula_plan, load_mode::one_vector>;
-    machine one(call);
     const interval all_rows = rows < 0 ? interval{0, 1} : call.wanted[max_of(rows, 0)];
     const interval wanted = call.wanted[Columns];
     variables at = first_of<false>(call, std::make_integer_sequence<int, view.rank>{});
@@ -118,7 +117,8 @@ struct formula_plan {
         const index_t start = at.of[Columns] = aligned<Columns>(
             max_of(min_of(next, round_up(wanted.end, granule<Columns>) - V::lanes), wanted.begin));
         const interval real{max_of(wanted.begin - start, 0), min_of(wanted.end - start, V::lanes)};
-        one.use_lanes(real, call.has_unit_strides);
+        const machine one(call.groups, *call.extents,
+                          {real, call.has_unit_strides && real.size() == V::lanes});
         formula_evaluator<Formula, machine>(one).evaluate(
             at, [&](int /*member*/, auto value) LOOMTILE_INLINE {
               value_type* const to =
@@ -136,7 +136,7 @@ struct formula_plan {
   using variables = variable_values<view.variable_count>;
   static constexpr position margins = margins_of(view);
 
-  LOOMTILE_INLINE static bool may_meet_padding(const variables& at, const index_t* ends) {
+  LOOMTILE_INLINE static bool may_meet_padding(const variables& at, const variable_extents& ends) {
     bool may = false;
     for_each_below<view.rank>([&](int axis) LOOMTILE_INLINE {
       if (margins[axis] > 0)

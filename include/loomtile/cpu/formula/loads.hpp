@@ -25,7 +25,7 @@ enum class load_mode : std::uint8_t {
 /// A vector, by the variables of the first lane of its tile.
 template <class Plan>
 struct vector_place {
-  variable_values<Plan::view.variable_count> tile;
+  const variable_values<Plan::view.variable_count>& tile;
   int member;
 };
 
@@ -36,19 +36,22 @@ class index_in_tile {
  public:
   /// That of the first lane is the sum of these two.
   LOOMTILE_INLINE static index_t anchor(const vector_place<Plan>& place) {
-    return distances.are_constant ? index_at<typename Plan::formula_type, Anchor>(place.tile)
-                                  : at(place, 0);
+    if constexpr (distances.are_constant) {
+      return index_at<typename Plan::formula_type, Anchor>(place.tile);
+    } else {
+      return at(place, 0);
+    }
   }
   LOOMTILE_INLINE static index_t distance(const vector_place<Plan>& place) {
     return distances.are_constant ? distances.of[place.member] : 0;
   }
 
-  LOOMTILE_INLINE static index_t at(vector_place<Plan> place, index_t lane) {
-    for_each_below<Plan::view.rank>([&](int axis) LOOMTILE_INLINE {
-      place.tile.of[axis] += Plan::members.of[place.member][axis];
-    });
-    place.tile.of[Plan::columns] += lane;
-    return index_at<typename Plan::formula_type, Index>(place.tile);
+  LOOMTILE_INLINE static index_t at(const vector_place<Plan>& place, index_t lane) {
+    auto moved = place.tile;
+    for_each_below<Plan::view.rank>(
+        [&](int axis) LOOMTILE_INLINE { moved.of[axis] += Plan::members.of[place.member][axis]; });
+    moved.of[Plan::columns] += lane;
+    return index_at<typename Plan::formula_type, Index>(moved);
   }
 
  private:
@@ -76,6 +79,8 @@ class index_in_tile {
 /// The lanes of a vector that lie in its range. The others repeat the nearest of those, so that
 /// they read nothing and cause no fault that the range would not.
 struct real_lanes : interval {
+  bool is_whole;  ///< they are all of it, and the strides are what a tile needs
+
   template <class Vector, class T>
   LOOMTILE_INLINE Vector load(auto element_at) const {
     T all[Vector::lanes];
@@ -105,13 +110,17 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
   static constexpr operand_border border = view.operands[view[Node].number].border;
 
  public:
-  /// `values` are by axis, and `absent` but for indices from data. Unless `is_whole`, or if the
-  /// lanes have no pattern, it loads them one by one.
+  /// `values` are by axis, and `absent` but for indices from data. `real` is `absent` in a tile.
   template <load_mode Mode>
-  LOOMTILE_INLINE static Vector load(const formula_cursor& cursor, const place& at, bool is_whole,
-                                     real_lanes real, const auto&... values) {
-    return load_with<Mode>(cursor, at, is_whole, real,
-                           checked<Index>(values, cursor.lengths[Axis])...);
+  LOOMTILE_INLINE static Vector load(const formula_cursor& cursor, const place& at,
+                                     const auto& real, const auto&... values) {
+    if constexpr (Mode == load_mode::edge_tile && border.is_given) {
+      return load_padded(cursor, at, (in_tile<Axis>::anchor(at) + in_tile<Axis>::distance(at))...);
+    } else if constexpr (!(node<Index>::is_index && ...)) {
+      return load_by_data(cursor, at, real, checked<Index>(values, cursor.lengths[Axis])...);
+    } else {
+      return load_lanes(cursor, at, real, values...);
+    }
   }
 
  private:
@@ -174,25 +183,24 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
     }
   }
 
-  template <load_mode Mode>
-  LOOMTILE_INLINE static Vector load_with(const formula_cursor& cursor, const place& at,
-                                          bool is_whole, real_lanes real,
-                                          const auto&... from_data) {
-    if constexpr (Mode == load_mode::edge_tile && border.is_given) {
-      return load_padded(cursor, at, (in_tile<Axis>::anchor(at) + in_tile<Axis>::distance(at))...);
-    } else {
-      if constexpr (looks_bytes_up()) {
-        constexpr int axis = view[Node].arity - 1;
-        if (cursor.strides[axis] == 1 && cursor.lengths[axis] >= 256) {
-          const T* table = address(
-              cursor, -1, (Axis == axis ? 0 : index_of<Index>(at, 0, stored(from_data)))...);
-          return Vector::of(byte_lookup<lanes>::in(table, nth<axis>(from_data...).native));
-        }
-        is_whole = false;  // that takes little code
+  LOOMTILE_INLINE static Vector load_by_data(const formula_cursor& cursor, const place& at,
+                                             const auto& real, const auto&... from_data) {
+    if constexpr (looks_bytes_up()) {
+      constexpr int axis = view[Node].arity - 1;
+      if (cursor.strides[axis] == 1 && cursor.lengths[axis] >= 256) {
+        const T* table =
+            address(cursor, -1, (Axis == axis ? 0 : index_of<Index>(at, 0, stored(from_data)))...);
+        return Vector::of(byte_lookup<lanes>::in(table, nth<axis>(from_data...).native));
       }
-      return load_lanes(cursor, at, is_whole, real, stored(from_data)...);
+      // A loop takes less code than a gather of so many lanes.
+      return load_lanes(cursor, at, real_lanes{lanes_in(real), false}, stored(from_data)...);
+    } else {
+      return load_lanes(cursor, at, real, stored(from_data)...);
     }
   }
+
+  LOOMTILE_INLINE static interval lanes_in(absent /*real*/) { return {0, lanes}; }
+  LOOMTILE_INLINE static interval lanes_in(interval real) { return real; }
 
   /// Whether the lanes differ only in their last index, a byte from data, and hold bytes.
   static constexpr bool looks_bytes_up() {
@@ -232,22 +240,31 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
     return Vector(static_cast<typename Vector::value_type>(element));
   }
 
-  LOOMTILE_INLINE static Vector load_lanes(const formula_cursor& cursor,
-                                           [[maybe_unused]] const place& at, bool is_whole,
-                                           real_lanes real, const auto&... from_data) {
-    const auto element = [&]([[maybe_unused]] index_t lane) LOOMTILE_INLINE {
-      return *address(cursor, -1, index_of<Index>(at, lane, from_data)...);
-    };
+  template <class Real>
+  LOOMTILE_INLINE static Vector load_lanes(const formula_cursor& cursor, const place& at,
+                                           [[maybe_unused]] const Real& real,
+                                           const auto&... from_data) {
     if constexpr (kind.kind == read_kind::uniform) {
       return broadcast(*first_of(cursor, at, from_data...));
     } else {
-      if (!is_whole) return real.load<Vector, T>(element);
+      if constexpr (std::same_as<Real, real_lanes>) {
+        if (!real.is_whole)
+          return real.template load<Vector, T>(elements_of(cursor, at, from_data...));
+      }
       if constexpr (kind.kind == read_kind::regular) {
         return load_pattern<Vector, pattern>(first_of(cursor, at, from_data...));
       } else {
-        return from_each_lane<Vector>(element);
+        return from_each_lane<Vector>(elements_of(cursor, at, from_data...));
       }
     }
+  }
+
+  /// A function that gives the element of a lane.
+  LOOMTILE_INLINE static auto elements_of(const formula_cursor& cursor, const place& at,
+                                          const auto&... from_data) {
+    return [&](index_t lane) LOOMTILE_INLINE {
+      return *address(cursor, -1, index_of<Index>(at, lane, from_data)...);
+    };
   }
 
   /// The index whose element stands at one that may be in the padding, by less than the tensor's

@@ -70,30 +70,12 @@ class vector_machine {
                               most_plain_products),
                          long_tile_sum<V, count>, tile_reducer<V, node<Node>::how, T, count>>;
 
-  /// It copies all that it reads, since any store would make the compiler read that again.
-  LOOMTILE_INLINE explicit vector_machine(const formula_call& call) {
-    for_each_below<Plan::groups.count>(
-        [&](int group) LOOMTILE_INLINE { copy(cursors_[group], call.groups[group]); });
-    for_each_below<view.variable_count>(
-        [&](int variable) LOOMTILE_INLINE { extents_.of[variable] = (*call.extents)[variable]; });
-  }
+  using real_lanes_if_needed =
+      std::conditional_t<Mode == load_mode::one_vector, real_lanes, absent>;
 
-  LOOMTILE_INLINE static void copy(formula_cursor& to, const formula_cursor& from) {
-    to.origin = from.origin;
-    to.constants = from.constants;
-    for_each_below<max_rank>([&](int axis) LOOMTILE_INLINE {
-      to.strides[axis] = from.strides[axis];
-      to.lengths[axis] = from.lengths[axis];
-      to.first[axis] = from.first[axis];
-      to.last[axis] = from.last[axis];
-    });
-  }
-
-  /// The lanes of the next vector that are real. Only whole vectors with unit strides load quickly.
-  LOOMTILE_INLINE void use_lanes(interval real, bool has_unit_strides) {
-    real_ = {real};
-    is_whole_ = has_unit_strides && real.size() == V::lanes;
-  }
+  LOOMTILE_INLINE vector_machine(const formula_cursor* cursors, const variable_extents& extents,
+                                 real_lanes_if_needed real = {})
+      : cursors_(cursors), extents_(extents), real_(real) {}
 
   LOOMTILE_INLINE static vector_source<V> source() { return {}; }
 
@@ -117,7 +99,9 @@ class vector_machine {
     if constexpr (!has(view[Index].variables, columns)) {
       return as_loaded<T>(first);
     } else {
-      if (!is_whole_) return as_loaded<T>(real_.load<lanes, number>(in_lane));
+      if constexpr (Mode == load_mode::one_vector) {
+        if (!real_.is_whole) return as_loaded<T>(real_.template load<lanes, number>(in_lane));
+      }
       if constexpr (lanes_of_index<Index>.is_regular) {
         return as_loaded<T>(first + from_each_lane<lanes>([](int lane) LOOMTILE_INLINE {
                               return lanes_of_index<Index>.pattern.of[lane];
@@ -131,7 +115,7 @@ class vector_machine {
   template <int Node, class T = typename node<Node>::type>
   LOOMTILE_INLINE loaded<T> read(const place& at, const auto&... values) const {
     return as_loaded<T>(read_loader<Plan, Node, raw<T>>::template load<Mode>(
-        cursors_[Plan::groups.group_of[Node]], at, is_whole_, real_, values...));
+        cursors_[Plan::groups.group_of[Node]], at, real_, values...));
   }
 
  private:
@@ -147,10 +131,9 @@ class vector_machine {
     }
   }
 
-  formula_cursor cursors_[Plan::groups.count + 1];
-  variables extents_;
-  real_lanes real_{{0, V::lanes}};
-  bool is_whole_ = true;
+  const formula_cursor* cursors_;  ///< by group of reads
+  const variable_extents& extents_;
+  real_lanes_if_needed real_;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
