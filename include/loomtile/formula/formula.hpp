@@ -162,6 +162,14 @@ struct formula_view {
   int operand_count = 0;
 };
 
+constexpr int uses_of(const formula_view& formula, int node) {
+  int uses = 0;
+  for (const formula_node& user : formula) {
+    for (const int argument : user) uses += argument == node ? 1 : 0;
+  }
+  return uses;
+}
+
 template <int Capacity>
 struct formula {
   constexpr formula_view view() const {

@@ -74,17 +74,22 @@ class formula_search {
                          : !is_known                  ? 2
                          : has_loops() && !tiles_rows ? 8
                                                       : 4;
-      loops.tile[columns_] =
-          static_cast<int>(max_of(min_of(min_of(wanted, left), guess(columns_) / lanes_), 1));
+      loops.tile[columns_] = with_little_overlap(min_of(wanted, left), guess(columns_), lanes_);
       left /= loops.tile[columns_];
     }
     if (tiles_rows && loops.row_step == 0) {
       const int wanted =
           loops.shares_reads ? left : (turns_of_loops() > 16 ? 8 : 4) / loops.tile[columns_];
-      loops.tile[rows] = static_cast<int>(max_of(min_of(min_of(wanted, left), guess(rows)), 1));
+      loops.tile[rows] = with_little_overlap(min_of(wanted, left), guess(rows), 1);
     }
     loops.tile[columns_] *= lanes_;
-    loops.pads_in_place = loops.row_step == 0 && pads_in_place();
+    loops.pads_in_place =
+        loops.row_step == 0 && pads_in_place() &&
+        2 * margin_of(formula_, columns_) + granule_of_lanes(formula_, columns_, lanes_) <=
+            loops.tile[columns_];
+    for (int axis = 0; axis < formula_.rank; ++axis) {
+      if (loops.block[axis] <= loops.tile[axis]) loops.block[axis] = 0;
+    }
     for (int axis = 0; axis < formula_.rank; ++axis) {
       if (axis != columns_ && loops.tile[axis] > 1 &&
           (guess(axis) <= short_axis || axis < formula_.rank - 2))
@@ -160,10 +165,18 @@ class formula_search {
       if (own.kind == node_kind::reduce && own.height == 1) held += own.finds_index() ? 2 : 1;
       if (!own.is_index()) cycles += cycles_of(node);
     }
-    const index_t for_code = max_of(static_cast<index_t>(96 / (cycles + 1)), cycles < 48 ? 2 : 1);
+    const index_t for_code = max_of(static_cast<index_t>(112 / (cycles + 1)), cycles < 48 ? 2 : 1);
     const index_t for_registers =
-        !has_loops() ? 4 : min_of((cpu_.registers - 4) / max_of(held, 1), 24);
+        !has_loops() ? 8 : min_of((cpu_.registers - 4) / max_of(held, 1), 24);
     return static_cast<int>(max_of(min_of(for_code, for_registers), 1));
+  }
+
+  /// Up to `most` units, of which the last tile along an axis computes few for a second time.
+  static constexpr int with_little_overlap(index_t most, index_t extent, index_t unit) {
+    const index_t units = ceil_div(extent, unit);
+    index_t count = max_of(min_of(most, extent / unit), 1);
+    while (count > 2 && 8 * round_up(units, count) > 9 * units) --count;
+    return static_cast<int>(count);
   }
 
   /// The largest divisor of a schedule's tile that fits, in vectors along the columns.
@@ -171,13 +184,13 @@ class formula_search {
     const index_t unit = axis == columns_ ? lanes_ : 1;
     const index_t whole = ceil_div(asked_for(axis), unit);
     const index_t extent = formula_.variables[axis].extent;
-    index_t part = min_of(min_of(whole, has_loops() ? left : 2 * index_t{left}),
-                          extent == dyn ? whole : extent / unit);
+    index_t part = min_of(min_of(whole, left), extent == dyn ? whole : extent / unit);
     while (part > 1 && whole % part != 0) --part;
     return static_cast<int>(max_of(part, 1));
   }
 
   /// A tile spans a short axis, or a short period, if choices depend on it or its reads are shared.
+  /// With no reductions, it takes two of a longer axis that several reads do without.
   constexpr int unrolled(int axis, const formula_loops& so_far) const {
     bool is_compared = false;
     for (const formula_node& node : formula_)
@@ -187,9 +200,11 @@ class formula_search {
     const index_t period = period_of(formula_, axis);
     const bool spans =
         extent > 0 && extent <= short_axis && (is_compared || period > 1 || shared_by(axis) > 0);
-    const index_t wanted = spans                                           ? extent
-                           : period <= short_axis && period <= guess(axis) ? period
-                                                                           : 1;
+    const bool pairs_up = !has_loops() && extent > 1 && shared_by(axis) >= 2;
+    const index_t wanted = spans                                                     ? extent
+                           : period > 1 && period <= min_of(short_axis, guess(axis)) ? period
+                           : pairs_up                                                ? 2
+                                                                                     : 1;
     index_t all = wanted;
     for (int before = 0; before < axis; ++before) all *= max_of(so_far.tile[before], 1);
     return all <= 2 * short_axis ? static_cast<int>(wanted) : 1;
@@ -229,15 +244,6 @@ class formula_search {
     }
   }
 
-  constexpr bool moves_steadily(int index) const {
-    bool moves = false;
-    for (int axis = 0; axis < formula_.rank; ++axis) {
-      const repetition along = repetition_of(formula_, index, axis);
-      moves = moves || (along.period == 1 && along.advance != 0);
-    }
-    return moves;
-  }
-
   /// A padded copy of each block costs about a cycle for each vector, and cannot overlap the rest.
   constexpr bool pads_in_place() const {
     double cycles = 0;
@@ -249,10 +255,8 @@ class formula_search {
       has_pads = true;
       const operand_border& border = formula_.operands[own.number].border;
       const read_in_lanes read(formula_, node, columns_, lanes_);
-      for (int axis = 0; axis < own.arity; ++axis) {
-        if (read.kind == read_kind::gathered || !formula_.argument(node, axis).is_index() ||
-            (border.added(axis) > 0 && !moves_steadily(own.arguments[axis])))
-          return false;
+      for (const int index : own) {
+        if (read.kind == read_kind::gathered || !formula_[index].is_index()) return false;
       }
       if (read.kind == read_kind::uniform) continue;
       if (repetition_of(formula_, own.arguments[read.axis], columns_) != repetition{1, 1} ||
@@ -349,9 +353,7 @@ inline std::string describe_formula_loops(const step_problem& problem, const cpu
   loop_nest nest(choice);
   const auto loop_over = [&](int axis) {
     nest.loop({formula.variables[axis].name,
-               loops.block[axis] > loops.tile[axis]
-                   ? join({" in blocks of ", loops.block[axis], ","})
-                   : "",
+               loops.block[axis] > 0 ? join({" in blocks of ", loops.block[axis], ","}) : "",
                loops.tile[axis] > 1 ? join({" in tiles of ", loops.tile[axis]}) : "",
                axis == choice.vector_axis ? join({", as vectors of ", lanes, " lanes"}) : "",
                ((choice.parallel >> axis) & 1U) != 0 ? " (parallel)" : ""});

@@ -13,7 +13,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// Where a tensor lies, or a copy of a part of it. The element at index zero need not exist.
 struct formula_cursor {
   const std::byte* origin;
-  index_t strides[max_rank];
+  index_t strides[max_rank];  ///< in bytes
   index_t lengths[max_rank];  ///< with any padding, for indices from data
   index_t
       first[max_rank];  ///< this and the next: the indices that are no padding, or all in a copy

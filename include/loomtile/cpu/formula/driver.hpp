@@ -83,6 +83,9 @@ class formula_driver {
     for (int axis = 0; axis < rank_; ++axis) {
       wanted_[axis] = {wanted.origin[axis], wanted.origin[axis] + wanted.shape[axis]};
       next_.output.strides[axis] = output.strides[axis];
+      const interval body = body_of(axis);
+      is_all_in_tiles_ = is_all_in_tiles_ && body.size() >= config.loops.tile[axis] &&
+                         body.size() == wanted_[axis].size();
     }
     for (int group = 0; group < config.group_count; ++group) {
       (new (&readers_[static_cast<std::size_t>(group)]) group_reader(config, group, call))
@@ -91,18 +94,25 @@ class formula_driver {
     order_axes();
     room_ = room_for_copies(config, call, extents_);
     // If even one tile's copies are too large, strided tensors are read a lane at a time.
-    if (!size_blocks()) next_.has_unit_strides = false, size_blocks();
+    if (!size_blocks()) next_.has_unit_strides = is_all_in_tiles_ = false, size_blocks();
     std::byte* room = buffer_ + buffer_bytes(config);
     for (group_reader& reader : readers_) {
       if (is_staged(reader))
         reader.use_room(
-            std::exchange(room, room + reader.bytes_for(largest(config_, extents_, blocks_))),
-            call);
+            std::exchange(room, room + reader.bytes_for(largest(config_, extents_, blocks_))));
+      reader.load_constant(call);
     }
   }
 
+  /// The whole granules of the range.
+  interval body_of(int axis) const {
+    const index_t granule = config_.granules[axis];
+    return {round_up(wanted_[axis].begin, granule), wanted_[axis].end / granule * granule};
+  }
+
   bool is_staged(const group_reader& reader) const {
-    return reader.is_padded() || (reader.is_strided() && next_.has_unit_strides);
+    if (reader.is_strided()) return reader.is_padded() || next_.has_unit_strides;
+    return reader.is_padded() && !(reader.pads_in_place() && is_all_in_tiles_);
   }
 
   /// The rows and the columns go last. If the rows share reads, all rows of some columns come in
@@ -171,12 +181,11 @@ class formula_driver {
     const int axis = order_[level];
     const interval all = wanted_[axis];
     const index_t tile = config_.loops.tile[axis];
-    const index_t granule = config_.granules[axis];
     const auto visit = [&](index_t begin, index_t end, bool holds_tiles) {
       block_[axis] = {begin, end - 1};
       if (begin < end) cut_along(level + 1, in_tiles && holds_tiles);
     };
-    const interval body{round_up(all.begin, granule), all.end / granule * granule};
+    const interval body = body_of(axis);
     if (body.size() < tile) {
       for (index_t begin = all.begin; begin < all.end; begin += tile)
         visit(begin, min_of(begin + tile, all.end), false);
@@ -232,6 +241,7 @@ class formula_driver {
   index_t size_;  ///< of a value
   index_t room_ = 0;
   bool is_buffered_ = false;
+  bool is_all_in_tiles_ = true;
   interval wanted_[max_rank];
   int order_[max_rank]{};
   index_t blocks_[max_rank]{};

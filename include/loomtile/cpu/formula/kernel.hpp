@@ -83,26 +83,32 @@ struct formula_plan {
                                      LOOMTILE_INLINE { cursors[group] = call.groups[group]; });
     const result_cursor output = call.output;
     const variable_extents ends = *call.extents;
-    const vector_machine<formula_plan, load_mode::inner_tile> inner(cursors, ends);
+    const interval all_rows = rows < 0 ? interval{0, 1} : call.wanted[max_of(rows, 0)];
+    const index_t height = rows < 0 ? 1 : Loops.tile[max_of(rows, 0)];
+    const tiles_of_row row(call.wanted[Columns], ends[Columns]);
     variables at = first_of<true>(call, std::make_integer_sequence<int, view.rank>{});
-    for_each_tile<rows>(call, at, [&]() LOOMTILE_INLINE {
-      for_each_tile<Columns>(call, at, [&]() LOOMTILE_INLINE {
-        if constexpr (Loops.pads_in_place) {
-          if (may_meet_padding(at, ends))
-            return compute_tile(vector_machine<formula_plan, load_mode::edge_tile>(cursors, ends),
-                                at, output);
-        }
-        if constexpr (Loops.row_step == 0) {
-          compute_tile(inner, at, output);
-        } else {
-          // Rows that are not adjacent leave gaps, which further passes fill.
-          variables moved = at;
-          LOOMTILE_PLAIN_LOOP
-          for (int pass = 0; pass < Loops.row_step; ++pass, ++moved.of[rows])
-            compute_tile(inner, moved, output);
-        }
-      });
-    });
+    const auto compute_at = [&](auto machine, index_t column) LOOMTILE_INLINE {
+      at.of[Columns] = aligned<Columns>(column);
+      compute_passes(machine, at, output);
+    };
+    // Along both axes, the last tile overlaps the one before it.
+    for (index_t first = all_rows.begin; first < all_rows.end; first += height) {
+      if constexpr (rows >= 0) {
+        if constexpr (!spans<rows>)
+          at.of[rows] = aligned<rows>(min_of(first, all_rows.end - height));
+      }
+      if constexpr (margin > 0) {
+        if (row.has_left_edge)
+          compute_at(machine_for<load_mode::edge_tile>(cursors, ends), row.first);
+      }
+      LOOMTILE_PLAIN_LOOP
+      for (index_t column = row.inner.begin; column < row.inner.end; column += width)
+        compute_at(machine_for<inner_mode>(cursors, ends), min_of(column, row.last_inner));
+      if constexpr (margin > 0) {
+        if (row.has_right_edge)
+          compute_at(machine_for<load_mode::edge_tile>(cursors, ends), row.last);
+      }
+    }
   }
 
   [[gnu::flatten]] LOOMTILE_KERNEL static void in_vectors(const formula_call& call) {
@@ -134,16 +140,42 @@ struct formula_plan {
 
  private:
   using variables = variable_values<view.variable_count>;
-  static constexpr position margins = margins_of(view);
+  template <load_mode Mode>
+  using machine_for = vector_machine<formula_plan, Mode>;
+  static constexpr load_mode inner_mode =
+      Loops.pads_in_place ? load_mode::padded_tile : load_mode::plain_tile;
+  static constexpr index_t width = Loops.tile[Columns];
+  static constexpr index_t margin = Loops.pads_in_place ? margin_of(view, Columns) : 0;
 
-  LOOMTILE_INLINE static bool may_meet_padding(const variables& at, const variable_extents& ends) {
-    bool may = false;
-    for_each_below<view.rank>([&](int axis) LOOMTILE_INLINE {
-      if (margins[axis] > 0)
-        may |= at.of[axis] < margins[axis] ||
-               at.of[axis] + Loops.tile[axis] + margins[axis] > ends[axis];
-    });
-    return may;
+  /// Where the tiles of a row start. A tile is wider than both margins, so only the first and the
+  /// last need to meet the padding. The one before the last moves back to stay clear of it.
+  struct tiles_of_row {
+    LOOMTILE_INLINE tiles_of_row(interval wanted, index_t extent)
+        : first(wanted.begin),
+          last(wanted.end - width),
+          last_inner(margin == 0 ? last
+                                 : min_of(last, (extent - margin - width + granule<Columns>) /
+                                                        granule<Columns> * granule<Columns> -
+                                                    granule<Columns>)),
+          has_right_edge(last > last_inner || last < margin),
+          has_left_edge(first < last && (first < margin || first > last_inner)),
+          inner{has_left_edge ? first + width : first, has_right_edge ? last : wanted.end} {}
+
+    index_t first, last, last_inner;
+    bool has_right_edge, has_left_edge;
+    interval inner;
+  };
+
+  /// Rows that are not adjacent leave gaps, which further passes fill.
+  LOOMTILE_INLINE static void compute_passes(const auto& machine, variables at,
+                                             const result_cursor& output) {
+    if constexpr (Loops.row_step == 0) {
+      compute_tile(machine, at, output);
+    } else {
+      LOOMTILE_PLAIN_LOOP
+      for (int pass = 0; pass < Loops.row_step; ++pass, ++at.of[rows])
+        compute_tile(machine, at, output);
+    }
   }
 
   /// Nothing is stored before all is loaded, so that the members can share their loads.
@@ -176,29 +208,6 @@ struct formula_plan {
     return {{(!InTiles      ? call.wanted[Axis].begin
               : spans<Axis> ? 0
                             : aligned<Axis>(call.wanted[Axis].begin))...}};
-  }
-
-  /// The last tile overlaps the one before it.
-  template <int Axis>
-  LOOMTILE_INLINE static void for_each_tile([[maybe_unused]] const formula_call& call,
-                                            [[maybe_unused]] variables& at, auto visit) {
-    if constexpr (Axis < 0) {
-      visit();
-    } else if constexpr (spans<Axis>) {
-      visit();
-    } else {
-      constexpr index_t step = Loops.tile[Axis];
-      const index_t last = call.wanted[Axis].end - step;
-      // The outer loop goes back for that, so that addresses advance by constants in the inner one.
-      for (index_t start = call.wanted[Axis].begin; start < last + step;) {
-        start = min_of(start, last);
-        LOOMTILE_PLAIN_LOOP
-        for (; start <= last; start += step) {
-          at.of[Axis] = aligned<Axis>(start);
-          visit();
-        }
-      }
-    }
   }
 
   LOOMTILE_INLINE static index_t offset_in(const result_cursor& output, const auto* at) {

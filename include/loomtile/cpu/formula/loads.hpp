@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -17,9 +18,10 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// How the vectors of a call are loaded.
 enum class load_mode : std::uint8_t {
-  inner_tile,  ///< whole vectors with unit strides, from no padding but that of a copy
-  edge_tile,   ///< the same, but through pads
-  one_vector   ///< any strides, and perhaps only some lanes
+  plain_tile,   ///< whole vectors with unit strides, from no padding but that of a copy
+  padded_tile,  ///< the same, but through the pads of all axes but the vectors'
+  edge_tile,    ///< through those too
+  one_vector    ///< any strides, and perhaps only some lanes
 };
 
 /// A vector, by the variables of the first lane of its tile.
@@ -114,8 +116,10 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
   template <load_mode Mode>
   LOOMTILE_INLINE static Vector load(const formula_cursor& cursor, const place& at,
                                      const auto& real, const auto&... values) {
-    if constexpr (Mode == load_mode::edge_tile && border.is_given) {
-      return load_padded(cursor, at, (in_tile<Axis>::anchor(at) + in_tile<Axis>::distance(at))...);
+    if constexpr ((Mode == load_mode::padded_tile || Mode == load_mode::edge_tile) &&
+                  border.is_given) {
+      return load_padded<Mode == load_mode::edge_tile>(
+          cursor, at, (in_tile<Axis>::anchor(at) + in_tile<Axis>::distance(at))...);
     } else if constexpr (!(node<Index>::is_index && ...)) {
       return load_by_data(cursor, at, real, checked<Index>(values, cursor.lengths[Axis])...);
     } else {
@@ -188,8 +192,9 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
     if constexpr (looks_bytes_up()) {
       constexpr int axis = view[Node].arity - 1;
       if (cursor.strides[axis] == 1 && cursor.lengths[axis] >= 256) {
-        const T* table =
-            address(cursor, -1, (Axis == axis ? 0 : index_of<Index>(at, 0, stored(from_data)))...);
+        const T* table = address(
+            cursor,
+            offset(cursor, -1, (Axis == axis ? 0 : index_of<Index>(at, 0, stored(from_data)))...));
         return Vector::of(byte_lookup<lanes>::in(table, nth<axis>(from_data...).native));
       }
       // A loop takes less code than a gather of so many lanes.
@@ -215,13 +220,15 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
     return false;
   }
 
-  LOOMTILE_INLINE static index_t offset([[maybe_unused]] const formula_cursor& cursor,
-                                        [[maybe_unused]] int unit_axis, auto... indices) {
-    return (0 + ... + (indices * (Axis == unit_axis ? 1 : cursor.strides[Axis])));
+  /// It is in bytes and unsigned, so that the compiler can keep constants for the instructions.
+  LOOMTILE_INLINE static std::size_t offset([[maybe_unused]] const formula_cursor& cursor,
+                                            [[maybe_unused]] int unit_axis, auto... indices) {
+    return (0 + ... +
+            (static_cast<std::size_t>(indices) *
+             (Axis == unit_axis ? sizeof(T) : static_cast<std::size_t>(cursor.strides[Axis]))));
   }
-  LOOMTILE_INLINE static const T* address(const formula_cursor& cursor, int unit_axis,
-                                          auto... indices) {
-    return reinterpret_cast<const T*>(cursor.origin) + offset(cursor, unit_axis, indices...);
+  LOOMTILE_INLINE static const T* address(const formula_cursor& cursor, std::size_t bytes) {
+    return reinterpret_cast<const T*>(cursor.origin + static_cast<std::ptrdiff_t>(bytes));
   }
 
   /// The first lane's element.
@@ -229,10 +236,10 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
                                            [[maybe_unused]] const place& at,
                                            [[maybe_unused]] const auto&... from_data) {
     if constexpr ((node<Index>::is_index && ...)) {
-      return address(cursor, kind.axis, in_tile<Axis>::anchor(at)...) +
-             offset(cursor, kind.axis, in_tile<Axis>::distance(at)...);
+      return address(cursor, offset(cursor, kind.axis, in_tile<Axis>::anchor(at)...) +
+                                 offset(cursor, kind.axis, in_tile<Axis>::distance(at)...));
     } else {
-      return address(cursor, kind.axis, index_of<Index>(at, 0, from_data)...);
+      return address(cursor, offset(cursor, kind.axis, index_of<Index>(at, 0, from_data)...));
     }
   }
 
@@ -263,7 +270,7 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
   LOOMTILE_INLINE static auto elements_of(const formula_cursor& cursor, const place& at,
                                           const auto&... from_data) {
     return [&](index_t lane) LOOMTILE_INLINE {
-      return *address(cursor, -1, index_of<Index>(at, lane, from_data)...);
+      return *address(cursor, offset(cursor, -1, index_of<Index>(at, lane, from_data)...));
     };
   }
 
@@ -281,6 +288,7 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
   }
 
   /// Reads through a pad with no copy. Its lanes are the same element, or adjacent ones.
+  template <bool IsAtEdge>
   LOOMTILE_INLINE static Vector load_padded(const formula_cursor& cursor, const place& at,
                                             auto... indices) {
     const T* const constants = static_cast<const T*>(cursor.constants);
@@ -289,13 +297,18 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
           (0U | ... |
            (Axis != kind.axis && border.added(Axis) > 0 &&
             min_of(max_of(indices, cursor.first[Axis]), cursor.last[Axis]) != indices));
-      const T* const first =
-          address(cursor, kind.axis,
-                  (in_tensor<Axis>(cursor, indices) - (Axis == kind.axis ? shift : 0))...);
+      const T* const first = address(
+          cursor, offset(cursor, kind.axis,
+                         (Axis == kind.axis ? in_tile<Axis>::anchor(at)
+                                            : in_tensor<Axis>(cursor, indices))...) +
+                      offset(cursor, kind.axis,
+                             (Axis == kind.axis ? in_tile<Axis>::distance(at) - shift : 0)...));
       return border.kind == border_kind::constant && outside != 0 ? constants : first;
     };
     if constexpr (kind.kind == read_kind::uniform) {
       return broadcast(*from(0));
+    } else if constexpr (!IsAtEdge) {
+      return load_adjacent<Vector>(from(0));
     } else {
       // The padding is narrower than a vector, so only the ends of a tile can meet it.
       const index_t column = Plan::members.of[at.member][Plan::columns];

@@ -114,8 +114,10 @@ class vector_machine {
 
   template <int Node, class T = typename node<Node>::type>
   LOOMTILE_INLINE loaded<T> read(const place& at, const auto&... values) const {
-    return as_loaded<T>(read_loader<Plan, Node, raw<T>>::template load<Mode>(
-        cursors_[Plan::groups.group_of[Node]], at, real_, values...));
+    const raw<T> lanes = read_loader<Plan, Node, raw<T>>::template load<Mode>(
+        cursors_[Plan::groups.group_of[Node]], at, real_, values...);
+    constexpr bool is_reused = uses_of(view, Node) > 1;
+    return as_loaded<T>(is_reused ? lanes.in_register() : lanes);
   }
 
  private:

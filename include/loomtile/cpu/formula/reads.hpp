@@ -3,7 +3,6 @@
 
 #include <numeric>
 
-#include "loomtile/core/tensor_ref.hpp"
 #include "loomtile/cpu/simd/gathers.hpp"
 #include "loomtile/formula/bounds.hpp"
 
@@ -144,19 +143,15 @@ constexpr int lane_size_of(const formula_view& formula) {
   return size;
 }
 
-/// By axis of the result: how far from its ends an element may read padding. It holds if each
-/// padded axis has an index that is linear in some variable of the result.
-constexpr position margins_of(const formula_view& formula) {
-  position margins;
+/// How far from the ends of a variable's range an index that is linear in it may meet padding.
+constexpr index_t margin_of(const formula_view& formula, int variable) {
+  index_t margin = 0;
   for_each_index(formula, [&](index_use use) {
     const operand_border& border = formula.operands[use.place].border;
-    for (int axis = 0; axis < formula.rank; ++axis) {
-      if (has(formula[use.index].variables, axis))
-        margins[axis] =
-            max_of(margins[axis], max_of(border.before[use.axis], border.after[use.axis]));
-    }
+    if (has(formula[use.index].variables, variable))
+      margin = max_of(margin, max_of(border.before[use.axis], border.after[use.axis]));
   });
-  return margins;
+  return margin;
 }
 
 /// Calls `visit(index)` for the whole index of each read and each coordinate.

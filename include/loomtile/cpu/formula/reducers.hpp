@@ -28,7 +28,15 @@ class tile_reducer {
     });
   }
 
-  LOOMTILE_INLINE void add_product(int member, auto a, auto b) { totals_[member].accumulate(a, b); }
+  /// `accumulate` keeps a large tile in its registers, but also keeps its members from taking
+  /// turns.
+  LOOMTILE_INLINE void add_product(int member, auto a, auto b) {
+    if constexpr (Count > 8) {
+      totals_[member].accumulate(a, b);
+    } else {
+      totals_[member] = multiply_add(a, b, totals_[member]);
+    }
+  }
 
   LOOMTILE_INLINE void add(int member, auto term, [[maybe_unused]] index_t index) {
     totals& total = totals_[member];

@@ -48,6 +48,7 @@ class group_reader {
   }
 
   bool is_padded() const { return border_.is_given; }
+  bool pads_in_place() const { return pads_in_place_; }
   bool may_be_staged() const { return copy_ != nullptr; }
   bool is_strided() const {
     return group_.adjacent_axis >= 0 && tensor_.strides[along_] != 1 && tensor_.shape[along_] > 1;
@@ -69,8 +70,9 @@ class group_reader {
   }
 
   /// Where copies go. Without that, only reads in place are possible.
-  void use_room(std::byte* room, const step_call& call) {
-    room_ = room;
+  void use_room(std::byte* room) { room_ = room; }
+
+  void load_constant(const step_call& call) {
     if (border_.constant >= 0)
       copy_({constants_, 0, 1}, {call.operand(border_.constant).data, 0, 0}, 1,
             index_t{sizeof constants_} / size_);
@@ -80,11 +82,12 @@ class group_reader {
     cursor.origin = static_cast<const std::byte*>(tensor_.data);
     cursor.constants = constants_;
     for (int axis = 0; axis < read_.arity; ++axis) {
-      cursor.strides[axis] = axis == along_ && tensor_.shape[axis] == 1 ? 1 : tensor_.strides[axis];
+      cursor.strides[axis] =
+          axis == along_ && tensor_.shape[axis] == 1 ? size_ : tensor_.strides[axis] * size_;
       cursor.lengths[axis] = length(axis);
       cursor.first[axis] = border_.before[axis];
       cursor.last[axis] = border_.before[axis] + tensor_.shape[axis] - 1;
-      cursor.origin -= border_.before[axis] * cursor.strides[axis] * size_;
+      cursor.origin -= border_.before[axis] * cursor.strides[axis];
     }
   }
 
@@ -121,7 +124,8 @@ class group_reader {
     index_t stride = pitch_for(box_[along_].size());
     cursor.origin = room_;
     for (int axis = read_.arity - 1; axis >= 0; --axis) {
-      strides_[axis] = cursor.strides[axis] = axis == along_ ? 1 : stride;
+      strides_[axis] = axis == along_ ? 1 : stride;
+      cursor.strides[axis] = strides_[axis] * size_;
       cursor.first[axis] = 0;
       cursor.last[axis] = length(axis) - 1;
       cursor.origin -= box_[axis].low * strides_[axis] * size_;
