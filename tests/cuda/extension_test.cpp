@@ -1,6 +1,7 @@
 // Users' operators, parts of tensors, branches, and regions on the GPU.
 #include "../../examples/custom_op/operators.hpp"
 #include "cuda/fixtures.hpp"
+#include "support/every_operator.hpp"
 #include "support/workloads.hpp"
 
 namespace cuda_test::extension_test {
@@ -19,21 +20,31 @@ TEST_CASE("an activation and a median filter of the user's are in the convolutio
                ragged()));
 }
 
-struct steered {
-  static constexpr std::string_view name = "steered";
-  static constexpr float padding = 2;
-  template <class V>
-  LOOMTILE_HOST_DEVICE V operator()(const lt::window_cells<V, 2, 3>& x,
-                                    const lt::window_cells<V, 2, 3>& guide, V gain) const {
-    return lt::math::select(guide(0, 1) < guide(1, 2), x(0, 0), x(1, 1)) * gain;
-  }
-};
-
 TEST_CASE("a stencil takes a guide and a run-time number") {
-  check(oracle(lt::stencil<steered>(images<3>, lt::input<"guide", float, 1, 1, dyn, dyn>,
-                                    lt::input<"gain", float>, lt::window<2, 3>, lt::stride<2, 1>,
-                                    lt::padding<1>),
-               ragged()));
+  check(oracle(support::guided_stencil(images<3>), ragged()));
+}
+
+TEST_CASE("a formula with a nested reduction, a padded read and an index from data") {
+  check(oracle(support::formula_operators(images<4>), ragged()));
+}
+
+TEST_CASE("a formula that says a convolution runs on the tiled core, with its epilogue") {
+  constexpr auto n = lt::index_var<"n">;
+  constexpr auto o = lt::index_var<"o">;
+  constexpr auto c = lt::index_var<"c">;
+  constexpr auto i = lt::index_var<"i">;
+  constexpr auto j = lt::index_var<"j">;
+  constexpr auto r = lt::index_var<"r">;
+  constexpr auto s = lt::index_var<"s">;
+  constexpr auto padded = images<3> | lt::pad(lt::padding<1>);
+  constexpr auto w = weights<6, 3, 3, 3>;
+  constexpr auto y = lt::compute<n, o, i, j>(
+      lt::relu(lt::sum_over<c, r, s>(padded(n, c, i + r, j + s) * w(o, c, r, s)) + bias<6>(o)));
+  static_assert(lt::plan_of(y, gpu).kernels == 1);
+  const std::string plan = lt::explain(y, gpu);
+  CHECK(says(plan, "conv2d + add + relu"));
+  CHECK(says(plan, "direct core"));
+  check(oracle(y, ragged()), block_tile<1, 4, 6, 8>(y));
 }
 
 TEST_CASE("parts of tensors, and branches on a condition that is on the device") {

@@ -127,6 +127,20 @@ TEST_CASE("the winners of two steps are timed, recorded and compiled together") 
   CHECK(lt::explain(copy).find("own kernel") == std::string::npos);
 }
 
+TEST_CASE("rows name a formula's variables, and a record declares those that it names") {
+  constexpr auto i = lt::index_var<"i">;
+  constexpr auto j = lt::index_var<"j">;
+  constexpr auto matrix = lt::input<"matrix", float, 9, 20>;
+  constexpr auto y = lt::compute<i, j>(matrix(i, j + lt::lit<1>) - matrix(i, j));
+  constexpr auto tiled = lt::at(y, lt::tile<dim::n, 2>, lt::vectorize_along<j>);
+  const auto found =
+      lt::bench::tune(y, cpu, {.seconds = 0, .progress = nullptr}, lt::bench::space(tiled));
+  CHECK(found.times.rows.back().name == "at(%1, tile_by<i, 2>, vectorize_along<j>)");
+  CHECK(lt::detail::spelled_directive(tiled.entries[1].order, "loomtile::") ==
+        "loomtile::vectorize_along<loomtile::index_var<\"j\">>");
+  static_assert(lt::is_legal(y, cpu, lt::at(y, lt::tile_by<lt::index_var<"j", 3>, 8>)));
+}
+
 TEST_CASE("with nothing to try, the report and the record say why") {
   std::ostringstream report;
   const auto found = lt::bench::tune(lt::function_for<plain_op>{}(x), cpu, {.progress = &report});

@@ -129,4 +129,34 @@ constexpr auto sampling_operators(auto x) {
                      x | lt::reduce_prod(lt::axis<3>));
 }
 
+/// Of N, 4, H, W: a formula with a nested reduction, a padded read and an index from data.
+constexpr auto formula_operators(auto x) {
+  constexpr auto n = lt::index_var<"n">;
+  constexpr auto c = lt::index_var<"c">;
+  constexpr auto i = lt::index_var<"i">;
+  constexpr auto j = lt::index_var<"j">;
+  constexpr auto shift = lt::index_var<"shift", 3>;
+  const auto wide = x | lt::pad(lt::pads<2, 0>, lt::border::edge);
+  const auto gap = lt::abs(wide(n, c, i, j + shift) + x(n, c, i, j));
+  const auto best = lt::argmin_over<shift>(lt::sum_over<c>(gap));
+  return lt::compute<n, i, j>(lt::param<"depths", float, 3>(best));
+}
+
+struct steered {
+  static constexpr std::string_view name = "steered";
+  static constexpr float padding = 2;
+  template <class V>
+  LOOMTILE_HOST_DEVICE V operator()(const lt::window_cells<V, 2, 3>& x,
+                                    const lt::window_cells<V, 2, 3>& guide, V gain) const {
+    return lt::math::select(guide(0, 1) < guide(1, 2), x(0, 0), x(1, 1)) * gain;
+  }
+};
+
+/// Of N, C, H, W: a stencil that takes a guide and a run-time number.
+constexpr auto guided_stencil(auto x) {
+  return lt::stencil<steered>(x, lt::input<"guide", float, 1, 1, lt::dyn, lt::dyn>,
+                              lt::input<"gain", float>, lt::window<2, 3>, lt::stride<2, 1>,
+                              lt::padding<1>);
+}
+
 }  // namespace support

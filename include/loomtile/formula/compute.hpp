@@ -23,9 +23,10 @@ inline constexpr term_nodes<Term::list::entry.size> nodes_of_term{Term::list::en
 template <class Term, class... Variables>
 struct written_formula {
   using nodes = term_nodes<Term::list::entry.size>;
-  static constexpr const nodes& terms = nodes_of_term<Term>;
-  static constexpr term_reader<terms.room_for_formula(), terms.count, nodes> value{
-      terms, {Variables::value...}};
+  // nvcc refuses a static reference that would shorten this.
+  static constexpr term_reader<nodes_of_term<Term>.room_for_formula(), nodes_of_term<Term>.count,
+                               nodes>
+      value{nodes_of_term<Term>, {Variables::value...}};
 
   template <int Place>
   static auto operand() {

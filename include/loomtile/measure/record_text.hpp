@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <iomanip>
 #include <ios>
 #include <span>
 #include <string>
@@ -33,6 +34,18 @@ inline std::string hexadecimal(node_id id) {
   return (plain_stream() << "0x" << std::hex << id << 'U').str();
 }
 
+/// A directive as C++, with `prefix` before each name. With a prefix it is for a record, which
+/// cannot see the user's variables, and so declares its own.
+inline std::string spelled_directive(directive order, std::string_view prefix) {
+  const std::string variable =
+      (plain_stream() << prefix << "index_var<" << std::quoted(order.variable) << '>').str();
+  if (!prefix.empty() && !order.variable.empty()) order.variable = variable;
+  std::string text(spelling_of(order).view());
+  if (const std::size_t axis = text.find("<dim::"); axis != std::string::npos)
+    text.insert(axis + 1, prefix);
+  return join({prefix, text});
+}
+
 /// A schedule as C++, with `prefix` before each name and `plus` between instances. Tags become ids.
 inline std::string spelled_schedule(const graph_view& graph,
                                     std::span<const schedule_entry> entries,
@@ -46,13 +59,10 @@ inline std::string spelled_schedule(const graph_view& graph,
     const bool every = entry.nodes.means == selector::by::every;
     const std::string place =
         every ? "everywhere(" : name_instance(find_selected(graph, entry.nodes, unused));
-    std::string order(spelling_of(entry.order).view());
-    if (const std::size_t axis = order.find("dim::"); axis != std::string::npos)
-      order.insert(axis, prefix);
     text += join({place == last_place
                       ? ", "
                       : join({text.empty() ? "" : ")", text.empty() ? "" : plus, prefix, place}),
-                  prefix, order});
+                  spelled_directive(entry.order, prefix)});
     last_place = place;
   }
   return text.empty() ? join({prefix, "empty_schedule"}) : text + ')';

@@ -172,15 +172,27 @@ class tuner {
     return is_new;
   }
 
+  /// A schedule as a row of the times has it. As in `explain`, the axes of what stays a formula go
+  /// by their variables.
+  static std::string name_for(std::span<const schedule_entry> schedule) {
+    const graph_view& graph = planned::graph<untuned>;
+    std::vector<schedule_entry> shown(schedule.begin(), schedule.end());
+    for (schedule_entry& each : shown) {
+      for (int index = 0; each.nodes.means != selector::by::every && index < graph.size; ++index) {
+        if (each.nodes.picks(graph[index])) each.order = by_variable(each.order, *graph[index].op);
+      }
+    }
+    return spelled_schedule(nodes::view, shown, "", " + ", [](int index) {
+      return join({"at(", reference_to(nodes::view, index), ", "});
+    });
+  }
+
   void add_trial(const bench::subject& timed, std::span<const schedule_entry> schedule,
                  const compiled_plan<Target>& plan,
                  std::function<any_pipeline<whole{}>()> compile) {
     if (timed.operations() == 0)
       fail({"tune: on inputs of these extents there is no work to time"});
-    std::string name = spelled_schedule(nodes::view, schedule, "", " + ", [](int index) {
-      return join({"at(", reference_to(nodes::view, index), ", "});
-    });
-    trials_.push_back({timed.named(std::move(name)),
+    trials_.push_back({timed.named(name_for(schedule)),
                        {schedule.begin(), schedule.end()},
                        plan,
                        std::move(compile)});
