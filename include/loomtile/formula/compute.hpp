@@ -72,29 +72,28 @@ struct written_formula {
 /// `compute<i, j>(sum_over<k>(a(i, k) * b(k, j)))`. docs/formulas.md has the rules.
 template <auto... Variables, detail::term_like Term>
 constexpr auto compute(Term /*term*/) {
-  using namespace detail;
-  if constexpr (refused<Term>) {
-    return refused_expr{};
+  using term = decltype(detail::as_term<Term>());
+  if constexpr (detail::refused<Term>) {
+    return detail::refused_expr{};
   } else if constexpr (sizeof...(Variables) > max_rank ||
-                       !(is_variable<std::remove_cvref_t<decltype(Variables)>> && ...)) {
-    refusal<message{"compute takes ",
-                    (sizeof...(Variables) > max_rank) ? "six variables at most" : "variables",
-                    ", each an index_var: compute<i, j>(a(j, i)). An extent goes in its variable: ",
-                    "index_var<\"i\", 3>"}>::report();
-    return refused_expr{};
-  } else if constexpr (!nodes_of_term<decltype(as_term<Term>())>.why.empty()) {
-    refusal<nodes_of_term<decltype(as_term<Term>())>.why>::report();
-    return refused_expr{};
+                       !(detail::is_variable<std::remove_cvref_t<decltype(Variables)>> && ...)) {
+    detail::refusal<detail::message{
+        "compute takes ", (sizeof...(Variables) > max_rank) ? "six variables at most" : "variables",
+        ", each an index_var: compute<i, j>(a(j, i)). An extent goes in its variable: ",
+        "index_var<\"i\", 3>"}>::report();
+    return detail::refused_expr{};
+  } else if constexpr (!detail::nodes_of_term<term>.why.empty()) {
+    detail::refusal<detail::nodes_of_term<term>.why>::report();
+    return detail::refused_expr{};
   } else {
-    using written =
-        written_formula<decltype(as_term<Term>()), std::remove_cvref_t<decltype(Variables)>...>;
+    using written = detail::written_formula<term, std::remove_cvref_t<decltype(Variables)>...>;
     using result = decltype(written::applied_to(
         std::make_integer_sequence<int, written::value.result.operand_count>{}));
     if constexpr (expression<result>) {
       return result{};
     } else {
-      refusal<result::why>::report();
-      return refused_expr{};
+      detail::refusal<result::why>::report();
+      return detail::refused_expr{};
     }
   }
 }

@@ -12,7 +12,7 @@ struct node_work {
   /// The elements of a core's second operand. That holds the weights of a convolution or `linear`,
   /// and is the best guess at those of any other core.
   index_t weights = 0;
-  index_t terms = 1;            ///< the elements of its first operand that go into each result
+  index_t terms = 1;  ///< those of its first operand, or a formula's most read, for each result
   bool is_contraction = false;  ///< it is a convolution or a matrix product
   bool is_layer = false;        ///< it is a convolution or `linear`
 
@@ -38,7 +38,11 @@ constexpr node_work work_of(const graph_view& graph, int index, auto shape_of) {
   if (op.arity > 0) work.inputs = static_count(shape_of(node.operands[0]));
   if (op.arity == 0 || op.kind == op_kind::elementwise) return work;
   if (op.arity > 1) work.weights = static_count(shape_of(node.operands[1]));
-  work.terms = access_of(graph, index, 0, shape_of).reduction_size();
+  const int counted = op.kind == op_kind::formula ? op.arity : 1;
+  for (int place = 0; place < counted; ++place) {
+    const index_t terms = access_of(graph, index, place, shape_of).reduction_size();
+    work.terms = place == 0 ? terms : max_of(work.terms, terms);
+  }
   return work;
 }
 
