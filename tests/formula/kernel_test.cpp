@@ -18,8 +18,8 @@ void check_widths(auto y, const support::sweep& plan) {
 
 TEST_CASE("lanes that are strided, repeated, reversed, swapped and scattered") {
   constexpr auto m = lt::index_var<"m", 21>;
-  check_widths(lt::outputs(compute<i, j>(x(i, 2_c * j) - x(i, 2_c * j + 1_c) +
-                                         x(i, 3_c * j) * x(i, j / 4_c)),
+  check_widths(lt::outputs(compute<i, j>(x(i, 0_c) + x(i, 0_c * j + 1_c) + x(i, 2_c * j) -
+                                         x(i, 2_c * j + 1_c) + x(i, 3_c * j) * x(i, j / 4_c)),
                            compute<i, j>(lt::where(j % 2_c == 0_c, x(i / 2_c, j / 2_c),
                                                    x(i / 2_c, j + 1_c - 2_c * (j % 2_c)))),
                            compute<i, m>(x(i, 20_c - m) + x(i, (m + 8_c) % 16_c) + x(i, m / 3_c) +

@@ -99,6 +99,47 @@ TEST_CASE("a residual that is longer than a convolution's result is cut to it") 
   oracle(y, images()).check(cpu);
 }
 
+TEST_CASE("what a built-in operator would refuse, or not take whole, stays a formula") {
+  constexpr auto a = lt::input<"a", float, dyn, dyn>;
+  constexpr auto bounds = lt::input<"bounds", float, dyn>;
+  constexpr auto clipped = compute<i, j>(lt::clip(a(i, j), -lt::abs(bounds(j)), lit<1>));
+  constexpr auto product = compute<i, j>(sum_over<k>(a(i, k + 1_c) * a(j, k)));
+  oracle(lt::outputs(clipped, product), matrices(1, 2)).check(cpu);
+}
+
+TEST_CASE("parts keep the extents and the checks of the whole, and add no fault") {
+  using floats = std::vector<float>;
+  constexpr auto fixed = lt::input<"fixed", float, 2>;
+  constexpr auto a = lt::input<"a", float, dyn>;
+  constexpr auto b = lt::input<"b", float, dyn>;
+  constexpr auto rows = lt::input<"rows", float, 8, dyn>;
+  constexpr auto picks = lt::input<"picks", lt::i32, dyn>;
+  // `j` is decided before `k`, though `i` is static.
+  constexpr auto ordered = compute<i, j>(fixed(i) + a(j) + lt::max_over<k>(b(i + k) + b(j + k)));
+  CHECK(lt::compile(ordered, cpu)(fixed = floats(2), a = floats(4), b = floats(6)).extents() ==
+        lt::extents{2, 4});
+
+  constexpr auto grid = lt::input<"grid", float, 8, 2>;
+  auto unequal = lt::compile(compute<i, j>(lt::exp(a(j)) * grid(i, j)), cpu);
+  CHECK_THROWS_WITH_AS(unequal(a = floats(3), grid = floats(16)), Contains("stands alone"),
+                       lt::error);
+
+  auto unread = lt::compile(compute<i, j>(lt::exp(a(picks(j))) * rows(i, j + 1_c)), cpu);
+  CHECK(unread(a = floats(1), picks = std::vector<lt::i32>{0, 0, 99}, rows = floats(24)).size() ==
+        16);
+}
+
+TEST_CASE("a pad stays where the generic core may read it, and a split keeps its operands apart") {
+  constexpr auto a = lt::input<"a", float, 6, 5>;
+  constexpr auto p = a | lt::pad(lt::padding<1>, lt::border::edge);
+  constexpr auto y = compute<i, j>(p(i, j) + p(i + 2_c, j + 2_c)) | lt::relu();
+  oracle(y).check(cpu, lt::at(y, lt::algorithm::generic));
+
+  constexpr auto picks = lt::input<"picks", lt::u8, 7>;
+  constexpr auto looked_up = compute<i>(lt::input<"table", float, 256>(picks(i)));
+  oracle(looked_up).check_equal(lt::rewrite(looked_up, lt::split_along<lt::dim::n, 2>), cpu);
+}
+
 TEST_CASE("formulas are split, rewritten and partitioned as other operators are") {
   constexpr auto a = lt::input<"a", float, 9, dyn>;
   constexpr auto ramp = compute<i, j>(sum_over<r>(a((i + r) / 2_c, j + r)) * lt::cast<float>(i));

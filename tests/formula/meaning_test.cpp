@@ -144,6 +144,10 @@ TEST_CASE("users' functions of one name stay apart, and ids stay as records have
   CHECK(lt::id_of(compute<i, j>(
             lt::where(j % 2_c == 0_c, sum_over<r>(image(i / 2_c, j + r) * taps(r)), lit<0.5F>))) ==
         13827999198562106120U);
+  constexpr auto bytes = lt::input<"bytes", lt::u8, 4, 5>;
+  CHECK(lt::id_of(compute<i>(sum_over<k>(bytes(i, k) * bytes(i, k)) - sum_over<k>(bytes(i, k)) +
+                             lt::cast<lt::i32>(lt::argmin_over<r>(taps(bytes(i, r)))))) ==
+        12058482723996734103U);
 }
 
 }  // namespace

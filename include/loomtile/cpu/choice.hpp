@@ -15,7 +15,7 @@ inline constexpr index_t short_sum = 256;
 struct formula_loops {
   friend constexpr bool operator==(const formula_loops&, const formula_loops&) = default;
 
-  int rows = 0;               ///< the axis that the compiled loop takes beside that, counted from 1
+  int rows = -1;              ///< the axis that the compiled loop takes beside that, if any
   bool shares_reads = false;  ///< the rows read some of the same elements
   bool pads_in_place =
       false;              ///< tiles read through pads, which is worth it where they do little else

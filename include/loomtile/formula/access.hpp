@@ -26,7 +26,7 @@ LOOMTILE_COMPACT constexpr index_band band_of(const formula_view& formula, int i
     band.variable = std::countr_zero(moving);
     band.motion = repetition_of(formula, index, band.variable);
     box[band.variable] = {0, band.motion.period - 1};
-    band.is_any = band.motion.advance < 1 || (has(node.tangled, band.variable) &&
+    band.is_any = band.motion.advance < 1 || (has_bit(node.tangled, band.variable) &&
                                               band.motion.period > longest_searched_period);
   }
   band.around = range_of(formula, index, box);

@@ -27,7 +27,7 @@ struct variable_extents {
   constexpr variable_set with_extent(index_t extent) const {
     variable_set set = 0;
     for (int variable = 0; variable < max_variables; ++variable)
-      set |= of[variable] == extent ? only(variable) : 0;
+      set |= of[variable] == extent ? set_of(variable) : 0;
     return set;
   }
 
@@ -68,13 +68,24 @@ class bounds_inference {
     open_ = extents_.with_extent(dyn);
     const variable_set of_result = variables_below(formula_.rank);
     while (open_ != 0 && why_.empty()) {
-      if (decide(open_ & ~of_result) || decide(open_ & of_result)) continue;
+      const variable_set next = next_round();
+      if (decide(next & ~of_result) || decide(next & of_result)) continue;
       const std::string_view name =
           formula_.variables[max_variables - 1 - std::countl_zero(open_)].name;
       why_.add({"no read decides the extent of `", name, "`. Give it one: index_var<\"", name,
                 "\", 3>"});
     }
     return extents_;
+  }
+
+  /// A variable, with what `infer` found for it.
+  constexpr formula_variable settled(int variable) {
+    formula_variable own = formula_.variables[variable];
+    if (own.is_given || own.round > 0) return own;
+    own.extent = extents_[variable];
+    own.round = rounds_[variable];
+    own.alone = length_alone(variable);
+    return own;
   }
 
   /// Call it after `infer`.
@@ -107,6 +118,19 @@ class bounds_inference {
     return own == dyn ? dyn : own + formula_.operands[use.place].border.added(use.axis);
   }
 
+  /// The open variables that were decided first while compiling, or else all of them.
+  constexpr variable_set next_round() const {
+    int first = max_variables;
+    variable_set set = 0;
+    for (variable_set left = open_; left != 0; left &= left - 1) {
+      const int variable = std::countr_zero(left);
+      const int round = formula_.variables[variable].round;
+      if (round < first) first = round, set = 0;
+      if (round == first) set |= set_of(variable);
+    }
+    return set;
+  }
+
   /// Gives an extent to each of these variables that is the only open one in some index.
   LOOMTILE_COMPACT constexpr bool decide(variable_set wanted) {
     box_ = extents_.ranges();
@@ -116,20 +140,22 @@ class bounds_inference {
       const index_t extent = extent_of(variable);
       if (extent == unbounded) continue;
       extents_.of[variable] = extent;
-      decided |= only(variable);
+      rounds_[variable] = round_ + 1;
+      decided |= set_of(variable);
     }
     open_ &= ~decided;
+    round_ += decided != 0 ? 1 : 0;
     return decided != 0;
   }
 
   /// Where a variable stands alone on a static axis, a `dyn` one must turn out equal to that.
   LOOMTILE_COMPACT constexpr index_t extent_of(int variable) {
-    const variable_set others_unknown = extents_.with_extent(dyn) & ~only(variable);
+    const variable_set others_unknown = extents_.with_extent(dyn) & ~set_of(variable);
     index_t least = unbounded;
     bool is_unknown = false;
     for_each_index(formula_, [&](index_use use) {
       const formula_node& index = formula_[use.index];
-      if (!index.is_index() || (index.variables & open_) != only(variable)) return;
+      if (!index.is_index() || (index.variables & open_) != set_of(variable)) return;
       const index_t length = length_of(use);
       if (length != dyn && (index.variables & others_unknown) == 0) {
         least = min_of(least, most_that_fit(use.index, variable, length));
@@ -143,10 +169,13 @@ class bounds_inference {
   /// The extent of the axes that a variable stands alone on. They must be equal.
   LOOMTILE_COMPACT constexpr index_t length_alone(int variable) {
     const std::string_view name = formula_.variables[variable].name;
-    index_t alone = dyn;
+    const bool is_settled = formula_.variables[variable].round > 0;
+    index_t alone = formula_.variables[variable].alone;
     for_each_index(formula_, [&](index_use use) {
       const formula_node& index = formula_[use.index];
       if (index.kind != node_kind::variable || index.number != variable) return;
+      // Static axes were checked before, and a part's may be shorter.
+      if (is_settled && !operands_[use.place].is_dyn(use.axis)) return;
       const index_t length = length_of(use);
       if (why_.empty() && !may_equal(alone, length)) {
         why_.add({"`", name, "` stands alone on axes of the extents ", alone, " and ", length,
@@ -158,8 +187,8 @@ class bounds_inference {
     return alone;
   }
 
-  /// How many values of a variable keep an index within an axis. Unless the axis is empty that is
-  /// at least one, so that `check` reports a read that never fits.
+  /// How many values of a variable keep an index within an axis. Unless it is the only variable on
+  /// an empty axis that is at least one, so that `check` reports a read that never fits.
   LOOMTILE_COMPACT constexpr index_t most_that_fit(int index, int variable, index_t length) {
     const index_range all = box_[variable];
     index_range reached;
@@ -181,7 +210,8 @@ class bounds_inference {
       const index_t middle = (count + too_many) / 2;
       (fits(start, middle) ? count : too_many) = middle;
     }
-    return max_of(start + count, min_of(length, 1));
+    return max_of(start + count,
+                  length == 0 && formula_[index].variables == set_of(variable) ? 0 : 1);
   }
 
   LOOMTILE_COMPACT constexpr void check_read(index_use use, variable_set empty) {
@@ -216,6 +246,8 @@ class bounds_inference {
   const tensor_type* operands_;
   variable_extents extents_;
   variable_ranges box_;
+  int rounds_[max_variables]{};
+  int round_ = 0;
   variable_set open_ = 0;  ///< those that are still to be decided
 };
 

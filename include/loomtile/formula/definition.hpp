@@ -51,12 +51,15 @@ class element_reducer {
  private:
   static constexpr bool takes_largest = How == reduces_by::max || How == reduces_by::argmax;
   using wide = std::conditional_t<How == reduces_by::sum && std::floating_point<T>, double, T>;
-  static constexpr wide none = How == reduces_by::sum ? wide{0} : farthest < wide,
-                        takes_largest ? -1 : 1 > ;
+  static constexpr wide none =
+      How == reduces_by::sum ? wide{0} : farthest<wide, (takes_largest ? -1 : 1)>;
 
   wide total_ = none;
   i64 index_ = 0;
 };
+
+template <class Formula, index_t Place>
+inline constexpr bool is_padded = Formula::view.operands[Place].border.is_given;
 
 /// `Tensors` has `operand(place)`, and `Caller` calls operators, as in reference/definition.hpp.
 template <class Formula, class Tensors, class Caller>
@@ -91,6 +94,8 @@ struct element_machine {
   template <int Node>
   LOOMTILE_HOST_DEVICE auto read(const auto& at, const auto&... values) const {
     using node = node_of<Formula, Node>;
+    static_assert(!is_padded<Formula, node::number>,
+                  "only the CPU's vector kernel reads through a pad");
     const tensor_ref& tensor = tensors.operand(node::number);
     return static_cast<const typename node::type*>(
         tensor.data)[offset_in(tensor, typename node::arguments{}, at, values...)];

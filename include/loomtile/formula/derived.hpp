@@ -10,7 +10,7 @@ constexpr bool always_stands_alone(const formula_view& formula, int variable) {
   bool does = true;
   for_each_index(formula, [&](index_use use) {
     const formula_node& index = formula[use.index];
-    does = does && (!index.is_index() || !has(index.variables, variable) ||
+    does = does && (!index.is_index() || !has_bit(index.variables, variable) ||
                     index.kind == node_kind::variable);
   });
   return does;
@@ -26,7 +26,7 @@ struct variable_list {
   int count = 0;
 };
 
-constexpr variable_list in_order(variable_set set) {
+constexpr variable_list list_of(variable_set set) {
   variable_list list;
   for (; set != 0; set &= set - 1) list.add(std::countr_zero(set));
   return list;
@@ -40,25 +40,13 @@ class formula_copy {
   constexpr formula_copy(const formula_view& from, const variable_list& axes) : from_(from) {
     for (const int variable : axes) add_variable(variable, no_loop);
     result.rank = axes.count;
-    for (int variable = 0; variable < from.variable_count; ++variable)
-      cover(variable, from.variables[variable].extent);
+    for (int variable = 0; variable < from.variable_count; ++variable) {
+      const index_t extent = from.variables[variable].extent;
+      ranges_[variable].high = extent == dyn ? largest_coordinate : max_of(extent - 1, 0);
+    }
   }
   constexpr explicit formula_copy(const formula_view& from)
-      : formula_copy(from, in_order(variables_below(from.rank))) {}
-
-  /// Writes the static extents into it, so that a part of it has those too.
-  constexpr formula_copy& settle(const variable_extents& inferred) {
-    for (int variable = 0; variable < from_.variable_count; ++variable)
-      cover(variable, inferred[variable]);
-    finish(from_.root());
-    for (int variable = 0; variable < from_.variable_count; ++variable) {
-      if (variables_[variable] == 0 || inferred[variable] == dyn) continue;
-      formula_variable& own = result.variables[variables_[variable] - 1];
-      own.extent = inferred[variable];
-      own.is_given = own.is_given || !always_stands_alone(from_, variable);
-    }
-    return *this;
-  }
+      : formula_copy(from, list_of(variables_below(from.rank))) {}
 
   /// The result's `axis` now covers only this part of the old one.
   constexpr void narrow(int axis, interval part) {
@@ -79,16 +67,13 @@ class formula_copy {
   constexpr formula_copy& finish(int root) {
     copy(root);
     if (result.operand_count == 0) result.operands[result.operand_count++].origin = -1;
+    from_ = {};  // so that a constant can hold this
     return *this;
   }
 
   formula<2 * Size + 2 * max_rank + 2> result;
 
  private:
-  constexpr void cover(int variable, index_t extent) {
-    ranges_[variable].high = extent == dyn ? largest_coordinate : max_of(extent - 1, 0);
-  }
-
   constexpr void add_variable(int variable, int loop) {
     result.variables[result.variable_count] = from_.variables[variable];
     result.variables[result.variable_count].loop = loop;
@@ -119,7 +104,7 @@ class formula_copy {
     formula_node read{.kind = node_kind::read, .type = from_[replaced_].type};
     read.number = place_of({read.type, axes_.count}, from_.operand_count);
     for (const int variable : axes_)
-      read.arguments[read.arity++] = index_of(variable, has(loose_, variable), 0);
+      read.arguments[read.arity++] = index_of(variable, has_bit(loose_, variable), 0);
     return result.add(read);
   }
 
@@ -142,10 +127,9 @@ class formula_copy {
     const auto number = static_cast<int>(node.number);
     if (node.kind == node_kind::variable)
       return index_of(number, number == shifted_ && shift_ != 0, shift_);
-    if (node.kind == node_kind::read) node.number = place_of(from_.operands[number], number);
     if (node.kind == node_kind::reduce) {
       const int loop = variables_[number] > 0 ? variables_[number] - 1 : result.variable_count;
-      for (const int variable : in_order(from_.variables_of_loop(number))) {
+      for (const int variable : list_of(from_.variables_of_loop(number))) {
         if (variables_[variable] == 0) add_variable(variable, loop);
       }
       node.number = loop;
@@ -160,6 +144,8 @@ class formula_copy {
       side.type = compared;
       node.arguments[i] = copy_anew(side);
     }
+    // Operands are numbered after their indices, as in a formula that was written.
+    if (node.kind == node_kind::read) node.number = place_of(from_.operands[number], number);
     return result.add(node);
   }
 
@@ -177,12 +163,21 @@ class formula_copy {
   variable_set loose_ = 0;
 };
 
-/// `Op`'s formula with the static extents that it has on operands of these types.
+/// `Op`'s formula with what is known of its variables on operands of these types, so that a part of
+/// it knows that too.
 template <class Op, class... Types>
 struct settled_formula {
-  static constexpr tensor_type operands[] = {Types::value...};
-  static constexpr auto value =
-      formula_copy<Op::view.size>(Op::view).settle(extents_of_variables(Op::view, operands));
+  static constexpr auto value = [] {
+    const tensor_type operands[] = {Types::value...};
+    message unused;
+    bounds_inference bounds(unused, Op::view, operands);
+    bounds.infer();
+    formula_variable variables[max_variables];
+    for (int i = 0; i < Op::view.variable_count; ++i) variables[i] = bounds.settled(i);
+    formula_view settled = Op::view;
+    settled.variables = variables;
+    return formula_copy<Op::view.size>(settled).finish(settled.root());
+  }();
   static constexpr formula_view view = value.result.view();
 };
 

@@ -17,8 +17,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 inline constexpr int max_variables = 32;
 /// A bit for each variable.
 using variable_set = std::uint32_t;
-constexpr variable_set only(int variable) { return variable_set{1} << variable; }
-constexpr bool has(variable_set set, int variable) { return ((set >> variable) & 1U) != 0; }
+constexpr variable_set set_of(int variable) { return variable_set{1} << variable; }
+constexpr bool has_bit(std::uint32_t bits, int place) { return ((bits >> place) & 1U) != 0; }
 constexpr variable_set variables_below(int end) {
   return static_cast<variable_set>((std::uint64_t{1} << end) - 1);
 }
@@ -26,7 +26,8 @@ constexpr variable_set variables_below(int end) {
 /// In place of a loop's number, for what lies in no reduction.
 inline constexpr int no_loop = -1;
 
-/// Those up to `misfit` are indices, and the others values.
+/// Those up to `misfit` are indices, and the others values. Ids depend on these values, and on
+/// those of `reduces_by`, so new ones go last.
 enum class node_kind : std::uint8_t {
   variable,  ///< its number is the variable's
   constant,
@@ -59,6 +60,9 @@ struct formula_node {
   constexpr bool is(misfit what) const {
     return kind == node_kind::misfit && number == static_cast<index_t>(what);
   }
+  constexpr bool rounds() const {
+    return kind == node_kind::divide || kind == node_kind::remainder;
+  }
   constexpr const int* begin() const { return arguments; }
   constexpr const int* end() const { return arguments + arity; }
 
@@ -70,7 +74,7 @@ struct formula_node {
   reduces_by how = reduces_by::sum;
   const op_info* op = nullptr;  ///< of a literal or of `apply`
   node_id maker = 0;            ///< a list that ends with a node of that operator
-  /// Tells that operator from all others. It is the same for equal formulas on other tensors.
+  /// Tells that operator from all others. A user's is told by the id of its node.
   node_id op_hash = 0;
 
   // `formula::add` works out the rest.
@@ -96,6 +100,9 @@ struct formula_variable {
   index_t extent = dyn;  ///< if it is given, or was inferred and is static
   bool is_given = false;
   int loop = no_loop;
+  // These two keep what inference found while compiling, so that a run finds the same.
+  int round = 0;        ///< in which it was decided, counted from 1
+  index_t alone = dyn;  ///< the extent of the static axes that it stands alone on
 };
 
 /// A `pad` that a formula has taken in. Its indices then count from the start of the padding.
@@ -128,7 +135,7 @@ struct formula_view {
   constexpr variable_set variables_of_loop(index_t loop) const {
     variable_set set = 0;
     for (int variable = 0; variable < variable_count; ++variable)
-      set |= variables[variable].loop == loop ? only(variable) : 0;
+      set |= variables[variable].loop == loop ? set_of(variable) : 0;
     return set;
   }
 
@@ -178,7 +185,7 @@ struct formula {
 
   /// Returns the place of a node, which is added unless an equal one is there.
   constexpr int add(formula_node node) {
-    node.variables = node.kind == node_kind::variable ? only(static_cast<int>(node.number)) : 0;
+    node.variables = node.kind == node_kind::variable ? set_of(static_cast<int>(node.number)) : 0;
     node.tangled = 0;
     const int least_height = std::exchange(node.height, 0);
     node.hash = mix_all(node.op_hash,
@@ -214,6 +221,11 @@ struct formula {
       all =
           mix_all(mix(all, each.name), {static_cast<node_id>(each.extent), each.is_given ? 1U : 0U,
                                         static_cast<node_id>(each.loop)});
+    }
+    for (int i = 0; i < variable_count; ++i) {
+      if (variables[i].round > 0)
+        all = mix_all(all, {static_cast<node_id>(variables[i].round),
+                            static_cast<node_id>(variables[i].alone)});
     }
     for (int i = 0; i < operand_count; ++i) {
       const operand_border& border = operands[i].border;

@@ -67,9 +67,9 @@ class term_reader {
     variable_set bound = 0;
     for (const formula_variable& variable : of_result) {
       const int name = name_of(variable);
-      if (has(bound, name))
+      if (has_bit(bound, name))
         fault({"`", variable.name, "` names two axes. Give each its own variable"});
-      bound |= only(name);
+      bound |= set_of(name);
       meanings_[name] = add_variable(variable, no_loop);
     }
     result.rank = result.variable_count;
@@ -169,7 +169,7 @@ class term_reader {
 
   constexpr variable_set names_in(const formula_view& syntax) {
     variable_set set = 0;
-    for (int i = 0; i < syntax.variable_count; ++i) set |= only(name_of(syntax.variables[i]));
+    for (int i = 0; i < syntax.variable_count; ++i) set |= set_of(name_of(syntax.variables[i]));
     return set;
   }
 
@@ -278,12 +278,12 @@ class term_reader {
     if (node.kind == node_kind::variable) {
       const formula_variable& variable = syntax.variables[node.number];
       const int name = name_of(variable);
-      if (!has(in_scope_, name)) {
+      if (!has_bit(in_scope_, name)) {
         fault({"`", variable.name,
                "` is free. Put it in compute<...>, or in a reduction such as sum_over<",
                variable.name, ">"});
         meanings_[name] = add_variable(variable, nowhere);
-        in_scope_ |= only(name);
+        in_scope_ |= set_of(name);
       }
       node.number = meanings_[name];
     }
@@ -316,8 +316,9 @@ class term_reader {
            ", such as 2_c. Or compute it as a value, from cast<i32>(i)"});
   }
 
-  /// Reductions share a loop if they lie in the same one, need none of each other's results, and
-  /// are sure to have the same extents, since those are given or come from the same reads.
+  /// Ids depend on this rule. Reductions share a loop if they lie in the same one, need none of
+  /// each other's results, and are sure to have the same extents, since those are given or come
+  /// from the same reads.
   constexpr node_id key_of_loop(int term, const formula_view& syntax, variable_set bound) const {
     const outline& own = outlines_[term];
     int parent = no_loop;

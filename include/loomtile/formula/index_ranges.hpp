@@ -67,7 +67,7 @@ struct repetition {
 LOOMTILE_COMPACT constexpr repetition repetition_of(const formula_view& formula, int index,
                                                     int variable) {
   const formula_node& node = formula[index];
-  if (!has(node.variables, variable)) return {};
+  if (!has_bit(node.variables, variable)) return {};
   if (node.kind == node_kind::variable) return {1, 1};
   const repetition a = repetition_of(formula, node.arguments[0], variable);
   const repetition b = repetition_of(formula, node.arguments[1], variable);
@@ -77,7 +77,7 @@ LOOMTILE_COMPACT constexpr repetition repetition_of(const formula_view& formula,
                ? repetition{a.period, a.advance * constant}
                : repetition{b.period, b.advance * formula.argument(index, 0).number};
   }
-  if (node.kind >= node_kind::divide) {
+  if (node.rounds()) {
     const index_t times = constant / std::gcd(constant, a.advance);
     return {a.period * times, node.kind == node_kind::divide ? a.advance * times / constant : 0};
   }

@@ -6,14 +6,14 @@
 #include <type_traits>
 
 #include "loomtile/expr/leaves.hpp"
-#include "loomtile/formula/formula.hpp"
+#include "loomtile/formula/index_ranges.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
 /// An index has `size` nodes, and `write(formula)` adds them and returns the place of the last.
 struct index_base {
-  static constexpr bool is_index = true;
+  using formula_index_tag = void;
 };
 
 template <class T>
@@ -86,10 +86,9 @@ constexpr auto operate(A /*a*/, B /*b*/) {
   return index_operation<Kind, A, B>{};
 }
 template <node_kind Kind, index_t A, index_t B>
-  requires(Kind<node_kind::divide || B> 0)
+  requires((Kind < node_kind::divide) || (B > 0))
 constexpr auto operate(index_constant<A> /*a*/, index_constant<B> /*b*/) {
-  constexpr index_t quotient =
-      Kind < node_kind::divide ? 0 : (A < 0 ? A - B + 1 : A) / max_of(B, 1);
+  constexpr index_t quotient = floor_div(A, max_of(B, 1));
   constexpr index_t values[] = {A + B, A - B, A * B, quotient, A - quotient * B};
   return index_constant<values[static_cast<int>(Kind) - static_cast<int>(node_kind::add)]>{};
 }
@@ -143,7 +142,7 @@ constexpr auto make_variable() {
     refusal<message{
         "index_var<\"", Name.view(), "\", ", Extent,
         ">: an extent is from 0 to 2^31 - 1. Leave it out to have it inferred"}>::report();
-  return index_variable < Name, is_valid ? Extent : 1 > {};
+  return index_variable<Name, (is_valid ? Extent : 1)>{};
 }
 
 }  // namespace detail

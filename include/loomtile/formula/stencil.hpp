@@ -30,7 +30,7 @@ constexpr unsigned taken_as_cells() {
   constexpr int place = sizeof...(Taken);
   if constexpr (place == Arity) {
     return std::is_invocable_v<F, Taken&...> ? bits_of({std::is_same_v<Taken, Cells>...}) : 0;
-  } else if constexpr (place > 0 && !has(Images, place)) {
+  } else if constexpr (place > 0 && !has_bit(Images, place)) {
     return taken_as_cells<F, Cells, Arity, Images, Taken..., float>();
   } else if constexpr (place == 0 ||
                        taken_as_cells<F, Cells, Arity, Images, Taken..., Cells>() != 0) {
@@ -145,7 +145,7 @@ class stencil_formula {
     int place = 1;
     for (const tensor_type& other : {others...}) {
       if (!why.empty() || !check_float(why, "operand", other) ||
-          !check_plane(why, Window, has(Windowed, place++), other, x))
+          !check_plane(why, Window, has_bit(Windowed, place++), other, x))
         return;
       message unequal;
       if (other.rank() <= 4) planes = broadcast_shapes(unequal, planes, with_planes_of_one(other));
@@ -248,8 +248,9 @@ class stencil_formula {
     using variables = std::tuple<item, channel, row, column>;
     return compute<item{}, channel{}, row{}, column{}>(
         apply<map_cells_op<F, 1 + sizeof...(Others)>, decltype(argument<variables, true, X>()),
-              decltype(argument<variables, has(Windowed, Place + 1),
-                                decltype(checked<has(Windowed, Place + 1), Others, X>())>())...>());
+              decltype(argument<
+                       variables, has_bit(Windowed, Place + 1),
+                       decltype(checked<has_bit(Windowed, Place + 1), Others, X>())>())...>());
   }
 };
 

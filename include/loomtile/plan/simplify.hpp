@@ -13,6 +13,7 @@
 #include "loomtile/plan/simplify/products.hpp"
 #include "loomtile/plan/simplify/reindexings.hpp"
 #include "loomtile/plan/simplify/scales.hpp"
+#include "loomtile/plan/simplify/squeezes.hpp"
 #include "loomtile/schedule/directives.hpp"
 #include "loomtile/schedule/schedule.hpp"
 

@@ -133,8 +133,8 @@ constexpr bool can_narrow(const formula_view& formula, int axis) {
   bool can = true;
   for_each_index(formula, [&](index_use use) {
     const variable_set shared = formula[use.index].is_index() ? formula[use.index].variables : 0;
-    for (int other = 0; has(shared, axis) && other < formula.variable_count; ++other)
-      can = can && (!has(shared, other) || formula.variables[other].extent != dyn);
+    for (int other = 0; has_bit(shared, axis) && other < formula.variable_count; ++other)
+      can = can && (!has_bit(shared, other) || formula.variables[other].extent != dyn);
   });
   return can;
 }

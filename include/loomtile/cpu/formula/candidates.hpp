@@ -62,7 +62,7 @@ class formula_search {
       left = static_cast<int>(max_of(left / max_of(loops.tile[axis], 1), 1));
     }
     const int rows = pick_rows(loops);
-    loops.rows = rows + 1;
+    loops.rows = rows;
     loops.shares_reads = rows >= 0 && shared_by(rows) > 0;
     const bool tiles_rows =
         rows >= 0 && asked_for(rows) == 0 && loops.tile[rows] == 1 && has_loops();
@@ -195,7 +195,7 @@ class formula_search {
     bool is_compared = false;
     for (const formula_node& node : formula_)
       is_compared =
-          is_compared || (node.kind == node_kind::coordinate && has(node.variables, axis));
+          is_compared || (node.kind == node_kind::coordinate && has_bit(node.variables, axis));
     const index_t extent = formula_.variables[axis].extent;
     const index_t period = period_of(formula_, axis);
     const bool spans =
@@ -215,7 +215,8 @@ class formula_search {
     double shared = 0;
     for (int node = 0; node < formula_.size; ++node) {
       const formula_node& own = formula_[node];
-      if (own.kind == node_kind::read && has(own.variables, columns_) && !has(own.variables, axis))
+      if (own.kind == node_kind::read && has_bit(own.variables, columns_) &&
+          !has_bit(own.variables, axis))
         shared += turns_of(node);
     }
     return shared;
@@ -314,7 +315,7 @@ constexpr cpu_candidate_list formula_candidates(const step_problem& problem, con
   return candidates;
 }
 
-/// A choice counts the floats of a register.
+/// `cpu_choice::lanes` is for floats. A register holds more of narrow integers.
 constexpr int lanes_in(const step_problem& problem, const cpu_choice& choice) {
   return choice.lanes * 4 / lane_size_of(*problem.formula);
 }
@@ -327,7 +328,7 @@ constexpr variation_list formula_variations(const step_problem& problem, const c
     return set_to(along(setting::tile_n, static_cast<dim>(axis)), size);
   };
   const int columns = choice.vector_axis;
-  const int rows = choice.loops.rows - 1;
+  const int rows = choice.loops.rows;
   const int named = static_cast<int>(min_of(problem.rank, 4));
   for (int axis = named - 1; axis >= 0; --axis) {
     if (axis != columns) list.add({set_to(setting::vector_axis, axis)});
@@ -359,9 +360,9 @@ inline std::string describe_formula_loops(const step_problem& problem, const cpu
                ((choice.parallel >> axis) & 1U) != 0 ? " (parallel)" : ""});
   };
   for (int axis = 0; axis < formula.rank; ++axis) {
-    if (axis != choice.vector_axis && axis != loops.rows - 1) loop_over(axis);
+    if (axis != choice.vector_axis && axis != loops.rows) loop_over(axis);
   }
-  if (loops.rows > 0) loop_over(loops.rows - 1);
+  if (loops.rows >= 0) loop_over(loops.rows);
   loop_over(choice.vector_axis);
   nest.line(
       {"compute ", counted(vectors_in_tile(loops, formula.rank, lanes), "vector"), " in registers",

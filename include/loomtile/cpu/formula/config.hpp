@@ -46,8 +46,6 @@ struct buffered_block {
 };
 
 struct formula_config {
-  constexpr int rows() const { return loops.rows - 1; }
-
   formula_view formula;
   const read_group* groups;
   int group_count;

@@ -120,9 +120,9 @@ class formula_driver {
   void order_axes() {
     int count = 0;
     for (int axis = 0; axis < rank_; ++axis) {
-      if (axis != config_.columns && axis != config_.rows()) order_[count++] = axis;
+      if (axis != config_.columns && axis != config_.loops.rows) order_[count++] = axis;
     }
-    if (config_.rows() >= 0) order_[count++] = config_.rows();
+    if (config_.loops.rows >= 0) order_[count++] = config_.loops.rows;
     order_[count] = config_.columns;
     if (config_.loops.shares_reads) std::swap(order_[count], order_[count - 1]);
   }
@@ -137,7 +137,7 @@ class formula_driver {
     for (const group_reader& reader : readers_) {
       if (is_staged(reader)) staged += reader.bytes_for(sizes);
       if (counts_cache && config_.loops.shares_reads && reader.depends_on(config_.columns) &&
-          !reader.depends_on(config_.rows()))
+          !reader.depends_on(config_.loops.rows))
         shared += reader.bytes_for(sizes);
     }
     return max_of(buffered - buffer_bytes(config_), 0) + max_of(staged - room_, 0) +
@@ -153,14 +153,13 @@ class formula_driver {
                                loops.tile[axis]);
     for (const bool is_gentle : {true, false}) {
       for (int level = 0; level < rank_; ++level) {
-        const int axis = level < rank_ - 2    ? order_[level]
-                         : level == rank_ - 1 ? config_.columns
-                         : config_.rows() < 0 ? order_[level]
-                                              : config_.rows();
+        const int axis = level == rank_ - 1                      ? config_.columns
+                         : level == rank_ - 2 && loops.rows >= 0 ? loops.rows
+                                                                 : order_[level];
         const index_t tile = loops.tile[axis];
-        const index_t efficient = axis == config_.columns  ? 128
-                                  : axis == config_.rows() ? (is_buffered_ ? 1 : 16)
-                                                           : 1;
+        const index_t efficient = axis == config_.columns      ? 128
+                                  : axis == config_.loops.rows ? (is_buffered_ ? 1 : 16)
+                                                               : 1;
         for (index_t over = excess(is_gentle); over > 0 && blocks_[axis] > tile;) {
           const index_t before = std::exchange(blocks_[axis], round_up(blocks_[axis] / 2, tile));
           const index_t left = excess(is_gentle);
@@ -222,7 +221,7 @@ class formula_driver {
   LOOMTILE_COMPACT void call_loops(int axis, bool in_tiles) {
     if (axis == rank_) return (in_tiles ? config_.in_tiles : config_.in_vectors)(next_);
     const interval all{block_[axis].low, block_[axis].high + 1};
-    const index_t step = axis == config_.columns || axis == config_.rows() ? all.size()
+    const index_t step = axis == config_.columns || axis == config_.loops.rows ? all.size()
                          : in_tiles ? config_.loops.tile[axis]
                                     : 1;
     for (index_t begin = all.begin; begin < all.end; begin += step) {

@@ -21,7 +21,7 @@ struct tile_members {
       of[member][columns] = member % across * lanes;
       for (int axis = rank - 1, rest = member / across; axis >= 0; --axis) {
         if (axis == columns) continue;
-        const int step = axis == loops.rows - 1 && loops.row_step > 0 ? loops.row_step : 1;
+        const int step = axis == loops.rows && loops.row_step > 0 ? loops.row_step : 1;
         of[member][axis] = rest % (loops.tile[axis] / step) * step;
         rest /= loops.tile[axis] / step;
       }
@@ -46,7 +46,7 @@ struct formula_plan {
   using value_type = typename node_of<Formula, Formula::view.root()>::type;
   static constexpr formula_view view = Formula::view;
   static constexpr int columns = Columns;
-  static constexpr int rows = Loops.rows - 1;
+  static constexpr int rows = Loops.rows;
   static constexpr int tile_vectors = vectors_in_tile(Loops, view.rank, V::lanes);
   static constexpr tile_members<tile_vectors> members{Loops, view.rank, Columns, V::lanes};
   static constexpr read_groups<view.size> groups{view, Columns, V::lanes};
@@ -293,8 +293,7 @@ class formula_kernel : public kernel_base {
       .in_vectors = &plan::in_vectors,
       .write = write(),
       .epilogue = epilogue(),
-      .copy = copy_for < value_type,
-      !has_epilogue && Choice.vector_axis != Step::rank - 1 > ()};
+      .copy = copy_for<value_type, (!has_epilogue && Choice.vector_axis != Step::rank - 1)>()};
 
  public:
   static index_t scratch_bytes(const step_call& call) {

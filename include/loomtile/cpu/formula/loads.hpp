@@ -183,7 +183,7 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
     if constexpr (node<Own>::is_index) {
       return index_in_tile<Plan, Own>::at(at, lane);
     } else {
-      return address_barrier(+from_data.of)[has(view[Own].variables, Plan::columns) ? lane : 0];
+      return address_barrier(+from_data.of)[has_bit(view[Own].variables, Plan::columns) ? lane : 0];
     }
   }
 
@@ -214,7 +214,7 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
                   requires { byte_lookup<lanes>::is_there; }) {
       return kind.kind == read_kind::gathered &&
              ((Axis == last ? !view[Index].is_index()
-                            : !has(view[Index].variables, Plan::columns)) &&
+                            : !has_bit(view[Index].variables, Plan::columns)) &&
               ...);
     }
     return false;

@@ -12,7 +12,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The product of the static extents of some variables, or `max_elements` if one is `dyn`.
-constexpr index_t turns_of(const formula_view& formula, variable_set set) {
+constexpr index_t count_of_values(const formula_view& formula, variable_set set) {
   index_t turns = 1;
   for (; set != 0; set &= set - 1) {
     const index_t extent = formula.variables[std::countr_zero(set)].extent;
@@ -34,7 +34,7 @@ constexpr bool is_unrolled(const formula_view& formula, int variable, int tile) 
                                                                                       : 1;
   }
   const index_t turns =
-      turns_of(formula, formula.variables_of_loop(loop) & ~variables_below(variable));
+      count_of_values(formula, formula.variables_of_loop(loop) & ~variables_below(variable));
   return turns <= 9 && turns * tile * nodes <= most_nodes;
 }
 
@@ -66,7 +66,7 @@ class vector_machine {
   template <int Node, class T = typename node<node<Node>::first>::type>
   using reducer =
       std::conditional_t<node<Node>::how == reduces_by::sum && std::same_as<T, float> &&
-                             (turns_of(view, view.variables_of_loop(node<Node>::number)) >
+                             (count_of_values(view, view.variables_of_loop(node<Node>::number)) >
                               most_plain_products),
                          long_tile_sum<V, count>, tile_reducer<V, node<Node>::how, T, count>>;
 
@@ -96,7 +96,7 @@ class vector_machine {
     };
     const lanes first(static_cast<number>(index_in_tile<Plan, Index>::anchor(at) +
                                           index_in_tile<Plan, Index>::distance(at)));
-    if constexpr (!has(view[Index].variables, columns)) {
+    if constexpr (!has_bit(view[Index].variables, columns)) {
       return as_loaded<T>(first);
     } else {
       if constexpr (Mode == load_mode::one_vector) {

@@ -42,8 +42,8 @@ struct index_in_lanes {
   /// Whether no other variable joins it in a quotient or a remainder.
   static constexpr bool is_rounded_alone(const formula_view& formula, int index, int variable) {
     const formula_node& node = formula[index];
-    if (node.kind >= node_kind::divide)
-      return !has(node.variables, variable) || node.variables == only(variable);
+    if (node.rounds())
+      return !has_bit(node.variables, variable) || node.variables == set_of(variable);
     bool is = true;
     for (const int part : node) is = is && is_rounded_alone(formula, part, variable);
     return is;
@@ -60,7 +60,7 @@ struct read_in_lanes {
   constexpr read_in_lanes(const formula_view& formula, int read, int variable, int lanes) {
     for (int own = 0; own < formula[read].arity; ++own) {
       const int index = formula[read].arguments[own];
-      if (!has(formula[index].variables, variable)) continue;
+      if (!has_bit(formula[index].variables, variable)) continue;
       const bool is_regular = kind == read_kind::uniform && formula[index].is_index() &&
                               index_in_lanes(formula, index, variable, lanes).is_regular;
       kind = is_regular ? read_kind::regular : read_kind::gathered;
@@ -100,7 +100,8 @@ struct read_groups {
       const formula_node& node = formula[read];
       if (node.kind != node_kind::read) continue;
       auto outline = static_cast<node_id>(node.number);
-      for (const int index : node) outline = mix(outline, outline_of_index(formula, index));
+      for (const int index : node)
+        outline = mix_all(outline, {outline_of_index(formula, index), formula[index].variables});
       int& number = group_of[read];
       while (number < count && outlines[number] != outline) ++number;
       if (number == count) {
@@ -148,7 +149,7 @@ constexpr index_t margin_of(const formula_view& formula, int variable) {
   index_t margin = 0;
   for_each_index(formula, [&](index_use use) {
     const operand_border& border = formula.operands[use.place].border;
-    if (has(formula[use.index].variables, variable))
+    if (has_bit(formula[use.index].variables, variable))
       margin = max_of(margin, max_of(border.before[use.axis], border.after[use.axis]));
   });
   return margin;

@@ -21,7 +21,7 @@ template <class V, reduces_by How, class T, int Count>
 class tile_reducer {
  public:
   LOOMTILE_INLINE tile_reducer() {
-    constexpr T none = How == reduces_by::sum ? T{0} : farthest < T, takes_largest ? -1 : 1 > ;
+    constexpr T none = How == reduces_by::sum ? T{0} : farthest<T, (takes_largest ? -1 : 1)>;
     for_each_below<Count>([&](int member) LOOMTILE_INLINE {
       totals_[member] = totals(static_cast<typename totals::value_type>(none));
       if constexpr (finds_index) indices_[member] = indices(0);

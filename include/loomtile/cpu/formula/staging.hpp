@@ -53,7 +53,7 @@ class group_reader {
   bool is_strided() const {
     return group_.adjacent_axis >= 0 && tensor_.strides[along_] != 1 && tensor_.shape[along_] > 1;
   }
-  bool depends_on(int variable) const { return has(read_.variables, variable); }
+  bool depends_on(int variable) const { return has_bit(read_.variables, variable); }
 
   /// The room for a copy, for a block with these sizes of the variables.
   LOOMTILE_COMPACT index_t bytes_for(const variable_extents& sizes) const {

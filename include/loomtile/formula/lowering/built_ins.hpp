@@ -40,32 +40,50 @@ template <int... Pads>
 inline constexpr bool pads_with_zeros<pad_op<border_kind::constant, 1, Pads...>> =
     ((Pads >= 0) && ...);
 
+/// Any operator takes terms, but some want more of tensors than that they broadcast, as `clip` does
+/// of its bounds. The result is `absent` then, and if an operand is.
+template <class Op, class... Operands>
+static constexpr auto apply_if_it_fits() {
+  if constexpr ((std::same_as<Operands, absent> || ...)) {
+    return absent{};
+  } else if constexpr (fits<Op, Operands...> &&
+                       (Op::vector_axis < 0 ||
+                        (type_of<Operands>.rank() + ...) ==
+                            type_of<decltype(first_of(operand_list<Operands...>{}))>.rank())) {
+    return apply<Op, Operands...>();
+  } else {
+    return absent{};
+  }
+}
+
 /// `Formula` has a `view`, and its operands are these expressions.
 template <class Formula, class... Operands>
 struct in_built_ins {
   static constexpr tensor_type types[] = {type_of<Operands>...};
-  static constexpr bound_formula_view view{Formula::view, types};
+  static constexpr typed_formula view{Formula::view, types};
   static constexpr int root = view.root();
-  static constexpr axis_labels result = labels_of(in_order(variables_below(view.rank)));
+  static constexpr axis_labels result = labels_of(list_of(variables_below(view.rank)));
 
   static constexpr window_match window{view, root};
   static constexpr product_match product{view, root};
   static constexpr bool has_all_axes = view[root].variables == variables_below(view.rank);
   static constexpr bool multiplies =
       product.is_found && view.is_aligned(product.of[0]) && view.is_aligned(product.of[1]);
-  static constexpr bool is_possible =
-      has_all_axes && (window.is_found || multiplies || is_plain_reduction(view, root) ||
-                       view.is_elementwise(root));
 
+  /// It is `absent` if there is none.
   static constexpr auto expression() {
-    if constexpr (window.is_found) {
+    if constexpr (!has_all_axes) {
+      return absent{};
+    } else if constexpr (window.is_found) {
       return arranged<result>(slid());
     } else if constexpr (multiplies) {
       return arranged<result>(multiplied());
-    } else if constexpr (view[root].kind == node_kind::reduce) {
-      return arranged<result>(reduced());
-    } else {
+    } else if constexpr (is_plain_reduction(view, root)) {
+      return reduced();
+    } else if constexpr (view.is_elementwise(root)) {
       return elementwise<root, result>(typename node_of<Formula, root>::arguments{});
+    } else {
+      return absent{};
     }
   }
 
@@ -92,9 +110,9 @@ struct in_built_ins {
     } else if constexpr (view[Node].kind == node_kind::literal) {
       return expr<typename list_named<view[Node].maker>::last>{};
     } else {
-      return apply<typename list_named<view[Node].maker>::last::op,
-                   decltype(elementwise<Argument, Order>(
-                       typename node_of<Formula, Argument>::arguments{}))...>();
+      return apply_if_it_fits<typename list_named<view[Node].maker>::last::op,
+                              decltype(elementwise<Argument, Order>(
+                                  typename node_of<Formula, Argument>::arguments{}))...>();
     }
   }
 
@@ -112,7 +130,11 @@ struct in_built_ins {
         arg_extreme_op<how == reduces_by::argmax ? 1 : -1, std::countr_zero(axes), true, false>,
         reduce_op<same, axes, true>>;
     using values = decltype(elementwise<body, order>(typename node_of<Formula, body>::arguments{}));
-    return labelled<order, applied<op, values>>{};
+    if constexpr (std::same_as<values, absent>) {
+      return absent{};
+    } else {
+      return arranged<result>(labelled<order, applied<op, values>>{});
+    }
   }
 
   static constexpr auto multiplied() {

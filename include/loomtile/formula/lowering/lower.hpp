@@ -63,7 +63,7 @@ struct with_borders {
     using given =
         std::tuple_element_t<static_cast<std::size_t>(own.origin), std::tuple<Operands...>>;
     if constexpr (own.origin != Place || own.border.is_given) {
-      return operand_of < given, own.origin == Place ? 0 : 1 > {};
+      return operand_of<given, (own.origin == Place ? 0 : 1)>{};
     } else {
       return given{};
     }
@@ -75,6 +75,10 @@ struct with_borders {
                  decltype(operand<Place>())...>();
   }
 };
+
+template <bool IsWanted, class Formula, class... Operands>
+concept has_built_in_form =
+    IsWanted && expression<decltype(in_built_ins<Formula, Operands...>::expression())>;
 
 template <class Formula, class... Operands>
 struct formula_lowering;
@@ -94,7 +98,7 @@ struct lowering_of_derived {
 template <class Formula, class... Operands>
 struct formula_lowering {
   static constexpr tensor_type types[] = {type_of<Operands>...};
-  static constexpr bound_formula_view view{Formula::view, types};
+  static constexpr typed_formula view{Formula::view, types};
 
   template <int Part>
   static constexpr variable_list axes = view.axes_of(view[Part].variables, Part);
@@ -117,9 +121,9 @@ struct formula_lowering {
 
   template <lowering_rules Rules, class UserOps>
   static auto expression() {
-    if constexpr (view.size > bound_formula_view::most_nodes || view.is_stencil()) {
+    if constexpr (view.size > typed_formula::most_nodes || view.is_stencil()) {
       return as_formula<Rules, UserOps>();
-    } else if constexpr (Rules.uses_built_ins && in_built_ins<Formula, Operands...>::is_possible) {
+    } else if constexpr (has_built_in_form<Rules.uses_built_ins, Formula, Operands...>) {
       return in_built_ins<Formula, Operands...>::expression();
     } else {
       return apart<part_finder(view, Rules.uses_built_ins).next(), Rules, UserOps>();

@@ -10,7 +10,7 @@ class part_finder {
  public:
   /// Without `uses_built_ins`, only what the formula's loops would compute again and again is a
   /// part.
-  constexpr part_finder(const bound_formula_view& formula, bool uses_built_ins)
+  constexpr part_finder(const typed_formula& formula, bool uses_built_ins)
       : formula_(formula), uses_built_ins_(uses_built_ins) {}
 
   /// The outermost part, or -1.
@@ -19,7 +19,8 @@ class part_finder {
     if (formula_.operand_count == max_operands) return -1;
     if (const product_match product(formula_, root); uses_built_ins_ && product.is_found) {
       for (const int factor : product.of) {
-        if (!formula_.is_aligned(factor) && can_stand_apart(factor)) return factor;
+        if (!formula_.is_aligned(factor) && can_stand_apart(factor) && loose_in(factor) == 0)
+          return factor;
       }
     }
     for (int node = root - 1; node >= 0; --node) {
@@ -38,15 +39,15 @@ class part_finder {
   /// other reads may limit them further.
   constexpr variable_set loose_in(int part) const {
     variable_set outside = 0;
-    bool is_needed[bound_formula_view::most_nodes]{};
+    bool is_needed[typed_formula::most_nodes]{};
     for (int node = formula_.root(); node >= 0; --node) {
       if ((!is_needed[node] && node != formula_.root()) || node == part) continue;
       if (formula_[node].kind == node_kind::read) outside |= formula_[node].variables;
       for (const int argument : formula_[node]) is_needed[argument] = true;
     }
     variable_set loose = 0;
-    for (const int variable : in_order(formula_[part].variables & outside & unknown()))
-      loose |= always_stands_alone(formula_, variable) ? 0 : only(variable);
+    for (const int variable : list_of(formula_[part].variables & outside & unknown()))
+      loose |= always_stands_alone(formula_, variable) ? 0 : set_of(variable);
     return loose;
   }
 
@@ -58,7 +59,7 @@ class part_finder {
   constexpr variable_set unknown() const {
     variable_set set = 0;
     for (int variable = 0; variable < formula_.variable_count; ++variable)
-      set |= formula_.extent(variable) == dyn ? only(variable) : 0;
+      set |= formula_.extent(variable) == dyn ? set_of(variable) : 0;
     return set;
   }
 
@@ -109,7 +110,7 @@ class part_finder {
                  (formula_.argument(node, 0).variables & own) == own;
     for (variable_set left = formula_[node].variables & (along_rows | lacked); left != 0;
          left &= left - 1)
-      needs = needs && !formula_.have_values(only(std::countr_zero(left)), long_loop / 2);
+      needs = needs && !formula_.have_values(set_of(std::countr_zero(left)), long_loop / 2);
     return needs;
   }
 
@@ -128,12 +129,24 @@ class part_finder {
       return true;
     });
     const variable_set axes = formula_[node].variables;
-    // Where nothing is read, no bounds were checked.
+    // A part of an empty loop, or one that may be too long, computes what the formula does not.
     return is_plain && std::popcount(axes) <= max_rank && (axes & open & ~decided) == 0 &&
-           formula_.have_values(formula_.variables_around(node), 1);
+           formula_.have_values(formula_.variables_around(node), 1) &&
+           (loose_in(node) == 0 || cannot_fault(node));
   }
 
-  const bound_formula_view& formula_;
+  constexpr bool cannot_fault(int node) const {
+    return formula_.all_under(node, [&](int part) {
+      const formula_node& own = formula_[part];
+      bool is_safe = own.kind != node_kind::apply || own.type == dtype::f32 ||
+                     (own.op->is_built_in && !own.op->divides);
+      for (const int index : own)
+        is_safe = is_safe && (own.kind != node_kind::read || formula_[index].is_index());
+      return is_safe;
+    });
+  }
+
+  const typed_formula& formula_;
   bool uses_built_ins_;
 };
 

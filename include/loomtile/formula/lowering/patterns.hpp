@@ -7,7 +7,7 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// A formula whose static extents are settled, with the types of its operands.
-struct bound_formula_view : formula_view {
+struct typed_formula : formula_view {
   constexpr index_t extent(int variable) const { return variables[variable].extent; }
   constexpr index_t length(int read, int axis) const { return types[nodes[read].number][axis]; }
 
@@ -62,7 +62,7 @@ struct bound_formula_view : formula_view {
 
   /// The variables of a node, in the order in which some tensor under it has them all, if one does.
   constexpr variable_list axes_of(variable_set set, int node) const {
-    variable_list axes = in_order(set);
+    variable_list axes = list_of(set);
     all_under(node, [&](int part) {
       if (!is_aligned(part) || (nodes[part].variables & set) != set) return true;
       axes = {};
@@ -81,7 +81,7 @@ struct bound_formula_view : formula_view {
 };
 
 /// A reduction of whole axes, of element-wise operators on a tensor that has all the variables.
-constexpr bool is_plain_reduction(const bound_formula_view& formula, int node) {
+constexpr bool is_plain_reduction(const typed_formula& formula, int node) {
   if (formula[node].kind != node_kind::reduce) return false;
   const int body = formula[node].arguments[0];
   const variable_set all =
@@ -93,7 +93,7 @@ constexpr bool is_plain_reduction(const bound_formula_view& formula, int node) {
 
 /// The two factors of a sum of products, of floats or of bytes.
 struct summed_factors {
-  constexpr summed_factors(const bound_formula_view& formula, int node) {
+  constexpr summed_factors(const typed_formula& formula, int node) {
     if (formula[node].kind != node_kind::reduce || formula[node].how != reduces_by::sum ||
         !applies(formula.argument(node, 0), "multiply"))
       return;
@@ -120,8 +120,7 @@ struct summed_factors {
 
 /// A matrix product, or a stack of them. Its factors need not be whole tensors yet.
 struct product_match : summed_factors {
-  constexpr product_match(const bound_formula_view& formula, int node)
-      : summed_factors(formula, node) {
+  constexpr product_match(const typed_formula& formula, int node) : summed_factors(formula, node) {
     constexpr index_t worth_tiles = 8;
     if (!is_found) return;
     const variable_set sets[] = {formula[of[0]].variables, formula[of[1]].variables};
@@ -148,7 +147,7 @@ class window_match {
  public:
   static constexpr int roles = 4;
 
-  constexpr window_match(const bound_formula_view& formula, int node) {
+  constexpr window_match(const typed_formula& formula, int node) {
     const summed_factors factors(formula, node);
     for (int place = 0; factors.is_found && place < 2; ++place) {
       if (formula.is_aligned(factors.of[1 - place]) &&
@@ -181,7 +180,7 @@ class window_match {
 
  private:
   /// A sum of floats, over its count or times the inverse of that.
-  static constexpr bool takes_mean(const bound_formula_view& formula, int node) {
+  static constexpr bool takes_mean(const typed_formula& formula, int node) {
     const bool divides = applies(formula[node], "divide");
     if (formula[node].type != dtype::f32 || (!divides && !applies(formula[node], "multiply")))
       return false;
@@ -191,7 +190,7 @@ class window_match {
         factor.kind != node_kind::literal)
       return false;
     index_t count = 1;
-    for (const int variable : in_order(formula.variables_of_loop(sum.number)))
+    for (const int variable : list_of(formula.variables_of_loop(sum.number)))
       count = capped_product(count, max_of(formula.extent(variable), 0));
     message text{", "};
     describe_number(
@@ -199,8 +198,7 @@ class window_match {
     return factor.op->options == text.view();
   }
 
-  constexpr bool match(const bound_formula_view& formula, int read, int filters,
-                       variable_set reduced) {
+  constexpr bool match(const typed_formula& formula, int read, int filters, variable_set reduced) {
     for (image_axis& role : of) role = {};
     image = read, weights = filters, groups = 1;
     const variable_set of_filters = filters < 0 ? reduced : formula[filters].variables;
@@ -227,7 +225,7 @@ class window_match {
   }
 
   /// The index is `c`, `o`, or with groups `o / m * k + c`.
-  constexpr bool take_channels(const bound_formula_view& formula, int axis, variable_set reduced) {
+  constexpr bool take_channels(const typed_formula& formula, int axis, variable_set reduced) {
     const int index = formula[image].arguments[axis];
     const variable_set inputs = formula[index].variables & reduced;
     if (weights < 0 || of[1].axis >= 0 || std::popcount(inputs) > 1) return false;
@@ -250,7 +248,7 @@ class window_match {
   }
 
   /// The index is `stride * i + dilation * r + offset`.
-  constexpr bool slides(const bound_formula_view& formula, int axis, variable_set reduced,
+  constexpr bool slides(const typed_formula& formula, int axis, variable_set reduced,
                         image_axis& found) const {
     const int index = formula[image].arguments[axis];
     const variable_set taps = formula[index].variables & reduced;
@@ -274,7 +272,7 @@ class window_match {
 
   /// Windows become rows and columns. So do the last plain axes, if they follow the channels or no
   /// other role is left for them. A pool's channels are the last of the others.
-  constexpr bool deal_out(const bound_formula_view& formula, const image_axis* others, int count) {
+  constexpr bool deal_out(const typed_formula& formula, const image_axis* others, int count) {
     const auto is_plain = [&](const image_axis& own) {
       return own.reduced < 0 && formula.argument(image, own.axis).kind == node_kind::variable &&
              formula.length(image, own.axis) == formula.extent(own.result);

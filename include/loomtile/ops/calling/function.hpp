@@ -99,7 +99,7 @@ First first_of(operand_list<First, Rest...>);
 
 /// An index of a formula is no operand. A function takes one only so that its error can say so.
 template <class T>
-concept formula_index = T::is_index;
+concept formula_index = requires { typename T::formula_index_tag; };
 template <class T>
 concept expression_or_index = expression<T> || formula_index<T>;
 

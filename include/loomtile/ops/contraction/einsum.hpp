@@ -218,13 +218,16 @@ constexpr auto einsum(First /*first*/, Rest... /*rest*/) {
 
 // For a call with no template argument. Compilers print its line, and so its equation.
 #if defined(__clang__)  // which follows a call of a deleted function with more errors
+template <class... Arguments>
+  requires(expression<Arguments> || ...)
 __attribute__((
     unavailable("loomtile: write einsum<\"ij,jk->ik\">(a, b)"))) constexpr detail::refused_expr
-einsum(auto... /*arguments*/) {
+einsum(Arguments... /*arguments*/) {
   return {};
 }
 #else
-void einsum(auto...) = delete;  // loomtile: write einsum<"ij,jk->ik">(a, b)
+void einsum(const char*, expression auto,
+            auto...) = delete;  // loomtile: write einsum<"ij,jk->ik">(a, b)
 #endif
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -89,8 +89,7 @@ struct cast_function : plain_function<cast_op<T>> {
   using plain_function<cast_op<T>>::operator();
 
   /// An index of a formula, as a value.
-  template <class Index>
-    requires Index::is_index
+  template <formula_index Index>
   constexpr auto operator()(const Index& /*index*/) const {
     return typename cast_of_index<T, Index>::type{};
   }

@@ -30,11 +30,13 @@ struct node_wishes {
   constexpr node_wishes(const graph_node& node, const schedule_entry* entries, int count) {
     for (int i = 0; i < count; ++i) {
       const directive& wish = entries[i].order;
+      const bool wants_generic =
+          wish.sets == setting::algorithm && wish.value == static_cast<index_t>(core_kind::generic);
+      may_be_generic = may_be_generic || wants_generic;
       if (!entries[i].nodes.picks(node)) continue;
       const bool is_own = entries[i].nodes.means != selector::by::every;
       is_named = is_named || is_own;
-      is_generic = is_generic || (wish.sets == setting::algorithm &&
-                                  wish.value == static_cast<index_t>(core_kind::generic));
+      is_generic = is_generic || wants_generic;
       has_loops = has_loops || (!wish.variable.empty() && wish.sets < setting::parallel_n);
       has_threads = has_threads || (is_own && wish.sets >= setting::parallel_n);
       needs_loops = needs_loops || (is_own && wish.sets >= setting::vector_axis);
@@ -53,8 +55,9 @@ struct node_wishes {
 
   bool is_named = false;
   bool is_generic = false;
-  bool has_loops = false;    ///< it says how the formula's own variables are tiled or vectorised
-  bool needs_loops = false;  ///< it could not be obeyed by a view
+  bool may_be_generic = false;  ///< by a directive on another node of its step
+  bool has_loops = false;       ///< it says how the formula's own variables are tiled or vectorised
+  bool needs_loops = false;     ///< it could not be obeyed by a view
   bool has_threads = false;
 };
 
@@ -107,7 +110,8 @@ struct formula_expansions {
 
   template <int Index, bool UsesBuiltIns = !wishes_for(Index).has_loops, int... Place>
   static auto lowered(std::integer_sequence<int, Place...> places) {
-    using found = lowered_formula<lowering_rules{UsesBuiltIns, TakesBorders},
+    using found = lowered_formula<lowering_rules{UsesBuiltIns,
+                                                 TakesBorders && !wishes_for(Index).may_be_generic},
                                   typename node<Index>::op, decltype(operand<Index, Place>())...>;
     static_assert(std::is_same_v<typename found::type, typename node<Index>::type>);
     if constexpr (UsesBuiltIns && wishes_for(Index).needs_loops &&
@@ -175,41 +179,6 @@ constexpr void expand_formula(draft_graph& graph, const formula_expansion& expan
     indices[own] = equal_operand(graph, expansion.node, node);
     if (indices[own] < 0) indices[own] = graph.add(node);
   }
-}
-
-/// A lowered reduction keeps its axes and then squeezes them out. This takes the squeeze past the
-/// element-wise operators that follow, and drops it where the value is broadcast back. So a softmax
-/// or a norm that is written as several formulas has the nodes of the built-in one.
-constexpr bool postpone_squeeze(draft_graph& graph, int index) {
-  const auto under_squeeze = [&](int node) {
-    return graph[node].maker != 0 && graph[node].is("squeeze") ? graph[node].operand(0) : -1;
-  };
-  draft_node kept = graph[index];
-  int squeeze = -1;
-  bool all_squeezed = !kept.is_scheduled;
-  for (int place = 0; place < kept.arity; ++place) {
-    const int operand = graph[index].operand(place);
-    const int source = graph[operand].maker != 0 && graph[operand].is("unsqueeze")
-                           ? under_squeeze(graph[operand].operand(0))
-                           : -1;
-    if (source >= 0 && graph[source].type().shape == graph[operand].type().shape &&
-        graph[source].type().dyn_axes == graph[operand].type().dyn_axes)
-      graph.replace(index, graph.with_operand(index, place, source));
-    if (graph[operand].type().rank() == 0) continue;
-    all_squeezed = all_squeezed && under_squeeze(operand) >= 0 &&
-                   graph[operand].type().shape == kept.type().shape &&
-                   (squeeze < 0 || graph[squeeze].op().hash == graph[operand].op().hash);
-    if (all_squeezed) kept.written.operands[place] = under_squeeze(squeeze = operand);
-  }
-  if (!all_squeezed || squeeze < 0 || kept.op().vector_axis >= 0) return false;
-  const dtype element = kept.type().element;
-  kept.new_type = graph.operand(squeeze, 0).type();
-  kept.new_type.element = element;
-  kept.is_changed = true;
-  kept.written.id = 0;
-  kept.written.tag = {};
-  graph.replace(index, graph.with_operand(squeeze, 0, graph.add(kept)));
-  return true;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
