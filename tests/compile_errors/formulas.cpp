@@ -115,6 +115,12 @@ constexpr auto y = lt::einsum<"ij->i">(m, a);
 // expect: guided: its function cannot be called with these operands
 // expect: window_cells<V, 3, 3>
 constexpr auto y = lt::stencil<guided>(image, image, a, a, lt::window<3>);
+#elif defined(CASE_flawed_formula_measured)
+// expect: `j` is free
+#include <loomtile/measure/tune.hpp>
+constexpr auto y = lt::compute<i>(m(i, j));
+const auto found = lt::bench::tune(y, lt::target::cpu);
+const lt::bench::subject timed("flawed", y, lt::target::cpu);
 #elif defined(CASE_guide_of_another_size)
 // expect: guided: the operand [1, 1, 8, 9] is taken as windows, so give it the rows and columns
 constexpr auto y = image | lt::stencil<guided>(lt::input<"g", float, 1, 1, 8, 9>, lt::window<3>);

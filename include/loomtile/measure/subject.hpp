@@ -232,14 +232,18 @@ class timed_pipeline_of final : public timed_pipeline {
 /// Compiles with made-up params in place of those that `arguments` lack.
 template <class Computation, class Target, class Schedule>
 std::shared_ptr<timed_pipeline> compile_for_timing(const auto&... arguments) {
-  using request = plan_request<Computation, Target, Schedule>;
-  auto net = with_params_among(
-      [](const auto&... params) {
-        return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...);
-      },
-      arguments...);
-  return std::make_shared<timed_pipeline_of<request, decltype(net)>>(
-      std::move(net), compiled_plan_of<request>(), arguments...);
+  if constexpr (refused<Computation>) {
+    return nullptr;
+  } else {
+    using request = plan_request<Computation, Target, Schedule>;
+    auto net = with_params_among(
+        [](const auto&... params) {
+          return compile(Computation{}, Target{}, Schedule{}, made_up_params{}, params...);
+        },
+        arguments...);
+    return std::make_shared<timed_pipeline_of<request, decltype(net)>>(
+        std::move(net), compiled_plan_of<request>(), arguments...);
+  }
 }
 
 template <class... Arguments>

@@ -350,6 +350,15 @@ class tuner {
   std::string shown_;
 };
 
+/// An expression that was refused has had its error, and causes no more. Nothing gets linked.
+template <refused Computation, class Target>
+class tuner<Computation, Target> {
+ public:
+  explicit tuner(const auto&... /*arguments*/) {}
+  bench::tuned<Computation{}> choose_among(const auto&... arguments);
+  bench::tuned<Computation{}> search(const auto&... arguments);
+};
+
 }  // namespace detail
 
 namespace bench {
