@@ -28,15 +28,17 @@ def run(*command, **options):
 
 
 def check_source(source, command, folder, *, runs=False):
-    """Compiles the text with this tree's headers. If it `runs`, it does so in `folder`."""
+    """Compiles the text with this tree's headers. If it `runs`, it does so in `folder`.
+
+    Gives what it printed.
+    """
     (folder / "source.cpp").write_text(source)
     if runs:
         ending = ["-lz", "-lbenchmark", "-ltbb", "-o", "program"]
     else:
         ending = ["-c"] if command[0] == "nvcc" else ["-fsyntax-only"]
     run(*command, INCLUDE, "source.cpp", *ending, cwd=folder)
-    if runs:
-        run(folder / "program", cwd=folder)
+    return run(folder / "program", cwd=folder) if runs else ""
 
 
 def pages_with(language, tree):
@@ -57,9 +59,16 @@ def code_of(page, language):
 
 
 def check_page(tree, page, command, folder, *, runs=True):
-    """Compiles a page's C++ beside the files that it names, and runs it if it has a `main`."""
+    """Compiles a page's C++ beside the files that it names, and runs it if it has a `main`.
+
+    It must then print each line of the page's `output` blocks.
+    """
     (folder / "examples").symlink_to(tree / "examples")
     (folder / "net").mkdir()
     shutil.copyfile(tree / "tests/importer/stored/model.hpp.txt", folder / "net/model.hpp")
     source = code_of(tree / page, "cpp")
-    check_source(source, [*command, EIGEN, OPENCV], folder, runs=runs and "int main(" in source)
+    runs = runs and "int main(" in source
+    printed = check_source(source, [*command, EIGEN, OPENCV], folder, runs=runs)
+    lines = [line.rstrip() for line in printed.splitlines()]
+    for line in code_of(tree / page, "output").splitlines() if runs else ():
+        assert line.startswith("#line") or line in lines, f"{page}: the program printed\n{printed}"
