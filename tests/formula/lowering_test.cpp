@@ -51,6 +51,26 @@ TEST_CASE("windows in any order of axes, with groups, strides, dilations and off
   oracle(lt::outputs(grouped, depthwise, largest), images()).check(cpu);
 }
 
+TEST_CASE("a window down the columns leaves the rows as they lie") {
+  constexpr auto a = lt::input<"a", float, dyn, dyn>;
+  constexpr auto down = compute<i, j>(lt::max_over<r>(a(i + r, j)));
+  CHECK(says(lt::explain(down, cpu), "window<3, 1>"));
+  oracle(down, matrices(3, 1)).check_equal(down, cpu);
+
+  constexpr auto pixels = lt::input<"pixels", float, dyn, dyn, dyn>;
+  constexpr auto deep = compute<i, j, c>(lt::max_over<r, s>(pixels(i + r, j + s, c)));
+  CHECK(kernels_of(deep) == "compute");
+}
+
+TEST_CASE("the distances of one point have vectors along their sums") {
+  constexpr auto point = lt::input<"point", float, 1, 70>;
+  constexpr auto others = lt::input<"others", float, 21, 70>;
+  constexpr auto gap = point(i, k) - others(j, k);
+  constexpr auto y = compute<i>(lt::min_over<j>(sum_over<k>(gap * gap)));
+  CHECK(says(kernels_of(y), "reduce_sum"));
+  oracle(y).check(cpu);
+}
+
 TEST_CASE("a softmax is one row chain, in one formula or in four") {
   constexpr auto a = lt::input<"a", float, dyn, dyn>;
   constexpr auto most = lt::max_over<k>(a(i, k));
@@ -121,8 +141,8 @@ TEST_CASE("parts keep the extents and the checks of the whole, and add no fault"
 
   constexpr auto grid = lt::input<"grid", float, 8, 2>;
   auto unequal = lt::compile(compute<i, j>(lt::exp(a(j)) * grid(i, j)), cpu);
-  CHECK_THROWS_WITH_AS(unequal(a = floats(3), grid = floats(16)), Contains("stands alone"),
-                       lt::error);
+  CHECK_THROWS_WITH_AS(static_cast<void>(unequal(a = floats(3), grid = floats(16))),
+                       Contains("stands alone"), lt::error);
 
   auto unread = lt::compile(compute<i, j>(lt::exp(a(picks(j))) * rows(i, j + 1_c)), cpu);
   CHECK(unread(a = floats(1), picks = std::vector<lt::i32>{0, 0, 99}, rows = floats(24)).size() ==

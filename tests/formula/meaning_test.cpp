@@ -86,6 +86,20 @@ TEST_CASE("an index from data counts from the end, and one outside its axis thro
   check(lt::compile(y, reference));
 }
 
+TEST_CASE("an index from data that picks a whole row is checked too") {
+  constexpr auto picks = lt::input<"picks", lt::i64, dyn>;
+  constexpr auto table = lt::input<"table", float, 2, 9>;
+  auto net = lt::compile(compute<i, j>(table(picks(i), j)), cpu);
+  lt::tensor<float> rows({2, 9});
+  for (int place = 0; float& value : rows) value = static_cast<float>(place++);
+  const auto run = [&](lt::i64 pick) {
+    return listed(net(table = rows, picks = std::vector<lt::i64>{pick}));
+  };
+  CHECK(run(-1) == floats{9, 10, 11, 12, 13, 14, 15, 16, 17});
+  for (const lt::i64 pick : {lt::i64{2}, lt::i64{-3}, lt::i64{1} << 32})
+    CHECK_THROWS_AS(run(pick), lt::error);
+}
+
 TEST_CASE("spare lanes cause no fault") {
   constexpr auto counts = lt::input<"counts", lt::i32, dyn>;
   constexpr auto y = compute<i>(lit<12> / (counts(i + 1_c) - counts(i)));

@@ -97,19 +97,23 @@ template <class Formula>
 struct loop_order {
   static constexpr formula_view formula = Formula::view;
 
-  /// The `place`-th node that passes a test, or with none the count of those.
-  static constexpr int nth(int place, auto test) {
-    int count = 0;
-    for (int node = 0; node < formula.size; ++node) {
-      if (test(node) && count++ == place) return node;
+  template <class Test>
+  struct passing {
+    constexpr passing() {
+      for (int node = 0; node < formula.size; ++node) {
+        if (Test{}(node)) nodes[count++] = node;
+      }
     }
-    return count;
-  }
+    int nodes[formula.size]{};
+    int count = 0;
+  };
+  template <class Test>
+  static constexpr passing<Test> found{};
   template <class Test, int... Place>
-  static std::integer_sequence<int, nth(Place, Test{})...> listed(
+  static std::integer_sequence<int, found<Test>.nodes[Place]...> listed(
       std::integer_sequence<int, Place...>);
   template <class Test>
-  using nodes_where = decltype(listed<Test>(std::make_integer_sequence<int, nth(-1, Test{})>{}));
+  using nodes_where = decltype(listed<Test>(std::make_integer_sequence<int, found<Test>.count>{}));
 
   template <int Loop, int Height>
   struct is_computed {
@@ -145,8 +149,9 @@ struct loop_order {
   using reductions = nodes_where<reduces_over<Loop>>;
 
   template <int Loop>
-  static constexpr int height = Loop == no_loop ? formula[formula.root()].height
-                                                : formula[nth(0, reduces_over<Loop>{})].height - 1;
+  static constexpr int height =
+      Loop == no_loop ? formula[formula.root()].height
+                      : formula[found<reduces_over<Loop>>.nodes[0]].height - 1;
   template <int Loop>
   static constexpr int end = Loop + std::popcount(formula.variables_of_loop(Loop));
   template <int Variable>
@@ -221,8 +226,8 @@ class formula_evaluator {
                            decltype(std::declval<source>().broadcast(typename node<Node>::type{}))>;
   };
   template <int Node, node_kind Kind, class Arguments>
-    requires(Kind == node_kind::read || Kind == node_kind::coordinate)
-  struct held<Node, Kind, Arguments> {
+  requires(Kind == node_kind::read ||
+           Kind == node_kind::coordinate) struct held<Node, Kind, Arguments> {
     using type = typename Machine::template loaded<typename node<Node>::type>;
   };
   template <int Node, int... Argument>
@@ -232,8 +237,7 @@ class formula_evaluator {
   };
 
   template <int Node, int Cell>
-    requires(node<Node>::how == reduces_by::cells)
-  struct held<Node, node_kind::reduce, nodes<Cell>> {
+  requires(node<Node>::how == reduces_by::cells) struct held<Node, node_kind::reduce, nodes<Cell>> {
     using type =
         window_cells<typename held<Cell>::type, order::template static_extent<node<Node>::number>,
                      order::template static_extent<node<Node>::number + 1>>;
@@ -271,7 +275,10 @@ class formula_evaluator {
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE void compute([[maybe_unused]] frame<>& values,
                                                     [[maybe_unused]] const auto& at,
                                                     nodes<Node...> /*nodes*/) const {
-    ((slot_of<Node>(values) = value_of<Node>(values, at, typename node<Node>::arguments{})), ...);
+    // A fold would pass clang's limit of 256 terms.
+    [[maybe_unused]] const int in_turn[] = {
+        0, (slot_of<Node>(values) = value_of<Node>(values, at, typename node<Node>::arguments{}),
+            0)...};
   }
 
   /// One member's values are finished before the next one's begin, to need few registers.

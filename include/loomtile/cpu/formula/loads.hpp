@@ -85,6 +85,7 @@ struct real_lanes : interval {
 
   template <class Vector, class T>
   LOOMTILE_INLINE Vector load(auto element_at) const {
+    if (size() == 1) return Vector(static_cast<typename Vector::value_type>(element_at(begin)));
     T all[Vector::lanes];
     LOOMTILE_PLAIN_LOOP
     for (int lane = 0; lane < Vector::lanes; ++lane)
@@ -150,6 +151,14 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
                                       [[maybe_unused]] index_t length) {
     if constexpr (node<Own>::is_index) {
       return absent{};
+    } else if constexpr (!has_bit(view[Own].variables, Plan::columns)) {
+      // One index for all lanes is a plain number, which the compiler can keep out of the loop.
+      using numbers = decltype(value.to_integers());
+      typename numbers::value_type all[lanes];
+      value.to_integers().store(all);
+      const index_t index = all[0] < 0 ? all[0] + length : all[0];
+      if (index < 0 || index >= length) require_no(fault::read_out_of_range);
+      return index;
     } else {
       using given = typename node<Own>::type;
       auto indices = value.to_integers();
@@ -172,6 +181,7 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
     typename Lanes::value_type of[lanes];
   };
   LOOMTILE_INLINE static absent stored(absent /*index*/) { return {}; }
+  LOOMTILE_INLINE static index_t stored(index_t index) { return index; }
   template <class Lanes>
   LOOMTILE_INLINE static stored_indices<Lanes> stored(Lanes indices) {
     return stored_indices<Lanes>(indices);
@@ -182,8 +192,10 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
                                           [[maybe_unused]] const auto& from_data) {
     if constexpr (node<Own>::is_index) {
       return index_in_tile<Plan, Own>::at(at, lane);
+    } else if constexpr (has_bit(view[Own].variables, Plan::columns)) {
+      return address_barrier(+from_data.of)[lane];
     } else {
-      return address_barrier(+from_data.of)[has_bit(view[Own].variables, Plan::columns) ? lane : 0];
+      return from_data;
     }
   }
 

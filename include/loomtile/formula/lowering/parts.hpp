@@ -103,7 +103,7 @@ class part_finder {
       if (read.kind != node_kind::read || (read.variables & own) == 0) return true;
       along_rows |= formula_.argument(part, read.arity - 1).variables;
       // What is no larger than the weights of a window saves few loads.
-      if ((read.variables & ~own) != 0) lacked |= ~read.variables;
+      if (formula_.have_values(read.variables & ~own, 2)) lacked |= ~read.variables;
       return true;
     });
     bool needs = formula_.have_values(own & along_rows, 2 * long_loop) &&

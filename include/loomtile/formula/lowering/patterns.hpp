@@ -270,28 +270,35 @@ class window_match {
            formula.extent(found.result) != 0 && formula.length(image, axis) < to_end;
   }
 
-  /// Windows become rows and columns. So do the last plain axes, if they follow the channels or no
-  /// other role is left for them. A pool's channels are the last of the others.
+  /// Windows become rows and columns. So does the plain axis after a lone window, and the last ones
+  /// if they follow the channels or no other role is left for them. A pool's channels are the last
+  /// of the others. The batch must come before the windows, or their rows would be strided.
   constexpr bool deal_out(const typed_formula& formula, const image_axis* others, int count) {
     const auto is_plain = [&](const image_axis& own) {
       return own.reduced < 0 && formula.argument(image, own.axis).kind == node_kind::variable &&
              formula.length(image, own.axis) == formula.extent(own.result);
     };
     int plain = 0;
-    for (int i = 0; i < count; ++i) plain += is_plain(others[i]) ? 1 : 0;
+    int first_window = count;
+    for (int i = count - 1; i >= 0; --i) {
+      plain += is_plain(others[i]) ? 1 : 0;
+      first_window = is_plain(others[i]) ? first_window : i;
+    }
     const int windows = count - plain;
     int spare = 2 - windows;
     int next = 3;
     for (int i = count - 1; spare >= 0 && i >= 0; --i) {
       const image_axis& own = others[i];
       const bool follows_channels = of[1].axis >= 0 && weights >= 0 && own.axis > of[1].axis;
+      const bool has_no_role = i < first_window && plain > (weights < 0 ? 2 : 1);
       if (!is_plain(own)) {
         of[next--] = own;
-      } else if (spare > 0 && (follows_channels || plain > (weights < 0 ? 2 : 1))) {
+      } else if (spare > 0 && (i == first_window + 1 || follows_channels || has_no_role)) {
         of[next--] = own, --spare, --plain;
       } else if (weights < 0 && of[1].axis < 0 && formula.extent(own.result) != dyn) {
         of[1] = own;
-      } else if (of[0].axis < 0 && (next < 3 || weights < 0 || of[1].axis >= 0)) {
+      } else if (of[0].axis < 0 && i < first_window &&
+                 (next < 3 || weights < 0 || of[1].axis >= 0)) {
         of[0] = own;
       } else {
         return false;
