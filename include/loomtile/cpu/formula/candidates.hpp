@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "loomtile/cpu/cost.hpp"
 #include "loomtile/cpu/formula/reads.hpp"
@@ -330,19 +331,22 @@ constexpr variation_list formula_variations(const step_problem& problem, const c
   const int columns = choice.vector_axis;
   const int rows = choice.loops.rows;
   const int named = static_cast<int>(min_of(problem.rank, 4));
+  for (const auto& [height, vectors] :
+       {std::pair{8, 1}, {4, 2}, {2, 4}, {1, 2}, {6, 2}, {4, 1}, {1, 16}}) {
+    const directive width = tile_of(columns, vectors * lanes_in(problem, choice));
+    const directive along_columns = set_to(setting::vector_axis, columns);
+    const bool has_rows = rows >= 0 && rows < named;
+    if (has_rows && columns < named) {
+      list.add({along_columns, tile_of(rows, height), width});
+    } else if (has_rows) {
+      list.add({tile_of(rows, height)});
+    } else if (columns < named) {
+      list.add({along_columns, width});
+    }
+  }
   for (int axis = named - 1; axis >= 0; --axis) {
     if (axis != columns) list.add({set_to(setting::vector_axis, axis)});
-  }
-  for (const int height : {2, 4, 6, 8, 1}) {
-    if (rows >= 0 && rows < named) list.add({tile_of(rows, height)});
-  }
-  for (int axis = 0; axis < named; ++axis) {
     if (axis != columns && axis != rows) list.add({tile_of(axis, 2)});
-  }
-  for (const int vectors : {1, 2, 4, 16}) {
-    if (columns < named)
-      list.add({set_to(setting::vector_axis, columns),
-                tile_of(columns, vectors * lanes_in(problem, choice))});
   }
   return list;
 }
@@ -356,6 +360,9 @@ inline std::string describe_formula_loops(const step_problem& problem, const cpu
     nest.loop({formula.variables[axis].name,
                loops.block[axis] > 0 ? join({" in blocks of ", loops.block[axis], ","}) : "",
                loops.tile[axis] > 1 ? join({" in tiles of ", loops.tile[axis]}) : "",
+               axis == loops.rows && loops.row_step > 0
+                   ? join({", taking values ", loops.row_step, " apart together"})
+                   : "",
                axis == choice.vector_axis ? join({", as vectors of ", lanes, " lanes"}) : "",
                ((choice.parallel >> axis) & 1U) != 0 ? " (parallel)" : ""});
   };
