@@ -97,10 +97,9 @@ struct formula_plan {
         if constexpr (!spans<rows>)
           at.of[rows] = aligned<rows>(min_of(first, all_rows.end - height));
       }
-      if constexpr (margin > 0) {
-        if (row.has_left_edge)
-          compute_at(machine_for<load_mode::edge_tile>(cursors, ends), row.first);
-      }
+      // With no condition around it, the other tiles can reuse this one's addresses.
+      if constexpr (margin > 0)
+        compute_at(machine_for<load_mode::edge_tile>(cursors, ends), row.first);
       LOOMTILE_PLAIN_LOOP
       for (index_t column = row.inner.begin; column < row.inner.end; column += width)
         compute_at(machine_for<inner_mode>(cursors, ends), min_of(column, row.last_inner));
@@ -157,12 +156,11 @@ struct formula_plan {
                                  : min_of(last, (extent - margin - width + granule<Columns>) /
                                                         granule<Columns> * granule<Columns> -
                                                     granule<Columns>)),
-          has_right_edge(last > last_inner || last < margin),
-          has_left_edge(first < last && (first < margin || first > last_inner)),
-          inner{has_left_edge ? first + width : first, has_right_edge ? last : wanted.end} {}
+          has_right_edge(last > first && (last > last_inner || last < margin)),
+          inner{margin > 0 ? first + width : first, has_right_edge ? last : wanted.end} {}
 
     index_t first, last, last_inner;
-    bool has_right_edge, has_left_edge;
+    bool has_right_edge;
     interval inner;
   };
 
