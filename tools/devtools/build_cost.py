@@ -14,6 +14,7 @@ SOURCES = ROOT / "bench" / "build_cost"
 PROGRAMS = {
     "flagship": ["flagship.cpp"],
     "flagship with explain": ["flagship.cpp", "-DWITH_EXPLAIN"],
+    "one formula": ["formula.cpp"],
     "16 residual blocks, -g": ["residual_blocks.cpp", "-g"],
     "plan of 1,041 nodes": ["large_plan.cpp"],
 }
