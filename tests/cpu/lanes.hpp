@@ -26,7 +26,7 @@ void apply_to_row(int size, Result* to, const Types*... from) {
   if constexpr (std::is_void_v<V>) {
     for (int i = 0; i < size; ++i) to[i] = Op::apply(from[i]...);
   } else {
-    using op = typename decltype(detail::with_types<Op, Result, Types...>())::type;
+    using op = detail::with_types<Op, Result, Types...>;
     using W = detail::narrowest_vector<detail::epilogue<detail::instruction<op>>, V>;
     for (int i = 0; i < size; i += W::lanes) {
       const detail::first_lanes part{std::min(size - i, int{W::lanes})};
