@@ -226,8 +226,8 @@ einsum(Arguments... /*arguments*/) {
   return {};
 }
 #else
-void einsum(const char*, expression auto,
-            auto...) = delete;  // loomtile: write einsum<"ij,jk->ik">(a, b)
+template <expression First, class... Rest>
+void einsum(const char*, First, Rest...) = delete;  // loomtile: write einsum<"ij,jk->ik">(a, b)
 #endif
 
 }  // namespace loomtile::inline LOOMTILE_ISA
