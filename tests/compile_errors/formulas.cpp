@@ -2,7 +2,7 @@
 #include <loomtile/loomtile.hpp>
 
 namespace lt = loomtile;
-using namespace lt::literals;
+using loomtile::literals::operator""_c;
 
 constexpr auto a = lt::input<"a", float, 4>;
 constexpr auto b = lt::input<"b", float, 4>;

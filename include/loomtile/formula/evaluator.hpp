@@ -226,8 +226,8 @@ class formula_evaluator {
                            decltype(std::declval<source>().broadcast(typename node<Node>::type{}))>;
   };
   template <int Node, node_kind Kind, class Arguments>
-  requires(Kind == node_kind::read ||
-           Kind == node_kind::coordinate) struct held<Node, Kind, Arguments> {
+    requires(Kind == node_kind::read || Kind == node_kind::coordinate)
+  struct held<Node, Kind, Arguments> {
     using type = typename Machine::template loaded<typename node<Node>::type>;
   };
   template <int Node, int... Argument>
@@ -237,7 +237,8 @@ class formula_evaluator {
   };
 
   template <int Node, int Cell>
-  requires(node<Node>::how == reduces_by::cells) struct held<Node, node_kind::reduce, nodes<Cell>> {
+    requires(node<Node>::how == reduces_by::cells)
+  struct held<Node, node_kind::reduce, nodes<Cell>> {
     using type =
         window_cells<typename held<Cell>::type, order::template static_extent<node<Node>::number>,
                      order::template static_extent<node<Node>::number + 1>>;
