@@ -226,6 +226,15 @@ struct op_info {
   }
 };
 
+/// As `a == b`. Under -fsanitize=undefined, g++ can tell that two addresses are equal while
+/// compiling, but not that they differ.
+constexpr bool is_same_operator(const op_info* a, const op_info* b) {
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+  if (std::is_constant_evaluated() && !__builtin_constant_p(a == b)) return false;
+#endif
+  return a == b;
+}
+
 template <class Op, std::size_t... Place>
 [[gnu::flatten]] LOOMTILE_COMPACT constexpr tensor_type apply_shape_rule(
     message& why, const tensor_type* operands) {

@@ -27,7 +27,7 @@ class plan_change {
     for (int index = 0; same && index < before_.graph.size; ++index) {
       const graph_node& own = before_.graph[index];
       const graph_node& other = after_.graph[index];
-      same = own.id == other.id && own.op == other.op &&
+      same = own.id == other.id && is_same_operator(own.op, other.op) &&
              before_.buffers[index].alias == after_.buffers[index].alias &&
              before_.buffers[index].base == after_.buffers[index].base;
     }

@@ -69,7 +69,7 @@ class alike_steps {
     const member_range b = steps.members_of(other);
     bool same = a.count == b.count;
     for (int i = 0; same && i < a.count; ++i)
-      same = graph[a.first[i].node].op == graph[b.first[i].node].op;
+      same = is_same_operator(graph[a.first[i].node].op, graph[b.first[i].node].op);
     return same;
   }
 };
