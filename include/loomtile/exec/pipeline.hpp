@@ -84,7 +84,7 @@ class pipeline {
   /// Takes what `compile` does after its schedule.
   template <class... Params>
     requires(!(std::is_same_v<Params, pipeline> || ...))
-  explicit pipeline(const Params&... params) : runner_(runner_with(params...)) {
+  explicit pipeline(const Params&... params) : runner_(runner_with(nullptr, params...)) {
     if constexpr ((detail::refused<Params> || ...)) {
     } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
       detail::refusal<detail::compile_error_for<request, Params...>>::report();
@@ -167,17 +167,25 @@ class pipeline {
   struct without_params {};
   explicit pipeline(without_params /*empty*/) {}
 
-  /// `code` must have this pipeline's graph, and outlive the runner.
-  LOOMTILE_INLINE static runner runner_for_program(const detail::program& code,
-                                                   const auto&... params) {
-    detail::param_collector collector(nodes::view);
-    static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
-    if constexpr (requires { runner::takes_back_ends; }) {
-      runner started;
-      started.start(code, collector.collect(), params...);
-      return started;
+  /// `other` is null, or a program to run instead, which has this graph and outlives the runner.
+  template <class... Params>
+  LOOMTILE_COMPACT static runner runner_with([[maybe_unused]] const detail::program* other,
+                                             const Params&... params) {
+    if constexpr ((detail::refused<Params> || ...)) {
+      return {};
+    } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
+      return {};
     } else {
-      return runner(code, collector.collect());
+      const detail::program& code = other != nullptr ? *other : detail::program_of<request>;
+      detail::param_collector collector(nodes::view);
+      static_cast<void>(std::initializer_list<int>{(collect(collector, params), 0)...});
+      if constexpr (requires { runner::takes_back_ends; }) {
+        runner started;
+        started.start(code, collector.collect(), params...);
+        return started;
+      } else {
+        return runner(code, collector.collect());
+      }
     }
   }
 
@@ -207,17 +215,6 @@ class pipeline {
       detail::refusal<detail::message{"this executor is for another target. Here a run takes ",
                                       runner::executors, ", or none"}>::report();
       return {};
-    }
-  }
-
-  template <class... Params>
-  LOOMTILE_COMPACT static runner runner_with(const Params&... params) {
-    if constexpr ((detail::refused<Params> || ...)) {
-      return {};
-    } else if constexpr (!detail::compile_error_for<request, Params...>.empty()) {
-      return {};
-    } else {
-      return runner_for_program(detail::program_of<request>, params...);
     }
   }
 

@@ -156,7 +156,7 @@ class combined_pipeline
   /// `params` must be what `compile` would accept.
   explicit combined_pipeline(const shared_plan& plan, const auto&... params)
       : shared_plan(plan), base(typename base::without_params{}) {
-    pipeline_access::runner_of(*this) = base::runner_for_program(*plan->compiled().code, params...);
+    pipeline_access::runner_of(*this) = base::runner_with(plan->compiled().code, params...);
   }
 
   /// `Whole` is the computation without its partition.
