@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
+from builder import Builder, Recipe
+from classifiers import shuffle
 from images import SOBEL
-from made_up import Builder, Recipe
-
-
-def silu(net: Builder, x: str) -> str:
-    return net.add("Mul", x, net.add("Sigmoid", x))
 
 
 def halves(net: Builder, x: str) -> list[str]:
@@ -21,12 +18,6 @@ def halves(net: Builder, x: str) -> list[str]:
     return parts
 
 
-def join(net: Builder, *parts: str) -> str:
-    whole = net.add("Concat", *parts, axis=1)
-    net.channels[whole] = sum(net.channels[part] for part in parts)
-    return whole
-
-
 def channel_shuffle(net: Builder) -> str:
     """Two units of ShuffleNet V2."""
     x, (_, channels, *image) = "x", net.shape
@@ -34,10 +25,7 @@ def channel_shuffle(net: Builder) -> str:
     for _ in range(2):
         passed, y = halves(net, x)
         y = net.conv(net.relu(net.conv(y, half, 1)), half, 3, groups=half)
-        both = join(net, passed, net.relu(net.conv(y, half, 1)))
-        pairs = net.add("Reshape", both, net.integers([1, 2, half, *image]))
-        dealt = net.add("Transpose", pairs, perm=[0, 2, 1, 3, 4])
-        x = net.add("Reshape", dealt, net.integers(net.shape))
+        x = shuffle(net, net.join(passed, net.relu(net.conv(y, half, 1))), *image)
     return x
 
 
@@ -46,11 +34,11 @@ def cross_stage(net: Builder) -> str:
     width = net.channels["x"]
 
     def layer(x: str, outputs: int, size: int, stride: int = 1) -> str:
-        return silu(net, net.conv(x, outputs, size, stride))
+        return net.silu(net.conv(x, outputs, size, stride))
 
     first, second = halves(net, layer(layer("x", 2 * width, 3, 2), 2 * width, 1))
     third = net.add("Add", second, layer(layer(second, width, 3), width, 3))
-    return layer(join(net, first, second, third), 2 * width, 1)
+    return layer(net.join(first, second, third), 2 * width, 1)
 
 
 def norm(net: Builder, x: str, axes: Sequence[int], *affine_shape: int) -> str:
@@ -72,15 +60,15 @@ def up_and_join(net: Builder) -> str:
     width = net.channels["x"]
     coarse = net.relu(net.conv(net.pool("MaxPool", "x", 2, 0), width, 3))
     fine = net.add("Resize", coarse, "", net.constant([1, 1, 2, 2]), mode="linear")
-    return net.relu(norm(net, net.conv(join(net, "x", fine), width, 3), [2, 3], width, 1, 1))
+    return net.relu(norm(net, net.conv(net.join("x", fine), width, 3), [2, 3], width, 1, 1))
 
 
 def squeeze_excite(net: Builder) -> str:
     """An inverted residual of EfficientNet."""
     width = net.channels["x"]
     wide = 6 * width
-    y = silu(net, net.conv(silu(net, net.conv("x", wide, 1)), wide, 5, groups=wide))
-    squeezed = silu(net, net.conv(net.add("GlobalAveragePool", y), width // 4, 1))
+    y = net.silu(net.conv(net.silu(net.conv("x", wide, 1)), wide, 5, groups=wide))
+    squeezed = net.silu(net.conv(net.add("GlobalAveragePool", y), width // 4, 1))
     gated = net.add("Mul", y, net.add("Sigmoid", net.conv(squeezed, wide, 1)))
     return net.add("Add", "x", net.conv(gated, width, 1))
 
@@ -103,19 +91,6 @@ def corners(net: Builder) -> str:
     return net.add("Sub", determinant, times(times(trace, trace), net.constant(0.04)))
 
 
-def linear(net: Builder, x: str, inputs: int, outputs: int) -> str:
-    """Along the last axis."""
-    matrix = net.constant(net.random.normal(0, inputs**-0.5, (inputs, outputs)))
-    bias = net.constant(net.random.normal(0, 0.1, outputs))
-    return net.add("Add", net.add("MatMul", x, matrix), bias)
-
-
-def gelu(net: Builder, x: str) -> str:
-    erf = net.add("Erf", net.add("Div", x, net.constant(2**0.5)))
-    doubled = net.add("Mul", x, net.add("Add", erf, net.constant(1)))
-    return net.add("Mul", doubled, net.constant(0.5))
-
-
 def layer_norm(net: Builder) -> str:
     return norm(net, "x", [-1], net.shape[-1])
 
@@ -126,7 +101,7 @@ def attention(net: Builder) -> str:
 
     def heads(*order: int) -> str:
         shape = net.integers([items, tokens, width // features, features])
-        split = net.add("Reshape", linear(net, "x", width, width), shape)
+        split = net.add("Reshape", net.linear("x", width, width), shape)
         return net.add("Transpose", split, perm=order)
 
     queries, keys, values = heads(0, 2, 1, 3), heads(0, 2, 3, 1), heads(0, 2, 1, 3)
@@ -134,15 +109,15 @@ def attention(net: Builder) -> str:
     mixed = net.add("MatMul", net.add("Softmax", scores, axis=-1), values)
     by_token = net.add("Transpose", mixed, perm=[0, 2, 1, 3])
     joined = net.add("Reshape", by_token, net.integers(net.shape))
-    return net.add("Add", "x", linear(net, joined, width, width))
+    return net.add("Add", "x", net.linear(joined, width, width))
 
 
 def convnext(net: Builder) -> str:
     """A depthwise convolution, and then a norm and two linear layers with channels last."""
     width = net.channels["x"]
     pixels = net.add("Transpose", net.conv("x", width, 7, groups=width), perm=[0, 2, 3, 1])
-    wide = gelu(net, linear(net, norm(net, pixels, [-1], width), width, 4 * width))
-    planes = net.add("Transpose", linear(net, wide, 4 * width, width), perm=[0, 3, 1, 2])
+    wide = net.gelu(net.linear(norm(net, pixels, [-1], width), width, 4 * width))
+    planes = net.add("Transpose", net.linear(wide, 4 * width, width), perm=[0, 3, 1, 2])
     return net.add("Add", "x", planes)
 
 

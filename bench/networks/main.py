@@ -24,7 +24,7 @@ CHAIN_PEERS = ("tvm", "halide")
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tools/dev bench --networks")
     add = parser.add_argument
-    known = ", ".join([*preparing.PUBLISHED, *made_up.NETWORKS, *PRETRAINED])
+    known = ", ".join([*preparing.PUBLISHED, *made_up.NETWORKS, *made_up.QUANTIZED, *PRETRAINED])
     add("names", nargs="*", metavar="NAME", help=f"FILE.onnx, a chain, or {known} (default: those)")
     add("--chains", action="store_true", help="run the chains: " + ", ".join(made_up.CHAINS))
     add("--sides", help="only these peers: " + ",".join(NETWORK_PEERS + CHAIN_PEERS))

@@ -36,7 +36,6 @@ PUBLISHED = (
     "mnist-12-int8",
     "shufflenet-v2-int8",
 )
-RECIPES = made_up.NETWORKS | made_up.CHAINS | made_up.GRAPHS | BLOCKS
 PACKAGES = {"tvm": "apache-tvm", "opencv": "opencv-python-headless"}
 
 
@@ -45,17 +44,26 @@ def select(names: list[str], also: Sequence[str] = ()) -> list[str]:
     has_data = "LOOMTILE_TEST_DATA" in os.environ
     if not has_data:
         say("The published models are SKIPPED: LOOMTILE_TEST_DATA is not set")
-    models = [*PUBLISHED * has_data, *made_up.NETWORKS, *also]
+    models = [*PUBLISHED * has_data, *made_up.NETWORKS, *made_up.QUANTIZED, *also]
     known = dict.fromkeys([*models, *PRETRAINED, *made_up.CHAINS, *BLOCKS])
     require_known("model", [x for x in names if not Path(x).is_file()], known)
     return names or models
 
 
 def gather(name: str) -> Path:
-    """`name` may be a user's file. Where no outputs are published, onnxruntime's are expected."""
-    is_file = name not in (*PUBLISHED, *PRETRAINED, *RECIPES)
+    """`name` may be a user's file. A made-up model is kept until a script here changes."""
+    is_file = name not in (*PUBLISHED, *PRETRAINED, *made_up.NAMES)
     folder = BUILD / "networks" / (Path(name).stem + ".onnx" if is_file else name)
     folder.mkdir(parents=True, exist_ok=True)
+    scripts, version = sorted(HERE.glob("*.py")), metadata.version("onnxruntime")
+    with unless_made(folder / "model.done", scripts, version) as is_needed:
+        if is_needed or name not in made_up.NAMES:
+            write_model(name, folder)
+    return folder
+
+
+def write_model(name: str, folder: Path) -> None:
+    """With its inputs and outputs. Where no outputs are published, onnxruntime's are expected."""
     for stale in folder.glob("output_*.npy"):
         stale.unlink()
     if name in PUBLISHED:
@@ -65,16 +73,24 @@ def gather(name: str) -> Path:
     elif name in PRETRAINED:
         model, inputs = onnx.load(onnx_file(name)), PRETRAINED[name](np.random.default_rng(0))
     else:
-        model, *inputs = users_model(Path(name)) if is_file else made_up.make(RECIPES[name])
-    # Every peer knows the extents before it runs.
-    for place, (declared, x) in enumerate(zip(loading.inputs_of(model.graph), inputs, strict=True)):
-        loading.fix_shape(model.graph, name, declared.name, list(x.shape))
-        np.save(folder / f"input_{place}.npy", x)
+        model, *inputs = made_up.make(name) if name in made_up.NAMES else users_model(Path(name))
+    settle_inputs(model, name, inputs)
     onnx.save(model, folder / "model.onnx")
+    for place, x in enumerate(inputs):
+        np.save(folder / f"input_{place}.npy", x)
     if name not in PUBLISHED:
         for place, y in enumerate(peer.onnxruntime(folder, 1, *inputs)()):
             np.save(folder / f"output_{place}.npy", y)
-    return folder
+
+
+def settle_inputs(model: onnx.ModelProto, name: str, inputs: Sequence[np.ndarray]) -> None:
+    """Tells the peers every extent, and that no caller overrides a weight, so they can fold it."""
+    declared = loading.inputs_of(model.graph)
+    for each, x in zip(declared, inputs, strict=True):
+        loading.fix_shape(model.graph, name, each.name, list(x.shape))
+    for weight in [each for each in model.graph.input if each not in declared]:
+        model.graph.input.remove(weight)
+    model.ir_version = max(model.ir_version, 4)  # before that, weights had to be inputs
 
 
 def gather_image(name: str) -> Path:
