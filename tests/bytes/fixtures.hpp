@@ -26,9 +26,12 @@ using support::awkward_images;
 using support::oracle;
 
 /// A processor on plain arrays, which runs any atom by its definition.
-template <lt::name Atom>
+template <lt::name Atom, int Lanes = 8>
 inline constexpr lt::detail::cpu_target<lt::detail::processor{
-    .lanes = 8, .has_fma = true, .uses_arrays = true, .atoms = lt::detail::atom_named(Atom.view())}>
+    .lanes = Lanes,
+    .has_fma = true,
+    .uses_arrays = true,
+    .atoms = lt::detail::atom_named(Atom.view())}>
     with_atom{};
 
 template <class T, int Channels>

@@ -47,6 +47,15 @@ TEST_CASE_TEMPLATE("all four pairs of signs, with zero points", Signs, signs<u8,
                                         lt::param<"zw", W, 19>, lt::padding<1>));
 }
 
+TEST_CASE("a matrix instruction takes two terms, and a tile's odd position has no partner") {
+  constexpr auto y = images<i8, 15> | lt::conv2d_integer(lt::param<"w", i8, 11, 15, 2, 1>,
+                                                         lt::param<"zx", i8>, lt::param<"zw", i8>);
+  constexpr auto odd = lt::at(y, lt::vectorize<lt::dim::c>, lt::tile<lt::dim::w, 3>);
+  CHECK(lt::explain(y, with_atom<"arm_i8mm", 4>, odd).find("as matrices") != std::string::npos);
+  oracle(y, {.runs = awkward_images({2}), .within = support::exact})
+      .check(with_atom<"arm_i8mm", 4>, odd);
+}
+
 TEST_CASE("with no zero points, groups, a stride, a bias in i32, and weights that are an input") {
   check_both_atoms(images<u8, 10> |
                        lt::conv2d(lt::input<"w", u8, 12, 5, 2, 2>, lt::groups<2>, lt::stride<2>,

@@ -102,10 +102,10 @@ constexpr cpu_candidate_list explain_no_tile(const step_problem& problem, const 
        cpu.registers, " registers. Use a smaller tile"});
 }
 
-/// Only floats can fill a vector from several narrow rows, so bytes need rows of a known width.
+/// Only plain floats can fill a vector from several narrow rows, so others need a known width.
 constexpr bool may_vectorize_width(const step_problem& problem) {
   return problem.form != pattern::matrix_product &&
-         (problem.input_type == dtype::f32 || problem.output.w != dyn ||
+         (reads_plain_floats(problem) || problem.output.w != dyn ||
           problem.demanded.is(setting::vector_axis, dim::w));
 }
 
@@ -139,9 +139,21 @@ constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const
   return candidates.count > 0 ? candidates : explain_no_tile(problem, cpu);
 }
 
+/// Why a step cannot have a precision other than f32; empty if it can.
+constexpr std::string_view obstacle_to_precision(const step_problem& problem) {
+  if (!rounds_factors(problem)) return "the CPU has only precision::f32 and precision::bf16";
+  if (problem.input_type != dtype::f32 || problem.is_formula ||
+      (problem.form != pattern::convolution && problem.contraction_terms < 0))
+    return "only convolutions and matrix products of floats have it. Drop the directive";
+  if (problem.form == pattern::convolution && problem.input.c == problem.groups)
+    return "filters of one channel, as in a depthwise layer, stay in f32. Drop the directive";
+  return {};
+}
+
 constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const processor& cpu) {
   if (!problem.demanded.allows(setting::precision, arithmetic::f32)) {
-    return cpu_candidate_list::refuse(setting::precision, {"the CPU has only precision::f32"});
+    if (const std::string_view why = obstacle_to_precision(problem); !why.empty())
+      return cpu_candidate_list::refuse(setting::precision, {why});
   }
   for (const setting which : {setting::pipeline_depth, setting::thread_tile}) {
     if (problem.demanded.has(which))

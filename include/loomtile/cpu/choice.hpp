@@ -36,6 +36,8 @@ struct cpu_choice : core_choice {
   int nr = 0;
   int atom = float_atom;
   bool has_short_sums = false;  ///< so its epilogue is inlined
+  bool rounds = false;          ///< it rounds both factors to bf16
+  bool by_matrices = false;     ///< it uses the atom's `matrix_form`
   bool per_channel = false;     ///< each output channel reads only the same input channel
   bool slides = false;          ///< a tile loads each input once for all its windows
   bool prefetches = false;      ///< the next block's weights come to the cache meanwhile
@@ -62,6 +64,10 @@ struct cpu_choice : core_choice {
            patch == other.patch && loops == other.loops;
   }
 };
+
+constexpr bool rounds_factors(const step_problem& problem) {
+  return problem.demanded.is(setting::precision, arithmetic::bf16);
+}
 
 using cpu_candidate = candidate_for<cpu_choice>;
 using cpu_candidate_list = candidate_list<cpu_choice>;

@@ -87,9 +87,10 @@ LOOMTILE_SHARED_TEMPLATE(
         const direct_layout&, const step_call&, std::byte*));
 LOOMTILE_SHARED_TEMPLATE(void pack_byte_weights<atom<float_atom>, u8, u8, i8, float>(
     const direct_layout&, const step_call&, std::byte*));
-LOOMTILE_SHARED_TEMPLATE(class byte_reader<common::integers, u8, common::byte_atom::input<i8>,
-                                           common::byte_atom::info.depth>);
-LOOMTILE_SHARED_TEMPLATE(class byte_reader<common::integers, u8, u8, 1>);
+LOOMTILE_SHARED_TEMPLATE(
+    class converting_reader<term_packer<common::integers, u8, common::byte_atom::input<i8>,
+                                        common::byte_atom::info.depth>>);
+LOOMTILE_SHARED_TEMPLATE(class converting_reader<term_packer<common::integers, u8, u8, 1>>);
 
 #define LOOMTILE_WINOGRAD_PARTS(patch)                                                            \
   LOOMTILE_SHARED_TEMPLATE(                                                                       \

@@ -13,10 +13,16 @@ inline std::string describe_bands(const cpu_choice& choice) {
          (choice.band_rows > 0 ? "of " + counted(choice.band_rows, "row") : "that fit the cache");
 }
 
+/// What a tile's line says of its factors.
+inline std::string describe_factors(const cpu_choice& choice) {
+  if (choice.rounds && choice.atom == float_atom) return ", of factors rounded to bf16";
+  return join({info_of_atom(choice.atom).description, choice.by_matrices ? ", as matrices" : ""});
+}
+
 inline std::string describe_tile(const cpu_choice& choice) {
   return join({"accumulate ", choice.mr, "x", choice.nr, " vectors of ", choice.lanes,
-               " lanes along ", choice.vectorizes(dim::w) ? "w" : "c",
-               info_of_atom(choice.atom).description, choice.in_parts ? ", in parts" : ""});
+               " lanes along ", choice.vectorizes(dim::w) ? "w" : "c", describe_factors(choice),
+               choice.in_parts ? ", in parts" : ""});
 }
 
 inline std::string describe_direct_loops(const step_problem& problem, const cpu_choice& choice) {

@@ -43,7 +43,8 @@ constexpr index_t packed_weight_bytes(planned_step<cpu_choice> step) {
   const index_t taps = step.choice.patch > 0
                            ? side * side
                            : index_t{problem.window.rows.size} * problem.window.columns.size;
-  return size_of(problem.input_type) * taps * problem.output.c * (problem.input.c / problem.groups);
+  const index_t size = info_of_atom(step.choice.atom).takes_bf16 ? 2 : size_of(problem.input_type);
+  return size * taps * problem.output.c * (problem.input.c / problem.groups);
 }
 
 /// Bands save writing and reading a tensor, but each reads both steps' weights. That is free while

@@ -69,6 +69,10 @@ constexpr processor with_native_caches(processor cpu) {
   kilobytes(32, 256, 8192);
 #endif
   cpu.atoms = atoms_where([](const atom_info& info) { return info.is_native; });
+#if defined(__AMX_TILE__) || defined(__AMXTILE__) || defined(__APPLE__)
+  // These have instructions for bf16, but multiply floats at least as fast.
+  cpu.atoms &= ~atoms_where([](const atom_info& info) { return info.takes_bf16; });
+#endif
 #if defined(__AVX512F__) && !defined(__SSE4A__)  // a Xeon's mesh
   cpu.l3_bytes_per_cycle = 4;
 #endif

@@ -104,7 +104,7 @@ struct cpu_target : target_base {
     } else if constexpr (is_formula_step<Step>) {
       return std::type_identity<formula_kernel<Step, V, Choice, Processor.l1_bytes>>{};
     } else if constexpr (Choice.contracts) {
-      return std::type_identity<contraction_kernel<Step, Processor, Choice.nr, Choice.band_rows>>{};
+      return std::type_identity<contraction_kernel<Step, Processor, Choice>>{};
     } else if constexpr (Choice.core == core_kind::generic && Place::shares_loops) {
       return row_chain_kernel_for<Step, V, Choice, Processor.l1_bytes>(Place{});
     } else if constexpr (Choice.reduces) {

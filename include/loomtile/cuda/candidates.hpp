@@ -39,6 +39,10 @@ constexpr gpu_candidate_list check_demands(const gpu_problem& problem) {
     return gpu_candidate_list::refuse(setting::precision,
                                       {"sums of 8 bits are always exact. Drop the directive"});
   }
+  if (asked.is(setting::precision, arithmetic::bf16)) {
+    return gpu_candidate_list::refuse(
+        setting::precision, {"it is for target::cpu. Use precision::tf32 or precision::f16"});
+  }
   if (!asked.allows(setting::algorithm, core_kind::direct)) {
     return gpu_candidate_list::refuse(
         setting::algorithm, {"the CUDA target has no Winograd core. Use algorithm::direct"});

@@ -196,10 +196,18 @@ class tuner {
                        {schedule.begin(), schedule.end()},
                        plan,
                        std::move(compile)});
-    require_reference_results(trials_.back().timed,
-                              std::ranges::any_of(schedule, [](const schedule_entry& each) {
-                                return each.order.sets == setting::precision;
-                              }));
+    require_reference_results(trials_.back().timed, tolerance_under(schedule));
+  }
+
+  /// For results in f32. Factors in bf16 have three bits fewer than in tf32 and f16.
+  static double tolerance_under(std::span<const schedule_entry> schedule) {
+    double most = 1e-4;
+    for (const schedule_entry& each : schedule) {
+      if (each.order.sets != setting::precision) continue;
+      most =
+          larger_of(most, each.order.value == static_cast<index_t>(arithmetic::bf16) ? 4e-2 : 5e-3);
+    }
+    return most;
   }
 
   /// Compiles only if the caller bound every param, so that made-up weights can never be deployed.
@@ -293,14 +301,14 @@ class tuner {
 
   /// Throws unless the results agree with the reference target's. Results in i32 must be equal.
   /// Narrow types get a wider tolerance, since a float near a tie may have rounded the other way.
-  void require_reference_results(const bench::subject& made, bool has_low_precision) const {
+  void require_reference_results(const bench::subject& made, double tolerance) const {
     const auto results = subject_access::of(made).results();
     for (std::size_t place = 0; place < results.size(); ++place) {
       const dtype type = nodes::view[nodes::view.results[place]].type->element;
       const double distance = distance_between(results[place], expected_[place]);
-      if (!(distance <= (type == dtype::i32                         ? 0
-                         : type == dtype::f32 && !has_low_precision ? 1e-4
-                                                                    : 5e-3)))
+      if (!(distance <= (type == dtype::i32   ? 0
+                         : type == dtype::f32 ? tolerance
+                                              : larger_of(tolerance, 5e-3))))
         fail({"tune: ", made.name(), " differs from the reference target by ",
               (plain_stream() << distance).str(), " of a result's norm"});
     }

@@ -31,6 +31,16 @@ constexpr bool may_force_generic(const graph_view& graph,
   return may;
 }
 
+/// Whether a schedule could have some convolution round its input as it reads it. Such a core takes
+/// only a constant border.
+template <int Size>
+constexpr bool may_round(const resolved_directives<Size>& directives) {
+  bool may = directives.everywhere.is(setting::precision, arithmetic::bf16);
+  for (const settings& own : directives.of)
+    may = may || own.is(setting::precision, arithmetic::bf16);
+  return may;
+}
+
 /// A pad that a schedule speaks of keeps its step, so that the directive has something to act on.
 template <int Size>
 constexpr void fold_borders(const graph_view& graph, const resolved_directives<Size>& directives,
@@ -39,6 +49,7 @@ constexpr void fold_borders(const graph_view& graph, const resolved_directives<S
   for (int index = 0; index < Size; ++index) has_any = has_any || graph[index].op->border.is_given;
   if (!has_any || graph.is_partitioned || may_force_generic(graph, directives)) return;
 
+  const bool rounds = may_round(directives);
   for (int index = 0; index < Size; ++index) {
     const graph_node& node = graph[index];
     node_role& role = roles[index];
@@ -47,7 +58,10 @@ constexpr void fold_borders(const graph_view& graph, const resolved_directives<S
                      !directives.demands_fusion(node.operands[0]);
     for (int i = 0; i < node.op->arity; ++i) {
       bool& is_border = roles[node.operands[i]].is_border;
-      is_border = is_border && i == 0 && can_take_border(graph, node);
+      is_border =
+          is_border && i == 0 && can_take_border(graph, node) &&
+          !(rounds && graph[node.operands[0]].op->border.kind != border_kind::constant &&
+            node.op->form == pattern::convolution && (*graph[node.operands[1]].type)[1] > 1);
     }
   }
 }

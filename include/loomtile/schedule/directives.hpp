@@ -38,17 +38,19 @@ constexpr std::string_view name_of(dim axis) {
   return names[static_cast<int>(axis)];
 }
 
-/// What a core multiplies in. A schedule picks among the first three, whose tensors and sums are
-/// f32. The others are for 8 bits, with sums in i32.
-enum class arithmetic : std::uint8_t { f32, tf32, f16, dp4a, int8 };
+/// What a core multiplies in. `dp4a` and `int8` are for 8 bits, with sums in i32. A schedule picks
+/// among the others, whose tensors and sums are f32. Tuning records store these values.
+enum class arithmetic : std::uint8_t { f32, tf32, f16, dp4a, int8, bf16 };
 
-constexpr bool takes_bytes(arithmetic kind) { return kind >= arithmetic::dp4a; }
+constexpr bool takes_bytes(arithmetic kind) {
+  return kind == arithmetic::dp4a || kind == arithmetic::int8;
+}
 constexpr bool on_tensor_cores(arithmetic kind) {
   return kind != arithmetic::f32 && kind != arithmetic::dp4a;
 }
 
 constexpr std::string_view name_of(arithmetic kind) {
-  constexpr std::string_view names[] = {"f32", "tf32", "f16", "dp4a", "int8"};
+  constexpr std::string_view names[] = {"f32", "tf32", "f16", "dp4a", "int8", "bf16"};
   return names[static_cast<int>(kind)];
 }
 
@@ -267,13 +269,14 @@ inline constexpr detail::algorithm_constant<detail::core_kind::generic> generic{
 
 }  // namespace algorithm
 
-/// What a convolution or `linear` rounds its factors to. Only a GPU has the last two, which use its
-/// tensor cores.
+/// What a convolution or a matrix product rounds its factors to. Only a GPU has `tf32` and `f16`,
+/// which use its tensor cores, and only the CPU has `bf16`.
 namespace precision {
 
 inline constexpr detail::precision_constant<detail::arithmetic::f32> f32{};
 inline constexpr detail::precision_constant<detail::arithmetic::tf32> tf32{};
 inline constexpr detail::precision_constant<detail::arithmetic::f16> f16{};
+inline constexpr detail::precision_constant<detail::arithmetic::bf16> bf16{};
 
 }  // namespace precision
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -5,7 +5,10 @@
 #include <string_view>
 #include <utility>
 
+#include "loomtile/cpu/atoms/arm_bf16.hpp"
 #include "loomtile/cpu/atoms/arm_dot.hpp"
+#include "loomtile/cpu/atoms/arm_i8mm.hpp"
+#include "loomtile/cpu/atoms/avx512_bf16.hpp"
 #include "loomtile/cpu/atoms/fma.hpp"
 #include "loomtile/cpu/atoms/pairs.hpp"
 #include "loomtile/cpu/atoms/vnni.hpp"
@@ -45,6 +48,15 @@ constexpr int fastest_byte_atom(unsigned available) {
       best = number;
   }
   return best;
+}
+
+/// The atom for factors that are rounded to bf16: one in the set `available` that takes them as
+/// they are, or else the one for floats.
+constexpr int bf16_atom(unsigned available) {
+  for (int number = 0; number < max_atoms; ++number) {
+    if (info_of_atom(number).takes_bf16 && ((available >> number) & 1U) != 0) return number;
+  }
+  return float_atom;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

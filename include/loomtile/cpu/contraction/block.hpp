@@ -37,6 +37,14 @@ struct product_block {
 
 using product_function = void (*)(const product_block&);
 
+/// Makes the terms of factors that are rounded to bf16. See `rounded_terms`.
+struct factor_rounding {
+  bool is_given = false;
+  index_t depth = 1;  ///< the factors in a term, which is as wide as a float
+  void (*row_of_a)(float* to, const float* from, index_t count) = nullptr;
+  void (*panel_of_b)(float* data, index_t rows, index_t width) = nullptr;
+};
+
 /// The compiled loops for one processor.
 struct product_loops {
   /// By `mr / 2 - 1`, and by the logarithm of NR. `rows` is a multiple of MR, or one less than MR.
@@ -50,6 +58,8 @@ struct product_loops {
   product_function dots;
   index_t lanes;
   index_t nr;  ///< of the widest tile
+  /// If it is given, the tiles take only the terms that it makes, and `dots` rounds as it loads.
+  factor_rounding rounding{};
 
   constexpr index_t panel_columns() const { return nr * lanes; }
 

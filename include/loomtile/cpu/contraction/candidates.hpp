@@ -5,6 +5,7 @@
 
 #include "loomtile/cpu/contraction/block.hpp"
 #include "loomtile/cpu/cost.hpp"
+#include "loomtile/cpu/describe.hpp"
 #include "loomtile/reference/generic_candidates.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -32,6 +33,8 @@ constexpr cpu_candidate_list contraction_candidates(step_problem problem, const 
     }
     problem.demanded.clear(setting::tile_w);
   }
+  const bool rounds = rounds_factors(problem);
+  if (!problem.demanded.has(setting::algorithm)) problem.demanded.clear(setting::precision);
   cpu_candidate_list candidates = banded_candidates<cpu_choice>(problem, "this operator");
   if (candidates.count == 0 || problem.demanded.has(setting::algorithm)) return candidates;
   cpu_candidate& only = candidates.list[0];
@@ -39,8 +42,11 @@ constexpr cpu_candidate_list contraction_candidates(step_problem problem, const 
   only.choice.lanes = cpu.lanes;
   only.choice.mr = product_mr;
   only.choice.nr = nr;
+  only.choice.rounds = rounds;
+  only.choice.atom = rounds ? bf16_atom(cpu.atoms) : float_atom;
   const double size = size_of(typical(problem.output));
-  only.cost = size * real(problem.contraction_terms) / real(2 * index_t{cpu.lanes});
+  only.cost = size * real(problem.contraction_terms) /
+              real(2 * index_t{cpu.lanes} * info_of_atom(only.choice.atom).depth);
   only.unit_axis = problem.rank - 1;
   only.read_penalty = size_of(typical(problem.input)) / 2;
   only.write_penalty = size / 2;
@@ -61,7 +67,7 @@ inline std::string describe_contraction_loops(const cpu_choice& choice) {
       .loop({"each block of columns, of rows and of terms"})
       .line({"pack the second operand into panels, unless few rows use it"})
       .line({"sum register tiles of ", choice.mr, " rows by ", choice.nr, " vectors of ",
-             choice.lanes, " lanes, or for a vector dot products"})
+             choice.lanes, " lanes", describe_factors(choice), ", or for a vector dot products"})
       .text();
 }
 

@@ -59,7 +59,9 @@ class contraction_driver {
       for (int axis = 0; axis < stack_.shape.rank(); ++axis) part.origin[axis] += turn[axis];
       a_ = left_.matrix_at(part.origin, axes_.result);
       b_ = right_.matrix_at(part.origin, axes_.result);
-      if (blocks_.reading == b_reading::as_numbers) return compute_numbers(part);
+      if (blocks_.reading == b_reading::as_numbers)
+        return loops_.rounding.is_given ? compute_numbers<bf16>(part)
+                                        : compute_numbers<float>(part);
       for (interval columns{0, right_.wanted.begin}; columns.end < right_.wanted.end;) {
         columns = next_columns(columns.end, part);
         for (index_t row = left_.wanted.begin; row < left_.wanted.end; row += blocks_.rows)
@@ -68,6 +70,7 @@ class contraction_driver {
     });
   }
 
+  template <class Factor>
   void compute_numbers(output_matrix part) {
     part.rows = left_.wanted.size(), part.columns = right_.wanted.size();
     if (part.rows == 0 || part.columns == 0) return;
@@ -80,7 +83,7 @@ class contraction_driver {
       for (index_t column = 0; column < part.columns; ++column) {
         float sum = 0;
         for (index_t term = 0; term < axes_.terms; ++term)
-          sum += *a.at(row, term) * *b.at(right_.wanted.begin + column, term);
+          sum += Factor(*a.at(row, term)) * Factor(*b.at(right_.wanted.begin + column, term));
         c[column] = sum;
       }
     }
@@ -158,12 +161,23 @@ class contraction_driver {
            {columns.begin, min_of(columns.begin + blocks_.slab_columns, right_.wanted.end)},
            {terms.begin, min_of(terms.begin + blocks_.slab_terms, axes_.terms)}});
     }
+    if (loops_.rounding.is_given) round_rows(block);
     index_t vectors = ceil_div(columns.size(), loops_.lanes);
     if (blocks_.reading == b_reading::in_place && block.rows == 1)
       vectors -= multiply_row(block, vectors);
     // Short sums mostly write C, which is quickest a few long rows at a time.
     block.by_rows = block.terms * vectors * loops_.lanes <= config_.in_first_level();
     loops_.multiply(block, vectors * loops_.lanes);
+  }
+
+  /// Points the block at the terms of A's rows. They may replace a copy of A, in the same buffer.
+  void round_rows(product_block& block) const {
+    auto* const rounded = reinterpret_cast<float*>(memory_ + scratch_.a);
+    const index_t terms = ceil_div(block.terms, loops_.rounding.depth);
+    for (index_t row = 0; row < block.rows; ++row)
+      loops_.rounding.row_of_a(rounded + row * terms, block.a + row * block.a_row, block.terms);
+    block.a = rounded;
+    block.terms = block.a_row = terms;
   }
 
   /// Moves the block past the vectors that it takes, and returns their number.

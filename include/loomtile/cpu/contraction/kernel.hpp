@@ -1,6 +1,7 @@
 // A step whose core is a contraction of two operands that both vary, such as `matmul`.
 #pragma once
 
+#include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/contraction/driver.hpp"
 #include "loomtile/cpu/contraction/micro_kernels.hpp"
 #include "loomtile/cpu/map/loop.hpp"
@@ -8,17 +9,16 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// `Rows` is `core_choice::band_rows`.
-template <class Step, processor Processor, int Nr, index_t Rows>
+template <class Step, processor Processor, cpu_choice Choice>
 class contraction_kernel : public kernel_base {
   using V = vector_for<Processor>;
   static constexpr contraction_config config{
-      .loops = product_loops_of<V, Nr>,
+      .loops = product_loops_of<V, Choice.nr, atom<Choice.atom>, Choice.rounds>,
       .copy = matrix_copy_of<float>,
       .write =
           &map_program_of<V, typename Step::value_type, stored_value<float>, step_formula<Step>>,
       .l1_bytes = Processor.l1_bytes,
-      .rows = Rows > 0 ? min_of(Rows, block_rows) : block_rows};
+      .rows = Choice.band_rows > 0 ? min_of(Choice.band_rows, block_rows) : block_rows};
 
  public:
   static index_t scratch_bytes(const step_call& call) {

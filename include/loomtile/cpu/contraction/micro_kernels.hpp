@@ -4,6 +4,7 @@
 #include "loomtile/cpu/atoms/fma.hpp"
 #include "loomtile/cpu/contraction/block.hpp"
 #include "loomtile/cpu/contraction/outer_product.hpp"
+#include "loomtile/cpu/contraction/rounded_terms.hpp"
 #include "loomtile/cpu/reduction/loops.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -15,7 +16,7 @@ struct tile_corner {
   float* c;
 };
 
-template <class V, int Mr, int Nr>
+template <class Atom, class V, int Mr, int Nr>
 LOOMTILE_INLINE inline void multiply_tile(const product_block& block, tile_corner corner) {
   // A tile that is one row short computes its last row twice.
   const auto for_each_row = [&](auto* row, index_t stride, auto visit) LOOMTILE_INLINE {
@@ -31,6 +32,10 @@ LOOMTILE_INLINE inline void multiply_tile(const product_block& block, tile_corne
       for (int n = 0; n < Nr; ++n) visit(m, n, row + n * V::lanes);
     });
   };
+  const auto as_terms = [](V bits) LOOMTILE_INLINE {
+    using terms = typename V::template register_of<typename Atom::template input<float>>;
+    return reinterpret_lanes<terms>(bits.in_register());
+  };
 
   V sums[Mr][Nr];
   if (block.continues) {
@@ -44,14 +49,14 @@ LOOMTILE_INLINE inline void multiply_tile(const product_block& block, tile_corne
                [&](int m, const float* end) LOOMTILE_INLINE { ends[m] = end; });
   LOOMTILE_PLAIN_LOOP
   for (index_t term = -block.terms; term < 0; ++term, corner.b += block.b_term) {
-    add_outer_product<atom<float_atom>>(
-        sums, [&](int m) LOOMTILE_INLINE { return V(ends[m][term]).in_register(); },
-        [&](int n) LOOMTILE_INLINE { return V::load(corner.b + n * V::lanes).in_register(); });
+    add_outer_product<Atom>(
+        sums, [&](int m) LOOMTILE_INLINE { return as_terms(V(ends[m][term])); },
+        [&](int n) LOOMTILE_INLINE { return as_terms(V::load(corner.b + n * V::lanes)); });
   }
   for_each_sum([&](int m, int n, float* c) LOOMTILE_INLINE { sums[m][n].store(c); });
 }
 
-template <class V, int Mr, int Nr>
+template <class Atom, class V, int Mr, int Nr>
 LOOMTILE_KERNEL void multiply_tiles(const product_block& given) {
   struct loop {
     void advance(tile_corner& corner) const { corner.a += a, corner.b += b, corner.c += c; }
@@ -66,13 +71,17 @@ LOOMTILE_KERNEL void multiply_tiles(const product_block& given) {
   for (index_t i = outer.count; i > 0; --i, outer.advance(first)) {
     tile_corner corner = first;
     for (index_t j = inner.count; j > 0; --j, inner.advance(corner))
-      multiply_tile<V, Mr, Nr>(block, corner);
+      multiply_tile<Atom, V, Mr, Nr>(block, corner);
   }
 }
 
 /// The matrix-vector form. Vectors run along the sums, which must be at least one vector long.
-template <class V>
+template <class V, bool Rounds>
 LOOMTILE_KERNEL void multiply_dots(const product_block& block) {
+  const auto load = [](const float* from) LOOMTILE_INLINE {
+    if constexpr (Rounds) return V::load(from).template rounded_to<bf16>();
+    return V::load(from);
+  };
   // The last vector overlaps the one before it, and only its new lanes count.
   const index_t last = block.terms - V::lanes;
   float rest[V::lanes];
@@ -90,15 +99,15 @@ LOOMTILE_KERNEL void multiply_dots(const product_block& block) {
     }
     LOOMTILE_PLAIN_LOOP
     for (index_t term = 0; term < last; term += V::lanes) {
-      const V a = V::load(block.a + term).in_register();
+      const V a = load(block.a + term).in_register();
       LOOMTILE_UNROLLED
       for (int i = 0; i < dots_at_once; ++i)
-        sums[i] = multiply_add(a, V::load(columns[i] + term), sums[i]);
+        sums[i] = multiply_add(a, load(columns[i] + term), sums[i]);
     }
-    const V a = V::load(block.a + last);
+    const V a = load(block.a + last);
     LOOMTILE_UNROLLED
     for (int i = 0; i < dots_at_once; ++i) {
-      is_new.pick(multiply_add(a, V::load(columns[i] + last), sums[i]), sums[i])
+      is_new.pick(multiply_add(a, load(columns[i] + last), sums[i]), sums[i])
           .store(block.c + (first + i) * V::lanes);
     }
   }
@@ -127,21 +136,36 @@ LOOMTILE_KERNEL void pack_panels(const product_block& given) {
 }
 
 /// Null for a tile that the registers cannot hold.
-template <class V, int Mr, int Nr, int Widest>
+template <class Atom, class V, int Mr, int Nr, int Widest>
 constexpr product_function tile_function() {
-  if constexpr (Nr <= Widest) return &multiply_tiles<V, Mr, Nr>;
+  if constexpr (Nr <= Widest) return &multiply_tiles<Atom, V, Mr, Nr>;
   return nullptr;
 }
 
-template <class V, int Nr>
-inline constexpr product_loops product_loops_of{
-    .tiles = {{&multiply_tiles<V, 2, 1>, &multiply_tiles<V, 2, 2>, tile_function<V, 2, 4, Nr>()},
-              {&multiply_tiles<V, 4, 1>, &multiply_tiles<V, 4, 2>, tile_function<V, 4, 4, Nr>()},
-              {&multiply_tiles<V, 6, 1>, &multiply_tiles<V, 6, 2>, tile_function<V, 6, 4, Nr>()}},
-    .single_row = &multiply_tiles<V, 1, single_row_nr>,
-    .pack = &pack_panels<V, Nr>,
-    .dots = &multiply_dots<V>,
-    .lanes = V::lanes,
-    .nr = Nr};
+template <class V, int Nr, class Atom, bool Rounds>
+constexpr product_loops list_product_loops() {
+  product_loops loops{.tiles = {{&multiply_tiles<Atom, V, 2, 1>, &multiply_tiles<Atom, V, 2, 2>,
+                                 tile_function<Atom, V, 2, 4, Nr>()},
+                                {&multiply_tiles<Atom, V, 4, 1>, &multiply_tiles<Atom, V, 4, 2>,
+                                 tile_function<Atom, V, 4, 4, Nr>()},
+                                {&multiply_tiles<Atom, V, 6, 1>, &multiply_tiles<Atom, V, 6, 2>,
+                                 tile_function<Atom, V, 6, 4, Nr>()}},
+                      .single_row = nullptr,
+                      .pack = &pack_panels<V, Nr>,
+                      .dots = &multiply_dots<V, Rounds>,
+                      .lanes = V::lanes,
+                      .nr = Nr};
+  if constexpr (Rounds) {
+    using terms = rounded_terms<Atom, V>;
+    loops.rounding = {true, terms::depth, &terms::convert_row, &terms::convert_panel};
+  } else {
+    loops.single_row = &multiply_tiles<Atom, V, 1, single_row_nr>;
+  }
+  return loops;
+}
+
+/// With `Rounds`, both factors are rounded to bf16.
+template <class V, int Nr, class Atom = atom<float_atom>, bool Rounds = false>
+inline constexpr product_loops product_loops_of = list_product_loops<V, Nr, Atom, Rounds>();
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -56,7 +56,7 @@ class panel_packer {
     block.b_term = width_;
     block.b_panel = width_ * held_.terms.size();
     block.b = panels_ + column / width_ * block.b_panel + column % width_ +
-              (terms.begin - held_.terms.begin) * width_;
+              (terms.begin - held_.terms.begin) / config_.loops.rounding.depth * width_;
   }
 
  private:
@@ -79,6 +79,9 @@ class panel_packer {
         std::memset(panel, 0, static_cast<std::size_t>(panel_size) * sizeof(float));
       config_.copy({panel, width_, 1}, b.by_terms(column, terms.begin), terms.size(), count);
     }
+    if (!config_.loops.rounding.is_given) return;
+    for (float* each = panels_; each != panel; each += panel_size)
+      config_.loops.rounding.panel_of_b(each, terms.size(), width_);
   }
 
   const contraction_config& config_;

@@ -61,7 +61,8 @@ struct product_blocks {
     }
     const index_t users = a.extent * sharers(axes, a, b);
     const bool is_small = magnitude_of(b.term_stride()) <= fitting;
-    if (b.line_stride() == 1 && (is_small || users <= product_mr)) {
+    if (b.line_stride() == 1 && (is_small || users <= product_mr) &&
+        !config.loops.rounding.is_given) {
       reading = b_reading::in_place;
       // A few long rows of B at a time are what the processor prefetches best.
       if (!is_small) columns = config.in_first_level() / rows, terms = 8;

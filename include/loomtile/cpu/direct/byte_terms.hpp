@@ -21,6 +21,10 @@ constexpr int input_shift(int input_zero) {
 template <class Words, class X, class Stored, int Depth>
 class term_packer {
  public:
+  static constexpr int depth = Depth;
+  static constexpr int lanes = Words::lanes;
+  using given = X;
+  using stored = Stored;
   using element [[gnu::may_alias]] = Stored;
 
   /// The channels that go into one term of each pixel.

@@ -124,9 +124,8 @@ class direct_driver : protected block_driver {
 
   const std::byte* read(const pixel_box& box, const band_format& format, index_t item_terms) const {
     std::byte* const band = call_.scratch + scratch_.band;
-    const index_t channels = config_.reads_bytes && !layout_.per_channel
-                                 ? config_.axes.pick(call_.operand(0).shape).c
-                                 : layout_.pixel_terms;
+    const index_t channels =
+        config_.shape.depth > 1 ? config_.axes.pick(call_.operand(0).shape).c : layout_.pixel_terms;
     const sweep columns = ending_with(layout_.columns, box.columns);
     band_request request{input_,
                          layout_.rows,

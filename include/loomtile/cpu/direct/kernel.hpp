@@ -6,8 +6,9 @@
 #include <type_traits>
 
 #include "loomtile/cpu/choice.hpp"
-#include "loomtile/cpu/contraction/outer_product.hpp"
-#include "loomtile/cpu/direct/byte_reader.hpp"
+#include "loomtile/cpu/contraction/matrix_product.hpp"
+#include "loomtile/cpu/contraction/rounded_terms.hpp"
+#include "loomtile/cpu/direct/converting_reader.hpp"
 #include "loomtile/cpu/direct/interior.hpp"
 #include "loomtile/cpu/direct/pieces.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
@@ -43,7 +44,8 @@ class direct_parts {
   static constexpr int depth = instruction::info.depth;
   static constexpr int term_size = depth * int{sizeof(stored)};
 
-  static constexpr bool is_stored_as_given = std::same_as<X, stored> && depth == 1;
+  static constexpr bool is_stored_as_given =
+      std::same_as<X, stored> && depth == 1 && !Choice.rounds;
 
   /// The simplest that will do, since a program holds only the drivers that it names.
   static auto choose_driver() {
@@ -70,6 +72,8 @@ class direct_parts {
           sliding_depthwise<V, X, tile, columns.size, columns.stride * pool.columns.stride>>{};
     } else if constexpr (Choice.per_channel) {
       return std::type_identity<depthwise<V, X, tile>>{};
+    } else if constexpr (Choice.by_matrices) {
+      return std::type_identity<matrix_product<instruction, V, packed, tile, Choice.prefetches>>{};
     } else {
       return std::type_identity<outer_product<instruction, V, packed, tile, Choice.prefetches>>{};
     }
@@ -83,20 +87,28 @@ class direct_parts {
       return nullptr;
     } else if constexpr (reads_bytes) {
       return &pack_byte_weights<instruction, X, stored, W, packed>;
+    } else if constexpr (Choice.rounds) {
+      return &pack_rounded_weights<std::conditional_t<depth == 1, float, bf16>>;
     } else {
       return &pack_float_weights;
     }
   }
 
+  template <class Packer>
+  static constexpr band_reader reader_with() {
+    if constexpr (tile.axis == dim::w) {
+      return &converting_reader<Packer>::read_planar;
+    } else {
+      return &converting_reader<Packer>::read_channels_last;
+    }
+  }
+
   static constexpr band_reader reader() {
     if constexpr (reads_bytes) {
-      using bytes =
-          byte_reader<typename vector_for<Processor>::template register_of<i32>, X, stored, depth>;
-      if constexpr (tile.axis == dim::w) {
-        return &bytes::read_planar;
-      } else {
-        return &bytes::read_channels_last;
-      }
+      using words = typename vector_for<Processor>::template register_of<i32>;
+      return reader_with<term_packer<words, X, stored, depth>>();
+    } else if constexpr (Choice.rounds) {
+      return reader_with<rounded_terms<instruction, vector_for<Processor>>>();
     } else if constexpr (tile.axis == dim::w) {
       return &read_planar<V, window.columns.stride * pool.columns.stride == 2>;
     } else {
@@ -127,7 +139,8 @@ class direct_parts {
                 .groups = Choice.per_channel ? 1 : op::groups,
                 .depth = depth,
                 .term_size = term_size,
-                .weight_size = instruction::info.weight_size(tile.axis == dim::w)},
+                .weight_size = instruction::info.weight_size(tile.axis == dim::w),
+                .terms_at_once = Choice.by_matrices ? 2 : 1},
       .axes = Step::axes,
       .form = op::form,
       .reads_bytes = reads_bytes,

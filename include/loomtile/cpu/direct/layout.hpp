@@ -1,9 +1,9 @@
 // The sizes of what the direct core works with: channel blocks, packed weights and bands. The
 // planner and the driver both use them.
 //
-// A *term* is what one multiply-add takes of a pixel: one channel, or for bytes a packed group of
-// the atom's `depth` channels, which is as wide as a float. So bands and taps are alike for all
-// types.
+// A *term* is what one multiply-add takes of a pixel: one channel, or for bytes and bf16 a packed
+// group of the atom's `depth` channels, which is as wide as a float. So bands and taps are alike
+// for all types.
 #pragma once
 
 #include "loomtile/core/memory.hpp"
@@ -26,10 +26,11 @@ struct direct_shape {
   window_spec window;
   window_spec pool;
   bool per_channel = false;
-  index_t groups = 1;   ///< 1 where `per_channel`
-  int depth = 1;        ///< the channels in a term
-  int term_size = 4;    ///< the bytes of a term in a band; 1 where bytes are read as they are
-  int weight_size = 4;  ///< the bytes of packed weights for one term and one output channel
+  index_t groups = 1;     ///< 1 where `per_channel`
+  int depth = 1;          ///< the channels in a term
+  int term_size = 4;      ///< the bytes of a term in a band; 1 where bytes are read as they are
+  int weight_size = 4;    ///< the bytes of packed weights for one term and one output channel
+  int terms_at_once = 1;  ///< that the inner loop takes, and that are adjacent in packed weights
 };
 
 struct direct_layout {
@@ -37,6 +38,7 @@ struct direct_layout {
                           const image_extents& out)
       : tile(shape.tile),
         per_channel(shape.per_channel),
+        terms_at_once(shape.terms_at_once),
         items(out.n),
         groups(shape.groups),
         group_terms(per_channel                       ? 1
@@ -52,6 +54,7 @@ struct direct_layout {
 
   tile_shape tile;
   bool per_channel;
+  int terms_at_once;
   index_t items;
   index_t groups;
   index_t group_terms;  ///< that an output reads of one pixel. A term never spans two groups.

@@ -5,7 +5,7 @@
 //
 // B is the channels of a register tile. Each entry is the term's `depth` weights, and spare
 // channels hold zeros. Terms go by pixel and then channel, or with vectors along the width by
-// channel first.
+// channel first. For a matrix instruction, each channel has two terms in a row.
 //
 // Weights of 8 bits come after a `byte_header`, a row of what each channel's sum starts from, and a
 // row of the negated zero points of its weights.
@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <cstring>
 #include <new>
+#include <type_traits>
 
 #include "loomtile/cpu/direct/byte_terms.hpp"
 #include "loomtile/cpu/direct/layout.hpp"
@@ -38,6 +39,13 @@ LOOMTILE_INLINE inline term_place place_of(index_t term, const direct_layout& la
   return {term / layout.group_terms, term % layout.group_terms};
 }
 
+/// Which entry of its block a term of a channel is.
+LOOMTILE_INLINE inline index_t packed_entry(index_t term, index_t channel,
+                                            const direct_layout& layout) {
+  const index_t later = term & (layout.terms_at_once - 1);
+  return (term - later) * layout.tile.channels() + channel * layout.terms_at_once + later;
+}
+
 LOOMTILE_SHARED_COMPACT void pack_float_weights(const direct_layout& layout, const step_call& call,
                                                 std::byte* packed) {
   const image weights = weights_of(call);
@@ -51,6 +59,34 @@ LOOMTILE_SHARED_COMPACT void pack_float_weights(const direct_layout& layout, con
         const auto [pixel, channel] = place_of(term, layout);
         const float* from = weights.at(first, channel, pixel / width, pixel % width);
         for (index_t i = 0; i < block; ++i) *to++ = first + i < end ? from[i * weights.n] : 0.0F;
+      }
+    }
+  }
+}
+
+/// Rounds the weights to bf16, and packs them as `Stored`: bf16, two to an entry, or float.
+template <class Stored>
+LOOMTILE_NOINLINE void pack_rounded_weights(const direct_layout& layout, const step_call& call,
+                                            std::byte* packed) {
+  constexpr index_t depth = std::is_same_v<Stored, float> ? 1 : 2;
+  const image weights = weights_of(call);
+  const index_t inputs = call.operand(1).shape[1];
+  const index_t width = layout.columns.window.size;
+  const index_t block = layout.tile.channels();
+  std::memset(packed, 0, static_cast<std::size_t>(layout.weight_bytes()));
+  for (index_t number = 0; number < layout.block_count(); ++number, packed += layout.block_bytes) {
+    const index_t in_group = number % layout.group_blocks * block;
+    const index_t first = number / layout.group_blocks * layout.group_outputs + in_group;
+    const index_t count = min_of(block, layout.group_outputs - in_group);
+    for (index_t term = 0; term < layout.terms; ++term) {
+      const auto [pixel, in_pixel] = place_of(term, layout);
+      for (index_t place = 0; place < min_of(depth, inputs - in_pixel * depth); ++place) {
+        const float* from =
+            weights.at(first, in_pixel * depth + place, pixel / width, pixel % width);
+        for (index_t i = 0; i < count; ++i) {
+          reinterpret_cast<Stored*>(packed)[packed_entry(term, i, layout) * depth + place] =
+              bf16(from[i * weights.n]);
+        }
       }
     }
   }
@@ -100,7 +136,7 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
       for (index_t input = first; input < min_of(first + depth, inputs); ++input) {
         const W weight = *weights.at<W>(output, input, pixel / width, pixel % width);
         total += weight;
-        to[(term * block + place % block) * depth + input - first] =
+        to[packed_entry(term, place % block, layout) * depth + input - first] =
             static_cast<Entry>(Atom::info.takes_bytes ? weight : weight - zero);
       }
     }

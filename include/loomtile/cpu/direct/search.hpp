@@ -12,8 +12,13 @@ constexpr setting mr_setting(const step_problem& problem) {
   return problem.form == pattern::matrix_product ? setting::tile_n : setting::tile_w;
 }
 
+constexpr bool reads_plain_floats(const step_problem& problem) {
+  return problem.input_type == dtype::f32 && !rounds_factors(problem);
+}
+
 /// A depthwise filter has no channels to sum in a lane. Its few products are exact in floats.
 constexpr int atom_for(const step_problem& problem, const processor& cpu) {
+  if (rounds_factors(problem)) return bf16_atom(cpu.atoms);
   const bool is_short =
       index_t{problem.window.rows.size} * problem.window.columns.size * 255 * 255 < 1 << 24;
   const bool one_input = problem.input.c == problem.groups && is_short;
@@ -32,8 +37,11 @@ class direct_search {
         atom_(atom_for(problem, cpu)),
         layout_(shape_for({axis, lanes}), in_, out_),
         // Sums of bytes are exact, and maxima and stencils are no sums.
-        in_parts_(problem.input_type == dtype::f32 && !problem.keeps_order && !problem.gathers &&
-                  is_long_sum(layout_.terms, has_weights(problem.form))) {}
+        in_parts_(
+            problem.input_type == dtype::f32 && !problem.keeps_order && !problem.gathers &&
+            is_long_sum(layout_.terms * info_of_atom(atom_).depth, has_weights(problem.form))),
+        by_matrices_(info_of_atom(atom_).has_matrices && axis == dim::c && lanes == matrix_lanes &&
+                     layout_.group_terms % 2 == 0 && !in_parts_) {}
 
   /// Shows `best` the cheapest tile.
   constexpr void run(cheapest& best) const;
@@ -72,8 +80,15 @@ class direct_search {
   /// pushed it out of the cache.
   constexpr bool waits_for_weights(int mr) const {
     const index_t pixels = out_.h * out_.w;
-    return atom_ == float_atom && !layout_.per_channel && !layout_.along_width() &&
+    return !info_of_atom(atom_).takes_bytes && !layout_.per_channel && !layout_.along_width() &&
            layout_.weight_bytes() >= cpu_.l2_bytes / 16 && pixels > mr && pixels <= 1024;
+  }
+
+  /// A matrix instruction takes two terms, and two positions whose inputs another must join.
+  constexpr double term_cycles(tile_shape tile, const loop_kind& loop) const {
+    if (!by_matrices_) return cycles_per_term(cpu_, tile, loop);
+    tile.mr += tile.mr % 2;
+    return (cycles_per_term(cpu_, tile, loop) + tile.mr / 4.0) / 2;
   }
 
   /// The function from MR to the step's cycles. What depends only on NR is worked out first, since
@@ -94,7 +109,8 @@ class direct_search {
     const double staged_blocks = is_narrow ? blocks : is_ragged ? real(layout_.groups) : 0;
     // Along the width, a stride costs a copy whatever the input's layout.
     const index_t phases = layout_.along_width() ? layout_.columns.pitch() : 1;
-    const double dealing = phases == 1 ? 0 : size_of(in_) * (phases == 2 ? 0.8 : 1.5);
+    const double each = rounds_factors(problem_) ? 3 : phases == 2 ? 0.8 : 1.5;
+    const double dealing = phases == 1 ? 0 : size_of(in_) * each;
     // A block's first tile waits for its weights.
     const double fixed =
         dealing +
@@ -105,10 +121,10 @@ class direct_search {
       const index_t positions = out_.h * (slides ? (in_row + mr - 1) / mr * mr : in_row);
       const int size = mr * nr;
       const double term =
-          cycles_per_term(cpu_, {unit.axis, unit.lanes, mr, nr},
-                          slides || loop.sliding_width == 0
-                              ? loop
-                              : loop_kind{true, 0, loop.instructions, loop.spare_registers}) +
+          term_cycles({unit.axis, unit.lanes, mr, nr},
+                      slides || loop.sliding_width == 0
+                          ? loop
+                          : loop_kind{true, 0, loop.instructions, loop.spare_registers}) +
           cycles_past_first_level(cpu_, block_bytes, channels,
                                   static_cast<double>(mr) / problem_.window.columns.size) +
           past_second_level;
@@ -137,6 +153,7 @@ class direct_search {
   int atom_;
   direct_layout layout_;  ///< for a tile of one vector
   bool in_parts_;
+  bool by_matrices_;
 };
 
 constexpr void direct_search::run(cheapest& best) const {
@@ -152,6 +169,7 @@ constexpr void direct_search::run(cheapest& best) const {
   cpu_choice* const choice = best.take(core_kind::direct, unit.axis, unit.lanes, tile);
   if (choice == nullptr) return;
   choice->atom = atom_;
+  choice->by_matrices = by_matrices_;
   choice->has_short_sums = layout_.terms * loop.instructions < short_sum;
   choice->per_channel = loop.per_channel;
   choice->slides = loop.sliding_width > 0;
@@ -159,7 +177,7 @@ constexpr void direct_search::run(cheapest& best) const {
   choice->in_parts = in_parts_;
   const image_extents least = with_guesses(problem_.output, {2, 1, 1, 1});
   const index_t positions = least.h * ceil_div(least.w, unit.columns_per_position());
-  choice->has_pieces = layout_.along_width() && problem_.input_type == dtype::f32 &&
+  choice->has_pieces = layout_.along_width() && reads_plain_floats(problem_) &&
                        is_narrow_row(least.w, unit.lanes) &&
                        (least.n > 2 || least.h >= unit.lanes || problem_.output.n == dyn ||
                         problem_.output.h == dyn);

@@ -54,6 +54,13 @@ class array_vector {
   LOOMTILE_HOST_DEVICE array_vector rounded_to() const {
     return each([&](int i) { return static_cast<T>(Narrow(lanes_[i])); });
   }
+  /// Each lane holds the bits of two bf16, one rounded from each vector.
+  static array_vector bf16_pairs(array_vector first, array_vector second) {
+    bf16 pairs[Lanes][2];
+    for (int i = 0; i < Lanes; ++i)
+      pairs[i][0] = bf16(first.lanes_[i]), pairs[i][1] = bf16(second.lanes_[i]);
+    return with_bits_of<array_vector>(pairs);
+  }
   LOOMTILE_HOST_DEVICE array_vector<float, Lanes, Masks> to_floats() const {
     return converted_to<float>();
   }

@@ -185,10 +185,7 @@ class simd_vector<float, Lanes> {
     if constexpr (std::integral<Narrow>) {
       to_integers().narrow(to, count);
     } else if constexpr (std::same_as<Narrow, bf16>) {
-      const auto all = reinterpret_cast<words>(native);
-      const words rounded =
-          (all & 0x7FFFFFFF) > 0x7F800000 ? all | 0x400000 : all + 0x7FFF + (all >> 16 & 1);
-      register_of<i32>::of(rounded >> 16).narrow(reinterpret_cast<u16*>(to), count);
+      register_of<i32>::of(with_bf16_on_top() >> 16).narrow(reinterpret_cast<u16*>(to), count);
     } else if constexpr (requires { conversions<Lanes>::narrow(native, to, count); }) {
       conversions<Lanes>::narrow(native, to, count);
     } else {
@@ -197,9 +194,17 @@ class simd_vector<float, Lanes> {
   }
   template <class Narrow>
   LOOMTILE_INLINE simd_vector rounded_to() const {
-    Narrow stored[Lanes];
-    narrow(stored, Lanes);
-    return widen(stored);
+    if constexpr (std::same_as<Narrow, bf16>) {
+      return of(reinterpret_cast<raw>(with_bf16_on_top() & 0xFFFF0000));
+    } else {
+      Narrow stored[Lanes];
+      narrow(stored, Lanes);
+      return widen(stored);
+    }
+  }
+  LOOMTILE_INLINE static simd_vector bf16_pairs(simd_vector first, simd_vector second) {
+    return of(reinterpret_cast<raw>(first.with_bf16_on_top() >> 16 |
+                                    (second.with_bf16_on_top() & 0xFFFF0000)));
   }
   LOOMTILE_INLINE simd_vector<i32, Lanes> to_integers() const {
     return simd_vector<i32, Lanes>::of(__builtin_convertvector(native, integers));
@@ -221,6 +226,14 @@ class simd_vector<float, Lanes> {
  private:
   LOOMTILE_INLINE static simd_vector result_of(raw arithmetic) {
     return as_written(of(arithmetic));
+  }
+
+  /// The upper half of each lane is the nearest bf16.
+  LOOMTILE_INLINE words with_bf16_on_top() const {
+    const auto all = reinterpret_cast<words>(native);
+    return reinterpret_cast<integers>(all & 0x7FFFFFFF) > 0x7F800000
+               ? all | 0x400000
+               : all + 0x7FFF + (all >> 16 & 1);
   }
 
   /// From element `First` of the three rows' interleaving.

@@ -91,6 +91,7 @@ class cheapest {
              image_axes_for(problem_.form, problem_.rank)[axis],
              (axis == dim::c ? 0.7 : 1.5) * width * size_of(typical(problem_.input)),
              2 * width * size_of(typical(problem_.output))};
+    best_.choice.rounds = rounds_factors(problem_);
     return &best_.choice;
   }
 

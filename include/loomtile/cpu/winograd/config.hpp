@@ -23,6 +23,7 @@ struct winograd_config {
   border_kind border;
   window_spec pool;
   bool in_parts;
+  bool rounds;        ///< `read` and `pack` round to bf16, so no input is read in place
   index_t band_rows;  ///< zero for as many as are asked for
   index_t l2_bytes;
   void (*pack)(const winograd_layout&, const image& weights, float* packed);

@@ -3,6 +3,8 @@
 
 #include "loomtile/cpu/choice.hpp"
 #include "loomtile/cpu/contraction/outer_product.hpp"
+#include "loomtile/cpu/contraction/rounded_terms.hpp"
+#include "loomtile/cpu/direct/converting_reader.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/tile/split_epilogue.hpp"
@@ -18,6 +20,15 @@ class winograd_parts {
       in_parts_if<outer_product<atom<float_atom>, V, float, Choice.tile(), true>, Choice.in_parts>;
   using split = split_epilogue<Step, V, dim::c, Choice.has_short_sums>;
 
+  static constexpr band_reader reader() {
+    if constexpr (Choice.rounds) {
+      return &converting_reader<
+          rounded_terms<atom<float_atom>, vector_for<Processor>>>::read_channels_last;
+    } else {
+      return &read_channels_last<vector_for<Processor>>;
+    }
+  }
+
  public:
   using driver = winograd_driver;
   static constexpr winograd_config config{
@@ -27,10 +38,11 @@ class winograd_parts {
       .border = Choice.border.kind,
       .pool = pool_window<typename Step::pool>,
       .in_parts = Choice.in_parts,
+      .rounds = Choice.rounds,
       .band_rows = Choice.band_rows,
       .l2_bytes = Processor.l2_bytes,
-      .pack = &pack_winograd_weights<Choice.patch>,
-      .read = &read_channels_last<vector_for<Processor>>,
+      .pack = &pack_winograd_weights<Choice.patch, std::conditional_t<Choice.rounds, bf16, float>>,
+      .read = reader(),
       .write_border = border_writer_for(Choice.border.kind),
       .copy_input = matrix_copy_of<float>,
       .transform_input = &transform_input<V, Choice.patch>,

@@ -9,7 +9,8 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Transforms O, C, 3, 3 weights in double, and lays them out by point, block and input channel.
-template <int Patch>
+/// Each is first rounded to a `Factor`.
+template <int Patch, class Factor = float>
 LOOMTILE_NOINLINE void pack_winograd_weights(const winograd_layout& layout, const image& weights,
                                              float* packed) {
   constexpr auto& filter = winograd_transform<Patch>::filter;
@@ -27,7 +28,7 @@ LOOMTILE_NOINLINE void pack_winograd_weights(const winograd_layout& layout, cons
         const float* from = weights.at(output, (start + k) / block, 0, 0);
         for (int i = 0; i < 3; ++i) {
           for (int j = 0; j < 3; ++j)
-            taps[i][j][k] = static_cast<double>(from[i * weights.h + j * weights.w]);
+            taps[i][j][k] = double{float{Factor(from[i * weights.h + j * weights.w])}};
         }
       }
       float* to = packed + first * layout.input_channels + start;

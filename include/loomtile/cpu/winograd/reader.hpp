@@ -18,7 +18,8 @@ class patch_reader {
         band_(call.scratch + scratch.band),
         zeros_(call.scratch + scratch.zeros),
         input_(image_of(call.operand(0), winograd_config::axes)),
-        reads_in_place_(input_.c == 1 && layout.input_channels >= layout.tile.lanes),
+        reads_in_place_(!config.rounds && input_.c == 1 &&
+                        layout.input_channels >= layout.tile.lanes),
         rows_(ending_with(layout.rows, call.wanted.rows)),
         columns_(ending_with(layout.columns, call.wanted.columns)),
         padded_inputs_(layout.padded_inputs()),

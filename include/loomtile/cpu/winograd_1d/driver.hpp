@@ -24,6 +24,8 @@ struct signal_config {
 
   window_spec window;
   product_loops loops;
+  /// Null unless the factors are rounded to bf16, which they are before their transforms.
+  void (*round)(float* to, const float* from, index_t count);
   signal_function transform_input;
   signal_function transform_output;
   matrix_copy copy;
@@ -71,7 +73,7 @@ class signal_driver {
         double shares[max_signal_points];
         for (int tap = 0; tap < layout.taps_in(section); ++tap)
           shares[tap] = matrices.filter(point, tap);
-        to = pack_matrix(layout, weights, section, shares, to);
+        to = pack_matrix(layout, weights, config.round != nullptr, section, shares, to);
       }
     }
   }
@@ -88,16 +90,17 @@ class signal_driver {
   }
 
  private:
-  static float* pack_matrix(const signal_layout& layout, const image& weights, index_t section,
-                            const double* shares, float* to) {
+  static float* pack_matrix(const signal_layout& layout, const image& weights, bool rounds,
+                            index_t section, const double* shares, float* to) {
     const index_t taps = layout.taps_in(section);
     for (index_t first = 0; first < layout.output_channels; first += layout.panel) {
       for (index_t input = 0; input < layout.input_channels; ++input) {
         for (index_t output = first; output < first + layout.panel; ++output) {
           double sum = 0;
-          for (index_t tap = 0; tap < taps && output < layout.output_channels; ++tap)
-            sum +=
-                shares[tap] * double{*weights.at(output, input, 0, section * signal_patch + tap)};
+          for (index_t tap = 0; tap < taps && output < layout.output_channels; ++tap) {
+            const float weight = *weights.at(output, input, 0, section * signal_patch + tap);
+            sum += shares[tap] * double{rounds ? float{bf16(weight)} : weight};
+          }
           *to++ = static_cast<float>(sum);
         }
       }
@@ -147,7 +150,7 @@ class signal_driver {
     const interval inside{max_of(first, readable_.begin), min_of(first + count, readable_.end)};
     patch_rows from{memory_, scratch_.pixel, 0};
     const bool is_whole = inside.size() == count && scratch_.pixel == layout_.input_channels;
-    if (is_whole && input_.c == 1) {
+    if (is_whole && input_.c == 1 && config_.round == nullptr) {
       from = {input_.at(item, 0, 0, first), input_.w, 0};
     } else {
       if (!is_whole)
@@ -157,6 +160,7 @@ class signal_driver {
                      {input_.at(item, 0, 0, inside.begin), input_.w, input_.c}, inside.size(),
                      layout_.input_channels);
       }
+      if (config_.round != nullptr) config_.round(memory_, memory_, count * scratch_.pixel);
     }
     for_each_run(periods.size(), from,
                  {memory_ + scratch_.inputs, scratch_.pixel, scratch_.input_point},

@@ -15,11 +15,20 @@ class signal_parts {
   static constexpr window_spec window = Step::core::op::window;
   using transforms = signal_transforms<V, signal_points(window.columns.size)>;
 
+  static constexpr auto rounder() {
+    if constexpr (Choice.rounds) {
+      return &rounded_terms<atom<float_atom>, V>::convert;
+    } else {
+      return nullptr;
+    }
+  }
+
  public:
   using driver = signal_driver;
   static constexpr signal_config config{
       .window = window,
       .loops = product_loops_of<V, Choice.nr>,
+      .round = rounder(),
       .transform_input = &transforms::input,
       .transform_output = &transforms::output,
       .copy = matrix_copy_of<float>,

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "loomtile/cpu/describe.hpp"
 #include "loomtile/cpu/winograd/search.hpp"
 #include "loomtile/cpu/winograd_1d/layout.hpp"
 #include "loomtile/plan/print.hpp"
@@ -55,7 +56,7 @@ inline std::string describe_winograd_1d_loops(const step_problem& problem,
              signal_points(problem.window.columns.size), " points"})
       .loop({"each point"})
       .line({"accumulate ", choice.mr, "x", choice.nr, " vectors of ", choice.lanes,
-             " lanes along c"})
+             " lanes along c", describe_factors(choice)})
       .end_loop()
       .line({"transform each patch back, apply the epilogue, and store"})
       .text();
