@@ -89,7 +89,7 @@ loomtile_add_precompiled_headers(bench_precompiled LINK bench_row
 function(add_row row)
   add_executable(reference_${row} EXCLUDE_FROM_ALL)
   target_link_libraries(reference_${row} PRIVATE bench_operands)
-  foreach(kind IN ITEMS reference fused unfused dyn tenfold rewritten rebuilt)
+  foreach(kind IN ITEMS reference fused unfused dyn tenfold tuned rewritten rebuilt)
     if(NOT TARGET ${kind}_${row})
       add_library(${kind}_${row} MODULE EXCLUDE_FROM_ALL)
       set_target_properties(${kind}_${row} PROPERTIES PREFIX "" SUFFIX .so)

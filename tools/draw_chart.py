@@ -20,6 +20,7 @@ PEER_MARKS = {
     "eigen": ("Eigen Tensor", "^", "#2da44e"),
     "onnxruntime": ("onnxruntime", "o", "#2f81f7"),
     "openvino": ("OpenVINO", "^", "#2da44e"),
+    "xnnpack": ("XNNPACK", "s", "#a371f7"),
     "tvm": ("TVM", "s", "#a371f7"),
     "halide": ("Halide", "v", "#db61a2"),
 }
@@ -48,8 +49,14 @@ def plot_ratios(
     return list(known.values())
 
 
+def speedup(row: Row | Network, peer: str) -> float | None:
+    """None for a peer whose arithmetic is not exact."""
+    is_inexact = isinstance(row, Network) and peer in row.sides and not row.sides[peer].is_exact
+    return None if is_inexact else row.speedup(peer)
+
+
 def draw(rows: list[Row] | list[Network], title: str) -> Figure:
-    if not any(row.speedup(peer) for row in rows for peer in PEER_MARKS):
+    if not any(speedup(row, peer) for row in rows for peer in PEER_MARKS):
         raise DevError("no row has both loomtile's time and a peer's")
     figure = Figure(figsize=(8, 1.4 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()
@@ -58,7 +65,7 @@ def draw(rows: list[Row] | list[Network], title: str) -> Figure:
     targets = [row.target for row in rows if isinstance(row, Row)]
     shown = [1.0, *plot_ratios(axes, targets, "target for oneDNN", "|", INK)]
     for peer, mark in PEER_MARKS.items():
-        shown += plot_ratios(axes, [row.speedup(peer) for row in rows], *mark)
+        shown += plot_ratios(axes, [speedup(row, peer) for row in rows], *mark)
 
     low, high = min(shown) / 1.2, max(shown) * 1.2
     ticks = [tick for tick in TICKS if low <= tick <= high]

@@ -4,7 +4,6 @@ Each tree imports a model with its own importer, and builds it with its own head
 """
 
 import os
-import shutil
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,19 +22,13 @@ FLAGSHIP = "flagship"
 
 def copy_for(tree: Path, folder: Path) -> Path:
     """A folder of the other tree's own, with the same model, input and expected outputs."""
-    copy = BUILD / f"networks-{tree.name}" / folder.name
-    copy.mkdir(parents=True, exist_ok=True)
-    for file in (folder / "model.onnx", folder / "input_0.npy", *folder.glob("output_*.npy")):
-        shutil.copyfile(file, copy / file.name)
-    return copy
+    return preparing.copy_model(folder, BUILD / f"networks-{tree.name}" / folder.name)
 
 
 def microseconds(name: str, tree: Path, seconds: float) -> list[float]:
     ours = preparing.gather(name)
     theirs = copy_for(tree, ours)
-    with preparing.unless_done(theirs, "onnx") as is_needed:
-        if is_needed:
-            preparing.build_loomtile(theirs, tree=tree)
+    preparing.build_loomtile(theirs, tree=tree)
     preparing.build_loomtile(ours)
     say(f"Timing {name}")
     return median_pair([time_once([theirs, ours], seconds / STARTS) for _ in range(STARTS)])

@@ -9,7 +9,7 @@ from blocks import BLOCKS
 from builder import Builder, Recipe
 from classifiers import resnet, resnet_stem
 from levelling import level
-from quantizing import FORMS, quantize
+from quantizing import FORMS, extremes, quantize
 
 
 def lenet(net: Builder) -> str:
@@ -58,7 +58,9 @@ GRAPHS: dict[str, Recipe] = {
     "nodes_300": ((1, 8, 14, 14), lambda net: residual_blocks(net, 300)),
     "nodes_1000": ((1, 8, 14, 14), lambda net: residual_blocks(net, 1000)),
 }
-RECIPES = NETWORKS | CHAINS | GRAPHS | BLOCKS
+# A side that gets this right has exact sums of 8-bit products. It is never timed.
+EXTREMES = "extremes-int8"
+RECIPES = NETWORKS | CHAINS | GRAPHS | BLOCKS | {EXTREMES: ((1, 32, 16, 16), extremes)}
 NAMES = (*RECIPES, *QUANTIZED)
 
 

@@ -1,77 +1,78 @@
 """Checks each side of a network, and times them in turns."""
 
+import functools
 import json
 import os
 import statistics
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
+import checking
+import converting
 from children import Child, ChildFailedError
-from devtools.network_results import OURS, Network, Side, is_quantized
+from devtools.network_results import OURS, TWIN, Network, Side
 from devtools.pipeline_results import Pipeline
-from images import IMAGES
-from pretrained import PRETRAINED
 
 PROGRAMS = {OURS: "side", "loops": "loops"}
-WEIGHTS = {OURS: "model.safetensors", "ncnn": "ncnn.bin"}
+WEIGHTS = {OURS: "model.safetensors"} | converting.FILES
+LIBRARIES = {"xnnpack": "ai_edge_litert"}
 TURN_SECONDS = 0.02
-LEAST_ROUNDS = 7
-STARTS = 3
+LEAST_ROUNDS = 5
 
 
-def start(side: str, folder: Path, cores: list[int]) -> Child:
-    peer = [sys.executable, str(Path(__file__).with_name("peer.py")), side]
+@dataclass
+class Contest:
+    """A model, and the sides that run it."""
+
+    folder: Path
+    peers: list[str]
+    twin: Path | None = None  # the same network in f32
+    absent: dict[str, str] = field(default_factory=dict)  # peers, with the reason
+    inexact: list[str] = field(default_factory=list)  # sides whose 8-bit sums saturate
+
+
+def start(ends: ExitStack, side: str, folder: Path, cores: list[int]) -> Child:
+    python = f"{converting.litert_programs()}/python" if side == "xnnpack" else sys.executable
+    peer = [python, str(Path(__file__).with_name("peer.py")), side]
     program = [str(folder / PROGRAMS[side])] if side in PROGRAMS else peer
-    return Child([*program, str(folder), str(len(cores))], cores)
-
-
-def tolerance(name: str, expected: np.ndarray) -> float:
-    """One level of a pixel, or a share of the largest expected value."""
-    if name in IMAGES:
-        return IMAGES[name].level
-    share = 1e-6 if is_quantized(name) else 1e-3 if name in PRETRAINED else 1e-4
-    return float(abs(expected).max()) * share
-
-
-def check(child: Child, folder: Path) -> None:
-    for stale in folder.glob("result_*.npy"):
-        stale.unlink()
-    child.ask("save")
-    for file in {folder / "output_0.npy", *folder.glob("output_*.npy")}:
-        expected = np.load(file).ravel().astype(float)
-        found = np.load(folder / file.name.replace("output", "result")).ravel()
-        if found.size != expected.size:
-            raise ChildFailedError(f"its {file.stem} has {found.size} values, not {expected.size}")
-        error, allowed = abs(found - expected).max(), tolerance(folder.name, expected)
-        if not error <= allowed:
-            raise ChildFailedError(f"its {file.stem} is off by {error:.2g}, over {allowed:.2g}")
-
-
-def start_checked(ends: ExitStack, side: str, folder: Path, cores: list[int]) -> Child:
-    child = start(side, folder, cores)
+    child = Child([*program, str(folder), str(len(cores))], cores)
     ends.callback(child.end)
-    check(child, folder)
     return child
 
 
+def start_checked(ends: ExitStack, side: str, folder: Path, cores: list[int]) -> Child:
+    child = start(ends, side, folder, cores)
+    checking.check(child, folder)
+    return child
+
+
+@functools.cache
+def is_exact(side: str, extremes: Path) -> bool:
+    """Whole networks cannot tell, since saturation may do no more harm there than rounding."""
+    with ExitStack() as ends:
+        child = start(ends, side, extremes, [max(os.sched_getaffinity(0))])
+        return checking.error_of(child, extremes) < checking.EXTREMES_ERROR
+
+
 def start_sides(
-    ends: ExitStack, folder: Path, sides: list[str], starts: int
-) -> tuple[dict[str, list[Child]], dict[str, str]]:
-    """Each side's children, all on one core, and the reason for each peer that failed."""
-    core = [max(os.sched_getaffinity(0))]
-    children, absent = {}, {}
-    for side in sides:
+    ends: ExitStack, contest: Contest, starts: int = 1
+) -> tuple[dict[str, list[Child]], dict[str, float]]:
+    """Each side's children, all on one core, and its error. A peer that fails becomes absent."""
+    folder, core = contest.folder, [max(os.sched_getaffinity(0))]
+    children, errors = {}, {}
+    for side in (OURS, *(peer for peer in contest.peers if peer not in contest.absent)):
         try:
-            children[side] = [start_checked(ends, side, folder, core) for _ in range(starts)]
+            own = [start(ends, side, folder, core) for _ in range(starts)]
+            errors[side] = checking.check(own[0], folder, is_exact=side not in contest.inexact)
+            children[side] = own
         except ChildFailedError as error:
             if side == OURS:
                 raise ChildFailedError(f"{OURS} failed on {folder.name}: {error}") from error
-            absent[side] = str(error)
-    return children, absent
+            contest.absent[side] = str(error)
+    return children, errors
 
 
 def seconds_together(children: list[Child], runs: int) -> float:
@@ -83,7 +84,7 @@ def seconds_together(children: list[Child], runs: int) -> float:
 
 def in_turns(teams: list[list[Child]], seconds: float) -> list[float]:
     """The median seconds of a run, for each team of children that run at once."""
-    runs = [max(1, round(TURN_SECONDS / seconds_together(team, 3))) for team in teams]
+    runs = [max(1, round(TURN_SECONDS / seconds_together(team, 1))) for team in teams]
     rounds: list[list[float]] = []
     end = time.monotonic() + seconds
     while len(rounds) < LEAST_ROUNDS or time.monotonic() < end:
@@ -91,16 +92,19 @@ def in_turns(teams: list[list[Child]], seconds: float) -> list[float]:
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def measure(folder: Path, sides: list[str], seconds: float, *, is_chain: bool) -> Network:
-    """A chain is timed on one thread alone, and started once."""
-    cores = sorted(os.sched_getaffinity(0))[-1 if is_chain else -2 :]
-    network = Network(folder.name)
+def measure(contest: Contest, seconds: float, *, threads: int, starts: int) -> Network:
+    folder, cores = contest.folder, sorted(os.sched_getaffinity(0))[-threads:]
+    network = Network(folder.name, absent=contest.absent)
     with ExitStack() as ends:
-        singles, network.absent = start_sides(ends, folder, sides, 1 if is_chain else STARTS)
+        singles, errors = start_sides(ends, contest, starts)
         teams = {(side, 1): children[:1] for side, children in singles.items()}
+        if contest.twin:
+            teams[TWIN, 1] = [start_checked(ends, OURS, contest.twin, cores[-1:])]
         if len(cores) == 2:
-            teams |= {(side, 2): [start_checked(ends, side, folder, cores)] for side in singles}
-            teams[OURS, 0] = [singles[OURS][1], start_checked(ends, OURS, folder, cores[:1])]
+            for side in singles:
+                teams[side, 2] = [child := start(ends, side, folder, cores)]
+                checking.check(child, folder, is_exact=side not in contest.inexact)
+            teams[OURS, 0] = [singles[OURS][-1], start(ends, OURS, folder, cores[:1])]
         times = dict(zip(teams, in_turns(list(teams.values()), seconds), strict=True))
 
         network.copies_seconds = times.get((OURS, 0))
@@ -111,19 +115,26 @@ def measure(folder: Path, sides: list[str], seconds: float, *, is_chain: bool) -
                 times.get((side, 2)),
                 statistics.median(child.first_result_seconds for child in children),
                 children[0].peak_bytes(),
-                ours if side == OURS else children[0].library_bytes(side),
+                ours if side == OURS else children[0].library_bytes(LIBRARIES.get(side, side)),
                 (folder / WEIGHTS.get(side, "model.onnx")).stat().st_size,
+                errors[side],
+                side not in contest.inexact,
             )
+        if contest.twin:
+            network.sides[TWIN] = Side(times[TWIN, 1], None, 0, 0, 0, 0)
     return network
 
 
 def measure_pipeline(
-    folder: Path, sides: list[str], seconds: float, *, moves_data: bool
+    folder: Path, peers: list[str], seconds: float, *, moves_data: bool
 ) -> Pipeline:
     """On one thread. Its limit is a memcpy of its result, or else the core's peak."""
+    contest = Contest(folder, peers)
     with ExitStack() as ends:
-        teams, absent = start_sides(ends, folder, sides, 1)
+        teams, _ = start_sides(ends, contest)
         times = dict(zip(teams, in_turns(list(teams.values()), seconds), strict=True))
         facts = json.loads(teams[OURS][0].ask("facts"))
     limit, limits = "memcpy" if moves_data else "peak", facts.pop("limits")
-    return Pipeline(folder.name, times, absent, limit=limit, limit_seconds=limits[limit], **facts)
+    return Pipeline(
+        folder.name, times, contest.absent, limit=limit, limit_seconds=limits[limit], **facts
+    )

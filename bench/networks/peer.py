@@ -7,23 +7,33 @@ import os
 import sys
 import time
 import timeit
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-# Runs once and gives the results.
-Run = Callable[[], Sequence[Any]]
+from devtools.network_results import is_bf16, is_quantized
+
+# Runs once and gives the results, which need not be fetched unless they are read.
+Run = Callable[[], Iterable[Any]]
 
 
-def onnxruntime(folder: Path, threads: int, *inputs: np.ndarray) -> Run:
+def exact_onnxruntime(threads: int) -> Any:
+    """Its options. Where its sums of 8-bit products would saturate, it takes slower kernels."""
     import onnxruntime as ort
 
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     options.add_session_config_entry("session.x64quantprecision", "1")
+    return options
+
+
+def onnxruntime(folder: Path, threads: int, *inputs: np.ndarray) -> Run:
+    import onnxruntime as ort
+
+    options = exact_onnxruntime(threads)
     session = ort.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
     feeds = {each.name: x for each, x in zip(session.get_inputs(), inputs, strict=True)}
     return lambda: session.run(None, feeds)
@@ -33,10 +43,10 @@ def openvino(folder: Path, threads: int, *inputs: np.ndarray) -> Run:
     import openvino as ov
 
     core = ov.Core()
-    model = core.read_model(folder / "model.onnx")
+    model = core.read_model(folder / ("qdq.onnx" if is_quantized(folder.name) else "model.onnx"))
     model.reshape({place: list(x.shape) for place, x in enumerate(inputs)})
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if is_bf16(folder.name) else "f32",
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # a virtual machine's two cores may be one core's threads
@@ -55,13 +65,36 @@ def ncnn(folder: Path, threads: int, x: np.ndarray) -> Run:
     for name in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"):
         setattr(net.opt, f"use_{name}", False)
     if net.load_param(str(folder / "ncnn.param")) or net.load_model(str(folder / "ncnn.bin")):
-        sys.exit("the converted model does not load")
+        raise RuntimeError("the converted model does not load")
     image, count = ncnn.Mat(x[0]).clone(), len(list(folder.glob("output_*.npy")))
 
     def run() -> list[Any]:
         extractor = net.create_extractor()
         extractor.input("in0", image)
         return [extractor.extract(f"out{place}")[1] for place in range(count)]
+
+    return run
+
+
+def xnnpack(folder: Path, threads: int, x: np.ndarray) -> Run:
+    """LiteRT hands it every operator that it has. Both ends keep their channels last for free."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    net = Interpreter(str(folder / "model.tflite"), num_threads=threads)
+    net.allocate_tensors()
+    (given,) = net.get_input_details()
+    net.set_tensor(given["index"], x if tuple(given["shape"]) == x.shape else np.moveaxis(x, 1, -1))
+    outputs = {each["name"]: each["index"] for each in net.get_output_details()}
+    names = (folder / "outputs.txt").read_text().split("\n")
+
+    def result(place: int) -> Any:
+        y = net.get_tensor(outputs.get(names[place], list(outputs.values())[place]))
+        is_as_expected = y.shape == np.load(folder / f"output_{place}.npy").shape
+        return y if is_as_expected else np.moveaxis(y, -1, 1)
+
+    def run() -> Iterable[Any]:
+        net.invoke()
+        return map(result, range(len(names)))
 
     return run
 
@@ -116,10 +149,14 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     name, folder, threads = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
-    peers: list[Callable[..., Run]] = [onnxruntime, openvino, ncnn, tvm, opencv, halide]
+    peers: list[Callable[..., Run]] = [onnxruntime, openvino, ncnn, xnnpack, tvm, opencv, halide]
     start = {each.__name__: each for each in peers}[name]
-    run = start(folder, threads, *map(np.load, sorted(folder.glob("input_*.npy"))))
-    run()
+    try:
+        run = start(folder, threads, *map(np.load, sorted(folder.glob("input_*.npy"))))
+        run()
+    except (RuntimeError, ValueError) as error:
+        print(" ".join(str(error).split())[-200:], file=answers, flush=True)
+        return
     print("ready", file=answers, flush=True)
     for request in sys.stdin:
         results = run()

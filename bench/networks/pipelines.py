@@ -80,9 +80,7 @@ def build_entry(name: str, *, with_halide: bool) -> Path:
 def measure(folder: Path, wanted: list[str], seconds: float) -> Pipeline:
     say(f"Timing {folder.name}")
     peers = [peer for peer in peers_for(folder.name) if peer in wanted]
-    return measuring.measure_pipeline(
-        folder, [OURS, *peers], seconds, moves_data=folder.name in MOVING_DATA
-    )
+    return measuring.measure_pipeline(folder, peers, seconds, moves_data=folder.name in MOVING_DATA)
 
 
 def benchmark(options: argparse.Namespace) -> None:

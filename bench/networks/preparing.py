@@ -4,10 +4,9 @@ import hashlib
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
@@ -17,8 +16,9 @@ import onnx
 import made_up
 import peer
 from blocks import BLOCKS
-from devtools.bench_results import processor_name
+from devtools import processor
 from devtools.models import onnx_file
+from devtools.network_results import BF16, is_bf16
 from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
 from images import IMAGES
 from onnx_import import loading
@@ -36,7 +36,14 @@ PUBLISHED = (
     "mnist-12-int8",
     "shufflenet-v2-int8",
 )
-PACKAGES = {"tvm": "apache-tvm", "opencv": "opencv-python-headless"}
+PACKAGES = {"tvm": "apache-tvm", "opencv": "opencv-python-headless", "xnnpack": "ai-edge-litert"}
+MAKERS = (
+    *("made_up", "builder", "blocks", "images", "classifiers", "locators"),
+    *("levelling", "quantizing", "preparing"),
+)
+# The same architectures in f32, for the quantised models.
+TWINS = {"mnist-12-int8": "mnist-8", "shufflenet-v2-int8": "shufflenet_v2"}
+TWINS |= {name: network for name, (network, _) in made_up.QUANTIZED.items()}
 
 
 def select(names: list[str], also: Sequence[str] = ()) -> list[str]:
@@ -51,11 +58,11 @@ def select(names: list[str], also: Sequence[str] = ()) -> list[str]:
 
 
 def gather(name: str) -> Path:
-    """`name` may be a user's file. A made-up model is kept until a script here changes."""
+    """`name` may be a user's file. A made-up model is kept until what makes it changes."""
     is_file = name not in (*PUBLISHED, *PRETRAINED, *made_up.NAMES)
     folder = BUILD / "networks" / (Path(name).stem + ".onnx" if is_file else name)
     folder.mkdir(parents=True, exist_ok=True)
-    scripts, version = sorted(HERE.glob("*.py")), metadata.version("onnxruntime")
+    scripts, version = [HERE / f"{each}.py" for each in MAKERS], version_of("onnxruntime")
     with unless_made(folder / "model.done", scripts, version) as is_needed:
         if is_needed or name not in made_up.NAMES:
             write_model(name, folder)
@@ -78,6 +85,7 @@ def write_model(name: str, folder: Path) -> None:
     onnx.save(model, folder / "model.onnx")
     for place, x in enumerate(inputs):
         np.save(folder / f"input_{place}.npy", x)
+    (folder / "outputs.txt").write_text("\n".join(each.name for each in model.graph.output))
     if name not in PUBLISHED:
         for place, y in enumerate(peer.onnxruntime(folder, 1, *inputs)()):
             np.save(folder / f"output_{place}.npy", y)
@@ -91,6 +99,19 @@ def settle_inputs(model: onnx.ModelProto, name: str, inputs: Sequence[np.ndarray
     for weight in [each for each in model.graph.input if each not in declared]:
         model.graph.input.remove(weight)
     model.ir_version = max(model.ir_version, 4)  # before that, weights had to be inputs
+
+
+def gather_bf16(twin: Path) -> Path:
+    """A folder for the same model in bf16, whose expected outputs are those of f32."""
+    return copy_model(twin, twin.with_name(twin.name + BF16))
+
+
+def copy_model(folder: Path, copy: Path) -> Path:
+    """With its inputs and expected outputs."""
+    copy.mkdir(parents=True, exist_ok=True)
+    for file in (folder / "model.onnx", *folder.glob("input_*.npy"), *folder.glob("output_*.npy")):
+        shutil.copyfile(file, copy / file.name)
+    return copy
 
 
 def gather_image(name: str) -> Path:
@@ -131,15 +152,10 @@ def unless_made(stamp: Path, sources: Sequence[Path], setting: str) -> Iterator[
     stamp.write_text(key)
 
 
-def unless_done(folder: Path, package: str, setting: object = "") -> AbstractContextManager[bool]:
-    """The same for work that depends on the model and a package's version."""
-    stamp, model = folder / f"{package}.done", folder / "model.onnx"
-    return unless_made(stamp, [model], f"{metadata.version(package)} {setting}")
-
-
 def import_model(folder: Path, tree: Path) -> None:
     """A pretrained model keeps its symbolic extents, though the peers' copy does not."""
-    model = onnx_file(folder.name) if folder.name in PRETRAINED else folder / "model.onnx"
+    name = folder.name.removesuffix(BF16)
+    model = onnx_file(name) if name in PRETRAINED else folder / "model.onnx"
     run([sys.executable, tree / "tools" / "loomtile_import.py", model, "--out", folder])
 
 
@@ -148,7 +164,7 @@ def build_program(
 ) -> None:
     say(f"Building {program.relative_to(BUILD)}")
     compiler = [*filter(shutil.which, ["ccache"]), "g++", "-fopenmp"]
-    common = ["-std=c++20", "-O2", "-march=native", f"-I{tree / 'include'}"]
+    common = ["-std=c++20", "-O2", *processor.compiler_flags().split(), f"-I{tree / 'include'}"]
     run([*compiler, *common, *flags, "-c", source, "-o", program.with_suffix(".o")])
     run([*compiler, program.with_suffix(".o"), *libraries, "-o", program])
 
@@ -161,38 +177,30 @@ def build_side(folder: Path, input_names: str, *flags: str, tree: Path = ROOT) -
 
 
 def build_loomtile(folder: Path, *flags: str, tree: Path = ROOT) -> None:
-    import_model(folder, tree)
-    names = re.findall(r"auto (\w+) = lt::input<", (folder / "model.hpp").read_text())
-    build_side(folder, ",".join(names), *flags, tree=tree)
+    """Unless that was done from the same model, library, importer and flags."""
+    flags = (*flags, *["-DIN_BF16"] * is_bf16(folder.name))
+    patterns = ("include/**/*.*", "tools/onnx_import/**/*.py", "bench/networks/side.cpp")
+    sources = sorted(file for pattern in patterns for file in tree.glob(pattern))
+    stamp, setting = folder / "side.done", f"{describe([])} {flags}"
+    with unless_made(stamp, [folder / "model.onnx", *sources], setting) as is_needed:
+        if is_needed:
+            import_model(folder, tree)
+            names = re.findall(r"auto (\w+) = lt::input<", (folder / "model.hpp").read_text())
+            build_side(folder, ",".join(names), *flags, tree=tree)
+
+
+def version_of(name: str) -> str:
+    """Of a peer or a converter. Those in LiteRT's environment are known by their pins."""
+    package = PACKAGES.get(name, name)
+    pins = (ROOT / "tools" / "litert-requirements.txt").read_text()
+    if name in ("xnnpack", "onnx2tf"):
+        return str(re.findall(rf"^{package}==(.*)", pins, re.MULTILINE)[0])
+    return metadata.version(package)
 
 
 def describe(peers: Sequence[str]) -> str:
     """The processor, the compiler and the peers' versions."""
-    compiler = output_of(["g++", "-dumpfullversion"]).strip()
-    versions = (f"{each} {metadata.version(PACKAGES.get(each, each))}" for each in peers)
-    return "; ".join([processor_name(), f"g++ {compiler} -O2 -march=native", *versions])
-
-
-def convert_for_ncnn(folder: Path) -> None:
-    """Where pnnx fails, so will the side, and it is reported then."""
-    with unless_done(folder, "pnnx") as is_needed:
-        if is_needed:
-            say(f"Converting {folder.name} for ncnn")
-            (folder / "ncnn.bin").unlink(missing_ok=True)
-            program = str(metadata.distribution("pnnx").locate_file("pnnx/pnnx"))
-            shape = ",".join(map(str, np.load(folder / "input_0.npy").shape))
-            options = [
-                f"inputshape=[{shape}]",
-                "fp16=0",
-                "ncnnparam=ncnn.param",
-                "ncnnbin=ncnn.bin",
-            ]
-            command = [program, "model.onnx", *options]
-            subprocess.run(command, cwd=folder, capture_output=True, check=False)
-
-
-def tune_for_tvm(folder: Path, trials: int) -> None:
-    with unless_done(folder, "apache-tvm", trials) as is_needed:
-        if is_needed:
-            say(f"Tuning {folder.name} in TVM, with {trials} trials for each kernel")
-            run([sys.executable, HERE / "tvm_chain.py", folder, str(trials)], quiet=True)
+    compiler = f"g++ {output_of(['g++', '-dumpfullversion']).strip()}"
+    titles = {"xnnpack": "xnnpack through LiteRT"}
+    versions = (f"{titles.get(each, each)} {version_of(each)}" for each in peers)
+    return "; ".join([processor.name(), f"{compiler} -O2 {processor.compiler_flags()}", *versions])

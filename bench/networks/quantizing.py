@@ -8,6 +8,8 @@ import numpy as np
 import onnx
 from onnxruntime import quantization
 
+from builder import Builder
+
 FORMS = {"qdq": quantization.QuantFormat.QDQ, "qoperator": quantization.QuantFormat.QOperator}
 
 
@@ -35,3 +37,18 @@ def quantize(model: onnx.ModelProto, x: np.ndarray, form: str) -> onnx.ModelProt
             weight_type=quantization.QuantType.QInt8,
         )
         return onnx.load(file)
+
+
+def extremes(net: Builder) -> str:
+    """A convolution of the largest bytes, where a sum of two products does not fit in 16 bits."""
+
+    def rounded(x: str, step: float) -> str:
+        scale = net.constant(step), net.constant(0, "uint8")
+        return net.add("DequantizeLinear", net.add("QuantizeLinear", x, *scale), *scale)
+
+    width = net.channels["x"]
+    taps = net.constant(np.full((width, width, 3, 3), 127), "int8")
+    net.channels[taps] = width
+    step = net.constant(1 / (127 * 9 * width))
+    weights = net.add("DequantizeLinear", taps, step, net.constant(0, "int8"))
+    return rounded(net.add("Conv", rounded("x", 1 / 255), weights, kernel_shape=[3, 3]), 1 / 200)

@@ -1,7 +1,8 @@
 // loomtile's side of a network, built beside an imported model.hpp with its inputs' names in INPUT.
 // It speaks as children.py describes. With EXPLAINS, `profile` gives the plan and its times, and
 // `facts` a line of JSON. With PREALLOCATES, there is one result, and every run writes it to the
-// same tensor.
+// same tensor. With TUNES, `tune SECONDS` gives what that tries and gains. IN_BF16 sets the
+// precision.
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -16,12 +17,20 @@
 // After the umbrella header, which that includes.
 #include <loomtile/measure/compare.hpp>
 #include <loomtile/measure/peak.hpp>
+#if defined(TUNES)
+#include <loomtile/measure/tune.hpp>
+#endif
 
 namespace lt = loomtile;
 
 namespace model::side {
 constexpr std::tuple inputs{INPUT};
-}
+#if defined(IN_BF16)
+constexpr auto schedule = lt::everywhere(lt::precision::bf16);
+#else
+constexpr auto schedule = lt::empty_schedule;
+#endif
+}  // namespace model::side
 
 /// Loads input_K.npy for each of the inputs.
 template <class... Inputs>
@@ -59,7 +68,7 @@ int main(int /*argc*/, char** argv) try {
   const auto inputs =
       bind_inputs(data, std::make_index_sequence<std::tuple_size_v<decltype(data)>>{});
   const lt::weights_file weights = lt::load_weights(folder / "model.safetensors");
-  auto net = lt::compile(model::network, lt::target::cpu, weights);
+  auto net = lt::compile(model::network, lt::target::cpu, model::side::schedule, weights);
   const auto call = [&](const auto&... bindings) { return net(threads, bindings...); };
 #if defined(PREALLOCATES)
   auto kept = std::apply(call, inputs);
@@ -73,7 +82,8 @@ int main(int /*argc*/, char** argv) try {
 #endif
 #if defined(EXPLAINS)
   const auto subject_for = [&](const auto&... bindings) {
-    return lt::bench::subject("", model::network, lt::target::cpu, weights, bindings...);
+    return lt::bench::subject("", model::network, lt::target::cpu, model::side::schedule, weights,
+                              bindings...);
   };
 #endif
   run();
@@ -99,6 +109,17 @@ int main(int /*argc*/, char** argv) try {
                 << plan.scalar_kernels << R"(, "workspace_bytes": )" << net.workspace_bytes()
                 << R"(, "limits": {"peak": )" << whole.operations() / lt::bench::peak_operations()
                 << R"(, "memcpy": )" << memcpy_seconds(std::get<0>(run())) << "}}" << std::endl;
+#endif
+#if defined(TUNES)
+    } else if (request == "tune") {
+      lt::bench::tuning how{.progress = nullptr};
+      std::cin >> how.seconds;
+      const auto tune = [&](const auto&... bindings) {
+        return lt::bench::tune(model::network, lt::target::cpu, how, weights, bindings...);
+      };
+      const auto found = std::apply(tune, inputs);
+      std::cout << found.times << "The empty schedule's time over the best: " << found.speed
+                << '\n';
 #endif
     } else {
       run();

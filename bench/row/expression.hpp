@@ -45,26 +45,32 @@ constexpr auto row_expression() {
   return this_graph::result<Form.in, Form.out, Form.declared>();
 }
 
-/// `lt::compile(arguments...)`, with the parameters of layer `First` and those after it bound.
+/// `use(bindings...)`, with the parameters of layer `First` and those after it among the bindings.
 template <std::size_t First = 0>
-auto compile_with(const operands& data, const auto&... arguments) {
+auto with_parameters(const operands& data, const auto& use, const auto&... bindings) {
   if constexpr (First == layer_count && this_row.is_in_bytes()) {
-    return lt::compile(arguments..., activation_scale = 1.0F);
+    return use(bindings..., activation_scale = 1.0F);
   } else if constexpr (First == layer_count) {
-    return lt::compile(arguments...);
+    return use(bindings...);
   } else if constexpr (this_row.layers()[First].is_conv() && this_row.is_in_bytes()) {
     const layer_parameters& given = data.layers[First];
     const auto bytes = converted<lt::i8>(given.weights);
-    return compile_with<First + 1>(data, arguments..., this_graph::weights<First>() = bytes,
-                                   this_graph::bias<First>() = given.bias,
-                                   this_graph::scales<First>() = given.scales);
+    return with_parameters<First + 1>(data, use, bindings..., this_graph::weights<First>() = bytes,
+                                      this_graph::bias<First>() = given.bias,
+                                      this_graph::scales<First>() = given.scales);
   } else if constexpr (this_row.layers()[First].is_conv()) {
-    return compile_with<First + 1>(data, arguments...,
-                                   this_graph::weights<First>() = data.layers[First].weights,
-                                   this_graph::bias<First>() = data.layers[First].bias);
+    return with_parameters<First + 1>(data, use, bindings...,
+                                      this_graph::weights<First>() = data.layers[First].weights,
+                                      this_graph::bias<First>() = data.layers[First].bias);
   } else {
-    return compile_with<First + 1>(data, arguments...);
+    return with_parameters<First + 1>(data, use, bindings...);
   }
+}
+
+/// `lt::compile(arguments...)`, with the row's parameters bound.
+auto compile_with(const operands& data, const auto&... arguments) {
+  return with_parameters(
+      data, [&](const auto&... bindings) { return lt::compile(arguments..., bindings...); });
 }
 
 }  // namespace bench

@@ -8,7 +8,16 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from devtools import bench_report, bench_results, bench_sides, cmake, environments, network_results
+from devtools import (
+    bench_report,
+    bench_results,
+    bench_sides,
+    cmake,
+    environments,
+    network_report,
+    network_results,
+    processor,
+)
 from devtools.bench_results import Row
 from devtools.bench_sides import Build
 from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
@@ -37,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sides = f"all, or some of {','.join(bench_sides.ALL)} (default: %(default)s)"
     add("--sides", default=",".join(bench_sides.DEFAULT), help=sides)
     add("--seconds", type=seconds, default=2.0, help="time for each row (default: %(default)s)")
+    add("--avx2", action="store_true", help="build for AVX2, and hold oneDNN to it")
     add("--explain", action="store_true", help="show every variant's time, and the winners' plans")
     add("--markdown", action="store_true", help="print the tables in Markdown")
     add("--build-only", action="store_true", help="build, and time nothing")
@@ -45,6 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run_benchmarks(options: argparse.Namespace) -> None:
     names = select_rows(options.names, between=options.between)
     sides = bench_sides.select(options.sides)
+    if options.avx2:
+        processor.hold_to_avx2()
     if options.json and not options.json.parent.is_dir():
         raise DevError(f"--json: {options.json.parent} is not a folder")
     builds = [bench_sides.configure_main(sides), *bench_sides.configure_rebuilt(sides)]
@@ -66,7 +78,7 @@ def run_benchmarks(options: argparse.Namespace) -> None:
 def print_saved(options: argparse.Namespace) -> None:
     path, markdown = options.results, options.markdown
     if network_results.are_in(path):
-        network_results.print_results(*network_results.read_json(path), markdown=markdown)
+        network_report.print_results(*network_results.read_json(path), markdown=markdown)
     else:
         bench_report.print_results(*bench_results.read_json(path), markdown=markdown)
 

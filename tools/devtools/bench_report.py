@@ -73,7 +73,7 @@ def print_results(context: Context, rows: list[Row], *, markdown: bool) -> None:
     print_table(lines, text_columns=2, markdown=markdown)
 
     if compared := [side for side in sides if side not in DEFAULT]:
-        print("\nTime for each pixel over loomtile's; for threads and copies, speed over its.\n")
+        print("\nTime for each pixel over loomtile's; for threads, copies and tuned, the gain.\n")
         lines = [comparison_cells(row, compared) for row in float_rows(rows) or rows]
         print_table(lines, text_columns=2, markdown=markdown)
 

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import json
-import platform
-import re
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from devtools import processor
 from devtools.bench_sides import COMPARISONS, IN_BYTES
 from devtools.shell import DevError, output_of
 from devtools.tables import geometric_mean
 
 PLAIN_LAYOUT = "nchw>nchw"
 ABSENT = "absent"
-# The runs that one call of each of these sides makes.
-RUNS_ON_TWO_CORES = {"threads": 1, "copies": 2}
+# The sides that are compared by their gain in speed, and the runs that one call of each makes.
+GAINING = {"threads": 1, "copies": 2, "tuned": 1}
 
 
 @dataclass(frozen=True)
@@ -75,13 +74,13 @@ class Row:
         return over_onednn >= self.target if over_onednn and self.target else None
 
     def comparison(self, side: str) -> float | None:
-        """Against loomtile in the same layouts: time for each pixel, or on two cores the gain."""
+        """Against loomtile in the same layouts: time for each pixel, or the gain in speed."""
         other = self.best(side)
         ours = self.best("loomtile", other.name) if other else None
         if not other or not ours:
             return None
         time = other.microseconds / other.relative_size / ours.microseconds
-        return RUNS_ON_TWO_CORES[side] / time if side in RUNS_ON_TWO_CORES else time
+        return GAINING[side] / time if side in GAINING else time
 
     def share_of_peak(self, side: str) -> float | None:
         """Counts a direct convolution's multiply-adds, so a method that needs fewer can pass 1."""
@@ -103,17 +102,9 @@ class Context:
 def describe_run(row: Row, sides: list[str]) -> Context:
     compiler = output_of(["g++", "--version"]).splitlines()[0]
     versions = {side: row.versions.get(side, ABSENT) for side in sides}
-    return Context(processor_name(), row.instruction_set, compiler, "-O2 -march=native", versions)
-
-
-def processor_name() -> str:
-    """With family and model, because a virtual machine often hides the rest."""
-    cpuinfo = Path("/proc/cpuinfo")
-    text = cpuinfo.read_text() if cpuinfo.exists() else ""
-    facts = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", text, re.MULTILINE))
-    if len(facts) < 3:
-        return platform.processor() or platform.machine()
-    return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
+    note = processor.note_on_holding([side for side in sides if side == "ncnn"])
+    flags = f"-O2 {processor.compiler_flags()}{note}"
+    return Context(processor.name(), row.instruction_set, compiler, flags, versions)
 
 
 def float_rows(rows: list[Row]) -> list[Row]:

@@ -4,19 +4,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools import cmake, environments, packages
+from devtools import cmake, environments, packages, processor
 from devtools.shell import DevError, require_known, say
 
 PEERS = ("onednn", "ncnn", "eigen")
 DEFAULT = ("loomtile", "unfused", *PEERS)
 REBUILT = ("clang", "O3", "xsimd14")
 REWRITTEN = ("direct", "halves", "mapped")
-COMPARISONS = ("dyn", "threads", "copies", "tenfold", *REWRITTEN, *REBUILT)
+COMPARISONS = ("dyn", "threads", "copies", "tenfold", "tuned", *REWRITTEN, *REBUILT)
 ALL = (*DEFAULT, *COMPARISONS)
 
 # The file in bench/row/ that holds a side, for those in the main build folder.
 SOURCES = {"loomtile": "fused", "unfused": "unfused", "dyn": "dyn", "tenfold": "tenfold"}
-SOURCES["halves"] = "rewritten"
+SOURCES |= {"tuned": "tuned", "halves": "rewritten"}
 # How the names of 8-bit rows end. Those are not compared with loomtile itself.
 IN_BYTES = "_u8"
 
@@ -65,7 +65,7 @@ def configure_main(sides: list[str]) -> Build:
     definitions += packages.onednn_definitions(download="onednn" in sides)
     definitions += ncnn_definitions() if "ncnn" in sides else []
     sources = [SOURCES[side] for side in sides if side in SOURCES]
-    return Build(cmake.configure("bench", definitions), sources)
+    return Build(configure(definitions), sources)
 
 
 def ncnn_definitions() -> list[str]:
@@ -97,4 +97,13 @@ def configure_commit(tree: Path) -> Build:
 
 def configure_side(side: str, setting: str) -> Path:
     definitions = [setting, f"-DLOOMTILE_BENCH_REBUILT_SIDE={side}", "-DLOOMTILE_BENCH_PEERS="]
-    return cmake.configure("bench", definitions, suffix=f"-{side}")
+    return configure(definitions, f"-{side}")
+
+
+def configure(definitions: list[str], suffix: str = "") -> Path:
+    if processor.is_held():
+        definitions, suffix = (
+            [*definitions, f"-DCMAKE_CXX_FLAGS={processor.AVX2}"],
+            f"{suffix}-avx2",
+        )
+    return cmake.configure("bench", definitions, suffix=suffix)

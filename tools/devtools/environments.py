@@ -9,7 +9,7 @@ from devtools.shell import CACHE, ROOT, DevError, installing, run, say
 
 
 @installing()
-def require(name: str) -> Path:
+def require(name: str, python: str | Path = sys.executable) -> Path:
     """Installs the environment unless it is up to date, and returns the folder of its programs."""
     requirements = ROOT / "tools" / f"{name}-requirements.txt"
     environment = CACHE / f"{name}-venv"
@@ -20,9 +20,21 @@ def require(name: str) -> Path:
     if importlib.util.find_spec("ensurepip") is None and not packages.install("python3-venv"):
         raise DevError("install Python's venv module and try again")
     say(f"Installing {requirements.name} into {environment}")
-    run([sys.executable, "-m", "venv", "--clear", environment], quiet=True)
+    run([python, "-m", "venv", "--clear", environment], quiet=True)
     # The peers keep their byte code, since their start-up is timed, and all they need is pinned.
-    option = "--no-deps" if name == "peers" else "--no-compile"
+    option = "--no-deps" if name in ("peers", "litert") else "--no-compile"
     run([programs / "pip", "install", option, "--requirement", requirements], quiet=True)
     installed.write_text(pins)
     return programs
+
+
+def litert() -> Path | None:
+    """The folder of programs for LiteRT and its converter, unless they cannot be installed."""
+    try:
+        if sys.version_info[:2] == (3, 12):
+            return require("litert")
+        if packages.PYTHON_3_12.provide():
+            return require("litert", packages.PYTHON_3_12.path)
+    except DevError as error:
+        say(f"Going on without LiteRT: {error}")
+    return None

@@ -1,17 +1,21 @@
-"""What is measured of networks, as JSON and as tables."""
+"""What is measured of networks, and its JSON file."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from devtools.tables import Line, geometric_mean, print_table, show
-
 OURS = "loomtile"
+# The side that runs the same network in loomtile's f32, beside one in 8 bits or bf16.
+TWIN = "f32"
+BF16 = "-bf16"
 
 
 def is_quantized(model: str) -> bool:
     return model.endswith("-int8")
+
+
+def is_bf16(model: str) -> bool:
+    return model.endswith(BF16)
 
 
 @dataclass
@@ -22,6 +26,8 @@ class Side:
     peak_bytes: int
     code_bytes: int
     weight_bytes: int
+    error: float = 0  # the norm of its results' errors, over that of the expected results
+    is_exact: bool = True  # whether its sums of 8-bit products are
 
 
 @dataclass
@@ -35,6 +41,11 @@ class Network:
     def speedup(self, peer: str) -> float | None:
         both = peer in self.sides and OURS in self.sides
         return self.sides[peer].seconds / self.sides[OURS].seconds if both else None
+
+    def best_peer(self) -> str | None:
+        """The fastest of those that are exact."""
+        peers = [name for name, x in self.sides.items() if name not in (OURS, TWIN) and x.is_exact]
+        return min(peers, key=lambda name: self.sides[name].seconds, default=None)
 
 
 def write_json(path: Path, context: str, networks: list[Network]) -> None:
@@ -57,55 +68,3 @@ def read_json(path: Path) -> tuple[str, list[Network]]:
 
 def sides_of(networks: list[Network]) -> list[str]:
     return list(dict.fromkeys(name for each in networks for name in each.sides))
-
-
-def by_side(networks: list[Network], cell: Callable[[Side], str]) -> list[Line]:
-    blank = dict.fromkeys(sides_of(networks), "-")
-    return [
-        {"model": each.name} | blank | {name: cell(side) for name, side in each.sides.items()}
-        for each in networks
-    ]
-
-
-def latencies(networks: list[Network]) -> list[Line]:
-    lines = by_side(networks, lambda side: show(side.seconds * 1e6))
-    means = {"model": "geometric mean of f32"}
-    for peer in filter(OURS.__ne__, sides_of(networks)):
-        for line, each in zip(lines, networks, strict=True):
-            line[f"{peer}/ours"] = show(each.speedup(peer))
-        ratios = [each.speedup(peer) for each in networks if not is_quantized(each.name)]
-        known = len(ratios) - ratios.count(None)
-        count = f" (of {known})" * (0 < known < len(ratios))
-        means[f"{peer}/ours"] = show(geometric_mean(ratios)) + count
-    return [*lines, means]
-
-
-def scalings(networks: list[Network]) -> list[Line]:
-    lines = by_side(
-        networks, lambda x: show(x.two_thread_seconds and x.seconds / x.two_thread_seconds)
-    )
-    for line, each in zip(lines, networks, strict=True):
-        copies = each.copies_seconds
-        line["copies"] = show(copies and 2 * each.sides[OURS].seconds / copies)
-    return lines
-
-
-def print_results(context: str, networks: list[Network], *, markdown: bool) -> None:
-    tables = {"Microseconds on one thread": latencies(networks)}
-    if any(each.copies_seconds for each in networks):
-        title = "Speed on two threads over that on one; `copies` is two of our processes at once"
-        tables[title] = scalings(networks)
-    tables["Milliseconds from the process's start to its first result / peak megabytes"] = by_side(
-        networks, lambda x: f"{x.first_result_seconds * 1e3:,.0f} / {x.peak_bytes / 1e6:,.0f}"
-    )
-    tables["Megabytes to ship, as code + weights"] = by_side(
-        networks, lambda x: f"{x.code_bytes / 1e6:.2f} + {x.weight_bytes / 1e6:.2f}"
-    )
-    print(context)
-    for title, lines in tables.items():
-        print(f"\n{title}:\n")
-        print_table(lines, markdown=markdown)
-    print()
-    for each in networks:
-        for side, reason in each.absent.items():
-            print(f"- {each.name} is not timed in {side}: {reason}")

@@ -114,6 +114,7 @@ PYTORCH = CondaLibrary("timm", CACHE / "pytorch", "bin/python", ("pytorch-cpu",)
 TRANSFORMERS = CondaLibrary(
     "transformers=5.9", CACHE / "transformers", "bin/python", ("pytorch=2.10=cpu_generic*", "onnx")
 )
+PYTHON_3_12 = CondaLibrary("python=3.12", CACHE / "python-3.12", "bin/python")
 CUOBJDUMP = CondaLibrary("cuda-cuobjdump=13.2", CACHE / "cuobjdump-13.2", "bin/cuobjdump")
 
 
