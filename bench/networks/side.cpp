@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <iostream>
 #include <loomtile/io.hpp>
+#include <loomtile/thread_pool.hpp>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -63,7 +64,7 @@ static double memcpy_seconds(const lt::tensor<T>& from) {
 
 int main(int /*argc*/, char** argv) try {
   const std::filesystem::path folder = argv[1];
-  const auto threads = lt::openmp(std::stoi(argv[2]));
+  const lt::thread_pool threads(std::stoi(argv[2]));
   const auto data = load_inputs(folder, model::side::inputs);
   const auto inputs =
       bind_inputs(data, std::make_index_sequence<std::tuple_size_v<decltype(data)>>{});

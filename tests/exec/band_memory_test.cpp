@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <loomtile/loomtile.hpp>
+#include <loomtile/thread_pool.hpp>
 #include <vector>
 
 #include "exec/allocations.hpp"
@@ -91,6 +92,13 @@ TEST_CASE("after reserve, runs on that many threads or fewer do not allocate") {
   });
   CHECK(seen.count == 0);
   CHECK(tasks == 4);
+
+  const lt::thread_pool pool(4);
+  const auto on_pool = [&] {
+    net.run(pool, frames = lt::view(in.data(), {2, 3, 21, 19}),
+            pooled = lt::view(out.data(), {2, 4, 11, 10}));
+  };
+  CHECK(allocations_in(on_pool).count == 0);
 }
 
 }  // namespace

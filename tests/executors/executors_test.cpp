@@ -45,6 +45,41 @@ TEST_CASE("OpenMP's threads give the same bits as one") {
   check_same_bits([](int count) { return lt::openmp(count); });
 }
 
+/// Copies its operand, and notes whether it could open a parallel region of its own.
+struct probe_op : lt::custom_op {
+  static constexpr std::string_view name = "probe";
+  static constexpr int arity = 1;
+  static inline int level = -1;
+
+  static constexpr lt::tensor_type shape(lt::message& /*why*/, const lt::tensor_type& input) {
+    return input;
+  }
+  static float at(const lt::position& place, const auto& input) { return input[place]; }
+  static void run_on_cpu(lt::tensor_view<float> out, lt::tensor_view<const float> input) {
+    level = omp_get_level();
+    for (lt::index_t i = 0; i < out.extent(0); ++i) out(i) = input(i);
+  }
+};
+
+TEST_CASE("an operator's own kernel runs outside OpenMP's region, which opens again after it") {
+  constexpr auto values = lt::input<"values", float, 4>;
+  constexpr auto doubled = values + values;
+  constexpr auto result = lt::function_for<probe_op>{}(doubled)*values;
+  auto net =
+      lt::compile(result, lt::target::cpu,
+                  lt::at(doubled, lt::parallel<dim::n>) + lt::at(result, lt::parallel<dim::n>));
+  std::vector<float> out(4);
+  net.run(lt::openmp(3), values = {1, 2, 3, 4}, result = out);
+  CHECK(out == std::vector<float>{2, 8, 18, 32});
+  CHECK(probe_op::level == 0);
+}
+
+TEST_CASE("a run inside a parallel region does without the threads that OpenMP denies it") {
+#pragma omp parallel num_threads(2)
+#pragma omp critical
+  check_fault(lt::openmp(4));
+}
+
 TEST_CASE("oneTBB's threads give the same bits as one") {
   check_same_bits([](int count) { return lt::onetbb(count); });
 }

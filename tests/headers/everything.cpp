@@ -6,6 +6,7 @@
 #include <loomtile/io.hpp>
 #include <loomtile/loomtile.hpp>
 #include <loomtile/onetbb.hpp>
+#include <loomtile/thread_pool.hpp>
 #include <loomtile/zlib.hpp>
 
 // The standard library cannot stand those macros by itself.
@@ -53,7 +54,7 @@ int main() {
   image[3] = 4;
   weights[2] = 1;
   auto net = compile(y, target::cpu, w = weights);
-  const tensor<> result = net(x = image);
+  const tensor<> result = net(thread_pool(2), x = image);
   bool right = std::fabs(as_eigen(result)(0, 0) - by_cmath(1)) < 1e-5F;
 #if defined(__cpp_lib_mdspan)
   // By columns, the same element lies where no window's tap reads it.

@@ -51,6 +51,27 @@ class band_driver {
     });
   }
 
+  /// The memory that `for_each_whole_step` takes.
+  static index_t whole_bytes(const stage& work) {
+    stage_graph graph(work);
+    return table_bytes(work) + lay_out_whole(work, graph, nullptr);
+  }
+
+  /// Takes the whole stage as one tile, and leaves its steps to `run(stage, member, free)`, where
+  /// `free` is the end of the memory taken. The stage may have no companions.
+  static void for_each_whole_step(const stage& work, std::byte* scratch, auto run) {
+    stage_graph graph(work);
+    std::byte* const memory = scratch + table_bytes(work);
+    std::byte* const free = memory + lay_out_whole(work, graph, memory);
+    band_driver driver(work, graph, reinterpret_cast<tensor_ref*>(scratch), memory);
+    driver.start_strip();
+    driver.start_items();
+    const stage in_buffers = driver.start_band();
+    for (int place = graph.member_count - 1; place >= 0; --place) {
+      if (!graph.members[place].is_idle()) run(in_buffers, graph.members[place], free);
+    }
+  }
+
  private:
   /// A tensor that lies in a buffer, `offset` bytes from the buffer's origin.
   struct banded_tensor {
@@ -61,6 +82,20 @@ class band_driver {
 
   static index_t table_bytes(const stage& work) {
     return round_up(work.code.graph.size * index_t{sizeof(tensor_ref)}, buffer_alignment);
+  }
+
+  /// A gap follows the buffers, so that no load past their end meets another thread's writes.
+  LOOMTILE_SHARED_COMPACT static index_t lay_out_whole(const stage& work, stage_graph& graph,
+                                                       std::byte* memory) {
+    const output_range all = work.whole();
+    const interval range[] = {all.items, all.rows, all.columns};
+    index_t capacity[max_stage_steps][tiled_count]{};
+    for (int loop = 0; loop < tiled_count; ++loop) {
+      graph.infer_bounds(loop, range[loop]);
+      for (int place = 0; place < graph.buffer_count; ++place)
+        capacity[place][loop] = max_of(graph.buffers[place].wanted[loop].size(), 0);
+    }
+    return graph.place_buffers(capacity, memory) + 4 * buffer_alignment;
   }
 
   static index_t kept_bytes(const stage& work, int step) {
@@ -128,8 +163,8 @@ class band_driver {
     for (int place = 0; place < graph_.member_count; ++place) graph_.members[place].done = 0;
   }
 
-  /// `channels` applies only to the last step, which needs all channels of the others.
-  void compute_band(share channels) {
+  /// Returns the stage, with its tensors where the buffers now have them.
+  stage start_band() {
     for (int place = 0; place < graph_.buffer_count; ++place)
       graph_.buffers[place].memory.advance_to(graph_.buffers[place].wanted[loop_h]);
     for (int i = 0; i < banded_count_; ++i) {
@@ -137,11 +172,16 @@ class band_driver {
       table_[banded_[i].node].data = reinterpret_cast<void*>(
           graph_.buffers[banded_[i].buffer].memory.origin() + banded_[i].offset);
     }
-    const stage work{whole_.code, table_, whole_.last, whole_.packed};
+    return {whole_.code, table_, whole_.last, whole_.packed};
+  }
+
+  /// `channels` applies only to the last step, which needs all channels of the others.
+  void compute_band(share channels) {
+    const stage work = start_band();
     for (int place = graph_.member_count - 1; place >= 0; --place) {
       stage_graph::member& step = graph_.members[place];
+      if (step.is_idle()) continue;
       const auto [items, rows, columns] = step.wanted;
-      if (items.empty() || rows.empty() || columns.empty()) continue;
       step.done = rows.end;
       if (!work.code.steps[step.step].is_companion)
         run_step(work, step, {items, rows, columns, place == 0 ? channels : share{}});

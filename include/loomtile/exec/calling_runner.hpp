@@ -179,15 +179,18 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
 
   void run(const launcher& threads, std::span<const bound_node> bound) {
     begin_run(threads, bound);
+    int done = 0;
     int number = 0;
     for (int index = 0; index < code().graph.size; ++index) {
-      if (number < code().step_count && code().links[number].output == index)
-        run_step(threads, number++);
+      if (number < code().step_count && code().links[number].output == index) ++number;
       if (!code().graph.is_offloaded(index)) continue;
-      ((index == callee_at<Region>::last && needs(index) ? std::get<Region>(callees_).run(tensors())
-                                                         : void()),
+      if (done < number) run_steps(threads, std::exchange(done, number), number);
+      ((index == callee_at<Region>::last && is_needed_on_host(code(), tensors(), index)
+            ? std::get<Region>(callees_).run(tensors())
+            : void()),
        ...);
     }
+    run_steps(threads, done, number);
   }
 
   index_t workspace_bytes() const {

@@ -18,7 +18,8 @@ class host_runner : public run_state<host_memory> {
   using memory = host_memory;
   /// What a run's executor becomes, and for error messages the executors that this runner takes.
   using launcher = detail::launcher;
-  static constexpr const char* executors = "threads(n, parallel_for), openmp() or onetbb()";
+  static constexpr const char* executors =
+      "a thread_pool, threads(n, parallel_for), openmp() or onetbb()";
   static constexpr const chain_driver* chains = &rolling_rows;
 
   using run_state::run_state;
@@ -28,7 +29,7 @@ class host_runner : public run_state<host_memory> {
   /// `bound` holds each input and each result. Nothing is written until all are checked.
   LOOMTILE_SHARED void run(const launcher& threads, std::span<const bound_node> bound) {
     begin_run(threads, bound);
-    for (int number = 0; number < code().step_count; ++number) run_step(threads, number);
+    run_steps(threads, 0, code().step_count);
   }
 
   void wait() const { require_contents(); }
@@ -40,18 +41,9 @@ class host_runner : public run_state<host_memory> {
     resolve_aliases();
   }
 
-  bool needs(int index) {
-    return is_needed(code(), index, [this](int condition) {
-      return *static_cast<const bool*>(tensors()[condition].data);
-    });
-  }
-
-  void run_step(const launcher& threads, int number) {
-    const stage work = stage_at(number);
-    if (!is_launched(code(), number) || work.is_empty() || !needs(code().links[number].output))
-      return;
-    work.pack(room().packing_room(number));
-    threads.launch(threads, work, room().scratch(number), room().scratch_each(number));
+  void run_steps(const launcher& threads, int first, int end) {
+    stage_sequence stages(stage_at(first - 1), end, room());
+    threads.launch(threads, stages);
   }
 };
 

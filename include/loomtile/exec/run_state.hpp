@@ -114,6 +114,7 @@ class run_state {
 
   const program& code() const { return *code_; }
   const workspace<Memory>& room() const { return workspace_; }
+  workspace<Memory>& room() { return workspace_; }
   tensor_ref* tensors() { return tensors_.data(); }
   /// The stage that ends with this step.
   stage stage_at(int last, const device_queue* queue = nullptr) {

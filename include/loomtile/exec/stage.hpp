@@ -48,6 +48,8 @@ struct stage {
     return code.steps[number].axes.pick(tensors[code.links[number].output].shape);
   }
   bool is_chain() const { return code.steps[last].previous >= 0; }
+  /// Whether it is an operator's own kernel, which computes all of its output at once.
+  bool is_indivisible() const { return code.steps[last].is_indivisible; }
   /// What its loops run over: the largest extents among the outputs that it stores.
   LOOMTILE_NOINLINE image_extents size() const {
     image_extents most = output_of(last);

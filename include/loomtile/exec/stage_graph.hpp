@@ -10,6 +10,11 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 class stage_graph {
  public:
   struct member {
+    output_range range() const { return {wanted[loop_n], wanted[loop_h], wanted[loop_w], {}}; }
+    bool is_idle() const {
+      return wanted[loop_n].empty() || wanted[loop_h].empty() || wanted[loop_w].empty();
+    }
+
     int step;
     int buffer;  ///< that it writes to, or -1 if it is stored
     int end_read;
@@ -71,6 +76,17 @@ class stage_graph {
       if (!roughly && own.begin >= step.extent[loop]) continue;
       for (int at = first_read; at < step.end_read; ++at) pass_back(reads_[at], loop, own, roughly);
     }
+  }
+
+  /// Sizes each buffer, places them in `memory` unless that is null, and returns their bytes.
+  index_t place_buffers(const index_t (*capacity)[tiled_count], std::byte* memory) {
+    index_t bytes = 0;
+    for (int place = 0; place < buffer_count; ++place) {
+      rolling_buffer& rows = buffers[place].memory;
+      if (memory != nullptr) rows.place(memory + bytes);
+      bytes += round_up(rows.lay_out(capacity[place]), buffer_alignment);
+    }
+    return bytes;
   }
 
   /// The buffer that a node lies in, or -1.

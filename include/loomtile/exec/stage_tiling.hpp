@@ -47,7 +47,7 @@ class stage_tiling {
         widen(capacity, loop, {std::exchange(begin, end), end}, false);
       }
     }
-    return place_buffers(capacity, memory);
+    return graph_.place_buffers(capacity, memory);
   }
 
  private:
@@ -150,7 +150,7 @@ class stage_tiling {
       const index_t middle = max_of(extent_[loop] - sizes[loop], 0) / 2;
       widen(capacity, loop, {middle, middle + sizes[loop]}, true);
     }
-    return place_buffers(capacity, nullptr);
+    return graph_.place_buffers(capacity, nullptr);
   }
 
   void widen(index_t (*capacity)[tiled_count], int loop, interval tile, bool roughly) {
@@ -158,16 +158,6 @@ class stage_tiling {
     for (int place = 0; place < graph_.buffer_count; ++place)
       capacity[place][loop] =
           max_of(capacity[place][loop], graph_.buffers[place].wanted[loop].size());
-  }
-
-  index_t place_buffers(const index_t (*capacity)[tiled_count], std::byte* memory) {
-    index_t bytes = 0;
-    for (int place = 0; place < graph_.buffer_count; ++place) {
-      rolling_buffer& buffer = graph_.buffers[place].memory;
-      if (memory != nullptr) buffer.place(memory + bytes);
-      bytes += round_up(buffer.lay_out(capacity[place]), buffer_alignment);
-    }
-    return bytes;
   }
 
   stage_graph& graph_;

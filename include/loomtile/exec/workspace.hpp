@@ -3,6 +3,7 @@
 #pragma once
 
 #include "loomtile/exec/stage.hpp"
+#include "loomtile/exec/stage_cut.hpp"
 #include "loomtile/exec/tensors.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -21,6 +22,7 @@ class workspace {
     for (int index = 0; has_room && index < slot_count(code); ++index)
       has_room = slots_[index].room.holds(needed(code, tensors, index));
     if (!has_room) *this = grown(code, tensors, threads_);
+    for (int step = 0; step < code.step_count; ++step) cut_of(step).made_for = {};
     for (int index = 0; index < code.graph.size; ++index) {
       if (code.buffers[index].home != residence::workspace) continue;
       place_densely(tensors[index], code.buffers[index], memory_.data() + slots_[index].offset);
@@ -35,6 +37,8 @@ class workspace {
     return packing_room(step) + slots_[first_room_ + step].room.shared;
   }
   index_t scratch_each(int step) const { return slots_[first_room_ + step].room.each_thread; }
+  /// How threads last shared a step. `fit` forgets it.
+  stage_cut& cut_of(int step) { return slots_[first_room_ + step].cut; }
   index_t bytes() const { return memory_.size(); }
 
   /// Grows the scratch for this many threads. The memory moves, so `fit` must be called again.
@@ -63,6 +67,7 @@ class workspace {
     int last_step = 0;
     int next_above = -1;  ///< links the placed slots by offset
     bool placed = false;
+    stage_cut cut;
   };
 
   static int slot_count(const program& code) { return code.graph.size + code.step_count; }

@@ -116,10 +116,11 @@ class timed_pipeline_of final : public timed_pipeline {
     if constexpr (target::has_device) {
       own().run({nullptr, seconds}, bound_);
     } else {
-      const auto launch = [](const launcher& self, const stage& work, std::byte* scratch,
-                             index_t /*each*/) {
-        (*static_cast<double* const*>(self.executor))[work.last] +=
-            host_seconds_of([&] { work.run(work.whole(), scratch); });
+      const auto launch = [](const launcher& self, stage_sequence& stages) {
+        while (stages.advance()) {
+          (*static_cast<double* const*>(self.executor))[stages.work().last] +=
+              host_seconds_of([&] { stages.run_alone(); });
+        }
       };
       own().run({1, &seconds, launch}, bound_);
     }
