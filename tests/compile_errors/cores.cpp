@@ -6,18 +6,18 @@ namespace lt = loomtile;
 
 constexpr auto x = lt::input<"x", float, 1, 3, 8, 8>;
 
-#if defined(CASE_winograd_on_5x5)
-// expect: algorithm::winograd on conv2d [1, 4, 4, 4]:
-// expect: Winograd is for 3x3 convolutions
-constexpr auto w = lt::param<"w", float, 4, 3, 5, 5>;
+#if defined(CASE_winograd_on_1x1)
+// expect: algorithm::winograd on conv2d [1, 4, 8, 8]:
+// expect: Winograd is for convolutions of floats whose windows overlap
+constexpr auto w = lt::param<"w", float, 4, 3, 1, 1>;
 #else
 constexpr auto w = lt::param<"w", float, 4, 3, 3, 3>;
 #endif
 
-#if defined(CASE_winograd_with_stride)
-// expect: algorithm::winograd on conv2d [1, 4, 3, 3]:
-// expect: with no stride, dilation or groups. Use algorithm::direct
-constexpr auto y = x | lt::conv2d(w, lt::stride<2>);
+#if defined(CASE_winograd_with_dilation)
+// expect: algorithm::winograd on conv2d [1, 4, 4, 4]:
+// expect: with no dilation or groups. Use algorithm::direct
+constexpr auto y = x | lt::conv2d(w, lt::dilation<2>);
 #else
 constexpr auto y = x | lt::conv2d(w);
 #endif

@@ -61,7 +61,7 @@ TEST_CASE("an epilogue apart reads whole, broadcast and strided operands, on any
   reference.check(four_lanes, along_channels<8, 3>(deep));
 }
 
-TEST_CASE("Winograd's epilogue runs apart when there are many channels") {
+TEST_CASE("Winograd takes any epilogue after many channels") {
   constexpr auto conv = images<70> | lt::conv2d(weights<5, 70, 3, 3>, lt::padding<1>);
   constexpr auto y = (conv | lt::bias_add(bias<5>)) + lt::input<"r", float, dyn, 5, dyn, dyn>;
   constexpr auto schedule = lt::at(conv, lt::algorithm::winograd_2x2);

@@ -68,6 +68,39 @@ TEST_CASE("Winograd takes a different padding on each side, even wider than a pa
   oracle(y, ragged_images()).check(cpu, by_patches(y, winograd_4x4));
 }
 
+TEST_CASE("a stride's phases share their points, under a pool too") {
+  constexpr auto conv = images<lanes + 1> | lt::conv2d(weights<outputs, lanes + 1, 3, 3>,
+                                                       lt::stride<2>, lt::padding<1>);
+  constexpr auto y = conv | lt::bias_add(bias<outputs>) | lt::max_pool2d(lt::window<2>);
+  support::sweep plan = ragged_images(3);
+  plan.runs.push_back({{2, 1, 21, 35}});
+  const oracle reference(y, plan);
+  reference.check(cpu, by_patches(conv, winograd_2x2));
+  reference.check(tiny_cache, by_patches(conv, winograd_4x4));
+}
+
+TEST_CASE("long windows go in sections, and each axis has its own parts") {
+  support::sweep plan = ragged_images(3);
+  plan.runs.push_back({{1, 1, 23, 30}});
+  constexpr auto stem = images<3> |
+                        lt::conv2d(weights<outputs, 3, 7, 7>, lt::stride<2, 1>, lt::padding<3>) |
+                        lt::bias_add(bias<outputs>);
+  oracle(stem, plan).check(cpu, by_patches(stem, winograd_4x4));
+  constexpr auto wide =
+      images<4> | lt::conv2d(weights<2, 4, 5, 13>, lt::stride<1, 2>, lt::same_upper);
+  oracle(wide, plan).check(cpu, by_patches(wide, winograd_4x4));
+}
+
+TEST_CASE("an axis whose windows do not overlap is left as it is") {
+  constexpr auto y = images<lanes> |
+                     lt::conv2d(weights<3, lanes, 2, 4>, lt::stride<3, 1>, lt::padding<1>) |
+                     lt::bias_add(bias<3>);
+  oracle(y, ragged_images(2)).check(cpu, by_patches(y, winograd_4x4));
+  constexpr auto tall = images<2> | lt::conv2d(weights<3, 2, 7, 1>, lt::same_lower);
+  oracle(tall, ragged_images())
+      .check(cpu, lt::at(tall, winograd_4x4, lt::tile<dim::c, lanes>, lt::tile<dim::w, 2>));
+}
+
 TEST_CASE("an image that turns out too small for its patches goes to the direct core") {
   constexpr auto y = images<32> | lt::conv2d(weights<32, 32, 3, 3>, lt::padding<1>) |
                      lt::bias_add(bias<32>) | lt::relu();

@@ -24,23 +24,15 @@ constexpr bool demands_winograd(const settings& demanded) {
          demanded.is(setting::algorithm, core_kind::winograd_4x4);
 }
 
-constexpr bool allows_winograd(const settings& demanded, int patch) {
-  return demanded.allows(setting::algorithm, core_kind::winograd) ||
-         demanded.is(setting::algorithm,
-                     patch == 2 ? core_kind::winograd_2x2 : core_kind::winograd_4x4);
-}
-
 /// A refusal of a directive that no register tile could obey; otherwise its `error` is empty.
 constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
-  if (demands_winograd(asked) && !suits_winograd_1d(problem) &&
-      (problem.form != pattern::convolution || problem.input_type != dtype::f32 ||
-       !suits_winograd(problem.window, problem.groups))) {
+  if (demands_winograd(asked) && !suits_winograd_1d(problem) && !suits_winograd(problem)) {
     return cpu_candidate_list::refuse(
         setting::algorithm,
-        {"Winograd is for 3x3 convolutions of floats with no stride, dilation or "
-         "groups. Use algorithm::direct. A conv1d may have it with a dilation, but no tiles"});
+        {"Winograd is for convolutions of floats whose windows overlap, with no dilation or "
+         "groups. Use algorithm::direct. A conv1d may have a dilation, but no stride or tiles"});
   }
   const bool channels_only = is_product || demands_winograd(asked);
   if (!asked.allows(setting::vector_axis, dim::c) &&
@@ -72,19 +64,20 @@ constexpr cpu_candidate_list explain_no_tile(const step_problem& problem, const 
   const setting mr = mr_setting(problem);
   const bool channels_only = problem.form == pattern::matrix_product || demands_winograd(asked);
   if (demands_winograd(asked)) {
-    const int patch = allows_winograd(asked, 2) && divides_patch(problem.pool, 2) ? 2 : 4;
-    if (!divides_patch(problem.pool, patch)) {
+    const bool may_be_small =
+        allows_winograd(asked, 2) && winograd_patch(problem.window, 2).is_filled_by(problem.pool);
+    const winograd_patch patch(problem.window, may_be_small ? 2 : 4);
+    if (!patch.is_filled_by(problem.pool)) {
       return cpu_candidate_list::refuse(
           setting::algorithm, {"the pool's windows do not divide a Winograd patch. Put the "
                                "directive on the convolution itself"});
     }
     for (const setting which : {setting::tile_h, setting::tile_w}) {
-      if (asked[which] *
-              (which == setting::tile_h ? problem.pool.rows : problem.pool.columns).stride %
-              patch !=
-          0) {
+      const bool is_down = which == setting::tile_h;
+      const int side = (is_down ? patch.rows : patch.columns).patch;
+      if (asked[which] * (is_down ? problem.pool.rows : problem.pool.columns).stride % side != 0) {
         return cpu_candidate_list::refuse(
-            which, {"Winograd computes whole patches. Use a multiple of ", patch});
+            which, {"Winograd computes whole patches. Use a multiple of ", side});
       }
     }
   }
@@ -115,8 +108,7 @@ constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const
   if (cpu_candidate_list refused = check_tuned_demands(problem); !refused.error.empty())
     return refused;
   const settings& asked = problem.demanded;
-  const bool winograd = problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
-                        suits_winograd(problem.window, problem.groups);
+  const bool winograd = suits_winograd(problem);
   cpu_candidate_list candidates;
   for (const dim axis : {dim::c, dim::w}) {
     if (!asked.allows(setting::vector_axis, axis)) continue;
@@ -128,9 +120,9 @@ constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const
           (along == dyn || along % (2 * index_t{lanes}) == 0 || along > 8 * index_t{lanes}))
         break;
       if (!demands_winograd(asked)) direct_search(problem, cpu, axis, lanes).run(best);
-      for (const int patch : {2, 4}) {
-        if (winograd && axis == dim::c && allows_winograd(asked, patch))
-          search_winograd(problem, cpu, patch, lanes, best);
+      for (const int side : winograd_sides) {
+        if (winograd && axis == dim::c && allows_winograd(asked, side))
+          search_winograd(problem, cpu, side, lanes, best);
       }
     }
     if (axis == dim::c && suits_winograd_1d(problem)) search_winograd_1d(problem, cpu, best);

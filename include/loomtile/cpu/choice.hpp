@@ -46,7 +46,8 @@ struct cpu_choice : core_choice {
   bool has_pieces = false;      ///< its rows may be narrow, so lanes may hold items or runs of rows
   bool changes_layout = false;  ///< it is worth the code that transposes in whole registers
   bool falls_back = false;      ///< from Winograd to the direct core, on small images
-  int patch = 0;                ///< the rows and columns of a Winograd core's output patch
+  int input_lanes = 0;          ///< of the vectors in which Winograd transforms its inputs
+  int patch = 0;                ///< the side of Winograd's patch; see `winograd_patch`
   map_kind map = map_kind::none;  ///< of a core that only moves or interpolates elements
   bool is_separated = false;      ///< a pool on the window core takes a pass for each axis
   bool skips_zeros = false;       ///< a filter on the window core leaves out weights of zero

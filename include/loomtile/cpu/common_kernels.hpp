@@ -92,15 +92,23 @@ LOOMTILE_SHARED_TEMPLATE(
                                         common::byte_atom::info.depth>>);
 LOOMTILE_SHARED_TEMPLATE(class converting_reader<term_packer<common::integers, u8, u8, 1>>);
 
-#define LOOMTILE_WINOGRAD_PARTS(patch)                                                            \
-  LOOMTILE_SHARED_TEMPLATE(                                                                       \
-      void pack_winograd_weights<patch>(const winograd_layout&, const image&, float*));           \
-  LOOMTILE_SHARED_TEMPLATE(                                                                       \
-      void transform_input<common::floats, patch>(const patch_input&, index_t, float*, index_t)); \
-  LOOMTILE_SHARED_TEMPLATE(                                                                       \
-      void transform_output<common::floats, patch, plain_epilogue<common::floats, dim::c>>(       \
-          const destination&, const tile_place&, const float*, index_t))
-LOOMTILE_WINOGRAD_PARTS(2);
-LOOMTILE_WINOGRAD_PARTS(4);
+// Winograd's products, and its transforms for 3x3 windows with no stride.
+#define LOOMTILE_WINOGRAD_PRODUCTS(nr)                                                        \
+  LOOMTILE_SHARED_TEMPLATE(                                                                   \
+      point_kernel point_kernel_of_height<common::floats, usual_mr(native_processor, nr), nr, \
+                                          false>(index_t))
+LOOMTILE_WINOGRAD_PRODUCTS(1);
+LOOMTILE_WINOGRAD_PRODUCTS(2);
+LOOMTILE_WINOGRAD_PRODUCTS(3);
+LOOMTILE_WINOGRAD_PRODUCTS(4);
+
+#define LOOMTILE_WINOGRAD_TRANSFORMS(side, points)                                           \
+  LOOMTILE_SHARED_TEMPLATE(                                                                  \
+      void transform_input<common::floats, points, points>(const patch_inputs&));            \
+  LOOMTILE_SHARED_TEMPLATE(void transform_output<common::floats, side, points, side, points, \
+                                                 plain_epilogue<common::floats, dim::c>>(    \
+      const destination&, const patch_products&))
+LOOMTILE_WINOGRAD_TRANSFORMS(2, 4);
+LOOMTILE_WINOGRAD_TRANSFORMS(4, 6);
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "loomtile/cpu/choice.hpp"
+#include "loomtile/cpu/winograd/layout.hpp"
 #include "loomtile/plan/print.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -56,14 +57,16 @@ inline std::string describe_direct_loops(const step_problem& problem, const cpu_
   return nest.line({"store"}).text();
 }
 
-inline std::string describe_winograd_loops(const cpu_choice& choice) {
-  const int side = choice.patch + 2;
+inline std::string describe_winograd_loops(const step_problem& problem, const cpu_choice& choice) {
+  const winograd_patch patch(problem.window, choice.patch);
   loop_nest nest(choice);
   if (choice.falls_back) nest.line({"leave an image that is too small to the direct core"});
   nest.loop(dim::n, {});
   nest.loop(dim::h, {describe_bands(choice)});
-  nest.line({"transform the input of each ", choice.patch, "x", choice.patch, " patch into ", side,
-             "x", side, " points"});
+  nest.line(
+      {"transform the input of each ", patch.rows.patch, "x", patch.columns.patch, " patch into ",
+       patch.rows.points, "x", patch.columns.points, " points",
+       patch.parts() == 1 ? "" : join({", for each of the window's ", patch.parts(), " parts"})});
   nest.loop(dim::c, {" in tiles of ", choice.channel_granule});
   nest.loop({"each point"})
       .loop(dim::w, {" in tiles of ", counted(choice.mr, "patch", "es"), ", on into the next row"});

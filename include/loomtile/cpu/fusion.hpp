@@ -25,10 +25,11 @@ constexpr stored_because obstacle_to_register_pool(const pool_fusion& fusion) {
   const settings& asked = fusion.algorithm;
   const bool wide =
       fusion.weights.element == dtype::f32 && fusion.weights[0] >= 16 && fusion.weights[1] >= 16;
-  const bool wants_winograd =
-      suits_winograd(fusion.convolution.window, fusion.convolution.groups) &&
-      (demands_winograd(asked) || (wide && !asked.has(setting::algorithm)));
-  return !wants_winograd || divides_patch(fusion.pool, allows_winograd(asked, 4) ? 4 : 2)
+  const window_spec& window = fusion.convolution.window;
+  const bool wants_winograd = suits_winograd(window, fusion.convolution.groups, fusion.pooled[2]) &&
+                              (demands_winograd(asked) || (wide && !asked.has(setting::algorithm)));
+  return !wants_winograd ||
+                 winograd_patch(window, allows_winograd(asked, 4) ? 4 : 2).is_filled_by(fusion.pool)
              ? stored_because::it_is_not
              : stored_because::pool_suits_no_tile;
 }
@@ -39,9 +40,8 @@ constexpr index_t packed_weight_bytes(planned_step<cpu_choice> step) {
   if (step.choice.is_winograd_1d())
     return signal_layout(problem.window.columns, problem.input.c, problem.output.c, 1)
         .packed_bytes();
-  const index_t side = step.choice.patch + 2;
   const index_t taps = step.choice.patch > 0
-                           ? side * side
+                           ? winograd_patch(problem.window, step.choice.patch).products()
                            : index_t{problem.window.rows.size} * problem.window.columns.size;
   const index_t size = info_of_atom(step.choice.atom).takes_bf16 ? 2 : size_of(problem.input_type);
   return size * taps * problem.output.c * (problem.input.c / problem.groups);

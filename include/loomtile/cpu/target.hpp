@@ -116,9 +116,9 @@ struct cpu_target : target_base {
     } else if constexpr (Choice.is_winograd_1d()) {
       return std::type_identity<driven_kernel<signal_parts<Step, Processor, Choice>>>{};
     } else if constexpr (Choice.falls_back) {
-      using by_patches = driven_kernel<winograd_parts<Step, Processor, Choice>>;
+      using parts = winograd_parts<Step, Processor, Choice>;
       using direct = driven_kernel<direct_parts<Step, Processor, fallback_for(Choice)>>;
-      return std::type_identity<winograd_or_direct<by_patches, direct, Choice.patch>>{};
+      return std::type_identity<winograd_or_direct<driven_kernel<parts>, direct, parts::config>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
       return std::type_identity<driven_kernel<winograd_parts<Step, Processor, Choice>>>{};
     } else {
@@ -145,7 +145,7 @@ struct cpu_target : target_base {
     if (chosen.core == core_kind::generic) return describe_generic_loops(step, chosen);
     if (chosen.core == core_kind::window) return describe_window_loops(step, chosen);
     if (chosen.is_winograd_1d()) return describe_winograd_1d_loops(step, chosen);
-    if (chosen.core == core_kind::winograd) return describe_winograd_loops(chosen);
+    if (chosen.core == core_kind::winograd) return describe_winograd_loops(step, chosen);
     return describe_direct_loops(step, chosen);
   }
 };

@@ -4,11 +4,11 @@
 #include <cstddef>
 
 #include "loomtile/cpu/choice.hpp"
-#include "loomtile/cpu/winograd/layout.hpp"
+#include "loomtile/cpu/winograd/config.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The direct core with the micro-kernel of Winograd's products, so that it adds little code.
+/// The direct core with the same register tile, whose micro-kernel most programs have anyway.
 constexpr cpu_choice fallback_for(cpu_choice choice) {
   choice.core = core_kind::direct;
   choice.has_short_sums = false;
@@ -18,7 +18,7 @@ constexpr cpu_choice fallback_for(cpu_choice choice) {
 
 /// It packs the weights for both kernels. Only the image's extents decide which runs, so an
 /// element's value does not depend on the range.
-template <class Winograd, class Direct, int Patch>
+template <class Winograd, class Direct, const winograd_config& Config>
 struct winograd_or_direct : kernel_base {
   static index_t packed_bytes(const step_call& call) {
     return direct_weights(call) + Direct::packed_bytes(call);
@@ -32,7 +32,7 @@ struct winograd_or_direct : kernel_base {
   }
   static void run(const step_call& call) {
     const extents& shape = call.output().shape;
-    if (!wastes_patches(Patch, shape[2], shape[3])) return Winograd::run(call);
+    if (!Config.patch.is_wasted_on(shape[2], shape[3])) return Winograd::run(call);
     step_call direct = call;
     direct.packed += direct_weights(call);
     Direct::run(direct);

@@ -2,23 +2,29 @@
 #pragma once
 
 #include "loomtile/cpu/choice.hpp"
-#include "loomtile/cpu/contraction/outer_product.hpp"
 #include "loomtile/cpu/contraction/rounded_terms.hpp"
 #include "loomtile/cpu/direct/converting_reader.hpp"
 #include "loomtile/cpu/direct/reader.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/tile/split_epilogue.hpp"
 #include "loomtile/cpu/winograd/driver.hpp"
-#include "loomtile/cpu/winograd/packing.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 template <class Step, processor Processor, cpu_choice Choice>
 class winograd_parts {
   using V = vector_for<Processor, Choice.lanes>;
-  using loop =
-      in_parts_if<outer_product<atom<float_atom>, V, float, Choice.tile(), true>, Choice.in_parts>;
-  using split = split_epilogue<Step, V, dim::c, Choice.has_short_sums>;
+  // The loop over a patch's rows is short, so any epilogue is inlined in it.
+  using split = split_epilogue<Step, V, dim::c, true>;
+  static constexpr winograd_patch patch{Step::core::op::window, Choice.patch};
+  static constexpr winograd_axis rows = patch.rows;
+  static constexpr winograd_axis columns = patch.columns;
+
+  /// The first and the last part along each axis are all the kinds that there are.
+  template <int Down, int Across>
+  static constexpr input_transform transform_for =
+      &transform_input<vector_for<Processor, Choice.input_lanes>, rows.points_in(Down),
+                       columns.points_in(Across)>;
 
   static constexpr band_reader reader() {
     if constexpr (Choice.rounds) {
@@ -32,8 +38,9 @@ class winograd_parts {
  public:
   using driver = winograd_driver;
   static constexpr winograd_config config{
-      .patch = Choice.patch,
+      .patch = patch,
       .tile = Choice.tile(),
+      .input_lanes = Choice.input_lanes,
       .window = Choice.border.around(Step::core::op::window),
       .border = Choice.border.kind,
       .pool = pool_window<typename Step::pool>,
@@ -41,13 +48,15 @@ class winograd_parts {
       .rounds = Choice.rounds,
       .band_rows = Choice.band_rows,
       .l2_bytes = Processor.l2_bytes,
-      .pack = &pack_winograd_weights<Choice.patch, std::conditional_t<Choice.rounds, bf16, float>>,
       .read = reader(),
       .write_border = border_writer_for(Choice.border.kind),
       .copy_input = matrix_copy_of<float>,
-      .transform_input = &transform_input<V, Choice.patch>,
-      .multiply = &micro_kernel<loop, plain_epilogue<V, dim::c>>,
-      .transform_output = &transform_output<V, Choice.patch, typename split::inlined>,
+      .transform_input = {{transform_for<0, 0>, transform_for<0, columns.parts - 1>},
+                          {transform_for<rows.parts - 1, 0>,
+                           transform_for<rows.parts - 1, columns.parts - 1>}},
+      .kernel_of_height = &point_kernel_of_height<V, Choice.mr, Choice.nr, Choice.in_parts>,
+      .transform_output = &transform_output<V, rows.patch, rows.points, columns.patch,
+                                            columns.points, typename split::inlined>,
       .epilogue = split::description};
 };
 

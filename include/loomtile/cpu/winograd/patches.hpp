@@ -1,5 +1,5 @@
-// Winograd's transforms of one patch, on vectors of channels: of its input before the matrix
-// products, and of its output after them.
+// Winograd's transforms of patches, on vectors of channels: of their inputs before the matrix
+// products, and of their outputs after them. Each goes down the columns, and then along the rows.
 #pragma once
 
 #include "loomtile/cpu/simd/barriers.hpp"
@@ -8,90 +8,150 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// `offsets` says, row by row, how many bytes after `first` each pixel of a patch's input has its
-/// adjacent channels. A later patch lies `ahead` bytes on, and is prefetched.
-struct patch_input {
+/// One part of each of some neighbouring patches.
+struct patch_inputs {
+  /// `offsets` says, column by column, how many bytes after `first` each pixel has its adjacent
+  /// channels.
   const std::byte* first;
   const index_t* offsets;
-  index_t ahead;
+  index_t patches;
+  index_t step;   ///< in bytes, to the next patch
+  index_t ahead;  ///< in bytes, to what is prefetched
+  index_t channels;
+  float* points;  ///< they go row by row; this and the strides are in floats
+  index_t patch_stride, point_stride;
 };
 
-using input_transform = void (*)(const patch_input&, index_t channels, float* to,
-                                 index_t point_stride);
+using input_transform = void (*)(const patch_inputs&);
 
 /// With fewer channels than lanes, it reads and writes one whole vector.
-template <class V, int Patch>
-LOOMTILE_KERNEL void transform_input(const patch_input& given, index_t channels, float* to,
-                                     index_t point_stride) {
-  constexpr int side = Patch + 2;
-  const patch_input input = given;  // a local copy cannot alias the stores
-  for (index_t first = 0; first < channels; first += V::lanes) {
-    // The last vector overlaps the one before it, if there is one.
-    const index_t channel = max_of(min_of(first, channels - V::lanes), 0);
-    const std::byte* const from = address_barrier(input.first + channel * index_t{sizeof(float)});
-    const std::byte* const later = address_barrier(from + input.ahead);
-    float* next = to + channel;
-    transform_both_axes<V, side, side>(
-        [](const auto& values, auto put)
-            LOOMTILE_INLINE { winograd_transform<Patch>::input(values, put); },
-        [&](int row, int column) LOOMTILE_INLINE {
-          const index_t offset = input.offsets[row * side + column];
-          // Large images do not stay in the cache.
-          if (column >= 2) __builtin_prefetch(later + offset);
-          return V::load(reinterpret_cast<const float*>(from + offset));
-        },
-        [&](int /*row*/, int /*column*/, V value) LOOMTILE_INLINE {
-          value.store(next);
-          next = address_barrier(next + point_stride);
-        });
+template <class V, int Rows, int Columns>
+LOOMTILE_KERNEL void transform_input(const patch_inputs& given) {
+  patch_inputs in = given;  // a local copy cannot alias the stores
+  for (; in.patches > 0; --in.patches, in.first += in.step, in.points += in.patch_stride) {
+    for (index_t first = 0; first < in.channels; first += V::lanes) {
+      // The last vector overlaps the one before it, if there is one.
+      const index_t channel = max_of(min_of(first, in.channels - V::lanes), 0);
+      const std::byte* const from = address_barrier(in.first + channel * index_t{sizeof(float)});
+      const std::byte* const later = address_barrier(from + in.ahead);
+      V half_done[Rows][Columns];
+      LOOMTILE_PLAIN_LOOP
+      for (int column = 0; column < Columns; ++column) {
+        V inputs[Rows];
+        V points[Rows];
+        LOOMTILE_UNROLLED
+        for (int row = 0; row < Rows; ++row) {
+          const index_t offset = in.offsets[column * Rows + row];
+          __builtin_prefetch(later + offset);  // large images do not stay in the cache
+          inputs[row] = V::load(reinterpret_cast<const float*>(from + offset)).in_register();
+        }
+        to_points<Rows>(inputs, points);
+        LOOMTILE_UNROLLED
+        for (int row = 0; row < Rows; ++row) half_done[row][column] = points[row];
+      }
+      float* next = in.points + channel;
+      LOOMTILE_PLAIN_LOOP
+      for (int row = 0; row < Rows; ++row) {
+        V inputs[Columns];
+        V points[Columns];
+        LOOMTILE_UNROLLED
+        for (int column = 0; column < Columns; ++column)
+          inputs[column] = half_done[row][column].in_register();
+        to_points<Columns>(inputs, points);
+        LOOMTILE_UNROLLED
+        for (int column = 0; column < Columns; ++column) {
+          points[column].store(next);
+          next = address_barrier(next + in.point_stride);
+        }
+      }
+    }
   }
 }
 
-/// To the epilogue, a patch is a tile with a position for each of its outputs after the pool.
-constexpr tile_shape patch_tile(int patch, const window_spec& pool, int lanes) {
-  return {dim::c, lanes, patch / pool.rows.stride * (patch / pool.columns.stride), 1};
+/// To the epilogue, each row of a patch's outputs after the pool is a tile.
+constexpr tile_shape patch_tile(int columns, const window_spec& pool, int lanes) {
+  return {dim::c, lanes, columns / pool.columns.stride, 1};
 }
 
-/// `products` has `channels` at each point, for the patch and the first channel that `place` names.
-using output_transform = void (*)(const destination&, const tile_place& place,
-                                  const float* products, index_t channels);
+/// Some channels of some neighbouring patches. Rows and columns are those after the pool.
+struct patch_products {
+  const float* first;                  ///< this and the strides are in floats
+  index_t patch_stride, point_stride;  ///< points go column by column
+  tile_position corner;
+  index_t rows, columns;  ///< that are wanted
+  interval channels;
+  index_t row_bytes, patch_bytes;  ///< the output's strides
+  /// The positions in a row of a patch. Where the last overhangs, it repeats its first.
+  const tile_position* whole;
+  const tile_position* last;
+};
 
-template <class V, int Patch, class Epilogue>
-LOOMTILE_KERNEL void transform_output(const destination& to, const tile_place& first,
-                                      const float* products, index_t channels) {
-  constexpr int side = Patch + 2;
-  constexpr slide rows = Epilogue::pool.rows;
-  constexpr slide columns = Epilogue::pool.columns;
-  constexpr tile_shape tile = patch_tile(Patch, Epilogue::pool, V::lanes);
-  constexpr int width = Patch / columns.stride;
+using output_transform = void (*)(const destination&, const patch_products&);
 
-  tile_place place = first;
-  const float* const end = products + min_of(channels, place.channels);
-  for (; products < end; products += V::lanes) {
-    V values[Patch][Patch];
-    const float* from = nullptr;
-    transform_both_axes<V, side, Patch>(
-        [](const auto& sums, auto put)
-            LOOMTILE_INLINE { winograd_transform<Patch>::output(sums, put); },
-        [&](int row, int column) LOOMTILE_INLINE {
-          from = address_barrier(row == 0 ? products + column * channels : from + side * channels);
-          return V::load(from);
-        },
-        [&](int row, int column, V value) LOOMTILE_INLINE { values[row][column] = value; });
+/// A patch has `Height` by `Width` outputs, from `Rows` by `Columns` points.
+template <class V, int Height, int Rows, int Width, int Columns, class Epilogue>
+LOOMTILE_KERNEL void transform_output(const destination& to, const patch_products& given) {
+  constexpr slide down = Epilogue::pool.rows;
+  constexpr slide across = Epilogue::pool.columns;
+  constexpr tile_shape tile = patch_tile(Width, Epilogue::pool, V::lanes);
 
-    tile_writer<Epilogue, tile> writer(to);
-    for_each_vector<rows.size, columns.size>([&](int i, int j) LOOMTILE_INLINE {
-      V member[tile.mr][1];
-      LOOMTILE_UNROLLED
-      for (int m = 0; m < tile.mr; ++m) {
-        member[m][0] = values[m / width * rows.stride + i * rows.dilation]
-                             [m % width * columns.stride + j * columns.dilation];
+  const index_t point_stride = given.point_stride;
+  const index_t channels = given.channels.size();
+  for (index_t patch = 0; patch * tile.mr < given.columns; ++patch) {
+    const index_t width = given.columns - patch * tile.mr;
+    for (index_t channel = 0; channel < channels; channel += V::lanes) {
+      const float* from = given.first + patch * given.patch_stride + channel;
+      V half_done[Height][Columns];
+      LOOMTILE_PLAIN_LOOP
+      for (int column = 0; column < Columns; ++column) {
+        V products[Rows];
+        V outputs[Height];
+        LOOMTILE_UNROLLED
+        for (int row = 0; row < Rows; ++row) {
+          products[row] = V::load(from);
+          from = address_barrier(from + point_stride);
+        }
+        from_points<Rows, Height>(products, outputs);
+        LOOMTILE_UNROLLED
+        for (int row = 0; row < Height; ++row) half_done[row][column] = outputs[row];
       }
-      writer.take(member, place, {i, j});
-    });
-    writer.finish(place);
-    place.channel += V::lanes;
-    place.channels -= V::lanes;
+
+      tile_position first = given.corner;
+      first.column += patch * tile.mr;
+      first.output += patch * given.patch_bytes;
+      const tile_place place{&first, width < tile.mr ? given.last : given.whole,
+                             given.channels.begin + channel, given.channels.size() - channel};
+      LOOMTILE_PLAIN_LOOP
+      for (index_t row = 0; row < given.rows; ++row) {
+        tile_writer<Epilogue, tile> writer(to);
+        LOOMTILE_UNROLLED
+        for (int i = 0; i < down.size; ++i) {
+          V products[Columns];
+          V outputs[Width];
+          LOOMTILE_UNROLLED
+          for (int column = 0; column < Columns; ++column)
+            products[column] = half_done[row * down.stride + i * down.dilation][column];
+          from_points<Columns, Width>(products, outputs);
+          LOOMTILE_UNROLLED
+          for (int j = 0; j < across.size; ++j) {
+            V member[tile.mr][1];
+            LOOMTILE_UNROLLED
+            for (int m = 0; m < tile.mr; ++m)
+              member[m][0] = outputs[m * across.stride + j * across.dilation];
+            if (width < tile.mr) [[unlikely]] {
+              LOOMTILE_UNROLLED
+              for (int m = 1; m < tile.mr; ++m) {
+                if (m >= width) member[m][0] = member[0][0];
+              }
+            }
+            writer.take(member, place, {i, j});
+          }
+        }
+        writer.finish(place);
+        ++first.row;
+        first.output += given.row_bytes;
+      }
+    }
   }
 }
 

@@ -1,6 +1,8 @@
 // The Winograd core's search for a register tile, by estimated cycles.
 #pragma once
 
+#include <numeric>
+
 #include "loomtile/cpu/tile/long_sums.hpp"
 #include "loomtile/cpu/tile/search.hpp"
 #include "loomtile/cpu/winograd/layout.hpp"
@@ -10,63 +12,92 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// Winograd costs accuracy and memory, so it must be faster by this factor.
 inline constexpr double winograd_margin = 1.15;
 
-/// The function from MR to the step's cycles, for the layout's NR.
-constexpr auto winograd_costs(const step_problem& problem, const processor& cpu,
-                              const winograd_layout& layout) {
-  const tile_shape& tile = layout.tile;
-  const double points = real(layout.points());
-  const double input_vectors = real(ceil_div(layout.input_channels, tile.lanes));
-  const double output_vectors = real(ceil_div(layout.output_channels, tile.lanes));
-  const double outputs = layout.patch * layout.patch;
-  const double transforms =
-      real(layout.patch_count) *
-      (60 + input_vectors * 4.5 * points +
-       output_vectors * (3 * points + outputs * (1 + 0.5 * problem.epilogue_size)));
-  const double packing = problem.weights_vary ? real(layout.packed_bytes()) : 0;
-  const double per_chunk = streaming_cycles(cpu, layout.packed_bytes());
-  const double panels = points * real(layout.block_count());
-  const loop_kind loop{.instructions = cpu.has_fma ? 1 : 2, .spare_registers = cpu.has_fma ? 1 : 2};
+/// The sides of the patches that compete.
+inline constexpr int winograd_sides[] = {2, 4};
 
-  return [=, &cpu](int mr) {
-    winograd_layout own = layout;
-    own.tile.mr = mr;
-    const double term = cycles_per_term(cpu, own.tile, loop) +
-                        cycles_past_first_level(cpu, own.panel() * own.float_bytes,
-                                                own.tile.channels(), cpu.lanes >= 16 ? mr : 0);
-    const double per_tile = real(own.input_channels) * term + 10 + own.tile.size();
-    const double products = real(ceil_div(own.patch_count, mr)) * panels * per_tile;
-    const double streaming =
-        per_chunk == 0 ? 0 : real(ceil_div(own.patch_count, own.chunk())) * per_chunk;
-    return winograd_margin * (packing + transforms + overlapped(products, streaming));
-  };
+constexpr bool suits_winograd(const step_problem& problem) {
+  return problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
+         suits_winograd(problem.window, problem.groups, problem.input.h);
 }
 
-constexpr void search_winograd(const step_problem& problem, const processor& cpu, int patch,
-                               int lanes, cheapest& best) {
-  if (!divides_patch(problem.pool, patch)) return;
-  const int granule = patch / problem.pool.rows.stride;
-  if (problem.demanded.has(setting::tile_h) && problem.demanded[setting::tile_h] % granule != 0)
-    return;
+constexpr bool allows_winograd(const settings& demanded, int side) {
+  return demanded.allows(setting::algorithm, core_kind::winograd) ||
+         (side == 2 && demanded.is(setting::algorithm, core_kind::winograd_2x2)) ||
+         (side == 4 && demanded.is(setting::algorithm, core_kind::winograd_4x4));
+}
 
-  winograd_layout layout(patch, {dim::c, lanes}, problem.window, problem.pool,
-                         typical(problem.input), typical(problem.output), cpu.l2_bytes);
-  const tile_side mr(problem.demanded, setting::tile_w, patch / problem.pool.columns.stride,
-                     max_mr);
-  const tile_side nr(problem.demanded, setting::tile_c, lanes, min_of(4, layout.block_count()));
-  const costed_tile tile = cheapest_tile(cpu, mr, nr, true, [&](int vectors) {
-    layout.tile.nr = vectors;
-    return winograd_costs(problem, cpu, layout);
-  });
+constexpr double winograd_transform_cycles(const step_problem& problem,
+                                           const winograd_layout& layout) {
+  const winograd_patch& patch = layout.patch;
+  const double input_vectors = real(ceil_div(layout.input_channels, layout.input_lanes));
+  const double output_vectors = real(ceil_div(layout.output_channels, layout.tile.lanes));
+  const double for_output =
+      3 * real(patch.points()) + real(patch.outputs()) * (2 + 0.5 * problem.epilogue_size);
+  return real(layout.patch_count) *
+         (30 + 20 * real(patch.parts()) + input_vectors * 4 * real(patch.products()) +
+          output_vectors * for_output);
+}
+
+/// The matrix products, and the wait for their weights.
+constexpr double winograd_product_cycles(const processor& cpu, const winograd_layout& layout) {
+  const winograd_patch& patch = layout.patch;
+  const loop_kind loop{.instructions = cpu.has_fma ? 1 : 2, .spare_registers = cpu.has_fma ? 1 : 2};
+  const index_t tiles = ceil_div(layout.patch_count, layout.tile.mr);
+  tile_shape tile = layout.tile;
+  tile.mr = static_cast<int>(ceil_div(layout.patch_count, max_of(tiles, 1)));
+  const double term = cycles_per_term(cpu, tile, loop) +
+                      cycles_past_first_level(cpu, layout.panel() * layout.float_bytes,
+                                              tile.channels(), cpu.lanes >= 16 ? tile.mr : 0);
+  const double per_tile = real(patch.products()) * (real(layout.input_channels) * term + 2) +
+                          real(patch.points()) * (4 + tile.size());
+  const double products =
+      real(layout.patch_count * layout.block_count()) / real(max_of(tile.mr, 1)) * per_tile;
+
+  // The rest of a network has pushed the weights out of the cache, if not out to memory.
+  const index_t bytes = layout.packed_bytes();
+  const double again = streaming_cycles(cpu, bytes);
+  if (again == 0) return products;
+  const double chunks = real(ceil_div(layout.patch_count, layout.chunk()));
+  return overlapped(products, larger_of(again, real(bytes) / 8) + (chunks - 1) * again);
+}
+
+constexpr void search_winograd(const step_problem& problem, const processor& cpu, int side,
+                               int lanes, cheapest& best) {
+  const winograd_patch patch(problem.window, side);
+  if (!patch.is_filled_by(problem.pool)) return;
+  winograd_layout layout(patch, {dim::c, lanes}, lanes_for_inputs(problem.input.c, lanes),
+                         problem.window, problem.pool, typical(problem.input),
+                         typical(problem.output), cpu.l2_bytes);
+  const settings& asked = problem.demanded;
+  if (asked.has(setting::tile_h) && asked[setting::tile_h] % layout.patch_rows() != 0) return;
+  const tile_side mr(asked, setting::tile_w, layout.patch_columns(), max_mr);
+  const tile_side nr(asked, setting::tile_c, lanes, min_of(4, layout.block_count()));
+  if (mr.last < mr.first) return;
+
+  // There are kernels for every lower tile, so only the tallest of each width competes.
+  const double transforms = winograd_transform_cycles(problem, layout);
+  costed_tile tile;
+  for (int n = nr.first; n <= nr.last; ++n) {
+    const int m =
+        asked.has(setting::tile_w) ? mr.first : static_cast<int>(max_of(usual_mr(cpu, n), 1));
+    if (m * n > max_tile_vectors) break;
+    layout.tile.mr = m, layout.tile.nr = n;
+    const double packing = problem.weights_vary ? real(layout.packed_bytes()) : 0;
+    const double cost =
+        winograd_margin * (packing + transforms + winograd_product_cycles(cpu, layout));
+    if (tile.mr == 0 || cost < tile.cost) tile = {m, n, cost};
+  }
   cpu_choice* const choice = best.take(core_kind::winograd, dim::c, lanes, tile);
   if (choice == nullptr) return;
-  choice->patch = patch;
-  choice->has_short_sums = layout.input_channels * layout.points() < short_sum * patch * patch;
-  choice->in_parts = is_long_sum(layout.input_channels, true);
+  choice->patch = side;
+  choice->input_lanes = layout.input_lanes;
+  choice->in_parts = is_long_sum(patch.parts() * layout.input_channels, true);
+  const index_t taps = index_t{patch.rows.size} * patch.columns.size;
   choice->falls_back = (problem.output.h == dyn || problem.output.w == dyn) &&
                        problem.pool.is_pointwise() && !problem.weights_vary &&
-                       !problem.demanded.has(setting::algorithm) &&
-                       !is_long_sum(9 * layout.input_channels, true);
-  choice->row_granule = static_cast<int>(max_of(granule, patch / problem.pool.columns.stride));
+                       !asked.has(setting::algorithm) &&
+                       !is_long_sum(taps * layout.input_channels, true);
+  choice->row_granule = static_cast<int>(std::lcm(layout.patch_rows(), layout.patch_columns()));
 }
 
 constexpr void add_winograd_variations(variation_list& list) {
