@@ -2,7 +2,7 @@ set(LOOMTILE_TEST_FOLDERS "" CACHE STRING "The folders of tests/ to build; empty
 set(LOOMTILE_TEST_FILES "" CACHE STRING "The files to build, as in cpu/conv_test.cpp; empty means all")
 set(LOOMTILE_TEST_OPTIMIZED "" CACHE STRING "The folders and examples to build with -O2, from the headers alone")
 set(LOOMTILE_TEST_INSTRUCTION "" CACHE STRING
-  "If not empty, the only test is that the kernels' disassembly matches this pattern")
+  "If not empty, the only test is that the kernels' disassembly matches these patterns")
 set(LOOMTILE_TEST_SEEDS "" CACHE STRING "How many further random expressions to compile and run")
 set(LOOMTILE_ONNX_PYTHON "" CACHE FILEPATH "A Python that has tools/onnx-requirements.txt")
 option(LOOMTILE_TEST_EXECUTORS "Build tests/executors (needs OpenMP and oneTBB)" OFF)

@@ -18,12 +18,21 @@ constexpr auto other_atom = [] {
 
 constexpr auto along_width = lt::everywhere(lt::vectorize<lt::dim::w>);
 
+/// This processor without Arm's matrix instructions for bytes, if it has them.
+constexpr lt::detail::cpu_target<[] {
+  lt::detail::processor plainer = lt::detail::native_processor;
+  plainer.atoms &= ~lt::detail::atom_named("arm_i8mm");
+  return plainer;
+}()>
+    without_matrices{};
+
 /// With vectors along the channels, and for one of the atoms along the width too.
 template <bool NativeAlongWidth = true>
 void check_both_atoms(auto y, support::footprint least = {}) {
   CHECK(lt::explain(y, cpu).find("evaluate the definition") == std::string::npos);
   const oracle expected(y, {.runs = awkward_images(least), .within = support::exact});
   expected.check(cpu);
+  expected.check(without_matrices);
   if constexpr (NativeAlongWidth) {
     expected.check(cpu, along_width);
     expected.check(with_atom<other_atom>);

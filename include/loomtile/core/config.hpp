@@ -109,11 +109,12 @@
 
 // For a function whose vectors are all written out. g++ would pack its counters and pointers into
 // vectors too, which stalls their loads. And to save a cast after a loop, it would carry a second
-// copy of a tile's sums through the loop, which spills them.
+// copy of a tile's sums through the loop, which spills them. So would the loads that it moves ahead
+// on Arm.
 #if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
 #define LOOMTILE_KERNEL                                                                     \
   __attribute__((noinline, optimize("no-tree-vectorize", "no-tree-pre", "no-code-hoisting", \
-                                    "no-gcse", "no-forward-propagate")))
+                                    "no-gcse", "no-forward-propagate", "no-schedule-insns")))
 // The same, for long formulas on several vectors at once. It makes their instructions take turns,
 // since a processor looks too short a way ahead to find the next vector's by itself.
 #define LOOMTILE_INTERLEAVED_KERNEL                                                          \

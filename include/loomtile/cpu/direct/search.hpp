@@ -84,11 +84,13 @@ class direct_search {
            layout_.weight_bytes() >= cpu_.l2_bytes / 16 && pixels > mr && pixels <= 1024;
   }
 
-  /// A matrix instruction takes two terms, and two positions whose inputs another must join.
+  /// A matrix instruction takes two terms of half a vector's channels, and of two positions,
+  /// whose inputs must first be joined.
   constexpr double term_cycles(tile_shape tile, const loop_kind& loop) const {
     if (!by_matrices_) return cycles_per_term(cpu_, tile, loop);
-    tile.mr += tile.mr % 2;
-    return (cycles_per_term(cpu_, tile, loop) + tile.mr / 4.0) / 2;
+    tile.mr = (tile.mr + 1) / 2;
+    tile.nr *= 2;
+    return (cycles_per_term(cpu_, tile, loop) + 0.5 * tile.mr) / 2;
   }
 
   /// The function from MR to the step's cycles. What depends only on NR is worked out first, since
