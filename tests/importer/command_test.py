@@ -312,6 +312,14 @@ def test_old_and_odd_models():
     check_all("odd", cases, together=6)
 
 
+def test_the_program_can_round_its_factors_to_bf16():
+    model = parsed(
+        "(float[1,2] x) => (float[1,2] y) <float[2,2] w = {1, 0, 0, 259}> { y = MatMul(x, w) }"
+    )
+    x, y = np.float32([[257, 1]]), np.float32([[256, 260]])
+    check_all("bf16", [save_case(BUILD / "bf16_case", model, [x], [y], flags=["--precision=bf16"])])
+
+
 def test_an_own_operator_and_embedded_weights():
     model = parsed(
         "(float[2,3,3,3] x) => (float[2,3,3,3] y) <float[3] w = {1, 2, 3}> { t = my.Shift<by = 0.5>(x)  y = Mul(t, w) }"

@@ -80,6 +80,12 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--embed", action="store_true", help="also writes the weights as weights.hpp"
     )
+    parser.add_argument(
+        "--precision",
+        choices=("f32", "bf16"),
+        default="f32",
+        help="of the factors of convolutions and matrix products, in main.cpp (default: f32)",
+    )
     return parser
 
 
@@ -91,10 +97,13 @@ def import_model(options: argparse.Namespace) -> None:
     network = translate(model, dict(options.operator), was_given_shapes=bool(options.shape))
     header, params = source.model_header(network, options.namespace, options.include)
     weights = output.safetensors_of(params)
+    program = source.main_program(
+        network, options.namespace, embeds=options.embed, precision=options.precision
+    )
     files = {
         "model.hpp": header.encode(),
         "model.safetensors": weights,
-        "main.cpp": source.main_program(network, options.namespace, embeds=options.embed).encode(),
+        "main.cpp": program.encode(),
     }
     if options.embed:
         files["weights.hpp"] = source.weights_header(weights, options.namespace).encode()

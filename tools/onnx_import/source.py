@@ -109,7 +109,7 @@ def weights_header(weights: bytes, namespace: str) -> str:
     return from_template("weights.hpp.in", namespace=namespace, bytes=lines)
 
 
-def main_program(network: Network, namespace: str, *, embeds: bool) -> str:
+def main_program(network: Network, namespace: str, *, embeds: bool, precision: str) -> str:
     """The text of main.cpp. An input that no output needs still takes up an argument."""
     used = {
         place: value for place, value in enumerate(network.inputs) if value.code in network.lines
@@ -126,6 +126,7 @@ def main_program(network: Network, namespace: str, *, embeds: bool) -> str:
     return from_template(
         "main.cpp.in",
         namespace=namespace,
+        schedule="" if precision == "f32" else f"lt::everywhere(lt::precision::{precision}), ",
         includes='#include "weights.hpp"\n' if embeds else "",
         usage=("WEIGHTS|-" if embeds else "WEIGHTS")
         + " OUT_DIR"
