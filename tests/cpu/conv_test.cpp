@@ -92,6 +92,45 @@ TEST_CASE("a tall depthwise window passes over padding, and reads ragged channel
       .check(cpu, along_channels<8, 2>(first) + along_channels<8, 2>(y));
 }
 
+/// Leaves the register tile to the planner.
+constexpr auto by_channels(auto node) {
+  return lt::at(node, lt::algorithm::direct, lt::vectorize<dim::c>);
+}
+
+TEST_CASE("a depthwise convolution moves along rows, and skips its padding") {
+  const auto check = [](const auto& reference, auto y, auto conv, auto target) {
+    CHECK(lt::explain(y, target, by_channels(conv)).find("each pass over") != std::string::npos);
+    reference.check(target, by_channels(conv));
+  };
+  constexpr auto usual =
+      images<19> | lt::conv2d(weights<19, 1, 3, 3>, lt::groups<19>, lt::padding<1>);
+  constexpr auto clipped = usual | lt::bias_add(bias<19>) | lt::clip(lt::lit<-0.5f>, lt::lit<1>);
+  const oracle reference(clipped, {.runs = awkward_images(), .specials = {nan, infinity}});
+  check(reference, clipped, usual, cpu);
+  check(reference, clipped, usual, sixteen_lanes);
+
+  // Several passes, rows that are all padding, and an epilogue that runs apart.
+  constexpr auto tall =
+      images<70> | lt::conv2d(weights<70, 1, 7, 5>, lt::groups<70>, lt::stride<1, 2>,
+                              lt::dilation<2, 1>, lt::padding<14, 3, 1, 6>);
+  constexpr auto gated = lt::sigmoid(tall) * lt::input<"gate", float, 1, 70, 1, 1>;
+  check(oracle(gated, {.runs = awkward_images({.stride = 2})}), gated, tall, tiny_cache);
+
+  // Fewer channels than lanes, and a border.
+  constexpr auto narrow = images<3> | lt::pad(lt::padding<2>, lt::border::edge) |
+                          lt::conv2d(weights<3, 1, 2, 4>, lt::groups<3>, lt::same_lower);
+  check(oracle(narrow, {.runs = awkward_images()}), narrow, narrow, cpu);
+}
+
+TEST_CASE("a last block of channels that is not full overlaps the one before it") {
+  constexpr auto x = images<21>;
+  constexpr auto conv = x | lt::conv2d(weights<21, 21, 1, 1>);
+  constexpr auto y = (conv | lt::bias_add(bias<21>)) + x;
+  const oracle reference(y, {.runs = awkward_images()});
+  reference.check(four_lanes, along_channels<8, 3>(conv));
+  reference.check(cpu, along_width<4, lanes>(conv));
+}
+
 TEST_CASE("a wide image with few channels is read in place but for its border") {
   constexpr auto conv = images<3> | lt::conv2d(weights<8, 3, 3, 3>, lt::padding<2, 3, 1, 2>);
   constexpr auto y = conv | lt::max_pool2d(lt::window<2>);

@@ -40,6 +40,8 @@ struct cpu_choice : core_choice {
   bool by_matrices = false;     ///< it uses the atom's `matrix_form`
   bool per_channel = false;     ///< each output channel reads only the same input channel
   bool slides = false;          ///< a tile loads each input once for all its windows
+  int pass_depth = 0;           ///< unless it is zero, the kernel is `depthwise_rows` of this depth
+  int most_spare = any_spare;   ///< see `direct_shape`
   bool prefetches = false;      ///< the next block's weights come to the cache meanwhile
   bool in_parts = false;        ///< its sums are too long for one float
   bool joins_items = false;     ///< its images may be small, so tiles run on from one to the next
@@ -62,7 +64,7 @@ struct cpu_choice : core_choice {
 
   constexpr bool same_loops(const cpu_choice& other) const {
     return core_choice::same_loops(other) && mr == other.mr && nr == other.nr &&
-           patch == other.patch && loops == other.loops;
+           patch == other.patch && pass_depth == other.pass_depth && loops == other.loops;
   }
 };
 

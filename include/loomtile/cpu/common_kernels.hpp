@@ -4,6 +4,7 @@
 // The micro-kernels have a plain epilogue and the widest vectors. Their tiles are one to four
 // vectors wide, and as tall as `usual_mr`, to which the search leans. Floats also have the next
 // shorter tiles, which divide some small images better, and the usual ones along the width.
+// Depthwise passes are for windows of three columns.
 #pragma once
 
 #include <cstdint>
@@ -30,8 +31,6 @@ template <tile_shape Tile>
 using byte_product = outer_product<byte_atom, floats, i8, Tile, false>;
 template <tile_shape Tile>
 using any_window = depthwise<floats, float, Tile>;
-template <tile_shape Tile>
-using sliding_window = sliding_depthwise<floats, float, Tile, 3, 1>;
 
 }  // namespace common
 
@@ -54,12 +53,15 @@ using sliding_window = sliding_depthwise<floats, float, Tile, 3, 1>;
   LOOMTILE_EACH_WIDTH(how, prefetching_product, floats, c, 0) \
   LOOMTILE_EACH_WIDTH(how, prefetching_product, floats, c, 1) \
   LOOMTILE_EACH_WIDTH(how, byte_product, integers, c, 0)
-#define LOOMTILE_DEPTHWISE_KERNELS(how)                  \
-  LOOMTILE_EACH_WIDTH(how, any_window, floats, c, 0)     \
-  LOOMTILE_EACH_WIDTH(how, any_window, floats, c, 1)     \
-  LOOMTILE_EACH_WIDTH(how, any_window, floats, w, 0)     \
-  LOOMTILE_EACH_WIDTH(how, sliding_window, floats, c, 0) \
-  LOOMTILE_EACH_WIDTH(how, sliding_window, floats, c, 1)
+#define LOOMTILE_EACH_DEPTH(how, pitch, bounds)                               \
+  how void add_rows<common::floats, 3, pitch, 1, bounds>(const window_pass&); \
+  how void add_rows<common::floats, 3, pitch, 2, bounds>(const window_pass&); \
+  how void add_rows<common::floats, 3, pitch, 3, bounds>(const window_pass&);
+#define LOOMTILE_DEPTHWISE_KERNELS(how)                         \
+  LOOMTILE_EACH_WIDTH(how, any_window, floats, w, 0)            \
+  LOOMTILE_EACH_DEPTH(how, 1, 0) LOOMTILE_EACH_DEPTH(how, 2, 0) \
+  LOOMTILE_EACH_DEPTH(how, 1, 1) LOOMTILE_EACH_DEPTH(how, 2, 1) \
+  LOOMTILE_EACH_DEPTH(how, 1, 2) LOOMTILE_EACH_DEPTH(how, 2, 2)
 // clang-format on
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -26,7 +26,21 @@ inline std::string describe_tile(const cpu_choice& choice) {
                choice.in_parts ? ", in parts" : ""});
 }
 
+inline std::string describe_depthwise_rows(const cpu_choice& choice) {
+  loop_nest nest(choice);
+  nest.loop(dim::n, {});
+  nest.loop(dim::h, {describe_bands(choice)});
+  nest.line({"read the band, channels last, ", choice.skips_padding ? "without" : "with",
+             " its padding"});
+  nest.loop(dim::c, {" in vectors of ", choice.lanes, " lanes along c"});
+  nest.loop({"each pass over ", counted(choice.pass_depth, "row"), " of the window"});
+  nest.loop(dim::w, {});
+  nest.line({"add one column to the sums that hold it, depthwise"}).end_loop().end_loop();
+  return nest.line({"apply the epilogue, and store"}).text();
+}
+
 inline std::string describe_direct_loops(const step_problem& problem, const cpu_choice& choice) {
+  if (choice.pass_depth > 0) return describe_depthwise_rows(choice);
   const bool along_width = choice.vectorizes(dim::w);
   const int positions = choice.mr * (along_width ? choice.lanes : 1);
   const window_spec& pool = problem.pool;

@@ -124,7 +124,7 @@ constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
                     .axes = problem.is_formula && choice.parallel == 0
                                 ? image_axes_among(problem.rank, choice.whole_axes)
                                 : image_axes_for(problem.form, problem.rank),
-                    .takes_padding = choice.core != core_kind::generic &&
+                    .takes_padding = choice.core != core_kind::generic && !choice.skips_padding &&
                                      problem.input_type == dtype::f32 && keeps_own_padding(problem),
                     .contracts = choice.contracts,
                     .row_granule = choice.row_granule,

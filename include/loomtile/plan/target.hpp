@@ -83,7 +83,8 @@ struct core_choice {
   unsigned parallel = 0;    ///< a bit for each `dim`
   /// The kernel can compute an element-wise operand 0 as it reads it. See `step_call::producer`.
   bool takes_prologue = false;
-  bool reduces = false;  ///< it is of the reduction class
+  bool skips_padding = false;  ///< it never reads its window's, so a buffer need not hold that
+  bool reduces = false;        ///< it is of the reduction class
   /// It multiplies two operands that both vary. Its scratch is its own, and holds one of them,
   /// packed, from one band to the next.
   bool contracts = false;

@@ -15,7 +15,7 @@ class block_driver {
         call_(call),
         layout_(config.layout_of(call)),
         scratch_(config, layout_),
-        blocks_(call.wanted.channels.of(layout_.block_count())),
+        blocks_(layout_.blocks_in(call.wanted.channels)),
         padding_(config.padding),
         position_width_(layout_.tile.columns_per_position()) {
     staging_.open(micro_.to, config.epilogue, call, config.axes, layout_.tile);
@@ -77,6 +77,11 @@ class block_driver {
     skip(blocks_.begin);
     for (index_t left = blocks_.size(), count = 0; left > 0; left -= count) {
       count = left * each <= budget ? left : max_of(budget / each, 1);
+      if (layout_.overlap > 0 && block.first + count * tile.channels() > block.group_end) {
+        // A block that overlaps takes a call of its own.
+        if (count == 1) micro_.arguments.move_back(block, layout_.overlap);
+        count = max_of(count - 1, 1);
+      }
       const auto overhangs = [&] {
         return is_ragged && block.first + count * tile.channels() > block.group_end;
       };

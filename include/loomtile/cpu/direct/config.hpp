@@ -28,6 +28,7 @@ struct direct_config {
   bool is_pointwise;        ///< neither its window nor its pool's is larger than a pixel
   bool joins_items;         ///< a band may hold several
   bool slides;
+  bool skips_padding;  ///< the micro-kernel never reads it
   bool prefetches;
   bool in_parts;
   float padding;  ///< but for products of bytes, which pad with the input's zero point

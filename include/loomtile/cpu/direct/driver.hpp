@@ -101,9 +101,10 @@ class direct_driver : protected block_driver {
 
   LOOMTILE_PLAIN_FUNCTION void compute_bands(const pixel_box& strip) {
     const interval columns = strip.columns;
-    const bool in_place = can_read_in_place(columns) &&
-                          (call_.comes_padded || !(layout_.rows.meets_padding(strip.rows) ||
-                                                   layout_.columns.meets_padding(columns)));
+    const bool in_place =
+        can_read_in_place(columns) &&
+        (call_.comes_padded || config_.skips_padding ||
+         !(layout_.rows.meets_padding(strip.rows) || layout_.columns.meets_padding(columns)));
     const band_format format = in_place ? band_format{input_.h, input_.c, input_.w}
                                         : layout_.copied_format(columns.size());
     const index_t row_terms =

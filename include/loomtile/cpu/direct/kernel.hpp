@@ -15,6 +15,7 @@
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/tile/split_epilogue.hpp"
 #include "loomtile/cpu/window/depthwise.hpp"
+#include "loomtile/cpu/window/depthwise_rows.hpp"
 #include "loomtile/cpu/window/pool.hpp"
 #include "loomtile/cpu/window/stencil.hpp"
 
@@ -54,7 +55,7 @@ class direct_parts {
     } else if constexpr (tile.axis == dim::w && Choice.per_channel) {
       return std::type_identity<plane_driver>{};
     } else if constexpr (tile.axis == dim::c && is_stored_as_given && Choice.band_rows == 0 &&
-                         !window.is_pointwise()) {
+                         !window.is_pointwise() && Choice.pass_depth == 0) {
       return std::type_identity<interior_driver>{};
     } else {
       return std::type_identity<direct_driver>{};
@@ -81,6 +82,18 @@ class direct_parts {
   using loop = in_parts_if<typename decltype(choose_loop())::type, Choice.in_parts>;
   using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.has_short_sums,
                                Choice.changes_layout>;
+
+  static constexpr micro_kernel_function multiplier() {
+    if constexpr (Choice.pass_depth > 0) {
+      constexpr int bounds = split::description.high != -1  ? 2
+                             : split::description.low != -1 ? 1
+                                                            : 0;
+      return &depthwise_by_rows<V, window.columns.size, window.columns.stride, Choice.pass_depth,
+                                bounds, (window.rows.size > Choice.pass_depth)>;
+    } else {
+      return &micro_kernel<loop, typename split::inlined>;
+    }
+  }
 
   static constexpr weight_packer packer() {
     if constexpr (is_pool) {
@@ -140,7 +153,8 @@ class direct_parts {
                 .depth = depth,
                 .term_size = term_size,
                 .weight_size = instruction::info.weight_size(tile.axis == dim::w),
-                .terms_at_once = Choice.by_matrices ? 2 : 1},
+                .terms_at_once = Choice.by_matrices ? 2 : 1,
+                .most_spare = Choice.most_spare},
       .axes = Step::axes,
       .form = op::form,
       .reads_bytes = reads_bytes,
@@ -148,6 +162,7 @@ class direct_parts {
       .is_pointwise = window.is_pointwise() && pool.is_pointwise(),
       .joins_items = Choice.joins_items,
       .slides = Choice.slides,
+      .skips_padding = Choice.skips_padding,
       .prefetches = Choice.prefetches,
       .in_parts = Choice.in_parts,
       .padding = padding(),
@@ -160,7 +175,7 @@ class direct_parts {
       .read = reader(),
       .write_border = Choice.border.kind == border_kind::constant ? nullptr : &write_band_border,
       .copy_input = staging_copy<bits_of_size<term_size>, Choice.changes_layout>(),
-      .multiply = &micro_kernel<loop, typename split::inlined>,
+      .multiply = multiplier(),
       .epilogue = split::description};
 };
 

@@ -9,6 +9,7 @@
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/direct/band.hpp"
 #include "loomtile/cpu/tile/shape.hpp"
+#include "loomtile/plan/kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -31,6 +32,9 @@ struct direct_shape {
   int term_size = 4;      ///< the bytes of a term in a band; 1 where bytes are read as they are
   int weight_size = 4;    ///< the bytes of packed weights for one term and one output channel
   int terms_at_once = 1;  ///< that the inner loop takes, and that are adjacent in packed weights
+  /// A last block that would have more spare channels than this starts earlier instead, and so
+  /// computes some channels again. That needs one group and more than one block.
+  int most_spare = any_spare;
 };
 
 struct direct_layout {
@@ -50,7 +54,10 @@ struct direct_layout {
         rows{shape.window.over_rows(in.h), shape.pool.rows, out.h},
         columns{shape.window.over_columns(in.w), shape.pool.columns, out.w},
         terms(group_terms * rows.window.size * columns.window.size),
-        block_bytes(terms * tile.channels() * shape.weight_size) {}
+        block_bytes(terms * tile.channels() * shape.weight_size),
+        overlap(group_blocks * tile.channels() - group_outputs) {
+    if (overlap <= shape.most_spare || groups > 1 || group_blocks < 2) overlap = 0;
+  }
 
   tile_shape tile;
   bool per_channel;
@@ -65,13 +72,25 @@ struct direct_layout {
   sweep columns;
   index_t terms;        ///< in one sum
   index_t block_bytes;  ///< of packed weights
+  index_t overlap;      ///< the channels that the last block shares with the one before it
 
   constexpr bool along_width() const { return tile.axis == dim::w; }
   constexpr index_t block_count() const { return groups * group_blocks; }
   /// The output channels, with each group's last block filled up.
   constexpr index_t padded_outputs() const { return block_count() * tile.channels(); }
   constexpr index_t spare_channels() const {
-    return group_blocks * tile.channels() - group_outputs;
+    return group_blocks * tile.channels() - group_outputs - overlap;
+  }
+  /// The first output channel of a block.
+  constexpr index_t first_of(index_t block) const {
+    return block / group_blocks * group_outputs + block % group_blocks * tile.channels() -
+           (block + 1 == group_blocks ? overlap : 0);
+  }
+  /// Blocks that overlap stay together, so that no two threads write the same element.
+  constexpr interval blocks_in(share part) const {
+    const index_t count = block_count() - (overlap > 0 ? 1 : 0);
+    const interval own = part.of(count);
+    return {own.begin, own.end == count && !own.empty() ? block_count() : own.end};
   }
   /// The room for one number for each of those, such as the value that its sum starts from.
   constexpr index_t starts_bytes() const {
@@ -94,8 +113,7 @@ struct direct_layout {
   /// overrun it. A vector may overrun a rolling buffer, which has scratch memory after it.
   constexpr bool can_read_in_place(const image& input, index_t width,
                                    bool is_rolling_buffer) const {
-    if (per_channel && padded_outputs() != group_outputs && (along_width() || !is_rolling_buffer))
-      return false;
+    if (per_channel && spare_channels() > 0 && (along_width() || !is_rolling_buffer)) return false;
     if (!along_width()) return input.c == 1 || pixel_terms == 1;
     // Many channels a multiple of 1 kB apart would all fall into a few sets of the cache.
     const bool conflicts = group_terms > 4 && input.c % 256 == 0;

@@ -52,14 +52,13 @@ LOOMTILE_SHARED_COMPACT void pack_float_weights(const direct_layout& layout, con
   const index_t width = layout.columns.window.size;
   const index_t block = layout.tile.channels();
   auto* to = reinterpret_cast<float*>(packed);
-  for (index_t group = 0; group < layout.groups; ++group) {
-    const index_t end = (group + 1) * layout.group_outputs;
-    for (index_t first = group * layout.group_outputs; first < end; first += block) {
-      for (index_t term = 0; term < layout.terms; ++term) {
-        const auto [pixel, channel] = place_of(term, layout);
-        const float* from = weights.at(first, channel, pixel / width, pixel % width);
-        for (index_t i = 0; i < block; ++i) *to++ = first + i < end ? from[i * weights.n] : 0.0F;
-      }
+  for (index_t number = 0; number < layout.block_count(); ++number) {
+    const index_t first = layout.first_of(number);
+    const index_t count = layout.group_outputs - first % layout.group_outputs;
+    for (index_t term = 0; term < layout.terms; ++term) {
+      const auto [pixel, channel] = place_of(term, layout);
+      const float* from = weights.at(first, channel, pixel / width, pixel % width);
+      for (index_t i = 0; i < block; ++i) *to++ = i < count ? from[i * weights.n] : 0.0F;
     }
   }
 }
@@ -75,9 +74,8 @@ LOOMTILE_NOINLINE void pack_rounded_weights(const direct_layout& layout, const s
   const index_t block = layout.tile.channels();
   std::memset(packed, 0, static_cast<std::size_t>(layout.weight_bytes()));
   for (index_t number = 0; number < layout.block_count(); ++number, packed += layout.block_bytes) {
-    const index_t in_group = number % layout.group_blocks * block;
-    const index_t first = number / layout.group_blocks * layout.group_outputs + in_group;
-    const index_t count = min_of(block, layout.group_outputs - in_group);
+    const index_t first = layout.first_of(number);
+    const index_t count = min_of(block, layout.group_outputs - first % layout.group_outputs);
     for (index_t term = 0; term < layout.terms; ++term) {
       const auto [pixel, in_pixel] = place_of(term, layout);
       for (index_t place = 0; place < min_of(depth, inputs - in_pixel * depth); ++place) {

@@ -4,6 +4,7 @@
 #include "loomtile/cpu/direct/layout.hpp"
 #include "loomtile/cpu/tile/long_sums.hpp"
 #include "loomtile/cpu/tile/search.hpp"
+#include "loomtile/cpu/window/depthwise_search.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -76,6 +77,14 @@ class direct_search {
             .units = atom_ != float_atom && multiply_add > 1 && cpu_.lanes < 16 ? 3 : 2};
   }
 
+  /// Spare channels go through a buffer, unless a mask can drop them. A depthwise filter would also
+  /// have to copy its input, so as not to read past it.
+  constexpr int most_spare() const {
+    if (problem_.input_type != dtype::f32 || (layout_.per_channel && layout_.along_width()))
+      return any_spare;
+    return cpu_.has_masks && !layout_.per_channel ? layout_.tile.channels() - 1 : 0;
+  }
+
   /// Whether each weight is used so few times that the wait for it shows. The rest of a network has
   /// pushed it out of the cache.
   constexpr bool waits_for_weights(int mr) const {
@@ -107,7 +116,8 @@ class direct_search {
 
     const bool is_narrow = out_.w < unit.columns_per_position() && !cpu_.has_masks;
     const index_t spare = group_blocks * channels - layout_.group_outputs;
-    const bool is_ragged = spare >= (cpu_.has_masks ? unit.channels() : 1);
+    const bool overlaps = spare > most_spare() && layout_.groups == 1 && group_blocks > 1;
+    const bool is_ragged = !overlaps && spare >= (cpu_.has_masks ? unit.channels() : 1);
     const double staged_blocks = is_narrow ? blocks : is_ragged ? real(layout_.groups) : 0;
     // Along the width, a stride costs a copy whatever the input's layout.
     const index_t phases = layout_.along_width() ? layout_.columns.pitch() : 1;
@@ -166,15 +176,21 @@ constexpr void direct_search::run(cheapest& best) const {
   const loop_kind loop = kind_of_loop();
   const bool is_shared =
       !layout_.along_width() && problem_.pool.rows.size * problem_.pool.columns.size == 1;
+  const int depth = in_parts_ ? 0 : depthwise_pass_depth(problem_, cpu_, layout_);
   const costed_tile tile =
-      cheapest_tile(cpu_, mr, nr, is_shared, [&](int vectors) { return costs_for(loop, vectors); });
+      depth > 0 ? costed_tile{1, 1, depthwise_row_cycles(problem_, cpu_, layout_, depth)}
+                : cheapest_tile(cpu_, mr, nr, is_shared,
+                                [&](int vectors) { return costs_for(loop, vectors); });
   cpu_choice* const choice = best.take(core_kind::direct, unit.axis, unit.lanes, tile);
   if (choice == nullptr) return;
   choice->atom = atom_;
   choice->by_matrices = by_matrices_;
-  choice->has_short_sums = layout_.terms * loop.instructions < short_sum;
+  choice->has_short_sums = depth == 0 && layout_.terms * loop.instructions < short_sum;
   choice->per_channel = loop.per_channel;
-  choice->slides = loop.sliding_width > 0;
+  choice->slides = depth == 0 && loop.sliding_width > 0;
+  choice->pass_depth = depth;
+  choice->skips_padding = depth > 0 && !problem_.border.is_given;
+  choice->most_spare = most_spare();
   choice->prefetches = waits_for_weights(tile.mr);
   choice->in_parts = in_parts_;
   const image_extents least = with_guesses(problem_.output, {2, 1, 1, 1});

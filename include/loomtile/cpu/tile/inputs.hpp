@@ -66,6 +66,13 @@ struct micro_arguments {
     block.input += group_stride;
   }
 
+  /// Makes a block start that many channels earlier. Its weights must have been packed for that.
+  void move_back(channel_block& block, index_t channels) const {
+    block.first -= channels;
+    if (block_stride != 0) block.input -= channels * channel_stride;
+    if (starts_stride != 0) block.starts -= channels * index_t{sizeof(float)};
+  }
+
   template <int Mr>
   LOOMTILE_INLINE tile_inputs<Mr> inputs_of(const tile_place& place, bool is_straight,
                                             const channel_block& block, pool_member member) const {

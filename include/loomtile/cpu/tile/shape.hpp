@@ -9,6 +9,12 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// A schedule may ask for a tile that spills, up to this many vectors.
 inline constexpr int max_tile_vectors = 64;
 
+/// The most rows of a window that depthwise_rows.hpp takes at once.
+inline constexpr int most_pass_depth = 3;
+
+/// More spare channels than any tile can have.
+inline constexpr int any_spare = 1 << 16;
+
 /// MR positions by NR vectors for each.
 ///
 /// With vectors along `dim::c`, a position is one pixel, and its NR vectors hold consecutive

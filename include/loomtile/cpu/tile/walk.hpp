@@ -65,12 +65,14 @@ class tile_walk {
   const tile_position* positions() const { return positions_; }
   bool is_straight() const { return positions_ == straight_; }
 
- private:
-  static constexpr index_t never = -max_elements;
-
+  /// These two are for a micro-kernel that has no tiles, and so never calls `next`.
+  pixel_box box() const { return {{first_.item, items_end_}, rows_, columns_}; }
   LOOMTILE_INLINE tile_position at(index_t item, index_t row, index_t column) const {
     return {item, row, column, input_.offset(item, row, column), output_.offset(item, row, column)};
   }
+
+ private:
+  static constexpr index_t never = -max_elements;
 
   /// Finds a tile that is not just the one before it, moved along one axis.
   LOOMTILE_SHARED bool turn() {

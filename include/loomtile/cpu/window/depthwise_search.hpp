@@ -1,0 +1,40 @@
+// Where the direct core runs a depthwise convolution by depthwise_rows.hpp, and at what cost.
+#pragma once
+
+#include "loomtile/cpu/cost.hpp"
+#include "loomtile/cpu/direct/layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// The rows of the window that one pass takes: as many as leave registers for the open sums and an
+/// input. It is zero if the step needs a register tile, as a pool or a directive for one does.
+constexpr int depthwise_pass_depth(const step_problem& problem, const processor& cpu,
+                                   const direct_layout& layout) {
+  const slide& columns = layout.columns.window;
+  const bool is_filter = layout.per_channel && !layout.along_width() && has_weights(problem.form) &&
+                         problem.input_type == dtype::f32 && !rounds_factors(problem);
+  const bool needs_tile = !problem.pool.is_pointwise() || problem.demanded.has(setting::tile_c) ||
+                          problem.demanded.has(setting::tile_w);
+  // The second condition keeps `same` padding within the third, whatever the image.
+  const bool overlaps = columns.dilation == 1 && 2 * columns.stride <= columns.size + 1 &&
+                        max_of(columns.before, 1) <= columns.size - columns.stride;
+  const index_t free = cpu.registers - ceil_div(columns.size, columns.stride) - 1;
+  if (!is_filter || needs_tile || !overlaps || free < 2) return 0;
+  const index_t fitting = max_of(free / columns.size, 1);
+  return static_cast<int>(min_of(fitting, min_of(layout.rows.window.size, most_pass_depth)));
+}
+
+constexpr double depthwise_row_cycles(const step_problem& problem, const processor& cpu,
+                                      const direct_layout& layout, int depth) {
+  const slide& rows = layout.rows.window;
+  const double passes = real(ceil_div(rows.size, depth));
+  const double products = real(layout.terms) * (cpu.has_fma ? 1 : 2);
+  const double further_loads = rows.size * (layout.columns.window.stride - 1.0);
+  const double staging = layout.group_outputs < layout.tile.lanes && !cpu.has_masks ? 6 : 0;
+  const double each =
+      0.6 * products + 1.5 * further_loads + passes + 0.5 * problem.epilogue_size + staging;
+  return real(layout.items * layout.rows.outputs * layout.group_blocks) *
+         (real(layout.columns.outputs) * each + 20 * passes);
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
