@@ -1,4 +1,6 @@
 // The tuned kernels beside the reference, over the full range of every type.
+#include <cmath>
+
 #include "bytes/fixtures.hpp"
 #include "support/workloads.hpp"
 
@@ -93,6 +95,45 @@ TEST_CASE("depthwise layers, filters of one input and pools of bytes run along t
       dequantized_conv<"each", u8, 6, 3, 2, 6>(spread) | lt::quantize<u8>(lit<0.02F>, lit<100>);
   constexpr auto y = each | lt::max_pool2d(lt::window<3>, lt::stride<1>, lt::padding<1>);
   oracle(y, {.runs = awkward_images({.stride = 2})}).check(cpu, along_width);
+}
+
+template <lt::name Name, class W, int Height, int Width>
+constexpr auto depthwise(auto x, auto... options) {
+  return x |
+         lt::conv2d_integer(lt::param<Name + ".w", W, 19, 1, Height, Width>,
+                            lt::param<Name + ".zx", lt::element_t<decltype(x)>>,
+                            lt::param<Name + ".zw", W, 19>, lt::groups<19>, options...) |
+         lt::bias_add(lt::param<"b", i32, 19>);
+}
+
+TEST_CASE("depthwise layers take several rows of their window in a term") {
+  constexpr auto x = lt::input<"x", u8, dyn, dyn, dyn, 19> | lt::from_nhwc();
+  constexpr auto z = lt::input<"z", i8, dyn, dyn, dyn, 19> | lt::from_nhwc();
+  constexpr auto y =
+      lt::outputs(depthwise<"usual", i8, 3, 3>(x, lt::padding<1>),
+                  depthwise<"tall", i8, 6, 3>(z, lt::stride<2>, lt::dilation<2, 1>, lt::same_upper),
+                  depthwise<"unsigned", u8, 5, 2>(z, lt::same_upper));
+  constexpr auto along_channels = lt::everywhere(lt::vectorize<lt::dim::c>);
+  CHECK(lt::explain(y, with_atom<"vnni">, along_channels).find("four bytes in each, depthwise") !=
+        std::string::npos);
+  const oracle expected(y, {.runs = {{{1, 5, 37, 19}}, {{2, 3, 2, 19}}}, .within = support::exact});
+  expected.check(cpu, along_channels);
+  expected.check(with_atom<"vnni">, along_channels);
+}
+
+TEST_CASE("a tile's bytes are packed together, and saturate however far out they are") {
+  constexpr auto real = lt::input<"x", u8, 1, 3, 5, 4> | lt::from_nhwc() |
+                        lt::conv2d(lt::param<"w", i8, 70, 4, 1, 1>) |
+                        lt::dequantize(lt::param<"scales", float, 70>, lit<0>);
+  constexpr auto y = (real * lt::input<"gain", float, 70, 1, 1>) |
+                     lt::quantize<i8>(lit<100>, lt::param<"zy", i8, 70>);
+  const oracle expected(y, {.within = support::exact,
+                            .specials = {0x1p30, -0x1p30, 0x1p127, std::nan("")},
+                            .special_rarity = 3});
+  constexpr int lanes = lt::detail::native_processor.lanes;
+  expected.check(cpu, lt::at(y, lt::tile<lt::dim::c, 4 * lanes>, lt::tile<lt::dim::w, 2>));
+  expected.check(cpu, lt::at(y, lt::tile<lt::dim::c, 2 * lanes>, lt::tile<lt::dim::w, 3>));
+  expected.check(cpu, lt::at(y, lt::tile<lt::dim::c, 12>, lt::tile<lt::dim::w, 3>));
 }
 
 TEST_CASE("linear, with a zero point that is an input") {

@@ -139,6 +139,9 @@ concept forgives_rounding = Op::is_built_in && Op::forgives_rounding;
 /// It names a cheaper operator for an operand that is never positive.
 template <class Op>
 concept gains_from_sign = Op::is_built_in && requires { typename Op::if_never_positive; };
+/// It rounds `in_steps(x, scale)`, and names a cheaper operator for a scale of one.
+template <class Op>
+concept quantizes = Op::is_built_in && requires { typename Op::if_unit_scale; };
 /// Its `apply` takes no vector of integers.
 template <class Op>
 concept is_scalar_on_integers = Op::is_built_in && Op::takes_single_integers;

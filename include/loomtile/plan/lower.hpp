@@ -174,6 +174,9 @@ struct step_lowering {
     if constexpr (gains_from_sign<op>) {
       return std::conditional<is_never_positive(graph, graph[graph[Node].operands[0]]),
                               typename op::if_never_positive, op>{};
+    } else if constexpr (quantizes<op>) {
+      return std::conditional<is_literal_one(graph[graph[Node].operands[1]]),
+                              typename op::if_unit_scale, op>{};
     } else {
       return std::conditional<may_multiply<Node, Reader>(), times_inverse_op, op>{};
     }

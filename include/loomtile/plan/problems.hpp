@@ -72,6 +72,8 @@ constexpr step_problem state_problem(const graph_view& graph,
     problem.has_core = true;
     problem.form = core.form;
     problem.input_type = input.element;
+    if (has_weights(core.form))
+      problem.weight_type = graph[graph[step.core].operands[1]].type->element;
     problem.input_is_finite = is_finite(graph, given);
     problem.input = image_axes_for(core.form, input.rank()).pick(input.shape);
     if (core.form == pattern::matrix_product) {

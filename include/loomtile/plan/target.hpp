@@ -35,8 +35,9 @@ struct step_problem {
   bool all_float = false;         ///< every operand and value
   bool in_lanes = false;          ///< `runs_in_lanes` holds for each of its nodes
   dtype input_type = dtype::f32;  ///< of the core
-  bool input_is_finite = false;   ///< whatever the inputs of the run hold
-  bool broadcasts = false;        ///< an operand is neither one number nor the size of the output
+  dtype weight_type = dtype::f32;
+  bool input_is_finite = false;  ///< whatever the inputs of the run hold
+  bool broadcasts = false;       ///< an operand is neither one number nor the size of the output
   int rank = 0;
   image_extents input;   ///< the core's first operand
   image_extents output;  ///< after the pool

@@ -119,7 +119,8 @@ class block_driver {
   staging staging_;
 
  private:
-  /// Sums of bytes start from the term for zero points that was packed with their weights.
+  /// Sums of bytes start from the term for zero points that was packed with their weights, and
+  /// from their bias.
   void start_from_packed() {
     const auto& header = *reinterpret_cast<const byte_header*>(call_.packed);
     padding_ = static_cast<float>(header.input_zero);
@@ -127,6 +128,9 @@ class block_driver {
     first_block_.weights += byte_header::bytes_before_weights(layout_);
     micro_.arguments.starts_stride = layout_.tile.channels() * index_t{sizeof(i32)};
     micro_.arguments.weight_zeros = header.has_weight_zeros ? layout_.starts_bytes() : 0;
+    if (config_.add_bias == nullptr) return;
+    config_.add_bias(layout_, header, micro_.to.operand(config_.epilogue.bias), call_.scratch);
+    first_block_.starts = call_.scratch;
   }
 
   /// To the micro-kernel a border is part of the image: a mean counts it, and no filter skips it.

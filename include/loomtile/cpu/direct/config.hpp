@@ -38,6 +38,8 @@ struct direct_config {
   index_t l1_bytes;
   index_t l2_bytes;
   weight_packer pack;
+  /// Null unless sums of bytes have a bias.
+  void (*add_bias)(const direct_layout&, const byte_header&, const image& bias, std::byte* room);
   band_reader read;
   /// Null unless the border repeats the image.
   void (*write_border)(const direct_config&, const direct_layout&, const image& input,
@@ -88,7 +90,7 @@ struct direct_scratch {
     // Joined into one, the rows of a planar band may round up further than they did apart.
     if (config.is_pointwise && layout.along_width()) band_terms += 16 * layout.band_terms();
     staged = {layout.staged_outputs(items, config.l2_bytes), layout.padded_outputs()};
-    taps = config.has_byte_header() ? 0 : layout.starts_bytes();
+    taps = layout.starts_bytes() * (config.add_bias != nullptr ? 2 : 1);
     band = taps + tap_bytes(layout, config.in_parts);
     buffers = band + round_up((band_terms + layout.band_slack()) * config.shape.term_size,
                               buffer_alignment);

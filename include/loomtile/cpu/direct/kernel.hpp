@@ -17,6 +17,7 @@
 #include "loomtile/cpu/window/depthwise.hpp"
 #include "loomtile/cpu/window/depthwise_rows.hpp"
 #include "loomtile/cpu/window/pool.hpp"
+#include "loomtile/cpu/window/stacked_depthwise.hpp"
 #include "loomtile/cpu/window/stencil.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -39,10 +40,11 @@ class direct_parts {
   using X = typename Step::core::template element_at<0>;
   using W = typename Step::core::template element_at<is_pool ? 0 : 1>;
   using stored = std::conditional_t<Choice.per_channel, X, typename instruction::template input<W>>;
-  using packed = std::conditional_t<instruction::info.takes_bytes && tile.axis == dim::c, W,
-                                    typename instruction::template weight<W>>;
+  static constexpr bool stacks = Choice.per_channel && instruction::info.takes_bytes;
+  using packed = std::conditional_t<instruction::info.takes_bytes && tile.axis == dim::c && !stacks,
+                                    W, typename instruction::template weight<W>>;
   static constexpr bool reads_bytes = !std::same_as<X, float>;
-  static constexpr int depth = instruction::info.depth;
+  static constexpr int depth = stacks ? 1 : instruction::info.depth;
   static constexpr int term_size = depth * int{sizeof(stored)};
 
   static constexpr bool is_stored_as_given =
@@ -67,6 +69,10 @@ class direct_parts {
       return std::type_identity<stencil_loop<unplaced<op>, V, tile>>{};
     } else if constexpr (is_pool) {
       return std::type_identity<pool_loop<unplaced<op>, V, X, tile>>{};
+    } else if constexpr (stacks) {
+      return std::type_identity<
+          stacked_depthwise<instruction, V, X, W, tile, window.rows.size, window.columns.size,
+                            window.columns.stride * pool.columns.stride>>{};
     } else if constexpr (Choice.slides) {
       constexpr slide columns = op::window.columns;
       return std::type_identity<
@@ -98,6 +104,8 @@ class direct_parts {
   static constexpr weight_packer packer() {
     if constexpr (is_pool) {
       return nullptr;
+    } else if constexpr (stacks) {
+      return &pack_byte_weights<instruction, X, stacked_input<instruction, W>, W, packed>;
     } else if constexpr (reads_bytes) {
       return &pack_byte_weights<instruction, X, stored, W, packed>;
     } else if constexpr (Choice.rounds) {
@@ -152,9 +160,10 @@ class direct_parts {
                 .groups = Choice.per_channel ? 1 : op::groups,
                 .depth = depth,
                 .term_size = term_size,
-                .weight_size = instruction::info.weight_size(tile.axis == dim::w),
+                .weight_size = instruction::info.weight_size(tile.axis == dim::w || stacks),
                 .terms_at_once = Choice.by_matrices ? 2 : 1,
-                .most_spare = Choice.most_spare},
+                .rows_in_term = stacks ? instruction::info.depth : 1,
+.most_spare = Choice.most_spare},
       .axes = Step::axes,
       .form = op::form,
       .reads_bytes = reads_bytes,
@@ -172,6 +181,7 @@ class direct_parts {
       .l1_bytes = Processor.l1_bytes,
       .l2_bytes = Processor.l2_bytes,
       .pack = packer(),
+      .add_bias = reads_bytes && split::description.bias >= 0 ? &add_integer_bias : nullptr,
       .read = reader(),
       .write_border = Choice.border.kind == border_kind::constant ? nullptr : &write_band_border,
       .copy_input = staging_copy<bits_of_size<term_size>, Choice.changes_layout>(),

@@ -5,13 +5,15 @@
 //
 // B is the channels of a register tile. Each entry is the term's `depth` weights, and spare
 // channels hold zeros. Terms go by pixel and then channel, or with vectors along the width by
-// channel first. For a matrix instruction, each channel has two terms in a row.
+// channel first. For a matrix instruction, each channel has two terms in a row. A depthwise filter
+// has rows of its window in a term, in place of channels.
 //
 // Weights of 8 bits come after a `byte_header`, a row of what each channel's sum starts from, and a
 // row of the negated zero points of its weights.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <new>
 #include <type_traits>
@@ -99,9 +101,28 @@ struct alignas(buffer_alignment) byte_header {
   bool has_weight_zeros = false;  ///< that the micro-kernel must still allow for
 };
 
-/// `X` and `W` are the types of the input and the weights, and `Stored` the input's type in a band.
-/// Weights are packed as `Entry`, and where that is float, with their zero points taken off.
-/// Operands 2 and 3, if there are any, are the zero points.
+/// Copies the rows that follow a header to `room`, and adds a bias of i32 to the first.
+LOOMTILE_VECTORISED inline void add_integer_bias(const direct_layout& layout,
+                                                 const byte_header& header, const image& bias,
+                                                 std::byte* room) {
+  const index_t rows = header.has_weight_zeros ? 2 : 1;
+  std::memcpy(room, &header + 1, static_cast<std::size_t>(rows * layout.starts_bytes()));
+  const index_t count = layout.group_outputs;
+  for (index_t group = 0; group < layout.groups; ++group) {
+    auto* const starts = reinterpret_cast<std::uint32_t*>(room) +
+                         group * layout.group_blocks * layout.tile.channels();
+    const auto* const own = bias.at<std::uint32_t>(0, group * count, 0, 0);
+    if (bias.c == 1) {
+      for (index_t i = 0; i < count; ++i) starts[i] += own[i];
+    } else {
+      for (index_t i = 0; i < count; ++i) starts[i] += own[i * bias.c];
+    }
+  }
+}
+
+/// `X` and `W` are the types of the input and the weights, and `Stored` the type of the input that
+/// the atom is given. Operands 2 and 3, if there are any, are the zero points. Weights are packed
+/// as `Entry`, and where that is wider than a byte, with their zero points taken off.
 template <class Atom, class X, class Stored, class W, class Entry>
 LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_call& call,
                                         std::byte* packed) {
@@ -109,8 +130,8 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
   constexpr int depth = Atom::info.depth;
   const bool has_zeros = call.links->operand_count == 4;
   const image weights = weights_of(call);
-  const index_t inputs = call.operand(1).shape[1];
   const index_t width = layout.columns.window.size;
+  const index_t height = layout.rows.window.size;
   const index_t block = layout.tile.channels();
   const index_t before = byte_header::bytes_before_weights(layout);
   std::memset(packed, 0, static_cast<std::size_t>(before + layout.weight_bytes()));
@@ -118,6 +139,10 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
   auto* const starts = reinterpret_cast<sum*>(packed + sizeof header);
   auto* const negated_zeros = starts + layout.starts_bytes() / index_t{sizeof(sum)};
   const int stored_zero = header.input_zero + input_shift<X, Stored>(header.input_zero);
+  // A term holds channels, which a band fills up with the zero point, or else rows.
+  const bool stacks = layout.per_channel;
+  const index_t stacked = stacks ? height : call.operand(1).shape[1];
+  const index_t products = stacks ? height * width : layout.terms * depth;
 
   for (index_t output = 0; output < layout.groups * layout.group_outputs; ++output) {
     const index_t place =
@@ -127,20 +152,21 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
         has_zeros
             ? static_cast<W*>(call.operand(3).data)[output * zero_point_stride(call.operand(3))]
             : 0;
+    const int taken_off = sizeof(Entry) > 1 ? zero : 0;
     index_t total = 0;
     for (index_t term = 0; term < layout.terms; ++term) {
       const auto [pixel, in_pixel] = place_of(term, layout);
-      const index_t first = in_pixel * depth;
-      for (index_t input = first; input < min_of(first + depth, inputs); ++input) {
-        const W weight = *weights.at<W>(output, input, pixel / width, pixel % width);
+      const index_t first = (stacks ? pixel / width : in_pixel) * depth;
+      const W* const from = weights.at<W>(output, 0, stacks ? 0 : pixel / width, pixel % width);
+      Entry* const entry = to + packed_entry(term, place % block, layout) * depth;
+      for (index_t at = first; at < min_of(first + depth, stacked); ++at) {
+        const W weight = from[at * (stacks ? weights.h : weights.c)];
         total += weight;
-        to[packed_entry(term, place % block, layout) * depth + input - first] =
-            static_cast<Entry>(Atom::info.takes_bytes ? weight : weight - zero);
+        entry[at - first] = static_cast<Entry>(weight - taken_off);
       }
     }
-    starts[place] =
-        static_cast<sum>(zero_point_term(layout.terms * depth, stored_zero, zero, total));
-    if (!Atom::info.takes_bytes || zero == 0) continue;
+    starts[place] = static_cast<sum>(zero_point_term(products, stored_zero, zero, total));
+    if (zero == taken_off) continue;
     negated_zeros[place] = static_cast<sum>(-zero);
     header.has_weight_zeros = true;
   }

@@ -17,15 +17,36 @@ constexpr bool reads_plain_floats(const step_problem& problem) {
   return problem.input_type == dtype::f32 && !rounds_factors(problem);
 }
 
-/// A depthwise filter has no channels to sum in a lane. Its few products are exact in floats.
-constexpr int atom_for(const step_problem& problem, const processor& cpu) {
+/// Sliding pays where neighbouring windows share most of their inputs, or any of their bytes.
+constexpr bool is_worth_sliding(const step_problem& problem) {
+  const slide& columns = problem.window.columns;
+  const int pitch = columns.stride * problem.pool.columns.stride;
+  return has_weights(problem.form) && columns.dilation == 1 && columns.size <= 7 &&
+         pitch * (is_byte(problem.input_type) ? 1 : 2) < columns.size;
+}
+
+/// The atom with which a depthwise filter of bytes takes several rows of its window in a term, or
+/// the one for floats. Unsigned weights have zero points, which only 16 bits can take off, and
+/// pairs of those gain nothing in narrow vectors.
+constexpr int stacking_atom(const step_problem& problem, const processor& cpu) {
+  if (!is_worth_sliding(problem) || problem.window.rows.size == 1) return float_atom;
+  const int fastest = fastest_byte_atom(problem.weight_type == dtype::u8 ? 0 : cpu.atoms);
+  return info_of_atom(fastest).depth == 4 || (cpu.has_fma && cpu.lanes > 4) ? fastest : float_atom;
+}
+
+/// Such a filter has no channels to sum in a lane, and its few products are exact in floats.
+constexpr bool filters_one_input(const step_problem& problem) {
+  return problem.input.c == problem.groups &&
+         index_t{problem.window.rows.size} * problem.window.columns.size * 255 * 255 < 1 << 24;
+}
+
+constexpr int atom_for(const step_problem& problem, const processor& cpu, dim axis) {
   if (rounds_factors(problem)) return bf16_atom(cpu.atoms);
-  const bool is_short =
-      index_t{problem.window.rows.size} * problem.window.columns.size * 255 * 255 < 1 << 24;
-  const bool one_input = problem.input.c == problem.groups && is_short;
-  if (problem.input_type == dtype::f32 || problem.form == pattern::pooling || one_input)
-    return float_atom;
-  return fastest_byte_atom(cpu.atoms);
+  if (problem.input_type == dtype::f32 || problem.form == pattern::pooling) return float_atom;
+  if (!filters_one_input(problem)) return fastest_byte_atom(cpu.atoms);
+  return axis == dim::c && problem.groups > 1 && problem.output.c == problem.groups
+             ? stacking_atom(problem, cpu)
+             : float_atom;
 }
 
 class direct_search {
@@ -35,7 +56,8 @@ class direct_search {
         cpu_(cpu),
         in_(typical(problem.input)),
         out_(typical(problem.output)),
-        atom_(atom_for(problem, cpu)),
+        atom_(atom_for(problem, cpu, axis)),
+        stacks_(info_of_atom(atom_).takes_bytes && filters_one_input(problem)),
         layout_(shape_for({axis, lanes}), in_, out_),
         // Sums of bytes are exact, and maxima and stencils are no sums.
         in_parts_(
@@ -50,30 +72,29 @@ class direct_search {
  private:
   constexpr direct_shape shape_for(const tile_shape& tile) const {
     const bool per_channel =
-        atom_ == float_atom && keeps_channels(problem_.form, in_.c, out_.c, problem_.groups);
+        stacks_ ||
+        (atom_ == float_atom && keeps_channels(problem_.form, in_.c, out_.c, problem_.groups));
     return {.tile = tile,
             .window = problem_.window,
             .pool = problem_.pool,
             .per_channel = per_channel,
             .groups = per_channel ? 1 : problem_.groups,
-            .depth = info_of_atom(atom_).depth,
-            .weight_size = info_of_atom(atom_).weight_size(tile.axis == dim::w)};
+            .depth = stacks_ ? 1 : info_of_atom(atom_).depth,
+            .weight_size = info_of_atom(atom_).weight_size(tile.axis == dim::w || stacks_),
+            .rows_in_term = stacks_ ? info_of_atom(atom_).depth : 1};
   }
 
   constexpr loop_kind kind_of_loop() const {
     const slide& columns = layout_.columns.window;
-    // Sliding pays where neighbouring windows share most of their inputs, or any of their bytes.
     const bool slides =
-        layout_.per_channel && !layout_.along_width() && has_weights(problem_.form) && !in_parts_ &&
-        columns.dilation == 1 && columns.size <= 7 &&
-        layout_.columns.pitch() * (is_byte(problem_.input_type) ? 1 : 2) < columns.size;
+        layout_.per_channel && !layout_.along_width() && !in_parts_ && is_worth_sliding(problem_);
     const int multiply_add = atom_ != float_atom ? info_of_atom(atom_).instructions
                              : cpu_.has_fma      ? 1
                                                  : 2;
     return {.per_channel = layout_.per_channel,
             .sliding_width = slides ? columns.size : 0,
             .instructions = has_weights(problem_.form) ? multiply_add : 2,
-            .spare_registers = multiply_add,
+            .spare_registers = multiply_add + (stacks_ ? 2 : 0),
             .units = atom_ != float_atom && multiply_add > 1 && cpu_.lanes < 16 ? 3 : 2};
   }
 
@@ -93,10 +114,23 @@ class direct_search {
            layout_.weight_bytes() >= cpu_.l2_bytes / 16 && pixels > mr && pixels <= 1024;
   }
 
+  /// The instructions for one term that widen bytes as they are loaded. A few for the weights are
+  /// hidden.
+  constexpr double widenings(const tile_shape& tile, const loop_kind& loop) const {
+    if (!is_byte(problem_.input_type) || tile.axis != dim::c) return 0;
+    const int depth = info_of_atom(atom_).depth;
+    if (!layout_.per_channel) return depth == 2 && tile.nr > tile.mr ? tile.nr - tile.mr : 0;
+    const double columns =
+        loop.sliding_width == 0
+            ? tile.mr
+            : real((tile.mr - 1) * layout_.columns.pitch()) / loop.sliding_width + 1;
+    return tile.nr * columns * (depth == 4 ? 3 : 2);
+  }
+
   /// A matrix instruction takes two terms of half a vector's channels, and of two positions,
   /// whose inputs must first be joined.
   constexpr double term_cycles(tile_shape tile, const loop_kind& loop) const {
-    if (!by_matrices_) return cycles_per_term(cpu_, tile, loop);
+    if (!by_matrices_) return cycles_per_term(cpu_, tile, loop) + widenings(tile, loop) / loop.units;
     tile.mr = (tile.mr + 1) / 2;
     tile.nr *= 2;
     return (cycles_per_term(cpu_, tile, loop) + 0.5 * tile.mr) / 2;
@@ -163,6 +197,7 @@ class direct_search {
   image_extents in_;
   image_extents out_;
   int atom_;
+  bool stacks_;           ///< a term holds rows of the window
   direct_layout layout_;  ///< for a tile of one vector
   bool in_parts_;
   bool by_matrices_;

@@ -111,6 +111,22 @@ class simd_vector {
     }
   }
 
+  /// Stores the first `count` of the `Part` lanes from `First`, which is a multiple of `Part`.
+  template <int First, int Part>
+  LOOMTILE_INLINE void store_part(T* to, int count) const {
+    if constexpr (Part * size < 16) {
+      using word = std::conditional_t<Part * size == 8, i64, i32>;
+      using words = typename compiler_vector<word, Lanes / Part>::type;
+      const typename compiler_vector<word, 16 / sizeof(word)>::type part{
+          reinterpret_cast<words>(native)[First / Part]};
+      store_bytes(to, part, count * size);
+    } else {
+      typename compiler_vector<T, Part>::type parts[Lanes / Part];
+      __builtin_memcpy(parts, &native, sizeof parts);
+      store_bytes(to, parts[First / Part], count * size);
+    }
+  }
+
   LOOMTILE_INLINE simd_vector<float, Lanes> to_floats() const {
     using floats = typename compiler_vector<float, Lanes>::type;
     return simd_vector<float, Lanes>::of(__builtin_convertvector(native, floats));

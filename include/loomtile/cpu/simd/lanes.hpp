@@ -43,6 +43,8 @@ LOOMTILE_INLINE inline lanes_of<V, T> broadcast_to_lanes(T value) {
 
 /// All lanes, at adjacent addresses.
 struct all_lanes {
+  LOOMTILE_INLINE static int count_of(int lanes) { return lanes; }
+
   template <class V, class T>
   LOOMTILE_INLINE lanes_of<V, T> load(const T* from) const {
     if constexpr (sizeof(T) >= sizeof(float)) {
@@ -64,6 +66,8 @@ struct all_lanes {
 /// The first `count` lanes, at adjacent addresses.
 struct first_lanes {
   int count;
+
+  LOOMTILE_INLINE int count_of(int /*lanes*/) const { return count; }
 
   template <class V, class T>
   LOOMTILE_INLINE lanes_of<V, T> load(const T* from) const {

@@ -11,6 +11,7 @@
 #include <type_traits>
 
 #include "loomtile/cpu/simd/lanes.hpp"
+#include "loomtile/cpu/simd/rounded_bytes.hpp"
 #include "loomtile/plan/step.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -27,7 +28,7 @@ struct whole_numbers : V {
   typename V::template register_of<i32> integers;
 };
 
-/// The vector itself, or the floats of `whole_numbers`.
+/// The vector itself, or the floats of `whole_numbers` or `rounded_bytes`.
 template <class Value>
 LOOMTILE_INLINE inline auto plain_lanes(Value value) {
   if constexpr (requires { typename Value::floats; }) {
@@ -104,6 +105,11 @@ LOOMTILE_INLINE inline auto apply_to_lanes(typed_op<Op, Result, Types...> typed,
       apply_by_lane<Op>(results, lane_array<Types, lanes>(values)...);
     }
     return all_lanes{}.load<held>(results);
+  } else if constexpr (quantizes<Op> && packs_bytes<held, Result>) {
+    return rounded_bytes<held, Result, Op::arity == 3>{
+        source.template apply<Op>(plain_lanes(values)...),
+        Op::in_steps(plain_lanes(nth<0>(values...)), plain_lanes(nth<1>(values...))),
+        plain_lanes(nth<Op::arity - 1>(values...))};
   } else if constexpr (decltype(typed)::has_floats) {
     return held_result<Result, held, false>(source.template apply<Op>(plain_lanes(values)...));
   } else if constexpr (selects<Op> &&

@@ -64,16 +64,6 @@ struct destination {
   LOOMTILE_INLINE const output_view& output() const { return tensors[0]; }
   LOOMTILE_INLINE const output_view& operand(int place) const { return tensors[1 + place]; }
 
-  /// An operand as a tile reads it, from the tile's first position and channel on.
-  LOOMTILE_INLINE image operand_at(int place, index_t size, const tile_place& at,
-                                   pool_member member) const {
-    const output_view& view = operand(place);
-    const index_t within =
-        at.channel * view.c + member.row * view.member_row + member.column * view.member_column;
-    return {view.bytes_at(size, at.first->item, at.first->row, at.first->column) + within * size,
-            view.n, view.c, view.h, view.w};
-  }
-
   tile_finisher apart = nullptr;
   bool prefetches = false;
   bool has_low = false;

@@ -71,7 +71,8 @@ class vector_epilogue {
         numbers_[at] =
             reinterpret_lanes<V>(broadcast_to_lanes<V>(*to.operand(at).template at<T>(0, 0, 0, 0)));
       } else {
-        tensors_[at] = to.operand_at(at, sizeof(T), place, is_pooled(at) ? member : pool_member{});
+        tensors_[at] =
+            from_tile<Operand>(to.operand(at), place, is_pooled(at) ? member : pool_member{});
       }
     });
   }
@@ -116,6 +117,20 @@ class vector_epilogue {
   template <class Operand>
   static constexpr bool varies(dim part) {
     return Operand::varies(Program::axes[part]);
+  }
+
+  /// An operand as a tile reads it, from the tile's first position and channel on.
+  template <class Operand>
+  LOOMTILE_INLINE static image from_tile(const output_view& view, const tile_place& place,
+                                         pool_member member) {
+    auto* first = static_cast<typename Operand::value_type*>(view.data);
+    if constexpr (varies<Operand>(dim::n)) first += place.first->item * view.n;
+    if constexpr (varies<Operand>(dim::h))
+      first += place.first->row * view.h + member.row * view.member_row;
+    if constexpr (varies<Operand>(dim::w))
+      first += place.first->column * view.w + member.column * view.member_column;
+    if constexpr (varies<Operand>(dim::c)) first += place.channel * view.c;
+    return {first, view.n, view.c, view.h, view.w};
   }
 
   template <class Operand>

@@ -13,17 +13,19 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// Takes the addition of an operand that varies only by channel off the front of an epilogue.
-template <class Epilogue, image_axes Axes>
+/// Takes the addition of a `Sum` that varies only by channel off the front of an epilogue.
+template <class Epilogue, image_axes Axes, class Sum>
 struct without_bias {
   static constexpr int bias = -1;
   using rest = Epilogue;
 };
 
-template <class Op, int Place, class Operand, class... Rest, image_axes Axes>
-  requires(Op::adds && need_one_value<Rest...> && !Operand::varies(Axes[dim::n]) &&
-           !Operand::varies(Axes[dim::h]) && !Operand::varies(Axes[dim::w]))
-struct without_bias<epilogue<instruction<Op, computed<0>, loaded<Place, Operand>>, Rest...>, Axes> {
+template <class Op, int Place, class Operand, class... Rest, image_axes Axes, class Sum>
+  requires(Op::adds && std::same_as<typename Operand::value_type, Sum> && need_one_value<Rest...> &&
+           !Operand::varies(Axes[dim::n]) && !Operand::varies(Axes[dim::h]) &&
+           !Operand::varies(Axes[dim::w]))
+struct without_bias<epilogue<instruction<Op, computed<0>, loaded<Place, Operand>>, Rest...>, Axes,
+                    Sum> {
   static constexpr int bias = Place;
   using rest = epilogue<Rest...>;
 };
@@ -98,7 +100,9 @@ class split_epilogue {
 
   template <bool Takes, class Taken>
   using front = std::conditional_t<Takes, Taken, epilogue<>>;
-  using bias = without_bias<front<multiplies && has_floats, typename Step::before>, Step::axes>;
+  static constexpr bool takes_bias =
+      multiplies && std::same_as<sum_type, typename Sums::value_type>;
+  using bias = without_bias<front<takes_bias, typename Step::before>, Step::axes, sum_type>;
   using after_bias =
       std::conditional_t<bias::bias == -1, typename Step::before, typename bias::rest>;
   using bounds = without_bounds<front<has_floats, after_bias>>;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/simd/barriers.hpp"
@@ -157,6 +158,39 @@ class tile_writer {
     }
     // It passes a copy, because whatever has its address taken cannot stay in registers.
     if (runs_apart) to_.apart(to_, tile_place(place), buffer);
+  }
+
+  template <class V, bool HasZero>
+  LOOMTILE_INLINE void store(const Epilogue& epilogue, const tile_place& place,
+                             const rounded_bytes<V, T, HasZero> (&tile)[mr][nr]) const {
+    store_bytes<0>(epilogue, addresses(to_, place), tile);
+  }
+
+  /// Stores the tile from vector `First` on. It packs four vectors at a time, and stores those
+  /// together that are adjacent in the output.
+  template <int First, class Bytes>
+  LOOMTILE_INLINE static void store_bytes(const Epilogue& epilogue, const addresses& output,
+                                          const Bytes (&tile)[mr][nr]) {
+    constexpr int adjacent = Tile.axis == dim::w || nr % 2 != 0 ? 1 : nr % 4 != 0 ? 2 : 4;
+    constexpr int count = mr * nr - First < 4 ? mr * nr - First : 4;
+    const auto at = [&](int i) LOOMTILE_INLINE -> const Bytes& {
+      return tile[(First + i % count) / nr][(First + i % count) % nr];
+    };
+    const auto bytes = Bytes::packed(at(0), at(1), at(2), at(3));
+    [&]<int... Part>(std::integer_sequence<int, Part...>) LOOMTILE_INLINE {
+      (bytes.template store_part<Part * adjacent * Tile.lanes, adjacent * Tile.lanes>(
+           output.vector(output.position((First + Part * adjacent) / nr),
+                         (First + Part * adjacent) % nr),
+           lanes_in<adjacent>(epilogue, (First + Part * adjacent) % nr)),
+       ...);
+    }(std::make_integer_sequence<int, count / adjacent>{});
+    if constexpr (First + 4 < mr * nr) store_bytes<First + 4>(epilogue, output, tile);
+  }
+
+  /// The lanes that are stored of `Count` vectors from vector `n` of a position.
+  template <int Count>
+  LOOMTILE_INLINE static int lanes_in(const Epilogue& epilogue, int n) {
+    return (Count - 1) * Tile.lanes + lanes_for(epilogue, n + Count - 1).count_of(Tile.lanes);
   }
 
   const destination& to_;

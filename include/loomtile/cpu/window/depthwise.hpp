@@ -1,4 +1,5 @@
-// The inner loops of depthwise convolutions. Their weights are floats, even for 8 bits.
+// The inner loops of depthwise convolutions. Their weights are floats, even for the bytes that
+// stacked_depthwise.hpp does not take.
 #pragma once
 
 #include <cstddef>

@@ -3,6 +3,7 @@
 
 #include <cfloat>
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
@@ -54,15 +55,20 @@ struct scaling_op : op_base {
   }
 };
 
-template <class T, int Axis, bool HasZero, bool ByReciprocal>
+/// How a `quantize` divides by its scale.
+enum class division : std::uint8_t { exact, by_reciprocal, by_one };
+
+template <class T, int Axis, bool HasZero, division Divides>
 struct rounding_op : scaling_op<T, Axis, HasZero> {
+  using if_unit_scale = rounding_op<T, Axis, HasZero, division::by_one>;
+
   static constexpr std::string_view name = "quantize";
   static constexpr float lowest = std::numeric_limits<T>::min();
   static constexpr float highest = std::numeric_limits<T>::max();
 
   static constexpr void describe(message& text) {
     scaling_op<T, Axis, HasZero>::describe(text);
-    if (ByReciprocal) text.add({", by the reciprocal"});
+    if (Divides == division::by_reciprocal) text.add({", by the reciprocal"});
   }
 
   static constexpr tensor_type shape_in_blocks(message& why, int block, const tensor_type& x,
@@ -75,26 +81,36 @@ struct rounding_op : scaling_op<T, Axis, HasZero> {
     return shape_in_blocks(why, 0, operands...);
   }
 
+  /// What is rounded.
+  template <class V>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static V in_steps(V x, [[maybe_unused]] V scale) {
+    if constexpr (Divides == division::exact) {
+      return quotient(x, scale);
+    } else if constexpr (Divides == division::by_reciprocal) {
+      return x * clamp(quotient(V(1), scale), V(-FLT_MAX), V(FLT_MAX));
+    } else {
+      return x;
+    }
+  }
+
   template <class V, class... Zero>
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static auto apply(V x, V scale, Zero... zero) {
     constexpr float rounder = 0x1.8p23F;  // a sum with it rounds to an integer, with ties to even
     const V low = (V(lowest) - ... - as_float(zero));
     const V high = (V(highest) - ... - as_float(zero));
-    const V scaled = ByReciprocal ? x * clamp(quotient(V(1), scale), V(-FLT_MAX), V(FLT_MAX))
-                                  : quotient(x, scale);
-    const V result =
-        value_barrier(clamp(scaled, low, high) + V(rounder)) - (V(rounder) - ... - as_float(zero));
+    const V result = value_barrier(clamp(in_steps(x, scale), low, high) + V(rounder)) -
+                     (V(rounder) - ... - as_float(zero));
     return static_cast<std::conditional_t<float_vector<V>, V, T>>(result);
   }
 };
 
 template <class T, int Axis, bool HasZero>
-using quantize_op = rounding_op<T, Axis, HasZero, false>;
+using quantize_op = rounding_op<T, Axis, HasZero, division::exact>;
 /// Quantises the result of an integer convolution or `linear`. It multiplies by the scale's
 /// reciprocal, which a whole tile shares, since a division for each element would take longer than
 /// a short sum.
 template <class T, int Axis, bool HasZero>
-using requantize_op = rounding_op<T, Axis, HasZero, true>;
+using requantize_op = rounding_op<T, Axis, HasZero, division::by_reciprocal>;
 
 /// Whether only element-wise operators and pools lie between the root and some integer sums.
 template <class X>
