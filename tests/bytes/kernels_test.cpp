@@ -136,6 +136,20 @@ TEST_CASE("a tile's bytes are packed together, and saturate however far out they
   expected.check(cpu, lt::at(y, lt::tile<lt::dim::c, 12>, lt::tile<lt::dim::w, 3>));
 }
 
+TEST_CASE("whole terms are read in place, and the first of two layers that meet stores bytes") {
+  constexpr auto x = lt::input<"x", u8, dyn, dyn, dyn, 12> | lt::from_nhwc();
+  constexpr auto a = dequantized_conv<"a", i8, 20, 1>(x) | lt::quantize<u8>(lit<0.02F>, lit<99>);
+  constexpr auto b = dequantized_conv<"b", i8, 20, 3>(x) | lt::quantize<u8>(lit<0.04F>, lit<99>);
+  constexpr auto real = lt::dequantize(lit<0.5F>, lit<99>);
+  constexpr auto y = ((a | real) + (b | real)) | lt::quantize<u8>(lit<1>, lit<128>) | lt::to_nhwc();
+  const std::string plan = lt::explain(y, cpu, lt::everywhere(lt::algorithm::direct));
+  CHECK(plan.find("u8[dyn, 20, dyn, dyn]\n  direct core") != std::string::npos);
+  CHECK(plan.find("i32[dyn, 20, dyn, dyn]\n  direct core") == std::string::npos);
+  const oracle expected(y, {.runs = {{{2, 5, 9, 12}}, {{1, 3, 99, 12}}}});
+  expected.check(cpu);
+  expected.check(with_atom<"vnni">);
+}
+
 TEST_CASE("linear, with a zero point that is an input") {
   constexpr auto y =
       lt::input<"x", i8, dyn, dyn, 68> |

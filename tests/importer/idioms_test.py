@@ -472,6 +472,24 @@ def dynamic_quantization():
         yield case(f"dynamic_{name}", model, np.float32(x), relative=0, absolute=0)
 
 
+@kind
+def moved_bytes():
+    steps = "float s = {0.3}, float t = {0.7}, uint8 z = {9}, float minus = {-0.5}"
+    nodes = """a = DequantizeLinear(x, s, z)  b = DequantizeLinear(x, t)
+        both = Concat<axis = 1>(a, b)  pooled = MaxPool<kernel_shape = [2, 2], pads = [1, 0, 0, 1]>(both)
+        left, right = Split<axis = 3>(pooled)  flat = Flatten(right)  y = QuantizeLinear(flat, s, z)
+        turned = DequantizeLinear(x, minus, z)  least = MaxPool<kernel_shape = [2, 2]>(turned)
+        w = QuantizeLinear(least, s, z)"""
+    model = model_of("uint8[N,3,5,6] x", "y w", nodes, steps, opset=13)
+    yield case("moved_bytes", model, bytes_(np.uint8, 2, 3, 5, 6), relative=0, absolute=0)
+
+
+def test_bytes_are_moved_as_bytes(tmp_path):
+    next(moved_bytes()).import_into(tmp_path)
+    source = (tmp_path / "model.hpp").read_text()
+    assert source.index("lt::quantize") < source.index("lt::concat(")
+
+
 def test_every_kind_is_imported(tmp_path):
     for each in itertools.chain.from_iterable(cases() for cases in KINDS.values()):
         each.import_into(tmp_path)

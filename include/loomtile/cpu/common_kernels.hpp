@@ -30,6 +30,8 @@ using prefetching_product = outer_product<atom<float_atom>, floats, float, Tile,
 template <tile_shape Tile>
 using byte_product = outer_product<byte_atom, floats, i8, Tile, false>;
 template <tile_shape Tile>
+using prefetching_byte_product = outer_product<byte_atom, floats, i8, Tile, true>;
+template <tile_shape Tile>
 using any_window = depthwise<floats, float, Tile>;
 
 }  // namespace common
@@ -52,7 +54,8 @@ using any_window = depthwise<floats, float, Tile>;
   LOOMTILE_EACH_WIDTH(how, product, floats, w, 0)             \
   LOOMTILE_EACH_WIDTH(how, prefetching_product, floats, c, 0) \
   LOOMTILE_EACH_WIDTH(how, prefetching_product, floats, c, 1) \
-  LOOMTILE_EACH_WIDTH(how, byte_product, integers, c, 0)
+  LOOMTILE_EACH_WIDTH(how, byte_product, integers, c, 0)      \
+  LOOMTILE_EACH_WIDTH(how, prefetching_byte_product, integers, c, 0)
 #define LOOMTILE_EACH_DEPTH(how, pitch, bounds)                               \
   how void add_rows<common::floats, 3, pitch, 1, bounds>(const window_pass&); \
   how void add_rows<common::floats, 3, pitch, 2, bounds>(const window_pass&); \

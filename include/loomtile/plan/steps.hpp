@@ -60,6 +60,7 @@ class step_builder {
     }
     for (int index = 0; index < Size; ++index) {
       drafts_[index].follows_tuned_core = follows_tuned_core(index);
+      drafts_[index].nearest_core = nearest_core(index);
       drafts_[index].cheap_chain = cheap_chain(index);
       drafts_[index].is_outer = is_outer(index);
     }
@@ -88,6 +89,7 @@ class step_builder {
     int reader_count = 0;        ///< it goes on counting once `readers` is full
     int cheap_chain = 0;         ///< the operators that recomputing it takes; zero if too costly
     int next = -1;               ///< in its step
+    int nearest_core = -1;
     bool is_read_whole = false;  ///< by an operator that is not element-wise
     bool is_outer = false;
     bool feeds_run = false;  ///< a consumer is not constant
@@ -110,6 +112,28 @@ class step_builder {
     for (int i = 0; is_elementwise(index) && i < node.op->arity; ++i)
       follows = follows || drafts_[node.operands[i]].follows_tuned_core;
     return follows && runs_in_lanes(graph_, node);
+  }
+
+  /// The last of the tuned cores that only this node reads, through element-wise operators. It is
+  /// the one that a step takes.
+  constexpr int nearest_core(int index) const {
+    const graph_node& node = graph_[index];
+    if (!is_elementwise(index)) return node.op->form != pattern::none ? index : -1;
+    int last = -1;
+    for (int i = 0; i < node.op->arity; ++i) {
+      const int operand = node.operands[i];
+      if (drafts_[operand].nearest_core > last && roles_.of[operand].uses == 1 &&
+          graph_[operand].type->shape == node.type->shape)
+        last = drafts_[operand].nearest_core;
+    }
+    return last;
+  }
+
+  /// Where two layers meet, the first must be stored. Bytes take less room than its sums would.
+  constexpr bool is_best_stored_as_bytes(int index, int root) const {
+    const int core = drafts_[index].nearest_core;
+    return is_byte(graph_[index].type->element) && core >= 0 && core < drafts_[root].nearest_core &&
+           !demands(core, placement::fuse) && !demands(index, placement::fuse);
   }
 
   /// A cheap value is a few quick operators away from one tensor that is in memory anyway.
@@ -177,6 +201,7 @@ class step_builder {
         (drafts_[index].follows_tuned_core && !step.follows_tuned_core))
       return stored_because::epilogue_is_scalar;
     if (is_elementwise(index)) {
+      if (is_best_stored_as_bytes(index, root)) return stored_because::core_taken;
       return step.epilogue_operands + graph_[index].op->arity > max_epilogue_operands
                  ? stored_because::epilogue_full
                  : stored_because::it_is_not;

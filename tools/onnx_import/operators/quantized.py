@@ -1,10 +1,12 @@
 """Eight bits, in the QLinear form and the quantise/dequantise form."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from onnx_import.errors import require
 from onnx_import.extents import may_equal
-from onnx_import.node import Node, translates
+from onnx_import.node import Node, origin_of, translates
 from onnx_import.operators import windows
 from onnx_import.operators.products import transposed
 from onnx_import.spelling import axis, call, element, lit, operand, option, pipe
@@ -13,6 +15,9 @@ from onnx_import.values import Value
 # The most terms that a sum with zero points may have. loomtile refuses more, as they could
 # overflow.
 MOST_TERMS = 33025
+# Each element of these operators' results is one of their data's, which rounding would not change.
+PICKING = """Concat DepthToSpace Flatten MaxPool Reshape Slice SpaceToDepth Split Squeeze Transpose
+Unsqueeze""".split()  # noqa: SIM905
 
 
 def zero_point(node: Node, place: int) -> str:
@@ -38,6 +43,50 @@ def quantizer(node: Node) -> str:
     return f"quantize<{element(result.dtype)}>" if result else ""
 
 
+def byte_steps(node: Node) -> tuple[float, int, str] | None:
+    """The scale, zero point and type of a QuantizeLinear's or DequantizeLinear's bytes.
+
+    None unless they are constant, the same for all elements, and keep the order of values.
+    """
+    held = node[0] if node.kind == "DequantizeLinear" else node.results[0]
+    given = node.optional(2)
+    scales, zeros = node[1].data, given.data if given else np.zeros(1)
+    if scales is None or zeros is None or scales.size != 1 or zeros.size != 1 or scales.ndim > 1:
+        return None
+    if not held or held.dtype not in (np.uint8, np.int8) or not 1e-30 < scales.item() < 1e30:
+        return None
+    return scales.item(), int(zeros.item()), held.dtype.name
+
+
+def picked_operands(node: Node) -> list[Value]:
+    return list(filter(None, node.operands)) if node.kind == "Concat" else [node[0]]
+
+
+def holds_bytes(value: Value) -> bool:
+    """Whether all its elements were only moved or picked since they were dequantised."""
+    origin = origin_of(value)
+    if origin and origin.kind in PICKING:
+        return all(map(holds_bytes, picked_operands(origin)))
+    return bool(origin and origin.kind == "DequantizeLinear" and byte_steps(origin))
+
+
+def in_bytes(node: Node, value: Value) -> Value:
+    """Quantises a value that `holds_bytes` as `node` does, but before its elements are moved."""
+    origin = origin_of(value)
+    assert origin
+    if origin.kind == "DequantizeLinear":
+        if byte_steps(origin) == byte_steps(node):
+            return origin[0]
+        # It forgets the origin, or this would start again.
+        plain = Value(value.name, value.dtype, value.shape, code=value.code, inputs=value.inputs)
+        return node.step("part", node.kind, plain, *node.operands[1:], **node.attributes)
+    picked = [in_bytes(node, each) for each in picked_operands(origin)]
+    operands = [*picked, *origin.operands[len(picked) :]]
+    results = node.translate(replace(origin, operands=operands, has_sole_use_of_input=False))
+    (result,) = filter(None, [results[origin.outputs.index(value.name)]])
+    return result
+
+
 @translates("QuantizeLinear", "DequantizeLinear")
 def scaling(node: Node) -> str:
     node.ignore("output_dtype", "saturate")
@@ -51,6 +100,8 @@ def scaling(node: Node) -> str:
     options = [] if is_one else [axis(along, 1), option("block_size", [block]) if block else ""]
     if node.kind == "DequantizeLinear":
         return pipe(node.code(0), call("dequantize", scale(node, 1), zero_point(node, 2), *options))
+    if byte_steps(node) and holds_bytes(x):
+        return node.code_of(in_bytes(node, x))
     return pipe(
         node.code(0),
         "" if x.dtype == np.float32 else call("cast<float>"),

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "loomtile/core/extents.hpp"
+#include "loomtile/cpu/simd/stacked_bytes.hpp"
 #include "loomtile/plan/zero_points.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -37,23 +38,18 @@ class term_packer {
       : shift_(input_shift<X, Stored>(input_zero)),
         blank_(static_cast<Stored>(input_zero + shift_)) {}
 
-  /// Writes `count` terms of padding.
-  LOOMTILE_NOINLINE void pad(element* to, index_t count) const {
-    const Stored blank = blank_;
-    for (count *= Depth; count >= chunk; count -= chunk, to += chunk) {
-      for (int i = 0; i < chunk; ++i) to[i] = blank;
-    }
-    for (index_t i = 0; i < count; ++i) to[i] = blank;
+  /// Writes `count` terms of padding. In a type that is wider than a byte it is zero.
+  void pad(element* to, index_t count) const {
+    std::memset(to, static_cast<int>(blank_),
+                static_cast<std::size_t>(count) * Depth * sizeof(Stored));
   }
 
   /// For elements that are in the order of the terms already.
   LOOMTILE_NOINLINE void convert(element* __restrict to, const X* __restrict from,
                                  index_t count) const {
-    const int shift = shift_;
-    for (; count >= chunk; count -= chunk, to += chunk, from += chunk) {
-      for (int i = 0; i < chunk; ++i) to[i] = static_cast<Stored>(from[i] + shift);
-    }
-    for (index_t i = 0; i < count; ++i) to[i] = static_cast<Stored>(from[i] + shift);
+    if (count >= 64) return convert_by<64>(to, from, count);
+    if (count >= 16) return convert_by<16>(to, from, count);
+    convert_by<1>(to, from, count);
   }
 
   /// Writes one term of each of `count` pixels, `stride` terms apart. Channels that a term lacks
@@ -74,8 +70,16 @@ class term_packer {
  private:
   using bits = std::make_unsigned_t<std::conditional_t<Depth == 1, u8, Stored>>;
 
-  /// Compilers vectorise a loop at -O2 only if its length is fixed.
-  static constexpr int chunk = 64;
+  /// The last chunk overlaps the one before it. Compilers vectorise a loop at -O2 only if its
+  /// length is fixed.
+  template <int Chunk>
+  LOOMTILE_INLINE void convert_by(element* to, const X* from, index_t count) const {
+    const int shift = shift_;
+    for (index_t next = 0; next < count; next += Chunk) {
+      const index_t first = min_of(next, count - Chunk);
+      for (int i = 0; i < Chunk; ++i) to[first + i] = static_cast<Stored>(from[first + i] + shift);
+    }
+  }
 
   static constexpr std::uint32_t placed(int value, index_t place) {
     return std::uint32_t{static_cast<bits>(value)} << (place * 32 / Depth);
@@ -90,6 +94,7 @@ class term_packer {
 
   /// A vector of pixels at a time, of which the last overlaps the one before it.
   void pack_planes(element* to, source from, index_t count) const {
+    if (from.channels == Depth) return stack_planes(to, from, count);
     const Words shift(shift_);
     const Words blanks(static_cast<i32>(filled_from(from.channels, blank_)));
     for (index_t next = 0; next < count; next += Words::lanes) {
@@ -104,6 +109,25 @@ class term_packer {
       i32 terms[Words::lanes];
       words.store(terms);
       std::memcpy(to + x * Depth, terms, sizeof terms);
+    }
+  }
+
+  /// The same for terms that lack no channel.
+  void stack_planes(element* to, source from, index_t count) const {
+    using bytes = typename Words::template register_of<u8>;
+    using places = typename Words::template register_of<bits>;
+    // Bytes are stacked as unsigned, so a signed one is raised first, and lowered with the shift.
+    constexpr int raise = signedness_shift<X, u8>();
+    const auto raised = with_bits_of<bytes>(places(raise));
+    const places shift(static_cast<bits>(shift_ - raise));
+    for (index_t next = 0; next < count; next += Words::lanes) {
+      const index_t x = min_of(next, count - Words::lanes);
+      const u8* planes[Depth];
+      LOOMTILE_UNROLLED
+      for (int place = 0; place < Depth; ++place)
+        planes[place] = reinterpret_cast<const u8*>(from.first + place * from.channel_stride + x);
+      const bytes terms = with_bits_of<bytes>(stacked_bytes<Words, Depth>(planes)) + raised;
+      (with_bits_of<places>(terms) + shift).store(reinterpret_cast<bits*>(to + x * Depth));
     }
   }
 

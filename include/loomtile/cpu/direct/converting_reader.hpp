@@ -96,8 +96,10 @@ class converting_reader {
     if constexpr (std::same_as<X, Stored> && sizeof(X) == 1 && depth == 1) {
       request_.copy({to, channels, 1}, {first, input.w, input.c}, count, channels);
     } else {
-      if (terms_ * depth == channels && input.c == 1 && channels >= Packer::lanes) {
-        for (; count > 0; --count, to += channels, first += input.w)
+      const bool is_full = terms_ * depth == channels;
+      if ((is_full || request_.groups == 1) && input.c == 1 && channels >= Packer::lanes) {
+        if (!is_full) packer_.pad(to, count * terms_);
+        for (; count > 0; --count, to += terms_ * depth, first += input.w)
           packer_.convert(to, first, channels);
         return;
       }

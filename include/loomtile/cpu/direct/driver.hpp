@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "loomtile/cpu/direct/blocks.hpp"
 
@@ -54,7 +55,7 @@ class direct_driver : protected block_driver {
   }
 
   bool can_read_in_place(interval columns) const {
-    return config_.is_stored_as_given &&
+    return config_.is_stored_as_given && (config_.shape.depth == 1 || has_whole_terms()) &&
            layout_.can_read_in_place(input_, columns.size(), call_.reads_band);
   }
 
@@ -84,6 +85,13 @@ class direct_driver : protected block_driver {
   pixel_box wanted_;
 
  private:
+  /// Whether an input of bytes is made of aligned terms of four channels each.
+  bool has_whole_terms() const {
+    const auto address = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(input_.data));
+    const index_t group_channels = call_.operand(1).shape[1];
+    return input_.c == 1 && ((address | group_channels | input_.n | input_.h | input_.w) & 3) == 0;
+  }
+
   /// Takes whole rows as one, if in every tensor each follows the one before it. Tiles are then
   /// straight, and vectors full.
   void join_rows() {
@@ -105,19 +113,22 @@ class direct_driver : protected block_driver {
         can_read_in_place(columns) &&
         (call_.comes_padded || config_.skips_padding ||
          !(layout_.rows.meets_padding(strip.rows) || layout_.columns.meets_padding(columns)));
-    const band_format format = in_place ? band_format{input_.h, input_.c, input_.w}
-                                        : layout_.copied_format(columns.size());
+    const int shift = config_.shape.depth == 1 ? 0 : 2;  // from bytes to terms
+    const image terms{input_.data, input_.n >> shift, input_.c, input_.h >> shift,
+                      input_.w >> shift};
+    const band_format format =
+        in_place ? band_format{terms.h, terms.c, terms.w} : layout_.copied_format(columns.size());
     const index_t row_terms =
         in_place ? layout_.pixel_terms * layout_.columns.span(columns.size()) : format.row;
     const pixel_extents size = band_size(strip.size(), row_terms, 0);
     const index_t item_terms = layout_.rows.span(size.rows) * row_terms;
-    describe_input(format, in_place ? input_.n : item_terms);
+    describe_input(format, in_place ? terms.n : item_terms);
 
     pixel_box band;
     for (box_parts bands(strip, size); bands.next(band);) {
-      compute_band(in_place ? input_.bytes_at(config_.shape.term_size, band.items.begin,
-                                              layout_.rows.inputs_for(band.rows).begin,
-                                              layout_.columns.inputs_for(columns).begin)
+      compute_band(in_place ? terms.bytes_at(config_.shape.term_size, band.items.begin,
+                                             layout_.rows.inputs_for(band.rows).begin,
+                                             layout_.columns.inputs_for(columns).begin)
                             : read(band, format, item_terms),
                    band);
     }

@@ -48,7 +48,7 @@ class direct_parts {
   static constexpr int term_size = depth * int{sizeof(stored)};
 
   static constexpr bool is_stored_as_given =
-      std::same_as<X, stored> && depth == 1 && !Choice.rounds;
+      std::same_as<X, stored> && (depth == 1 || tile.axis == dim::c) && !Choice.rounds;
 
   /// The simplest that will do, since a program holds only the drivers that it names.
   static auto choose_driver() {
@@ -163,7 +163,7 @@ class direct_parts {
                 .weight_size = instruction::info.weight_size(tile.axis == dim::w || stacks),
                 .terms_at_once = Choice.by_matrices ? 2 : 1,
                 .rows_in_term = stacks ? instruction::info.depth : 1,
-.most_spare = Choice.most_spare},
+                .most_spare = Choice.most_spare},
       .axes = Step::axes,
       .form = op::form,
       .reads_bytes = reads_bytes,

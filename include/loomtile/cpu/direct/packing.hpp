@@ -144,10 +144,14 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
   const index_t stacked = stacks ? height : call.operand(1).shape[1];
   const index_t products = stacks ? height * width : layout.terms * depth;
 
-  for (index_t output = 0; output < layout.groups * layout.group_outputs; ++output) {
-    const index_t place =
-        output / layout.group_outputs * layout.group_blocks * block + output % layout.group_outputs;
-    auto* const to = reinterpret_cast<Entry*>(packed + before + place / block * layout.block_bytes);
+  for (index_t place = 0; place < layout.padded_outputs(); ++place) {
+    const index_t number = place / block;
+    const index_t group = number / layout.group_blocks;
+    const index_t output = layout.first_of(number) + place % block;
+    const index_t in_group = output - group * layout.group_outputs;
+    if (in_group >= layout.group_outputs) continue;
+    const index_t start = group * layout.group_blocks * block + in_group;
+    auto* const to = reinterpret_cast<Entry*>(packed + before + number * layout.block_bytes);
     const int zero =
         has_zeros
             ? static_cast<W*>(call.operand(3).data)[output * zero_point_stride(call.operand(3))]
@@ -165,9 +169,9 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
         entry[at - first] = static_cast<Entry>(weight - taken_off);
       }
     }
-    starts[place] = static_cast<sum>(zero_point_term(products, stored_zero, zero, total));
+    starts[start] = static_cast<sum>(zero_point_term(products, stored_zero, zero, total));
     if (zero == taken_off) continue;
-    negated_zeros[place] = static_cast<sum>(-zero);
+    negated_zeros[start] = static_cast<sum>(-zero);
     header.has_weight_zeros = true;
   }
 }

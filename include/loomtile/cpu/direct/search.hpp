@@ -101,8 +101,7 @@ class direct_search {
   /// Spare channels go through a buffer, unless a mask can drop them. A depthwise filter would also
   /// have to copy its input, so as not to read past it.
   constexpr int most_spare() const {
-    if (problem_.input_type != dtype::f32 || (layout_.per_channel && layout_.along_width()))
-      return any_spare;
+    if (layout_.per_channel && layout_.along_width()) return any_spare;
     return cpu_.has_masks && !layout_.per_channel ? layout_.tile.channels() - 1 : 0;
   }
 
@@ -110,16 +109,17 @@ class direct_search {
   /// pushed it out of the cache.
   constexpr bool waits_for_weights(int mr) const {
     const index_t pixels = out_.h * out_.w;
-    return !info_of_atom(atom_).takes_bytes && !layout_.per_channel && !layout_.along_width() &&
+    return !layout_.per_channel && !layout_.along_width() &&
            layout_.weight_bytes() >= cpu_.l2_bytes / 16 && pixels > mr && pixels <= 1024;
   }
 
   /// The instructions for one term that widen bytes as they are loaded. A few for the weights are
   /// hidden.
   constexpr double widenings(const tile_shape& tile, const loop_kind& loop) const {
-    if (!is_byte(problem_.input_type) || tile.axis != dim::c) return 0;
+    if (!is_byte(problem_.input_type)) return 0;
     const int depth = info_of_atom(atom_).depth;
-    if (!layout_.per_channel) return depth == 2 && tile.nr > tile.mr ? tile.nr - tile.mr : 0;
+    if (!layout_.per_channel)
+      return depth == 2 && tile.axis == dim::c && tile.nr > tile.mr ? tile.nr - tile.mr : 0;
     const double columns =
         loop.sliding_width == 0
             ? tile.mr
@@ -130,7 +130,8 @@ class direct_search {
   /// A matrix instruction takes two terms of half a vector's channels, and of two positions,
   /// whose inputs must first be joined.
   constexpr double term_cycles(tile_shape tile, const loop_kind& loop) const {
-    if (!by_matrices_) return cycles_per_term(cpu_, tile, loop) + widenings(tile, loop) / loop.units;
+    if (!by_matrices_)
+      return cycles_per_term(cpu_, tile, loop) + widenings(tile, loop) / loop.units;
     tile.mr = (tile.mr + 1) / 2;
     tile.nr *= 2;
     return (cycles_per_term(cpu_, tile, loop) + 0.5 * tile.mr) / 2;
