@@ -21,6 +21,8 @@ WEIGHTS = {OURS: "model.safetensors"} | converting.FILES
 LIBRARIES = {"xnnpack": "ai_edge_litert"}
 TURN_SECONDS = 0.02
 LEAST_ROUNDS = 5
+SLOW_SECONDS = 0.5
+FAR_BEHIND = 5
 
 
 @dataclass
@@ -83,13 +85,18 @@ def seconds_together(children: list[Child], runs: int) -> float:
 
 
 def in_turns(teams: list[list[Child]], seconds: float) -> list[float]:
-    """The median seconds of a run, for each team of children that run at once."""
-    runs = [max(1, round(TURN_SECONDS / seconds_together(team, 1))) for team in teams]
-    rounds: list[list[float]] = []
+    """The median seconds of a run, for each team of children that run at once.
+
+    A slow team that is far behind the first is timed only once, or it would take most of the time.
+    """
+    trials = [seconds_together(team, 1) for team in teams]
+    times: list[list[float]] = [[] for _ in teams]
     end = time.monotonic() + seconds
-    while len(rounds) < LEAST_ROUNDS or time.monotonic() < end:
-        rounds.append(list(map(seconds_together, teams, runs)))
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    while len(times[0]) < LEAST_ROUNDS or time.monotonic() < end:
+        for team, trial, own in zip(teams, trials, times, strict=True):
+            if not own or own[0] < max(SLOW_SECONDS, FAR_BEHIND * times[0][0]):
+                own.append(seconds_together(team, max(1, round(TURN_SECONDS / trial))))
+    return list(map(statistics.median, times))
 
 
 def measure(contest: Contest, seconds: float, *, threads: int, starts: int) -> Network:
