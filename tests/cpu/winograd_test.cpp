@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -133,20 +134,41 @@ TEST_CASE("a pool that divides the patch stays in registers, and any other takes
   oracle(thirds, ragged_images(3)).check(cpu, schedule + along_channels<lanes, 2>(thirds));
 }
 
+TEST_CASE("images of a known size may have patches of 5x5 and 6x6, in strips too") {
+  constexpr auto x = lt::input<"x", float, 1, 5, 11, 601>;
+  constexpr auto first = x | lt::conv2d(weights<8, 5, 3, 3>, lt::padding<1>);
+  constexpr auto y = first | lt::conv2d(lt::param<"v", float, 3, 8, 3, 3>, lt::stride<1, 2>);
+  constexpr auto schedule = by_patches(first, winograd_4x4) + lt::at(first, lt::fuse) +
+                            lt::at(y, lt::algorithm::winograd, lt::tile<dim::w, 15>);
+  static_assert(lt::plan_of(y, tiny_cache, schedule).kernels == 1);
+  CHECK(lt::explain(y, tiny_cache, schedule).find("each 5x5 patch") != std::string::npos);
+  oracle(y, {.runs = {{}}, .within = support::winograd_rounding}).check(tiny_cache, schedule);
+
+  constexpr auto pooled = lt::input<"x", float, 2, 16, 23, 16> |
+                          lt::conv2d(weights<outputs, 16, 3, 3>, lt::padding<1>) |
+                          lt::bias_add(bias<outputs>) | lt::max_pool2d(lt::window<2>);
+  constexpr auto any_patch = lt::everywhere(lt::algorithm::winograd);
+  CHECK(lt::explain(pooled, cpu, any_patch).find("each 6x6 patch") != std::string::npos);
+  oracle(pooled, {.runs = {{}}, .within = support::winograd_rounding}).check(cpu, any_patch);
+}
+
 /// A convolution of a square image with no padding, in double.
 std::vector<double> exactly(const lt::tensor<float>& image, const lt::tensor<float>& filters) {
   const index_t channels = image.extent(1);
   const index_t side = image.extent(2);
+  const index_t size = filters.extent(2);
+  const index_t taps = size * size;
+  const index_t width = side - size + 1;
   const float* const cells = image.data();
   std::vector<double> sums;
-  for (const float* filter = filters.begin(); filter != filters.end(); filter += channels * 9) {
-    for (index_t at = 0; at < (side - 2) * (side - 2); ++at) {
+  for (const float* filter = filters.begin(); filter != filters.end(); filter += channels * taps) {
+    for (index_t at = 0; at < width * width; ++at) {
       double sum = 0;
-      for (index_t tap = 0; tap < 9; ++tap) {
-        const index_t row = at / (side - 2) + tap / 3;
-        const index_t column = at % (side - 2) + tap % 3;
+      for (index_t tap = 0; tap < taps; ++tap) {
+        const index_t row = at / width + tap / size;
+        const index_t column = at % width + tap % size;
         for (index_t c = 0; c < channels; ++c)
-          sum += double{cells[(c * side + row) * side + column]} * double{filter[c * 9 + tap]};
+          sum += double{cells[(c * side + row) * side + column]} * double{filter[c * taps + tap]};
       }
       sums.push_back(sum);
     }
@@ -154,32 +176,60 @@ std::vector<double> exactly(const lt::tensor<float>& image, const lt::tensor<flo
   return sums;
 }
 
-template <int Channels>
+/// Of 16 filters of `Size` by `Size`. Its 12x12 outputs are whole patches of most sides.
+template <int Channels, int Size = 3>
+struct square_layer {
+  static constexpr auto x = lt::input<"x", float, 1, Channels, 11 + Size, 11 + Size>;
+  static constexpr auto w = weights<16, Channels, Size, Size>;
+  static constexpr auto y = x | lt::conv2d(w);
+
+  static lt::tensor<float> random_image(std::uint64_t seed) {
+    return support::random_tensor({1, Channels, 11 + Size, 11 + Size}, seed);
+  }
+
+  template <int Side>
+  lt::tensor<float> by_patches_of(const lt::tensor<float>& image) const {
+    auto net = lt::compile(y, cpu, schedule_for<Side>(), w = filters);
+    CHECK(lt::explain(net).find(lt::detail::join({"each ", Side, "x"})) != std::string::npos);
+    return net(x = image);
+  }
+
+  /// No algorithm names the larger patches, but tiles and bands must be whole ones.
+  template <int Side>
+  static constexpr auto schedule_for() {
+    if constexpr (Side == 2) {
+      return by_patches(y, winograd_2x2);
+    } else if constexpr (Side == 4) {
+      return by_patches(y, winograd_4x4);
+    } else {
+      return lt::at(y, lt::algorithm::winograd, lt::tile<dim::h, 3 * Side>);
+    }
+  }
+
+  lt::tensor<float> filters = support::random_tensor({16, Channels, Size, Size}, 2);
+};
+
+template <class Layer, int... Side>
 void check_relative_error() {
-  constexpr auto x = images<Channels>;
-  constexpr auto w = weights<16, Channels, 3, 3>;
-  constexpr auto y = x | lt::conv2d(w);
-  const auto image = support::random_tensor({1, Channels, 14, 14}, 1);
-  const auto filters = support::random_tensor({16, Channels, 3, 3}, 2);
-  const std::vector<double> wanted = exactly(image, filters);
-  const auto error_of = [&](auto algorithm) {
-    const auto got = lt::compile(y, cpu, by_patches(y, algorithm), w = filters)(x = image);
+  const Layer layer;
+  const auto image = Layer::random_image(1);
+  const std::vector<double> wanted = exactly(image, layer.filters);
+  for (const auto& got : {layer.template by_patches_of<Side>(image)...}) {
     double error = 0;
     double size = 0;
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       error += std::pow(double{got[i]} - wanted[i], 2);
       size += std::pow(wanted[i], 2);
     }
-    return std::sqrt(error / size);
-  };
-  CAPTURE(Channels);
-  CHECK(error_of(winograd_2x2) <= 1e-5);
-  CHECK(error_of(winograd_4x4) <= 1e-5);
+    CAPTURE(image.extent(1));
+    CHECK(std::sqrt(error / size) <= 1e-5);
+  }
 }
 
 TEST_CASE("Winograd's relative L2 error is at most 1e-5 on inputs with a mean of zero") {
-  check_relative_error<64>();
-  check_relative_error<512>();
+  check_relative_error<square_layer<128>, 2, 4, 5, 6>();
+  check_relative_error<square_layer<512>, 2, 4>();
+  check_relative_error<square_layer<512, 5>, 4>();
 }
 
 /// The largest error of any output, over the input's largest magnitude times the sum of the
@@ -201,33 +251,35 @@ double scaled_error(const lt::tensor<float>& got, const lt::tensor<float>& image
   return worst;
 }
 
-template <int Channels>
-void check_huge_values() {
-  constexpr auto x = images<Channels>;
-  constexpr auto w = weights<16, Channels, 3, 3>;
-  constexpr auto y = x | lt::conv2d(w);
+template <class Layer, int Side>
+void check_huge_values(double bound) {
   // One tap alone is the worst case.
-  auto filters = support::random_tensor({16, Channels, 3, 3}, 2);
-  for (std::size_t i = 0; i < std::size_t{9} * Channels * 9; ++i) {
-    if (i % 9 != i / 9 / Channels) filters[i] = 0;
+  Layer layer;
+  const auto taps = static_cast<std::size_t>(layer.filters.extent(2) * layer.filters.extent(3));
+  const std::size_t filter = layer.filters.size() / 16;
+  for (std::size_t i = 0; i < 9 * filter; ++i) {
+    if (i % taps != taps - 1 - i / filter) layer.filters[i] = 0;
   }
-  auto by_two = lt::compile(y, cpu, by_patches(y, winograd_2x2), w = filters);
-  auto by_four = lt::compile(y, cpu, by_patches(y, winograd_4x4), w = filters);
-  CAPTURE(Channels);
+  CAPTURE(filter);
   for (const float share : {0.03F, 0.3F, 1.0F}) {
-    auto image = support::random_tensor({1, Channels, 14, 14}, 1);
-    const auto draws = support::random_tensor(image.extents(), 3);
+    auto image = Layer::random_image(1);
+    const auto draws = Layer::random_image(3);
     for (std::size_t i = 0; i < image.size(); ++i) {
       if (std::abs(draws[i]) < share) image[i] = std::copysign(1.234567e9F, draws[i]);
     }
-    CHECK(scaled_error(by_two(x = image), image, filters) <= 1e-6);
-    CHECK(scaled_error(by_four(x = image), image, filters) <= 5e-5);
+    const auto got = layer.template by_patches_of<Side>(image);
+    CHECK(scaled_error(got, image, layer.filters) <= bound);
   }
 }
 
 TEST_CASE("Winograd's error is bounded by the largest magnitude in a patch") {
-  check_huge_values<1>();
-  check_huge_values<64>();
+  check_huge_values<square_layer<1>, 2>(1e-6);
+  check_huge_values<square_layer<128>, 2>(1e-6);
+  check_huge_values<square_layer<1>, 4>(5e-5);
+  check_huge_values<square_layer<128>, 4>(5e-5);
+  check_huge_values<square_layer<8>, 6>(5e-5);
+  check_huge_values<square_layer<128>, 6>(5e-5);
+  check_huge_values<square_layer<1, 5>, 4>(5e-5);
 }
 
 TEST_CASE("a hot pixel reaches outputs that do not read it only within a 4x4 patch") {

@@ -59,6 +59,14 @@ TEST_CASE("the direct core gives the same bits on any threads") { check_every_ax
 
 TEST_CASE("Winograd gives the same bits on any threads") { check_every_axis(conv, winograd); }
 
+TEST_CASE("strips start with a whole patch, whatever its side") {
+  constexpr auto wide_image = lt::input<"x", float, 1, 8, 6, 250>;
+  constexpr auto y = wide_image | lt::conv2d(lt::param<"w", float, 4, 8, 3, 3>);
+  constexpr auto by_fives =
+      lt::at(y, lt::algorithm::winograd, lt::tile<dim::w, 5>, lt::parallel<dim::w>);
+  CHECK(tasks_for(y, by_fives, wide_image, {1, 8, 6, 250}) > 1);
+}
+
 TEST_CASE("a chain gives the same bits on any threads") {
   constexpr auto y = conv | lt::max_pool2d(lt::window<3>, lt::stride<2>, lt::padding<1>);
   constexpr auto schedule =

@@ -115,5 +115,6 @@ LOOMTILE_WINOGRAD_PRODUCTS(4);
       const destination&, const patch_products&))
 LOOMTILE_WINOGRAD_TRANSFORMS(2, 4);
 LOOMTILE_WINOGRAD_TRANSFORMS(4, 6);
+LOOMTILE_WINOGRAD_TRANSFORMS(6, 8);
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -58,7 +58,10 @@ constexpr bool bands_pay_on_cpu(planned_step<cpu_choice> producer,
   const index_t row_bytes = 4 * between.c * between.w;
   const bool stays_in_cache =
       consumer.problem.input.h != dyn && row_bytes * between.h <= 2 * cpu.l2_bytes;
-  return !stays_in_cache && weights <= 4 * max_of(band_bytes, 4 * row_bytes);
+  // Winograd reads large weights anew for each few dozen patches, in bands or not.
+  const bool has_long_rows = consumer.choice.patch > 0 && between.w >= 24 * consumer.choice.patch;
+  const index_t least_band = has_long_rows ? cpu.l2_bytes : band_bytes;
+  return !stays_in_cache && weights <= 4 * max_of(least_band, 4 * row_bytes);
 }
 
 /// The window core starts each plane anew for each band, and reads its halo again. With many planes

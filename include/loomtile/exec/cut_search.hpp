@@ -1,6 +1,8 @@
 // Finds the cut of a stage whose slowest task ends soonest.
 #pragma once
 
+#include <numeric>
+
 #include "loomtile/exec/band_driver.hpp"
 #include "loomtile/exec/stage_sequence.hpp"
 #include "loomtile/exec/step_time.hpp"
@@ -111,7 +113,8 @@ class cut_search {
     const grid all{place, size, band, max_of(ceil_div(size.h, band), 1), step.channel_granule};
 
     const index_t bands = max_of((allows(dim::n) ? size.n : 1) * all.bands, 1);
-    const index_t strip = has_pixels(number) && !is_demanded() ? granule : vector_columns;
+    const index_t strip =
+        has_pixels(number) && !is_demanded() ? granule : std::lcm(vector_columns, granule);
     const index_t strips =
         allows(dim::w) && last_.has_strips ? size.w / max_of(strip, narrowest_strip) : 1;
     // A cut by channels would have every task compute all of a stage's earlier steps.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <numeric>
 
 #include "loomtile/core/memory.hpp"
 #include "loomtile/exec/program.hpp"
@@ -64,11 +65,11 @@ struct stage {
 
   /// The least rows, or columns, that all those outputs can be cut at.
   index_t granule() const {
-    index_t most = 1;
+    index_t common = 1;
     for (int number = last; number >= 0; number = code.steps[number].previous) {
-      if (code.steps[number].is_stored()) most = max_of(most, code.steps[number].row_granule);
+      if (code.steps[number].is_stored()) common = std::lcm(common, code.steps[number].row_granule);
     }
-    return most;
+    return common;
   }
 
   bool is_empty() const {

@@ -1,6 +1,8 @@
 // Chooses the tiles of a stage, so that its buffers stay in the cache.
 #pragma once
 
+#include <numeric>
+
 #include "loomtile/exec/stage_graph.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -17,7 +19,7 @@ class stage_tiling {
     }
   }
 
-  /// Columns are cut at multiples of this, which suits every vector and every core's granule.
+  /// Columns are cut at multiples of this, which suits every vector, and of the stage's granule.
   static constexpr index_t column_granule = 64;
 
   /// The tile that starts at `begin`, cut short at `end`.
@@ -79,7 +81,8 @@ class stage_tiling {
     room_ = min_of(whole, max_of(last.band_rows > 0 ? 0 : budget,
                                  rough_bytes(least_rows, min_of(widest, columns))));
     if (widest < columns)
-      columns = round_up(ceil_div(columns, ceil_div(columns, widest)), column_granule);
+      columns =
+          round_up(ceil_div(columns, ceil_div(columns, widest)), std::lcm(column_granule, granule));
     if (last.band_rows > 0) {
       rows = least_rows;
       room_ = max_of(room_, min_of(whole, budget));

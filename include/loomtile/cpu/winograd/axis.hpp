@@ -15,8 +15,9 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The error grows quickly with more.
+/// The error grows quickly with more of either.
 inline constexpr int max_points = 8;
+inline constexpr int max_part_taps = 5;
 
 /// A *long* part has `taps` taps, and a *short* one has one fewer and does without the last point.
 /// The long ones come first.
@@ -26,7 +27,8 @@ struct winograd_axis {
         size(window.size),
         stride(window.stride),
         sections(static_cast<int>(
-            ceil_div(ceil_div(size, stride), patch == 1 ? 1 : max_points - patch + 1))),
+            ceil_div(ceil_div(size, stride),
+                     patch == 1 ? 1 : min_of(max_part_taps, max_points - patch + 1)))),
         taps(static_cast<int>(ceil_div(size, index_t{stride} * sections))),
         parts(taps == 1 ? size : stride * sections),
         long_parts(size - parts * (taps - 1)),

@@ -13,7 +13,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 inline constexpr double winograd_margin = 1.15;
 
 /// The sides of the patches that compete.
-inline constexpr int winograd_sides[] = {2, 4};
+inline constexpr int winograd_sides[] = {2, 4, 5, 6};
 
 constexpr bool suits_winograd(const step_problem& problem) {
   return problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
@@ -24,6 +24,18 @@ constexpr bool allows_winograd(const settings& demanded, int side) {
   return demanded.allows(setting::algorithm, core_kind::winograd) ||
          (side == 2 && demanded.is(setting::algorithm, core_kind::winograd_2x2)) ||
          (side == 4 && demanded.is(setting::algorithm, core_kind::winograd_4x4));
+}
+
+/// The error grows with the points, and with the terms that each sums. Patches above 4x4 gain
+/// little, so they may add least to it: they need enough channels for errors to even out, and an
+/// image that is known to suit them.
+constexpr bool is_worth_its_error(const step_problem& problem, const winograd_patch& patch,
+                                  int side) {
+  const index_t terms = patch.parts() * problem.input.c;
+  if (side > 4)
+    return problem.input.c >= 8 && terms <= 128 && problem.output.h != dyn &&
+           problem.output.w != dyn;
+  return patch.points() <= 36 || terms <= 512 || problem.demanded.has(setting::algorithm);
 }
 
 constexpr double winograd_transform_cycles(const step_problem& problem,
@@ -38,6 +50,13 @@ constexpr double winograd_transform_cycles(const step_problem& problem,
           output_vectors * for_output);
 }
 
+/// The share of the products that is left where patches overhang an axis. See `patch_walk`.
+constexpr double share_computed(const winograd_axis& axis, const sweep& image) {
+  const index_t outputs = image.outputs * image.pool.stride;
+  if (outputs % axis.patch == 0) return 1;
+  return 1 - real(axis.parts) / real(ceil_div(outputs, axis.patch) * axis.products());
+}
+
 /// The matrix products, and the wait for their weights.
 constexpr double winograd_product_cycles(const processor& cpu, const winograd_layout& layout) {
   const winograd_patch& patch = layout.patch;
@@ -45,26 +64,30 @@ constexpr double winograd_product_cycles(const processor& cpu, const winograd_la
   const index_t tiles = ceil_div(layout.patch_count, layout.tile.mr);
   tile_shape tile = layout.tile;
   tile.mr = static_cast<int>(ceil_div(layout.patch_count, max_of(tiles, 1)));
-  const double term = cycles_per_term(cpu, tile, loop) +
-                      cycles_past_first_level(cpu, layout.panel() * layout.float_bytes,
-                                              tile.channels(), cpu.lanes >= 16 ? tile.mr : 0);
+  const double term =
+      cycles_per_term(cpu, tile, loop) +
+      cycles_past_first_level(cpu, patch.parts() * layout.panel() * layout.float_bytes,
+                              tile.channels(), cpu.lanes >= 16 ? tile.mr : 0);
   const double per_tile = real(patch.products()) * (real(layout.input_channels) * term + 2) +
                           real(patch.points()) * (4 + tile.size());
-  const double products =
-      real(layout.patch_count * layout.block_count()) / real(max_of(tile.mr, 1)) * per_tile;
+  const double chunks = real(ceil_div(layout.patch_count, layout.chunk()));
+  const double products = real(layout.patch_count * layout.block_count()) /
+                          real(max_of(tile.mr, 1)) * per_tile *
+                          (chunks > 1 ? 1
+                                      : share_computed(patch.rows, layout.rows) *
+                                            share_computed(patch.columns, layout.columns));
 
   // The rest of a network has pushed the weights out of the cache, if not out to memory.
   const index_t bytes = layout.packed_bytes();
   const double again = streaming_cycles(cpu, bytes);
   if (again == 0) return products;
-  const double chunks = real(ceil_div(layout.patch_count, layout.chunk()));
   return overlapped(products, larger_of(again, real(bytes) / 8) + (chunks - 1) * again);
 }
 
 constexpr void search_winograd(const step_problem& problem, const processor& cpu, int side,
                                int lanes, cheapest& best) {
   const winograd_patch patch(problem.window, side);
-  if (!patch.is_filled_by(problem.pool)) return;
+  if (!patch.is_filled_by(problem.pool) || !is_worth_its_error(problem, patch, side)) return;
   winograd_layout layout(patch, {dim::c, lanes}, lanes_for_inputs(problem.input.c, lanes),
                          problem.window, problem.pool, typical(problem.input),
                          typical(problem.output), cpu.l2_bytes);

@@ -101,7 +101,7 @@ struct conv2d_signature {
 }  // namespace detail
 
 /// Cross-correlates N, C, H, W images with O, C / groups, H, W weights. Padding is zeros.
-/// On `u8` and `i8` it gives exact `i32`. A 3x3 filter of floats may run by Winograd, which lets a
+/// On `u8` and `i8` it gives exact `i32`. A filter of floats may run by Winograd, which lets a
 /// hot pixel or a no-data value disturb outputs that do not read it; `algorithm::direct` does not.
 inline constexpr detail::operator_function<detail::conv2d_signature<false>> conv2d{};
 
