@@ -29,6 +29,12 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
   if (demands_winograd(asked) && !suits_winograd_1d(problem) && !suits_winograd(problem)) {
+    if (is_byte(problem.input_type)) {
+      return cpu_candidate_list::refuse(
+          setting::algorithm, {"for bytes, Winograd has 2x2 patches of short, dense windows that "
+                               "overlap, and sums of up to ",
+                               most_winograd_byte_products, " products. Use algorithm::direct"});
+    }
     return cpu_candidate_list::refuse(
         setting::algorithm,
         {"Winograd is for convolutions of floats whose windows overlap, with no dilation or "

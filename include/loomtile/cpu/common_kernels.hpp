@@ -102,6 +102,9 @@ LOOMTILE_SHARED_TEMPLATE(class converting_reader<term_packer<common::integers, u
   LOOMTILE_SHARED_TEMPLATE(                                                                   \
       point_kernel point_kernel_of_height<common::floats, usual_mr(native_processor, nr), nr, \
                                           false>(index_t))
+LOOMTILE_SHARED_TEMPLATE(void pack_winograd_weights<float, float>(const winograd_layout&,
+                                                                  const step_call&, bool,
+                                                                  std::byte*));
 LOOMTILE_WINOGRAD_PRODUCTS(1);
 LOOMTILE_WINOGRAD_PRODUCTS(2);
 LOOMTILE_WINOGRAD_PRODUCTS(3);

@@ -27,6 +27,16 @@ struct loop_kind {
   int units = 2;  ///< that can run those instructions. Integer additions have one more.
 };
 
+/// That of a product with this atom.
+constexpr loop_kind loop_with(int atom, const processor& cpu) {
+  const int instructions = atom != float_atom ? info_of_atom(atom).instructions
+                           : cpu.has_fma      ? 1
+                                              : 2;
+  return {.instructions = instructions,
+          .spare_registers = instructions,
+          .units = atom != float_atom && instructions > 1 && cpu.lanes < 16 ? 3 : 2};
+}
+
 /// The inner loop's cycles for one term of every sum in a tile.
 constexpr double cycles_per_term(const processor& cpu, const tile_shape& tile,
                                  const loop_kind& loop) {

@@ -43,7 +43,9 @@ constexpr index_t packed_weight_bytes(planned_step<cpu_choice> step) {
   const index_t taps = step.choice.patch > 0
                            ? winograd_patch(problem.window, step.choice.patch).products()
                            : index_t{problem.window.rows.size} * problem.window.columns.size;
-  const index_t size = info_of_atom(step.choice.atom).takes_bf16 ? 2 : size_of(problem.input_type);
+  const atom_info& atom = info_of_atom(step.choice.atom);
+  const bool has_halves = atom.takes_bf16 || (atom.takes_bytes && step.choice.patch > 0);
+  const index_t size = has_halves ? 2 : size_of(problem.input_type);
   return size * taps * problem.output.c * (problem.input.c / problem.groups);
 }
 

@@ -9,8 +9,10 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+inline constexpr int pairs_atom = 1;
+
 template <>
-struct atom<1> {
+struct atom<pairs_atom> {
   static constexpr atom_info info{.name = "pairs",
                                   .description = ", two bytes in each",
                                   .takes_bytes = true,

@@ -88,14 +88,12 @@ class direct_search {
     const slide& columns = layout_.columns.window;
     const bool slides =
         layout_.per_channel && !layout_.along_width() && !in_parts_ && is_worth_sliding(problem_);
-    const int multiply_add = atom_ != float_atom ? info_of_atom(atom_).instructions
-                             : cpu_.has_fma      ? 1
-                                                 : 2;
-    return {.per_channel = layout_.per_channel,
-            .sliding_width = slides ? columns.size : 0,
-            .instructions = has_weights(problem_.form) ? multiply_add : 2,
-            .spare_registers = multiply_add + (stacks_ ? 2 : 0),
-            .units = atom_ != float_atom && multiply_add > 1 && cpu_.lanes < 16 ? 3 : 2};
+    loop_kind loop = loop_with(atom_, cpu_);
+    loop.per_channel = layout_.per_channel;
+    loop.sliding_width = slides ? columns.size : 0;
+    if (!has_weights(problem_.form)) loop.instructions = 2;
+    if (stacks_) loop.spare_registers += 2;
+    return loop;
   }
 
   /// Spare channels go through a buffer, unless a mask can drop them. A depthwise filter would also

@@ -72,6 +72,10 @@ class array_vector {
     return each([&](int i) { return static_cast<T>(static_cast<Narrow>(lanes_[i])); });
   }
 
+  array_vector shifted_right(int bits) const {
+    return each([&](int i) { return static_cast<T>(lanes_[i] >> bits); });
+  }
+
   LOOMTILE_HOST_DEVICE array_vector value_barrier() const {
     return each([&](int i) { return detail::value_barrier(lanes_[i]); });
   }

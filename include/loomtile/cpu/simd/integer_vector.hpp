@@ -144,6 +144,8 @@ class simd_vector {
               spare);
   }
 
+  LOOMTILE_INLINE simd_vector shifted_right(int bits) const { return of(native >> bits); }
+
   LOOMTILE_INLINE simd_vector in_register() const { return of(loaded_once(native)); }
 
   LOOMTILE_INLINE friend simd_vector operator+(simd_vector a, simd_vector b) {

@@ -90,7 +90,8 @@ struct tensor_table<Epilogue, ChangesLayout, Axes, epilogue_operand_list<Operand
 };
 
 /// `Sums` is the vector that the micro-kernel sums in.
-template <class Step, class Sums, dim Axis, bool HasShortSums, bool ChangesLayout = true>
+template <class Step, class Sums, dim Axis, bool HasShortSums, bool ChangesLayout = true,
+          bool StartsFromBias = true>
 class split_epilogue {
   using T = typename Step::value_type;
   static constexpr bool has_floats =
@@ -101,7 +102,7 @@ class split_epilogue {
   template <bool Takes, class Taken>
   using front = std::conditional_t<Takes, Taken, epilogue<>>;
   static constexpr bool takes_bias =
-      multiplies && std::same_as<sum_type, typename Sums::value_type>;
+      StartsFromBias && multiplies && std::same_as<sum_type, typename Sums::value_type>;
   using bias = without_bias<front<takes_bias, typename Step::before>, Step::axes, sum_type>;
   using after_bias =
       std::conditional_t<bias::bias == -1, typename Step::before, typename bias::rest>;

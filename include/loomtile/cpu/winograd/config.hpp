@@ -23,9 +23,11 @@ struct winograd_config {
   border_kind border;
   window_spec pool;
   bool in_parts;
-  bool rounds;        ///< the factors are rounded to bf16, so no input is read in place
+  bool converts;      ///< the input, from bytes or to bf16, so it is never read in place
+  int depth;          ///< the channels in a term. To all but the reader, a term is one channel.
   index_t band_rows;  ///< zero for as many as are asked for
   index_t l2_bytes;
+  void (*pack)(const winograd_layout&, const step_call&, bool rounds, std::byte* packed);
   band_reader read;
   border_writer write_border;
   matrix_copy copy_input;
@@ -35,14 +37,9 @@ struct winograd_config {
   epilogue_description epilogue;
 
   LOOMTILE_PLAIN_FUNCTION winograd_layout layout_of(const step_call& call) const {
-    return {patch,
-            tile,
-            input_lanes,
-            window,
-            pool,
-            axes.pick(call.operand(0).shape),
-            axes.pick(call.output().shape),
-            l2_bytes};
+    image_extents in = axes.pick(call.operand(0).shape);
+    in.c = ceil_div(in.c, depth);
+    return {patch, tile, input_lanes, window, pool, in, axes.pick(call.output().shape), l2_bytes};
   }
 };
 

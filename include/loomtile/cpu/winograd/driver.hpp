@@ -17,18 +17,12 @@ class winograd_driver {
  public:
   LOOMTILE_SHARED_COMPACT static index_t packed_bytes(const winograd_config& config,
                                                       const step_call& call) {
-    return config.layout_of(call).packed_bytes();
+    return config.layout_of(call).packed_bytes() + (config.depth > 1 ? buffer_alignment : 0);
   }
 
   LOOMTILE_SHARED_COMPACT static void pack(const winograd_config& config, const step_call& call,
                                            std::byte* packed) {
-    const winograd_layout layout = config.layout_of(call);
-    const image weights = image_of(call.operand(1), winograd_config::axes);
-    for (int down = 0; down < config.patch.rows.parts; ++down) {
-      for (int across = 0; across < config.patch.columns.parts; ++across)
-        part_packer(layout, config.rounds, down, across)
-            .pack(weights, reinterpret_cast<float*>(packed));
-    }
+    config.pack(config.layout_of(call), call, config.converts, packed);
   }
 
   LOOMTILE_SHARED_COMPACT static index_t scratch_bytes(const winograd_config& config,

@@ -24,14 +24,17 @@ struct patch_inputs {
 
 using input_transform = void (*)(const patch_inputs&);
 
-/// With fewer channels than lanes, it reads and writes one whole vector.
+/// With fewer channels than lanes, it reads and writes one whole vector. `V` holds floats, or pairs
+/// of i16, which count as one channel.
 template <class V, int Rows, int Columns>
 LOOMTILE_KERNEL void transform_input(const patch_inputs& given) {
+  using T = typename V::value_type;
+  constexpr index_t lanes = V::lanes * sizeof(T) / sizeof(float);
   patch_inputs in = given;  // a local copy cannot alias the stores
   for (; in.patches > 0; --in.patches, in.first += in.step, in.points += in.patch_stride) {
-    for (index_t first = 0; first < in.channels; first += V::lanes) {
+    for (index_t first = 0; first < in.channels; first += lanes) {
       // The last vector overlaps the one before it, if there is one.
-      const index_t channel = max_of(min_of(first, in.channels - V::lanes), 0);
+      const index_t channel = max_of(min_of(first, in.channels - lanes), 0);
       const std::byte* const from = address_barrier(in.first + channel * index_t{sizeof(float)});
       const std::byte* const later = address_barrier(from + in.ahead);
       V half_done[Rows][Columns];
@@ -43,7 +46,7 @@ LOOMTILE_KERNEL void transform_input(const patch_inputs& given) {
         for (int row = 0; row < Rows; ++row) {
           const index_t offset = in.offsets[column * Rows + row];
           __builtin_prefetch(later + offset);  // large images do not stay in the cache
-          inputs[row] = V::load(reinterpret_cast<const float*>(from + offset)).in_register();
+          inputs[row] = V::load(reinterpret_cast<const T*>(from + offset)).in_register();
         }
         to_points<Rows>(inputs, points);
         LOOMTILE_UNROLLED
@@ -60,7 +63,7 @@ LOOMTILE_KERNEL void transform_input(const patch_inputs& given) {
         to_points<Columns>(inputs, points);
         LOOMTILE_UNROLLED
         for (int column = 0; column < Columns; ++column) {
-          points[column].store(next);
+          points[column].store(reinterpret_cast<T*>(next));
           next = address_barrier(next + in.point_stride);
         }
       }
@@ -108,7 +111,7 @@ LOOMTILE_KERNEL void transform_output(const destination& to, const patch_product
         V outputs[Height];
         LOOMTILE_UNROLLED
         for (int row = 0; row < Rows; ++row) {
-          products[row] = V::load(from);
+          products[row] = V::load(reinterpret_cast<const typename V::value_type*>(from));
           from = address_barrier(from + point_stride);
         }
         from_points<Rows, Height>(products, outputs);
@@ -132,6 +135,10 @@ LOOMTILE_KERNEL void transform_output(const destination& to, const patch_product
           for (int column = 0; column < Columns; ++column)
             products[column] = half_done[row * down.stride + i * down.dilation][column];
           from_points<Columns, Width>(products, outputs);
+          if constexpr (!float_vector<V>) {
+            LOOMTILE_UNROLLED
+            for (V& output : outputs) output = output.shifted_right(integer_weight_bits);
+          }
           LOOMTILE_UNROLLED
           for (int j = 0; j < across.size; ++j) {
             V member[tile.mr][1];

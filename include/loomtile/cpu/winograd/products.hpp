@@ -29,16 +29,23 @@ struct point_product {
 
 using point_kernel = void (*)(point_product&, index_t tiles);
 
-/// With `InParts`, each tap is summed in floats, and the taps in doubles.
-template <class V, int Mr, int Nr, bool InParts>
+/// With `InParts`, each tap is summed in floats, and the taps in doubles. If the `Atom` is not for
+/// floats, they only carry the bits of its terms and sums.
+template <class V, int Mr, int Nr, bool InParts, class Atom>
 LOOMTILE_KERNEL void multiply_point(point_product& call, index_t tiles) {
+  using sum_vector = typename V::template register_of<typename Atom::sum>;
+  const auto factor = [](V bits) LOOMTILE_INLINE {
+    using terms = typename V::template register_of<typename Atom::template input<i8>>;
+    return reinterpret_lanes<terms>(bits.in_register());
+  };
   const std::byte* ahead = call.ahead;
   const index_t ahead_stride = call.ahead_stride;
   do {
-    V sums[Mr][Nr];
+    sum_vector sums[Mr][Nr];
     const float* const starts = call.starts;
-    for_each_vector<Mr, Nr>([&](int m, int n)
-                                LOOMTILE_INLINE { sums[m][n] = V::load(starts + n * V::lanes); });
+    for_each_vector<Mr, Nr>([&](int m, int n) LOOMTILE_INLINE {
+      sums[m][n] = reinterpret_lanes<sum_vector>(V::load(starts + n * V::lanes));
+    });
     [[maybe_unused]] std::conditional_t<InParts, vector_total<V>[Mr][Nr], bool> totals {};
     const float* weights = call.weights;
     const index_t* tap = call.taps.begin;
@@ -52,9 +59,9 @@ LOOMTILE_KERNEL void multiply_point(point_product& call, index_t tiles) {
       index_t term = -call.run;
       LOOMTILE_PLAIN_LOOP
       do {
-        add_outer_product<atom<float_atom>>(
-            sums, [&](int m) LOOMTILE_INLINE { return V(ends[m][term]).in_register(); },
-            [&](int n) LOOMTILE_INLINE { return V::load(weights + n * V::lanes).in_register(); });
+        add_outer_product<Atom>(
+            sums, [&](int m) LOOMTILE_INLINE { return factor(V(ends[m][term])); },
+            [&](int n) LOOMTILE_INLINE { return factor(V::load(weights + n * V::lanes)); });
         weights += Nr * V::lanes;
         __builtin_prefetch(ahead, 0, 2);
         ahead += ahead_stride;
@@ -70,7 +77,7 @@ LOOMTILE_KERNEL void multiply_point(point_product& call, index_t tiles) {
     const index_t stride = call.sum_stride;
     for_each_vector<Mr, Nr>([&](int m, int n) LOOMTILE_INLINE {
       if constexpr (InParts) sums[m][n] = static_cast<V>(totals[m][n]);
-      sums[m][n].store(row + n * V::lanes);
+      reinterpret_lanes<V>(sums[m][n]).store(row + n * V::lanes);
       if (n == Nr - 1) row = address_barrier(row + stride);
     });
     call.sums = row;
@@ -80,10 +87,10 @@ LOOMTILE_KERNEL void multiply_point(point_product& call, index_t tiles) {
 }
 
 /// There is a kernel for each height from 1 to `Mr`, so that no tile overhangs the patches.
-template <class V, int Mr, int Nr, bool InParts>
+template <class V, int Mr, int Nr, bool InParts, class Atom = atom<float_atom>>
 LOOMTILE_NOINLINE point_kernel point_kernel_of_height(index_t height) {
   return [&]<int... Index>(std::integer_sequence<int, Index...> /*all*/) {
-    static constexpr point_kernel kernels[] = {&multiply_point<V, Index + 1, Nr, InParts>...};
+    static constexpr point_kernel kernels[] = {&multiply_point<V, Index + 1, Nr, InParts, Atom>...};
     return kernels[height - 1];
   }(std::make_integer_sequence<int, Mr>{});
 }

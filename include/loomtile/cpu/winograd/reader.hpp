@@ -21,7 +21,7 @@ class patch_reader {
         zeros_(call.scratch + scratch.zeros),
         inputs_(reinterpret_cast<float*>(call.scratch + scratch.inputs)),
         input_(image_of(call.operand(0), winograd_config::axes)),
-        reads_in_place_(!config.rounds && input_.c == 1 &&
+        reads_in_place_(!config.converts && input_.c == 1 &&
                         layout.input_channels >= layout.input_lanes),
         rows_(ending_with(layout.rows, call.wanted.rows)),
         columns_(ending_with(layout.columns, call.wanted.columns)),
@@ -31,6 +31,8 @@ class patch_reader {
         pixels_(reinterpret_cast<index_t*>(call.scratch + scratch.pixels)),
         padded_pixels_(reinterpret_cast<index_t*>(call.scratch + scratch.padded_pixels)) {
     if (reads_in_place_) list_pixels(input_.h, input_.w);
+    if (config.depth > 1)
+      padding_ = *reinterpret_cast<const float*>(call.packed + layout.packed_bytes());
     if (call.links->border_constant < 0) return;
     padding_ = border_constant_of<float>(call);
     // If the input is read in place, the band is free to hold a pixel of padding.
@@ -49,8 +51,8 @@ class patch_reader {
                            run, to);
     const index_t channels = layout_.input_channels;
     const index_t width = config_.patch.columns.span(run);
-    config_.read({input_, rows_, columns_, channels, padding_, config_.copy_input, first.item, row,
-                  config_.patch.rows.span(), column},
+    config_.read({input_, rows_, columns_, call_.operand(0).shape[1], padding_, config_.copy_input,
+                  first.item, row, config_.patch.rows.span(), column},
                  {.row = width * channels, .channel = 1, .column = channels}, band_);
     if (std::exchange(listed_width_, width) != width) list_pixels(width * channels, channels);
     if (config_.write_border != nullptr) write_border(first.item, row, column, width);

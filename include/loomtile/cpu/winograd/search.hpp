@@ -6,6 +6,7 @@
 #include "loomtile/cpu/tile/long_sums.hpp"
 #include "loomtile/cpu/tile/search.hpp"
 #include "loomtile/cpu/winograd/layout.hpp"
+#include "loomtile/cpu/winograd/transforms.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -15,15 +16,28 @@ inline constexpr double winograd_margin = 1.15;
 /// The sides of the patches that compete.
 inline constexpr int winograd_sides[] = {2, 4, 5, 6};
 
-constexpr bool suits_winograd(const step_problem& problem) {
-  return problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
-         suits_winograd(problem.window, problem.groups, problem.input.h);
-}
-
 constexpr bool allows_winograd(const settings& demanded, int side) {
   return demanded.allows(setting::algorithm, core_kind::winograd) ||
          (side == 2 && demanded.is(setting::algorithm, core_kind::winograd_2x2)) ||
          (side == 4 && demanded.is(setting::algorithm, core_kind::winograd_4x4));
+}
+
+/// Sums of bytes are scaled up, and must still fit an i32.
+inline constexpr index_t most_winograd_byte_products =
+    (0x7FFFFFFF >> integer_weight_bits) / (255 * 255);
+
+/// Bytes have only the smallest patch.
+constexpr bool is_exact_in_integers(const step_problem& problem) {
+  const auto [rows, columns] = winograd_patch(problem.window, 2);
+  return allows_winograd(problem.demanded, 2) && problem.input.c != dyn &&
+         max_of(rows.points, columns.points) <= max_integer_points &&
+         problem.input.c * rows.size * columns.size <= most_winograd_byte_products;
+}
+
+constexpr bool suits_winograd(const step_problem& problem) {
+  return problem.form == pattern::convolution &&
+         suits_winograd(problem.window, problem.groups, problem.input.h) &&
+         (problem.input_type == dtype::f32 || is_exact_in_integers(problem));
 }
 
 /// The error grows with the points, and with the terms that each sums. Patches above 4x4 gain
@@ -58,9 +72,10 @@ constexpr double share_computed(const winograd_axis& axis, const sweep& image) {
 }
 
 /// The matrix products, and the wait for their weights.
-constexpr double winograd_product_cycles(const processor& cpu, const winograd_layout& layout) {
+constexpr double winograd_product_cycles(const processor& cpu, int atom,
+                                         const winograd_layout& layout) {
   const winograd_patch& patch = layout.patch;
-  const loop_kind loop{.instructions = cpu.has_fma ? 1 : 2, .spare_registers = cpu.has_fma ? 1 : 2};
+  const loop_kind loop = loop_with(atom, cpu);
   const index_t tiles = ceil_div(layout.patch_count, layout.tile.mr);
   tile_shape tile = layout.tile;
   tile.mr = static_cast<int>(ceil_div(layout.patch_count, max_of(tiles, 1)));
@@ -88,9 +103,13 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
                                int lanes, cheapest& best) {
   const winograd_patch patch(problem.window, side);
   if (!patch.is_filled_by(problem.pool) || !is_worth_its_error(problem, patch, side)) return;
-  winograd_layout layout(patch, {dim::c, lanes}, lanes_for_inputs(problem.input.c, lanes),
-                         problem.window, problem.pool, typical(problem.input),
-                         typical(problem.output), cpu.l2_bytes);
+  const bool reads_bytes = is_byte(problem.input_type);
+  if (reads_bytes && side > 2) return;
+  const int atom = reads_bytes ? pairs_atom : float_atom;
+  image_extents terms = typical(problem.input);
+  terms.c = ceil_div(terms.c, info_of_atom(atom).depth);
+  winograd_layout layout(patch, {dim::c, lanes}, lanes_for_inputs(terms.c, lanes), problem.window,
+                         problem.pool, terms, typical(problem.output), cpu.l2_bytes);
   const settings& asked = problem.demanded;
   if (asked.has(setting::tile_h) && asked[setting::tile_h] % layout.patch_rows() != 0) return;
   const tile_side mr(asked, setting::tile_w, layout.patch_columns(), max_mr);
@@ -107,14 +126,15 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
     layout.tile.mr = m, layout.tile.nr = n;
     const double packing = problem.weights_vary ? real(layout.packed_bytes()) : 0;
     const double cost =
-        winograd_margin * (packing + transforms + winograd_product_cycles(cpu, layout));
+        winograd_margin * (packing + transforms + winograd_product_cycles(cpu, atom, layout));
     if (tile.mr == 0 || cost < tile.cost) tile = {m, n, cost};
   }
   cpu_choice* const choice = best.take(core_kind::winograd, dim::c, lanes, tile);
   if (choice == nullptr) return;
+  choice->atom = atom;
   choice->patch = side;
   choice->input_lanes = layout.input_lanes;
-  choice->in_parts = is_long_sum(patch.parts() * layout.input_channels, true);
+  choice->in_parts = !reads_bytes && is_long_sum(patch.parts() * layout.input_channels, true);
   const index_t taps = index_t{patch.rows.size} * patch.columns.size;
   choice->falls_back = (problem.output.h == dyn || problem.output.w == dyn) &&
                        problem.pool.is_pointwise() && !problem.weights_vary &&

@@ -12,6 +12,11 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+/// Bytes are transformed in 16 bits, and exactly. With so few points the transforms only add, and
+/// weights are whole numbers if they are scaled up by so many bits.
+inline constexpr int max_integer_points = 4;
+inline constexpr int integer_weight_bits = 2;
+
 /// Where a point lies, to some power. Point 0 is infinity, and has no place.
 constexpr double point_power(int point, int exponent = 1) {
   constexpr double places[max_points] = {0, 0, 1, -1, 2, -2, 0.5, -0.5};
@@ -35,9 +40,13 @@ constexpr double share_of_tap(int tap, int taps, int point, int points) {
 template <int Point, int Exponent, int Sign = 1, class V>
 LOOMTILE_INLINE inline V add_scaled(V sum, V value) {
   constexpr auto factor = static_cast<float>(Sign * point_power(Point, Exponent));
-  if constexpr (factor == 1) return sum + value;
-  if constexpr (factor == -1) return sum - value;
-  return multiply_add(V(factor), value, sum);
+  if constexpr (factor == 1) {
+    return sum + value;
+  } else if constexpr (factor == -1) {
+    return sum - value;
+  } else {
+    return multiply_add(V(factor), value, sum);
+  }
 }
 
 /// The inputs, weighted by the polynomial that is zero at all of an even number of points.
