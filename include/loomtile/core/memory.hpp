@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory_resource>
 #include <utility>
@@ -22,6 +23,23 @@ struct memory_source {
   std::pmr::memory_resource* resource = nullptr;
 };
 
+#if defined(__linux__)
+/// Declared under a name of its own, since <sys/mman.h> would bring its many macros.
+int advise_kernel(void* address, std::size_t bytes, int advice) noexcept asm("madvise");
+
+/// Asks for huge pages within some bytes, as NumPy does. A layer that reads each of its weights
+/// only a few times otherwise also waits for the page tables. A refusal changes only the speed.
+inline void prefer_huge_pages(std::byte* data, std::size_t bytes) {
+  constexpr std::size_t page = std::size_t{2} << 20;
+  constexpr int huge_pages = 14;  // MADV_HUGEPAGE
+  if (bytes < 2 * page) return;
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(data)) % page;
+  advise_kernel(data + skipped, (bytes - skipped) / page * page, huge_pages);
+}
+#else
+inline void prefer_huge_pages(std::byte* /*data*/, std::size_t /*bytes*/) {}
+#endif
+
 /// Owned, aligned bytes, which start as zeros unless `is_cleared` is false. All of the library's
 /// large allocations are these. A copy comes from the same source.
 class aligned_buffer {
@@ -36,6 +54,7 @@ class aligned_buffer {
         resource_(source.resource != nullptr ? source.resource : std::pmr::new_delete_resource()) {
     if (size_ == 0) return;
     data_ = static_cast<std::byte*>(resource_->allocate(size_, alignment()));
+    if (resource_ == std::pmr::new_delete_resource()) prefer_huge_pages(data_, size_);
     if (is_cleared) std::memset(data_, 0, size_);
   }
 
