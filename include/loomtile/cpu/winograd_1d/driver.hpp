@@ -65,14 +65,14 @@ class signal_driver {
   LOOMTILE_SHARED_COMPACT static void pack(const signal_config& config, const step_call& call,
                                            std::byte* packed) {
     const signal_layout layout = config.layout_of(call);
-    const signal_transform matrices(static_cast<int>(layout.points));
+    const auto points = static_cast<int>(layout.points);
     const image weights = image_of(call.operand(1), signal_config::axes);
     auto* to = reinterpret_cast<float*>(packed);
     for (index_t section = 0; section < layout.sections; ++section) {
-      for (int point = 0; point < layout.points_in(section); ++point) {
-        double shares[max_signal_points];
+      for (auto point = static_cast<int>(layout.first_point(section)); point < points; ++point) {
+        double shares[max_part_taps];
         for (int tap = 0; tap < layout.taps_in(section); ++tap)
-          shares[tap] = matrices.filter(point, tap);
+          shares[tap] = share_of_tap(tap, static_cast<int>(layout.whole_section()), point, points);
         to = pack_matrix(layout, weights, config.round != nullptr, section, shares, to);
       }
     }
@@ -197,11 +197,12 @@ class signal_driver {
       block.c = memory_ + scratch_.products + point * scratch_.product_point;
       block.continues = false;
       for (index_t section = 0; section < layout_.sections; ++section) {
-        if (point >= layout_.points_in(section)) continue;
+        const index_t place = point - layout_.first_point(section);
+        if (place < 0) continue;
         block.a = memory_ + scratch_.inputs + point * scratch_.input_point +
                   section * layout_.dilation * scratch_.pixel;
         block.b = reinterpret_cast<const float*>(call_.packed) +
-                  (section * layout_.points_in(0) + point) * layout_.matrix_size() +
+                  (section * layout_.points_in(0) + place) * layout_.matrix_size() +
                   channels.begin * layout_.input_channels;
         config_.loops.multiply(block, channels.size());
         block.continues = true;

@@ -13,7 +13,7 @@ template <class Step, processor Processor, cpu_choice Choice>
 class signal_parts {
   using V = vector_for<Processor>;
   static constexpr window_spec window = Step::core::op::window;
-  using transforms = signal_transforms<V, signal_points(window.columns.size)>;
+  static constexpr int points = signal_points(window.columns.size);
 
   static constexpr auto rounder() {
     if constexpr (Choice.rounds) {
@@ -29,8 +29,8 @@ class signal_parts {
       .window = window,
       .loops = product_loops_of<V, Choice.nr>,
       .round = rounder(),
-      .transform_input = &transforms::input,
-      .transform_output = &transforms::output,
+      .transform_input = &transform_signal<V, points, points>,
+      .transform_output = &transform_signal<V, points, signal_patch>,
       .copy = matrix_copy_of<float>,
       .write =
           &map_program_of<V, typename Step::value_type, stored_value<float>, step_formula<Step>>};

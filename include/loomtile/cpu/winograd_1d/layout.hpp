@@ -51,10 +51,11 @@ struct signal_layout {
   constexpr index_t taps_in(index_t section) const {
     return section + 1 < sections ? signal_patch : size - section * signal_patch;
   }
-  /// The last point holds only the last tap of a whole section, so a shorter one does without it.
-  constexpr index_t points_in(index_t section) const {
-    return points - (taps_in(section) < whole_section() ? 1 : 0);
+  /// Point 0 holds only the last tap of a whole section, so a shorter one does without it.
+  constexpr index_t first_point(index_t section) const {
+    return taps_in(section) < whole_section() ? 1 : 0;
   }
+  constexpr index_t points_in(index_t section) const { return points - first_point(section); }
   /// The matrix products for each patch. The direct core has four for each tap.
   constexpr index_t products() const {
     return (sections - 1) * points_in(0) + points_in(sections - 1);
