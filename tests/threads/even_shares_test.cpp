@@ -85,12 +85,16 @@ class simulation {
     static void run(const detail::step_call& call) {
       if (call.links->core < 0 || call.links->op->form != detail::pattern::convolution) return;
       const lt::extents& weights = call.operand(1).shape;
-      const index_t block = present->steps[call.links - present->links].channel_granule;
+      const detail::staged_step& step = present->steps[call.links - present->links];
+      const index_t block = step.channel_granule;
       const auto [items, rows, columns, channels] = call.wanted;
       const detail::interval blocks = channels.of(detail::ceil_div(weights[0], block));
       const index_t outputs = std::min(blocks.end * block, weights[0]) - blocks.begin * block;
-      counted += static_cast<double>(items.size() * rows.size() * columns.size() * outputs *
-                                     weights[1] * weights[2] * weights[3]);
+      // Winograd computes whole patches, even where they overhang.
+      const index_t pixels = detail::round_up(rows.size(), step.row_granule) *
+                             detail::round_up(columns.size(), step.row_granule);
+      counted += static_cast<double>(items.size() * pixels * outputs * weights[1] * weights[2] *
+                                     weights[3]);
     }
   };
 

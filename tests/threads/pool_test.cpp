@@ -203,21 +203,34 @@ TEST_CASE_FIXTURE(block, "idle helpers fall asleep, and wake for the next run") 
 }
 #endif
 
-TEST_CASE("helpers rest for a while if they hold a run up for longer than they save") {
-  using std::chrono::microseconds;
-  using std::chrono::milliseconds;
-  const auto now = lt::detail::team_clock::now();
-  const auto rests_after = [&](int tasks_between_stalls) {
+using std::chrono::microseconds;
+constexpr lt::detail::team_clock::time_point start{std::chrono::seconds(1)};
+
+TEST_CASE("helpers rest for a while if they cost more than they save") {
+  const auto rests_after = [](int spared, int tasks_between_stalls) {
     lt::detail::help_account account;
-    for (int task = 1; task <= 20 * tasks_between_stalls; ++task) {
+    for (int task = 1; task <= 1000; ++task) {
       const microseconds waited(task % tasks_between_stalls == 0 ? 3000 : 100);
-      account.enter(microseconds(100), 1, waited, now);
+      account.enter({microseconds(100), spared, 1 - spared, waited}, start);
     }
-    CHECK(!account.is_resting(now + milliseconds(250)));
-    return account.is_resting(now);
+    CHECK(!account.is_resting(start + microseconds(250'000)));
+    return account.is_resting(start);
   };
-  CHECK(rests_after(10));
-  CHECK(!rests_after(100));
+  CHECK(!rests_after(1, 100));
+  CHECK(rests_after(1, 10));
+  CHECK(rests_after(0, 2000));
+}
+
+TEST_CASE("helpers are woken for a series of brief stages, but not for one now and then") {
+  const auto wakes_at_every = [](microseconds period) {
+    lt::detail::help_account account;
+    bool wakes = false;
+    for (int stage = 0; stage < 100; ++stage)
+      wakes = wakes || account.is_worth_waking(start + stage * period);
+    return wakes;
+  };
+  CHECK(wakes_at_every(microseconds(20)));
+  CHECK(!wakes_at_every(microseconds(5000)));
 }
 
 }  // namespace

@@ -43,11 +43,13 @@ LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tens
   place_alias(code, tensors, index, tensors[buffer.base], tensors[index]);
 }
 
-/// Resolves the aliases of constants, or with `constants` false all the others.
 LOOMTILE_SHARED_COMPACT void resolve_aliases(const program& code, tensor_ref* tensors,
-                                             bool constants) {
+                                             aliases_of owners) {
   for (int index = 0; index < code.graph.size; ++index) {
-    if (code.buffers[index].is_constant == constants) resolve_alias(code, tensors, index);
+    if (code.buffers[index].is_constant != (owners == aliases_of::constants)) continue;
+    if (owners != aliases_of::bound_data ||
+        code.buffers[owner_of(code.buffers, index)].home == residence::caller)
+      resolve_alias(code, tensors, index);
   }
 }
 

@@ -18,28 +18,20 @@ class cut_search {
     if (work.is_indivisible()) return;
     cut_search search(work, crew);
     const timed_cut together = search.cheapest(all_steps);
-    own = together.cut;
-    if (!search.can_run_in_steps(stages.scratch_each())) return;
-
-    stage_cut cuts[max_stage_steps];
-    double time = 0;
-    for (int place = 0; place < search.graph_.member_count; ++place) {
-      const timed_cut apart = search.cheapest(place);
-      cuts[place] = apart.cut;
-      time += apart.time;
-    }
-    if (time * cost_of_steps >= together.time) return;
-    for (int place = 0; place < search.graph_.member_count; ++place)
-      stages.cut_of(search.graph_.members[place].step) = cuts[place];
-    own.in_steps = true;
+    const bool in_steps =
+        search.can_run_in_steps() && search.cut_steps(stages) * cost_of_steps < together.time;
+    if (!in_steps) own = together.cut;
+    own.in_steps = in_steps;
+    own.is_brief = !search.is_demanded() && search.time_alone(all_steps) < brief_time;
   }
 
  private:
   /// In place of a member of the stage.
   static constexpr int all_steps = -1;
   /// Steps that run apart pass their values from one processor core's cache to another's.
-  static constexpr double cost_of_steps = 1.05;
+  static constexpr double cost_of_steps = 1.2;
 
+  static constexpr double brief_time = 1 << 22;
   /// Where vectors lie along the rows, strips are a multiple of this.
   static constexpr index_t vector_columns = 16;
   static constexpr index_t narrowest_strip = 7;
@@ -78,25 +70,40 @@ class cut_search {
 
   /// Many threads get so few rows each that they would mostly compute halos. The values between
   /// the steps can then be held whole, if those fit where the threads' bands would be.
-  bool can_run_in_steps(index_t scratch_each) const {
+  bool can_run_in_steps() const {
     if (!work_.is_chain() || is_demanded() || last_.axes.has_outer_items()) return false;
     for (int place = 0; place < graph_.member_count; ++place) {
       const staged_step& step = work_.code.steps[graph_.members[place].step];
       if (step.is_companion || step.contracts) return false;
     }
-    return band_driver::whole_bytes(work_) <=
-           (scratch_each - work_.kernel_scratch_bytes()) * crew_.threads;
+    return band_driver::whole_bytes(work_) <= band_driver::buffer_bytes(work_) * crew_.threads;
+  }
+
+  /// Gives each step a cut of its own, and returns the time of them all.
+  double cut_steps(const stage_sequence& stages) {
+    double time = 0;
+    for (int place = 0; place < graph_.member_count; ++place) {
+      const timed_cut apart = cheapest(place);
+      stages.cut_of(graph_.members[place].step) = apart.cut;
+      time += apart.time;
+    }
+    return time;
+  }
+
+  double time_alone(int place) const {
+    if (place != all_steps) return times_[place].of({});
+    double time = 0;
+    for (int each = 0; each < graph_.member_count; ++each) time += times_[each].of({});
+    return time;
   }
 
   /// Handing over a task takes time, so each must have enough to do, unless a schedule insists.
   index_t most_tasks(int place) const {
     if (is_demanded()) return crew_.threads;
-    double time = 0;
+    const double time = time_alone(place);
     bool has_weights = false;
-    for (int each = 0; each < graph_.member_count; ++each) {
-      if (place == all_steps || each == place) time += times_[each].of({});
+    for (int each = 0; each < graph_.member_count; ++each)
       has_weights = has_weights || times_[each].has_weights();
-    }
     // A stage without weights mostly moves data, and gains less from threads, because that data
     // must then travel between the caches of two processor cores.
     const double tasks = 1 + (has_weights ? time : time / 4) / crew_.least_task_time;
@@ -148,25 +155,30 @@ class cut_search {
     const index_t bands = ceil_div(items * all.bands, cut.row_parts);
     const index_t strips = ceil_div(ceil_div(size.w, cut.column_granule), cut.column_parts);
     const interval rows = placed(bands * all.granule, size.h, cut.row_parts, all.granule);
-    // A strip is charged one granule more, for its shorter loops.
     const interval columns =
-        placed((strips + 1) * cut.column_granule, size.w, cut.column_parts, cut.column_granule);
+        placed(strips * cut.column_granule, size.w, cut.column_parts, cut.column_granule);
     const index_t blocks = ceil_div(size.c, all.block);
     const step_part part{ratio(max_of(bands, all.bands), items * all.bands),
                          ratio(rows.size(), size.h) * ratio(columns.size(), size.w),
                          ratio(ceil_div(blocks, cut.channel_parts), blocks)};
-    double time = cut.tasks() > 1 ? 0.25 * crew_.least_task_time : 0;
-    if (all.place != all_steps) return time + times_[all.place].of(part);
+    // A strip's shorter loops cost about as much as one more column, or one more vector of them.
+    const index_t extra = cut.column_parts == 1                 ? 0
+                          : cut.column_granule < vector_columns ? 1
+                                                                : vector_columns;
+    const double slowness = 1 + ratio(extra, columns.size());
+    const double handing_over = cut.tasks() > 1 ? 0.25 * crew_.least_task_time : 0;
+    if (all.place != all_steps) return handing_over + slowness * times_[all.place].of(part);
 
     graph_.infer_bounds(loop_h, rows);
     graph_.infer_bounds(loop_w, columns);
+    double time = 0;
     for (int place = 0; place < graph_.member_count; ++place) {
       const stage_graph::member& step = graph_.members[place];
       const double pixels = ratio(step.wanted[loop_h].size(), step.extent[loop_h]) *
                             ratio(step.wanted[loop_w].size(), step.extent[loop_w]);
       time += times_[place].of({part.items, pixels, place == 0 ? part.channels : 1});
     }
-    return time;
+    return handing_over + slowness * time;
   }
 
   /// A part of this length. Of three or more parts it is an inner one, with a halo at both ends.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "loomtile/plan/buffers.hpp"
 
@@ -21,6 +22,9 @@ struct run_time_packer {
   void (*pack)(const stage&, std::byte* room);
 };
 
+/// The variables are all that is not constant, and so include the bound data.
+enum class aliases_of : std::uint8_t { constants, variables, bound_data };
+
 /// A plan as plain data, so that the code that runs it is the same for every pipeline. Its pointers
 /// are to static constants.
 struct program {
@@ -35,7 +39,7 @@ struct program {
   const chain_driver* chains;  ///< this and the rest: null where they are not needed
   const run_time_packer* packer;
   void (*fold)(const stage&);  ///< computes a constant in `compile`
-  void (*resolve_aliases)(const program&, tensor_ref*, bool constants);
+  void (*resolve_aliases)(const program&, tensor_ref*, aliases_of);
   /// Checks a quantisation scale whose data is on the host.
   void (*check_scale)(const program&, int index, const tensor_ref&);
 };

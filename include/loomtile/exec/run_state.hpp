@@ -53,6 +53,7 @@ class run_state {
     trial_ = std::move(other.trial_);
     layouts_hold_ = other.layouts_hold_;
     fitted_ = other.fitted_;
+    stale_aliases_ = other.stale_aliases_;
     return *this;
   }
   LOOMTILE_COMPACT ~run_state() = default;
@@ -108,8 +109,12 @@ class run_state {
     make_room();
   }
 
+  /// Those in the workspace stay as they are from run to run. To write them again would also take
+  /// them out of other threads' caches.
   void resolve_aliases() {
-    if (code_->resolve_aliases != nullptr) code_->resolve_aliases(*code_, tensors_.data(), false);
+    if (code_->resolve_aliases == nullptr) return;
+    code_->resolve_aliases(*code_, tensors_.data(),
+                           std::exchange(stale_aliases_, aliases_of::bound_data));
   }
 
   const program& code() const { return *code_; }
@@ -182,7 +187,9 @@ class run_state {
   }
 
   void make_room() {
-    if (!fitted_) workspace_.fit(*code_, tensors_.data());
+    if (fitted_) return;
+    workspace_.fit(*code_, tensors_.data());
+    stale_aliases_ = aliases_of::variables;
     fitted_ = true;
   }
 
@@ -225,6 +232,7 @@ class run_state {
   bool layouts_hold_ = false;  ///< whether `accepted_` is valid for the present extents
   /// Whether all extents and the workspace are up to date with the inputs' extents.
   bool fitted_ = false;
+  aliases_of stale_aliases_ = aliases_of::variables;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -10,7 +10,8 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The tasks of a stage, or of one of its steps. They may run in any order, and all at once.
-class task_set {
+/// Every thread reads this, so it shares no cache line with the rest of its maker's stack.
+class alignas(buffer_alignment) task_set {
  public:
   /// `step` is null for the whole stage.
   task_set(const stage& work, const stage_graph::member* step, const stage_cut& cut,

@@ -29,6 +29,7 @@ struct stage_cut {
   bool keeps_rows = false;   ///< only items are cut, and no item's rows
   /// For a stage's last step: the steps are shared out one after another, each by its own cut.
   bool in_steps = false;
+  bool is_brief = false;  ///< the same: its stage would be over before a sleeping thread was of use
 };
 
 /// Calls `visit` with one task's ranges of `whole`, whose rows are cut at multiples of `granule`.

@@ -39,7 +39,7 @@ class stage_sequence {
 
   /// The first thread's scratch. Each other's follows.
   std::byte* scratch() const { return room_.scratch(work_.last); }
-  index_t scratch_each() const { return room_.scratch_each(work_.last); }
+  index_t scratch_each() const { return room_.scratch_each(); }
   stage_cut& cut_of(int step) const { return room_.cut_of(step); }
 
  private:

@@ -29,11 +29,11 @@ class step_time {
     has_weights_ = core.weights > 0;
     double terms = real(core.terms);
     inputs_ = read * real(core.inputs);
-    reads_all_channels_ = core.is_contraction || links.op->form == pattern::pooling;
     if (core.is_contraction) {
       const index_t weight_size = size_of(work.code.graph[links.operands[1]].type->element);
       weights_ = fetch * real(core.weights) * real(weight_size);
       weights_have_items_ = !core.is_layer;
+      reads_all_channels_ = !is_per_channel(work, links);
       if (weight_size == 1) terms /= 2;
     }
     // Winograd multiplies less, but transforms its inputs and outputs, and has larger weights.
@@ -64,9 +64,15 @@ class step_time {
   static constexpr double transform = 16;
   static constexpr double fetch = 1.5;  ///< a byte of weights, which seldom stay in a core's cache
   /// For each pixel that is cut between channels, since its cache lines then go to and fro.
-  static constexpr double seam = 256;
+  static constexpr double seam = 512;
 
   static double real(index_t value) { return static_cast<double>(value); }
+
+  static bool is_per_channel(const stage& work, const step_links& links) {
+    return links.op->form == pattern::convolution &&
+           work.tensors[links.operands[1]].shape[1] == 1 &&
+           work.tensors[links.operands[0]].shape[1] > 1;
+  }
 
   double pixels_ = 0;
   double outputs_ = 0;  ///< this and the next two: the times for all of them

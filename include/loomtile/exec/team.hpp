@@ -5,13 +5,11 @@
 #include <chrono>
 #include <cstdint>
 #include <thread>
-#include <utility>
 
+#include "loomtile/exec/help_account.hpp"
 #include "loomtile/exec/shared_stage.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
-
-using team_clock = std::chrono::steady_clock;
 
 /// Where one task at a time is offered. It has a cache line to itself, on which its thread waits.
 class alignas(buffer_alignment) seat {
@@ -22,6 +20,8 @@ class alignas(buffer_alignment) seat {
     announce(offered);
   }
   void close() { announce(closed); }
+
+  bool is_asleep() const { return (state_.load(std::memory_order_relaxed) & has_sleeper) != 0; }
 
   /// Runs the task of this number if it is still on offer, and returns whether it was.
   bool take(int task, int thread) {
@@ -36,7 +36,7 @@ class alignas(buffer_alignment) seat {
   /// Returns false if the seat is closed instead. Nothing waits for an idle helper, so it soon lets
   /// any other thread have its processor core.
   bool await_offer() {
-    return await(offered | closed, microseconds(100), microseconds(1000)) == offered;
+    return await(offered | closed, microseconds(100), helper_patience) == offered;
   }
 
   /// The leader does not yield, since a busy process would then keep its processor core for long.
@@ -81,34 +81,6 @@ class alignas(buffer_alignment) seat {
   task_set* tasks_ = nullptr;
 };
 
-/// A helper that loses its processor core in the middle of a task holds up the leader for
-/// milliseconds. Where that costs more than the helpers save, they rest for a while.
-class help_account {
- public:
-  using duration = team_clock::duration;
-
-  bool is_resting(team_clock::time_point now) const { return now < rest_end_; }
-
-  /// The leader took `each` for a task, was spared `spared` of them, and then waited until `now`.
-  void enter(duration each, int spared, duration waited, team_clock::time_point now) {
-    // Shares are uneven, and the leader's own may have been held up, so both count cautiously.
-    if (waited > 2 * each) credit_ -= waited - 2 * each;
-    credit_ += each * spared / 2;
-    if (credit_ > most_credit) credit_ = most_credit;
-    if (credit_ >= duration::zero()) return;
-    const duration rest = -rest_for_each_loss * std::exchange(credit_, duration::zero());
-    rest_end_ = now + (rest < longest_rest ? rest : longest_rest);
-  }
-
- private:
-  static constexpr duration most_credit = std::chrono::milliseconds(10);
-  static constexpr duration longest_rest = std::chrono::milliseconds(250);
-  static constexpr int rest_for_each_loss = 32;
-
-  duration credit_ = most_credit;
-  team_clock::time_point rest_end_;
-};
-
 /// The thread of a run is the *leader*, with the number 0, and the others are its *helpers*. Each
 /// takes the task with its own number, and then those that nobody has begun. So the leader never
 /// waits for a helper that is asleep, or has no processor core, or was never started.
@@ -122,8 +94,7 @@ class team {
 
   /// The leader calls this for each stage.
   void run(const stage_sequence& stages) const {
-    if (!cut_for(stages, crew_of(size_)).is_shared() || account_.is_resting(team_clock::now()))
-      return stages.run_alone();
+    if (!wants_help(cut_for(stages, crew_of(size_)))) return stages.run_alone();
     crew{crew_of(size_), this, &run_all}.run(stages);
   }
 
@@ -140,6 +111,13 @@ class team {
   }
 
  private:
+  bool wants_help(const stage_cut& cut) const {
+    if (!cut.is_shared()) return false;
+    const auto now = team_clock::now();
+    return !account_.is_resting(now) &&
+           (!cut.is_brief || !seats_[1].is_asleep() || account_.is_worth_waking(now));
+  }
+
   static void run_all(const void* self, task_set& tasks) {
     const team& own = *static_cast<const team*>(self);
     const int count = tasks.size();
@@ -151,7 +129,7 @@ class team {
     const auto idle = team_clock::now();
     for (int task = 1; task < count; ++task) own.seats_[task].await_vacancy();
     const auto end = team_clock::now();
-    own.account_.enter((idle - start) / done, count - done, end - idle, end);
+    own.account_.enter({(idle - start) / done, count - done, done - 1, end - idle}, end);
   }
 
   seat* seats_;

@@ -29,14 +29,17 @@ class workspace {
     }
   }
 
-  /// These three are for the stage that ends with `step`.
+  /// These two are for the stage that ends with `step`.
   std::byte* packing_room(int step) const {
     return memory_.data() + slots_[first_room_ + step].offset;
   }
   std::byte* scratch(int step) const {
+    if (threads_ > 1) return memory_.data() + memory_.size() - threads_ * scratch_each_;
     return packing_room(step) + slots_[first_room_ + step].room.shared;
   }
-  index_t scratch_each(int step) const { return slots_[first_room_ + step].room.each_thread; }
+  /// Several threads each keep one scratch for the whole run, after all else. If stages and tensors
+  /// shared its bytes, a thread would first have to fetch them from another processor core's cache.
+  index_t scratch_each() const { return scratch_each_; }
   /// How threads last shared a step. `fit` forgets it.
   stage_cut& cut_of(int step) { return slots_[first_room_ + step].cut; }
   index_t bytes() const { return memory_.size(); }
@@ -102,7 +105,8 @@ class workspace {
                   max_of(slots_[index].room.each_thread, now.each_thread)};
       require_possible(now.shared);
       require_possible(now.each_thread);
-      own.bytes = own.room.shared + own.room.each_thread * threads;
+      own.bytes = own.room.shared + (threads > 1 ? 0 : own.room.each_thread);
+      if (threads > 1) larger.scratch_each_ = max_of(larger.scratch_each_, own.room.each_thread);
       own.first_step = step < 0 ? code.buffers[index].first_step : step;
       own.last_step = step < 0 ? code.buffers[index].last_step : step;
     }
@@ -113,6 +117,8 @@ class workspace {
       total = max_of(total, larger.place(index, lowest));
       require_possible(total);
     }
+    total += larger.scratch_each_ * threads;
+    require_possible(total);
     larger.memory_ = Memory::allocate(total, source_);
     return larger;
   }
@@ -146,6 +152,7 @@ class workspace {
   table<slot> slots_;  ///< by node, and then by step
   int first_room_ = 0;
   int threads_ = 1;
+  index_t scratch_each_ = 0;
   memory_source source_;
   typename Memory::buffer memory_;
 };
