@@ -17,9 +17,11 @@ class cut_search {
     stage_cut& own = stages.cut_of(work.last) = {crew};
     if (work.is_indivisible()) return;
     cut_search search(work, crew);
+    if (search.most_tasks(all_steps) == 1) return;
     const timed_cut together = search.cheapest(all_steps);
-    const bool in_steps =
-        search.can_run_in_steps() && search.cut_steps(stages) * cost_of_steps < together.time;
+    const bool in_steps = search.can_run_in_steps() &&
+                          search.cut_steps(stages) * cost_of_steps < together.time &&
+                          search.fits_whole();
     if (!in_steps) own = together.cut;
     own.in_steps = in_steps;
     own.is_brief = !search.is_demanded() && search.time_alone(all_steps) < brief_time;
@@ -30,7 +32,7 @@ class cut_search {
   static constexpr int all_steps = -1;
   /// Steps that run apart pass their values from one processor core's cache to another's.
   static constexpr double cost_of_steps = 1.2;
-
+  /// About as long as a thread takes to wake.
   static constexpr double brief_time = 1 << 22;
   /// Where vectors lie along the rows, strips are a multiple of this.
   static constexpr index_t vector_columns = 16;
@@ -68,14 +70,19 @@ class cut_search {
            code.steps[number].axes == image_axes{{0, 1, 2, 3}};
   }
 
-  /// Many threads get so few rows each that they would mostly compute halos. The values between
-  /// the steps can then be held whole, if those fit where the threads' bands would be.
+  /// Many threads get so few rows each that they would mostly compute halos, unless they take one
+  /// step at a time.
   bool can_run_in_steps() const {
     if (!work_.is_chain() || is_demanded() || last_.axes.has_outer_items()) return false;
     for (int place = 0; place < graph_.member_count; ++place) {
       const staged_step& step = work_.code.steps[graph_.members[place].step];
       if (step.is_companion || step.contracts) return false;
     }
+    return true;
+  }
+
+  /// Whether the values between the steps fit where the threads' bands would be.
+  bool fits_whole() const {
     return band_driver::whole_bytes(work_) <= band_driver::buffer_bytes(work_) * crew_.threads;
   }
 
@@ -162,10 +169,8 @@ class cut_search {
                          ratio(rows.size(), size.h) * ratio(columns.size(), size.w),
                          ratio(ceil_div(blocks, cut.channel_parts), blocks)};
     // A strip's shorter loops cost about as much as one more column, or one more vector of them.
-    const index_t extra = cut.column_parts == 1                 ? 0
-                          : cut.column_granule < vector_columns ? 1
-                                                                : vector_columns;
-    const double slowness = 1 + ratio(extra, columns.size());
+    const index_t extra = cut.column_granule < vector_columns ? 1 : vector_columns;
+    const double slowness = cut.column_parts == 1 ? 1 : 1 + ratio(extra, columns.size());
     const double handing_over = cut.tasks() > 1 ? 0.25 * crew_.least_task_time : 0;
     if (all.place != all_steps) return handing_over + slowness * times_[all.place].of(part);
 
