@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "loomtile/core/extents.hpp"
+#include "loomtile/cpu/image.hpp"
 #include "loomtile/cpu/simd/stacked_bytes.hpp"
 #include "loomtile/plan/zero_points.hpp"
 
@@ -16,6 +17,17 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 template <class X, class Stored>
 constexpr int input_shift(int input_zero) {
   return sizeof(Stored) > 1 ? -input_zero : signedness_shift<X, Stored>();
+}
+
+/// Changes the strides of a layer's input from bytes to terms of four. Returns false unless it is
+/// made of whole, aligned terms.
+inline bool count_bytes_in_terms(image& input, const step_call& call) {
+  const auto address = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(input.data));
+  const index_t group_channels = call.operand(1).shape[1];
+  if (input.c != 1 || ((address | group_channels | input.n | input.h | input.w) & 3) != 0)
+    return false;
+  input.n /= 4, input.h /= 4, input.w /= 4;
+  return true;
 }
 
 /// A term is `Depth` elements of type `Stored`. `Words` is a vector of i32.

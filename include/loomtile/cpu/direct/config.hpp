@@ -40,6 +40,8 @@ struct direct_config {
   weight_packer pack;
   /// Null unless sums of bytes have a bias.
   void (*add_bias)(const direct_layout&, const byte_header&, const image& bias, std::byte* room);
+  /// Null unless an input that `is_stored_as_given` has several channels in a term.
+  bool (*count_in_terms)(image&, const step_call&);
   band_reader read;
   /// Null unless the border repeats the image.
   void (*write_border)(const direct_config&, const direct_layout&, const image& input,

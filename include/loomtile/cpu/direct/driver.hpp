@@ -4,7 +4,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "loomtile/cpu/direct/blocks.hpp"
 
@@ -54,9 +53,11 @@ class direct_driver : protected block_driver {
     for (box_parts strips(box, size, position_width_); strips.next(strip);) compute_bands(strip);
   }
 
-  bool can_read_in_place(interval columns) const {
-    return config_.is_stored_as_given && (config_.shape.depth == 1 || has_whole_terms()) &&
-           layout_.can_read_in_place(input_, columns.size(), call_.reads_band);
+  /// `terms` is a copy of the input, whose strides it changes to count terms.
+  bool can_read_in_place(interval columns, image& terms) const {
+    return config_.is_stored_as_given &&
+           (config_.count_in_terms == nullptr || config_.count_in_terms(terms, call_)) &&
+           layout_.can_read_in_place(terms, columns.size(), call_.reads_band);
   }
 
   /// The extents of the bands of a strip. An input row takes `row_terms`, and an item `spare_terms`
@@ -85,13 +86,6 @@ class direct_driver : protected block_driver {
   pixel_box wanted_;
 
  private:
-  /// Whether an input of bytes is made of aligned terms of four channels each.
-  bool has_whole_terms() const {
-    const auto address = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(input_.data));
-    const index_t group_channels = call_.operand(1).shape[1];
-    return input_.c == 1 && ((address | group_channels | input_.n | input_.h | input_.w) & 3) == 0;
-  }
-
   /// Takes whole rows as one, if in every tensor each follows the one before it. Tiles are then
   /// straight, and vectors full.
   void join_rows() {
@@ -109,13 +103,11 @@ class direct_driver : protected block_driver {
 
   LOOMTILE_PLAIN_FUNCTION void compute_bands(const pixel_box& strip) {
     const interval columns = strip.columns;
+    image terms = input_;
     const bool in_place =
-        can_read_in_place(columns) &&
+        can_read_in_place(columns, terms) &&
         (call_.comes_padded || config_.skips_padding ||
          !(layout_.rows.meets_padding(strip.rows) || layout_.columns.meets_padding(columns)));
-    const int shift = config_.shape.depth == 1 ? 0 : 2;  // from bytes to terms
-    const image terms{input_.data, input_.n >> shift, input_.c, input_.h >> shift,
-                      input_.w >> shift};
     const band_format format =
         in_place ? band_format{terms.h, terms.c, terms.w} : layout_.copied_format(columns.size());
     const index_t row_terms =

@@ -18,8 +18,9 @@ class interior_driver : public direct_driver {
 
   void compute_in_parts() {
     const auto& [items, rows, columns] = wanted_;
+    image terms = input_;
     if (call_.comes_padded || !layout_.copies_only_border(config_.l1_bytes) ||
-        !can_read_in_place(columns))
+        !can_read_in_place(columns, terms))
       return compute(wanted_);
     const interval middle = common_part(layout_.columns.interior(), columns);
     const interval inner = common_part(layout_.rows.interior(), rows);

@@ -32,7 +32,8 @@ struct direct_shape {
   int term_size = 4;      ///< the bytes of a term in a band; 1 where bytes are read as they are
   int weight_size = 4;    ///< the bytes of packed weights for one term and one output channel
   int terms_at_once = 1;  ///< that the inner loop takes, and that are adjacent in packed weights
-  int rows_in_term = 1;   ///< of the window, where `per_channel`
+  /// Of terms in a window: fewer than its rows, where a depthwise filter stacks those.
+  int term_rows = window.rows.size;
   /// A last block that would have more spare channels than this starts earlier instead, and so
   /// computes some channels again. That needs one group and more than one block.
   int most_spare = any_spare;
@@ -54,8 +55,7 @@ struct direct_layout {
         group_blocks(ceil_div(group_outputs, tile.channels())),
         rows{shape.window.over_rows(in.h), shape.pool.rows, out.h},
         columns{shape.window.over_columns(in.w), shape.pool.columns, out.w},
-        terms(group_terms * columns.window.size *
-              ((rows.window.size + shape.rows_in_term - 1) / shape.rows_in_term)),
+        terms(group_terms * shape.term_rows * columns.window.size),
         block_bytes(terms * tile.channels() * shape.weight_size),
         overlap(group_blocks * tile.channels() - group_outputs) {
     if (overlap <= shape.most_spare || groups > 1 || group_blocks < 2) overlap = 0;

@@ -15,7 +15,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <new>
 #include <type_traits>
 
 #include "loomtile/cpu/direct/byte_terms.hpp"
@@ -135,7 +134,7 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
   const index_t block = layout.tile.channels();
   const index_t before = byte_header::bytes_before_weights(layout);
   std::memset(packed, 0, static_cast<std::size_t>(before + layout.weight_bytes()));
-  auto& header = *new (packed) byte_header{has_zeros ? *static_cast<X*>(call.operand(2).data) : 0};
+  byte_header header{has_zeros ? *static_cast<X*>(call.operand(2).data) : 0};
   auto* const starts = reinterpret_cast<sum*>(packed + sizeof header);
   auto* const negated_zeros = starts + layout.starts_bytes() / index_t{sizeof(sum)};
   const int stored_zero = header.input_zero + input_shift<X, Stored>(header.input_zero);
@@ -174,6 +173,7 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
     negated_zeros[start] = static_cast<sum>(-zero);
     header.has_weight_zeros = true;
   }
+  std::memcpy(packed, &header, sizeof header);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

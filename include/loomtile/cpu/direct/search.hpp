@@ -81,7 +81,8 @@ class direct_search {
             .groups = per_channel ? 1 : problem_.groups,
             .depth = stacks_ ? 1 : info_of_atom(atom_).depth,
             .weight_size = info_of_atom(atom_).weight_size(tile.axis == dim::w || stacks_),
-            .rows_in_term = stacks_ ? info_of_atom(atom_).depth : 1};
+            .term_rows = static_cast<int>(
+                ceil_div(problem_.window.rows.size, stacks_ ? info_of_atom(atom_).depth : 1))};
   }
 
   constexpr loop_kind kind_of_loop() const {
