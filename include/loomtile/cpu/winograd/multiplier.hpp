@@ -61,7 +61,9 @@ class patch_multiplier {
       own.lower = tiles - own.taller;
       own.multiply_lower = config_.kernel_of_height(height);
       own.multiply_taller = own.taller > 0 ? config_.kernel_of_height(height + 1) : nullptr;
-      own.ahead_stride = ceil_div(layout_.block_channels() * layout_.float_bytes, tiles);
+      const index_t channels = layout_.block_channels();
+      own.ahead_stride =
+          ceil_div(channels * layout_.float_bytes, tiles * prefetches_per_term(channels));
     }
   }
 

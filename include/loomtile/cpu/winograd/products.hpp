@@ -24,10 +24,15 @@ struct point_product {
   float* sums;
   index_t sum_stride;
   const std::byte* ahead;  ///< the next weights, which come to the cache meanwhile
-  index_t ahead_stride;    ///< in bytes, for each term
+  index_t ahead_stride;    ///< in bytes, from one prefetch to the next
 };
 
 using point_kernel = void (*)(point_product&, index_t tiles);
+
+/// Enough that two tiles fetch every cache line of a block's weights between them.
+constexpr int prefetches_per_term(index_t block_channels) {
+  return static_cast<int>(ceil_div(block_channels * index_t{sizeof(float)}, 2 * buffer_alignment));
+}
 
 /// With `InParts`, each tap is summed in floats, and the taps in doubles. If the `Atom` is not for
 /// floats, they only carry the bits of its terms and sums.
@@ -38,6 +43,7 @@ LOOMTILE_KERNEL void multiply_point(point_product& call, index_t tiles) {
     using terms = typename V::template register_of<typename Atom::template input<i8>>;
     return reinterpret_lanes<terms>(bits.in_register());
   };
+  constexpr int prefetches = prefetches_per_term(Nr * V::lanes);
   const std::byte* ahead = call.ahead;
   const index_t ahead_stride = call.ahead_stride;
   do {
@@ -63,8 +69,8 @@ LOOMTILE_KERNEL void multiply_point(point_product& call, index_t tiles) {
             sums, [&](int m) LOOMTILE_INLINE { return factor(V(ends[m][term])); },
             [&](int n) LOOMTILE_INLINE { return factor(V::load(weights + n * V::lanes)); });
         weights += Nr * V::lanes;
-        __builtin_prefetch(ahead, 0, 2);
-        ahead += ahead_stride;
+        LOOMTILE_UNROLLED
+        for (int i = 0; i < prefetches; ++i, ahead += ahead_stride) __builtin_prefetch(ahead, 0, 2);
       } while (++term != 0);
       if constexpr (InParts) {
         for_each_vector<Mr, Nr>([&](int m, int n) LOOMTILE_INLINE {
