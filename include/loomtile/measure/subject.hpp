@@ -116,10 +116,10 @@ class timed_pipeline_of final : public timed_pipeline {
     if constexpr (target::has_device) {
       own().run({nullptr, seconds}, bound_);
     } else {
-      const auto launch = [](const launcher& self, stage_sequence& stages) {
-        while (stages.advance()) {
-          (*static_cast<double* const*>(self.executor))[stages.work().last] +=
-              host_seconds_of([&] { stages.run_alone(); });
+      const auto launch = [](const launcher& self, stage_sequence& turns) {
+        while (turns.advance()) {
+          (*static_cast<double* const*>(self.executor))[turns.work().last] +=
+              host_seconds_of([&] { turns.run_alone(); });
         }
       };
       own().run({1, &seconds, launch}, bound_);
