@@ -150,6 +150,15 @@ TEST_CASE("whole terms are read in place, and the first of two layers that meet 
   expected.check(with_atom<"vnni">);
 }
 
+TEST_CASE("the terms of three channels run on from pixel to pixel, and a pool stays in bytes") {
+  constexpr auto stem =
+      dequantized_conv<"stem", i8, 70, 7, 2>(images<u8, 3>) | lt::quantize<i8>(lit<0.1F>, lit<3>);
+  constexpr auto y = stem | lt::max_pool2d(lt::window<3>, lt::stride<2>, lt::padding<1>);
+  const oracle expected(lt::outputs(stem, y), {.runs = {{{2, 3, 9, 41}}, {{1, 3, 1, 1}}}});
+  expected.check(cpu);
+  expected.check(with_atom<other_atom>);
+}
+
 TEST_CASE("linear, with a zero point that is an input") {
   constexpr auto y =
       lt::input<"x", i8, dyn, dyn, 68> |

@@ -41,6 +41,7 @@ struct cpu_choice : core_choice {
   bool per_channel = false;     ///< each output channel reads only the same input channel
   bool slides = false;          ///< a tile loads each input once for all its windows
   int pass_depth = 0;           ///< unless it is zero, the kernel is `depthwise_rows` of this depth
+  int joined_terms = 0;         ///< see `direct_shape`
   int most_spare = any_spare;   ///< see `direct_shape`
   bool prefetches = false;      ///< the next block's weights come to the cache meanwhile
   bool in_parts = false;        ///< its sums are too long for one float

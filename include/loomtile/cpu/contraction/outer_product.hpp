@@ -98,9 +98,16 @@ class outer_product
 
   LOOMTILE_INLINE static input_vector load_input(const tile_inputs<Tile.mr>& inputs,
                                                  const std::byte* input, int m) {
-    const auto* const term = inputs.template at<float>(m, input);
-    return reinterpret_lanes<input_vector>(
-        (Tile.axis == dim::c ? V(*term) : V::load(term)).in_register());
+    [[maybe_unused]] const auto* const term = inputs.template at<float>(m, input);
+    if constexpr (Tile.axis == dim::w) {
+      return reinterpret_lanes<input_vector>(V::load(term).in_register());
+    } else if constexpr (Atom::info.takes_bytes) {
+      float bits;  // a term of bytes need not be aligned
+      __builtin_memcpy(&bits, input + inputs.offsets[m], sizeof bits);
+      return reinterpret_lanes<input_vector>(V(bits).in_register());
+    } else {
+      return reinterpret_lanes<input_vector>(V(*term).in_register());
+    }
   }
 
   LOOMTILE_INLINE static weight_vector load_weights(const W* weights, int n) {

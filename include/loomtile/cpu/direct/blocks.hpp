@@ -38,6 +38,7 @@ class block_driver {
     auto* const taps = reinterpret_cast<index_t*>(call_.scratch + scratch_.taps);
     micro_.arguments.run = run_of(layout_, format, config_.in_parts);
     micro_.arguments.tap_count = list_taps(layout_, format, micro_.arguments.run, size, taps);
+    if (layout_.joined_terms > 0) micro_.arguments.run = layout_.joined_terms;
     micro_.arguments.taps = taps;
     micro_.arguments.member_stride = layout_.rows.member(1) * format.row * size;
     micro_.arguments.channel_stride = format.channel * size;

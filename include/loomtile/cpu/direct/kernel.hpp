@@ -44,11 +44,12 @@ class direct_parts {
   using packed = std::conditional_t<instruction::info.takes_bytes && tile.axis == dim::c && !stacks,
                                     W, typename instruction::template weight<W>>;
   static constexpr bool reads_bytes = !std::same_as<X, float>;
-  static constexpr int depth = stacks ? 1 : instruction::info.depth;
+  static constexpr int depth = stacks || Choice.joined_terms > 0 ? 1 : instruction::info.depth;
   static constexpr int term_size = depth * int{sizeof(stored)};
 
-  static constexpr bool is_stored_as_given =
-      std::same_as<X, stored> && (depth == 1 || tile.axis == dim::c) && !Choice.rounds;
+  static constexpr bool is_stored_as_given = std::same_as<X, stored> &&
+                                             (depth == 1 || tile.axis == dim::c) &&
+                                             !Choice.rounds && Choice.joined_terms == 0;
 
   /// The simplest that will do, since a program holds only the drivers that it names.
   static auto choose_driver() {
@@ -163,6 +164,7 @@ class direct_parts {
                 .weight_size = instruction::info.weight_size(tile.axis == dim::w || stacks),
                 .terms_at_once = Choice.by_matrices ? 2 : 1,
                 .term_rows = int{ceil_div(window.rows.size, stacks ? instruction::info.depth : 1)},
+                .joined_terms = Choice.joined_terms,
                 .most_spare = Choice.most_spare},
       .axes = Step::axes,
       .form = op::form,

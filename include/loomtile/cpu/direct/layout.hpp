@@ -34,6 +34,9 @@ struct direct_shape {
   int terms_at_once = 1;  ///< that the inner loop takes, and that are adjacent in packed weights
   /// Of terms in a window: fewer than its rows, where a depthwise filter stacks those.
   int term_rows = window.rows.size;
+  /// If it is not zero, terms run on from pixel to pixel, and a row of the window has so many. The
+  /// band then has no terms, but single elements.
+  int joined_terms = 0;
   /// A last block that would have more spare channels than this starts earlier instead, and so
   /// computes some channels again. That needs one group and more than one block.
   int most_spare = any_spare;
@@ -45,6 +48,7 @@ struct direct_layout {
       : tile(shape.tile),
         per_channel(shape.per_channel),
         terms_at_once(shape.terms_at_once),
+        joined_terms(shape.joined_terms),
         items(out.n),
         groups(shape.groups),
         group_terms(per_channel                       ? 1
@@ -55,7 +59,8 @@ struct direct_layout {
         group_blocks(ceil_div(group_outputs, tile.channels())),
         rows{shape.window.over_rows(in.h), shape.pool.rows, out.h},
         columns{shape.window.over_columns(in.w), shape.pool.columns, out.w},
-        terms(group_terms * shape.term_rows * columns.window.size),
+        terms(shape.term_rows *
+              (joined_terms > 0 ? joined_terms : group_terms * columns.window.size)),
         block_bytes(terms * tile.channels() * shape.weight_size),
         overlap(group_blocks * tile.channels() - group_outputs) {
     if (overlap <= shape.most_spare || groups > 1 || group_blocks < 2) overlap = 0;
@@ -64,6 +69,7 @@ struct direct_layout {
   tile_shape tile;
   bool per_channel;
   int terms_at_once;
+  int joined_terms;
   index_t items;
   index_t groups;
   index_t group_terms;  ///< that an output reads of one pixel. A term never spans two groups.
@@ -179,8 +185,10 @@ struct direct_layout {
                   capped_product(capped_product(most_items, rows.outputs), row));
   }
 
-  /// The terms after a band that the spare vectors of a last block may read.
-  constexpr index_t band_slack() const { return per_channel ? tile.channels() : 0; }
+  /// The terms after a band that the spare vectors of a last block may read, or a row's last term.
+  constexpr index_t band_slack() const {
+    return per_channel ? tile.channels() : joined_terms > 0 ? 4 : 0;
+  }
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

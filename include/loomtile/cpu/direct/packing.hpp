@@ -119,6 +119,22 @@ LOOMTILE_VECTORISED inline void add_integer_bias(const direct_layout& layout,
   }
 }
 
+struct weight_place {
+  index_t input, row, column;
+};
+
+/// Where a term of bytes starts, in a filter of so many `inputs`.
+LOOMTILE_INLINE inline weight_place first_weight_in(index_t term, index_t depth, index_t inputs,
+                                                    const direct_layout& layout) {
+  if (layout.joined_terms > 0) {
+    const index_t in_row = term % layout.joined_terms * depth;
+    return {in_row % inputs, term / layout.joined_terms, in_row / inputs};
+  }
+  const index_t width = layout.columns.window.size;
+  const auto [pixel, in_pixel] = place_of(term, layout);
+  return {in_pixel * depth, pixel / width * (layout.per_channel ? depth : 1), pixel % width};
+}
+
 /// `X` and `W` are the types of the input and the weights, and `Stored` the type of the input that
 /// the atom is given. Operands 2 and 3, if there are any, are the zero points. Weights are packed
 /// as `Entry`, and where that is wider than a byte, with their zero points taken off.
@@ -131,6 +147,7 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
   const image weights = weights_of(call);
   const index_t width = layout.columns.window.size;
   const index_t height = layout.rows.window.size;
+  const index_t inputs = call.operand(1).shape[1];
   const index_t block = layout.tile.channels();
   const index_t before = byte_header::bytes_before_weights(layout);
   std::memset(packed, 0, static_cast<std::size_t>(before + layout.weight_bytes()));
@@ -138,10 +155,6 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
   auto* const starts = reinterpret_cast<sum*>(packed + sizeof header);
   auto* const negated_zeros = starts + layout.starts_bytes() / index_t{sizeof(sum)};
   const int stored_zero = header.input_zero + input_shift<X, Stored>(header.input_zero);
-  // A term holds channels, which a band fills up with the zero point, or else rows.
-  const bool stacks = layout.per_channel;
-  const index_t stacked = stacks ? height : call.operand(1).shape[1];
-  const index_t products = stacks ? height * width : layout.terms * depth;
 
   for (index_t place = 0; place < layout.padded_outputs(); ++place) {
     const index_t number = place / block;
@@ -157,15 +170,18 @@ LOOMTILE_COMPACT void pack_byte_weights(const direct_layout& layout, const step_
             : 0;
     const int taken_off = sizeof(Entry) > 1 ? zero : 0;
     index_t total = 0;
+    index_t products = 0;
     for (index_t term = 0; term < layout.terms; ++term) {
-      const auto [pixel, in_pixel] = place_of(term, layout);
-      const index_t first = (stacks ? pixel / width : in_pixel) * depth;
-      const W* const from = weights.at<W>(output, 0, stacks ? 0 : pixel / width, pixel % width);
+      auto [input, row, column] = first_weight_in(term, depth, inputs, layout);
       Entry* const entry = to + packed_entry(term, place % block, layout) * depth;
-      for (index_t at = first; at < min_of(first + depth, stacked); ++at) {
-        const W weight = from[at * (stacks ? weights.h : weights.c)];
+      for (int at = 0; at < depth && row < height; ++at, ++products) {
+        // A spare channel has the zero point, so that its input does not count.
+        const int weight =
+            input < inputs && column < width ? *weights.at<W>(output, input, row, column) : zero;
         total += weight;
-        entry[at - first] = static_cast<Entry>(weight - taken_off);
+        entry[at] = static_cast<Entry>(weight - taken_off);
+        ++(layout.per_channel ? row : input);
+        if (layout.joined_terms > 0 && input == inputs) input = 0, ++column;
       }
     }
     starts[start] = static_cast<sum>(zero_point_term(products, stored_zero, zero, total));

@@ -49,6 +49,18 @@ constexpr int atom_for(const step_problem& problem, const processor& cpu, dim ax
              : float_atom;
 }
 
+/// A few channels of bytes fill their terms badly, so a term may run on into the next pixel.
+/// Returns the terms of a row of the window if that saves a tenth of them, and otherwise zero.
+constexpr int joined_row_terms(const step_problem& problem, const atom_info& atom) {
+  const slide& columns = problem.window.columns;
+  const index_t channels = problem.input.c;
+  if (!atom.takes_bytes || problem.groups > 1 || channels == dyn || columns.dilation > 1) return 0;
+  const index_t in_pixel = ceil_div(channels, atom.depth);
+  if (atom.has_matrices && in_pixel % 2 == 0) return 0;
+  const index_t joined = ceil_div(columns.size * channels, atom.depth);
+  return 10 * joined <= 9 * columns.size * in_pixel ? static_cast<int>(joined) : 0;
+}
+
 class direct_search {
  public:
   constexpr direct_search(const step_problem& problem, const processor& cpu, dim axis, int lanes)
@@ -64,7 +76,7 @@ class direct_search {
             problem.input_type == dtype::f32 && !problem.keeps_order && !problem.gathers &&
             is_long_sum(layout_.terms * info_of_atom(atom_).depth, has_weights(problem.form))),
         by_matrices_(info_of_atom(atom_).has_matrices && axis == dim::c && lanes == matrix_lanes &&
-                     layout_.group_terms % 2 == 0 && !in_parts_) {}
+                     layout_.group_terms % 2 == 0 && layout_.joined_terms == 0 && !in_parts_) {}
 
   /// Shows `best` the cheapest tile.
   constexpr void run(cheapest& best) const;
@@ -74,15 +86,17 @@ class direct_search {
     const bool per_channel =
         stacks_ ||
         (atom_ == float_atom && keeps_channels(problem_.form, in_.c, out_.c, problem_.groups));
+    const int row_terms = tile.axis == dim::c ? joined_row_terms(problem_, info_of_atom(atom_)) : 0;
     return {.tile = tile,
             .window = problem_.window,
             .pool = problem_.pool,
             .per_channel = per_channel,
             .groups = per_channel ? 1 : problem_.groups,
-            .depth = stacks_ ? 1 : info_of_atom(atom_).depth,
+            .depth = stacks_ || row_terms > 0 ? 1 : info_of_atom(atom_).depth,
             .weight_size = info_of_atom(atom_).weight_size(tile.axis == dim::w || stacks_),
             .term_rows = static_cast<int>(
-                ceil_div(problem_.window.rows.size, stacks_ ? info_of_atom(atom_).depth : 1))};
+                ceil_div(problem_.window.rows.size, stacks_ ? info_of_atom(atom_).depth : 1)),
+            .joined_terms = row_terms};
   }
 
   constexpr loop_kind kind_of_loop() const {
@@ -129,6 +143,8 @@ class direct_search {
   /// A matrix instruction takes two terms of half a vector's channels, and of two positions,
   /// whose inputs must first be joined.
   constexpr double term_cycles(tile_shape tile, const loop_kind& loop) const {
+    if (problem_.keeps_order && is_byte(problem_.input_type) && fills_byte_vectors(tile))
+      return 1 + tile.size() / 8.0;
     if (!by_matrices_)
       return cycles_per_term(cpu_, tile, loop) + widenings(tile, loop) / loop.units;
     tile.mr = (tile.mr + 1) / 2;
@@ -220,6 +236,7 @@ constexpr void direct_search::run(cheapest& best) const {
   if (choice == nullptr) return;
   choice->atom = atom_;
   choice->by_matrices = by_matrices_;
+  choice->joined_terms = layout_.joined_terms;
   choice->has_short_sums = depth == 0 && layout_.terms * loop.instructions < short_sum;
   choice->per_channel = loop.per_channel;
   choice->slides = depth == 0 && loop.sliding_width > 0;

@@ -33,6 +33,11 @@ struct tile_shape {
   constexpr index_t bytes() const { return index_t{size()} * lanes * index_t{sizeof(float)}; }
 };
 
+/// Whether the bytes of a position's channels are whole registers.
+constexpr bool fills_byte_vectors(const tile_shape& tile) {
+  return tile.axis == dim::c && tile.nr % 4 == 0;
+}
+
 /// Calls `visit(m, n)` for each vector of a tile, with the loops unrolled.
 template <int Mr, int Nr>
 LOOMTILE_INLINE inline void for_each_vector(auto visit) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 
 #include "loomtile/cpu/window/per_channel.hpp"
 
@@ -15,6 +16,8 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
 
   LOOMTILE_INLINE void accumulate(V (&pooled)[Tile.mr][Tile.nr],
                                   const tile_inputs<Tile.mr>& inputs) const {
+    if constexpr (Pool::keeps_order && is_byte(dtype_of<X>) && fills_byte_vectors(Tile))
+      return take_largest_bytes(pooled, inputs);
     this->for_each_tap(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
       for_each_vector<Tile.mr, Tile.nr>([&](int m, int n) LOOMTILE_INLINE {
         const V value = this->load(inputs, input, m, n);
@@ -49,6 +52,28 @@ class pool_loop : public per_channel_loop<V, X, Tile> {
 
  private:
   static constexpr int width = Tile.columns_per_position();
+
+  /// It compares four vectors' bytes at once, and converts only the largest.
+  LOOMTILE_INLINE void take_largest_bytes(V (&pooled)[Tile.mr][Tile.nr],
+                                          const tile_inputs<Tile.mr>& inputs) const {
+    using bytes = typename V::template register_of<X>;
+    constexpr int count = Tile.nr / 4;
+    bytes largest[Tile.mr][count];
+    for_each_vector<Tile.mr, count>([&](int m, int n) LOOMTILE_INLINE {
+      largest[m][n] = bytes(std::numeric_limits<X>::lowest());
+    });
+    this->for_each_tap(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
+      for_each_vector<Tile.mr, count>([&](int m, int n) LOOMTILE_INLINE {
+        const X* const pixel = inputs.template at<X>(m, input);
+        largest[m][n] = maximum(largest[m][n], bytes::load(pixel + n * bytes::lanes));
+      });
+    });
+    X stored[Tile.mr][Tile.channels()];
+    for_each_vector<Tile.mr, count>(
+        [&](int m, int n) LOOMTILE_INLINE { largest[m][n].store(stored[m] + n * bytes::lanes); });
+    for_each_vector<Tile.mr, Tile.nr>(
+        [&](int m, int n) LOOMTILE_INLINE { pooled[m][n] = V::widen(stored[m] + n * V::lanes); });
+  }
 
   /// Whether no window of the tile meets the padding.
   LOOMTILE_INLINE static bool is_interior(const placed_slide& rows, const placed_slide& columns,
