@@ -18,6 +18,12 @@ inline constexpr index_t buffer_alignment = 64;
 /// user's arena may have no room to spare.
 inline constexpr index_t heap_alignment = 256;
 
+/// The stride for pixels of `count` elements of `size` bytes. Those that are a multiple of 512
+/// bytes apart would all fall into a few sets of a cache, so they get one more line.
+constexpr index_t pixel_pitch(index_t count, index_t size) {
+  return count > 0 && count * size % 512 == 0 ? count + buffer_alignment / size : count;
+}
+
 /// Where buffers come from. Null stands for `operator new`.
 struct memory_source {
   std::pmr::memory_resource* resource = nullptr;

@@ -101,6 +101,7 @@ template <class Machine>
 struct device_memory {
   using buffer = device_buffer<Machine>;
   static buffer allocate(index_t bytes, memory_source /*of the host*/) { return buffer(bytes); }
+  static constexpr index_t pixel_stride(index_t channels, index_t /*size*/) { return channels; }
   static constexpr bool reaches_params = false;
 
   /// Copies a tensor into a dense buffer on the device. `from` may be on the host or on the device.

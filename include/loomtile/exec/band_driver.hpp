@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loomtile/exec/aliases.hpp"
-#include "loomtile/exec/stage_tiling.hpp"
+#include "loomtile/exec/stage_setup.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -10,11 +10,15 @@ class band_driver {
  public:
   LOOMTILE_SHARED_COMPACT static index_t buffer_bytes(const stage& work) {
     if (work.code.steps[work.last].is_one_loop) return 0;
-    stage_graph graph(work);
-    index_t bytes = table_bytes(work);
-    for (int place = 0; place < graph.member_count; ++place)
-      bytes += kept_bytes(work, graph.members[place].step);
-    return bytes + round_up(stage_tiling(work, graph).buffer_bytes(), buffer_alignment);
+    const stage_setup setup(work);
+    index_t bytes = table_bytes(work) + setup.room;
+    for (int place = 0; place < setup.graph.member_count; ++place)
+      bytes += kept_bytes(work, setup.graph.members[place].step);
+    return bytes;
+  }
+
+  static void set_up(const stage& work, std::byte* room) {
+    if (!work.code.steps[work.last].is_one_loop) new (room) stage_setup(work);
   }
 
   /// The scratch holds this thread's own table of tensors, then the buffers, then what kernels
@@ -27,16 +31,17 @@ class band_driver {
       only.step = work.last, only.scratch = scratch;
       return run_step(work, only, wanted);
     }
-    stage_graph graph(work);
-    stage_tiling tiling(work, graph);
+    if (work.setup == nullptr) return set_up_and_run(work, wanted, scratch);
+    const auto& setup = *reinterpret_cast<const stage_setup*>(work.setup);
+    stage_graph graph(setup.graph);
     const interval range[] = {wanted.items, wanted.rows, wanted.columns};
     std::byte* const memory = scratch + table_bytes(work);
-    place_scratch(work, graph, memory + tiling.lay_out(range, memory));
+    place_scratch(work, graph, memory + setup.buffer_bytes);
     band_driver driver(work, graph, reinterpret_cast<tensor_ref*>(scratch), memory);
 
     const auto for_each_tile = [&](int loop, auto visit) {
       for (index_t begin = range[loop].begin; begin < range[loop].end;) {
-        const interval tile = tiling.tile_at(loop, begin, range[loop].end);
+        const interval tile = setup.tiles.tile_at(loop, begin, range[loop].end);
         graph.infer_bounds(loop, tile);
         visit();
         begin = tile.end;
@@ -54,7 +59,7 @@ class band_driver {
   /// The memory that `for_each_whole_step` takes.
   static index_t whole_bytes(const stage& work) {
     stage_graph graph(work);
-    return table_bytes(work) + lay_out_whole(work, graph, nullptr);
+    return table_bytes(work) + lay_out_whole(work, graph);
   }
 
   /// Takes the whole stage as one tile, and leaves its steps to `run(stage, member, free)`, where
@@ -62,7 +67,7 @@ class band_driver {
   static void for_each_whole_step(const stage& work, std::byte* scratch, auto run) {
     stage_graph graph(work);
     std::byte* const memory = scratch + table_bytes(work);
-    std::byte* const free = memory + lay_out_whole(work, graph, memory);
+    std::byte* const free = memory + lay_out_whole(work, graph);
     band_driver driver(work, graph, reinterpret_cast<tensor_ref*>(scratch), memory);
     driver.start_strip();
     driver.start_items();
@@ -80,13 +85,20 @@ class band_driver {
     std::uintptr_t offset;
   };
 
+  /// For a stage that runs once, in `compile`.
+  LOOMTILE_COMPACT static void set_up_and_run(stage work, const output_range& wanted,
+                                              std::byte* scratch) {
+    const stage_setup setup(work);
+    work.setup = reinterpret_cast<const std::byte*>(&setup);
+    run(work, wanted, scratch);
+  }
+
   static index_t table_bytes(const stage& work) {
     return round_up(work.code.graph.size * index_t{sizeof(tensor_ref)}, buffer_alignment);
   }
 
   /// A gap follows the buffers, so that no load past their end meets another thread's writes.
-  LOOMTILE_SHARED_COMPACT static index_t lay_out_whole(const stage& work, stage_graph& graph,
-                                                       std::byte* memory) {
+  LOOMTILE_SHARED_COMPACT static index_t lay_out_whole(const stage& work, stage_graph& graph) {
     const output_range all = work.whole();
     const interval range[] = {all.items, all.rows, all.columns};
     index_t capacity[max_stage_steps][tiled_count]{};
@@ -95,7 +107,7 @@ class band_driver {
       for (int place = 0; place < graph.buffer_count; ++place)
         capacity[place][loop] = max_of(graph.buffers[place].wanted[loop].size(), 0);
     }
-    return graph.place_buffers(capacity, memory) + 4 * buffer_alignment;
+    return graph.lay_out_buffers(capacity) + 4 * buffer_alignment;
   }
 
   static index_t kept_bytes(const stage& work, int step) {
@@ -117,6 +129,8 @@ class band_driver {
   /// `memory` stands in for each buffer's origin while offsets are worked out.
   band_driver(const stage& work, stage_graph& graph, tensor_ref* table, std::byte* memory)
       : whole_(work), graph_(graph), table_(table), memory_(memory) {
+    for (int place = 0; place < graph.buffer_count; ++place)
+      graph.buffers[place].memory.place(memory + graph.buffers[place].offset);
     for (int place = 0; place < graph.member_count; ++place) {
       const int number = graph.members[place].step;
       for (const int part : {number, work.code.steps[number].prologue}) {
@@ -133,7 +147,7 @@ class band_driver {
 
   /// Enters a tensor in the table, as its buffer has it if it lies in one.
   LOOMTILE_SHARED_COMPACT void take(int node) {
-    const int buffer = graph_.buffer_of(node);
+    const int buffer = graph_.buffer_of(whole_.code, node);
     new (table_ + node) tensor_ref(buffer < 0 ? whole_.tensors[node] : in_buffer(node, buffer));
     bool is_new = buffer >= 0;
     for (int i = 0; i < banded_count_; ++i) is_new = is_new && banded_[i].node != node;
@@ -210,6 +224,7 @@ class band_driver {
   int banded_count_ = 0;
 };
 
-inline constexpr chain_driver rolling_rows{&band_driver::buffer_bytes, &band_driver::run};
+inline constexpr chain_driver rolling_rows{&band_driver::buffer_bytes, &band_driver::run,
+                                           sizeof(stage_setup), &band_driver::set_up};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -9,6 +9,11 @@ struct host_memory {
   using buffer = aligned_buffer;
   static buffer allocate(index_t bytes, memory_source source) { return buffer(bytes, source); }
 
+  /// The stride of a channels-last tensor's pixels in the workspace.
+  static constexpr index_t pixel_stride(index_t channels, index_t size) {
+    return pixel_pitch(channels, size);
+  }
+
   /// Whether kernels can read the caller's params where they are.
   static constexpr bool reaches_params = true;
 

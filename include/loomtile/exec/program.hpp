@@ -14,6 +14,9 @@ struct stage;
 struct chain_driver {
   index_t (*buffer_bytes)(const stage&);
   void (*run)(const stage&, const output_range&, std::byte* scratch);
+  /// If it has any, it works out for new extents what runs then find in `stage::setup`.
+  index_t setup_bytes = 0;
+  void (*set_up)(const stage&, std::byte* room) = nullptr;
 };
 
 /// Packs weights that are not constant. Only programs that have some link it.

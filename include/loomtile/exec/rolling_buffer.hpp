@@ -45,7 +45,7 @@ class rolling_buffer {
       if (axis == tiled_[dim::n] || axis == tiled_[dim::h]) continue;
       strides_[axis] = row;
       if (axis == tiled_[dim::w]) {
-        pixel_ = row;
+        pixel_ = strides_[axis] = row = channels_last_ ? pixel_pitch(row, size_) : row;
         row = line_ = line_pitch(capped_product(row, capacity[loop_w]));
       } else {
         row = capped_product(row, (*shape_)[axis]);

@@ -21,6 +21,7 @@ struct stage {
   int last;                            ///< its last step
   const std::byte** packed = nullptr;  ///< by step
   const device_queue* queue = nullptr;
+  const std::byte* setup = nullptr;  ///< see `chain_driver`
 
   /// The arguments that a step's sizes and packed weights depend on.
   step_call call_for(int number) const { return {tensors, &code.links[number], queue}; }

@@ -29,24 +29,39 @@ class stage_graph {
 
   struct buffer {
     int owner;
+    index_t offset;  ///< in bytes, from the first
     rolling_buffer memory;
     interval wanted[tiled_count];  ///< what it must hold for that
   };
 
-  LOOMTILE_NOINLINE explicit stage_graph(const stage& work) : work_(work) {
+  LOOMTILE_NOINLINE explicit stage_graph(const stage& work) : steps_(work.code.steps) {
     for (int number = work.last; number >= 0; number = work.code.steps[number].previous) {
       const staged_step& step = work.code.steps[number];
       if (step.is_companion) continue;
-      add_member(number);
-      for (int i = 0; i < step.companion_count; ++i) add_member(step.companions[i]);
+      add_member(work, number);
+      for (int i = 0; i < step.companion_count; ++i) add_member(work, step.companions[i]);
     }
-    for (int place = 0; place < member_count; ++place) add_reads(members[place]);
+    for (int place = 0; place < member_count; ++place) add_reads(work, members[place]);
     // A leader walks all its inputs alike, so it can rely on padding only if each has it.
     for (int place = member_count - 1; place > 0; --place) {
       if (work.code.steps[members[place].step].is_companion && !members[place].comes_padded)
         members[place - 1].comes_padded = false;
     }
   }
+
+  /// Copies only what is in use.
+  LOOMTILE_NOINLINE stage_graph(const stage_graph& other)
+      : member_count(other.member_count),
+        buffer_count(other.buffer_count),
+        steps_(other.steps_),
+        read_count_(other.read_count_) {
+    for (int place = 0; place < member_count; ++place) members[place] = other.members[place];
+    for (int place = 0; place < buffer_count; ++place)
+      new (buffers + place) buffer(other.buffers[place]);
+    for (int place = 0; place < read_count_; ++place)
+      new (reads_ + place) band_read(other.reads_[place]);
+  }
+  stage_graph& operator=(const stage_graph&) = delete;
 
   /// Sets every `wanted` along one loop, for a tile of the outputs. Rows that are done are left
   /// out. As tiles move on, no interval's start moves back.
@@ -63,7 +78,7 @@ class stage_graph {
       member& step = members[place];
       interval& own = step.wanted[loop];
       if (own.begin == nothing.begin) continue;
-      const index_t granule = loop == loop_n ? 1 : work_.code.steps[step.step].row_granule;
+      const index_t granule = loop == loop_n ? 1 : steps_[step.step].row_granule;
       if (!roughly) {
         own = whole_granules(own, granule, step.extent[loop]);
       } else if (own.size() > max_of(step.extent[loop], index_t{1} << 24)) {
@@ -78,20 +93,19 @@ class stage_graph {
     }
   }
 
-  /// Sizes each buffer, places them in `memory` unless that is null, and returns their bytes.
-  index_t place_buffers(const index_t (*capacity)[tiled_count], std::byte* memory) {
+  /// Sizes each buffer, and returns the bytes of all.
+  index_t lay_out_buffers(const index_t (*capacity)[tiled_count]) {
     index_t bytes = 0;
     for (int place = 0; place < buffer_count; ++place) {
-      rolling_buffer& rows = buffers[place].memory;
-      if (memory != nullptr) rows.place(memory + bytes);
-      bytes += round_up(rows.lay_out(capacity[place]), buffer_alignment);
+      buffers[place].offset = bytes;
+      bytes += round_up(buffers[place].memory.lay_out(capacity[place]), buffer_alignment);
     }
     return bytes;
   }
 
   /// The buffer that a node lies in, or -1.
-  int buffer_of(int node) const {
-    const int owner = owner_of(work_.code.buffers, node);
+  int buffer_of(const program& code, int node) const {
+    const int owner = owner_of(code.buffers, node);
     int place = buffer_count - 1;
     while (place >= 0 && buffers[place].owner != owner) --place;
     return place;
@@ -99,7 +113,9 @@ class stage_graph {
 
   /// From the last to run, so that each comes before those it reads.
   member members[max_stage_steps];
-  buffer buffers[max_stage_steps];
+  union {  // so that only those in use are ever written
+    buffer buffers[max_stage_steps];
+  };
   int member_count = 0;
   int buffer_count = 0;
 
@@ -146,43 +162,47 @@ class stage_graph {
             {covered.begin, outputs.empty() ? nothing.end : covered.end});
   }
 
-  LOOMTILE_SHARED_COMPACT void add_member(int number) {
-    const program& code = work_.code;
+  LOOMTILE_SHARED_COMPACT void add_member(const stage& work, int number) {
+    const program& code = work.code;
     const staged_step& step = code.steps[number];
     const int output = code.links[number].output;
     const int owner = owner_of(code.buffers, output);
-    if (!step.is_stored() && buffer_of(output) < 0) {
-      buffers[buffer_count].owner = owner;
-      buffers[buffer_count++].memory = {work_.tensors[owner].shape, step.buffer_axes,
-                                        code.graph[owner].type->element,
-                                        code.buffers[owner].channels_last};
+    if (!step.is_stored() && buffer_of(code, output) < 0) {
+      new (buffers + buffer_count++)
+          buffer{owner,
+                 0,
+                 {work.tensors[owner].shape, step.buffer_axes, code.graph[owner].type->element,
+                  code.buffers[owner].channels_last},
+                 {}};
       if (step.stays_in_registers) buffers[buffer_count - 1].memory.hold_nothing();
     }
-    const image_extents size = work_.output_of(number);
-    const bool is_empty = element_count(work_.tensors[output].shape) == 0;
-    members[member_count++] = {
-        number, buffer_of(output), 0,    false, false, {is_empty ? 0 : size.n, size.h, size.w}, 0,
-        {},     nullptr,           false};
+    const image_extents size = work.output_of(number);
+    const bool is_empty = element_count(work.tensors[output].shape) == 0;
+    members[member_count++] = {number,  buffer_of(code, output),
+                               0,       false,
+                               false,   {is_empty ? 0 : size.n, size.h, size.w},
+                               0,       {},
+                               nullptr, false};
   }
 
   /// A leader and its companions, which follow it, all compute what any of them must.
   void unite_companions(int leader, int loop) {
-    const int count = work_.code.steps[members[leader].step].companion_count;
+    const int count = steps_[members[leader].step].companion_count;
     for (int i = 1; i <= count; ++i)
       include(members[leader].wanted[loop], members[leader + i].wanted[loop]);
     for (int i = 1; i <= count; ++i)
       members[leader + i].wanted[loop] = members[leader].wanted[loop];
   }
 
-  LOOMTILE_SHARED_COMPACT void add_reads(member& reader) {
-    const program& code = work_.code;
+  LOOMTILE_SHARED_COMPACT void add_reads(const stage& work, member& reader) {
+    const program& code = work.code;
     const staged_step& step = code.steps[reader.step];
     const step_links& links = code.links[reader.step];
     for_each_read(code.graph, code.links, reader.step, step.prologue, [&](const step_read& use) {
-      const int place = buffer_of(use.node);
+      const int place = buffer_of(code, use.node);
       if (place < 0) return;
       band_read& read = *new (&reads_[read_count_++]) band_read{place, 0, false, 0, {}};
-      trace_read(code.graph, code.buffers, links, step.axes, use, extents_in{work_.tensors},
+      trace_read(code.graph, code.buffers, links, step.axes, use, extents_in{work.tensors},
                  read.paths);
       for (int writer = 0; writer < member_count; ++writer) {
         const int number = members[writer].step;
@@ -206,9 +226,9 @@ class stage_graph {
     reader.end_read = read_count_;
   }
 
-  const stage& work_;
+  const staged_step* steps_;
   int read_count_ = 0;
-  union {                              // so that only those in use are ever written
+  union {
     band_read reads_[max_band_reads];  // NOLINT(readability-identifier-naming): it is private
   };
 };

@@ -28,6 +28,7 @@ class stage_sequence {
       if (!is_launched(work_.code, work_.last) || work_.is_empty() ||
           !is_needed_on_host(work_.code, work_.tensors, work_.code.links[work_.last].output))
         continue;
+      work_.setup = room_.setup_of(work_.last);
       work_.pack(room_.packing_room(work_.last));
       return true;
     }

@@ -9,6 +9,15 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// A tile is a band of rows. Where rows are too long for that, it is also a *strip* of columns, and
 /// where images are tiny it is several whole items. Tiles lie on one grid, whoever computes them.
+struct tile_grid {
+  /// The tile that starts at `begin`, cut short at `end`.
+  interval tile_at(int loop, index_t begin, index_t end) const {
+    return {begin, min_of(begin / size[loop] * size[loop] + size[loop], end)};
+  }
+
+  index_t size[tiled_count]{1, 1, 1};
+};
+
 class stage_tiling {
  public:
   LOOMTILE_NOINLINE stage_tiling(const stage& work, stage_graph& graph) : graph_(graph) {
@@ -22,34 +31,23 @@ class stage_tiling {
   /// Columns are cut at multiples of this, which suits every vector, and of the stage's granule.
   static constexpr index_t column_granule = 64;
 
-  /// The tile that starts at `begin`, cut short at `end`.
-  interval tile_at(int loop, index_t begin, index_t end) const {
-    const index_t size = tile_[loop];
-    return {begin, min_of(begin / size * size + size, end)};
-  }
+  const tile_grid& tiles() const { return tile_; }
+  /// What the buffers may take, at most, for these extents or any smaller.
+  index_t room() const { return room_; }
 
-  /// The room for any range's buffers. It does not shrink as extents grow, so a pipeline that is
-  /// reserved for some extents allocates nothing for smaller ones.
-  index_t buffer_bytes() {
-    const interval all[] = {
-        {0, max_of(extent_[loop_n], 1)}, {0, extent_[loop_h]}, {0, extent_[loop_w]}};
-    return max_of(room_, lay_out(all, nullptr));
-  }
-
-  /// Sizes the buffers for every tile of a range, places them in `memory`, and returns their bytes.
-  LOOMTILE_SHARED_COMPACT index_t lay_out(const interval (&range)[tiled_count], std::byte* memory) {
+  /// Sizes the buffers for every tile, and returns their bytes.
+  LOOMTILE_SHARED_COMPACT index_t lay_out() {
     index_t capacity[max_stage_steps][tiled_count]{};
     for (int loop = 0; loop < tiled_count; ++loop) {
+      const index_t extent = loop == loop_n ? max_of(extent_[loop], 1) : extent_[loop];
       // Neighbouring tiles need no more than their union does, which bounds the time for huge
       // sizes.
-      index_t size = tile_[loop];
-      while (range[loop].size() / size > 1 << 20) size *= 2;
-      for (index_t begin = range[loop].begin; begin < range[loop].end;) {
-        const index_t end = min_of(begin / size * size + size, range[loop].end);
-        widen(capacity, loop, {std::exchange(begin, end), end}, false);
-      }
+      index_t size = tile_.size[loop];
+      while (extent / size > 1 << 20) size *= 2;
+      for (index_t begin = 0; begin < extent; begin += size)
+        widen(capacity, loop, {begin, min_of(begin + size, extent)}, false);
     }
-    return graph_.place_buffers(capacity, memory);
+    return graph_.lay_out_buffers(capacity);
   }
 
  private:
@@ -57,10 +55,10 @@ class stage_tiling {
     const image_extents size = work.size();
     const staged_step& last = work.code.steps[work.last];
     const index_t granule = work.granule();
-    const index_t budget = budget_for(last, work.code.band_bytes);
+    const index_t budget = budget_for(work.code.band_bytes);
     extent_[loop_n] = size.n, extent_[loop_h] = size.h, extent_[loop_w] = size.w;
-    index_t& rows = tile_[loop_h] = round_up(max_of(size.h, 1), granule);
-    index_t& columns = tile_[loop_w] =
+    index_t& rows = tile_.size[loop_h] = round_up(max_of(size.h, 1), granule);
+    index_t& columns = tile_.size[loop_w] =
         last.axes.has_outer_items() && last.has_strips ? 1 : max_of(size.w, 1);
     const index_t whole = rough_bytes(rows, columns);
     room_ = whole;
@@ -69,7 +67,7 @@ class stage_tiling {
           (*work.code.graph[work.code.links[work.last].output].type)[last.axes[dim::n]] == 1)
         return;
       const index_t for_items = budget / 16;
-      tile_[loop_n] = max_of(for_items / max_of(whole, 1), 1);
+      tile_.size[loop_n] = max_of(for_items / max_of(whole, 1), 1);
       room_ = max_of(whole, for_items);
       return;
     }
@@ -97,33 +95,35 @@ class stage_tiling {
   }
 
   /// Bands are a multiple of this. Each reads all of a contraction's second operand, so it needs a
-  /// few register tiles to pay for that.
+  /// few register tiles to pay for that. And one that is shorter than some step's granule would
+  /// save next to no memory.
   static index_t row_unit(const stage& work, index_t granule) {
+    index_t rows = 1;
     for (int number = work.last; number >= 0; number = work.code.steps[number].previous) {
-      if (work.code.steps[number].contracts) return round_up(24, granule);
+      const staged_step& step = work.code.steps[number];
+      rows = max_of(rows, step.contracts ? 24 : step.row_granule);
     }
-    return granule;
+    return round_up(rows, granule);
   }
 
   /// What a reduction reads is usually read again, by a sibling or by what follows. So a tile's
   /// part of that should stay in the cache too.
   void fit_operand_of(const stage& work, int step) {
     const int operand = work.code.links[step].operands[0];
-    if (graph_.buffer_of(operand) >= 0 || work.code.steps[work.last].band_rows > 0) return;
+    if (graph_.buffer_of(work.code, operand) >= 0 || work.code.steps[work.last].band_rows > 0)
+      return;
     const index_t bytes = element_count(work.tensors[operand].shape) *
                           size_of(work.code.graph[operand].type->element);
     const index_t item = max_of(bytes / max_of(extent_[loop_n], 1), 1);
     const index_t row = max_of(item / max_of(extent_[loop_h], 1), 1);
     const index_t budget = work.code.band_bytes;
-    tile_[loop_n] = min_of(tile_[loop_n], ceil_div(budget, item));
-    tile_[loop_h] = min_of(tile_[loop_h], round_up(ceil_div(budget, row), work.granule()));
+    tile_.size[loop_n] = min_of(tile_.size[loop_n], ceil_div(budget, item));
+    tile_.size[loop_h] =
+        min_of(tile_.size[loop_h], round_up(ceil_div(budget, row), work.granule()));
   }
 
-  /// Filters do so little for each pixel that the set-up of short bands would show, and they need
-  /// no room in the cache for weights.
-  static index_t budget_for(const staged_step& last, index_t usual) {
-    return last.has_only_filters ? max_of(usual, min_of(2 * usual, 512 << 10)) : usual;
-  }
+  /// In a small cache, the calls and halos of short bands cost more than some misses would.
+  static index_t budget_for(index_t usual) { return max_of(usual, min_of(2 * usual, 512 << 10)); }
 
   /// Each band moves the halo to the front of its buffers, so it should be much taller than that.
   index_t fewest_rows(index_t granule) {
@@ -153,7 +153,7 @@ class stage_tiling {
       const index_t middle = max_of(extent_[loop] - sizes[loop], 0) / 2;
       widen(capacity, loop, {middle, middle + sizes[loop]}, true);
     }
-    return graph_.place_buffers(capacity, nullptr);
+    return graph_.lay_out_buffers(capacity);
   }
 
   void widen(index_t (*capacity)[tiled_count], int loop, interval tile, bool roughly) {
@@ -165,7 +165,7 @@ class stage_tiling {
 
   stage_graph& graph_;
   index_t extent_[tiled_count]{};
-  index_t tile_[tiled_count]{1, 1, 1};
+  tile_grid tile_;
   index_t room_ = 0;
 };
 

@@ -13,7 +13,14 @@ class workspace {
  public:
   workspace() = default;
   LOOMTILE_COMPACT workspace(const program& code, memory_source source)
-      : slots_(slot_count(code)), first_room_(code.graph.size), source_(source) {}
+      : slots_(slot_count(code)), first_room_(code.graph.size), source_(source) {
+    index_t bytes = 0;
+    for (int step = 0; step < code.step_count; ++step) {
+      slots_[first_room_ + step].setup_offset = bytes;
+      if (has_setup(code, step)) bytes += code.chains->setup_bytes;
+    }
+    setups_ = aligned_buffer(bytes, {}, false);
+  }
 
   /// Gives each intermediate tensor memory for its present extents. Nothing ever gets less room
   /// than it had, so extents no larger than some earlier ones cause no allocation.
@@ -22,14 +29,23 @@ class workspace {
     for (int index = 0; has_room && index < slot_count(code); ++index)
       has_room = slots_[index].room.holds(needed(code, tensors, index));
     if (!has_room) *this = grown(code, tensors, threads_);
-    for (int step = 0; step < code.step_count; ++step) cut_of(step).made_for = {};
+    for (int step = 0; step < code.step_count; ++step) {
+      cut_of(step).made_for = {};
+      if (has_setup(code, step)) code.chains->set_up({code, tensors, step}, setup_of(step));
+    }
     for (int index = 0; index < code.graph.size; ++index) {
       if (code.buffers[index].home != residence::workspace) continue;
-      place_densely(tensors[index], code.buffers[index], memory_.data() + slots_[index].offset);
+      tensor_ref& tensor = tensors[index];
+      const extents own = std::exchange(tensor.shape, with_gaps(code, tensors, index));
+      place_densely(tensor, code.buffers[index], memory_.data() + slots_[index].offset);
+      tensor.shape = own;
     }
   }
 
-  /// These two are for the stage that ends with `step`.
+  /// These three are for the stage that ends with `step`.
+  std::byte* setup_of(int step) const {
+    return setups_.data() + slots_[first_room_ + step].setup_offset;
+  }
   std::byte* packing_room(int step) const {
     return memory_.data() + slots_[first_room_ + step].offset;
   }
@@ -71,7 +87,22 @@ class workspace {
     int next_above = -1;  ///< links the placed slots by offset
     bool placed = false;
     stage_cut cut;
+    index_t setup_offset = 0;
   };
+
+  /// The extents of a tensor's memory.
+  LOOMTILE_COMPACT static extents with_gaps(const program& code, const tensor_ref* tensors,
+                                            int index) {
+    extents shape = tensors[index].shape;
+    if (code.buffers[index].channels_last)
+      shape[1] = Memory::pixel_stride(shape[1], size_of(code.graph[index].type->element));
+    return shape;
+  }
+
+  static bool has_setup(const program& code, int step) {
+    return is_launched(code, step) && code.steps[step].previous >= 0 &&
+           code.chains->set_up != nullptr;
+  }
 
   static int slot_count(const program& code) { return code.graph.size + code.step_count; }
 
@@ -80,7 +111,7 @@ class workspace {
     if (tensors == nullptr ||
         (step < 0 ? code.buffers[index].home != residence::workspace : !is_launched(code, step)))
       return {};
-    if (step < 0) return {padded_bytes(code.graph[index], tensors[index].shape), 0};
+    if (step < 0) return {padded_bytes(code.graph[index], with_gaps(code, tensors, index)), 0};
     const stage work{code, tensors, step};
     return {work.packing_bytes(), work.scratch_bytes()};
   }
@@ -154,6 +185,7 @@ class workspace {
   int threads_ = 1;
   index_t scratch_each_ = 0;
   memory_source source_;
+  aligned_buffer setups_;  ///< like the tables, it does not come from that source
   typename Memory::buffer memory_;
 };
 

@@ -54,8 +54,6 @@ class stage_builder {
       staged_step& step = stages_.of[number];
       if (step.is_prologue) step.last = stages_.of[step.last].last;
       if (step.last == number && step.previous < 0) step.axes = single_.of[number].axes;
-      step.has_only_filters =
-          forming_[number].load.weight_bytes > 0 && forming_[number].load.layers == 0;
       step.reduces_bands = cores_.of[number].reduces && !cuts_fastest_axis(number);
       stages_.has_chains = stages_.has_chains || step.previous >= 0;
     }

@@ -33,11 +33,10 @@ struct staged_step {
   bool is_paired = false;
   stored_because stored = stored_because::it_is_not;
   image_axes axes{};
-  image_axes buffer_axes{};       ///< the same in the owner of its memory, if it is not stored
-  bool takes_padding = false;     ///< its kernel can read a band that has its padding in place
-  bool reduces_bands = false;     ///< it reduces an operand that is cheap to read band by band
-  bool has_only_filters = false;  ///< for a last step: its stage has weights, but no layer
-  bool contracts = false;         ///< as in `core_choice`
+  image_axes buffer_axes{};    ///< the same in the owner of its memory, if it is not stored
+  bool takes_padding = false;  ///< its kernel can read a band that has its padding in place
+  bool reduces_bands = false;  ///< it reduces an operand that is cheap to read band by band
+  bool contracts = false;      ///< as in `core_choice`
   bool is_one_loop = false;  ///< for a last step: its stage is only a row chain, so needs no bands
   int row_granule = 1;
   int column_period = 0;
