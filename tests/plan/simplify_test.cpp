@@ -1,4 +1,5 @@
 // The `simplify` pass: what it does away with, what it must keep, and that results stay the same.
+#include <string>
 #include <string_view>
 
 #include "support/oracle.hpp"
@@ -93,6 +94,21 @@ TEST_CASE("a shuffle or a constant gather of channels goes into the weights besi
   constexpr auto grouped = shuffled(x) | lt::conv2d(param<"g", float, 6, 3, 1, 1>, lt::groups<2>);
   static_assert(count_of("transpose", shuffled(grouped), cpu) == 2);
   static_assert(count_of("transpose", shuffled(biased + x), cpu) == 1);
+}
+
+TEST_CASE("a layer computes the phases of an upsampling one after another") {
+  constexpr auto image = lt::input<"image", float, dyn, 2, dyn, dyn>;
+  constexpr auto shuffle = image | lt::conv2d(param<"s", float, 12, 2, 1, 1>) |
+                           lt::bias_add(param<"b", float, 12>) |
+                           lt::depth_to_space(lt::block_size<2>, lt::pixel_shuffle_order);
+  constexpr auto cropped =
+      image | lt::conv_transpose2d(param<"t", float, 2, 3, 4, 3>, lt::stride<2, 3>,
+                                   lt::padding<1, 0, 2, 1>, lt::output_padding<1, 2>);
+  constexpr auto y = lt::outputs(shuffle, cropped);
+  static_assert(count_of("depth_to_space", y, cpu) == 0);
+  // The interleaving that takes its place has the strides for its window.
+  CHECK(lt::explain(cropped, cpu).find("window<2, 3>") != std::string::npos);
+  support::oracle(y, {.runs = {{{1, 2, 1, 1}}, {{2, 2, 5, 7}}}}).check(cpu);
 }
 
 TEST_CASE("what a gather leaves out is not computed, and dropped nodes still have extents") {

@@ -10,6 +10,7 @@
 #include "loomtile/plan/simplify/channels.hpp"
 #include "loomtile/plan/simplify/factors.hpp"
 #include "loomtile/plan/simplify/formulas.hpp"
+#include "loomtile/plan/simplify/phases.hpp"
 #include "loomtile/plan/simplify/products.hpp"
 #include "loomtile/plan/simplify/reindexings.hpp"
 #include "loomtile/plan/simplify/scales.hpp"
@@ -62,7 +63,8 @@ constexpr bool simplify_node(draft_graph& graph, int index) {
   if (node.op().kind == op_kind::elementwise)
     return fold_scale_and_shift(graph, index) || multiply_in_layer(graph, index) ||
            spell_silu(graph, index) || cast_the_choices(graph, index);
-  if (node.op().kind == op_kind::opaque) return move_into_producer(graph, index);
+  if (node.op().kind == op_kind::opaque)
+    return move_into_producer(graph, index) || gather_phases(graph, index);
   if (node.is("concat")) return !node.is_scheduled && rejoin_slices(graph, index);
   // A directive for the loops of a copy needs it to stay one.
   return node.op().kind == op_kind::reindexing && node.arity == 1 &&

@@ -134,7 +134,9 @@ class map_nest {
         if (transposes) chosen = level;
       }
     }
-    return chosen >= 0 && along.count * order_[chosen]->count < small_plane ? longest : chosen;
+    // Rows of a cache line or more can be taken in any order.
+    const index_t least = along.count >= 16 && !transposes ? 16 * small_plane : small_plane;
+    return chosen >= 0 && along.count * order_[chosen]->count < least ? longest : chosen;
   }
 
   LOOMTILE_KERNEL void run_loops(int depth, std::byte* const* first) {

@@ -61,7 +61,8 @@ struct phase_filters_op : transposed_part<Rows, Columns, Groups> {
   }
 };
 
-template <transposed_axis Rows, transposed_axis Columns, int Groups>
+/// Each channel's phases are adjacent in the operand, or with `ByPhase` each phase's channels.
+template <transposed_axis Rows, transposed_axis Columns, int Groups, bool ByPhase = false>
 struct interleave_phases_op : transposed_part<Rows, Columns, Groups> {
   static constexpr std::string_view name = "interleave_phases";
 
@@ -77,12 +78,14 @@ struct interleave_phases_op : transposed_part<Rows, Columns, Groups> {
     return {sums.element, result};
   }
   static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+    const index_t phase_stride = ByPhase ? map.result[1] : 1;
     map.add({0, 0});
-    map.add({1, 1, interleave_phases_op::phases});
+    map.add({1, 1, ByPhase ? 1 : interleave_phases_op::phases});
     for (const int axis : {2, 3}) {
       const transposed_axis own = axis == 2 ? Rows : Columns;
       map.add({axis, axis, 1, own.stride, 0, own.before});
-      map.add({1, axis, axis == 2 ? Columns.stride : 1, 1, own.stride, own.before});
+      map.add(
+          {1, axis, (axis == 2 ? Columns.stride : 1) * phase_stride, 1, own.stride, own.before});
     }
     map.is_moved = true;
     map.indivisible = ~1U;
@@ -94,10 +97,11 @@ struct interleave_phases_op : transposed_part<Rows, Columns, Groups> {
     const index_t row = index[2] + rows.before;
     const index_t column = index[3] + columns.before;
     if (row / rows.stride >= sums.extent(2) || column / columns.stride >= sums.extent(3)) return 0;
-    return sums(
-        index[0],
-        (index[1] * rows.stride + row % rows.stride) * columns.stride + column % columns.stride,
-        row / rows.stride, column / columns.stride);
+    constexpr index_t phases = interleave_phases_op::phases;
+    const index_t phase = row % rows.stride * columns.stride + column % columns.stride;
+    return sums(index[0],
+                ByPhase ? phase * (sums.extent(1) / phases) + index[1] : index[1] * phases + phase,
+                row / rows.stride, column / columns.stride);
   }
 };
 

@@ -110,24 +110,30 @@ constexpr draft_node in_order(draft_graph& graph, int index, const channel_order
   return node;
 }
 
-/// The layer before computes the channels in the order that is wanted, and only those.
-constexpr bool move_into_producer(draft_graph& graph, int index) {
-  const channel_order order =
-      graph[index].arity == 2 ? gather_at(graph, index) : shuffle_at(graph, index);
-  if (order.data < 0) return false;
+/// The layer that `in_order` would end at, or -1 if it cannot be applied.
+constexpr int reorderable_layer(const draft_graph& graph, const channel_order& order) {
   int layer = order.data;
   // Each operand on the way may take three new nodes.
   for (int room = draft_graph::room_for_a_rule / 3 - 2; !is_layer(graph, layer);) {
     const int place = data_place(graph, layer, order.axis);
     room -= graph[layer].arity;
-    if (place < 0 || room < 0 || !graph[layer].is_free()) return false;
+    if (place < 0 || room < 0 || !graph[layer].is_free()) return -1;
     layer = graph[layer].operand(place);
   }
   const draft_node& producer = graph[layer];
+  return producer.is_free() && producer.op().groups == 1 && channel_axis_of(producer) == order.axis
+             ? layer
+             : -1;
+}
+
+/// The layer before computes the channels in the order that is wanted, and only those.
+constexpr bool move_into_producer(draft_graph& graph, int index) {
+  const channel_order order =
+      graph[index].arity == 2 ? gather_at(graph, index) : shuffle_at(graph, index);
+  if (order.data < 0) return false;
+  const int layer = reorderable_layer(graph, order);
   const index_t channels = graph[index].type()[order.axis];
-  if (!producer.is_free() || producer.op().groups != 1 || channel_axis_of(producer) != order.axis ||
-      channels == 0 || channels > producer.type()[order.axis])
-    return false;
+  if (layer < 0 || channels == 0 || channels > graph[layer].type()[order.axis]) return false;
   graph.replace(index, in_order(graph, order.data, order, channels));
   return true;
 }

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "loomtile/ops/contraction/conv_transpose.hpp"
 #include "loomtile/ops/contraction/summed_product.hpp"
 #include "loomtile/ops/elementwise/arithmetic.hpp"
 #include "loomtile/ops/elementwise/float_functions.hpp"
@@ -34,6 +35,15 @@ struct negate_op : float_function_op {
   }
 };
 
+/// An axis that is `Stride` times as long as its input, less `Cropped`, of which `Before` come
+/// first.
+template <int Stride, int Before, int Cropped>
+inline constexpr transposed_axis spread_axis{{Stride, Stride, 1, Before, Cropped - Before}};
+
+template <int RowStride, int RowsBefore, int RowsCropped, int Stride, int Before, int Cropped>
+struct spread_phases_op : interleave_phases_op<spread_axis<RowStride, RowsBefore, RowsCropped>,
+                                               spread_axis<Stride, Before, Cropped>, 1, true> {};
+
 enum class new_op : std::uint8_t {
   none,
   multiply_by_filter,
@@ -42,6 +52,7 @@ enum class new_op : std::uint8_t {
   add,
   bias_add,
   silu,
+  spread_phases,   ///< its numbers are those of `spread_phases_op`
   summed_product,  ///< its numbers are the axis, and whether that stays
   gather,          ///< its number is the axis
   reshape,         ///< its numbers are the extents
@@ -69,6 +80,7 @@ auto op_made_from() {
   if constexpr (Kind == new_op::add) return add_op{};
   if constexpr (Kind == new_op::bias_add) return bias_add_op<1>{};
   if constexpr (Kind == new_op::silu) return silu_op{};
+  if constexpr (Kind == new_op::spread_phases) return spread_phases_op<Numbers...>{};
   if constexpr (Kind == new_op::summed_product) return summed_product_op<Numbers...>{};
   if constexpr (Kind == new_op::gather) return gather_op<Numbers...>{};
   if constexpr (Kind == new_op::reshape) return reshape_op<Numbers...>{};
