@@ -131,6 +131,15 @@ TEST_CASE("a last block of channels that is not full overlaps the one before it"
   reference.check(cpu, along_width<4, lanes>(conv));
 }
 
+TEST_CASE("pixels that would fill a few sets of the cache lie further apart") {
+  constexpr auto wide = images<2> | lt::conv2d(lt::param<"wide", float, 128, 2, 1, 1>);
+  constexpr auto y =
+      wide | lt::conv2d(weights<128, 1, 3, 3>, lt::groups<128>, lt::padding<1>) | lt::hard_swish();
+  const oracle reference(y, {.runs = {{{2, 1, 3, 5}}, {{1, 1, 9, 1}}}});
+  reference.check(cpu, by_channels(wide));
+  reference.check(cpu, by_channels(wide) + lt::at(wide, lt::materialize));
+}
+
 TEST_CASE("a wide image with few channels is read in place but for its border") {
   constexpr auto conv = images<3> | lt::conv2d(weights<8, 3, 3, 3>, lt::padding<2, 3, 1, 2>);
   constexpr auto y = conv | lt::max_pool2d(lt::window<2>);

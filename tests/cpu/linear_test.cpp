@@ -16,7 +16,9 @@ std::vector<support::sizes> awkward_rows() {
 
 TEST_CASE("linear of a vector") {
   constexpr auto y = lt::input<"x", float, 257> | lt::linear(weights<33, 257>);
-  oracle(y).check(cpu);
+  const oracle reference(y);
+  reference.check(cpu);
+  reference.check(tiny_cache);  // which the weights outgrow, so they come in several streams
 }
 
 TEST_CASE("linear of a matrix, with a bias and relu") {

@@ -44,6 +44,7 @@ struct cpu_choice : core_choice {
   int joined_terms = 0;         ///< see `direct_shape`
   int most_spare = any_spare;   ///< see `direct_shape`
   bool prefetches = false;      ///< the next block's weights come to the cache meanwhile
+  int streams = 1;              ///< of weights, see `outer_product`
   bool in_parts = false;        ///< its sums are too long for one float
   bool joins_items = false;     ///< its images may be small, so tiles run on from one to the next
   bool has_pieces = false;      ///< its rows may be narrow, so lanes may hold items or runs of rows

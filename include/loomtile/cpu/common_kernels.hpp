@@ -56,10 +56,12 @@ using any_window = depthwise<floats, float, Tile>;
   LOOMTILE_EACH_WIDTH(how, prefetching_product, floats, c, 1) \
   LOOMTILE_EACH_WIDTH(how, byte_product, integers, c, 0)      \
   LOOMTILE_EACH_WIDTH(how, prefetching_byte_product, integers, c, 0)
-#define LOOMTILE_EACH_DEPTH(how, pitch, bounds)                               \
-  how void add_rows<common::floats, 3, pitch, 1, bounds>(const window_pass&); \
-  how void add_rows<common::floats, 3, pitch, 2, bounds>(const window_pass&); \
-  how void add_rows<common::floats, 3, pitch, 3, bounds>(const window_pass&);
+#define LOOMTILE_PASS(how, pitch, rows, bounds)              \
+  how void add_rows<common::floats, 3, pitch, rows, bounds, \
+                    plain_epilogue<common::floats, dim::c>>(const window_pass&);
+#define LOOMTILE_EACH_DEPTH(how, pitch, bounds)                             \
+  LOOMTILE_PASS(how, pitch, 1, bounds) LOOMTILE_PASS(how, pitch, 2, bounds) \
+  LOOMTILE_PASS(how, pitch, 3, bounds)
 #define LOOMTILE_DEPTHWISE_KERNELS(how)                         \
   LOOMTILE_EACH_WIDTH(how, any_window, floats, w, 0)            \
   LOOMTILE_EACH_DEPTH(how, 1, 0) LOOMTILE_EACH_DEPTH(how, 2, 0) \

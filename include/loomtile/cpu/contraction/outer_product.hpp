@@ -40,8 +40,9 @@ LOOMTILE_INLINE inline void add_outer_product(Sums (&sums)[Mr][Nr], auto input, 
 
 /// `V` is a vector of floats, and `W` the type of the packed weights. A *term* is the input
 /// channels that the atom takes at once, which are always four bytes. With `Prefetches`, the next
-/// call's weights come to the cache meanwhile.
-template <class Atom, class V, class W, tile_shape Tile, bool Prefetches>
+/// call's weights come to the cache meanwhile. Where each weight is used only once, a run of terms
+/// is taken as several `Streams` in turn, since memory delivers those faster than it does one.
+template <class Atom, class V, class W, tile_shape Tile, bool Prefetches, int Streams = 1>
 class outer_product
     : public inner_loop<typename V::template register_of<typename Atom::sum>, Tile> {
   using sums_type = typename V::template register_of<typename Atom::sum>;
@@ -69,19 +70,45 @@ class outer_product
 
   LOOMTILE_INLINE void accumulate(sums_type (&sums)[mr][nr], const tile_inputs<Tile.mr>& inputs) {
     const auto* weights = reinterpret_cast<const W*>(inputs.weights);
-    for_each_term(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
-      add_outer_product<Atom>(
-          sums, [&](int m) LOOMTILE_INLINE { return load_input(inputs, input, m); },
-          [&](int n) LOOMTILE_INLINE { return load_weights(weights, n); });
-      weights += Tile.channels() * depth;
-      if constexpr (Prefetches) {
-        __builtin_prefetch(ahead_, 0, 2);
-        ahead_ += this->arguments().prefetch_stride;
-      }
-    });
+    if constexpr (Streams > 1) {
+      const index_t run = this->arguments().run;
+      base::for_each_tap(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
+        const index_t length = run / Streams;
+        LOOMTILE_PLAIN_LOOP
+        for (index_t term = 0; term < length; ++term) {
+          LOOMTILE_UNROLLED
+          for (int stream = 0; stream < Streams; ++stream)
+            add_term(sums, inputs, input, weights, stream * length + term);
+        }
+        LOOMTILE_PLAIN_LOOP
+        for (index_t term = length * Streams; term < run; ++term)
+          add_term(sums, inputs, input, weights, term);
+        weights += run * Tile.channels() * depth;
+      });
+    } else {
+      for_each_term(inputs, [&](const std::byte* input) LOOMTILE_INLINE {
+        add_term(sums, inputs, input, weights, 0);
+        weights += Tile.channels() * depth;
+        if constexpr (Prefetches) {
+          __builtin_prefetch(ahead_, 0, 2);
+          ahead_ += this->arguments().prefetch_stride;
+        }
+      });
+    }
   }
 
  private:
+  /// Adds the term that lies `later` terms after that input and those weights.
+  LOOMTILE_INLINE static void add_term(sums_type (&sums)[mr][nr],
+                                       const tile_inputs<Tile.mr>& inputs, const std::byte* input,
+                                       const W* weights, index_t later) {
+    input += later * index_t{sizeof(float)};
+    weights += later * Tile.channels() * depth;
+    add_outer_product<Atom>(
+        sums, [&](int m) LOOMTILE_INLINE { return load_input(inputs, input, m); },
+        [&](int n) LOOMTILE_INLINE { return load_weights(weights, n); });
+  }
+
   /// Along the channels a tap stands for a run of adjacent terms, and along the width for one.
   LOOMTILE_INLINE void for_each_term(const tile_inputs<Tile.mr>& inputs, auto visit) const {
     if constexpr (Tile.axis == dim::w) {

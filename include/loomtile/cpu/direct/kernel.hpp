@@ -83,12 +83,20 @@ class direct_parts {
     } else if constexpr (Choice.by_matrices) {
       return std::type_identity<matrix_product<instruction, V, packed, tile, Choice.prefetches>>{};
     } else {
-      return std::type_identity<outer_product<instruction, V, packed, tile, Choice.prefetches>>{};
+      return std::type_identity<
+          outer_product<instruction, V, packed, tile, Choice.prefetches, Choice.streams>>{};
     }
   }
   using loop = in_parts_if<typename decltype(choose_loop())::type, Choice.in_parts>;
-  using split = split_epilogue<Step, typename loop::sum_vector, tile.axis, Choice.has_short_sums,
-                               Choice.changes_layout>;
+  template <bool Inlines>
+  using split_if =
+      split_epilogue<Step, typename loop::sum_vector, tile.axis, Inlines, Choice.changes_layout>;
+
+  static constexpr bool inlines_epilogue() {
+    if constexpr (Choice.pass_depth > 0) return split_if<false>::is_short_activation;
+    return Choice.has_short_sums;
+  }
+  using split = split_if<inlines_epilogue()>;
 
   static constexpr micro_kernel_function multiplier() {
     if constexpr (Choice.pass_depth > 0) {
@@ -96,7 +104,8 @@ class direct_parts {
                              : split::description.low != -1 ? 1
                                                             : 0;
       return &depthwise_by_rows<V, window.columns.size, window.columns.stride, Choice.pass_depth,
-                                bounds, (window.rows.size > Choice.pass_depth)>;
+                                (window.rows.size > Choice.pass_depth), bounds,
+                                typename split::inlined>;
     } else {
       return &micro_kernel<loop, typename split::inlined>;
     }

@@ -126,6 +126,14 @@ class direct_search {
            layout_.weight_bytes() >= cpu_.l2_bytes / 16 && pixels > mr && pixels <= 1024;
   }
 
+  /// A matrix times a vector waits for nothing but its weights. A larger window's runs depend on
+  /// the band, and so would the order of its sums.
+  constexpr int streams() const {
+    const bool is_vector = out_.n * out_.h * out_.w == 1 && layout_.terms == layout_.group_terms;
+    return is_vector && !layout_.along_width() && layout_.weight_bytes() >= cpu_.l2_bytes / 8 ? 4
+                                                                                              : 1;
+  }
+
   /// The instructions for one term that widen bytes as they are loaded. A few for the weights are
   /// hidden.
   constexpr double widenings(const tile_shape& tile, const loop_kind& loop) const {
@@ -173,6 +181,8 @@ class direct_search {
     const index_t phases = layout_.along_width() ? layout_.columns.pitch() : 1;
     const double each = rounds_factors(problem_) ? 3 : phases == 2 ? 0.8 : 1.5;
     const double dealing = phases == 1 ? 0 : size_of(in_) * each;
+    // Each channel of a planar band is in cache lines of its own, which no prefetcher follows.
+    const double planes = layout_.along_width() && layout_.group_terms >= 16 ? 1.2 : 1;
     // A block's first tile waits for its weights.
     const double fixed =
         dealing +
@@ -183,10 +193,10 @@ class direct_search {
       const index_t positions = out_.h * (slides ? (in_row + mr - 1) / mr * mr : in_row);
       const int size = mr * nr;
       const double term =
-          term_cycles({unit.axis, unit.lanes, mr, nr},
-                      slides || loop.sliding_width == 0
-                          ? loop
-                          : loop_kind{true, 0, loop.instructions, loop.spare_registers}) +
+          planes * term_cycles({unit.axis, unit.lanes, mr, nr},
+                               slides || loop.sliding_width == 0
+                                   ? loop
+                                   : loop_kind{true, 0, loop.instructions, loop.spare_registers}) +
           cycles_past_first_level(cpu_, block_bytes, channels,
                                   static_cast<double>(mr) / problem_.window.columns.size) +
           past_second_level;
@@ -244,6 +254,7 @@ constexpr void direct_search::run(cheapest& best) const {
   choice->skips_padding = depth > 0 && !problem_.border.is_given;
   choice->most_spare = most_spare();
   choice->prefetches = waits_for_weights(tile.mr);
+  choice->streams = streams();
   choice->in_parts = in_parts_;
   const image_extents least = with_guesses(problem_.output, {2, 1, 1, 1});
   const index_t positions = least.h * ceil_div(least.w, unit.columns_per_position());

@@ -54,6 +54,13 @@ class vector_epilogue {
     return !Operand::is_number &&
            (((before::operands_read | after::operands_read) >> place) & 1U) != 0;
   }
+  static constexpr bool reads_only_numbers() {
+    bool only = true;
+    Program::operands::for_each([&]<class Operand>(int at, Operand /*operand*/) {
+      only = only && !reads_tensor<Operand>(at);
+    });
+    return only;
+  }
   static constexpr bool is_pooled(int place) {
     return ((before::operands_read >> place) & 1U) != 0;
   }
@@ -106,10 +113,10 @@ class vector_epilogue {
   }
 
   /// Asks for the cache lines of the operands that are as large as the output.
-  LOOMTILE_INLINE void prefetch(int m, int n) const {
+  LOOMTILE_INLINE void prefetch(int m, int n, index_t columns_ahead = 0) const {
     Program::operands::for_each([&]<class Operand>(int at, Operand /*operand*/) LOOMTILE_INLINE {
       if constexpr (!has_pool && varies<Operand>(dim::c) && varies<Operand>(dim::h))
-        __builtin_prefetch(address<Operand>(at, m, n));
+        __builtin_prefetch(address<Operand>(at, m, n) + columns_ahead * tensors_[at].w);
     });
   }
 

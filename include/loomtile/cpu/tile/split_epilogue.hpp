@@ -55,6 +55,17 @@ struct without_bounds<
   using rest = epilogue<Rest...>;
 };
 
+/// Whether each operator takes only a few instructions.
+template <class Part>
+inline constexpr bool is_short_formula = true;
+template <class Op, class... Arguments>
+inline constexpr bool is_short_formula<instruction<Op, Arguments...>> =
+    built_in_or_base<Op>::is_cheap || std::same_as<Op, hard_swish_op> ||
+    std::same_as<Op, hard_sigmoid_op> || std::same_as<Op, leaky_relu_op>;
+template <class... Instructions>
+inline constexpr bool is_short_formula<epilogue<Instructions...>> =
+    (is_short_formula<Instructions> && ...);
+
 /// A step that is not expected to change a layout does without the code for that.
 template <class T, bool ChangesLayout>
 constexpr matrix_copy staging_copy() {
@@ -132,6 +143,11 @@ class split_epilogue {
  public:
   /// What the micro-kernel is compiled with.
   using inlined = std::conditional_t<is_inline, own, shared>;
+
+  /// Whether what follows the bias and the bounds is a few instructions on floats, which read no
+  /// tensor.
+  static constexpr bool is_short_activation = std::same_as<T, float> && !Step::has_pool &&
+                                              is_short_formula<before> && own::reads_only_numbers();
 
   static constexpr epilogue_description description{.bias = bias::bias,
                                                     .low = bounds::low,

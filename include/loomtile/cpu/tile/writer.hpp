@@ -213,6 +213,8 @@ LOOMTILE_KERNEL void run_apart(const destination& to, const tile_place& place, c
     for (int m = 0; m < mr; ++m, next += nr * Sums::lanes) {
       const Sums sum = lanes.template load<typename Sums::template register_of<float>>(next);
       lanes.store(epilogue.before_pool(sum, m, n, lanes), output.vector(output.position(m), n));
+      // The next tile along the row would otherwise wait for each line of a residual.
+      if constexpr (Axis == dim::c) epilogue.prefetch(m, n, mr);
     }
   }
 }

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <type_traits>
 
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/tile/micro_kernel.hpp"
@@ -30,12 +31,13 @@ struct window_pass {
   pixels sums;
   index_t count;  ///< of sums in the row
   index_t channels;
-  float low, high;
+  const destination* to;  ///< for the bounds, and the numbers of an activation
 };
 
 /// Windows are `Width` wide and `Pitch` apart, and the first has at most `Width - Pitch` columns
-/// before the image. `Bounds` is 1 to apply `low`, and 2 for `high` too.
-template <class V, int Width, int Pitch, int Rows, int Bounds>
+/// before the image. `Bounds` is 1 to apply `low`, and 2 for `high` too. The
+/// `Activation` that follows is an epilogue that reads no tensor.
+template <class V, int Width, int Pitch, int Rows, int Bounds, class Activation>
 LOOMTILE_KERNEL void add_rows(const window_pass& given) {
   constexpr int open = (Width + Pitch - 1) / Pitch;
   constexpr int lead = Width - Pitch;
@@ -46,8 +48,10 @@ LOOMTILE_KERNEL void add_rows(const window_pass& given) {
   const index_t sum_stride = given.sums.stride;
   // The sums whose last columns are in the image.
   const index_t whole = min_of(max_of(given.inside.end - lead, 0) / Pitch, given.count);
-  const V low(given.low);
-  const V high(given.high);
+  const V low(given.to->low);
+  const V high(given.to->high);
+  const tile_position anywhere{};
+  const Activation activation(*given.to, {&anywhere, &anywhere, 0, 0}, {});
 
   LOOMTILE_PLAIN_LOOP
   for (index_t n = 0; n * V::lanes < given.channels; ++n) {
@@ -88,6 +92,7 @@ LOOMTILE_KERNEL void add_rows(const window_pass& given) {
       for (int k = 0; k < Pitch; ++k) add_column(lead + k, k < columns);
       if constexpr (Bounds > 0) sums[0] = at_least(sums[0], low);
       if constexpr (Bounds > 1) sums[0] = at_most(sums[0], high);
+      sums[0] = activation.before_pool(sums[0], 0, 0, all_lanes{});
       if constexpr (V::has_masks) {
         sums[0].store_first(reinterpret_cast<float*>(sum),
                             static_cast<int>(min_of(given.channels - n * V::lanes, V::lanes)));
@@ -116,8 +121,9 @@ LOOMTILE_KERNEL void add_rows(const window_pass& given) {
 struct window_passes {
   int lanes;
   int width;
-  int depth;                                          ///< the most rows that a pass takes
-  void (*last[most_pass_depth])(const window_pass&);  ///< by rows, from one; these apply the bounds
+  int depth;  ///< the most rows that a pass takes
+  void (*last[most_pass_depth])(
+      const window_pass&);  ///< by rows, from one; these apply the inline epilogue
   void (*earlier)(const window_pass&);
 };
 
@@ -144,8 +150,7 @@ class depthwise_rows {
     pass_.input.stride = arguments.column_stride;
     pass_.row_stride = arguments.tap_count > passes.width ? arguments.taps[passes.width] : 0;
     pass_.weights_stride = arguments.block_weight_bytes;
-    pass_.low = call.to.low;
-    pass_.high = call.to.high;
+    pass_.to = &call.to;
     // A pass opens a few sums past the row's end. They are dropped, but subnormals would be slow.
     if (arguments.rows->window.size > passes.depth) std::memset(buffer_, 0, sizeof buffer_);
   }
@@ -224,19 +229,22 @@ class depthwise_rows {
 };
 
 /// A `micro_kernel_function`.
-template <class V, int Width, int Pitch, int Depth, int Bounds, bool IsTall>
+template <class V, int Width, int Pitch, int Depth, bool IsTall, int Bounds, class Activation>
 void depthwise_by_rows(micro_call& call) {
+  using unfinished = std::conditional_t<IsTall, plain_epilogue<V, dim::c>, Activation>;
   static constexpr window_passes passes{
       V::lanes,
       Width,
       Depth,
-      {&add_rows<V, Width, Pitch, 1, Bounds>, &add_rows<V, Width, Pitch, min_of(Depth, 2), Bounds>,
-       &add_rows<V, Width, Pitch, Depth, Bounds>},
+      {&add_rows<V, Width, Pitch, 1, Bounds, Activation>,
+       &add_rows<V, Width, Pitch, min_of(Depth, 2), Bounds, Activation>,
+       &add_rows<V, Width, Pitch, Depth, Bounds, Activation>},
       &add_rows < V,
       Width,
       Pitch,
       Depth,
-      IsTall ? 0 : Bounds > };
+      IsTall ? 0 : Bounds,
+      unfinished > };
   depthwise_rows::run(passes, call);
 }
 

@@ -7,7 +7,8 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The rows of the window that one pass takes: as many as leave registers for the open sums and an
-/// input. It is zero if the step needs a register tile, as a pool or a directive for one does.
+/// input, but two at least, since weights that spill cost less than another pass. It is zero if the
+/// step needs a register tile, as a pool or a directive for one does.
 constexpr int depthwise_pass_depth(const step_problem& problem, const processor& cpu,
                                    const direct_layout& layout) {
   const slide& columns = layout.columns.window;
@@ -20,7 +21,7 @@ constexpr int depthwise_pass_depth(const step_problem& problem, const processor&
                         max_of(columns.before, 1) <= columns.size - columns.stride;
   const index_t free = cpu.registers - ceil_div(columns.size, columns.stride) - 1;
   if (!is_filter || needs_tile || !overlaps || free < 2) return 0;
-  const index_t fitting = max_of(free / columns.size, 1);
+  const index_t fitting = max_of(free / columns.size, 2);
   return static_cast<int>(min_of(fitting, min_of(layout.rows.window.size, most_pass_depth)));
 }
 
