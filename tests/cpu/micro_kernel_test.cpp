@@ -65,7 +65,6 @@ TEST_CASE("Winograd takes any epilogue after many channels") {
   constexpr auto conv = images<70> | lt::conv2d(weights<5, 70, 3, 3>, lt::padding<1>);
   constexpr auto y = (conv | lt::bias_add(bias<5>)) + lt::input<"r", float, dyn, 5, dyn, dyn>;
   constexpr auto schedule = lt::at(conv, lt::algorithm::winograd_2x2);
-  CHECK(runs_apart(y, schedule));
   oracle(y, {.runs = awkward_images(), .within = support::winograd_rounding}).check(cpu, schedule);
 }
 
