@@ -32,8 +32,9 @@ class matrix_copier {
         from_(static_cast<const T*>(from.data)),
         rows_{rows, to.row, from.row},
         columns_{columns, to.column, from.column} {
-    // The columns are what the target has adjacent, or else the longer side.
-    if (columns == 1 || (rows > 1 && to.column != 1 && (to.row == 1 || rows > columns)))
+    // The columns are what the target has adjacent, or else a dense side, or else the longer.
+    if (columns == 1 ||
+        (rows > 1 && to.column != 1 && (to.row == 1 || (rows > columns && !columns_.is_dense()))))
       std::swap(rows_, columns_);
   }
 
@@ -133,7 +134,8 @@ class matrix_copier {
   LOOMTILE_INLINE void copy_plainly() {
     using element [[gnu::may_alias]] = T;
     // The longer side goes inside, unless that would come back to each line of the cache.
-    if (rows_.count > columns_.count && (columns_.to != 1 || (columns_.from != 1 && rows_.to < 16)))
+    if (rows_.count > columns_.count && !columns_.is_dense() &&
+        (columns_.to != 1 || (columns_.from != 1 && rows_.to < 16)))
       std::swap(rows_, columns_);
     for_each_row([&](element* to, const element* from) LOOMTILE_INLINE {
       if (columns_.to == 1 && columns_.from == 1) {
@@ -159,6 +161,10 @@ class matrix_copier {
   static constexpr int widest_move = shuffle_bytes(4) / int{sizeof(T)};
 
   struct side {
+    /// Whether it is long, and stays in each line of the cache for a while, as an interleaving
+    /// does.
+    bool is_dense() const { return count >= 16 && from == 1 && to > 0 && to <= 4; }
+
     index_t count, to, from;
   };
 
