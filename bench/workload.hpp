@@ -128,7 +128,7 @@ class workload {
   shape input_;
   layer layers_[max_layers]{};
   std::size_t count_ = 0;
-  targets targets_{0.9, 0.9};  // no shape may be much slower than in oneDNN
+  targets targets_{1, 1};  // no shape may be slower than in oneDNN
   bool is_in_bytes_ = false;
 };
 

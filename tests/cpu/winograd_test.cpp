@@ -41,6 +41,15 @@ static_assert(lt::is_legal(padded, cpu, lt::at(padded, lt::tile<dim::c, 3>)));
 static_assert(!lt::is_legal(padded, cpu, lt::at(padded, winograd_4x4, lt::tile<dim::w, 2>)));
 static_assert(!lt::is_legal(padded, cpu, lt::at(padded, winograd_2x2, lt::tile<dim::c, 3>)));
 
+TEST_CASE("groups are taken one after another, each with its part of the epilogue's operands") {
+  constexpr auto x = lt::input<"x", float, dyn, 27, 6, 7>;
+  constexpr auto conv = x | lt::conv2d(weights<33, 9, 3, 3>, lt::groups<3>, lt::padding<1>);
+  constexpr auto y = (conv | lt::bias_add(bias<33>)) * lt::input<"gate", float, 1, 1, 6, 7> +
+                     lt::input<"skip", float, dyn, 33, 6, 7>;
+  oracle(y, {.runs = {{{2, 1, 1, 1}}, {{0, 1, 1, 1}}}, .within = support::winograd_rounding})
+      .check(cpu, by_patches(conv, winograd_4x4));
+}
+
 TEST_CASE("both patches cover ragged images and channels, at any strides") {
   const oracle reference(padded, ragged_images());
   reference.check(cpu, by_patches(padded, winograd_2x2));

@@ -75,6 +75,7 @@ inline std::string describe_winograd_loops(const step_problem& problem, const cp
   const winograd_patch patch(problem.window, choice.patch);
   loop_nest nest(choice);
   if (choice.falls_back) nest.line({"leave an image that is too small to the direct core"});
+  if (choice.by_groups) nest.loop({"each group"});
   nest.loop(dim::n, {});
   nest.loop(dim::h, {describe_bands(choice)});
   nest.line(

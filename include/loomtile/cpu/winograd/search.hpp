@@ -2,6 +2,7 @@
 #pragma once
 
 #include <numeric>
+#include <utility>
 
 #include "loomtile/cpu/tile/long_sums.hpp"
 #include "loomtile/cpu/tile/search.hpp"
@@ -99,8 +100,9 @@ constexpr double winograd_product_cycles(const processor& cpu, int atom,
   return overlapped(products, larger_of(again, real(bytes) / 8) + (chunks - 1) * again);
 }
 
-constexpr void search_winograd(const step_problem& problem, const processor& cpu, int side,
-                               int lanes, cheapest& best) {
+/// `problem` is one of so many `groups`.
+constexpr void search_winograd(const step_problem& problem, index_t groups, const processor& cpu,
+                               int side, int lanes, cheapest& best) {
   const winograd_patch patch(problem.window, side);
   if (!patch.is_filled_by(problem.pool) || !is_worth_its_error(problem, patch, side)) return;
   const bool reads_bytes = is_byte(problem.input_type);
@@ -118,6 +120,7 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
 
   // There are kernels for every lower tile, so only the tallest of each width competes.
   const double transforms = winograd_transform_cycles(problem, layout);
+  const double set_up = groups > 1 ? 3000 : 0;
   costed_tile tile;
   for (int n = nr.first; n <= nr.last; ++n) {
     const int m =
@@ -126,13 +129,15 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
     layout.tile.mr = m, layout.tile.nr = n;
     const double packing = problem.weights_vary ? real(layout.packed_bytes()) : 0;
     const double cost =
-        winograd_margin * (packing + transforms + winograd_product_cycles(cpu, atom, layout));
+        winograd_margin * real(groups) *
+        (set_up + packing + transforms + winograd_product_cycles(cpu, atom, layout));
     if (tile.mr == 0 || cost < tile.cost) tile = {m, n, cost};
   }
   cpu_choice* const choice = best.take(core_kind::winograd, dim::c, lanes, tile);
   if (choice == nullptr) return;
   choice->atom = atom;
   choice->patch = side;
+  choice->by_groups = groups > 1;
   choice->input_lanes = layout.input_lanes;
   choice->in_parts = !reads_bytes && is_long_sum(patch.parts() * layout.input_channels, true);
   const index_t taps = index_t{patch.rows.size} * patch.columns.size;
@@ -141,6 +146,23 @@ constexpr void search_winograd(const step_problem& problem, const processor& cpu
                        !asked.has(setting::algorithm) &&
                        !is_long_sum(taps * layout.input_channels, true);
   choice->row_granule = static_cast<int>(std::lcm(layout.patch_rows(), layout.patch_columns()));
+}
+
+/// One group of a convolution, as a dense one.
+constexpr step_problem one_group_of(step_problem problem) {
+  problem.input.c /= problem.groups;
+  problem.output.c /= std::exchange(problem.groups, 1);
+  return problem;
+}
+
+/// Groups need enough channels for vectors, and an image of a known size, since they have no direct
+/// kernel to fall back on.
+constexpr bool suits_winograd_by_groups(const step_problem& problem) {
+  if (problem.groups == 1 || problem.input_type != dtype::f32 || problem.output.h == dyn ||
+      problem.output.w == dyn)
+    return false;
+  const step_problem group = one_group_of(problem);
+  return min_of(group.input.c, group.output.c) >= 8 && suits_winograd(group);
 }
 
 constexpr void add_winograd_variations(variation_list& list) {
