@@ -122,6 +122,15 @@ TEST_CASE("a depthwise convolution moves along rows, and skips its padding") {
   check(oracle(narrow, {.runs = awkward_images()}), narrow, narrow, cpu);
 }
 
+TEST_CASE("what follows a pool of one pixel is not lost, on any core") {
+  constexpr auto pooled = [](auto x) { return x | lt::max_pool2d(lt::window<1>) | lt::sigmoid(); };
+  constexpr auto depthwise = images<lanes> | lt::conv2d(weights<lanes, 1, 3, 3>, lt::groups<lanes>);
+  oracle(pooled(depthwise), {.runs = {{{1, 1, 4, 9}}}})
+      .check(cpu, lt::everywhere(lt::vectorize<dim::c>));
+  constexpr auto signal = lt::input<"x", float, 1, 4, 1, 30> | lt::conv2d(weights<4, 4, 1, 3>);
+  oracle(pooled(signal)).check(cpu, lt::everywhere(lt::algorithm::winograd));
+}
+
 TEST_CASE("a last block of channels that is not full overlaps the one before it") {
   constexpr auto x = images<21>;
   constexpr auto conv = x | lt::conv2d(weights<21, 21, 1, 1>);

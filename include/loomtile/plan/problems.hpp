@@ -103,7 +103,8 @@ constexpr step_problem state_problem(const graph_view& graph,
           problem.weights_vary || !roles.of[graph[step.core].operands[i]].is_constant;
   }
   problem.output = image_axes_for(problem.form, problem.rank).pick(output.shape);
-  if (step.pool >= 0) problem.pool = graph[step.pool].op->window;
+  problem.has_pool = step.pool >= 0;
+  if (problem.has_pool) problem.pool = graph[step.pool].op->window;
 
   bool has_views = roles.of[step.root].alias != alias_kind::none;
   for (const auto [index, before_pool] : steps.members_of(number)) {

@@ -54,7 +54,8 @@ struct step_problem {
   bool keeps_order = false;  ///< the core is a pool that takes the largest value
   own_kernels kernels;
   bool weights_vary = false;  ///< they depend on inputs, so each run must pack them
-  window_spec pool;           ///< in the epilogue; a 1x1 window where there is none
+  bool has_pool = false;      ///< in the epilogue
+  window_spec pool;           ///< its window, which is 1x1 where there is none
   int epilogue_size = 0;
   settings demanded;  ///< with tiles counted in the output's rows and columns
 };

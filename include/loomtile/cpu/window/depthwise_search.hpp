@@ -14,9 +14,10 @@ constexpr int depthwise_pass_depth(const step_problem& problem, const processor&
   const slide& columns = layout.columns.window;
   const bool is_filter = layout.per_channel && !layout.along_width() && has_weights(problem.form) &&
                          problem.input_type == dtype::f32 && !rounds_factors(problem);
-  const bool needs_tile = !problem.pool.is_pointwise() || problem.demanded.has(setting::tile_c) ||
+  const bool needs_tile = problem.has_pool || problem.demanded.has(setting::tile_c) ||
                           problem.demanded.has(setting::tile_w);
-  // The second condition keeps `same` padding within the third, whatever the image.
+  // `add_rows` can skip at most `size - stride` columns before the image. The limit on the stride
+  // keeps `same` padding within that, whatever the image's width.
   const bool overlaps = columns.dilation == 1 && 2 * columns.stride <= columns.size + 1 &&
                         max_of(columns.before, 1) <= columns.size - columns.stride;
   const index_t free = cpu.registers - ceil_div(columns.size, columns.stride) - 1;

@@ -19,7 +19,7 @@ constexpr bool suits_winograd_1d(const step_problem& problem) {
   if (columns.before > 0 && columns.after == 0 && !asked.has(setting::algorithm)) return false;
   return problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
          problem.input.h == 1 && suits_winograd_1d(problem.window, problem.groups) &&
-         columns.dilation <= 16 && problem.pool.is_pointwise() && !problem.border.is_given &&
+         columns.dilation <= 16 && !problem.has_pool && !problem.border.is_given &&
          problem.input.c <= most_plain_products &&
          asked.allows(setting::algorithm, core_kind::winograd) && !asked.has(setting::tile_c) &&
          !asked.has(setting::tile_h) && !asked.has(setting::tile_w);
