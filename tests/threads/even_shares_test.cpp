@@ -146,6 +146,21 @@ void check_shares(const detail::program& code) {
   CHECK(all_alone / (16 * all_shared) >= 0.8);
 }
 
+TEST_CASE("two blocks of channels that overlap go to one thread, and shares stay even") {
+  const auto blocks_by_thread = [](index_t channels, index_t threads) {
+    const detail::direct_shape shape{
+        .tile = {lt::dim::c, 8}, .window = {}, .pool = {}, .most_spare = 0};
+    const detail::direct_layout layout(shape, {1, 8, 1, 1}, {1, channels, 1, 1});
+    std::vector<index_t> counts;
+    for (index_t thread = 0; thread < threads; ++thread)
+      counts.push_back(layout.blocks_in({thread, threads}).size());
+    return counts;
+  };
+  CHECK(blocks_by_thread(30, 2) == std::vector<index_t>{2, 2});
+  CHECK(blocks_by_thread(30, 4) == std::vector<index_t>{1, 1, 0, 2});
+  CHECK(blocks_by_thread(32, 4) == std::vector<index_t>{1, 1, 1, 1});
+}
+
 TEST_CASE("sixteen threads get even shares of a ResNet") {
   check_shares(without_kernels<resnet, support::avx2>());
   check_shares(without_kernels<resnet, support::avx512_vnni>());

@@ -96,9 +96,10 @@ struct direct_layout {
   }
   /// Blocks that overlap stay together, so that no two threads write the same element.
   constexpr interval blocks_in(share part) const {
-    const index_t count = block_count() - (overlap > 0 ? 1 : 0);
+    const index_t count = block_count();
+    const index_t seam = overlap > 0 ? count - 1 : -1;
     const interval own = part.of(count);
-    return {own.begin, own.end == count && !own.empty() ? block_count() : own.end};
+    return {own.begin - (own.begin == seam ? 1 : 0), own.end - (own.end == seam ? 1 : 0)};
   }
   /// The room for one number for each of those, such as the value that its sum starts from.
   constexpr index_t starts_bytes() const {
