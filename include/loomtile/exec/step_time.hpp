@@ -37,9 +37,10 @@ class step_time {
       if (weight_size == 1) terms /= 2;
     }
     // Winograd multiplies less, but transforms its inputs and outputs, and has larger weights.
-    if (const double patch = work.code.steps[number].row_granule; patch > 1) {
-      const double growth = (patch + 2) * (patch + 2) / 9;
-      terms = terms * growth / (patch * patch) + transform;
+    if (const staged_step& step = work.code.steps[number]; step.patch_outputs > 0) {
+      const window_spec& window = links.op->window;
+      const double growth = real(step.patch_products) / (window.rows.size * window.columns.size);
+      terms = terms * growth / step.patch_outputs + transform;
       inputs_ += transform * real(core.inputs);
       weights_ *= growth;
     }

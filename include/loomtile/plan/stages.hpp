@@ -39,6 +39,8 @@ struct staged_step {
   bool contracts = false;      ///< as in `core_choice`
   bool is_one_loop = false;  ///< for a last step: its stage is only a row chain, so needs no bands
   int row_granule = 1;
+  int patch_outputs = 0;
+  int patch_products = 0;
   int column_period = 0;
   int channel_granule = 1;
   index_t band_rows = 0;  ///< zero to fit the cache
@@ -127,6 +129,8 @@ constexpr stage_list<Count> single_stages(const node_roles<Size>& roles,
                                      problem.input_type == dtype::f32 && keeps_own_padding(problem),
                     .contracts = choice.contracts,
                     .row_granule = choice.row_granule,
+                    .patch_outputs = choice.patch_outputs,
+                    .patch_products = choice.patch_products,
                     .column_period = choice.column_period,
                     .channel_granule = choice.channel_granule,
                     .band_rows = choice.band_rows,

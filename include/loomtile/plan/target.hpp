@@ -76,7 +76,11 @@ struct core_choice {
   core_kind core = core_kind::generic;
   int vector_axis = 0;  ///< a `dim`; for the generic core, an axis of the tensor
   int lanes = 0;        ///< zero for no vectors
-  int row_granule = 1;  ///< output rows that can only be computed together
+  int row_granule = 1;  ///< output rows, or columns, that can only be computed together
+  /// Unless they are zero, it computes a patch of so many outputs from so many products for each
+  /// input channel, and packs a weight for each of those products.
+  int patch_outputs = 0;
+  int patch_products = 0;
   /// Unless it is zero, the kernel reads the input of whole periods of this many output columns,
   /// though it writes only those that are wanted.
   int column_period = 0;

@@ -138,6 +138,8 @@ constexpr void search_winograd(const step_problem& problem, index_t groups, cons
   choice->atom = atom;
   choice->patch = side;
   choice->by_groups = groups > 1;
+  choice->patch_outputs = static_cast<int>(patch.outputs());
+  choice->patch_products = static_cast<int>(patch.products());
   choice->input_lanes = layout.input_lanes;
   choice->in_parts = !reads_bytes && is_long_sum(patch.parts() * layout.input_channels, true);
   const index_t taps = index_t{patch.rows.size} * patch.columns.size;
