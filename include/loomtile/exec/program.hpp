@@ -14,7 +14,8 @@ struct stage;
 struct chain_driver {
   index_t (*buffer_bytes)(const stage&);
   void (*run)(const stage&, const output_range&, std::byte* scratch);
-  /// If it has any, it works out for new extents what runs then find in `stage::setup`.
+  /// Unless `set_up` is null, the workspace keeps these bytes for each stage, and has it fill them
+  /// whenever the extents change. Runs find them in `stage::setup`.
   index_t setup_bytes = 0;
   void (*set_up)(const stage&, std::byte* room) = nullptr;
 };

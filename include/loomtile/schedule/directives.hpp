@@ -257,9 +257,9 @@ namespace algorithm {
 /// Slides the window over register tiles.
 inline constexpr detail::algorithm_constant<detail::core_kind::direct> direct{};
 
-/// For a 3x3 convolution: fewer multiplications, and other rounding. The planner
-/// picks the size of the output patch, unless the name says it. In a 4x4 patch, a huge value
-/// disturbs outputs that do not read it. docs/schedules.md has the bound.
+/// For a dense convolution whose windows overlap: fewer multiplications, and other rounding. The
+/// planner picks the size of the output patch, unless the name says it. A huge value may disturb
+/// outputs of its patch that do not read it. docs/schedules.md has the bound.
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd> winograd{};
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd_2x2> winograd_2x2{};
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd_4x4> winograd_4x4{};
