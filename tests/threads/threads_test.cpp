@@ -67,6 +67,14 @@ TEST_CASE("strips start with a whole patch, whatever its side") {
   CHECK(tasks_for(y, by_fives, wide_image, {1, 8, 6, 250}) > 1);
 }
 
+TEST_CASE("Winograd's groups are shared out among fewer threads, and among more") {
+  constexpr auto image = lt::input<"x", float, 1, 24, 5, 6>;
+  constexpr auto y = image | lt::conv2d(lt::param<"w", float, 9 * lanes, 8, 3, 3>, lt::groups<3>);
+  constexpr auto by_channels =
+      lt::at(y, lt::algorithm::winograd_2x2, lt::tile<dim::c, lanes>, lt::parallel<dim::c>);
+  CHECK(tasks_for(y, by_channels, image, {1, 24, 5, 6}) == 9);
+}
+
 TEST_CASE("a chain gives the same bits on any threads") {
   constexpr auto y = conv | lt::max_pool2d(lt::window<3>, lt::stride<2>, lt::padding<1>);
   constexpr auto schedule =

@@ -47,7 +47,8 @@ class group_call {
   step_call call_;
 };
 
-/// `Dense` is the kernel for one group. Threads that share out the channels take a part of each.
+/// `Dense` is the kernel for one group. Tasks that share out the channels take whole groups, unless
+/// they outnumber them, since a group may be only one block.
 template <class Dense, const winograd_config& Config, index_t Groups>
 struct group_by_group : kernel_base {
   static index_t packed_bytes(const step_call& call) { return Groups * bytes_each(call); }
@@ -60,8 +61,13 @@ struct group_by_group : kernel_base {
   }
   static void run(const step_call& call) {
     const index_t bytes = bytes_each(call);
+    const auto [task, tasks] = call.wanted.channels;
     for (index_t group = 0; group < Groups; ++group) {
+      const interval sharers = nth_share(tasks, group, Groups);
+      const share part{task - sharers.begin, max_of(sharers.size(), 1)};
+      if (part.index < 0 || part.index >= part.count) continue;
       group_call own(call, Config.epilogue, Groups, group);
+      (*own).wanted.channels = part;
       (*own).packed += group * bytes;
       Dense::run(*own);
     }
