@@ -10,15 +10,11 @@ class band_driver {
  public:
   LOOMTILE_SHARED_COMPACT static index_t buffer_bytes(const stage& work) {
     if (work.code.steps[work.last].is_one_loop) return 0;
-    const stage_setup setup(work);
-    index_t bytes = table_bytes(work) + setup.room;
-    for (int place = 0; place < setup.graph.member_count; ++place)
-      bytes += kept_bytes(work, setup.graph.members[place].step);
+    stage_graph graph(work);
+    index_t bytes = table_bytes(work) + stage_setup(work, graph).room;
+    for (int place = 0; place < graph.member_count; ++place)
+      bytes += kept_bytes(work, graph.members[place].step);
     return bytes;
-  }
-
-  static void set_up(const stage& work, std::byte* room) {
-    if (!work.code.steps[work.last].is_one_loop) new (room) stage_setup(work);
   }
 
   /// The scratch holds this thread's own table of tensors, then the buffers, then what kernels
@@ -31,9 +27,10 @@ class band_driver {
       only.step = work.last, only.scratch = scratch;
       return run_step(work, only, wanted);
     }
-    if (work.setup == nullptr) return set_up_and_run(work, wanted, scratch);
-    const auto& setup = *reinterpret_cast<const stage_setup*>(work.setup);
-    stage_graph graph(setup.graph);
+    // A stage that `compile` folds runs only once.
+    const bool is_kept = work.setups != nullptr;
+    stage_graph graph = is_kept ? kept_setups::graph_of(work) : stage_graph(work);
+    const stage_setup setup = is_kept ? kept_setups::setup_of(work) : stage_setup(work, graph);
     const interval range[] = {wanted.items, wanted.rows, wanted.columns};
     std::byte* const memory = scratch + table_bytes(work);
     place_scratch(work, graph, memory + setup.buffer_bytes);
@@ -84,14 +81,6 @@ class band_driver {
     int buffer;
     std::uintptr_t offset;
   };
-
-  /// For a stage that runs once, in `compile`.
-  LOOMTILE_COMPACT static void set_up_and_run(stage work, const output_range& wanted,
-                                              std::byte* scratch) {
-    const stage_setup setup(work);
-    work.setup = reinterpret_cast<const std::byte*>(&setup);
-    run(work, wanted, scratch);
-  }
 
   static index_t table_bytes(const stage& work) {
     return round_up(work.code.graph.size * index_t{sizeof(tensor_ref)}, buffer_alignment);
@@ -225,6 +214,6 @@ class band_driver {
 };
 
 inline constexpr chain_driver rolling_rows{&band_driver::buffer_bytes, &band_driver::run,
-                                           sizeof(stage_setup), &band_driver::set_up};
+                                           &kept_setups::make};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -4,20 +4,20 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "loomtile/core/memory.hpp"
 #include "loomtile/plan/buffers.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+struct program;
 struct stage;
 
 /// Runs stages of several steps. Only programs that have one link it.
 struct chain_driver {
   index_t (*buffer_bytes)(const stage&);
   void (*run)(const stage&, const output_range&, std::byte* scratch);
-  /// Unless `set_up` is null, the workspace keeps these bytes for each stage, and has it fill them
-  /// whenever the extents change. Runs find them in `stage::setup`.
-  index_t setup_bytes = 0;
-  void (*set_up)(const stage&, std::byte* room) = nullptr;
+  /// Unless it is null, it works out for new extents what runs then find in `stage::setups`.
+  void (*set_up)(const program&, const tensor_ref*, aligned_buffer& setups) = nullptr;
 };
 
 /// Packs weights that are not constant. Only programs that have some link it.

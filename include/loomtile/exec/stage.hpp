@@ -21,13 +21,13 @@ struct stage {
   int last;                            ///< its last step
   const std::byte** packed = nullptr;  ///< by step
   const device_queue* queue = nullptr;
-  const std::byte* setup = nullptr;  ///< see `chain_driver`
+  const std::byte* setups = nullptr;  ///< see `chain_driver`
 
   /// The arguments that a step's sizes and packed weights depend on.
   step_call call_for(int number) const { return {tensors, &code.links[number], queue}; }
 
   /// A step's arguments, which point to those of any producer. These are put in `producer`.
-  step_call full_call(int number, step_call& producer) const {
+  LOOMTILE_NOINLINE step_call full_call(int number, step_call& producer) const {
     const auto call_of = [&](int own) {
       return step_call{
           tensors, &code.links[own],    queue, packed == nullptr ? nullptr : packed[own], nullptr,

@@ -2,6 +2,9 @@
 // the stage's outputs to what each step must compute and each buffer must hold.
 #pragma once
 
+#include <cstddef>
+#include <cstring>
+
 #include "loomtile/exec/rolling_buffer.hpp"
 #include "loomtile/exec/stage.hpp"
 
@@ -49,19 +52,27 @@ class stage_graph {
     }
   }
 
-  /// Copies only what is in use.
-  LOOMTILE_NOINLINE stage_graph(const stage_graph& other)
-      : member_count(other.member_count),
-        buffer_count(other.buffer_count),
-        steps_(other.steps_),
-        read_count_(other.read_count_) {
-    for (int place = 0; place < member_count; ++place) members[place] = other.members[place];
-    for (int place = 0; place < buffer_count; ++place)
-      new (buffers + place) buffer(other.buffers[place]);
-    for (int place = 0; place < read_count_; ++place)
-      new (reads_ + place) band_read(other.reads_[place]);
+  /// From what `save` wrote for the same stage.
+  LOOMTILE_NOINLINE stage_graph(const stage& work, const std::byte* saved)
+      : steps_(work.code.steps) {
+    for_each_part([&](void* part, std::size_t bytes) {
+      std::memcpy(part, saved, bytes);
+      saved += bytes;
+    });
   }
-  stage_graph& operator=(const stage_graph&) = delete;
+
+  /// It saves only what is in use, which is a small share of its room.
+  void save(std::byte* to) {
+    for_each_part([&](const void* part, std::size_t bytes) {
+      std::memcpy(to, part, bytes);
+      to += bytes;
+    });
+  }
+  index_t saved_bytes() {
+    std::size_t total = 0;
+    for_each_part([&](const void* /*part*/, std::size_t bytes) { total += bytes; });
+    return static_cast<index_t>(total);
+  }
 
   /// Sets every `wanted` along one loop, for a tile of the outputs. Rows that are done are left
   /// out. As tiles move on, no interval's start moves back.
@@ -129,6 +140,17 @@ class stage_graph {
     index_t column_period;  ///< see `core_choice`
     read_path paths[tiled_count];
   };
+
+  /// Calls `visit(address, bytes)` for each count, and then for what it counts.
+  void for_each_part(auto visit) {
+    const auto list = [&](int& count, auto* items) {
+      visit(&count, sizeof count);
+      visit(items, static_cast<std::size_t>(count) * sizeof *items);
+    };
+    list(member_count, members);
+    list(buffer_count, buffers);
+    list(read_count_, reads_);
+  }
 
   static void include(interval& hull, interval part) {
     hull = {min_of(hull.begin, part.begin), max_of(hull.end, part.end)};

@@ -19,7 +19,9 @@ class stage_sequence {
  public:
   /// For the steps after the last of `before`, and below `end`.
   stage_sequence(const stage& before, int end, workspace<host_memory>& room)
-      : work_(before), end_(end), room_(room) {}
+      : work_(before), end_(end), room_(room) {
+    work_.setups = room.setups();
+  }
 
   /// Moves on to the next stage that has anything to do, and packs its weights if they vary. The
   /// one before must have run. Returns false at the end.
@@ -28,7 +30,6 @@ class stage_sequence {
       if (!is_launched(work_.code, work_.last) || work_.is_empty() ||
           !is_needed_on_host(work_.code, work_.tensors, work_.code.links[work_.last].output))
         continue;
-      work_.setup = room_.setup_of(work_.last);
       work_.pack(room_.packing_room(work_.last));
       return true;
     }

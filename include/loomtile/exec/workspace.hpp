@@ -13,14 +13,7 @@ class workspace {
  public:
   workspace() = default;
   LOOMTILE_COMPACT workspace(const program& code, memory_source source)
-      : slots_(slot_count(code)), first_room_(code.graph.size), source_(source) {
-    index_t bytes = 0;
-    for (int step = 0; step < code.step_count; ++step) {
-      slots_[first_room_ + step].setup_offset = bytes;
-      if (has_setup(code, step)) bytes += code.chains->setup_bytes;
-    }
-    setups_ = aligned_buffer(bytes, {}, false);
-  }
+      : slots_(slot_count(code)), first_room_(code.graph.size), source_(source) {}
 
   /// Gives each intermediate tensor memory for its present extents. Nothing ever gets less room
   /// than it had, so extents no larger than some earlier ones cause no allocation.
@@ -28,11 +21,10 @@ class workspace {
     bool has_room = true;
     for (int index = 0; has_room && index < slot_count(code); ++index)
       has_room = slots_[index].room.holds(needed(code, tensors, index));
-    if (!has_room) *this = grown(code, tensors, threads_);
-    for (int step = 0; step < code.step_count; ++step) {
-      cut_of(step).made_for = {};
-      if (has_setup(code, step)) code.chains->set_up({code, tensors, step}, setup_of(step));
-    }
+    if (!has_room) grow(code, tensors, threads_);
+    for (int step = 0; step < code.step_count; ++step) cut_of(step).made_for = {};
+    if (code.chains != nullptr && code.chains->set_up != nullptr)
+      code.chains->set_up(code, tensors, setups_);
     for (int index = 0; index < code.graph.size; ++index) {
       if (code.buffers[index].home != residence::workspace) continue;
       tensor_ref& tensor = tensors[index];
@@ -42,10 +34,9 @@ class workspace {
     }
   }
 
-  /// These three are for the stage that ends with `step`.
-  std::byte* setup_of(int step) const {
-    return setups_.data() + slots_[first_room_ + step].setup_offset;
-  }
+  /// See `chain_driver`.
+  const std::byte* setups() const { return setups_.data(); }
+  /// These two are for the stage that ends with `step`.
   std::byte* packing_room(int step) const {
     return memory_.data() + slots_[first_room_ + step].offset;
   }
@@ -61,9 +52,7 @@ class workspace {
   index_t bytes() const { return memory_.size(); }
 
   /// Grows the scratch for this many threads. The memory moves, so `fit` must be called again.
-  LOOMTILE_COMPACT void widen(const program& code, int threads) {
-    *this = grown(code, nullptr, threads);
-  }
+  LOOMTILE_COMPACT void widen(const program& code, int threads) { grow(code, nullptr, threads); }
   bool serves(int threads) const { return threads <= threads_; }
 
  private:
@@ -87,7 +76,6 @@ class workspace {
     int next_above = -1;  ///< links the placed slots by offset
     bool placed = false;
     stage_cut cut;
-    index_t setup_offset = 0;
   };
 
   /// The extents of a tensor's memory.
@@ -97,11 +85,6 @@ class workspace {
     if (code.buffers[index].channels_last)
       shape[1] = Memory::pixel_stride(shape[1], size_of(code.graph[index].type->element));
     return shape;
-  }
-
-  static bool has_setup(const program& code, int step) {
-    return is_launched(code, step) && code.steps[step].previous >= 0 &&
-           code.chains->set_up != nullptr;
   }
 
   static int slot_count(const program& code) { return code.graph.size + code.step_count; }
@@ -122,10 +105,9 @@ class workspace {
     if (bytes < 0 || bytes > max_elements) fail({"the workspace would be over 2^48 bytes"});
   }
 
-  /// Returns a workspace with enough room. It places the largest slots first, each at the lowest
-  /// offset that is free for the whole of its lifetime.
-  LOOMTILE_COMPACT workspace grown(const program& code, const tensor_ref* tensors,
-                                   int threads) const {
+  /// Makes enough room, or throws and changes nothing. It places the largest slots first, each at
+  /// the lowest offset that is free for the whole of its lifetime.
+  LOOMTILE_COMPACT void grow(const program& code, const tensor_ref* tensors, int threads) {
     workspace larger(code, source_);
     larger.threads_ = threads;
     for (int index = 0; index < slot_count(code); ++index) {
@@ -151,7 +133,8 @@ class workspace {
     total += larger.scratch_each_ * threads;
     require_possible(total);
     larger.memory_ = Memory::allocate(total, source_);
-    return larger;
+    larger.setups_ = std::move(setups_);
+    *this = std::move(larger);
   }
 
   LOOMTILE_COMPACT int largest_unplaced(const program& code) const {

@@ -99,7 +99,7 @@ struct window_spec {
     if (ceil) text.add({", ceil_mode"});
   }
 
- private:
+  /// `axis` is its `rows` or its `columns`.
   LOOMTILE_HOST_DEVICE constexpr placed_slide place(const slide& axis, index_t extent) const {
     placed_slide placed{axis, extent, dyn};
     if (extent == dyn) return placed;

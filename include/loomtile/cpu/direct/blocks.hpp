@@ -9,6 +9,32 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 class block_driver {
+ public:
+  /// Sums of bytes start from the term for zero points that was packed with their weights, and
+  /// from their bias.
+  void start_from_packed() {
+    const auto& header = *reinterpret_cast<const byte_header*>(call_.packed);
+    padding_ = static_cast<float>(header.input_zero);
+    first_block_.starts = call_.packed + sizeof header;
+    first_block_.weights += byte_header::bytes_before_weights(layout_);
+    micro_.arguments.starts_stride = layout_.tile.channels() * index_t{sizeof(i32)};
+    micro_.arguments.weight_zeros = header.has_weight_zeros ? layout_.starts_bytes() : 0;
+    if (config_.add_bias == nullptr) return;
+    config_.add_bias(layout_, header, micro_.to.operand(config_.epilogue.bias), call_.scratch);
+    first_block_.starts = call_.scratch;
+  }
+
+  /// To the micro-kernel a border is part of the image: a mean counts it, and no filter skips it.
+  LOOMTILE_COMPACT void take_border() {
+    padding_ = config_.border_constant(call_);
+    with_border_[0] = layout_.rows, with_border_[1] = layout_.columns;
+    for (sweep& axis : with_border_)
+      axis.window.extent +=
+          std::exchange(axis.window.before, 0) + std::exchange(axis.window.after, 0);
+    micro_.arguments.rows = &with_border_[0];
+    micro_.arguments.columns = &with_border_[1];
+  }
+
  protected:
   LOOMTILE_PLAIN_FUNCTION block_driver(const direct_config& config, const step_call& call)
       : config_(config),
@@ -26,9 +52,9 @@ class block_driver {
     if (layout_.per_channel && !layout_.along_width()) micro_.to.prefetches = false;
     micro_.arguments.rows = &layout_.rows;
     micro_.arguments.columns = &layout_.columns;
-    if (config.border_constant != nullptr) take_border();
+    if (config.take_border != nullptr) (this->*config.take_border)();
     first_block_ = {0, layout_.group_outputs, 0, call.packed, nullptr};
-    config.has_byte_header() ? start_from_packed() : start_from_bias();
+    config.start_from_packed != nullptr ? (this->*config.start_from_packed)() : start_from_bias();
   }
 
   /// Gives the micro-kernel the taps and strides for bands of this format. Their items are
@@ -120,32 +146,7 @@ class block_driver {
   staging staging_;
 
  private:
-  /// Sums of bytes start from the term for zero points that was packed with their weights, and
-  /// from their bias.
-  void start_from_packed() {
-    const auto& header = *reinterpret_cast<const byte_header*>(call_.packed);
-    padding_ = static_cast<float>(header.input_zero);
-    first_block_.starts = call_.packed + sizeof header;
-    first_block_.weights += byte_header::bytes_before_weights(layout_);
-    micro_.arguments.starts_stride = layout_.tile.channels() * index_t{sizeof(i32)};
-    micro_.arguments.weight_zeros = header.has_weight_zeros ? layout_.starts_bytes() : 0;
-    if (config_.add_bias == nullptr) return;
-    config_.add_bias(layout_, header, micro_.to.operand(config_.epilogue.bias), call_.scratch);
-    first_block_.starts = call_.scratch;
-  }
-
-  /// To the micro-kernel a border is part of the image: a mean counts it, and no filter skips it.
-  LOOMTILE_COMPACT void take_border() {
-    padding_ = config_.border_constant(call_);
-    with_border_[0] = layout_.rows, with_border_[1] = layout_.columns;
-    for (sweep& axis : with_border_)
-      axis.window.extent +=
-          std::exchange(axis.window.before, 0) + std::exchange(axis.window.after, 0);
-    micro_.arguments.rows = &with_border_[0];
-    micro_.arguments.columns = &with_border_[1];
-  }
-
-  /// Other sums start from the bias, or else from the padding, which changes no sum or pool.
+  /// Sums of floats start from the bias, or else from the padding, which changes no sum or pool.
   void start_from_bias() {
     auto* const starts = reinterpret_cast<float*>(call_.scratch);
     const index_t channels = layout_.tile.channels();

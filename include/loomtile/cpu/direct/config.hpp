@@ -19,6 +19,8 @@ struct filled_band {
   index_t lane_stride = 0;  ///< in the input
 };
 
+class block_driver;
+
 struct direct_config {
   direct_shape shape;
   image_axes axes;
@@ -31,7 +33,8 @@ struct direct_config {
   bool skips_padding;  ///< the micro-kernel never reads it
   bool prefetches;
   bool in_parts;
-  float padding;  ///< but for products of bytes, which pad with the input's zero point
+  int sparseness;  ///< the input has so many pixels for each that a window reads, roughly
+  float padding;   ///< but for products of bytes, which pad with the input's zero point
   border_kind border;
   float (*border_constant)(const step_call&);  ///< null unless the padding is a border
   index_t band_rows;                           ///< zero to fit the cache
@@ -47,6 +50,10 @@ struct direct_config {
   void (*write_border)(const direct_config&, const direct_layout&, const image& input,
                        const filled_band&);
   matrix_copy copy_input;
+  /// The driver's parts for sums of bytes and for a border, or null. Other programs do without
+  /// them.
+  void (block_driver::*start_from_packed)();
+  void (block_driver::*take_border)();
   micro_kernel_function multiply;
   epilogue_description epilogue;
 

@@ -101,14 +101,6 @@ class direct_driver : protected block_driver {
     wanted_.rows = {0, 1};
   }
 
-  /// On average. What a stride skips takes no room in the cache.
-  index_t terms_read_in_row(interval columns) const {
-    const sweep& rows = layout_.rows;
-    const index_t pixels =
-        min_of(layout_.columns.span(columns.size()), columns.size() * layout_.columns.reach());
-    return ceil_div(layout_.pixel_terms * pixels, max_of(rows.pitch() / rows.reach(), 1));
-  }
-
   LOOMTILE_PLAIN_FUNCTION void compute_bands(const pixel_box& strip) {
     const interval columns = strip.columns;
     image terms = input_;
@@ -118,7 +110,11 @@ class direct_driver : protected block_driver {
          !(layout_.rows.meets_padding(strip.rows) || layout_.columns.meets_padding(columns)));
     const band_format format =
         in_place ? band_format{terms.h, terms.c, terms.w} : layout_.copied_format(columns.size());
-    const index_t row_terms = in_place ? terms_read_in_row(columns) : format.row;
+    // What a stride skips in place takes no room in the cache.
+    const index_t row_terms =
+        in_place ? ceil_div(layout_.pixel_terms * layout_.columns.span(columns.size()),
+                            config_.sparseness)
+                 : format.row;
     const pixel_extents size = band_size(strip.size(), row_terms, 0);
     const index_t item_terms = layout_.rows.span(size.rows) * row_terms;
     describe_input(format, in_place ? terms.n : item_terms);

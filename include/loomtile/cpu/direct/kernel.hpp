@@ -155,6 +155,10 @@ class direct_parts {
     }
   }
 
+  static constexpr int sparseness(const slide& axis) {
+    return static_cast<int>(max_of(axis.stride / axis.reach(), 1));
+  }
+
   static constexpr float padding() {
     if constexpr (is_pool) return op::template init<X>;
     return 0;
@@ -185,6 +189,7 @@ class direct_parts {
       .skips_padding = Choice.skips_padding,
       .prefetches = Choice.prefetches,
       .in_parts = Choice.in_parts,
+      .sparseness = sparseness(window.rows) * sparseness(window.columns),
       .padding = padding(),
       .border = Choice.border.kind,
       .border_constant = border_reader(),
@@ -197,6 +202,8 @@ class direct_parts {
       .read = reader(),
       .write_border = Choice.border.kind == border_kind::constant ? nullptr : &write_band_border,
       .copy_input = staging_copy<bits_of_size<term_size>, Choice.changes_layout>(),
+      .start_from_packed = reads_bytes && !is_pool ? &block_driver::start_from_packed : nullptr,
+      .take_border = Choice.border.is_given ? &block_driver::take_border : nullptr,
       .multiply = multiplier(),
       .epilogue = split::description};
 };

@@ -42,6 +42,12 @@ struct direct_shape {
   int most_spare = any_spare;
 };
 
+/// Out of line, so that a program has it once for both axes.
+LOOMTILE_NOINLINE constexpr placed_slide placed(const window_spec& window, const slide& axis,
+                                                index_t extent) {
+  return window.place(axis, extent);
+}
+
 struct direct_layout {
   constexpr direct_layout(const direct_shape& shape, const image_extents& in,
                           const image_extents& out)
@@ -57,8 +63,8 @@ struct direct_layout {
         pixel_terms(per_channel ? in.c : groups * group_terms),
         group_outputs(groups == 1 ? out.c : out.c / groups),
         group_blocks(ceil_div(group_outputs, tile.channels())),
-        rows{shape.window.over_rows(in.h), shape.pool.rows, out.h},
-        columns{shape.window.over_columns(in.w), shape.pool.columns, out.w},
+        rows{placed(shape.window, shape.window.rows, in.h), shape.pool.rows, out.h},
+        columns{placed(shape.window, shape.window.columns, in.w), shape.pool.columns, out.w},
         terms(shape.term_rows *
               (joined_terms > 0 ? joined_terms : group_terms * columns.window.size)),
         block_bytes(terms * tile.channels() * shape.weight_size),

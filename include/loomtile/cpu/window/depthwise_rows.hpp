@@ -231,20 +231,18 @@ class depthwise_rows {
 /// A `micro_kernel_function`.
 template <class V, int Width, int Pitch, int Depth, bool IsTall, int Bounds, class Activation>
 void depthwise_by_rows(micro_call& call) {
-  using unfinished = std::conditional_t<IsTall, plain_epilogue<V, dim::c>, Activation>;
-  static constexpr window_passes passes{
-      V::lanes,
-      Width,
-      Depth,
-      {&add_rows<V, Width, Pitch, 1, Bounds, Activation>,
-       &add_rows<V, Width, Pitch, min_of(Depth, 2), Bounds, Activation>,
-       &add_rows<V, Width, Pitch, Depth, Bounds, Activation>},
-      &add_rows < V,
-      Width,
-      Pitch,
-      Depth,
-      IsTall ? 0 : Bounds,
-      unfinished > };
+  static_assert(Depth <= most_pass_depth && most_pass_depth == 3);
+  constexpr int two = Depth < 2 ? Depth : 2;
+  // Only a tall window has earlier passes, so others need no more code for them.
+  constexpr int earlier_bounds = IsTall ? 0 : Bounds;
+  using earlier = std::conditional_t<IsTall, plain_epilogue<V, dim::c>, Activation>;
+  static constexpr window_passes passes{V::lanes,
+                                        Width,
+                                        Depth,
+                                        {&add_rows<V, Width, Pitch, 1, Bounds, Activation>,
+                                         &add_rows<V, Width, Pitch, two, Bounds, Activation>,
+                                         &add_rows<V, Width, Pitch, Depth, Bounds, Activation>},
+                                        &add_rows<V, Width, Pitch, Depth, earlier_bounds, earlier>};
   depthwise_rows::run(passes, call);
 }
 
