@@ -56,6 +56,10 @@ constexpr bool bands_pay_on_cpu(planned_step<cpu_choice> producer,
                                 index_t band_bytes) {
   const index_t weights = packed_weight_bytes(producer) + packed_weight_bytes(consumer);
   if (weights <= cpu.l2_bytes / 2) return true;
+  // A pool joins a convolution or not, whichever core that has.
+  if (consumer.problem.form == pattern::pooling &&
+      packed_weight_bytes({producer.problem, cpu_choice{}}) <= cpu.l2_bytes / 2)
+    return true;
   const image_extents between = typical(consumer.problem.input);
   const index_t row_bytes = 4 * between.c * between.w;
   const bool stays_in_cache =
