@@ -25,6 +25,10 @@ float use(const std::vector<float>& in, std::vector<float>& out) {
 #elif defined(CASE_data_without_its_leaf)
   // expect: compile: an argument is not a binding. Write leaf = data
   auto net = lt::compile(y, lt::target::reference, in, in);
+#elif defined(CASE_executor_given_to_compile)
+  // expect: compile: an executor goes first in each run
+  auto net =
+      lt::compile(y, lt::target::reference, lt::threads(2, [](int, auto) {}), w = in, b = in);
 #elif defined(CASE_no_target)
   // expect: compile: the target comes second. Write compile(y, target::cpu
   auto net = lt::compile(y, w = in, b = in);

@@ -23,6 +23,13 @@ void use(const std::vector<float>& in, std::vector<float>& out) {
 #elif defined(CASE_param_given_to_run)
   // expect: run: param `w` f32[4] is given once, to compile
   net.run(x = in, w = in, y = out);
+#elif defined(CASE_executor_last)
+  // expect: run: an executor goes first in each run
+  net.run(x = in, y = out, lt::threads(2, [](int, auto) {}));
+#elif defined(CASE_pointer_to_an_executor)
+  // expect: run: an executor goes first in each run, and not as a pointer
+  const auto two = lt::threads(2, [](int, auto) {});
+  net.run(&two, x = in, y = out);
 #elif defined(CASE_bound_twice)
   // expect: run: input `x` f32[dyn, 4] is bound twice. Keep one
   net.run(x = in, x = in, y = out);

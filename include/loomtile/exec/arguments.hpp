@@ -4,7 +4,9 @@
 #include <concepts>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
+#include "loomtile/exec/threads.hpp"
 #include "loomtile/expr/graph.hpp"
 #include "loomtile/schedule/schedule.hpp"
 
@@ -19,7 +21,16 @@ concept param_source = requires(const T& source, std::string_view key, const ext
 
 /// An argument's type as a value.
 struct argument_info {
-  enum class kind : std::uint8_t { other, binding, source, schedule, directive, back_end, memory };
+  enum class kind : std::uint8_t {
+    other,
+    binding,
+    source,
+    schedule,
+    directive,
+    back_end,
+    memory,
+    executor
+  };
   kind is = kind::other;
   basic_node_info<node_id> node{};
   data_form form = data_form::shaped;
@@ -33,6 +44,8 @@ inline constexpr argument_info argument_of = [] {
     return argument_info{kind::binding, Argument::node::info, Argument::form, Argument::writable};
   } else if constexpr (std::same_as<Argument, memory_source>) {
     return argument_info{kind::memory};
+  } else if constexpr (executor<std::remove_pointer_t<Argument>>) {
+    return argument_info{kind::executor};
   } else {
     return argument_info{param_source<Argument>   ? kind::source
                          : schedule<Argument>     ? kind::schedule
@@ -122,9 +135,13 @@ constexpr message check_arguments(const graph<Size, Results>& nodes, const graph
       return {rules.function, ": a directive needs a place. Write at(instance, directive) or ",
               "everywhere(directive), right after the target"};
     }
+    if (argument.is == kind::executor) {
+      return {rules.function, ": an executor goes first in each run, and not as a pointer. Write ",
+              "net.run(pool, x = data, y = out)"};
+    }
     if (argument.is != kind::binding) {
       return {rules.function, ": an argument is not a binding. Write leaf = data",
-              !binds_params         ? ", after any threads(...) or on_stream(...)"
+              !binds_params         ? ", after any executor, such as a thread_pool"
               : view.is_partitioned ? ", load_weights(path), or a back end that the partition names"
                                     : ", or load_weights(path)"};
     }

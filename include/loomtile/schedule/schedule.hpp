@@ -82,9 +82,10 @@ constexpr auto schedule_for() {
   if constexpr ((is_directive<Directives> && ...) && sizeof...(Directives) > 0) {
     return schedule_list<entry<Selector, Directives>...>{};
   } else {
-    refusal<message{Selector::value.means == selector::by::every ? "everywhere" : "at",
-                    " takes one or more directives: tile<dim::c, 6>, vectorize<dim::w>, ",
-                    "parallel<dim::n>, algorithm::direct, materialize or fuse"}>::report();
+    refusal<message{
+        Selector::value.means == selector::by::every ? "everywhere" : "at",
+        " takes one or more directives: tile<dim::c, 6>, vectorize<dim::w>, ",
+        "parallel<dim::n>, algorithm::direct, precision::bf16, materialize or fuse"}>::report();
     return schedule_list<>{};
   }
 }
