@@ -16,7 +16,7 @@ constexpr auto w = lt::param<"w", float, 4, 3, 3, 3>;
 
 #if defined(CASE_winograd_with_dilation)
 // expect: algorithm::winograd on conv2d [1, 4, 4, 4]:
-// expect: with no dilation or groups. Use algorithm::direct
+// expect: with no dilation. Use algorithm::direct
 constexpr auto y = x | lt::conv2d(w, lt::dilation<2>);
 #else
 constexpr auto y = x | lt::conv2d(w);

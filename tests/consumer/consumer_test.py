@@ -188,7 +188,7 @@ def test_precompiled_serves_the_files_whose_flags_agree(way, compiler, source, i
     def symbols(file, kind):
         return run("nm", "--demangle", kind, folder / f"CMakeFiles/whole.dir/{file}.cpp.o").stdout
 
-    for part in ("_driver::run(", "::micro_kernel<", "host_runner::run("):
+    for part in ("_driver::run(", "::point_kernel_of_height<", "host_runner::run("):
         assert part in symbols("chain", "--undefined-only")
         assert part not in symbols("chain", "--defined-only")
         assert part in symbols("older_processor", "--defined-only")

@@ -12,10 +12,13 @@ NODE = re.compile(r"%\d+ = (\w+)\(.*\) : (.*)")
 # the tile. A line that none matches is kept whole.
 SHORTENINGS = {
     r"^for (n|h in bands that fit the cache|each .*)$": "",
-    r"^(store|(transform each patch back, )?apply the epilogue .*)$": "",
+    r"^(store|(transform each patch back, )?apply the epilogue\b.*)$": "",
     r"^for [nwc] in tiles of [^,]*(, |$)": "",
     r" core(, weights packed in compile)?": "",
     r"^read the band, (.*), with its padding$": r"reads \1",
+    r"^read the band, (.*), without its padding$": r"reads \1",
+    r"^for (c in vectors of .*|w)$": "",
+    r"^add one column to the sums that hold it, ": "by rows, ",
     r"^transform the input of each (\w+) patch .*": r"\1 patches",
     r"^accumulate (\w+) vectors of": r"\1 of",
     r"^passes \S+ on in bands.*": "passed on in bands",

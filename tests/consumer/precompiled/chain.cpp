@@ -1,5 +1,5 @@
-// A convolution in a common register tile, whose every output is 2 * 0.5 * 9 * 16 + 1.
-// NOLINTNEXTLINE(readability-identifier-naming): as Windows defines it
+// A convolution that runs by Winograd, in a common register tile, whose every output is 2 * 0.5 * 9
+// * 16 + 1. NOLINTNEXTLINE(readability-identifier-naming): as Windows defines it
 #define min(a, b) ((a) < (b) ? (a) : (b))
 
 #include <loomtile/loomtile.hpp>
