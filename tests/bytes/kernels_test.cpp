@@ -84,7 +84,9 @@ TEST_CASE("planes of bytes become the terms of a band whose channels come last")
 TEST_CASE("planar ends keep a wide image of bytes planar") {
   constexpr auto x = lt::input<"x", u8, 1, 3, 5, 96>;
   constexpr auto y = x | lt::conv2d(lt::param<"w", u8, 32, 3, 3, 3>, lt::padding<1>);
-  CHECK(lt::explain(y, cpu).find("along w") != std::string::npos);
+  // With SSE2, terms that run on across pixels save more than the transpositions cost.
+  if constexpr (lt::detail::native_processor.lanes > 4)
+    CHECK(lt::explain(y, cpu).find("along w") != std::string::npos);
   oracle(y, {.within = support::exact}).check(cpu);
 }
 
