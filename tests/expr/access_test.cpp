@@ -102,5 +102,29 @@ TEST_CASE("a band's inputs hold all that it reads, and never move back") {
   }
 }
 
+TEST_CASE("an access of several terms is local only if a band's inputs hold all that it reads") {
+  std::mt19937 random(3);
+  const auto below = [&](unsigned end) { return static_cast<int>(random() % end); };
+  int local = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    access_map map({1000, 1000}, {12, 12});
+    for (int terms = 1 + below(3); terms > 0; --terms)
+      map.add({below(2), below(2), 1 + below(4), 1 + below(3), index_t{3} * below(2)});
+    const lt::detail::axis_reach reach(map, 0);
+    if (!reach.is_local()) continue;
+    ++local;
+    bool holds = true;
+    lt::detail::for_each_position(map.result, [&](const position& at) {
+      position source;
+      for (const auto& term : map) source[term.axis] += term.at(at[term.result_axis]);
+      const interval inputs = reach.inputs_for({at[0], at[0] + 1});
+      holds = holds && source[reach.axis] >= inputs.begin && source[reach.axis] < inputs.end;
+    });
+    CAPTURE(trial);
+    REQUIRE(holds);
+  }
+  CHECK(local > 300);
+}
+
 }  // namespace
 }  // namespace expr_test::access_test

@@ -22,14 +22,17 @@ struct axis_reach {
     extent = map.operand[axis];
     outputs = map.result[result_axis];
     border = map.border;
-    bool moves_alone = true;
+    int moves = 0;  // any further term would move the axis too, even one in the same index
     for (const index_term& each : map) {
-      if (each.axis != axis || each.result_axis == result_axis) continue;
-      moves_alone = moves_alone && each.kind == term_kind::reduced;
-      if (each.kind == term_kind::reduced) span += (each.modulus - 1) * each.scale;
+      if (each.axis != axis) continue;
+      if (each.kind == term_kind::reduced) {
+        span += (each.modulus - 1) * each.scale;
+      } else {
+        ++moves;
+      }
     }
     is_tied = map.is_tied_to(result_axis);
-    if (!moves_alone || (is_tied && border == border_kind::wrap)) axis = -1;
+    if (moves > 1 || (is_tied && border == border_kind::wrap)) axis = -1;
   }
 
   constexpr bool is_local() const { return axis >= 0; }
