@@ -105,6 +105,19 @@ TEST_CASE("formulas pass bands on, and threads change no bit") {
   CHECK(support::check_thread_counts({2, 5}, support::in_reverse, net, y, x = data) > 1);
 }
 
+constexpr auto corners_of_cube(auto u) {
+  return compute<n, i, j>(u(n, i + 2_c, j) - u(n + 2_c, i, j + 1_c) * u(n + 1_c, i + 1_c, j));
+}
+
+TEST_CASE("a window along a volume's depth stores its input, or else keeps rows of every slice") {
+  constexpr auto inner = corners_of_cube(lt::input<"x", float, dyn, dyn, dyn>);
+  constexpr auto y = corners_of_cube(inner);
+  static_assert(lt::plan_of(y, cpu).kernels == 2);
+  static_assert(lt::plan_of(y, cpu, lt::at(inner, lt::fuse)).kernels == 1);
+  oracle(y, {.runs = {{{7, 40, 70}}, {{5, 5, 3}}}})
+      .check(support::tiny_cache, lt::at(inner, lt::fuse));
+}
+
 TEST_CASE("a tensor whose copy would be too large is read a lane at a time") {
   constexpr auto y = compute<j>(sum_over<k>(x(k, j + 1_c) - x(k, j)));
   support::sweep plan{.runs = {{{9000, 20}}}, .within = {.absolute = 1e-4}};

@@ -88,15 +88,15 @@ class rolling_buffer {
     held_ = {};
   }
 
-  /// Moves on to the rows `needed`, and keeps those of them that it holds already. Only a buffer of
-  /// one item is moved on more than once.
+  /// Moves on to the rows `needed`, and keeps those of them that it holds already.
   void advance_to(interval needed) {
     if (tiled_[dim::h] < 0) return;
     index_t fresh = needed.begin;
     if (!held_.empty() && held_.end > needed.begin) {
       fresh = held_.end;
-      if (needed.begin > held_.begin) {
-        std::memmove(first_, first_ + (needed.begin - held_.begin) * row_ * size_,
+      for (index_t item = 0; needed.begin > held_.begin && item < items_; ++item) {
+        std::byte* const front = first_ + item * rows_ * row_ * size_;
+        std::memmove(front, front + (needed.begin - held_.begin) * row_ * size_,
                      static_cast<std::size_t>((held_.end - needed.begin) * row_ * size_));
       }
     }

@@ -81,6 +81,7 @@ class stage_builder {
     image_axes buffer_axes{{-1, -1, -1, -1}};
     bool is_local[tiled_count]{true, true, true};
     bool is_aligned[tiled_count]{true, true, true};  ///< it computes just the stage's own tile
+    bool shares_items = false;  ///< a window moves along them, as along a volume's depth
   };
 
   /// The reads of a step's value, by the stage that runs first.
@@ -221,6 +222,7 @@ class stage_builder {
         found.is_aligned[loop] = found.is_aligned[loop] && paths[loop].is_aligned() &&
                                  aligned_[step][loop] && stages_.of[step].row_granule == 1;
       }
+      found.shares_items = found.shares_items || paths[loop_n].core.span > 1;
       is_first = false;
     });
     if (is_tuned(number)) found.axes = stages_.of[number].axes;
@@ -268,6 +270,9 @@ class stage_builder {
         (stage.has_loop[loop_h] && found.buffer_axes[dim::h] == fastest && !counts))
       return refuse(step.stored == stored_because::broadcast ? step.stored
                                                              : stored_because::not_local);
+    // Buffers roll only along rows, so each tile would compute its neighbours' items again.
+    if (found.shares_items && stage.has_loop[loop_n] && !wanted.is_demanded)
+      return refuse(stored_because::not_local);
     if (step.contracts && !wanted.is_demanded && !takes_one_matrix(number, found.axes))
       return refuse(stored_because::bands_cost_more);
 
