@@ -59,6 +59,17 @@ TEST_CASE("a tensor starts as aligned zeros, last axis fastest") {
   for (int i = 0; i < 6; ++i) CHECK(numbers[i] == (i == 3 ? 7 : 0));
 }
 
+TEST_CASE("large tensors are aligned too, as are their copies") {
+  for (const lt::index_t size : {65'535, 65'536, 70'001, 5'000'003}) {
+    lt::tensor<lt::u8> bytes({size});
+    bytes[size - 1] = 7;
+    const lt::tensor<lt::u8> copy = bytes;
+    CHECK(reinterpret_cast<std::uintptr_t>(bytes.data()) % 256 == 0);
+    CHECK(reinterpret_cast<std::uintptr_t>(copy.data()) % 256 == 0);
+    CHECK(copy[size - 1] == 7);
+  }
+}
+
 TEST_CASE("a tensor may have no axes, or no elements") {
   lt::tensor<float> number(lt::extents{});
   number() = 2;

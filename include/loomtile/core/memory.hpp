@@ -59,8 +59,14 @@ class aligned_buffer {
       : size_(static_cast<std::size_t>(bytes)),
         resource_(source.resource != nullptr ? source.resource : std::pmr::new_delete_resource()) {
     if (size_ == 0) return;
-    data_ = static_cast<std::byte*>(resource_->allocate(size_, alignment()));
-    if (resource_ == std::pmr::new_delete_resource()) prefer_huge_pages(data_, size_);
+    if (resource_ == std::pmr::new_delete_resource())
+      alignment_ = size_ < least_aligned_by_hand ? heap_alignment : alignof(void*);
+    data_ = static_cast<std::byte*>(resource_->allocate(block_size(), alignment_));
+    if (is_aligned_by_hand()) {
+      skipped_ = (0 - reinterpret_cast<std::uintptr_t>(data_)) % heap_alignment;
+      data_ += skipped_;
+      prefer_huge_pages(data_, size_);
+    }
     if (is_cleared) std::memset(data_, 0, size_);
   }
 
@@ -79,26 +85,34 @@ class aligned_buffer {
   }
 
   [[gnu::flatten]] LOOMTILE_COMPACT ~aligned_buffer() {
-    if (data_ != nullptr) resource_->deallocate(data_, size_, alignment());
+    if (data_ != nullptr) resource_->deallocate(data_ - skipped_, block_size(), alignment_);
   }
 
   std::byte* data() const { return data_; }
   index_t size() const { return static_cast<index_t>(size_); }
 
  private:
-  std::size_t alignment() const {
-    return resource_ == std::pmr::new_delete_resource() ? heap_alignment : buffer_alignment;
-  }
+  /// On the heap, larger buffers lie in a longer block that has no alignment. glibc cannot reuse a
+  /// freed aligned block for the same request, so a result in a loop would take ten times its
+  /// memory.
+  static constexpr std::size_t least_aligned_by_hand = 64 << 10;
+
+  bool is_aligned_by_hand() const { return alignment_ < buffer_alignment; }
+  std::size_t block_size() const { return size_ + (is_aligned_by_hand() ? heap_alignment : 0); }
 
   void swap(aligned_buffer& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     std::swap(resource_, other.resource_);
+    std::swap(alignment_, other.alignment_);
+    std::swap(skipped_, other.skipped_);
   }
 
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
   std::pmr::memory_resource* resource_ = nullptr;
+  std::uint16_t alignment_ = buffer_alignment;  ///< of the block
+  std::uint16_t skipped_ = 0;                   ///< from the block to the data
 };
 
 }  // namespace detail
