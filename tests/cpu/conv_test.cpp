@@ -116,6 +116,15 @@ TEST_CASE("a depthwise convolution moves along rows, and skips its padding") {
   constexpr auto gated = lt::sigmoid(tall) * lt::input<"gate", float, 1, 70, 1, 1>;
   check(oracle(gated, {.runs = awkward_images({.stride = 2})}), gated, tall, tiny_cache);
 
+  // Outputs that are a dilation apart are taken together.
+  constexpr auto dilated = images<19> | lt::conv2d(weights<19, 1, 3, 3>, lt::groups<19>,
+                                                   lt::dilation<2, 3>, lt::padding<2, 5, 2, 7>);
+  constexpr auto scaled = dilated * lt::input<"gate", float, 1, 19, 1, 1>;
+  support::sweep plan{.runs = awkward_images()};
+  plan.runs.push_back({{1, 1, 5, 205}});
+  check(oracle(dilated, plan), dilated, dilated, cpu);
+  check(oracle(scaled, plan), scaled, dilated, sixteen_lanes);
+
   // Fewer channels than lanes, and a border.
   constexpr auto narrow = images<3> | lt::pad(lt::padding<2>, lt::border::edge) |
                           lt::conv2d(weights<3, 1, 2, 4>, lt::groups<3>, lt::same_lower);

@@ -75,13 +75,15 @@ class stage_tiling {
     const index_t unit = row_unit(work, granule);
     const index_t fewest = last.band_rows > 0 ? last.band_rows : fewest_rows(unit);
     const index_t widest = last.has_strips ? widest_strip(min_of(fewest, rows), budget) : columns;
-    const index_t least_rows = min_of(last.band_rows > 0 ? last.band_rows : unit, rows);
+    // Where no band would fit the cache, a short one only moves its halo more often.
+    const bool overflows = rough_bytes(unit, min_of(widest, columns)) > budget;
+    const index_t least_rows = min_of(last.band_rows > 0 || overflows ? fewest : unit, rows);
     room_ = min_of(whole, max_of(last.band_rows > 0 ? 0 : budget,
                                  rough_bytes(least_rows, min_of(widest, columns))));
     if (widest < columns)
       columns =
           round_up(ceil_div(columns, ceil_div(columns, widest)), std::lcm(column_granule, granule));
-    if (last.band_rows > 0) {
+    if (last.band_rows > 0 || overflows) {
       rows = least_rows;
       room_ = max_of(room_, min_of(whole, budget));
       return;

@@ -2,6 +2,7 @@
 // register tile. It holds one vector's weights for a few rows of the window, and moves along the
 // image: each input is loaded once and added to every sum that is open, and each step completes
 // one sum. A taller window takes several such *passes*. Padding is skipped, so it need not exist.
+// With a dilation, the outputs that are so far apart share their inputs, and are taken together.
 #pragma once
 
 #include <cstddef>
@@ -132,12 +133,14 @@ class depthwise_rows {
  public:
   LOOMTILE_SHARED static void run(const window_passes& passes, micro_call& call) {
     const pixel_box box = call.walk.box();
-    const index_t columns =
-        ceil_div(box.columns.size(), ceil_div(box.columns.size(), most_columns));
-    pixel_box strip;
     depthwise_rows kernel(passes, call);
-    for (box_parts strips(box, {1, box.rows.size(), columns}); strips.next(strip);)
-      kernel.compute(strip);
+    const index_t columns =
+        ceil_div(box.columns.size(), ceil_div(box.columns.size(), most_columns * kernel.step_));
+    pixel_box strip;
+    for (box_parts strips(box, {1, box.rows.size(), columns}); strips.next(strip);) {
+      const index_t end = min_of(strip.columns.begin + kernel.step_, strip.columns.end);
+      for (; strip.columns.begin < end; ++strip.columns.begin) kernel.compute(strip);
+    }
   }
 
  private:
@@ -145,9 +148,10 @@ class depthwise_rows {
   /// In one row of a part.
   static constexpr index_t most_floats = 1024;
 
-  depthwise_rows(const window_passes& passes, micro_call& call) : passes_(passes), call_(call) {
+  depthwise_rows(const window_passes& passes, micro_call& call)
+      : passes_(passes), call_(call), step_(call.arguments.columns->window.dilation) {
     const micro_arguments& arguments = call.arguments;
-    pass_.input.stride = arguments.column_stride;
+    pass_.input.stride = step_ * arguments.column_stride;
     pass_.row_stride = arguments.tap_count > passes.width ? arguments.taps[passes.width] : 0;
     pass_.weights_stride = arguments.block_weight_bytes;
     pass_.to = &call.to;
@@ -155,14 +159,18 @@ class depthwise_rows {
     if (arguments.rows->window.size > passes.depth) std::memset(buffer_, 0, sizeof buffer_);
   }
 
+  /// Computes the strip's first column, and those that are a multiple of `step_` after it.
   void compute(const pixel_box& strip) {
     const micro_arguments& arguments = call_.arguments;
     const placed_slide& window = arguments.columns->window;
     const index_t first = window.input_at(strip.columns.begin, 0);
-    pass_.count = strip.columns.size();
+    const interval inside{ceil_div(max_of(-first, 0), step_),
+                          ceil_div(max_of(window.extent - first, 0), step_)};
+    const index_t row_step = arguments.rows->window.dilation;
+    pass_.count = ceil_div(strip.columns.size(), step_);
     call_.to.tile.mr = static_cast<int>(pass_.count);
     for (index_t m = 0; call_.to.apart != nullptr && m < pass_.count; ++m)
-      positions_[m] = call_.walk.at(0, 0, m);
+      positions_[m] = call_.walk.at(0, 0, m * step_);
 
     const index_t lanes = passes_.lanes;
     const index_t at_once =
@@ -176,9 +184,11 @@ class depthwise_rows {
       while (++vectors * lanes < at_once && block.first < arguments.end_channel);
       call_.to.tile.nr = vectors;
       pass_.channels = min_of(vectors * lanes, own.group_end - own.first);
-      for (index_t row = strip.rows.begin; row < strip.rows.end; ++row) {
-        pass_.inside = {-first, window.extent - first};
-        compute_row(call_.walk.at(strip.items.begin, row, strip.columns.begin), own);
+      for (index_t phase = 0; phase < min_of(row_step, strip.rows.size()); ++phase) {
+        for (index_t row = strip.rows.begin + phase; row < strip.rows.end; row += row_step) {
+          pass_.inside = inside;
+          compute_row(call_.walk.at(strip.items.begin, row, strip.columns.begin), own);
+        }
       }
     } while (block.first < arguments.end_channel);
   }
@@ -213,7 +223,7 @@ class depthwise_rows {
     if (to.apart == nullptr) {
       pass_.sums = {static_cast<std::byte*>(to.output().data) + first.output +
                         block.first * index_t{sizeof(float)},
-                    call_.walk.at(0, 0, 1).output};
+                    call_.walk.at(0, 0, step_).output};
     }
     passes_.last[rows.size() - 1](pass_);
     if (to.apart != nullptr)
@@ -222,6 +232,7 @@ class depthwise_rows {
 
   const window_passes& passes_;
   micro_call& call_;
+  index_t step_;  ///< between the outputs of a pass, and between its inputs
   window_pass pass_;
   tile_position positions_[most_columns];
   /// Sums wait here for the next pass, or for the epilogue.

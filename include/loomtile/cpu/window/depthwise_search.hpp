@@ -18,10 +18,15 @@ constexpr int depthwise_pass_depth(const step_problem& problem, const processor&
                           problem.demanded.has(setting::tile_w);
   // `add_rows` can skip at most `size - stride` columns before the image. The limit on the stride
   // keeps `same` padding within that, whatever the image's width.
-  const bool overlaps = columns.dilation == 1 && 2 * columns.stride <= columns.size + 1 &&
-                        max_of(columns.before, 1) <= columns.size - columns.stride;
+  const bool overlaps =
+      2 * columns.stride <= columns.size + 1 &&
+      max_of(columns.before, 1) <= index_t{columns.size - columns.stride} * columns.dilation;
+  // A pass takes every so many columns, which must be near, and enough to be worth its start.
+  const bool suits_dilation =
+      columns.dilation == 1 || (columns.stride == 1 && columns.dilation <= 8 &&
+                                layout.columns.outputs >= 4 * index_t{columns.dilation});
   const index_t free = cpu.registers - ceil_div(columns.size, columns.stride) - 1;
-  if (!is_filter || needs_tile || !overlaps || free < 2) return 0;
+  if (!is_filter || needs_tile || !overlaps || !suits_dilation || free < 2) return 0;
   const index_t fitting = max_of(free / columns.size, 2);
   return static_cast<int>(min_of(fitting, min_of(layout.rows.window.size, most_pass_depth)));
 }
@@ -36,7 +41,7 @@ constexpr double depthwise_row_cycles(const step_problem& problem, const process
   const double each =
       0.6 * products + 1.5 * further_loads + passes + 0.5 * problem.epilogue_size + staging;
   return real(layout.items * layout.rows.outputs * layout.group_blocks) *
-         (real(layout.columns.outputs) * each + 20 * passes);
+         (real(layout.columns.outputs) * each + 20 * passes * layout.columns.window.dilation);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
