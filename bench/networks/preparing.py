@@ -18,7 +18,7 @@ import peer
 from blocks import BLOCKS
 from devtools import processor
 from devtools.models import onnx_file
-from devtools.network_results import BF16, is_bf16
+from devtools.network_results import BF16, INT8, is_bf16
 from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
 from images import IMAGES
 from onnx_import import loading
@@ -60,7 +60,7 @@ def select(names: list[str], also: Sequence[str] = ()) -> list[str]:
 def gather(name: str) -> Path:
     """`name` may be a user's file. A made-up model is kept until what makes it changes."""
     is_file = name not in (*PUBLISHED, *PRETRAINED, *made_up.NAMES)
-    folder = BUILD / "networks" / (Path(name).stem + ".onnx" if is_file else name)
+    folder = BUILD / "networks" / (name_of_users_model(Path(name)) if is_file else name)
     folder.mkdir(parents=True, exist_ok=True)
     scripts, version = [HERE / f"{each}.py" for each in MAKERS], version_of("onnxruntime")
     with unless_made(folder / "model.done", scripts, version) as is_needed:
@@ -129,12 +129,22 @@ def gather_image(name: str) -> Path:
     return folder
 
 
-def users_model(path: Path) -> tuple[onnx.ModelProto, np.ndarray]:
-    """With a random input, of one item where the batch is symbolic."""
+def read_users_model(path: Path) -> onnx.ModelProto:
     try:
-        model = loading.read(path)
+        return loading.read(path)
     except ImportFailedError as error:
         raise DevError(f"{path}: {error}") from error
+
+
+def name_of_users_model(path: Path) -> str:
+    """One that rounds its activations is named, and so checked, like the other models in 8 bits."""
+    rounds = any(node.op_type == "QuantizeLinear" for node in read_users_model(path).graph.node)
+    return f"{path.stem}.onnx{INT8 * rounds}"
+
+
+def users_model(path: Path) -> tuple[onnx.ModelProto, np.ndarray]:
+    """With a random input, of one item where the batch is symbolic."""
+    model = read_users_model(path)
     types = [each.type.tensor_type for each in loading.inputs_of(model.graph)]
     shape = [each.dim_value for kind in types for each in kind.shape.dim]
     if [each.elem_type for each in types] != [onnx.TensorProto.FLOAT] or min(shape[1:] or [0]) < 1:

@@ -8,10 +8,11 @@ OURS = "loomtile"
 # The side that runs the same network in loomtile's f32, beside one in 8 bits or bf16.
 TWIN = "f32"
 BF16 = "-bf16"
+INT8 = "-int8"
 
 
 def is_quantized(model: str) -> bool:
-    return model.endswith("-int8")
+    return model.endswith(INT8)
 
 
 def is_bf16(model: str) -> bool:
