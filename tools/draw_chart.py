@@ -44,8 +44,7 @@ def plot_ratios(
     """One mark for each row that has a ratio. Returns those ratios."""
     known = {line: ratio for line, ratio in enumerate(ratios) if ratio}
     if known:
-        look = {"markersize": 15, "markeredgewidth": 2} if marker == "|" else {"markersize": 6}
-        axes.plot(list(known.values()), list(known), marker, color=colour, label=label, **look)
+        axes.plot(list(known.values()), list(known), marker, color=colour, label=label)
     return list(known.values())
 
 
@@ -62,8 +61,7 @@ def draw(rows: list[Row] | list[Network], title: str) -> Figure:
     axes = figure.subplots()
     axes.set_xscale("log")
     axes.axvline(1, color=INK, linewidth=1)
-    targets = [row.target for row in rows if isinstance(row, Row)]
-    shown = [1.0, *plot_ratios(axes, targets, "target for oneDNN", "|", INK)]
+    shown = [1.0]
     for peer, mark in PEER_MARKS.items():
         shown += plot_ratios(axes, [speedup(row, peer) for row in rows], *mark)
 
