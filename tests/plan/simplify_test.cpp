@@ -74,6 +74,23 @@ TEST_CASE("only constants with a value for each channel are folded") {
   static_assert(count_of("divide", sums / scale, cpu) == 1);
 }
 
+TEST_CASE("a bias and an activation go back to a layer through views that keep the bias's axis") {
+  constexpr auto rows = sums | lt::transpose(lt::perm<0, 2, 1, 3>) | lt::unsqueeze(lt::axes<0>) |
+                        lt::transpose(lt::perm<1, 3, 2, 0, 4>);
+  constexpr auto shifted = rows | lt::bias_add(param<"b", float, 6>);
+  constexpr auto gated = (shifted * lt::sigmoid(shifted)) | lt::clip(lt::lit<0>, lt::lit<1>);
+  static_assert(is_one_copy(gated));
+  support::oracle(gated, batches).check(cpu);
+
+  // Each has six values along an axis that is not the layer's channels.
+  constexpr auto square = lt::input<"x", float, dyn, 6, 6, 7> |
+                          lt::conv2d(param<"w", float, 6, 6, 1, 1>) |
+                          lt::transpose(lt::perm<0, 2, 1, 3>);
+  const support::sweep squares{.runs = {{{2, 6, 6, 7}}}};
+  support::oracle(square | lt::bias_add(param<"b", float, 6>), squares).check(cpu);
+  support::oracle(lt::maximum(square, scale), squares).check(cpu);
+}
+
 TEST_CASE("results, shared values and nodes that a directive or a region names are kept") {
   constexpr auto y = biased * scale;
   static_assert(count_of("multiply", y, cpu, lt::at(y, lt::algorithm::direct)) == 0);

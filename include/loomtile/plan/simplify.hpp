@@ -8,6 +8,7 @@
 
 #include "loomtile/expr/graph.hpp"
 #include "loomtile/plan/simplify/channels.hpp"
+#include "loomtile/plan/simplify/epilogues.hpp"
 #include "loomtile/plan/simplify/factors.hpp"
 #include "loomtile/plan/simplify/formulas.hpp"
 #include "loomtile/plan/simplify/phases.hpp"
@@ -60,9 +61,11 @@ constexpr bool simplify_node(draft_graph& graph, int index) {
   if (has_weights(node.op().form)) return move_into_reader(graph, index);
   if (node.op().contracts) return divide_after_summing(graph, index);
   if (node.op().kind == op_kind::reducing) return contract_sum_of_products(graph, index);
-  if (node.op().kind == op_kind::elementwise)
-    return fold_scale_and_shift(graph, index) || multiply_in_layer(graph, index) ||
-           spell_silu(graph, index) || cast_the_choices(graph, index);
+  if (node.op().kind == op_kind::elementwise) {
+    const bool is_respelled = spell_silu(graph, index);
+    return fold_scale_and_shift(graph, index) || apply_in_layer(graph, index) ||
+           cast_the_choices(graph, index) || is_respelled;
+  }
   if (node.op().kind == op_kind::opaque)
     return move_into_producer(graph, index) || gather_phases(graph, index);
   if (node.is("concat")) return !node.is_scheduled && rejoin_slices(graph, index);

@@ -73,23 +73,14 @@ constexpr int reordered(draft_graph& graph, int constant, int axis, const channe
   return graph.add(reshaped(swapped, type));
 }
 
-/// The place of the operand that brings an element-wise node its data, if each other operand is a
-/// constant that varies along `axis` at most; otherwise -1.
-constexpr int data_place(const draft_graph& graph, int index, int axis) {
-  const draft_node& node = graph[index];
-  if (node.op().kind != op_kind::elementwise || node.type().element != dtype::f32) return -1;
-  int found = -1;
-  for (int place = 0; place < node.arity; ++place) {
-    const draft_node& operand = graph.operand(index, place);
-    if (!operand.is_constant) {
-      if (found >= 0 || operand.type().shape != node.type().shape) return -1;
-      found = place;
-      continue;
-    }
+/// Whether a node's constants vary along no other axis.
+constexpr bool has_constants_along(const draft_graph& graph, int index, int axis) {
+  for (int place = 0; place < graph[index].arity; ++place) {
+    if (!graph.operand(index, place).is_constant) continue;
     const access_map map = graph.access(index, place);
-    if (map.count > 1 || (map.count == 1 && map.terms[0].result_axis != axis)) return -1;
+    if (map.count > 1 || (map.count == 1 && map.terms[0].result_axis != axis)) return false;
   }
-  return found;
+  return true;
 }
 
 /// A node like `index` that computes its channels in the new order. It ends a line of element-wise
@@ -115,9 +106,11 @@ constexpr int reorderable_layer(const draft_graph& graph, const channel_order& o
   int layer = order.data;
   // Each operand on the way may take three new nodes.
   for (int room = draft_graph::room_for_a_rule / 3 - 2; !is_layer(graph, layer);) {
-    const int place = data_place(graph, layer, order.axis);
+    const int place = place_of_data(graph, layer);
     room -= graph[layer].arity;
-    if (place < 0 || room < 0 || !graph[layer].is_free()) return -1;
+    if (place < 0 || room < 0 || !graph[layer].is_free() ||
+        !has_constants_along(graph, layer, order.axis))
+      return -1;
     layer = graph[layer].operand(place);
   }
   const draft_node& producer = graph[layer];

@@ -159,6 +159,23 @@ constexpr bool is_layer(const draft_graph& graph, int index) {
          graph.operand(index, 1).type().element == dtype::f32;
 }
 
+/// The place of an element-wise node's only operand that is no constant, if that is of the node's
+/// own type; or -1.
+constexpr int place_of_data(const draft_graph& graph, int index) {
+  const draft_node& node = graph[index];
+  if (node.op().kind != op_kind::elementwise) return -1;
+  int found = -1;
+  for (int place = 0; place < node.arity; ++place) {
+    const draft_node& operand = graph.operand(index, place);
+    if (operand.is_constant) continue;
+    if (found >= 0 || operand.type().shape != node.type().shape ||
+        operand.type().element != node.type().element)
+      return -1;
+    found = place;
+  }
+  return found;
+}
+
 constexpr int channel_axis_of(const draft_node& layer) {
   return layer.op().form == pattern::convolution ? 1 : layer.type().rank() - 1;
 }
