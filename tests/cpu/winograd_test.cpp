@@ -50,6 +50,26 @@ TEST_CASE("groups are taken one after another, each with its part of the epilogu
       .check(cpu, by_patches(conv, winograd_4x4));
 }
 
+TEST_CASE("a dilated window takes its subimages in turn, in bands too") {
+  constexpr auto x = lt::input<"x", float, dyn, 18, 19, 11>;
+  constexpr auto conv = x | lt::conv2d(weights<18, 9, 3, 3>, lt::groups<2>, lt::dilation<2, 3>,
+                                       lt::padding<2, 0, 4, 3>);
+  constexpr auto y = (conv | lt::bias_add(bias<18>)) * lt::input<"gate", float, 21, 1> +
+                     lt::input<"skip", float, dyn, 18, 21, 8>;
+  const support::sweep batches{.runs = {{{2, 1, 1, 1}}}, .within = support::winograd_rounding};
+  oracle(y, batches).check(cpu, by_patches(conv, winograd_4x4));
+
+  constexpr auto first = x | lt::conv2d(lt::param<"first", float, 9, 18, 1, 1>);
+  constexpr auto second =
+      first | lt::conv2d(weights<8, 9, 3, 3>, lt::dilation<3, 2>, lt::same_upper);
+  constexpr auto fused = lt::at(first, lt::fuse) + by_patches(second, winograd_2x2);
+  static_assert(lt::plan_of(second, tiny_cache, fused).kernels == 1);
+  oracle(second, batches).check(tiny_cache, fused);
+
+  constexpr auto uneven = x | lt::conv2d(weights<8, 18, 3, 3>, lt::dilation<2>, lt::padding<1>);
+  static_assert(!lt::is_legal(uneven, cpu, by_patches(uneven, winograd_2x2)));
+}
+
 TEST_CASE("both patches cover ragged images and channels, at any strides") {
   const oracle reference(padded, ragged_images());
   reference.check(cpu, by_patches(padded, winograd_2x2));

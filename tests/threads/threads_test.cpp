@@ -75,6 +75,15 @@ TEST_CASE("Winograd's groups are shared out among fewer threads, and among more"
   CHECK(tasks_for(y, by_channels, image, {1, 24, 5, 6}) == 9);
 }
 
+TEST_CASE("Winograd's patches on dilated subimages stay where they are for any threads") {
+  constexpr auto image = lt::input<"x", float, 1, 8, 37, 26>;
+  constexpr auto y =
+      image | lt::conv2d(lt::param<"w", float, 8, 8, 3, 3>, lt::dilation<2, 3>, lt::same_upper);
+  constexpr auto by_pixels =
+      lt::at(y, lt::algorithm::winograd_2x2, lt::parallel<dim::h>, lt::parallel<dim::w>);
+  CHECK(tasks_for(y, by_pixels, image, {1, 8, 37, 26}) > 1);
+}
+
 TEST_CASE("a chain gives the same bits on any threads") {
   constexpr auto y = conv | lt::max_pool2d(lt::window<3>, lt::stride<2>, lt::padding<1>);
   constexpr auto schedule =

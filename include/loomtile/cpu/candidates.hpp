@@ -29,7 +29,7 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
   const settings& asked = problem.demanded;
   const bool is_product = problem.form == pattern::matrix_product;
   if (demands_winograd(asked) && !suits_winograd_1d(problem) && !suits_winograd(problem) &&
-      !suits_winograd_by_groups(problem)) {
+      !suits_winograd_by_subimages(problem)) {
     if (is_byte(problem.input_type)) {
       return cpu_candidate_list::refuse(
           setting::algorithm, {"for bytes, Winograd has 2x2 patches of short, dense windows that "
@@ -38,9 +38,9 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
     }
     return cpu_candidate_list::refuse(
         setting::algorithm,
-        {"Winograd is for convolutions of floats whose windows overlap, with no dilation. Use "
-         "algorithm::direct. Groups need 8 channels each and a static image. A conv1d may have a "
-         "dilation, but no stride or tiles"});
+        {"Winograd is for convolutions of floats whose windows overlap. Use algorithm::direct. "
+         "Groups and dilations need 8 channels and a static image. A dilation must divide the "
+         "padding, and have no stride"});
   }
   const bool channels_only = is_product || demands_winograd(asked);
   if (!asked.allows(setting::vector_axis, dim::c) &&
@@ -116,7 +116,7 @@ constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const
   if (cpu_candidate_list refused = check_tuned_demands(problem); !refused.error.empty())
     return refused;
   const settings& asked = problem.demanded;
-  const bool winograd = suits_winograd(problem) || suits_winograd_by_groups(problem);
+  const bool winograd = suits_winograd(problem) || suits_winograd_by_subimages(problem);
   cpu_candidate_list candidates;
   for (const dim axis : {dim::c, dim::w}) {
     if (!asked.allows(setting::vector_axis, axis)) continue;
@@ -130,7 +130,7 @@ constexpr cpu_candidate_list tuned_candidates(const step_problem& problem, const
       if (!demands_winograd(asked)) direct_search(problem, cpu, axis, lanes).run(best);
       for (const int side : winograd_sides) {
         if (winograd && axis == dim::c && allows_winograd(asked, side))
-          search_winograd(one_group_of(problem), problem.groups, cpu, side, lanes, best);
+          search_winograd(problem, cpu, side, lanes, best);
       }
     }
     if (axis == dim::c && suits_winograd_1d(problem)) search_winograd_1d(problem, cpu, best);

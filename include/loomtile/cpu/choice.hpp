@@ -49,7 +49,7 @@ struct cpu_choice : core_choice {
   bool joins_items = false;     ///< its images may be small, so tiles run on from one to the next
   bool has_pieces = false;      ///< its rows may be narrow, so lanes may hold items or runs of rows
   bool changes_layout = false;  ///< it is worth the code that transposes in whole registers
-  bool by_groups = false;       ///< Winograd takes the groups one after another
+  bool by_subimages = false;    ///< Winograd takes those of groups and dilations in turn
   bool falls_back = false;      ///< from Winograd to the direct core, on small images
   int input_lanes = 0;          ///< of the vectors in which Winograd transforms its inputs
   int patch = 0;                ///< the side of Winograd's patch; see `winograd_patch`

@@ -75,7 +75,8 @@ inline std::string describe_winograd_loops(const step_problem& problem, const cp
   const winograd_patch patch(problem.window, choice.patch);
   loop_nest nest(choice);
   if (choice.falls_back) nest.line({"leave an image that is too small to the direct core"});
-  if (choice.by_groups) nest.loop({"each group"});
+  if (problem.groups > 1) nest.loop({"each group"});
+  if (problem.window.is_dilated()) nest.loop({"each subimage of pixels a dilation apart"});
   nest.loop(dim::n, {});
   nest.loop(dim::h, {describe_bands(choice)});
   nest.line(

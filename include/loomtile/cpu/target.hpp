@@ -16,8 +16,8 @@
 #include "loomtile/cpu/variations.hpp"
 #include "loomtile/cpu/window/kernel.hpp"
 #include "loomtile/cpu/winograd/fallback.hpp"
-#include "loomtile/cpu/winograd/groups.hpp"
 #include "loomtile/cpu/winograd/kernel.hpp"
+#include "loomtile/cpu/winograd/subimages.hpp"
 #include "loomtile/cpu/winograd_1d/kernel.hpp"
 #include "loomtile/reference/generic_kernel.hpp"
 #include "loomtile/reference/line_kernel.hpp"
@@ -120,10 +120,10 @@ struct cpu_target : target_base {
       using parts = winograd_parts<Step, Processor, Choice>;
       using direct = driven_kernel<direct_parts<Step, Processor, fallback_for(Choice)>>;
       return std::type_identity<winograd_or_direct<driven_kernel<parts>, direct, parts::config>>{};
-    } else if constexpr (Choice.core == core_kind::winograd && Choice.by_groups) {
+    } else if constexpr (Choice.core == core_kind::winograd && Choice.by_subimages) {
       using parts = winograd_parts<Step, Processor, Choice>;
       return std::type_identity<
-          group_by_group<driven_kernel<parts>, parts::config, Step::core::op::groups>>{};
+          subimage_by_subimage<driven_kernel<parts>, parts::config, typename Step::core::op>>{};
     } else if constexpr (Choice.core == core_kind::winograd) {
       return std::type_identity<driven_kernel<winograd_parts<Step, Processor, Choice>>>{};
     } else {

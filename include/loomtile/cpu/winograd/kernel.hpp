@@ -53,7 +53,7 @@ class winograd_parts {
       .patch = patch,
       .tile = Choice.tile(),
       .input_lanes = Choice.input_lanes,
-      .window = Choice.border.around(Step::core::op::window),
+      .window = undilated(Choice.border.around(Step::core::op::window)),
       .border = Choice.border.kind,
       .pool = pool_window<typename Step::pool>,
       .in_parts = Choice.in_parts,

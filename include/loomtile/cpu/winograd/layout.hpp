@@ -3,6 +3,8 @@
 // over its parts and the channels.
 #pragma once
 
+#include <utility>
+
 #include "loomtile/core/memory.hpp"
 #include "loomtile/cpu/image.hpp"
 #include "loomtile/cpu/tile/box.hpp"
@@ -19,6 +21,15 @@ constexpr bool overlaps(const slide& axis) { return axis.size > axis.stride; }
 constexpr bool suits_winograd(const window_spec& window, index_t groups, index_t height) {
   return groups == 1 && !window.is_dilated() && (height != 1 || window.rows.size > 1) &&
          (overlaps(window.rows) || overlaps(window.columns));
+}
+
+/// The same window on a subimage. See subimages.hpp.
+constexpr window_spec undilated(window_spec window) {
+  for (slide* const axis : {&window.rows, &window.columns}) {
+    axis->before /= axis->dilation;
+    axis->after /= std::exchange(axis->dilation, 1);
+  }
+  return window;
 }
 
 /// A patch's rows and columns, and the parts of the window.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <numeric>
-#include <utility>
 
 #include "loomtile/cpu/tile/long_sums.hpp"
 #include "loomtile/cpu/tile/search.hpp"
@@ -39,6 +38,43 @@ constexpr bool suits_winograd(const step_problem& problem) {
   return problem.form == pattern::convolution &&
          suits_winograd(problem.window, problem.groups, problem.input.h) &&
          (problem.input_type == dtype::f32 || is_exact_in_integers(problem));
+}
+
+/// The largest subimage of a convolution, as a plain one. See subimages.hpp.
+constexpr step_problem subimage_of(step_problem problem) {
+  for (image_extents* const size : {&problem.input, &problem.output}) {
+    size->c /= problem.groups;
+    if (!problem.window.is_dilated()) continue;
+    size->h = ceil_div(size->h, problem.window.rows.dilation);
+    size->w = ceil_div(size->w, problem.window.columns.dilation);
+  }
+  problem.groups = 1;
+  problem.window = undilated(problem.window);
+  return problem;
+}
+
+/// Whether each subimage along an axis has inputs, and the same padding.
+constexpr bool has_like_subimages(const placed_slide& axis) {
+  return axis.dilation == 1 ||
+         (axis.stride == 1 && axis.before % axis.dilation == 0 && axis.after % axis.dilation == 0 &&
+          min_of(axis.extent, axis.count) >= axis.dilation);
+}
+
+/// Subimages need enough channels for vectors, and an image of a known size, since they have no
+/// direct kernel to fall back on. Pools, borders and demanded bands would cross those of a
+/// dilation.
+constexpr bool suits_winograd_by_subimages(const step_problem& problem) {
+  const window_spec& window = problem.window;
+  if ((problem.groups == 1 && !window.is_dilated()) || problem.input_type != dtype::f32 ||
+      problem.output.h == dyn || problem.output.w == dyn)
+    return false;
+  const bool crosses =
+      problem.has_pool || problem.border.is_given || problem.demanded.has(setting::tile_h);
+  if (window.is_dilated() && (crosses || !has_like_subimages(window.over_rows(problem.input.h)) ||
+                              !has_like_subimages(window.over_columns(problem.input.w))))
+    return false;
+  const step_problem plain = subimage_of(problem);
+  return min_of(plain.input.c, plain.output.c) >= 8 && suits_winograd(plain);
 }
 
 /// The error grows with the points, and with the terms that each sums. Patches above 4x4 gain
@@ -100,9 +136,12 @@ constexpr double winograd_product_cycles(const processor& cpu, int atom,
   return overlapped(products, larger_of(again, real(bytes) / 8) + (chunks - 1) * again);
 }
 
-/// `problem` is one of so many `groups`.
-constexpr void search_winograd(const step_problem& problem, index_t groups, const processor& cpu,
-                               int side, int lanes, cheapest& best) {
+constexpr void search_winograd(const step_problem& whole, const processor& cpu, int side, int lanes,
+                               cheapest& best) {
+  const step_problem problem = subimage_of(whole);
+  const index_t row_step = whole.window.rows.dilation;
+  const index_t column_step = whole.window.columns.dilation;
+  const index_t subimages = whole.groups * row_step * column_step;
   const winograd_patch patch(problem.window, side);
   if (!patch.is_filled_by(problem.pool) || !is_worth_its_error(problem, patch, side)) return;
   const bool reads_bytes = is_byte(problem.input_type);
@@ -120,7 +159,7 @@ constexpr void search_winograd(const step_problem& problem, index_t groups, cons
 
   // There are kernels for every lower tile, so only the tallest of each width competes.
   const double transforms = winograd_transform_cycles(problem, layout);
-  const double set_up = groups > 1 ? 3000 : 0;
+  const double set_up = subimages > 1 ? 3000 : 0;
   costed_tile tile;
   for (int n = nr.first; n <= nr.last; ++n) {
     const int m =
@@ -129,7 +168,7 @@ constexpr void search_winograd(const step_problem& problem, index_t groups, cons
     layout.tile.mr = m, layout.tile.nr = n;
     const double packing = problem.weights_vary ? real(layout.packed_bytes()) : 0;
     const double cost =
-        winograd_margin * real(groups) *
+        winograd_margin * real(subimages) *
         (set_up + packing + transforms + winograd_product_cycles(cpu, atom, layout));
     if (tile.mr == 0 || cost < tile.cost) tile = {m, n, cost};
   }
@@ -137,7 +176,7 @@ constexpr void search_winograd(const step_problem& problem, index_t groups, cons
   if (choice == nullptr) return;
   choice->atom = atom;
   choice->patch = side;
-  choice->by_groups = groups > 1;
+  choice->by_subimages = subimages > 1;
   choice->patch_outputs = static_cast<int>(patch.outputs());
   choice->patch_products = static_cast<int>(patch.products());
   choice->input_lanes = layout.input_lanes;
@@ -147,24 +186,8 @@ constexpr void search_winograd(const step_problem& problem, index_t groups, cons
                        problem.pool.is_pointwise() && !problem.weights_vary &&
                        !asked.has(setting::algorithm) &&
                        !is_long_sum(taps * layout.input_channels, true);
-  choice->row_granule = static_cast<int>(std::lcm(layout.patch_rows(), layout.patch_columns()));
-}
-
-/// One group of a convolution, as a dense one.
-constexpr step_problem one_group_of(step_problem problem) {
-  problem.input.c /= problem.groups;
-  problem.output.c /= std::exchange(problem.groups, 1);
-  return problem;
-}
-
-/// Groups need enough channels for vectors, and an image of a known size, since they have no direct
-/// kernel to fall back on.
-constexpr bool suits_winograd_by_groups(const step_problem& problem) {
-  if (problem.groups == 1 || problem.input_type != dtype::f32 || problem.output.h == dyn ||
-      problem.output.w == dyn)
-    return false;
-  const step_problem group = one_group_of(problem);
-  return min_of(group.input.c, group.output.c) >= 8 && suits_winograd(group);
+  choice->row_granule = static_cast<int>(
+      std::lcm(layout.patch_rows() * row_step, layout.patch_columns() * column_step));
 }
 
 constexpr void add_winograd_variations(variation_list& list) {
