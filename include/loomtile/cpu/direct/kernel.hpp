@@ -40,12 +40,21 @@ class direct_parts {
   using X = typename Step::core::template element_at<0>;
   using W = typename Step::core::template element_at<is_pool ? 0 : 1>;
   using stored = std::conditional_t<Choice.per_channel, X, typename instruction::template input<W>>;
-  static constexpr bool stacks = Choice.per_channel && instruction::info.takes_bytes;
+  static constexpr direct_shape shape = direct_shape{.tile = tile,
+                                                     .window = window,
+                                                     .pool = pool,
+                                                     .per_channel = Choice.per_channel,
+                                                     .groups = Choice.per_channel ? 1 : op::groups,
+                                                     .term_size = sizeof(stored),
+                                                     .terms_at_once = Choice.by_matrices ? 2 : 1,
+                                                     .joined_terms = Choice.joined_terms,
+                                                     .most_spare = Choice.most_spare}
+                                            .with_terms_of(instruction::info);
+  static constexpr bool stacks = shape.stacks_rows(instruction::info);
   using packed = std::conditional_t<instruction::info.takes_bytes && tile.axis == dim::c && !stacks,
                                     W, typename instruction::template weight<W>>;
   static constexpr bool reads_bytes = !std::same_as<X, float>;
-  static constexpr int depth = stacks || Choice.joined_terms > 0 ? 1 : instruction::info.depth;
-  static constexpr int term_size = depth * int{sizeof(stored)};
+  static constexpr int depth = shape.depth;
 
   static constexpr bool is_stored_as_given = std::same_as<X, stored> &&
                                              (depth == 1 || tile.axis == dim::c) &&
@@ -167,18 +176,7 @@ class direct_parts {
  public:
   using driver = typename decltype(choose_driver())::type;
   static constexpr direct_config config{
-      .shape = {.tile = tile,
-                .window = window,
-                .pool = pool,
-                .per_channel = Choice.per_channel,
-                .groups = Choice.per_channel ? 1 : op::groups,
-                .depth = depth,
-                .term_size = term_size,
-                .weight_size = instruction::info.weight_size(tile.axis == dim::w || stacks),
-                .terms_at_once = Choice.by_matrices ? 2 : 1,
-                .term_rows = int{ceil_div(window.rows.size, stacks ? instruction::info.depth : 1)},
-                .joined_terms = Choice.joined_terms,
-                .most_spare = Choice.most_spare},
+      .shape = shape,
       .axes = Step::axes,
       .form = op::form,
       .reads_bytes = reads_bytes,
@@ -201,7 +199,7 @@ class direct_parts {
       .count_in_terms = is_stored_as_given && depth > 1 ? &count_bytes_in_terms : nullptr,
       .read = reader(),
       .write_border = Choice.border.kind == border_kind::constant ? nullptr : &write_band_border,
-      .copy_input = staging_copy<bits_of_size<term_size>, Choice.changes_layout>(),
+      .copy_input = staging_copy<bits_of_size<shape.term_size>, Choice.changes_layout>(),
       .start_from_packed = reads_bytes && !is_pool ? &block_driver::start_from_packed : nullptr,
       .take_border = Choice.border.is_given ? &block_driver::take_border : nullptr,
       .multiply = multiplier(),

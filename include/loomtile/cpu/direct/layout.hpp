@@ -7,6 +7,7 @@
 #pragma once
 
 #include "loomtile/core/memory.hpp"
+#include "loomtile/cpu/atoms/atom.hpp"
 #include "loomtile/cpu/direct/band.hpp"
 #include "loomtile/cpu/tile/shape.hpp"
 #include "loomtile/plan/kernel.hpp"
@@ -33,13 +34,30 @@ struct direct_shape {
   int weight_size = 4;    ///< the bytes of packed weights for one term and one output channel
   int terms_at_once = 1;  ///< that the inner loop takes, and that are adjacent in packed weights
   /// Of terms in a window: fewer than its rows, where a depthwise filter stacks those.
-  int term_rows = window.rows.size;
+  int term_rows = 1;
   /// If it is not zero, terms run on from pixel to pixel, and a row of the window has so many. The
   /// band then has no terms, but single elements.
   int joined_terms = 0;
   /// A last block that would have more spare channels than this starts earlier instead, and so
   /// computes some channels again. That needs one group and more than one block.
   int most_spare = any_spare;
+
+  /// Whether a term holds rows of the window, as a depthwise filter of bytes has no channels to
+  /// sum.
+  constexpr bool stacks_rows(const atom_info& atom) const {
+    return per_channel && atom.takes_bytes;
+  }
+
+  /// From a shape whose terms are single elements, that with the terms of an atom.
+  constexpr direct_shape with_terms_of(const atom_info& atom) const {
+    direct_shape shape = *this;
+    shape.term_rows =
+        static_cast<int>(ceil_div(window.rows.size, stacks_rows(atom) ? atom.depth : 1));
+    if (!stacks_rows(atom) && joined_terms == 0) shape.depth = atom.depth;
+    shape.term_size *= shape.depth;
+    shape.weight_size = atom.weight_size(tile.axis == dim::w || stacks_rows(atom));
+    return shape;
+  }
 };
 
 /// Out of line, so that a program has it once for both axes.

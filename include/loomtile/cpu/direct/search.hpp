@@ -44,16 +44,13 @@ class direct_search {
         stacks_ ||
         (atom_ == float_atom && keeps_channels(problem_.form, in_.c, out_.c, problem_.groups));
     const int row_terms = tile.axis == dim::c ? joined_row_terms(problem_, info_of_atom(atom_)) : 0;
-    return {.tile = tile,
-            .window = problem_.window,
-            .pool = problem_.pool,
-            .per_channel = per_channel,
-            .groups = per_channel ? 1 : problem_.groups,
-            .depth = stacks_ || row_terms > 0 ? 1 : info_of_atom(atom_).depth,
-            .weight_size = info_of_atom(atom_).weight_size(tile.axis == dim::w || stacks_),
-            .term_rows = static_cast<int>(
-                ceil_div(problem_.window.rows.size, stacks_ ? info_of_atom(atom_).depth : 1)),
-            .joined_terms = row_terms};
+    const direct_shape shape{.tile = tile,
+                             .window = problem_.window,
+                             .pool = problem_.pool,
+                             .per_channel = per_channel,
+                             .groups = per_channel ? 1 : problem_.groups,
+                             .joined_terms = row_terms};
+    return shape.with_terms_of(info_of_atom(atom_));
   }
 
   constexpr loop_kind kind_of_loop() const {
