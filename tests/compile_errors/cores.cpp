@@ -16,7 +16,7 @@ constexpr auto w = lt::param<"w", float, 4, 3, 3, 3>;
 
 #if defined(CASE_winograd_with_dilation)
 // expect: algorithm::winograd on conv2d [1, 4, 4, 4]:
-// expect: Use algorithm::direct. Groups and dilations need 8 channels
+// expect: A dilation needs 8 channels or more
 constexpr auto y = x | lt::conv2d(w, lt::dilation<2>);
 #else
 constexpr auto y = x | lt::conv2d(w);

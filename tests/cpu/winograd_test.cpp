@@ -66,6 +66,8 @@ TEST_CASE("a dilated window takes its subimages in turn, in bands too") {
   static_assert(lt::plan_of(second, tiny_cache, fused).kernels == 1);
   oracle(second, batches).check(tiny_cache, fused);
 
+  static_assert(lt::is_legal(second | lt::max_pool2d(lt::window<2>), cpu, fused));
+
   constexpr auto uneven = x | lt::conv2d(weights<8, 18, 3, 3>, lt::dilation<2>, lt::padding<1>);
   static_assert(!lt::is_legal(uneven, cpu, by_patches(uneven, winograd_2x2)));
 }

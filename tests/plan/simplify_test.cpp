@@ -80,6 +80,7 @@ TEST_CASE("a bias and an activation go back to a layer through views that keep t
   constexpr auto shifted = rows | lt::bias_add(param<"b", float, 6>);
   constexpr auto gated = (shifted * lt::sigmoid(shifted)) | lt::clip(lt::lit<0>, lt::lit<1>);
   static_assert(is_one_copy(gated));
+  static_assert(is_one_copy(gated, lt::at(sums, lt::algorithm::direct)));
   support::oracle(gated, batches).check(cpu);
 
   // Each has six values along an axis that is not the layer's channels.
@@ -89,6 +90,24 @@ TEST_CASE("a bias and an activation go back to a layer through views that keep t
   const support::sweep squares{.runs = {{{2, 6, 6, 7}}}};
   support::oracle(square | lt::bias_add(param<"b", float, 6>), squares).check(cpu);
   support::oracle(lt::maximum(square, scale), squares).check(cpu);
+}
+
+struct square_rows : lt::custom_op {
+  static constexpr std::string_view name = "square_rows";
+  static constexpr int arity = 1;
+  static constexpr auto kind = lt::op_kind::elementwise;
+  static constexpr lt::tensor_type shape(lt::message& why, const lt::tensor_type& rows) {
+    if (rows.rank() != 2) why.add({"it needs a matrix"});
+    return rows;
+  }
+  template <class V>
+  static V apply(V value) {
+    return value * value;
+  }
+};
+
+TEST_CASE("a user's operator type sees only the shape that it was given") {
+  support::oracle(lt::function_for<square_rows>{}(sums | lt::flatten()), batches).check(cpu);
 }
 
 TEST_CASE("results, shared values and nodes that a directive or a region names are kept") {

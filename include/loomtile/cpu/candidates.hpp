@@ -38,9 +38,13 @@ constexpr cpu_candidate_list check_tuned_demands(const step_problem& problem) {
     }
     return cpu_candidate_list::refuse(
         setting::algorithm,
-        {"Winograd is for convolutions of floats whose windows overlap. Use algorithm::direct. "
-         "Groups and dilations need 8 channels and a static image. A dilation must divide the "
-         "padding, and have no stride"});
+        {"Winograd is for convolutions of floats whose windows overlap. ",
+         problem.input.h == 1 ? "A conv1d may have no stride or tiles"
+         : problem.window.is_dilated()
+             ? "A dilation needs 8 channels or more, a static image, padding that it divides, and "
+               "no stride, border or tile of rows"
+             : "Groups need 8 channels or more each, and a static image",
+         ". Use algorithm::direct"});
   }
   const bool channels_only = is_product || demands_winograd(asked);
   if (!asked.allows(setting::vector_axis, dim::c) &&

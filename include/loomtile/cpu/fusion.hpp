@@ -26,6 +26,8 @@ constexpr stored_because obstacle_to_register_pool(const pool_fusion& fusion) {
   const bool wide =
       fusion.weights.element == dtype::f32 && fusion.weights[0] >= 16 && fusion.weights[1] >= 16;
   const window_spec& window = fusion.convolution.window;
+  if (window.is_dilated() && demands_winograd(asked) && fusion.pooled[2] != 1)
+    return stored_because::pool_suits_no_tile;
   const bool wants_winograd = suits_winograd(window, fusion.convolution.groups, fusion.pooled[2]) &&
                               (demands_winograd(asked) || (wide && !asked.has(setting::algorithm)));
   return !wants_winograd ||

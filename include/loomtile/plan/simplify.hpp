@@ -55,7 +55,7 @@ constexpr bool cast_the_choices(draft_graph& graph, int index) {
   return true;
 }
 
-/// Applies the first rule that fits a node.
+/// Applies the first rule that fits a node, after any respelling.
 constexpr bool simplify_node(draft_graph& graph, int index) {
   const draft_node& node = graph[index];
   if (has_weights(node.op().form)) return move_into_reader(graph, index);

@@ -30,19 +30,22 @@ constexpr int axis_before(const draft_graph& graph, int index, int axis) {
 
 /// Whether a node is a layer, but for element-wise operators whose values nothing else reads.
 constexpr bool is_in_layers_epilogue(const draft_graph& graph, int index) {
-  while (graph[index].is_free() && !is_layer(graph, index)) {
+  while (!is_layer(graph, index)) {
     const int place = place_of_data(graph, index);
-    if (place < 0) return false;
+    if (place < 0 || !graph[index].is_free()) return false;
     index = graph[index].operand(place);
   }
-  return graph[index].is_free();
+  return graph[index].uses == 1 && !graph[index].stays_as_written;
 }
 
 /// The node's constants must be single numbers, or lie along an axis that it names, as a bias does.
+/// A user's operator type stays, since its shape rule may refuse the layer's shape.
 constexpr bool apply_in_layer(draft_graph& graph, int index) {
   const draft_node& node = graph[index];
   const int place = place_of_data(graph, index);
-  if (place < 0 || node.is_scheduled || (place > 0 && node.op().vector_axis >= 0)) return false;
+  if (place < 0 || node.is_scheduled || !node.op().is_built_in ||
+      (place > 0 && node.op().vector_axis >= 0))
+    return false;
 
   constexpr int longest_path = 8;
   int path[longest_path]{};
