@@ -2,7 +2,7 @@
 
 import math
 
-from builder import MOST_TENSORS, Builder
+from formula_builder import MOST_TENSORS, Builder
 from trees import (
     BYTES,
     COMPARISONS,

@@ -1,6 +1,6 @@
 """Formulas that a built-in kernel could run, and near misses that it must not be given."""
 
-from builder import Builder
+from formula_builder import Builder
 from trees import BYTES, Coordinate, IndexComparison, Literal, Read, Reduction, apply, cast
 
 # The ways in which a contraction may be no sum of products.
