@@ -14,19 +14,21 @@ from typing import Any
 import numpy as np
 
 from devtools.network_results import is_bf16, is_quantized
+from devtools.processor import has_vnni
 
 # Runs once and gives the results, which need not be fetched unless they are read.
 Run = Callable[[], Iterable[Any]]
 
 
 def exact_onnxruntime(threads: int) -> Any:
-    """Its options. Where its sums of 8-bit products would saturate, it takes slower kernels."""
+    """Its options. Without VNNI its sums of 8-bit products saturate, but for slower kernels."""
     import onnxruntime as ort
 
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if not has_vnni():
+        options.add_session_config_entry("session.x64quantprecision", "1")
     return options
 
 

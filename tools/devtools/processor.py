@@ -52,6 +52,11 @@ def has_bf16() -> bool:
     return has_any("avx512_bf16", "bf16") and not is_held()
 
 
+def has_vnni() -> bool:
+    """Whether a peer that is not held to AVX2 has exact dot products of bytes."""
+    return has_any("avx512_vnni", "avx_vnni")
+
+
 def note_on_holding(peers: list[str]) -> str:
     """Names the peers that use wider instructions than loomtile may."""
     free = [peer for peer in peers if peer not in HELD_PEERS]
