@@ -19,6 +19,7 @@ struct processor {
   index_t l2_bytes = 512 << 10;
   index_t l3_bytes = 32 << 20;
   int l3_bytes_per_cycle = 16;  ///< that one core can stream
+  bool follows_stores = false;  ///< its own prefetcher serves a run of stores, as it does loads
 };
 
 inline constexpr std::string_view instruction_set = LOOMTILE_QUOTE(LOOMTILE_ISA);
@@ -73,7 +74,9 @@ constexpr processor with_native_caches(processor cpu) {
   // These have instructions for bf16, but multiply floats at least as fast.
   cpu.atoms &= ~atoms_where([](const atom_info& info) { return info.takes_bf16; });
 #endif
-#if defined(__AVX512F__) && !defined(__SSE4A__)  // a Xeon's mesh
+#if defined(__SSE4A__)  // AMD's
+  cpu.follows_stores = true;
+#elif defined(__AVX512F__)  // a Xeon's mesh
   cpu.l3_bytes_per_cycle = 4;
 #endif
   return cpu;

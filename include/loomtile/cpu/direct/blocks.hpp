@@ -48,8 +48,7 @@ class block_driver {
     staging_.place_buffers(call.scratch + scratch_.buffers, scratch_.staged);
     micro_.arguments.block_weight_bytes = config.form == pattern::pooling ? 0 : layout_.block_bytes;
     micro_.arguments.group_outputs = layout_.group_outputs;
-    // Depthwise and pooling tiles finish too soon for a prefetch to help.
-    if (layout_.per_channel && !layout_.along_width()) micro_.to.prefetches = false;
+    if (!config.prefetches_outputs) micro_.to.prefetches = false;
     micro_.arguments.rows = &layout_.rows;
     micro_.arguments.columns = &layout_.columns;
     if (config.take_border != nullptr) (this->*config.take_border)();

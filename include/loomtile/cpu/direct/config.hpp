@@ -31,7 +31,8 @@ struct direct_config {
   bool joins_items;         ///< a band may hold several
   bool slides;
   bool skips_padding;  ///< the micro-kernel never reads it
-  bool prefetches;
+  bool prefetches;  ///< weights
+  bool prefetches_outputs;
   bool in_parts;
   int sparseness;  ///< the input has so many pixels for each that a window reads, roughly
   float padding;   ///< but for products of bytes, which pad with the input's zero point

@@ -186,6 +186,8 @@ class direct_parts {
       .slides = Choice.slides,
       .skips_padding = Choice.skips_padding,
       .prefetches = Choice.prefetches,
+      // Along the channels, outputs lie in one run, and depthwise and pooling tiles finish too soon.
+      .prefetches_outputs = tile.axis == dim::w || !(Processor.follows_stores || shape.per_channel),
       .in_parts = Choice.in_parts,
       .sparseness = sparseness(window.rows) * sparseness(window.columns),
       .padding = padding(),

@@ -65,6 +65,7 @@ LOOMTILE_KERNEL void add_rows(const window_pass& given) {
     const std::byte* input = given.input.first + n * vector_bytes;
     const std::byte* start = given.starts.first + n * given.starts_stride;
     std::byte* sum = given.sums.first + n * vector_bytes;
+    const auto lanes = static_cast<int>(min_of(given.channels - n * V::lanes, V::lanes));
     V sums[open];
 
     const auto open_sum = [&](int m) LOOMTILE_INLINE {
@@ -95,8 +96,7 @@ LOOMTILE_KERNEL void add_rows(const window_pass& given) {
       if constexpr (Bounds > 1) sums[0] = at_most(sums[0], high);
       sums[0] = activation.before_pool(sums[0], 0, 0, all_lanes{});
       if constexpr (V::has_masks) {
-        sums[0].store_first(reinterpret_cast<float*>(sum),
-                            static_cast<int>(min_of(given.channels - n * V::lanes, V::lanes)));
+        sums[0].store_first(reinterpret_cast<float*>(sum), lanes);
       } else {
         sums[0].store(reinterpret_cast<float*>(sum));
       }
@@ -144,9 +144,13 @@ class depthwise_rows {
   }
 
  private:
-  static constexpr index_t most_columns = 32;
-  /// In one row of a part.
-  static constexpr index_t most_floats = 1024;
+  static constexpr index_t most_columns = 64;
+  /// A part's channels are a multiple of this, which is a cache line.
+  static constexpr index_t line = 16;
+  /// The inputs in one row of a part, unless it has only one line of channels.
+  static constexpr index_t most_floats = most_columns * line;
+  /// A pass opens sums past the row's end: fewer than there are registers.
+  static constexpr index_t spare_floats = 32 * line;
 
   depthwise_rows(const window_passes& passes, micro_call& call)
       : passes_(passes), call_(call), step_(call.arguments.columns->window.dilation) {
@@ -155,7 +159,7 @@ class depthwise_rows {
     pass_.row_stride = arguments.tap_count > passes.width ? arguments.taps[passes.width] : 0;
     pass_.weights_stride = arguments.block_weight_bytes;
     pass_.to = &call.to;
-    // A pass opens a few sums past the row's end. They are dropped, but subnormals would be slow.
+    // The sums past the row's end are dropped, but subnormals would be slow.
     if (arguments.rows->window.size > passes.depth) std::memset(buffer_, 0, sizeof buffer_);
   }
 
@@ -174,7 +178,7 @@ class depthwise_rows {
 
     const index_t lanes = passes_.lanes;
     const index_t at_once =
-        max_of(most_floats / (pass_.count * window.stride + window.size) / 16, 1) * 16;
+        max_of(most_floats / (pass_.count * window.stride + window.size) / line, 1) * line;
     channel_block block;
     arguments.rewind(block);
     do {
@@ -236,7 +240,7 @@ class depthwise_rows {
   window_pass pass_;
   tile_position positions_[most_columns];
   /// Sums wait here for the next pass, or for the epilogue.
-  alignas(buffer_alignment) float buffer_[most_floats];
+  alignas(buffer_alignment) float buffer_[most_floats + spare_floats];
 };
 
 /// A `micro_kernel_function`.
