@@ -30,6 +30,10 @@ constexpr int vectors_in_tile(const formula_loops& loops, int rank, int lanes) {
   return static_cast<int>(count / max_of(loops.row_step, 1) / lanes);
 }
 
+/// What comes to the cache while a tile is summed: the next block's weights, or the next tile's
+/// inputs.
+enum class prefetched : std::uint8_t { nothing, weights, inputs };
+
 /// The members that do not apply to a core keep their defaults.
 struct cpu_choice : core_choice {
   int mr = 0;
@@ -43,7 +47,7 @@ struct cpu_choice : core_choice {
   int pass_depth = 0;           ///< unless it is zero, the kernel is `depthwise_rows` of this depth
   int joined_terms = 0;         ///< see `direct_shape`
   int most_spare = any_spare;   ///< see `direct_shape`
-  bool prefetches = false;      ///< the next block's weights come to the cache meanwhile
+  prefetched prefetches = prefetched::nothing;
   int streams = 1;              ///< of weights, see `outer_product`
   bool in_parts = false;        ///< its sums are too long for one float
   bool joins_items = false;     ///< its images may be small, so tiles run on from one to the next

@@ -25,7 +25,7 @@ class matrix_product : public outer_product<Atom, V, W, Tile, false> {
 
  public:
   LOOMTILE_INLINE explicit matrix_product(const micro_arguments& arguments)
-      : base(arguments), ahead_(arguments.next_weights) {}
+      : base(arguments), ahead_(arguments.ahead) {}
 
   LOOMTILE_INLINE void accumulate(sums_type (&sums)[mr][nr], const tile_inputs<Tile.mr>& inputs) {
     sums_type squares[pairs][2 * nr];

@@ -39,8 +39,8 @@ LOOMTILE_INLINE inline void add_outer_product(Sums (&sums)[Mr][Nr], auto input, 
 }
 
 /// `V` is a vector of floats, and `W` the type of the packed weights. A *term* is the input
-/// channels that the atom takes at once, which are always four bytes. With `Prefetches`, the next
-/// call's weights come to the cache meanwhile. Where each weight is used only once, a run of terms
+/// channels that the atom takes at once, which are always four bytes. With `Prefetches`, what lies
+/// `ahead` comes to the cache meanwhile. Where each weight is used only once, a run of terms
 /// is taken as several `Streams` in turn, since memory delivers those faster than it does one.
 template <class Atom, class V, class W, tile_shape Tile, bool Prefetches, int Streams = 1>
 class outer_product
@@ -59,7 +59,7 @@ class outer_product
   static constexpr index_t term_bytes = index_t{Tile.channels()} * depth * index_t{sizeof(W)};
 
   LOOMTILE_INLINE explicit outer_product(const micro_arguments& arguments)
-      : base(arguments), ahead_(arguments.next_weights) {}
+      : base(arguments), ahead_(arguments.ahead) {}
 
   LOOMTILE_INLINE void start(sums_type (&sums)[mr][nr], const tile_inputs<Tile.mr>& inputs) const {
     if constexpr (Atom::info.takes_bytes) {

@@ -35,6 +35,22 @@ class block_driver {
     micro_.arguments.columns = &with_border_[1];
   }
 
+  /// Spreads the fetching of the next blocks' weights over all the tiles that use these.
+  void prefetch_weights(const std::byte* /*band*/, index_t blocks, const pixel_box& box) {
+    const pixel_extents size = box.size();
+    const index_t term_bytes = index_t{layout_.tile.channels()} * config_.shape.weight_size;
+    const index_t tiles = max_of(size.items * size.rows * size.columns / layout_.tile.mr, 1);
+    micro_.arguments.ahead = micro_.arguments.first_block.weights + blocks * layout_.block_bytes;
+    micro_.arguments.prefetch_stride = min_of(ceil_div(term_bytes, tiles), buffer_alignment);
+  }
+
+  /// Keeps one tile ahead in the band's pixels.
+  void prefetch_inputs(const std::byte* band, index_t blocks, const pixel_box& /*box*/) {
+    const index_t tile_bytes = layout_.tile.mr * input_strides_.column;
+    micro_.arguments.ahead = band + tile_bytes;
+    micro_.arguments.prefetch_stride = tile_bytes / (blocks * layout_.terms);
+  }
+
  protected:
   LOOMTILE_PLAIN_FUNCTION block_driver(const direct_config& config, const step_call& call)
       : config_(config),
@@ -120,7 +136,7 @@ class block_driver {
       micro_.arguments.first_block = block;
       skip(count);
       micro_.arguments.end_channel = block.first;
-      if (config_.prefetches) prefetch_after(count, box.size());
+      if (config_.aim_prefetches != nullptr) (this->*config_.aim_prefetches)(band, count, box);
       if (!is_staged && !has_spare) {
         multiply(box);
         continue;
@@ -192,15 +208,6 @@ class block_driver {
       multiply(part.pixels);
       staging_.leave(part);
     }
-  }
-
-  /// Spreads the fetching of the next blocks' weights over all the tiles that use these.
-  void prefetch_after(index_t blocks, const pixel_extents& size) {
-    const index_t term_bytes = index_t{layout_.tile.channels()} * config_.shape.weight_size;
-    const index_t tiles = max_of(size.items * size.rows * size.columns / layout_.tile.mr, 1);
-    micro_.arguments.next_weights =
-        micro_.arguments.first_block.weights + blocks * layout_.block_bytes;
-    micro_.arguments.prefetch_stride = min_of(ceil_div(term_bytes, tiles), buffer_alignment);
   }
 
   walk_strides input_strides_;

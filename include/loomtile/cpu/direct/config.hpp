@@ -31,7 +31,6 @@ struct direct_config {
   bool joins_items;         ///< a band may hold several
   bool slides;
   bool skips_padding;  ///< the micro-kernel never reads it
-  bool prefetches;  ///< weights
   bool prefetches_outputs;
   bool in_parts;
   int sparseness;  ///< the input has so many pixels for each that a window reads, roughly
@@ -55,6 +54,8 @@ struct direct_config {
   /// them.
   void (block_driver::*start_from_packed)();
   void (block_driver::*take_border)();
+  /// Null unless the micro-kernel prefetches.
+  void (block_driver::*aim_prefetches)(const std::byte* band, index_t blocks, const pixel_box&);
   micro_kernel_function multiply;
   epilogue_description epilogue;
 

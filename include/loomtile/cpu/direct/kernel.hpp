@@ -54,6 +54,7 @@ class direct_parts {
   using packed = std::conditional_t<instruction::info.takes_bytes && tile.axis == dim::c && !stacks,
                                     W, typename instruction::template weight<W>>;
   static constexpr bool reads_bytes = !std::same_as<X, float>;
+  static constexpr bool prefetches = Choice.prefetches != prefetched::nothing;
   static constexpr int depth = shape.depth;
 
   static constexpr bool is_stored_as_given = std::same_as<X, stored> &&
@@ -90,10 +91,10 @@ class direct_parts {
     } else if constexpr (Choice.per_channel) {
       return std::type_identity<depthwise<V, X, tile>>{};
     } else if constexpr (Choice.by_matrices) {
-      return std::type_identity<matrix_product<instruction, V, packed, tile, Choice.prefetches>>{};
+      return std::type_identity<matrix_product<instruction, V, packed, tile, prefetches>>{};
     } else {
       return std::type_identity<
-          outer_product<instruction, V, packed, tile, Choice.prefetches, Choice.streams>>{};
+          outer_product<instruction, V, packed, tile, prefetches, Choice.streams>>{};
     }
   }
   using loop = in_parts_if<typename decltype(choose_loop())::type, Choice.in_parts>;
@@ -185,8 +186,8 @@ class direct_parts {
       .joins_items = Choice.joins_items,
       .slides = Choice.slides,
       .skips_padding = Choice.skips_padding,
-      .prefetches = Choice.prefetches,
-      // Along the channels, outputs lie in one run, and depthwise and pooling tiles finish too soon.
+      // Along the channels, outputs lie in one run, and depthwise and pooling tiles finish too
+      // soon.
       .prefetches_outputs = tile.axis == dim::w || !(Processor.follows_stores || shape.per_channel),
       .in_parts = Choice.in_parts,
       .sparseness = sparseness(window.rows) * sparseness(window.columns),
@@ -204,6 +205,9 @@ class direct_parts {
       .copy_input = staging_copy<bits_of_size<shape.term_size>, Choice.changes_layout>(),
       .start_from_packed = reads_bytes && !is_pool ? &block_driver::start_from_packed : nullptr,
       .take_border = Choice.border.is_given ? &block_driver::take_border : nullptr,
+      .aim_prefetches = !prefetches                                ? nullptr
+                        : Choice.prefetches == prefetched::weights ? &block_driver::prefetch_weights
+                                                                   : &block_driver::prefetch_inputs,
       .multiply = multiplier(),
       .epilogue = split::description};
 };

@@ -72,12 +72,19 @@ class direct_search {
     return cpu_.has_masks && !layout_.per_channel ? layout_.tile.channels() - 1 : 0;
   }
 
-  /// Whether each weight is used so few times that the wait for it shows. The rest of a network has
-  /// pushed it out of the cache.
-  constexpr bool waits_for_weights(int mr) const {
+  /// In a small image, each weight is used so few times that the wait for it shows, since the rest
+  /// of a network has pushed it out of the cache. In a large one, a pointwise layer waits for its
+  /// inputs beside 512-bit vectors, if its weights fill the first level.
+  constexpr prefetched awaited_by(const costed_tile& tile) const {
+    if (layout_.per_channel || layout_.along_width()) return prefetched::nothing;
     const index_t pixels = out_.h * out_.w;
-    return !layout_.per_channel && !layout_.along_width() &&
-           layout_.weight_bytes() >= cpu_.l2_bytes / 16 && pixels > mr && pixels <= 1024;
+    if (pixels <= 1024) {
+      const bool waits = layout_.weight_bytes() >= cpu_.l2_bytes / 16 && pixels > tile.mr;
+      return waits ? prefetched::weights : prefetched::nothing;
+    }
+    const bool waits = cpu_.lanes >= 16 && layout_.terms == layout_.pixel_terms &&
+                       !problem_.has_pool && tile.nr * layout_.block_bytes >= cpu_.l1_bytes;
+    return waits ? prefetched::inputs : prefetched::nothing;
   }
 
   /// A matrix times a vector waits for nothing but its weights. A larger window's runs depend on
@@ -207,7 +214,7 @@ constexpr void direct_search::run(cheapest& best) const {
   choice->pass_depth = depth;
   choice->skips_padding = depth > 0 && !problem_.border.is_given;
   choice->most_spare = most_spare();
-  choice->prefetches = waits_for_weights(tile.mr);
+  choice->prefetches = awaited_by(tile);
   choice->streams = streams();
   choice->in_parts = in_parts_;
   const image_extents least = with_guesses(problem_.output, {2, 1, 1, 1});

@@ -106,8 +106,8 @@ struct micro_arguments {
   index_t group_outputs = 0;
   index_t group_stride = 0;  ///< in the input
 
-  /// The weights that the next call needs, and how many of them to prefetch with each term.
-  const std::byte* next_weights = nullptr;
+  /// What a loop that prefetches starts with, and how far it moves on with each term.
+  const std::byte* ahead = nullptr;
   index_t prefetch_stride = 0;
 
   /// From a channel's start to its weights' zero point, negated. It is 0 if those are all zero.

@@ -12,7 +12,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 constexpr cpu_choice fallback_for(cpu_choice choice) {
   choice.core = core_kind::direct;
   choice.has_short_sums = false;
-  choice.prefetches = choice.joins_items = choice.changes_layout = true;
+  choice.prefetches = prefetched::weights;
+  choice.joins_items = choice.changes_layout = true;
   return choice;
 }
 
