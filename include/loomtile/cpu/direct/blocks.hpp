@@ -60,7 +60,7 @@ class block_driver {
         blocks_(layout_.blocks_in(call.wanted.channels)),
         padding_(config.padding),
         position_width_(layout_.tile.columns_per_position()) {
-    staging_.open(micro_.to, config.epilogue, call, config.axes, layout_.tile);
+    staging_.open(micro_.to, config.epilogue, call, config.axes, config.shape.tile);
     staging_.place_buffers(call.scratch + scratch_.buffers, scratch_.staged);
     micro_.arguments.block_weight_bytes = config.form == pattern::pooling ? 0 : layout_.block_bytes;
     micro_.arguments.group_outputs = layout_.group_outputs;

@@ -62,8 +62,9 @@ class direct_driver : protected block_driver {
 
   /// The extents of the bands of a strip. An input row takes `row_terms`, and an item `spare_terms`
   /// beside its rows.
-  LOOMTILE_PLAIN_FUNCTION pixel_extents band_size(pixel_extents size, index_t row_terms,
+  LOOMTILE_PLAIN_FUNCTION pixel_extents band_size(const pixel_box& strip, index_t row_terms,
                                                   index_t spare_terms) const {
+    const pixel_extents size = strip.size();
     if (config_.band_rows > 0) return {1, min_of(config_.band_rows, size.rows), size.columns};
     const index_t item_terms = layout_.rows.span(size.rows) * row_terms + spare_terms;
     const bool fits = item_terms <= scratch_.band_terms;
@@ -115,7 +116,7 @@ class direct_driver : protected block_driver {
         in_place ? ceil_div(layout_.pixel_terms * layout_.columns.span(columns.size()),
                             config_.sparseness)
                  : format.row;
-    const pixel_extents size = band_size(strip.size(), row_terms, 0);
+    const pixel_extents size = band_size(strip, row_terms, 0);
     const index_t item_terms = layout_.rows.span(size.rows) * row_terms;
     describe_input(format, in_place ? terms.n : item_terms);
 

@@ -87,7 +87,7 @@ class piece_driver : public plane_driver {
     for (int at = 0; at <= config_.epilogue.operand_count; ++at)
       lane_strides[at] = spread(micro_.to.tensors[at], config_.epilogue.tensors[at].size, 1);
     use_lanes(lane_strides);
-    compute_spread(first, band_size(first.size(), row_terms, spare_terms));
+    compute_spread(first, band_size(first, row_terms, spare_terms));
     use_lanes(nullptr);
     input_ = input;
     micro_.to = to;
