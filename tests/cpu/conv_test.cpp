@@ -115,6 +115,8 @@ TEST_CASE("a depthwise convolution moves along rows, and skips its padding") {
                               lt::dilation<2, 1>, lt::padding<14, 3, 1, 6>);
   constexpr auto gated = lt::sigmoid(tall) * lt::input<"gate", float, 1, 70, 1, 1>;
   check(oracle(gated, {.runs = awkward_images({.stride = 2})}), gated, tall, tiny_cache);
+  // Passes of 64 sums, which are the longest, and of a few more.
+  check(oracle(gated, {.runs = {{{1, 1, 2, 122}}, {{1, 1, 1, 127}}}}), gated, tall, sixteen_lanes);
 
   // Outputs that are a dilation apart are taken together.
   constexpr auto dilated = images<19> | lt::conv2d(weights<19, 1, 3, 3>, lt::groups<19>,

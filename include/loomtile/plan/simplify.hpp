@@ -8,8 +8,8 @@
 
 #include "loomtile/expr/graph.hpp"
 #include "loomtile/plan/simplify/channels.hpp"
+#include "loomtile/plan/simplify/divisors.hpp"
 #include "loomtile/plan/simplify/epilogues.hpp"
-#include "loomtile/plan/simplify/factors.hpp"
 #include "loomtile/plan/simplify/formulas.hpp"
 #include "loomtile/plan/simplify/phases.hpp"
 #include "loomtile/plan/simplify/products.hpp"

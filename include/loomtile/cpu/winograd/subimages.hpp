@@ -12,7 +12,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 /// The indices of an axis that leave the same remainder by `step`.
 struct residue {
   /// How many of them lie before `end`.
-  constexpr index_t count_before(index_t end) const { return (end - first + step - 1) / step; }
+  constexpr index_t count_before(index_t end) const { return ceil_div(end - first, step); }
   constexpr interval within(interval part) const {
     return {count_before(part.begin), count_before(part.end)};
   }
