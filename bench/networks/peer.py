@@ -21,7 +21,7 @@ Run = Callable[[], Iterable[Any]]
 
 
 def exact_onnxruntime(threads: int) -> Any:
-    """Its options. Without VNNI its sums of 8-bit products saturate, but for slower kernels."""
+    """Its options. Without VNNI, only its slower 8-bit kernels are exact."""
     import onnxruntime as ort
 
     options = ort.SessionOptions()

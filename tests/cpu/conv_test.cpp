@@ -115,7 +115,7 @@ TEST_CASE("a depthwise convolution moves along rows, and skips its padding") {
                               lt::dilation<2, 1>, lt::padding<14, 3, 1, 6>);
   constexpr auto gated = lt::sigmoid(tall) * lt::input<"gate", float, 1, 70, 1, 1>;
   check(oracle(gated, {.runs = awkward_images({.stride = 2})}), gated, tall, tiny_cache);
-  // Passes of 64 sums, which are the longest, and of a few more.
+  // A pass of 64 sums, which is the longest, and a row that is cut in two.
   check(oracle(gated, {.runs = {{{1, 1, 2, 122}}, {{1, 1, 1, 127}}}}), gated, tall, sixteen_lanes);
 
   // Outputs that are a dilation apart are taken together.

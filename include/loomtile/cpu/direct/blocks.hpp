@@ -44,11 +44,11 @@ class block_driver {
     micro_.arguments.prefetch_stride = min_of(ceil_div(term_bytes, tiles), buffer_alignment);
   }
 
-  /// Keeps one tile ahead in the band's pixels.
-  void prefetch_inputs(const std::byte* band, index_t blocks, const pixel_box& /*box*/) {
+  /// Keeps one tile ahead in the band's pixels, in a call that takes one block.
+  void prefetch_inputs(const std::byte* band, index_t /*blocks*/, const pixel_box& /*box*/) {
     const index_t tile_bytes = layout_.tile.mr * input_strides_.column;
     micro_.arguments.ahead = band + tile_bytes;
-    micro_.arguments.prefetch_stride = tile_bytes / (blocks * layout_.terms);
+    micro_.arguments.prefetch_stride = tile_bytes / layout_.terms;
   }
 
  protected:

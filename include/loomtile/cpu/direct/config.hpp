@@ -30,8 +30,8 @@ struct direct_config {
   bool is_pointwise;        ///< neither its window nor its pool's is larger than a pixel
   bool joins_items;         ///< a band may hold several
   bool slides;
-  bool skips_padding;  ///< the micro-kernel never reads it
-  bool prefetches_outputs;
+  bool skips_padding;       ///< the micro-kernel never reads it
+  bool prefetches_outputs;  ///< and the epilogue's operands
   bool in_parts;
   int sparseness;  ///< the input has so many pixels for each that a window reads, roughly
   float padding;   ///< but for products of bytes, which pad with the input's zero point

@@ -186,8 +186,8 @@ class direct_parts {
       .joins_items = Choice.joins_items,
       .slides = Choice.slides,
       .skips_padding = Choice.skips_padding,
-      // Along the channels, outputs lie in one run, and depthwise and pooling tiles finish too
-      // soon.
+      // Along the channels, outputs lie in one run, which some processors follow by themselves.
+      // Depthwise and pooling tiles there finish too soon for a prefetch to help.
       .prefetches_outputs = tile.axis == dim::w || !(Processor.follows_stores || shape.per_channel),
       .in_parts = Choice.in_parts,
       .sparseness = sparseness(window.rows) * sparseness(window.columns),

@@ -74,7 +74,7 @@ class direct_search {
 
   /// In a small image, each weight is used so few times that the wait for it shows, since the rest
   /// of a network has pushed it out of the cache. In a large one, a pointwise layer waits for its
-  /// inputs beside 512-bit vectors, if its weights fill the first level.
+  /// inputs beside 512-bit vectors, if one block's weights fill the first level.
   constexpr prefetched awaited_by(const costed_tile& tile) const {
     if (layout_.per_channel || layout_.along_width()) return prefetched::nothing;
     const index_t pixels = out_.h * out_.w;

@@ -106,7 +106,7 @@ struct micro_arguments {
   index_t group_outputs = 0;
   index_t group_stride = 0;  ///< in the input
 
-  /// What a loop that prefetches starts with, and how far it moves on with each term.
+  /// Where prefetching starts, and how far it moves with each term.
   const std::byte* ahead = nullptr;
   index_t prefetch_stride = 0;
 

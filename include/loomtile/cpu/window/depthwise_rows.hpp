@@ -146,11 +146,11 @@ class depthwise_rows {
  private:
   static constexpr index_t most_columns = 64;
   /// A part's channels are a multiple of this, which is a cache line.
-  static constexpr index_t line = 16;
+  static constexpr index_t line_floats = 16;
   /// The inputs in one row of a part, unless it has only one line of channels.
-  static constexpr index_t most_floats = most_columns * line;
+  static constexpr index_t most_floats = most_columns * line_floats;
   /// A pass opens sums past the row's end: fewer than there are registers.
-  static constexpr index_t spare_floats = 32 * line;
+  static constexpr index_t spare_floats = 32 * line_floats;
 
   depthwise_rows(const window_passes& passes, micro_call& call)
       : passes_(passes), call_(call), step_(call.arguments.columns->window.dilation) {
@@ -178,7 +178,8 @@ class depthwise_rows {
 
     const index_t lanes = passes_.lanes;
     const index_t at_once =
-        max_of(most_floats / (pass_.count * window.stride + window.size) / line, 1) * line;
+        max_of(most_floats / (pass_.count * window.stride + window.size) / line_floats, 1) *
+        line_floats;
     channel_block block;
     arguments.rewind(block);
     do {
