@@ -40,9 +40,12 @@ constexpr missing_nodes<Capacity> find_missing(const list_entry& longer,
   return missing;
 }
 
-template <class Longer, class Shorter>
+/// It takes the lists by their names. nvcc would follow types back through every earlier merge, in
+/// exponential time.
+template <node_id Longer, node_id Shorter>
 struct lacked_by {
-  static constexpr auto nodes = find_missing<Shorter::entry.size>(Longer::entry, Shorter::entry);
+  static constexpr auto nodes = find_missing<list_named<Shorter>::entry.size>(
+      list_named<Longer>::entry, list_named<Shorter>::entry);
   template <int Place>
   using at = typename list_named<nodes[Place]>::last;
 };
@@ -55,7 +58,7 @@ static constexpr auto* merge() {
   } else {
     constexpr bool swapped = First::entry.size < Second::entry.size;
     using longer = std::conditional_t<swapped, Second, First>;
-    using missing = lacked_by<longer, std::conditional_t<swapped, First, Second>>;
+    using missing = lacked_by<longer::hash, swapped ? First::hash : Second::hash>;
     if constexpr (!missing::nodes.clashes) {
       return static_cast<typename extended<longer, missing, 0, missing::nodes.count>::type*>(
           nullptr);
