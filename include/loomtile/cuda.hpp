@@ -9,8 +9,10 @@
 
 #include "loomtile/loomtile.hpp"
 // After the umbrella, for the reason given there.
+#include "loomtile/cuda/graph.hpp"
 #include "loomtile/cuda/runtime.hpp"
 #include "loomtile/cuda/target.hpp"
+#include "loomtile/cuda/tensor.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace target {
@@ -22,6 +24,14 @@ inline constexpr detail::cuda_target<detail::gpu::cuda_machine> cuda{};
 
 /// Queues a run on this stream, in place of the default one: `net.run(on_stream(s), ...)`.
 inline executor auto on_stream(cudaStream_t stream) { return detail::stream_executor{stream}; }
+
+/// A dense tensor that owns its elements in the current device's memory. Bind its `view()`.
+template <element T = float>
+using device_tensor = detail::gpu::basic_device_tensor<detail::gpu::cuda_machine, T>;
+
+/// Runs that are recorded once, and then replayed by one call to the driver:
+/// `cuda_graph graph([&](auto on) { net.run(on, ...); });`.
+using cuda_graph = detail::gpu::basic_graph<detail::gpu::cuda_machine>;
 
 }  // namespace loomtile::inline LOOMTILE_ISA
 

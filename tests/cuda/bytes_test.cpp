@@ -48,7 +48,8 @@ TEST_CASE("dequantize, convolution, activation, pool and quantize are one launch
 TEST_CASE("a depthwise layer of bytes, and 16-bit floats on both sides of a convolution") {
   check_atom(support::dequantized_conv<"c", i8, 6, 3, 1, 6>(bytes<i8, 6>) |
                  lt::quantize<i8>(lt::lit<0.02F>, lt::lit<0>),
-             "generic core");
+             "depthwise");
+  check_atom(with_zeros<u8, i8, 18, 18>, "depthwise");
   check(oracle(
       bytes<lt::f16, 4> | lt::conv2d(lt::param<"w", lt::bf16, 4, 4, 1, 1>) | lt::cast<lt::f16>(),
       ragged({}, short_factors)));

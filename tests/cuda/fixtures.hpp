@@ -40,6 +40,9 @@ inline constexpr auto bias = lt::param<"b", float, Channels>;
 /// Both factors have 11 significant bits, so each product is off by up to 2^-10 of itself.
 inline constexpr support::tolerance short_factors{.absolute = 1e-6, .of_largest = 1e-3};
 
+/// The same for bf16, which has 8.
+inline constexpr support::tolerance shortest_factors{.absolute = 1e-6, .of_largest = 8e-3};
+
 /// Outputs of one pixel, of less than a small tile, and of several with ragged ends; an empty
 /// batch; and layouts with whole quads, with none, and with negative strides.
 inline support::sweep ragged(support::footprint least = {},

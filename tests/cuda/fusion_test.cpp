@@ -81,6 +81,19 @@ TEST_CASE("a strided feeder, tensor cores, and a padded pool, in one launch") {
   check(oracle(y, ragged({.stride = 3}, short_factors)), schedule);
 }
 
+TEST_CASE("a MobileNet block is one launch") {
+  constexpr auto x = images<10>;
+  constexpr auto wide = support::convolved<"expand", 42, 1>(x) | lt::sigmoid();
+  constexpr auto y =
+      support::convolved<"project", 10, 1>(support::convolved<"each", 42, 3, 1, 42>(wide)) + x;
+  static_assert(lt::plan_of(y, gpu).kernels == 1 && lt::plan_of(y, gpu).intermediates == 0);
+  check(oracle(y, ragged()));
+  constexpr auto strided = support::mbv2_block(images<16>);
+  constexpr auto schedule = block_tile<1, 3, 4, 24>(strided) + lt::everywhere(lt::precision::f16);
+  static_assert(lt::plan_of(strided, gpu, schedule).kernels == 1);
+  check(oracle(strided, ragged({.stride = 2}, short_factors)), schedule);
+}
+
 TEST_CASE("a small network, with a shared value, constants to fold, and two results") {
   constexpr auto x = lt::input<"x", float, dyn, 9, 7, 3> | lt::from_nhwc();
   constexpr auto scaled =

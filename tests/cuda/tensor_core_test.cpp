@@ -6,15 +6,15 @@
 namespace cuda_test::tensor_core_test {
 namespace {
 
-TEST_CASE("tf32 and f16 agree with the reference within their factors' rounding") {
+TEST_CASE("tf32, f16 and bf16 agree with the reference within their factors' rounding") {
   constexpr auto c = images<44> | lt::conv2d(weights<20, 44, 3, 2>, lt::padding<1>);
   const oracle reference(c, ragged({}, short_factors));
   CHECK(says(lt::explain(c, gpu, lt::at(c, lt::precision::tf32)), "on tensor cores in tf32"));
-  static_assert(!lt::is_legal(c, gpu, lt::at(c, lt::precision::bf16)));
   check(reference,
         block_tile<2, 3, 7, 16>(c) + lt::at(c, lt::precision::tf32, lt::thread_tile<2, 4>));
   check(reference, block_tile<1, 4, 8, 32>(c) +
                        lt::at(c, lt::precision::f16, lt::thread_tile<4, 8>, lt::pipeline_depth<2>));
+  check(oracle(c, ragged({}, shortest_factors)), lt::at(c, lt::precision::bf16));
 }
 
 TEST_CASE("tensor cores take few channels, a stride, an epilogue and a pool") {

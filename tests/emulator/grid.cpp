@@ -229,6 +229,13 @@ void barrier(site where) {
     running->pause(stop::barrier, where);
 }
 
+word exchange(word own, int distance, site where) {
+  warp_exchange& all = running->exchange;
+  all.given.rows[lane()][0] = own;
+  running->meet(where, [&] { all.made.rows = all.given.rows; });
+  return all.made.rows[lane() ^ static_cast<unsigned>(distance)][0];
+}
+
 void load(void* to, const void* from, int bytes, space memory, site where) {
   if (!running->admit(from, bytes, bytes, memory, where)) return;
   if (memory == space::shared) {

@@ -62,6 +62,7 @@ int thread();
 unsigned block();
 unsigned blocks();
 void barrier(site where);
+word exchange(word own, int distance, site where);
 
 void load(void* to, const void* from, int bytes, space memory, site where);
 void store(void* to, const void* from, int bytes, space memory, site where);

@@ -45,12 +45,14 @@ inline float from_half(word bits) {
   return (bits & 0x8000) != 0 ? -size : size;
 }
 
+inline float from_bf16(word bits) { return std::bit_cast<float>(bits << 16); }
+
 struct cell {
   int row, column;
 };
 
 /// Where a lane's elements lie in D = A B + C, for m16n8k8 in tf32 (`Packed` is 1 element in a
-/// register) and m16n8k16 in f16 (2).
+/// register) and m16n8k16 in 16 bits (2).
 template <int Packed>
 struct mma_layout {
   static constexpr int depth = 8 * Packed;
@@ -74,12 +76,11 @@ struct mma_operands {
 };
 
 /// Adds the product to `sums`. A GPU's sums round in another order.
-template <int Packed>
+template <int Packed, float (&Widen)(word)>
 void multiply(for_each_lane<mma_operands>& warp) {
   using layout = mma_layout<Packed>;
   const auto element_of = [](const word* held, int element) {
-    return Packed == 1 ? from_tf32(held[element])
-                       : from_half(held[element / 2] >> (element % 2 * 16));
+    return Widen(held[element / Packed] >> (element % Packed * 16));
   };
   float a[16][layout::depth];
   float b[8][layout::depth];

@@ -5,7 +5,10 @@
 #include <chrono>
 #include <cstddef>
 #include <cstring>
+#include <functional>
+#include <memory>
 #include <new>
+#include <vector>
 
 #include "emulator/grid.hpp"
 #include "loomtile/loomtile.hpp"
@@ -23,6 +26,9 @@ struct machine {
   static unsigned block() { return emulator::block(); }
   static unsigned blocks() { return emulator::blocks(); }
   static void barrier(site where = {}) { emulator::barrier(where); }
+  static word exchange(word own, int distance, site where = {}) {
+    return emulator::exchange(own, distance, where);
+  }
 
   template <class T>
   static T load(const T* from, site where = {}, space memory = space::global) {
@@ -44,7 +50,7 @@ struct machine {
   }
 
   template <int Bytes>
-  static void copy_async(float* to, const float* from, bool reads, site where = {}) {
+  static void copy_async(void* to, const void* from, bool reads, site where = {}) {
     emulator::copy_async(to, from, Bytes, reads ? Bytes : 0, where);
   }
   static void commit_copies() { emulator::commit_copies(); }
@@ -53,17 +59,20 @@ struct machine {
     emulator::wait_for_copies(Pending);
   }
 
-  static gpu::quad load_matrices(const gpu::quad* row, site where = {}) {
-    return std::bit_cast<gpu::quad>(emulator::load_matrices(row, where));
+  static gpu::fragment load_matrices(const gpu::quad* row, site where = {}) {
+    return std::bit_cast<gpu::fragment>(emulator::load_matrices(row, where));
   }
   static word to_tf32(float value) { return emulator::to_tf32(value); }
-  static word to_halves(float low, float high) { return to_half(low) | to_half(high) << 16; }
   template <loomtile::detail::arithmetic Kind>
   static gpu::quad multiply(gpu::fragment a, word b0, word b1, gpu::quad sums, site where = {}) {
     const mma_operands own{
         std::bit_cast<registers<4>>(a), {b0, b1}, std::bit_cast<std::array<float, 4>>(sums)};
-    return std::bit_cast<gpu::quad>(emulator::multiply(
-        emulator::multiply < Kind == loomtile::detail::arithmetic::f16 ? 2 : 1 >, own, where));
+    using enum loomtile::detail::arithmetic;
+    return std::bit_cast<gpu::quad>(
+        emulator::multiply(Kind == tf32  ? emulator::multiply<1, from_tf32>
+                           : Kind == f16 ? emulator::multiply<2, from_half>
+                                         : emulator::multiply<2, from_bf16>,
+                           own, where));
   }
   template <class A, class B>
   static gpu::fragment multiply_bytes(gpu::fragment a, word b0, word b1, gpu::fragment sums,
@@ -80,6 +89,7 @@ struct machine {
 
   /// New memory holds NaN, and is aligned as CUDA's is.
   static void* allocate(loomtile::index_t bytes) {
+    refuse_in_capture();
     const auto size = static_cast<std::size_t>(bytes);
     return std::memset(::operator new(size, alignment), 0xFF, size);
   }
@@ -90,15 +100,15 @@ struct machine {
   static void release_mapped(void* memory, int device) noexcept { release(memory, device); }
 
   static void copy(void* to, const void* from, loomtile::index_t bytes, void* /*stream*/) {
-    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+    queue([=] { std::memcpy(to, from, static_cast<std::size_t>(bytes)); });
   }
-  static void wait(void* /*stream*/) {}
+  static void wait(void* /*stream*/) { refuse_in_capture(); }
   static double seconds_of(void* /*stream*/, auto enqueue) {
     const auto start = std::chrono::steady_clock::now();
     enqueue();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
-  static void wait_for_all() {}
+  static void wait_for_all() { refuse_in_capture(); }
   static void check_launch() {}
   static int current_device() { return 0; }
   static gpu::reach reach_of(const void* /*pointer*/) { return {.host = true, .device = true}; }
@@ -108,11 +118,34 @@ struct machine {
   template <class Kernel>
   static void launch(loomtile::index_t count, void* /*stream*/,
                      const typename Kernel::arguments& arguments) {
-    emulator::launch(count, Kernel::threads, Kernel::shared_bytes,
-                     [&](float* shared) { Kernel::run(arguments, shared); });
+    queue([=] {
+      emulator::launch(count, Kernel::threads, Kernel::shared_bytes,
+                       [&](float* shared) { Kernel::run(arguments, shared); });
+    });
+  }
+
+  using graph_type = std::vector<std::function<void()>>;
+  static stream_type capturing_stream() { return nullptr; }
+  static graph_type capture(void* /*stream*/, auto enqueue) {
+    graph_type graph;
+    const auto stop = [](graph_type* /*graph*/) { captured = nullptr; };
+    const std::unique_ptr<graph_type, decltype(stop)> capturing(captured = &graph);
+    enqueue();
+    return graph;
+  }
+  static void replay(const graph_type& graph, void* /*stream*/) {
+    for (const auto& work : graph) work();
   }
 
  private:
+  static void queue(std::function<void()> work) {
+    captured == nullptr ? work() : captured->push_back(std::move(work));
+  }
+  static void refuse_in_capture() {
+    if (captured != nullptr) throw loomtile::error("CUDA neither waits nor allocates in a capture");
+  }
+
+  static inline graph_type* captured = nullptr;
   static constexpr std::align_val_t alignment{256};
 };
 

@@ -94,12 +94,12 @@ class warp_counter {
   /// The 32 banks serve a warp's words together, and its quads eight lanes at a time. Each further
   /// address in one bank takes another pass.
   static void count_passes(const request& one, int width, traffic& total) {
-    const auto together = static_cast<std::size_t>(128 / width);
+    const auto together = static_cast<std::size_t>(128 / std::max(width, 4));
     for (std::size_t first = 0; first < lanes; first += together) {
       for_each_lane<int> in_bank{};
       for (std::size_t lane = first; lane < first + together; ++lane) {
         const auto same = [&](access other) {
-          return other.bytes > 0 && other.address == one[lane].address;
+          return other.bytes > 0 && other.address / 4 == one[lane].address / 4;
         };
         if (one[lane].bytes > 0 && std::none_of(&one[first], &one[lane], same))
           ++in_bank[one[lane].address / 4 % lanes];

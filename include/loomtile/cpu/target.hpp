@@ -142,7 +142,7 @@ struct cpu_target : target_base {
   }
 
   static std::string describe_loops(const step_problem& step, const cpu_choice& chosen,
-                                    bool /*feeds*/) {
+                                    step_place /*place*/) {
     if (step.is_formula && chosen.lanes > 0) return describe_formula_loops(step, chosen);
     if (chosen.map != map_kind::none) return describe_copy_loops(step, chosen);
     if (chosen.contracts) return describe_contraction_loops(chosen);

@@ -1,237 +1,80 @@
-// The CUDA target's answers to the planner: which cores can obey a step's directives, at what cost,
-// and what fuses.
+// The CUDA target's answers to the planner: what it needs to know of a step, and which class of
+// kernel runs it.
 #pragma once
 
-#include "loomtile/cuda/search.hpp"
-#include "loomtile/reference/generic_candidates.hpp"
+#include "loomtile/cuda/contraction/candidates.hpp"
+#include "loomtile/cuda/convolution/candidates.hpp"
+#include "loomtile/cuda/map/kernel.hpp"
+#include "loomtile/plan/half_storage.hpp"
 #include "loomtile/reference/own_kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// A depthwise producer can join the step's blocks unless a directive gives it tiles of its own.
-constexpr gpu_problem problem_for(const step_problem& step, const op_info& core,
-                                  const step_problem& producer) {
-  gpu_problem problem{step, step.has_core && core.arity == 4, {}};
-  if (is_depthwise(producer) && producer.all_float &&
-      !producer.demanded.has_any(setting::vector_axis, setting::tile_w) &&
-      producer.demanded.allows(setting::algorithm, core_kind::direct)) {
-    problem.producer = {true, producer.window};
-  }
+/// Tensor cores are used unasked only where they round nothing: if `stored_as` has rounded a
+/// layer's input anyway, or if both factors were declared with the same 16-bit type.
+constexpr arithmetic usual_precision_of(const step_site& site, const settings& demanded) {
+  const int* operands = site.graph[site.nodes.core].operands;
+  const node_role& input = site.roles[operands[0]];
+  const bool is_declared = is_half(site.graph[input.owner].type->element);
+  if (!is_declared && has_weights(site.graph[site.nodes.core].op->form))
+    return arithmetic_for(input.stored_as);
+  const int other = site.roles[operands[1]].owner;
+  const dtype other_type = is_widening_cast(site.graph, other)
+                               ? site.graph[site.graph[other].operands[0]].type->element
+                               : site.roles[other].stored_as;
+  return other_type == input.stored_as && !demanded.has_any(setting::vector_axis, setting::tile_w)
+             ? arithmetic_for(other_type)
+             : arithmetic::f32;
+}
+
+constexpr gpu_problem problem_for(const step_problem& step, const step_site& site,
+                                  const gpu_problem& producer) {
+  gpu_problem problem{step};
+  if (!step.has_core) return problem;
+  const graph_node& core = site.graph[site.nodes.core];
+  problem.has_zeros = has_weights(step.form) && core.op->arity == 4;
+  problem.is_strided_copy = step.map.kind == map_kind::copy &&
+                            is_strided_copy(*core.op, access_of(site.graph, site.nodes.core, 0));
+  if (!has_weights(step.form) && !core.op->contracts) return problem;
+  problem.input_stored_as = site.roles[core.operands[0]].stored_as;
+  problem.usual_precision = usual_precision_of(site, step.demanded);
+  const bool has_many_axes = step.rank > 4 && step.input_type == dtype::f32;
+  if (core.op->contracts || has_many_axes)
+    problem.product = product_problem_of(site.graph, site.nodes.core);
+  note_producers(problem, producer);
   return problem;
 }
 
-/// Tensor cores take 32 channels of 8 bits at a time, so layers with few channels use dp4a instead.
-/// For 8 bits, the problem counts its input channels in words of four.
-constexpr arithmetic precision_of(const gpu_problem& problem) {
-  if (problem.input_type == dtype::f32)
-    return static_cast<arithmetic>(problem.demanded[setting::precision]);
-  const bool wide =
-      problem.input.c / problem.groups >= 6 && !problem.demanded.is(setting::vector_axis, dim::w);
-  return wide ? arithmetic::int8 : arithmetic::dp4a;
-}
-
-/// Refuses a directive that no tile could obey. If there is none, the result's `error` is empty.
-constexpr gpu_candidate_list check_demands(const gpu_problem& problem) {
-  const settings& asked = problem.demanded;
-  const bool is_product = problem.form == pattern::matrix_product;
-  const bool tensor_cores = on_tensor_cores(precision_of(problem));
-  if (problem.input_type != dtype::f32 && asked.has(setting::precision)) {
-    return gpu_candidate_list::refuse(setting::precision,
-                                      {"sums of 8 bits are always exact. Drop the directive"});
-  }
-  if (asked.is(setting::precision, arithmetic::bf16)) {
-    return gpu_candidate_list::refuse(
-        setting::precision, {"it is for target::cpu. Use precision::tf32 or precision::f16"});
-  }
-  if (!asked.allows(setting::algorithm, core_kind::direct)) {
-    return gpu_candidate_list::refuse(
-        setting::algorithm, {"the CUDA target has no Winograd core. Use algorithm::direct"});
-  }
-  if (tensor_cores && is_depthwise(problem)) {
-    return gpu_candidate_list::refuse(
-        setting::precision,
-        {"a depthwise convolution has no matrix product for tensor cores. Drop the directive"});
-  }
-  const bool channels_only = is_product || tensor_cores;
-  if (!asked.allows(setting::vector_axis, dim::c) &&
-      (channels_only || !asked.is(setting::vector_axis, dim::w))) {
-    return gpu_candidate_list::refuse(
-        setting::vector_axis,
-        {"the tiled cores vectorize only dim::c", channels_only ? " here" : " or dim::w"});
-  }
-  for (const setting which :
-       {setting::tile_h, setting::tile_w, setting::parallel_h, setting::parallel_w}) {
-    if (is_product && asked.has(which))
-      return gpu_candidate_list::refuse(which, {product_has_two_axes});
-  }
-  if (const index_t own = asked[setting::thread_tile]; own != 0) {
-    if (channels_in(own) % 4 != 0 || (tensor_cores && pixels_in(own) % 2 != 0)) {
-      return gpu_candidate_list::refuse(
-          setting::thread_tile, {"a thread takes channels in fours",
-                                 tensor_cores ? ", and on tensor cores pixels in twos" : ""});
-    }
-    if (index_t{pixels_in(own)} * channels_in(own) > most_sums) {
-      return gpu_candidate_list::refuse(
-          setting::thread_tile,
-          {"a thread has registers for ", most_sums, " sums at most. Use a smaller tile"});
-    }
-  }
-  if (asked[setting::pipeline_depth] > (is_depthwise(problem) ? 1 : deepest_pipeline)) {
-    return is_depthwise(problem)
-               ? gpu_candidate_list::refuse(
-                     setting::pipeline_depth,
-                     {"a depthwise block has only one slice. Drop the directive"})
-               : gpu_candidate_list::refuse(setting::pipeline_depth,
-                                            {"the depth may be ", deepest_pipeline, " at most"});
-  }
-  if (is_depthwise(problem) && asked[setting::tile_c] % 4 != 0) {
-    return gpu_candidate_list::refuse(
-        setting::tile_c, {"a depthwise block takes channels in fours. Use a multiple of 4"});
-  }
-  return {};
-}
-
-/// Says which limit every tile exceeded, and blames the directive that did most to cause that.
-constexpr gpu_candidate_list explain_no_tile(const settings& asked, const tile_search& search) {
-  setting largest = setting::tile_n;
-  for (const setting which : {setting::tile_c, setting::tile_h, setting::tile_w}) {
-    if (asked[which] > asked[largest]) largest = which;
-  }
-  const auto blame = [&](setting first) {
-    for (const setting which : {first, largest, setting::thread_tile, setting::pipeline_depth,
-                                setting::precision, setting::vector_axis}) {
-      if (asked.has(which)) return which;
-    }
-    return setting::algorithm;
-  };
-  if (search.fewest_threads > index_t{1} << 30) {
-    return gpu_candidate_list::refuse(
-        blame(largest),
-        {"a block would have over ", most_pixels,
-         " pixels, which is past the limits on threads and shared memory. Use a smaller tile"});
-  }
-  if (search.fewest_threads > most_threads) {
-    return gpu_candidate_list::refuse(
-        blame(setting::thread_tile),
-        {"a block would need ", search.fewest_threads, " threads, and may have ", most_threads,
-         ". Use a smaller tile, or a larger thread_tile"});
-  }
-  return gpu_candidate_list::refuse(
-      blame(asked[setting::pipeline_depth] > 2 ? setting::pipeline_depth : largest),
-      {"a block would need ", search.least_bytes, " bytes of shared memory, and may have ",
-       most_shared_bytes, ". Use a smaller tile or pipeline_depth"});
-}
-
-/// Every core reads and writes any layout, at a penalty. That is larger for the reader than for the
-/// writer.
-constexpr gpu_candidate candidate_from(const gpu_problem& problem, const tile_search& search,
-                                       dim lanes) {
-  const gpu_choice choice{{.core = core_kind::direct,
-                           .vector_axis = static_cast<int>(lanes),
-                           .parallel = parallel_axes(problem.demanded)},
-                          search.best};
-  return {choice, search.cost, image_axes_for(problem.form, problem.rank)[lanes], search.cost / 4,
-          search.cost / 50};
-}
-
-/// The best tile for channels-last input, and the best for planar input where that may do better.
-constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
-  if (gpu_candidate_list refused = check_demands(problem); !refused.error.empty()) return refused;
-  const settings& asked = problem.demanded;
-  const arithmetic precision = precision_of(problem);
-  const bool depthwise = is_depthwise(problem);
-  const index_t inputs = problem.input.c / problem.groups;
-  const bool channels_only = problem.form == pattern::matrix_product || on_tensor_cores(precision);
-
-  gpu_candidate_list candidates;
-  if (problem.producer.exists && problem.input_type == dtype::f32 &&
-      problem.window.is_pointwise() && problem.groups == 1 &&
-      asked.allows(setting::vector_axis, dim::c)) {
-    const tile_search with_producer(
-        problem, {.core = block_core::gemm, .precision = precision, .fuses_producer = true});
-    if (with_producer.found()) {
-      candidates.add(candidate_from(problem, with_producer, dim::c));
-      return candidates;
-    }
-  }
-  gpu_candidate_list refused;
-  for (const dim lanes : {dim::c, dim::w}) {
-    const bool suits =
-        lanes == dim::c ? channels_only || depthwise || inputs >= 4 : !channels_only && inputs < 16;
-    if (asked.has(setting::vector_axis) ? !asked.is(setting::vector_axis, lanes) : !suits) continue;
-    gpu_problem narrowed = problem;
-    narrowed.demanded.set({setting::vector_axis, static_cast<index_t>(lanes)});
-    const block_core core = depthwise         ? block_core::depthwise
-                            : lanes == dim::c ? block_core::gemm
-                                              : block_core::planar;
-    const tile_search search(
-        narrowed, {.core = core, .precision = precision, .has_zeros = problem.has_zeros});
-    if (search.found()) {
-      candidates.add(candidate_from(problem, search, lanes));
-    } else {
-      refused = explain_no_tile(asked, search);
-    }
-  }
-  if (candidates.count > 0) return candidates;
-  // A window that is too large for any tile runs on the generic core, unless a directive forbids
-  // that.
-  return asked.has_any(setting::algorithm, setting::tile_w)
-             ? refused
-             : generic_candidates<gpu_choice>(problem, "");
+/// A kernel of a class that takes no directive for its loops.
+constexpr gpu_candidate_list untiled_candidates(const gpu_problem& problem, kernel_class kind) {
+  gpu_candidate_list candidates = generic_candidates<gpu_choice>(
+      problem, problem.has_core ? "on a GPU this operator" : "an element-wise kernel on a GPU");
+  candidates.list[0].choice.kind = kind;
+  candidates.list[0].choice.lanes = kind == kernel_class::definition ? 0 : 4;
+  return candidates;
 }
 
 constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
   if (takes_own_kernel(problem, problem.kernels.on_cuda))
     return own_kernel_candidates<gpu_choice>(problem);
-  if (!problem.in_lanes)
-    return generic_candidates<gpu_choice>(problem, "a kernel with no vector form");
-  if (!problem.has_core)
-    return generic_candidates<gpu_choice>(problem, "an element-wise kernel on a GPU");
-  if (!has_weights(problem.form) || problem.rank > 4) {
-    return generic_candidates<gpu_choice>(problem, "on a GPU this operator");
+  if (problem.demanded.is(setting::algorithm, core_kind::generic)) {
+    gpu_candidate_list candidates = generic_candidates<gpu_choice>(problem, "the generic core");
+    candidates.list[0].choice.sums_in_double = true;
+    return candidates;
   }
-  if (problem.demanded.is(setting::algorithm, core_kind::generic))
-    return generic_candidates<gpu_choice>(problem, "the generic core");
-  if (problem.input_type == dtype::f32) return tiled_candidates(problem);
-  gpu_problem in_words = problem;
-  in_words.input.c = problem.groups * ceil_div(problem.input.c / problem.groups, 4);
-  return is_depthwise(in_words)
-             ? generic_candidates<gpu_choice>(
-                   problem, "a convolution of 8 bits with one filter in each group")
-             : tiled_candidates(in_words);
+  if (!problem.has_core || problem.is_strided_copy)
+    return untiled_candidates(problem, kernel_class::map);
+  if (problem.reduction.rank >= 0) return untiled_candidates(problem, kernel_class::rows);
+  if (problem.product.matrices > 0) return contraction_candidates(problem);
+  if (!has_weights(problem.form) || problem.rank > 4)
+    return untiled_candidates(problem, kernel_class::definition);
+  return convolution_candidates(problem);
 }
 
-/// Other channels for a block, other tiles for a thread, and the other core.
 constexpr variation_list variations_for(const step_problem& problem, const gpu_choice& choice) {
   if (choice.is_own) return variation_list(has_own_kernel);
-  if (choice.core == core_kind::generic)
-    return variation_list("on a GPU it has a thread for each element, and no tiles");
-  variation_list list;
-  for (const int channels : {8, 16, 32, 48, 64, 128}) {
-    if (channels < assumed(problem.output).c + 16) list.add({set_to(setting::tile_c, channels)});
-  }
-  for (const int pixels : {2, 4, 8}) {
-    for (const int channels : {4, 8})
-      list.add({set_to(setting::thread_tile, thread_tile_value(pixels, channels))});
-  }
-  list.add({set_to(setting::vector_axis, choice.vectorizes(dim::c) ? dim::w : dim::c)});
-  return list;
-}
-
-/// A block can pool its sums with any window. Where windows overlap, neighbouring blocks both
-/// compute the sums at their border, so the pool is fused only if that adds little work.
-constexpr stored_because obstacle_to_fusing(const pool_fusion& fusion) {
-  const slide& rows = fusion.pool.rows;
-  const slide& columns = fusion.pool.columns;
-  const auto repeats = [](const slide& axis) {
-    const index_t windows = max_of(1, 16 / axis.stride);
-    return static_cast<double>(axis.span(windows)) / static_cast<double>(windows * axis.stride);
-  };
-  const bool fits =
-      rows.reach() * columns.reach() <= 256 && (!fusion.gathers || rows.size * columns.size <= 25);
-  return fits && (fusion.demanded || repeats(rows) * repeats(columns) < 1.6)
-             ? stored_because::it_is_not
-             : stored_because::pool_is_too_wide;
+  if (choice.kind == kernel_class::convolution) return convolution_variations(problem, choice);
+  return variation_list("on a GPU, only convolutions and linear take directives for their tiles");
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -3,58 +3,46 @@
 
 #include <string>
 
-#include "loomtile/cuda/tile_layout.hpp"
-#include "loomtile/plan/print.hpp"
+#include "loomtile/cuda/convolution/describe.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-inline std::string describe_block(const gpu_problem& problem, const block_tile& tile,
-                                  const tile_layout& layout) {
-  const std::string pixels =
-      problem.form == pattern::matrix_product
-          ? counted(tile.rows, "row")
-          : join({counted(tile.images, "image"), " x ", counted(tile.rows, "row"), " x ",
-                  counted(tile.columns, "column")});
-  return join({"each block of ", pixels, " x ", counted(tile.channels, "channel"), " (",
-               layout.threads, " threads, ", layout.shared_bytes, " bytes of shared memory)"});
+inline std::string describe_products(arithmetic precision) {
+  return join({on_tensor_cores(precision) ? "on tensor cores in " : "in ", name_of(precision)});
 }
 
 inline std::string describe_loops(const gpu_problem& problem, const gpu_choice& choice,
-                                  bool feeds) {
+                                  step_place place) {
   loop_nest nest(choice);
-  if (feeds) return nest.line({"depthwise, in the blocks of the next convolution"}).text();
-  if (choice.core == core_kind::generic) {
-    return nest.loop({"each element, in a thread of its own"})
-        .line({problem.has_core ? "evaluate the definition" : "compute it"})
-        .text();
-  }
-  const block_tile& tile = choice.block;
-  const tile_layout layout(tile, tile.fuses_producer ? problem.producer.window : problem.window,
-                           problem.pool);
-  const std::string sums = join({"accumulate ", counted(tile.thread_pixels, "pixel"), " x ",
-                                 tile.thread_channels, " channels in each thread"});
-  nest.loop({describe_block(problem, tile, layout)});
-  if (tile.core == block_core::depthwise) {
-    nest.line({"copy the halo to shared memory, in fours along c"}).line({sums, ", depthwise"});
-  } else {
-    nest.loop({"each slice of ",
-               counted(tile.slice * (takes_bytes(tile.precision) ? 4 : 1), "input channel"),
-               ", in a pipeline of depth ", tile.depth});
-    nest.line({"copy the halo and the weights to shared memory, ",
-               tile.core == block_core::planar ? "in planes along w" : "in fours along c"});
-    if (tile.fuses_producer) nest.line({"compute the slice's input from the halo"});
+  const bool multiplies = problem.product.matrices > 0;
+  const std::string products = describe_products(choice.product.precision);
+  if (place == step_place::before_others) {
     nest.line(
-        {sums, tile.core == block_core::gemm ? ", as an implicit GEMM" : "",
-         !on_tensor_cores(tile.precision) ? " in " : " on tensor cores in ",
-         name_of(tile.precision),
-         tile.splits > 1 ? join({", in ", tile.splits, " warp groups that split the slice"}) : ""});
-    nest.end_loop();
+        {multiplies ? "sum products " + products + ", " : "", "in the launch of the step below"});
+  } else if (choice.kind == kernel_class::convolution) {
+    describe_convolution(nest, problem, choice.block);
+  } else if (multiplies && place == step_place::after_others) {
+    nest.loop({"each block of 64 rows"})
+        .loop({"each tile of the scores"})
+        .line({"rescale the sums so far to the rows' new maxima, and sum products ", products});
+  } else if (choice.kind == kernel_class::contraction) {
+    const product_tile& tile = choice.product;
+    nest.loop({"each block of ", tile.side, " rows x ", tile.side, " columns (", tile.threads(),
+               " threads)"})
+        .loop({"each slice of ", product_tile::slice, " terms"})
+        .line({"copy both operands to shared memory, and sum products ", products});
+  } else if (choice.kind == kernel_class::rows || place == step_place::after_others) {
+    nest.loop({"each row, in a team of threads"})
+        .line({place == step_place::alone ? "reduce it" : "take it through each step",
+               ", by shuffles in a warp and shared memory in a block"});
+  } else if (choice.kind == kernel_class::map) {
+    nest.loop({"each 16 bytes, or with other strides each tile"})
+        .line({"compute it, and transpose through shared memory what needs that"});
+  } else {
+    nest.loop({"each element, in a thread of its own"})
+        .line({problem.has_core ? "evaluate the definition" : "compute it"});
   }
-  const bool pools = problem.pool.rows.size * problem.pool.columns.size > 1;
-  return nest
-      .line({"from the sums in shared memory, apply the epilogue", pools ? " and the pool" : "",
-             ", and store"})
-      .text();
+  return nest.text();
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,21 +1,45 @@
 // The generic core on the device: a thread for each element of the output. It runs any step.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <cstdlib>
+#include <type_traits>
 
-#include "loomtile/cuda/simt.hpp"
+#include "loomtile/cuda/operands.hpp"
 #include "loomtile/reference/definition.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// It does not ask the operator: nvcc's stubs name a kernel before the planner has made its
-/// formula.
-template <class Step>
-inline constexpr int operands_in = [] {
-  if constexpr (Step::has_core) return int{Step::core::places::size()};
-  return 0;
-}();
+/// Reads an operand for a definition, as `elements` does, and widens what it reads.
+template <class Stored, int Rank, class Wide>
+struct widening_elements : private elements<const Stored, Rank> {
+  using stored = elements<const Stored, Rank>;
+  using value_type = const widened_type<Stored>;
+  using wide = Wide;
+  using stored::extent;
+  using stored::rank;
+
+  LOOMTILE_HOST_DEVICE explicit widening_elements(const tensor_ref& tensor) : stored(tensor) {}
+  LOOMTILE_HOST_DEVICE widened_type<Stored> operator[](const position& at) const {
+    return widened(stored::operator[](at));
+  }
+  LOOMTILE_HOST_DEVICE widened_type<Stored> operator()(std::integral auto... index) const {
+    return widened(stored::operator()(index...));
+  }
+};
+
+/// How definitions run on the device. A user's operator reads its operands as they are declared.
+template <class Wide>
+struct definition_caller : device_source {
+  using wide = Wide;
+
+  template <class Op, class Operand, class Declared = typename Operand::reader>
+  using reader = std::conditional_t<
+      Op::is_built_in,
+      widening_elements<std::remove_const_t<typename Declared::value_type>, Declared::rank, Wide>,
+      Declared>;
+};
 
 /// A step's tensors, copied into a kernel's arguments, with the interface that `definition` needs.
 template <int Operands, int EpilogueOperands, class Loops = absent>
@@ -32,12 +56,13 @@ struct step_tensors {
   Loops loops;
 };
 
-template <class Machine, class Step>
+/// `Wide` is as in core/wide.hpp.
+template <class Machine, class Step, class Wide>
 struct generic_kernel : kernel_base {
   static constexpr int threads = 256;
   static constexpr int shared_bytes = 0;
   using tensors =
-      step_tensors<operands_in<Step>, Step::epilogue_operands::size, loop_extents<Step>>;
+      step_tensors<inputs_of<Step>::of_core, Step::epilogue_operands::size, loop_extents<Step>>;
 
   struct arguments {
     tensors step;
@@ -52,7 +77,7 @@ struct generic_kernel : kernel_base {
     const tensor_ref& output = call.output();
     arguments given{{}, element_count(output.shape), fastest_axis(output), call.queue->faults};
     tensor_ref* next = given.step.all;
-    for (int place = 0; place < operands_in<Step>; ++place) *next++ = call.operand(place);
+    for (int place = 0; place < inputs_of<Step>::of_core; ++place) *next++ = call.operand(place);
     for (int place = 0; place < Step::epilogue_operands::size; ++place)
       *next++ = call.epilogue_operand(place);
     *next = output;
@@ -64,7 +89,7 @@ struct generic_kernel : kernel_base {
 
   LOOMTILE_DEVICE static void run(const arguments& given, float* /*shared*/) {
     const elements<typename Step::value_type, Step::rank> output(given.step.output());
-    const definition<Step, tensors, device_source> value{given.step, {given.faults}};
+    const definition<Step, tensors, definition_caller<Wide>> value{given.step, {{given.faults}}};
     for (index_t place = index_t{Machine::block()} * threads + Machine::thread();
          place < given.count; place += index_t{Machine::blocks()} * threads) {
       // Division is several times faster in 32 bits.

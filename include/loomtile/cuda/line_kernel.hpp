@@ -1,6 +1,7 @@
 // Runs an operator that is defined on lines, with a thread for each line.
 #pragma once
 
+#include "loomtile/core/wide.hpp"
 #include "loomtile/cuda/simt.hpp"
 #include "loomtile/expr/lines.hpp"
 #include "loomtile/plan/step.hpp"
@@ -31,7 +32,7 @@ struct line_kernel : kernel_base {
   }
 
   LOOMTILE_DEVICE static void run(const arguments& given, float* /*shared*/) {
-    using results = lines<typename Step::value_type, 1>;
+    using results = lines<typename Step::value_type, 1, false, double_float>;
     using operands = lines<const typename Step::core::template element_at<0>, 1>;
     for (index_t line = index_t{Machine::block()} * threads + Machine::thread(); line < given.count;
          line += index_t{Machine::blocks()} * threads) {

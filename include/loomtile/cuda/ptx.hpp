@@ -15,25 +15,36 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
+/// A type of CUDA's own that moves a `T`, or its first 16 bytes, by one instruction.
+template <class T>
+using bits_of = std::conditional_t<
+    sizeof(T) <= 2, std::conditional_t<sizeof(T) == 1, unsigned char, unsigned short>,
+    std::conditional_t<sizeof(T) == 4, unsigned, std::conditional_t<sizeof(T) == 8, uint2, uint4>>>;
+
 struct ptx {
   LOOMTILE_DEVICE static int thread() { return static_cast<int>(threadIdx.x); }
   LOOMTILE_DEVICE static unsigned block() { return blockIdx.x; }
   LOOMTILE_DEVICE static unsigned blocks() { return gridDim.x; }
   LOOMTILE_DEVICE static void barrier() { __syncthreads(); }
 
+  LOOMTILE_DEVICE static std::uint32_t exchange(std::uint32_t word, int distance) {
+    return __shfl_xor_sync(0xFFFFFFFFU, word, distance);
+  }
+
   /// No kernel reads what it writes, so loads may take the read-only path.
   template <class T>
   LOOMTILE_DEVICE static T load(const T* from) {
-    return *from;
-  }
-  LOOMTILE_DEVICE static float load(const float* from) { return __ldg(from); }
-  LOOMTILE_DEVICE static quad load(const quad* from) {
-    const float4 value = __ldg(reinterpret_cast<const float4*>(from));
-    return {{value.x, value.y, value.z, value.w}};
+    const auto* words = reinterpret_cast<const bits_of<T>*>(from);
+    if constexpr (sizeof(T) > widest_access) {
+      return with_bits_of<T>(pack<uint4, 2>{{__ldg(words), __ldg(words + 1)}});
+    } else {
+      return with_bits_of<T>(__ldg(words));
+    }
   }
   template <class T>
   LOOMTILE_DEVICE static void store(T* to, T value) {
-    *to = value;
+    using words = pack<bits_of<T>, sizeof(T) / sizeof(bits_of<T>)>;
+    *reinterpret_cast<words*>(to) = with_bits_of<words>(value);
   }
 
   template <class T>
@@ -42,13 +53,13 @@ struct ptx {
   }
   template <class T>
   LOOMTILE_DEVICE static void store_shared(T* to, T value) {
-    *to = value;
+    store(to, value);
   }
 
   /// Copies of single floats go through the first-level cache, so that the copies of their
   /// neighbours find the same sector there.
   template <int Bytes>
-  LOOMTILE_DEVICE static void copy_async(float* to, const float* from, bool reads) {
+  LOOMTILE_DEVICE static void copy_async(void* to, const void* from, bool reads) {
     const int valid = reads ? Bytes : 0;
     if constexpr (Bytes == 16) {
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
@@ -68,14 +79,13 @@ struct ptx {
     asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
   }
 
-  LOOMTILE_DEVICE static quad load_matrices(const quad* row) {
+  LOOMTILE_DEVICE static fragment load_matrices(const quad* row) {
     fragment bits;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(bits[0]), "=r"(bits[1]), "=r"(bits[2]), "=r"(bits[3])
                  : "r"(shared_address(row))
                  : "memory");
-    return {{__uint_as_float(bits[0]), __uint_as_float(bits[1]), __uint_as_float(bits[2]),
-             __uint_as_float(bits[3])}};
+    return bits;
   }
 
   LOOMTILE_DEVICE static std::uint32_t to_tf32(float value) {
@@ -83,32 +93,27 @@ struct ptx {
     asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
     return bits;
   }
-  LOOMTILE_DEVICE static std::uint32_t to_halves(float low, float high) {
-    std::uint32_t bits = 0;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
-    return bits;
-  }
+
+  // An instruction's name must be a string literal, so each shape and type is spelled out.
+#define LOOMTILE_MMA(shape, types)                                                    \
+  asm volatile("mma.sync.aligned." shape ".row.col.f32" types                         \
+               ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
 
   template <arithmetic Kind>
   LOOMTILE_DEVICE static quad multiply(fragment a, std::uint32_t b0, std::uint32_t b1, quad sums) {
     if constexpr (Kind == arithmetic::tf32) {
-      asm volatile(
-          "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
-          "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-          : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-          : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+      LOOMTILE_MMA("m16n8k8", ".tf32.tf32");
+    } else if constexpr (Kind == arithmetic::f16) {
+      LOOMTILE_MMA("m16n8k16", ".f16.f16");
     } else {
-      asm volatile(
-          "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-          "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-          : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-          : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+      LOOMTILE_MMA("m16n8k16", ".bf16.bf16");
     }
     return sums;
   }
+#undef LOOMTILE_MMA
 
-  // An instruction's name must be a string literal, so each combination of signed and unsigned is
-  // spelled out.
 #define LOOMTILE_FOR_SIGNS(instruction, is_unsigned, is_signed) \
   if constexpr (std::is_signed_v<A> && std::is_signed_v<B>) {   \
     instruction(is_signed is_signed);                           \

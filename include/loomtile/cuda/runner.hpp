@@ -10,10 +10,22 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
+/// Calls `use` with the arguments of a stage's last step, whose companions are the other steps.
+auto with_launch(const stage& work, std::byte* scratch, auto use) {
+  const launch_order order(work.code.steps, work.last);
+  step_call calls[max_stage_steps]{};
+  for (int place = 0; place < order.count; ++place)
+    calls[place] = work.with_call(order.steps[place], [](const step_call& call) { return call; });
+  step_call& last = calls[order.count - 1];
+  last.scratch = scratch;
+  last.companions = calls;
+  return use(last);
+}
+
 inline constexpr chain_driver in_one_launch{
     [](const stage& /*work*/) { return index_t{0}; },
-    [](const stage& work, const output_range& /*wanted*/, std::byte* /*scratch*/) {
-      work.with_call(work.last, work.code.kernels[work.last]->run);
+    [](const stage& work, const output_range& /*wanted*/, std::byte* scratch) {
+      with_launch(work, scratch, work.code.kernels[work.last]->run);
     }};
 
 /// Ties a pipeline to its device. It is a base class, so that kernels are loaded and faults can be
@@ -186,7 +198,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
       if (!is_needed(work.code, work.code.links[work.last].output, truth_of)) return;
       const auto launch = [&] {
         work.pack(this->room().packing_room(work.last));
-        work.run(work.whole(), nullptr);
+        work.run(work.whole(), this->room().scratch(work.last));
       };
       if (last_.stage_seconds == nullptr) return launch();
       last_.stage_seconds[work.last] += Machine::seconds_of(queue.stream, launch);
@@ -204,7 +216,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
   void require_indexable(const stage& work) const {
     const auto can_index = work.code.kernels[work.last]->can_index;
-    if (can_index == nullptr || work.with_call(work.last, can_index)) return;
+    if (can_index == nullptr || with_launch(work, nullptr, can_index)) return;
     const step_links& links = work.code.links[work.last];
     fail({label_of(work.code.graph[links.core]).view(), ": ", work.tensors[links.operands[0]].shape,
           " to ", work.tensors[links.output].shape,

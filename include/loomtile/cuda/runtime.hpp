@@ -101,6 +101,32 @@ struct cuda_machine : ptx {
     return milliseconds / 1e3;
   }
 
+  using graph_type = std::shared_ptr<CUgraphExec_st>;
+
+  /// CUDA cannot capture its default stream. This one waits for that, and that for this one.
+  static stream_type capturing_stream() { return cudaStreamPerThread; }
+
+  /// Records the work that `enqueue` queues, in place of running it.
+  static graph_type capture(stream_type stream, auto enqueue) {
+    require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), {"start a graph"});
+    cudaGraph_t graph = nullptr;
+    try {
+      enqueue();
+    } catch (...) {
+      if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
+      cudaGetLastError();
+      throw;
+    }
+    require(cudaStreamEndCapture(stream, &graph), {"capture a graph"});
+    const std::shared_ptr<CUgraph_st> owner(graph, cudaGraphDestroy);
+    cudaGraphExec_t ready = nullptr;
+    require(cudaGraphInstantiate(&ready, graph, 0), {"prepare a graph"});
+    return {ready, cudaGraphExecDestroy};
+  }
+  static void replay(const graph_type& graph, stream_type stream) {
+    require(cudaGraphLaunch(graph.get(), stream), {"launch a graph"});
+  }
+
   static void check_launch() { require(cudaGetLastError(), {"launch an operator's own kernel"}); }
 
  private:

@@ -3,13 +3,14 @@
 //
 //   thread(), block(), blocks()               indices; grids and blocks have one axis
 //   barrier()
-//   load(from), store(to, value)              global memory
+//   exchange(word, distance)                  the word of the lane whose number differs by xor
+//   load(from), store(to, value)              global memory, of 1 to 32 aligned bytes
 //   load_shared(from), store_shared(to, value)
 //   copy_async<Bytes>(to, from, reads)        global to shared; unless it `reads`, zeros
 //   commit_copies(), wait_for_copies<Pending>()
 //   load_matrices(row)                        ldmatrix.x4: each lane gives one row's address
-//   to_tf32(value), to_halves(low, high)      rounded to the nearest
-//   multiply<Kind>(a, b0, b1, sums)           mma.sync: m16n8k8 for tf32, m16n8k16 for f16
+//   to_tf32(value)                            rounded to the nearest
+//   multiply<Kind>(a, b0, b1, sums)           mma.sync: m16n8k8 for tf32, m16n8k16 for 16 bits
 //   multiply_bytes<A, B>(a, b0, b1, sums)     and m16n8k32 for 8 bits, with i32 in `sums`
 //   dot<A, B>(a, b, sum)                      dp4a
 //
@@ -19,6 +20,7 @@
 //   release(memory, device), release_mapped(memory, device)     these wait for that device
 //   copy(to, from, bytes, stream), wait(stream), wait_for_all()
 //   seconds_of(stream, enqueue)
+//   capture(stream, enqueue), replay(graph, stream), graph_type, capturing_stream()
 //   stream_type, current_device(), reach_of(pointer)
 //   load_kernel<Kernel>(), launch<Kernel>(blocks, stream, arguments), check_launch()
 //
@@ -36,17 +38,31 @@ namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 inline constexpr int warp_size = 32;
 inline constexpr int most_threads = 1024;
 inline constexpr index_t most_blocks = 0x7FFFFFFF;
+/// What the planner takes a GPU to have.
+inline constexpr int multiprocessors = 120;
 /// What a block may have on both sm_80 and sm_90.
 inline constexpr index_t most_shared_bytes = index_t{163} << 10;
 
-/// Up to sixteen bytes, the most that a thread moves at once.
-template <class T>
-struct alignas(4 * sizeof(T)) four {
-  LOOMTILE_HOST_DEVICE T& operator[](int place) { return parts[place]; }
-  LOOMTILE_HOST_DEVICE const T& operator[](int place) const { return parts[place]; }
-  T parts[4];
+/// The most bytes that a thread moves at once.
+inline constexpr int widest_access = 16;
+
+LOOMTILE_HOST_DEVICE constexpr int tiles_of(int extent, int tile) {
+  return (extent + tile - 1) / tile;
+}
+constexpr int padded_to(int extent, int tile) { return tiles_of(extent, tile) * tile; }
+
+/// Adjacent elements that a thread moves together.
+template <class T, int Lanes>
+struct alignas(Lanes * sizeof(T)) pack {
+  LOOMTILE_HOST_DEVICE T& operator[](int lane) { return lanes[lane]; }
+  LOOMTILE_HOST_DEVICE const T& operator[](int lane) const { return lanes[lane]; }
+  T lanes[Lanes];
 };
 
+template <class T>
+using two = pack<T, 2>;
+template <class T>
+using four = pack<T, 4>;
 /// Four neighbouring channels of one pixel.
 using quad = four<float>;
 /// A lane's part of a tensor core's operand.

@@ -3,13 +3,19 @@
 
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "loomtile/cuda/candidates.hpp"
+#include "loomtile/cuda/contraction/attention.hpp"
+#include "loomtile/cuda/contraction/kernel.hpp"
+#include "loomtile/cuda/convolution/tiled_kernel.hpp"
 #include "loomtile/cuda/describe.hpp"
 #include "loomtile/cuda/generic_kernel.hpp"
+#include "loomtile/cuda/launches.hpp"
 #include "loomtile/cuda/line_kernel.hpp"
+#include "loomtile/cuda/map/kernel.hpp"
+#include "loomtile/cuda/rows/kernel.hpp"
 #include "loomtile/cuda/runner.hpp"
-#include "loomtile/cuda/tiled_kernel.hpp"
 #include "loomtile/exec/host_runner.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -28,6 +34,55 @@ struct own_kernel : kernel_base {
   }
 };
 
+/// The kernel of a step that a later step's launch computes.
+struct launched_later : kernel_base {
+  static void load() {}
+  static void run(const step_call& /*call*/) {}
+};
+
+template <class Launched>
+struct as_row_step;
+template <class Step, auto Choice, int... Sources>
+struct as_row_step<launched_step<Step, Choice, Sources...>> {
+  using type = row_step<Step, Sources...>;
+};
+
+/// A bit for each operand of a product's epilogue that its launch computes.
+template <int Left, int Right, int... Sources>
+constexpr unsigned computed_operands(std::integer_sequence<int, Left, Right, Sources...> /*all*/) {
+  unsigned bits = 0;
+  [[maybe_unused]] int place = 0;
+  ((bits |= unsigned{Sources >= 0} << place++), ...);
+  return bits;
+}
+
+/// The kernel that launches these steps, each a `launched_step`.
+template <class Machine, class... Steps>
+auto kernel_for_launch() {
+  constexpr int count = sizeof...(Steps);
+  using first = typename type_list<Steps...>::template at<0>;
+  using last = typename type_list<Steps...>::template at<count - 1>;
+  using step = typename last::step;
+  constexpr kernel_class kind = last::choice.kind;
+  if constexpr (kind == kernel_class::convolution) {
+    return std::type_identity<tiled_kernel<Machine, last::choice.block, typename Steps::step...>>{};
+  } else if constexpr (count > 1 && last::choice.product.short_columns > 0) {
+    // The steps between are a maximum, the powers, their sum, and perhaps the quotient.
+    return std::type_identity<attention_kernel<
+        Machine, typename first::step, first::choice.product, step, last::choice.product,
+        computed_operands(typename last::sources{}), count == 6>>{};
+  } else if constexpr (count > 1 || kind == kernel_class::rows) {
+    return std::type_identity<row_kernel<Machine, typename as_row_step<Steps>::type...>>{};
+  } else if constexpr (kind == kernel_class::contraction) {
+    return std::type_identity<contraction_kernel<Machine, step, last::choice.product>>{};
+  } else if constexpr (kind == kernel_class::map) {
+    return std::type_identity<map_kernel<Machine, step>>{};
+  } else {
+    using wide = std::conditional_t<last::choice.sums_in_double, double, double_float>;
+    return std::type_identity<generic_kernel<Machine, step, wide>>{};
+  }
+}
+
 }  // namespace gpu
 
 template <class Machine>
@@ -36,14 +91,13 @@ struct cuda_target : target_base {
   static constexpr std::string_view processor_name = "cuda";
   static constexpr bool fuses = true;
   static constexpr bool has_device = true;
-  static constexpr std::string_view passing = "in slices, through shared memory";
 
   using problem = gpu::gpu_problem;
   using choice = gpu::gpu_choice;
 
-  static constexpr problem problem_for(const step_problem& step, const op_info& core,
-                                       const step_problem& producer) {
-    return gpu::problem_for(step, core, producer);
+  static constexpr problem problem_for(const step_problem& step, const step_site& site,
+                                       const problem& producer) {
+    return gpu::problem_for(step, site, producer);
   }
   static constexpr gpu::gpu_candidate_list candidates_for(const problem& step) {
     return gpu::candidates_for(step);
@@ -51,37 +105,34 @@ struct cuda_target : target_base {
   static constexpr stored_because obstacle_to_fusing(const pool_fusion& pool) {
     return gpu::obstacle_to_fusing(pool);
   }
-  static constexpr stored_because obstacle_to_chaining(const chain_fusion<choice>& chain) {
-    if (!chain.feeds_window) return chain.stored;
-    return chain.consumer.choice.block.fuses_producer ? stored_because::it_is_not
-                                                      : stored_because::block_takes_no_producer;
+  static constexpr auto form_stages(const auto&... passes) {
+    return gpu::launch_former(passes...).build();
   }
   static constexpr variation_list variations_for(planned_step<choice> step) {
     return gpu::variations_for(step.problem, step.choice);
   }
 
-  template <class Step, choice Choice, class Place>
-  static auto kernel_for() {
+  template <class Step, choice Choice, class... Steps>
+  static auto kernel_for(launch_steps<Steps...> /*launch*/) {
     if constexpr (is_line_step<Step>) {
       return std::type_identity<gpu::line_kernel<Machine, Step>>{};
     } else if constexpr (Choice.is_own) {
       return std::type_identity<gpu::own_kernel<Machine, Step>>{};
-    } else if constexpr (Place::feeds) {
-      return std::type_identity<gpu::depthwise_weights<Machine, Step>>{};
-    } else if constexpr (Choice.core == core_kind::generic) {
-      return std::type_identity<gpu::generic_kernel<Machine, Step>>{};
+    } else if constexpr (sizeof...(Steps) > 0) {
+      return gpu::kernel_for_launch<Machine, Steps...>();
+    } else if constexpr (Choice.kind == gpu::kernel_class::convolution) {
+      return std::type_identity<gpu::producer_weights<Machine, Step>>{};
     } else {
-      return std::type_identity<
-          gpu::tiled_kernel<Machine, Step, Choice.block, typename Place::producer>>{};
+      return std::type_identity<gpu::launched_later>{};
     }
   }
 
   template <class Step, choice Choice, class Place>
-  using kernel = typename decltype(kernel_for<Step, Choice, Place>())::type;
+  using kernel = typename decltype(kernel_for<Step, Choice>(Place{}))::type;
 
   static std::string describe() { return "a CUDA GPU"; }
-  static std::string describe_loops(const problem& step, const choice& chosen, bool feeds) {
-    return gpu::describe_loops(step, chosen, feeds);
+  static std::string describe_loops(const problem& step, const choice& chosen, step_place place) {
+    return gpu::describe_loops(step, chosen, place);
   }
 };
 

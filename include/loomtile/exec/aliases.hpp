@@ -32,8 +32,7 @@ LOOMTILE_SHARED_COMPACT void place_alias(const program& code, const tensor_ref* 
         alias.shape[axis] == 1 ? stride : stride * (is_view ? term.scale : term.divisor);
     offset += (is_view ? stride : -stride) * map.offsets[term.axis];
   }
-  alias.data =
-      static_cast<std::byte*>(base.data) + offset * size_of(code.graph[index].type->element);
+  alias.data = static_cast<std::byte*>(base.data) + offset * size_of(buffer.stored_as);
 }
 
 LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tensors, int index) {

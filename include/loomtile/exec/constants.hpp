@@ -88,7 +88,7 @@ class constants {
 
  private:
   index_t bytes_of(const program& code, int index) const {
-    return padded_bytes(code.graph[index], tensors_[index].shape);
+    return padded_bytes(code.buffers[index], tensors_[index].shape);
   }
 
   /// A bound param that only `compile` reads needs no copy, if kernels can read the caller's

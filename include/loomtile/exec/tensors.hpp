@@ -14,8 +14,8 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// The bytes of a dense tensor, rounded up so that the next one is aligned.
-LOOMTILE_COMPACT inline index_t padded_bytes(const graph_node& node, const extents& shape) {
-  return round_up(element_count(shape) * size_of(node.type->element), buffer_alignment);
+LOOMTILE_COMPACT inline index_t padded_bytes(const buffer_plan& buffer, const extents& shape) {
+  return round_up(element_count(shape) * size_of(buffer.stored_as), buffer_alignment);
 }
 
 /// Gives a tensor of known extents dense memory at `data`, in its planned layout.

@@ -83,7 +83,7 @@ class workspace {
                                             int index) {
     extents shape = tensors[index].shape;
     if (code.buffers[index].channels_last)
-      shape[1] = Memory::pixel_stride(shape[1], size_of(code.graph[index].type->element));
+      shape[1] = Memory::pixel_stride(shape[1], size_of(code.buffers[index].stored_as));
     return shape;
   }
 
@@ -94,7 +94,7 @@ class workspace {
     if (tensors == nullptr ||
         (step < 0 ? code.buffers[index].home != residence::workspace : !is_launched(code, step)))
       return {};
-    if (step < 0) return {padded_bytes(code.graph[index], with_gaps(code, tensors, index)), 0};
+    if (step < 0) return {padded_bytes(code.buffers[index], with_gaps(code, tensors, index)), 0};
     const stage work{code, tensors, step};
     return {work.packing_bytes(), work.scratch_bytes()};
   }

@@ -14,8 +14,9 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Some lines side by side, each in a lane. Compilers vectorise a loop over adjacent ones.
-template <class T, int Lanes, bool AreAdjacent = false>
+template <class T, int Lanes, bool AreAdjacent = false, class Wide = double>
 struct lines {
+  using wide = Wide;  ///< see core/wide.hpp
   using value_type = std::remove_const_t<T>;
   static constexpr int lanes = Lanes;
 

@@ -1,9 +1,10 @@
-// One element of a formula, for the generic core of every target. Floats are summed in double.
+// One element of a formula, for the generic core of every target.
 #pragma once
 
 #include <concepts>
 #include <type_traits>
 
+#include "loomtile/core/wide.hpp"
 #include "loomtile/formula/bounds.hpp"
 #include "loomtile/formula/evaluator.hpp"
 #include "loomtile/ops/reduction/reducers.hpp"
@@ -21,11 +22,12 @@ struct checked_index_op {
   }
 };
 
-template <reduces_by How, class T>
+/// `Sum` is the type in which it sums floats.
+template <reduces_by How, class T, class Sum>
 class element_reducer {
  public:
   LOOMTILE_HOST_DEVICE void add_product(int /*member*/, float a, float b) {
-    total_ += double{a} * double{b};
+    total_ += Sum{a} * Sum{b};
   }
 
   LOOMTILE_HOST_DEVICE void add(int /*member*/, T value, [[maybe_unused]] index_t index) {
@@ -50,13 +52,25 @@ class element_reducer {
 
  private:
   static constexpr bool takes_largest = How == reduces_by::max || How == reduces_by::argmax;
-  using wide = std::conditional_t<How == reduces_by::sum && std::floating_point<T>, double, T>;
-  static constexpr wide none =
-      How == reduces_by::sum ? wide{0} : farthest<wide, (takes_largest ? -1 : 1)>;
+  using wide = std::conditional_t<How == reduces_by::sum && std::floating_point<T>, Sum, T>;
+  static constexpr T none = How == reduces_by::sum ? T{0} : farthest<T, (takes_largest ? -1 : 1)>;
 
   wide total_ = none;
   i64 index_ = 0;
 };
+
+/// The terms of a reduction, or `dyn` unless they are known to be few.
+constexpr index_t few_terms_of(const formula_view& formula, int node) {
+  index_t terms = 1;
+  for (int variable = 0; variable < formula.variable_count; ++variable) {
+    const formula_variable& own = formula.variables[variable];
+    if (own.loop != formula[node].number) continue;
+    if (own.extent == dyn || (terms *= min_of(own.extent, 1 << 16)) >= 1 << 16) return dyn;
+  }
+  return terms;
+}
+template <class Formula, int Node>
+inline constexpr index_t few_terms = few_terms_of(Formula::view, Node);
 
 template <class Formula, index_t Place>
 inline constexpr bool is_padded = Formula::view.operands[Place].border.is_given;
@@ -71,7 +85,8 @@ struct element_machine {
   using loaded = T;
   template <int Node>
   using reducer = element_reducer<node_of<Formula, Node>::how,
-                                  typename node_of<Formula, node_of<Formula, Node>::first>::type>;
+                                  typename node_of<Formula, node_of<Formula, Node>::first>::type,
+                                  sum_type<Caller, few_terms<Formula, Node>>>;
 
   struct scalars : Caller {
     LOOMTILE_HOST_DEVICE static auto broadcast(auto constant) { return constant; }

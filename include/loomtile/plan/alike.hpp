@@ -6,9 +6,10 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The element type, the rank, and if asked the axes that broadcast, as one number.
-constexpr node_id outline_of(const tensor_type& type, bool with_broadcasts) {
-  auto outline = static_cast<node_id>(type.element) << 8U | static_cast<node_id>(type.rank());
+/// The element types, the rank, and if asked the axes that broadcast, as one number.
+constexpr node_id outline_of(const tensor_type& type, dtype stored_as, bool with_broadcasts) {
+  auto outline = static_cast<node_id>(stored_as) << 12U | static_cast<node_id>(type.element) << 8U |
+                 static_cast<node_id>(type.rank());
   for (int axis = 0; with_broadcasts && axis < type.rank(); ++axis)
     outline |= type.broadcasts(axis) ? node_id{1} << (16 + axis) : 0;
   return outline;
@@ -17,12 +18,12 @@ constexpr node_id outline_of(const tensor_type& type, bool with_broadcasts) {
 template <int Count, int Size>
 class alike_steps {
  public:
-  constexpr alike_steps(const graph_view& graph, const step_list<Size>& steps,
-                        bool loads_literals) {
+  constexpr alike_steps(const graph_view& graph, const node_role* roles,
+                        const step_list<Size>& steps, bool loads_literals) {
     key_table<Count> by_hash;
     int places[Size]{};
     for (int number = 0; number < Count; ++number) {
-      const node_id hash = hash_of_step(graph, steps, number, loads_literals, places);
+      const node_id hash = hash_of_step(graph, roles, steps, number, loads_literals, places);
       const int earlier = by_hash.find(hash);
       const bool is_alike = earlier >= 0 && same_operators(graph, steps, earlier, number);
       first[number] = is_alike ? earlier : number;
@@ -35,9 +36,11 @@ class alike_steps {
  private:
   /// Of all that lower.hpp reads: the operators, how they are connected, and their operands'
   /// outlines. `places` gets each node's place in the step.
-  static constexpr node_id hash_of_step(const graph_view& graph, const step_list<Size>& steps,
-                                        int number, bool loads_literals, int* places) {
-    node_id hash = outline_of(*graph[steps.steps[number].root].type, false);
+  static constexpr node_id hash_of_step(const graph_view& graph, const node_role* roles,
+                                        const step_list<Size>& steps, int number,
+                                        bool loads_literals, int* places) {
+    const int root = steps.steps[number].root;
+    node_id hash = outline_of(*graph[root].type, roles[root].stored_as, false);
     int place = 0;
     for (const auto [index, precedes_pool] : steps.members_of(number)) {
       const graph_node& node = graph[index];
@@ -50,7 +53,9 @@ class alike_steps {
         if (is_never_positive(graph, read)) hash = mix(hash, 2);
         if (index == steps.steps[number].core ||
             is_loaded(graph, steps, number, index, i, loads_literals)) {
-          hash = mix(hash, outline_of(*read.type, node.op->kind == op_kind::elementwise) << 1U);
+          hash = mix(hash, outline_of(*read.type, roles[operand].stored_as,
+                                      node.op->kind == op_kind::elementwise)
+                               << 1U);
           if (repeats_operand(node, i)) hash = mix(hash, 1);
         } else if (read.op->kind == op_kind::literal) {
           hash = mix(hash, read.id);

@@ -24,6 +24,7 @@ struct buffer_plan {
   int first_step = -1;
   int last_step = -1;
   branch needed_in{};
+  dtype stored_as = dtype::f32;
   bool is_constant = false;
   bool is_passed_on = false;  ///< from step to step within a stage, and so never stored
   bool is_scale = false;      ///< it is a quantisation scale, or a factor of one
@@ -73,6 +74,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     buffer_plan& buffer = result.of[index];
     buffer = {residence::nowhere, role.alias, cores.channels_last[index], role.base};
     buffer.needed_in = role.needed_in;
+    buffer.stored_as = role.stored_as;
     buffer.is_constant = role.is_constant;
     result.has_aliases = result.has_aliases || role.alias != alias_kind::none;
     if (role.is_result || graph[index].op->kind == op_kind::input) buffer.home = residence::caller;

@@ -15,6 +15,7 @@ struct resolved_directives {
   message error;
 
   constexpr bool demands_storing(int index) const {
+    if (of[index].has(setting::storage)) return true;
     return of[index].has(setting::placement)
                ? of[index].is(setting::placement, placement::materialize)
                : everywhere.is(setting::placement, placement::materialize);

@@ -98,10 +98,10 @@ struct step_call {
   /// For a core that `contracts`: whether its scratch is as it left it for an earlier band of this
   /// run.
   bool resumes = false;
-  /// The step that computes operand 0, for a kernel that computes both: a prologue on the CPU, or a
-  /// depthwise convolution on a GPU. That operand then has only its extents.
+  /// The prologue that computes operand 0. That operand then has only its extents.
   const step_call* producer = nullptr;
-  const step_call* companions = nullptr;  ///< see companions.hpp
+  /// See companions.hpp. On a device, they are the earlier steps of the launch, from the first on.
+  const step_call* companions = nullptr;
 
   const tensor_ref& operand(int place) const { return tensors[links->operands[place]]; }
   const tensor_ref& epilogue_operand(int place) const {

@@ -110,9 +110,19 @@ namespace planned {
 
 template <class Request>
 inline constexpr alike_steps<step_count<Request>, Request::nodes::size> alike{
-    graph<Request>, steps<Request>, Request::target::loads_literals};
+    graph<Request>, roles<Request>.of, steps<Request>, Request::target::loads_literals};
 
 }  // namespace planned
+
+/// The type in memory of an element of `Type`.
+template <dtype Type, dtype StoredAs>
+struct stored_element {
+  using type = half_stored<element_of<StoredAs>>;
+};
+template <dtype Type>
+struct stored_element<Type, Type> {
+  using type = element_of<Type>;
+};
 
 // Internal, so that g++ does not work out a symbol's name for each member.
 namespace {
@@ -130,13 +140,16 @@ struct step_lowering {
   using op_at = typename Request::nodes::template node<Index>::op;
   template <int Index>
   using element_at = element_of<graph[Index].type->element>;
+  template <int Index>
+  using stored_at = typename stored_element<graph[Index].type->element,
+                                            planned::roles<Request>.of[Index].stored_as>::type;
   template <int Count>
   using up_to = std::make_index_sequence<static_cast<std::size_t>(Count)>;
 
   // Recipes are read in bodies, because nvcc fails to substitute them into signatures.
   template <int Place, std::size_t... Axis>
   static auto operand_at(std::index_sequence<Axis...> /*axes*/) {
-    return epilogue_operand<element_at<recipe.operands[Place].node>,
+    return epilogue_operand<stored_at<recipe.operands[Place].node>,
                             recipe.operands[Place].axes[Axis]...>{};
   }
   template <std::size_t... Place>
@@ -201,7 +214,7 @@ struct step_lowering {
       decltype(epilogue_with<Part>(std::make_index_sequence<recipe.parts[Part].size>{}));
 
   template <int Index>
-  using core_operand_at = core_operand<element_at<Index>, graph[Index].type->rank()>;
+  using core_operand_at = core_operand<stored_at<Index>, graph[Index].type->rank()>;
   template <int Index, std::size_t... Place>
   static auto core_with(std::index_sequence<Place...> /*places*/) {
     return core<op_at<Index>, core_operand_at<graph[Index].operands[Place]>...>{};
@@ -224,7 +237,7 @@ struct step_lowering {
   }
 
   using type =
-      step<element_at<nodes.root>, rank, decltype(core_or_absent()), epilogue_at<0>,
+      step<stored_at<nodes.root>, rank, decltype(core_or_absent()), epilogue_at<0>,
            decltype(pool_or_absent()), epilogue_at<1>,
            decltype(operand_list_of(std::make_index_sequence<recipe.epilogue_operand_count>{}))>;
 };
@@ -263,13 +276,38 @@ struct place_at<Request, Number, std::integer_sequence<int, I...>> {
                               typename companion_at<Request, own.companions[I], Number>::type...>;
 };
 
+template <class Request, int Number>
+struct launch_at {
+  static constexpr launch_order order{planned::stages<Request>.of, Number};
+  template <int Place>
+  static constexpr step_links links = planned::links<Request>.of[order.steps[Place]];
+
+  template <int Place, int... Operand>
+  static auto step_with(std::integer_sequence<int, Operand...> /*operands*/) {
+    return launched_step<typename step_at<Request, order.steps[Place]>::type,
+                         planned::cores<Request>.of[order.steps[Place]],
+                         order.source_of(planned::links<Request>.of, Place, Operand)...>{};
+  }
+  template <int... Place>
+  static auto steps_with(std::integer_sequence<int, Place...> /*places*/) {
+    return launch_steps<decltype(step_with<Place>(
+        std::make_integer_sequence<int, links<Place>.operand_count +
+                                            links<Place>.epilogue_operand_count>{}))...>{};
+  }
+  using type = decltype(steps_with(std::make_integer_sequence<int, order.count>{}));
+};
+
+template <class Request, int Number>
+using place_for =
+    typename std::conditional_t<Request::target::has_device, launch_at<Request, Number>,
+                                place_at<Request, Number>>::type;
+
 }  // namespace
 
 template <class Request, int Number>
-using kernel_at =
-    typename Request::target::template kernel<typename step_at<Request, Number>::type,
-                                              planned::cores<Request>.of[Number],
-                                              typename place_at<Request, Number>::type>;
+using kernel_at = typename Request::target::template kernel<typename step_at<Request, Number>::type,
+                                                            planned::cores<Request>.of[Number],
+                                                            place_for<Request, Number>>;
 
 /// A prologue has no kernel of its own.
 template <class Request, int Number,

@@ -7,6 +7,7 @@
 
 #include "loomtile/core/compile_error.hpp"
 #include "loomtile/plan/borders.hpp"
+#include "loomtile/plan/half_storage.hpp"
 #include "loomtile/plan/problems.hpp"
 #include "loomtile/plan/simplify.hpp"
 #include "loomtile/plan/stage_builder.hpp"
@@ -39,6 +40,8 @@ template <class Request>
 inline constexpr auto roles = [] {
   auto found = assign_roles(graph<Request>, directives<Request>, Request::target::fuses);
   if (Request::target::takes_borders) fold_borders(graph<Request>, directives<Request>, found.of);
+  if constexpr (Request::target::has_device || Request::schedule::size > 0)
+    half_storage(graph<Request>, directives<Request>, found).decide(Request::target::has_device);
   return found;
 }();
 
@@ -109,6 +112,9 @@ template <class Request>
 inline constexpr auto stages = [] {
   if constexpr (step_count<Request> < 2 || !Request::target::fuses) {
     return single_stages(roles<Request>, steps<Request>, problems<Request>, cores<Request>);
+  } else if constexpr (Request::target::has_device) {
+    return Request::target::form_stages(graph<Request>, roles<Request>, steps<Request>,
+                                        problems<Request>, links<Request>, cores<Request>);
   } else if constexpr (step_count<Request> <= steps_in_a_turn) {
     return start_stages<Request>().build();
   } else {

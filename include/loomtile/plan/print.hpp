@@ -113,6 +113,11 @@ struct plan_printer {
     return {members + steps[number].first_member, steps[number].member_count};
   }
 
+  step_place place_of(int number) const {
+    if (stages[number].last != number) return step_place::before_others;
+    return stages[number].previous < 0 ? step_place::alone : step_place::after_others;
+  }
+
   bool is_launched(int number) const {
     return stages[number].last == number && !timings[number].in_compile;
   }
@@ -194,14 +199,13 @@ struct plan_printer {
     if (stages[number].is_prologue) return nodes + "  computed as the next core reads it\n";
     if (cores[number].is_own) return nodes + "  the operator's own kernel\n" + print_store(number);
     const bool copies = step.core >= 0 && graph[step.core].op->only_reindexes();
-    return join(
-        {nodes, "  ", name_of(cores[number].core), " core", copies ? ", as a copy" : "",
-         timings[number].weights == packing::in_compile ? ", weights packed in compile"
-         : timings[number].weights == packing::each_run ? ", weights packed before each launch"
-                                                        : "",
-         "\n",
-         Target::describe_loops(problems[number], cores[number], stages[number].last != number),
-         print_why_scalar(number), print_store(number)});
+    return join({nodes, "  ", name_of(cores[number].core), " core", copies ? ", as a copy" : "",
+                 timings[number].weights == packing::in_compile ? ", weights packed in compile"
+                 : timings[number].weights == packing::each_run
+                     ? ", weights packed before each launch"
+                     : "",
+                 "\n", Target::describe_loops(problems[number], cores[number], place_of(number)),
+                 print_why_scalar(number), print_store(number)});
   }
 
   std::string print_store(int number) const {
@@ -213,16 +217,21 @@ struct plan_printer {
       return join({"  passes ", reference_to(graph, index),
                    " on in registers, in the loops of its reader\n"});
     if (!stages[number].is_stored()) {
-      return join({"  passes ", reference_to(graph, index), " on ", Target::passing,
+      return join({"  passes ", reference_to(graph, index),
+                   Target::has_device ? " on in slices, through shared memory"
+                                      : " on in bands, through a rolling buffer of rows",
                    stages[number].is_companion ? ", from the loops of a later step" : "", "\n"});
     }
     const tensor_type& type = *graph[index].type;
+    const dtype stored = roles[index].stored_as;
     const bool for_caller = buffers[owner_of(buffers, index)].home == residence::caller;
-    return join({"  stores ", reference_to(graph, index), " (", static_bytes(type), " bytes",
-                 type.dyn_axes != 0 ? " times its dyn extents" : "",
-                 buffers[owner_of(buffers, index)].channels_last ? ", channels last" : "",
-                 for_caller ? ", in the caller's memory" : "", "), because ",
-                 reason_for(stages[number].stored), "\n"});
+    return join(
+        {"  stores ", reference_to(graph, index), " (", static_count(type.shape) * size_of(stored),
+         " bytes", type.dyn_axes != 0 ? " times its dyn extents" : "",
+         stored == type.element ? "" : ", as ", stored == type.element ? "" : name_of(stored),
+         buffers[owner_of(buffers, index)].channels_last ? ", channels last" : "",
+         for_caller ? ", in the caller's memory" : "", "), because ",
+         reason_for(stages[number].stored), "\n"});
   }
 };
 

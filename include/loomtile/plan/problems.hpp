@@ -16,7 +16,7 @@ struct problem_list {
 /// of the node's rows, and columns, make one of the step's output.
 constexpr void gather_demands(const graph_node& node, const settings& own,
                               const index_t (&scale)[2], settings& step, message& why) {
-  for (int i = 1; i < setting_count && why.empty(); ++i) {
+  for (int i = static_cast<int>(setting::algorithm); i < setting_count && why.empty(); ++i) {
     const auto which = static_cast<setting>(i);
     if (!own.has(which)) continue;
     const index_t unit = which == setting::tile_h   ? scale[0]
@@ -156,9 +156,8 @@ constexpr auto state_problems(const graph_view& graph, const resolved_directives
     const int core = steps.steps[number].core;
     const int producer =
         step.form == pattern::convolution ? sole_producer(graph[core], roles, steps) : -1;
-    problems.of[number] =
-        Target::problem_for(step, *graph[core < 0 ? steps.steps[number].root : core].op,
-                            problems.of[producer < 0 ? Count : producer]);
+    problems.of[number] = Target::problem_for(step, {graph, roles.of, steps.steps[number]},
+                                              problems.of[producer < 0 ? Count : producer]);
   }
   return problems;
 }
@@ -170,7 +169,8 @@ template <class Target, typename Target::problem Problem, settings Wishes>
 inline constexpr candidate_list<typename Target::choice> cached_candidates = [] {
   auto problem = Problem;
   auto candidates = Target::candidates_for(problem);
-  for (int i = 1; i < setting_count && candidates.count > 0; ++i) {
+  for (int i = static_cast<int>(setting::algorithm); i < setting_count && candidates.count > 0;
+       ++i) {
     const auto which = static_cast<setting>(i);
     if (!Wishes.has(which) || problem.demanded.has(which)) continue;
     auto narrower = problem;

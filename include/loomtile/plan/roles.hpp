@@ -25,7 +25,8 @@ struct node_role {
   int owner = -1;  ///< the node whose memory it lies in, which may be itself
   /// Its axis with stride 1 if the owner is planar, and if the owner has its channels last.
   int fastest_axis[2]{};
-  bool stays_planar = false;  ///< a reshape relies on the order of its elements
+  bool stays_planar = false;     ///< a reshape relies on the order of its elements
+  dtype stored_as = dtype::f32;  ///< its own element type, unless half_storage.hpp finds another
   int uses = 0;
   branch needed_in;
 };
@@ -105,6 +106,20 @@ constexpr void fold_reindexing(const graph_view& graph, node_role* roles, int in
   }
 }
 
+/// Tells each view whose memory it lies in, and along which axis.
+constexpr void follow_views(const graph_view& graph, node_role* roles) {
+  for (int index = 0; index < graph.size; ++index) {
+    node_role& view = roles[index];
+    if (view.alias != alias_kind::view_of_operand) continue;
+    const access_map map = access_of(graph, index, 0);
+    view.owner = roles[view.base].owner;
+    for (int layout = 0; layout < 2; ++layout) {
+      const int axis = map.result_axis_moving(roles[view.base].fastest_axis[layout]);
+      view.fastest_axis[layout] = axis < 0 ? map.result.rank() - 1 : axis;
+    }
+  }
+}
+
 template <int Size>
 constexpr void fold_reindexings(const graph_view& graph,
                                 const resolved_directives<Size>& directives,
@@ -116,16 +131,7 @@ constexpr void fold_reindexings(const graph_view& graph,
         !demanded.is(setting::placement, placement::materialize))
       fold_reindexing(graph, roles, index, demanded.given != 0);
   }
-  for (int index = 0; index < Size; ++index) {
-    node_role& view = roles[index];
-    if (view.alias != alias_kind::view_of_operand) continue;
-    const access_map map = access_of(graph, index, 0);
-    view.owner = roles[view.base].owner;
-    for (int layout = 0; layout < 2; ++layout) {
-      const int axis = map.result_axis_moving(roles[view.base].fastest_axis[layout]);
-      view.fastest_axis[layout] = axis < 0 ? map.result.rank() - 1 : axis;
-    }
-  }
+  follow_views(graph, roles);
 }
 
 template <int Size>
@@ -154,6 +160,7 @@ constexpr node_roles<Size> assign_roles(const graph_view& graph,
         graph.folds(index, [&](int operand) { return roles.of[operand].is_constant; });
     roles.of[index].needed_in = branches.of[index];
     roles.of[index].owner = index;
+    roles.of[index].stored_as = graph[index].type->element;
     const int rank = graph[index].type->rank();
     roles.of[index].fastest_axis[0] = rank - 1;
     roles.of[index].fastest_axis[1] = rank == 4 ? 1 : rank - 1;

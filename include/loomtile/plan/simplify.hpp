@@ -81,7 +81,8 @@ constexpr bool rules_out_simplifying(const directive& wish) {
     return wish.sets == which && wish.value == static_cast<index_t>(value);
   };
   return is(setting::placement, placement::materialize) ||
-         is(setting::algorithm, core_kind::generic) || is(setting::precision, arithmetic::f16);
+         is(setting::algorithm, core_kind::generic) || is(setting::precision, arithmetic::f16) ||
+         is(setting::storage, dtype::f16);
 }
 
 /// `Added` is how many nodes the lowerings of its formulas have.

@@ -284,7 +284,6 @@ class stage_builder {
       step.stored = stored_because::it_is_not;
       forming_[wanted.stage].band_reads += wanted.reads;
     }
-    if (Target::has_device) stages_.of[wanted.reader].producer = number;
     add_to_stage(number, wanted.stage);
     return true;
   }

@@ -55,6 +55,30 @@ struct stage_list {
   bool has_chains = false;    ///< some stage has several steps
 };
 
+/// The steps of the stage that ends with `last`, from the first on. There are none if no stage
+/// does.
+struct launch_order {
+  constexpr launch_order(const staged_step* stages, int last) {
+    if (stages[last].last != last) return;
+    for (int number = last; number >= 0; number = stages[number].previous) ++count;
+    for (int number = last, place = count; place > 0; number = stages[number].previous)
+      steps[--place] = number;
+  }
+
+  /// As in `launched_step`. `links` is by step.
+  constexpr int source_of(const step_links* links, int place, int operand) const {
+    const step_links& own = links[steps[place]];
+    const int node = operand < own.operand_count
+                         ? own.operands[operand]
+                         : own.epilogue_operands[operand - own.operand_count];
+    while (--place >= 0 && links[steps[place]].output != node) continue;
+    return place;
+  }
+
+  int steps[max_stage_steps]{};
+  int count = 0;
+};
+
 /// A schedule calls a matrix product's rows `dim::n`, but as an image it has them along `dim::h`.
 constexpr unsigned parallel_image_axes(pattern form, unsigned asked) {
   const auto bit = [](dim axis) { return 1U << static_cast<unsigned>(axis); };

@@ -119,6 +119,9 @@ struct instruction {
 /// How the CPU calls operators. `as_written` keeps -ffast-math from regrouping the arithmetic of
 /// one operator with that of the next.
 struct host_source {
+  template <class Op, class Operand>
+  using reader = typename Operand::reader;
+
   template <class Op>
   LOOMTILE_INLINE static auto apply(auto... values) {
     if constexpr (requires { Op::fault_in(values...); }) require_no(Op::fault_in(values...));
@@ -204,6 +207,19 @@ struct companion {
   static constexpr bool stores = Stores;
   static constexpr bool is_paired = IsPaired;
 };
+
+/// On a device, one step of a launch. `Sources` has a number for each operand of its core, and then
+/// of its epilogue: the place of the step in the launch that computes it, or -1 if it is in memory.
+template <class Step, auto Choice, int... Sources>
+struct launched_step {
+  using step = Step;
+  static constexpr auto choice = Choice;
+  using sources = std::integer_sequence<int, Sources...>;
+};
+
+/// A device's `Place`. The last step of a launch gets all its steps, and the others none.
+template <class... Steps>
+struct launch_steps {};
 
 /// output = After(Pool(Before(Core))). Without a pool, `After` is empty.
 template <class T, int Rank, class Core, class Before, class Pool, class After, class Operands>

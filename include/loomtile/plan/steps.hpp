@@ -103,7 +103,7 @@ class step_builder {
   };
 
   constexpr bool is_elementwise(int index) const {
-    return graph_[index].op->kind == op_kind::elementwise;
+    return graph_[index].op->kind == op_kind::elementwise && !roles_.of[index].is_folded;
   }
 
   constexpr bool follows_tuned_core(int index) const {

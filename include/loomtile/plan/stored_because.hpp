@@ -66,8 +66,9 @@ constexpr std::string_view reason_for(stored_because cause) {
       "the kernel after it has as many steps as it can hold",
       "each band would read the weights anew, which costs more than storing it",
       "a band of all its planes would have too few rows",
-      "a GPU kernel has one convolution and one pool, and before a plain 1x1 convolution a "
-      "depthwise one, if that has no multiplier and no tiles of its own"};
+      "a GPU kernel has one convolution and one pool. Before a plain 1x1 convolution it may have a "
+      "depthwise one with no multiplier, and before that another 1x1, if they fit and have no "
+      "tiles of their own"};
   return reasons[static_cast<int>(cause)];
 }
 

@@ -3,8 +3,12 @@
 //   candidates_for(problem)           the ways in which it can run a step, with their costs
 //   kernel<Step, Choice, Place>       see kernel.hpp, and step.hpp for `Step` and `Place`
 //   name, describe()                  its name as a back end, and at length for `explain`
-//   describe_loops(problem, choice, feeds)    `feeds` if the step is not the last of its stage
+//   describe_loops(problem, choice, place)    `place` is the step's `step_place`
 //   fuses                             false to run every operator alone and fold nothing
+//
+// With `has_device`, a stage is one launch, and the target forms its stages itself:
+//
+//   form_stages(graph, roles, steps, problems, links, cores)
 //
 // It may hide the members of `target_base`, such as its `problem` and `choice` types.
 #pragma once
@@ -140,6 +144,16 @@ struct candidate_list {
   message error;
 };
 
+/// A step in its graph, for a target that needs to know more than a `step_problem` says.
+struct step_site {
+  const graph_view& graph;
+  const node_role* roles;  ///< by node
+  const step_nodes& nodes;
+};
+
+/// Where a step comes in its stage.
+enum class step_place : std::uint8_t { alone, before_others, after_others };
+
 /// A step, with the way in which it will run.
 template <class Choice>
 struct planned_step {
@@ -179,10 +193,9 @@ struct target_base {
   using problem = step_problem;
   using choice = core_choice;
 
-  /// The target's own problem for a step. `core` is the step's last operator if it has no core.
-  /// `producer` is the step that computes a convolution's input, if that step has no pool and
-  /// nothing else reads its value; otherwise it is empty.
-  static constexpr problem problem_for(const step_problem& step, const op_info& /*core*/,
+  /// The target's own problem for a step. `producer` is the step that computes a convolution's
+  /// input, if that step has no pool and nothing else reads its value; otherwise it is empty.
+  static constexpr problem problem_for(const step_problem& step, const step_site& /*site*/,
                                        const step_problem& /*producer*/) {
     return step;
   }
@@ -221,8 +234,6 @@ struct target_base {
   static constexpr bool takes_borders = false;
   /// Whether its kernels run in a memory of their own.
   static constexpr bool has_device = false;
-  /// How the steps of a stage pass values on, for `explain`.
-  static constexpr std::string_view passing = "in bands, through a rolling buffer of rows";
   /// The room for one stage's row buffers.
   static constexpr index_t band_bytes = 0;
 };

@@ -59,7 +59,7 @@ struct definition {
       LOOMTILE_UNROLL_AXES
       for (int axis = 0; axis < Step::rank; ++axis)
         offset += at[axis] * Operand::stride(tensor, axis);
-      return static_cast<const typename Operand::value_type*>(tensor.data)[offset];
+      return widened(static_cast<const typename Operand::value_type*>(tensor.data)[offset]);
     }
 
     LOOMTILE_HOST_DEVICE static auto broadcast(auto constant) { return constant; }
@@ -68,6 +68,7 @@ struct definition {
   /// The pool's operand, computed as it is read.
   struct unpooled_values {
     using value_type = decltype(std::declval<const definition&>().before_pool(position{}));
+    using wide = wide_of<Caller>;
     const definition& step;
 
     LOOMTILE_CALLS_EITHER
@@ -98,8 +99,8 @@ struct definition {
     if constexpr (Op::kind == op_kind::formula) {
       return element_of_formula<Op>(index, tensors, tensors.loops, caller);
     } else {
-      return caller.template define<Op>(index,
-                                        typename Operands::reader(tensors.operand(Place))...);
+      return caller.template define<Op>(
+          index, typename Caller::template reader<Op, Operands>(tensors.operand(Place))...);
     }
   }
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <string_view>
-#include <type_traits>
+#include <utility>
 
 #include "loomtile/core/view.hpp"
 #include "loomtile/plan/step.hpp"
@@ -33,18 +33,22 @@ constexpr bool takes_own_kernel(const step_problem& problem, bool has_one) {
          (has_one && !problem.demanded.is(setting::algorithm, core_kind::generic));
 }
 
+template <class T, memory_space Space>
+tensor_view<T, Space> typed_view(const tensor_ref& tensor) {
+  return {static_cast<T*>(tensor.data), tensor.shape, tensor.strides};
+}
+
+template <class Step, memory_space Space, int... Place>
+void with_views(const step_call& call, auto use, std::integer_sequence<int, Place...> /*places*/) {
+  use(typed_view<typename Step::value_type, Space>(call.output()),
+      typed_view<const typename Step::core::template element_at<Place>, Space>(
+          call.operand(Place))...);
+}
+
 /// Calls `use(result, operands...)` with views in `Space`.
 template <class Step, memory_space Space>
 void with_views(const step_call& call, auto use) {
-  const auto view_as = []<class T>(std::type_identity<T> /*element*/, const tensor_ref& tensor) {
-    return tensor_view<T, Space>(static_cast<T*>(tensor.data), tensor.shape, tensor.strides);
-  };
-  [&]<class Op, class... Operands, std::size_t... Place>(core<Op, Operands...>,
-                                                         std::index_sequence<Place...>) {
-    use(view_as(std::type_identity<typename Step::value_type>{}, call.output()),
-        view_as(std::type_identity<typename Operands::reader::value_type>{},
-                call.operand(Place))...);
-  }(typename Step::core{}, typename Step::core::places{});
+  with_views<Step, Space>(call, use, std::make_integer_sequence<int, Step::core::op::arity>{});
 }
 
 template <class Step>

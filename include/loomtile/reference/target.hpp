@@ -25,7 +25,7 @@ struct reference_target : target_base {
 
   static std::string describe() { return "the reference target"; }
   static std::string describe_loops(const step_problem& step, const core_choice& chosen,
-                                    bool /*feeds*/) {
+                                    step_place /*place*/) {
     return describe_generic_loops(step, chosen);
   }
 };

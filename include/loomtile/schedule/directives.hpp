@@ -5,6 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "loomtile/core/element.hpp"
 #include "loomtile/core/extents.hpp"
 #include "loomtile/core/known.hpp"
 #include "loomtile/core/message.hpp"
@@ -39,7 +40,7 @@ constexpr std::string_view name_of(dim axis) {
 }
 
 /// What a core multiplies in. `dp4a` and `int8` are for 8 bits, with sums in i32. A schedule picks
-/// among the others, whose tensors and sums are f32. Tuning records store these values.
+/// among the others, whose sums are f32. Tuning records store these values.
 enum class arithmetic : std::uint8_t { f32, tf32, f16, dp4a, int8, bf16 };
 
 constexpr bool takes_bytes(arithmetic kind) {
@@ -57,6 +58,7 @@ constexpr std::string_view name_of(arithmetic kind) {
 /// The choices that a schedule can make for a node. Each directive makes one.
 enum class setting : std::uint8_t {
   placement,
+  storage,
   algorithm,
   precision,
   vector_axis,
@@ -124,6 +126,7 @@ constexpr message spelling_of(const directive& order) {
   if (order.sets == setting::algorithm) {
     return {"algorithm::", name_of(static_cast<core_kind>(order.value))};
   }
+  if (order.sets == setting::storage) return {"stored_as<", static_cast<dtype>(order.value), ">"};
   return {static_cast<placement>(order.value) == placement::fuse ? "fuse" : "materialize"};
 }
 
@@ -252,6 +255,13 @@ inline constexpr detail::directive_constant<detail::setting::placement,
 inline constexpr detail::directive_constant<detail::setting::placement, detail::placement::fuse>
     fuse{};
 
+/// On a GPU, keeps a tensor of floats between two kernels as `f16` or `bf16`. Under `everywhere` it
+/// is for each one that a convolution or `linear` reads, which then multiplies in that type.
+template <class T>
+  requires detail::half_float<T> || std::same_as<T, float>
+inline constexpr detail::directive_constant<detail::setting::storage, detail::dtype_of<T>>
+    stored_as{};
+
 namespace algorithm {
 
 /// Slides the window over register tiles.
@@ -269,8 +279,8 @@ inline constexpr detail::algorithm_constant<detail::core_kind::generic> generic{
 
 }  // namespace algorithm
 
-/// What a convolution or a matrix product rounds its factors to. Only a GPU has `tf32` and `f16`,
-/// which use its tensor cores, and only the CPU has `bf16`.
+/// What a convolution or a matrix product rounds its factors to. Only a GPU has `tf32` and `f16`.
+/// There those and `bf16` use tensor cores.
 namespace precision {
 
 inline constexpr detail::precision_constant<detail::arithmetic::f32> f32{};

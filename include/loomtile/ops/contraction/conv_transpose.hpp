@@ -22,6 +22,10 @@ struct transposed_axis : slide {
     return place < reach() && place % dilation == 0 ? place / dilation : -1;
   }
   constexpr slide of_phases() const { return {taps(), 1, 1, taps() - 1, taps() - 1}; }
+  /// Whether the result has every output of every phase, and no more.
+  constexpr bool keeps_all_phases() const {
+    return before == 0 && after == extra && reach() == stride;
+  }
 
   int extra = 0;  ///< the output padding
 };
@@ -88,6 +92,7 @@ struct interleave_phases_op : transposed_part<Rows, Columns, Groups> {
           {1, axis, (axis == 2 ? Columns.stride : 1) * phase_stride, 1, own.stride, own.before});
     }
     map.is_moved = true;
+    map.is_permutation = Rows.keeps_all_phases() && Columns.keeps_all_phases();
     map.indivisible = ~1U;
   }
 

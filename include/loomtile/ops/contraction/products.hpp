@@ -5,6 +5,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "loomtile/core/wide.hpp"
 #include "loomtile/ops/calling/checks.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -48,35 +49,33 @@ LOOMTILE_HOST_DEVICE int zero_point(const Zeros& zeros, index_t channel) {
   return zeros[position{{Zeros::rank == 0 || zeros.extent(0) == 1 ? 0 : channel}}];
 }
 
-/// Floats are summed in double, and integers exactly.
-template <class X>
+/// Integers are summed exactly. `Source` is the input's elements.
+template <class Source>
 struct product_sum {
+  using X = std::remove_const_t<typename Source::value_type>;
   static constexpr bool is_float = std::same_as<X, float>;
-  using term = std::conditional_t<is_float, double, int>;
+  using term = std::conditional_t<is_float, wide_of<Source>, int>;
 
   LOOMTILE_HOST_DEVICE void add(X x, auto weight) {
-    total += (static_cast<term>(x) - static_cast<term>(input_zero)) *
-             (static_cast<term>(weight) - weight_zero);
+    total += static_cast<term>(x - input_zero) * static_cast<term>(weight - weight_zero);
   }
   LOOMTILE_HOST_DEVICE auto value() const {
     return static_cast<std::conditional_t<is_float, float, i32>>(total);
   }
 
   X input_zero = 0;
-  term weight_zero = 0;
+  std::conditional_t<is_float, float, int> weight_zero = 0;
   term total = 0;
 };
 
 template <class X>
-LOOMTILE_HOST_DEVICE product_sum<std::remove_const_t<typename X::value_type>> sum_of_products(
-    const X& /*x*/, index_t /*channel*/) {
+LOOMTILE_HOST_DEVICE product_sum<X> sum_of_products(const X& /*x*/, index_t /*channel*/) {
   return {};
 }
 template <class X>
-LOOMTILE_HOST_DEVICE auto sum_of_products(const X& /*x*/, index_t channel, const auto& x_zero,
-                                          const auto& w_zero) {
-  return product_sum<std::remove_const_t<typename X::value_type>>{x_zero[position{}],
-                                                                  zero_point(w_zero, channel)};
+LOOMTILE_HOST_DEVICE product_sum<X> sum_of_products(const X& /*x*/, index_t channel,
+                                                    const auto& x_zero, const auto& w_zero) {
+  return {x_zero[position{}], zero_point(w_zero, channel)};
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loomtile/core/math.hpp"
+#include "loomtile/core/wide.hpp"
 #include "loomtile/expr/lines.hpp"
 #include "loomtile/ops/calling/checks.hpp"
 #include "loomtile/ops/calling/function.hpp"
@@ -8,7 +8,6 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace detail {
 
-/// Floats are summed in double.
 template <int Axis, bool IsExclusive, bool InReverse>
 struct cumsum_op : line_op<Axis> {
   static constexpr std::string_view name = "cumsum";
@@ -26,7 +25,7 @@ struct cumsum_op : line_op<Axis> {
   template <class Result>
   LOOMTILE_HOST_DEVICE static void along_lines(Result result, auto x) {
     using T = typename Result::value_type;
-    using total = std::conditional_t<std::integral<T>, decltype(wrapping(T{})), double>;
+    using total = std::conditional_t<std::integral<T>, decltype(wrapping(T{})), wide_of<Result>>;
     total sums[Result::lanes]{};
     for (index_t done = 0; done < x.length; ++done) {
       const index_t place = InReverse ? x.length - 1 - done : done;

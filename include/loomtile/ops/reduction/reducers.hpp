@@ -1,5 +1,5 @@
 // A reducer says how the elements of a reduction combine, in any order and grouping. That is all
-// that an operator gives the CPU's reduction kernel. Its functions take numbers or vectors alike:
+// that an operator gives the reduction kernels. Its functions take numbers or vectors alike:
 //
 //   none<T>                  the partial result of no elements
 //   of(value, index)         that of one element, which is at `index` along the reduced axis
@@ -15,10 +15,10 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// What is known of some of the elements. Most reducers leave `extra` alone.
-template <class V>
+template <class V, class Extra = V>
 struct partial_result {
   V value;
-  V extra;
+  Extra extra;
 };
 
 /// No element of type `T` lies beyond this, in the direction of `Sign`.
@@ -41,11 +41,11 @@ struct reducer_base {
   static constexpr bool has_index = false;
 
   template <class V>
-  LOOMTILE_INLINE static partial_result<V> of(V value, V /*index*/) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static partial_result<V> of(V value, V /*index*/) {
     return {value, V(0)};
   }
   template <class T>
-  LOOMTILE_INLINE static T finish(partial_result<T> all, T /*count*/) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static T finish(partial_result<T> all, T /*count*/) {
     return all.value;
   }
 };
@@ -56,7 +56,8 @@ struct sum_of_all : reducer_base {
   static constexpr partial_result<T> none{0, 0};
 
   template <class V>
-  LOOMTILE_INLINE static partial_result<V> combine(partial_result<V> a, partial_result<V> b) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static partial_result<V> combine(partial_result<V> a,
+                                                                        partial_result<V> b) {
     return {static_cast<V>(wrapping(a.value) + wrapping(b.value)), a.extra};
   }
 };
@@ -65,7 +66,7 @@ struct mean_of_all : sum_of_all {
   static constexpr bool needs_whole_sum = true;
 
   template <class T>
-  LOOMTILE_INLINE static T finish(partial_result<T> all, T count) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static T finish(partial_result<T> all, T count) {
     return quotient(all.value, count);
   }
 };
@@ -75,7 +76,8 @@ struct product_of_all : reducer_base {
   static constexpr partial_result<T> none{1, 0};
 
   template <class V>
-  LOOMTILE_INLINE static partial_result<V> combine(partial_result<V> a, partial_result<V> b) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static partial_result<V> combine(partial_result<V> a,
+                                                                        partial_result<V> b) {
     return {static_cast<V>(wrapping(a.value) * wrapping(b.value)), a.extra};
   }
 };
@@ -87,7 +89,8 @@ struct extreme_of_all : reducer_base {
   static constexpr partial_result<T> none{farthest<T, -Sign>, 0};
 
   template <class V>
-  LOOMTILE_INLINE static partial_result<V> combine(partial_result<V> a, partial_result<V> b) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static partial_result<V> combine(partial_result<V> a,
+                                                                        partial_result<V> b) {
     return {Sign > 0 ? maximum(a.value, b.value) : minimum(a.value, b.value), a.extra};
   }
 };
@@ -98,14 +101,15 @@ struct log_of_sum_of_all : sum_of_all {
   static constexpr bool has_extra = true;
 
   template <class V>
-  LOOMTILE_INLINE static partial_result<V> combine(partial_result<V> a, partial_result<V> b) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static partial_result<V> combine(partial_result<V> a,
+                                                                        partial_result<V> b) {
     const auto is_larger = a.value > b.value;
     return {pick(is_larger, a.value, b.value),
             a.extra + b.extra + pick(is_larger, b.value, a.value)};
   }
   template <class T>
-  static T finish(partial_result<T> all, T /*count*/) {
-    return static_cast<T>(std::log(double{all.value} + double{all.extra}));
+  LOOMTILE_HOST_DEVICE static T finish(partial_result<T> all, T /*count*/) {
+    return std::log(all.value) + std::log1p(all.extra / all.value);
   }
 };
 
@@ -118,11 +122,12 @@ struct index_of_extreme : reducer_base {
   static constexpr partial_result<T> none{farthest<T, -Sign>, farthest<T, SelectLast ? -1 : 1>};
 
   template <class V>
-  LOOMTILE_INLINE static partial_result<V> of(V value, V index) {
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static partial_result<V> of(V value, V index) {
     return {value, index};
   }
-  template <class V>
-  LOOMTILE_INLINE static partial_result<V> combine(partial_result<V> a, partial_result<V> b) {
+  template <class V, class Index>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static partial_result<V, Index> combine(
+      partial_result<V, Index> a, partial_result<V, Index> b) {
     const auto is_no_worse = [](V x, V y) LOOMTILE_INLINE {
       return (Sign > 0 ? x >= y : x <= y) ||
              x != x;  // NOLINT(misc-redundant-expression): the test for NaN
@@ -131,8 +136,9 @@ struct index_of_extreme : reducer_base {
     const auto wins = is_no_worse(a.value, b.value) && (wins_tie || !is_no_worse(b.value, a.value));
     return {pick(wins, a.value, b.value), pick(wins, a.extra, b.extra)};
   }
-  template <class T>
-  LOOMTILE_INLINE static T finish(partial_result<T> all, T /*count*/) {
+  template <class T, class Index>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static Index finish(partial_result<T, Index> all,
+                                                           T /*count*/) {
     return all.extra;
   }
 };

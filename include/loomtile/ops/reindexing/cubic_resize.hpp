@@ -54,17 +54,18 @@ struct cubic_lines_op : line_op<Axis> {
 
   template <class Result>
   LOOMTILE_HOST_DEVICE static void along_lines(Result result, auto x) {
-    const resampled_axis along{x.length, result.length, Stretch::factor};
+    using real = wide_of<Result>;
+    const resampled_axis<real> along{x.length, result.length, Stretch::factor};
     for (index_t output = 0; output < result.length; ++output) {
       float sums[Result::lanes];
       if (x.length == result.length) {
         for (int lane = 0; lane < Result::lanes; ++lane) sums[lane] = x(output, lane);
       } else {
         // No place is before -1, so this one is positive and the cast rounds it down.
-        const double place = along.source<Coordinates, false>(output) + 1;
+        const real place = along.template source<Coordinates, false>(output) + 1;
         const auto above = static_cast<index_t>(place);
         float weights[4];
-        cubic_weights<Kind>(static_cast<float>(place - static_cast<double>(above)), weights);
+        cubic_weights<Kind>(static_cast<float>(place - static_cast<real>(above)), weights);
         const auto tap = [&](int which, int lane) LOOMTILE_INLINE {
           return weights[which] * x(min_of(max_of(above - 2 + which, 0), x.length - 1), lane);
         };

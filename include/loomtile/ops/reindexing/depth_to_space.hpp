@@ -34,7 +34,7 @@ struct depth_to_space_op : op_base {
       map.add({.axis = axis, .result_axis = axis, .divisor = Block});
       map.add({1, axis, (axis == 2 ? Block : 1) * pixel_stride, 1, Block});
     }
-    map.is_moved = true;
+    map.is_moved = map.is_permutation = true;
     map.indivisible = ~1U;
   }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "loomtile/core/view.hpp"
+#include "loomtile/core/wide.hpp"
 #include "loomtile/ops/reindexing/cubic_resize.hpp"
 #include "loomtile/ops/reindexing/pad.hpp"
 
@@ -91,9 +92,10 @@ struct grid_sample_op : op_base {
   }
 
   LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& x, const auto& grid) {
-    double sum = 0;
+    using total = sum_type<decltype(x), most_taps>;
+    total sum = 0;
     for_each_tap<0>(index, index, 1, x, grid, [&](const position& source, float weight) {
-      sum += double{weight} * double{x[source]};
+      sum += total{weight} * total{x[source]};
     });
     return static_cast<float>(sum);
   }

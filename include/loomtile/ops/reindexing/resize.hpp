@@ -27,15 +27,16 @@ struct stretch {
   static constexpr unsigned own_axes = 0;
   static constexpr bool measures = false;
 
+  template <class Real>
   LOOMTILE_HOST_DEVICE static constexpr index_t outputs(index_t inputs,
                                                         const auto&... /*operands*/) {
     if (Size != keep) return Size;
     if (inputs == dyn || is_idle) return inputs;
     // Rounded as a float, so that 0.7f of 10 is 7.
-    return static_cast<index_t>(in_float(static_cast<double>(inputs) * factor));
+    return static_cast<index_t>(in_float(static_cast<Real>(inputs) * factor));
   }
   static constexpr index_t extent(message& /*why*/, index_t inputs, const auto&... /*operands*/) {
-    return outputs(inputs);
+    return outputs<double>(inputs);
   }
 
   static constexpr void describe(message& text) {
@@ -54,6 +55,7 @@ struct stretch_to {
   static constexpr unsigned own_axes = axes_of_input<Formula>;
   static constexpr bool measures = true;
 
+  template <class Real>
   LOOMTILE_HOST_DEVICE static index_t outputs(index_t /*inputs*/, const auto&... operands) {
     return Formula::of(operands...);
   }
@@ -105,7 +107,7 @@ struct resize_op : op_base {
   /// An axis that is resized, as a `resampler`.
   template <class Own>
   static resampled_place locate(index_t output, index_t inputs, index_t outputs) {
-    const resampled_axis along{inputs, outputs, Own::factor};
+    const resampled_axis<double> along{inputs, outputs, Own::factor};
     if constexpr (!Linear) return {along.nearest<Coordinates, Rounding>(output)};
     const double place = along.clamped(along.source<Coordinates, false>(output));
     const auto below = static_cast<index_t>(place);
@@ -143,7 +145,7 @@ struct resize_op : op_base {
     [[maybe_unused]] int axis = 0;
     // Like other runtimes, copy the input if no extent changes, even if a factor is not exactly 1.
     bool copies = true;
-    ((outputs[axis] = Axes::outputs(x.extent(axis), x, others...),
+    ((outputs[axis] = Axes::template outputs<wide_of<decltype(x)>>(x.extent(axis), x, others...),
       copies = copies && outputs[axis] == x.extent(axis), ++axis),
      ...);
     using T = std::remove_cvref_t<decltype(x[index])>;
@@ -169,11 +171,12 @@ struct resize_op : op_base {
   template <int Axis, class Own, class... Rest>
   LOOMTILE_HOST_DEVICE static auto sample(position index, const position& outputs, const auto& x) {
     if constexpr (!Own::is_idle) {
-      const resampled_axis along{x.extent(Axis), outputs[Axis], Own::factor};
+      using real = wide_of<decltype(x)>;
+      const resampled_axis<real> along{x.extent(Axis), outputs[Axis], Own::factor};
       if constexpr (Linear) {
-        const double place = along.clamped(along.source<Coordinates, false>(index[Axis]));
+        const real place = along.clamped(along.template source<Coordinates, false>(index[Axis]));
         index[Axis] = static_cast<index_t>(place);
-        const double part = place - static_cast<double>(index[Axis]);
+        const real part = place - static_cast<real>(index[Axis]);
         const auto below = sample<Axis + 1, Rest...>(index, outputs, x);
         if (part == 0) return below;
         ++index[Axis];
@@ -184,7 +187,7 @@ struct resize_op : op_base {
           return below * static_cast<float>(1 - part) + above * static_cast<float>(part);
         }
       } else {
-        index[Axis] = along.nearest<Coordinates, Rounding>(index[Axis]);
+        index[Axis] = along.template nearest<Coordinates, Rounding>(index[Axis]);
       }
     }
     return sample<Axis + 1, Rest...>(index, outputs, x);

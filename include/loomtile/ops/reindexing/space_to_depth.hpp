@@ -37,7 +37,7 @@ struct space_to_depth_op : op_base {
       map.add({axis, axis, Block});
       map.add({axis, 1, 1, (axis == 2 ? Block : 1) * pixel_stride, Block});
     }
-    map.is_moved = true;
+    map.is_moved = map.is_permutation = true;
     map.indivisible = ~1U;
   }
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "loomtile/core/scalar.hpp"
+#include "loomtile/core/wide.hpp"
 #include "loomtile/ops/calling/checks.hpp"
 #include "loomtile/ops/calling/function.hpp"
 
@@ -105,14 +106,16 @@ struct pool2d_op : op_base, Reducer {
   }
 
   /// `x` is the operand's elements, or anything else with their `extent` and call operator. A mean
-  /// is summed in double.
+  /// is summed in its `sum_type`.
   template <class X>
   LOOMTILE_HOST_DEVICE static auto at(const position& index, const X& x) {
     using T = std::remove_const_t<typename X::value_type>;
     constexpr window_spec own = Window;
     const placed_slide rows = own.over_rows(x.extent(2));
     const placed_slide columns = own.over_columns(x.extent(3));
-    using wide = std::conditional_t<Reducer::uses_count, double, T>;
+    using wide =
+        std::conditional_t<Reducer::uses_count,
+                           sum_type<X, index_t{Window.rows.size} * Window.columns.size>, T>;
     wide reduced = Reducer::template init<T>;
     for (index_t i = 0; i < rows.size; ++i) {
       for (index_t j = 0; j < columns.size; ++j) {

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
-#include "loomtile/cuda/simt.hpp"
+#include "loomtile/cuda/operands.hpp"
 #include "loomtile/plan/kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
@@ -28,7 +27,7 @@ LOOMTILE_DEVICE point pixel_in(int pixel) {
 
 /// Strides in N, C, H, W. An axis that the tensor lacks has stride zero.
 struct image {
-  float* data;
+  void* data;
   index_t n, c, h, w;
   bool has_quads;  ///< whether each quad can be moved by one aligned access
 
@@ -40,9 +39,9 @@ struct image {
     };
     return times(place.n, n) + times(place.c, c) + times(place.h, h) + times(place.w, w);
   }
-  template <class T = float>
+  template <class T>
   LOOMTILE_DEVICE T* at(point place) const {
-    return reinterpret_cast<T*>(data) + offset_of(place);
+    return static_cast<T*>(data) + offset_of(place);
   }
 };
 
@@ -50,12 +49,7 @@ struct image {
 /// starts at a multiple of four channels.
 image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_fours, auto stride_of) {
   const auto stride = [&](dim part) { return axes[part] < 0 ? 0 : stride_of(axes[part]); };
-  image result{static_cast<float*>(tensor.data),
-               stride(dim::n),
-               stride(dim::c),
-               stride(dim::h),
-               stride(dim::w),
-               false};
+  image result{tensor.data, stride(dim::n), stride(dim::c), stride(dim::h), stride(dim::w), false};
   result.has_quads = on_fours && result.c == 1 && (result.n | result.h | result.w) % 4 == 0 &&
                      reinterpret_cast<std::uintptr_t>(result.data) % sizeof(quad) == 0;
   return result;
@@ -66,46 +60,7 @@ inline image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_
                   [&](int axis) { return tensor.shape[axis] == 1 ? 0 : tensor.strides[axis]; });
 }
 
-/// Kernels keep every element in a float register. An i32 is kept as its bits, and other types by
-/// their value.
-template <class T>
-LOOMTILE_DEVICE float held_as_float(T value) {
-  if constexpr (std::is_same_v<T, i32>) return with_bits_of<float>(value);
-  return static_cast<float>(value);
-}
-template <class T>
-LOOMTILE_DEVICE T held_value(float held) {
-  if constexpr (std::is_same_v<T, i32>) return with_bits_of<i32>(held);
-  return static_cast<T>(held);
-}
-
-/// Loads up to four channels, starting at `from`. Those past `count` are zero.
-template <class Machine, class T>
-LOOMTILE_DEVICE quad load_channels(const image& tensor, const T* from, int count) {
-  four<T> values{};
-  if (tensor.has_quads && count >= 4) {
-    values = Machine::load(reinterpret_cast<const four<T>*>(from));
-  } else {
-    LOOMTILE_UNROLL()
-    for (int i = 0; i < 4; ++i) {
-      if (i < count) values[i] = Machine::load(from + i * tensor.c);
-    }
-  }
-  return {{held_as_float(values[0]), held_as_float(values[1]), held_as_float(values[2]),
-           held_as_float(values[3])}};
-}
-
-template <class Machine, class T>
-LOOMTILE_DEVICE void store_channels(const image& tensor, T* to, int count, quad held) {
-  const four<T> values{{held_value<T>(held[0]), held_value<T>(held[1]), held_value<T>(held[2]),
-                        held_value<T>(held[3])}};
-  if (tensor.has_quads && count >= 4) return Machine::store(reinterpret_cast<four<T>*>(to), values);
-  LOOMTILE_UNROLL()
-  for (int i = 0; i < 4; ++i) {
-    if (i < count) Machine::store(to + i * tensor.c, values[i]);
-  }
-}
-
+/// Sums of bytes are i32, and are kept as the bits of floats.
 LOOMTILE_DEVICE std::uint32_t word_of(float held) { return with_bits_of<std::uint32_t>(held); }
 LOOMTILE_DEVICE float add_words(float a, float b) {
   return with_bits_of<float>(word_of(a) + word_of(b));

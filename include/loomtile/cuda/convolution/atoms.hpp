@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "loomtile/cuda/image.hpp"
-#include "loomtile/cuda/tile_layout.hpp"
+#include "loomtile/cuda/convolution/image.hpp"
+#include "loomtile/cuda/convolution/tile_layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -31,17 +31,18 @@ LOOMTILE_DEVICE void for_each_sum(auto visit) {
   });
 }
 
-/// The order of `fma_atom`'s weights. Those of one multiplication are a row of output channels for
-/// each input channel.
-struct fma_order {
-  using word = float;
-  static constexpr int weights_in_word = 1;
+/// Which weight a packed word starts with. `output` counts from the tile's first output channel,
+/// and `word` from the first of the K block.
+struct weight_place {
+  int output;
+  int word;
+};
 
-  /// Returns the packed word at `place`. `weight(output, input)` counts from the tile's first
-  /// output channel and the K block's first input channel.
-  template <class Machine, class Weight>
-  LOOMTILE_DEVICE static word pack(int place, int outputs, Weight weight) {
-    return weight(place % outputs, place / outputs);
+/// The order of `fma_atom`'s weights. Those of one multiplication are a row of output channels for
+/// each word of input channels.
+struct fma_order {
+  LOOMTILE_DEVICE static weight_place at(int place, int outputs) {
+    return {place % outputs, place / outputs};
   }
 };
 
@@ -118,32 +119,18 @@ class fma_atom {
 
 /// The order of `mma_atom`'s weights. For each 16 output channels, each lane has one fragment,
 /// which holds the B operands of two instructions. The columns are ordered so that a lane's sums
-/// are four adjacent channels. In f16, a register holds one input channel and the channel eight
-/// past it.
-template <arithmetic Kind>
+/// are four adjacent channels.
 struct mma_order {
-  using word = std::uint32_t;
-  static constexpr int weights_in_word = Kind == arithmetic::f16 ? 2 : 1;
-
-  template <class Machine, class Weight>
-  LOOMTILE_DEVICE static word pack(int place, int /*outputs*/, Weight weight) {
+  LOOMTILE_DEVICE static weight_place at(int place, int /*outputs*/) {
     const int part = place % 4;
     const int lane = place / 4 % warp_size;
     const int column = lane / 4;
-    const int output = place / (4 * warp_size) * 16 + column / 2 * 4 + part / 2 * 2 + column % 2;
-    const int input = lane % 4 + part % 2 * 4;
-    if constexpr (Kind == arithmetic::f16) {
-      return Machine::to_halves(weight(output, input), weight(output, input + 8));
-    } else if constexpr (Kind == arithmetic::int8) {
-      return word_of(weight(output, input));
-    } else {
-      return Machine::to_tf32(weight(output, input));
-    }
+    return {place / (4 * warp_size) * 16 + column / 2 * 4 + part / 2 * 2 + column % 2,
+            lane % 4 + part % 2 * 4};
   }
 };
 
-/// Multiplies on tensor cores. A halo of floats stays f32 in shared memory, and is rounded in
-/// registers.
+/// Multiplies on tensor cores. Counted in words, every precision has the same fragments.
 template <class Machine, class Tile>
 class mma_atom {
   static constexpr arithmetic kind = Tile::choice.precision;
@@ -151,8 +138,8 @@ class mma_atom {
   static constexpr int quads = Tile::choice.thread_channels / 4;
 
  public:
-  using order = mma_order<kind>;
-  static constexpr int instructions = pixels * (quads + 4);
+  using order = mma_order;
+  static constexpr int instructions = pixels * (quads + 1);
 
   LOOMTILE_DEVICE static int pixel_lane(int lane) { return lane / 4; }
   LOOMTILE_DEVICE static int channel_lane(int lane) { return lane % 4; }
@@ -177,7 +164,8 @@ class mma_atom {
     }
     LOOMTILE_UNROLL()
     for (int i = 0; i < pixels / 2; ++i) {
-      const fragment values = rounded(reinterpret_cast<const quad*>(operand) + rows_[i]);
+      const fragment values =
+          Machine::load_matrices(reinterpret_cast<const quad*>(operand) + rows_[i]);
       LOOMTILE_UNROLL()
       for (int q = 0; q < quads; ++q) {
         add_product<0>(sums[2 * i][q], sums[2 * i + 1][q], values, factors[q]);
@@ -189,22 +177,6 @@ class mma_atom {
   quad sums[pixels][quads]{};
 
  private:
-  LOOMTILE_DEVICE static fragment rounded(const quad* row) {
-    const quad low = Machine::load_matrices(row);
-    fragment values;
-    if constexpr (kind == arithmetic::f16) {
-      const quad high = Machine::load_matrices(row + 2 * Tile::operand_pitch);
-      LOOMTILE_UNROLL()
-      for (int i = 0; i < 4; ++i) values[i] = Machine::to_halves(low[i], high[i]);
-    } else if constexpr (kind == arithmetic::int8) {
-      values = with_bits_of<fragment>(low);
-    } else {
-      LOOMTILE_UNROLL()
-      for (int i = 0; i < 4; ++i) values[i] = Machine::to_tf32(low[i]);
-    }
-    return values;
-  }
-
   /// Issues one instruction, which adds to the channels `First` and `First + 1` of two pixels.
   template <int First>
   LOOMTILE_DEVICE static void add_product(quad& upper, quad& lower, fragment values,

@@ -4,9 +4,10 @@
 
 #include <bit>
 #include <numeric>
+#include <type_traits>
 
-#include "loomtile/cuda/epilogue.hpp"
-#include "loomtile/cuda/tile_layout.hpp"
+#include "loomtile/cuda/convolution/epilogue.hpp"
+#include "loomtile/cuda/convolution/tile_layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -16,6 +17,9 @@ struct write_target {
   operand_images<Operands> operands;
   int images, height, width;
   int unpooled_height, unpooled_width;
+  /// Whether all channels come in whole quads, in every tensor that is moved for each pixel, and
+  /// offsets within a tile of the output fit an `int`.
+  bool is_regular;
 };
 
 /// Reduces one window of a pool, for four channels. A member that is never taken counts as padding.
@@ -71,17 +75,18 @@ class tile_writer {
   /// one quad of channels for many pixels, so that it loads their bias only once.
   LOOMTILE_DEVICE static void write(const quad* sums, const target& output, point first,
                                     int channels, fault* faults) {
-    const share own = output.tensor.c == 1 ? along_channels() : along_pixels();
-    LOOMTILE_UNROLL(1)
-    for (int chunk = own.first_chunk; 4 * chunk < channels; chunk += own.chunk_stride) {
-      write_chunk(sums + chunk * Tile::layout.sums_pitch, own, output,
-                  {first.n, first.c + 4 * chunk, first.h, first.w}, channels - 4 * chunk, faults);
+    if constexpr (!Step::has_pool) {
+      if (output.is_regular)
+        return write_share<true>(sums, along_channels(), output, first, channels, faults);
     }
+    write_share<false>(sums, output.tensor.c == 1 ? along_channels() : along_pixels(), output,
+                       first, channels, faults);
   }
 
  private:
-  static constexpr bool sums_integers = takes_bytes(Tile::choice.precision);
-  using sum_type = std::conditional_t<sums_integers, i32, float>;
+  using result = typename Step::value_type;
+  static constexpr bool sums_integers = std::is_integral_v<typename Tile::input_type>;
+  using total_type = std::conditional_t<sums_integers, i32, float>;
 
   static constexpr int threads = Tile::layout.threads;
   static constexpr int tile_rows = Tile::choice.rows;
@@ -110,8 +115,20 @@ class tile_writer {
     return {Machine::thread() / along, planar_chunks, Machine::thread() % along, along};
   }
 
+  template <bool IsRegular>
+  LOOMTILE_DEVICE static void write_share(const quad* sums, const share& own, const target& output,
+                                          point first, int channels, fault* faults) {
+    LOOMTILE_UNROLL(1)
+    for (int chunk = own.first_chunk; 4 * chunk < channels; chunk += own.chunk_stride) {
+      write_chunk<IsRegular>(sums + chunk * Tile::layout.sums_pitch, own, output,
+                             {first.n, first.c + 4 * chunk, first.h, first.w},
+                             IsRegular ? 4 : channels - 4 * chunk, faults);
+    }
+  }
+
   /// Writes this thread's pixels of one chunk, whose sums are in `plane`. `count` channels remain
   /// from `first` on.
+  template <bool IsRegular>
   LOOMTILE_DEVICE static void write_chunk(const quad* plane, const share& pixels,
                                           const target& output, point first, int count,
                                           fault* faults) {
@@ -119,29 +136,36 @@ class tile_writer {
     epilogue<typename Step::after> after;
     before.template load<operands_that::are_per_channel>(output.operands, first, count);
     after.template load<operands_that::are_per_channel>(output.operands, first, count);
-    auto* corner = output.tensor.template at<typename Step::value_type>(first);
+    const image& tensor = output.tensor;
+    auto* corner = tensor.at<result>(first);
+    const point left{output.images - first.n, 0, output.height - first.h, output.width - first.w};
 
     LOOMTILE_UNROLL(1)
     for (int pixel = pixels.first_pixel; pixel < outputs; pixel += pixels.pixel_stride) {
       const point own = pixel_in<Tile::choice.images, tile_rows, tile_columns>(pixel);
-      const point at{first.n + own.n, first.c, first.h + own.h, first.w + own.w};
-      if (at.n >= output.images || at.h >= output.height || at.w >= output.width) continue;
+      if ((Tile::choice.images > 1 && own.n >= left.n) || own.h >= left.h || own.w >= left.w)
+        continue;
 
-      quad values;
+      const point at{first.n + own.n, first.c, first.h + own.h, first.w + own.w};
+      four<result> values;
       if constexpr (Step::has_pool) {
-        values = pooled(plane, before, own, output, at, count, faults);
+        const quad reduced = pooled(plane, before, own, output, at, count, faults);
         after.template load<operands_that::are_per_pixel>(output.operands, at, count);
-        values = after.apply(values, count, faults);
+        values = after.template apply<result>(reduced, count, faults);
       } else {
-        before.template load<operands_that::are_per_pixel>(output.operands, at, count);
-        values = before.template apply<sum_type>(total(plane + pixel), count, faults);
+        before.template load<operands_that::are_per_pixel>(output.operands, at, count, IsRegular);
+        values = before.template apply<result>(total(plane + pixel), count, faults);
       }
-      store_channels<Machine>(output.tensor, corner + output.tensor.offset_of(own), count, values);
+      const auto narrow = [](index_t stride) { return static_cast<int>(stride); };
+      result* to = corner + (IsRegular ? own.n * narrow(tensor.n) + own.h * narrow(tensor.h) +
+                                             own.w * narrow(tensor.w)
+                                       : tensor.offset_of(own));
+      store_lanes<Machine>(to, tensor.c, count, IsRegular || tensor.has_quads, values);
     }
   }
 
   /// Adds up the partial sums that the warp groups left.
-  LOOMTILE_DEVICE static quad total(const quad* first) {
+  LOOMTILE_DEVICE static four<total_type> total(const quad* first) {
     quad sum = Machine::load_shared(first);
     LOOMTILE_UNROLL()
     for (int split = 1; split < Tile::choice.splits; ++split) {
@@ -151,7 +175,7 @@ class tile_writer {
       for (int i = 0; i < 4; ++i)
         sum[i] = sums_integers ? add_words(sum[i], part[i]) : sum[i] + part[i];
     }
-    return sum;
+    return with_bits_of<four<total_type>>(sum);
   }
 
   /// Computes the pool's output at `at`, which is `own` within the tile. Windows may overlap, or
@@ -183,7 +207,7 @@ class tile_writer {
         continue;
       const int line = own.n * Tile::layout.rows.outputs + own.h * rows.stride + down;
       before.template load<operands_that::are_per_pixel>(output.operands, source, count);
-      const quad values = before.template apply<sum_type>(
+      const quad values = before.template apply<float>(
           total(plane + line * Tile::layout.columns.outputs + own.w * columns.stride + across),
           count, faults);
       reduced.take(member, values);

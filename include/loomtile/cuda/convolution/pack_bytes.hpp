@@ -5,8 +5,7 @@
 // the input's zero point in each byte, then a flag that says whether any weight's is not zero.
 #pragma once
 
-#include "loomtile/cuda/pack_kernel.hpp"
-#include "loomtile/plan/zero_points.hpp"
+#include "loomtile/cuda/convolution/pack_kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -21,16 +20,15 @@ struct byte_pack_kernel {
 
   struct arguments {
     image weights;
-    weight_shape shape;  ///< which counts input channels in words of four
-    int channels;        ///< the true number of input channels in one group
+    weight_shape shape;
     const X* input_zero;
     const W* zeros;
     index_t zero_stride;
-    typename Order::word* packed;
+    std::uint32_t* packed;
   };
 
   LOOMTILE_HOST_DEVICE static int slices_of(const weight_shape& shape) {
-    return shape.k_blocks * shape.atom_inputs / Tile::choice.slice;
+    return shape.k_blocks * shape.atom_words / Tile::choice.slice;
   }
   LOOMTILE_HOST_DEVICE static index_t tile_words(const weight_shape& shape) {
     return index_t{shape.groups} * shape.tiles * slices_of(shape) * slice_words;
@@ -46,11 +44,10 @@ struct byte_pack_kernel {
     const tensor_ref& weights = call.operand(1);
     arguments given{image_of(weights, image_axes_for(pattern::none, weights.shape.rank()), false),
                     shape,
-                    static_cast<int>(weights.shape[1]),
                     nullptr,
                     nullptr,
                     0,
-                    reinterpret_cast<typename Order::word*>(packed)};
+                    reinterpret_cast<std::uint32_t*>(packed)};
     if (zero_words > 0) {
       given.input_zero = static_cast<const X*>(call.operand(2).data);
       given.zeros = static_cast<const W*>(call.operand(3).data);
@@ -64,9 +61,7 @@ struct byte_pack_kernel {
     const index_t word = index_t{Machine::block()} * threads + Machine::thread();
     if (word >= words_of(given.shape)) return;
     const index_t past = word - tile_words(given.shape);
-    Machine::store(given.packed + word,
-                   past < 0 ? tile_word(given, word)
-                            : with_bits_of<typename Order::word>(row_word(given, past)));
+    Machine::store(given.packed + word, past < 0 ? tile_word(given, word) : row_word(given, past));
   }
 
  private:
@@ -82,31 +77,28 @@ struct byte_pack_kernel {
     return Machine::load(given.zeros + output * given.zero_stride);
   }
 
-  LOOMTILE_DEVICE static typename Order::word tile_word(const arguments& given, index_t word) {
+  LOOMTILE_DEVICE static std::uint32_t tile_word(const arguments& given, index_t word) {
     const weight_shape& shape = given.shape;
-    const int multiply_words = shape.padded_outputs * shape.atom_inputs;
+    const int multiply_words = shape.padded_outputs * shape.atom_words;
     const int taps = shape.rows * shape.columns;
     const auto place = static_cast<int>(word % slice_words);
     const int multiply = place / multiply_words;
+    const weight_place own = Order::at(place % multiply_words, shape.padded_outputs);
     const int first_input =
-        static_cast<int>(word / slice_words % slices_of(shape)) * Tile::choice.slice +
-        multiply / taps * shape.atom_inputs;
-    const auto weight = [&](int own_output, int own_input) {
-      const int output = output_at(shape, word / slice_words / slices_of(shape), own_output);
-      four<W> bytes{};
-      LOOMTILE_UNROLL()
-      for (int part = 0; part < 4; ++part) {
-        const int input = 4 * (first_input + own_input) + part;
-        if (output >= 0 && place >= slice_words - zero_words) {
-          bytes[part] = zero_of(given, output);
-        } else if (output >= 0 && input < given.channels) {
-          bytes[part] = Machine::load(given.weights.template at<W>(
-              {output, input, multiply % taps / shape.columns, multiply % shape.columns}));
-        }
+        4 * (static_cast<int>(word / slice_words % slices_of(shape)) * Tile::choice.slice +
+             multiply / taps * shape.atom_words + own.word);
+    const int output = output_at(shape, word / slice_words / slices_of(shape), own.output);
+    four<W> bytes{};
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) {
+      if (output >= 0 && place >= slice_words - zero_words) {
+        bytes[i] = zero_of(given, output);
+      } else if (output >= 0 && first_input + i < shape.inputs) {
+        bytes[i] = Machine::load(given.weights.template at<W>(
+            {output, first_input + i, multiply % taps / shape.columns, multiply % shape.columns}));
       }
-      return with_bits_of<float>(bytes);
-    };
-    return Order::template pack<Machine>(place % multiply_words, shape.padded_outputs, weight);
+    }
+    return with_bits_of<std::uint32_t>(bytes);
   }
 
   LOOMTILE_DEVICE static std::uint32_t row_word(const arguments& given, index_t place) {
@@ -124,10 +116,10 @@ struct byte_pack_kernel {
     if (output < 0) return 0;
     const int taps = shape.rows * shape.columns;
     index_t total = 0;
-    for (int term = 0; term < given.channels * taps; ++term)
+    for (int term = 0; term < shape.inputs * taps; ++term)
       total += Machine::load(given.weights.template at<W>(
           {output, term / taps, term % taps / shape.columns, term % shape.columns}));
-    const index_t terms = index_t{4} * shape.k_blocks * shape.atom_inputs * taps;
+    const index_t terms = index_t{4} * shape.k_blocks * shape.atom_words * taps;
     return static_cast<std::uint32_t>(
         zero_point_term(terms, input_zero, zero_of(given, output), total));
   }

@@ -3,21 +3,16 @@
 //
 // The block's pixels are numbered through columns, then rows, then images. The input that their
 // windows cover is the halo. It is kept in chunks, each with four channels (a quad) of every pixel,
-// or for the planar core with one. With 8 bits, four channels take the place of each float.
+// or for the planar core with one. With factors of 8 or 16 bits, each word holds several channels.
 //
 // Within a chunk, each tap of the window is a constant distance from the window's start. Pixels
 // that a warp reads together lie in different banks, whatever the stride and the tile's width.
 #pragma once
 
 #include "loomtile/cuda/choice.hpp"
-#include "loomtile/cuda/simt.hpp"
+#include "loomtile/cuda/factors.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
-
-LOOMTILE_HOST_DEVICE constexpr int tiles_of(int extent, int tile) {
-  return (extent + tile - 1) / tile;
-}
-constexpr int padded_to(int extent, int tile) { return tiles_of(extent, tile) * tile; }
 
 /// The least number from `floor` up that differs from `like` by a multiple of `modulus`.
 constexpr index_t congruent(index_t floor, index_t like, index_t modulus) {
@@ -61,12 +56,9 @@ struct halo_axis {
   int plane_pitch = 0;
 };
 
-/// The input channels that an atom takes in one multiplication. They are called a K block.
-LOOMTILE_HOST_DEVICE constexpr int atom_channels(block_core core, arithmetic precision) {
-  return precision == arithmetic::f16                                     ? 16
-         : precision == arithmetic::tf32 || precision == arithmetic::int8 ? 8
-         : core == block_core::planar                                     ? 1
-                                                                          : 4;
+/// The words of input channels that an atom takes in one multiplication. They are called a K block.
+constexpr int atom_words(block_core core, arithmetic precision) {
+  return on_tensor_cores(precision) ? 8 : core == block_core::planar ? 1 : 4;
 }
 
 struct tile_layout {
@@ -78,22 +70,27 @@ struct tile_layout {
         columns(read.columns, static_cast<int>(pool.columns.span(tile.columns))),
         pixels(images * rows.outputs * columns.outputs),
         pixel_floats(tile.core == block_core::planar ? 1 : 4),
-        chunks(tile.slice / pixel_floats),
+        chunks(tile.slice / pixel_floats *
+               (tile.fuses_producer ? factors_in_word(tile.precision) : 1)),
         taps(tile.fuses_producer ? 1 : read.rows.size * read.columns.size) {
     share_out(tile);
     const index_t halo = place_halo();
     const bool multiplies = tile.core != block_core::depthwise;
-    const index_t weights = multiplies ? index_t{taps} * tile.slice * 4 * quads /
-                                             (tile.precision == arithmetic::f16 ? 2 : 1)
-                                       : 0;
-    zero_floats = tile.has_zeros ? atom_channels(tile.core, tile.precision) * 4 * quads : 0;
-    const index_t slices = tile.depth * (halo + weights + zero_floats);
-    const index_t produced = tile.fuses_producer ? index_t{4} * chunks * capacity : 0;
+    const index_t weights = multiplies ? index_t{taps} * tile.slice * 4 * quads : 0;
+    zero_floats = tile.has_zeros ? atom_words(tile.core, tile.precision) * 4 * quads : 0;
+    const index_t copied_halo = tile.expanded_from > 0 ? 0 : halo;
+    const index_t slices = tile.depth * (copied_halo + weights + zero_floats);
+    const index_t produced = tile.fuses_producer ? index_t{tile.slice} * capacity : 0;
+    const index_t unexpanded = index_t{padded_to(tile.expanded_from, 4)} * chunk_pitch;
     sums_pitch = static_cast<int>(congruent(capacity, conflict_free_pitch(quads), 8));
     const index_t sums = index_t{4} * tile.splits * quads * sums_pitch;
-    shared_bytes = 4 * (multiplies ? max_of(slices + produced, sums) : slices + sums);
-    halo_floats = static_cast<int>(halo);
+    const index_t all = slices + produced + halo - copied_halo + unexpanded;
+    shared_bytes = 4 * (multiplies ? max_of(all, sums) : slices + sums);
+    halo_floats = static_cast<int>(copied_halo);
     weight_floats = static_cast<int>(weights) + zero_floats;
+    produced_at = static_cast<int>(slices);
+    expanded_at = static_cast<int>(slices + produced);
+    unexpanded_at = static_cast<int>(all - unexpanded);
   }
 
   LOOMTILE_HOST_DEVICE constexpr int slice_floats() const { return halo_floats + weight_floats; }
@@ -115,7 +112,7 @@ struct tile_layout {
   halo_axis columns;
   int pixels;
   int pixel_floats;
-  int chunks;  ///< in a slice
+  int chunks;  ///< in a slice of the halo
   int taps;    ///< of the core's window
 
   /// A warp is `channel_lanes` threads along the channels by `pixel_lanes` along the pixels.
@@ -129,22 +126,20 @@ struct tile_layout {
 
   int image_pitch = 0;  ///< this and the next are in units of `pixel_floats`
   int chunk_pitch = 0;
-  int sums_pitch = 0;  ///< in quads, from one quad of channels to the next
-  int halo_floats = 0;
+  int sums_pitch = 0;   ///< in quads, from one quad of channels to the next
+  int halo_floats = 0;  ///< this and the next are of one slice in the pipeline
   int weight_floats = 0;
   /// The last of the `weight_floats` hold the weights' zero points, laid out as the weights of one
   /// multiplication.
   int zero_floats = 0;
+  /// After the slices come the results of any producers, and the first one's input.
+  int produced_at = 0;
+  int expanded_at = 0;
+  int unexpanded_at = 0;
   /// If this is over the limit, the other sizes may have overflowed.
   index_t shared_bytes = 0;
 
  private:
-  /// The pitch, modulo 8 quads, that puts 8 neighbouring lanes in different banks when they go
-  /// through `count` rows before they move along one.
-  static constexpr int conflict_free_pitch(int count) {
-    return count % 8 == 0 ? 1 : count % 4 == 0 ? 2 : count % 2 == 0 ? 4 : 1;
-  }
-
   constexpr void share_out(const block_tile& tile) {
     const bool tensor_cores = on_tensor_cores(tile.precision);
     channel_threads =
@@ -180,10 +175,15 @@ struct tile_layout {
   }
 };
 
+/// The words of one group's input channels.
+constexpr int input_words(const gpu_problem& problem, arithmetic precision) {
+  return static_cast<int>(ceil_div(problem.input.c / problem.groups, factors_in_word(precision)));
+}
+
 /// Whether a thread works out the addresses of its `copies` once, and not again for each slice.
 /// That costs four registers for each copy.
 constexpr bool caches_routes(const block_tile& tile, int copies) {
-  return copies <= 6 && tile.depth > 1;
+  return copies <= 6 && tile.depth > 1 && !tile.has_one_slice && tile.expanded_from == 0;
 }
 
 /// A thread's part of the block's sums. Its pixels are `pixel_lanes` apart, and its quads of

@@ -4,10 +4,10 @@
 
 #include <type_traits>
 
-#include "loomtile/cuda/depthwise.hpp"
-#include "loomtile/cuda/reader.hpp"
-#include "loomtile/cuda/running_totals.hpp"
-#include "loomtile/cuda/writer.hpp"
+#include "loomtile/cuda/convolution/producers.hpp"
+#include "loomtile/cuda/convolution/reader.hpp"
+#include "loomtile/cuda/convolution/running_totals.hpp"
+#include "loomtile/cuda/convolution/writer.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -16,16 +16,28 @@ inline constexpr window_spec window_of = Op::window;
 template <>
 inline constexpr window_spec window_of<absent>{};
 
-/// A block's tile as compile-time constants. The operand is what the atoms multiply by the weights.
-/// It is the halo, or the depthwise producer's result if the tile fuses one.
+/// A block's tile as compile-time constants. `X` is the type in memory of what it reads, and `W`
+/// that of its weights. The operand is what the atoms multiply by the weights. It is the halo, or
+/// the depthwise producer's result if the tile fuses one.
 template <block_tile Choice, window_spec Read, window_spec Pool, class X, class W>
 struct static_tile {
   using input_type = X;
   using weight_type = W;
+  using operand_type = factor_type<Choice.precision, X>;
+  using halo_type = std::conditional_t<Choice.fuses_producer, float, operand_type>;
   static constexpr block_tile choice = Choice;
   static constexpr window_spec read = Read;
   static constexpr window_spec pool = Pool;
   static constexpr tile_layout layout{Choice, Read, Pool};
+
+  static constexpr int k_block = atom_words(Choice.core, Choice.precision);
+  static constexpr int slice_channels = Choice.slice * factors_in_word(Choice.precision);
+  /// The chunks of a pixel that come from global memory at a time.
+  static constexpr int copied_chunks = Choice.expanded_from > 0 ? tiles_of(Choice.expanded_from, 4)
+                                                                : layout.chunks;
+  /// The channels that one access takes, if they are adjacent.
+  static constexpr int loaded_together =
+      needs_no_conversion<X, halo_type> ? widest_access / sizeof(X) : 4;
 
   static constexpr int operand_pitch = Choice.fuses_producer ? layout.capacity : layout.chunk_pitch;
   LOOMTILE_DEVICE static int operand_offset(int pixel) {
@@ -42,12 +54,31 @@ struct tile_counts {
   unsigned rows;
 };
 
-/// `Producer` is the depthwise step that computes the input, or else the step itself.
-template <class Machine, class Step, block_tile Choice, class Producer>
+template <class Step>
+struct images_for {
+  using type = operand_images<Step::epilogue_operands::size>;
+};
+template <>
+struct images_for<absent> {
+  using type = operand_images<0>;
+};
+
+/// `Steps` are the block's producers, if it has any, and then its own step.
+template <class Machine, block_tile Choice, class... Steps>
 struct block_kernel {
-  using tile = static_tile<Choice, Producer::core::op::window, window_of<typename Step::pool>,
-                           typename Step::core::template element_at<0>,
-                           typename Step::core::template element_at<1>>;
+  template <int Back>
+  using step_before =
+      typename type_list<absent, absent, Steps...>::template at<int{sizeof...(Steps)} + 1 - Back>;
+  using step = step_before<0>;
+  using producer = step_before<1>;
+  using expander = step_before<2>;
+  /// The one that reads global memory, and the one whose window the halo is for.
+  using first_step = step_before<int{sizeof...(Steps)} - 1>;
+  using windowed_step = step_before<Choice.fuses_producer ? 1 : 0>;
+
+  using tile = static_tile<Choice, windowed_step::core::op::window, window_of<typename step::pool>,
+                           typename inputs_of<first_step>::template at<0>,
+                           typename inputs_of<step>::template at<1>>;
   using atom = std::conditional_t<!on_tensor_cores(Choice.precision), fma_atom<Machine, tile>,
                                   mma_atom<Machine, tile>>;
 
@@ -56,11 +87,13 @@ struct block_kernel {
 
   struct arguments {
     read_source input;
-    write_target<Step::epilogue_operands::size> output;
-    operand_images<Choice.fuses_producer ? Producer::epilogue_operands::size : 0> producer_operands;
+    write_target<step::epilogue_operands::size> output;
+    typename images_for<producer>::type producer_operands;
+    typename images_for<expander>::type expander_operands;
     const float* weights;
     const quad* depthwise_weights;
-    const quad* zero_terms;  ///< this and the next point into the last row of pack_bytes.hpp
+    const quad* expander_weights;
+    const quad* zero_terms;  ///< this and the next point to the end of the packed weights
     const std::uint32_t* zero_points;
     tile_counts tiles;
     /// The channels of one group. The depthwise core counts all channels as one group.
@@ -77,13 +110,16 @@ struct block_kernel {
       sum_depthwise(given, place, shared, sums);
     } else if constexpr (Choice.core == block_core::planar) {
       sum_products<false>(given, place, shared, sums);
+    } else if constexpr (Choice.expanded_from > 0) {
+      copy_halo(given, place, shared + tile::layout.unexpanded_at, given.input.channels);
+      sum_products<true>(given, place, shared, sums);
     } else if (given.input.tensor.has_quads) {
       sum_products<true>(given, place, shared, sums);
     } else {
       sum_products<false>(given, place, shared, sums);
     }
     Machine::barrier();
-    tile_writer<Machine, Step, tile>::write(sums, given.output, place.first_output, place.channels,
+    tile_writer<Machine, step, tile>::write(sums, given.output, place.first_output, place.channels,
                                             given.faults);
   }
 
@@ -132,19 +168,40 @@ struct block_kernel {
            index_t{channel / 4} * tile::read.rows.size * tile::read.columns.size;
   }
 
+  LOOMTILE_DEVICE static typename tile::input_type input_zero(const arguments& given) {
+    if constexpr (step::core::op::arity == 4) {
+      return static_cast<typename tile::input_type>(Machine::load(given.zero_points));
+    } else {
+      return {};
+    }
+  }
+
+  /// Starts to copy all channels of a halo that is not taken in slices.
+  LOOMTILE_DEVICE static void copy_halo(const arguments& given, const block_place& place,
+                                        float* halo, int channels) {
+    if (given.input.tensor.has_quads) {
+      reader_of<true>(given.input, place.first_pixel, input_zero(given)).start(halo, 0, channels);
+    } else {
+      reader_of<false>(given.input, place.first_pixel, input_zero(given)).start(halo, 0, channels);
+    }
+  }
+
+  /// Sums of bytes are exact in floats, as the planner takes only windows for which they are.
   LOOMTILE_DEVICE static void sum_depthwise(const arguments& given, const block_place& place,
                                             float* halo, quad* sums) {
-    if (given.input.tensor.has_quads) {
-      reader_of<true>(given.input, place.first_pixel).start(halo, 0, place.channels);
-    } else {
-      reader_of<false>(given.input, place.first_pixel).start(halo, 0, place.channels);
-    }
+    copy_halo(given, place, halo, place.channels);
     Machine::commit_copies();
     Machine::template wait_for_copies<0>();
     Machine::barrier();
-    convolve_depthwise<Machine, tile, tile::layout.sums_pitch>(
-        halo, depthwise_weights_from(given, place.first_pixel.c), place.channels, sums,
-        [](quad values, int /*pixel*/, int /*chunk*/) { return values; });
+    convolve_depthwise<Machine, tile>(
+        halo, depthwise_weights_from(given, place.first_pixel.c), place.channels,
+        [&](quad values, int pixel, int chunk) {
+          if constexpr (std::is_integral_v<typename tile::input_type>) {
+            LOOMTILE_UNROLL()
+            for (float& each : values.lanes) each = with_bits_of<float>(static_cast<i32>(each));
+          }
+          Machine::store_shared(sums + chunk * tile::layout.sums_pitch + pixel, values);
+        });
   }
 
   /// The main loop over slices of the input channels. While one slice is multiplied, the `depth -
@@ -153,26 +210,31 @@ struct block_kernel {
   LOOMTILE_DEVICE static void sum_products(const arguments& given, const block_place& place,
                                            float* shared, quad* sums) {
     constexpr tile_layout layout = tile::layout;
-    const int slices = tiles_of(given.inputs, slice);
-    const reader_of<ByQuads> reader(given.input, place.first_pixel,
-                                    Choice.has_zeros ? Machine::load(given.zero_points) : 0);
+    constexpr int channels = tile::slice_channels;
+    constexpr int room = layout.slice_floats();
+    const int slices = Choice.has_one_slice ? 1 : tiles_of(given.inputs, channels);
+    reader_of<ByQuads> reader(given.input, place.first_pixel, input_zero(given));
     const bool has_weight_zeros = Choice.has_zeros && Machine::load(given.zero_points + 1) != 0;
     const float* weights =
         given.weights + index_t{place.channel_tile} * slices * layout.weight_floats;
-    constexpr int room = layout.slice_floats();
     const auto start = [&](int number, int buffer) {
       if (number < slices) {
         float* halo = shared + buffer * room;
-        reader.start(halo, number * slice, given.inputs - number * slice);
+        if constexpr (Choice.expanded_from == 0)
+          reader.start(halo, number * channels, given.inputs - number * channels);
         start_weights<Machine, tile::layout.weight_floats, threads>(
             halo + tile::layout.halo_floats,
             weights + index_t{number} * tile::layout.weight_floats);
       }
       Machine::commit_copies();
     };
+    const auto finish = [&](int number, int buffer) {
+      if (number < slices) reader.finish(shared + buffer * room);
+    };
 
     LOOMTILE_UNROLL(1)
-    for (int number = 0; number < depth - 1; ++number) start(number, number);
+    for (int number = 0; number < depth - 1; ++number)
+      start(number, number), finish(number, number);
     const thread_place own = place_thread();
     atom products(own);
     running_totals<tile> totals;
@@ -184,15 +246,14 @@ struct block_kernel {
       }
       Machine::template wait_for_copies<depth == 1 ? 0 : depth - 2>();
       Machine::barrier();
-      if constexpr (depth > 1) start(number + depth - 1, buffer == 0 ? depth - 1 : buffer - 1);
+      const int spare = buffer == 0 ? depth - 1 : buffer - 1;
+      if constexpr (depth > 1) start(number + depth - 1, spare);
 
       const float* halo = shared + buffer * room;
       const float* operand = halo;
       if constexpr (Choice.fuses_producer) {
-        operand = shared + depth * room;
-        compute_producer(given, place, number * slice, halo,
-                         reinterpret_cast<quad*>(shared + depth * room));
-        Machine::barrier();
+        compute_producers(given, place, number * channels, halo, shared);
+        operand = shared + layout.produced_at;
       }
       multiply_slice<ByQuads || Choice.core == block_core::planar>(products, own.split, operand,
                                                                    halo + layout.halo_floats);
@@ -203,6 +264,7 @@ struct block_kernel {
                                      halo + room - layout.zero_floats);
         negate(products);
       }
+      if constexpr (depth > 1) finish(number + depth - 1, spare);
       totals.after_slice(number, products.sums);
       buffer = buffer + 1 == depth ? 0 : buffer + 1;
     }
@@ -227,26 +289,50 @@ struct block_kernel {
             splits == 1 ? 0 : warp / (across * down)};
   }
 
-  /// Computes a slice of the core's input with the depthwise producer and its epilogue. Pixels
-  /// outside the image get zeros, since their results are never stored.
-  LOOMTILE_DEVICE static void compute_producer(const arguments& given, const block_place& place,
-                                               int channel, const float* halo, quad* operand) {
-    const auto finish = [&](quad values, int pixel, int chunk) {
+  template <class Own>
+  LOOMTILE_DEVICE static quad with_epilogue(const arguments& given, const auto& operands, point at,
+                                            quad sums) {
+    quad_epilogue<Machine, Own, typename Own::before> epilogue;
+    epilogue.template load<operands_that::are_any>(operands, at, given.inputs - at.c);
+    return epilogue.template apply<float>(sums, given.inputs - at.c, given.faults);
+  }
+
+  /// Computes a slice of the core's input, from `channel` on, with the producers and their
+  /// epilogues. Pixels outside the image get zeros, since their results are never stored.
+  LOOMTILE_DEVICE static void compute_producers(const arguments& given, const block_place& place,
+                                                int channel, const float* halo, float* shared) {
+    if constexpr (Choice.expanded_from > 0) {
+      halo = shared + tile::layout.expanded_at;
+      expand_halo<Machine, tile>(reinterpret_cast<quad*>(shared + tile::layout.unexpanded_at),
+                                 given.expander_weights + index_t{channel} * tile::copied_chunks,
+                                 given.inputs - channel, given.input, place.first_pixel,
+                                 reinterpret_cast<quad*>(shared + tile::layout.expanded_at),
+                                 [&](quad sums, point at, int chunk) {
+                                   return with_epilogue<expander>(
+                                       given, given.expander_operands,
+                                       {at.n, channel + 4 * chunk, at.h, at.w}, sums);
+                                 });
+      Machine::barrier();
+    }
+    const auto take = [&](quad sums, int pixel, int chunk) {
       const point own =
           pixel_in<Choice.images, tile::layout.rows.outputs, tile::layout.columns.outputs>(pixel);
       const point at{place.first_pixel.n + own.n, channel + 4 * chunk, place.first_pixel.h + own.h,
                      place.first_pixel.w + own.w};
-      if (at.n >= given.output.images || at.h < 0 || at.h >= given.output.unpooled_height ||
-          at.w < 0 || at.w >= given.output.unpooled_width || pixel >= tile::layout.pixels) {
-        return quad{};
-      }
-      quad_epilogue<Machine, Producer, typename Producer::before> epilogue;
-      epilogue.template load<operands_that::are_any>(given.producer_operands, at,
-                                                     given.inputs - at.c);
-      return epilogue.apply(values, given.inputs - at.c, given.faults);
+      const bool is_inside = at.n < given.output.images && at.c < given.inputs && at.h >= 0 &&
+                             at.h < given.output.unpooled_height && at.w >= 0 &&
+                             at.w < given.output.unpooled_width && pixel < tile::layout.pixels;
+      sums = is_inside ? with_epilogue<producer>(given, given.producer_operands, at, sums) : quad{};
+      using factors = four<typename tile::operand_type>;
+      constexpr int in_chunk = widest_access / sizeof(factors);
+      Machine::store_shared(reinterpret_cast<factors*>(shared + tile::layout.produced_at) +
+                                (chunk / in_chunk * tile::operand_pitch + pixel) * in_chunk +
+                                chunk % in_chunk,
+                            as_factors<Machine, typename tile::operand_type>(sums));
     };
-    convolve_depthwise<Machine, tile, tile::operand_pitch>(
-        halo, depthwise_weights_from(given, channel), given.inputs - channel, operand, finish);
+    convolve_depthwise<Machine, tile>(halo, depthwise_weights_from(given, channel),
+                                      given.inputs - channel, take);
+    Machine::barrier();
   }
 
   /// Multiplies one slice. Loops are unrolled from the inside out, for as long as the code fits the
@@ -259,7 +345,7 @@ struct block_kernel {
     constexpr tile_layout layout = tile::layout;
     constexpr int height = Choice.fuses_producer ? 1 : tile::read.rows.size;
     constexpr int width = Choice.fuses_producer ? 1 : tile::read.columns.size;
-    constexpr int inputs = atom_channels(Choice.core, Choice.precision);
+    constexpr int inputs = tile::k_block;
     constexpr int k_blocks = slice / inputs / splits;
     constexpr int multiply_floats = (WeightsMove ? layout.weight_floats - layout.zero_floats : 0) /
                                     (slice / inputs * height * width);

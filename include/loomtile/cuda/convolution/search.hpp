@@ -3,7 +3,7 @@
 
 #include <initializer_list>
 
-#include "loomtile/cuda/cost.hpp"
+#include "loomtile/cuda/convolution/cost.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
@@ -39,6 +39,11 @@ class tile_search {
   }
 
   constexpr bool found() const { return cost > 0; }
+
+  constexpr double blocks_of(const block_tile& tile) const {
+    return patches_of(tile) *
+           static_cast<double>(groups_ * ceil_div(shape_.c / groups_, tile.channels));
+  }
 
   block_tile best{};
   double cost = 0;
@@ -117,7 +122,10 @@ class tile_search {
       return try_thread_tiles(tile);
     }
     const bool for_planes = is_depthwise_ && asked_.is(setting::vector_axis, dim::w);
-    const int least_channels = !is_depthwise_ ? 8 : for_planes ? 4 : 16;
+    const int least_channels = !is_depthwise_                 ? 8
+                               : for_planes                   ? 4
+                               : is_byte(problem_.input_type) ? 32
+                                                              : 16;
     for (int channels = least_channels; channels <= (for_planes ? 4 : 128); channels *= 2) {
       const int even = balanced(outputs, channels);
       tile.channels =
@@ -162,13 +170,13 @@ class tile_search {
       consider(tile);
       return;
     }
-    const auto inputs = static_cast<int>(problem_.input.c / groups_);
-    const int atom_inputs = atom_channels(tile.core, tile.precision);
+    const int inputs = input_words(problem_, tile.precision);
+    const int atom_inputs = atom_words(tile.core, tile.precision);
     const int taps = problem_.window.rows.size * problem_.window.columns.size;
     const int sums = tile.thread_pixels * tile.thread_channels;
     const index_t wanted = tile.core == block_core::planar    ? 160
                            : !on_tensor_cores(tile.precision) ? max_of(32, 1152 / sums)
-                                                              : 32;
+                                                              : max_of(32, 2048 / sums);
     for (tile.splits = 1; tile.splits <= 8 && atom_inputs * (tile.splits - 1) < inputs;
          tile.splits *= 2) {
       const int unit = atom_inputs * tile.splits;
@@ -179,13 +187,16 @@ class tile_search {
            k_blocks /= 2) {
         tile.slice = unit * balanced(tiles_of(inputs, unit), k_blocks);
         const int slices = tiles_of(inputs, tile.slice);
-        tile.depth =
-            static_cast<int>(asked_.has(setting::pipeline_depth)
-                                 ? asked_[setting::pipeline_depth]
-                                 : min_of(slices, !on_tensor_cores(tile.precision) ? 2 : 3));
+        tile.has_one_slice = slices == 1;
+        tile.depth = static_cast<int>(
+            asked_.has(setting::pipeline_depth)
+                ? asked_[setting::pipeline_depth]
+                : min_of(slices, on_tensor_cores(tile.precision) && !converts_input(problem_, tile)
+                                     ? 3
+                                     : 2));
         const tile_layout layout = consider(tile);
         threads = layout.threads;
-        const index_t slice_bytes = index_t{4} * tile.depth * layout.slice_floats();
+        const index_t slice_bytes = index_t{4} * layout.unexpanded_at;
         if (threads > most_threads ||
             (layout.shared_bytes <= most_shared_bytes && slice_bytes <= portable_shared_bytes / 2))
           break;
@@ -211,10 +222,8 @@ class tile_search {
     const bool is_scheduled = asked_.has_any(setting::pipeline_depth, setting::tile_w);
     if (layout.shared_bytes > (is_scheduled ? most_shared_bytes : portable_shared_bytes))
       return layout;
-    const double blocks =
-        patches_of(tile) *
-        static_cast<double>(groups_ * ceil_div(shape_.c / groups_, tile.channels));
-    const double cycles = cycles_of(problem_, tile, layout, blocks);
+    const double cycles =
+        cycles_of(problem_, tile, layout, blocks_of(tile)) * handicap_of(problem_, tile, layout);
     if (!found() || cycles < cost) best = tile, cost = cycles;
     return layout;
   }

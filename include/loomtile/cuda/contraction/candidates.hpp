@@ -1,0 +1,83 @@
+// The contraction class as the planner sees it.
+#pragma once
+
+#include "loomtile/cuda/choice.hpp"
+#include "loomtile/cuda/factors.hpp"
+#include "loomtile/plan/contraction_axes.hpp"
+#include "loomtile/reference/generic_candidates.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// The extent that the planner assumes for a `dyn` side of a matrix.
+inline constexpr index_t usual_matrix_side = 256;
+
+constexpr product_problem product_problem_of(const graph_view& graph, int core) {
+  const contraction_axes axes(access_of(graph, core, 0), access_of(graph, core, 1));
+  const extents& result = axes.result;
+  product_problem product{axes.rows, axes.columns, 1};
+  product.terms = axes.terms;
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    product.last_extent = result[axis];
+    if (axis == axes.rows) {
+      product.rows = result[axis];
+    } else if (axis == axes.columns) {
+      product.columns = result[axis];
+    } else {
+      product.matrices *= result[axis] == dyn ? 8 : max_of(result[axis], 1);
+    }
+  }
+  return product;
+}
+
+/// The largest side that wastes little at the edges, and still gives every multiprocessor a block.
+/// It is zero where tiles would be mostly empty, or a few blocks would have very long sums.
+constexpr int side_for(const product_problem& product) {
+  const index_t rows = product.rows == dyn ? usual_matrix_side : product.rows;
+  const index_t columns = product.columns == dyn ? usual_matrix_side : product.columns;
+  const auto blocks = [&](int side) {
+    return product.matrices * ceil_div(rows, side) * ceil_div(columns, side);
+  };
+  if (min_of(rows, 32) * min_of(columns, 32) <= 32 ||
+      (blocks(32) <= 4 && product.terms > most_plain_products))
+    return 0;
+  for (const int side : {128, 64}) {
+    const bool wastes_little = 2 * blocks(side) * side * side <= 3 * blocks(32) * 32 * 32;
+    if (blocks(side) >= multiprocessors && wastes_little) return side;
+  }
+  return 32;
+}
+
+/// Products that suit no tile, and those of integers, are summed by the reduction class.
+constexpr gpu_candidate_list contraction_candidates(gpu_problem problem) {
+  const product_problem& product = problem.product;
+  const bool can_tile =
+      problem.input_type == dtype::f32 && product.row_axis >= 0 && product.column_axis >= 0;
+  const bool is_asked = problem.demanded.has(setting::precision);
+  const auto asked = static_cast<arithmetic>(problem.demanded[setting::precision]);
+  if (can_tile) problem.demanded.clear(setting::precision);
+  gpu_candidate_list candidates = generic_candidates<gpu_choice>(problem, "on a GPU this operator");
+  if (candidates.count == 0) return candidates;
+
+  const auto if_short = [](index_t extent) {
+    return extent > 0 && extent <= product_tile::most_features ? static_cast<int>(extent) : 0;
+  };
+  int side = can_tile ? side_for(product) : 0;
+  if (side == 0 && is_asked && asked != arithmetic::f32) side = 32;
+  const bool is_long = product.terms == dyn || product.terms > most_plain_products;
+  gpu_choice& choice = candidates.list[0].choice;
+  choice.kind = side == 0 ? kernel_class::rows : kernel_class::contraction;
+  choice.lanes = 4;
+  // Long sums take a second register each, for which the largest tile has no room.
+  choice.product = {side == 0  ? arithmetic::f32
+                    : is_asked ? asked
+                               : problem.usual_precision,
+                    is_long && side > 64 ? 64 : side,
+                    product.row_axis,
+                    product.column_axis,
+                    is_long,
+                    if_short(product.terms),
+                    if_short(product.last_extent)};
+  return candidates;
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

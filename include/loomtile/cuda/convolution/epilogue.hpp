@@ -1,0 +1,99 @@
+// Applies a step's epilogues to four channels of a pixel at a time.
+#pragma once
+
+#include <cstdint>
+
+#include "loomtile/cuda/convolution/image.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// The stored tensors that a step's epilogues read.
+template <int Count>
+struct operand_images {
+  image of[Count + 1];
+};
+
+template <class Step>
+operand_images<Step::epilogue_operands::size> operand_images_of(const step_call& call,
+                                                                bool on_fours) {
+  operand_images<Step::epilogue_operands::size> operands{};
+  Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
+    const tensor_ref& tensor = call.epilogue_operand(place);
+    operands.of[place] = image_of(tensor, Step::axes, on_fours,
+                                  [&](int axis) { return Operand::stride(tensor, axis); });
+  });
+  return operands;
+}
+
+template <class Step, class Operand, dim Part>
+inline constexpr bool varies_along = Operand::varies(Step::axes[Part]);
+template <class Step, class Operand>
+inline constexpr bool is_per_pixel =
+    varies_along<Step, Operand, dim::n> || varies_along<Step, Operand, dim::h> ||
+    varies_along<Step, Operand, dim::w>;
+
+/// Whether each operand that differs by pixel and by channel can be loaded in quads.
+template <class Step>
+bool pixels_have_quads(const operand_images<Step::epilogue_operands::size>& operands) {
+  bool have = true;
+  Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
+    if (is_per_pixel<Step, Operand> && varies_along<Step, Operand, dim::c>)
+      have = have && operands.of[place].has_quads;
+  });
+  return have;
+}
+
+/// Which of an epilogue's operands to load. Those that are per channel, such as a bias, are the
+/// same for every pixel, so a thread loads them once.
+enum class operands_that : std::uint8_t { are_per_channel, are_per_pixel, are_any };
+
+/// Evaluates `Epilogue`, and holds a quad of each of its operands in registers.
+template <class Machine, class Step, class Epilogue, class = typename Step::epilogue_operands>
+class quad_epilogue;
+
+template <class Machine, class Step, class Epilogue, class... Operands>
+class quad_epilogue<Machine, Step, Epilogue, epilogue_operand_list<Operands...>> {
+ public:
+  /// Reads `count` channels from `at` on. With `has_quads`, all that it reads are known to.
+  template <operands_that Which>
+  LOOMTILE_DEVICE void load(const operand_images<sizeof...(Operands)>& operands, point at,
+                            int count, bool has_quads = false) {
+    for_each_constant<sizeof...(Operands)>([&](auto number) {
+      constexpr int place = decltype(number)::value;
+      using operand = typename type_list<Operands...>::template at<place>;
+      constexpr bool is_chosen =
+          Which == operands_that::are_any ||
+          is_per_pixel<Step, operand> == (Which == operands_that::are_per_pixel);
+      if constexpr (is_chosen && ((Epilogue::operands_read >> place) & 1U) != 0) {
+        const image& own = operands.of[place];
+        constexpr bool has_channels = varies_along<Step, operand, dim::c>;
+        const auto* from = own.at<typename operand::value_type>(
+            {varies_along<Step, operand, dim::n> ? at.n : 0, has_channels ? at.c : 0,
+             varies_along<Step, operand, dim::h> ? at.h : 0,
+             varies_along<Step, operand, dim::w> ? at.w : 0});
+        slot_at<place>(held_) =
+            has_channels ? load_lanes<Machine, 4>(from, own.c, count, has_quads || own.has_quads)
+                         : repeated<4>(Machine::load(from));
+      }
+    });
+  }
+
+  /// Channels past `count` give zero.
+  template <class Result, class T>
+  LOOMTILE_DEVICE four<Result> apply(four<T> values, int count, fault* faults) const {
+    four<Result> results{};
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < 4; ++i) {
+      if (i >= count) continue;
+      results[i] = static_cast<Result>(apply_epilogue<Epilogue>(values[i], faults, [&](auto place) {
+        return slot_at<decltype(place)::value>(held_)[i];
+      }));
+    }
+    return results;
+  }
+
+ private:
+  slots<four<typename Operands::value_type>...> held_{};
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,200 @@
+// Brings the halo and the weights from global memory to shared memory, a slice of the input
+// channels at a time.
+#pragma once
+
+#include <type_traits>
+
+#include "loomtile/cuda/convolution/image.hpp"
+#include "loomtile/cuda/convolution/tile_layout.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// A core's input, and where its windows start.
+struct read_source {
+  image tensor;
+  int images, height, width;
+  int top, left;  ///< padding
+  int channels;   ///< of one group
+};
+
+/// Where a pixel of a block's halo lies in the input, and in a chunk.
+struct halo_pixel {
+  point at;
+  bool is_inside;  ///< and not in the padding
+  int offset;
+};
+
+/// `first` is the block's first pixel before any pool.
+template <class Tile>
+LOOMTILE_DEVICE halo_pixel halo_pixel_of(const read_source& source, point first, int pixel) {
+  constexpr tile_layout layout = Tile::layout;
+  const auto [item, none, row, column] =
+      pixel_in<Tile::layout.images, Tile::layout.rows.inputs, Tile::layout.columns.inputs>(pixel);
+  const point at{first.n + item, first.c,
+                 first.h * layout.rows.stride - source.top + layout.rows.distance(row),
+                 first.w * layout.columns.stride - source.left + layout.columns.distance(column)};
+  return {
+      at,
+      at.n < source.images && at.h >= 0 && at.h < source.height && at.w >= 0 && at.w < source.width,
+      item * layout.image_pitch + layout.rows.offset(row) + layout.columns.offset(column)};
+}
+
+/// Copies a block's halo to shared memory, as factors. Padding, and channels past the last, become
+/// zeros. Neighbouring threads read neighbouring addresses: with `ByQuads` they take one pixel's
+/// channels in turn, and otherwise neighbouring pixels.
+///
+/// Elements that need no conversion go by `cp.async`, unless they are scattered and smaller than a
+/// word. Others go through registers, where a few can wait from `start` to `finish`.
+template <class Machine, class Tile, bool ByQuads>
+class halo_reader {
+  using element = typename Tile::input_type;
+  using factor = typename Tile::halo_type;
+  static constexpr int pixel_floats = Tile::layout.pixel_floats;
+  static constexpr int threads = Tile::layout.threads;
+  static constexpr int in_word = 4 / sizeof(factor);
+  static constexpr int in_chunk = pixel_floats * in_word;
+  static constexpr int channels = Tile::copied_chunks * in_chunk;
+  static constexpr bool is_async =
+      needs_no_conversion<element, factor> && (ByQuads || in_word == 1);
+
+  /// A *route* moves this many channels of a pixel. In planes, it does so for each plane.
+  static constexpr int lanes = ByQuads ? Tile::loaded_together : in_chunk;
+  static constexpr int planes = pixel_floats == 1 ? Tile::copied_chunks : 1;
+  static constexpr int parts = channels / lanes / planes;
+  static constexpr int routes = Tile::layout.halo_pixels() * parts;
+  static constexpr int turns = tiles_of(routes, threads);
+  static constexpr bool is_cached = caches_routes(Tile::choice, turns);
+  static constexpr bool holds =
+      !is_async && is_cached && planes == 1 && turns * lanes * sizeof(element) <= 128;
+
+ public:
+  /// `first` is the block's first pixel and its first input channel. For bytes, `zero` is the
+  /// input's zero point.
+  LOOMTILE_DEVICE halo_reader(const read_source& source, point first, element zero = {})
+      : source_(source), first_(first), zero_(zero) {
+    if constexpr (is_cached) {
+      LOOMTILE_UNROLL()
+      for (int turn = 0; turn < turns; ++turn)
+        cached_[turn] = route_of(turn * threads + Machine::thread());
+    }
+  }
+
+  /// Starts to copy the slice that begins `skipped` channels past the first. `left` channels remain
+  /// from there.
+  LOOMTILE_DEVICE void start(float* halo, int skipped, int left) {
+    const index_t stride = ByQuads ? 1 : source_.tensor.c;
+    for_each_route([&](int turn, route way) {
+      LOOMTILE_UNROLL(4)
+      for (int plane = 0; plane < planes; ++plane) {
+        const element* from = way.from + (skipped + plane * lanes) * stride;
+        factor* to = reinterpret_cast<factor*>(halo + plane * Tile::layout.chunk_pitch) + way.to;
+        const int count = left - plane * lanes - way.channel;
+        if constexpr (is_async) {
+          copy(to, from, count);
+        } else if constexpr (holds) {
+          held_[turn] = load(from, count);
+        } else {
+          store(to, load(from, count));
+        }
+      }
+    });
+  }
+
+  /// Call it before the barrier after which that slice is read.
+  LOOMTILE_DEVICE void finish([[maybe_unused]] float* halo) const {
+    if constexpr (holds) {
+      for_each_route([&](int turn, route way) {
+        store(reinterpret_cast<factor*>(halo) + way.to, held_[turn]);
+      });
+    }
+  }
+
+ private:
+  using elements = pack<element, lanes>;
+
+  /// The source and destination of one copy in the first slice. Other slices differ by an offset.
+  struct route {
+    const element* from;
+    int to;
+    int channel;  ///< within the slice; for padding, a number past every channel
+  };
+
+  LOOMTILE_DEVICE void copy(factor* to, const element* from, int count) const {
+    if constexpr (!ByQuads) {
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < lanes; ++i)
+        Machine::template copy_async<4>(to + i, from + i * source_.tensor.c, i < count);
+    } else if (Tile::choice.has_zeros && count <= 0) {
+      store(to, repeated<lanes>(zero_));
+    } else {
+      Machine::template copy_async<widest_access>(to, from, count > 0);
+    }
+  }
+
+  LOOMTILE_DEVICE elements load(const element* from, int count) const {
+    elements values = repeated<lanes>(zero_);
+    if constexpr (ByQuads) {
+      if (count > 0) values = Machine::load(reinterpret_cast<const elements*>(from));
+    } else {
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < lanes; ++i) {
+        if (i < count) values[i] = Machine::load(from + i * source_.tensor.c);
+      }
+    }
+    return values;
+  }
+
+  /// Bytes that become floats lose their zero point.
+  LOOMTILE_DEVICE void store(factor* to, const elements& values) const {
+    pack<factor, lanes> factors = as_factors<Machine, factor>(values);
+    if constexpr (std::is_integral_v<element> && !std::is_integral_v<factor>) {
+      LOOMTILE_UNROLL()
+      for (float& each : factors.lanes) each -= zero_;
+    }
+    Machine::store_shared(reinterpret_cast<pack<factor, lanes>*>(to), factors);
+  }
+
+  LOOMTILE_DEVICE route route_of(int number) const {
+    constexpr unsigned inner = ByQuads ? parts : Tile::layout.halo_pixels();
+    const auto fast = static_cast<int>(static_cast<unsigned>(number) % inner);
+    const auto slow = static_cast<int>(static_cast<unsigned>(number) / inner);
+    const int channel = lanes * (ByQuads ? fast : parts == 1 ? 0 : slow);
+    halo_pixel pixel = halo_pixel_of<Tile>(source_, first_, ByQuads ? slow : fast);
+    pixel.at.c += channel;
+    return {source_.tensor.template at<element>(pixel.is_inside ? pixel.at : point{}),
+            (channel / in_chunk * Tile::layout.chunk_pitch + pixel.offset) * in_chunk +
+                channel % in_chunk,
+            pixel.is_inside ? channel : static_cast<int>(longest_axis)};
+  }
+
+  /// Calls `visit(turn, route)` for each of this thread's routes.
+  template <class Visit>
+  LOOMTILE_DEVICE void for_each_route(Visit visit) const {
+    [[maybe_unused]] constexpr int unrolled = is_cached ? turns : is_async ? 1 : 2;
+    LOOMTILE_UNROLL(unrolled)
+    for (int turn = 0; turn < turns; ++turn) {
+      const int number = turn * threads + Machine::thread();
+      if ((turn + 1) * threads <= routes || number < routes)
+        visit(turn, is_cached ? cached_[turn] : route_of(number));
+    }
+  }
+
+  const read_source& source_;
+  point first_;
+  element zero_;
+  route cached_[is_cached ? turns : 1]{};
+  elements held_[holds ? turns : 1]{};
+};
+
+/// Copies a slice of weights, which were packed in the order of shared memory.
+template <class Machine, int Floats, int Threads>
+LOOMTILE_DEVICE void start_weights(float* to, const float* from) {
+  const int first = 4 * Machine::thread();
+  LOOMTILE_UNROLL(16)
+  for (int done = 0; done < Floats; done += 4 * Threads) {
+    if (done + 4 * Threads <= Floats || done + first < Floats)
+      Machine::template copy_async<16>(to + first + done, from + first + done, true);
+  }
+}
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -1,0 +1,74 @@
+// What `device_tensor` is, on any `Machine`.
+#pragma once
+
+#include <concepts>
+#include <span>
+#include <utility>
+
+#include "loomtile/core/tensor.hpp"
+#include "loomtile/core/view.hpp"
+#include "loomtile/cuda/memory.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
+
+/// Its copies to and from the host first wait for all work on the device, and end before they
+/// return.
+template <class Machine, element T>
+class basic_device_tensor {
+ public:
+  /// With elements that are not set.
+  explicit basic_device_tensor(const loomtile::extents& shape)
+      : extents_(shape), memory_(bytes_for(shape)) {}
+
+  template <std::same_as<tensor<T>> Tensor>
+  explicit basic_device_tensor(const Tensor& on_host) : basic_device_tensor(on_host.extents()) {
+    copy_from({on_host.data(), on_host.size()});
+  }
+
+  basic_device_tensor(basic_device_tensor&& other) noexcept
+      : extents_(std::exchange(other.extents_, {0})), memory_(std::move(other.memory_)) {}
+  basic_device_tensor& operator=(basic_device_tensor&& other) noexcept {
+    std::swap(extents_, other.extents_);
+    std::swap(memory_, other.memory_);
+    return *this;
+  }
+  ~basic_device_tensor() = default;
+
+  const loomtile::extents& extents() const { return extents_; }
+  T* data() { return reinterpret_cast<T*>(memory_.data()); }
+  const T* data() const { return reinterpret_cast<const T*>(memory_.data()); }
+  auto view() { return device_view(data(), extents_); }
+  auto view() const { return device_view(data(), extents_); }
+
+  /// Takes as many elements as it has, last axis fastest.
+  void copy_from(std::span<const T> on_host) {
+    if (static_cast<index_t>(on_host.size_bytes()) != memory_.size())
+      fail({"device_tensor: ", extents_, " has ", element_count(extents_),
+            " elements, and was given ", static_cast<index_t>(on_host.size())});
+    copy(data(), on_host.data());
+  }
+
+  tensor<T> to_host() const {
+    tensor<T> result(extents_);
+    copy(result.data(), data());
+    return result;
+  }
+
+ private:
+  static index_t bytes_for(const loomtile::extents& shape) {
+    require_addressable("device_tensor", shape);
+    return element_count(shape) * index_t{sizeof(T)};
+  }
+
+  void copy(T* to, const T* from) const {
+    if (memory_.size() == 0) return;
+    Machine::wait_for_all();
+    Machine::copy(to, from, memory_.size(), nullptr);
+    Machine::wait(nullptr);
+  }
+
+  loomtile::extents extents_;
+  device_buffer<Machine> memory_;
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu
