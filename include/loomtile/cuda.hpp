@@ -22,6 +22,13 @@ inline constexpr detail::cuda_target<detail::gpu::cuda_machine> cuda{};
 
 }  // namespace target
 
+/// Whether there is a driver and a device. Without them, `compile` throws CUDA's message.
+inline bool has_cuda_device() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) cudaGetLastError();
+  return count > 0;
+}
+
 /// Queues a run on this stream, in place of the default one: `net.run(on_stream(s), ...)`.
 inline executor auto on_stream(cudaStream_t stream) { return detail::stream_executor{stream}; }
 

@@ -170,12 +170,11 @@ def build_as_a_user(source, program, *flags):
 
 def build_together(folder, count, level, emulated):
     """One program, whose first argument says which case's `main` to call."""
-    lines = ['#include "emulator/machine.hpp"'] * emulated
+    lines = []
     for k in range(count):
-        text = (folder / str(k) / "main.cpp").read_text().replace("int main(", f"int main_{k}(")
-        (folder / str(k) / "part.hpp").write_text(
-            text.replace("lt::target::cpu", "emulator::target") if emulated else text
-        )
+        text = (folder / str(k) / ("main.cu" if emulated else "main.cpp")).read_text()
+        text = text.replace("<loomtile/cuda.hpp>", '"emulator/stand_in/loomtile/cuda.hpp"')
+        (folder / str(k) / "part.hpp").write_text(text.replace("int main(", f"int main_{k}("))
         lines.append(f'#include "{k}/part.hpp"')
     mains = ", ".join(f"main_{k}" for k in range(count))
     lines.append(
@@ -195,7 +194,9 @@ def check_all(name, cases, *, together=20, level="-O0", emulated=False):
         for start in range(0, len(cases), together)
     }
     inputs = {
-        folder / str(k): case.import_into(folder / str(k), f"--namespace=case_{k}")
+        folder / str(k): case.import_into(
+            folder / str(k), f"--namespace=case_{k}", *["--target=cuda"] * emulated
+        )
         for folder, group in groups.items()
         for k, case in enumerate(group)
     }

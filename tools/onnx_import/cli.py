@@ -8,6 +8,7 @@ from pathlib import Path
 
 from onnx_import import loading, output, source
 from onnx_import.errors import ImportFailedError
+from onnx_import.program import ProgramWriter
 from onnx_import.spelling import RESERVED
 from onnx_import.translation import translate
 
@@ -81,10 +82,14 @@ def make_parser() -> argparse.ArgumentParser:
         "--embed", action="store_true", help="also writes the weights as weights.hpp"
     )
     parser.add_argument(
+        "--target", choices=("cpu", "cuda"), default="cpu", help="cuda also writes main.cu"
+    )
+    parser.add_argument(
         "--precision",
-        choices=("f32", "bf16"),
+        choices=("f32", "bf16", "tf32", "f16"),
         default="f32",
-        help="of the factors of convolutions and matrix products, in main.cpp (default: f32)",
+        help="of the factors of convolutions and matrix products (default: f32). "
+        "tf32 and f16 are for main.cu alone",
     )
     return parser
 
@@ -97,21 +102,22 @@ def import_model(options: argparse.Namespace) -> None:
     network = translate(model, dict(options.operator), was_given_shapes=bool(options.shape))
     header, params = source.model_header(network, options.namespace, options.include)
     weights = output.safetensors_of(params)
-    program = source.main_program(
-        network, options.namespace, embeds=options.embed, precision=options.precision
-    )
-    files = {
-        "model.hpp": header.encode(),
-        "model.safetensors": weights,
-        "main.cpp": program.encode(),
-    }
+    files = {"model.hpp": header.encode(), "model.safetensors": weights}
+    writer = ProgramWriter(network, options.namespace)
+    for target, file in (("cpu", "main.cpp"), ("cuda", "main.cu")):
+        if target in ("cpu", options.target):
+            text = writer.program(target, embeds=options.embed, precision=options.precision)
+            files[file] = text.encode()
     if options.embed:
         files["weights.hpp"] = source.weights_header(weights, options.namespace).encode()
     output.write_all(options.out, files)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = make_parser().parse_args(arguments)
+    parser = make_parser()
+    options = parser.parse_args(arguments)
+    if options.precision in ("tf32", "f16") and options.target != "cuda":
+        parser.error(f"--precision {options.precision} is for a GPU: add --target cuda")
     try:
         import_model(options)
     except (ImportFailedError, OSError) as error:

@@ -1,4 +1,4 @@
-"""The text of the generated C++ files."""
+"""The text of the generated headers."""
 
 from pathlib import Path
 from string import Template
@@ -107,48 +107,6 @@ def weights_header(weights: bytes, namespace: str) -> str:
         f"      {spelling.string(weights[at : at + step])}" for at in range(0, len(weights), step)
     )
     return from_template("weights.hpp.in", namespace=namespace, bytes=lines)
-
-
-def main_program(network: Network, namespace: str, *, embeds: bool, precision: str) -> str:
-    """The text of main.cpp. An input that no output needs still takes up an argument."""
-    used = {
-        place: value for place, value in enumerate(network.inputs) if value.code in network.lines
-    }
-    inputs = [
-        f"::{namespace}::{network.lines[str(value.code)].identifier} = input_{place}"
-        for place, value in used.items()
-    ]
-    outputs = [
-        f"::{namespace}::{network.lines[key].identifier} = std::get<{place}>(results)"
-        for place, key in enumerate(network.outputs)
-    ]
-    weights = "lt::load_weights(arguments[0])"
-    return from_template(
-        "main.cpp.in",
-        namespace=namespace,
-        schedule="" if precision == "f32" else f"lt::everywhere(lt::precision::{precision}), ",
-        includes='#include "weights.hpp"\n' if embeds else "",
-        usage=("WEIGHTS|-" if embeds else "WEIGHTS")
-        + " OUT_DIR"
-        + "".join(f" {spelling.identifier(each.name, 'input')}.npy" for each in network.inputs),
-        results=", ".join(network.lines[key].identifier for key in network.outputs),
-        count=str(2 + len(network.inputs)),
-        loads="".join(
-            f"  const auto input_{place} = "
-            f"lt::load_npy<{spelling.element(value.dtype)}>(arguments[{place + 2}]);\n"
-            for place, value in used.items()
-        ),
-        weights=f'std::string_view(arguments[0]) == "-" ? ::{namespace}::embedded_weights() '
-        f": {weights}"
-        if embeds
-        else weights,
-        inputs=", ".join(inputs),
-        saves="".join(
-            f'  lt::save_npy(folder / "output_{place}.npy", std::get<{place}>(results));\n'
-            for place in range(len(outputs))
-        ),
-        bindings=",\n            ".join(inputs + outputs),
-    )
 
 
 def from_template(file: str, **parts: str) -> str:

@@ -26,7 +26,9 @@ struct lines {
         length(tensor.shape[axis]),
         step(tensor.strides[axis]),
         pitch(tensor.strides[across]) {
-    for (int own = 0; own < tensor.shape.rank(); ++own) data += start[own] * tensor.strides[own];
+    // A constant count of turns lets a GPU keep `start` in registers.
+    for (int own = 0; own < max_rank; ++own)
+      data += own < tensor.shape.rank() ? start[own] * tensor.strides[own] : 0;
   }
 
   LOOMTILE_INLINE LOOMTILE_HOST_DEVICE T& operator()(index_t place, int lane) const {

@@ -36,11 +36,20 @@ class matrix_stager {
   LOOMTILE_DEVICE void load(const Stored* first, index_t rows, index_t terms) {
     const auto rows_left = static_cast<int>(min_of(rows, Rows));
     const auto terms_left = static_cast<int>(min_of(terms, Terms));
-    for_each_chunk([&](int i, int row, int chunk) {
-      held_[i] = load_lanes<Machine, lanes>(
-          first + row * strides_.rows + chunk * lanes * strides_.terms, strides_.terms,
-          row < rows_left ? terms_left - chunk * lanes : 0, strides_.is_packed);
-    });
+    const auto load_with = [&](bool is_packed, auto lanes_in) {
+      for_each_chunk([&](int i, int row, int chunk) {
+        held_[i] = {};
+        if (row >= rows_left) return;
+        held_[i] = load_lanes<Machine, lanes>(
+            first + row * strides_.rows + chunk * lanes * (is_packed ? 1 : strides_.terms),
+            strides_.terms, lanes_in(chunk), is_packed);
+      });
+    };
+    if (strides_.is_packed && terms_left == Terms) {
+      load_with(true, [](int /*chunk*/) { return lanes; });
+    } else {
+      load_with(false, [&](int chunk) { return terms_left - chunk * lanes; });
+    }
   }
 
   LOOMTILE_DEVICE void store(quad* tile) const {

@@ -70,30 +70,53 @@ class row_block {
     start_ = given.rows.at(has_row_ ? row_ : 0);
   }
 
-  /// Calls `use(held, at, count)` for each of this thread's packs, with the inputs of a step up to
-  /// `End` at hand. It takes two packs at a time, so that more loads are on their way.
+  /// Calls `use(held, at, count, is_plain)` for each of this thread's packs, with the inputs of a
+  /// step up to `End` at hand.
   template <int Number, int End>
   LOOMTILE_DEVICE void for_each_pack(auto use) const {
-    constexpr int together = 2;
     const row_layout& layout = given_.layout;
-    const index_t step = index_t{team_} * given_.blocks_for_row;
+    const int first = part_ * team_ + member_;
+    const int step = team_ * given_.blocks_for_row;
+    if (!has_row_) return;
+    if (layout.is_plain) return for_each_plain_pack<Number, End>(first, step, use);
     LOOMTILE_UNROLL(1)
-    for (index_t first = index_t{part_} * team_ + member_; has_row_ && first < layout.packs;
-         first += together * step) {
-      index_t turns[together] = {first, min_of(first + step, layout.packs - 1)};
-      offsets at[together] = {start_, start_};
-      given_.packs.locate(turns, at);
-      frame held[together];
-      int counts[together]{};
+    for (index_t number = first; number < layout.packs; number += step) {
+      const offsets at = given_.packs.at(number, start_);
+      int count = 1;
       LOOMTILE_UNROLL()
-      for (int i = 0; i < together; ++i) {
-        const index_t left = first + i * step < layout.packs ? layout.run - at[i].of[counter] : 0;
-        LOOMTILE_UNROLL()
-        for (int lane = 0; lane < lanes; ++lane) counts[i] += lane * layout.spacing < left ? 1 : 0;
-        load<Number, 0, End>(held[i], at[i], counts[i]);
-      }
+      for (int lane = 1; lane < lanes; ++lane)
+        count += at.of[counter] + lane * layout.spacing < layout.run ? 1 : 0;
+      frame held;
+      load<Number, 0, End>(held, at, count);
+      use(held, at, count, false);
+    }
+  }
+
+  /// It takes two packs at a time, so that more loads are on their way.
+  template <int Number, int End>
+  LOOMTILE_DEVICE void for_each_plain_pack(int first, int step, auto use) const {
+    const auto packs = static_cast<int>(given_.layout.packs);
+    const auto offsets_of = [&](int number) {
+      offsets at = start_;
       LOOMTILE_UNROLL()
-      for (int i = 0; i < together; ++i) use(held[i], at[i], counts[i]);
+      for (index_t& offset : at.of) offset += lanes * number;
+      return at;
+    };
+    const auto load_pack = [&](frame& held, int number) {
+      Chain::template load_inputs<Number, 0, End>(held, [&]<class T>(four<T>& to, int tensor) {
+        const T* row = static_cast<const T*>(given_.data[tensor]) + start_.of[tensor];
+        to = is_packed(tensor) ? Machine::load(reinterpret_cast<const four<T>*>(row) + number)
+                               : repeated<lanes>(Machine::load(row));
+      });
+    };
+    LOOMTILE_UNROLL(1)
+    for (int number = first; number < packs; number += 2 * step) {
+      const bool has_second = number + step < packs;
+      frame held[2];
+      load_pack(held[0], number);
+      load_pack(held[1], has_second ? number + step : number);
+      use(held[0], offsets_of(number), lanes, true);
+      if (has_second) use(held[1], offsets_of(number + step), lanes, true);
     }
   }
 
@@ -130,16 +153,18 @@ class row_block {
       for (index_t part = member_; has_row_ && part < layout.parts; part += team_)
         all = reducer::combine(all, Machine::load(in_scratch(part)));
     } else {
-      for_each_pack<Number, inputs::of_core>([&](const frame& held, const offsets& at, int count) {
-        partial some = partials::none();
-        LOOMTILE_UNROLL()
-        for (int lane = 0; lane < lanes; ++lane) {
-          if (lane >= count) continue;
-          const auto term = Chain::template term<Number>({held, known_, lane, given_.faults});
-          some = reducer::combine(some, partials::of(term, at.of[counter] + lane * layout.spacing));
-        }
-        all = reducer::combine(all, some);
-      });
+      for_each_pack<Number, inputs::of_core>(
+          [&](const frame& held, const offsets& at, int count, bool is_plain) {
+            const index_t spacing = is_plain ? 1 : layout.spacing;
+            partial some = partials::none();
+            LOOMTILE_UNROLL()
+            for (int lane = 0; lane < lanes; ++lane) {
+              if (lane >= count) continue;
+              const auto term = Chain::template term<Number>({held, known_, lane, given_.faults});
+              some = reducer::combine(some, partials::of(term, at.of[counter] + lane * spacing));
+            }
+            all = reducer::combine(all, some);
+          });
     }
     all = combined_in_team<Machine, reducer>(
         all, layout, reinterpret_cast<partial*>(shared_ + pass * threads * partial_bytes));
@@ -163,7 +188,7 @@ class row_block {
         Machine::store(data + start_.of[output], static_cast<result>(slot_at<last>(known_)));
     } else {
       for_each_pack<last, Chain::template at<last>::inputs::size>(
-          [&](const frame& held, const offsets& at, int count) {
+          [&](const frame& held, const offsets& at, int count, bool is_plain) {
             pack<result, lanes> values{};
             LOOMTILE_UNROLL()
             for (int lane = 0; lane < lanes; ++lane) {
@@ -172,7 +197,7 @@ class row_block {
                   Chain::template finish<last>(absent{}, {held, known_, lane, given_.faults}));
             }
             store_lanes<Machine>(data + at.of[output], given_.lane_strides[output], count,
-                                 is_packed(output), values);
+                                 is_plain || is_packed(output), values);
           });
     }
   }

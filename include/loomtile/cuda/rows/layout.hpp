@@ -49,6 +49,10 @@ struct row_layout {
       spacing = reduced[0].extent = ceil_div(run, lanes);
     }
     packs = reduced.turns();
+    is_plain = has_packs && reduced.count() == 1 && run % lanes == 0 && run < index_t{1} << 30;
+    for (int tensor = 0; tensor < tensors; ++tensor)
+      is_plain =
+          is_plain && (((packed_tensors >> tensor) & 1U) != 0 || reduced[0].strides[tensor] == 0);
     across != 0 && (across < along || along == 0) ? spread_across(kept[0].extent)
                                                   : spread_along(has_packs);
     if (const index_t each = packs >> team_bits; each >= 64)
@@ -71,6 +75,8 @@ struct row_layout {
   index_t spacing = 1;  ///< of a pack's elements in its run
   index_t parts = 1;
   std::uint64_t packed_tensors = 0;  ///< a bit for each that moves a pack by one access
+  /// A row is one run of whole packs, and each tensor has either packs or one element for it.
+  bool is_plain = false;
   /// A thread's place in its team is `team_bits` bits of its number, from `first_team_bit` on.
   int team_bits = 0;
   int first_team_bit = 0;
@@ -92,13 +98,13 @@ struct row_layout {
     return largest;
   }
 
-  /// Neighbouring threads take one row. Each gets about four packs, or fewer if the GPU would
+  /// Neighbouring threads take one row. Each gets up to eight packs, or fewer if the GPU would
   /// otherwise be idle, and a team reads 128 adjacent bytes at a time.
   void spread_along(bool has_packs) {
     const index_t most = min_of(bits_for(packs), thread_bits);
     const index_t to_fill = bits_for(ceil_div(enough_blocks * threads, rows));
     team_bits = static_cast<int>(
-        min_of(max_of(max_of(bits_for(packs) - 2, to_fill), has_packs ? 3 : 5), most));
+        min_of(max_of(max_of(bits_for(packs) - 3, to_fill), has_packs ? 3 : 5), most));
   }
 
   /// Neighbouring threads take neighbouring rows, of which `adjacent` lie side by side. If rows are
