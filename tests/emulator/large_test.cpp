@@ -47,6 +47,26 @@ TEST_CASE("the last element of a tensor of over 2^32 is computed from the right 
   check_with(lt::at(y, lt::algorithm::generic));
 }
 
+TEST_CASE("so is that of a map, a transpose and a reduction") {
+  constexpr auto rows = lt::input<"rows", float, dyn, dyn>;
+  const lt::extents shape{1'100'001, 4004};
+  const lt::index_t count = lt::index_t{1'100'001} * 4004;
+  const auto ends_of = [&](auto result, const lt::extents& made) {
+    const sparse_floats in(count);
+    const sparse_floats out(made[0] * made[1]);
+    in.data()[0] = 2;
+    in.data()[count - 1] = 5;
+    const emulator::scope ends({.sampled_blocks = 2});
+    lt::compile(result, gpu).run(rows = lt::device_view(in.data(), shape),
+                                 result = lt::device_view(out.data(), made));
+    return std::pair{out.data()[0], out.data()[made[0] * made[1] - 1]};
+  };
+  CHECK(ends_of(rows * rows, shape) == std::pair{4.0F, 25.0F});
+  CHECK(ends_of(rows | lt::transpose(), {shape[1], shape[0]}) == std::pair{2.0F, 5.0F});
+  CHECK(ends_of(rows | lt::reduce_sum(lt::axes<1>, lt::keep_dims<true>), {shape[0], 1}) ==
+        std::pair{2.0F, 5.0F});
+}
+
 TEST_CASE("an axis too long for a tiled kernel is refused by name, before any launch") {
   auto net = lt::compile(y, gpu, weights<1, 1, 1, 1> = {3.0F});
   const lt::extents shape{1, 1, 1, (lt::index_t{1} << 31) + 1};

@@ -39,12 +39,17 @@ class trial {
   }
 
   /// The race checker sees each in every schedule. The values alone show it in some.
-  void check_barriers_and_waits() {
+  void check_barriers() {
+    CHECK(barriers > 0);
     for (int barrier = 0; barrier < barriers; ++barrier) {
       CAPTURE(barrier);
       CHECK(failures({.skipped_barrier = barrier}, true) == 4);
       CHECK(failures({.skipped_barrier = barrier}, false) > 0);
     }
+  }
+
+  void check_barriers_and_waits() {
+    check_barriers();
     CHECK(failures({.skips_waits = true}, true) == 4);
     CHECK(failures({.skips_waits = true}, false) == 2);
   }
@@ -81,6 +86,15 @@ TEST_CASE("planted faults in the depthwise core") {
   trial kernel(y, block_tile<1, 8, 8, 16>(y) + lt::at(y, lt::thread_tile<1, 4>));
   CHECK(kernel.barriers == 2);
   kernel.check_barriers_and_waits();
+}
+
+TEST_CASE("planted faults in a transpose, a long row, a product and attention") {
+  constexpr auto x = lt::input<"x", float, 1, 1, 70, 40>;
+  constexpr auto turned = x | lt::transpose(lt::perm<0, 1, 3, 2>);
+  trial(turned, lt::empty_schedule).check_barriers();
+  trial(lt::input<"x", float, 1, 1, 2, 4000> | lt::softmax(), lt::empty_schedule).check_barriers();
+  trial(lt::matmul(turned, x), lt::empty_schedule).check_barriers();
+  trial(lt::attention(x, x, x), lt::empty_schedule).check_barriers();
 }
 
 }  // namespace

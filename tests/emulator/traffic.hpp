@@ -28,7 +28,7 @@ struct traffic {
     return static_cast<double>(useful_bytes) / static_cast<double>(32 * sectors);
   }
   double passes_over_ideal() const {
-    return static_cast<double>(passes) / static_cast<double>(ideal_passes);
+    return passes == 0 ? 1 : static_cast<double>(passes) / static_cast<double>(ideal_passes);
   }
 
   std::int64_t useful_bytes = 0;

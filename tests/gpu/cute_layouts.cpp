@@ -35,6 +35,7 @@ void check_instruction() {
 
 TEST_CASE("mma.sync in tf32") { check_instruction<cute::SM80_16x8x8_F32TF32TF32F32_TN, 1>(); }
 TEST_CASE("mma.sync in f16") { check_instruction<cute::SM80_16x8x16_F32F16F16F32_TN, 2>(); }
+TEST_CASE("mma.sync in bf16") { check_instruction<cute::SM80_16x8x16_F32BF16BF16F32_TN, 2>(); }
 
 TEST_CASE("mma.sync in 8 bits, whose registers lie as tf32's elements do") {
   check_instruction<cute::SM80_16x8x32_S32U8S8S32_TN, 4>();

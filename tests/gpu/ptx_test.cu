@@ -27,14 +27,17 @@ std::vector<T> after_warp(void (*kernel)(T*), std::vector<T> values) {
 }
 
 struct rounding {
-  float low, high;
-  word tf32, halves;
+  float value;
+  word tf32;
+  loomtile::f16 half;
+  loomtile::bf16 brain;
 };
 
 __global__ void round_each(rounding* all) {
   rounding& own = all[ptx::thread()];
-  own.tf32 = ptx::to_tf32(own.low);
-  own.halves = ptx::to_halves(own.low, own.high);
+  own.tf32 = ptx::to_tf32(own.value);
+  own.half = loomtile::f16(own.value);
+  own.brain = loomtile::bf16(own.value);
 }
 
 TEST_CASE("conversions, with ties, subnormal halves and overflow") {
@@ -50,13 +53,14 @@ TEST_CASE("conversions, with ties, subnormal halves and overflow") {
                             -1e10F,
                             std::numeric_limits<float>::infinity()};
   std::mt19937 random;
-  while (values.size() <= lanes) values.push_back(std::normal_distribution<float>(0, 100)(random));
+  while (values.size() < lanes) values.push_back(std::normal_distribution<float>(0, 100)(random));
   std::vector<rounding> cases;
-  for (std::size_t i = 0; i < lanes; ++i) cases.push_back({values[i], values[i + 1], 0, 0});
+  for (const float value : values) cases.push_back({value, 0, {}, {}});
   for (const rounding& made : after_warp(round_each, cases)) {
-    CAPTURE(made.low);
-    CHECK(emulator::from_tf32(made.tf32) == emulator::from_tf32(emulator::to_tf32(made.low)));
-    CHECK(made.halves == (emulator::to_half(made.low) | emulator::to_half(made.high) << 16));
+    CAPTURE(made.value);
+    CHECK(emulator::from_tf32(made.tf32) == emulator::from_tf32(emulator::to_tf32(made.value)));
+    CHECK(std::bit_cast<std::uint16_t>(made.half) == emulator::to_half(made.value));
+    CHECK(static_cast<float>(made.brain) == static_cast<float>(loomtile::bf16(made.value)));
   }
 }
 
@@ -73,13 +77,12 @@ __global__ void multiply(product* all) {
 }
 
 /// Small integers, so that the order of the sums cannot matter.
-template <arithmetic Kind, int Packed>
-void check_product() {
+template <arithmetic Kind, int Packed, float (&Widen)(word)>
+void check_product(auto narrow) {
   std::mt19937 random;
   const auto small = [&] { return static_cast<float>(random() % 17) - 8; };
   const auto factor = [&] {
-    return Packed == 1 ? emulator::to_tf32(small())
-                       : emulator::to_half(small()) | emulator::to_half(small()) << 16;
+    return Packed == 1 ? narrow(small()) : narrow(small()) | narrow(small()) << 16;
   };
   emulator::for_each_lane<emulator::mma_operands> expected{};
   std::vector<product> given;
@@ -90,14 +93,18 @@ void check_product() {
     given.push_back(
         {std::bit_cast<fragment>(own.a), {own.b[0], own.b[1]}, std::bit_cast<quad>(own.sums)});
   }
-  emulator::multiply<Packed>(expected);
+  emulator::multiply<Packed, Widen>(expected);
   const std::vector<product> made = after_warp(multiply<Kind>, given);
   for (std::size_t lane = 0; lane < lanes; ++lane)
     CHECK(std::bit_cast<std::array<float, 4>>(made[lane].sums) == expected[lane].sums);
 }
 
-TEST_CASE("mma.sync in tf32") { check_product<arithmetic::tf32, 1>(); }
-TEST_CASE("mma.sync in f16") { check_product<arithmetic::f16, 2>(); }
+TEST_CASE("mma.sync in tf32, f16 and bf16") {
+  check_product<arithmetic::tf32, 1, emulator::from_tf32>(emulator::to_tf32);
+  check_product<arithmetic::f16, 2, emulator::from_half>(emulator::to_half);
+  check_product<arithmetic::bf16, 2, emulator::from_bf16>(
+      [](float value) { return std::bit_cast<word>(value) >> 16; });
+}
 
 struct byte_product {
   fragment a, sums;
@@ -148,7 +155,7 @@ __global__ void load_matrices(float* values) {
   quad* own = reinterpret_cast<quad*>(values) + ptx::thread();
   ptx::store_shared(rows + ptx::thread(), *own);
   ptx::barrier();
-  *own = ptx::load_matrices(rows + ptx::thread());
+  *reinterpret_cast<fragment*>(own) = ptx::load_matrices(rows + ptx::thread());
 }
 
 TEST_CASE("ldmatrix.x4") {
@@ -157,6 +164,17 @@ TEST_CASE("ldmatrix.x4") {
     const emulator::cell from = emulator::matrix_source(i / 4, i % 4);
     CHECK(made[static_cast<std::size_t>(i)] == static_cast<float>(1 + 4 * from.row + from.column));
   }
+}
+
+__global__ void exchange(word* values) {
+  values[ptx::thread()] = ptx::exchange(values[ptx::thread()], 5);
+}
+
+TEST_CASE("shfl.bfly") {
+  std::vector<word> numbers(lanes);
+  std::iota(numbers.begin(), numbers.end(), 0U);
+  const std::vector<word> made = after_warp(exchange, numbers);
+  for (word lane = 0; lane < lanes; ++lane) CHECK(made[lane] == (lane ^ 5U));
 }
 
 /// Every third lane reads nothing.

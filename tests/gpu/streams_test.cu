@@ -44,6 +44,21 @@ TEST_CASE("a run on device views can be captured, and replayed on new contents")
   REQUIRE_CUDA(cudaStreamDestroy(stream));
 }
 
+TEST_CASE("a cuda_graph replays its runs on what device tensors then hold") {
+  auto net = two_launches();
+  const lt::extents shape{1, 1, 2, 2};
+  net.reserve(x = shape);
+  lt::device_tensor<float> in(shape);
+  lt::device_tensor<float> out(shape);
+  const lt::cuda_graph graph(
+      [&](auto on) { net.run(on, x = in.view(), gain = 2.0F, y = out.view()); });
+  for (const float first : {1.0F, -7.0F}) {
+    in.copy_from(std::vector<float>{first, 2, 3, 4});
+    graph.replay();
+    CHECK(std::ranges::equal(out.to_host(), std::vector<float>{6 * first, 12, 18, 24}));
+  }
+}
+
 TEST_CASE("a pointer of the wrong side is refused") {
   auto net = two_launches();
   const device_array<float> device(1);
@@ -83,20 +98,21 @@ TEST_CASE("an operator's own kernel runs in place of its definition") {
 
 // compute-sanitizer would take minutes on the first, and report the second as an error.
 TEST_SUITE("large") {
-  TEST_CASE("a tensor of over 2^31 elements") {
+  TEST_CASE("tensors of over 2^31 elements, which as bytes take 4.3 GB") {
+    constexpr auto bytes = lt::input<"bytes", lt::u8, lt::dyn, 1, lt::dyn, lt::dyn>;
+    constexpr auto result = bytes | lt::cast<float>() | lt::conv2d(w) | lt::cast<lt::u8>();
     const lt::extents shape{33'300, 1, 251, 257};
     const std::size_t count = std::size_t{33'300} * 251 * 257;
-    const device_array<float> in(count);
-    const device_array<float> out(count);
-    float last = 5;
-    REQUIRE_CUDA(cudaMemset(in.data(), 0, count * sizeof(float)));
-    REQUIRE_CUDA(cudaMemcpy(in.data() + count - 1, &last, sizeof last, cudaMemcpyDefault));
-    REQUIRE_CUDA(cudaMemset(out.data(), 0, count * sizeof(float)));
-    auto net = two_launches();
-    net.run(x = lt::device_view(in.data(), shape), gain = 2.0F,
-            y = lt::device_view(out.data(), shape));
-    REQUIRE_CUDA(cudaMemcpy(&last, out.data() + count - 1, sizeof last, cudaMemcpyDefault));
-    CHECK(last == 30);
+    lt::device_tensor<lt::u8> in(shape);
+    lt::device_tensor<lt::u8> out(shape);
+    REQUIRE_CUDA(cudaMemset(in.data(), 0, count - 1));
+    REQUIRE_CUDA(cudaMemset(in.data() + count - 1, 5, 1));
+    REQUIRE_CUDA(cudaMemset(out.data(), 0, count));
+    auto net = lt::compile(result, lt::target::cuda, w = {3.0F});
+    net.run(bytes = in.view(), result = out.view());
+    lt::u8 last = 0;
+    REQUIRE_CUDA(cudaMemcpy(&last, out.data() + count - 1, 1, cudaMemcpyDefault));
+    CHECK(last == 15);
   }
 
   TEST_CASE("running out of memory throws, and the pipeline stays usable") {

@@ -54,7 +54,7 @@ constexpr gpu_candidate_list untiled_candidates(const gpu_problem& problem, kern
   return candidates;
 }
 
-constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
+constexpr gpu_candidate_list candidates_by_class(const gpu_problem& problem) {
   if (takes_own_kernel(problem, problem.kernels.on_cuda))
     return own_kernel_candidates<gpu_choice>(problem);
   if (problem.demanded.is(setting::algorithm, core_kind::generic)) {
@@ -69,6 +69,21 @@ constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
   if (!has_weights(problem.form) || problem.rank > 4)
     return untiled_candidates(problem, kernel_class::definition);
   return convolution_candidates(problem);
+}
+
+/// Only the tiled cores have a cost model. Other kernels are taken to run at the speed of memory.
+constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
+  constexpr gpu_rates rates;
+  const auto bytes_of = [](const image_extents& shape) {
+    const image_extents size = assumed(shape);
+    return 4 * static_cast<double>(size.n * size.c) * static_cast<double>(size.h * size.w);
+  };
+  const double moved =
+      bytes_of(problem.has_core ? problem.input : problem.output) + bytes_of(problem.output);
+  gpu_candidate_list candidates = candidates_by_class(problem);
+  for (gpu_candidate& each : candidates.list)
+    each.cost = rates.launch + (each.cost > 0 ? each.cost : moved * rates.byte / multiprocessors);
+  return candidates;
 }
 
 constexpr variation_list variations_for(const step_problem& problem, const gpu_choice& choice) {

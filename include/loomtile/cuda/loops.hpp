@@ -23,7 +23,7 @@ struct strided_tensor {
   index_t strides[max_rank + 1]{};
 };
 
-inline strided_tensor strided(const tensor_ref& tensor, index_t element_bytes) {
+LOOMTILE_COMPACT inline strided_tensor strided(const tensor_ref& tensor, index_t element_bytes) {
   strided_tensor result{tensor.data, element_bytes};
   for (int axis = 0; axis < tensor.shape.rank(); ++axis)
     result.strides[axis] = tensor.strides[axis];
@@ -31,7 +31,7 @@ inline strided_tensor strided(const tensor_ref& tensor, index_t element_bytes) {
 }
 
 /// An operand of a contraction. Its summed axis comes after those of the result.
-inline strided_tensor strided_factor(const step_call& call, int place, index_t element_bytes) {
+LOOMTILE_COMPACT inline strided_tensor strided_factor(const step_call& call, int place, index_t element_bytes) {
   const tensor_ref& tensor = call.operand(place);
   const access_map map = call.access(place);
   strided_tensor result{tensor.data, element_bytes};
@@ -41,17 +41,44 @@ inline strided_tensor strided_factor(const step_call& call, int place, index_t e
   return result;
 }
 
+/// An `epilogue_operand` as a value, so that the host's code need not be a template.
+struct operand_form {
+  index_t element_bytes = 0;  ///< zero if no epilogue reads it
+  int axes[max_rank]{};
+};
+
+template <class Step, class = typename Step::epilogue_operands>
+struct operand_forms;
+template <class Step, class... Operands>
+struct operand_forms<Step, epilogue_operand_list<Operands...>> {
+  struct list {
+    operand_form of[sizeof...(Operands) + 1];
+  };
+  static constexpr list value = [] {
+    constexpr unsigned read = Step::before::operands_read | Step::after::operands_read;
+    list forms{};
+    Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
+      forms.of[place].element_bytes = ((read >> place) & 1U) * sizeof(typename Operand::value_type);
+      for (int axis = 0; axis < max_rank; ++axis)
+        forms.of[place].axes[axis] = axis < Step::rank ? Operand::own_axis(axis) : -1;
+    });
+    return forms;
+  }();
+};
+
+LOOMTILE_COMPACT inline strided_tensor strided_operand(const tensor_ref& tensor,
+                                                       const operand_form& form) {
+  strided_tensor result{tensor.data, form.element_bytes};
+  for (int axis = 0; axis < max_rank && form.element_bytes > 0; ++axis)
+    result.strides[axis] = form.axes[axis] < 0 ? 0 : tensor.strides[form.axes[axis]];
+  return result;
+}
+
 /// Puts the operands of a step's epilogue in `to`.
 template <class Step>
 void list_epilogue_operands(const step_call& call, strided_tensor* to) {
-  Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
-    const tensor_ref& tensor = call.epilogue_operand(place);
-    to[place] = {tensor.data};
-    if (!reads_input<Step>(inputs_of<Step>::of_core + place)) return;
-    to[place].element_bytes = sizeof(typename Operand::value_type);
-    for (int axis = 0; axis < Step::rank; ++axis)
-      to[place].strides[axis] = Operand::stride(tensor, axis);
-  });
+  for (int place = 0; place < Step::epilogue_operands::size; ++place)
+    to[place] = strided_operand(call.epilogue_operand(place), operand_forms<Step>::value.of[place]);
 }
 
 struct loop {
@@ -62,7 +89,7 @@ struct loop {
 /// Loops from the innermost on. Those past `count` have one turn.
 class loop_list {
  public:
-  loop_list(const strided_tensor* tensors, int count) : tensors_(tensors), tensor_count_(count) {}
+  LOOMTILE_COMPACT loop_list(const strided_tensor* tensors, int count) : tensors_(tensors), tensor_count_(count) {}
 
   int count() const { return count_; }
   int tensor_count() const { return tensor_count_; }
@@ -71,7 +98,7 @@ class loop_list {
   const loop& operator[](int place) const { return loops_[place]; }
 
   /// A loop that moves `step` along an axis in each turn.
-  loop& add(index_t extent, int axis, index_t step = 1) {
+  LOOMTILE_COMPACT loop& add(index_t extent, int axis, index_t step = 1) {
     loop& added = loops_[count_++];
     added.extent = extent;
     for (int place = 0; place < tensor_count_; ++place)
@@ -133,7 +160,7 @@ class loop_list {
   }
 
   /// Makes each turn of a loop stand for `size` of its old ones.
-  void tile(int place, index_t size) {
+  LOOMTILE_COMPACT void tile(int place, index_t size) {
     count_ = place < count_ ? count_ : place + 1;
     loops_[place].extent = ceil_div(loops_[place].extent, size);
     for (index_t& stride : loops_[place].strides) stride *= size;
@@ -197,7 +224,7 @@ class index_nest {
   using offsets = tensor_offsets<Index, Tensors>;
 
   index_nest() = default;
-  explicit index_nest(const loop_list& loops) : last_(loops.count() - 1) {
+  LOOMTILE_COMPACT explicit index_nest(const loop_list& loops) : last_(loops.count() - 1) {
     for (int place = 0; place <= last_; ++place) {
       if (place < last_) extents_[place] = divider<Index>(loops[place].extent);
       for (int tensor = 0; tensor < Tensors; ++tensor)

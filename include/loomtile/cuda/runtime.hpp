@@ -69,18 +69,12 @@ struct cuda_machine : ptx {
   /// wait for, at the first launch.
   template <class Kernel>
   static void load_kernel() {
-    require(cudaFuncSetAttribute(address_of<Kernel>(), cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 Kernel::shared_bytes),
-            {"load a kernel with ", Kernel::shared_bytes, " bytes of shared memory"});
+    load_code(address_of<Kernel>(), Kernel::shared_bytes);
   }
 
   template <class Kernel>
-  static void launch(index_t blocks, void* stream, typename Kernel::arguments arguments) {
-    void* all[] = {&arguments};
-    require(cudaLaunchKernel(address_of<Kernel>(), dim3(static_cast<unsigned>(blocks)),
-                             dim3(Kernel::threads), all, Kernel::shared_bytes,
-                             static_cast<cudaStream_t>(stream)),
-            {"launch ", blocks, " blocks of ", Kernel::threads, " threads"});
+  static void launch(index_t blocks, void* stream, const typename Kernel::arguments& arguments) {
+    launch(address_of<Kernel>(), blocks, Kernel::threads, Kernel::shared_bytes, stream, &arguments);
   }
 
   /// Times the work that `enqueue` queues, with a pair of events.
@@ -135,6 +129,20 @@ struct cuda_machine : ptx {
     return reinterpret_cast<const void*>(&entry<Kernel>);
   }
 
+  LOOMTILE_COMPACT static void load_code(const void* kernel, int shared_bytes) {
+    require(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+            {"load a kernel with ", shared_bytes, " bytes of shared memory"});
+  }
+
+  LOOMTILE_COMPACT static void launch(const void* kernel, index_t blocks, int threads,
+                                      int shared_bytes, void* stream, const void* arguments) {
+    void* all[] = {const_cast<void*>(arguments)};
+    require(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks)),
+                             dim3(static_cast<unsigned>(threads)), all,
+                             static_cast<std::size_t>(shared_bytes), static_cast<cudaStream_t>(stream)),
+            {"launch ", blocks, " blocks of ", threads, " threads"});
+  }
+
   /// Freeing alone does not promise to wait for kernels that use the memory. They run on `device`,
   /// which need not be the current one.
   static void free_when_idle(cudaError_t (*free)(void*), void* memory, int device) noexcept {
@@ -146,7 +154,7 @@ struct cuda_machine : ptx {
     if (current != device) cudaSetDevice(current);
   }
 
-  static void require(cudaError_t status, phrases action) {
+  LOOMTILE_COMPACT static void require(cudaError_t status, phrases action) {
     if (status == cudaSuccess) return;
     cudaGetLastError();  // clears the error, so that the caller's next check does not find it
     fail({"CUDA could not ", join(action), ": ", cudaGetErrorString(status), " (",

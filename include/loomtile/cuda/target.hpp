@@ -121,7 +121,7 @@ struct cuda_target : target_base {
     } else if constexpr (sizeof...(Steps) > 0) {
       return gpu::kernel_for_launch<Machine, Steps...>();
     } else if constexpr (Choice.kind == gpu::kernel_class::convolution) {
-      return std::type_identity<gpu::producer_weights<Machine, Step>>{};
+      return std::type_identity<gpu::producer_weights<Machine>>{};
     } else {
       return std::type_identity<gpu::launched_later>{};
     }

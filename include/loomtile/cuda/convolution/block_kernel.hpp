@@ -39,19 +39,11 @@ struct static_tile {
   static constexpr int loaded_together =
       needs_no_conversion<X, halo_type> ? widest_access / sizeof(X) : 4;
 
-  static constexpr int operand_pitch = Choice.fuses_producer ? layout.capacity : layout.chunk_pitch;
+  static constexpr int operand_pitch = Choice.fuses_producer ? layout.produced_pitch : layout.chunk_pitch;
   LOOMTILE_DEVICE static int operand_offset(int pixel) {
     constexpr tile_layout own = layout;
     return choice.fuses_producer ? pixel : own.pixel_offset(pixel);
   }
-};
-
-/// How many tiles cover the output along each axis.
-struct tile_counts {
-  unsigned channels;  ///< of one group
-  unsigned groups;
-  unsigned columns;
-  unsigned rows;
 };
 
 template <class Step>
@@ -85,21 +77,10 @@ struct block_kernel {
   static constexpr int threads = tile::layout.threads;
   static constexpr int shared_bytes = static_cast<int>(tile::layout.shared_bytes);
 
-  struct arguments {
-    read_source input;
+  struct arguments : block_arguments {
     write_target<step::epilogue_operands::size> output;
     typename images_for<producer>::type producer_operands;
     typename images_for<expander>::type expander_operands;
-    const float* weights;
-    const quad* depthwise_weights;
-    const quad* expander_weights;
-    const quad* zero_terms;  ///< this and the next point to the end of the packed weights
-    const std::uint32_t* zero_points;
-    tile_counts tiles;
-    /// The channels of one group. The depthwise core counts all channels as one group.
-    int inputs, outputs;
-    int pool_top, pool_left;
-    fault* faults;
   };
 
   LOOMTILE_DEVICE static void run(const arguments& given, float* shared) {
@@ -163,11 +144,6 @@ struct block_kernel {
             group * static_cast<int>(given.tiles.channels) + channel_tile};
   }
 
-  LOOMTILE_DEVICE static const quad* depthwise_weights_from(const arguments& given, int channel) {
-    return given.depthwise_weights +
-           index_t{channel / 4} * tile::read.rows.size * tile::read.columns.size;
-  }
-
   LOOMTILE_DEVICE static typename tile::input_type input_zero(const arguments& given) {
     if constexpr (step::core::op::arity == 4) {
       return static_cast<typename tile::input_type>(Machine::load(given.zero_points));
@@ -194,7 +170,7 @@ struct block_kernel {
     Machine::template wait_for_copies<0>();
     Machine::barrier();
     convolve_depthwise<Machine, tile>(
-        halo, depthwise_weights_from(given, place.first_pixel.c), place.channels,
+        halo, {given.depthwise_weights, given.outputs, place.first_pixel.c},
         [&](quad values, int pixel, int chunk) {
           if constexpr (std::is_integral_v<typename tile::input_type>) {
             LOOMTILE_UNROLL()
@@ -304,8 +280,7 @@ struct block_kernel {
     if constexpr (Choice.expanded_from > 0) {
       halo = shared + tile::layout.expanded_at;
       expand_halo<Machine, tile>(reinterpret_cast<quad*>(shared + tile::layout.unexpanded_at),
-                                 given.expander_weights + index_t{channel} * tile::copied_chunks,
-                                 given.inputs - channel, given.input, place.first_pixel,
+                                 {given.expander_weights, given.inputs, channel}, given.input, place.first_pixel,
                                  reinterpret_cast<quad*>(shared + tile::layout.expanded_at),
                                  [&](quad sums, point at, int chunk) {
                                    return with_epilogue<expander>(
@@ -330,8 +305,7 @@ struct block_kernel {
                                 chunk % in_chunk,
                             as_factors<Machine, typename tile::operand_type>(sums));
     };
-    convolve_depthwise<Machine, tile>(halo, depthwise_weights_from(given, channel),
-                                      given.inputs - channel, take);
+    convolve_depthwise<Machine, tile>(halo, {given.depthwise_weights, given.inputs, channel}, take);
     Machine::barrier();
   }
 

@@ -13,16 +13,19 @@ struct operand_images {
   image of[Count + 1];
 };
 
-template <class Step>
-operand_images<Step::epilogue_operands::size> operand_images_of(const step_call& call,
-                                                                bool on_fours) {
-  operand_images<Step::epilogue_operands::size> operands{};
-  Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
-    const tensor_ref& tensor = call.epilogue_operand(place);
-    operands.of[place] = image_of(tensor, Step::axes, on_fours,
-                                  [&](int axis) { return Operand::stride(tensor, axis); });
-  });
-  return operands;
+/// Puts them in `to`. Returns whether each that differs by pixel and by channel has quads.
+LOOMTILE_COMPACT inline bool list_operand_images(const step_call& call, const operand_form* forms,
+                                                 const image_axes& axes, bool on_fours, image* to) {
+  bool have_quads = true;
+  for (int place = 0; place < call.links->epilogue_operand_count; ++place) {
+    const operand_form& form = forms[place];
+    const auto varies = [&](dim part) { return axes[part] >= 0 && form.axes[axes[part]] >= 0; };
+    to[place] = image_of(strided_operand(call.epilogue_operand(place), form), axes, on_fours);
+    if (form.element_bytes > 0 && varies(dim::c) &&
+        (varies(dim::n) || varies(dim::h) || varies(dim::w)))
+      have_quads = have_quads && to[place].has_quads;
+  }
+  return have_quads;
 }
 
 template <class Step, class Operand, dim Part>
@@ -31,17 +34,6 @@ template <class Step, class Operand>
 inline constexpr bool is_per_pixel =
     varies_along<Step, Operand, dim::n> || varies_along<Step, Operand, dim::h> ||
     varies_along<Step, Operand, dim::w>;
-
-/// Whether each operand that differs by pixel and by channel can be loaded in quads.
-template <class Step>
-bool pixels_have_quads(const operand_images<Step::epilogue_operands::size>& operands) {
-  bool have = true;
-  Step::epilogue_operands::for_each([&]<class Operand>(int place, Operand /*operand*/) {
-    if (is_per_pixel<Step, Operand> && varies_along<Step, Operand, dim::c>)
-      have = have && operands.of[place].has_quads;
-  });
-  return have;
-}
 
 /// Which of an epilogue's operands to load. Those that are per channel, such as a bias, are the
 /// same for every pixel, so a thread loads them once.

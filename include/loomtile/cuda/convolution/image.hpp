@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "loomtile/cuda/operands.hpp"
+#include "loomtile/cuda/loops.hpp"
 #include "loomtile/plan/kernel.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
@@ -45,19 +45,21 @@ struct image {
   }
 };
 
-/// `stride_of(axis)` gives the tensor's strides. `on_fours` says whether each of the kernel's quads
-/// starts at a multiple of four channels.
-image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_fours, auto stride_of) {
-  const auto stride = [&](dim part) { return axes[part] < 0 ? 0 : stride_of(axes[part]); };
+/// `on_fours` says whether each of the kernel's quads starts at a multiple of four channels.
+LOOMTILE_COMPACT inline image image_of(const strided_tensor& tensor, const image_axes& axes,
+                                       bool on_fours) {
+  const auto stride = [&](dim part) { return axes[part] < 0 ? 0 : tensor.strides[axes[part]]; };
   image result{tensor.data, stride(dim::n), stride(dim::c), stride(dim::h), stride(dim::w), false};
   result.has_quads = on_fours && result.c == 1 && (result.n | result.h | result.w) % 4 == 0 &&
                      reinterpret_cast<std::uintptr_t>(result.data) % sizeof(quad) == 0;
   return result;
 }
 
-inline image image_of(const tensor_ref& tensor, const image_axes& axes, bool on_fours) {
-  return image_of(tensor, axes, on_fours,
-                  [&](int axis) { return tensor.shape[axis] == 1 ? 0 : tensor.strides[axis]; });
+LOOMTILE_COMPACT inline image image_of(tensor_ref tensor, const image_axes& axes, bool on_fours) {
+  for (int axis = 0; axis < tensor.shape.rank(); ++axis) {
+    if (tensor.shape[axis] == 1) tensor.strides[axis] = 0;
+  }
+  return image_of(strided(tensor, 0), axes, on_fours);
 }
 
 /// Sums of bytes are i32, and are kept as the bits of floats.

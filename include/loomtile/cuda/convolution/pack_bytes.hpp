@@ -40,6 +40,12 @@ struct byte_pack_kernel {
     return tile_words(shape) + (zero_words > 0 ? row_words(shape) + 2 : 0);
   }
 
+  static void find_zeros(const weight_shape& shape, block_arguments& given) {
+    const float* row = given.weights + tile_words(shape);
+    given.zero_terms = reinterpret_cast<const quad*>(row);
+    given.zero_points = reinterpret_cast<const std::uint32_t*>(row + row_words(shape));
+  }
+
   static void launch(const step_call& call, const weight_shape& shape, std::byte* packed) {
     const tensor_ref& weights = call.operand(1);
     arguments given{image_of(weights, image_axes_for(pattern::none, weights.shape.rank()), false),

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "loomtile/cuda/convolution/arguments.hpp"
 #include "loomtile/cuda/convolution/atoms.hpp"
 #include "loomtile/plan/zero_points.hpp"
 
@@ -44,7 +45,11 @@ struct pack_kernel {
   }
   static index_t words_of(const weight_shape& shape) { return weight_words(shape) + 1; }
 
-  static void launch(const step_call& call, const weight_shape& shape, std::byte* packed) {
+  static void find_zeros(const weight_shape& shape, block_arguments& given) {
+    given.zero_points = reinterpret_cast<const std::uint32_t*>(given.weights + weight_words(shape));
+  }
+
+  LOOMTILE_COMPACT static void launch(const step_call& call, const weight_shape& shape, std::byte* packed) {
     const tensor_ref& weights = call.operand(1);
     arguments given{image_of(weights, image_axes_for(pattern::none, weights.shape.rank()), false),
                     shape,

@@ -8,44 +8,59 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Packs the weights of either. Whatever the tile, each four output channels have one quad for each
-/// tap or input channel.
-template <class Machine, class Step>
-struct producer_weights : kernel_base {
-  using packer = pack_kernel<Machine, fma_order, float, typename inputs_of<Step>::template at<1>>;
+/// The weights of either. Whatever the tile, each tap or input channel has a row of quads, with all
+/// output channels.
+LOOMTILE_COMPACT inline weight_shape producer_weight_shape(const step_call& call) {
+  const extents& shape = call.operand(1).shape;
+  const auto channels = static_cast<int>(shape[0]);
+  const auto inputs = static_cast<int>(shape[1]);
+  return {.groups = 1,
+          .outputs = channels,
+          .inputs = inputs,
+          .rows = static_cast<int>(shape[2]),
+          .columns = static_cast<int>(shape[3]),
+          .tile_outputs = channels,
+          .padded_outputs = padded_to(channels, 4),
+          .tiles = 1,
+          .atom_words = 1,
+          .k_blocks = call.links->op->groups > 1 ? 1 : padded_to(inputs, 4)};
+}
 
-  static weight_shape shape_of(const step_call& call) {
-    const extents& shape = call.operand(1).shape;
-    const auto channels = static_cast<int>(shape[0]);
-    const auto inputs = static_cast<int>(shape[1]);
-    return {.groups = 1,
-            .outputs = channels,
-            .inputs = inputs,
-            .rows = static_cast<int>(shape[2]),
-            .columns = static_cast<int>(shape[3]),
-            .tile_outputs = 4,
-            .padded_outputs = 4,
-            .tiles = tiles_of(channels, 4),
-            .atom_words = 1,
-            .k_blocks = Step::core::op::groups > 1 ? 1 : padded_to(inputs, 4)};
-  }
+template <class Machine>
+struct producer_weights : kernel_base {
+  using packer = pack_kernel<Machine, fma_order, float>;
 
   static index_t packed_bytes(const step_call& call) {
-    return 4 * packer::words_of(shape_of(call));
+    return 4 * packer::words_of(producer_weight_shape(call));
   }
   static void pack(const step_call& call, std::byte* packed) {
-    packer::launch(call, shape_of(call), packed);
+    packer::launch(call, producer_weight_shape(call), packed);
   }
   static void load() { Machine::template load_kernel<packer>(); }
   /// A fused producer runs in its consumer's launch, so there is nothing to do here.
   static void run(const step_call& /*call*/) {}
 };
 
-/// Convolves one slice of the halo, and calls `take(sums, pixel, chunk)` for each quad. `weights`
-/// starts at the slice's first channel, and `left` channels remain from there.
+/// Those weights, from a slice's first channel on.
+template <class Machine>
+struct weight_rows {
+  LOOMTILE_DEVICE weight_rows(const quad* all, int channels, int first_channel)
+      : first(all + first_channel / 4), pitch(tiles_of(channels, 4)), left(channels - first_channel) {}
+
+  LOOMTILE_DEVICE bool has(int chunk) const { return 4 * chunk < left; }
+  LOOMTILE_DEVICE quad at(int row, int chunk) const {
+    return Machine::load(first + (row * pitch + chunk));
+  }
+
+  const quad* first;
+  int pitch;
+  int left;
+};
+
+/// Convolves one slice of the halo, and calls `take(sums, pixel, chunk)` for each quad. Neighbouring
+/// threads take one pixel's chunks in turn, so they read adjacent weights and biases.
 template <class Machine, class Tile>
-LOOMTILE_DEVICE void convolve_depthwise(const float* halo, const quad* weights, int left,
-                                        auto take) {
+LOOMTILE_DEVICE void convolve_depthwise(const float* halo, weight_rows<Machine> weights, auto take) {
   constexpr tile_layout layout = Tile::layout;
   constexpr int height = Tile::read.rows.size;
   constexpr int width = Tile::read.columns.size;
@@ -54,10 +69,10 @@ LOOMTILE_DEVICE void convolve_depthwise(const float* halo, const quad* weights, 
   LOOMTILE_UNROLL(2)
   for (int item = Machine::thread(); item < layout.chunks * layout.capacity;
        item += layout.threads) {
-    const int chunk = item / layout.capacity;
-    const int pixel = item % layout.capacity;
+    const int chunk = item % layout.chunks;
+    const int pixel = item / layout.chunks;
     quad sums{};
-    if (4 * chunk < left) {
+    if (weights.has(chunk)) {
       const quad* inputs = reinterpret_cast<const quad*>(halo) + chunk * layout.chunk_pitch +
                            layout.pixel_offset(pixel);
       LOOMTILE_UNROLL(unrolled)
@@ -66,7 +81,7 @@ LOOMTILE_DEVICE void convolve_depthwise(const float* halo, const quad* weights, 
         for (int column = 0; column < width; ++column) {
           const quad values = Machine::load_shared(inputs + layout.rows.tap_offset(row) +
                                                    layout.columns.tap_offset(column));
-          const quad factors = Machine::load(weights + (chunk * height + row) * width + column);
+          const quad factors = weights.at(row * width + column, chunk);
           LOOMTILE_UNROLL()
           for (int i = 0; i < 4; ++i) sums[i] += values[i] * factors[i];
         }
@@ -79,7 +94,7 @@ LOOMTILE_DEVICE void convolve_depthwise(const float* halo, const quad* weights, 
 /// Computes one slice of the halo from all channels of the same pixels, which lie alike in `input`.
 /// `finish(sums, at, chunk)` is for each quad inside the image. The rest is as above.
 template <class Machine, class Tile>
-LOOMTILE_DEVICE void expand_halo(const quad* input, const quad* weights, int left,
+LOOMTILE_DEVICE void expand_halo(const quad* input, weight_rows<Machine> weights,
                                  const read_source& source, point first, quad* halo, auto finish) {
   constexpr tile_layout layout = Tile::layout;
   constexpr int together = 4;  // pixels that share each load of weights
@@ -88,10 +103,11 @@ LOOMTILE_DEVICE void expand_halo(const quad* input, const quad* weights, int lef
 
   LOOMTILE_UNROLL(1)
   for (int item = Machine::thread(); item < layout.chunks * spacing; item += layout.threads) {
-    const int chunk = item / spacing;
-    if (4 * chunk >= left) break;
+    const int chunk = item % layout.chunks;
+    const int first_pixel = item / layout.chunks;
+    if (!weights.has(chunk)) continue;
     const auto pixel_at = [&](int i) {
-      const int pixel = item % spacing + i * spacing;
+      const int pixel = first_pixel + i * spacing;
       return halo_pixel_of<Tile>(source, first, pixel < pixels ? pixel : 0);
     };
     int offsets[together];
@@ -103,7 +119,7 @@ LOOMTILE_DEVICE void expand_halo(const quad* input, const quad* weights, int lef
       quad factors[4];
       LOOMTILE_UNROLL()
       for (int k = 0; k < 4; ++k)
-        factors[k] = Machine::load(weights + (chunk * Tile::copied_chunks + from) * 4 + k);
+        factors[k] = weights.at(4 * from + k, chunk);
       LOOMTILE_UNROLL()
       for (int i = 0; i < together; ++i) {
         const quad values = Machine::load_shared(input + from * layout.chunk_pitch + offsets[i]);
@@ -113,7 +129,7 @@ LOOMTILE_DEVICE void expand_halo(const quad* input, const quad* weights, int lef
     }
     LOOMTILE_UNROLL()
     for (int i = 0; i < together; ++i) {
-      if (item % spacing + i * spacing >= pixels) continue;
+      if (first_pixel + i * spacing >= pixels) continue;
       const halo_pixel pixel = pixel_at(i);
       Machine::store_shared(halo + chunk * layout.chunk_pitch + pixel.offset,
                             pixel.is_inside ? finish(sums[i], pixel.at, chunk) : quad{});

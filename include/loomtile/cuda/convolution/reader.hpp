@@ -4,18 +4,10 @@
 
 #include <type_traits>
 
-#include "loomtile/cuda/convolution/image.hpp"
+#include "loomtile/cuda/convolution/arguments.hpp"
 #include "loomtile/cuda/convolution/tile_layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
-
-/// A core's input, and where its windows start.
-struct read_source {
-  image tensor;
-  int images, height, width;
-  int top, left;  ///< padding
-  int channels;   ///< of one group
-};
 
 /// Where a pixel of a block's halo lies in the input, and in a chunk.
 struct halo_pixel {

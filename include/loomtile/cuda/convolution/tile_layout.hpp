@@ -9,6 +9,8 @@
 // that a warp reads together lie in different banks, whatever the stride and the tile's width.
 #pragma once
 
+#include <numeric>
+
 #include "loomtile/cuda/choice.hpp"
 #include "loomtile/cuda/factors.hpp"
 
@@ -80,7 +82,8 @@ struct tile_layout {
     zero_floats = tile.has_zeros ? atom_words(tile.core, tile.precision) * 4 * quads : 0;
     const index_t copied_halo = tile.expanded_from > 0 ? 0 : halo;
     const index_t slices = tile.depth * (copied_halo + weights + zero_floats);
-    const index_t produced = tile.fuses_producer ? index_t{tile.slice} * capacity : 0;
+    produced_pitch = static_cast<int>(congruent(capacity, conflict_free_pitch(tile.slice / 4), 8));
+    const index_t produced = tile.fuses_producer ? index_t{tile.slice} * produced_pitch : 0;
     const index_t unexpanded = index_t{padded_to(tile.expanded_from, 4)} * chunk_pitch;
     sums_pitch = static_cast<int>(congruent(capacity, conflict_free_pitch(quads), 8));
     const index_t sums = index_t{4} * tile.splits * quads * sums_pitch;
@@ -126,7 +129,8 @@ struct tile_layout {
 
   int image_pitch = 0;  ///< this and the next are in units of `pixel_floats`
   int chunk_pitch = 0;
-  int sums_pitch = 0;   ///< in quads, from one quad of channels to the next
+  int sums_pitch = 0;   ///< this and the next are in quads, from one quad of channels to the next
+  int produced_pitch = 0;
   int halo_floats = 0;  ///< this and the next are of one slice in the pipeline
   int weight_floats = 0;
   /// The last of the `weight_floats` hold the weights' zero points, laid out as the weights of one
@@ -163,7 +167,10 @@ struct tile_layout {
     };
     const index_t row = pitch(columns.length, columns.outputs);
     const index_t image = pitch(rows.length * row, rows.outputs * columns.outputs);
-    const index_t plane = min_of(images * image, most_shared_bytes);
+    // Eight threads write the chunks of this many neighbouring inputs, which alternate in plane.
+    const int neighbours = pixel_floats == 1 || columns.planes == 1 ? 1 : 8 / std::gcd(chunks, 8);
+    const index_t plane =
+        congruent(min_of(images * image, most_shared_bytes), neighbours / 2, neighbours);
     const index_t chunk =
         congruent(plane * rows.planes * columns.planes, conflict_free_pitch(chunks), 8);
     rows.pitch = static_cast<int>(row);

@@ -6,20 +6,15 @@
 #include <numeric>
 #include <type_traits>
 
+#include "loomtile/cuda/convolution/arguments.hpp"
 #include "loomtile/cuda/convolution/epilogue.hpp"
 #include "loomtile/cuda/convolution/tile_layout.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
 template <int Operands>
-struct write_target {
-  image tensor;
+struct write_target : write_place {
   operand_images<Operands> operands;
-  int images, height, width;
-  int unpooled_height, unpooled_width;
-  /// Whether all channels come in whole quads, in every tensor that is moved for each pixel, and
-  /// offsets within a tile of the output fit an `int`.
-  bool is_regular;
 };
 
 /// Reduces one window of a pool, for four channels. A member that is never taken counts as padding.
