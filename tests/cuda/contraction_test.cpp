@@ -100,6 +100,18 @@ TEST_CASE("attention as a user spells it, with whole tiles of keys that are mask
                    {.placements = {support::varied_placements().front()}});
 }
 
+TEST_CASE("attention that gives zeros to a query that sees no key, as PyTorch exports it") {
+  constexpr auto scores =
+      lt::matmul(lt::input<"q", float, 2, 9, 12>, lt::input<"k", float, 2, 12, 70>);
+  constexpr auto is_seen = lt::arange(lt::lit<0>, lt::lit<70>) <
+                           (lt::arange(lt::lit<0>, lt::lit<9>) | lt::unsqueeze(lt::axes<1>));
+  constexpr auto shares = lt::softmax(lt::where(is_seen, scores, lt::lit<-HUGE_VALF>));
+  constexpr auto y =
+      lt::matmul(lt::where(shares != shares, lt::lit<0>, shares), lt::input<"v", float, 2, 70, 5>);
+  CHECK(says(lt::explain(y, gpu), "each tile of the scores"));
+  check(oracle(y, {.placements = {support::varied_placements().front()}}));
+}
+
 TEST_CASE("causal attention, with heads that share their keys") {
   constexpr auto y =
       lt::attention(tokens<"q", 4, 8>, tokens<"k", 2, 8>, tokens<"v", 2, 8>, lt::causal);

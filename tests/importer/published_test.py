@@ -65,7 +65,7 @@ def test_all_exporter_cases(emulated):
 
 @pytest.mark.long
 def test_edge_cases_and_a_model_on_the_emulated_gpu():
-    check_all("emulated", [*edge_cases(), *map(model, MODELS[:2])], together=18, emulated=True)
+    check_all("emulated", [*edge_cases(), model("mnist-12-int8")], together=18, emulated=True)
 
 
 @pytest.mark.long

@@ -21,7 +21,8 @@ struct product_problem {
   int column_axis = -1;
   index_t matrices = 0;  ///< a guess, if an extent is `dyn`; zero if the step is no contraction
   index_t rows = 1, columns = 1, terms = 0;
-  index_t last_extent = 0;  ///< of the result
+  index_t last_extent = 0;         ///< of the result
+  bool follows_nan_guard = false;  ///< see `is_nan_guard`
 };
 
 struct gpu_problem : step_problem {
@@ -85,6 +86,7 @@ struct product_tile {
   /// The terms of its sums, and the last extent of its result, if they could be features; or zero.
   int short_terms = 0;
   int short_columns = 0;
+  bool follows_nan_guard = false;
 };
 
 struct gpu_choice : core_choice {

@@ -167,12 +167,13 @@ class launch_former {
     if (!is_matrix_product(last) || !sums_rows(last) || cores_.of[last].product.short_columns == 0)
       return false;
     const int left = links_.of[last].operands[0];
-    const bool divides = is(left, "softmax") || is(left, "divide");
-    const int powers = divides ? graph_[left].operands[0] : left;
+    const int shares = cores_.of[last].product.follows_nan_guard ? graph_[left].operands[2] : left;
+    const bool divides = is(shares, "softmax") || is(shares, "divide");
+    const int powers = divides ? graph_[shares].operands[0] : left;
     if (!is(powers, "exp") || !is(graph_[powers].operands[0], "subtract")) return false;
     const int scores = graph_[graph_[powers].operands[0]].operands[0];
     const int largest = graph_[graph_[powers].operands[0]].operands[1];
-    int total = divides ? graph_[left].operands[1] : -1;
+    int total = divides ? graph_[shares].operands[1] : -1;
     readers_.for_each(powers, [&](int /*step*/, const step_read& read) {
       if (!divides && is(read.reader, "reduce_sum")) total = read.reader;
     });

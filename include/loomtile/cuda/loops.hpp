@@ -31,7 +31,8 @@ LOOMTILE_COMPACT inline strided_tensor strided(const tensor_ref& tensor, index_t
 }
 
 /// An operand of a contraction. Its summed axis comes after those of the result.
-LOOMTILE_COMPACT inline strided_tensor strided_factor(const step_call& call, int place, index_t element_bytes) {
+LOOMTILE_COMPACT inline strided_tensor strided_factor(const step_call& call, int place,
+                                                      index_t element_bytes) {
   const tensor_ref& tensor = call.operand(place);
   const access_map map = call.access(place);
   strided_tensor result{tensor.data, element_bytes};
@@ -89,7 +90,8 @@ struct loop {
 /// Loops from the innermost on. Those past `count` have one turn.
 class loop_list {
  public:
-  LOOMTILE_COMPACT loop_list(const strided_tensor* tensors, int count) : tensors_(tensors), tensor_count_(count) {}
+  LOOMTILE_COMPACT loop_list(const strided_tensor* tensors, int count)
+      : tensors_(tensors), tensor_count_(count) {}
 
   int count() const { return count_; }
   int tensor_count() const { return tensor_count_; }

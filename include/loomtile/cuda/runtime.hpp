@@ -137,9 +137,9 @@ struct cuda_machine : ptx {
   LOOMTILE_COMPACT static void launch(const void* kernel, index_t blocks, int threads,
                                       int shared_bytes, void* stream, const void* arguments) {
     void* all[] = {const_cast<void*>(arguments)};
-    require(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks)),
-                             dim3(static_cast<unsigned>(threads)), all,
-                             static_cast<std::size_t>(shared_bytes), static_cast<cudaStream_t>(stream)),
+    require(cudaLaunchKernel(
+                kernel, dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),
+                all, static_cast<std::size_t>(shared_bytes), static_cast<cudaStream_t>(stream)),
             {"launch ", blocks, " blocks of ", threads, " threads"});
   }
 

@@ -21,8 +21,9 @@ constexpr operand_access access_to(const graph_view& graph, int consumer, int pl
   return access;
 }
 
-constexpr bool is_literal_one(const graph_node& node) {
-  return node.op->kind == op_kind::literal && node.op->options == ", 1";
+constexpr bool is_literal_of(const graph_node& node, std::string_view number) {
+  return node.op->kind == op_kind::literal && node.op->options.starts_with(", ") &&
+         node.op->options.substr(2) == number;
 }
 
 /// Whether an element-wise operator in the step `number` reads this operand from memory. Otherwise
@@ -34,7 +35,7 @@ constexpr bool is_loaded(const graph_view& graph, const step_list<Size>& steps, 
   if (graph[operand].op->kind == op_kind::literal) {
     const op_info& op = *graph[consumer].op;
     // Other scales differ from layer to layer, and would each take a kernel of their own.
-    const bool is_unit_scale = op.has_scale && place == 1 && is_literal_one(graph[operand]);
+    const bool is_unit_scale = op.has_scale && place == 1 && is_literal_of(graph[operand], "1");
     return loads_literals && ((op.folds_literals >> place) & 1U) == 0 && !is_unit_scale;
   }
   return steps.of[operand].step != number && !steps.of[operand].is_recomputed;

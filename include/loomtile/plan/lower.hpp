@@ -188,7 +188,7 @@ struct step_lowering {
       return std::conditional<is_never_positive(graph, graph[graph[Node].operands[0]]),
                               typename op::if_never_positive, op>{};
     } else if constexpr (quantizes<op>) {
-      return std::conditional<is_literal_one(graph[graph[Node].operands[1]]),
+      return std::conditional<is_literal_of(graph[graph[Node].operands[1]], "1"),
                               typename op::if_unit_scale, op>{};
     } else {
       return std::conditional<may_multiply<Node, Reader>(), times_inverse_op, op>{};

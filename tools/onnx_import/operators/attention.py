@@ -99,8 +99,9 @@ def attention(node: Node, q: Term, k: Term, v: Term, *others: Term | None) -> li
     shares = biased.then("Softmax", axis=-1)
     result = shares @ v
     if mask or lengths or node.attribute("left_window_size", -1) >= 0:
-        # A query that sees no key gives zeros. They replace its NaN once the sums are done.
-        is_blind = biased.reduced("Max", [-1]).equals(-np.inf)
+        # A query that sees no key gives zeros. They replace its NaN once the sums are done. The
+        # masks alone tell, so the scores need not be stored.
+        is_blind = masked(scores.like([0]), mask, seen).reduced("Max", [-1]).equals(-np.inf)
         shares, result = (where(is_blind, 0, each) for each in (shares, result))
     shown = (scores, capped, biased, shares)[node.attribute("qk_matmul_output_mode", 0)]
     result = result.reshaped(*shape[:3], v.shape[-1])

@@ -165,7 +165,9 @@ def negate(node: Node) -> str:
 
 @translates("Where")
 def where(node: Node) -> str:
-    return call("where", node.code(0), node.code(1), node.code(2))
+    """A number beside a tensor that varies is a literal, which the planner can see."""
+    spell = node.number_of if node[1].data is None or node[2].data is None else node.code_of
+    return call("where", node.code(0), spell(node[1]), spell(node[2]))
 
 
 @translates("Identity")

@@ -211,6 +211,8 @@ class attention_kernel : public kernel_base {
       if (row >= own.rows || count < 1) return;
       two<float> sums = softmax.weighted.sums[i][pair];
       if (Divides && own.given.key_count > 0) sums = {{sums[0] / totals[i], sums[1] / totals[i]}};
+      // A row's shares are all NaN if its sum is zero or NaN, and otherwise none is.
+      if (ResultTile.follows_nan_guard && !(totals[i] > 0)) sums = {};
       auto held = own.given.result.template load<Totals>(corner, row, column, count);
       for_each_constant<Result::epilogue_operands::size>([&](auto operand) {
         constexpr int place = decltype(operand)::value;

@@ -4,6 +4,7 @@
 #include "loomtile/cuda/choice.hpp"
 #include "loomtile/cuda/factors.hpp"
 #include "loomtile/plan/contraction_axes.hpp"
+#include "loomtile/plan/links.hpp"
 #include "loomtile/reference/generic_candidates.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
@@ -11,11 +12,24 @@ namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 /// The extent that the planner assumes for a `dyn` side of a matrix.
 inline constexpr index_t usual_matrix_side = 256;
 
+/// Whether a node is `where(x != x, 0, x)`. Exporters put that after attention's softmax, to give
+/// zeros to a query that sees no key.
+constexpr bool is_nan_guard(const graph_view& graph, const graph_node& node) {
+  const auto is = [](const graph_node& each, std::string_view name) {
+    return each.op->is_built_in && each.op->name == name;
+  };
+  if (!is(node, "where") || !is_literal_of(graph[node.operands[1]], "0")) return false;
+  const graph_node& test = graph[node.operands[0]];
+  return is(test, "not_equal") && test.operands[0] == node.operands[2] &&
+         test.operands[1] == node.operands[2];
+}
+
 constexpr product_problem product_problem_of(const graph_view& graph, int core) {
   const contraction_axes axes(access_of(graph, core, 0), access_of(graph, core, 1));
   const extents& result = axes.result;
   product_problem product{axes.rows, axes.columns, 1};
   product.terms = axes.terms;
+  product.follows_nan_guard = is_nan_guard(graph, graph[graph[core].operands[0]]);
   for (int axis = 0; axis < result.rank(); ++axis) {
     product.last_extent = result[axis];
     if (axis == axes.rows) {
@@ -76,7 +90,8 @@ constexpr gpu_candidate_list contraction_candidates(gpu_problem problem) {
                     product.column_axis,
                     is_long,
                     if_short(product.terms),
-                    if_short(product.last_extent)};
+                    if_short(product.last_extent),
+                    product.follows_nan_guard};
   return candidates;
 }
 

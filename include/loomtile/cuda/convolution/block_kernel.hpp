@@ -39,7 +39,8 @@ struct static_tile {
   static constexpr int loaded_together =
       needs_no_conversion<X, halo_type> ? widest_access / sizeof(X) : 4;
 
-  static constexpr int operand_pitch = Choice.fuses_producer ? layout.produced_pitch : layout.chunk_pitch;
+  static constexpr int operand_pitch =
+      Choice.fuses_producer ? layout.produced_pitch : layout.chunk_pitch;
   LOOMTILE_DEVICE static int operand_offset(int pixel) {
     constexpr tile_layout own = layout;
     return choice.fuses_producer ? pixel : own.pixel_offset(pixel);
@@ -279,14 +280,14 @@ struct block_kernel {
                                                 int channel, const float* halo, float* shared) {
     if constexpr (Choice.expanded_from > 0) {
       halo = shared + tile::layout.expanded_at;
-      expand_halo<Machine, tile>(reinterpret_cast<quad*>(shared + tile::layout.unexpanded_at),
-                                 {given.expander_weights, given.inputs, channel}, given.input, place.first_pixel,
-                                 reinterpret_cast<quad*>(shared + tile::layout.expanded_at),
-                                 [&](quad sums, point at, int chunk) {
-                                   return with_epilogue<expander>(
-                                       given, given.expander_operands,
-                                       {at.n, channel + 4 * chunk, at.h, at.w}, sums);
-                                 });
+      expand_halo<Machine, tile>(
+          reinterpret_cast<quad*>(shared + tile::layout.unexpanded_at),
+          {given.expander_weights, given.inputs, channel}, given.input, place.first_pixel,
+          reinterpret_cast<quad*>(shared + tile::layout.expanded_at),
+          [&](quad sums, point at, int chunk) {
+            return with_epilogue<expander>(given, given.expander_operands,
+                                           {at.n, channel + 4 * chunk, at.h, at.w}, sums);
+          });
       Machine::barrier();
     }
     const auto take = [&](quad sums, int pixel, int chunk) {
@@ -324,11 +325,15 @@ struct block_kernel {
     constexpr int multiply_floats = (WeightsMove ? layout.weight_floats - layout.zero_floats : 0) /
                                     (slice / inputs * height * width);
     constexpr int most_unrolled = 2400 / atom::instructions;
+    // Where staging converts the input, the products stay in a loop of their own, apart from it.
+    constexpr bool is_rolled =
+        on_tensor_cores(Choice.precision) &&
+        !needs_no_conversion<typename tile::input_type, typename tile::operand_type>;
     [[maybe_unused]] constexpr int columns_unrolled = width <= most_unrolled ? width : 1;
     [[maybe_unused]] constexpr int rows_unrolled =
-        Usual && height * width <= most_unrolled ? height : 1;
+        Usual && !(is_rolled && k_blocks == 1) && height * width <= most_unrolled ? height : 1;
     [[maybe_unused]] constexpr int k_blocks_unrolled =
-        Usual && k_blocks * height * width <= most_unrolled ? k_blocks : 1;
+        Usual && !is_rolled && k_blocks * height * width <= most_unrolled ? k_blocks : 1;
 
     operand += split * k_blocks * inputs * tile::operand_pitch;
     weights += split * k_blocks * height * width * multiply_floats;

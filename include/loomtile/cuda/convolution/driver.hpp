@@ -95,8 +95,13 @@ struct tiled_driver {
     const bool have_quads = list_operand_images(call, forms, axes, on_fours, operands);
     const image_extents size = axes.pick(call.output().shape);
     const image_extents unpooled = axes.pick(call.unpooled());
-    return {result, narrow(size.n), narrow(size.h), narrow(size.w), narrow(unpooled.h),
-            narrow(unpooled.w), result.has_quads && has_fours && have_quads && reach < longest_axis};
+    return {result,
+            narrow(size.n),
+            narrow(size.h),
+            narrow(size.w),
+            narrow(unpooled.h),
+            narrow(unpooled.w),
+            result.has_quads && has_fours && have_quads && reach < longest_axis};
   }
 
   block_tile tile;

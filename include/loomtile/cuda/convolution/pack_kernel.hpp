@@ -49,7 +49,8 @@ struct pack_kernel {
     given.zero_points = reinterpret_cast<const std::uint32_t*>(given.weights + weight_words(shape));
   }
 
-  LOOMTILE_COMPACT static void launch(const step_call& call, const weight_shape& shape, std::byte* packed) {
+  LOOMTILE_COMPACT static void launch(const step_call& call, const weight_shape& shape,
+                                      std::byte* packed) {
     const tensor_ref& weights = call.operand(1);
     arguments given{image_of(weights, image_axes_for(pattern::none, weights.shape.rank()), false),
                     shape,

@@ -45,7 +45,9 @@ struct producer_weights : kernel_base {
 template <class Machine>
 struct weight_rows {
   LOOMTILE_DEVICE weight_rows(const quad* all, int channels, int first_channel)
-      : first(all + first_channel / 4), pitch(tiles_of(channels, 4)), left(channels - first_channel) {}
+      : first(all + first_channel / 4),
+        pitch(tiles_of(channels, 4)),
+        left(channels - first_channel) {}
 
   LOOMTILE_DEVICE bool has(int chunk) const { return 4 * chunk < left; }
   LOOMTILE_DEVICE quad at(int row, int chunk) const {
@@ -57,10 +59,11 @@ struct weight_rows {
   int left;
 };
 
-/// Convolves one slice of the halo, and calls `take(sums, pixel, chunk)` for each quad. Neighbouring
-/// threads take one pixel's chunks in turn, so they read adjacent weights and biases.
+/// Convolves one slice of the halo, and calls `take(sums, pixel, chunk)` for each quad.
+/// Neighbouring threads take one pixel's chunks in turn, so they read adjacent weights and biases.
 template <class Machine, class Tile>
-LOOMTILE_DEVICE void convolve_depthwise(const float* halo, weight_rows<Machine> weights, auto take) {
+LOOMTILE_DEVICE void convolve_depthwise(const float* halo, weight_rows<Machine> weights,
+                                        auto take) {
   constexpr tile_layout layout = Tile::layout;
   constexpr int height = Tile::read.rows.size;
   constexpr int width = Tile::read.columns.size;
@@ -118,8 +121,7 @@ LOOMTILE_DEVICE void expand_halo(const quad* input, weight_rows<Machine> weights
     for (int from = 0; from < Tile::copied_chunks; ++from) {
       quad factors[4];
       LOOMTILE_UNROLL()
-      for (int k = 0; k < 4; ++k)
-        factors[k] = weights.at(4 * from + k, chunk);
+      for (int k = 0; k < 4; ++k) factors[k] = weights.at(4 * from + k, chunk);
       LOOMTILE_UNROLL()
       for (int i = 0; i < together; ++i) {
         const quad values = Machine::load_shared(input + from * layout.chunk_pitch + offsets[i]);

@@ -129,7 +129,7 @@ struct tile_layout {
 
   int image_pitch = 0;  ///< this and the next are in units of `pixel_floats`
   int chunk_pitch = 0;
-  int sums_pitch = 0;   ///< this and the next are in quads, from one quad of channels to the next
+  int sums_pitch = 0;  ///< this and the next are in quads, from one quad of channels to the next
   int produced_pitch = 0;
   int halo_floats = 0;  ///< this and the next are of one slice in the pipeline
   int weight_floats = 0;

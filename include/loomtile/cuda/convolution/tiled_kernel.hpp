@@ -19,8 +19,8 @@ class tiled_kernel : public kernel_base {
   using packer = std::conditional_t<
       takes_bytes(Choice.precision), byte_pack_kernel<Machine, order, tile>,
       pack_kernel<Machine, order, typename tile::operand_type, typename tile::weight_type>>;
-  static constexpr tiled_driver driver{Choice, tile::read, tile::pool, tile::layout.quads,
-                                       tile::loaded_together, step::axes};
+  static constexpr tiled_driver driver{
+      Choice, tile::read, tile::pool, tile::layout.quads, tile::loaded_together, step::axes};
 
  public:
   static index_t packed_bytes(const step_call& call) {
