@@ -38,6 +38,8 @@ struct static_tile {
   /// The channels that one access takes, if they are adjacent.
   static constexpr int loaded_together =
       needs_no_conversion<X, halo_type> ? widest_access / sizeof(X) : 4;
+  static constexpr bool converts_for_tensor_cores =
+      on_tensor_cores(Choice.precision) && !needs_no_conversion<X, operand_type>;
 
   static constexpr int operand_pitch =
       Choice.fuses_producer ? layout.produced_pitch : layout.chunk_pitch;
@@ -326,9 +328,7 @@ struct block_kernel {
                                     (slice / inputs * height * width);
     constexpr int most_unrolled = 2400 / atom::instructions;
     // Where staging converts the input, the products stay in a loop of their own, apart from it.
-    constexpr bool is_rolled =
-        on_tensor_cores(Choice.precision) &&
-        !needs_no_conversion<typename tile::input_type, typename tile::operand_type>;
+    constexpr bool is_rolled = tile::converts_for_tensor_cores;
     [[maybe_unused]] constexpr int columns_unrolled = width <= most_unrolled ? width : 1;
     [[maybe_unused]] constexpr int rows_unrolled =
         Usual && !(is_rolled && k_blocks == 1) && height * width <= most_unrolled ? height : 1;
