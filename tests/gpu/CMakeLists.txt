@@ -1,10 +1,13 @@
 # The tests that need the CUDA toolkit. Only gpu_test needs a GPU too.
 option(LOOMTILE_TEST_CORES_ON_GPU "Compile tests/cuda with nvcc, which takes minutes" ON)
 
+# A shared runtime lets the mock take its place.
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+
 loomtile_require_doctest()
 add_library(gpu_test_settings INTERFACE)
 target_include_directories(gpu_test_settings INTERFACE "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(gpu_test_settings INTERFACE loomtile_strict doctest::doctest CUDA::cudart_static)
+target_link_libraries(gpu_test_settings INTERFACE loomtile_strict doctest::doctest CUDA::cudart)
 
 add_executable(gpu_test main.cpp ptx_test.cu streams_test.cu)
 target_link_libraries(gpu_test PRIVATE gpu_test_settings)
@@ -21,12 +24,11 @@ add_library(gpu_test_main OBJECT ../support/main.cpp)
 target_link_libraries(gpu_test_main PUBLIC gpu_test_settings)
 target_compile_options(gpu_test_main PRIVATE -O0)
 
+add_library(gpu_mock SHARED EXCLUDE_FROM_ALL mock_runtime.cpp)
+target_link_libraries(gpu_mock PRIVATE gpu_test_settings ${CMAKE_DL_LIBS})
+
 add_executable(runtime_calls runtime_calls.cu mock_runtime.cpp)
-target_link_libraries(runtime_calls PRIVATE gpu_test_main)
-foreach(call GetDevice SetDevice Malloc Free HostAlloc FreeHost MemcpyAsync StreamSynchronize
-    DeviceSynchronize PointerGetAttributes FuncSetAttribute LaunchKernel GetLastError)
-  target_link_options(runtime_calls PRIVATE LINKER:--wrap=cuda${call})
-endforeach()
+target_link_libraries(runtime_calls PRIVATE gpu_test_main ${CMAKE_DL_LIBS})
 add_test(NAME runtime_calls COMMAND runtime_calls)
 set_tests_properties(runtime_calls PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 
@@ -43,3 +45,6 @@ add_test(NAME nvcc_errors
   COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tools/compile_errors.py"
           "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile.cu" --compiler "${CMAKE_CUDA_COMPILER}")
 set_tests_properties(nvcc_errors PROPERTIES PROCESSORS 2)
+
+add_library(machine_code OBJECT machine_code.cu)
+target_link_libraries(machine_code PRIVATE gpu_test_settings)

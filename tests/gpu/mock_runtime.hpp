@@ -1,4 +1,5 @@
-// Stands in for the CUDA runtime's calls, through the linker's --wrap. Kernels are not run.
+// Stands in for the shared CUDA runtime, in a program that links or preloads it. Kernels are not
+// run, and its device has no multiprocessors.
 #pragma once
 
 #include <driver_types.h>
@@ -16,6 +17,9 @@ struct runtime_state {
   std::vector<cudaStream_t> streams;  ///< of the copies and launches
   std::map<const void*, std::size_t> device_memory;
   int pinned_blocks = 0;
+  int handles = 0;  ///< the streams, events and graphs that exist
+  bool is_capturing = false;
+  int captured = 0;  ///< the copies and launches in the last graph
   int device = 0;
   std::set<int> devices_waited_for;
   void* host_memory_on_device = nullptr;  ///< the address that the device has for it

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <loomtile/cuda.hpp>
+#include <optional>
 
 #include "gpu/mock_runtime.hpp"
 
@@ -37,18 +38,12 @@ TEST_CASE("with no driver or no device, compile throws CUDA's message") {
   CHECK_THROWS_WITH_AS(two_launches(), Contains(cudaGetErrorString(status)), lt::error);
 }
 
-TEST_CASE("whichever call fails, its message is thrown and nothing leaks") {
-  const auto use = [] {
-    auto net = two_launches();
-    static_cast<void>(net(x = std::vector<float>(4)));
-    auto copy = net;
-    static_cast<void>(copy(x = std::vector<float>(12)));
-    net = copy;
-  };
+/// Fails each call that `use` makes in turn, of which there must be over `least`.
+void check_each_failure(int least, auto use) {
   runtime = {};
   use();
   const int calls = -1 - runtime.fails_after;
-  REQUIRE(calls > 20);
+  REQUIRE(calls > least);
   for (const cudaError_t failure : {cudaErrorMemoryAllocation, cudaErrorLaunchFailure}) {
     for (int call = 0; call < calls; ++call) {
       CAPTURE(call);
@@ -58,9 +53,21 @@ TEST_CASE("whichever call fails, its message is thrown and nothing leaks") {
       CHECK_THROWS_WITH_AS(use(), Contains(cudaGetErrorString(failure)), lt::error);
       CHECK(runtime.device_memory.empty());
       CHECK(runtime.pinned_blocks == 0);
+      CHECK(runtime.handles == 0);
+      CHECK(!runtime.is_capturing);
       CHECK(runtime.last_error == cudaSuccess);
     }
   }
+}
+
+TEST_CASE("whichever call fails, its message is thrown and nothing leaks") {
+  check_each_failure(20, [] {
+    auto net = two_launches();
+    static_cast<void>(net(x = std::vector<float>(4)));
+    auto copy = net;
+    static_cast<void>(copy(x = std::vector<float>(12)));
+    net = copy;
+  });
 }
 
 TEST_CASE("a pipeline's end waits for its own device, and leaves the current one as it was") {
@@ -120,6 +127,85 @@ TEST_CASE("runs on device views") {
   }
   cudaFree(in);
   cudaFree(out);
+}
+
+/// A pipeline with its tensors on the device, and a workspace for them.
+struct resident {
+  resident() { net.reserve(x = in.view()); }
+  void run(auto on) { net.run(on, x = in.view(), y = out.view()); }
+
+  decltype(two_launches()) net = two_launches();
+  lt::device_tensor<float> in{lt::extents{3, 1, 2, 2}};
+  lt::device_tensor<float> out{lt::extents{3, 1, 2, 2}};
+};
+
+TEST_CASE("a cuda_graph") {
+  runtime = {};
+  resident all;
+
+  SUBCASE("records its runs once, and replays them by one call on its stream") {
+    const lt::cuda_graph graph([&](auto on) { all.run(on), all.run(on); });
+    CHECK(runtime.captured == 4);
+    CHECK(runtime.handles == 1);
+    runtime.calls.clear();
+    runtime.streams.clear();
+    graph.replay();
+    graph.replay();
+    CHECK(runtime.calls == std::vector<std::string>(2, "replay"));
+    CHECK(runtime.streams == std::vector<cudaStream_t>(2, cudaStreamPerThread));
+  }
+  SUBCASE("ends its capture if the caller's function throws") {
+    CHECK_THROWS_AS(lt::cuda_graph([](auto /*on*/) { throw 1; }), int);
+  }
+  SUBCASE("refuses data on the host, and leaves the pipeline usable") {
+    const std::vector<float> host(12);
+    const auto from_host = [&](auto on) { all.net.run(on, x = host, y = all.out.view()); };
+    CHECK_THROWS_AS(lt::cuda_graph{from_host}, lt::error);
+    const lt::cuda_graph graph([&](auto on) { all.run(on); });
+    CHECK(runtime.captured == 2);
+  }
+  CHECK(!runtime.is_capturing);
+  CHECK(runtime.handles == 0);
+  CHECK(runtime.last_error == cudaSuccess);
+}
+
+TEST_CASE("whichever call of a graph fails, the capture ends and nothing leaks") {
+  check_each_failure(15, [] {
+    resident all;
+    all.in.copy_from(std::vector<float>(12));
+    const lt::cuda_graph graph([&](auto on) { all.run(on); });
+    graph.replay();
+    static_cast<void>(all.out.to_host());
+  });
+}
+
+TEST_CASE("a device_tensor") {
+  runtime = {};
+  const std::vector<float> values{1, 2, 3, 4, 5, 6};
+  std::optional<lt::device_tensor<float>> first(lt::extents{2, 3});
+
+  SUBCASE("waits for the device before a copy, and for the copy after it") {
+    runtime.calls.clear();
+    first->copy_from(values);
+    CHECK(runtime.calls == std::vector<std::string>{"wait", "copy", "wait"});
+    const lt::tensor<float> back = lt::device_tensor<float>(first->to_host()).to_host();
+    CHECK(back.extents() == lt::extents{2, 3});
+    CHECK(std::equal(values.begin(), values.end(), back.data()));
+  }
+  SUBCASE("refuses another number of elements") {
+    CHECK_THROWS_WITH_AS(first->copy_from(std::vector<float>(5)), Contains("was given 5"),
+                         lt::error);
+    CHECK(calls_named("copy") == 0);
+  }
+  SUBCASE("takes its memory along when it moves") {
+    const float* memory = first->data();
+    const lt::device_tensor<float> second(std::move(*first));
+    first.reset();
+    CHECK(second.data() == memory);
+    CHECK(runtime.device_memory.contains(memory));
+  }
+  first.reset();
+  CHECK(runtime.device_memory.empty());
 }
 
 }  // namespace runtime_calls
