@@ -62,12 +62,12 @@ struct row_graph {
     return lt::param<lt::digits<Index> + ".scales", float, Row.layers()[Index].output.c>;
   }
 
-  template <layout In, shape Extents = Row.input()>
+  template <layout In, shape Extents = Row.input(), class Element = activation>
   static constexpr auto input() {
     if constexpr (In == layout::nchw) {
-      return lt::input<"x", activation, Extents.n, Extents.c, Extents.h, Extents.w>;
+      return lt::input<"x", Element, Extents.n, Extents.c, Extents.h, Extents.w>;
     } else {
-      return lt::input<"x", activation, Extents.n, Extents.h, Extents.w, Extents.c>;
+      return lt::input<"x", Element, Extents.n, Extents.h, Extents.w, Extents.c>;
     }
   }
 
@@ -76,6 +76,8 @@ struct row_graph {
     const auto x = only_if<In == layout::nhwc>(input<In, Extents>(), lt::from_nhwc());
     return only_if<Out == layout::nhwc>(apply_layers<0>(x), lt::to_nhwc());
   }
+
+  static constexpr auto layers_on(auto x) { return apply_layers<0>(x); }
 
  private:
   template <std::size_t Index>

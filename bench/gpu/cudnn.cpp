@@ -127,7 +127,7 @@ convolution fastest_form(const layer& step, convolution trial, const device_tens
         trial.use(number, fused);
         trial.output.poison();
         trial();
-        if (!(relative_error(trial.output, expected) <= tolerance)) continue;
+        if (!is_within(relative_error(trial.output, expected), tolerance)) continue;
         if (microseconds_of(trial) > 3 * least + 200) continue;
         const replay calls(trial);
         const double time = std::min(calls.microseconds(), calls.microseconds());
@@ -173,12 +173,12 @@ contender prepare(const row_data& data, precision products, bool planar) {
     steps.back()();  // the next layer's algorithms are checked on this one's result
     input = output;
   }
-  return {method, planar, input, [steps] {
+  return {"cuDNN " + std::to_string(cudnnGetVersion()), method, input, [steps] {
             for (const auto& step : steps) step();
           }};
 }
 
-const bool entered = (prepare_cudnn = prepare, cudnn_version = cudnnGetVersion, true);
+const bool entered = (prepare_cudnn = prepare, true);
 
 }  // namespace
 }  // namespace bench::gpu

@@ -9,6 +9,14 @@ void require(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
+int attribute(cudaDeviceAttr which) {
+  int value = 0;
+  require(cudaDeviceGetAttribute(&value, which, 0));
+  return value;
+}
+
+bool runs_kernels() { return attribute(cudaDevAttrMultiProcessorCount) > 0; }
+
 cudaStream_t stream() {
   static const auto own = made_by(cudaStreamCreate, cudaStreamDestroy, require);
   return own.get();

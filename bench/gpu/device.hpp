@@ -11,6 +11,11 @@ namespace bench::gpu {
 /// Throws CUDA's message if `status` is a failure.
 void require(cudaError_t status);
 
+int attribute(cudaDeviceAttr which);
+
+/// False on the mock runtime, where no result is right and no time means anything.
+bool runs_kernels();
+
 /// Where all work is queued.
 cudaStream_t stream();
 

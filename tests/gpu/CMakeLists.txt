@@ -45,6 +45,9 @@ add_test(NAME nvcc_errors
   COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tools/compile_errors.py"
           "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile.cu" --compiler "${CMAKE_CUDA_COMPILER}")
 set_tests_properties(nvcc_errors PROPERTIES PROCESSORS 2)
+foreach(name gpu_parts gpu_fit)
+  add_test(NAME ${name} COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tests/tools/${name}_test.py")
+endforeach()
 
 add_library(machine_code OBJECT machine_code.cu)
 target_link_libraries(machine_code PRIVATE gpu_test_settings)

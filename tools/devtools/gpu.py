@@ -1,141 +1,126 @@
-"""`tools/dev gpu`. Only `--pack` and `--build-only` install anything or need a network."""
+"""`tools/dev gpu`. A run on a GPU installs nothing, and needs no network."""
 
 import argparse
+import importlib.util
 import os
 import shutil
-import site
-import subprocess
+import sys
 import time
 from pathlib import Path
+from typing import NoReturn
 
-from devtools import cmake, packages, testing
-from devtools.shell import BUILD, CACHE, ROOT, Command, DevError, job_count, say
+from devtools import cmake, environments, gpu_build, gpu_pack, packages, testing
+from devtools.gpu_build import SUBJECTS
+from devtools.gpu_parts import Part, Phase, run_phase, run_phases
+from devtools.gpu_phases import Programs
+from devtools.gpu_report import Report
+from devtools.shell import BUILD, ROOT, DevError, job_count, say
 
-TRAVEL = CACHE / "travel"
-TIME_LIMIT = 560  # seconds, so that a report is written within ten minutes
+TIME_LIMIT = 560  # seconds, so that a run ends within ten minutes
+BUILD_SHARE = 0.55  # of that, where there is no pack to use
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--report", type=Path, default=BUILD / "gpu-report.md", metavar="FILE")
-    parser.add_argument(
-        "--build-only", action="store_true", help="check machine code; needs no GPU"
-    )
-    parser.add_argument("--pack", action="store_true", help="fill .cache/travel, for offline use")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--build-only", action="store_true", help="check machine code; needs no GPU")
+    mode("--pack", action="store_true", help="build the programs into .cache/travel")
+    mode("--rehearse", action="store_true", help="run them on a mock; needs no GPU")
+    mode("--fit", type=Path, metavar="FILE", help="fit the cost model to a sweep")
+    add = parser.add_argument
+    add("--report", type=Path, metavar="FILE", help="build/gpu-report.md by default")
+    add("--arch", type=int, default=90, metavar="N", help="with --pack: for sm_N (90)")
+    add("--only", action="append", default=[], choices=SUBJECTS, help="may be repeated")
+    add("--seconds", type=float, default=TIME_LIMIT, help=f"for the whole run ({TIME_LIMIT})")
 
 
-class Report:
-    """Is rewritten after each part, so that a run that is cut short still leaves one."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path.resolve()
-        self.deadline = time.monotonic() + TIME_LIMIT
-        self.text = "# loomtile on a GPU\n"
-        self.failed: list[str] = []
-
-    def run(self, title: str, command: Command, *, seconds: float, is_table: bool = False) -> None:
-        say(title)
-        limit = max(1, min(seconds, self.deadline - time.monotonic()))
-        try:
-            result = subprocess.run(
-                command, cwd=ROOT, capture_output=True, timeout=limit, check=False
-            )
-            out, errors = result.stdout, result.stderr
-            verdict = {0: "passed", 77: "SKIPPED"}.get(result.returncode, "FAILED")
-            if b"Device not supported" in out + errors:
-                verdict = "NOT RUN"
-        except subprocess.TimeoutExpired as late:
-            out, errors, verdict = late.stdout or b"", late.stderr or b"", "OUT OF TIME"
-        except OSError as error:
-            out, errors, verdict = b"", str(error).encode(), "NOT RUN"
-        table, log = (out, errors) if is_table else (b"", out + errors)
-        self.text += f"\n## {title}: {verdict}\n\n{table.decode(errors='replace')}\n"
-        self.text += "".join(
-            f"    {line}\n" for line in log.decode(errors="replace").splitlines()[-200:]
-        )
-        self.failed += [f"{title} ({verdict})"] if verdict != "passed" else []
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.path.write_text(self.text, encoding="utf-8")
+def build_beforehand(options: argparse.Namespace, built_for: str | None) -> Path:
+    folder = gpu_build.configure(options.names, built_for, is_beforehand=True)
+    cmake.build(folder, gpu_build.targets_of(options.only or list(SUBJECTS)))
+    return folder
 
 
-def pack() -> None:
-    packages.require(packages.DOCTEST)
-    header = packages.DOCTEST.header
-    for folder in packages.INCLUDE_FOLDERS:
-        if (folder / header).exists():
-            (TRAVEL / header).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(folder / header, TRAVEL / header)
-            say(f"Take {TRAVEL.relative_to(ROOT)} along with the checkout")
-            return
-    raise DevError(f"there is no {header} to copy")
+def pack(options: argparse.Namespace) -> None:
+    subjects = options.only or list(SUBJECTS)
+    contents = gpu_pack.Contents(gpu_pack.fingerprint(), str(options.arch), options.names, subjects)
+    folder = build_beforehand(options, contents.architecture)
+    if gpu_pack.fingerprint() != contents.sources:
+        raise DevError("the sources changed during the build: pack again")
+    gpu_pack.pack(folder, contents)
 
 
-def architecture() -> str | None:
-    """Of the first GPU. Building for it alone takes half as long."""
-    if not shutil.which("nvidia-smi"):
-        return None
-    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
-    result = subprocess.run(query, capture_output=True, text=True, check=False)
-    return result.stdout.split()[0].replace(".", "") if result.returncode == 0 else None
+def check_machine_code(options: argparse.Namespace) -> None:
+    folder = build_beforehand(options, gpu_build.architecture())
+    cmake.build(folder)
+    if packages.CUOBJDUMP.provide():
+        os.environ["LOOMTILE_GPU_BUILD"] = str(folder)
+        testing.pytest("tests/gpu")
+    else:
+        say("The check of the machine code was SKIPPED: it needs cuobjdump")
 
 
-def definitions(rows: list[str]) -> list[str]:
-    chosen = [f"-DLOOMTILE_GPU_ROWS={';'.join(rows)}"]
-    if found := architecture():
-        chosen.append(f"-DCMAKE_CUDA_ARCHITECTURES={found}-real")
-    if (TRAVEL / packages.DOCTEST.header).exists():
-        chosen.append(f"-DFETCHCONTENT_SOURCE_DIR_DOCTEST={TRAVEL}")
-    # Where PyTorch's wheels put their copy.
-    wheels = [Path(folder) / "nvidia" / "cudnn" for folder in site.getsitepackages()]
-    roots = [Path(os.environ["CUDNN_ROOT"])] if "CUDNN_ROOT" in os.environ else wheels
-    return chosen + [f"-DCUDNN_ROOT={root}" for root in roots if root.is_dir()][:1]
+def fit(file: Path) -> NoReturn:
+    packages.require(packages.GCC)
+    has_scipy = importlib.util.find_spec("scipy") is not None
+    python = Path(sys.executable) if has_scipy else environments.require("fit") / "python"
+    os.environ["PYTHONPATH"] = str(ROOT / "tools")
+    os.execv(python, (python, "-m", "devtools.gpu_fit", file))
+
+
+def build_in_report(options: argparse.Namespace, built_for: str | None, report: Report) -> Path:
+    """Whatever fails to build, or is not built in time, the rest still runs."""
+    folder = gpu_build.configure(options.names, built_for, is_beforehand=False)
+    targets = gpu_build.targets_of(options.only or list(SUBJECTS))
+    command = ["cmake", "--build", str(folder), "--parallel", str(job_count()), "--target"]
+    keep_going = "-k0" if shutil.which("ninja") else "-k"
+    report.phases.append(Phase("Build", 1, [Part("build", [*command, *targets, "--", keep_going])]))
+    run_phase(report.phases[-1], BUILD_SHARE * options.seconds, report.save)
+    return folder
+
+
+def provide_programs(options: argparse.Namespace, report: Report) -> tuple[Path, list[str]]:
+    """Unpacks or builds them. Gives their folder, and the subjects to run."""
+    built_for = None if options.rehearse else gpu_build.architecture()
+    wanted = gpu_pack.Contents(gpu_pack.fingerprint(), built_for, options.names, options.only)
+    packed = gpu_pack.contents_of_pack()
+    lack = packed.lack_for(wanted) if packed else "there is none"
+    if packed and not lack:
+        rows = ", ".join(packed.rows) or "all"
+        report.notes.append(f"The programs are the pack's, for sm_{packed.architecture}.")
+        report.notes.append(f"It has {', '.join(packed.subjects)}. Its rows: {rows}.")
+        gpu_pack.unpack(BUILD / "gpu-unpacked")
+        return BUILD / "gpu-unpacked", options.only or packed.subjects
+    report.notes.append(f"The programs were built here, and no pack was used: {lack}.")
+    say(report.notes[-1])
+    subjects = options.only or list(SUBJECTS)
+    if options.rehearse:
+        return build_beforehand(options, None), subjects
+    return build_in_report(options, built_for, report), subjects
+
+
+def write_report(options: argparse.Namespace) -> None:
+    start = time.monotonic()
+    if options.rehearse and not packages.TRANSFORMERS.provide():
+        raise DevError("a rehearsal needs PyTorch and onnx, which cannot be installed")
+    usual = BUILD / ("gpu-rehearsal.md" if options.rehearse else "gpu-report.md")
+    report = Report(options.report or usual, is_rehearsal=options.rehearse)
+    folder, subjects = provide_programs(options, report)
+    if options.rehearse:
+        start = time.monotonic()  # its build has no limit
+    cpu_pytorch = packages.TRANSFORMERS.path if options.rehearse else None
+    phases = Programs(folder, options.names, cpu_pytorch).phases_for(subjects)
+    report.phases += phases
+    run_phases(phases, start + options.seconds, report.save)
+    say(f"Wrote {report.path}")
+    if failures := report.failures():
+        raise DevError(f"not passed: {', '.join(failures)}")
 
 
 def run_on_gpu(options: argparse.Namespace) -> None:
-    if options.pack:
-        pack()
-        return
-    if missing := [name for name in ("nvcc", "cmake") if not shutil.which(name)]:
-        raise DevError(f"{' and '.join(missing)} must be on PATH")
-    if not packages.DOCTEST.is_installed() and not (TRAVEL / packages.DOCTEST.header).exists():
-        raise DevError(
-            "doctest is missing: run `tools/dev gpu --pack` where there is a network, "
-            "and bring .cache/travel along"
-        )
-    report = Report(options.report)
-    has_ninja = shutil.which("ninja") is not None
-    lenient = f"-DLOOMTILE_LENIENT={'OFF' if options.build_only else 'ON'}"
-    folder = cmake.configure(
-        "gpu", [*definitions(options.names), lenient, *["-GNinja"] * has_ninja]
-    )
-    if options.build_only:
-        cmake.build(folder)
-        if packages.CUOBJDUMP.provide():
-            os.environ["LOOMTILE_GPU_BUILD"] = str(folder)
-            testing.pytest("tests/gpu")
-        else:
-            say("The check of the machine code was SKIPPED: it needs cuobjdump")
-        return
-
-    build: Command = ["cmake", "--build", folder, "--parallel", str(job_count())]
-    report.run("Build", [*build, "--", "-k0" if has_ninja else "-k"], seconds=300)
-    tests = folder / "tests/gpu/gpu_test"
-    machine = ["nvidia-smi", "--query-gpu=name,driver_version,memory.total", "--format=csv"]
-    report.run("Machine", machine, seconds=20)
-    report.run("PTX wrappers beside the emulator", [tests, "--source-file=*ptx_test*"], seconds=30)
-    report.run("Tests", [tests, "--source-file-exclude=*ptx_test*"], seconds=90)
-    for example in sorted(source.parent.name for source in ROOT.glob("examples/*/main.cu")):
-        report.run(f"examples/{example}", [folder / "examples/bin" / example], seconds=20)
-
-    def sanitize(tool: str) -> None:
-        sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
-        command: Command = [*sanitizer, tests, "--test-suite-exclude=large"]
-        report.run(f"compute-sanitizer's {tool}", command, seconds=70)
-
-    # The most useful first, in case time runs out.
-    sanitize("memcheck")
-    report.run("Speed", [folder / "bench/gpu/gpu_bench"], seconds=200, is_table=True)
-    sanitize("racecheck")
-    sanitize("synccheck")
-    say(f"Wrote {report.path}")
-    if report.failed:
-        raise DevError(f"not passed: {', '.join(report.failed)}")
+    if options.fit:
+        fit(options.fit)
+    elif options.pack:
+        pack(options)
+    elif options.build_only:
+        check_machine_code(options)
+    else:
+        write_report(options)

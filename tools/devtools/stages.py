@@ -19,6 +19,7 @@ FULL = (
     "networks",
     "formulas --seed 13 --count 200",
     "gpu --build-only",
+    "gpu --rehearse",
     "fuzz --minutes 2",
     "lint --all",
 )
