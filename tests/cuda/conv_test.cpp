@@ -88,7 +88,7 @@ TEST_CASE("the largest blocks: 1,024 threads, and over 48 kB of shared memory") 
   constexpr auto y = images<8> | lt::conv2d(weights<16, 8, 1, 1>);
   constexpr auto schedule =
       block_tile<1, 32, 32, 16>(y) + lt::at(y, lt::thread_tile<4, 4>, lt::vectorize<dim::c>);
-  CHECK(says(lt::explain(y, gpu, schedule), "1024 threads, 65"));
+  CHECK(says(lt::explain(y, gpu, schedule), "1024 threads, 69"));
   support::sweep plan = ragged();
   plan.runs = {{{1, 1, 33, 9}}};
   check(oracle(y, plan), schedule);

@@ -57,8 +57,8 @@ TEST_CASE("so is that of a map, a transpose and a reduction") {
     in.data()[0] = 2;
     in.data()[count - 1] = 5;
     const emulator::scope ends({.sampled_blocks = 2});
-    lt::compile(result, gpu).run(rows = lt::device_view(in.data(), shape),
-                                 result = lt::device_view(out.data(), made));
+    lt::compile(result, gpu)
+        .run(rows = lt::device_view(in.data(), shape), result = lt::device_view(out.data(), made));
     return std::pair{out.data()[0], out.data()[made[0] * made[1] - 1]};
   };
   CHECK(ends_of(rows * rows, shape) == std::pair{4.0F, 25.0F});

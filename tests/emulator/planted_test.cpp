@@ -6,14 +6,15 @@
 namespace cuda_test::planted_test {
 namespace {
 
-/// One pipeline, and what `check` would make of it with a fault planted.
+/// One pipeline, and what `check` would make of it with a fault planted. Its output is planar,
+/// since for channels last a block shares its offsets, and a missing barrier would make them wild.
 template <class Computation, class Schedule>
 class trial {
  public:
   trial(Computation y, Schedule schedule, support::tolerance within = support::rounding)
       : reference_(y, {.runs = {{{1, 1, 7, 17}}},
                        .within = within,
-                       .placements = {{support::layout::dense, support::layout::channels_last,
+                       .placements = {{support::layout::channels_last, support::layout::dense,
                                        support::guard::after}}}),
         net_(support::compile_any<lt::memory_space::device>(y, gpu, schedule,
                                                             reference_.recorded().params())) {

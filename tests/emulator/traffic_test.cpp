@@ -54,8 +54,10 @@ auto check_traffic(const std::string& row, auto x, auto y, auto... schedule) {
 template <int Batch, int Channels, int Size, int Outputs = Channels, int Window = 3>
 void check_layer(const char* row, auto... schedule) {
   constexpr auto x = interleaved<Batch, Channels, Size>;
-  check_traffic(row, x, support::convolved<"c", Outputs, Window>(x | lt::from_nhwc()) | lt::relu() | lt::to_nhwc(),
-                schedule...);
+  check_traffic(
+      row, x,
+      support::convolved<"c", Outputs, Window>(x | lt::from_nhwc()) | lt::relu() | lt::to_nhwc(),
+      schedule...);
 }
 
 template <int Batch>
@@ -114,13 +116,16 @@ TEST_CASE("so do layers in 16 and 8 bits, and a MobileNet block") {
                           lt::relu() | lt::cast<lt::f16>() | lt::to_nhwc(),
                       lt::everywhere(lt::precision::f16)) == 1);
   constexpr auto x = interleaved<32, 16, 112>;
-  CHECK(check_traffic("mbv2_block", x, support::mbv2_block(x | lt::from_nhwc()) | lt::to_nhwc()) == 1);
+  CHECK(check_traffic("mbv2_block", x, support::mbv2_block(x | lt::from_nhwc()) | lt::to_nhwc()) ==
+        1);
   constexpr auto wider = interleaved<32, 24, 56>;
-  CHECK(check_traffic("a second block", wider, support::mbv2_block(wider | lt::from_nhwc()) | lt::to_nhwc()) == 1);
+  CHECK(check_traffic("a second block", wider,
+                      support::mbv2_block(wider | lt::from_nhwc()) | lt::to_nhwc()) == 1);
   constexpr auto bytes = lt::input<"x", lt::u8, 32, 56, 56, 64>;
-  CHECK(check_traffic("depthwise in 8 bits", bytes,
-                      support::dequantized_conv<"c", lt::i8, 64, 3, 1, 64>(bytes | lt::from_nhwc()) |
-                          lt::to_nhwc()) == 1);
+  CHECK(
+      check_traffic("depthwise in 8 bits", bytes,
+                    support::dequantized_conv<"c", lt::i8, 64, 3, 1, 64>(bytes | lt::from_nhwc()) |
+                        lt::to_nhwc()) == 1);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import BUILD, DATA, ROOT, Case, build, check_all, import_model, needs_data, run
+from harness import BUILD, DATA, EMULATOR, ROOT, Case, build, check_all, import_model, needs_data, run
 from idioms_test import case, floats, model_of
 
 FLOAT_MODELS = ["mnist-8", "espcn-x3", "ppocr-cls-mobilenetv3", "ultraface-rfb-320", "yunet-n-320"]
@@ -83,6 +83,14 @@ def test_precisions_of_a_gpu_need_its_target(tmp_path, capsys):
     with pytest.raises(SystemExit):
         import_model(["model.onnx", "--out", str(tmp_path), "--precision=tf32"])
     assert "add --target cuda" in capsys.readouterr().err
+
+
+def test_the_example_follows_a_square_through_its_frames():
+    source = BUILD / "cuda_frame.cpp"
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text(f'#include "{ROOT}/examples/cuda_frame/main.cu"\n')
+    folders = ["-iquote", ROOT / "tests", f"-I{ROOT / 'tests/emulator/stand_in'}"]
+    assert run([build(source, *folders, libraries=EMULATOR)]).count("strongest edge") == 3
 
 
 def seconds_to_build(compiler, source, *flags):

@@ -30,6 +30,7 @@ COMPILER = [
     f"-I{ROOT / 'include'}",
 ]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
+EMULATOR = [ROOT / "tests/emulator/grid.cpp", "-lboost_context"]
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="LOOMTILE_TEST_DATA is not set")
 
@@ -182,8 +183,7 @@ def build_together(folder, count, level, emulated):
         f" return std::array{{{mains}}}[std::stoul(argv[1])](argc - 1, argv + 1); }}"
     )
     (folder / "all.cpp").write_text("\n".join(lines) + "\n")
-    libraries = [ROOT / "tests/emulator/grid.cpp", "-lboost_context"] * emulated
-    return build(folder / "all.cpp", level, f"-I{ROOT / 'tests'}", libraries=libraries)
+    return build(folder / "all.cpp", level, f"-I{ROOT / 'tests'}", libraries=EMULATOR * emulated)
 
 
 def check_all(name, cases, *, together=20, level="-O0", emulated=False):

@@ -10,9 +10,22 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+/// nvcc does not find this instruction for a comparison and a choice.
+__device__ inline float max_or_nan(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#endif
+
 /// The larger of the two, or NaN if either is.
 template <element T>
 LOOMTILE_HOST_DEVICE constexpr T maximum(T a, T b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (std::same_as<T, float>) {
+    if (!__builtin_is_constant_evaluated()) return max_or_nan(a, b);
+  }
+#endif
   return a > b || a != a ? a : b;  // NOLINT(misc-redundant-expression): the test for NaN
 }
 
@@ -24,6 +37,11 @@ LOOMTILE_HOST_DEVICE constexpr T minimum(T a, T b) {
 /// `value`, raised to a `floor` that is not NaN. NaN stays. Vectors do this faster than `maximum`.
 template <element T>
 LOOMTILE_HOST_DEVICE constexpr T at_least(T value, T floor) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (std::same_as<T, float>) {
+    if (!__builtin_is_constant_evaluated()) return max_or_nan(value, floor);
+  }
+#endif
   return value < floor ? floor : value;
 }
 

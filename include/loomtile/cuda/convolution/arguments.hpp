@@ -20,7 +20,7 @@ struct write_place {
   int images, height, width;
   int unpooled_height, unpooled_width;
   /// Whether all channels come in whole quads, in every tensor that is moved for each pixel, and
-  /// offsets within a tile of the output fit an `int`.
+  /// the bytes that a tile of the output spans fit an `int`.
   bool is_regular;
 };
 

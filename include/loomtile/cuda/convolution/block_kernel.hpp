@@ -102,9 +102,10 @@ struct block_kernel {
     } else {
       sum_products<false>(given, place, shared, sums);
     }
+    using writer = tile_writer<Machine, step, tile>;
+    writer::list_offsets(sums, given.output, place.first_output);
     Machine::barrier();
-    tile_writer<Machine, step, tile>::write(sums, given.output, place.first_output, place.channels,
-                                            given.faults);
+    writer::write(sums, given.output, place.first_output, place.channels, given.faults);
   }
 
  private:

@@ -101,7 +101,7 @@ struct tiled_driver {
             narrow(size.w),
             narrow(unpooled.h),
             narrow(unpooled.w),
-            result.has_quads && has_fours && have_quads && reach < longest_axis};
+            result.has_quads && has_fours && have_quads && reach < longest_axis / 8};
   }
 
   block_tile tile;

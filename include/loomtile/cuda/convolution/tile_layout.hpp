@@ -88,7 +88,11 @@ struct tile_layout {
     sums_pitch = static_cast<int>(congruent(capacity, conflict_free_pitch(quads), 8));
     const index_t sums = index_t{4} * tile.splits * quads * sums_pitch;
     const index_t all = slices + produced + halo - copied_halo + unexpanded;
-    shared_bytes = 4 * (multiplies ? max_of(all, sums) : slices + sums);
+    const index_t written = (multiplies ? 0 : slices) + sums;
+    lists_offsets =
+        pixels == images * tile.rows * tile.columns && 4 * (written + pixels) <= most_shared_bytes;
+    shared_bytes = 4 * max_of(all, written + (lists_offsets ? pixels : 0));
+    sum_quads = static_cast<int>(sums / 4);
     halo_floats = static_cast<int>(copied_halo);
     weight_floats = static_cast<int>(weights) + zero_floats;
     produced_at = static_cast<int>(slices);
@@ -140,6 +144,9 @@ struct tile_layout {
   int produced_at = 0;
   int expanded_at = 0;
   int unexpanded_at = 0;
+  /// After the sums may come each pixel's offset in the output, which threads then share.
+  int sum_quads = 0;
+  bool lists_offsets = false;
   /// If this is over the limit, the other sizes may have overflowed.
   index_t shared_bytes = 0;
 

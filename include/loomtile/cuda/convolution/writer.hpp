@@ -3,6 +3,7 @@
 #pragma once
 
 #include <bit>
+#include <limits>
 #include <numeric>
 #include <type_traits>
 
@@ -66,11 +67,30 @@ class tile_writer {
   using epilogue = quad_epilogue<Machine, Step, Epilogue>;
 
  public:
+  /// Lists where the tile's pixels lie in a regular output, in bytes. Call it before the last
+  /// barrier.
+  LOOMTILE_DEVICE static void list_offsets(quad* sums, const target& output, point first) {
+    if (!has_regular_path || !output.is_regular) return;
+    const auto narrow = [](index_t stride) {
+      return static_cast<int>(stride * index_t{sizeof(result)});
+    };
+    const image& tensor = output.tensor;
+    LOOMTILE_UNROLL(1)
+    for (int pixel = Machine::thread(); pixel < outputs; pixel += threads) {
+      const point own = pixel_in<Tile::choice.images, tile_rows, tile_columns>(pixel);
+      Machine::store_shared(
+          reinterpret_cast<int*>(sums + Tile::layout.sum_quads) + pixel,
+          is_inside(own, output, first)
+              ? own.n * narrow(tensor.n) + own.h * narrow(tensor.h) + own.w * narrow(tensor.w)
+              : outside);
+    }
+  }
+
   /// Writes the block's tile, which starts at `first` and has `channels` channels. A thread takes
   /// one quad of channels for many pixels, so that it loads their bias only once.
   LOOMTILE_DEVICE static void write(const quad* sums, const target& output, point first,
                                     int channels, fault* faults) {
-    if constexpr (!Step::has_pool) {
+    if constexpr (has_regular_path) {
       if (output.is_regular)
         return write_share<true>(sums, along_channels(), output, first, channels, faults);
     }
@@ -83,6 +103,8 @@ class tile_writer {
   static constexpr bool sums_integers = std::is_integral_v<typename Tile::input_type>;
   using total_type = std::conditional_t<sums_integers, i32, float>;
 
+  static constexpr bool has_regular_path = !Step::has_pool && Tile::layout.lists_offsets;
+  static constexpr int outside = std::numeric_limits<int>::min();
   static constexpr int threads = Tile::layout.threads;
   static constexpr int tile_rows = Tile::choice.rows;
   static constexpr int tile_columns = Tile::choice.columns;
@@ -98,6 +120,11 @@ class tile_writer {
     int first_chunk, chunk_stride;
     int first_pixel, pixel_stride;
   };
+
+  LOOMTILE_DEVICE static bool is_inside(point own, const target& output, point first) {
+    return (Tile::choice.images == 1 || own.n < output.images - first.n) &&
+           own.h < output.height - first.h && own.w < output.width - first.w;
+  }
 
   LOOMTILE_DEVICE static share along_channels() {
     constexpr int across = static_cast<int>(min_of(chunks, threads));
@@ -115,16 +142,15 @@ class tile_writer {
                                           point first, int channels, fault* faults) {
     LOOMTILE_UNROLL(1)
     for (int chunk = own.first_chunk; 4 * chunk < channels; chunk += own.chunk_stride) {
-      write_chunk<IsRegular>(sums + chunk * Tile::layout.sums_pitch, own, output,
+      write_chunk<IsRegular>(sums, chunk, own, output,
                              {first.n, first.c + 4 * chunk, first.h, first.w},
                              IsRegular ? 4 : channels - 4 * chunk, faults);
     }
   }
 
-  /// Writes this thread's pixels of one chunk, whose sums are in `plane`. `count` channels remain
-  /// from `first` on.
+  /// Writes this thread's pixels of one chunk. `count` channels remain from `first` on.
   template <bool IsRegular>
-  LOOMTILE_DEVICE static void write_chunk(const quad* plane, const share& pixels,
+  LOOMTILE_DEVICE static void write_chunk(const quad* sums, int chunk, const share& pixels,
                                           const target& output, point first, int count,
                                           fault* faults) {
     epilogue<typename Step::before> before;
@@ -133,13 +159,14 @@ class tile_writer {
     after.template load<operands_that::are_per_channel>(output.operands, first, count);
     const image& tensor = output.tensor;
     auto* corner = tensor.at<result>(first);
-    const point left{output.images - first.n, 0, output.height - first.h, output.width - first.w};
+    const quad* plane = sums + chunk * Tile::layout.sums_pitch;
+    const auto* offsets = reinterpret_cast<const int*>(sums + Tile::layout.sum_quads);
 
     LOOMTILE_UNROLL(1)
     for (int pixel = pixels.first_pixel; pixel < outputs; pixel += pixels.pixel_stride) {
       const point own = pixel_in<Tile::choice.images, tile_rows, tile_columns>(pixel);
-      if ((Tile::choice.images > 1 && own.n >= left.n) || own.h >= left.h || own.w >= left.w)
-        continue;
+      const int offset = IsRegular ? Machine::load_shared(offsets + pixel) : 0;
+      if (IsRegular ? offset == outside : !is_inside(own, output, first)) continue;
 
       const point at{first.n + own.n, first.c, first.h + own.h, first.w + own.w};
       four<result> values;
@@ -151,10 +178,8 @@ class tile_writer {
         before.template load<operands_that::are_per_pixel>(output.operands, at, count, IsRegular);
         values = before.template apply<result>(total(plane + pixel), count, faults);
       }
-      const auto narrow = [](index_t stride) { return static_cast<int>(stride); };
-      result* to = corner + (IsRegular ? own.n * narrow(tensor.n) + own.h * narrow(tensor.h) +
-                                             own.w * narrow(tensor.w)
-                                       : tensor.offset_of(own));
+      result* to = IsRegular ? reinterpret_cast<result*>(reinterpret_cast<char*>(corner) + offset)
+                             : corner + tensor.offset_of(own);
       store_lanes<Machine>(to, tensor.c, count, IsRegular || tensor.has_quads, values);
     }
   }
