@@ -1,6 +1,7 @@
 """On a GPU, a part that hangs or crashes loses nothing else, nor what it had printed."""
 
 import dataclasses
+import os
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ sys.path.insert(0, str(TOOLS))
 from devtools import gpu_pack  # noqa: E402
 from devtools.gpu_parts import Part, Phase, run_phases  # noqa: E402
 from devtools.gpu_report import Report  # noqa: E402
+from devtools.gpu_results import results_in  # noqa: E402
 
 
 def shell(title, script, **options):
@@ -93,6 +95,35 @@ run_phase(report.phases[0], 60, report.save)
         text = (self.folder / "r.md").read_text(encoding="utf-8")
         self.assertIn("| a | UNFINISHED |", text)
         self.assertIn("| a | f32 | 2.50 |", text)
+
+
+class Cases(WithFolder):
+    SOURCE = """
+        #include <csignal>
+        #include <stdexcept>
+        #include "gpu/cases.hpp"
+        using namespace bench::gpu;
+        bool is_spoilt = false;  // as CUDA is after a kernel's fault
+        void spoil(const label&) { is_spoilt = true; throw std::runtime_error("a\\nfault"); }
+        void crash(const label&) { std::raise(SIGKILL); }
+        void work(const label& of) { print_result(of, {{"spoilt", is_spoilt ? "yes" : "no"}}); }
+        const auto entered = cases = {{{"a", "1"}, spoil}, {{"a", "2"}, work}, {{"a", "3"}, crash},
+                                      {{"a", "4"}, work}, {{"b", "5"}, work}};
+    """
+
+    def test_a_benchmark_goes_on_in_a_new_process_after_a_case_that_fails(self):
+        bench, program = TOOLS.parent / "bench", self.folder / "program"
+        source = self.folder / "cases.cpp"
+        source.write_text(self.SOURCE)
+        compiler = [os.environ.get("CXX", "c++"), "-std=c++20", f"-I{bench}", "-o", program]
+        subprocess.run([*compiler, source, bench / "gpu/main.cpp"], check=True)
+        parts = [Part(name, [program, name]) for name in ("a", "b", "c", "--list")]
+        text = self.report_of([Phase("Rows", 1, parts)])
+        self.assertEqual([part.verdict for part in parts], ["FAILED", "passed", "FAILED", "passed"])
+        found = [(each["group"], each.get("spoilt")) for each in results_in(parts[0].lines())]
+        self.assertEqual(found, [("1", None), ("2", "no"), ("3", None), ("4", "no")])
+        self.assertIn("a, 1: a fault", text)
+        self.assertEqual(parts[3].lines(), ["a", "b"])
 
 
 class Reports(WithFolder):
