@@ -34,7 +34,7 @@ static std::vector<lt::u8> frame_with_square(int top, int left) {
 
 /// The middle of a cell of the model's result, in the frame. Each cell covers two by two pixels.
 static std::array<float, 4> place_of(lt::i64 cell) {
-  constexpr lt::index_t columns = lt::extent_v<3, decltype(strength)>;
+  constexpr lt::index_t columns = lt::extent_v<3, decltype(model::strength)>;
   const auto x = static_cast<float>(cell % columns * 2 + 1);
   const auto y = static_cast<float>(cell / columns * 2 + 1);
   return lt::unletterbox(fit, {x, y, x, y}, height, width);

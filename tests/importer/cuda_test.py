@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import BUILD, DATA, EMULATOR, ROOT, Case, build, check_all, import_model, needs_data, run
+from harness import BUILD, DATA, EMULATOR, ROOT, Case, build, check_all, for_the_emulator, import_model, needs_data, run
 from idioms_test import case, floats, model_of
 
 FLOAT_MODELS = ["mnist-8", "espcn-x3", "ppocr-cls-mobilenetv3", "ultraface-rfb-320", "yunet-n-320"]
@@ -88,8 +88,8 @@ def test_precisions_of_a_gpu_need_its_target(tmp_path, capsys):
 def test_the_example_follows_a_square_through_its_frames():
     source = BUILD / "cuda_frame.cpp"
     source.parent.mkdir(parents=True, exist_ok=True)
-    source.write_text(f'#include "{ROOT}/examples/cuda_frame/main.cu"\n')
-    folders = ["-iquote", ROOT / "tests", f"-I{ROOT / 'tests/emulator/stand_in'}"]
+    source.write_text(for_the_emulator(ROOT / "examples/cuda_frame/main.cu"))
+    folders = [f"-I{ROOT / 'tests'}", f"-I{ROOT / 'examples/cuda_frame'}"]
     assert run([build(source, *folders, libraries=EMULATOR)]).count("strongest edge") == 3
 
 

@@ -169,12 +169,16 @@ def build_as_a_user(source, program, *flags):
     return f"built in {time.monotonic() - start:.0f} s and {usage.ru_maxrss >> 10} MB"
 
 
+def for_the_emulator(source):
+    stand_in = '"emulator/stand_in/loomtile/cuda.hpp"'
+    return source.read_text().replace("<loomtile/cuda.hpp>", stand_in)
+
+
 def build_together(folder, count, level, emulated):
     """One program, whose first argument says which case's `main` to call."""
     lines = []
     for k in range(count):
-        text = (folder / str(k) / ("main.cu" if emulated else "main.cpp")).read_text()
-        text = text.replace("<loomtile/cuda.hpp>", '"emulator/stand_in/loomtile/cuda.hpp"')
+        text = for_the_emulator(folder / str(k) / ("main.cu" if emulated else "main.cpp"))
         (folder / str(k) / "part.hpp").write_text(text.replace("int main(", f"int main_{k}("))
         lines.append(f'#include "{k}/part.hpp"')
     mains = ", ".join(f"main_{k}" for k in range(count))

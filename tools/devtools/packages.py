@@ -116,6 +116,12 @@ TRANSFORMERS = CondaLibrary(
 )
 PYTHON_3_12 = CondaLibrary("python=3.12", CACHE / "python-3.12", "bin/python")
 CUOBJDUMP = CondaLibrary("cuda-cuobjdump=13.2", CACHE / "cuobjdump-13.2", "bin/cuobjdump")
+NVCC_12 = CondaLibrary(
+    "cuda-nvcc-tools=12.6",
+    CACHE / "nvcc-12.6",
+    "bin/nvcc",
+    ("cuda-nvcc-dev_linux-64=12.6", "cuda-nvvm-impl=12.6", "cuda-cudart-dev=12.6"),
+)
 
 
 @installing()

@@ -104,7 +104,7 @@
                "no-tree-vectorize", "no-rerun-cse-after-loop", "no-forward-propagate", "no-dse", \
                "no-peephole2", "no-schedule-insns2", "no-devirtualize-speculatively")))
 #elif defined(__OPTIMIZE__)
-#define LOOMTILE_COMPACT __attribute__((noinline, optimize("O1")))
+#define LOOMTILE_COMPACT __attribute__((optimize("O1")))
 #else
 #define LOOMTILE_COMPACT
 #endif

@@ -30,6 +30,9 @@ struct known {
   bool is_dyn;
 };
 
+/// For a default template argument. nvcc 12.6 cannot write out one that names another parameter.
+constexpr known copy_of(known other) { return {other.value, other.is_dyn}; }
+
 inline constexpr char needs_a_number[] =
     " cannot take dyn: it needs a number that is known while compiling";
 

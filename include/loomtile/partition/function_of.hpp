@@ -42,7 +42,8 @@ struct node_indices {
 template <int Size>
 struct function_nodes {
   constexpr function_nodes(const graph_view& graph, int region) {
-    find_parts(graph, region, constant_marks<Size>(graph).of, parts);
+    const constant_marks<Size> constants(graph);
+    find_parts(graph, region, constants.of, parts);
     for (int index = 0; index < Size; ++index) {
       if (parts[index] != function_part::none) all.add(index);
       if (parts[index] == function_part::input) inputs.add(index);

@@ -331,8 +331,8 @@ constexpr variation_list formula_variations(const step_problem& problem, const c
   const int columns = choice.vector_axis;
   const int rows = choice.loops.rows;
   const int named = static_cast<int>(min_of(problem.rank, 4));
-  for (const auto& [height, vectors] :
-       {std::pair{8, 1}, {4, 2}, {2, 4}, {1, 2}, {6, 2}, {4, 1}, {1, 16}}) {
+  constexpr std::pair<int, int> tiles[] = {{8, 1}, {4, 2}, {2, 4}, {1, 2}, {6, 2}, {4, 1}, {1, 16}};
+  for (const auto& [height, vectors] : tiles) {
     const directive width = tile_of(columns, vectors * lanes_in(problem, choice));
     const directive along_columns = set_to(setting::vector_axis, columns);
     const bool has_rows = rows >= 0 && rows < named;

@@ -61,8 +61,8 @@ LOOMTILE_INLINE inline Vector load_adjacent(const T* from) {
 }
 
 /// A vector whose lanes hold `element_at(lane)`.
-template <class Vector>
-LOOMTILE_INLINE inline Vector from_each_lane(auto element_at) {
+template <class Vector, class Element>
+LOOMTILE_INLINE inline Vector from_each_lane(Element element_at) {
   using lane = typename Vector::value_type;
   return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
     if constexpr (in_register<Vector>) {

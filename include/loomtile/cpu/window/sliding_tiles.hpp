@@ -13,8 +13,8 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Calls `visit(std::integral_constant<int, i>)` for each i below `Count`.
-template <int Count>
-LOOMTILE_INLINE inline void for_each_constant(auto visit) {
+template <int Count, class Visit>
+LOOMTILE_INLINE inline void for_each_constant(Visit visit) {
   [&]<int... I>(std::integer_sequence<int, I...>) LOOMTILE_INLINE {
     (visit(std::integral_constant<int, I>{}), ...);
   }(std::make_integer_sequence<int, Count>{});

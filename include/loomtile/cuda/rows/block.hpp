@@ -93,8 +93,8 @@ class row_block {
   }
 
   /// It takes two packs at a time, so that more loads are on their way.
-  template <int Number, int End>
-  LOOMTILE_DEVICE void for_each_plain_pack(int first, int step, auto use) const {
+  template <int Number, int End, class Use>
+  LOOMTILE_DEVICE void for_each_plain_pack(int first, int step, Use use) const {
     const auto packs = static_cast<int>(given_.layout.packs);
     const auto offsets_of = [&](int number) {
       offsets at = start_;

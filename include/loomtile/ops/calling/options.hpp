@@ -6,12 +6,12 @@
 namespace loomtile::inline LOOMTILE_ISA {
 
 /// A pool's window. Like `stride` and `dilation`, it takes one value, or one for each axis.
-template <detail::known First, detail::known Second = First, detail::known... Rest>
+template <detail::known First, detail::known Second = detail::copy_of(First), detail::known... Rest>
 inline constexpr detail::integer_option<detail::option_kind::window, First, Second, Rest...>
     window{};
 
 /// The distance between windows: by default 1 for a convolution, and the window for a pool.
-template <detail::known First, detail::known Second = First, detail::known... Rest>
+template <detail::known First, detail::known Second = detail::copy_of(First), detail::known... Rest>
 inline constexpr detail::integer_option<detail::option_kind::stride, First, Second, Rest...>
     stride{};
 
@@ -24,7 +24,7 @@ inline constexpr detail::same_padding<detail::padding_mode::same_upper> same_upp
 inline constexpr detail::same_padding<detail::padding_mode::same_lower> same_lower{};
 
 /// The distance between the taps of a window.
-template <detail::known First, detail::known Second = First, detail::known... Rest>
+template <detail::known First, detail::known Second = detail::copy_of(First), detail::known... Rest>
 inline constexpr detail::integer_option<detail::option_kind::dilation, First, Second, Rest...>
     dilation{};
 
@@ -88,7 +88,7 @@ template <detail::known... Axes>
 inline constexpr detail::integer_option<detail::option_kind::axes, Axes...> axes{};
 
 /// Further rows and columns at the end of a transposed convolution's result.
-template <detail::known Height, detail::known Width = Height>
+template <detail::known Height, detail::known Width = detail::copy_of(Height)>
   requires(Height.is_dyn || Width.is_dyn || (Height.value >= 0 && Width.value >= 0))
 inline constexpr detail::integer_option<detail::option_kind::output_padding, Height, Width>
     output_padding{};
