@@ -28,6 +28,13 @@ TEST_CASE("a stack of products, with an epilogue, in each precision") {
   check(oracle(y, products(shortest_factors)), lt::at(y, lt::precision::bf16));
 }
 
+TEST_CASE("f16 everywhere leaves the factors of a product their range") {
+  constexpr auto left = lt::input<"a", float, 2, 8, 8>;
+  constexpr auto right = lt::input<"b", float, 2, 8, 8>;
+  auto net = lt::compile(lt::matmul(left, right), gpu, lt::everywhere(lt::precision::f16));
+  CHECK(net(left = std::vector(128, 0x1p17F), right = std::vector(128, 0x1p-30F))[0] == 0x1p-10F);
+}
+
 TEST_CASE("the largest tile") {
   constexpr auto y =
       lt::matmul(lt::input<"a", float, 120, 125, 5>, lt::input<"b", float, 1, 5, 120>);
@@ -40,7 +47,7 @@ TEST_CASE("vectors, tiny matrices and integers are summed as rows") {
       lt::matmul(lt::input<"m", float, 3, 9, 70>, lt::input<"v", float, 70>) | lt::tanh(),
       lt::matmul(lt::input<"p", float, 50, 3, 3>, lt::input<"q", float, 50, 3, 2>),
       lt::matmul(lt::input<"i", lt::i32, 2, 9, 7>, lt::input<"j", lt::i32, 2, 7, 9>));
-  CHECK(!says(lt::explain(y, gpu), "each block of"));
+  CHECK(!says(lt::explain(y, gpu, lt::everywhere(lt::precision::tf32)), "each block of"));
   check(oracle(y));
 }
 
@@ -49,12 +56,12 @@ TEST_CASE("a linear layer of five axes") {
 }
 
 TEST_CASE("long sums go in parts") {
-  constexpr auto x = lt::input<"x", float, 1, 8, dyn>;
+  constexpr auto x = lt::input<"x", float, 5, 8, dyn>;
   constexpr auto y = lt::matmul(x, x | lt::transpose(lt::perm<0, 2, 1>));
   CHECK(says(lt::explain(y, gpu), "each block of"));
   constexpr float factor = 0x1.94p-2F;  // the sum of one part is exact, and that of all is not
   constexpr std::size_t terms = 30'001;
-  const lt::tensor<float> sums = lt::compile(y, gpu)(x = std::vector<float>(8 * terms, factor));
+  const lt::tensor<float> sums = lt::compile(y, gpu)(x = std::vector<float>(40 * terms, factor));
   CHECK(std::abs(sums[9] / (double{factor} * factor * terms) - 1) < 1e-6);
 }
 
@@ -88,6 +95,8 @@ TEST_CASE("attention is one launch that stores no scores") {
   constexpr auto masked = lt::masked_attention(q, k, v, lt::input<"mask", bool, dyn, dyn>);
   check_one_launch(masked, sequences({.absolute = 1e-6, .of_largest = 3e-3}),
                    lt::everywhere(lt::precision::f16));
+  check_one_launch(masked, sequences({.absolute = 1e-6, .of_largest = 3e-2}),
+                   lt::everywhere(lt::precision::bf16));
 }
 
 TEST_CASE("attention as a user spells it, with whole tiles of keys that are masked out") {
@@ -110,6 +119,8 @@ TEST_CASE("attention that gives zeros to a query that sees no key, as PyTorch ex
       lt::matmul(lt::where(shares != shares, lt::lit<0>, shares), lt::input<"v", float, 2, 70, 5>);
   CHECK(says(lt::explain(y, gpu), "each tile of the scores"));
   check(oracle(y, {.placements = {support::varied_placements().front()}}));
+  check(oracle(lt::matmul(shares, lt::input<"v", float, 2, 70, 5>),
+               {.placements = {support::varied_placements().front()}}));
 }
 
 TEST_CASE("causal attention, with heads that share their keys") {

@@ -125,12 +125,11 @@ struct machine {
   }
 
   using graph_type = std::vector<std::function<void()>>;
-  static stream_type capturing_stream() { return nullptr; }
-  static graph_type capture(void* /*stream*/, auto enqueue) {
+  static graph_type capture(auto enqueue) {
     graph_type graph;
     const auto stop = [](graph_type* /*graph*/) { captured = nullptr; };
     const std::unique_ptr<graph_type, decltype(stop)> capturing(captured = &graph);
-    enqueue();
+    enqueue(nullptr);
     return graph;
   }
   static void replay(const graph_type& graph, void* /*stream*/) {

@@ -106,7 +106,7 @@ TEST_CASE("so do contractions and attention") {
   };
   check_with("f32");
   check_with("tf32", lt::everywhere(lt::precision::tf32));
-  check_with("f16", lt::everywhere(lt::precision::f16));
+  check_with("bf16", lt::everywhere(lt::precision::bf16));
 }
 
 TEST_CASE("so do layers in 16 and 8 bits, and a MobileNet block") {

@@ -149,10 +149,13 @@ TEST_CASE("a cuda_graph") {
     CHECK(runtime.handles == 1);
     runtime.calls.clear();
     runtime.streams.clear();
+    runtime.devices_waited_for.clear();
     graph.replay();
     graph.replay();
     CHECK(runtime.calls == std::vector<std::string>(2, "replay"));
-    CHECK(runtime.streams == std::vector<cudaStream_t>(2, cudaStreamPerThread));
+    CHECK(runtime.streams == std::vector<cudaStream_t>(2, nullptr));
+    all.net.wait();
+    CHECK(runtime.devices_waited_for == std::set{0});
   }
   SUBCASE("ends its capture if the caller's function throws") {
     CHECK_THROWS_AS(lt::cuda_graph([](auto /*on*/) { throw 1; }), int);
@@ -191,6 +194,10 @@ TEST_CASE("a device_tensor") {
     const lt::tensor<float> back = lt::device_tensor<float>(first->to_host()).to_host();
     CHECK(back.extents() == lt::extents{2, 3});
     CHECK(std::equal(values.begin(), values.end(), back.data()));
+  }
+  SUBCASE("refuses a copy while another device is the current one") {
+    runtime.device = 1;
+    CHECK_THROWS_WITH_AS(first->copy_from(values), Contains("it is on device 0"), lt::error);
   }
   SUBCASE("refuses another number of elements") {
     CHECK_THROWS_WITH_AS(first->copy_from(std::vector<float>(5)), Contains("was given 5"),

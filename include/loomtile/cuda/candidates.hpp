@@ -4,7 +4,7 @@
 
 #include "loomtile/cuda/contraction/candidates.hpp"
 #include "loomtile/cuda/convolution/candidates.hpp"
-#include "loomtile/cuda/map/kernel.hpp"
+#include "loomtile/cuda/map/candidates.hpp"
 #include "loomtile/plan/half_storage.hpp"
 #include "loomtile/reference/own_kernel.hpp"
 

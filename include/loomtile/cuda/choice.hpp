@@ -27,7 +27,7 @@ struct product_problem {
 
 struct gpu_problem : step_problem {
   bool has_zeros = false;        ///< the core's operands have zero points
-  bool is_strided_copy = false;  ///< see map/kernel.hpp
+  bool is_strided_copy = false;  ///< see map/candidates.hpp
   dtype input_stored_as = dtype::f32;
   /// The 16-bit arithmetic that it takes unless a directive says otherwise, or else f32.
   arithmetic usual_precision = arithmetic::f32;
@@ -83,9 +83,10 @@ struct product_tile {
   int row_axis = -1;
   int column_axis = -1;
   bool is_long = false;  ///< its sums may have so many terms that they go in parts
-  /// The terms of its sums, and the last extent of its result, if they could be features; or zero.
-  int short_terms = 0;
-  int short_columns = 0;
+  /// For attention: the features of the queries if this is its first product, and those of the
+  /// values if it is the second. Zero says that it cannot be that product.
+  int query_features = 0;
+  int value_features = 0;
   bool follows_nan_guard = false;
 };
 

@@ -16,11 +16,13 @@ class basic_graph {
   /// Records the runs that `enqueue(on)` makes with the executor `on`. They must have only device
   /// views and numbers, and need no larger a workspace than their pipelines have.
   template <std::invocable<stream_executor> Enqueue>
-  explicit basic_graph(Enqueue enqueue, stream_type stream = Machine::capturing_stream())
-      : stream_(stream),
-        graph_(Machine::capture(stream, [&] { enqueue(stream_executor{stream}); })) {}
+  explicit basic_graph(Enqueue enqueue, stream_type stream = nullptr)
+      : stream_(stream), graph_(Machine::capture([&](void* recorder) {
+          enqueue(stream_executor{recorder, nullptr, true});
+        })) {}
 
-  /// Queues them all on the graph's stream, and returns. A pipeline's `wait` waits for them.
+  /// Queues them all on the graph's stream, and returns. The `wait` of a pipeline that is in a
+  /// graph waits for the whole device.
   void replay() const { Machine::replay(graph_, stream_); }
 
  private:

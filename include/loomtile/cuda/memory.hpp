@@ -37,6 +37,7 @@ class device_buffer {
 
   std::byte* data() const { return data_; }
   index_t size() const { return size_; }
+  int device() const { return device_; }
 
  private:
   int device_ = 0;

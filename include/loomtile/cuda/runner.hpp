@@ -128,6 +128,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     }
     this->resolve_aliases();
     last_ = where;
+    is_in_graph_ = is_in_graph_ || where.is_capturing;
     if (!waits) return enqueue(queue, bound);
 
     try {
@@ -146,7 +147,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
   void wait() {
     require_own_device();
-    Machine::wait(last_.stream);
+    is_in_graph_ ? Machine::wait_for_all() : Machine::wait(last_.stream);
     require_no(this->faults.take());
   }
 
@@ -243,6 +244,7 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
 
   table<binding_state> bindings_;  ///< by node
   launcher last_;
+  bool is_in_graph_ = false;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -97,15 +97,16 @@ struct cuda_machine : ptx {
 
   using graph_type = std::shared_ptr<CUgraphExec_st>;
 
-  /// CUDA cannot capture its default stream. This one waits for that, and that for this one.
-  static stream_type capturing_stream() { return cudaStreamPerThread; }
-
-  /// Records the work that `enqueue` queues, in place of running it.
-  static graph_type capture(stream_type stream, auto enqueue) {
+  /// Records the work that `enqueue(stream)` queues, in place of running it. That stream is tied to
+  /// no other, so other threads may go on using the default one.
+  static graph_type capture(auto enqueue) {
+    cudaStream_t stream = nullptr;
+    require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), {"create a stream"});
+    const std::shared_ptr<CUstream_st> recorder(stream, cudaStreamDestroy);
     require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), {"start a graph"});
     cudaGraph_t graph = nullptr;
     try {
-      enqueue();
+      enqueue(stream);
     } catch (...) {
       if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
       cudaGetLastError();
@@ -136,6 +137,8 @@ struct cuda_machine : ptx {
 
   LOOMTILE_COMPACT static void launch(const void* kernel, index_t blocks, int threads,
                                       int shared_bytes, void* stream, const void* arguments) {
+    if (blocks > most_blocks)
+      fail({"a launch needs ", blocks, " blocks, and may have ", most_blocks});
     void* all[] = {const_cast<void*>(arguments)};
     require(cudaLaunchKernel(
                 kernel, dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),

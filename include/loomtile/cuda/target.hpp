@@ -66,8 +66,8 @@ auto kernel_for_launch() {
   constexpr kernel_class kind = last::choice.kind;
   if constexpr (kind == kernel_class::convolution) {
     return std::type_identity<tiled_kernel<Machine, last::choice.block, typename Steps::step...>>{};
-  } else if constexpr (count > 1 && last::choice.product.short_columns > 0) {
-    // The steps between are a maximum, the powers, their sum, and perhaps the quotient.
+  } else if constexpr (count > 1 && last::choice.product.value_features > 0) {
+    static_assert(count == 5 || count == 6, "a maximum, powers, their sum, and perhaps a quotient");
     return std::type_identity<attention_kernel<
         Machine, typename first::step, first::choice.product, step, last::choice.product,
         computed_operands(typename last::sources{}), count == 6>>{};
@@ -105,9 +105,7 @@ struct cuda_target : target_base {
   static constexpr stored_because obstacle_to_fusing(const pool_fusion& pool) {
     return gpu::obstacle_to_fusing(pool);
   }
-  static constexpr auto form_stages(const auto&... passes) {
-    return gpu::launch_former(passes...).build();
-  }
+  static constexpr auto form_stages(const auto&... passes) { return gpu::form_launches(passes...); }
   static constexpr variation_list variations_for(planned_step<choice> step) {
     return gpu::variations_for(step.problem, step.choice);
   }

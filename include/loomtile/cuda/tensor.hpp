@@ -62,6 +62,9 @@ class basic_device_tensor {
 
   void copy(T* to, const T* from) const {
     if (memory_.size() == 0) return;
+    if (const int current = Machine::current_device(); current != memory_.device())
+      fail({"device_tensor: it is on device ", memory_.device(), ", and the current device is ",
+            current, ". Call cudaSetDevice first"});
     Machine::wait_for_all();
     Machine::copy(to, from, memory_.size(), nullptr);
     Machine::wait(nullptr);

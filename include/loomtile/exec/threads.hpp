@@ -86,6 +86,7 @@ struct stream_executor {
   void* stream = nullptr;
   /// If set, each launch is waited for, and its seconds are added here, by step.
   double* stage_seconds = nullptr;
+  bool is_capturing = false;  ///< for a `cuda_graph`, which replays the run on some other stream
 };
 
 template <class T>

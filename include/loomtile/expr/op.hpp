@@ -222,6 +222,8 @@ struct op_info {
     op.hash = mix(mix(static_cast<node_id>(kind), new_name), options);
     return op;
   }
+  /// Whether it is the built-in operator of this name.
+  constexpr bool is(std::string_view wanted) const { return is_built_in && name == wanted; }
   constexpr bool is_leaf() const { return kind <= op_kind::literal; }
   /// Whether its result may share memory with its operands.
   constexpr bool only_reindexes() const {

@@ -87,7 +87,7 @@ struct formula_node {
 
 /// Whether a node is the built-in operator of this name.
 constexpr bool applies(const formula_node& node, std::string_view name) {
-  return node.kind == node_kind::apply && node.op->is_built_in && node.op->name == name;
+  return node.kind == node_kind::apply && node.op->is(name);
 }
 
 /// Whether an element-wise operator takes many instructions, as `exp` does.

@@ -159,7 +159,7 @@ class formula_writer {
       write(node.arguments[1], op.binding + 1);
       return put({op.binding < least_binding ? ")" : ""});
     }
-    const bool casts = node.op->is_built_in && node.op->name == "cast";
+    const bool casts = node.op->is("cast");
     casts ? put({"cast<", node.type, ">"}) : put({node.op->name});
     write_arguments(node, casts ? "" : node.op->options);
   }

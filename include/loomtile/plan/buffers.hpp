@@ -84,7 +84,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     const graph_node& node = graph[index];
     if (node.op->has_scale) result.has_scales = result.of[node.operands[1]].is_scale = true;
     if (!result.of[index].is_scale) continue;
-    const bool multiplies = node.op->is_built_in && node.op->name == "multiply";
+    const bool multiplies = node.op->is("multiply");
     for (int i = 0; (multiplies || node.op->kind == op_kind::reindexing) && i < node.op->arity;
          ++i) {
       const access_map map = access_of(graph, index, i);

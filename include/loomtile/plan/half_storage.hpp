@@ -17,7 +17,7 @@ constexpr bool can_read_halves(const op_info& op, int place) {
 constexpr bool is_widening_cast(const graph_view& graph, int index) {
   const graph_node& node = graph[index];
   return node.op->arity == 1 && is_half(graph[node.operands[0]].type->element) &&
-         node.type->element == dtype::f32 && node.op->is_built_in && node.op->name == "cast";
+         node.type->element == dtype::f32 && node.op->is("cast");
 }
 
 template <int Size>

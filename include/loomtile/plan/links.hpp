@@ -51,8 +51,8 @@ constexpr bool repeats_operand(const graph_node& node, int place) {
 constexpr bool is_never_positive(const graph_view& graph, const graph_node& node) {
   if (node.op->arity != 2 || !node.op->is_built_in || node.op->name != "subtract") return false;
   const graph_node& largest = graph[node.operands[1]];
-  return largest.op->is_built_in && largest.op->name == "reduce_max" &&
-         largest.operands[0] == node.operands[0] && largest.type->rank() == node.type->rank();
+  return largest.op->is("reduce_max") && largest.operands[0] == node.operands[0] &&
+         largest.type->rank() == node.type->rank();
 }
 
 template <int Count>

@@ -175,6 +175,7 @@ inline constexpr candidate_list<typename Target::choice> cached_candidates = [] 
     if (!Wishes.has(which) || problem.demanded.has(which)) continue;
     auto narrower = problem;
     narrower.demanded.set(Wishes.as_directive(which));
+    if (which == setting::precision) narrower.precision_is_wished = true;
     if (const auto under_wish = Target::candidates_for(narrower); under_wish.count > 0) {
       problem = narrower;
       candidates = under_wish;

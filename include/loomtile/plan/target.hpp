@@ -61,7 +61,8 @@ struct step_problem {
   bool has_pool = false;      ///< in the epilogue
   window_spec pool;           ///< its window, which is 1x1 where there is none
   int epilogue_size = 0;
-  settings demanded;  ///< with tiles counted in the output's rows and columns
+  settings demanded;                 ///< with tiles counted in the output's rows and columns
+  bool precision_is_wished = false;  ///< it comes from `everywhere`
 };
 
 /// A sum with more products than this is added up in parts, to limit rounding errors. Ordinary

@@ -20,8 +20,8 @@ template <class Machine, class Scores, product_tile ScoreTile, class Result,
           product_tile ResultTile, unsigned Totals, bool Divides>
 class attention_kernel : public kernel_base {
   static constexpr int queries = 64;
-  static constexpr int features = padded_to(ScoreTile.short_terms, 16);
-  static constexpr int results = padded_to(ResultTile.short_columns, 16);
+  static constexpr int features = padded_to(ScoreTile.query_features, 16);
+  static constexpr int results = padded_to(ResultTile.value_features, 16);
   static constexpr int keys = features + results <= 128 ? 64 : 32;
   static constexpr arithmetic first_kind = ScoreTile.precision;
   static constexpr arithmetic second_kind = ResultTile.precision;
@@ -95,20 +95,20 @@ class attention_kernel : public kernel_base {
     quad* const power_tile = value_tile + value_stager::size;
 
     query_stager query(given.query);
-    query.load(given.scores.template factor<0>(corner.of), own.rows, ScoreTile.short_terms);
+    query.load(given.scores.template factor<0>(corner.of), own.rows, ScoreTile.query_features);
     query.store(query_tile);
     running_softmax softmax;
     LOOMTILE_UNROLL(1)
     for (index_t first = 0; first < given.key_count; first += keys) {
       key_stager key(given.key);
       key.load(given.scores.template factor<1>(corner.of) + first * given.key.rows,
-               given.key_count - first, ScoreTile.short_terms);
+               given.key_count - first, ScoreTile.query_features);
       key.store(key_tile);
       Machine::barrier();
       value_stager value(given.value);
       value.load(
           given.result.template factor<1>(corner.of + first_of_result) + first * given.value.terms,
-          ResultTile.short_columns, given.key_count - first);
+          ResultTile.value_features, given.key_count - first);
       score_product scores;
       const bool has_rows = own.first_row < own.rows;
       if (has_rows)
@@ -203,16 +203,17 @@ class attention_kernel : public kernel_base {
   LOOMTILE_DEVICE static void write(const band& own, const running_softmax& softmax) {
     const index_t* corner = own.corner + first_of_result;
     const auto sum = [](float a, float b) { return a + b; };
-    const float totals[] = {over_row(softmax.totals[0], sum), over_row(softmax.totals[1], sum)};
+    float totals[] = {over_row(softmax.totals[0], sum), over_row(softmax.totals[1], sum)};
+    // By their definition, the powers of a row of minus infinities are NaN.
+    for (float& total : totals) total = total == 0 && own.given.key_count > 0 ? NAN : total;
     result_product::for_each_pair([&](int i, int pair) {
       const int row = own.first_row + result_product::row_at(i);
       const int column = result_product::column_at(pair);
-      const int count = ResultTile.short_columns - column;
+      const int count = ResultTile.value_features - column;
       if (row >= own.rows || count < 1) return;
       two<float> sums = softmax.weighted.sums[i][pair];
       if (Divides && own.given.key_count > 0) sums = {{sums[0] / totals[i], sums[1] / totals[i]}};
-      // A row's shares are all NaN if its sum is zero or NaN, and otherwise none is.
-      if (ResultTile.follows_nan_guard && !(totals[i] > 0)) sums = {};
+      if (std::isnan(totals[i])) sums = repeated<2>(ResultTile.follows_nan_guard ? 0 : NAN);
       auto held = own.given.result.template load<Totals>(corner, row, column, count);
       for_each_constant<Result::epilogue_operands::size>([&](auto operand) {
         constexpr int place = decltype(operand)::value;

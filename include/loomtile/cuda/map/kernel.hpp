@@ -1,7 +1,6 @@
 // The map class: element-wise steps, and copies whose access maps are strided.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 
 #include "loomtile/cuda/map/packed.hpp"
@@ -9,21 +8,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Whether each term of a copy's access map is one digit of an index of the result, and so can be a
-/// loop along which both tensors have a stride. That holds for slices, transposes, most reshapes,
-/// and pixel shuffles.
-constexpr bool is_strided_copy(const op_info& op, const access_map& map) {
-  bool is = map.is_permutation || (op.kind == op_kind::reindexing && !map.is_piece);
-  unsigned moving_axes = 0;
-  for (const index_term& term : map) {
-    is = is && term.kind == term_kind::affine;
-    if (is) moving_axes |= 1U << term.result_axis;
-  }
-  return is && map.count + map.result.rank() - std::popcount(moving_axes) <= most_loops;
-}
-
-/// Adds a loop for each term of such a map, and for each axis along which it repeats its operand.
-/// That operand is the first of `tensors`, and is moved to the element that is read first.
+/// Adds a loop for each term of a strided copy's map, and for each axis along which it repeats its
+/// operand. That operand is the first of `tensors`, and is moved to the element that is read first.
 LOOMTILE_COMPACT inline void add_copy_loops(const step_call& call, strided_tensor* tensors,
                                             loop_list& loops) {
   const access_map map = call.access(0);

@@ -11,8 +11,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// A reducer's partial results for elements of type `T`. Floats stay floats, since a thread sums
-/// few of them and the rest is a tree. Integers are summed in 64 bits.
+/// A reducer's partial results for elements of type `T`. Floats stay floats, since a tensor
+/// is shared among many threads, whose sums meet in a tree. Integers are summed in 64 bits.
 template <class Reducer, class T>
 struct partials_of {
   using value =

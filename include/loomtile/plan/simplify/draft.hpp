@@ -14,7 +14,7 @@ struct draft_node {
   constexpr const tensor_type& type() const { return is_changed ? new_type : *written.type; }
   constexpr int operand(int place) const { return written.operands[place]; }
   constexpr const op_info& op() const { return *written.op; }
-  constexpr bool is(std::string_view name) const { return op().is_built_in && op().name == name; }
+  constexpr bool is(std::string_view name) const { return op().is(name); }
   /// Whether a rule may do away with it, for the sake of its only reader.
   constexpr bool is_free() const { return uses == 1 && !is_named; }
 
