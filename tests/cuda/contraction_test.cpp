@@ -51,6 +51,11 @@ TEST_CASE("vectors, tiny matrices and integers are summed as rows") {
   check(oracle(y));
 }
 
+TEST_CASE("a batched einsum that is written inside a function") {
+  check(oracle(lt::einsum<"bqd,bkd->bqk">(lt::input<"q", float, 2, 9, 12>,
+                                          lt::input<"k", float, 2, 7, 12>)));
+}
+
 TEST_CASE("a linear layer of five axes") {
   check(oracle(lt::input<"x", float, 2, 3, 2, 17, 12> | lt::linear(weights<20, 12>)));
 }
@@ -126,8 +131,19 @@ TEST_CASE("attention that gives zeros to a query that sees no key, as PyTorch ex
 TEST_CASE("causal attention, with heads that share their keys") {
   constexpr auto y =
       lt::attention(tokens<"q", 4, 8>, tokens<"k", 2, 8>, tokens<"v", 2, 8>, lt::causal);
-  CHECK(says(lt::explain(y, gpu), "each tile of the scores"));
-  check(oracle(y, sequences()));
+  check_one_launch(y, sequences());
+}
+
+TEST_CASE("a band of keys, from one range that starts at 5 and steps by 3") {
+  constexpr auto x = lt::input<"x", float, 2, 70, 8>;
+  constexpr auto places =
+      lt::arange(lt::lit<5>, lt::extent_of<1>(x) * lt::lit<3> + lt::lit<5>, lt::lit<3>) |
+      lt::cast<float>();
+  constexpr auto keys = places | lt::unsqueeze(lt::axes<0, 1>);
+  constexpr auto queries = places | lt::unsqueeze(lt::axes<0, 2>);
+  constexpr auto scores = lt::matmul(x, x | lt::transpose(lt::perm<0, 2, 1>)) * keys / queries;
+  check_one_launch(lt::matmul(lt::softmax(scores / lt::lit<16>), x),
+                   {.placements = {support::varied_placements().front()}});
 }
 
 }  // namespace

@@ -163,7 +163,7 @@ TEST_CASE("a cuda_graph") {
   SUBCASE("refuses data on the host, and leaves the pipeline usable") {
     const std::vector<float> host(12);
     const auto from_host = [&](auto on) { all.net.run(on, x = host, y = all.out.view()); };
-    CHECK_THROWS_AS(lt::cuda_graph{from_host}, lt::error);
+    CHECK_THROWS_WITH_AS(lt::cuda_graph{from_host}, Contains("is on the host"), lt::error);
     const lt::cuda_graph graph([&](auto on) { all.run(on); });
     CHECK(runtime.captured == 2);
   }
@@ -196,8 +196,9 @@ TEST_CASE("a device_tensor") {
     CHECK(std::equal(values.begin(), values.end(), back.data()));
   }
   SUBCASE("refuses a copy while another device is the current one") {
+    lt::device_tensor<float> row({6});
     runtime.device = 1;
-    CHECK_THROWS_WITH_AS(first->copy_from(values), Contains("it is on device 0"), lt::error);
+    CHECK_THROWS_WITH_AS(row.copy_from(values), Contains("it is on device 0"), lt::error);
   }
   SUBCASE("refuses another number of elements") {
     CHECK_THROWS_WITH_AS(first->copy_from(std::vector<float>(5)), Contains("was given 5"),

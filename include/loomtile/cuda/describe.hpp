@@ -32,7 +32,7 @@ inline std::string describe_loops(const gpu_problem& problem, const gpu_choice& 
         .loop({"each slice of ", product_tile::slice, " terms"})
         .line({"copy both operands to shared memory, and sum products ", products});
   } else if (choice.kind == kernel_class::rows || place == step_place::after_others) {
-    nest.loop({"each row, in a team of threads"})
+    nest.loop({"each row, in a team of threads, or if they are few and long, each part of one"})
         .line({place == step_place::alone ? "reduce it" : "take it through each step",
                ", by shuffles in a warp and shared memory in a block"});
   } else if (choice.kind == kernel_class::map) {

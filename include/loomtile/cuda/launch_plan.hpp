@@ -45,8 +45,9 @@ struct launch_plan {
     return number >= 0 && output_of(number) == node ? number : -1;
   }
 
-  /// Whether only the steps of a launch need a step's value, and all of them read it as it is.
-  constexpr bool can_pass_on(int number, const launch& found) const {
+  /// Whether only the steps of a launch need a step's value, and `accepts(read)` holds for each
+  /// read.
+  constexpr bool can_pass_on(int number, const launch& found, auto accepts) const {
     const int value = output_of(number);
     const int result = output_of(found.steps[0]);
     bool can = may_pass_on(stages.of[number].stored) && !readers.is_needed_whole(value) &&
@@ -54,9 +55,14 @@ struct launch_plan {
                roles.of[value].needed_in == roles.of[result].needed_in &&
                graph.region_of(value) == graph.region_of(result);
     readers.for_each(value, [&](int step, const step_read& read) {
-      can = can && found.has(step) && read.node == value;
+      can = can && found.has(step) && accepts(read);
     });
     return can;
+  }
+  /// The same, if all of them read it as it is.
+  constexpr bool can_pass_on(int number, const launch& found) const {
+    return can_pass_on(number, found,
+                       [&](const step_read& read) { return read.node == output_of(number); });
   }
 
   /// Makes these steps one launch.
@@ -77,8 +83,8 @@ struct launch_plan {
   const problem_list<gpu_problem, Count>& problems;
   const link_list<Count>& links;
   const chosen_cores<gpu_choice, Count, Size>& cores;
-  reader_index<Count, Size> readers{graph, roles, links};
-  stage_list<Count> stages = single_stages(roles, steps, problems, cores);
+  reader_index<Count, Size> readers;
+  stage_list<Count> stages;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

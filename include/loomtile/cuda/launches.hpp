@@ -29,7 +29,14 @@ constexpr stage_list<Count> form_launches(const graph_view& graph, const node_ro
                                           const problem_list<gpu_problem, Count>& problems,
                                           const link_list<Count>& links,
                                           const chosen_cores<gpu_choice, Count, Size>& cores) {
-  launch_plan<Count, Size> plan{graph, roles, steps, problems, links, cores};
+  launch_plan<Count, Size> plan{graph,
+                                roles,
+                                steps,
+                                problems,
+                                links,
+                                cores,
+                                {graph, roles, links},
+                                single_stages(roles, steps, problems, cores)};
   plan.readers.list_readers(plan.stages);
   attention_finder<Count, Size> attention(plan);
   row_chain_finder<Count, Size> row_chains(plan);

@@ -109,6 +109,11 @@ class device_runner : device_link<Machine>, public run_state<device_memory<Machi
     if (const fault late = this->faults.take(); late != fault::none) {
       fail({"in an earlier run on device views, ", text_of(late)});
     }
+    for (const bound_node& node : bound) {
+      if (where.is_capturing && on_host(node) && !is_number(node.index))
+        fail({"cuda_graph: ", label_of(this->code().graph[node.index]).view(),
+              " is on the host. Bind a device_view"});
+    }
     this->take_bindings(bound);
     // The last run may have replaced the strides with those of a staging buffer.
     for (const bound_node& node : bound) {

@@ -161,7 +161,11 @@ struct cuda_machine : ptx {
     if (status == cudaSuccess) return;
     cudaGetLastError();  // clears the error, so that the caller's next check does not find it
     fail({"CUDA could not ", join(action), ": ", cudaGetErrorString(status), " (",
-          cudaGetErrorName(status), ")"});
+          cudaGetErrorName(status), ")",
+          status == cudaErrorStreamCaptureUnsupported
+              ? ". A run in a graph cannot allocate or wait: reserve first, and give any if_else a "
+                "condition from the host"
+              : ""});
   }
 };
 

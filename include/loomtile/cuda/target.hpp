@@ -47,30 +47,17 @@ struct as_row_step<launched_step<Step, Choice, Sources...>> {
   using type = row_step<Step, Sources...>;
 };
 
-/// A bit for each operand of a product's epilogue that its launch computes.
-template <int Left, int Right, int... Sources>
-constexpr unsigned computed_operands(std::integer_sequence<int, Left, Right, Sources...> /*all*/) {
-  unsigned bits = 0;
-  [[maybe_unused]] int place = 0;
-  ((bits |= unsigned{Sources >= 0} << place++), ...);
-  return bits;
-}
-
 /// The kernel that launches these steps, each a `launched_step`.
 template <class Machine, class... Steps>
 auto kernel_for_launch() {
   constexpr int count = sizeof...(Steps);
-  using first = typename type_list<Steps...>::template at<0>;
   using last = typename type_list<Steps...>::template at<count - 1>;
   using step = typename last::step;
   constexpr kernel_class kind = last::choice.kind;
   if constexpr (kind == kernel_class::convolution) {
     return std::type_identity<tiled_kernel<Machine, last::choice.block, typename Steps::step...>>{};
   } else if constexpr (count > 1 && last::choice.product.value_features > 0) {
-    static_assert(count == 5 || count == 6, "a maximum, powers, their sum, and perhaps a quotient");
-    return std::type_identity<attention_kernel<
-        Machine, typename first::step, first::choice.product, step, last::choice.product,
-        computed_operands(typename last::sources{}), count == 6>>{};
+    return std::type_identity<attention_kernel<Machine, attention_steps<Steps...>>>{};
   } else if constexpr (count > 1 || kind == kernel_class::rows) {
     return std::type_identity<row_kernel<Machine, typename as_row_step<Steps>::type...>>{};
   } else if constexpr (kind == kernel_class::contraction) {

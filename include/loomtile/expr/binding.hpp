@@ -144,6 +144,7 @@ constexpr std::string_view advice_for() {
     return ". Eigen's dense matrices and tensors need <loomtile/eigen.hpp>";
   if constexpr (requires { &Data::step; }) return ". For a cv::Mat, give the view its strides too";
   if constexpr (requires { &Data::byte_offset; }) return ". A DLTensor needs <loomtile/dlpack.hpp>";
+  if constexpr (requires { &Data::to_host; }) return ". For a device_tensor, bind its view()";
   return {};
 }
 

@@ -286,7 +286,8 @@ struct launch_at {
   static auto step_with(std::integer_sequence<int, Operand...> /*operands*/) {
     return launched_step<typename step_at<Request, order.steps[Place]>::type,
                          planned::cores<Request>.of[order.steps[Place]],
-                         order.source_of(planned::links<Request>.of, Place, Operand)...>{};
+                         order.source_of(planned::links<Request>.of, planned::roles<Request>.of,
+                                         Place, Operand)...>{};
   }
   template <int... Place>
   static auto steps_with(std::integer_sequence<int, Place...> /*places*/) {

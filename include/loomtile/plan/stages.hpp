@@ -65,13 +65,14 @@ struct launch_order {
       steps[--place] = number;
   }
 
-  /// As in `launched_step`. `links` is by step.
-  constexpr int source_of(const step_links* links, int place, int operand) const {
+  /// As in `launched_step`. `links` is by step, and `roles` by node.
+  constexpr int source_of(const step_links* links, const node_role* roles, int place,
+                          int operand) const {
     const step_links& own = links[steps[place]];
     const int node = operand < own.operand_count
                          ? own.operands[operand]
                          : own.epilogue_operands[operand - own.operand_count];
-    while (--place >= 0 && links[steps[place]].output != node) continue;
+    while (--place >= 0 && links[steps[place]].output != roles[node].owner) continue;
     return place;
   }
 

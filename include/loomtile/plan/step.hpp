@@ -214,7 +214,10 @@ template <class Step, auto Choice, int... Sources>
 struct launched_step {
   using step = Step;
   static constexpr auto choice = Choice;
-  using sources = std::integer_sequence<int, Sources...>;
+  static constexpr int source_of(int operand) {
+    const int sources[] = {Sources..., -1};
+    return sources[operand];
+  }
 };
 
 /// A device's `Place`. The last step of a launch gets all its steps, and the others none.

@@ -49,6 +49,7 @@ class attention_finder {
       found.add(number);
     }
     if (found.has(plan_.step_of(plan_.links.of[last].operands[1]))) return false;
+    take_positions(first, found);
     plan_.adopt(found, true);
     return true;
   }
@@ -56,6 +57,30 @@ class attention_finder {
  private:
   constexpr bool is(int node, std::string_view name) const {
     return plan_.graph[node].op->is(name);
+  }
+
+  /// Adds each `arange` that only numbers the queries or the keys, as for a causal mask. The kernel
+  /// works those out from its indices.
+  constexpr void take_positions(int scores, launch& found) const {
+    const step_links& links = plan_.links.of[scores];
+    const auto is_position = [&](const step_read& read) {
+      const extents& shape = plan_.shape_of(read.node);
+      bool does = is_in_epilogue(read.node, scores) && !is_in_epilogue(read.node, found.steps[0]) &&
+                  plan_.graph[read.reader].op->kind == op_kind::elementwise &&
+                  plan_.graph[read.reader].op->vector_axis < 0 && is(read.node, "unsqueeze") &&
+                  plan_.step_of(plan_.graph[read.node].operands[0]) >= 0;
+      for (int axis = 0; axis < shape.rank() - 2; ++axis) does = does && shape[axis] == 1;
+      return does;
+    };
+    for (int place = 0; place < links.epilogue_operand_count && found.size < most_launch_steps;
+         ++place) {
+      const int number = plan_.step_of(plan_.roles.of[links.epilogue_operands[place]].owner);
+      if (number < 0 || found.has(number)) continue;
+      const step_links& own = plan_.links.of[number];
+      if (own.core >= 0 && is(own.core, "arange") && own.epilogue_operand_count == 0 &&
+          plan_.can_pass_on(number, found, is_position))
+        found.add(number);
+    }
   }
 
   /// Whether a node reduces the last axis of `operand`, and keeps it.

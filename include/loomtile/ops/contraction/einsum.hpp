@@ -43,7 +43,7 @@ static constexpr auto narrowed(X x) {
   constexpr axis_labels distinct = X::labels.within(X::labels);
   constexpr unsigned summed = distinct.axes_outside(Kept);
   if constexpr (distinct.count < X::labels.count) {
-    using diagonal = decltype(with_places<diagonal_op, X::labels, distinct>());
+    using diagonal = decltype(with_places<diagonal_op, X::labels, X::labels.within(X::labels)>());
     return narrowed<Kept>(labelled<distinct, applied<diagonal, typename X::type>>{});
   } else if constexpr (summed != 0) {
     using sum = reduce_op<reduction::sum, summed, false>;
@@ -64,7 +64,8 @@ static constexpr auto arranged(X /*x*/) {
   if constexpr (dropped != 0) {
     return arranged<Order>(labelled<X::labels.within(Order), applied<squeeze_op<dropped>, E>>{});
   } else if constexpr (!same_order(own, X::labels)) {
-    using transposing = decltype(with_places<transpose_op, own, X::labels>());
+    // With `own` as its argument here, nvcc crashes.
+    using transposing = decltype(with_places<transpose_op, Order.within(X::labels), X::labels>());
     return arranged<Order>(labelled<own, applied<transposing, E>>{});
   } else if constexpr (added != 0) {
     return apply<unsqueeze_op<added, std::popcount(added)>, E>();
