@@ -31,6 +31,13 @@ constexpr bool converts_input(const gpu_problem& problem, const block_tile& tile
          (tile.precision != arithmetic_for(problem.input_stored_as) || is_byte(problem.input_type));
 }
 
+/// The copies that a thread makes for one slice of a halo with channels last.
+constexpr int routes_of(const gpu_problem& problem, const block_tile& tile,
+                        const tile_layout& layout) {
+  const int parts = converts_input(problem, tile) ? factors_in_word(tile.precision) : 1;
+  return tiles_of(layout.halo_pixels() * layout.chunks * parts, layout.threads);
+}
+
 constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
                              const tile_layout& layout) {
   const bool depthwise = tile.core == block_core::depthwise;
@@ -105,18 +112,21 @@ constexpr bool is_mostly_overhead(const gpu_problem& problem, const block_tile& 
   }
   if (tile.has_one_slice) return false;
   const bool converts = converts_input(problem, tile);
-  const int routes = tiles_of(
-      layout.halo_pixels() * layout.chunks * (converts ? factors_in_word(tile.precision) : 1),
-      layout.threads);
+  const int routes = routes_of(problem, tile, layout);
   const int others = 60 + words / 8 * (2 * tile.thread_pixels + tile.thread_channels) / 4 +
                      routes * ((converts ? 30 : 12) + (caches_routes(tile, routes) ? 0 : 50)) +
                      3 * layout.weight_floats / 4 / layout.threads;
   return others > words / 8 * sums;
 }
 
-constexpr int registers_of(const block_tile& tile, const tile_layout& layout) {
-  return 48 + tile.thread_pixels *
-                  (tile.thread_channels * (tile.is_long ? 2 : 1) + 1 + layout.pixel_floats * 3 / 2);
+/// An estimate, from what nvcc takes for the benchmark's rows.
+constexpr int registers_of(const gpu_problem& problem, const block_tile& tile,
+                           const tile_layout& layout) {
+  const int routes = routes_of(problem, tile, layout);
+  const int for_route = !caches_routes(tile, routes) ? 0 : converts_input(problem, tile) ? 8 : 5;
+  const int for_pixel =
+      tile.thread_channels * (tile.is_long ? 2 : 1) + 1 + layout.pixel_floats * 3 / 2;
+  return 44 + tile.thread_pixels * for_pixel + routes * for_route + (tile.fuses_producer ? 32 : 0);
 }
 
 /// Without `rates.launch`.
@@ -127,7 +137,8 @@ constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
   };
   const block_work work = work_of(problem, tile, layout);
   const double warps = layout.threads / double{warp_size};
-  const index_t by_registers = 65536 / (index_t{layout.threads} * registers_of(tile, layout));
+  const index_t by_registers =
+      65536 / (index_t{layout.threads} * registers_of(problem, tile, layout));
   const index_t resident =
       min_of(min_of(by_registers, most_shared_bytes / layout.shared_bytes), 16);
 
@@ -147,7 +158,7 @@ constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
 /// What the search multiplies a tile's cycles by, for risks that they leave out.
 constexpr double handicap_of(const gpu_problem& problem, const block_tile& tile,
                              const tile_layout& layout) {
-  const int registers = registers_of(tile, layout);
+  const int registers = registers_of(problem, tile, layout);
   if (registers > 255 || index_t{layout.threads} * registers > 65536 ||
       layout.shared_bytes > portable_shared_bytes)
     return 100;
