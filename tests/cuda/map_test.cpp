@@ -42,7 +42,7 @@ TEST_CASE("copies follow their access maps") {
 
 TEST_CASE("a resize without f64 picks the same inputs") {
   constexpr auto x = lt::input<"x", float, 1, 1, 2, dyn>;
-  constexpr auto to_width = [](auto... how) {
+  constexpr auto to_width = [=](auto... how) {
     return x | lt::resize_to(lt::lit<lt::keep>, lt::lit<lt::keep>, lt::lit<3>,
                              lt::extent_of<0>(lt::input<"like", float, dyn>), how...);
   };

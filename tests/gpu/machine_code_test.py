@@ -112,7 +112,8 @@ def check_stores(kernels: list[Kernel]) -> int:
     layers = [
         each
         for each in kernels
-        if each.has("block_kernel") and each.operators() - {"cast"} == {"conv2d", "bias_add", "relu"}
+        if each.has("block_kernel")
+        and each.operators() - {"cast"} == {"conv2d", "bias_add", "relu"}
     ]
     for kernel in maps + layers:
         stores = kernel.innermost_loops(WIDE_STORE) or [kernel.code]

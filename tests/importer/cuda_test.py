@@ -5,15 +5,30 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import BUILD, DATA, EMULATOR, ROOT, Case, build, check_all, for_the_emulator, import_model, needs_data, run
+from harness import (
+    BUILD,
+    DATA,
+    EMULATOR,
+    ROOT,
+    Case,
+    build,
+    check_all,
+    for_the_emulator,
+    import_model,
+    needs_data,
+    run,
+)
 from idioms_test import case, floats, model_of
 
 FLOAT_MODELS = ["mnist-8", "espcn-x3", "ppocr-cls-mobilenetv3", "ultraface-rfb-320", "yunet-n-320"]
 # One layer of BERT, as PyTorch exports it.
 ENCODER = """
-    xq = MatMul(x, wq)  bq = Add(xq, b)  hq = Reshape(bq, parted)  q = Transpose<perm = [0, 2, 1, 3]>(hq)
-    xk = MatMul(x, wk)  bk = Add(xk, b)  hk = Reshape(bk, parted)  k = Transpose<perm = [0, 2, 3, 1]>(hk)
-    xv = MatMul(x, wv)  bv = Add(xv, b)  hv = Reshape(bv, parted)  v = Transpose<perm = [0, 2, 1, 3]>(hv)
+    xq = MatMul(x, wq)  bq = Add(xq, b)  hq = Reshape(bq, parted)
+    q = Transpose<perm = [0, 2, 1, 3]>(hq)
+    xk = MatMul(x, wk)  bk = Add(xk, b)  hk = Reshape(bk, parted)
+    k = Transpose<perm = [0, 2, 3, 1]>(hk)
+    xv = MatMul(x, wv)  bv = Add(xv, b)  hv = Reshape(bv, parted)
+    v = Transpose<perm = [0, 2, 1, 3]>(hv)
     dots = MatMul(q, k)  scaled = Div(dots, root)  scores = Add(scaled, mask)
     shares = Softmax(scores)  lost = IsNaN(shares)  kept = Where(lost, nothing, shares)
     mixed = MatMul(kept, v)  by_token = Transpose<perm = [0, 2, 1, 3]>(mixed)

@@ -22,7 +22,7 @@ struct partials_of {
   using type = partial_result<value, extra>;
 
   LOOMTILE_DEVICE static type none() {
-    constexpr value nothing = Reducer::template none<T>.value;
+    constexpr value nothing{+Reducer::template none<T>.value};
     constexpr extra no_extra = Reducer::template none<extra>.extra;
     return {nothing, no_extra};
   }

@@ -206,7 +206,7 @@ struct option_reader {
     admit(Kind);
     constexpr int count = sizeof...(Values);
     const int values[] = {Values..., 0};
-    const auto value = [&](int place) { return values[count == 0 ? 0 : place % count]; };
+    const auto value = [&](int place) { return values[place % max_of(count, 1)]; };
 
     if constexpr (Kind <= option_kind::dilation) read_window(Kind, values, count);
     if constexpr (Kind == option_kind::groups) result.groups = value(0);
