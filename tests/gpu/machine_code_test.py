@@ -29,6 +29,8 @@ RESOURCES = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:\d+ LOCA
 # The start of a `block_tile` in a mangled name: the GEMM core, and f32.
 F32_GEMM = re.compile(r"block_coreE1EL\w{1,8}?10arithmeticE0E")
 
+# The end of one: it fuses a producer, and expands its input.
+WHOLE_BLOCK = re.compile(r"Lb1ELi[1-9]\d*ELb[01]EEEJ")
 MMA = r"[HI]MMA"
 CONVERSION = r"F2F|F2I|I2F|HADD2\.F32|FSETP"  # tf32 is rounded by a comparison and an addition
 F64 = r"D(ADD|MUL|FMA|SETP|MNMX)|.*(F64|64H)"
@@ -98,8 +100,15 @@ def kernels_in(source: str, architecture: str) -> list[Kernel]:
 
 
 def check_tensor_core_loops(kernels: list[Kernel]) -> int:
-    """Returns how many there are."""
-    loops = [(kernel, loop) for kernel in kernels for loop in kernel.innermost_loops(MMA)]
+    """Returns how many there are. Two kinds have other work, and are left out: the loop of a whole
+    MobileNet block, and that of a 1x1 layer which gathers planar halves one by one."""
+    loops = [
+        (kernel, loop)
+        for kernel in kernels
+        if not WHOLE_BLOCK.search(kernel.name)
+        for loop in kernel.innermost_loops(MMA)
+        if not loop.count(r"LDG\.E\.U16")
+    ]
     for kernel, loop in loops:
         assert loop.count(CONVERSION) == 0, kernel.name
         assert len(loop) <= (1 + MOST_OTHERS_FOR_MMA) * loop.count(MMA), kernel.name

@@ -10,6 +10,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 inline constexpr int most_sums = 128;      ///< in a thread
 inline constexpr int most_pixels = 16384;  ///< in a block; no more can fit
 inline constexpr int deepest_pipeline = 8;
+/// Of a slice, among warp groups. With more, adding up their sums outweighs the epilogue.
+inline constexpr int most_splits = 4;
 
 /// The size of equal tiles, none over `largest`, that cover `extent` with the least to spare.
 constexpr int balanced(index_t extent, index_t largest) {
@@ -177,7 +179,7 @@ class tile_search {
     const index_t wanted = tile.core == block_core::planar    ? 160
                            : !on_tensor_cores(tile.precision) ? max_of(32, 1152 / sums)
                                                               : max_of(32, 2048 / sums);
-    for (tile.splits = 1; tile.splits <= 8 && atom_inputs * (tile.splits - 1) < inputs;
+    for (tile.splits = 1; tile.splits <= most_splits && atom_inputs * (tile.splits - 1) < inputs;
          tile.splits *= 2) {
       const int unit = atom_inputs * tile.splits;
       const index_t floor =
