@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <type_traits>
 
 #include "loomtile/core/math.hpp"
@@ -59,7 +60,8 @@ class double_float {
  private:
   /// From a rounded result and its error.
   LOOMTILE_HOST_DEVICE double_float(float rounded, float error) : double_float(rounded) {
-    if (!std::isfinite(rounded + error)) return;
+    constexpr std::uint32_t exponent = 0x7F800000;  // clang's -ffast-math refuses `isfinite`
+    if ((with_bits_of<std::uint32_t>(rounded + error) & exponent) == exponent) return;
     high_ = rounded + error;
     low_ = error - (high_ - rounded);
   }
