@@ -20,7 +20,7 @@
 //   release(memory, device), release_mapped(memory, device)     these wait for that device
 //   copy(to, from, bytes, stream), wait(stream), wait_for_all()
 //   seconds_of(stream, enqueue)
-//   capture(stream, enqueue), replay(graph, stream), graph_type, capturing_stream()
+//   capture(enqueue), replay(graph, stream), graph_type
 //   stream_type, current_device(), reach_of(pointer)
 //   load_kernel<Kernel>(), launch<Kernel>(blocks, stream, arguments), check_launch()
 //

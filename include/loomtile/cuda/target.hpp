@@ -40,13 +40,6 @@ struct launched_later : kernel_base {
   static void run(const step_call& /*call*/) {}
 };
 
-template <class Launched>
-struct as_row_step;
-template <class Step, auto Choice, int... Sources>
-struct as_row_step<launched_step<Step, Choice, Sources...>> {
-  using type = row_step<Step, Sources...>;
-};
-
 /// The kernel that launches these steps, each a `launched_step`.
 template <class Machine, class... Steps>
 auto kernel_for_launch() {
@@ -59,7 +52,7 @@ auto kernel_for_launch() {
   } else if constexpr (count > 1 && last::choice.product.value_features > 0) {
     return std::type_identity<attention_kernel<Machine, attention_steps<Steps...>>>{};
   } else if constexpr (count > 1 || kind == kernel_class::rows) {
-    return std::type_identity<row_kernel<Machine, typename as_row_step<Steps>::type...>>{};
+    return std::type_identity<row_kernel<Machine, row_step<Steps>...>>{};
   } else if constexpr (kind == kernel_class::contraction) {
     return std::type_identity<contraction_kernel<Machine, step, last::choice.product>>{};
   } else if constexpr (kind == kernel_class::map) {

@@ -214,7 +214,7 @@ template <class Step, auto Choice, int... Sources>
 struct launched_step {
   using step = Step;
   static constexpr auto choice = Choice;
-  static constexpr int source_of(int operand) {
+  LOOMTILE_HOST_DEVICE static constexpr int source_of(int operand) {
     const int sources[] = {Sources..., -1};
     return sources[operand];
   }

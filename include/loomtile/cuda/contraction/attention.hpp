@@ -30,11 +30,7 @@ struct attention_steps {
   using second = at<count - 1>;
 };
 
-/// For an operand of a product's epilogue, the step of the launch that computes it, or -1.
-template <class Product, int Operand>
-inline constexpr int epilogue_source = Product::source_of(2 + Operand);
-
-/// A bit for each operand that has such a step.
+/// A bit for each operand of a product's epilogue that its launch computes.
 template <class Product>
 inline constexpr unsigned computed_operands = [] {
   unsigned bits = 0;
@@ -43,7 +39,7 @@ inline constexpr unsigned computed_operands = [] {
   return bits;
 }();
 
-/// A bit for each that varies along this axis.
+/// A bit for each operand of an epilogue that varies along this axis.
 template <class Step>
 constexpr unsigned operands_along(int axis) {
   unsigned bits = 0;
@@ -212,7 +208,7 @@ class attention_kernel : public kernel_base {
                                             typename score_epilogue::pair& held) {
     for_each_constant<score_step::epilogue_operands::size>([&](auto operand) {
       constexpr int place = decltype(operand)::value;
-      constexpr int range = epilogue_source<typename Steps::first, place>;
+      constexpr int range = Steps::first::source_of(2 + place);
       if constexpr (range >= 0) {
         LOOMTILE_UNROLL()
         for (int lane = 0; lane < 2; ++lane) {

@@ -24,18 +24,13 @@ struct reducer_for<Step> {
   using type = sum_of_all;
 };
 
-/// A map or a reduction. `Sources` is as in `launched_step`.
-template <class Step, int... Sources>
-struct row_step {
-  using step = Step;
-  using inputs = inputs_of<Step>;
-  using value = widened_type<typename Step::value_type>;
-  static constexpr bool reduces = Step::has_core;
-
-  LOOMTILE_HOST_DEVICE static constexpr int source_of(int place) {
-    constexpr int sources[] = {Sources..., -1};
-    return sources[place];
-  }
+/// A `launched_step` that is a map or a reduction.
+template <class Launched>
+struct row_step : Launched {
+  using step = typename Launched::step;
+  using inputs = inputs_of<step>;
+  using value = widened_type<typename step::value_type>;
+  static constexpr bool reduces = step::has_core;
 };
 
 /// Its tensors are the inputs of all `Steps`, in turn, and then the last one's output.
