@@ -30,7 +30,7 @@ RESOURCES = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:\d+ LOCA
 F32_GEMM = re.compile(r"block_coreE1EL\w{1,8}?10arithmeticE0E")
 
 # The end of one: it fuses a producer, and expands its input.
-WHOLE_BLOCK = re.compile(r"Lb1ELi[1-9]\d*ELb[01]EEEJ")
+WHOLE_BLOCK = re.compile(r"Lb1ELi[1-9]\d*ELb[01]ELb[01]EEEJ")
 MMA = r"[HI]MMA"
 CONVERSION = r"F2F|F2I|I2F|HADD2\.F32|FSETP"  # tf32 is rounded by a comparison and an addition
 F64 = r"D(ADD|MUL|FMA|SETP|MNMX)|.*(F64|64H)"

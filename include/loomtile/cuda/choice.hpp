@@ -68,6 +68,8 @@ struct block_tile {
   /// Unless it is zero, it also computes that one's input, from so many channels.
   int expanded_from = 0;
   bool has_one_slice = false;  ///< so it needs no loop over them
+  /// Each of its layers' inputs fills its last chunk, so channels need no test one by one.
+  bool has_whole_chunks = false;
 };
 
 /// What a block of a contraction computes.

@@ -124,6 +124,17 @@ LOOMTILE_DEVICE typename Step::value_type map_lane(const auto& inputs, int lane,
   }
 }
 
+/// Calls `visit(lane, address)` for elements that are `stride` apart. It steps from each to the
+/// next, since nvcc would otherwise multiply anew under each lane's condition.
+template <int Lanes, class T>
+LOOMTILE_DEVICE void for_each_lane(T* first, index_t stride, auto visit) {
+  auto* address =
+      reinterpret_cast<std::conditional_t<std::is_const_v<T>, const char, char>*>(first);
+  LOOMTILE_UNROLL()
+  for (int lane = 0; lane < Lanes; ++lane, address += stride * index_t{sizeof(T)})
+    visit(lane, reinterpret_cast<T*>(address));
+}
+
 /// Loads `count` elements that are `stride` apart, and leaves zeros in the other lanes. With
 /// `is_packed`, a whole pack is adjacent and aligned.
 template <class Machine, int Lanes, class T>
@@ -132,10 +143,9 @@ LOOMTILE_DEVICE pack<T, Lanes> load_lanes(const T* from, index_t stride, int cou
   if (is_packed && count >= Lanes)
     return Machine::load(reinterpret_cast<const pack<T, Lanes>*>(from));
   pack<T, Lanes> values{};
-  LOOMTILE_UNROLL()
-  for (int lane = 0; lane < Lanes; ++lane) {
-    if (lane < count) values[lane] = Machine::load(from + lane * stride);
-  }
+  for_each_lane<Lanes>(from, stride, [&](int lane, const T* address) {
+    if (lane < count) values[lane] = Machine::load(address);
+  });
   return values;
 }
 
@@ -144,10 +154,9 @@ LOOMTILE_DEVICE void store_lanes(T* to, index_t stride, int count, bool is_packe
                                  const pack<T, Lanes>& values) {
   if (is_packed && count >= Lanes)
     return Machine::store(reinterpret_cast<pack<T, Lanes>*>(to), values);
-  LOOMTILE_UNROLL()
-  for (int lane = 0; lane < Lanes; ++lane) {
-    if (lane < count) Machine::store(to + lane * stride, values[lane]);
-  }
+  for_each_lane<Lanes>(to, stride, [&](int lane, T* address) {
+    if (lane < count) Machine::store(address, values[lane]);
+  });
 }
 
 template <int Lanes, class T>

@@ -174,13 +174,14 @@ struct block_kernel {
     Machine::template wait_for_copies<0>();
     Machine::barrier();
     convolve_depthwise<Machine, tile>(
-        halo, {given.depthwise_weights, given.outputs, place.first_pixel.c},
-        [&](quad values, int pixel, int chunk) {
-          if constexpr (std::is_integral_v<typename tile::input_type>) {
-            LOOMTILE_UNROLL()
-            for (float& each : values.lanes) each = with_bits_of<float>(static_cast<i32>(each));
-          }
-          Machine::store_shared(sums + chunk * tile::layout.sums_pitch + pixel, values);
+        halo, {given.depthwise_weights, given.outputs, place.first_pixel.c}, [&](int chunk) {
+          return [plane = sums + chunk * tile::layout.sums_pitch](quad values, int pixel) {
+            if constexpr (std::is_integral_v<typename tile::input_type>) {
+              LOOMTILE_UNROLL()
+              for (float& each : values.lanes) each = with_bits_of<float>(static_cast<i32>(each));
+            }
+            Machine::store_shared(plane + pixel, values);
+          };
         });
   }
 
@@ -269,16 +270,8 @@ struct block_kernel {
             splits == 1 ? 0 : warp / (across * down)};
   }
 
-  template <class Own>
-  LOOMTILE_DEVICE static quad with_epilogue(const arguments& given, const auto& operands, point at,
-                                            quad sums) {
-    quad_epilogue<Machine, Own, typename Own::before> epilogue;
-    epilogue.template load<operands_that::are_any>(operands, at, given.inputs - at.c);
-    return epilogue.template apply<float>(sums, given.inputs - at.c, given.faults);
-  }
-
   /// Computes a slice of the core's input, from `channel` on, with the producers and their
-  /// epilogues. Pixels outside the image get zeros, since their results are never stored.
+  /// epilogues.
   LOOMTILE_DEVICE static void compute_producers(const arguments& given, const block_place& place,
                                                 int channel, const float* halo, float* shared) {
     if constexpr (Choice.expanded_from > 0) {
@@ -286,31 +279,40 @@ struct block_kernel {
       expand_halo<Machine, tile>(
           reinterpret_cast<quad*>(shared + tile::layout.unexpanded_at),
           {given.expander_weights, given.inputs, channel}, given.input, place.first_pixel,
-          reinterpret_cast<quad*>(shared + tile::layout.expanded_at),
-          [&](quad sums, point at, int chunk) {
-            return with_epilogue<expander>(given, given.expander_operands,
-                                           {at.n, channel + 4 * chunk, at.h, at.w}, sums);
+          reinterpret_cast<quad*>(shared + tile::layout.expanded_at), [&](int chunk) {
+            return producer_epilogue<Machine, tile, expander>(
+                given.expander_operands, channel + 4 * chunk, given.inputs, given.faults);
           });
       Machine::barrier();
     }
-    const auto take = [&](quad sums, int pixel, int chunk) {
+    convolve_depthwise<Machine, tile>(
+        halo, {given.depthwise_weights, given.inputs, channel}, [&](int chunk) {
+          return operand_writer(given, place.first_pixel, channel, chunk,
+                                shared + tile::layout.produced_at);
+        });
+    Machine::barrier();
+  }
+
+  /// Gives a function that finishes the depthwise producer's sums in one chunk, and stores them as
+  /// factors. Pixels outside the image get zeros, since their results are never stored.
+  LOOMTILE_DEVICE static auto operand_writer(const arguments& given, point first, int channel,
+                                             int chunk, float* operand) {
+    using factors = four<typename tile::operand_type>;
+    constexpr int in_chunk = widest_access / sizeof(factors);
+    auto* to = reinterpret_cast<factors*>(operand) +
+               chunk / in_chunk * tile::operand_pitch * in_chunk + chunk % in_chunk;
+    producer_epilogue<Machine, tile, producer> finish(given.producer_operands, channel + 4 * chunk,
+                                                      given.inputs, given.faults);
+    return [&output = given.output, first, to, finish](quad sums, int pixel) mutable {
       const point own =
           pixel_in<Choice.images, tile::layout.rows.outputs, tile::layout.columns.outputs>(pixel);
-      const point at{place.first_pixel.n + own.n, channel + 4 * chunk, place.first_pixel.h + own.h,
-                     place.first_pixel.w + own.w};
-      const bool is_inside = at.n < given.output.images && at.c < given.inputs && at.h >= 0 &&
-                             at.h < given.output.unpooled_height && at.w >= 0 &&
-                             at.w < given.output.unpooled_width && pixel < tile::layout.pixels;
-      sums = is_inside ? with_epilogue<producer>(given, given.producer_operands, at, sums) : quad{};
-      using factors = four<typename tile::operand_type>;
-      constexpr int in_chunk = widest_access / sizeof(factors);
-      Machine::store_shared(reinterpret_cast<factors*>(shared + tile::layout.produced_at) +
-                                (chunk / in_chunk * tile::operand_pitch + pixel) * in_chunk +
-                                chunk % in_chunk,
-                            as_factors<Machine, typename tile::operand_type>(sums));
+      const point at{first.n + own.n, 0, first.h + own.h, first.w + own.w};
+      const bool is_inside = finish.has_channels() && at.n < output.images && at.h >= 0 &&
+                             at.h < output.unpooled_height && at.w >= 0 &&
+                             at.w < output.unpooled_width && pixel < tile::layout.pixels;
+      Machine::store_shared(to + pixel * in_chunk, as_factors<Machine, typename tile::operand_type>(
+                                                       is_inside ? finish(sums, at) : quad{}));
     };
-    convolve_depthwise<Machine, tile>(halo, {given.depthwise_weights, given.inputs, channel}, take);
-    Machine::barrier();
   }
 
   /// Multiplies one slice. Loops are unrolled from the inside out, for as long as the code fits the

@@ -63,14 +63,16 @@ constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
   }
   if (depthwise || tile.fuses_producer) {
     const window_spec& read = depthwise ? problem.window : problem.producer.window;
+    const double window = read.rows.size * read.columns.size;
     const double items = slices * layout.chunks * layout.capacity / threads;
-    work.instructions += items * (40 + 6.0 * read.rows.size * read.columns.size);
-    work.passes += items * (4 + 5.0 * read.rows.size * read.columns.size);
+    const double weight_loads = window * (holds_window(read, layout) ? slices : items);
+    work.instructions += 70 * slices + items * (40 + 5 * window) + weight_loads;
+    work.passes += items * (4 + 4 * window) + weight_loads;
   }
 
   if (tile.expanded_from > 0) {
     const double items = slices * layout.chunks * layout.halo_pixels() / threads;
-    work.instructions += items * (70 + 4.6 * tile.expanded_from);
+    work.instructions += 40 * slices + items * (50 + 5.7 * tile.expanded_from);
     work.passes += items * (4 + 1.25 * tile.expanded_from);
   }
 

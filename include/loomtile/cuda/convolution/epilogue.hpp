@@ -37,7 +37,7 @@ inline constexpr bool is_per_pixel =
 
 /// Which of an epilogue's operands to load. Those that are per channel, such as a bias, are the
 /// same for every pixel, so a thread loads them once.
-enum class operands_that : std::uint8_t { are_per_channel, are_per_pixel, are_any };
+enum class operands_that : std::uint8_t { are_per_channel, are_per_pixel };
 
 /// Evaluates `Epilogue`, and holds a quad of each of its operands in registers.
 template <class Machine, class Step, class Epilogue, class = typename Step::epilogue_operands>
@@ -54,7 +54,6 @@ class quad_epilogue<Machine, Step, Epilogue, epilogue_operand_list<Operands...>>
       constexpr int place = decltype(number)::value;
       using operand = typename type_list<Operands...>::template at<place>;
       constexpr bool is_chosen =
-          Which == operands_that::are_any ||
           is_per_pixel<Step, operand> == (Which == operands_that::are_per_pixel);
       if constexpr (is_chosen && ((Epilogue::operands_read >> place) & 1U) != 0) {
         const image& own = operands.of[place];

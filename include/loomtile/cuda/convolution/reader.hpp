@@ -51,6 +51,8 @@ class halo_reader {
 
   /// A *route* moves this many channels of a pixel. In planes, it does so for each plane.
   static constexpr int lanes = ByQuads ? Tile::loaded_together : in_chunk;
+  /// Whether each has all of those channels or none.
+  static constexpr bool is_whole = ByQuads || Tile::choice.has_whole_chunks;
   static constexpr int planes = pixel_floats == 1 ? Tile::copied_chunks : 1;
   static constexpr int parts = channels / lanes / planes;
   static constexpr int routes = Tile::layout.halo_pixels() * parts;
@@ -113,9 +115,9 @@ class halo_reader {
 
   LOOMTILE_DEVICE void copy(factor* to, const element* from, int count) const {
     if constexpr (!ByQuads) {
-      LOOMTILE_UNROLL()
-      for (int i = 0; i < lanes; ++i)
-        Machine::template copy_async<4>(to + i, from + i * source_.tensor.c, i < count);
+      for_each_lane<lanes>(from, source_.tensor.c, [&](int lane, const element* address) {
+        Machine::template copy_async<4>(to + lane, address, (is_whole ? 0 : lane) < count);
+      });
     } else if (Tile::choice.has_zeros && count <= 0) {
       store(to, repeated<lanes>(zero_));
     } else {
@@ -125,13 +127,13 @@ class halo_reader {
 
   LOOMTILE_DEVICE elements load(const element* from, int count) const {
     elements values = repeated<lanes>(zero_);
+    if (is_whole && count <= 0) return values;
     if constexpr (ByQuads) {
-      if (count > 0) values = Machine::load(reinterpret_cast<const elements*>(from));
+      values = Machine::load(reinterpret_cast<const elements*>(from));
     } else {
-      LOOMTILE_UNROLL()
-      for (int i = 0; i < lanes; ++i) {
-        if (i < count) values[i] = Machine::load(from + i * source_.tensor.c);
-      }
+      for_each_lane<lanes>(from, source_.tensor.c, [&](int lane, const element* address) {
+        if (is_whole || lane < count) values[lane] = Machine::load(address);
+      });
     }
     return values;
   }

@@ -35,6 +35,9 @@ class tile_search {
         !is_depthwise_ && !takes_bytes(kind.precision) &&
         problem.input.c / groups_ * problem.window.rows.size * problem.window.columns.size >
             most_plain_products;
+    const int in_chunk = kind.fuses_producer ? 4 : 4 * factors_in_word(kind.precision);
+    kind.has_whole_chunks =
+        problem.input.c / groups_ % in_chunk == 0 && kind.expanded_from % in_chunk == 0;
     try_patches(kind);
     usual_only_ = false;
     if (!found()) try_patches(kind);

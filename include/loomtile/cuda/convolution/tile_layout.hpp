@@ -200,6 +200,28 @@ constexpr bool caches_routes(const block_tile& tile, int copies) {
   return copies <= 6 && tile.depth > 1 && !tile.has_one_slice && tile.expanded_from == 0;
 }
 
+/// Whether a thread keeps a depthwise window's weights in registers. Those of a large block have
+/// too few.
+constexpr bool holds_window(const window_spec& window, const tile_layout& layout) {
+  return index_t{window.rows.size} * window.columns.size <= 9 && layout.threads <= 512;
+}
+
+/// The quads that a thread takes, of a tile that has chunks of pixels.
+struct thread_share {
+  int first_chunk, chunk_stride;
+  int first_pixel, pixel_stride;
+};
+
+/// Neighbouring threads take one pixel's chunks in turn. Each keeps to a chunk for many pixels, so
+/// it loads what is per channel only once. Threads that are left over start past the last pixel.
+template <int Chunks, int Pixels, int Threads>
+LOOMTILE_DEVICE thread_share along_channels(int thread) {
+  constexpr int across = Chunks < Threads ? Chunks : Threads;
+  constexpr int down = Threads / across;
+  const int pixel = thread / across;
+  return {thread % across, across, pixel < down ? pixel : Pixels, down};
+}
+
 /// A thread's part of the block's sums. Its pixels are `pixel_lanes` apart, and its quads of
 /// channels are `channel_lanes` apart. `split` is its warp group.
 struct thread_place {

@@ -86,16 +86,17 @@ class tile_writer {
     }
   }
 
-  /// Writes the block's tile, which starts at `first` and has `channels` channels. A thread takes
-  /// one quad of channels for many pixels, so that it loads their bias only once.
+  /// Writes the block's tile, which starts at `first` and has `channels` channels. Neighbouring
+  /// threads follow the output's memory.
   LOOMTILE_DEVICE static void write(const quad* sums, const target& output, point first,
                                     int channels, fault* faults) {
+    const thread_share by_channels = along_channels<chunks, outputs, threads>(Machine::thread());
     if constexpr (has_regular_path) {
       if (output.is_regular)
-        return write_share<true>(sums, along_channels(), output, first, channels, faults);
+        return write_share<true>(sums, by_channels, output, first, channels, faults);
     }
-    write_share<false>(sums, output.tensor.c == 1 ? along_channels() : along_pixels(), output,
-                       first, channels, faults);
+    write_share<false>(sums, output.tensor.c == 1 ? by_channels : along_pixels(), output, first,
+                       channels, faults);
   }
 
  private:
@@ -115,31 +116,20 @@ class tile_writer {
   static constexpr int planar_chunks =
       std::gcd(chunks, threads / static_cast<int>(min_of(std::bit_ceil(0U + outputs), warp_size)));
 
-  /// What one thread writes. Neighbouring threads follow the output's memory.
-  struct share {
-    int first_chunk, chunk_stride;
-    int first_pixel, pixel_stride;
-  };
-
   LOOMTILE_DEVICE static bool is_inside(point own, const target& output, point first) {
     return (Tile::choice.images == 1 || own.n < output.images - first.n) &&
            own.h < output.height - first.h && own.w < output.width - first.w;
   }
 
-  LOOMTILE_DEVICE static share along_channels() {
-    constexpr int across = static_cast<int>(min_of(chunks, threads));
-    const int pixel = Machine::thread() / across;
-    return {Machine::thread() % across, across, pixel < threads / across ? pixel : outputs,
-            threads / across};
-  }
-  LOOMTILE_DEVICE static share along_pixels() {
+  LOOMTILE_DEVICE static thread_share along_pixels() {
     constexpr int along = threads / planar_chunks;
     return {Machine::thread() / along, planar_chunks, Machine::thread() % along, along};
   }
 
   template <bool IsRegular>
-  LOOMTILE_DEVICE static void write_share(const quad* sums, const share& own, const target& output,
-                                          point first, int channels, fault* faults) {
+  LOOMTILE_DEVICE static void write_share(const quad* sums, const thread_share& own,
+                                          const target& output, point first, int channels,
+                                          fault* faults) {
     LOOMTILE_UNROLL(1)
     for (int chunk = own.first_chunk; 4 * chunk < channels; chunk += own.chunk_stride) {
       write_chunk<IsRegular>(sums, chunk, own, output,
@@ -150,7 +140,7 @@ class tile_writer {
 
   /// Writes this thread's pixels of one chunk. `count` channels remain from `first` on.
   template <bool IsRegular>
-  LOOMTILE_DEVICE static void write_chunk(const quad* sums, int chunk, const share& pixels,
+  LOOMTILE_DEVICE static void write_chunk(const quad* sums, int chunk, const thread_share& pixels,
                                           const target& output, point first, int count,
                                           fault* faults) {
     epilogue<typename Step::before> before;
