@@ -1,4 +1,7 @@
 // Tensors of 16 bits in memory: those that are declared so, and those that `stored_as` asks for.
+#include <algorithm>
+#include <vector>
+
 #include "cuda/fixtures.hpp"
 #include "support/workloads.hpp"
 
@@ -21,6 +24,17 @@ TEST_CASE("a layer reads a declared tensor of 16 bits in place, and on tensor co
   static_assert(lt::plan_of(mixed, gpu).kernels == 2);
   CHECK(!says(lt::explain(mixed, gpu), "tensor cores"));
   check(oracle(mixed, ragged()));
+}
+
+TEST_CASE("a chunk of planar halves stops at the last channel") {
+  // The next planes are another image's, and zero weights would not hide its infinities.
+  constexpr auto x = lt::input<"x", f16, 2, 12, 1, 3>;
+  constexpr auto w = lt::param<"w", f16, 1, 12, 1, 1>;
+  std::vector<f16> pixels(72, f16(infinity));
+  std::fill_n(pixels.begin(), 36, f16(2.F));
+  constexpr auto y = x | lt::conv2d(w);
+  CHECK(says(lt::explain(y, gpu), "on tensor cores in f16"));
+  CHECK(lt::compile(y, gpu, w = std::vector<f16>(12, f16(1.F)))(x = pixels)[0] == 24);
 }
 
 TEST_CASE("stored_as rounds what it stores, and nothing else") {
