@@ -39,6 +39,8 @@ TEST_CASE("sums and extremes of floats over any axes") {
                              .specials = {nan, -infinity},
                              .special_rarity = 4999});
   reference.check(cpu);
+  // A masked load gives zeros past the row, which only inputs of one sign show.
+  oracle(y, {.runs = shapes(), .specials = {1, 2, 3}, .special_rarity = 1}).check(cpu);
 }
 
 TEST_CASE("integers wrap around in a sum, and not in a mean") {
