@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "loomtile/expr/typed_op.hpp"
 #include "loomtile/formula/compute.hpp"
 #include "loomtile/ops/calling/composition.hpp"
 #include "loomtile/ops/custom.hpp"

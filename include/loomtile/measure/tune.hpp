@@ -205,7 +205,7 @@ class tuner {
     for (const schedule_entry& each : schedule) {
       if (each.order.sets != setting::precision) continue;
       most =
-          larger_of(most, each.order.value == static_cast<index_t>(arithmetic::bf16) ? 4e-2 : 5e-3);
+          std::max(most, each.order.value == static_cast<index_t>(arithmetic::bf16) ? 4e-2 : 5e-3);
     }
     return most;
   }
@@ -308,7 +308,7 @@ class tuner {
       const double distance = distance_between(results[place], expected_[place]);
       if (!(distance <= (type == dtype::i32   ? 0
                          : type == dtype::f32 ? tolerance
-                                              : larger_of(tolerance, 5e-3))))
+                                              : std::max(tolerance, 5e-3))))
         fail({"tune: ", made.name(), " differs from the reference target by ",
               (plain_stream() << distance).str(), " of a result's norm"});
     }

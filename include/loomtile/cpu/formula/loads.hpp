@@ -339,10 +339,10 @@ class read_loader<Plan, Node, Vector, std::integer_sequence<int, Index...>,
   /// The first or the last vector of a row, moved so that some lanes are in the padding.
   LOOMTILE_INLINE static Vector shifted(Vector inside, index_t shift,
                                         [[maybe_unused]] const T* constants) {
-    using number = std::make_signed_t<bits_of_size<sizeof(typename Vector::value_type)>>;
-    using places = typename Vector::template register_of<number>;
+    using lane_number = std::make_signed_t<bits_of_size<sizeof(typename Vector::value_type)>>;
+    using places = typename Vector::template register_of<lane_number>;
     const places wanted = from_each_lane<places>([](int lane) LOOMTILE_INLINE { return lane; }) +
-                          places(static_cast<number>(shift));
+                          places(static_cast<lane_number>(shift));
     const places nearest = minimum(maximum(wanted, places(0)), places(lanes - 1));
     if constexpr (border.kind == border_kind::reflect)
       return permuted(inside, nearest + nearest - wanted);

@@ -90,17 +90,17 @@ class vector_machine {
   template <int Index, class T>
   LOOMTILE_INLINE loaded<T> coordinate(const place& at) const {
     using lanes = raw<T>;
-    using number = typename lanes::value_type;
+    using element = typename lanes::value_type;
     const auto in_lane = [&](index_t lane) LOOMTILE_INLINE {
-      return static_cast<number>(index_in_tile<Plan, Index>::at(at, lane));
+      return static_cast<element>(index_in_tile<Plan, Index>::at(at, lane));
     };
-    const lanes first(static_cast<number>(index_in_tile<Plan, Index>::anchor(at) +
-                                          index_in_tile<Plan, Index>::distance(at)));
+    const lanes first(static_cast<element>(index_in_tile<Plan, Index>::anchor(at) +
+                                           index_in_tile<Plan, Index>::distance(at)));
     if constexpr (!has_bit(view[Index].variables, columns)) {
       return as_loaded<T>(first);
     } else {
       if constexpr (Mode == load_mode::one_vector) {
-        if (!real_.is_whole) return as_loaded<T>(real_.template load<lanes, number>(in_lane));
+        if (!real_.is_whole) return as_loaded<T>(real_.template load<lanes, element>(in_lane));
       }
       if constexpr (lanes_of_index<Index>.is_regular) {
         return as_loaded<T>(first + from_each_lane<lanes>([](int lane) LOOMTILE_INLINE {

@@ -215,18 +215,18 @@ struct in_built_ins {
       }
     }());
     constexpr axis_labels roles = labels_of_roles({-1, -1, -1, -1});
-    using image = decltype(cut_along<3>(
+    using pixels = decltype(cut_along<3>(
         cut_along<2>(arranged<roles>(labelled<labels_of_image(), unpadded>{}))));
     constexpr axis_labels outputs = labels_of_roles(
         {window.of[0].result, window.of[1].result, window.of[2].result, window.of[3].result});
     if constexpr (window.weights >= 0) {
       constexpr axis_labels filters = labels_of_roles(
           {window.of[1].result, window.of[1].reduced, window.of[2].reduced, window.of[3].reduced});
-      return labelled<outputs, applied<conv2d_op<spec, window.groups>, image,
+      return labelled<outputs, applied<conv2d_op<spec, window.groups>, pixels,
                                        decltype(arranged<filters>(whole<window.weights>{}))>>{};
     } else {
       using reducer = std::conditional_t<window.is_mean, mean_reducer, maximum_reducer>;
-      return labelled<outputs, applied<pool2d_op<reducer, spec, false>, image>>{};
+      return labelled<outputs, applied<pool2d_op<reducer, spec, false>, pixels>>{};
     }
   }
 };

@@ -2,7 +2,9 @@
 // and takes axes and factors in any order.
 #pragma once
 
+#include "loomtile/expr/number.hpp"
 #include "loomtile/formula/derived.hpp"
+#include "loomtile/ops/calling/options.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
