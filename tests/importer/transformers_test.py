@@ -148,12 +148,12 @@ INPUTS = {
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", INPUTS)
-def test_a_pretrained_model(name, tmp_path, capsys):
+def test_a_pretrained_model(name, tmp_path, capfd):
     file = models.onnx_file(name)
     model = onnx.load(file)
     assert not refusal_of(file, tmp_path)
     cost = build_as_a_user(tmp_path / "main.cpp", tmp_path / "main")
-    with capsys.disabled():
+    with capfd.disabled():
         print(f"\n{name}: {cost}")
     for inputs in INPUTS[name]():
         feeds = {each.name: x for each, x in zip(model.graph.input, inputs, strict=True)}
