@@ -200,8 +200,8 @@ constexpr bool caches_routes(const block_tile& tile, int copies) {
   return copies <= 6 && tile.depth > 1 && !tile.has_one_slice && tile.expanded_from == 0;
 }
 
-/// Whether a thread keeps a depthwise window's weights in registers. Those of a large block have
-/// too few.
+/// Whether a thread keeps a depthwise window's weights in registers. In a large block, each thread
+/// has too few registers for that.
 constexpr bool holds_window(const window_spec& window, const tile_layout& layout) {
   return index_t{window.rows.size} * window.columns.size <= 9 && layout.threads <= 512;
 }
@@ -216,7 +216,7 @@ struct thread_share {
 /// it loads what is per channel only once. Threads that are left over start past the last pixel.
 template <int Chunks, int Pixels, int Threads>
 LOOMTILE_DEVICE thread_share along_channels(int thread) {
-  constexpr int across = Chunks < Threads ? Chunks : Threads;
+  constexpr int across = static_cast<int>(min_of(Chunks, Threads));
   constexpr int down = Threads / across;
   const int pixel = thread / across;
   return {thread % across, across, pixel < down ? pixel : Pixels, down};
