@@ -155,6 +155,10 @@ TEST_CASE("users' functions of one name stay apart, and ids stay as records have
   constexpr auto y =
       compute<i>(lt::map<halve>(row(i + 1_c))) + compute<i>(lt::map<triple>(row(i + 1_c)));
   CHECK(listed(lt::compile(y, cpu)(row = floats{0, 2, 4})) == floats{7, 14});
+  constexpr auto swapped =
+      compute<i>(lt::map<halve>(row(i + 1_c)) - lt::map<triple>(row(i + 1_c))) *
+      compute<i>(lt::map<triple>(row(i + 1_c)) - lt::map<halve>(row(i + 1_c)));
+  CHECK(listed(lt::compile(swapped, cpu)(row = floats{0, 2, 4})) == floats{-25, -100});
   CHECK(lt::id_of(compute<i, j>(
             lt::where(j % 2_c == 0_c, sum_over<r>(image(i / 2_c, j + r) * taps(r)), lit<0.5F>))) ==
         13827999198562106120U);

@@ -19,6 +19,7 @@ ROW_OBJECTS = FOLDER / "bench/gpu/CMakeFiles/gpu_bench.dir"
 ROW_NAMES = re.findall(r"constexpr \w+ (\w+)", (ROOT / "bench/workloads.hpp").read_text())
 OBJECTS = {row: path for row in ROW_NAMES if (path := ROW_OBJECTS / f"{row}.cu.o").exists()}
 OBJECTS["classes"] = FOLDER / "tests/gpu/CMakeFiles/machine_code.dir/machine_code.cu.o"
+TEST_OBJECTS = FOLDER / "tests/gpu/CMakeFiles/gpu_test.dir"
 MOST_OTHERS_FOR_MMA = 4
 MOST_FOR_STORE = 40
 LEAST_FFMA_SHARE = 0.75
@@ -134,6 +135,15 @@ def check_stores(kernels: list[Kernel]) -> int:
 def test_rows_were_built():
     assert len(OBJECTS) > 1, f"there is nothing in {ROW_OBJECTS}"
     assert ARCHITECTURES, f"no number is in {BUILT_FOR}"
+
+
+@pytest.mark.parametrize("path", sorted(TEST_OBJECTS.rglob("*.o")), ids=lambda path: path.name)
+def test_host_and_device_agree_on_the_names_of_kernels(path):
+    """Where they do not, the host has a second function, which no kernel is registered for."""
+    symbols = output_of(["nm", path])
+    on_host = re.findall(r" [tTW] _ZN8loomtile\w+?3gpuL?5entry(I\w+)$", symbols, re.MULTILINE)
+    registered = set(re.findall(r"__device_stub__ZN8loomtile\w+?3gpu5entry(I\w+?)RK", symbols))
+    assert len(on_host) == len(registered)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

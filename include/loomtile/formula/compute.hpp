@@ -58,7 +58,7 @@ struct written_formula {
     constexpr message why =
         value.why.empty() ? flaw_in<decltype(operand<Place>())...>() : value.why;
     if constexpr (why.empty()) {
-      using op = typename formula_op_from<written_formula, typename Term::list::users>::type;
+      using op = typename formula_op_from<written_formula>::type;
       return apply<op, decltype(operand<Place>())...>();
     } else {
       return flawed<value.about(why)>{};

@@ -65,6 +65,7 @@ struct formula_node {
   }
   constexpr const int* begin() const { return arguments; }
   constexpr const int* end() const { return arguments + arity; }
+  constexpr bool calls_users_code() const { return kind == node_kind::apply && !op->is_built_in; }
 
   node_kind kind = node_kind::constant;
   index_t number = 0;
@@ -188,16 +189,12 @@ struct formula {
     node.variables = node.kind == node_kind::variable ? set_of(static_cast<int>(node.number)) : 0;
     node.tangled = 0;
     const int least_height = std::exchange(node.height, 0);
-    node.hash = mix_all(node.op_hash,
-                        {static_cast<node_id>(node.kind) << 16U |
-                             static_cast<node_id>(node.type) << 8U | static_cast<node_id>(node.how),
-                         static_cast<node_id>(node.number)});
+    node.hash = hash_of(node);
     for (const int argument : node) {
       const formula_node& part = nodes[argument];
       node.tangled |= part.tangled | (part.variables & node.variables);
       node.variables |= part.variables;
       node.height = static_cast<int>(max_of(node.height, part.height));
-      node.hash = mix(node.hash, part.hash);
     }
     if (node.kind == node_kind::remainder && skips(node.arguments[0]))
       node.tangled = node.variables;
@@ -240,6 +237,19 @@ struct formula {
     return all;
   }
 
+  /// The same, but it knows each call of a user's operator only by its name and its turn. So every
+  /// compiler gives the same number, however it spells that operator's type.
+  constexpr node_id hash_by_names() const {
+    formula named = *this;
+    node_id turn = 0;
+    for (int place = 0; place < size; ++place) {
+      formula_node& node = named.nodes[place];
+      if (node.calls_users_code()) node.op_hash = mix(node.op->hash, turn++);
+      node.hash = named.hash_of(node);
+    }
+    return named.hash();
+  }
+
   formula_node nodes[Capacity]{};
   int size = 0;
   formula_variable variables[max_variables]{};
@@ -249,6 +259,15 @@ struct formula {
   int operand_count = 0;
 
  private:
+  constexpr node_id hash_of(const formula_node& node) const {
+    node_id all = mix_all(
+        node.op_hash, {static_cast<node_id>(node.kind) << 16U |
+                           static_cast<node_id>(node.type) << 8U | static_cast<node_id>(node.how),
+                       static_cast<node_id>(node.number)});
+    for (const int argument : node) all = mix(all, nodes[argument].hash);
+    return all;
+  }
+
   /// Whether an index may leave values out.
   constexpr bool skips(int index) const {
     bool does = nodes[index].kind == node_kind::multiply;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <type_traits>
 
 #include "loomtile/expr/apply.hpp"
 #include "loomtile/formula/access.hpp"
@@ -26,15 +25,24 @@ struct stored_formula {
   }();
 };
 
+/// `Hash` is the formula's `hash_by_names`, and `UserOps` are the operators of its calls of users'
+/// code, in turn. No hash of a type's spelling may be in this type, which is part of a GPU kernel's
+/// name: nvcc and its host compiler spell types differently, and would disagree on that name.
 template <node_id Hash, class UserOps>
-struct formula_op : op_base {
+struct formula_op;
+
+template <node_id Hash, class... UserOps>
+inline constexpr node_id formula_id = mix_all(Hash, {op_hash<UserOps>...});
+
+template <node_id Hash, class... UserOps>
+struct formula_op<Hash, user_ops<UserOps...>> : op_base {
+  static constexpr node_id id = formula_id<Hash, UserOps...>;
   static constexpr std::string_view name = "compute";
   static constexpr op_kind kind = op_kind::formula;
-  static constexpr formula_view view = list_named<Hash>::storage.view();
+  static constexpr formula_view view = list_named<id>::storage.view();
   static constexpr int arity = view.operand_count;
   static constexpr int rank = view.rank;
-  static constexpr bool calls_users_code = !std::is_same_v<UserOps, user_ops<>>;
-  using users = UserOps;
+  static constexpr bool calls_users_code = sizeof...(UserOps) > 0;
 
   static constexpr tensor_type shape(message& why, const auto&... operands) {
     const tensor_type types[] = {operands...};
@@ -55,12 +63,28 @@ struct formula_op : op_base {
   }
 };
 
-/// The operator for a `Draft`. `UserOps` are those that it may call.
-template <class Draft, class UserOps>
-struct formula_op_from {
-  static constexpr node_id hash = Draft::value.result.hash();
-  static_assert(sizeof(list_definition<hash, stored_formula<Draft>>) != 0);  // gives it its name
-  using type = formula_op<hash, UserOps>;
+/// The `maker` of a formula's call of users' code that has this turn, or zero past the last.
+constexpr node_id maker_of_call(const formula_view& formula, int turn) {
+  for (const formula_node& node : formula) {
+    if (node.calls_users_code() && turn-- == 0) return node.maker;
+  }
+  return 0;
+}
+
+/// The operator for a `Draft`. It collects `UserOps` one by one.
+template <class Draft, node_id Next = maker_of_call(Draft::value.result.view(), 0),
+          class... UserOps>
+struct formula_op_from
+    : formula_op_from<Draft, maker_of_call(Draft::value.result.view(), sizeof...(UserOps) + 1),
+                      UserOps..., typename list_named<Next>::last::op> {};
+
+template <class Draft, class... UserOps>
+struct formula_op_from<Draft, 0, UserOps...> {
+  static constexpr node_id hash =
+      sizeof...(UserOps) == 0 ? Draft::value.result.hash() : Draft::value.result.hash_by_names();
+  static constexpr node_id id = formula_id<hash, UserOps...>;
+  static_assert(sizeof(list_definition<id, stored_formula<Draft>>) != 0);  // gives it its name
+  using type = formula_op<hash, user_ops<UserOps...>>;
 };
 
 template <class Op>
@@ -79,7 +103,7 @@ struct formula_text {
 
 /// Its text is for people and may change, so its id does not depend on that.
 template <node_id Hash, class UserOps>
-inline constexpr node_id op_hash<formula_op<Hash, UserOps>, true> = Hash;
+inline constexpr node_id op_hash<formula_op<Hash, UserOps>, true> = formula_op<Hash, UserOps>::id;
 
 /// A formula's text may be longer than a `message`.
 template <node_id Hash, class UserOps>

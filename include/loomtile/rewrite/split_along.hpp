@@ -180,7 +180,7 @@ struct split_of {
     if constexpr (Op::kind == op_kind::formula) {
       constexpr interval own = nth_share(result[axis], Number, parts);
       using narrowed = narrowed_formula<settled, axis, own.begin, own.end>;
-      return apply<typename formula_op_from<narrowed, typename Op::users>::type, Operands...>();
+      return apply<typename formula_op_from<narrowed>::type, Operands...>();
     } else if constexpr (Op::kind == op_kind::windowed) {
       return apply_to_parts<Number,
                             typename Op::template over<part<Number>.window, part<Number>.groups>>(

@@ -69,10 +69,9 @@ struct with_borders {
     }
   }
 
-  template <class UserOps, int... Place>
+  template <int... Place>
   static auto applied_to(std::integer_sequence<int, Place...> /*operands*/) {
-    return apply<typename formula_op_from<with_borders, UserOps>::type,
-                 decltype(operand<Place>())...>();
+    return apply<typename formula_op_from<with_borders>::type, decltype(operand<Place>())...>();
   }
 };
 
@@ -119,46 +118,46 @@ struct formula_lowering {
     static constexpr formula_view view = value.result.view();
   };
 
-  template <lowering_rules Rules, class UserOps>
+  template <lowering_rules Rules>
   static auto expression() {
     if constexpr (view.size > typed_formula::most_nodes || view.is_stencil()) {
-      return as_formula<Rules, UserOps>();
+      return as_formula<Rules>();
     } else if constexpr (has_built_in_form<Rules.uses_built_ins, Formula, Operands...>) {
       return in_built_ins<Formula, Operands...>::expression();
     } else {
-      return apart<part_finder(view, Rules.uses_built_ins).next(), Rules, UserOps>();
+      return apart<part_finder(view, Rules.uses_built_ins).next(), Rules>();
     }
   }
 
  private:
-  template <int Part, lowering_rules Rules, class UserOps>
+  template <int Part, lowering_rules Rules>
   static auto apart() {
     if constexpr (Part < 0) {
-      return as_formula<Rules, UserOps>();
+      return as_formula<Rules>();
     } else {
       using inner = typename lowering_of_derived<part<Part>, Operands...>::type;
-      using tensor = decltype(inner::template expression<lowering_rules{true, Rules.takes_borders},
-                                                         UserOps>());
+      using tensor =
+          decltype(inner::template expression<lowering_rules{true, Rules.takes_borders}>());
       return lowering_of_derived<rest<Part>, Operands...,
-                                 tensor>::type::template expression<Rules, UserOps>();
+                                 tensor>::type::template expression<Rules>();
     }
   }
 
-  template <lowering_rules Rules, class UserOps>
+  template <lowering_rules Rules>
   static auto as_formula() {
     if constexpr (Rules.takes_borders && view.rank > 0) {
       using bordered = with_borders<Formula, Operands...>;
-      return bordered::template applied_to<UserOps>(
+      return bordered::applied_to(
           std::make_integer_sequence<int, bordered::value.result.operand_count>{});
     } else {
-      return apply<typename formula_op_from<Formula, UserOps>::type, Operands...>();
+      return apply<typename formula_op_from<Formula>::type, Operands...>();
     }
   }
 };
 
 template <lowering_rules Rules, class Op, class... Operands>
 using lowered_formula =
-    decltype(lowering_of_derived<settled_formula<Op, typename Operands::type...>, Operands...>::
-                 type::template expression<Rules, typename Op::users>());
+    decltype(lowering_of_derived<settled_formula<Op, typename Operands::type...>,
+                                 Operands...>::type::template expression<Rules>());
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
