@@ -1,7 +1,9 @@
 set(LOOMTILE_GPU_ROWS "" CACHE STRING "The rows of workloads.hpp to build; empty means all")
 set(LOOMTILE_GPU_CASES "" CACHE STRING "In place of row.cu's cases, as in {1,precision::f32}")
-set(LOOMTILE_GPU_SWEEP "res3x3_56;res3x3_14;pointwise;cifar_block;resnet_stem" CACHE STRING
-  "The rows whose tiles are swept; each must be one launch")
+set(swept res3x3_56 res3x3_14 res3x3_7 pointwise cifar_block resnet_stem mbv2_block dw_sep
+  expand_14 down_28 dense_768 narrow_32 five_40 colour_160 grey_96 depthwise_56)
+set(LOOMTILE_GPU_SWEEP "${swept}" CACHE STRING "The rows whose tiles are swept; each must be one launch")
+set(LOOMTILE_GPU_TILES 2 CACHE STRING "The tiles that the sweep times for each case")
 set(LOOMTILE_GPU_NETWORKS "lenet5;resnet8;ds_cnn" CACHE STRING "Those of small_networks.py to build")
 set(LOOMTILE_ONNX_PYTHON "" CACHE FILEPATH "A Python that has tools/onnx-requirements.txt")
 
@@ -54,6 +56,7 @@ endif()
 
 # The rest takes minutes to compile, so it is built only by name.
 add_program_of_rows(gpu_sweep sweep.cu ${LOOMTILE_GPU_SWEEP})
+target_compile_definitions(gpu_sweep PRIVATE LOOMTILE_GPU_TILES=${LOOMTILE_GPU_TILES})
 add_executable(gpu_bandwidth bandwidth.cu)
 target_link_libraries(gpu_bandwidth PRIVATE gpu_harness)
 set_target_properties(gpu_sweep gpu_bandwidth PROPERTIES EXCLUDE_FROM_ALL ON)

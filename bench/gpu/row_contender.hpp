@@ -11,6 +11,8 @@ namespace bench::gpu {
 // Each file that includes this has another `this_row`, and the linker would merge these.
 namespace {
 
+using cuda_target = std::decay_t<decltype(lt::target::cuda)>;
+
 template <precision Products>
 constexpr auto schedule_for() {
   if constexpr (Products == precision::f32) {
@@ -38,16 +40,16 @@ struct gpu_row {
                                              lt::to_nhwc());
   }
 
-  template <class Schedule>
+  template <class Schedule, class Target = cuda_target>
   static contender prepare(const row_data& data) {
-    auto net = compile_with(data.host, result(), lt::target::cuda, Schedule{});
+    auto net = compile_with(data.host, result(), Target{}, Schedule{});
     const device_tensor x = data.values.front().as({Form.in == layout::nchw, has_halves});
     const device_tensor y(data.row.output(), {Form.out == layout::nchw, has_halves});
     const auto view_of = [](const device_tensor& tensor, layout order) {
       return lt::device_view(static_cast<element*>(tensor.data()),
                              stored_extents(tensor.extents, order));
     };
-    constexpr int kernels = lt::plan_of(result(), lt::target::cuda, Schedule{}).kernels;
+    constexpr int kernels = lt::plan_of(result(), Target{}, Schedule{}).kernels;
     return {"loomtile", name_of(Form) + ", " + lt::detail::counted(kernels, "kernel"), y,
             [net, x, y, view_of]() mutable {
               net.run(lt::on_stream(stream()), input() = view_of(x, Form.in),

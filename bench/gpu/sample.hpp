@@ -15,11 +15,11 @@ struct sample {
   long blocks = 0;
 
   double cycles(const model::gpu_rates& rates) const {
-    const model::tile_layout layout(tile, problem.window, problem.pool);
+    const model::tile_layout layout(tile, tile.fuses_producer ? problem.producer.window : problem.window, problem.pool);
     return rates.launch + cycles_of(problem, tile, layout, static_cast<double>(blocks), rates);
   }
 
-  /// Calls `visit(name, field)` for each field that `cycles` reads of a launch with no producer.
+  /// Calls `visit(name, field)` for each field that `cycles` reads.
   void for_each_field(auto visit) {
     const auto visit_axis = [&](const std::string& name, auto& axis) {
       visit(name + "_size", axis.size);
@@ -30,7 +30,16 @@ struct sample {
     visit_axis("window_columns", problem.window.columns);
     visit_axis("pool_rows", problem.pool.rows);
     visit_axis("pool_columns", problem.pool.columns);
+    visit_axis("producer_rows", problem.producer.window.rows);
+    visit_axis("producer_columns", problem.producer.window.columns);
+    visit("batch", problem.input.n);
     visit("inputs", problem.input.c);
+    visit("input_height", problem.input.h);
+    visit("input_width", problem.input.w);
+    visit("results", problem.output.n);
+    visit("outputs", problem.output.c);
+    visit("output_height", problem.output.h);
+    visit("output_width", problem.output.w);
     visit("groups", problem.groups);
     visit("input_type", problem.input_type);
     visit("input_stored_as", problem.input_stored_as);
@@ -48,6 +57,9 @@ struct sample {
     visit("depth", tile.depth);
     visit("is_long", tile.is_long);
     visit("has_one_slice", tile.has_one_slice);
+    visit("fuses_producer", tile.fuses_producer);
+    visit("expanded_from", tile.expanded_from);
+    visit("resident", tile.resident);
     visit("blocks", blocks);
   }
 

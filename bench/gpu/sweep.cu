@@ -1,64 +1,73 @@
-// Times this row, which must be one launch, with several tiles.
+// Times this row, which must be one launch, with the planner's tile and with its runners-up.
 #include <stdexcept>
 
+#include "gpu/sweep_rows.hpp"
+// After the rows, of which it takes one.
 #include "gpu/row_contender.hpp"
 #include "gpu/sample.hpp"
 
 namespace bench::gpu {
 namespace {
 
-/// A zero leaves that choice to the planner.
-struct trial {
+/// The search whose tile is `Rank` places behind that of `kind`'s own, or further, so that the
+/// ranks spread over estimates up to about twice the least.
+constexpr model::tile_search search_at(int rank, const model::gpu_problem& problem,
+                                       const model::block_tile& kind, double least) {
+  const double share = static_cast<double>(rank) / LOOMTILE_GPU_TILES;
+  return {problem, kind, least * (1 + share * (0.3 + 0.7 * share))};
+}
+
+/// The CUDA target, with a runner-up in place of each convolution's tile where there is one.
+template <int Rank>
+struct ranked_target : cuda_target {
+  static constexpr model::gpu_candidate_list candidates_for(const model::gpu_problem& problem) {
+    model::gpu_candidate_list all = model::candidates_for(problem);
+    for (int place = 0; Rank > 0 && place < all.count; ++place) {
+      model::block_tile& tile = all.list[place].choice.block;
+      const model::tile_search other =
+          search_at(Rank, problem,
+                    {.core = tile.core,
+                     .precision = tile.precision,
+                     .fuses_producer = tile.fuses_producer,
+                     .expanded_from = tile.expanded_from},
+                    all.list[place].cost - model::gpu_rates{}.launch);
+      if (other.found()) tile = other.best;
+    }
+    return all;
+  }
+};
+
+}  // namespace
+}  // namespace bench::gpu
+
+template <int Rank>
+struct loomtile::detail::runner_of<bench::gpu::ranked_target<Rank>>
+    : runner_of<bench::gpu::cuda_target> {};
+
+namespace bench::gpu {
+namespace {
+
+struct variation {
   int batch;
   precision products;
-  int rows = 0, channels = 0;
-  int thread_pixels = 0, thread_channels = 0;
-  int depth = 0;
 };
 
 // Large batches show the rates of throughput, and small ones those of latency.
-constexpr trial trials[] = {{32, precision::f32},
-                            {32, precision::f32, 2, 16, 2, 4},
-                            {32, precision::f32, 4, 32, 4, 8, 1},
-                            {32, precision::f32, 4, 64, 8, 8},
-                            {32, precision::tf32},
-                            {32, precision::tf32, 2, 32, 2, 8, 2},
-                            {32, precision::tf32, 4, 64, 8, 16, 3},
-                            {32, precision::f16},
-                            {32, precision::f16, 4, 32, 4, 8, 2},
-                            {1, precision::f32},
-                            {1, precision::f32, 4, 32, 4, 8, 1},
-                            {1, precision::tf32, 2, 32, 2, 8, 3}};
+constexpr variation variations[] = {{32, precision::f32},
+                                    {32, precision::tf32},
+                                    {32, precision::f16},
+                                    {1, precision::f32},
+                                    {1, precision::tf32}};
 
-template <bool Wanted>
-constexpr auto everywhere_if(auto directive) {
-  if constexpr (Wanted) {
-    return lt::everywhere(directive);
-  } else {
-    return lt::empty_schedule;
-  }
-}
-
-template <trial Trial>
-constexpr auto schedule_of() {
-  if constexpr (Trial.rows == 0) {
-    return schedule_for<Trial.products>();
-  } else {
-    return schedule_for<Trial.products>() + lt::everywhere(lt::tile<lt::dim::h, Trial.rows>) +
-           lt::everywhere(lt::tile<lt::dim::c, Trial.channels>) +
-           lt::everywhere(lt::thread_tile<Trial.thread_pixels, Trial.thread_channels>) +
-           everywhere_if<(Trial.depth > 0)>(lt::pipeline_depth<std::max(Trial.depth, 1)>);
-  }
-}
-
-template <class Result, class Schedule>
+template <class Result, class Target, class Schedule>
 sample planned_sample() {
   namespace planned = lt::detail::planned;
-  using request =
-      lt::detail::plan_request<Result, std::decay_t<decltype(lt::target::cuda)>, Schedule>;
-  static_assert(planned::step_count<request> == 1, "a row of the sweep must be one launch");
-  constexpr model::gpu_problem problem = planned::problems<request>.of[0];
-  constexpr model::gpu_choice choice = planned::cores<request>.of[0];
+  using request = lt::detail::plan_request<Result, Target, Schedule>;
+  static_assert(lt::plan_of(Result{}, Target{}, Schedule{}).kernels == 1,
+                "a row of the sweep must be one launch");
+  constexpr int last = planned::step_count<request> - 1;
+  constexpr model::gpu_problem problem = planned::problems<request>.of[last];
+  constexpr model::gpu_choice choice = planned::cores<request>.of[last];
   static_assert(choice.kind == model::kernel_class::convolution);
   const double blocks = model::tile_search(problem, choice.block).blocks_of(choice.block);
   return {problem, choice.block, static_cast<long>(blocks)};
@@ -78,37 +87,40 @@ fields fields_of(sample launch) {
 
 std::string method_of(const model::block_tile& tile) {
   return lt::detail::join({tile.images, "x", tile.rows, "x", tile.columns, "x", tile.channels,
-                           ", thread ", tile.thread_pixels, "x", tile.thread_channels, ", depth ",
+                           ", thread ", tile.thread_pixels, "x", tile.thread_channels, ", slice ", tile.slice, ", depth ",
                            tile.depth});
 }
 
-template <trial Trial>
-void time_trial(const label& of) {
-  using subject = gpu_row<compared_form(input_times(Trial.batch)), Trial.products>;
-  using schedule = decltype(schedule_of<Trial>());
-  const sample launch = planned_sample<decltype(subject::result()), schedule>();
+template <variation Case, int Rank>
+void time_tile(const label& of) {
+  using subject = gpu_row<compared_form(input_times(Case.batch)), Case.products>;
+  using schedule = decltype(schedule_for<Case.products>());
+  const sample launch = planned_sample<decltype(subject::result()), ranked_target<Rank>, schedule>();
   const row_data& data = data_of(of.name, subject::row);
-  contender entry = subject::template prepare<schedule>(data);
-  entry.side = Trial.rows == 0 ? "loomtile" : "other tiles";
+  contender entry = subject::template prepare<schedule, ranked_target<Rank>>(data);
+  entry.side = Rank == 0 ? "loomtile" : "other tiles";
   entry.method = method_of(launch.tile);
   contest alone;
-  alone.enter(std::move(entry), data.values.back(), tolerance_of(Trial.products));
+  alone.enter(std::move(entry), data.values.back(), tolerance_of(Case.products));
   fields line = alone.results().front();
   for (auto& field : fields_of(launch)) line.push_back(std::move(field));
   print_result(of, line);
 }
 
-template <std::size_t... Place>
-bool enter_trials(std::index_sequence<Place...> /*places*/) {
-  const auto group_of = [](const trial& each) {
-    return "batch " + std::to_string(input_times(each.batch).n) + ", " + name_of(each.products);
-  };
-  (cases.push_back({{LOOMTILE_BENCH_ROW_NAME, group_of(trials[Place])}, time_trial<trials[Place]>}),
-   ...);
+template <variation Case, int Rank>
+void enter_tile() {
+  const std::string group =
+      "batch " + std::to_string(input_times(Case.batch).n) + ", " + name_of(Case.products);
+  cases.push_back({{LOOMTILE_BENCH_ROW_NAME, group}, time_tile<Case, Rank>});
+}
+
+template <int... Place>
+bool enter_tiles(std::integer_sequence<int, Place...> /*places*/) {
+  (enter_tile<variations[Place / LOOMTILE_GPU_TILES], Place % LOOMTILE_GPU_TILES>(), ...);
   return true;
 }
 
-[[maybe_unused]] const bool entered = enter_trials(std::make_index_sequence<std::size(trials)>{});
+[[maybe_unused]] const bool entered = enter_tiles(std::make_integer_sequence<int, std::size(variations) * LOOMTILE_GPU_TILES>{});
 
 }  // namespace
 }  // namespace bench::gpu

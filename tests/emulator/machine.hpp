@@ -53,6 +53,9 @@ struct machine {
   static void copy_async(void* to, const void* from, bool reads, site where = {}) {
     emulator::copy_async(to, from, Bytes, reads ? Bytes : 0, where);
   }
+  static void copy_run_async(void* to, const void* from, site where = {}) {
+    copy_async<gpu::widest_access>(to, from, true, where);
+  }
   static void commit_copies() { emulator::commit_copies(); }
   template <int Pending>
   static void wait_for_copies() {

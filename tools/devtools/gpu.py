@@ -30,11 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--report", type=Path, metavar="FILE", help="build/gpu-report.md by default")
     add("--arch", type=int, default=90, metavar="N", help="with --pack: for sm_N (90)")
     add("--only", action="append", default=[], choices=SUBJECTS, help="may be repeated")
+    add("--tiles", type=int, default=2, metavar="N", help="to build for each case of the sweep (2)")
     add("--seconds", type=float, default=TIME_LIMIT, help=f"for the whole run ({TIME_LIMIT})")
 
 
 def build_beforehand(options: argparse.Namespace, built_for: str | None) -> Path:
-    folder = gpu_build.configure(options.names, built_for, is_beforehand=True)
+    folder = gpu_build.configure(options.names, options.tiles, built_for, is_beforehand=True)
     cmake.build(folder, gpu_build.targets_of(options.only or list(SUBJECTS)))
     return folder
 
@@ -68,7 +69,7 @@ def fit(file: Path) -> NoReturn:
 
 def build_in_report(options: argparse.Namespace, built_for: str | None, report: Report) -> Path:
     """Whatever fails to build, or is not built in time, the rest still runs."""
-    folder = gpu_build.configure(options.names, built_for, is_beforehand=False)
+    folder = gpu_build.configure(options.names, options.tiles, built_for, is_beforehand=False)
     targets = gpu_build.targets_of(options.only or list(SUBJECTS))
     command = ["cmake", "--build", str(folder), "--parallel", str(job_count()), "--target"]
     keep_going = "-k0" if shutil.which("ninja") else "-k"

@@ -79,7 +79,7 @@ def onnx_python(*, may_install: bool) -> str:
     return str(environments.require("onnx") / "python") if may_install else ""
 
 
-def configure(rows: Sequence[str], built_for: str | None, *, is_beforehand: bool) -> Path:
+def configure(rows: Sequence[str], tiles: int, built_for: str | None, *, is_beforehand: bool) -> Path:
     """Only a build beforehand installs what it lacks, and fails at a warning."""
     if missing := [name for name in ("nvcc", "cmake") if not shutil.which(name)]:
         raise DevError(f"{' and '.join(missing)} must be on PATH")
@@ -87,6 +87,7 @@ def configure(rows: Sequence[str], built_for: str | None, *, is_beforehand: bool
         packages.require(packages.DOCTEST)
     definitions = [
         f"-DLOOMTILE_GPU_ROWS={';'.join(rows)}",
+        f"-DLOOMTILE_GPU_TILES={tiles}",
         f"-DLOOMTILE_LENIENT={'OFF' if is_beforehand else 'ON'}",
         f"-DLOOMTILE_ONNX_PYTHON={onnx_python(may_install=is_beforehand)}",
         "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared",  # so that the examples can be rehearsed too

@@ -56,20 +56,18 @@ struct ptx {
     store(to, value);
   }
 
-  /// Copies of single floats go through the first-level cache, so that the copies of their
-  /// neighbours find the same sector there.
+  /// It goes through the first-level cache. Past that, neighbours whose destinations lie apart would
+  /// each fetch their common sector.
   template <int Bytes>
   LOOMTILE_DEVICE static void copy_async(void* to, const void* from, bool reads) {
-    const int valid = reads ? Bytes : 0;
-    if constexpr (Bytes == 16) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                   "l"(__cvta_generic_to_global(from)), "r"(valid)
-                   : "memory");
-    } else {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)),
-                   "l"(__cvta_generic_to_global(from)), "n"(Bytes), "r"(valid)
-                   : "memory");
-    }
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)),
+                 "l"(__cvta_generic_to_global(from)), "n"(Bytes), "r"(reads ? Bytes : 0)
+                 : "memory");
+  }
+  LOOMTILE_DEVICE static void copy_run_async(void* to, const void* from) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)),
+                 "l"(__cvta_generic_to_global(from))
+                 : "memory");
   }
   LOOMTILE_DEVICE static void commit_copies() {
     asm volatile("cp.async.commit_group;" ::: "memory");

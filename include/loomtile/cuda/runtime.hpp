@@ -11,7 +11,13 @@
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::threads, 1)
+inline constexpr int resident_blocks_of = 1;
+template <class Kernel>
+  requires(Kernel::resident_blocks > 1)
+inline constexpr int resident_blocks_of<Kernel> = Kernel::resident_blocks;
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::threads, resident_blocks_of<Kernel>)
     entry(const __grid_constant__ typename Kernel::arguments arguments) {
   extern __shared__ quad shared_quads[];
   Kernel::run(arguments, reinterpret_cast<float*>(shared_quads));

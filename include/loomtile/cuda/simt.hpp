@@ -7,6 +7,7 @@
 //   load(from), store(to, value)              global memory, of 1 to 32 aligned bytes
 //   load_shared(from), store_shared(to, value)
 //   copy_async<Bytes>(to, from, reads)        global to shared; unless it `reads`, zeros
+//   copy_run_async(to, from)                  16 bytes of a run that is adjacent on both sides
 //   commit_copies(), wait_for_copies<Pending>()
 //   load_matrices(row)                        ldmatrix.x4: each lane gives one row's address
 //   to_tf32(value)                            rounded to the nearest
@@ -24,7 +25,8 @@
 //   stream_type, current_device(), reach_of(pointer)
 //   load_kernel<Kernel>(), launch<Kernel>(blocks, stream, arguments), check_launch()
 //
-// A `Kernel` has `threads`, `shared_bytes`, a type `arguments`, and `run(arguments, shared)`.
+// A `Kernel` has `threads`, `shared_bytes`, a type `arguments`, and `run(arguments, shared)`. It may
+// have `resident_blocks`, which limits its registers.
 #pragma once
 
 #include <cstdint>
@@ -38,8 +40,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 inline constexpr int warp_size = 32;
 inline constexpr int most_threads = 1024;
 inline constexpr index_t most_blocks = 0x7FFFFFFF;
-/// What the planner takes a GPU to have.
-inline constexpr int multiprocessors = 120;
+/// What the planner takes a GPU to have, which is what an H100 has.
+inline constexpr int multiprocessors = 132;
 /// What a block may have on both sm_80 and sm_90.
 inline constexpr index_t most_shared_bytes = index_t{163} << 10;
 

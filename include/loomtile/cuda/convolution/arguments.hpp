@@ -26,10 +26,10 @@ struct write_place {
 
 /// How many tiles cover the output along each axis.
 struct tile_counts {
-  unsigned channels;  ///< of one group
-  unsigned groups;
-  unsigned columns;
-  unsigned rows;
+  divider<int> channels;  ///< of one group
+  divider<int> groups;
+  divider<int> columns;
+  divider<int> rows;
 };
 
 struct block_arguments {

@@ -1,6 +1,5 @@
 // The atoms, which each hold a thread's tile of sums and multiply into it. One multiplication
-// covers one tap of the window and one K block of input channels. Both atoms read the same layout
-// of the halo, and index their sums alike.
+// covers one tap of the window and one K block of input channels. All atoms index their sums alike.
 #pragma once
 
 #include <cstdint>
@@ -130,9 +129,9 @@ struct mma_order {
   }
 };
 
-/// Multiplies on tensor cores. Counted in words, every precision has the same fragments.
+/// A thread's sums on tensor cores. Counted in words, every precision has the same fragments.
 template <class Machine, class Tile>
-class mma_atom {
+class mma_sums {
   static constexpr arithmetic kind = Tile::choice.precision;
   static constexpr int pixels = Tile::choice.thread_pixels;
   static constexpr int quads = Tile::choice.thread_channels / 4;
@@ -144,18 +143,14 @@ class mma_atom {
   LOOMTILE_DEVICE static int pixel_lane(int lane) { return lane / 4; }
   LOOMTILE_DEVICE static int channel_lane(int lane) { return lane % 4; }
 
-  /// Works out the rows for `load_matrices`: each half of the warp addresses 16 pixels of one
-  /// chunk.
-  LOOMTILE_DEVICE explicit mma_atom(const thread_place& place) {
-    const int lane = Machine::thread() % warp_size;
-    const int first = place.first_pixel - pixel_lane(lane) + lane % 16;
-    first_fragment_ = place.first_quad / 4 * warp_size + lane;
-    LOOMTILE_UNROLL()
-    for (int i = 0; i < pixels / 2; ++i)
-      rows_[i] = Tile::operand_offset(first + 16 * i) + lane / 16 * Tile::operand_pitch;
-  }
+  quad sums[pixels][quads]{};
 
-  LOOMTILE_DEVICE void multiply(const float* operand, const float* weights) {
+ protected:
+  LOOMTILE_DEVICE explicit mma_sums(const thread_place& place)
+      : first_fragment_(place.first_quad / 4 * warp_size + Machine::thread() % warp_size) {}
+
+  /// `values_of(i)` gives the fragment of the warp's pixels from `16 * i` on.
+  LOOMTILE_DEVICE void multiply_by(const float* weights, auto values_of) {
     fragment factors[quads];
     LOOMTILE_UNROLL()
     for (int q = 0; q < quads; ++q) {
@@ -164,8 +159,7 @@ class mma_atom {
     }
     LOOMTILE_UNROLL()
     for (int i = 0; i < pixels / 2; ++i) {
-      const fragment values =
-          Machine::load_matrices(reinterpret_cast<const quad*>(operand) + rows_[i]);
+      const fragment values = values_of(i);
       LOOMTILE_UNROLL()
       for (int q = 0; q < quads; ++q) {
         add_product<0>(sums[2 * i][q], sums[2 * i + 1][q], values, factors[q]);
@@ -173,8 +167,6 @@ class mma_atom {
       }
     }
   }
-
-  quad sums[pixels][quads]{};
 
  private:
   /// Issues one instruction, which adds to the channels `First` and `First + 1` of two pixels.
@@ -193,8 +185,92 @@ class mma_atom {
     lower[First] = result[2], lower[First + 1] = result[3];
   }
 
-  int rows_[pixels / 2];
   int first_fragment_;
 };
+
+/// Takes whole chunks of channels to the tensor cores.
+template <class Machine, class Tile>
+class mma_atom : public mma_sums<Machine, Tile> {
+ public:
+  /// Works out the rows for `load_matrices`: each half of the warp addresses 16 pixels of one
+  /// chunk.
+  LOOMTILE_DEVICE explicit mma_atom(const thread_place& place) : mma_atom::mma_sums(place) {
+    const int lane = Machine::thread() % warp_size;
+    const int first = place.first_pixel - this->pixel_lane(lane) + lane % 16;
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < Tile::choice.thread_pixels / 2; ++i)
+      rows_[i] = Tile::operand_offset(first + 16 * i) + lane / 16 * Tile::operand_pitch;
+  }
+
+  LOOMTILE_DEVICE void multiply(const float* operand, const float* weights) {
+    this->multiply_by(weights, [&](int i) {
+      return Machine::load_matrices(reinterpret_cast<const quad*>(operand) + rows_[i]);
+    });
+  }
+
+ private:
+  int rows_[Tile::choice.thread_pixels / 2];
+};
+
+/// Gathers the tensor cores' operands from planes, word by word. See `flattens_window`.
+template <class Machine, class Tile>
+class gathering_atom : public mma_sums<Machine, Tile> {
+  static constexpr int width = Tile::read.columns.size;
+  static constexpr int taps = Tile::layout.taps;
+  static constexpr int terms = taps * Tile::choice.slice;
+
+ public:
+  LOOMTILE_DEVICE explicit gathering_atom(const thread_place& place)
+      : gathering_atom::mma_sums(place) {
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < Tile::choice.thread_pixels; ++i)
+      offsets_[i] = Tile::operand_offset(place.first_pixel + i * Tile::layout.pixel_lanes);
+  }
+
+  /// Sums all of the window, in every channel.
+  LOOMTILE_DEVICE void multiply_window(const float* halo, const float* weights) {
+    constexpr int step = Tile::k_block;
+    [[maybe_unused]] constexpr int unrolled = terms < 8 * step ? 8 : 2;
+    const auto* words = reinterpret_cast<const std::uint32_t*>(halo);
+    LOOMTILE_UNROLL(unrolled)
+    for (int first = 0; first + step <= terms; first += step)
+      multiply_terms<step>(words, weights, first);
+    if constexpr (terms % step != 0) multiply_terms<terms % step>(words, weights, terms / step * step);
+  }
+
+ private:
+  /// Terms past `Count` are zeros, since even a weight of zero would make NaN of an infinity.
+  template <int Count>
+  LOOMTILE_DEVICE void multiply_terms(const std::uint32_t* halo, const float* weights, int first) {
+    const int own = Machine::thread() & 3;
+    const std::uint32_t* taken[] = {halo + offset_of(first + own), halo + offset_of(first + own + 4)};
+    this->multiply_by(weights + first * 4 * Tile::layout.quads, [&](int i) {
+      fragment values{};
+      LOOMTILE_UNROLL()
+      for (int part = 0; part < 4; ++part) {
+        if (own + part / 2 * 4 < Count)
+          values[part] = Machine::load_shared(taken[part / 2] + offsets_[2 * i + part % 2]);
+      }
+      return values;
+    });
+  }
+
+  LOOMTILE_DEVICE static int offset_of(int number) {
+    constexpr tile_layout layout = Tile::layout;
+    const auto term = static_cast<unsigned>(number);
+    const unsigned tap = term % taps;
+    return static_cast<int>(term / taps) * layout.chunk_pitch +
+           layout.rows.tap_offset(static_cast<int>(tap / width)) +
+           layout.columns.tap_offset(static_cast<int>(tap % width));
+  }
+
+  int offsets_[Tile::choice.thread_pixels];
+};
+
+template <class Machine, class Tile>
+using atom_for =
+    std::conditional_t<!on_tensor_cores(Tile::choice.precision), fma_atom<Machine, Tile>,
+                       std::conditional_t<flattens_window(Tile::choice),
+                                          gathering_atom<Machine, Tile>, mma_atom<Machine, Tile>>>;
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -31,6 +31,7 @@ struct static_tile {
   static constexpr tile_layout layout{Choice, Read, Pool};
 
   static constexpr int k_block = atom_words(Choice.core, Choice.precision);
+  static constexpr bool flattens = flattens_window(Choice);
   static constexpr int slice_channels = Choice.slice * factors_in_word(Choice.precision);
   /// The chunks of a pixel that come from global memory at a time.
   static constexpr int copied_chunks = Choice.expanded_from > 0 ? tiles_of(Choice.expanded_from, 4)
@@ -74,10 +75,10 @@ struct block_kernel {
   using tile = static_tile<Choice, windowed_step::core::op::window, window_of<typename step::pool>,
                            typename inputs_of<first_step>::template at<0>,
                            typename inputs_of<step>::template at<1>>;
-  using atom = std::conditional_t<!on_tensor_cores(Choice.precision), fma_atom<Machine, tile>,
-                                  mma_atom<Machine, tile>>;
+  using atom = atom_for<Machine, tile>;
 
   static constexpr int threads = tile::layout.threads;
+  static constexpr int resident_blocks = Choice.resident;
   static constexpr int shared_bytes = static_cast<int>(tile::layout.shared_bytes);
 
   struct arguments : block_arguments {
@@ -128,24 +129,24 @@ struct block_kernel {
   /// find their input in the cache.
   LOOMTILE_DEVICE static block_place locate(const arguments& given) {
     constexpr block_tile own = Choice;
-    unsigned rest = Machine::block();
-    const auto take = [&](unsigned count) {
-      const unsigned digit = rest % count;
-      rest /= count;
-      return static_cast<int>(digit);
+    auto rest = static_cast<int>(Machine::block());
+    const auto take = [&](const divider<int>& count) {
+      const int all = rest;
+      rest = count.quotient(all);
+      return all - rest * count.divisor;
     };
     const int channel_tile = take(given.tiles.channels);
     const int group = take(given.tiles.groups);
     const int column = take(given.tiles.columns) * own.columns;
     const int row = take(given.tiles.rows) * own.rows;
-    const int item = static_cast<int>(rest) * own.images;
+    const int item = rest * own.images;
     const int channel = channel_tile * own.channels;
     return {{item, group * given.outputs + channel, row, column},
             {item, own.core == block_core::depthwise ? channel : group * given.input.channels,
              row * tile::pool.rows.stride - given.pool_top,
              column * tile::pool.columns.stride - given.pool_left},
             static_cast<int>(min_of(own.channels, given.outputs - channel)),
-            group * static_cast<int>(given.tiles.channels) + channel_tile};
+            group * given.tiles.channels.divisor + channel_tile};
   }
 
   LOOMTILE_DEVICE static typename tile::input_type input_zero(const arguments& given) {
@@ -195,7 +196,7 @@ struct block_kernel {
     constexpr int room = layout.slice_floats();
     const int slices = Choice.has_one_slice ? 1 : tiles_of(given.inputs, channels);
     reader_of<ByQuads> reader(given.input, place.first_pixel, input_zero(given));
-    const bool has_weight_zeros = Choice.has_zeros && Machine::load(given.zero_points + 1) != 0;
+    [[maybe_unused]] const bool has_weight_zeros = Choice.has_zeros && Machine::load(given.zero_points + 1) != 0;
     const float* weights =
         given.weights + index_t{place.channel_tile} * slices * layout.weight_floats;
     const auto start = [&](int number, int buffer) {
@@ -226,6 +227,7 @@ struct block_kernel {
         start(number, 0);
       }
       Machine::template wait_for_copies<depth == 1 ? 0 : depth - 2>();
+      reader.round(shared + buffer * room);
       Machine::barrier();
       const int spare = buffer == 0 ? depth - 1 : buffer - 1;
       if constexpr (depth > 1) start(number + depth - 1, spare);
@@ -236,14 +238,13 @@ struct block_kernel {
         compute_producers(given, place, number * channels, halo, shared);
         operand = shared + layout.produced_at;
       }
-      multiply_slice<ByQuads || Choice.core == block_core::planar>(products, own.split, operand,
-                                                                   halo + layout.halo_floats);
-      if (has_weight_zeros) {
-        // Subtracts zw sum(x), as plan/zero_points.hpp explains. Atoms can only add.
-        negate(products);
-        multiply_slice<false, false>(products, own.split, operand,
-                                     halo + room - layout.zero_floats);
-        negate(products);
+      if constexpr (tile::flattens) {
+        products.multiply_window(operand, halo + layout.halo_floats);
+      } else {
+        multiply_slice<ByQuads || Choice.core == block_core::planar>(products, own.split, operand,
+                                                                     halo + layout.halo_floats);
+        if (has_weight_zeros)
+          subtract_zeros(products, own.split, operand, halo + room - layout.zero_floats);
       }
       if constexpr (depth > 1) finish(number + depth - 1, spare);
       totals.after_slice(number, products.sums);
@@ -355,6 +356,13 @@ struct block_kernel {
     }
   }
 
+  /// Subtracts zw sum(x), as plan/zero_points.hpp explains. Atoms can only add.
+  LOOMTILE_DEVICE static void subtract_zeros(atom& products, int split, const float* operand,
+                                             const float* zeros) {
+    negate(products);
+    multiply_slice<false, false>(products, split, operand, zeros);
+    negate(products);
+  }
   LOOMTILE_DEVICE static void negate(atom& products) {
     for_each_sum<tile>([&](int pixel, int q, int channel) {
       float& sum = products.sums[pixel][q][channel];

@@ -158,6 +158,14 @@ constexpr tile_search search_with_producers(const gpu_problem& problem, arithmet
   return triple.found() && rates.launch + triple.cost < 2 * apart ? triple : pair;
 }
 
+/// Whether a convolution of floats has too few channels for one multiplication on tensor cores, and
+/// is free to take the planar core.
+constexpr bool has_few_channels(const gpu_problem& problem) {
+  return problem.form == pattern::convolution && problem.input_type == dtype::f32 &&
+         problem.input.c / problem.groups < 8 && !problem.demanded.has(setting::vector_axis) &&
+         problem.demanded[setting::pipeline_depth] <= 1;
+}
+
 /// The best tile for channels-last input, and the best for planar input where that may do better.
 constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
   if (gpu_candidate_list refused = check_demands(problem); !refused.error.empty()) return refused;
@@ -174,6 +182,15 @@ constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
     const tile_search with_producer = search_with_producers(problem, precision);
     if (with_producer.found()) {
       candidates.add(candidate_from(problem, with_producer, dim::c));
+      return candidates;
+    }
+  }
+  if (on_tensor_cores(precision) && has_few_channels(problem)) {
+    const tile_search flat(problem, {.core = block_core::planar, .precision = arithmetic::tf32});
+    const tile_search plain(problem, {.core = block_core::planar});
+    if (flat.found()) {
+      const bool stays_plain = problem.precision_is_wished && plain.found() && plain.cost < flat.cost;
+      candidates.add(candidate_from(problem, stays_plain ? plain : flat, dim::w));
       return candidates;
     }
   }

@@ -27,8 +27,9 @@ struct block_work {
 
 /// Whether the input becomes factors in registers, on its way to shared memory.
 constexpr bool converts_input(const gpu_problem& problem, const block_tile& tile) {
+  const arithmetic copied = tile.precision == arithmetic::tf32 ? arithmetic::f32 : tile.precision;
   return !tile.fuses_producer && !takes_bytes(tile.precision) &&
-         (tile.precision != arithmetic_for(problem.input_stored_as) || is_byte(problem.input_type));
+         (copied != arithmetic_for(problem.input_stored_as) || is_byte(problem.input_type));
 }
 
 /// The copies that a thread makes for one slice of a halo with channels last.
@@ -47,7 +48,7 @@ constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
   const double quads = tile.thread_channels / 4.0;
   const double taps = problem.window.rows.size * problem.window.columns.size;
   const int inputs = atom_words(tile.core, tile.precision);
-  const double multiplies = depthwise ? 0 : slices * taps * tile.slice / (inputs * tile.splits);
+  const double multiplies = depthwise ? 0 : slices * tiles_of(static_cast<int>(taps) * tile.slice, inputs) / tile.splits;
 
   block_work work;
   if (!on_tensor_cores(tile.precision)) {
@@ -121,14 +122,29 @@ constexpr bool is_mostly_overhead(const gpu_problem& problem, const block_tile& 
   return others > words / 8 * sums;
 }
 
-/// An estimate, from what nvcc takes for the benchmark's rows.
+/// What a thread needs in order not to spill, from what nvcc takes for the sweep's tiles.
 constexpr int registers_of(const gpu_problem& problem, const block_tile& tile,
                            const tile_layout& layout) {
   const int routes = routes_of(problem, tile, layout);
-  const int for_route = !caches_routes(tile, routes) ? 0 : converts_input(problem, tile) ? 8 : 5;
-  const int for_pixel =
-      tile.thread_channels * (tile.is_long ? 2 : 1) + 1 + layout.pixel_floats * 3 / 2;
+  const int for_route = !caches_routes(tile, routes) ? 0 : converts_input(problem, tile) ? 9 : 5;
+  const int for_pixel = tile.thread_channels * (tile.is_long ? 2 : 1) +
+                        (on_tensor_cores(tile.precision) ? 2 : 1 + layout.pixel_floats * 3 / 2);
   return 44 + tile.thread_pixels * for_pixel + routes * for_route + (tile.fuses_producer ? 32 : 0);
+}
+
+/// The blocks that a multiprocessor of an H100 holds. Each quarter of it has 512 registers for each
+/// lane, which it hands out in eights.
+constexpr int blocks_held(const tile_layout& layout, int registers) {
+  const int by_registers = 4 * (512 / padded_to(registers, 8)) / (layout.threads / warp_size);
+  const index_t by_memory = (index_t{228} << 10) / (layout.shared_bytes + 1024);
+  return static_cast<int>(max_of(1, min_of(min_of(by_registers, by_memory), 32)));
+}
+
+/// For `block_tile::resident`. It leaves room for an epilogue, whose needs are unknown.
+constexpr int resident_blocks(const gpu_problem& problem, const block_tile& tile,
+                              const tile_layout& layout) {
+  const int registers = static_cast<int>(max_of(registers_of(problem, tile, layout), 128));
+  return static_cast<int>(min_of(blocks_held(layout, registers), 16));
 }
 
 /// Without `rates.launch`.
@@ -139,10 +155,7 @@ constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
   };
   const block_work work = work_of(problem, tile, layout);
   const double warps = layout.threads / double{warp_size};
-  const index_t by_registers =
-      65536 / (index_t{layout.threads} * registers_of(problem, tile, layout));
-  const index_t resident =
-      min_of(min_of(by_registers, most_shared_bytes / layout.shared_bytes), 16);
+  const index_t resident = blocks_held(layout, registers_of(problem, tile, layout));
 
   const double issue = larger_of(work.instructions * rates.issue, work.products * rates.mma);
   const double busy =
@@ -165,7 +178,7 @@ constexpr double handicap_of(const gpu_problem& problem, const block_tile& tile,
       layout.shared_bytes > portable_shared_bytes)
     return 100;
   if (!is_mostly_overhead(problem, tile, layout)) return 1;
-  return on_tensor_cores(tile.precision) ? 2.5 : 1.5;
+  return 1.0;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -30,22 +30,25 @@ struct tiled_driver {
     const channel_counts channels = channels_of(call);
     const int k_block = atom_words(tile.core, tile.precision);
     const int slices = tiles_of(channels.inputs, tile.slice * factors_in_word(tile.precision));
+    const window_spec& window = call.links->op->window;
+    const int taps = flattens_window(tile) ? window.rows.size * window.columns.size : 1;
     return {.groups = channels.groups,
             .outputs = channels.outputs,
             .inputs = channels.inputs,
-            .rows = call.links->op->window.rows.size,
-            .columns = call.links->op->window.columns.size,
+            .rows = window.rows.size,
+            .columns = window.columns.size,
             .tile_outputs = tile.channels,
             .padded_outputs = 4 * quads,
             .tiles = tiles_of(channels.outputs, tile.channels),
             .atom_words = k_block,
-            .k_blocks = slices * tile.slice / k_block};
+            .k_blocks = tiles_of(slices * tile.slice * taps, k_block),
+ .is_flat = flattens_window(tile)};
   }
 
   LOOMTILE_COMPACT index_t blocks_of(const step_call& call) const {
     const tile_counts tiles = tile_counts_of(call);
-    return ceil_div(axes.pick(call.output().shape).n, tile.images) * tiles.rows * tiles.columns *
-           tiles.groups * tiles.channels;
+    return ceil_div(axes.pick(call.output().shape).n, tile.images) * tiles.rows.divisor * tiles.columns.divisor *
+           tiles.groups.divisor * tiles.channels.divisor;
   }
 
   LOOMTILE_COMPACT bool can_index(const step_call& call) const {
@@ -122,10 +125,10 @@ struct tiled_driver {
   tile_counts tile_counts_of(const step_call& call) const {
     const channel_counts channels = channels_of(call);
     const image_extents output = axes.pick(call.output().shape);
-    return {static_cast<unsigned>(tiles_of(channels.outputs, tile.channels)),
-            static_cast<unsigned>(channels.groups),
-            static_cast<unsigned>(ceil_div(output.w, tile.columns)),
-            static_cast<unsigned>(ceil_div(output.h, tile.rows))};
+    return {divider<int>(tiles_of(channels.outputs, tile.channels)),
+            divider<int>(channels.groups),
+            divider<int>(ceil_div(output.w, tile.columns)),
+            divider<int>(ceil_div(output.h, tile.rows))};
   }
 };
 

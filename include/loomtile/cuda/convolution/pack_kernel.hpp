@@ -20,6 +20,7 @@ struct weight_shape {
   int tiles;            ///< in a group
   int atom_words;
   int k_blocks;  ///< in all slices together
+  bool is_flat = false;  ///< see `flattens_window`
 };
 
 /// Makes each weight a `Factor`. Bytes that become floats lose their zero points, if they have any.
@@ -40,7 +41,7 @@ struct pack_kernel {
   };
 
   static index_t weight_words(const weight_shape& shape) {
-    return index_t{shape.groups} * shape.tiles * shape.k_blocks * shape.rows * shape.columns *
+    return index_t{shape.groups} * shape.tiles * shape.k_blocks * (shape.is_flat ? 1 : shape.rows * shape.columns) *
            shape.padded_outputs * shape.atom_words;
   }
   static index_t words_of(const weight_shape& shape) { return weight_words(shape) + 1; }
@@ -84,9 +85,11 @@ struct pack_kernel {
     };
     const weight_place place =
         Order::at(take(shape.padded_outputs * shape.atom_words), shape.padded_outputs);
-    const int column = take(shape.columns);
-    const int row = take(shape.rows);
-    const int first_input = (take(shape.k_blocks) * shape.atom_words + place.word) * in_word;
+    const int taps = shape.rows * shape.columns;
+    const int own_tap = take(shape.is_flat ? 1 : taps);
+    const int term = take(shape.k_blocks) * shape.atom_words + place.word;
+    const int tap = shape.is_flat ? term % taps : own_tap;
+    const int first_input = shape.is_flat ? term / taps : term * in_word;
     const int in_group = take(shape.tiles) * shape.tile_outputs + place.output;
     const int output = take(shape.groups) * shape.outputs + in_group;
 
@@ -97,7 +100,7 @@ struct pack_kernel {
           first_input + i >= shape.inputs)
         continue;
       values[i] =
-          Machine::load(given.weights.template at<Weight>({output, first_input + i, row, column}));
+          Machine::load(given.weights.template at<Weight>({output, first_input + i, tap / shape.columns, tap % shape.columns}));
       if (std::is_integral_v<Weight> && given.zeros != nullptr)
         values[i] -= Machine::load(given.zeros + output * given.zero_stride);
     }

@@ -2,6 +2,7 @@
 // channels at a time.
 #pragma once
 
+#include <concepts>
 #include <type_traits>
 
 #include "loomtile/cuda/convolution/arguments.hpp"
@@ -36,7 +37,8 @@ LOOMTILE_DEVICE halo_pixel halo_pixel_of(const read_source& source, point first,
 /// channels in turn, and otherwise neighbouring pixels.
 ///
 /// Elements that need no conversion go by `cp.async`, unless they are scattered and smaller than a
-/// word. Others go through registers, where a few can wait from `start` to `finish`.
+/// word. So do floats for tf32, which are then rounded in place. Others go through registers, where
+/// a few can wait from `start` to `finish`.
 template <class Machine, class Tile, bool ByQuads>
 class halo_reader {
   using element = typename Tile::input_type;
@@ -46,8 +48,9 @@ class halo_reader {
   static constexpr int in_word = 4 / sizeof(factor);
   static constexpr int in_chunk = pixel_floats * in_word;
   static constexpr int channels = Tile::copied_chunks * in_chunk;
+  static constexpr bool rounds_in_place = std::same_as<element, float> && std::same_as<factor, tf32>;
   static constexpr bool is_async =
-      needs_no_conversion<element, factor> && (ByQuads || in_word == 1);
+      (needs_no_conversion<element, factor> || rounds_in_place) && (ByQuads || in_word == 1);
 
   /// A *route* moves this many channels of a pixel. In planes, it does so for each plane.
   static constexpr int lanes = ByQuads ? Tile::loaded_together : in_chunk;
@@ -58,8 +61,11 @@ class halo_reader {
   static constexpr int routes = Tile::layout.halo_pixels() * parts;
   static constexpr int turns = tiles_of(routes, threads);
   static constexpr bool is_cached = caches_routes(Tile::choice, turns);
-  static constexpr bool holds =
-      !is_async && is_cached && planes == 1 && turns * lanes * sizeof(element) <= 128;
+  static constexpr int unrolled = is_cached ? turns : 1;
+  /// The routes whose loads are on their way to registers together.
+  static constexpr int batch = static_cast<int>(
+      min_of(turns, max_of(1, (ByQuads ? 8 : 16) / (planes * (ByQuads ? 1 : lanes)))));
+  static constexpr bool holds = !is_async && is_cached && batch == turns;
 
  public:
   /// `first` is the block's first pixel and its first input channel. For bytes, `zero` is the
@@ -76,30 +82,50 @@ class halo_reader {
   /// Starts to copy the slice that begins `skipped` channels past the first. `left` channels remain
   /// from there.
   LOOMTILE_DEVICE void start(float* halo, int skipped, int left) {
-    const index_t stride = ByQuads ? 1 : source_.tensor.c;
-    for_each_route([&](int turn, route way) {
-      LOOMTILE_UNROLL(4)
-      for (int plane = 0; plane < planes; ++plane) {
-        const element* from = way.from + (skipped + plane * lanes) * stride;
-        factor* to = reinterpret_cast<factor*>(halo + plane * Tile::layout.chunk_pitch) + way.to;
-        const int count = left - plane * lanes - way.channel;
-        if constexpr (is_async) {
-          copy(to, from, count);
-        } else if constexpr (holds) {
-          held_[turn] = load(from, count);
-        } else {
-          store(to, load(from, count));
-        }
+    const auto for_each_plane = [&](route way, auto visit) {
+      const index_t stride = ByQuads ? 1 : source_.tensor.c;
+      LOOMTILE_UNROLL()
+      for (int plane = 0; plane < planes; ++plane)
+        visit(plane, way.from + (skipped + plane * lanes) * stride, left - plane * lanes - way.channel);
+    };
+    if constexpr (is_async) {
+      for_each_route([&](int /*turn*/, route way) {
+        for_each_plane(way, [&](int plane, const element* from, int count) {
+          copy(place_of(halo, way, plane), from, count);
+        });
+      });
+    } else {
+      LOOMTILE_UNROLL(unrolled)
+      for (int first = 0; first < turns; first += batch) {
+        for_each_route<batch>(first, [&](int turn, route way) {
+          for_each_plane(way, [&](int plane, const element* from, int count) {
+            held_[turn - first][plane] = load(from, count);
+          });
+        });
+        if constexpr (!holds) store_batch(halo, first);
       }
-    });
+    }
   }
 
   /// Call it before the barrier after which that slice is read.
   LOOMTILE_DEVICE void finish([[maybe_unused]] float* halo) const {
-    if constexpr (holds) {
-      for_each_route([&](int turn, route way) {
-        store(reinterpret_cast<factor*>(halo) + way.to, held_[turn]);
-      });
+    if constexpr (holds) store_batch(halo, 0);
+  }
+
+  /// Call it once this thread's copies of a slice have landed, and before the barrier.
+  LOOMTILE_DEVICE void round([[maybe_unused]] float* halo) {
+    if constexpr (rounds_in_place) {
+      LOOMTILE_UNROLL(unrolled)
+      for (int first = 0; first < turns; first += batch) {
+        for_each_route<batch>(first, [&](int turn, route way) {
+          LOOMTILE_UNROLL()
+          for (int plane = 0; plane < planes; ++plane) {
+            held_[turn - first][plane] =
+                Machine::load_shared(reinterpret_cast<const elements*>(place_of(halo, way, plane)));
+          }
+        });
+        store_batch(halo, first);
+      }
     }
   }
 
@@ -112,6 +138,18 @@ class halo_reader {
     int to;
     int channel;  ///< within the slice; for padding, a number past every channel
   };
+
+  LOOMTILE_DEVICE static factor* place_of(float* halo, route way, int plane) {
+    return reinterpret_cast<factor*>(halo + plane * Tile::layout.chunk_pitch) + way.to;
+  }
+
+  LOOMTILE_DEVICE void store_batch(float* halo, int first) const {
+    for_each_route<batch>(first, [&](int turn, route way) {
+      LOOMTILE_UNROLL()
+      for (int plane = 0; plane < planes; ++plane)
+        store(place_of(halo, way, plane), held_[turn - first][plane]);
+    });
+  }
 
   LOOMTILE_DEVICE void copy(factor* to, const element* from, int count) const {
     if constexpr (!ByQuads) {
@@ -161,23 +199,29 @@ class halo_reader {
             pixel.is_inside ? channel : static_cast<int>(longest_axis)};
   }
 
-  /// Calls `visit(turn, route)` for each of this thread's routes.
-  template <class Visit>
-  LOOMTILE_DEVICE void for_each_route(Visit visit) const {
-    [[maybe_unused]] constexpr int unrolled = is_cached ? turns : is_async ? 1 : 2;
-    LOOMTILE_UNROLL(unrolled)
-    for (int turn = 0; turn < turns; ++turn) {
+  /// Calls `visit(turn, route)` for `Count` of this thread's routes, as far as it has them.
+  template <int Count, class Visit>
+  LOOMTILE_DEVICE void for_each_route(int first, Visit visit) const {
+    LOOMTILE_UNROLL()
+    for (int i = 0; i < Count; ++i) {
+      const int turn = first + i;
       const int number = turn * threads + Machine::thread();
-      if ((turn + 1) * threads <= routes || number < routes)
+      if (turn < turns && ((turn + 1) * threads <= routes || number < routes))
         visit(turn, is_cached ? cached_[turn] : route_of(number));
     }
+  }
+  /// The same for all.
+  template <class Visit>
+  LOOMTILE_DEVICE void for_each_route(Visit visit) const {
+    LOOMTILE_UNROLL(unrolled)
+    for (int turn = 0; turn < turns; ++turn) for_each_route<1>(turn, visit);
   }
 
   const read_source& source_;
   point first_;
   element zero_;
   route cached_[is_cached ? turns : 1]{};
-  elements held_[holds ? turns : 1]{};
+  elements held_[batch][planes];
 };
 
 /// Copies a slice of weights, which were packed in the order of shared memory.
@@ -187,7 +231,7 @@ LOOMTILE_DEVICE void start_weights(float* to, const float* from) {
   LOOMTILE_UNROLL(16)
   for (int done = 0; done < Floats; done += 4 * Threads) {
     if (done + 4 * Threads <= Floats || done + first < Floats)
-      Machine::template copy_async<16>(to + first + done, from + first + done, true);
+      Machine::copy_run_async(to + first + done, from + first + done);
   }
 }
 

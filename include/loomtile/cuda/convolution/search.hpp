@@ -21,9 +21,10 @@ constexpr int balanced(index_t extent, index_t largest) {
 class tile_search {
  public:
   /// `kind` gives what is decided already: the core, the precision, and whether the tile fuses a
-  /// producer.
-  constexpr tile_search(const gpu_problem& problem, block_tile kind)
+  /// producer. Only tiles that cost more than `floor` count, so a sweep can find the runners-up.
+  constexpr tile_search(const gpu_problem& problem, block_tile kind, double floor = 0)
       : problem_(problem),
+        floor_(floor),
         asked_(problem.demanded),
         read_(kind.fuses_producer ? problem.producer.window : problem.window),
         shape_(assumed(problem.output)),
@@ -157,8 +158,8 @@ class tile_search {
     for (int channels = 4; channels <= widest; channels *= 2) {
       if (channels > 4 && channels * (tensor_cores ? 4 : 1) >= tile.channels * 2) break;
       tile.thread_channels = channels;
-      for (const int most : {2, 4, 8}) {
-        if (most * channels > 64 && !tensor_cores) break;
+      for (const int most : {2, 4, 8, 16}) {
+        if (tensor_cores ? most > 8 && channels != 8 : most > 8 || most * channels > 64) break;
         const int threads = padded_to(tiles_of(pixels, most), is_depthwise_ ? warp_size : 8);
         tile.thread_pixels = padded_to(tiles_of(pixels, threads), tensor_cores ? 2 : 1);
         if (!usual_only_ || threads * tiles_of(tile.channels, channels) <= 256) try_slices(tile);
@@ -176,41 +177,42 @@ class tile_search {
       return;
     }
     const int inputs = input_words(problem_, tile.precision);
+    if (flattens_window(tile)) {
+      tile.slice = inputs;
+      tile.has_one_slice = true;
+      consider(tile);
+      return;
+    }
     const int atom_inputs = atom_words(tile.core, tile.precision);
     const int taps = problem_.window.rows.size * problem_.window.columns.size;
     const int sums = tile.thread_pixels * tile.thread_channels;
     const index_t wanted = tile.core == block_core::planar    ? 160
                            : !on_tensor_cores(tile.precision) ? max_of(32, 1152 / sums)
-                                                              : max_of(32, 2048 / sums);
+                                                              : 144;
+    const bool tries_smaller = on_tensor_cores(tile.precision);
     for (tile.splits = 1; tile.splits <= most_splits && atom_inputs * (tile.splits - 1) < inputs;
          tile.splits *= 2) {
       const int unit = atom_inputs * tile.splits;
       const index_t floor =
           tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // at least one 32-byte sector
       int threads = 0;
-      for (index_t k_blocks = max_of(floor, wanted / (index_t{taps} * atom_inputs)); k_blocks >= 1;
-           k_blocks /= 2) {
+      const index_t most = min_of(wanted / (index_t{taps} * atom_inputs), tries_smaller ? 4 : wanted);
+      for (index_t k_blocks = max_of(floor, most); k_blocks >= 1; k_blocks /= 2) {
         tile.slice = unit * balanced(tiles_of(inputs, unit), k_blocks);
         const int slices = tiles_of(inputs, tile.slice);
+        const bool is_asked = asked_.has(setting::pipeline_depth);
         tile.has_one_slice = slices == 1;
-        tile.depth = static_cast<int>(
-            asked_.has(setting::pipeline_depth)
-                ? asked_[setting::pipeline_depth]
-                : min_of(slices, on_tensor_cores(tile.precision) && !converts_input(problem_, tile)
-                                     ? 3
-                                     : 2));
+        tile.depth = static_cast<int>(is_asked ? asked_[setting::pipeline_depth] : min_of(slices, 2));
         const tile_layout layout = consider(tile);
         threads = layout.threads;
-        const index_t slice_bytes = index_t{4} * layout.unexpanded_at;
-        if (threads > most_threads ||
-            (layout.shared_bytes <= most_shared_bytes && slice_bytes <= portable_shared_bytes / 2))
-          break;
-        if (k_blocks == floor && layout.shared_bytes <= portable_shared_bytes) break;
-        if (k_blocks == 1 && layout.shared_bytes > portable_shared_bytes &&
-            !asked_.has(setting::pipeline_depth)) {
-          tile.depth = 1;
+        if (threads > most_threads) break;
+        const bool fits = layout.shared_bytes <= portable_shared_bytes;
+        if (!is_asked && (fits ? tries_smaller && slices > 2 : k_blocks == 1)) {
+          tile.depth = fits ? 3 : 1;
           consider(tile);
         }
+        const bool is_small = index_t{4} * layout.unexpanded_at <= portable_shared_bytes / 2;
+        if (fits && !tries_smaller && (is_small || k_blocks == floor)) break;
       }
       const index_t all_threads =
           all_sums_ / (tile.thread_pixels * tile.thread_channels) * tile.splits;
@@ -219,7 +221,7 @@ class tile_search {
     }
   }
 
-  constexpr tile_layout consider(const block_tile& tile) {
+  constexpr tile_layout consider(block_tile tile) {
     const tile_layout layout(tile, read_, problem_.pool);
     fewest_threads = min_of(fewest_threads, layout.threads);
     if (layout.threads > most_threads) return layout;
@@ -227,13 +229,15 @@ class tile_search {
     const bool is_scheduled = asked_.has_any(setting::pipeline_depth, setting::tile_w);
     if (layout.shared_bytes > (is_scheduled ? most_shared_bytes : portable_shared_bytes))
       return layout;
+    tile.resident = resident_blocks(problem_, tile, layout);
     const double cycles =
         cycles_of(problem_, tile, layout, blocks_of(tile)) * handicap_of(problem_, tile, layout);
-    if (!found() || cycles < cost) best = tile, cost = cycles;
+    if (cycles > floor_ && (!found() || cycles < cost)) best = tile, cost = cycles;
     return layout;
   }
 
   const gpu_problem& problem_;
+  double floor_;
   const settings& asked_;
   const window_spec& read_;
   image_extents shape_;

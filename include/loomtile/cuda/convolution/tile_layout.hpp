@@ -58,6 +58,12 @@ struct halo_axis {
   int plane_pitch = 0;
 };
 
+/// Whether the terms of one multiplication are taps as well as channels. With few channels, tensor
+/// cores would otherwise multiply mostly zeros. Such a tile has one slice, and is in tf32.
+constexpr bool flattens_window(const block_tile& tile) {
+  return tile.core == block_core::planar && on_tensor_cores(tile.precision);
+}
+
 /// The words of input channels that an atom takes in one multiplication. They are called a K block.
 constexpr int atom_words(block_core core, arithmetic precision) {
   return on_tensor_cores(precision) ? 8 : core == block_core::planar ? 1 : 4;
@@ -78,7 +84,8 @@ struct tile_layout {
     share_out(tile);
     const index_t halo = place_halo();
     const bool multiplies = tile.core != block_core::depthwise;
-    const index_t weights = multiplies ? index_t{taps} * tile.slice * 4 * quads : 0;
+    const index_t terms = round_up(index_t{taps} * tile.slice, flattens_window(tile) ? 8 : 1);
+    const index_t weights = multiplies ? terms * 4 * quads : 0;
     zero_floats = tile.has_zeros ? atom_words(tile.core, tile.precision) * 4 * quads : 0;
     const index_t copied_halo = tile.expanded_from > 0 ? 0 : halo;
     const index_t slices = tile.depth * (copied_halo + weights + zero_floats);
@@ -197,7 +204,7 @@ constexpr int input_words(const gpu_problem& problem, arithmetic precision) {
 /// Whether a thread works out the addresses of its `copies` once, and not again for each slice.
 /// That costs four registers for each copy.
 constexpr bool caches_routes(const block_tile& tile, int copies) {
-  return copies <= 6 && tile.depth > 1 && !tile.has_one_slice && tile.expanded_from == 0;
+  return copies <= 8 && tile.depth > 1 && !tile.has_one_slice && tile.expanded_from == 0;
 }
 
 /// Whether a thread keeps a depthwise window's weights in registers. In a large block, each thread

@@ -75,10 +75,10 @@ class row_block {
   template <int Number, int End>
   LOOMTILE_DEVICE void for_each_pack(auto use) const {
     const row_layout& layout = given_.layout;
-    const int first = part_ * team_ + member_;
+    int first = part_ * team_ + member_;
     const int step = team_ * given_.blocks_for_row;
     if (!has_row_) return;
-    if (layout.is_plain) return for_each_plain_pack<Number, End>(first, step, use);
+    if (layout.is_plain) first = for_each_plain_pack<Number, End>(first, step, use);
     LOOMTILE_UNROLL(1)
     for (index_t number = first; number < layout.packs; number += step) {
       const offsets at = given_.packs.at(number, start_);
@@ -92,9 +92,11 @@ class row_block {
     }
   }
 
-  /// It takes two packs at a time, so that more loads are on their way.
+  /// It takes several packs at a time, so that more loads are on their way. Returns the first of
+  /// those that are left over.
   template <int Number, int End, class Use>
-  LOOMTILE_DEVICE void for_each_plain_pack(int first, int step, Use use) const {
+  LOOMTILE_DEVICE int for_each_plain_pack(int first, int step, Use use) const {
+    constexpr int together = Chain::template loads<Number, End>() == 1 ? 4 : 2;
     const auto packs = static_cast<int>(given_.layout.packs);
     const auto offsets_of = [&](int number) {
       offsets at = start_;
@@ -110,14 +112,14 @@ class row_block {
       });
     };
     LOOMTILE_UNROLL(1)
-    for (int number = first; number < packs; number += 2 * step) {
-      const bool has_second = number + step < packs;
-      frame held[2];
-      load_pack(held[0], number);
-      load_pack(held[1], has_second ? number + step : number);
-      use(held[0], offsets_of(number), lanes, true);
-      if (has_second) use(held[1], offsets_of(number + step), lanes, true);
+    for (; first + (together - 1) * step < packs; first += together * step) {
+      frame held[together];
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < together; ++i) load_pack(held[i], first + i * step);
+      LOOMTILE_UNROLL()
+      for (int i = 0; i < together; ++i) use(held[i], offsets_of(first + i * step), lanes, true);
     }
+    return first;
   }
 
   template <int Number, int First, int End>

@@ -82,6 +82,20 @@ struct row_chain {
     });
   }
 
+  /// How many tensors that is, from the first input on.
+  template <int Number, int End = at<Number>::inputs::size>
+  LOOMTILE_HOST_DEVICE static constexpr int loads() {
+    if constexpr (End == 0) {
+      return 0;
+    } else {
+      constexpr int source = at<Number>::source_of(End - 1);
+      constexpr bool is_read = reads_input<typename at<Number>::step>(End - 1);
+      int own = is_read && source < 0 ? 1 : 0;
+      if constexpr (is_read && source >= 0) own = at<source>::reduces ? 0 : loads<source>();
+      return loads<Number, End - 1>() + own;
+    }
+  }
+
   /// One lane of a frame.
   struct element {
     const frame& held;
