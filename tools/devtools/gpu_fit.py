@@ -16,7 +16,7 @@ STARTS = 20  # the model takes maxima, so its error has many local minima
 WIDEST_CHANGE = 30  # a factor, in either direction
 PULL = 0.02  # towards today's rates, which keeps those that the sweep says nothing of
 OUTLIER = 0.2  # errors of the logarithm beyond this count less than their squares
-CEILINGS = {"overlap": 1.0}
+CEILINGS = {"overlap": 1.0, "hiding": 1.0}
 
 
 def timed_lines(file: Path, least: int) -> list[Result]:

@@ -39,8 +39,6 @@ struct static_tile {
   /// The channels that one access takes, if they are adjacent.
   static constexpr int loaded_together =
       needs_no_conversion<X, halo_type> ? widest_access / sizeof(X) : 4;
-  static constexpr bool converts_for_tensor_cores =
-      on_tensor_cores(Choice.precision) && !needs_no_conversion<X, operand_type>;
 
   static constexpr int operand_pitch =
       Choice.fuses_producer ? layout.produced_pitch : layout.chunk_pitch;
@@ -204,7 +202,7 @@ struct block_kernel {
         float* halo = shared + buffer * room;
         if constexpr (Choice.expanded_from == 0)
           reader.start(halo, number * channels, given.inputs - number * channels);
-        start_weights<Machine, tile::layout.weight_floats, threads>(
+        start_weights<Machine, tile>(
             halo + tile::layout.halo_floats,
             weights + index_t{number} * tile::layout.weight_floats);
       }
@@ -227,7 +225,6 @@ struct block_kernel {
         start(number, 0);
       }
       Machine::template wait_for_copies<depth == 1 ? 0 : depth - 2>();
-      reader.round(shared + buffer * room);
       Machine::barrier();
       const int spare = buffer == 0 ? depth - 1 : buffer - 1;
       if constexpr (depth > 1) start(number + depth - 1, spare);
@@ -331,13 +328,11 @@ struct block_kernel {
     constexpr int multiply_floats = (WeightsMove ? layout.weight_floats - layout.zero_floats : 0) /
                                     (slice / inputs * height * width);
     constexpr int most_unrolled = 2400 / atom::instructions;
-    // Where staging converts the input, the products stay in a loop of their own, apart from it.
-    constexpr bool is_rolled = tile::converts_for_tensor_cores;
     [[maybe_unused]] constexpr int columns_unrolled = width <= most_unrolled ? width : 1;
     [[maybe_unused]] constexpr int rows_unrolled =
-        Usual && !(is_rolled && k_blocks == 1) && height * width <= most_unrolled ? height : 1;
+        Usual && height * width <= most_unrolled ? height : 1;
     [[maybe_unused]] constexpr int k_blocks_unrolled =
-        Usual && !is_rolled && k_blocks * height * width <= most_unrolled ? k_blocks : 1;
+        Usual && k_blocks * height * width <= most_unrolled ? k_blocks : 1;
 
     operand += split * k_blocks * inputs * tile::operand_pitch;
     weights += split * k_blocks * height * width * multiply_floats;

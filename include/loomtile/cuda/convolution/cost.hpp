@@ -16,117 +16,132 @@ constexpr image_extents assumed(image_extents shape) {
 /// sm_80 on.
 inline constexpr index_t portable_shared_bytes = index_t{99} << 10;
 
-/// What one block does.
+/// What one block does. Instructions are those of each thread.
 struct block_work {
-  double instructions = 0;  ///< that each thread issues
-  double passes = 0;        ///< of shared memory, for each warp
-  double products = 0;      ///< instructions on tensor cores, for each warp
-  double bytes = 0;         ///< to and from global memory
+  double multiplying = 0;  ///< instructions in unrolled loops, which seldom wait for each other
+  double others = 0;
+  double products = 0;  ///< instructions on tensor cores
+  double passes = 0;    ///< of shared memory, for each warp
+  double lines = 0;     ///< of the cache that its copies of the halo touch
+  double bytes = 0;     ///< to and from global memory
   double slices = 1;
+  double waits = 0;  ///< for global memory, with nothing to do meanwhile
 };
 
 /// Whether the input becomes factors in registers, on its way to shared memory.
 constexpr bool converts_input(const gpu_problem& problem, const block_tile& tile) {
-  const arithmetic copied = tile.precision == arithmetic::tf32 ? arithmetic::f32 : tile.precision;
-  return !tile.fuses_producer && !takes_bytes(tile.precision) &&
-         (copied != arithmetic_for(problem.input_stored_as) || is_byte(problem.input_type));
+  const arithmetic in_halo = tile.fuses_producer ? arithmetic::f32 : tile.precision;
+  return !takes_bytes(tile.precision) &&
+         (in_halo != arithmetic_for(problem.input_stored_as) || is_byte(problem.input_type));
 }
 
-/// The copies that a thread makes for one slice of a halo with channels last.
+/// The copies that a thread makes for one slice of a halo with channels last, or for one plane.
 constexpr int routes_of(const gpu_problem& problem, const block_tile& tile,
                         const tile_layout& layout) {
-  const int parts = converts_input(problem, tile) ? factors_in_word(tile.precision) : 1;
-  return tiles_of(layout.halo_pixels() * layout.chunks * parts, layout.threads);
+  const bool is_narrowed = converts_input(problem, tile) && !tile.fuses_producer;
+  const int parts = tile.core == block_core::planar ? 1
+                    : tile.expanded_from > 0        ? tiles_of(tile.expanded_from, 4)
+                    : is_narrowed ? layout.chunks * factors_in_word(tile.precision)
+                                  : layout.chunks;
+  return tiles_of(layout.halo_pixels() * parts, layout.threads);
+}
+
+constexpr double element_bytes(const gpu_problem& problem) {
+  return is_byte(problem.input_type) ? 1 : is_half(problem.input_stored_as) ? 2 : 4;
+}
+
+constexpr void add_products(block_work& work, const block_tile& tile, const tile_layout& layout) {
+  const double pixels = tile.thread_pixels;
+  const double quads = tile.thread_channels / 4.0;
+  const int inputs = atom_words(tile.core, tile.precision);
+  const double multiplies = work.slices * tiles_of(layout.taps * tile.slice, inputs) / tile.splits;
+  if (on_tensor_cores(tile.precision)) {
+    const bool gathers = flattens_window(tile);
+    work.multiplying += multiplies * (pixels * (quads + (gathers ? 4 : 0.5)) + quads);
+    work.others += gathers ? multiplies * 40 : 0;
+    work.passes += multiplies * (pixels * (gathers ? 3 : 2) + 4 * quads);
+    work.products += multiplies * pixels * quads;
+  } else {
+    const int for_pixel = inputs == 1 ? 1 : layout.channel_lanes == 1 ? 4 : 2;
+    work.multiplying += multiplies * (pixels + inputs * quads * (1 + 4 * pixels));
+    work.passes += multiplies * (pixels * for_pixel + 2 * inputs * quads);
+  }
+}
+
+constexpr void add_producers(block_work& work, const window_spec& read, const block_tile& tile,
+                             const tile_layout& layout) {
+  const double window = read.rows.size * read.columns.size;
+  const double items = work.slices * tiles_of(layout.chunks * layout.capacity, layout.threads);
+  const double weight_loads = window * (holds_window(read, layout) ? work.slices : items);
+  work.others += 70 * work.slices + items * (40 + 5 * window) + weight_loads;
+  work.passes += items * (4 + 4 * window) + weight_loads;
+  work.waits += work.slices / 2;
+  if (tile.expanded_from == 0) return;
+  const double expanded =
+      4 * work.slices * tiles_of(layout.chunks * tiles_of(layout.halo_pixels(), 4), layout.threads);
+  work.others += 40 * work.slices + expanded * (35 + 4.6 * tile.expanded_from);
+  work.passes += expanded * (4 + 1.25 * tile.expanded_from);
+  work.waits += work.slices / 2;
+}
+
+constexpr void add_copies(block_work& work, const gpu_problem& problem, const block_tile& tile,
+                          const tile_layout& layout) {
+  const bool is_planar = tile.core == block_core::planar;
+  const bool converts = converts_input(problem, tile);
+  const double times = tile.expanded_from > 0 ? 1 : work.slices;
+  const int routes = routes_of(problem, tile, layout);
+  const bool is_cached = caches_routes(tile, routes);
+  const double halo_copies = times * routes * (is_planar ? layout.chunks : 1);
+  const double weight_copies = work.slices * tiles_of(layout.weight_floats / 4, layout.threads);
+  work.others += 30 * work.slices + 40 * routes * (is_cached ? 1 : times) +
+                 (converts ? 20 : 8) * halo_copies + 2 * weight_copies;
+  work.passes += halo_copies * layout.pixel_floats + 4 * weight_copies;
+
+  const double pixel_bytes =
+      element_bytes(problem) *
+      (tile.expanded_from > 0 ? tile.expanded_from : tile.slice * factors_in_word(tile.precision));
+  const double pixels = times * layout.halo_pixels();
+  work.lines = is_planar ? 2 * halo_copies * layout.threads / warp_size
+                         : pixels * larger_of(1, pixel_bytes / 128);
+  work.bytes += pixels * (is_planar ? pixel_bytes : larger_of(pixel_bytes, 32)) +
+                4 * work.slices * layout.weight_floats;
+  const bool is_ahead = tile.depth > 1 && (!converts || is_cached || tile.expanded_from > 0);
+  work.waits += (is_ahead ? 1 : times) * (converts ? tiles_of(routes, 8) : 1);
+}
+
+constexpr void add_stores(block_work& work, const gpu_problem& problem, const block_tile& tile,
+                          const tile_layout& layout) {
+  const double held = tile.thread_pixels * tile.thread_channels / 4.0;
+  const int quads = tile.images * tile.rows * tile.columns * tiles_of(tile.channels, 4);
+  const double outputs = tiles_of(quads, layout.threads);
+  const double reads = outputs * problem.pool.rows.size * problem.pool.columns.size * tile.splits;
+  const bool is_regular = problem.pool.rows.size * problem.pool.columns.size == 1;
+  work.others += 250 + 15 * tile.thread_pixels + 5 * held + (is_regular ? 25 : 60) * outputs +
+                 4 * reads * (1 + problem.epilogue_size);
+  work.passes += 4 * (held + reads + outputs);
+  work.bytes += 4 * element_bytes(problem) * quads;
 }
 
 constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
                              const tile_layout& layout) {
-  const bool depthwise = tile.core == block_core::depthwise;
-  const double threads = layout.threads;
-  const double slices = depthwise ? 1 : tiles_of(input_words(problem, tile.precision), tile.slice);
-  const double pixels = tile.thread_pixels;
-  const double quads = tile.thread_channels / 4.0;
-  const double taps = problem.window.rows.size * problem.window.columns.size;
-  const int inputs = atom_words(tile.core, tile.precision);
-  const double multiplies = depthwise ? 0 : slices * tiles_of(static_cast<int>(taps) * tile.slice, inputs) / tile.splits;
-
   block_work work;
-  if (!on_tensor_cores(tile.precision)) {
-    work.instructions = multiplies * (pixels + inputs * quads * (1 + 4 * pixels));
-    work.passes = multiplies * (pixels * (inputs == 1                 ? 1
-                                          : layout.channel_lanes == 1 ? 4
-                                                                      : 2) +
-                                2 * inputs * quads);
+  if (tile.core == block_core::depthwise) {
+    add_producers(work, problem.window, tile, layout);
   } else {
-    work.instructions = multiplies * (pixels * (quads + 0.5) + quads);
-    work.passes = multiplies * (pixels * inputs / 4 + 4 * quads);
-    work.products = multiplies * pixels * quads;
+    work.slices = tiles_of(input_words(problem, tile.precision), tile.slice);
+    add_products(work, tile, layout);
+    if (tile.fuses_producer) add_producers(work, problem.producer.window, tile, layout);
   }
-  if (depthwise || tile.fuses_producer) {
-    const window_spec& read = depthwise ? problem.window : problem.producer.window;
-    const double window = read.rows.size * read.columns.size;
-    const double items = slices * layout.chunks * layout.capacity / threads;
-    const double weight_loads = window * (holds_window(read, layout) ? slices : items);
-    work.instructions += 70 * slices + items * (40 + 5 * window) + weight_loads;
-    work.passes += items * (4 + 4 * window) + weight_loads;
-  }
-
-  if (tile.expanded_from > 0) {
-    const double items = slices * layout.chunks * layout.halo_pixels() / threads;
-    work.instructions += 40 * slices + items * (50 + 5.7 * tile.expanded_from);
-    work.passes += items * (4 + 1.25 * tile.expanded_from);
-  }
-
-  const bool converts = converts_input(problem, tile);
-  const int copied_chunks = tile.expanded_from > 0 ? tiles_of(tile.expanded_from, 4)
-                            : converts             ? layout.chunks * factors_in_word(tile.precision)
-                                                   : layout.chunks;
-  const double copied_slices = tile.expanded_from > 0 ? 1 : slices;
-  const double halo_copies = copied_slices * layout.halo_pixels() * copied_chunks / threads;
-  const int routes = tiles_of(layout.halo_pixels() * (layout.pixel_floats == 1 ? 1 : copied_chunks),
-                              layout.threads);
-  const double weight_copies = slices * layout.weight_floats / 4 / threads;
-  const double outputs =
-      tile.images * tile.rows * tile.columns * tiles_of(tile.channels, 4) / threads;
-  const double reads = outputs * problem.pool.rows.size * problem.pool.columns.size * tile.splits;
-  work.instructions +=
-      200 + 30 * slices + 30 * routes * (caches_routes(tile, routes) ? 1 : copied_slices) +
-      (converts ? 20 : 8) * halo_copies + 3 * weight_copies + pixels * (8 + quads) + 50 * outputs +
-      4 * reads * (1 + problem.epilogue_size);
-  work.passes +=
-      halo_copies * layout.pixel_floats + 4 * (weight_copies + pixels * quads + reads + outputs);
-  work.bytes = threads * (4 * halo_copies * layout.pixel_floats + 16 * (weight_copies + outputs));
-  work.slices = slices;
+  add_copies(work, problem, tile, layout);
+  add_stores(work, problem, tile, layout);
   return work;
-}
-
-/// Whether a GEMM's loop would do much besides multiplying: under three quarters of its
-/// instructions in f32, or under a fifth on tensor cores. The estimate favours such tiles only
-/// through its guesses at latency, so it asks them to win by a margin.
-constexpr bool is_mostly_overhead(const gpu_problem& problem, const block_tile& tile,
-                                  const tile_layout& layout) {
-  if (tile.core != block_core::gemm || tile.fuses_producer || takes_bytes(tile.precision))
-    return false;
-  const int words = layout.taps * tile.slice / tile.splits;
-  const int sums = tile.thread_pixels * tile.thread_channels;
-  if (tile.precision == arithmetic::f32) {
-    const int loads = words * (tile.thread_pixels + tile.thread_channels) / 4;
-    return index_t{words} * sums < index_t{3} * (loads + 180);
-  }
-  if (tile.has_one_slice) return false;
-  const bool converts = converts_input(problem, tile);
-  const int routes = routes_of(problem, tile, layout);
-  const int others = 60 + words / 8 * (2 * tile.thread_pixels + tile.thread_channels) / 4 +
-                     routes * ((converts ? 30 : 12) + (caches_routes(tile, routes) ? 0 : 50)) +
-                     3 * layout.weight_floats / 4 / layout.threads;
-  return others > words / 8 * sums;
 }
 
 /// What a thread needs in order not to spill, from what nvcc takes for the sweep's tiles.
 constexpr int registers_of(const gpu_problem& problem, const block_tile& tile,
                            const tile_layout& layout) {
   const int routes = routes_of(problem, tile, layout);
-  const int for_route = !caches_routes(tile, routes) ? 0 : converts_input(problem, tile) ? 9 : 5;
+  const int for_route = !caches_routes(tile, routes) ? 0 : converts_input(problem, tile) ? 8 : 4;
   const int for_pixel = tile.thread_channels * (tile.is_long ? 2 : 1) +
                         (on_tensor_cores(tile.precision) ? 2 : 1 + layout.pixel_floats * 3 / 2);
   return 44 + tile.thread_pixels * for_pixel + routes * for_route + (tile.fuses_producer ? 32 : 0);
@@ -147,38 +162,47 @@ constexpr int resident_blocks(const gpu_problem& problem, const block_tile& tile
   return static_cast<int>(min_of(blocks_held(layout, registers), 16));
 }
 
+/// The time of `count` blocks that share a multiprocessor. Each quarter of it issues the
+/// instructions of its own warps, and all of it shares the memories.
+constexpr double cycles_together(const block_work& work, const block_tile& tile, int warps,
+                                 index_t count, const gpu_rates& rates) {
+  const auto overlapped = [](double a, double b, double share) {
+    return larger_of(a, b) + share * (a < b ? a : b);
+  };
+  const auto in_quarter = static_cast<double>(ceil_div(count * warps, 4));
+  const double arithmetic =
+      larger_of(work.multiplying * rates.issue + work.others * rates.other_issue, work.products * rates.mma);
+  const double moving = warps * work.passes * rates.pass + work.lines * rates.line;
+  const double busy = overlapped(
+      in_quarter * arithmetic,
+      static_cast<double>(count) * overlapped(moving, work.bytes * rates.byte, rates.overlap), rates.overlap);
+  const double multiplying = larger_of(work.multiplying * rates.lone_issue, work.products * rates.mma);
+  const double unhidden =
+      tile.depth == 1 ? 0 : (work.slices - 1) * rates.latency / (tile.depth - 1) - multiplying;
+  const double alone = multiplying + work.others * rates.lone_other + work.lines * rates.lone_line +
+                       work.bytes * rates.lone_byte + work.slices * rates.slice +
+                       work.waits * rates.latency + larger_of(0, unhidden);
+  return overlapped(busy, alone, rates.hiding);
+}
+
 /// Without `rates.launch`.
 constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
                            const tile_layout& layout, double blocks, const gpu_rates& rates = {}) {
-  const auto overlapped = [&](double a, double b) {
-    return larger_of(a, b) + rates.overlap * (a < b ? a : b);
-  };
   const block_work work = work_of(problem, tile, layout);
-  const double warps = layout.threads / double{warp_size};
-  const index_t resident = blocks_held(layout, registers_of(problem, tile, layout));
-
-  const double issue = larger_of(work.instructions * rates.issue, work.products * rates.mma);
-  const double busy =
-      overlapped(warps * larger_of(issue, work.passes * rates.pass), work.bytes * rates.byte);
-  const double unhidden = tile.depth == 1
-                              ? rates.latency
-                              : rates.latency / (tile.depth - 1) - work.instructions / work.slices;
-  const double alone = 2 * rates.latency + (work.slices - 1) * larger_of(40, unhidden) +
-                       larger_of(busy, rates.lone_issue * issue / rates.issue);
-  const double each = larger_of(1, blocks / multiprocessors + (blocks > multiprocessors ? 0.5 : 0));
-  const double rounds = larger_of(1, each / static_cast<double>(max_of(resident, 1)));
-  return overlapped(each * busy, rounds * alone);
+  const int warps = layout.threads / warp_size;
+  const int held = blocks_held(layout, registers_of(problem, tile, layout));
+  const index_t each = ceil_div(static_cast<index_t>(blocks), multiprocessors);
+  const index_t rounds = each / held;
+  const double last = each % held == 0 ? 0 : cycles_together(work, tile, warps, each % held, rates);
+  return static_cast<double>(rounds) * cycles_together(work, tile, warps, held, rates) + last;
 }
 
 /// What the search multiplies a tile's cycles by, for risks that they leave out.
 constexpr double handicap_of(const gpu_problem& problem, const block_tile& tile,
                              const tile_layout& layout) {
   const int registers = registers_of(problem, tile, layout);
-  if (registers > 255 || index_t{layout.threads} * registers > 65536 ||
-      layout.shared_bytes > portable_shared_bytes)
-    return 100;
-  if (!is_mostly_overhead(problem, tile, layout)) return 1;
-  return 1.0;
+  return registers > 255 || index_t{layout.threads} * registers > 65536 ||
+      layout.shared_bytes > portable_shared_bytes ? 100 : 1;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

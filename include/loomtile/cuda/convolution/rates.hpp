@@ -7,15 +7,21 @@
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
 struct gpu_rates {
-  double issue = 0.25;      ///< of one instruction for a warp
-  double lone_issue = 1.5;  ///< the same where no other block hides its latency
-  double mma = 1.5;         ///< of one tensor-core instruction
-  double pass = 1;          ///< of one pass over shared memory's banks
-  double byte = 0.0417;     ///< to or from global memory
-  double latency = 700;     ///< of global memory
-  double overlap =
-      0.2;  ///< the share of the shorter of two activities that the longer does not hide
-  double launch = 4000;
+  double issue = 1.05;
+  double other_issue = 0.786;
+  double mma = 5.5;
+  double pass = 0.95;
+  double line = 0.78;
+  double byte = 0.019;
+  double lone_issue = 0.5;
+  double lone_other = 3.14;
+  double lone_line = 0.259;
+  double lone_byte = 0.0021;
+  double slice = 30;
+  double latency = 300;
+  double overlap = 0.202;
+  double hiding = 0.7;
+  double launch = 2860;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -2,7 +2,6 @@
 // channels at a time.
 #pragma once
 
-#include <concepts>
 #include <type_traits>
 
 #include "loomtile/cuda/convolution/arguments.hpp"
@@ -37,8 +36,7 @@ LOOMTILE_DEVICE halo_pixel halo_pixel_of(const read_source& source, point first,
 /// channels in turn, and otherwise neighbouring pixels.
 ///
 /// Elements that need no conversion go by `cp.async`, unless they are scattered and smaller than a
-/// word. So do floats for tf32, which are then rounded in place. Others go through registers, where
-/// a few can wait from `start` to `finish`.
+/// word. Others go through registers, where a few can wait from `start` to `finish`.
 template <class Machine, class Tile, bool ByQuads>
 class halo_reader {
   using element = typename Tile::input_type;
@@ -48,9 +46,8 @@ class halo_reader {
   static constexpr int in_word = 4 / sizeof(factor);
   static constexpr int in_chunk = pixel_floats * in_word;
   static constexpr int channels = Tile::copied_chunks * in_chunk;
-  static constexpr bool rounds_in_place = std::same_as<element, float> && std::same_as<factor, tf32>;
   static constexpr bool is_async =
-      (needs_no_conversion<element, factor> || rounds_in_place) && (ByQuads || in_word == 1);
+      needs_no_conversion<element, factor> && (ByQuads || in_word == 1);
 
   /// A *route* moves this many channels of a pixel. In planes, it does so for each plane.
   static constexpr int lanes = ByQuads ? Tile::loaded_together : in_chunk;
@@ -63,8 +60,8 @@ class halo_reader {
   static constexpr bool is_cached = caches_routes(Tile::choice, turns);
   static constexpr int unrolled = is_cached ? turns : 1;
   /// The routes whose loads are on their way to registers together.
-  static constexpr int batch = static_cast<int>(
-      min_of(turns, max_of(1, (ByQuads ? 8 : 16) / (planes * (ByQuads ? 1 : lanes)))));
+  static constexpr int batch =
+      static_cast<int>(min_of(turns, max_of(1, 32 / (planes * (ByQuads ? 4 : lanes)))));
   static constexpr bool holds = !is_async && is_cached && batch == turns;
 
  public:
@@ -110,23 +107,6 @@ class halo_reader {
   /// Call it before the barrier after which that slice is read.
   LOOMTILE_DEVICE void finish([[maybe_unused]] float* halo) const {
     if constexpr (holds) store_batch(halo, 0);
-  }
-
-  /// Call it once this thread's copies of a slice have landed, and before the barrier.
-  LOOMTILE_DEVICE void round([[maybe_unused]] float* halo) {
-    if constexpr (rounds_in_place) {
-      LOOMTILE_UNROLL(unrolled)
-      for (int first = 0; first < turns; first += batch) {
-        for_each_route<batch>(first, [&](int turn, route way) {
-          LOOMTILE_UNROLL()
-          for (int plane = 0; plane < planes; ++plane) {
-            held_[turn - first][plane] =
-                Machine::load_shared(reinterpret_cast<const elements*>(place_of(halo, way, plane)));
-          }
-        });
-        store_batch(halo, first);
-      }
-    }
   }
 
  private:
@@ -224,14 +204,22 @@ class halo_reader {
   elements held_[batch][planes];
 };
 
-/// Copies a slice of weights, which were packed in the order of shared memory.
-template <class Machine, int Floats, int Threads>
+/// Copies a slice of weights, which were packed in the order of shared memory. Where there
+/// is only one, short blocks ask for it so often that it must stay in the first-level cache.
+template <class Machine, class Tile>
 LOOMTILE_DEVICE void start_weights(float* to, const float* from) {
+  constexpr int floats = Tile::layout.weight_floats;
+  constexpr int step = 4 * Tile::layout.threads;
   const int first = 4 * Machine::thread();
-  LOOMTILE_UNROLL(16)
-  for (int done = 0; done < Floats; done += 4 * Threads) {
-    if (done + 4 * Threads <= Floats || done + first < Floats)
-      Machine::copy_run_async(to + first + done, from + first + done);
+  to += first, from += first;  // so that each copy's address is a constant away
+  LOOMTILE_UNROLL(32)
+  for (int done = 0; done < floats; done += step) {
+    if (done + step > floats && done + first >= floats) break;
+    if constexpr (Tile::choice.has_one_slice) {
+      Machine::template copy_async<widest_access>(to + done, from + done, true);
+    } else {
+      Machine::copy_run_async(to + done, from + done);
+    }
   }
 }
 

@@ -207,7 +207,7 @@ class tile_search {
         threads = layout.threads;
         if (threads > most_threads) break;
         const bool fits = layout.shared_bytes <= portable_shared_bytes;
-        if (!is_asked && (fits ? tries_smaller && slices > 2 : k_blocks == 1)) {
+        if (!is_asked && (fits ? tries_smaller && slices > 2 && !converts_input(problem_, tile) : k_blocks == 1)) {
           tile.depth = fits ? 3 : 1;
           consider(tile);
         }

@@ -192,7 +192,7 @@ struct tile_layout {
     columns.plane_pitch = static_cast<int>(plane);
     rows.plane_pitch = static_cast<int>(plane * columns.planes);
     chunk_pitch = static_cast<int>(chunk);
-    return round_up(chunk * chunks * pixel_floats, 4);
+    return round_up(chunk * chunks * pixel_floats, 32);  // weights come faster to whole lines
   }
 };
 
