@@ -13,7 +13,17 @@ struct rate {
   double gpu_rates::*field;
 };
 
-constexpr rate all_rates[] = {{"issue", &gpu_rates::issue}, {"other_issue", &gpu_rates::other_issue}, {"mma", &gpu_rates::mma}, {"pass", &gpu_rates::pass}, {"line", &gpu_rates::line}, {"byte", &gpu_rates::byte}, {"lone_issue", &gpu_rates::lone_issue}, {"lone_other", &gpu_rates::lone_other}, {"lone_line", &gpu_rates::lone_line}, {"lone_byte", &gpu_rates::lone_byte}, {"slice", &gpu_rates::slice}, {"latency", &gpu_rates::latency}, {"overlap", &gpu_rates::overlap}, {"hiding", &gpu_rates::hiding}, {"launch", &gpu_rates::launch}};
+constexpr rate all_rates[] = {{"issue", &gpu_rates::issue},
+                              {"other_issue", &gpu_rates::other_issue},
+                              {"mma", &gpu_rates::mma},
+                              {"pass", &gpu_rates::pass},
+                              {"line", &gpu_rates::line},
+                              {"overlap", &gpu_rates::overlap},
+                              {"unrolled_wait", &gpu_rates::unrolled_wait},
+                              {"other_wait", &gpu_rates::other_wait},
+                              {"slice_wait", &gpu_rates::slice_wait},
+                              {"memory_wait", &gpu_rates::memory_wait},
+                              {"launch", &gpu_rates::launch}};
 static_assert(sizeof(gpu_rates) == std::size(all_rates) * sizeof(double), "list every rate above");
 
 }  // namespace

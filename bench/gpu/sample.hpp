@@ -15,7 +15,8 @@ struct sample {
   long blocks = 0;
 
   double cycles(const model::gpu_rates& rates) const {
-    const model::tile_layout layout(tile, tile.fuses_producer ? problem.producer.window : problem.window, problem.pool);
+    const model::tile_layout layout(
+        tile, tile.fuses_producer ? problem.producer.window : problem.window, problem.pool);
     return rates.launch + cycles_of(problem, tile, layout, static_cast<double>(blocks), rates);
   }
 
@@ -32,14 +33,7 @@ struct sample {
     visit_axis("pool_columns", problem.pool.columns);
     visit_axis("producer_rows", problem.producer.window.rows);
     visit_axis("producer_columns", problem.producer.window.columns);
-    visit("batch", problem.input.n);
     visit("inputs", problem.input.c);
-    visit("input_height", problem.input.h);
-    visit("input_width", problem.input.w);
-    visit("results", problem.output.n);
-    visit("outputs", problem.output.c);
-    visit("output_height", problem.output.h);
-    visit("output_width", problem.output.w);
     visit("groups", problem.groups);
     visit("input_type", problem.input_type);
     visit("input_stored_as", problem.input_stored_as);
@@ -59,7 +53,6 @@ struct sample {
     visit("has_one_slice", tile.has_one_slice);
     visit("fuses_producer", tile.fuses_producer);
     visit("expanded_from", tile.expanded_from);
-    visit("resident", tile.resident);
     visit("blocks", blocks);
   }
 

@@ -24,13 +24,12 @@ struct ranked_target : cuda_target {
     model::gpu_candidate_list all = model::candidates_for(problem);
     for (int place = 0; Rank > 0 && place < all.count; ++place) {
       model::block_tile& tile = all.list[place].choice.block;
-      const model::tile_search other =
-          search_at(Rank, problem,
-                    {.core = tile.core,
-                     .precision = tile.precision,
-                     .fuses_producer = tile.fuses_producer,
-                     .expanded_from = tile.expanded_from},
-                    all.list[place].cost - model::gpu_rates{}.launch);
+      const model::tile_search other = search_at(Rank, problem,
+                                                 {.core = tile.core,
+                                                  .precision = tile.precision,
+                                                  .fuses_producer = tile.fuses_producer,
+                                                  .expanded_from = tile.expanded_from},
+                                                 all.list[place].cost - model::gpu_rates{}.launch);
       if (other.found()) tile = other.best;
     }
     return all;
@@ -87,15 +86,16 @@ fields fields_of(sample launch) {
 
 std::string method_of(const model::block_tile& tile) {
   return lt::detail::join({tile.images, "x", tile.rows, "x", tile.columns, "x", tile.channels,
-                           ", thread ", tile.thread_pixels, "x", tile.thread_channels, ", slice ", tile.slice, ", depth ",
-                           tile.depth});
+                           ", thread ", tile.thread_pixels, "x", tile.thread_channels, ", slice ",
+                           tile.slice, ", depth ", tile.depth});
 }
 
 template <variation Case, int Rank>
 void time_tile(const label& of) {
   using subject = gpu_row<compared_form(input_times(Case.batch)), Case.products>;
   using schedule = decltype(schedule_for<Case.products>());
-  const sample launch = planned_sample<decltype(subject::result()), ranked_target<Rank>, schedule>();
+  const sample launch =
+      planned_sample<decltype(subject::result()), ranked_target<Rank>, schedule>();
   const row_data& data = data_of(of.name, subject::row);
   contender entry = subject::template prepare<schedule, ranked_target<Rank>>(data);
   entry.side = Rank == 0 ? "loomtile" : "other tiles";
@@ -120,7 +120,8 @@ bool enter_tiles(std::integer_sequence<int, Place...> /*places*/) {
   return true;
 }
 
-[[maybe_unused]] const bool entered = enter_tiles(std::make_integer_sequence<int, std::size(variations) * LOOMTILE_GPU_TILES>{});
+[[maybe_unused]] const bool entered =
+    enter_tiles(std::make_integer_sequence<int, std::size(variations) * LOOMTILE_GPU_TILES>{});
 
 }  // namespace
 }  // namespace bench::gpu

@@ -18,11 +18,40 @@ TEST_CASE("tf32, f16 and bf16 agree with the reference within their factors' rou
 }
 
 TEST_CASE("tensor cores take few channels, a stride, an epilogue and a pool") {
-  constexpr auto y = images<3> | lt::conv2d(weights<10, 3, 3, 3>, lt::stride<2>) |
-                     lt::bias_add(bias<10>) | lt::relu() |
+  constexpr auto c = images<3> | lt::conv2d(weights<10, 3, 3, 3>, lt::stride<2>);
+  constexpr auto y = c | lt::bias_add(bias<10>) | lt::relu() |
                      lt::max_pool2d(lt::window<3>, lt::stride<2>, lt::padding<1>);
   check(oracle(y, ragged({.height = 3, .width = 3, .stride = 3}, short_factors)),
-        block_tile<1, 2, 4, 16>(y) + lt::everywhere(lt::precision::tf32));
+        block_tile<1, 2, 4, 16>(y) + lt::at(c, lt::precision::tf32));
+}
+
+TEST_CASE("with few channels, the window's taps are terms too") {
+  constexpr auto c = images<10> | lt::conv2d(weights<36, 5, 2, 5>, lt::groups<2>, lt::stride<2, 1>,
+                                             lt::dilation<1, 3>, lt::padding<6>);
+  const std::string plan = lt::explain(c, gpu, lt::at(c, lt::precision::f16));
+  CHECK(says(plan, "in planes along w"));
+  CHECK(says(plan, "on tensor cores in tf32"));
+  check(oracle(c, ragged({}, short_factors)), lt::at(c, lt::precision::f16));
+}
+
+TEST_CASE("the terms that fill up the last multiplication make no NaN of an infinity") {
+  constexpr auto x = lt::input<"x", float, 1, 1, 3, 4>;
+  constexpr auto w = weights<1, 1, 3, 3>;
+  constexpr auto y = x | lt::conv2d(w);
+  auto net = lt::compile(y, gpu, lt::at(y, lt::precision::tf32), w = std::vector<float>(9, 1));
+  for (std::size_t place = 0; place < 12; ++place) {
+    std::vector<float> image(12, 1);
+    image[place] = std::numeric_limits<float>::infinity();
+    const lt::tensor<float> sums = net(x = image);
+    CHECK(sums[0] == (place % 4 == 3 ? 9 : infinity));
+    CHECK(sums[1] == (place % 4 == 0 ? 9 : infinity));
+  }
+}
+
+TEST_CASE("a precision for everywhere leaves a layer in f32 where that is faster") {
+  constexpr auto y = lt::input<"x", float, 256, 1, 28, 28> | lt::conv2d(weights<4, 1, 3, 3>);
+  CHECK_FALSE(says(lt::explain(y, gpu, lt::everywhere(lt::precision::tf32)), "tensor cores"));
+  CHECK(says(lt::explain(y, gpu, lt::at(y, lt::precision::tf32)), "tensor cores"));
 }
 
 TEST_CASE("factors are rounded to the nearest, and sums are not") {

@@ -14,8 +14,9 @@ TOOLS = Path(__file__).resolve().parents[2] / "tools"
 sys.path.insert(0, str(TOOLS))
 from devtools.gpu_model import CostModel  # noqa: E402
 
-KNOWN = {"issue": 0.37, "lone_issue": 2.4, "mma": 2.6, "pass": 1.3, "byte": 0.025}
-KNOWN |= {"latency": 450, "overlap": 0.45, "launch": 2300}
+KNOWN = {"issue": 1.5, "other_issue": 0.8, "mma": 8, "pass": 1.3, "line": 2, "overlap": 0.45}
+KNOWN |= {"unrolled_wait": 0.2, "other_wait": 4, "slice_wait": 150, "memory_wait": 450}
+KNOWN |= {"launch": 3300}
 KILOHERTZ = 1_500_000
 
 
@@ -23,6 +24,7 @@ def made_up_tiles(fields):
     """Of GEMMs in f32 and tf32. Every other window and pool has a size and strides of 1."""
     usual = dict.fromkeys(fields, 1) | {"input_type": 0, "input_stored_as": 0}
     usual |= {"is_long": 0, "has_one_slice": 0, "columns": 16, "slice": 8}
+    usual |= {"fuses_producer": 0, "expanded_from": 0}
     choices = {
         "precision": (0, 1),
         "inputs": (32, 256),

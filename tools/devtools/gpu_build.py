@@ -79,7 +79,9 @@ def onnx_python(*, may_install: bool) -> str:
     return str(environments.require("onnx") / "python") if may_install else ""
 
 
-def configure(rows: Sequence[str], tiles: int, built_for: str | None, *, is_beforehand: bool) -> Path:
+def configure(
+    rows: Sequence[str], tiles: int, built_for: str | None, *, is_beforehand: bool
+) -> Path:
     """Only a build beforehand installs what it lacks, and fails at a warning."""
     if missing := [name for name in ("nvcc", "cmake") if not shutil.which(name)]:
         raise DevError(f"{' and '.join(missing)} must be on PATH")

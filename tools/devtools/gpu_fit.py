@@ -15,8 +15,9 @@ from devtools.shell import DevError
 STARTS = 20  # the model takes maxima, so its error has many local minima
 WIDEST_CHANGE = 30  # a factor, in either direction
 PULL = 0.02  # towards today's rates, which keeps those that the sweep says nothing of
-OUTLIER = 0.2  # errors of the logarithm beyond this count less than their squares
-CEILINGS = {"overlap": 1.0, "hiding": 1.0}
+OUTLIER = 0.1  # errors of the logarithm beyond this count less than their squares
+SHARED = 0.7  # so much of a layer's mean error is forgiven, since it changes no choice of tile
+CEILINGS = {"overlap": 1.0}
 
 
 def timed_lines(file: Path, least: int) -> list[Result]:
@@ -42,13 +43,18 @@ def fit(file: Path) -> None:
     launches = [model.launch_of(line) for line in lines]
     measured = np.array([time_of(line) * int(line["kilohertz"]) / 1000 for line in lines])
     today = np.array(list(model.rates.values()))
+    _, layers = np.unique(
+        [f"{each['name']} {each['group']}" for each in lines], return_inverse=True
+    )
 
     def errors(rates: Any) -> Any:
         return np.log(model.cycles(launches, rates) / measured)
 
     # The unknowns are the logarithms of each rate's change, so that rates stay positive.
     def residuals(changes: Any) -> Any:
-        return np.concatenate([errors(today * np.exp(changes)), PULL * changes])
+        off = errors(today * np.exp(changes))
+        means = np.bincount(layers, off) / np.bincount(layers)
+        return np.concatenate([off - SHARED * means[layers], PULL * changes])
 
     ceilings = np.array([CEILINGS.get(name, np.inf) for name in model.rates])
     bounds = (-np.log(WIDEST_CHANGE), np.log(np.minimum(WIDEST_CHANGE, ceilings / today)))

@@ -82,7 +82,8 @@ constexpr gpu_candidate_list candidates_for(const gpu_problem& problem) {
       bytes_of(problem.has_core ? problem.input : problem.output) + bytes_of(problem.output);
   gpu_candidate_list candidates = candidates_by_class(problem);
   for (gpu_candidate& each : candidates.list)
-    each.cost = rates.launch + (each.cost > 0 ? each.cost : moved * rates.byte / multiprocessors);
+    each.cost =
+        rates.launch + (each.cost > 0 ? each.cost : moved * cycles_for_byte / multiprocessors);
   return candidates;
 }
 

@@ -58,10 +58,11 @@ struct block_tile {
   int channels = 0;
   int thread_pixels = 0;  ///< before the pool
   int thread_channels = 0;
-  int slice = 0;           ///< words of input channels that come to shared memory together
-  int splits = 1;          ///< warp groups, each of which sums a part of every slice
-  int depth = 1;           ///< slices that shared memory has room for
-  /// The blocks that a multiprocessor must have registers for. nvcc would otherwise take all it may.
+  int slice = 0;   ///< words of input channels that come to shared memory together
+  int splits = 1;  ///< warp groups, each of which sums a part of every slice
+  int depth = 1;   ///< slices that shared memory has room for
+  /// The blocks that a multiprocessor must have registers for. nvcc would otherwise take all it
+  /// may.
   int resident = 1;
   bool has_zeros = false;  ///< the weights have zero points
   bool is_long = false;    ///< its sums have so many terms that they need `running_totals`

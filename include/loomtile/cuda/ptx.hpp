@@ -56,8 +56,8 @@ struct ptx {
     store(to, value);
   }
 
-  /// It goes through the first-level cache. Past that, neighbours whose destinations lie apart would
-  /// each fetch their common sector.
+  /// It goes through the first-level cache. Past that, neighbours whose destinations lie apart
+  /// would each fetch their common sector.
   template <int Bytes>
   LOOMTILE_DEVICE static void copy_async(void* to, const void* from, bool reads) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)),

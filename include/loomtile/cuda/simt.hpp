@@ -25,8 +25,8 @@
 //   stream_type, current_device(), reach_of(pointer)
 //   load_kernel<Kernel>(), launch<Kernel>(blocks, stream, arguments), check_launch()
 //
-// A `Kernel` has `threads`, `shared_bytes`, a type `arguments`, and `run(arguments, shared)`. It may
-// have `resident_blocks`, which limits its registers.
+// A `Kernel` has `threads`, `shared_bytes`, a type `arguments`, and `run(arguments, shared)`. It
+// may have `resident_blocks`, which limits its registers.
 #pragma once
 
 #include <cstdint>

@@ -56,7 +56,7 @@ constexpr int side_for(const product_problem& product) {
     return 0;
   for (const int side : {128, 64}) {
     const bool wastes_little = 2 * blocks(side) * side * side <= 3 * blocks(32) * 32 * 32;
-    if (blocks(side) >= multiprocessors && wastes_little) return side;
+    if (blocks(side) >= multiprocessors * 9 / 10 && wastes_little) return side;
   }
   return 32;
 }

@@ -235,7 +235,8 @@ class gathering_atom : public mma_sums<Machine, Tile> {
     LOOMTILE_UNROLL(unrolled)
     for (int first = 0; first + step <= terms; first += step)
       multiply_terms<step>(words, weights, first);
-    if constexpr (terms % step != 0) multiply_terms<terms % step>(words, weights, terms / step * step);
+    if constexpr (terms % step != 0)
+      multiply_terms<terms % step>(words, weights, terms / step * step);
   }
 
  private:
@@ -243,7 +244,8 @@ class gathering_atom : public mma_sums<Machine, Tile> {
   template <int Count>
   LOOMTILE_DEVICE void multiply_terms(const std::uint32_t* halo, const float* weights, int first) {
     const int own = Machine::thread() & 3;
-    const std::uint32_t* taken[] = {halo + offset_of(first + own), halo + offset_of(first + own + 4)};
+    const std::uint32_t* taken[] = {halo + offset_of(first + own),
+                                    halo + offset_of(first + own + 4)};
     this->multiply_by(weights + first * 4 * Tile::layout.quads, [&](int i) {
       fragment values{};
       LOOMTILE_UNROLL()

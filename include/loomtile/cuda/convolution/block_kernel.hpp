@@ -194,7 +194,8 @@ struct block_kernel {
     constexpr int room = layout.slice_floats();
     const int slices = Choice.has_one_slice ? 1 : tiles_of(given.inputs, channels);
     reader_of<ByQuads> reader(given.input, place.first_pixel, input_zero(given));
-    [[maybe_unused]] const bool has_weight_zeros = Choice.has_zeros && Machine::load(given.zero_points + 1) != 0;
+    [[maybe_unused]] const bool has_weight_zeros =
+        Choice.has_zeros && Machine::load(given.zero_points + 1) != 0;
     const float* weights =
         given.weights + index_t{place.channel_tile} * slices * layout.weight_floats;
     const auto start = [&](int number, int buffer) {
@@ -202,9 +203,8 @@ struct block_kernel {
         float* halo = shared + buffer * room;
         if constexpr (Choice.expanded_from == 0)
           reader.start(halo, number * channels, given.inputs - number * channels);
-        start_weights<Machine, tile>(
-            halo + tile::layout.halo_floats,
-            weights + index_t{number} * tile::layout.weight_floats);
+        start_weights<Machine, tile>(halo + tile::layout.halo_floats,
+                                     weights + index_t{number} * tile::layout.weight_floats);
       }
       Machine::commit_copies();
     };

@@ -154,7 +154,8 @@ constexpr tile_search search_with_producers(const gpu_problem& problem, arithmet
                                             problem.producer.window.columns.span(image.w));
   const double apart =
       2 * rates.launch + pair.cost +
-      expanded * (4 * rates.byte + kind.expanded_from * rates.issue / warp_size) / multiprocessors;
+      expanded * (4 * cycles_for_byte + kind.expanded_from * rates.issue / (4 * warp_size)) /
+          multiprocessors;
   return triple.found() && rates.launch + triple.cost < 2 * apart ? triple : pair;
 }
 
@@ -189,7 +190,8 @@ constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
     const tile_search flat(problem, {.core = block_core::planar, .precision = arithmetic::tf32});
     const tile_search plain(problem, {.core = block_core::planar});
     if (flat.found()) {
-      const bool stays_plain = problem.precision_is_wished && plain.found() && plain.cost < flat.cost;
+      const bool stays_plain =
+          problem.precision_is_wished && plain.found() && plain.cost < flat.cost;
       candidates.add(candidate_from(problem, stays_plain ? plain : flat, dim::w));
       return candidates;
     }

@@ -23,7 +23,6 @@ struct block_work {
   double products = 0;  ///< instructions on tensor cores
   double passes = 0;    ///< of shared memory, for each warp
   double lines = 0;     ///< of the cache that its copies of the halo touch
-  double bytes = 0;     ///< to and from global memory
   double slices = 1;
   double waits = 0;  ///< for global memory, with nothing to do meanwhile
 };
@@ -44,10 +43,6 @@ constexpr int routes_of(const gpu_problem& problem, const block_tile& tile,
                     : is_narrowed ? layout.chunks * factors_in_word(tile.precision)
                                   : layout.chunks;
   return tiles_of(layout.halo_pixels() * parts, layout.threads);
-}
-
-constexpr double element_bytes(const gpu_problem& problem) {
-  return is_byte(problem.input_type) ? 1 : is_half(problem.input_stored_as) ? 2 : 4;
 }
 
 constexpr void add_products(block_work& work, const block_tile& tile, const tile_layout& layout) {
@@ -97,14 +92,11 @@ constexpr void add_copies(block_work& work, const gpu_problem& problem, const bl
                  (converts ? 20 : 8) * halo_copies + 2 * weight_copies;
   work.passes += halo_copies * layout.pixel_floats + 4 * weight_copies;
 
-  const double pixel_bytes =
-      element_bytes(problem) *
-      (tile.expanded_from > 0 ? tile.expanded_from : tile.slice * factors_in_word(tile.precision));
-  const double pixels = times * layout.halo_pixels();
+  const int words = tile.expanded_from > 0 ? tile.expanded_from
+                    : converts             ? tile.slice * factors_in_word(tile.precision)
+                                           : 4 * layout.chunks;
   work.lines = is_planar ? 2 * halo_copies * layout.threads / warp_size
-                         : pixels * larger_of(1, pixel_bytes / 128);
-  work.bytes += pixels * (is_planar ? pixel_bytes : larger_of(pixel_bytes, 32)) +
-                4 * work.slices * layout.weight_floats;
+                         : times * layout.halo_pixels() * larger_of(1, words / 32.0);
   const bool is_ahead = tile.depth > 1 && (!converts || is_cached || tile.expanded_from > 0);
   work.waits += (is_ahead ? 1 : times) * (converts ? tiles_of(routes, 8) : 1);
 }
@@ -119,7 +111,6 @@ constexpr void add_stores(block_work& work, const gpu_problem& problem, const bl
   work.others += 250 + 15 * tile.thread_pixels + 5 * held + (is_regular ? 25 : 60) * outputs +
                  4 * reads * (1 + problem.epilogue_size);
   work.passes += 4 * (held + reads + outputs);
-  work.bytes += 4 * element_bytes(problem) * quads;
 }
 
 constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
@@ -141,10 +132,17 @@ constexpr block_work work_of(const gpu_problem& problem, const block_tile& tile,
 constexpr int registers_of(const gpu_problem& problem, const block_tile& tile,
                            const tile_layout& layout) {
   const int routes = routes_of(problem, tile, layout);
-  const int for_route = !caches_routes(tile, routes) ? 0 : converts_input(problem, tile) ? 8 : 4;
+  const bool is_loading = converts_input(problem, tile) && !tile.has_one_slice;
+  const auto for_routes = static_cast<int>((caches_routes(tile, routes) ? 4 * routes : 0) +
+                                           (is_loading ? 5 * min_of(routes, 8) : 0));
   const int for_pixel = tile.thread_channels * (tile.is_long ? 2 : 1) +
                         (on_tensor_cores(tile.precision) ? 2 : 1 + layout.pixel_floats * 3 / 2);
-  return 44 + tile.thread_pixels * for_pixel + routes * for_route + (tile.fuses_producer ? 32 : 0);
+  const int multiplying = 44 + tile.thread_pixels * for_pixel;
+  const int sums = tile.has_one_slice ? 0 : 8 + tile.thread_pixels * tile.thread_channels;
+  const int producing = tile.fuses_producer ? 100 + sums : 0;
+  return for_routes + (tile.core == block_core::depthwise
+                           ? 96
+                           : static_cast<int>(max_of(multiplying, producing)));
 }
 
 /// The blocks that a multiprocessor of an H100 holds. Each quarter of it has 512 registers for each
@@ -163,26 +161,19 @@ constexpr int resident_blocks(const gpu_problem& problem, const block_tile& tile
 }
 
 /// The time of `count` blocks that share a multiprocessor. Each quarter of it issues the
-/// instructions of its own warps, and all of it shares the memories.
-constexpr double cycles_together(const block_work& work, const block_tile& tile, int warps,
-                                 index_t count, const gpu_rates& rates) {
-  const auto overlapped = [](double a, double b, double share) {
-    return larger_of(a, b) + share * (a < b ? a : b);
-  };
-  const auto in_quarter = static_cast<double>(ceil_div(count * warps, 4));
-  const double arithmetic =
-      larger_of(work.multiplying * rates.issue + work.others * rates.other_issue, work.products * rates.mma);
-  const double moving = warps * work.passes * rates.pass + work.lines * rates.line;
-  const double busy = overlapped(
-      in_quarter * arithmetic,
-      static_cast<double>(count) * overlapped(moving, work.bytes * rates.byte, rates.overlap), rates.overlap);
-  const double multiplying = larger_of(work.multiplying * rates.lone_issue, work.products * rates.mma);
-  const double unhidden =
-      tile.depth == 1 ? 0 : (work.slices - 1) * rates.latency / (tile.depth - 1) - multiplying;
-  const double alone = multiplying + work.others * rates.lone_other + work.lines * rates.lone_line +
-                       work.bytes * rates.lone_byte + work.slices * rates.slice +
-                       work.waits * rates.latency + larger_of(0, unhidden);
-  return overlapped(busy, alone, rates.hiding);
+/// instructions of its own warps, and all of it shares the memories. What one block waits for comes
+/// on top, once for them all.
+constexpr double cycles_together(const block_work& work, int warps, index_t count,
+                                 const gpu_rates& rates) {
+  const double computing = static_cast<double>(ceil_div(count * warps, 4)) *
+                           (work.multiplying * rates.issue + work.others * rates.other_issue +
+                            work.products * rates.mma);
+  const double moving =
+      static_cast<double>(count) * (warps * work.passes * rates.pass + work.lines * rates.line);
+  const double busy =
+      larger_of(computing, moving) + rates.overlap * (computing < moving ? computing : moving);
+  return busy + work.multiplying * rates.unrolled_wait + work.others * rates.other_wait +
+         work.slices * rates.slice_wait + work.waits * rates.memory_wait;
 }
 
 /// Without `rates.launch`.
@@ -193,16 +184,16 @@ constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
   const int held = blocks_held(layout, registers_of(problem, tile, layout));
   const index_t each = ceil_div(static_cast<index_t>(blocks), multiprocessors);
   const index_t rounds = each / held;
-  const double last = each % held == 0 ? 0 : cycles_together(work, tile, warps, each % held, rates);
-  return static_cast<double>(rounds) * cycles_together(work, tile, warps, held, rates) + last;
+  const double last = each % held == 0 ? 0 : cycles_together(work, warps, each % held, rates);
+  return static_cast<double>(rounds) * cycles_together(work, warps, held, rates) + last;
 }
 
-/// What the search multiplies a tile's cycles by, for risks that they leave out.
-constexpr double handicap_of(const gpu_problem& problem, const block_tile& tile,
-                             const tile_layout& layout) {
+/// Whether a tile fits the registers, and the shared memory of every GPU.
+constexpr bool fits_everywhere(const gpu_problem& problem, const block_tile& tile,
+                               const tile_layout& layout) {
   const int registers = registers_of(problem, tile, layout);
-  return registers > 255 || index_t{layout.threads} * registers > 65536 ||
-      layout.shared_bytes > portable_shared_bytes ? 100 : 1;
+  return registers <= 255 && index_t{layout.threads} * registers <= 65536 &&
+         layout.shared_bytes <= portable_shared_bytes;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

@@ -42,13 +42,13 @@ struct tiled_driver {
             .tiles = tiles_of(channels.outputs, tile.channels),
             .atom_words = k_block,
             .k_blocks = tiles_of(slices * tile.slice * taps, k_block),
- .is_flat = flattens_window(tile)};
+            .is_flat = flattens_window(tile)};
   }
 
   LOOMTILE_COMPACT index_t blocks_of(const step_call& call) const {
     const tile_counts tiles = tile_counts_of(call);
-    return ceil_div(axes.pick(call.output().shape).n, tile.images) * tiles.rows.divisor * tiles.columns.divisor *
-           tiles.groups.divisor * tiles.channels.divisor;
+    return ceil_div(axes.pick(call.output().shape).n, tile.images) * tiles.rows.divisor *
+           tiles.columns.divisor * tiles.groups.divisor * tiles.channels.divisor;
   }
 
   LOOMTILE_COMPACT bool can_index(const step_call& call) const {
@@ -125,8 +125,7 @@ struct tiled_driver {
   tile_counts tile_counts_of(const step_call& call) const {
     const channel_counts channels = channels_of(call);
     const image_extents output = axes.pick(call.output().shape);
-    return {divider<int>(tiles_of(channels.outputs, tile.channels)),
-            divider<int>(channels.groups),
+    return {divider<int>(tiles_of(channels.outputs, tile.channels)), divider<int>(channels.groups),
             divider<int>(ceil_div(output.w, tile.columns)),
             divider<int>(ceil_div(output.h, tile.rows))};
   }

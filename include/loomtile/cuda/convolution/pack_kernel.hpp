@@ -19,7 +19,7 @@ struct weight_shape {
   int padded_outputs;   ///< and those that its threads have room for
   int tiles;            ///< in a group
   int atom_words;
-  int k_blocks;  ///< in all slices together
+  int k_blocks;          ///< in all slices together
   bool is_flat = false;  ///< see `flattens_window`
 };
 
@@ -41,8 +41,9 @@ struct pack_kernel {
   };
 
   static index_t weight_words(const weight_shape& shape) {
-    return index_t{shape.groups} * shape.tiles * shape.k_blocks * (shape.is_flat ? 1 : shape.rows * shape.columns) *
-           shape.padded_outputs * shape.atom_words;
+    return index_t{shape.groups} * shape.tiles * shape.k_blocks *
+           (shape.is_flat ? 1 : shape.rows * shape.columns) * shape.padded_outputs *
+           shape.atom_words;
   }
   static index_t words_of(const weight_shape& shape) { return weight_words(shape) + 1; }
 
@@ -99,8 +100,8 @@ struct pack_kernel {
       if (place.output >= shape.tile_outputs || in_group >= shape.outputs ||
           first_input + i >= shape.inputs)
         continue;
-      values[i] =
-          Machine::load(given.weights.template at<Weight>({output, first_input + i, tap / shape.columns, tap % shape.columns}));
+      values[i] = Machine::load(given.weights.template at<Weight>(
+          {output, first_input + i, tap / shape.columns, tap % shape.columns}));
       if (std::is_integral_v<Weight> && given.zeros != nullptr)
         values[i] -= Machine::load(given.zeros + output * given.zero_stride);
     }

@@ -1,27 +1,27 @@
-// The constants of the cost model, in cycles of one multiprocessor. `tools/dev gpu --fit` fits them
-// to a sweep of tiles. These are published rates, for a GPU between an A100 and an H100.
+// The constants of the cost model, in cycles of one multiprocessor of an H100.
 #pragma once
 
 #include "loomtile/core/config.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
+/// `tools/dev gpu --fit` fits these to a sweep of tiles. See `block_work` for what they apply to.
 struct gpu_rates {
-  double issue = 1.05;
-  double other_issue = 0.786;
-  double mma = 5.5;
-  double pass = 0.95;
-  double line = 0.78;
-  double byte = 0.019;
-  double lone_issue = 0.5;
-  double lone_other = 3.14;
-  double lone_line = 0.259;
-  double lone_byte = 0.0021;
-  double slice = 30;
-  double latency = 300;
-  double overlap = 0.202;
-  double hiding = 0.7;
-  double launch = 2860;
+  double issue = 1.11;  ///< of an unrolled instruction, in a warp's quarter
+  double other_issue = 0.335;
+  double mma = 6.36;    ///< more for one on tensor cores
+  double pass = 0.896;  ///< over shared memory's banks
+  double line = 0.861;
+  double overlap =
+      0.226;  ///< the share of computing or moving, whichever is less, that is not hidden
+  double unrolled_wait = 0.214;  ///< this and the next three: what nothing hides
+  double other_wait = 2.85;
+  double slice_wait = 59.5;
+  double memory_wait = 406;
+  double launch = 2450;
 };
+
+/// To or from the device's memory while all multiprocessors move data, as a copy does.
+inline constexpr double cycles_for_byte = 0.09;
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

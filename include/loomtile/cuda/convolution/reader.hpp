@@ -83,7 +83,8 @@ class halo_reader {
       const index_t stride = ByQuads ? 1 : source_.tensor.c;
       LOOMTILE_UNROLL()
       for (int plane = 0; plane < planes; ++plane)
-        visit(plane, way.from + (skipped + plane * lanes) * stride, left - plane * lanes - way.channel);
+        visit(plane, way.from + (skipped + plane * lanes) * stride,
+              left - plane * lanes - way.channel);
     };
     if constexpr (is_async) {
       for_each_route([&](int /*turn*/, route way) {

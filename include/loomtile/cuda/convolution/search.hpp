@@ -151,7 +151,7 @@ class tile_search {
     if (asked_.has(setting::thread_tile)) {
       tile.thread_pixels = pixels_in(asked_[setting::thread_tile]);
       tile.thread_channels = channels_in(asked_[setting::thread_tile]);
-      return try_slices(tile);
+      return try_splits(tile);
     }
     const bool tensor_cores = on_tensor_cores(tile.precision);
     const int widest = is_depthwise_ ? 4 : tensor_cores || tile.core == block_core::planar ? 16 : 8;
@@ -162,62 +162,64 @@ class tile_search {
         if (tensor_cores ? most > 8 && channels != 8 : most > 8 || most * channels > 64) break;
         const int threads = padded_to(tiles_of(pixels, most), is_depthwise_ ? warp_size : 8);
         tile.thread_pixels = padded_to(tiles_of(pixels, threads), tensor_cores ? 2 : 1);
-        if (!usual_only_ || threads * tiles_of(tile.channels, channels) <= 256) try_slices(tile);
+        if (!usual_only_ || threads * tiles_of(tile.channels, channels) <= 256) try_splits(tile);
         if (threads <= 8) break;
       }
     }
   }
 
-  /// Tries sizes of slice. A slice should hold enough work to pay for its barrier. If the layer has
-  /// too few threads to fill the GPU, several warp groups split each slice.
-  constexpr void try_slices(block_tile tile) {
-    if (is_depthwise_) {
-      tile.slice = padded_to(tile.channels, tile.thread_channels);
-      consider(tile);
-      return;
-    }
+  /// If the layer has too few threads to fill the GPU, several warp groups split each slice.
+  constexpr void try_splits(block_tile tile) {
     const int inputs = input_words(problem_, tile.precision);
-    if (flattens_window(tile)) {
-      tile.slice = inputs;
-      tile.has_one_slice = true;
+    if (is_depthwise_ || flattens_window(tile)) {
+      tile.slice = is_depthwise_ ? padded_to(tile.channels, tile.thread_channels) : inputs;
+      tile.has_one_slice = !is_depthwise_;
       consider(tile);
       return;
     }
     const int atom_inputs = atom_words(tile.core, tile.precision);
-    const int taps = problem_.window.rows.size * problem_.window.columns.size;
-    const int sums = tile.thread_pixels * tile.thread_channels;
-    const index_t wanted = tile.core == block_core::planar    ? 160
-                           : !on_tensor_cores(tile.precision) ? max_of(32, 1152 / sums)
-                                                              : 144;
-    const bool tries_smaller = on_tensor_cores(tile.precision);
     for (tile.splits = 1; tile.splits <= most_splits && atom_inputs * (tile.splits - 1) < inputs;
          tile.splits *= 2) {
-      const int unit = atom_inputs * tile.splits;
-      const index_t floor =
-          tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // at least one 32-byte sector
-      int threads = 0;
-      const index_t most = min_of(wanted / (index_t{taps} * atom_inputs), tries_smaller ? 4 : wanted);
-      for (index_t k_blocks = max_of(floor, most); k_blocks >= 1; k_blocks /= 2) {
-        tile.slice = unit * balanced(tiles_of(inputs, unit), k_blocks);
-        const int slices = tiles_of(inputs, tile.slice);
-        const bool is_asked = asked_.has(setting::pipeline_depth);
-        tile.has_one_slice = slices == 1;
-        tile.depth = static_cast<int>(is_asked ? asked_[setting::pipeline_depth] : min_of(slices, 2));
-        const tile_layout layout = consider(tile);
-        threads = layout.threads;
-        if (threads > most_threads) break;
-        const bool fits = layout.shared_bytes <= portable_shared_bytes;
-        if (!is_asked && (fits ? tries_smaller && slices > 2 && !converts_input(problem_, tile) : k_blocks == 1)) {
-          tile.depth = fits ? 3 : 1;
-          consider(tile);
-        }
-        const bool is_small = index_t{4} * layout.unexpanded_at <= portable_shared_bytes / 2;
-        if (fits && !tries_smaller && (is_small || k_blocks == floor)) break;
-      }
+      const int threads = try_slices(tile);
       const index_t all_threads =
           all_sums_ / (tile.thread_pixels * tile.thread_channels) * tile.splits;
       if (threads > 128 || all_threads > multiprocessors * 512 || tile.core == block_core::planar)
         break;
+    }
+  }
+
+  /// The K blocks of a warp group's slice that hold enough work to pay for its barrier.
+  constexpr index_t enough_k_blocks(const block_tile& tile) const {
+    const index_t taps = index_t{problem_.window.rows.size} * problem_.window.columns.size;
+    if (on_tensor_cores(tile.precision)) return min_of(18 / taps, 4);
+    if (tile.core == block_core::planar) return 160 / taps;
+    return max_of(8, 288 / (tile.thread_pixels * tile.thread_channels)) / taps;
+  }
+
+  /// Halves the slice from that size on, and returns the block's threads. Without tensor cores,
+  /// the first slice that leaves room for a second block is good enough.
+  constexpr int try_slices(block_tile tile) {
+    const int inputs = input_words(problem_, tile.precision);
+    const int unit = atom_words(tile.core, tile.precision) * tile.splits;
+    const index_t least =
+        tile.core == block_core::planar ? 1 : tiles_of(8, unit);  // one 32-byte sector
+    const bool has_depth = asked_.has(setting::pipeline_depth);
+    for (index_t k_blocks = max_of(least, enough_k_blocks(tile));; k_blocks /= 2) {
+      tile.slice = unit * balanced(tiles_of(inputs, unit), k_blocks);
+      const int slices = tiles_of(inputs, tile.slice);
+      tile.has_one_slice = slices == 1;
+      tile.depth =
+          static_cast<int>(has_depth ? asked_[setting::pipeline_depth] : min_of(slices, 2));
+      const tile_layout layout = consider(tile);
+      const bool fits = layout.shared_bytes <= portable_shared_bytes;
+      if (!fits && k_blocks == 1 && !has_depth) {
+        tile.depth = 1;
+        consider(tile);
+      }
+      const bool is_small = index_t{4} * layout.unexpanded_at <= portable_shared_bytes / 2;
+      const bool is_good =
+          fits && !on_tensor_cores(tile.precision) && (is_small || k_blocks == least);
+      if (is_good || k_blocks == 1 || layout.threads > most_threads) return layout.threads;
     }
   }
 
@@ -230,8 +232,8 @@ class tile_search {
     if (layout.shared_bytes > (is_scheduled ? most_shared_bytes : portable_shared_bytes))
       return layout;
     tile.resident = resident_blocks(problem_, tile, layout);
-    const double cycles =
-        cycles_of(problem_, tile, layout, blocks_of(tile)) * handicap_of(problem_, tile, layout);
+    const double cycles = cycles_of(problem_, tile, layout, blocks_of(tile)) *
+                          (fits_everywhere(problem_, tile, layout) ? 1 : 100);
     if (cycles > floor_ && (!found() || cycles < cost)) best = tile, cost = cycles;
     return layout;
   }
