@@ -128,7 +128,8 @@ convolution fastest_form(const layer& step, convolution trial, const device_tens
         trial.output.poison();
         trial();
         if (!is_within(relative_error(trial.output, expected), tolerance)) continue;
-        if (microseconds_of(trial) > 3 * least + 200) continue;
+        // Outside a graph, the host's part of a call can take far longer than its kernels.
+        if (microseconds_of(trial) > 3 * least + 10'000) continue;
         const replay calls(trial);
         const double time = std::min(calls.microseconds(), calls.microseconds());
         if (time < least) least = time, best = trial;

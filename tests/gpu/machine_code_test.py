@@ -29,9 +29,6 @@ INSTRUCTION = re.compile(r"^\s+/\*([0-9a-f]+)\*/\s+(?:@!?\w+\s+)?([A-Z0-9_.]+)(.
 RESOURCES = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:\d+ LOCAL:(\d+)")
 # The start of a `block_tile` in a mangled name: the GEMM core, and f32.
 F32_GEMM = re.compile(r"block_coreE1EL\w{1,8}?10arithmeticE0E")
-
-# The end of one: it fuses a producer, and expands its input.
-WHOLE_BLOCK = re.compile(r"Lb1ELi[1-9]\d*ELb[01]ELb[01]EEEJ")
 MMA = r"[HI]MMA"
 CONVERSION = r"F2F|F2I|I2F|HADD2\.F32|FSETP"  # tf32 is rounded by a comparison and an addition
 F64 = r"D(ADD|MUL|FMA|SETP|MNMX)|.*(F64|64H)"
@@ -49,6 +46,11 @@ class Code:
 
     def count(self, pattern: str) -> int:
         return sum(re.match(pattern, each) is not None for each in self.operations)
+
+    def stretch(self, pattern: str) -> "Code":
+        """From the first such instruction to the last."""
+        places = [at for at, each in enumerate(self.operations) if re.match(pattern, each)]
+        return Code(self.operations[places[0] : places[-1] + 1])
 
 
 @dataclass(frozen=True)
@@ -101,14 +103,10 @@ def kernels_in(source: str, architecture: str) -> list[Kernel]:
 
 
 def check_tensor_core_loops(kernels: list[Kernel]) -> int:
-    """Returns how many there are. Two kinds have other work, and are left out: the loop of a whole
-    MobileNet block, and that of a 1x1 layer which gathers planar halves one by one."""
+    """Of the products of a slice, which staging and its rounding may come before and after.
+    Returns how many there are."""
     loops = [
-        (kernel, loop)
-        for kernel in kernels
-        if not WHOLE_BLOCK.search(kernel.name)
-        for loop in kernel.innermost_loops(MMA)
-        if not loop.count(r"LDG\.E\.U16")
+        (kernel, loop.stretch(MMA)) for kernel in kernels for loop in kernel.innermost_loops(MMA)
     ]
     for kernel, loop in loops:
         assert loop.count(CONVERSION) == 0, kernel.name

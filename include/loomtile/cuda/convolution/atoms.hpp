@@ -230,7 +230,7 @@ class gathering_atom : public mma_sums<Machine, Tile> {
   /// Sums all of the window, in every channel.
   LOOMTILE_DEVICE void multiply_window(const float* halo, const float* weights) {
     constexpr int step = Tile::k_block;
-    [[maybe_unused]] constexpr int unrolled = terms < 8 * step ? 8 : 2;
+    [[maybe_unused]] constexpr int unrolled = terms <= 32 * step ? 32 : 1;
     const auto* words = reinterpret_cast<const std::uint32_t*>(halo);
     LOOMTILE_UNROLL(unrolled)
     for (int first = 0; first + step <= terms; first += step)
@@ -244,8 +244,8 @@ class gathering_atom : public mma_sums<Machine, Tile> {
   template <int Count>
   LOOMTILE_DEVICE void multiply_terms(const std::uint32_t* halo, const float* weights, int first) {
     const int own = Machine::thread() & 3;
-    const std::uint32_t* taken[] = {halo + offset_of(first + own),
-                                    halo + offset_of(first + own + 4)};
+    const std::uint32_t* taken[] = {halo + offset_among_four(first, own),
+                                    halo + offset_among_four(first + 4, own)};
     this->multiply_by(weights + first * 4 * Tile::layout.quads, [&](int i) {
       fragment values{};
       LOOMTILE_UNROLL()
@@ -257,13 +257,20 @@ class gathering_atom : public mma_sums<Machine, Tile> {
     });
   }
 
-  LOOMTILE_DEVICE static int offset_of(int number) {
+  /// Where the term `first + own` lies in a window. In an unrolled loop, the four that lanes may
+  /// ask for make one constant, from which each takes its 16 bits.
+  LOOMTILE_DEVICE static int offset_among_four(int first, int own) {
     constexpr tile_layout layout = Tile::layout;
-    const auto term = static_cast<unsigned>(number);
-    const unsigned tap = term % taps;
-    return static_cast<int>(term / taps) * layout.chunk_pitch +
-           layout.rows.tap_offset(static_cast<int>(tap / width)) +
-           layout.columns.tap_offset(static_cast<int>(tap % width));
+    std::uint64_t all = 0;
+    LOOMTILE_UNROLL()
+    for (int i = 3; i >= 0; --i) {
+      const int term = first + i;
+      const int offset = term / taps * layout.chunk_pitch +
+                         layout.rows.tap_offset(term % taps / width) +
+                         layout.columns.tap_offset(term % width);
+      all = all << 16U | static_cast<std::uint16_t>(offset);
+    }
+    return static_cast<std::uint16_t>(all >> (16 * own));
   }
 
   int offsets_[Tile::choice.thread_pixels];

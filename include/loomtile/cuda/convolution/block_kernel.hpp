@@ -33,9 +33,6 @@ struct static_tile {
   static constexpr int k_block = atom_words(Choice.core, Choice.precision);
   static constexpr bool flattens = flattens_window(Choice);
   static constexpr int slice_channels = Choice.slice * factors_in_word(Choice.precision);
-  /// The chunks of a pixel that come from global memory at a time.
-  static constexpr int copied_chunks = Choice.expanded_from > 0 ? tiles_of(Choice.expanded_from, 4)
-                                                                : layout.chunks;
   /// The channels that one access takes, if they are adjacent.
   static constexpr int loaded_together =
       needs_no_conversion<X, halo_type> ? widest_access / sizeof(X) : 4;

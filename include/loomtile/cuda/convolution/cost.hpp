@@ -38,10 +38,10 @@ constexpr bool converts_input(const gpu_problem& problem, const block_tile& tile
 constexpr int routes_of(const gpu_problem& problem, const block_tile& tile,
                         const tile_layout& layout) {
   const bool is_narrowed = converts_input(problem, tile) && !tile.fuses_producer;
-  const int parts = tile.core == block_core::planar ? 1
-                    : tile.expanded_from > 0        ? tiles_of(tile.expanded_from, 4)
-                    : is_narrowed ? layout.chunks * factors_in_word(tile.precision)
-                                  : layout.chunks;
+  const int parts =
+      tile.core == block_core::planar
+          ? 1
+          : layout.copied_chunks * (is_narrowed ? factors_in_word(tile.precision) : 1);
   return tiles_of(layout.halo_pixels() * parts, layout.threads);
 }
 
@@ -66,16 +66,15 @@ constexpr void add_products(block_work& work, const block_tile& tile, const tile
 constexpr void add_producers(block_work& work, const window_spec& read, const block_tile& tile,
                              const tile_layout& layout) {
   const double window = read.rows.size * read.columns.size;
-  const double items = work.slices * tiles_of(layout.chunks * layout.capacity, layout.threads);
+  const double items = work.slices * layout.chunks * layout.capacity / layout.threads;
   const double weight_loads = window * (holds_window(read, layout) ? work.slices : items);
   work.others += 70 * work.slices + items * (40 + 5 * window) + weight_loads;
   work.passes += items * (4 + 4 * window) + weight_loads;
   work.waits += work.slices / 2;
   if (tile.expanded_from == 0) return;
-  const double expanded =
-      4 * work.slices * tiles_of(layout.chunks * tiles_of(layout.halo_pixels(), 4), layout.threads);
-  work.others += 40 * work.slices + expanded * (35 + 4.6 * tile.expanded_from);
-  work.passes += expanded * (4 + 1.25 * tile.expanded_from);
+  const double expanded = work.slices * layout.chunks * layout.halo_pixels() / layout.threads;
+  work.others += 40 * work.slices + expanded * (50 + 5.7 * tile.expanded_from);
+  work.passes += expanded * (4 + 0.6 * tile.expanded_from);
   work.waits += work.slices / 2;
 }
 
@@ -92,11 +91,8 @@ constexpr void add_copies(block_work& work, const gpu_problem& problem, const bl
                  (converts ? 20 : 8) * halo_copies + 2 * weight_copies;
   work.passes += halo_copies * layout.pixel_floats + 4 * weight_copies;
 
-  const int words = tile.expanded_from > 0 ? tile.expanded_from
-                    : converts             ? tile.slice * factors_in_word(tile.precision)
-                                           : 4 * layout.chunks;
   work.lines = is_planar ? 2 * halo_copies * layout.threads / warp_size
-                         : times * layout.halo_pixels() * larger_of(1, words / 32.0);
+                         : times * layout.halo_pixels() * larger_of(1, layout.copied_chunks / 8.0);
   const bool is_ahead = tile.depth > 1 && (!converts || is_cached || tile.expanded_from > 0);
   work.waits += (is_ahead ? 1 : times) * (converts ? tiles_of(routes, 8) : 1);
 }

@@ -183,14 +183,14 @@ LOOMTILE_DEVICE void expand_halo(const quad* input, weight_rows<Machine> weights
         places[i] = halo_pixel_of<Tile>(source, first,
                                         pixel + i * spacing < pixels ? pixel + i * spacing : 0);
       LOOMTILE_UNROLL(1)
-      for (int from = 0; from < Tile::copied_chunks; ++from) {
+      for (int from = 0; from < Tile::layout.copied_chunks; ++from) {
         quad factors[4];
         LOOMTILE_UNROLL()
         for (int k = 0; k < 4; ++k) factors[k] = weights.at(4 * from + k, chunk);
         LOOMTILE_UNROLL()
         for (int i = 0; i < together; ++i) {
           const quad values =
-              Machine::load_shared(input + from * layout.chunk_pitch + places[i].offset);
+              Machine::load_shared(input + from * layout.copied_pitch + places[i].offset);
           LOOMTILE_UNROLL()
           for (int k = 0; k < 16; ++k) sums[i][k % 4] += values[k / 4] * factors[k / 4][k % 4];
         }

@@ -45,7 +45,7 @@ class halo_reader {
   static constexpr int threads = Tile::layout.threads;
   static constexpr int in_word = 4 / sizeof(factor);
   static constexpr int in_chunk = pixel_floats * in_word;
-  static constexpr int channels = Tile::copied_chunks * in_chunk;
+  static constexpr int channels = Tile::layout.copied_chunks * in_chunk;
   static constexpr bool is_async =
       needs_no_conversion<element, factor> && (ByQuads || in_word == 1);
 
@@ -53,7 +53,7 @@ class halo_reader {
   static constexpr int lanes = ByQuads ? Tile::loaded_together : in_chunk;
   /// Whether each has all of those channels or none.
   static constexpr bool is_whole = ByQuads || Tile::choice.has_whole_chunks;
-  static constexpr int planes = pixel_floats == 1 ? Tile::copied_chunks : 1;
+  static constexpr int planes = pixel_floats == 1 ? Tile::layout.copied_chunks : 1;
   static constexpr int parts = channels / lanes / planes;
   static constexpr int routes = Tile::layout.halo_pixels() * parts;
   static constexpr int turns = tiles_of(routes, threads);
@@ -121,7 +121,7 @@ class halo_reader {
   };
 
   LOOMTILE_DEVICE static factor* place_of(float* halo, route way, int plane) {
-    return reinterpret_cast<factor*>(halo + plane * Tile::layout.chunk_pitch) + way.to;
+    return reinterpret_cast<factor*>(halo + plane * Tile::layout.copied_pitch) + way.to;
   }
 
   LOOMTILE_DEVICE void store_batch(float* halo, int first) const {
@@ -175,7 +175,7 @@ class halo_reader {
     halo_pixel pixel = halo_pixel_of<Tile>(source_, first_, ByQuads ? slow : fast);
     pixel.at.c += channel;
     return {source_.tensor.template at<element>(pixel.is_inside ? pixel.at : point{}),
-            (channel / in_chunk * Tile::layout.chunk_pitch + pixel.offset) * in_chunk +
+            (channel / in_chunk * Tile::layout.copied_pitch + pixel.offset) * in_chunk +
                 channel % in_chunk,
             pixel.is_inside ? channel : static_cast<int>(longest_axis)};
   }

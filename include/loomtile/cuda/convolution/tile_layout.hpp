@@ -91,7 +91,9 @@ struct tile_layout {
     const index_t slices = tile.depth * (copied_halo + weights + zero_floats);
     produced_pitch = static_cast<int>(congruent(capacity, conflict_free_pitch(tile.slice / 4), 8));
     const index_t produced = tile.fuses_producer ? index_t{tile.slice} * produced_pitch : 0;
-    const index_t unexpanded = index_t{padded_to(tile.expanded_from, 4)} * chunk_pitch;
+    copied_chunks = tile.expanded_from > 0 ? tiles_of(tile.expanded_from, 4) : chunks;
+    copied_pitch = static_cast<int>(congruent(chunk_pitch, conflict_free_pitch(copied_chunks), 8));
+    const index_t unexpanded = index_t{padded_to(tile.expanded_from, 4)} * copied_pitch;
     sums_pitch = static_cast<int>(congruent(capacity, conflict_free_pitch(quads), 8));
     const index_t sums = index_t{4} * tile.splits * quads * sums_pitch;
     const index_t all = slices + produced + halo - copied_halo + unexpanded;
@@ -140,6 +142,10 @@ struct tile_layout {
 
   int image_pitch = 0;  ///< this and the next are in units of `pixel_floats`
   int chunk_pitch = 0;
+  /// The chunks of a pixel that come from global memory at a time. They are the halo's, unless the
+  /// tile expands its input.
+  int copied_chunks = 0;
+  int copied_pitch = 0;
   int sums_pitch = 0;  ///< this and the next are in quads, from one quad of channels to the next
   int produced_pitch = 0;
   int halo_floats = 0;  ///< this and the next are of one slice in the pipeline
