@@ -63,9 +63,10 @@ LOOMTILE_DEVICE pack<Factor, Lanes> as_factors(const pack<Stored, Lanes>& values
 }
 
 /// The pitch, modulo 8 chunks, that puts 8 neighbouring lanes in different banks when they go
-/// through `count` rows before they move along one.
+/// through `count` rows before they move along one. For 6, 10, 12 and the like none does, and this
+/// one keeps all within a pixel apart.
 constexpr int conflict_free_pitch(int count) {
-  return count % 8 == 0 ? 1 : count % 4 == 0 ? 2 : count % 2 == 0 ? 4 : 1;
+  return count % 2 == 1 ? count % 8 : count == 2 ? 4 : count == 4 ? 2 : 1;
 }
 
 /// Moves a part of a long sum into its total. The rounding error of that addition stays in the

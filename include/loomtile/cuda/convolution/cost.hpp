@@ -73,9 +73,9 @@ constexpr void add_producers(block_work& work, const window_spec& read, const bl
   work.waits += work.slices / 2;
   if (tile.expanded_from == 0) return;
   const double expanded = work.slices * layout.chunks * layout.halo_pixels() / layout.threads;
-  work.others += 40 * work.slices + expanded * (50 + 5.7 * tile.expanded_from);
+  work.others += 40 * work.slices + expanded * (35 + 4.6 * tile.expanded_from);
   work.passes += expanded * (4 + 0.6 * tile.expanded_from);
-  work.waits += work.slices / 2;
+  work.waits += expanded * tile.expanded_from / 100;  // its loop loads weights as it needs them
 }
 
 constexpr void add_copies(block_work& work, const gpu_problem& problem, const block_tile& tile,

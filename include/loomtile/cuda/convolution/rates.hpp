@@ -7,18 +7,18 @@ namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
 /// `tools/dev gpu --fit` fits these to a sweep of tiles. See `block_work` for what they apply to.
 struct gpu_rates {
-  double issue = 1.12;  ///< of an unrolled instruction, in a warp's quarter
-  double other_issue = 0.331;
-  double mma = 6.48;    ///< more for one on tensor cores
-  double pass = 0.909;  ///< over shared memory's banks
-  double line = 0.871;
+  double issue = 1.05;  ///< of an unrolled instruction, in a warp's quarter
+  double other_issue = 0.319;
+  double mma = 5.92;    ///< more for one on tensor cores
+  double pass = 0.854;  ///< over shared memory's banks
+  double line = 0.746;
   double overlap =
-      0.215;  ///< the share of computing or moving, whichever is less, that is not hidden
-  double unrolled_wait = 0.214;  ///< this and the next three: what nothing hides
-  double other_wait = 2.71;
-  double slice_wait = 67.9;
-  double memory_wait = 575;
-  double launch = 2380;
+      0.223;  ///< the share of computing or moving, whichever is less, that is not hidden
+  double unrolled_wait = 0.192;  ///< this and the next three: what nothing hides
+  double other_wait = 2.97;
+  double slice_wait = 156;
+  double memory_wait = 768;
+  double launch = 2000;
 };
 
 /// To or from the device's memory while all multiprocessors move data, as a copy does.
