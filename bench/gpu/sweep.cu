@@ -9,8 +9,7 @@
 namespace bench::gpu {
 namespace {
 
-/// The search whose tile is `Rank` places behind that of `kind`'s own, or further, so that the
-/// ranks spread over estimates up to about twice the least.
+/// Searches above a floor on the estimate, which grows with `rank` from `least` to twice that.
 constexpr model::tile_search search_at(int rank, const model::gpu_problem& problem,
                                        const model::block_tile& kind, double least) {
   const double share = static_cast<double>(rank) / LOOMTILE_GPU_TILES;

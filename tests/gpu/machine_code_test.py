@@ -23,12 +23,13 @@ TEST_OBJECTS = FOLDER / "tests/gpu/CMakeFiles/gpu_test.dir"
 MOST_OTHERS_FOR_MMA = 4
 MOST_FOR_STORE = 40
 LEAST_FFMA_SHARE = 0.75
+LEAST_SUMS_FOR_SHARE = 16  # smaller tiles are for layers that leave the GPU waiting anyway
 DENSE_ROWS = ("cifar_block", "vgg_block", "res3x3_56", "res3x3_14", "res3x3_7", "pointwise")
 
 INSTRUCTION = re.compile(r"^\s+/\*([0-9a-f]+)\*/\s+(?:@!?\w+\s+)?([A-Z0-9_.]+)(.*?);", re.MULTILINE)
 RESOURCES = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:\d+ LOCAL:(\d+)")
-# The start of a `block_tile` in a mangled name: the GEMM core, and f32.
-F32_GEMM = re.compile(r"block_coreE1EL\w{1,8}?10arithmeticE0E")
+# The start of a `block_tile` in a mangled name: the GEMM core, f32, and then a thread's tile.
+F32_GEMM = re.compile(r"block_coreE1EL\w{1,8}?10arithmeticE0E(?:Li\d+E){4}Li(\d+)ELi(\d+)E")
 MMA = r"[HI]MMA"
 CONVERSION = r"F2F|F2I|I2F|HADD2\.F32|FSETP"  # tf32 is rounded by a comparison and an addition
 F64 = r"D(ADD|MUL|FMA|SETP|MNMX)|.*(F64|64H)"
@@ -73,6 +74,11 @@ class Kernel:
         """In the widest loop that multiplies: the one over slices, with its copies and barrier."""
         loop = max(self.loops.values(), key=lambda body: (body.count("FFMA"), len(body)))
         return loop.count("FFMA") / len(loop)
+
+    def f32_gemm_sums(self) -> int:
+        """In a thread, or zero for other kernels."""
+        tile = F32_GEMM.search(self.name)
+        return int(tile[1]) * int(tile[2]) if tile else 0
 
     def has(self, *types: str) -> bool:
         return all(f"{len(name)}{name}" in self.name for name in types)
@@ -157,5 +163,7 @@ def test_kernels(source, architecture):
     if source == "classes":
         assert min(counts) >= 3
     if source in DENSE_ROWS:
-        shares = [kernel.ffma_share() for kernel in kernels if F32_GEMM.search(kernel.name)]
+        shares = [
+            each.ffma_share() for each in kernels if each.f32_gemm_sums() >= LEAST_SUMS_FOR_SHARE
+        ]
         assert min(shares, default=0) >= LEAST_FFMA_SHARE

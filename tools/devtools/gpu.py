@@ -30,7 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--report", type=Path, metavar="FILE", help="build/gpu-report.md by default")
     add("--arch", type=int, default=90, metavar="N", help="with --pack: for sm_N (90)")
     add("--only", action="append", default=[], choices=SUBJECTS, help="may be repeated")
-    add("--tiles", type=int, default=2, metavar="N", help="to build for each case of the sweep (2)")
+    add(
+        "--tiles",
+        type=int,
+        default=2,
+        choices=range(1, 65),
+        metavar="N",
+        help="to build for each case of the sweep (2)",
+    )
     add("--seconds", type=float, default=TIME_LIMIT, help=f"for the whole run ({TIME_LIMIT})")
 
 

@@ -17,12 +17,19 @@ WIDEST_CHANGE = 30  # a factor, in either direction
 PULL = 0.02  # towards today's rates, which keeps those that the sweep says nothing of
 OUTLIER = 0.1  # errors of the logarithm beyond this count less than their squares
 SHARED = 0.7  # so much of a layer's mean error is forgiven, since it changes no choice of tile
+NOT_OF_TILE = ("side", "microseconds")
 CEILINGS = {"overlap": 1.0}
 
 
 def timed_lines(file: Path, least: int) -> list[Result]:
     text = file.read_text(encoding="utf-8", errors="replace")
-    lines = [each for each in results_in(text.splitlines()) if time_of(each) > 0]
+    timed = [each for each in results_in(text.splitlines()) if time_of(each) > 0]
+    # Where the search has few tiles, the sweep times some more than once.
+    tiles = {
+        tuple(value for key, value in each.items() if key not in NOT_OF_TILE): each
+        for each in timed
+    }
+    lines = list(tiles.values())
     if len(lines) < least:
         raise DevError(f"{file} has {len(lines)} timed tiles, and a fit needs {least}")
     return lines

@@ -43,7 +43,7 @@ enum class kernel_class : std::uint8_t { definition, map, rows, contraction, con
 
 /// How a block of a GPU's threads keeps its input in shared memory, and what it does with it.
 enum class block_core : std::uint8_t {
-  planar,    ///< a plane for each channel, for inputs with few channels
+  planar,    ///< a plane for each channel, for inputs with few channels, in any precision
   gemm,      ///< channels in fours, summed as an implicit matrix product
   depthwise  ///< channels in fours, each for its own output
 };

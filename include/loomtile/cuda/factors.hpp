@@ -64,7 +64,7 @@ LOOMTILE_DEVICE pack<Factor, Lanes> as_factors(const pack<Stored, Lanes>& values
 
 /// The pitch, modulo 8 chunks, that puts 8 neighbouring lanes in different banks when they go
 /// through `count` rows before they move along one. For 6, 10, 12 and the like none does, and this
-/// one keeps all within a pixel apart.
+/// one at least parts the lanes of one pixel.
 constexpr int conflict_free_pitch(int count) {
   return count % 2 == 1 ? count % 8 : count == 2 ? 4 : count == 4 ? 2 : 1;
 }

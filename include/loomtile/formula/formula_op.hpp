@@ -26,8 +26,9 @@ struct stored_formula {
 };
 
 /// `Hash` is the formula's `hash_by_names`, and `UserOps` are the operators of its calls of users'
-/// code, in turn. No hash of a type's spelling may be in this type, which is part of a GPU kernel's
-/// name: nvcc and its host compiler spell types differently, and would disagree on that name.
+/// code, one for each call. No hash of a type's spelling may be in this type, which is part of a
+/// GPU kernel's name: nvcc and its host compiler spell types differently, and would disagree on
+/// that name.
 template <node_id Hash, class UserOps>
 struct formula_op;
 

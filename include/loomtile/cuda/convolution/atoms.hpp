@@ -218,6 +218,7 @@ class gathering_atom : public mma_sums<Machine, Tile> {
   static constexpr int width = Tile::read.columns.size;
   static constexpr int taps = Tile::layout.taps;
   static constexpr int terms = taps * Tile::choice.slice;
+  static_assert(Tile::layout.halo_floats <= 1 << 16, "offsets in the halo are kept in 16 bits");
 
  public:
   LOOMTILE_DEVICE explicit gathering_atom(const thread_place& place)

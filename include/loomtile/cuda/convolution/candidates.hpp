@@ -188,11 +188,13 @@ constexpr gpu_candidate_list tiled_candidates(const gpu_problem& problem) {
   }
   if (on_tensor_cores(precision) && has_few_channels(problem)) {
     const tile_search flat(problem, {.core = block_core::planar, .precision = arithmetic::tf32});
-    const tile_search plain(problem, {.core = block_core::planar});
     if (flat.found()) {
-      const bool stays_plain =
-          problem.precision_is_wished && plain.found() && plain.cost < flat.cost;
-      candidates.add(candidate_from(problem, stays_plain ? plain : flat, dim::w));
+      candidates.add(candidate_from(problem, flat, dim::w));
+      if (problem.precision_is_wished) {
+        const tile_search plain(problem, {.core = block_core::planar});
+        if (plain.found() && plain.cost < flat.cost)
+          candidates.list[0] = candidate_from(problem, plain, dim::w);
+      }
       return candidates;
     }
   }

@@ -184,12 +184,13 @@ constexpr double cycles_of(const gpu_problem& problem, const block_tile& tile,
   return static_cast<double>(rounds) * cycles_together(work, warps, held, rates) + last;
 }
 
-/// Whether a tile fits the registers, and the shared memory of every GPU.
-constexpr bool fits_everywhere(const gpu_problem& problem, const block_tile& tile,
-                               const tile_layout& layout) {
+/// What the search multiplies a tile's cycles by. A tile that some GPUs cannot load comes after one
+/// that spills registers, and that after all others.
+constexpr double handicap_of(const gpu_problem& problem, const block_tile& tile,
+                             const tile_layout& layout) {
   const int registers = registers_of(problem, tile, layout);
-  return registers <= 255 && index_t{layout.threads} * registers <= 65536 &&
-         layout.shared_bytes <= portable_shared_bytes;
+  const bool spills = registers > 255 || index_t{layout.threads} * registers > 65536;
+  return (spills ? 1e2 : 1) * (layout.shared_bytes > portable_shared_bytes ? 1e4 : 1);
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail::gpu

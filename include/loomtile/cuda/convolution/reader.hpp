@@ -62,7 +62,7 @@ class halo_reader {
   /// The routes whose loads are on their way to registers together.
   static constexpr int batch =
       static_cast<int>(min_of(turns, max_of(1, 32 / (planes * (ByQuads ? 4 : lanes)))));
-  static constexpr bool holds = !is_async && is_cached && batch == turns;
+  static constexpr bool holds = !is_async && is_cached && planes == 1 && batch == turns;
 
  public:
   /// `first` is the block's first pixel and its first input channel. For bytes, `zero` is the

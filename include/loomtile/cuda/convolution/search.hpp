@@ -192,7 +192,7 @@ class tile_search {
   constexpr index_t enough_k_blocks(const block_tile& tile) const {
     const index_t taps = index_t{problem_.window.rows.size} * problem_.window.columns.size;
     if (on_tensor_cores(tile.precision)) return min_of(18 / taps, 4);
-    if (tile.core == block_core::planar) return 160 / taps;
+    if (tile.core == block_core::planar) return min_of(160 / taps, 16);
     return max_of(8, 288 / (tile.thread_pixels * tile.thread_channels)) / taps;
   }
 
@@ -232,8 +232,8 @@ class tile_search {
     if (layout.shared_bytes > (is_scheduled ? most_shared_bytes : portable_shared_bytes))
       return layout;
     tile.resident = resident_blocks(problem_, tile, layout);
-    const double cycles = cycles_of(problem_, tile, layout, blocks_of(tile)) *
-                          (fits_everywhere(problem_, tile, layout) ? 1 : 100);
+    const double cycles =
+        cycles_of(problem_, tile, layout, blocks_of(tile)) * handicap_of(problem_, tile, layout);
     if (cycles > floor_ && (!found() || cycles < cost)) best = tile, cost = cycles;
     return layout;
   }

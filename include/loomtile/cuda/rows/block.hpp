@@ -75,10 +75,16 @@ class row_block {
   template <int Number, int End>
   LOOMTILE_DEVICE void for_each_pack(auto use) const {
     const row_layout& layout = given_.layout;
-    int first = part_ * team_ + member_;
+    const int first = part_ * team_ + member_;
     const int step = team_ * given_.blocks_for_row;
     if (!has_row_) return;
-    if (layout.is_plain) first = for_each_plain_pack<Number, End>(first, step, use);
+    if (layout.is_plain) {
+      // Several packs at a time keep more loads on their way.
+      constexpr int together = Chain::template loads<Number, End>() == 1 ? 4 : 2;
+      const int rest = take_plain_packs<Number, End, together>(first, step, use);
+      take_plain_packs<Number, End, 1>(rest, step, use);
+      return;
+    }
     LOOMTILE_UNROLL(1)
     for (index_t number = first; number < layout.packs; number += step) {
       const offsets at = given_.packs.at(number, start_);
@@ -92,11 +98,9 @@ class row_block {
     }
   }
 
-  /// It takes several packs at a time, so that more loads are on their way. Returns the first of
-  /// those that are left over.
-  template <int Number, int End, class Use>
-  LOOMTILE_DEVICE int for_each_plain_pack(int first, int step, Use use) const {
-    constexpr int together = Chain::template loads<Number, End>() == 1 ? 4 : 2;
+  /// Returns the first of those that are left, which are fewer than `Together`.
+  template <int Number, int End, int Together, class Use>
+  LOOMTILE_DEVICE int take_plain_packs(int first, int step, Use use) const {
     const auto packs = static_cast<int>(given_.layout.packs);
     const auto offsets_of = [&](int number) {
       offsets at = start_;
@@ -112,12 +116,12 @@ class row_block {
       });
     };
     LOOMTILE_UNROLL(1)
-    for (; first + (together - 1) * step < packs; first += together * step) {
-      frame held[together];
+    for (; first + (Together - 1) * step < packs; first += Together * step) {
+      frame held[Together];
       LOOMTILE_UNROLL()
-      for (int i = 0; i < together; ++i) load_pack(held[i], first + i * step);
+      for (int i = 0; i < Together; ++i) load_pack(held[i], first + i * step);
       LOOMTILE_UNROLL()
-      for (int i = 0; i < together; ++i) use(held[i], offsets_of(first + i * step), lanes, true);
+      for (int i = 0; i < Together; ++i) use(held[i], offsets_of(first + i * step), lanes, true);
     }
     return first;
   }
