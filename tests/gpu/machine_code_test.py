@@ -23,7 +23,7 @@ TEST_OBJECTS = FOLDER / "tests/gpu/CMakeFiles/gpu_test.dir"
 MOST_OTHERS_FOR_MMA = 4
 MOST_FOR_STORE = 40
 LEAST_FFMA_SHARE = 0.75
-LEAST_SUMS_FOR_SHARE = 16  # smaller tiles are for layers that leave the GPU waiting anyway
+FEW_SUMS = 16  # in a thread
 DENSE_ROWS = ("cifar_block", "vgg_block", "res3x3_56", "res3x3_14", "res3x3_7", "pointwise")
 
 INSTRUCTION = re.compile(r"^\s+/\*([0-9a-f]+)\*/\s+(?:@!?\w+\s+)?([A-Z0-9_.]+)(.*?);", re.MULTILINE)
@@ -75,10 +75,12 @@ class Kernel:
         loop = max(self.loops.values(), key=lambda body: (body.count("FFMA"), len(body)))
         return loop.count("FFMA") / len(loop)
 
-    def f32_gemm_sums(self) -> int:
-        """In a thread, or zero for other kernels."""
+    def owes_ffma_share(self) -> bool:
+        """An f32 GEMM does, unless it has few sums and one slice. Its only loop that multiplies is
+        then the short one for planar input."""
         tile = F32_GEMM.search(self.name)
-        return int(tile[1]) * int(tile[2]) if tile else 0
+        has_slices = any(loop.count("BAR") for loop in self.loops.values())
+        return bool(tile) and (has_slices or int(tile[1]) * int(tile[2]) >= FEW_SUMS)
 
     def has(self, *types: str) -> bool:
         return all(f"{len(name)}{name}" in self.name for name in types)
@@ -148,6 +150,7 @@ def test_host_and_device_agree_on_the_names_of_kernels(path):
     on_host = re.findall(r" [tTW] _ZN8loomtile\w+?3gpuL?5entry(I\w+)$", symbols, re.MULTILINE)
     registered = set(re.findall(r"__device_stub__ZN8loomtile\w+?3gpu5entry(I\w+?)RK", symbols))
     assert len(on_host) == len(registered)
+    assert on_host or "5entryI" not in symbols, "the patterns no longer find the kernels"
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -163,7 +166,5 @@ def test_kernels(source, architecture):
     if source == "classes":
         assert min(counts) >= 3
     if source in DENSE_ROWS:
-        shares = [
-            each.ffma_share() for each in kernels if each.f32_gemm_sums() >= LEAST_SUMS_FOR_SHARE
-        ]
+        shares = [kernel.ffma_share() for kernel in kernels if kernel.owes_ffma_share()]
         assert min(shares, default=0) >= LEAST_FFMA_SHARE
