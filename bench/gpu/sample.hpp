@@ -15,8 +15,7 @@ struct sample {
   long blocks = 0;
 
   double cycles(const model::gpu_rates& rates) const {
-    const model::tile_layout layout(
-        tile, tile.fuses_producer ? problem.producer.window : problem.window, problem.pool);
+    const model::tile_layout layout(tile, read_window(problem, tile), problem.pool);
     return rates.launch + cycles_of(problem, tile, layout, static_cast<double>(blocks), rates);
   }
 

@@ -35,11 +35,15 @@ def timed_lines(file: Path, least: int) -> list[Result]:
     return lines
 
 
+def layer_of(line: Result) -> str:
+    return f"{line['name']} {line['group']}"
+
+
 def loss_by_choice(lines: Sequence[Result], predicted: Any) -> float:
     """How much slower than a layer's fastest tile is the one predicted to be, in the mean."""
-    layers: dict[tuple[str, str], list[tuple[float, float]]] = {}
+    layers: dict[str, list[tuple[float, float]]] = {}
     for line, cycles in zip(lines, predicted, strict=True):
-        layers.setdefault((line["name"], line["group"]), []).append((cycles, time_of(line)))
+        layers.setdefault(layer_of(line), []).append((cycles, time_of(line)))
     losses = [min(tiles)[1] / min(time for _, time in tiles) for tiles in layers.values()]
     return float(np.expm1(np.mean(np.log(losses))))
 
@@ -50,9 +54,7 @@ def fit(file: Path) -> None:
     launches = [model.launch_of(line) for line in lines]
     measured = np.array([time_of(line) * int(line["kilohertz"]) / 1000 for line in lines])
     today = np.array(list(model.rates.values()))
-    _, layers = np.unique(
-        [f"{each['name']} {each['group']}" for each in lines], return_inverse=True
-    )
+    _, layers = np.unique([layer_of(line) for line in lines], return_inverse=True)
 
     def errors(rates: Any) -> Any:
         return np.log(model.cycles(launches, rates) / measured)

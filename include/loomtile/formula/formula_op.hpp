@@ -1,5 +1,6 @@
-// A formula as an operator. Its type holds only a hash, by which the formula is found again as a
-// list of nodes is. So symbols stay short, and equal formulas on other tensors share their kernels.
+// A formula as an operator. Its type holds only a hash and the users' operators that it calls, by
+// which the formula is found again as a list of nodes is. So symbols stay short, and equal formulas
+// on other tensors share their kernels.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,6 @@
 // The atoms, which each hold a thread's tile of sums and multiply into it. One multiplication
-// covers one tap of the window and one K block of input channels. All atoms index their sums alike.
+// covers one tap of the window and one K block of input channels, unless the tile flattens its
+// window. All atoms index their sums alike.
 #pragma once
 
 #include <cstdint>

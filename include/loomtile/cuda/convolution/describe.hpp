@@ -21,8 +21,7 @@ inline std::string describe_block(const gpu_problem& problem, const block_tile& 
 
 inline void describe_convolution(loop_nest& nest, const gpu_problem& problem,
                                  const block_tile& tile) {
-  const tile_layout layout(tile, tile.fuses_producer ? problem.producer.window : problem.window,
-                           problem.pool);
+  const tile_layout layout(tile, read_window(problem, tile), problem.pool);
   const std::string sums = join({"accumulate ", counted(tile.thread_pixels, "pixel"), " x ",
                                  tile.thread_channels, " channels in each thread"});
   nest.loop({describe_block(problem, tile, layout)});

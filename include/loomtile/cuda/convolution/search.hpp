@@ -26,7 +26,7 @@ class tile_search {
       : problem_(problem),
         floor_(floor),
         asked_(problem.demanded),
-        read_(kind.fuses_producer ? problem.producer.window : problem.window),
+        read_(read_window(problem, kind)),
         shape_(assumed(problem.output)),
         is_depthwise_(kind.core == block_core::depthwise),
         groups_(is_depthwise_ ? 1 : problem.groups) {

@@ -202,6 +202,11 @@ struct tile_layout {
   }
 };
 
+/// A `tile_layout`'s `read`.
+constexpr const window_spec& read_window(const gpu_problem& problem, const block_tile& tile) {
+  return tile.fuses_producer ? problem.producer.window : problem.window;
+}
+
 /// The words of one group's input channels.
 constexpr int input_words(const gpu_problem& problem, arithmetic precision) {
   return static_cast<int>(ceil_div(problem.input.c / problem.groups, factors_in_word(precision)));
