@@ -12,6 +12,7 @@
 #include "loomtile/cpu/map/kernel.hpp"
 #include "loomtile/cpu/reduction/kernel.hpp"
 #include "loomtile/cpu/rows/kernel.hpp"
+#include "loomtile/cpu/scan/kernel.hpp"
 #include "loomtile/cpu/simd/vector.hpp"
 #include "loomtile/cpu/variations.hpp"
 #include "loomtile/cpu/window/kernel.hpp"
@@ -94,7 +95,9 @@ struct cpu_target : target_base {
     using V = vector_for<Processor, Choice.lanes>;
     static_assert(!Choice.border.is_given || Choice.core != core_kind::generic,
                   "see plan/borders.hpp");
-    if constexpr (is_line_step<Step>) {
+    if constexpr (is_cell_step<Step>) {
+      return std::type_identity<cell_kernel<Step, vector_for<Processor>, Processor.registers>>{};
+    } else if constexpr (is_line_step<Step>) {
       return std::type_identity<line_kernel<Step, true>>{};
     } else if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};

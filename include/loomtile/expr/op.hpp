@@ -33,8 +33,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// The most that a formula reads, and the most that any other operator has. Nodes' ids depend on
-/// the second, since a longer `concat` is made in groups.
+/// The most that a formula or a scan reads, and the most that any other operator has. Nodes' ids
+/// depend on the second, since a longer `concat` is made in groups.
 inline constexpr int max_operands = 16;
 inline constexpr int max_arity = 6;
 
@@ -116,6 +116,8 @@ struct op_base {
   static constexpr bool contracts = false;
   /// Whether operand 1 must be finite and not zero.
   static constexpr bool has_scale = false;
+  /// For a scan that goes forwards: the axis along which it can go on from where it left off.
+  static constexpr int resumes_along = -1;
   /// Given if it only adds rows and columns to an image.
   static constexpr image_border border{};
   /// Adds the options as they are spelled, each after a comma. Built-in operators that differ must
@@ -171,6 +173,9 @@ template <class Op>
 concept defined_on_lines = Op::is_built_in && requires { Op::line_axis; };
 
 template <class Op>
+concept is_scan = defined_on_lines<Op> && requires { Op::kept; };
+
+template <class Op>
 concept has_cpu_kernel = requires { &Op::run_on_cpu; };
 template <class Op>
 concept has_cuda_kernel = requires { &Op::run_on_cuda; };
@@ -209,6 +214,7 @@ struct op_info {
   bool is_cheap;
   bool only_selects;
   bool contracts;
+  int resumes_along;
   image_border border;
   bool has_access_rule;
   access_rule access;
@@ -316,6 +322,7 @@ inline constexpr op_info info_of = op_info{{},
                                            built_in_or_base<Op>::is_cheap,
                                            selects<Op>,
                                            built_in_or_base<Op>::contracts,
+                                           built_in_or_base<Op>::resumes_along,
                                            built_in_or_base<Op>::border,
                                            has_access_rule<Op>,
                                            access_rule_of<Op>(),

@@ -96,8 +96,10 @@ struct step_call {
   /// Whether that buffer also has the padding of the core's window in place.
   bool comes_padded = false;
   /// For a core that `contracts`: whether its scratch is as it left it for an earlier band of this
-  /// run.
+  /// run. For a scan: whether `state` is as it left it for the block before.
   bool resumes = false;
+  /// In a stream, the kernel's `state_bytes`, which last from block to block. Otherwise null.
+  std::byte* state = nullptr;
   /// The prologue that computes operand 0. That operand then has only its extents.
   const step_call* producer = nullptr;
   /// See companions.hpp. On a device, they are the earlier steps of the launch, from the first on.
@@ -150,6 +152,8 @@ struct kernel_base {
   static void pack(const step_call& /*call*/, std::byte* /*packed*/) {}
   /// For one thread and any range. It must not shrink as extents grow.
   static index_t scratch_bytes(const step_call& /*call*/) { return 0; }
+  /// A scan has this function: what it keeps between the blocks of a stream, of whatever length.
+  static constexpr index_t (*state_bytes)(const step_call&) = nullptr;
 
   /// A device's kernels have these two functions. `load` readies them, in `compile`, and
   /// `can_index` says whether a launch can cover these extents.
@@ -162,6 +166,7 @@ struct kernel_entry {
   index_t (*packed_bytes)(const step_call&);
   void (*pack)(const step_call&, std::byte*);
   index_t (*scratch_bytes)(const step_call&);
+  index_t (*state_bytes)(const step_call&);
   void (*run)(const step_call&);
   void (*load)();
   bool (*can_index)(const step_call&);
@@ -169,7 +174,7 @@ struct kernel_entry {
 
 template <class Kernel>
 inline constexpr kernel_entry entry_of{Kernel::padding,        &Kernel::packed_bytes, &Kernel::pack,
-                                       &Kernel::scratch_bytes, &Kernel::run,          Kernel::load,
-                                       Kernel::can_index};
+                                       &Kernel::scratch_bytes, Kernel::state_bytes,   &Kernel::run,
+                                       Kernel::load,           Kernel::can_index};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

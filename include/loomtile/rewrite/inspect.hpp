@@ -154,6 +154,7 @@ using reshape = detail::built_in<"reshape">;
 using reshape_to = detail::built_in<"reshape_to">;
 using resize = detail::built_in<"resize">;
 using round = detail::built_in<"round">;
+using scan = detail::built_in<"scan">;
 using sigmoid = detail::built_in<"sigmoid">;
 using silu = detail::built_in<"silu">;
 using sin = detail::built_in<"sin">;

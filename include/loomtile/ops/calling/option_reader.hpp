@@ -46,7 +46,8 @@ enum class option_kind : std::uint8_t {
   exclusive,
   in_reverse,
   select_smallest,
-  causal
+  causal,
+  linear_before_reset
 };
 
 inline constexpr std::string_view option_names[] = {"window",
@@ -78,8 +79,10 @@ inline constexpr std::string_view option_names[] = {"window",
                                                     "exclusive",
                                                     "in_reverse",
                                                     "select_smallest",
-                                                    "causal"};
-static_assert(std::size(option_names) == static_cast<std::size_t>(option_kind::causal) + 1 &&
+                                                    "causal",
+                                                    "linear_before_reset"};
+static_assert(std::size(option_names) ==
+                      static_cast<std::size_t>(option_kind::linear_before_reset) + 1 &&
                   std::size(option_names) <= 32,
               "each kind needs a name, and a bit of `option_kinds`");
 

@@ -53,9 +53,14 @@ inline constexpr detail::option<detail::option_kind::select_last_index> select_l
 /// `top_k` takes the smallest elements instead of the largest.
 inline constexpr detail::option<detail::option_kind::select_smallest> select_smallest{};
 
-/// For `cumsum`: each sum leaves out its own element, and the sums start from the end.
+/// For `cumsum`: each sum leaves out its own element.
 inline constexpr detail::option<detail::option_kind::exclusive> exclusive{};
+
+/// A scan, such as `cumsum` or `gru`, starts from the end of its axis.
 inline constexpr detail::option<detail::option_kind::in_reverse> in_reverse{};
+
+/// For `gru`: the reset gate scales the state's product, as in PyTorch, and not the state.
+inline constexpr detail::option<detail::option_kind::linear_before_reset> linear_before_reset{};
 
 /// Gives each run of this many elements along the axis a scale and a zero point of its own. For
 /// `depth_to_space`, the side of a block.

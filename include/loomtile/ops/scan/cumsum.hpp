@@ -11,6 +11,7 @@ namespace detail {
 template <int Axis, bool IsExclusive, bool InReverse>
 struct cumsum_op : line_op<Axis> {
   static constexpr std::string_view name = "cumsum";
+  static constexpr int resumes_along = InReverse ? -1 : Axis;
   static constexpr int strided_lanes = 4;  ///< to hide the latency of a sum
 
   static constexpr void describe(message& text) {
@@ -22,17 +23,28 @@ struct cumsum_op : line_op<Axis> {
     return check_numeric(why, x) && check_axis(why, Axis, x) ? x : tensor_type{};
   }
 
+  template <class Result, class T = typename Result::value_type>
+  using carried = std::conditional_t<std::integral<T>, decltype(wrapping(T{})), wide_of<Result>>;
+  static constexpr int held = 1;
+  static constexpr int kept = 1;
+
   template <class Result>
-  LOOMTILE_HOST_DEVICE static void along_lines(Result result, auto x) {
+  LOOMTILE_HOST_DEVICE static void start(const auto& /*team*/, carried<Result>* sums,
+                                         Result /*result*/, auto /*x*/) {
+    for (int lane = 0; lane < Result::lanes; ++lane) sums[lane] = 0;
+  }
+
+  template <class Result>
+  LOOMTILE_INLINE LOOMTILE_HOST_DEVICE static void along_lines(const auto& /*team*/,
+                                                               carried<Result>* sums, Result result,
+                                                               auto x) {
     using T = typename Result::value_type;
-    using total = std::conditional_t<std::integral<T>, decltype(wrapping(T{})), wide_of<Result>>;
-    total sums[Result::lanes]{};
     for (index_t done = 0; done < x.length; ++done) {
       const index_t place = InReverse ? x.length - 1 - done : done;
       T values[Result::lanes];
       for (int lane = 0; lane < Result::lanes; ++lane) {
-        const total before = sums[lane];
-        sums[lane] += static_cast<total>(+x(place, lane));
+        const carried<Result> before = sums[lane];
+        sums[lane] += static_cast<carried<Result>>(+x(place, lane));
         values[lane] = static_cast<T>(IsExclusive ? before : sums[lane]);
       }
       for (int lane = 0; lane < Result::lanes; ++lane) result(place, lane) = values[lane];

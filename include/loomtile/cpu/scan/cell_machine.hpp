@@ -1,0 +1,213 @@
+// Runs a cell on vectors, with its features in the lanes.
+#pragma once
+
+#include <utility>
+
+#include "loomtile/cpu/simd/typed_call.hpp"
+#include "loomtile/formula/evaluator.hpp"
+#include "loomtile/ops/scan/cell.hpp"
+
+namespace loomtile::inline LOOMTILE_ISA::detail {
+
+/// One line's part of a tensor. Its `pitch` is the stride of the features.
+using feature_line = lines<float, 1>;
+
+/// Takes `Items` lines through a step together, so that they share the loads of the weights. Value
+/// `Place` of an item is its vectors from `Cell::offset(Place, lanes)` on, among `size`. One of a
+/// single feature has that in every lane. With `Unrolls` every index is a constant, which lets the
+/// compiler keep the values in registers.
+template <class Cell, class V, int Registers, int Items, bool Unrolls>
+class cell_machine {
+  static constexpr int lanes = V::lanes;
+  template <int Place>
+  using value = typename Cell::template value<Place>;
+  template <int Place>
+  static constexpr int count = (value<Place>::features + lanes - 1) / lanes;
+  template <int Place>
+  static constexpr int first = Cell::offset(Place, lanes);
+
+ public:
+  static constexpr int size = Cell::offset(Cell::size, lanes);
+  using item_values = V[size];
+
+  /// Gives a state the features at `from`.
+  template <int State>
+  LOOMTILE_INLINE static void load_state(V* values, const float* from, index_t pitch) {
+    load<State>(values, from, pitch);
+  }
+  template <int State>
+  LOOMTILE_INLINE static void store_state(const V* values, float* to, index_t pitch) {
+    constexpr int features = Cell::features;
+    for_each_vector<count<State>>([&](int i) LOOMTILE_INLINE {
+      const V vector = values[first<State> + i];
+      const int used = static_cast<int>(min_of(features - i * lanes, lanes));
+      if (pitch != 1) return scatter(vector, to + i * lanes * pitch, pitch, used);
+      used == lanes ? vector.store(to + i * lanes) : vector.store_first(to + i * lanes, used);
+    });
+  }
+
+  /// Computes a step of each item, and leaves the new states in the place of the old.
+  /// `operands[item]` are that item's lines.
+  template <int Operands>
+  LOOMTILE_INLINE static void step(item_values* values, const feature_line (*operands)[Operands],
+                                   index_t at) {
+    [&]<int... Place>(std::integer_sequence<int, Place...>) LOOMTILE_INLINE {
+      (compute<Place>(values, operands, at, typename value<Place>::arguments{}), ...);
+    }(std::make_integer_sequence<int, Cell::size>{});
+    for (int item = 0; item < Items; ++item)
+      renew(values[item], std::make_integer_sequence<int, Cell::states>{});
+  }
+
+ private:
+  struct source : host_source {
+    LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
+  };
+
+  template <int Count>
+  LOOMTILE_INLINE static void for_each_vector(auto visit) {
+    if constexpr (Unrolls) {
+      for_each_below<Count>(visit);
+    } else {
+      for (int i = 0; i < Count; ++i) visit(i);
+    }
+  }
+
+  template <int Place>
+  LOOMTILE_INLINE static V vector_of(const V* values, int i) {
+    return values[first<Place> + (value<Place>::features == 1 ? 0 : i)];
+  }
+
+  LOOMTILE_INLINE static V gather(const float* from, index_t pitch, int used) {
+    float features[lanes]{};
+    LOOMTILE_PLAIN_LOOP
+    for (int lane = 0; lane < used; ++lane) features[lane] = from[lane * pitch];
+    return V::load(features);
+  }
+
+  LOOMTILE_INLINE static void scatter(V vector, float* to, index_t pitch, int used) {
+    float features[lanes];
+    vector.store(features);
+    LOOMTILE_PLAIN_LOOP
+    for (int lane = 0; lane < used; ++lane) to[lane * pitch] = features[lane];
+  }
+
+  template <int Place>
+  LOOMTILE_INLINE static void load(V* values, const float* from, index_t pitch) {
+    constexpr int features = value<Place>::features;
+    for_each_vector<count<Place>>([&](int i) LOOMTILE_INLINE {
+      const int used = static_cast<int>(min_of(features - i * lanes, lanes));
+      values[first<Place> + i] = features == 1   ? V(*from)
+                                 : pitch != 1    ? gather(from + i * lanes * pitch, pitch, used)
+                                 : used == lanes ? V::load(from + i * lanes)
+                                                 : V::load_first(from + i * lanes, used);
+    });
+  }
+
+  template <int... State>
+  LOOMTILE_INLINE static void renew(V* values, std::integer_sequence<int, State...> /*states*/) {
+    for_each_vector<count<0>>([&](int i) LOOMTILE_INLINE {
+      const V fresh[] = {vector_of<Cell::result(State)>(values, i)...};
+      ((values[first<State> + i] = fresh[State]), ...);
+    });
+  }
+
+  template <int Place, int Operands, int... Arguments>
+  LOOMTILE_INLINE static void compute([[maybe_unused]] item_values* values,
+                                      [[maybe_unused]] const feature_line (*operands)[Operands],
+                                      [[maybe_unused]] index_t at,
+                                      std::integer_sequence<int, Arguments...> /*arguments*/) {
+    using own = value<Place>;
+    if constexpr (own::action == cell_action::product) {
+      multiply<Place, Arguments...>(values, operands[0][own::number].data);
+    } else if constexpr (own::action != cell_action::state) {
+      for (int item = 0; item < Items; ++item) {
+        if constexpr (own::action == cell_action::read) {
+          const feature_line& line = operands[item][own::number];
+          load<Place>(values[item], &line(at, 0), line.pitch);
+        } else {
+          for_each_vector<count<Place>>([&](int i) LOOMTILE_INLINE {
+            values[item][first<Place> + i] = computed<Place, Arguments...>(values[item], i);
+          });
+        }
+      }
+    }
+  }
+
+  template <int Place, int... Arguments>
+  LOOMTILE_INLINE static V computed([[maybe_unused]] const V* values, [[maybe_unused]] int i) {
+    using own = value<Place>;
+    if constexpr (own::action == cell_action::literal) {
+      return inline_literal<typename own::op>::get(source{});
+    } else if constexpr (own::action == cell_action::slice) {
+      const V part = sliced<own::number, Arguments...>(values, i);
+      return own::features == 1 ? V(part.first_lane()) : part;
+    } else {
+      using op = with_types<typename own::op, typename own::value_type,
+                            typename value<Arguments>::value_type...>;
+      return plain_lanes(operator_call<op>::on(source{}, vector_of<Arguments>(values, i)...));
+    }
+  }
+
+  template <int Begin, int Whole>
+  LOOMTILE_INLINE static V sliced(const V* values, int i) {
+    const int low = Begin / lanes + i;
+    if constexpr (Begin % lanes == 0) {
+      return values[first<Whole> + low];
+    } else {
+      return V::template from_lane<Begin % lanes>(
+          values[first<Whole> + low], values[first<Whole> + min_of(low + 1, count<Whole> - 1)]);
+    }
+  }
+
+  /// The outputs go in blocks of nearly equal width, whose sums fill the registers.
+  template <int Place, int Input>
+  LOOMTILE_INLINE static void multiply(item_values* values, const float* weights) {
+    float inputs[Items][count<Input> * lanes];
+    for (int item = 0; item < Items; ++item) {
+      for_each_vector<count<Input>>([&](int i) LOOMTILE_INLINE {
+        values[item][first<Input> + i].store(inputs[item] + i * lanes);
+      });
+    }
+    constexpr int most = Registers * 3 / 4 / Items;
+    constexpr int width = (count<Place> - 1) / ((count<Place> - 1) / most + 1) + 1;
+    for_each_vector<count<Place> / width>([&](int block) LOOMTILE_INLINE {
+      multiply_block<Place, Input, width>(values, inputs, weights, block * width);
+    });
+    if constexpr (count<Place> % width != 0)
+      multiply_block<Place, Input, count<Place> % width>(values, inputs, weights,
+                                                         count<Place> / width * width);
+  }
+
+  /// With few sums, each is split into *chains*, so that no multiply-add waits for the one before.
+  template <int Place, int Input, int Width>
+  LOOMTILE_INLINE static void multiply_block(item_values* values, const auto& inputs,
+                                             const float* weights, int from) {
+    constexpr int terms = value<Input>::features;
+    constexpr index_t pitch = recurrent_pitch(value<Place>::features);
+    constexpr auto chains = static_cast<int>(max_of(min_of(12 / (Width * Items), terms / 4), 1));
+    V sums[chains * Items * Width];
+    for_each_below<chains * Items * Width>([&](int i) LOOMTILE_INLINE { sums[i] = V(0); });
+    const auto add_terms = [&]<int Count>(int term) LOOMTILE_INLINE {
+      for_each_below<Count * Width>([&](int i) LOOMTILE_INLINE {
+        const int chain = i / Width;
+        const V weight = V::load(weights + (term + chain) * pitch + (from + i % Width) * lanes);
+        for_each_below<Items>([&](int item) LOOMTILE_INLINE {
+          V& sum = sums[i * Items + item];
+          sum = multiply_add(V(inputs[item][term + chain]), weight, sum);
+        });
+      });
+    };
+    for (int term = 0; term + chains <= terms; term += chains)
+      add_terms.template operator()<chains>(term);
+    add_terms.template operator()<terms % chains>(terms - terms % chains);
+    for_each_below<Width * Items>([&](int i) LOOMTILE_INLINE {
+      V sum = sums[i];
+      for_each_below<chains - 1>(
+          [&](int chain) LOOMTILE_INLINE { sum = sum + sums[(chain + 1) * Width * Items + i]; });
+      values[i % Items][first<Place> + from + i / Items] =
+          value<Place>::features == 1 ? V(sum.first_lane()) : sum;
+    });
+  }
+};
+
+}  // namespace loomtile::inline LOOMTILE_ISA::detail
