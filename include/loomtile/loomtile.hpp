@@ -65,6 +65,7 @@
 #include "loomtile/rewrite/substitute.hpp"
 #include "loomtile/schedule/record.hpp"
 #include "loomtile/schedule/schedule.hpp"
+#include "loomtile/schedule/streaming.hpp"
 #include "loomtile/version.hpp"
 
 #include "loomtile/core/header_end.inc"

@@ -35,6 +35,10 @@ class table {
   int size() const { return size_; }
   T* data() { return items_; }
   const T* data() const { return items_; }
+  T* begin() { return items_; }
+  T* end() { return items_ + size_; }
+  const T* begin() const { return items_; }
+  const T* end() const { return items_ + size_; }
 
  private:
   T* items_ = nullptr;

@@ -45,9 +45,7 @@ LOOMTILE_COMPACT inline void resolve_alias(const program& code, tensor_ref* tens
 LOOMTILE_SHARED_COMPACT void resolve_aliases(const program& code, tensor_ref* tensors,
                                              aliases_of owners) {
   for (int index = 0; index < code.graph.size; ++index) {
-    if (code.buffers[index].is_constant != (owners == aliases_of::constants)) continue;
-    if (owners != aliases_of::bound_data ||
-        code.buffers[owner_of(code.buffers, index)].home == residence::caller)
+    if (code.buffers[index].is_constant == (owners == aliases_of::constants))
       resolve_alias(code, tensors, index);
   }
 }

@@ -32,9 +32,10 @@ struct erased_pipeline {
   virtual owned<erased_pipeline> copy() const = 0;
   virtual void run(const any_launcher& where, std::span<const bound_node> bound) = 0;
   virtual void wait() = 0;
+  virtual void reset() = 0;
   virtual void reserve_for(const any_launcher& where) = 0;
   virtual void reserve(std::span<const bound_node> inputs) = 0;
-  virtual const extents& present_extents(int index) const = 0;
+  virtual extents present_extents(int index) const = 0;
   virtual extents extents_of(int index, std::span<const bound_node> inputs) const = 0;
   virtual index_t workspace_bytes() const = 0;
   virtual index_t constant_bytes() const = 0;
@@ -57,9 +58,10 @@ class held_pipeline final : public erased_pipeline {
     own().run(launcher_from(where), renumbered(bound));
   }
   void wait() override { own().wait(); }
+  void reset() override { net_.reset(); }
   void reserve_for(const any_launcher& where) override { own().reserve_for(launcher_from(where)); }
   void reserve(std::span<const bound_node> inputs) override { own().reserve(renumbered(inputs)); }
-  const extents& present_extents(int index) const override {
+  extents present_extents(int index) const override {
     return own().present_extents(number_of(index));
   }
   extents extents_of(int index, std::span<const bound_node> inputs) const override {
@@ -118,9 +120,10 @@ class any_runner {
 
   void run(const launcher& where, std::span<const bound_node> bound) { get().run(where, bound); }
   void wait() { get().wait(); }
+  void reset() { get().reset(); }
   void reserve_for(const launcher& where) { get().reserve_for(where); }
   void reserve(std::span<const bound_node> inputs) { get().reserve(inputs); }
-  const extents& present_extents(int index) const { return get().present_extents(index); }
+  extents present_extents(int index) const { return get().present_extents(index); }
   extents extents_of(int index, std::span<const bound_node> inputs) const {
     return get().extents_of(index, inputs);
   }

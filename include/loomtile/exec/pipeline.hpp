@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "loomtile/exec/aliases.hpp"
-#include "loomtile/exec/host_runner.hpp"
 #include "loomtile/exec/params.hpp"
+#include "loomtile/exec/stream_runner.hpp"
 #include "loomtile/expr/apply.hpp"
 #include "loomtile/plan/lower.hpp"
 
@@ -26,7 +26,15 @@ using request_for = decltype(request_with(Computation, Target, Schedule));
 template <class Request>
 struct runner_choice : runner_of<typename Request::target> {};
 template <class Request>
-using runner_for = typename runner_choice<Request>::type;
+using runner_for = std::conditional_t<Request::schedule::streams, stream_runner,
+                                      typename runner_choice<Request>::type>;
+
+template <class Request>
+constexpr const stream_plan* stream_of() {
+  if constexpr (Request::schedule::streams)
+    return &Request::nodes::template stream<typename Request::nodes>;
+  return nullptr;
+}
 
 template <class Request>
 inline constexpr program program_of{
@@ -43,7 +51,9 @@ inline constexpr program program_of{
     planned::buffers<Request>.packs_each_run ? &pack_each_run : nullptr,
     planned::buffers<Request>.folds ? &run_once<typename runner_for<Request>::memory> : nullptr,
     planned::buffers<Request>.has_aliases ? &resolve_aliases : nullptr,
-    planned::buffers<Request>.has_scales ? &check_scale : nullptr};
+    planned::buffers<Request>.has_scales ? &check_scale : nullptr,
+    stream_of<Request>(),
+    Request::schedule::flushes};
 
 /// Why `compile` would refuse these arguments; empty if it would not.
 template <class Request, class... Arguments>
@@ -68,7 +78,7 @@ inline constexpr bool begins_with_target<First, Rest...> = true;
 }  // namespace detail
 
 /// A compiled computation, with its weights and a workspace. One thread may use it at a time. A
-/// copy shares the weights and has a workspace of its own.
+/// copy shares the weights, and has its own workspace and its own copy of a stream's state.
 template <auto Computation, auto Target, auto Schedule = empty_schedule>
   requires computation<decltype(Computation)> && compile_target<decltype(Target)> &&
            schedule<decltype(Schedule)>
@@ -126,6 +136,12 @@ class pipeline {
   /// when they return.
   void wait() { runner_.wait(); }
 
+  /// Makes a stream forget its blocks so far. It does not allocate. Other pipelines have nothing to
+  /// forget.
+  void reset() {
+    if constexpr (requires { runner_.reset(); }) runner_.reset();
+  }
+
   /// Makes room, so that runs up to these sizes never allocate:
   /// `reserve(x = extents{8, 3, 64, 64})`.
   template <class... Bindings>
@@ -155,7 +171,7 @@ class pipeline {
     return {};
   }
 
-  /// The memory held for runs: kernels' scratch, and the tensors between them.
+  /// The memory held for runs: kernels' scratch, the tensors between them, and a stream's state.
   std::size_t workspace_bytes() const {
     return static_cast<std::size_t>(runner_.workspace_bytes());
   }
@@ -271,6 +287,7 @@ class pipeline<Computation, Target, Schedule> {
   void run(const auto&... /*bindings*/) {}
   auto operator()(const auto&... /*bindings*/) { return results_of(Computation); }
   void wait() {}
+  void reset() {}
   void reserve(const auto&... /*bindings*/) {}
   extents extents_of(const auto&... /*bindings*/) const { return {}; }
   std::size_t workspace_bytes() const { return 0; }

@@ -6,6 +6,7 @@
 
 #include "loomtile/core/memory.hpp"
 #include "loomtile/plan/buffers.hpp"
+#include "loomtile/plan/stream/timeline.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -27,7 +28,7 @@ struct run_time_packer {
 };
 
 /// The variables are all that is not constant, and so include the bound data.
-enum class aliases_of : std::uint8_t { constants, variables, bound_data };
+enum class aliases_of : std::uint8_t { constants, variables };
 
 /// A plan as plain data, so that the code that runs it is the same for every pipeline. Its pointers
 /// are to static constants.
@@ -46,6 +47,8 @@ struct program {
   void (*resolve_aliases)(const program&, tensor_ref*, aliases_of);
   /// Checks a quantisation scale whose data is on the host.
   void (*check_scale)(const program&, int index, const tensor_ref&);
+  const stream_plan* stream;
+  bool flushes_subnormals;
 };
 
 /// Whether a run needs this node, given `is_true(node)` for the conditions of `if_else`. Outer

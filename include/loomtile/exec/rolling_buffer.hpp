@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "loomtile/core/memory.hpp"
+#include "loomtile/exec/held_rows.hpp"
 #include "loomtile/plan/reads.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -55,11 +56,13 @@ class rolling_buffer {
     // Short rows, such as a softmax's, stay dense, so that kernels can take several in a vector.
     const bool is_short = line_ == 0 && row * size_ < 4 * buffer_alignment;
     row_ = is_short ? row : round_up(row, buffer_alignment / size_);
-    rows_ = tiled_[dim::h] < 0 ? 1 : capacity[loop_h];
-    items_ = tiled_[dim::n] < 0 ? 1 : max_of(capacity[loop_n], 1);
+    rows_.room = rows_.capacity = tiled_[dim::h] < 0 ? 1 : capacity[loop_h];
+    rows_.items = tiled_[dim::n] < 0 ? 1 : max_of(capacity[loop_n], 1);
+    rows_.row_bytes = capped_product(row_, size_);
+    const index_t item = capped_product(row_, rows_.capacity);
     if (tiled_[dim::h] >= 0) strides_[tiled_[dim::h]] = row_;
-    if (tiled_[dim::n] >= 0) strides_[tiled_[dim::n]] = capped_product(row_, rows_);
-    return capped_product(capped_product(row_, rows_), items_ * size_) + buffer_alignment;
+    if (tiled_[dim::n] >= 0) strides_[tiled_[dim::n]] = item;
+    return capped_product(item, rows_.items * size_) + buffer_alignment;
   }
 
   const strides& element_strides() const { return strides_; }
@@ -74,7 +77,7 @@ class rolling_buffer {
     const index_t left = min_of(max_of(-columns.begin, 0), columns.size());
     const index_t right = max_of((*shape_)[tiled_[dim::w]] - columns.begin, 0);
     if (left == 0 && right >= columns.size()) return;
-    for (index_t row = 0; row < items_ * rows_; ++row) {
+    for (index_t row = 0; row < rows_.items * rows_.capacity; ++row) {
       for (index_t line = 0; line < lines_; ++line) {
         const index_t start = row * row_ + line * line_;
         fill(start, left * pixel_);
@@ -85,34 +88,27 @@ class rolling_buffer {
 
   void start_items(interval items) {
     first_item_ = tiled_[dim::n] < 0 || items.empty() ? 0 : items.begin;
-    held_ = {};
+    rows_.held = {};
+    rows_.front = 0;
   }
 
   /// Moves on to the rows `needed`, and keeps those of them that it holds already.
   void advance_to(interval needed) {
     if (tiled_[dim::h] < 0) return;
-    index_t fresh = needed.begin;
-    if (!held_.empty() && held_.end > needed.begin) {
-      fresh = held_.end;
-      for (index_t item = 0; needed.begin > held_.begin && item < items_; ++item) {
-        std::byte* const front = first_ + item * rows_ * row_ * size_;
-        std::memmove(front, front + (needed.begin - held_.begin) * row_ * size_,
-                     static_cast<std::size_t>((held_.end - needed.begin) * row_ * size_));
-      }
-    }
-    held_ = {needed.begin, max_of(needed.end, fresh)};
-    for (index_t row = fresh; pads_ && row < held_.end; ++row) {
+    const index_t fresh = rows_.advance_to(first_, needed);
+    for (index_t row = fresh; pads_ && row < rows_.held.end; ++row) {
       if (row >= 0 && row < (*shape_)[tiled_[dim::h]]) continue;
-      for (index_t item = 0; item < items_; ++item)
-        fill((item * rows_ + row - held_.begin) * row_, row_);
+      for (index_t item = 0; item < rows_.items; ++item)
+        fill(rows_.offset_of(item, row) / size_, row_);
     }
   }
 
   /// Kernels index the buffer as they would the whole tensor, so they are given the address that
   /// its first element would have, even if that is outside the buffer.
   std::uintptr_t origin() const {
-    const index_t first_row = held_.empty() ? 0 : held_.begin;
-    const index_t offset = (first_item_ * rows_ + first_row) * row_ + first_column_ * pixel_;
+    const index_t first_row = rows_.held.empty() ? 0 : rows_.front;
+    const index_t offset =
+        (first_item_ * rows_.capacity + first_row) * row_ + first_column_ * pixel_;
     return reinterpret_cast<std::uintptr_t>(first_) - static_cast<std::uintptr_t>(offset * size_);
   }
 
@@ -146,15 +142,13 @@ class rolling_buffer {
   index_t pixel_ = 0;  ///< this and the next two are strides. A *line* is a run of columns.
   index_t line_ = 0;
   index_t row_ = 0;
-  index_t lines_ = 0;  ///< this and the next two are counts
-  index_t rows_ = 0;
-  index_t items_ = 0;
+  index_t lines_ = 0;  ///< in a row
+  held_rows rows_;
 
   std::byte* memory_ = nullptr;
   std::byte* first_ = nullptr;
   index_t first_item_ = 0;
   index_t first_column_ = 0;
-  interval held_;  ///< rows
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

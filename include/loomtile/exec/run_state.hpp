@@ -27,6 +27,7 @@ class run_state {
         tensors_(constants_->tensors()),
         packed_(constants_->packed()),
         accepted_(code.graph.size),
+        moving_(code.graph.size),
         trial_(code.graph.size + code.graph.dropped),
         workspace_(code, given.memory) {
     make_first_room();
@@ -39,6 +40,7 @@ class run_state {
         tensors_(other.tensors_),
         packed_(other.packed_),
         accepted_(other.accepted_),
+        moving_(other.moving_),
         trial_(other.trial_),
         workspace_(other.workspace_) {}
   run_state(run_state&&) noexcept = default;
@@ -53,7 +55,9 @@ class run_state {
     trial_ = std::move(other.trial_);
     layouts_hold_ = other.layouts_hold_;
     fitted_ = other.fitted_;
-    stale_aliases_ = other.stale_aliases_;
+    moving_ = std::move(other.moving_);
+    moving_count_ = other.moving_count_;
+    has_new_layouts_ = other.has_new_layouts_;
     return *this;
   }
   LOOMTILE_COMPACT ~run_state() = default;
@@ -109,13 +113,20 @@ class run_state {
     make_room();
   }
 
-  /// Those in the workspace stay as they are from run to run. To write them again would also take
-  /// them out of other threads' caches.
+  /// While extents and strides stay, an alias moves only with its owner. To write the others again
+  /// would also take them out of other threads' caches.
   void resolve_aliases() {
-    if (code_->resolve_aliases == nullptr) return;
-    code_->resolve_aliases(*code_, tensors_.data(),
-                           std::exchange(stale_aliases_, aliases_of::bound_data));
+    if (has_new_layouts_) place_aliases();
+    for (int i = 0; i < moving_count_; ++i) {
+      const moving_alias& alias = moving_[i];
+      tensors_[alias.node].data =
+          static_cast<std::byte*>(tensors_[alias.owner].data) + alias.offset;
+    }
   }
+
+  /// Whether extents, strides or memory have changed since `resolve_aliases`.
+  bool has_new_layouts() const { return has_new_layouts_; }
+  void renew_layouts() { has_new_layouts_ = true; }
 
   const program& code() const { return *code_; }
   const workspace<Memory>& room() const { return workspace_; }
@@ -124,6 +135,22 @@ class run_state {
   /// The stage that ends with this step.
   stage stage_at(int last, const device_queue* queue = nullptr) {
     return {*code_, tensors_.data(), last, packed_.data(), queue};
+  }
+
+  /// Whether the last run had these extents and strides.
+  bool has_accepted(std::span<const bound_node> bound) const {
+    bool same = layouts_hold_;
+    for (const bound_node& node : bound) {
+      const bound_data& last = accepted_[node.index].binding;
+      same = same && last.form == node.data.form && last.tensor.shape == node.data.tensor.shape &&
+             last.tensor.strides == node.data.tensor.strides;
+    }
+    return same;
+  }
+
+  extents extents_of_input(const bound_node& input) const {
+    return checked_extents(code_->graph, input.index, code_->graph[input.index].type->shape,
+                           input.data);
   }
 
   bool is_input(int index) const { return code_->graph[index].op->kind == op_kind::input; }
@@ -140,14 +167,25 @@ class run_state {
     byte_range range;
   };
 
-  bool has_accepted(std::span<const bound_node> bound) const {
-    bool same = layouts_hold_;
-    for (const bound_node& node : bound) {
-      const bound_data& last = accepted_[node.index].binding;
-      same = same && last.form == node.data.form && last.tensor.shape == node.data.tensor.shape &&
-             last.tensor.strides == node.data.tensor.strides;
+  /// An alias whose owner has another address in each run.
+  struct moving_alias {
+    int node = 0;
+    int owner = 0;
+    std::ptrdiff_t offset = 0;  ///< in bytes
+  };
+
+  LOOMTILE_COMPACT void place_aliases() {
+    has_new_layouts_ = false;
+    moving_count_ = 0;
+    if (code_->resolve_aliases == nullptr) return;
+    code_->resolve_aliases(*code_, tensors_.data(), aliases_of::variables);
+    for (int index = 0; index < code_->graph.size; ++index) {
+      const int owner = owner_of(code_->buffers, index);
+      if (owner == index || !code_->buffers[owner].moves()) continue;
+      moving_[moving_count_++] = {index, owner,
+                                  static_cast<std::byte*>(tensors_[index].data) -
+                                      static_cast<std::byte*>(tensors_[owner].data)};
     }
-    return same;
   }
 
   LOOMTILE_COMPACT void accept_layouts(std::span<const bound_node> bound) {
@@ -166,12 +204,7 @@ class run_state {
       accepted_[index].binding = binding;
       accepted_[index].reach = reach;
     }
-    layouts_hold_ = true;
-  }
-
-  extents extents_of_input(const bound_node& input) const {
-    return checked_extents(code_->graph, input.index, code_->graph[input.index].type->shape,
-                           input.data);
+    has_new_layouts_ = layouts_hold_ = true;
   }
 
   LOOMTILE_COMPACT void take_extents(std::span<const bound_node> inputs) {
@@ -189,8 +222,7 @@ class run_state {
   void make_room() {
     if (fitted_) return;
     workspace_.fit(*code_, tensors_.data());
-    stale_aliases_ = aliases_of::variables;
-    fitted_ = true;
+    has_new_layouts_ = fitted_ = true;
   }
 
   /// Allocates the workspace in `compile` if at most the batch is `dyn`, for a batch of one. A
@@ -225,14 +257,16 @@ class run_state {
   const program* code_ = nullptr;
   shared_constant<constants<Memory>> constants_;
   table<tensor_ref> tensors_;
-  table<const std::byte*> packed_;   ///< by step
-  table<accepted> accepted_;         ///< by node
+  table<const std::byte*> packed_;  ///< by step
+  table<accepted> accepted_;        ///< by node
+  table<moving_alias> moving_;
   mutable table<tensor_ref> trial_;  ///< so that `extents_of` need not allocate
   workspace<Memory> workspace_;
   bool layouts_hold_ = false;  ///< whether `accepted_` is valid for the present extents
   /// Whether all extents and the workspace are up to date with the inputs' extents.
   bool fitted_ = false;
-  aliases_of stale_aliases_ = aliases_of::variables;
+  bool has_new_layouts_ = true;
+  int moving_count_ = 0;
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

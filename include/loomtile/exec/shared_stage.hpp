@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "loomtile/exec/cut_search.hpp"
+#include "loomtile/exec/subnormals.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -31,6 +32,7 @@ class alignas(buffer_alignment) task_set {
   /// Runs one task, in the scratch of the thread with this number. An exception is saved for
   /// `rethrow`, since it must not unwind through a thread pool.
   LOOMTILE_SHARED void run(index_t task, index_t thread) noexcept {
+    const subnormal_flush flush(work_.code.flushes_subnormals);
     try {
       if (task < 0 || task >= size())
         fail({"threads: a task was called with the index ", task, ", not one below ", size()});

@@ -15,6 +15,12 @@ inline bool is_launched(const program& code, int number) {
   return code.steps[number].last == number && !code.timings[number].in_compile;
 }
 
+/// The states of a stream's scans.
+struct kept_scans {
+  std::byte* const* of = nullptr;  ///< by step
+  bool have_begun = false;
+};
+
 struct stage {
   const program& code;
   const tensor_ref* tensors;           ///< by node
@@ -22,6 +28,7 @@ struct stage {
   const std::byte** packed = nullptr;  ///< by step
   const device_queue* queue = nullptr;
   const std::byte* setups = nullptr;  ///< see `chain_driver`
+  kept_scans scans{};
 
   /// The arguments that a step's sizes and packed weights depend on.
   step_call call_for(int number) const { return {tensors, &code.links[number], queue}; }
@@ -127,6 +134,10 @@ struct stage {
       call.comes_padded = comes_padded;
       call.resumes = resumes;
       call.companions = companions;
+      if (scans.of != nullptr && scans.of[number] != nullptr) {
+        call.state = scans.of[number];
+        call.resumes = scans.have_begun;
+      }
       code.kernels[number]->run(call);
     });
   }

@@ -151,6 +151,7 @@ struct access_map {
   bool is_spread = false;    ///< it is broadcast: some axes of the result may have no term
   bool is_in_order = false;  ///< both have the same elements in the same order, as for a reshape
   bool is_moved = false;  ///< the result is the element that is read, or a resize's blend of them
+  bool repeats = false;   ///< a resize that, by a whole factor, gives each element so many times
   bool is_permutation = false;  ///< it is moved, and both have each element once
   bool is_measured = false;     ///< only its extents are used
   /// A bit for each axis of the result that the operator is *tied to*: applied to slices along it,

@@ -147,6 +147,9 @@ class tuner {
   /// Says whether the schedule is legal, and so became a trial.
   template <class Schedule, class... Arguments>
   bool try_schedule(double share, const Arguments&... arguments) {
+    static_assert(
+        !Schedule::streams && !Schedule::flushes,
+        "loomtile: tune without streaming and flush_subnormals, and add them to the record");
     if constexpr (is_legal(Computation{}, Target{}, Schedule{})) {
       show("checking", share);
       add_trial(bench::subject("", Computation{}, Target{}, Schedule{}, arguments...),

@@ -12,11 +12,15 @@ enum class residence : std::uint8_t {
   nowhere,     ///< in registers, a row buffer, or the memory of its `base`
   caller,      ///< an input or a result
   workspace,   ///< from `first_step` to `last_step` of a run
+  rolling,     ///< a stream's history, whose address moves on with each run
   persistent,  ///< a constant that each run reads
   transient    ///< a constant that only `compile` reads, from `first_step` to `last_step`
 };
 
 struct buffer_plan {
+  /// Whether it has another address in each run.
+  constexpr bool moves() const { return home == residence::caller || home == residence::rolling; }
+
   residence home = residence::nowhere;
   alias_kind alias = alias_kind::none;
   bool channels_last = false;
@@ -78,6 +82,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     buffer.is_constant = role.is_constant;
     result.has_aliases = result.has_aliases || role.alias != alias_kind::none;
     if (role.is_result || graph[index].op->kind == op_kind::input) buffer.home = residence::caller;
+    if (role.is_history) buffer.home = residence::rolling;
   }
 
   for (int index = Size - 1; index >= 0; --index) {
@@ -98,7 +103,7 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     if (buffer.is_passed_on) return;
     if (buffer.first_step < 0 || time < buffer.first_step) buffer.first_step = time;
     if (time > buffer.last_step) buffer.last_step = time;
-    if (buffer.home == residence::caller || buffer.home == residence::persistent) return;
+    if (buffer.moves() || buffer.home == residence::persistent) return;
     buffer.home = !roles.of[owner].is_constant ? residence::workspace
                   : in_compile                 ? residence::transient
                                                : residence::persistent;

@@ -135,7 +135,11 @@ struct function_error {
 /// Why the request cannot be met; empty if it can.
 template <class Request>
 inline constexpr message error = [] {
-  if constexpr (!directives<Request>.error.empty()) {
+  using written = typename Request::written;
+  if constexpr (
+      !stream_error<written, typename Request::target, typename Request::schedule>.empty()) {
+    return stream_error<written, typename Request::target, typename Request::schedule>;
+  } else if constexpr (!directives<Request>.error.empty()) {
     return directives<Request>.error;
   } else if constexpr (!roles<Request>.error.empty()) {
     return roles<Request>.error;

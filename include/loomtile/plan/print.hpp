@@ -230,8 +230,9 @@ struct plan_printer {
          " bytes", type.dyn_axes != 0 ? " times its dyn extents" : "",
          stored == type.element ? "" : ", as ", stored == type.element ? "" : name_of(stored),
          buffers[owner_of(buffers, index)].channels_last ? ", channels last" : "",
-         for_caller ? ", in the caller's memory" : "", "), because ",
-         reason_for(stages[number].stored), "\n"});
+         for_caller ? ", in the caller's memory" : "",
+         roles[roles[index].owner].is_history ? ", in a rolling buffer that the stream keeps" : "",
+         "), because ", reason_for(stages[number].stored), "\n"});
   }
 };
 

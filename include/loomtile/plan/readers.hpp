@@ -23,6 +23,7 @@ class reader_index {
       : graph_(graph), roles_(roles), links_(links) {
     for (int index = 0; index < Size; ++index) {
       const graph_node& node = graph[index];
+      if (roles.of[index].is_history) is_needed_whole_[index] = true;
       if (node.op->kind == op_kind::choice) is_needed_whole_[owner(node.operands[0])] = true;
       for (int i = 0; graph.is_partitioned && i < node.op->arity; ++i) {
         if (graph.region_of(node.operands[i]) != graph.region_of(index))
@@ -31,7 +32,8 @@ class reader_index {
     }
   }
 
-  /// Whether something other than a step reads it: a condition, or another region.
+  /// Whether something other than a step reads it: a condition, another region, or the next run of
+  /// a stream.
   constexpr bool is_needed_whole(int index) const { return is_needed_whole_[owner(index)]; }
 
   /// An element-wise step becomes a prologue if each of its readers can compute it, and there is

@@ -20,6 +20,7 @@ struct node_role {
   bool is_folded = false;    ///< a re-indexing that no step computes
   bool is_border =
       false;  ///< a pad that no step computes, as its readers take it for their padding
+  bool is_history = false;  ///< a stream keeps its memory from run to run
   alias_kind alias = alias_kind::none;
   int base = -1;
   int owner = -1;  ///< the node whose memory it lies in, which may be itself
@@ -62,8 +63,9 @@ constexpr bool can_hold(const graph_view& graph, const node_role* roles, int ind
     // Two branches share memory, so nothing that is needed outside them may lie there.
     const branch own = chooses ? branch{index, i == 1} : role.needed_in;
     bool free = !graph[operand].op->is_leaf() && !graph.is_offloaded(operand) && !held.is_result &&
-                held.alias == alias_kind::none && held.is_constant == role.is_constant &&
-                held.needed_in == own && !(chooses && held.is_constant);
+                held.alias == alias_kind::none && !held.is_history &&
+                held.is_constant == role.is_constant && held.needed_in == own &&
+                !(chooses && held.is_constant);
     for (int earlier = 0; earlier < i; ++earlier) free = free && node.operands[earlier] != operand;
     if (!free) return false;
   }
@@ -104,6 +106,14 @@ constexpr void fold_reindexing(const graph_view& graph, node_role* roles, int in
       held.fastest_axis[layout] = axis < 0 || relies_on_order ? map.operand.rank() - 1 : axis;
     }
   }
+}
+
+/// A history holds its operand on every target, since no kernel could compute it.
+constexpr void hold_in_history(const graph_view& graph, node_role* roles, int index) {
+  roles[index].is_history = roles[index].is_folded = true;
+  node_role& held = roles[graph[index].operands[0]];
+  held.alias = alias_kind::inside_consumer;
+  held.base = held.owner = index;
 }
 
 /// Tells each view whose memory it lies in, and along which axis.
@@ -164,6 +174,7 @@ constexpr node_roles<Size> assign_roles(const graph_view& graph,
     const int rank = graph[index].type->rank();
     roles.of[index].fastest_axis[0] = rank - 1;
     roles.of[index].fastest_axis[1] = rank == 4 ? 1 : rank - 1;
+    if (graph[index].op->is("history")) hold_in_history(graph, roles.of, index);
   }
   if (folds) fold_reindexings(graph, directives, roles.of);
   return roles;

@@ -16,6 +16,7 @@
 #include "loomtile/plan/simplify/reindexings.hpp"
 #include "loomtile/plan/simplify/scales.hpp"
 #include "loomtile/plan/simplify/squeezes.hpp"
+#include "loomtile/plan/stream/streamed_graph.hpp"
 #include "loomtile/schedule/directives.hpp"
 #include "loomtile/schedule/schedule.hpp"
 
@@ -287,6 +288,9 @@ auto graph_for_planning() {
 
 /// The nodes that are planned and run.
 template <class Computation, class Target, class Schedule>
-struct planned_nodes : decltype(graph_for_planning<graph_of<Computation>, Target, Schedule>()) {};
+struct planned_nodes
+    : decltype(graph_for_planning<
+               decltype(graph_for_blocks<graph_of<Computation>, Target, Schedule>()), Target,
+               Schedule>()) {};
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -15,7 +15,8 @@ namespace detail {
 
 /// Which nodes a directive is for.
 struct selector {
-  enum class by : std::uint8_t { id, tag, every, computation };
+  /// Those after `every` pick no node. They say what a tuning record is for, or how all runs go.
+  enum class by : std::uint8_t { id, tag, every, computation, stream, flush };
 
   constexpr bool picks(const auto& node) const {
     return means == by::id ? node.id == id
@@ -54,6 +55,8 @@ template <class... Entries>
 struct schedule_list {
   static constexpr int size = sizeof...(Entries);
   static constexpr schedule_entry entries[] = {Entries::value..., {}};
+  static constexpr bool streams = ((Entries::value.nodes.means == selector::by::stream) || ...);
+  static constexpr bool flushes = ((Entries::value.nodes.means == selector::by::flush) || ...);
 
   /// Merges two schedules. Conflicts are found when the result meets an expression.
   template <class... Others>
@@ -92,7 +95,7 @@ constexpr auto schedule_for() {
 
 }  // namespace detail
 
-/// What `at` and `everywhere` give, and `+` merges.
+/// What `at`, `everywhere` and `streaming` give, and `+` merges.
 template <class T>
 concept schedule = detail::is_schedule<std::remove_cvref_t<T>>;
 

@@ -136,6 +136,10 @@ struct resize_op : op_base {
     (along(Axes::is_idle, &locate<Axes>), ...);
     map.indivisible |= (0U | ... | Axes::own_axes);
     map.is_moved = true;
+    map.repeats = !Linear && (Coordinates <= coordinates_kind::pytorch_half_pixel
+                                  ? Rounding <= rounding_kind::prefer_ceil
+                                  : Coordinates != coordinates_kind::align_corners &&
+                                        Rounding == rounding_kind::floor);
     map.border = border_kind::edge;
   }
 
