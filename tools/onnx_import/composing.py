@@ -10,7 +10,8 @@ import numpy as np
 import onnx
 
 from onnx_import.errors import SymbolicError
-from onnx_import.extents import Extent
+from onnx_import.extents import Extent, Shape
+from onnx_import.network import PARAMETER, Line
 from onnx_import.node import TRANSLATORS, Node
 from onnx_import.spelling import call
 from onnx_import.values import Array, Value
@@ -82,6 +83,11 @@ class Term:
         code = self.node.line("positions", call("arange", *self.node.formulas([0, extent])))
         return Term(self.node, Value(name, np.dtype(np.int64), (extent,), code=code))
 
+    def coded(self, label: str, code: str, shape: Shape) -> Term:
+        """A term of this one's element type, for what no ONNX operator says."""
+        name, reference = f"{self.node.name}/{label}", self.node.line(label, code)
+        return Term(self.node, Value(name, self.value.dtype, shape, code=reference))
+
     def then(self, kind: str, *others: Operand | None, **attributes: Any) -> Term:
         """An ONNX operator, with this as its first operand."""
         rest = [None if each is None else self.like(each).value for each in others]
@@ -128,6 +134,21 @@ def where(condition: Term, a: Operand, b: Operand) -> Term:
 
 def concatenated(parts: list[Term], axis: int) -> Term:
     return parts[0].then("Concat", *parts[1:], axis=axis)
+
+
+def function_of(
+    node: Node, label: str, shapes: dict[str, Shape], body: Callable[..., list[Term]]
+) -> str:
+    """Makes a lambda with a parameter of floats for each shape, and returns a reference to it."""
+    parameters = {name: node.network.add_distinct(Line("", name, PARAMETER)) for name in shapes}
+    arguments = [
+        Term(node, Value(name, np.dtype(np.float32), shapes[name], code=code))
+        for name, code in parameters.items()
+    ]
+    results = [node.code_of(each.value) for each in body(*arguments)]
+    code = results[0] if len(results) == 1 else f"std::tuple({', '.join(results)})"
+    line = Line(code, f"{node.name}/{label}", node.kind, parameters=[*parameters.values()])
+    return node.network.add_distinct(line)
 
 
 # Takes the node and a term for each operand, or None for one that is left out.

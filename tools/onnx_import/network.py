@@ -15,6 +15,8 @@ from onnx_import.extents import Equalities, Extent, Formula, as_extent, is_symbo
 from onnx_import.values import Array, Value
 
 REFERENCE = re.compile(r"%\d+%|\$\d+\$")
+# The kind of a line that stands for a lambda's parameter.
+PARAMETER = "parameter"
 
 
 @dataclass
@@ -25,6 +27,10 @@ class Line:
     continues: bool = False  # whether it reads best as the end of the line before
     claim: str = ""  # a condition on its type, `T`, to assert
     identifier: str = ""
+    parameters: list[str] = field(default_factory=list)  # of a lambda, which returns the code
+
+    def references(self) -> list[str]:
+        return [*REFERENCE.findall(self.code), *self.parameters]
 
 
 @dataclass
@@ -47,10 +53,15 @@ class Network:
         self.lines.setdefault(reference, line)
         return reference
 
-    def add_input(self, value: Value) -> str:
+    def add_distinct(self, line: Line) -> str:
+        """Returns a reference to the line, which no other shares."""
         reference = f"%{len(self.lines)}%"
-        self.lines[reference] = Line(
-            spelling.tensor_type(value.dtype, value.shape), value.name, "input"
+        self.lines[reference] = line
+        return reference
+
+    def add_input(self, value: Value) -> str:
+        reference = self.add_distinct(
+            Line(spelling.tensor_type(value.dtype, value.shape), value.name, "input")
         )
         self.offer_extents(reference, value)
         return reference
@@ -136,12 +147,21 @@ class Network:
         self.lines[code].name = name
         self.outputs.append(code)
 
+    def owners(self) -> dict[str, str]:
+        """For each line that depends on a lambda's parameter, that lambda."""
+        owners = {each: key for key, line in self.lines.items() for each in line.parameters}
+        for key, line in self.lines.items():
+            local = next(filter(owners.__contains__, line.references()), None)
+            if local and not line.parameters:
+                owners[key] = owners[local]
+        return owners
+
     def tidy(self) -> None:
         """Drops what no output needs, joins epilogues to their layers, and names the lines."""
         uses = Counter(self.outputs)
         for reference, line in reversed(self.lines.items()):
             if uses[reference]:
-                uses.update(REFERENCE.findall(line.code))
+                uses.update(line.references())
         self.lines = {key: line for key, line in self.lines.items() if uses[key]}
         self.params = {key: param for key, param in self.params.items() if uses[key]}
 

@@ -30,6 +30,7 @@ class Node:
     network: Network
     translate: Callable[[Node], list[Value | None]]
     has_sole_use_of_input: bool = False
+    unused_outputs: frozenset[str] = frozenset()
     results: list[Value | None] = field(default_factory=list)  # their types, where they are known
     attributes_read: set[str] = field(default_factory=set)
 
@@ -40,6 +41,10 @@ class Node:
     def sources(self) -> frozenset[str]:
         """The graph's inputs on whose values its operands depend."""
         return frozenset[str]().union(*(each.inputs for each in self.operands if each))
+
+    def is_used(self, place: int) -> bool:
+        """Whether the node has such an output, and the graph reads it."""
+        return place < len(self.outputs) and self.outputs[place] not in {"", *self.unused_outputs}
 
     def is_standard(self) -> bool:
         return bool(onnx.defs.has(self.kind, self.opset))

@@ -4,7 +4,7 @@ from pathlib import Path
 from string import Template
 
 from onnx_import import spelling
-from onnx_import.network import REFERENCE, Line, Network
+from onnx_import.network import PARAMETER, REFERENCE, Line, Network
 from onnx_import.spelling import split_outside_brackets
 from onnx_import.values import Array
 
@@ -19,6 +19,7 @@ class HeaderWriter:
         self.leaves = spelling.DistinctNames(["__metadata__"])
         self.tensors: dict[str, Array] = {}
         self.texts = {key: line.identifier for key, line in network.lines.items()}
+        self.owners = network.owners()
         self.inputs = {
             key: self.leaf("input", line.name, line.code)[1]
             for key, line in network.lines.items()
@@ -55,23 +56,29 @@ class HeaderWriter:
                 ]
         return [line for line in lines if line.strip()]
 
-    def statement(self, identifier: str, code: str) -> str:
-        start = f"constexpr auto {identifier} ="
+    def statement(self, identifier: str, code: str, *, is_local: bool = False) -> str:
+        start = f"{'  const' if is_local else 'constexpr'} auto {identifier} ="
+        indent = 6 if is_local else 4
         if len(whole := f"{start} {self.spelled(code)};") <= WIDTH:
             return whole
-        return "\n".join(
-            [
-                start,
-                *(
-                    line.rstrip()
-                    for line in self.filled(split_outside_brackets(code + ";", " | "), " | ", 4)
-                ),
-            ]
-        )
+        stages = split_outside_brackets(code + ";", " | ")
+        return "\n".join([start, *(line.rstrip() for line in self.filled(stages, " | ", indent))])
+
+    def function(self, key: str, line: Line) -> str:
+        parameters = ", ".join(f"auto {self.texts[each]}" for each in line.parameters)
+        body = [
+            self.statement(local.identifier, local.code, is_local=True)
+            for each, local in self.network.lines.items()
+            if self.owners.get(each) == key and local.kind != PARAMETER
+        ]
+        start = f"constexpr auto {line.identifier} = []({parameters}) {{"
+        return "\n".join([start, *body, f"  return {self.spelled(line.code)};", "};"])
 
     def definition(self, key: str, line: Line) -> str:
         if key in self.inputs:
             return f"constexpr auto {line.identifier} = {self.inputs[key]};"
+        if line.parameters:
+            return self.function(key, line)
         claim = line.claim.replace("T>", f"decltype({line.identifier})>")
         return self.statement(line.identifier, line.code) + (
             claim
@@ -93,7 +100,11 @@ def model_header(
         "\n#include <loomtile/core/header_begin.inc>",  # a tensor may have a macro's name
         f"\nnamespace {namespace} {{\n",
         "namespace lt = loomtile;\n",
-        *(writer.definition(key, line) for key, line in network.lines.items()),
+        *(
+            writer.definition(key, line)
+            for key, line in network.lines.items()
+            if key not in writer.owners
+        ),
         "\n" + writer.statement("network", spelling.call("outputs", *network.outputs)),
         f"\n}}  // namespace {namespace}\n",
         "#include <loomtile/core/header_end.inc>\n",

@@ -35,8 +35,9 @@ UNSUPPORTED = "this operator is not supported. You can map it to your own with -
 SIZED_BY_DATA = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
 HALF = np.dtype(np.float16)
 # These are translated even when their operands are constant, because onnx's evaluator places their
-# windows and samples differently from version to version.
-RATHER_TRANSLATED = ("Resize", "MaxPool", "AveragePool", "ConvTranspose")
+# windows and samples differently from version to version, and ignores some of a recurrence's
+# operands and attributes.
+RATHER_TRANSLATED = ("Resize", "MaxPool", "AveragePool", "ConvTranspose", "GRU", "LSTM", "RNN")
 
 
 def translate(
@@ -158,6 +159,7 @@ class Translation:
             self.network,
             self.results_of,
             has_sole_use_of_input=bool(inputs) and self.uses[inputs[0]] == 1,
+            unused_outputs=frozenset(name for name in operation.outputs if not self.uses[name]),
         )
         try:
             for name in inputs:

@@ -104,6 +104,13 @@ def dropout(node: Node) -> Node:
     return node
 
 
+@registers(UPGRADES, "GRU", "LSTM", "RNN")
+def recurrent(node: Node) -> Node:
+    """Before opset 7, an attribute said whether the first output may be left out."""
+    node.ignore("output_sequence")
+    return node
+
+
 @registers(UPGRADES, "BatchNormalization")
 def batch_norm(node: Node) -> Node:
     """Before opset 14, more outputs meant training. Before 9, each cell could have statistics."""

@@ -23,6 +23,9 @@ from onnx_import.values import Value
 # Each element of these operators' results depends only on the same element of each operand.
 ELEMENTWISE = """Abs Add And Cast Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mul Neg
 Not Or Sub Where Xor""".split()  # noqa: SIM905
+# Each element of these operators' results is one of their first operand's.
+COPYING = """Expand Gather Identity Reshape Slice Split Squeeze Tile Transpose
+Unsqueeze""".split()  # noqa: SIM905
 
 
 def expanded(node: Node, x: Value, wanted: list[Extent]) -> str:
@@ -52,11 +55,15 @@ def expand(node: Node) -> str:
     return expanded(node, node[0], node.extents(1))
 
 
-@translates("ConstantOfShape")
-def constant_of_shape(node: Node) -> str:
+def filling_of(node: Node) -> Value:
     given = node.attribute("value", None)
     data = array_of(given).reshape(()) if given else np.zeros((), np.float32)
-    filled = node.step("filled", "Expand", Value.constant(f"{node.name}/value", data), node[0])
+    return Value.constant(f"{node.name}/value", data)
+
+
+@translates("ConstantOfShape")
+def constant_of_shape(node: Node) -> str:
+    filled = node.step("filled", "Expand", filling_of(node), node[0])
     node.gives(filled.shape, filled.dtype)
     return node.code_of(filled)
 
@@ -108,6 +115,16 @@ def trilu(node: Node) -> str:
     if node[0].dtype == bool:
         return f"{kept} && {node.code(0)}"
     return call("where", kept, node.code(0), lit(0))
+
+
+def is_filled_with(value: Value, number: Extent) -> bool:
+    """Whether each element is known to be that number."""
+    if (known := value.data if value.extents is None else value.extents) is not None:
+        return all(each == number for each in known.ravel().tolist())
+    origin = origin_of(value)
+    if origin and origin.kind == "ConstantOfShape":
+        return is_filled_with(filling_of(origin), number)
+    return bool(origin and origin.kind in COPYING and is_filled_with(origin[0], number))
 
 
 def spreading_of(value: Value | None) -> Node | None:
