@@ -1,7 +1,6 @@
 """Builds the sides of an entry of examples/gallery. Its plain loops give the expected output."""
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -26,15 +25,14 @@ def gather(name: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.hpp").write_text(MODEL.format(header=header))
     (folder / "model.safetensors").write_bytes(safetensors_of({}))
-    sources = [header, SOURCES / "entry.hpp", HERE / "loops.cpp"]
+    sources = [header, SOURCES / "entry.hpp", HERE / "loops.cpp", HERE / "serving.hpp"]
     with preparing.unless_made(folder / "loops.done", sources, preparing.describe([])) as is_needed:
         if is_needed:
             flags = ["-O3", f'-DENTRY_HEADER="{header}"', f"-DENTRY={name}"]
             preparing.build_program(HERE / "loops.cpp", folder / "loops", *flags)
             for stale in folder.glob("input_*.npy"):
                 stale.unlink()
-            command = [folder / "loops", folder]
-            subprocess.run(command, input=b"record", stdout=subprocess.DEVNULL, check=True)
+            run([folder / "loops", folder, "record"])
     return folder
 
 

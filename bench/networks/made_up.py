@@ -10,6 +10,7 @@ from builder import Builder, Recipe
 from classifiers import resnet, resnet_stem
 from levelling import level
 from quantizing import FORMS, extremes, quantize
+from recurrences import RECURRENCES
 
 
 def lenet(net: Builder) -> str:
@@ -60,7 +61,8 @@ GRAPHS: dict[str, Recipe] = {
 }
 # A side that gets this right has exact sums of 8-bit products. It is never timed.
 EXTREMES = "extremes-int8"
-RECIPES = NETWORKS | CHAINS | GRAPHS | BLOCKS | {EXTREMES: ((1, 32, 16, 16), extremes)}
+RECIPES = NETWORKS | CHAINS | GRAPHS | BLOCKS | RECURRENCES
+RECIPES[EXTREMES] = ((1, 32, 16, 16), extremes)
 NAMES = (*RECIPES, *QUANTIZED)
 
 

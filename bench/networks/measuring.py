@@ -16,7 +16,7 @@ from children import Child, ChildFailedError
 from devtools.network_results import OURS, TWIN, Network, Side
 from devtools.pipeline_results import Pipeline
 
-PROGRAMS = {OURS: "side", "loops": "loops"}
+PROGRAMS = {OURS: "side", "loops": "loops", "eigen": "eigen"}
 WEIGHTS = {OURS: "model.safetensors"} | converting.FILES
 LIBRARIES = {"xnnpack": "ai_edge_litert"}
 TURN_SECONDS = 0.02

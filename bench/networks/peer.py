@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from devtools.network_results import is_bf16, is_quantized
+from devtools.network_results import is_bf16, is_quantized, is_recurrence
 from devtools.processor import has_vnni
 
 # Runs once and gives the results, which need not be fetched unless they are read.
@@ -38,7 +38,23 @@ def onnxruntime(folder: Path, threads: int, *inputs: np.ndarray) -> Run:
     options = exact_onnxruntime(threads)
     session = ort.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
     feeds = {each.name: x for each, x in zip(session.get_inputs(), inputs, strict=True)}
-    return lambda: session.run(None, feeds)
+    if not is_recurrence(folder.name):
+        return lambda: session.run(None, feeds)
+
+    # A run is so short that it pays to bind its tensors beforehand.
+    results: list[np.ndarray] = session.run(None, feeds)
+    binding = session.io_binding()
+    for name, x in feeds.items():
+        binding.bind_cpu_input(name, x)
+    for each, y in zip(session.get_outputs(), results, strict=True):
+        y.fill(np.nan)
+        binding.bind_ortvalue_output(each.name, ort.OrtValue.ortvalue_from_numpy(y))
+
+    def run() -> Iterable[Any]:
+        session.run_with_iobinding(binding)
+        return results
+
+    return run
 
 
 def openvino(folder: Path, threads: int, *inputs: np.ndarray) -> Run:

@@ -1,4 +1,4 @@
-"""`tools/dev bench --blocks`, `--images`, `--gallery` and `--cliffs`, beside the peers."""
+"""`tools/dev bench --blocks`, `--recurrences`, `--images`, `--gallery` and `--cliffs`."""
 
 import argparse
 import subprocess
@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import cliffs
+import eigen_cells
 import gallery
 import measuring
 import preparing
@@ -17,14 +18,16 @@ from devtools.network_results import OURS
 from devtools.pipeline_results import Pipeline, print_pipelines
 from devtools.shell import DevError, in_parallel, require_known, say
 from images import IMAGES
+from recurrences import RECURRENCES
 
 GROUPS = {
     "blocks": list(BLOCKS),
+    "recurrences": list(RECURRENCES),
     "images": list(IMAGES),
     "gallery": list(gallery.ENTRIES),
     "cliffs": list(cliffs.TITLES),
 }
-PEERS = ("onnxruntime", "openvino", "opencv", "loops", "halide")
+PEERS = ("onnxruntime", "openvino", "opencv", "loops", "halide", "eigen")
 SIDE_FLAGS = ("-DEXPLAINS", "-DPREALLOCATES")
 # These do so little arithmetic that memory is their limit.
 MOVING_DATA = ("resize", "dilate", "demosaic", "lookup", "heat", "rotary")
@@ -52,6 +55,8 @@ def select(options: argparse.Namespace, group: str) -> list[str]:
 def peers_for(name: str) -> list[str]:
     if name in gallery.ENTRIES:
         return ["loops", "halide"]
+    if name in RECURRENCES:
+        return ["onnxruntime", "eigen"]
     if name in IMAGES:
         return ["opencv", "halide"]
     return ["onnxruntime", "openvino", *["halide"] * (name == "corners")]
@@ -60,6 +65,13 @@ def peers_for(name: str) -> list[str]:
 def build_block(name: str) -> Path:
     folder = preparing.gather(name)
     preparing.build_loomtile(folder, *SIDE_FLAGS)
+    return folder
+
+
+def build_recurrence(name: str, *, with_eigen: bool) -> Path:
+    folder = build_block(name)
+    if with_eigen:
+        eigen_cells.build(folder)
     return folder
 
 
@@ -90,11 +102,13 @@ def benchmark(options: argparse.Namespace) -> None:
         raise DevError("--seconds must be above 0 and at most 3600")
     if options.explain and options.cliffs is not None:
         raise DevError("--explain is not for --cliffs")
+    timed = [] if options.explain else wanted
     builders: dict[str, Callable[[str], Path]] = {
         "cliffs": cliffs.build,
         "blocks": build_block,
+        "recurrences": partial(build_recurrence, with_eigen="eigen" in timed),
         "images": build_image,
-        "gallery": partial(build_entry, with_halide="halide" in wanted and not options.explain),
+        "gallery": partial(build_entry, with_halide="halide" in timed),
     }
     chosen = {group: select(options, group) for group in GROUPS}
     jobs: dict[str, Callable[[], Path]] = {
@@ -108,7 +122,7 @@ def benchmark(options: argparse.Namespace) -> None:
     if options.explain or options.build_only:
         return
 
-    groups = ("blocks", "images", "gallery")
+    groups = [group for group in GROUPS if group != "cliffs"]
     used = {peer for group in groups for name in chosen[group] for peer in peers_for(name)}
     packages = used.intersection(wanted) - {"loops"}
     print(preparing.describe([peer for peer in PEERS if peer in packages]))

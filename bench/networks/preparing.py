@@ -19,6 +19,7 @@ from blocks import BLOCKS
 from devtools import processor
 from devtools.models import onnx_file
 from devtools.network_results import BF16, INT8, is_bf16
+from devtools.packages import EIGEN_5
 from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
 from images import IMAGES
 from onnx_import import loading
@@ -39,7 +40,7 @@ PUBLISHED = (
 PACKAGES = {"tvm": "apache-tvm", "opencv": "opencv-python-headless", "xnnpack": "ai-edge-litert"}
 MAKERS = (
     *("made_up", "builder", "blocks", "images", "classifiers", "locators"),
-    *("levelling", "quantizing", "preparing"),
+    *("levelling", "quantizing", "recurrences", "preparing"),
 )
 # The same architectures in f32, for the quantised models.
 TWINS = {"mnist-12-int8": "mnist-8", "shufflenet-v2-int8": "shufflenet_v2"}
@@ -201,6 +202,8 @@ def build_loomtile(folder: Path, *flags: str, tree: Path = ROOT) -> None:
 
 def version_of(name: str) -> str:
     """Of a peer or a converter. Those in LiteRT's environment are known by their pins."""
+    if name == "eigen":
+        return EIGEN_5.specification.partition("=")[2]
     package = PACKAGES.get(name, name)
     pins = (ROOT / "tools" / "litert-requirements.txt").read_text()
     if name in ("xnnpack", "onnx2tf"):

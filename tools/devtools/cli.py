@@ -20,6 +20,7 @@ from devtools import (
 from devtools.shell import DevError
 
 Action = Callable[[argparse.Namespace], object]
+PIPELINE_GROUPS = ("--blocks", "--recurrences", "--images", "--gallery", "--cliffs")
 
 # These commands hand their arguments, --help among them, to another program.
 HANDING_ON: dict[str, tuple[str, Callable[[list[str]], object]]] = {
@@ -65,8 +66,7 @@ def make_parser() -> argparse.ArgumentParser:
     fuzzing = add("fuzz", f"fuzz the readers {', '.join(fuzz.READERS)}", fuzz.fuzz, "READER")
     fuzzing.add_argument("--minutes", type=int, help="for each; without it, a short seeded run")
     summary = (
-        "time the rows beside the peers, or with --networks, --blocks, --images, --gallery "
-        "or --cliffs those"
+        f"time the rows beside the peers, or with --networks, {', '.join(PIPELINE_GROUPS)} those"
     )
     bench.add_arguments(add("bench", summary, bench.run_benchmarks, "NAME"))
     summary = "time the working tree beside another commit, by default the release"
@@ -97,9 +97,7 @@ def main() -> int:
                 HANDING_ON[name][1](rest)
             case ["bench", *rest] if "--networks" in rest:
                 networks.become("main.py", [each for each in rest if each != "--networks"], "peers")
-            case ["bench", *rest] if {"--blocks", "--images", "--gallery", "--cliffs"}.intersection(
-                rest
-            ):
+            case ["bench", *rest] if set(PIPELINE_GROUPS).intersection(rest):
                 networks.become("pipelines.py", rest, "peers")
             case _:
                 options = make_parser().parse_args()

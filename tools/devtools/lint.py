@@ -31,6 +31,7 @@ SLOW_CHECKS = (
     "performance-move-const-arg",
 )
 LOOPS_DEFINITIONS = ('-DENTRY_HEADER="examples/gallery/lookup.hpp"', "-DENTRY=lookup")
+CELL_DEFINITIONS = ("-DCELL=gru", "-DSTEPS=4", "-DINPUTS=3", "-DUNITS=8")
 LIBRARY_UNITS = ("tests/headers/everything.cpp", "tests/instructions/convolutions.cpp")
 # Each unit reads the library anew, so the files that match one of these patterns make one unit for
 # each value of its group. Where their names could clash, each is put in a namespace under this one.
@@ -199,6 +200,8 @@ def tidy(units: list[str], *, thorough: bool) -> bool:
             command += ["--", *flags_beside_a_model(folder)]
         if unit == "bench/networks/loops.cpp":
             command += ["--", *PLAIN_FLAGS, f"-I{ROOT}", *LOOPS_DEFINITIONS]
+        if unit == "bench/networks/eigen_cells.cpp":
+            command += ["--", *PLAIN_FLAGS, *CELL_DEFINITIONS]
         needs_cuda = Path(unit).parent.name == "gpu"
         if needs_cuda and (flags := cuda_host_flags()):
             command += ["--", *flags, f"-I{ROOT / Path(unit).parts[0]}"]

@@ -1,6 +1,7 @@
 """What is measured of networks, and its JSON file."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,10 @@ def is_quantized(model: str) -> bool:
 
 def is_bf16(model: str) -> bool:
     return model.endswith(BF16)
+
+
+def is_recurrence(model: str) -> bool:
+    return bool(re.fullmatch(r"(gru|lstm)_\d+_\d+", model))
 
 
 @dataclass
