@@ -1,12 +1,13 @@
 """GRU, LSTM and RNN beside onnxruntime, and PyTorch's exports beside PyTorch."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from harness import BUILD, Case, check_all, refusal_of, run
+from harness import BUILD, Case, build, check_all, refusal_of, run
 from idioms_test import case, model_of
 from random_networks import outputs_of
 
@@ -140,6 +141,27 @@ def test_operands_that_exporters_spell_out_are_dropped(kind, tmp_path):
     model = model_of("float[T,N,3] x", "y", nodes, "int64[1] units = {5}", **weights)
     calls = re.findall(r"lt::(\w+)\(", header_of(model, tmp_path))
     assert calls == [kind.lower(), "unsqueeze", "outputs"]
+
+
+def test_forward_layers_can_be_streamed():
+    """In the spelling of PyTorch's `batch_first`."""
+    nodes = """
+        steps = Transpose<perm = [1, 0, 2]>(x)  shape = Shape(steps)  batch = Gather(shape, k1)
+        state = Concat<axis = 0>(k1, batch, k3)  zeros = Expand(zero, state)
+        a, h, c = LSTM<hidden_size = 3>(steps, w, r, , , zeros, zeros)  first = Squeeze(a, k1)
+        b, g = GRU<hidden_size = 4, clip = 0.9>(first, u, v)  second = Squeeze(b, k1)
+        y = Transpose<perm = [1, 0, 2]>(second)"""
+    random = np.random.default_rng(0)
+    shapes = {"x": (1, 15, 2), "w": (1, 12, 2), "r": (1, 12, 3), "u": (1, 12, 3), "v": (1, 12, 4)}
+    arrays = {name: np.float32(random.normal(size=shape)) for name, shape in shapes.items()}
+    x = arrays.pop("x")
+    model = model_of("float[N,T,2] x", "y", nodes, "float zero = {0}", **arrays)
+    folder = case("streamed", model, x).folder
+    header_of(model, folder)
+    source = shutil.copyfile(Path(__file__).with_name("streamed.cpp.txt"), folder / "streamed.cpp")
+    run([build(source, "-O0"), folder])
+    expected = np.load(folder / "output_0.npy").ravel()
+    np.testing.assert_allclose(np.load(folder / "streamed.npy"), expected, 1e-4, 1e-4)
 
 
 def test_a_step_hides_none_of_the_models_names(tmp_path):
