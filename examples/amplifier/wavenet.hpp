@@ -107,7 +107,7 @@ class weights {
   std::map<std::string, std::vector<float>, std::less<>> by_name_;
 };
 
-/// The same at each call, and small enough that most of each tanh's inputs do not saturate it.
+/// Random, but the same at each call.
 inline weights made_up_weights() {
   std::mt19937 engine(1);
   std::array<float, weights::count> list{};
