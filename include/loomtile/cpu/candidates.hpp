@@ -7,6 +7,7 @@
 #include "loomtile/cpu/contraction/candidates.hpp"
 #include "loomtile/cpu/direct/search.hpp"
 #include "loomtile/cpu/formula/candidates.hpp"
+#include "loomtile/cpu/lean/candidates.hpp"
 #include "loomtile/cpu/map/candidates.hpp"
 #include "loomtile/cpu/reduction/candidates.hpp"
 #include "loomtile/cpu/window/search.hpp"
@@ -165,6 +166,7 @@ constexpr cpu_candidate_list cpu_candidates(const step_problem& problem, const p
   }
   if (takes_own_kernel(problem, problem.kernels.on_cpu))
     return own_kernel_candidates<cpu_choice>(problem);
+  if (suits_lean_core(problem, cpu)) return lean_candidates(problem, cpu);
   if (!problem.has_core && problem.rank > 0) return elementwise_candidates(problem, cpu);
   if (problem.is_formula) return formula_candidates(problem, cpu);
   if (problem.map.kind != map_kind::none) return copy_candidates(problem, cpu);

@@ -34,6 +34,12 @@ constexpr int vectors_in_tile(const formula_loops& loops, int rank, int lanes) {
 /// inputs.
 enum class prefetched : std::uint8_t { nothing, weights, inputs };
 
+/// For the lean core. `inputs` are those of each output's filter, and zero where there is no core.
+struct lean_channels {
+  int inputs = 0;
+  int outputs = 0;  ///< zero for any other core
+};
+
 /// The members that do not apply to a core keep their defaults.
 struct cpu_choice : core_choice {
   int mr = 0;
@@ -64,9 +70,11 @@ struct cpu_choice : core_choice {
 
   image_border border{};  ///< see `step_problem::border`
   formula_loops loops{};
+  lean_channels lean{};
 
   constexpr tile_shape tile() const { return {static_cast<dim>(vector_axis), lanes, mr, nr}; }
 
+  constexpr bool is_lean() const { return lean.outputs > 0; }
   constexpr bool is_winograd_1d() const { return core == core_kind::winograd && patch == 0; }
 
   constexpr bool same_loops(const cpu_choice& other) const {

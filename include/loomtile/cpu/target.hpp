@@ -9,6 +9,7 @@
 #include "loomtile/cpu/direct/kernel.hpp"
 #include "loomtile/cpu/formula/kernel.hpp"
 #include "loomtile/cpu/fusion.hpp"
+#include "loomtile/cpu/lean/kernel.hpp"
 #include "loomtile/cpu/map/kernel.hpp"
 #include "loomtile/cpu/reduction/kernel.hpp"
 #include "loomtile/cpu/rows/kernel.hpp"
@@ -101,6 +102,9 @@ struct cpu_target : target_base {
       return std::type_identity<line_kernel<Step, true>>{};
     } else if constexpr (Choice.is_own) {
       return std::type_identity<own_cpu_kernel<Step>>{};
+    } else if constexpr (Choice.is_lean() && !Place::shares_loops) {
+      using narrowest = vector_for<Processor, lean_lanes(Choice.lean.outputs, Processor)>;
+      return std::type_identity<lean_kernel<Step, narrowest, Choice>>{};
     } else if constexpr (Choice.lanes == 0 && has_users_core<Step>) {
       return std::type_identity<dense_rows_kernel<Step>>{};
     } else if constexpr (Choice.lanes == 0) {
@@ -146,6 +150,7 @@ struct cpu_target : target_base {
 
   static std::string describe_loops(const step_problem& step, const cpu_choice& chosen,
                                     step_place /*place*/) {
+    if (chosen.is_lean()) return describe_lean_loops(step, chosen);
     if (step.is_formula && chosen.lanes > 0) return describe_formula_loops(step, chosen);
     if (chosen.map != map_kind::none) return describe_copy_loops(step, chosen);
     if (chosen.contracts) return describe_contraction_loops(chosen);

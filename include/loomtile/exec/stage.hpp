@@ -17,6 +17,12 @@ inline bool is_launched(const program& code, int number) {
 
 /// The states of a stream's scans.
 struct kept_scans {
+  void give(step_call& call, int step) const {
+    if (of == nullptr || of[step] == nullptr) return;
+    call.state = of[step];
+    call.resumes = have_begun;
+  }
+
   std::byte* const* of = nullptr;  ///< by step
   bool have_begun = false;
 };
@@ -134,10 +140,7 @@ struct stage {
       call.comes_padded = comes_padded;
       call.resumes = resumes;
       call.companions = companions;
-      if (scans.of != nullptr && scans.of[number] != nullptr) {
-        call.state = scans.of[number];
-        call.resumes = scans.have_begun;
-      }
+      scans.give(call, number);
       code.kernels[number]->run(call);
     });
   }

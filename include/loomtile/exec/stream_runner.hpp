@@ -4,6 +4,7 @@
 #include <span>
 
 #include "loomtile/exec/host_runner.hpp"
+#include "loomtile/exec/kept_calls.hpp"
 #include "loomtile/exec/stream_state.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -12,17 +13,26 @@ class stream_runner : public host_runner {
  public:
   stream_runner() = default;
   LOOMTILE_COMPACT stream_runner(const program& code, compile_data given)
-      : host_runner(code, given), state_(code, given.memory), stand_ins_(code.graph.size) {}
+      : host_runner(code, given),
+        state_(code, given.memory),
+        calls_(code),
+        stand_ins_(code.graph.size) {}
 
   /// A block that is refused leaves the state as it was.
   LOOMTILE_PLAIN_FUNCTION void run(const launcher& threads, std::span<const bound_node> bound) {
     if (!has_accepted(bound) && !check_lengths(bound)) return check_empty_results(bound);
     reserve_for(threads);
     take_bindings(bound);
-    if (has_new_layouts()) state_.fit(tensors());
+    const bool is_new = has_new_layouts();
+    if (is_new) state_.fit(tensors());
     state_.begin_block(tensors());
     resolve_aliases();
-    run_steps(threads, 0, code().step_count, state_.scans());
+    if (is_new || threads.threads > 1) {
+      calls_.clear();
+      run_steps(threads, 0, code().step_count, state_.scans());
+    } else {
+      repeat_steps();
+    }
     state_.end_block();
   }
 
@@ -51,6 +61,14 @@ class stream_runner : public host_runner {
   index_t workspace_bytes() const { return host_runner::workspace_bytes() + state_.bytes(); }
 
  private:
+  /// For a block like the one before.
+  void repeat_steps() {
+    const subnormal_flush flush(code().flushes_subnormals);
+    stage before = stage_at(-1);
+    before.scans = state_.scans();
+    calls_.run(before, room());
+  }
+
   /// Null for a node that is not streamed.
   const streamed_node* stream_of(int index) const {
     for (const streamed_node& own : *code().stream) {
@@ -121,6 +139,7 @@ class stream_runner : public host_runner {
   }
 
   stream_state state_;
+  kept_calls calls_;
   mutable table<bound_node> stand_ins_;  ///< so that `in_whole_blocks` need not allocate
   bool is_empty_ = false;                ///< what `reserve` was last given
 };

@@ -59,7 +59,8 @@ using step_numbers = std::make_index_sequence<std::size_t{step_count<Request>}>;
 
 template <class Request>
 inline constexpr auto problems = state_problems<typename Request::target, step_count<Request>>(
-    graph<Request>, directives<Request>, roles<Request>, steps<Request>);
+    graph<Request>, directives<Request>, roles<Request>, steps<Request>,
+    Request::schedule::streams);
 
 template <class Request, class = step_numbers<Request>>
 struct candidates;

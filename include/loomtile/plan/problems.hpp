@@ -147,12 +147,13 @@ constexpr int sole_producer(const graph_node& core, const node_roles<Size>& role
 
 template <class Target, int Count, int Size>
 constexpr auto state_problems(const graph_view& graph, const resolved_directives<Size>& directives,
-                              const node_roles<Size>& roles, const step_list<Size>& steps) {
+                              const node_roles<Size>& roles, const step_list<Size>& steps,
+                              bool streams) {
   problem_list<typename Target::problem, Count> problems;
   problems.of[Count] = {};
   for (int number = 0; number < Count && problems.error.empty(); ++number) {
-    const step_problem step =
-        state_problem(graph, directives, roles, steps, number, problems.error);
+    step_problem step = state_problem(graph, directives, roles, steps, number, problems.error);
+    step.is_in_stream = streams && !roles.of[steps.steps[number].root].is_constant;
     const int core = steps.steps[number].core;
     const int producer =
         step.form == pattern::convolution ? sole_producer(graph[core], roles, steps) : -1;

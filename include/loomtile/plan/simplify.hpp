@@ -16,6 +16,7 @@
 #include "loomtile/plan/simplify/reindexings.hpp"
 #include "loomtile/plan/simplify/scales.hpp"
 #include "loomtile/plan/simplify/squeezes.hpp"
+#include "loomtile/plan/simplify/thin_layers.hpp"
 #include "loomtile/plan/stream/streamed_graph.hpp"
 #include "loomtile/schedule/directives.hpp"
 #include "loomtile/schedule/schedule.hpp"
@@ -65,7 +66,7 @@ constexpr bool simplify_node(draft_graph& graph, int index) {
   if (node.op().kind == op_kind::elementwise) {
     const bool is_respelled = spell_silu(graph, index);
     return fold_scale_and_shift(graph, index) || apply_in_layer(graph, index) ||
-           cast_the_choices(graph, index) || is_respelled;
+           multiply_thin_layer(graph, index) || cast_the_choices(graph, index) || is_respelled;
   }
   if (node.op().kind == op_kind::opaque)
     return move_into_producer(graph, index) || gather_phases(graph, index);

@@ -35,6 +35,7 @@ struct reduced_axes {
 /// What every target is told of a step. It holds no names, so equal layers are planned once.
 struct step_problem {
   bool has_core = false;
+  bool is_in_stream = false;      ///< so it runs on short blocks
   pattern form = pattern::none;   ///< of the core
   bool all_float = false;         ///< every operand and value
   bool in_lanes = false;          ///< `runs_in_lanes` holds for each of its nodes

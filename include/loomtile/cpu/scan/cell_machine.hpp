@@ -41,7 +41,7 @@ class cell_machine {
     for_each_vector<count<State>>([&](int i) LOOMTILE_INLINE {
       const V vector = values[first<State> + i];
       const int used = static_cast<int>(min_of(features - i * lanes, lanes));
-      if (pitch != 1) return scatter(vector, to + i * lanes * pitch, pitch, used);
+      if (pitch != 1) return store_strided(vector, to + i * lanes * pitch, pitch, used);
       used == lanes ? vector.store(to + i * lanes) : vector.store_first(to + i * lanes, used);
     });
   }
@@ -77,27 +77,14 @@ class cell_machine {
     return values[first<Place> + (value<Place>::features == 1 ? 0 : i)];
   }
 
-  LOOMTILE_INLINE static V gather(const float* from, index_t pitch, int used) {
-    float features[lanes]{};
-    LOOMTILE_PLAIN_LOOP
-    for (int lane = 0; lane < used; ++lane) features[lane] = from[lane * pitch];
-    return V::load(features);
-  }
-
-  LOOMTILE_INLINE static void scatter(V vector, float* to, index_t pitch, int used) {
-    float features[lanes];
-    vector.store(features);
-    LOOMTILE_PLAIN_LOOP
-    for (int lane = 0; lane < used; ++lane) to[lane * pitch] = features[lane];
-  }
-
   template <int Place>
   LOOMTILE_INLINE static void load(V* values, const float* from, index_t pitch) {
     constexpr int features = value<Place>::features;
     for_each_vector<count<Place>>([&](int i) LOOMTILE_INLINE {
       const int used = static_cast<int>(min_of(features - i * lanes, lanes));
-      values[first<Place> + i] = features == 1   ? V(*from)
-                                 : pitch != 1    ? gather(from + i * lanes * pitch, pitch, used)
+      values[first<Place> + i] = features == 1 ? V(*from)
+                                 : pitch != 1
+                                     ? load_strided<V>(from + i * lanes * pitch, pitch, used)
                                  : used == lanes ? V::load(from + i * lanes)
                                                  : V::load_first(from + i * lanes, used);
     });

@@ -41,6 +41,23 @@ LOOMTILE_INLINE inline lanes_of<V, T> broadcast_to_lanes(T value) {
   return lanes_of<V, T>(static_cast<typename lanes_of<V, T>::value_type>(value));
 }
 
+/// The first `count` lanes from floats that lie `stride` apart, and zeros after them.
+template <class V>
+LOOMTILE_INLINE inline V load_strided(const float* from, index_t stride, int count) {
+  float all[V::lanes]{};
+  LOOMTILE_PLAIN_LOOP
+  for (int lane = 0; lane < count; ++lane) all[lane] = from[lane * stride];
+  return V::load(all);
+}
+
+template <class V>
+LOOMTILE_INLINE inline void store_strided(V value, float* to, index_t stride, int count) {
+  float all[V::lanes];
+  value.store(all);
+  LOOMTILE_PLAIN_LOOP
+  for (int lane = 0; lane < count; ++lane) to[lane * stride] = all[lane];
+}
+
 /// All lanes, at adjacent addresses.
 struct all_lanes {
   LOOMTILE_INLINE static int count_of(int lanes) { return lanes; }

@@ -50,6 +50,7 @@ enum class new_op : std::uint8_t {
   add_by_filter,
   negate_by_filter,
   add,
+  multiply,
   bias_add,
   silu,
   spread_phases,   ///< its numbers are those of `spread_phases_op`
@@ -78,6 +79,7 @@ auto op_made_from() {
   if constexpr (Kind == new_op::add_by_filter) return by_filter<add_op>{};
   if constexpr (Kind == new_op::negate_by_filter) return by_filter<negate_op>{};
   if constexpr (Kind == new_op::add) return add_op{};
+  if constexpr (Kind == new_op::multiply) return multiply_op{};
   if constexpr (Kind == new_op::bias_add) return bias_add_op<1>{};
   if constexpr (Kind == new_op::silu) return silu_op{};
   if constexpr (Kind == new_op::spread_phases) return spread_phases_op<Numbers...>{};
