@@ -38,6 +38,9 @@ enum class prefetched : std::uint8_t { nothing, weights, inputs };
 struct lean_channels {
   int inputs = 0;
   int outputs = 0;  ///< zero for any other core
+  /// They fill half a register at most, so each has two lanes, which sum every second input. The
+  /// epilogue then takes two positions at once.
+  bool is_doubled = false;
 };
 
 /// The members that do not apply to a core keep their defaults.
