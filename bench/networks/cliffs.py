@@ -17,6 +17,7 @@ TITLES = {
     "narrow": "A 1x1 convolution of 4,096 pixels in narrow shapes, against a square",
     "custom": "Operator types that have only `at`, against plain loops",
     "formulas": "Built-in operators written as formulas, against those operators",
+    "amplifier": "The amplifier's WaveNet as a stream, against the peak and against blocks of 64",
     "matmul": "Products of two inputs, against oneDNN",
 }
 

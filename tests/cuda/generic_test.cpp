@@ -1,5 +1,6 @@
 // The operators that have no tiled core, and data on the host.
 #include "cuda/fixtures.hpp"
+#include "streams/recurrences.hpp"
 #include "support/every_operator.hpp"
 
 namespace cuda_test::generic_test {
@@ -15,6 +16,16 @@ TEST_CASE("pools on their own") {
                                               lt::ceil_mode),
                            x | lt::avg_pool2d(lt::window<2>, lt::same_lower) | lt::relu()),
                plan));
+}
+
+TEST_CASE("scans, with a block for each line of features and a thread for each other line") {
+  constexpr auto steps = lt::input<"x", float, dyn, dyn, 3>;
+  constexpr auto both = lt::lstm_states(steps, lt::param<"u", float, 140, 3>,
+                                        lt::param<"v", float, 140, 35>, bias<280>, lt::in_reverse);
+  check(
+      oracle(lt::outputs(std::get<0>(both), std::get<1>(both), streams_test::masked_rnn_of(steps),
+                         streams_test::envelope_of(steps)),
+             {.runs = {{{1, 1, 3}}, {{4, 3, 3}}, {{2, 0, 3}}}, .placements = ragged().placements}));
 }
 
 TEST_CASE("broadcasts, re-indexings and argmax") {

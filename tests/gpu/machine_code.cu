@@ -61,5 +61,9 @@ void definitions() {
                     image | lt::letterbox<40, 30>(), image | lt::resize(lt::scale_by<1.5F>),
                     image | lt::resize(lt::scale_by<2>, lt::interpolation::cubic),
                     rows | lt::cumsum(),
+                    lt::input<"steps", float, dyn, dyn, 4> |
+                        lt::gru(lt::param<"u", float, 24, 4>, lt::param<"v", float, 24, 8>,
+                                lt::param<"biases", float, 48>),
+                    signal | lt::scan([](auto x, auto s) { return lt::tanh(x + s); }, lt::lit<0>),
                     lt::compute<i>(lt::sum_over<k>(lt::abs(signal(i + k) - scale(k))))));
 }

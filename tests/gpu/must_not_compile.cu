@@ -52,6 +52,9 @@ constexpr auto schedule =
 // expect: bytes of shared memory, and may have 166912
 constexpr auto schedule = lt::at(y, lt::tile<dim::h, 64>, lt::tile<dim::w, 64>,
                                  lt::vectorize<dim::c>, lt::pipeline_depth<8>);
+#elif defined(CASE_flush_subnormals)
+// expect: flush_subnormals is for the CPU
+constexpr auto schedule = lt::flush_subnormals;
 #elif defined(CASE_winograd)
 // expect: the CUDA target has no Winograd core
 constexpr auto schedule = lt::at(y, lt::algorithm::winograd);
@@ -66,6 +69,11 @@ void use(const std::vector<float>& in, std::vector<float>& out) {
 #if defined(CASE_threads_on_a_gpu)
   // expect: on_stream(stream)
   net.run(lt::threads(2, [](int /*count*/, auto /*task*/) {}), x = in, y = out);
+#elif defined(CASE_streaming)
+  // expect: streaming is for the CPU
+  constexpr auto signal = lt::input<"signal", float, lt::dyn>;
+  auto live =
+      lt::compile(signal | lt::cumsum(), lt::target::cuda, lt::streaming(signal, lt::axis<0>));
 #elif defined(CASE_memory_of_the_host)
   // expect: memory_from is for the host's memory
   auto other =

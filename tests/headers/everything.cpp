@@ -27,6 +27,7 @@ int state, step, data, count, value, row, other, values, place;
 // So may its aliases and functions be named like the library's.
 using u16 = std::uint16_t;
 constexpr auto silu(auto any) { return any; }
+constexpr auto lstm(auto any) { return any; }
 
 using namespace loomtile;  // NOLINT(google-build-using-namespace)
 
@@ -38,6 +39,7 @@ constexpr auto pooled = x | conv2d(w) | relu() | avg_pool2d(window<2>);
 constexpr auto y = erf(tanh(sqrt(exp(pooled)) | tanh()));
 
 static_assert(std::same_as<decltype(silu(x)), std::remove_const_t<decltype(x)>> && element<u16>);
+static_assert(std::same_as<decltype(lstm(x)), std::remove_const_t<decltype(x)>>);
 // Arduino's `abs` and `round` are macros.
 static_assert(is<decltype((abs)(pow(log(x), (round)(x)))), op::abs>);
 

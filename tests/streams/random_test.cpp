@@ -3,6 +3,7 @@
 
 #include "cpu/fixtures.hpp"
 #include "streams/blocks.hpp"
+#include "streams/recurrences.hpp"
 #include "support/seeds.hpp"
 
 namespace streams_test::random_test {
@@ -78,9 +79,9 @@ constexpr auto layer(auto x) {
   else if constexpr (Kind == 4)
     return causal<other, out, stride>(transposed<Draw, in, stride>(x));
   else if constexpr (Kind == 5)
-    return recurrent<Draw, 3>(x, lt::gru);
+    return recurrent<Draw, 3>(x, gru);
   else if constexpr (Kind == 6)
-    return recurrent<Draw, 4>(x, lt::lstm);
+    return recurrent<Draw, 4>(x, lstm);
   else if constexpr (Kind == 7)
     return causal<other, out>(lt::concat(causal<Draw, in, 1, in>(x), x, axis<1>));
   else if constexpr (Kind == 8) {

@@ -14,6 +14,9 @@ struct weights_of {
   static constexpr auto b = lt::param<"b", float, 2 * Gates * Units>;
 };
 
+inline constexpr auto gru = [](auto... arguments) { return lt::gru(arguments...); };
+inline constexpr auto lstm = [](auto... arguments) { return lt::lstm(arguments...); };
+
 /// It rises by half of the gap, and falls by an eighth.
 constexpr auto envelope_of(lt::expression auto signal) {
   const auto step = [](auto x, auto level) {

@@ -138,14 +138,14 @@ constexpr auto layer_of(auto function, auto... options) {
 }
 
 TEST_CASE("cells in registers, whose gates start anywhere in a vector") {
-  const oracle lstm(layer_of<4, 24>(lt::lstm), sequences);
-  lstm.check(cpu);
-  oracle(layer_of<3, 5>(lt::gru, lt::axis<1>, lt::in_reverse), sequences).check(four_lanes);
-  oracle(layer_of<4, 1>(lt::lstm), sequences).check(cpu);
+  oracle(layer_of<4, 24>(lstm), sequences).check(cpu);
+  oracle(layer_of<3, 5>(gru, lt::axis<1>, lt::in_reverse), sequences).check(four_lanes);
+  oracle(layer_of<4, 1>(lstm), sequences).check(cpu);
 }
 
-TEST_CASE("cells in memory, which take several items at once") {
-  oracle(layer_of<3, 131>(lt::gru, lt::linear_before_reset), sequences).check(cpu);
+TEST_CASE("large cells, which take several items at once") {
+  oracle(layer_of<4, 64>(lstm), sequences).check(cpu);
+  oracle(layer_of<3, 131>(gru, lt::linear_before_reset), sequences).check(cpu);
 }
 
 TEST_CASE("a step of one's own, with a mask, a gate of one feature and initial states") {
@@ -163,7 +163,7 @@ TEST_CASE("recursive filters along the last axis, on what a conv1d gives") {
 }
 
 TEST_CASE("the input's products are a kernel of their own, and the cell is one more") {
-  constexpr lt::plan_summary plan = lt::plan_of(layer_of<3, 16>(lt::gru), cpu);
+  constexpr lt::plan_summary plan = lt::plan_of(layer_of<3, 16>(gru), cpu);
   CHECK(plan.kernels == 2);
   CHECK(plan.scalar_kernels == 0);
 }

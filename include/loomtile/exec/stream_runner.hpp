@@ -20,6 +20,7 @@ class stream_runner : public host_runner {
 
   /// A block that is refused leaves the state as it was.
   LOOMTILE_PLAIN_FUNCTION void run(const launcher& threads, std::span<const bound_node> bound) {
+    require_contents();
     if (!has_accepted(bound) && !check_lengths(bound)) return check_empty_results(bound);
     reserve_for(threads);
     take_bindings(bound);
@@ -111,6 +112,7 @@ class stream_runner : public host_runner {
   /// an empty one.
   LOOMTILE_COMPACT std::span<const bound_node> in_whole_blocks(
       std::span<const bound_node> bound) const {
+    require_contents();
     std::size_t count = 0;
     for (const bound_node& node : bound) {
       if (is_input(node.index)) stand_ins_[static_cast<int>(count++)] = node;

@@ -13,7 +13,7 @@ struct node_work {
   /// and is the best guess at those of any other core.
   index_t weights = 0;
   index_t terms = 1;  ///< those of its first operand, or a formula's most read, for each result
-  bool is_contraction = false;  ///< it is a convolution or a matrix product
+  bool is_contraction = false;  ///< it is a convolution, a matrix product, or a scan with some
   bool is_layer = false;        ///< it is a convolution or `linear`
 
   /// What `min_work` counts: the multiply-adds of a layer, and the results of anything else.
@@ -38,6 +38,12 @@ constexpr node_work work_of(const graph_view& graph, int index, auto shape_of) {
   if (op.arity > 0) work.inputs = static_count(shape_of(node.operands[0]));
   if (op.arity == 0 || op.kind == op_kind::elementwise) return work;
   if (op.arity > 1) work.weights = static_count(shape_of(node.operands[1]));
+  if (op.is("scan")) {
+    for (int place = 0; place < op.arity; ++place)
+      work.terms += access_of(graph, index, place, shape_of).reduction_size() - 1;
+    work.is_contraction = work.terms > 1;
+    return work;
+  }
   const int counted = op.kind == op_kind::formula ? op.arity : 1;
   for (int place = 0; place < counted; ++place) {
     const index_t terms = access_of(graph, index, place, shape_of).reduction_size();

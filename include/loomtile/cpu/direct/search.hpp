@@ -18,13 +18,22 @@ constexpr bool reads_plain_floats(const step_problem& problem) {
   return problem.input_type == dtype::f32 && !rounds_factors(problem);
 }
 
+/// The tiles of a matrix product run on from item to item. So where items have few rows, as in a
+/// sequence whose time comes before a small batch, it counts as one matrix.
+constexpr image_extents typical_for(const step_problem& problem, image_extents shape) {
+  const bool has_few_rows =
+      problem.form == pattern::matrix_product && problem.rank == 3 && shape.h != dyn && shape.h < 8;
+  if (has_few_rows) shape = {1, shape.c, shape.n == dyn ? dyn : shape.n * shape.h, 1};
+  return typical(shape);
+}
+
 class direct_search {
  public:
   constexpr direct_search(const step_problem& problem, const processor& cpu, dim axis, int lanes)
       : problem_(problem),
         cpu_(cpu),
-        in_(typical(problem.input)),
-        out_(typical(problem.output)),
+        in_(typical_for(problem, problem.input)),
+        out_(typical_for(problem, problem.output)),
         atom_(atom_for(problem, cpu, axis)),
         stacks_(info_of_atom(atom_).takes_bytes && filters_one_input(problem)),
         layout_(shape_for({axis, lanes}), in_, out_),

@@ -56,7 +56,8 @@ constexpr cpu_candidate_list lean_candidates(const step_problem& problem, const 
   choice.per_channel = problem.groups > 1;
   choice.lean = {problem.has_core ? static_cast<int>(problem.input.c / problem.groups) : 0,
                  static_cast<int>(problem.output.c),
-problem.has_core && 2 * lanes <= cpu.lanes && problem.groups == 1 && problem.input.c % 2 == 0 && !cpu.uses_arrays};
+                 problem.has_core && 2 * lanes <= cpu.lanes && problem.groups == 1 &&
+                     problem.input.c % 2 == 0 && !cpu.uses_arrays};
   const index_t vectors = ceil_div(problem.output.c, lanes);
   choice.nr = static_cast<int>(ceil_div(vectors, ceil_div(vectors, cpu.registers / 8)));
   choice.mr = cpu.registers * 3 / 4 / choice.nr >= 16  ? 16

@@ -8,18 +8,21 @@
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// `weights` are those of a `conv2d` of one row, or of `linear`. A term has `depth` inputs.
-LOOMTILE_SHARED_COMPACT void pack_lean_weights(const tensor_ref& weights, index_t block, index_t depth,
-                                               float* to) {
+LOOMTILE_SHARED_COMPACT void pack_lean_weights(const tensor_ref& weights, index_t block,
+                                               index_t depth, float* to) {
   const extents& shape = weights.shape;
   const index_t taps = shape.rank() == 4 ? shape[3] : 1;
   const index_t tap_stride = shape.rank() == 4 ? weights.strides[3] : 0;
   for (index_t first = 0; first < shape[0]; first += block) {
     for (index_t input = 0; input < taps * shape[1]; input += depth) {
       const float* const from = static_cast<const float*>(weights.data) +
-                                input / shape[1] * tap_stride + input % shape[1] * weights.strides[1];
+                                input / shape[1] * tap_stride +
+                                input % shape[1] * weights.strides[1];
       for (index_t lane = 0; lane < block * depth; ++lane) {
         const index_t output = first + lane / depth;
-        *to++ = output < shape[0] ? from[output * weights.strides[0] + lane % depth * weights.strides[1]] : 0;
+        *to++ = output < shape[0]
+                    ? from[output * weights.strides[0] + lane % depth * weights.strides[1]]
+                    : 0;
       }
     }
   }
@@ -50,7 +53,8 @@ class lean_step {
                                 : joins_items ? positions.end - positions.size() % 4
                                               : positions.end;
       loop::template run<true>(given, weights, blocks, {positions.begin, dense_end});
-      if (dense_end < positions.end) run_strided(given, weights, blocks, {dense_end, positions.end});
+      if (dense_end < positions.end)
+        run_strided(given, weights, blocks, {dense_end, positions.end});
     }
   }
 
@@ -96,9 +100,9 @@ class lean_kernel : public kernel_base {
     return slide{};
   }();
   static constexpr image_axes axes = Step::axes;
-  static constexpr lean_shape shape{Choice.lean, window.size, window.stride, Choice.per_channel,
-                                    Choice.mr, Choice.nr, axes[dim::c],
-                                    axes[Step::rank == 4 ? dim::w : dim::h]};
+  static constexpr lean_shape shape{
+      Choice.lean, window.size, window.stride, Choice.per_channel,
+      Choice.mr,   Choice.nr,   axes[dim::c],  axes[Step::rank == 4 ? dim::w : dim::h]};
   using step = lean_step<V, shape, axes, typename Step::before, typename Step::epilogue_operands>;
 
  public:

@@ -123,8 +123,10 @@ class lean_loop {
     [[maybe_unused]] typename sums::vector totals[Positions * vectors];
     if constexpr (has_core) {
       lean_tensor input = given.input;
-      input.data += first * Shape.stride * input.position + (Shape.per_channel ? channel * input.channel : 0);
-      sums::template sum<IsDense, Width, Positions, IsDense && Positions == 1>(totals, input, given.dilation, weights);
+      input.data +=
+          first * Shape.stride * input.position + (Shape.per_channel ? channel * input.channel : 0);
+      sums::template sum<IsDense, Width, Positions, IsDense && Positions == 1>(
+          totals, input, given.dilation, weights);
     }
     if constexpr (Shape.channels.is_doubled) {
       for_each_below<(Positions + 1) / 2>([&](int pair) LOOMTILE_INLINE {

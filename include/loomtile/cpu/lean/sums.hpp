@@ -38,7 +38,8 @@ LOOMTILE_INLINE inline V load_channels(const float* from, index_t stride) {
 /// Calls `visit<Used>(n)` for each vector of `Width` channels, with the lanes that it uses.
 template <int Width, int Lanes>
 LOOMTILE_INLINE inline void for_each_vector_of(auto visit) {
-  for_each_below<Width / Lanes>([&](int n) LOOMTILE_INLINE { visit.template operator()<Lanes>(n); });
+  for_each_below<Width / Lanes>([&](int n)
+                                    LOOMTILE_INLINE { visit.template operator()<Lanes>(n); });
   if constexpr (Width % Lanes != 0) visit.template operator()<Width % Lanes>(Width / Lanes);
 }
 
@@ -63,8 +64,8 @@ class lean_sums {
   using vector = decltype(choose_vector());
   static constexpr index_t block_weights = index_t{Shape.taps} * terms * term_weights;
   /// The stride of the input's positions, as the planner lays it out.
-  static constexpr index_t pixel =
-      pixel_pitch(Shape.per_channel ? Shape.channels.outputs : Shape.channels.inputs, sizeof(float));
+  static constexpr index_t pixel = pixel_pitch(
+      Shape.per_channel ? Shape.channels.outputs : Shape.channels.inputs, sizeof(float));
 
   /// Gives `totals` the sums of `Width` channels for each position. `input` starts at the first of
   /// both. A single position would wait for each multiply-add, so `InChains` splits its sums.
@@ -74,7 +75,8 @@ class lean_sums {
     constexpr int vectors = (Width + lanes - 1) / lanes;
     constexpr int size = Positions * vectors;
     constexpr auto chains = static_cast<int>(InChains ? max_of(min_of(8 / size, terms / 2), 1) : 1);
-    constexpr auto unrolled = static_cast<int>(min_of(terms, max_of(64 / size / chains, 1) * chains));
+    constexpr auto unrolled =
+        static_cast<int>(min_of(terms, max_of(64 / size / chains, 1) * chains));
     const index_t pitch = IsDense ? pixel : input.position;
     const index_t step = IsDense ? 1 : input.channel;
     vector sums[chains * size];
@@ -86,8 +88,9 @@ class lean_sums {
           const index_t channel = Shape.per_channel ? n * lanes : i * depth;
           for_each_below<Positions>([&](int m) LOOMTILE_INLINE {
             vector& to = sums[i % chains * size + m * vectors + n];
-            to = multiply_add(term_at<IsDense, Used>(from + m * Shape.stride * pitch + channel * step, step),
-                              weight, to);
+            to = multiply_add(
+                term_at<IsDense, Used>(from + m * Shape.stride * pitch + channel * step, step),
+                weight, to);
           });
         });
       });
@@ -102,7 +105,8 @@ class lean_sums {
         add_terms.template operator()<unrolled>(tap + done * depth * step);
       add_terms.template operator()<terms % unrolled>(tap + done * depth * step);
     }
-    for_each_below<size>([&](int i) LOOMTILE_INLINE { totals[i] = total_of<chains>(sums + i, size); });
+    for_each_below<size>([&](int i)
+                             LOOMTILE_INLINE { totals[i] = total_of<chains>(sums + i, size); });
   }
 
  private:

@@ -105,7 +105,7 @@ class cell_machine {
                                       std::integer_sequence<int, Arguments...> /*arguments*/) {
     using own = value<Place>;
     if constexpr (own::action == cell_action::product) {
-      multiply<Place, Arguments...>(values, operands[0][own::number].data);
+      multiply<Place, Arguments...>(values, operands[0][own::number].data, at % 2 != 0);
     } else if constexpr (own::action != cell_action::state) {
       for (int item = 0; item < Items; ++item) {
         if constexpr (own::action == cell_action::read) {
@@ -146,43 +146,76 @@ class cell_machine {
     }
   }
 
-  /// The outputs go in blocks of nearly equal width, whose sums fill the registers.
+  /// Every second step of a large cell takes the panels `backwards`, and so starts with the weights
+  /// that the cache still holds.
   template <int Place, int Input>
-  LOOMTILE_INLINE static void multiply(item_values* values, const float* weights) {
+  LOOMTILE_INLINE static void multiply(item_values* values, const float* weights, bool backwards) {
     float inputs[Items][count<Input> * lanes];
     for (int item = 0; item < Items; ++item) {
       for_each_vector<count<Input>>([&](int i) LOOMTILE_INLINE {
         values[item][first<Input> + i].store(inputs[item] + i * lanes);
       });
     }
-    constexpr int most = Registers * 3 / 4 / Items;
-    constexpr int width = (count<Place> - 1) / ((count<Place> - 1) / most + 1) + 1;
-    for_each_vector<count<Place> / width>([&](int block) LOOMTILE_INLINE {
-      multiply_block<Place, Input, width>(values, inputs, weights, block * width);
-    });
-    if constexpr (count<Place> % width != 0)
-      multiply_block<Place, Input, count<Place> % width>(values, inputs, weights,
-                                                         count<Place> / width * width);
+    if constexpr (Unrolls) {
+      V apart[1][count<Place>];  // so that no loop's index reaches the values
+      multiply_all<Place, Input>(apart, 0, inputs, weights, backwards);
+      for_each_below<count<Place>>(
+          [&](int i) LOOMTILE_INLINE { values[0][first<Place> + i] = apart[0][i]; });
+    } else {
+      multiply_all<Place, Input>(values, first<Place>, inputs, weights, backwards);
+    }
+  }
+
+  /// An item's products are `products[item]`, from vector `to` on.
+  template <int Place, int Input>
+  LOOMTILE_INLINE static void multiply_all(auto* products, int to, const auto& inputs,
+                                           const float* weights, bool backwards) {
+    constexpr int in_panel = weight_panels::width / lanes;
+    constexpr int whole = count<Place> / in_panel;
+    constexpr index_t each = weight_panels::width * value<Input>::features;
+    for (int turn = 0; turn < whole; ++turn) {
+      const int panel = backwards ? whole - 1 - turn : turn;
+      multiply_panel<Place, Input, in_panel>(products, to + panel * in_panel, inputs,
+                                             weights + panel * each);
+    }
+    if constexpr (count<Place> % in_panel != 0)
+      multiply_panel<Place, Input, count<Place> % in_panel>(products, to + whole * in_panel, inputs,
+                                                            weights + whole * each);
+  }
+
+  /// A panel of `Width` vectors, in tiles whose sums fit the registers.
+  template <int Place, int Input, int Width>
+  LOOMTILE_INLINE static void multiply_panel(auto* products, int to, const auto& inputs,
+                                             const float* weights) {
+    constexpr index_t pitch = (Width * lanes + 15) / 16 * 16;
+    constexpr auto most = static_cast<int>(min_of(Registers * 3 / 4 / Items, Width));
+    constexpr int in_tiles = Width - Width % most;
+    for (int done = 0; done < in_tiles; done += most)
+      multiply_tile<Place, Input, most, pitch>(products, to + done, inputs, weights + done * lanes);
+    if constexpr (in_tiles < Width)
+      multiply_tile<Place, Input, Width - in_tiles, pitch>(products, to + in_tiles, inputs,
+                                                           weights + in_tiles * lanes);
   }
 
   /// With few sums, each is split into *chains*, so that no multiply-add waits for the one before.
-  template <int Place, int Input, int Width>
-  LOOMTILE_INLINE static void multiply_block(item_values* values, const auto& inputs,
-                                             const float* weights, int from) {
+  template <int Place, int Input, int Width, index_t Pitch>
+  LOOMTILE_INLINE static void multiply_tile(auto* products, int to, const auto& inputs,
+                                            const float* weights) {
     constexpr int terms = value<Input>::features;
-    constexpr index_t pitch = recurrent_pitch(value<Place>::features);
     constexpr auto chains = static_cast<int>(max_of(min_of(12 / (Width * Items), terms / 4), 1));
     V sums[chains * Items * Width];
     for_each_below<chains * Items * Width>([&](int i) LOOMTILE_INLINE { sums[i] = V(0); });
     const auto add_terms = [&]<int Count>(int term) LOOMTILE_INLINE {
       for_each_below<Count * Width>([&](int i) LOOMTILE_INLINE {
         const int chain = i / Width;
-        const V weight = V::load(weights + (term + chain) * pitch + (from + i % Width) * lanes);
+        V weight = V::load(weights + chain * Pitch + i % Width * lanes);
+        if constexpr (Items > 1) weight = weight.in_register();
         for_each_below<Items>([&](int item) LOOMTILE_INLINE {
           V& sum = sums[i * Items + item];
           sum = multiply_add(V(inputs[item][term + chain]), weight, sum);
         });
       });
+      weights += Count * Pitch;
     };
     for (int term = 0; term + chains <= terms; term += chains)
       add_terms.template operator()<chains>(term);
@@ -191,8 +224,7 @@ class cell_machine {
       V sum = sums[i];
       for_each_below<chains - 1>(
           [&](int chain) LOOMTILE_INLINE { sum = sum + sums[(chain + 1) * Width * Items + i]; });
-      values[i % Items][first<Place> + from + i / Items] =
-          value<Place>::features == 1 ? V(sum.first_lane()) : sum;
+      products[i % Items][to + i / Items] = value<Place>::features == 1 ? V(sum.first_lane()) : sum;
     });
   }
 };

@@ -15,14 +15,14 @@ class cell_kernel : public line_kernel<Step, false> {
   using cell = typename op::cell;
   static constexpr int operands = op::lines_read;
   static constexpr int vectors = cell::offset(cell::size, V::lanes);
-  /// Few of a cell's values are alive at once, so one with this many still fits the registers.
-  static constexpr bool is_small = vectors <= 128;
-  /// A larger cell waits for its weights, so it takes this many lines at once where it can.
-  static constexpr int many = is_small ? 1 : 4;
+  /// Few of a cell's values are alive at once, so with this many most stay in registers.
+  static constexpr int most_unrolled = 256;
+  /// A cell of many features waits for its weights, so it takes this many lines at once if it can.
+  static constexpr int many = cell::features >= 64 ? 4 : 1;
 
  public:
   static index_t scratch_bytes(const step_call& /*call*/) {
-    return is_small ? 0 : many * vectors * index_t{sizeof(V)};
+    return many == 1 && vectors <= most_unrolled ? 0 : many * vectors * index_t{sizeof(V)};
   }
 
   static void run(const step_call& call) {
@@ -51,6 +51,7 @@ class cell_kernel : public line_kernel<Step, false> {
   template <int Items>
   LOOMTILE_KERNEL static void take(const step_call& call, const feature_line (*group)[operands + 1],
                                    index_t number) {
+    constexpr bool is_small = Items == 1 && vectors <= most_unrolled;
     using machine = cell_machine<cell, V, Registers, Items, is_small>;
     V in_registers[1][is_small ? vectors : 1];
     auto* const values = [&]() LOOMTILE_INLINE {
@@ -82,6 +83,7 @@ class cell_kernel : public line_kernel<Step, false> {
       const index_t at = op::in_reverse ? length - 1 - done : done;
       machine::step(values, group, at);
       for_each_state([&]<int State>(int item) LOOMTILE_INLINE {
+        if (State >= op::shown) return;
         const feature_line& result = group[item][operands];
         machine::template store_state<State>(values[item], &result(at, 0) + State * result.layer,
                                              result.pitch);

@@ -42,24 +42,41 @@ struct no_cell_op : op_base {
   static constexpr int arity = 0;
 };
 
-/// The rows of `recurrent_weights` are padded to whole cache lines, and so to whole vectors.
-LOOMTILE_HOST_DEVICE constexpr index_t recurrent_pitch(index_t outputs) {
-  return (outputs + 15) / 16 * 16;
-}
+/// Where the weights of a cell's product lie. They are cut into *panels* of outputs, each with a
+/// row for every input. A full row is a whole number of register tiles on every processor, and the
+/// last panel's are padded to whole vectors.
+struct weight_panels {
+  static constexpr index_t width = 96;
 
-/// Turns the weights of `linear` into one run, with a row of outputs for each input.
-template <index_t Outputs>
+  LOOMTILE_HOST_DEVICE constexpr index_t padded_outputs() const { return (outputs + 15) / 16 * 16; }
+  /// The length of a row in the panel of an output.
+  LOOMTILE_HOST_DEVICE constexpr index_t pitch_at(index_t output) const {
+    const index_t left = padded_outputs() - output / width * width;
+    return left < width ? left : width;
+  }
+  LOOMTILE_HOST_DEVICE constexpr index_t place_of(index_t output, index_t input) const {
+    return output / width * width * inputs + input * pitch_at(output) + output % width;
+  }
+
+  index_t outputs;
+  index_t inputs;
+};
+
+/// Turns the weights of `linear` into one run of those.
 struct recurrent_weights_op : op_base {
   static constexpr std::string_view name = "recurrent_weights";
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = 1;
 
   static constexpr tensor_type shape(message& /*why*/, const tensor_type& w) {
-    return {w.element, {w[1] * recurrent_pitch(Outputs)}};
+    return {w.element, {weight_panels{w[0], w[1]}.padded_outputs() * w[1]}};
   }
   LOOMTILE_HOST_DEVICE static float at(const position& index, const auto& w) {
-    const index_t output = index[0] % recurrent_pitch(Outputs);
-    return output < Outputs ? w(output, index[0] / recurrent_pitch(Outputs)) : 0;
+    const weight_panels panels{w.extent(0), w.extent(1)};
+    const index_t first = index[0] / (panels.width * panels.inputs) * panels.width;
+    const index_t inside = index[0] - first * panels.inputs;
+    const index_t output = first + inside % panels.pitch_at(first);
+    return output < panels.outputs ? w(output, inside / panels.pitch_at(first)) : 0;
   }
 };
 
@@ -146,7 +163,7 @@ struct cell<std::integer_sequence<int, Results...>, Values...> {
     wide sum = 0;
     for (int i = 0; i < value<Input>::features; ++i)
       sum += wide(element<Input, 1>(values, i)) *
-             wide(weights(0, i * recurrent_pitch(outputs) + output));
+             wide(weights(0, weight_panels{outputs, value<Input>::features}.place_of(output, i)));
     return static_cast<float>(sum);
   }
 };

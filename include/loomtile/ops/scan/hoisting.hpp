@@ -234,7 +234,7 @@ class hoisted {
                                      nodes::view[draft.operands[Place].node].id>::type;
     constexpr int added = draft.operands[Place].added_axes;
     if constexpr (draft.operands[Place].is_weights) {
-      return apply<recurrent_weights_op<type_of<E>[0]>, E>();
+      return apply<recurrent_weights_op, E>();
     } else if constexpr (added > 0) {
       return as_floats<applied<unsqueeze_op<(2U << added) - 2, added>, E>>();
     } else if constexpr (draft.operands[Place].is_row) {
@@ -244,20 +244,21 @@ class hoisted {
     }
   }
 
-  template <bool InReverse, index_t LastExtent, class X, class... Initial, int... Place>
+  template <bool InReverse, index_t LastExtent, int Shown, class X, class... Initial, int... Place>
   static auto scan_with(std::integer_sequence<int, Place...> /*operands*/) {
     using own_cell = decltype(cell_with(up_to<sizeof...(States)>{}, up_to<draft.size>{}));
     return apply<scan_op<own_cell,
-                         scan_form{Axis, InReverse, LastExtent, draft.has_features,
+                         scan_form{Axis, InReverse, LastExtent, draft.has_features, Shown,
                                    int{sizeof...(States) + sizeof...(Place) + 1}, draft.weights()}>,
                  Initial..., decltype(operand_at<Place>())..., X>();
   }
 
  public:
-  /// The expression of all the states, for a `draft` with no error.
-  template <bool InReverse, index_t LastExtent, class X, class... Initial>
-  using stacked_states =
-      decltype(scan_with<InReverse, LastExtent, X, Initial...>(up_to<draft.operand_count>{}));
+  /// The expression of the first `Shown` states, for a `draft` with no error.
+  template <bool InReverse, index_t LastExtent, int Shown, class X, class... Initial>
+  static auto stacked_states() {
+    return scan_with<InReverse, LastExtent, Shown, X, Initial...>(up_to<draft.operand_count>{});
+  }
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -126,13 +126,8 @@ struct recurrent_function {
       using step = std::conditional_t<
           is_gru, gru_step<Given::value.given.has(option_kind::linear_before_reset), W, R, B>,
           lstm_step<W, R, B>>;
-      using all =
-          typename pending_scan<step, Given, operand_list<Initial...>>::template applied_to<X>;
-      if constexpr (Layer == recurrent_layer::lstm) {
-        return std::tuple_element_t<0, all>{};
-      } else {
-        return all{};
-      }
+      return typename scan_builder < step, axis, Given::value.given.has(option_kind::in_reverse),
+             Layer == recurrent_layer::lstm_states ? 2 : 1, X, Initial... > ::type{};
     }
   }
 
@@ -188,16 +183,27 @@ struct recurrent_function {
 
 }  // namespace detail
 
+// These are functions, and no objects, so that a user's own `gru` or `lstm` only overloads them.
+
 /// The hidden states of a GRU along axis 0, or `axis<N>`: `x | gru(w, r, b)`. For I features and H
 /// units, `w` is 3H by I, `r` is 3H by H and `b` is 6H, with the gates in ONNX's order: update,
 /// reset, candidate. An initial state may follow; otherwise it is zero.
-inline constexpr detail::recurrent_function<detail::recurrent_layer::gru> gru{};
+template <expression First, class... Rest>
+constexpr auto gru(First first, const Rest&... rest) {
+  return detail::recurrent_function<detail::recurrent_layer::gru>{}(first, rest...);
+}
 
 /// The same for an LSTM, whose gates are input, output, forget and cell. The initial hidden and
 /// cell states may follow the bias.
-inline constexpr detail::recurrent_function<detail::recurrent_layer::lstm> lstm{};
+template <expression First, class... Rest>
+constexpr auto lstm(First first, const Rest&... rest) {
+  return detail::recurrent_function<detail::recurrent_layer::lstm>{}(first, rest...);
+}
 
 /// A `std::tuple` of that LSTM's hidden states and its cell states.
-inline constexpr detail::recurrent_function<detail::recurrent_layer::lstm_states> lstm_states{};
+template <expression First, class... Rest>
+constexpr auto lstm_states(First first, const Rest&... rest) {
+  return detail::recurrent_function<detail::recurrent_layer::lstm_states>{}(first, rest...);
+}
 
 }  // namespace loomtile::inline LOOMTILE_ISA

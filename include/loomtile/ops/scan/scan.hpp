@@ -22,8 +22,9 @@ struct new_states<std::tuple<States...>> {
   using type = operand_list<std::remove_cvref_t<States>...>;
 };
 
-/// A scan of `X` along `Axis`, which counts from the first.
-template <class Step, int Axis, bool InReverse, class X, class... Initial>
+/// A scan of `X` along `Axis`, which counts from the first. It gives the first state, or with
+/// `Shown` above 1 all of them.
+template <class Step, int Axis, bool InReverse, int Shown, class X, class... Initial>
 class scan_builder {
   static constexpr int count = sizeof...(Initial);
   static constexpr int rank = type_of<X>.rank();
@@ -102,7 +103,7 @@ class scan_builder {
 
   template <class... States>
   static auto one_or_tuple(States... states) {
-    if constexpr (count == 1) {
+    if constexpr (Shown == 1) {
       return (states, ...);
     } else {
       return std::tuple<States...>{};
@@ -122,9 +123,9 @@ class scan_builder {
       if constexpr (!parts::draft.error.empty()) {
         return refused_for<parts::draft.error>(numbers);
       } else {
-        using all = typename parts::template stacked_states<InReverse, last_extent, X,
-                                                            decltype(aligned<Initial>())...>;
-        if constexpr (count == 1) {
+        using all = decltype(parts::template stacked_states<InReverse, last_extent, Shown, X,
+                                                            decltype(aligned<Initial>())...>());
+        if constexpr (Shown == 1) {
           return apply<squeeze_op<1>, all>();
         } else {
           return std::tuple<
@@ -166,9 +167,9 @@ struct pending_scan;
 template <class Step, class Given, class... Initial>
 struct pending_scan<Step, Given, operand_list<Initial...>> : pipeable {
   template <class X>
-  using applied_to =
-      typename scan_builder<Step, Given::value.axis_or(0, type_of<X>.rank()),
-                            Given::value.given.has(option_kind::in_reverse), X, Initial...>::type;
+  using applied_to = typename scan_builder<Step, Given::value.axis_or(0, type_of<X>.rank()),
+                                           Given::value.given.has(option_kind::in_reverse),
+                                           sizeof...(Initial), X, Initial...>::type;
 
   template <expression X>
   constexpr auto operator()(X /*x*/) const {
@@ -212,6 +213,10 @@ struct scan_function {
 /// `x | scan([](auto x, auto h) { return tanh(linear(x, w) + linear(h, r)); }, h0)`. With several
 /// states, the step and the scan each give a `std::tuple`. What does not depend on a state is
 /// computed for all steps at once.
-inline constexpr detail::scan_function scan{};
+template <class... Arguments>
+  requires(sizeof...(Arguments) > 1 && (expression<Arguments> || ...))
+constexpr auto scan(const Arguments&... arguments) {
+  return detail::scan_function{}(arguments...);
+}
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -12,19 +12,21 @@ struct scan_form {
   index_t last_extent = dyn;
   /// Otherwise each value of the cell is one number, and each element of a state starts a line.
   bool has_features = false;
+  int shown = 0;  ///< how many of the first states the result holds
   int arity = 0;
   unsigned weights = 0;  ///< a bit for each operand that is `recurrent_weights`
 };
 
 /// Its operands are the initial states, what else the cell reads, and the sequence, which is only
 /// measured. All but weights broadcast as in NumPy. Its result has one more axis than the sequence,
-/// in front, with an index for each state.
+/// in front, with an index for each state that is shown.
 template <class Cell, scan_form Form>
 struct scan_op : line_op<Form.axis + 1> {
   using cell = Cell;
   static constexpr std::string_view name = "scan";
   static constexpr int arity = Form.arity;
   static constexpr bool calls_users_code = Cell::calls_users_code;
+  static constexpr int shown = Form.shown;
   static constexpr bool in_reverse = Form.in_reverse;
   static constexpr int resumes_along = in_reverse ? -1 : Form.axis + 1;
   static constexpr int strided_lanes = Form.has_features ? 1 : 4;  ///< to hide a step's latency
@@ -39,7 +41,7 @@ struct scan_op : line_op<Form.axis + 1> {
 
   static constexpr void describe(message& text) {
     text.add({", axis<", Form.axis, ">", in_reverse ? ", in_reverse" : "", ", cell ",
-              mix(Cell::hash, static_cast<node_id>(Form.last_extent)) >> 1U});
+              mix_all(Cell::hash, {static_cast<node_id>(Form.last_extent), shown}) >> 1U});
   }
 
   static constexpr tensor_type shape(message& why, const auto&... operands) {
@@ -60,14 +62,16 @@ struct scan_op : line_op<Form.axis + 1> {
         return refuse(why, {place < Cell::states ? "the initial state " : "the step's operand ",
                             read.shape, " does not broadcast to the states ", state});
     }
-    extents result{Cell::states};
+    extents result{shown};
     for (const index_t extent : state) result.push_back(extent);
     return {dtype::f32, result};
   }
 
+  /// Each element of the result counts its share of the products as a reduction.
   static constexpr void access(access_map& map, int place, const tensor_type* operands) {
     map.is_measured = place == lines_read;
     map.indivisible = ~0U;
+    if (is_weights(place)) map.reduce(0, map.operand[0] / (Cell::features * shown));
     const int added = map.result.rank() - map.operand.rank();
     for (int axis = 0; place < lines_read && axis < map.operand.rank(); ++axis) {
       const bool is_mixed = has_features && axis == map.operand.rank() - 1;
@@ -119,7 +123,9 @@ struct scan_op : line_op<Form.axis + 1> {
     for (int i = team.member(); i < count; i += team.size()) {
       const float fresh[] = {
           Cell::template element<Cell::result(State), Result::lanes>(values, i)...};
-      ((values[State * count + i] = (&result(step, i))[State * result.layer] = fresh[State]), ...);
+      ((values[State * count + i] = fresh[State]), ...);
+      for (int state = 0; state < shown; ++state)
+        (&result(step, i))[state * result.layer] = fresh[state];
     }
     team.wait();
   }

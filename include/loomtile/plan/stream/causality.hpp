@@ -205,7 +205,7 @@ class causality {
     if (pads) edit.cropped = min_of(in.trail, max_of(padded + in.trail - total, 0));
     edit.changes_operator = edit.history > 0 || spreads || (pads && map.is_tied_to(in.axis)) ||
                             window.after > 0 || out.trail != in.trail;
-    if (edit.history > 0 || out.trail > in.trail) out.culprit = index;
+    if (edit.history > 0 || spreads || out.trail > in.trail) out.culprit = index;
     extents_[index] = whole.result;
     if (spreads && reach.term.shift > 0)
       refuse(index,

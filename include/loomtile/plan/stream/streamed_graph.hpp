@@ -74,6 +74,7 @@ class streamed_graph : public Written {
 
   static constexpr int operand_of(int origin) { return Written::view[origin].operands[0]; }
 
+ public:  // clang 16 checks an alias's access where it is used
   template <class Op, class Type>
   struct new_node {
     using op = Op;
@@ -100,7 +101,6 @@ class streamed_graph : public Written {
     }
   }
 
- public:
   static constexpr int size = order.size;
   template <int Index>
   using node = decltype(node_at<Index>());
