@@ -58,7 +58,9 @@ class held_pipeline final : public erased_pipeline {
     own().run(launcher_from(where), renumbered(bound));
   }
   void wait() override { own().wait(); }
-  void reset() override { net_.reset(); }
+  void reset() override {
+    if constexpr (Request::schedule::streams) own().reset();
+  }
   void reserve_for(const any_launcher& where) override { own().reserve_for(launcher_from(where)); }
   void reserve(std::span<const bound_node> inputs) override { own().reserve(renumbered(inputs)); }
   extents present_extents(int index) const override {
