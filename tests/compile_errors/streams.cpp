@@ -37,6 +37,17 @@ constexpr auto y = x | lt::cumsum(lt::in_reverse);
 #elif defined(CASE_stream_of_a_linear_resize)
 // expect: streaming: resize looks along the streamed axis
 constexpr auto y = x | lt::resize(lt::scale_by<1, 2>, lt::interpolation::linear);
+#elif defined(CASE_stream_padded_to_an_extent)
+// expect: streaming: pad_to looks along the streamed axis
+constexpr auto y =
+    x | lt::pad_to(lit<lt::keep>, lit<lt::keep>, lt::extent_of<2>(x) + lit<2>) | lt::conv1d(w);
+#elif defined(CASE_stream_resized_to_an_extent)
+// expect: streaming: resize looks along the streamed axis
+constexpr auto y =
+    x | lt::resize_to(lit<lt::keep>, lit<lt::keep>, lt::extent_of<2>(x) + lit<2>) | lt::conv1d(w);
+#elif defined(CASE_stream_that_ends)
+// expect: streaming: slice looks along the streamed axis
+constexpr auto y = x | lt::slice(axis<2>, lt::range<0, 2'000'000'000>);
 #elif defined(CASE_stream_that_tells_the_time)
 // expect: streaming: compute looks along the streamed axis
 constexpr auto n = lt::index_var<"n">;

@@ -58,6 +58,7 @@ TEST_CASE("a signal that is mixed into a layer is a part of its epilogue") {
                (x | lt::conv2d(lt::param<"mix", float, 8, 1, 1, 1>) | lt::bias_add(bias<8>)));
   CHECK(lt::plan_of(y, cpu, lt::streaming(x, axis<3>)).kernels == 2);
   check_lean(x, y, cpu);
+  oracle(y, {.runs = {{{2, 1, 1, 37}}}}).check(cpu);
 }
 
 }  // namespace

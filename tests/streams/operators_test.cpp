@@ -103,6 +103,19 @@ TEST_CASE("a spectrogram, with time along its rows and padding across them") {
   check_stream(bins, y, cpu, lt::streaming(bins, axis<2>), {{1, 2, 90, 9}});
 }
 
+TEST_CASE("features that are dyn, and must turn out to be those of the weights") {
+  constexpr auto any = lt::input<"any", float, 1, dyn, dyn>;
+  constexpr auto halve = [](auto now, auto h) { return now + h * lit<0.5F>; };
+  constexpr auto y = any | lt::scan(halve, lt::param<"h", float, 9>, axis<1>);
+  check_stream(any, y + (any | lt::linear(weights<9, 9>)), cpu, lt::streaming(any, axis<1>),
+               {{1, 60, 9}, 1, 1});
+}
+
+TEST_CASE("a history of channels whose pixels have gaps") {
+  check(x | lt::conv1d(weights<128, 3, 1>) |
+        lt::conv1d(lt::param<"v", float, 16, 128, 3>, padding<2, 0>));
+}
+
 TEST_CASE("bytes") {
   constexpr auto bytes = lt::input<"x", lt::u8, 1, 4, dyn>;
   constexpr auto y = bytes | lt::max_pool1d(lt::window<2>, lt::stride<1>, padding<1, 0>) |

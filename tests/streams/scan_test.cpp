@@ -166,6 +166,11 @@ TEST_CASE("the input's products are a kernel of their own, and the cell is one m
   constexpr lt::plan_summary plan = lt::plan_of(layer_of<3, 16>(gru), cpu);
   CHECK(plan.kernels == 2);
   CHECK(plan.scalar_kernels == 0);
+
+  // With a batch of one, a tile of the products takes several steps.
+  constexpr auto one_by_one = lt::input<"x", float, dyn, 1, 64> | lt::linear(weights<384, 64>);
+  CHECK(lt::explain(one_by_one, support::avx512_vnni).find("accumulate 1x") == std::string::npos);
+  oracle(one_by_one, {.runs = {{{1, 1, 1}}, {{13, 1, 1}}}}).check(cpu);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <cfenv>
 #include <cfloat>
+#include <memory_resource>
+#include <new>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -59,6 +61,35 @@ TEST_CASE_FIXTURE(fixture, "a copy goes on from where the stream was, and on its
   early = live;
   play(live, 120, 180);
   play(early, 120, 180);
+}
+
+TEST_CASE_FIXTURE(fixture, "an assignment that runs out of memory leaves the stream as it was") {
+  struct rationed : std::pmr::memory_resource {
+    void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+      if (left-- == 0) throw std::bad_alloc();
+      return std::pmr::new_delete_resource()->allocate(bytes, alignment);
+    }
+    void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override {
+      std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
+    }
+    bool do_is_equal(const memory_resource& other) const noexcept override {
+      return this == &other;
+    }
+    int left = -1;
+  } memory;
+  stream larger(support::random_params{}, lt::memory_from(memory));
+  play(larger, 0, 300);
+  for (lt::index_t allowed = 0; allowed < 3; ++allowed) {
+    memory.left = static_cast<int>(allowed);
+    CHECK_THROWS_AS(live = larger, std::bad_alloc);
+    play(live, 6 * allowed, 6 * allowed + 6);
+  }
+}
+
+TEST_CASE_FIXTURE(fixture, "scans keep their state on an executor too") {
+  const auto team = lt::threads(2, support::in_reverse);
+  auto on_threads = [&](const auto& block) { return live(team, block); };
+  play(on_threads, 0, 12), play(live, 12, 24), play(on_threads, 24, 36), play(live, 36, 48);
 }
 
 TEST_CASE_FIXTURE(fixture, "a move takes the state along") {

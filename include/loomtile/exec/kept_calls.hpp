@@ -14,7 +14,7 @@ class kept_calls {
   kept_calls() = default;
   explicit kept_calls(const program& code) : calls_(code.step_count) {}
 
-  /// Call it whenever extents change or the workspace moves, and after a copy.
+  /// Call it whenever the runner `has_new_layouts`, as a fresh copy of one does.
   void clear() { count_ = -1; }
 
   /// Runs all stages on this thread. `before` is as for a `stage_sequence`.

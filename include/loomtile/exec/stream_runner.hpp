@@ -3,9 +3,10 @@
 
 #include <span>
 
+#include "loomtile/exec/histories.hpp"
 #include "loomtile/exec/host_runner.hpp"
 #include "loomtile/exec/kept_calls.hpp"
-#include "loomtile/exec/stream_state.hpp"
+#include "loomtile/exec/scan_states.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
@@ -14,9 +15,18 @@ class stream_runner : public host_runner {
   stream_runner() = default;
   LOOMTILE_COMPACT stream_runner(const program& code, compile_data given)
       : host_runner(code, given),
-        state_(code, given.memory),
+        histories_(code, given.memory),
+        scans_(code, given.memory),
+        channels_(code.stream->count),
         calls_(code),
         stand_ins_(code.graph.size) {}
+
+  stream_runner(const stream_runner&) = default;
+  stream_runner(stream_runner&&) noexcept = default;
+  /// It changes nothing if it throws.
+  stream_runner& operator=(const stream_runner& other) { return *this = stream_runner(other); }
+  stream_runner& operator=(stream_runner&&) noexcept = default;
+  ~stream_runner() = default;
 
   /// A block that is refused leaves the state as it was.
   LOOMTILE_PLAIN_FUNCTION void run(const launcher& threads, std::span<const bound_node> bound) {
@@ -25,28 +35,29 @@ class stream_runner : public host_runner {
     reserve_for(threads);
     take_bindings(bound);
     const bool is_new = has_new_layouts();
-    if (is_new) state_.fit(tensors());
-    state_.begin_block(tensors());
+    if (is_new) fit_state();
+    histories_.begin_block(tensors());
     resolve_aliases();
     if (is_new || threads.threads > 1) {
       calls_.clear();
-      run_steps(threads, 0, code().step_count, state_.scans());
+      run_steps(threads, 0, code().step_count, kept());
     } else {
       repeat_steps();
     }
-    state_.end_block();
+    histories_.end_block();
+    has_begun_ = true;
   }
 
   LOOMTILE_COMPACT void reserve(std::span<const bound_node> inputs) {
     host_runner::reserve(in_whole_blocks(inputs));
-    state_.reserve(tensors());
     renew_layouts();
+    reserve_state();
     is_empty_ = is_empty(inputs);
   }
 
   void reset() {
     require_contents();
-    state_.reset();
+    has_begun_ = false;
     renew_layouts();
   }
 
@@ -59,14 +70,40 @@ class stream_runner : public host_runner {
     return emptied_if(!has_samples, index, host_runner::extents_of(index, in_whole_blocks(inputs)));
   }
 
-  index_t workspace_bytes() const { return host_runner::workspace_bytes() + state_.bytes(); }
+  index_t workspace_bytes() const {
+    return host_runner::workspace_bytes() + histories_.bytes() + scans_.bytes();
+  }
 
  private:
+  kept_scans kept() const { return {scans_.by_step(), has_begun_}; }
+
+  void reserve_state() {
+    histories_.reserve(tensors(), has_begun_);
+    scans_.reserve(tensors());
+  }
+
+  /// For a block with new extents or strides, or the first of a signal.
+  LOOMTILE_COMPACT void fit_state() {
+    for (int i = 0; i < channels_.size(); ++i) {
+      const streamed_node& own = code().stream->nodes[i];
+      if (own.length == 0 && !own.is_scan) continue;
+      extents shape = tensors()[own.node].shape;
+      shape[own.axis] = dyn;
+      if (has_begun_ && shape != channels_[i])
+        fail({"streaming: the state is for the extents ", channels_[i], ", and this block needs ",
+              shape, ". Call reset() before a batch changes"});
+      channels_[i] = shape;
+    }
+    reserve_state();
+    histories_.fit(tensors(), has_begun_);
+    scans_.fit(tensors());
+  }
+
   /// For a block like the one before.
   void repeat_steps() {
     const subnormal_flush flush(code().flushes_subnormals);
     stage before = stage_at(-1);
-    before.scans = state_.scans();
+    before.scans = kept();
     calls_.run(before, room());
   }
 
@@ -140,7 +177,10 @@ class stream_runner : public host_runner {
     }
   }
 
-  stream_state state_;
+  histories histories_;
+  scan_states scans_;
+  table<extents> channels_;  ///< by place in the stream's plan: what each state is for
+  bool has_begun_ = false;   ///< they hold the blocks of a signal
   kept_calls calls_;
   mutable table<bound_node> stand_ins_;  ///< so that `in_whole_blocks` need not allocate
   bool is_empty_ = false;                ///< what `reserve` was last given

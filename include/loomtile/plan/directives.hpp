@@ -138,7 +138,7 @@ constexpr resolved_directives<Size> resolve_directives(const graph_view& graph,
           {"this tuning record is for another expression. Tune again, or leave the record out"});
     const bool holds = nodes.processor.empty() || nodes.processor == processor;
     result.has_idle_record = result.has_idle_record || !holds;
-    if (nodes.means > selector::by::every || !holds) continue;
+    if (!nodes.is_for_nodes() || !holds) continue;
     const bool every = entries[i].nodes.means == selector::by::every;
     const int index = every ? 0 : find_selected(graph, entries[i].nodes, why);
     if (index < 0) break;

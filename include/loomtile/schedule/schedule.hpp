@@ -18,6 +18,7 @@ struct selector {
   /// Those after `every` pick no node. They say what a tuning record is for, or how all runs go.
   enum class by : std::uint8_t { id, tag, every, computation, stream, flush };
 
+  constexpr bool is_for_nodes() const { return means <= by::every; }
   constexpr bool picks(const auto& node) const {
     return means == by::id ? node.id == id
                            : means == by::every || (means == by::tag && node.tag == text);

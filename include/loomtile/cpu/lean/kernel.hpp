@@ -7,7 +7,8 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
-/// `weights` are those of a `conv2d` of one row, or of `linear`. A term has `depth` inputs.
+/// `weights` are those of a `conv2d` of one row, or of `linear`. Each output has `depth` lanes, for
+/// so many adjacent inputs.
 LOOMTILE_SHARED_COMPACT void pack_lean_weights(const tensor_ref& weights, index_t block,
                                                index_t depth, float* to) {
   const extents& shape = weights.shape;

@@ -80,22 +80,15 @@ class lean_loop {
       if constexpr (Operand::varies(Shape.position_axis) || Operand::varies(0))
         from += position * tensor.position;
       if constexpr (!Operand::varies(Shape.channel_axis)) return V(*from);
-      return load_channels<V, IsDense, Used>(from + channel * (IsDense ? 1 : tensor.channel),
-                                             tensor.channel);
+      const index_t step = IsDense ? 1 : tensor.channel;
+      return load_floats<V>(from + channel * step, step, Used);
     }
     LOOMTILE_INLINE static auto broadcast(auto constant) { return broadcast_to_lanes<V>(constant); }
 
     LOOMTILE_INLINE void store(V value) const {
       const lean_tensor& output = given.output;
-      float* const to =
-          output.data + position * output.position + channel * (IsDense ? 1 : output.channel);
-      if (Used == 1) {
-        *to = value.first_lane();
-      } else if (!IsDense && output.channel != 1) {
-        store_strided(value, to, output.channel, Used);
-      } else {
-        Used == lanes ? value.store(to) : value.store_first(to, Used);
-      }
+      const index_t step = IsDense ? 1 : output.channel;
+      store_floats(value, output.data + position * output.position + channel * step, step, Used);
     }
   };
 

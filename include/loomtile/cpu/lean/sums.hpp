@@ -27,14 +27,6 @@ struct lean_shape {
   int position_axis = 3;
 };
 
-/// `Used` channels of a tensor, `stride` apart. With `IsDense` they are adjacent.
-template <class V, bool IsDense, int Used>
-LOOMTILE_INLINE inline V load_channels(const float* from, index_t stride) {
-  if (Used == 1) return V(*from);
-  if (!IsDense && stride != 1) return load_strided<V>(from, stride, Used);
-  return Used == V::lanes ? V::load(from) : V::load_first(from, Used);
-}
-
 /// Calls `visit<Used>(n)` for each vector of `Width` channels, with the lanes that it uses.
 template <int Width, int Lanes>
 LOOMTILE_INLINE inline void for_each_vector_of(auto visit) {
@@ -113,7 +105,7 @@ class lean_sums {
   template <bool IsDense, int Used>
   LOOMTILE_INLINE static vector term_at(const float* from, [[maybe_unused]] index_t step) {
     if constexpr (Shape.per_channel) {
-      return load_channels<V, IsDense, Used>(from, step);
+      return load_floats<V>(from, step, Used);
     } else if constexpr (depth == 1) {
       return V(*from);
     } else if constexpr (IsDense) {

@@ -37,12 +37,8 @@ class cell_machine {
   }
   template <int State>
   LOOMTILE_INLINE static void store_state(const V* values, float* to, index_t pitch) {
-    constexpr int features = Cell::features;
     for_each_vector<count<State>>([&](int i) LOOMTILE_INLINE {
-      const V vector = values[first<State> + i];
-      const int used = static_cast<int>(min_of(features - i * lanes, lanes));
-      if (pitch != 1) return store_strided(vector, to + i * lanes * pitch, pitch, used);
-      used == lanes ? vector.store(to + i * lanes) : vector.store_first(to + i * lanes, used);
+      store_floats(values[first<State> + i], to + i * lanes * pitch, pitch, lanes_used<State>(i));
     });
   }
 
@@ -73,20 +69,20 @@ class cell_machine {
   }
 
   template <int Place>
+  LOOMTILE_INLINE static int lanes_used(int vector) {
+    return static_cast<int>(min_of(value<Place>::features - vector * lanes, lanes));
+  }
+
+  template <int Place>
   LOOMTILE_INLINE static V vector_of(const V* values, int i) {
     return values[first<Place> + (value<Place>::features == 1 ? 0 : i)];
   }
 
   template <int Place>
   LOOMTILE_INLINE static void load(V* values, const float* from, index_t pitch) {
-    constexpr int features = value<Place>::features;
     for_each_vector<count<Place>>([&](int i) LOOMTILE_INLINE {
-      const int used = static_cast<int>(min_of(features - i * lanes, lanes));
-      values[first<Place> + i] = features == 1 ? V(*from)
-                                 : pitch != 1
-                                     ? load_strided<V>(from + i * lanes * pitch, pitch, used)
-                                 : used == lanes ? V::load(from + i * lanes)
-                                                 : V::load_first(from + i * lanes, used);
+      values[first<Place> + i] =
+          load_floats<V>(from + i * lanes * pitch, pitch, lanes_used<Place>(i));
     });
   }
 
@@ -187,7 +183,7 @@ class cell_machine {
   template <int Place, int Input, int Width>
   LOOMTILE_INLINE static void multiply_panel(auto* products, int to, const auto& inputs,
                                              const float* weights) {
-    constexpr index_t pitch = (Width * lanes + 15) / 16 * 16;
+    constexpr index_t pitch = weight_panels{Width * lanes, 1}.padded_outputs();
     constexpr auto most = static_cast<int>(min_of(Registers * 3 / 4 / Items, Width));
     constexpr int in_tiles = Width - Width % most;
     for (int done = 0; done < in_tiles; done += most)

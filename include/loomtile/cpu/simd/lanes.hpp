@@ -41,9 +41,12 @@ LOOMTILE_INLINE inline lanes_of<V, T> broadcast_to_lanes(T value) {
   return lanes_of<V, T>(static_cast<typename lanes_of<V, T>::value_type>(value));
 }
 
-/// The first `count` lanes from floats that lie `stride` apart, and zeros after them.
+/// The first `count` lanes, from floats that lie `stride` apart. A single one fills all lanes, and
+/// otherwise the rest are zero. Constant arguments leave only the load that they need.
 template <class V>
-LOOMTILE_INLINE inline V load_strided(const float* from, index_t stride, int count) {
+LOOMTILE_INLINE inline V load_floats(const float* from, index_t stride, int count) {
+  if (count == 1) return V(*from);
+  if (stride == 1) return count == V::lanes ? V::load(from) : V::load_first(from, count);
   float all[V::lanes]{};
   LOOMTILE_PLAIN_LOOP
   for (int lane = 0; lane < count; ++lane) all[lane] = from[lane * stride];
@@ -51,11 +54,17 @@ LOOMTILE_INLINE inline V load_strided(const float* from, index_t stride, int cou
 }
 
 template <class V>
-LOOMTILE_INLINE inline void store_strided(V value, float* to, index_t stride, int count) {
-  float all[V::lanes];
-  value.store(all);
-  LOOMTILE_PLAIN_LOOP
-  for (int lane = 0; lane < count; ++lane) to[lane * stride] = all[lane];
+LOOMTILE_INLINE inline void store_floats(V value, float* to, index_t stride, int count) {
+  if (count == 1) {
+    *to = value.first_lane();
+  } else if (stride == 1) {
+    count == V::lanes ? value.store(to) : value.store_first(to, count);
+  } else {
+    float all[V::lanes];
+    value.store(all);
+    LOOMTILE_PLAIN_LOOP
+    for (int lane = 0; lane < count; ++lane) to[lane * stride] = all[lane];
+  }
 }
 
 /// All lanes, at adjacent addresses.

@@ -136,6 +136,7 @@ struct resize_op : op_base {
     (along(Axes::is_idle, &locate<Axes>), ...);
     map.indivisible |= (0U | ... | Axes::own_axes);
     map.is_moved = true;
+    // Rounding to the nearest does it from pixels' centres, and rounding down from their corners.
     map.repeats = !Linear && (Coordinates <= coordinates_kind::pytorch_half_pixel
                                   ? Rounding <= rounding_kind::prefer_ceil
                                   : Coordinates != coordinates_kind::align_corners &&

@@ -95,9 +95,12 @@ class cell_draft {
  private:
   constexpr bool varies(int index) const { return places_[index] > 0; }
 
+  /// A `dyn` number of them must turn out to be the states'.
   constexpr int features_of(int index) const {
     const tensor_type& type = *step_[index].type;
-    return type.rank() == 0 ? 1 : static_cast<int>(type[type.rank() - 1]);
+    if (type.rank() == 0) return 1;
+    return type.is_dyn(type.rank() - 1) ? values[0].features
+                                        : static_cast<int>(type[type.rank() - 1]);
   }
 
   constexpr int add(const value& added) {
@@ -127,7 +130,8 @@ class cell_draft {
     return add({cell_action::read, read.node, place_of(read), features});
   }
 
-  /// Whether a node only turns a signal into an image of one row, or back.
+  /// Whether a node only turns a signal into an image of one row, or back. The text of
+  /// options never changes, since ids depend on it.
   constexpr bool changes_to_row_or_back(int index) const {
     const graph_node& node = step_[index];
     return node.op->is("from_row") || (node.op->is("unsqueeze") && rank_ == 3 &&

@@ -126,8 +126,9 @@ struct recurrent_function {
       using step = std::conditional_t<
           is_gru, gru_step<Given::value.given.has(option_kind::linear_before_reset), W, R, B>,
           lstm_step<W, R, B>>;
-      return typename scan_builder < step, axis, Given::value.given.has(option_kind::in_reverse),
-             Layer == recurrent_layer::lstm_states ? 2 : 1, X, Initial... > ::type{};
+      constexpr bool reverses = Given::value.given.has(option_kind::in_reverse);
+      constexpr int shown = Layer == recurrent_layer::lstm_states ? 2 : 1;
+      return typename scan_builder<step, axis, reverses, shown, X, Initial...>::type{};
     }
   }
 

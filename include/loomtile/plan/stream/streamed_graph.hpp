@@ -62,6 +62,14 @@ struct stream_order {
   int size = 0;
 };
 
+constexpr bool knows_every_history(const stream_plan& plan, const graph_view& graph) {
+  int unknown = 0;
+  for (int index = 0; index < graph.size; ++index)
+    unknown += graph[index].op->is("history") ? 1 : 0;
+  for (const streamed_node& own : plan) unknown -= own.length > 0 ? 1 : 0;
+  return unknown == 0;
+}
+
 /// Stands in for `graph_of` the computation.
 template <class Written, class Schedule>
 class streamed_graph : public Written {
@@ -160,21 +168,22 @@ class streamed_graph : public Written {
   };
 
   template <int... Index>
-  static constexpr fact_list facts_in(const auto& planned,
+  static constexpr fact_list facts_in(const auto& planned, int live,
                                       std::integer_sequence<int, Index...> /*nodes*/) {
     const streamed_node all[] = {facts_at<Index>()...};
     fact_list list{};
     for (const streamed_node& each : all) {
       if (each.axis < 0) continue;
-      list.of[list.count] = each;
-      list.of[list.count++].node = planned.indices.find(storage.nodes[each.node].id);
+      const int node = planned.indices.find(storage.nodes[each.node].id);
+      list.of[list.count] = node < live ? each : streamed_node{.axis = each.axis};
+      list.of[list.count++].node = node;
     }
     return list;
   }
 
   template <class Planned>
   static constexpr fact_list facts =
-      facts_in(Planned::storage, std::make_integer_sequence<int, size>{});
+      facts_in(Planned::storage, Planned::size, std::make_integer_sequence<int, size>{});
 
  public:
   static constexpr auto storage = assemble(std::make_integer_sequence<int, size>{});
@@ -182,7 +191,12 @@ class streamed_graph : public Written {
 
   /// `Planned` is this graph after `simplify`.
   template <class Planned>
-  static constexpr stream_plan stream{facts<Planned>.of, facts<Planned>.count};
+  static constexpr stream_plan stream = [] {
+    constexpr stream_plan plan{facts<Planned>.of, facts<Planned>.count};
+    static_assert(knows_every_history(plan, Planned::view),
+                  "a rule of `simplify` has made one anew");
+    return plan;
+  }();
 };
 
 /// Why a computation cannot be streamed, or flush its subnormals; empty if it can.
