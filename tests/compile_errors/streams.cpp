@@ -45,6 +45,22 @@ constexpr auto y =
 // expect: streaming: resize looks along the streamed axis
 constexpr auto y =
     x | lt::resize_to(lit<lt::keep>, lit<lt::keep>, lt::extent_of<2>(x) + lit<2>) | lt::conv1d(w);
+#elif defined(CASE_stream_that_resamples_a_trail)
+// expect: streaming: conv_transpose1d is not causal
+constexpr auto y = x | lt::conv_transpose1d(w, lt::stride<2>) |
+                   lt::resize_to(lit<lt::keep>, lit<lt::keep>, lt::extent_of<2>(x) * lit<2>);
+#elif defined(CASE_stream_of_a_fractional_resize)
+// expect: streaming: resize looks along the streamed axis
+constexpr auto y = x | lt::resize(lt::scale_by<1.0F, 1.5F>);
+#elif defined(CASE_stream_that_slices_by_its_length)
+// expect: streaming: slice_between looks along the streamed axis
+constexpr auto y =
+    x | lt::slice_between(lit<0>, lt::extent_of<2>(x), axis<1>) | lt::reduce_sum(axis<1>);
+#elif defined(CASE_stream_of_an_image)
+// expect: streaming: conv2d is not causal
+// expect: padding<Top, Left, Bottom, Right>
+constexpr auto y =
+    x | lt::unsqueeze(axis<3>) | lt::conv2d(lt::param<"v", float, 2, 2, 3, 1>, padding<2, 0>);
 #elif defined(CASE_stream_that_ends)
 // expect: streaming: slice looks along the streamed axis
 constexpr auto y = x | lt::slice(axis<2>, lt::range<0, 2'000'000'000>);
@@ -55,7 +71,7 @@ constexpr auto c = lt::index_var<"c">;
 constexpr auto t = lt::index_var<"t">;
 constexpr auto y = lt::compute<n, c, t>(x(n, c, t) * lt::cast<float>(t));
 #elif defined(CASE_stream_of_an_edge)
-// expect: streaming: pad does not pad with zeros or a literal
+// expect: streaming: pad does not pad with a constant
 constexpr auto y = x | lt::pad(lt::pads<2, 0>, lt::border::edge) | lt::conv1d(w);
 #elif defined(CASE_stream_with_an_input_left_out)
 // expect: streaming: add has operands that are not in step

@@ -35,7 +35,7 @@ int counted(const char* name, Argument* argument) {
 
 }  // namespace exec_test::real_time_test
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-*)
 extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
   return exec_test::real_time_test::counted("pthread_mutex_lock", mutex);
 }
@@ -43,7 +43,7 @@ extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
 extern "C" int __cxa_guard_acquire(long long* guard) {
   return exec_test::real_time_test::counted("__cxa_guard_acquire", guard);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(bugprone-reserved-identifier,readability-*)
 
 namespace exec_test::real_time_test {
 namespace {

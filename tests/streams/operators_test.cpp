@@ -123,6 +123,16 @@ TEST_CASE("bytes") {
   check_stream(bytes, y, cpu, lt::streaming(bytes, axis<-1>), {{1, 4, 90}});
 }
 
+TEST_CASE("a quantised layer starts from its zero point, and a pad from a param") {
+  constexpr auto bytes = lt::input<"x", lt::u8, 1, 4, 1, dyn>;
+  constexpr auto y =
+      bytes | lt::conv2d_integer(lt::param<"w", lt::i8, 5, 4, 1, 3>, lt::param<"zero", lt::u8>,
+                                 lt::param<"zeros", lt::i8, 5>, padding<0, 2, 0, 0>);
+  check_stream(bytes, y, cpu, lt::streaming(bytes, axis<3>), {{1, 4, 1, 40}, 3, 3});
+  check(x | lt::pad_with(lt::param<"rest", float> * lit<3>, pads<2, 0>) |
+        lt::conv1d(weights<2, 3, 3>));
+}
+
 TEST_CASE("two inputs come in step, and a third is the same for a whole block") {
   constexpr auto control = lt::input<"control", float, dyn, 1, dyn>;
   constexpr auto gain = lt::input<"gain", float>;

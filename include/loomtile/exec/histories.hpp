@@ -15,7 +15,7 @@ class histories {
  public:
   histories() = default;
   LOOMTILE_COMPACT histories(const program& code, memory_source source)
-      : buffers_(code.buffers), source_(source) {
+      : code_(&code), source_(source) {
     int count = 0;
     for (const streamed_node& own : *code.stream) count += own.length > 0 ? 1 : 0;
     all_ = table<history>(count);
@@ -100,7 +100,7 @@ class histories {
   /// The extents and strides of its memory, which are as they would be in the workspace.
   LOOMTILE_COMPACT tensor_ref laid_out(const history& own, const tensor_ref* tensors,
                                        index_t rows) const {
-    const buffer_plan& buffer = buffers_[own.what.node];
+    const buffer_plan& buffer = code_->buffers[own.what.node];
     tensor_ref memory{nullptr, tensors[own.what.node].shape, {}};
     memory.shape[own.what.axis] = rows;
     if (buffer.channels_last && own.what.axis != 1)
@@ -114,7 +114,7 @@ class histories {
     const tensor_ref row = laid_out(own, tensors, 1);
     const index_t stride = row.strides[own.what.axis];
     held_rows rows;
-    rows.row_bytes = stride * size_of(buffers_[own.what.node].stored_as);
+    rows.row_bytes = stride * size_of(code_->buffers[own.what.node].stored_as);
     rows.items = element_count(row.shape) / max_of(stride, 1);
     return rows;
   }
@@ -134,17 +134,20 @@ class histories {
     own.rows = rows_for(own, tensors);
     own.use_all_bytes();
     own.rows.held = {0, own.what.length};
-    const auto size = static_cast<std::size_t>(size_of(buffers_[own.what.node].stored_as));
+    const graph_node& node = code_->graph[own.what.node];
+    const void* const padding =
+        node.op->arity > 1 ? tensors[node.operands[1]].data : own.what.padding;
+    const auto size = static_cast<std::size_t>(size_of(code_->buffers[own.what.node].stored_as));
     const auto bytes = static_cast<std::size_t>(own.what.length * own.rows.row_bytes);
     for (index_t item = 0; item < own.rows.items; ++item) {
       std::byte* const first = memory_.data() + own.offset + own.rows.offset_of(item, 0);
       std::memset(first, 0, bytes);
-      for (std::size_t at = 0; own.what.padding != nullptr && at < bytes; at += size)
-        std::memcpy(first + at, own.what.padding, size);
+      for (std::size_t at = 0; padding != nullptr && at < bytes; at += size)
+        std::memcpy(first + at, padding, size);
     }
   }
 
-  const buffer_plan* buffers_ = nullptr;
+  const program* code_ = nullptr;
   memory_source source_;
   table<history> all_;
   aligned_buffer memory_;

@@ -140,6 +140,11 @@ constexpr buffer_list<Count, Size> plan_buffers(const graph_view& graph,
     if (!timing.in_compile) touch_conditions(step.output, time);
   }
 
+  for (int index = 0; index < Size; ++index) {
+    if (roles.of[index].is_history && graph[index].op->arity > 1)
+      touch(graph[index].operands[1], 0, false);
+  }
+
   for (int index = 0; graph.is_partitioned && index < Size; ++index) {
     const bool offloaded = graph.is_offloaded(index);
     for (int i = 0; i < graph[index].op->arity; ++i) {

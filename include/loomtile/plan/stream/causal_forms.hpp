@@ -13,19 +13,21 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Its operand, after the `Length` elements that came before that. No kernel computes it: it is a
 /// rolling buffer that lasts from run to run, and its operand is written straight into it.
-template <int Axis, index_t Length>
+/// Any second operand is a constant that those elements start as.
+template <int Axis, index_t Length, int Arity>
 struct history_op : op_base {
   static constexpr std::string_view name = "history";
   static constexpr op_kind kind = op_kind::opaque;
-  static constexpr int arity = 1;
+  static constexpr int arity = Arity;
 
   static constexpr void describe(message& text) { text.add({", ", Length, ", axis<", Axis, ">"}); }
 
-  static constexpr tensor_type shape(message& /*why*/, tensor_type x) {
+  static constexpr tensor_type shape(message& /*why*/, tensor_type x, const auto&... /*padding*/) {
     if (x[Axis] != dyn) x.shape[Axis] += Length;
     return x;
   }
-  static constexpr void access(access_map& map, int /*place*/, const tensor_type* /*operands*/) {
+  static constexpr void access(access_map& map, int place, const tensor_type* /*operands*/) {
+    if (place > 0) return;
     map.follow_all();
     map.offsets[Axis] = -Length;
     map.is_piece = true;

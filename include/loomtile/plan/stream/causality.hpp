@@ -13,6 +13,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 struct causal_edit {
   index_t history = 0;  ///< the padding before its first operand, which a history replaces
   index_t cropped = 0;  ///< the part of that operand's trail that it crops
+  int padding = 0;      ///< the place of the operand that the history starts as, if any does
   bool changes_operator = false;  ///< see causal_forms.hpp
 };
 
@@ -26,7 +27,7 @@ template <int Size>
 class causality {
  public:
   constexpr causality(const graph_view& graph, const schedule_entry* entries, int count)
-      : graph_(graph) {
+      : graph_(graph), constants_(graph) {
     set_defaults(of);
     for (int i = 0; i < count && error.empty(); ++i) {
       if (entries[i].nodes.means == selector::by::stream) start_at(entries[i]);
@@ -63,9 +64,7 @@ class causality {
   static constexpr index_t guess = 96;
 
   constexpr void refuse(int index, stream_fault fault, const timeline& time = {}) {
-    if (!error.empty()) return;
-    error.add({"streaming: ", name_in_stream(graph_[index]).view(), " ",
-               reason_for(fault, *graph_[index].op, time).view()});
+    if (error.empty()) error = refusal_of(graph_[index], fault, time);
   }
 
   constexpr void start_at(const schedule_entry& entry) {
@@ -158,18 +157,18 @@ class causality {
         refuse(index, stream_fault::padding_varies);
     }
     if (out.trail < 0) refuse(index, stream_fault::too_short, out);
-    if (edit.history > 0 && !pads_with_constant(graph_[index], map))
+    edit.padding = op.is("pad_with") ? 1 : op.is("conv2d_integer") ? 2 : 0;
+    if (edit.history > 0 && !pads_with_constant(index, map))
       refuse(index, stream_fault::padding_is_unknown);
   }
 
-  /// An integer convolution pads with its zero point, and a mean may leave its padding out. The
-  /// text of options never changes, since ids depend on it.
-  constexpr bool pads_with_constant(const graph_node& node, const access_map& map) const {
-    const op_info& op = *node.op;
-    if (op.kind == op_kind::windowed)
-      return op.arity <= 2 && (!op.is("avg_pool2d") || op.options.ends_with("count_padding"));
+  /// A mean may leave its padding out. The text of options never changes, since ids depend on it.
+  constexpr bool pads_with_constant(int index, const access_map& map) const {
+    const graph_node& node = graph_[index];
+    if (node.op->is("avg_pool2d")) return node.op->options.ends_with("count_padding");
+    const int place = edits[index].padding;
     return map.border == border_kind::constant &&
-           (op.arity == 1 || graph_[node.operands[1]].op->kind == op_kind::literal);
+           (place == 0 || constants_.of[node.operands[place]]);
   }
 
   constexpr void follow_reads(int index, const node_trials& trials) {
@@ -209,9 +208,9 @@ class causality {
     guesses_[index] = one.result;
 
     const int axis = growing_axis(one.result, two.result);
-    const bool takes_batch =
-        one.result == two.result && node.op->is("expand") && trials.first() > 0;
-    if (takes_batch) return;
+    const bool is_steady = trials.is_steady(one, two, axis, edit.cropped);
+    if (is_steady && one.result == two.result && node.op->is("expand") && trials.first() > 0)
+      return;  // it only takes the size of a batch
     if (axis < 0) return refuse(index, stream_fault::looks_along);
     const index_t gained = two.result[axis] - one.result[axis];
     const index_t fresh = one.fresh / unit * gained;
@@ -219,16 +218,21 @@ class causality {
     out.axis = axis;
     out.rate = first.rate.times(gained, unit);
     out.lead = one.result[axis] - fresh;
+    if (out.lead < 0) return;
     if (trials.reads_other_signal(one, axis)) return refuse_misfit();
-    const index_t period =
-        is_scan(index) ? index_t{out.lead == 0} : trials.period_along(axis, one, two);
-    if (period == 0) return refuse(index, stream_fault::looks_along);
+    if (is_scan(index) && out.lead > 0) return refuse(index, stream_fault::padding_before_scan);
+    const index_t period = is_scan(index) ? 1 : trials.period_along(axis, one, two);
+    if (period == 0 || !is_steady) return refuse(index, stream_fault::looks_along);
     require_multiple(first, unit);
     require_multiple(out, period);
+    if (out.lead > 0 && out.culprit < 0) out.culprit = index;
     if (trailing < 0) return;
 
     const trial whole = trials.on_block(one.fresh, max_elements);
-    if (!whole.fits) return refuse_misfit();
+    const trial longer = trials.on_block(two.fresh, max_elements);
+    if (!whole.fits || !longer.fits) return refuse_misfit();
+    if (!is_scan(index) && trials.period_along(axis, whole, longer) == 0)
+      return refuse(trailing, stream_fault::has_trail);
     out.trail = whole.result[axis] - fresh - out.lead;
     out.culprit = trailing;
   }
@@ -276,6 +280,7 @@ class causality {
   }
 
   graph_view graph_;
+  constant_marks<Size> constants_;
   extents guesses_[Size];  ///< by node
   int next_ = 0;
 };

@@ -12,12 +12,13 @@ enum class stream_fault : std::uint8_t {
   none,
   looks_along,
   out_of_step,
-  too_short,
   too_long,
+  too_short,  ///< from here to `padding_varies`, the cure is another padding
   has_trail,
   crops_start,
   padding_varies,
   padding_is_unknown,
+  padding_before_scan,
   state_in_branch,
   result_is_not_streamed
 };
@@ -68,8 +69,14 @@ constexpr message reason_for(stream_fault fault, const op_info& op, const timeli
     case stream_fault::padding_varies:
       return {"is not causal with same_upper, same_lower or ceil_mode. Give it padding<Before, 0>"};
     case stream_fault::padding_is_unknown:
-      return {"does not pad with zeros or a literal, which is what a stream starts with. ",
-              op.is("avg_pool2d") ? "Add count_padding" : "Write pad(pads<Before, 0>) for it"};
+      return {"does not pad with a constant, which is what a stream starts with. ",
+              op.is("avg_pool2d") ? "Add count_padding"
+              : op.arity > 1      ? "Make the value that it pads with a param"
+                                  : "Drop the border"};
+    case stream_fault::padding_before_scan:
+      return {
+          "is given padding from before the signal, which only a window or a slice can use up. "
+          "Pad after the scan"};
     case stream_fault::state_in_branch:
       return {
           "has a state, and would miss the blocks in which its branch of an if_else is not "
@@ -77,6 +84,17 @@ constexpr message reason_for(stream_fault fault, const op_info& op, const timeli
     default:
       return {"is a result, and does not depend on a streamed input"};
   }
+}
+
+constexpr message refusal_of(const graph_node& node, stream_fault fault, const timeline& time) {
+  const message name = name_in_stream(node);
+  const message reason = reason_for(fault, *node.op, time);
+  const bool advises_padding =
+      fault >= stream_fault::too_short && fault <= stream_fault::padding_varies;
+  message text{"streaming: ", name.view(), " ", reason.view()};
+  if (node.type->rank() == 4 && !node.type->broadcasts(2) && advises_padding)
+    text.add({". On an image, those are two of the four in padding<Top, Left, Bottom, Right>"});
+  return text;
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

@@ -37,8 +37,8 @@ struct stream_order {
       int operand = places[node.operands[0]];
       if (edits[index].history > 0) {
         const node_id id =
-            mix_all(graph[node.operands[0]].id,
-                    {static_cast<node_id>(edits[index].history), padding_of(graph, node)});
+            mix_all(graph[node.operands[0]].id, {static_cast<node_id>(edits[index].history),
+                                                 padding_of(graph, node, edits[index].padding)});
         int history = 0;
         while (history < size && of[history].id != id) ++history;
         if (history == size) {
@@ -52,9 +52,9 @@ struct stream_order {
   }
 
   /// Tells apart what nodes pad with, so that those with the same can share a history.
-  static constexpr node_id padding_of(const graph_view& graph, const graph_node& node) {
+  static constexpr node_id padding_of(const graph_view& graph, const graph_node& node, int place) {
     if (node.op->form == pattern::pooling) return node.id;
-    return node.op->is("pad_with") ? graph[node.operands[1]].id : 0;
+    return place > 0 ? graph[node.operands[place]].id : 0;
   }
 
   entry of[3 * Size]{};
@@ -99,7 +99,9 @@ class streamed_graph : public Written {
       if constexpr (order.of[Index].is == role::feed) {
         return new_node<identity, operand_type>{};
       } else if constexpr (order.of[Index].is == role::history) {
-        return new_node<history_op<axis, found.edits[Origin].history>, operand_type>{};
+        return new_node<history_op<axis, found.edits[Origin].history,
+                                   (found.edits[Origin].padding > 0 ? 2 : 1)>,
+                        operand_type>{};
       } else {
         return new_node<
             typename causal_form<typename written_node<Origin>::op, axis,
@@ -123,6 +125,8 @@ class streamed_graph : public Written {
       made.type = &node<Index>::type::value;
       made.shape = shape_rule_of<typename node<Index>::op>;
     }
+    if (order.of[Index].is == role::history)
+      made.operands[1] = Written::view[Origin].operands[found.edits[Origin].padding];
     made.id = order.of[Index].id;
     for (int place = 0; place < made.op->arity; ++place)
       made.operands[place] =
@@ -137,11 +141,8 @@ class streamed_graph : public Written {
       const timeline& fed = found.of[operand_of(Origin)];
       streamed_node history{Index, fed.axis, 1, fed.lead + found.edits[Origin].history,
                             found.edits[Origin].history};
-      if constexpr (op::form == pattern::pooling) {
+      if constexpr (op::form == pattern::pooling)
         history.padding = &op::template init<typename node<Index>::type::value_type>;
-      } else if constexpr (op::name == "pad_with") {
-        history.padding = Written::view[Written::view[Origin].operands[1]].op->literal;
-      }
       return history;
     } else if constexpr (order.of[Index].is == role::written) {
       return {.node = Index,

@@ -44,7 +44,7 @@ struct streamed_node {
   /// For a history: its elements before the block's own, and before those of its operand.
   index_t lead = 0;
   index_t length = 0;
-  const void* padding = nullptr;  ///< the element that those start as; null for zeros
+  const void* padding = nullptr;  ///< what those start as for a pool; null for any other reader
   bool is_scan = false;
 };
 

@@ -85,6 +85,17 @@ class node_trials {
     return false;
   }
 
+  /// Whether the shortest block gives the extents that two long ones lead one to expect. A bound
+  /// that is taken from the length, and clamped, would not. `time` may be -1.
+  constexpr bool is_steady(const trial& one, const trial& two, int time, index_t most_trail) const {
+    if (node_.op->kind == op_kind::elementwise) return true;
+    const index_t unit = two.fresh - one.fresh;
+    const trial shortest = on_block(unit, most_trail);
+    extents expected = one.result;
+    if (time >= 0) expected[time] -= (one.fresh / unit - 1) * (two.result[time] - one.result[time]);
+    return shortest.fits && shortest.result == expected;
+  }
+
   /// After how many elements along `time` the node reads as it did, only further on. Zero if it
   /// never does.
   constexpr index_t period_along(int time, const trial& one, const trial& two) const {
