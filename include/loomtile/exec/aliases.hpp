@@ -50,4 +50,19 @@ LOOMTILE_SHARED_COMPACT void resolve_aliases(const program& code, tensor_ref* te
   }
 }
 
+LOOMTILE_SHARED_COMPACT int list_moving_aliases(const program& code, const tensor_ref* tensors,
+                                                moving_alias* list) {
+  int count = 0;
+  for (int index = 0; index < code.graph.size; ++index) {
+    const int owner = owner_of(code.buffers, index);
+    if (owner == index || !code.buffers[owner].moves()) continue;
+    list[count++] = {index, owner,
+                     static_cast<std::byte*>(tensors[index].data) -
+                         static_cast<std::byte*>(tensors[owner].data)};
+  }
+  return count;
+}
+
+inline constexpr alias_placer place_all_aliases{&resolve_aliases, &list_moving_aliases};
+
 }  // namespace loomtile::inline LOOMTILE_ISA::detail

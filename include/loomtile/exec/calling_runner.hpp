@@ -178,7 +178,6 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
   }
 
   void run(const launcher& threads, std::span<const bound_node> bound) {
-    const subnormal_flush flush(code().flushes_subnormals);
     begin_run(threads, bound);
     int done = 0;
     int number = 0;

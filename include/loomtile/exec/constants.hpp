@@ -72,8 +72,8 @@ class constants {
         transients[index] = buffer(bytes_of(code, index));
         give_memory(code, index, given.params[index], transients[index].data());
       }
-      if (code.resolve_aliases != nullptr)
-        code.resolve_aliases(code, tensors_.data(), aliases_of::constants);
+      if (code.aliases != nullptr)
+        code.aliases->resolve(code, tensors_.data(), aliases_of::constants);
       if (number < code.step_count) next += fold_or_pack(code, number, next, queue);
     }
     if (then.use != nullptr) then.use(then.context, tensors_.data());

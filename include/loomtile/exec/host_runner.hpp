@@ -41,11 +41,8 @@ class host_runner : public run_state<host_memory> {
     resolve_aliases();
   }
 
-  void run_steps(const launcher& threads, int first, int end, kept_scans scans = {}) {
-    const subnormal_flush flush(code().flushes_subnormals);
-    stage before = stage_at(first - 1);
-    before.scans = scans;
-    stage_sequence stages(before, end, room());
+  void run_steps(const launcher& threads, int first, int end) {
+    stage_sequence stages(stage_at(first - 1), end, room());
     threads.launch(threads, stages);
   }
 };

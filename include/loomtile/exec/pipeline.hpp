@@ -25,9 +25,10 @@ using request_for = decltype(request_with(Computation, Target, Schedule));
 /// A partition that calls back ends has a runner of its own, in calling_runner.hpp.
 template <class Request>
 struct runner_choice : runner_of<typename Request::target> {};
-template <class Request>
-using runner_for = std::conditional_t<Request::schedule::streams, stream_runner,
-                                      typename runner_choice<Request>::type>;
+template <class Request,
+          class Runner = std::conditional_t<Request::schedule::streams, stream_runner,
+                                            typename runner_choice<Request>::type>>
+using runner_for = std::conditional_t<Request::schedule::flushes, flushing_runner<Runner>, Runner>;
 
 template <class Request>
 constexpr const stream_plan* stream_of() {
@@ -50,7 +51,7 @@ inline constexpr program program_of{
     planned::stages<Request>.has_chains ? runner_for<Request>::chains : nullptr,
     planned::buffers<Request>.packs_each_run ? &pack_each_run : nullptr,
     planned::buffers<Request>.folds ? &run_once<typename runner_for<Request>::memory> : nullptr,
-    planned::buffers<Request>.has_aliases ? &resolve_aliases : nullptr,
+    planned::buffers<Request>.has_aliases ? &place_all_aliases : nullptr,
     planned::buffers<Request>.has_scales ? &check_scale : nullptr,
     stream_of<Request>(),
     Request::schedule::flushes};

@@ -30,6 +30,20 @@ struct run_time_packer {
 /// The variables are all that is not constant, and so include the bound data.
 enum class aliases_of : std::uint8_t { constants, variables };
 
+/// An alias whose owner has another address in each run.
+struct moving_alias {
+  int node = 0;
+  int owner = 0;
+  std::ptrdiff_t offset = 0;  ///< in bytes
+};
+
+/// Only programs that have aliases link it.
+struct alias_placer {
+  void (*resolve)(const program&, tensor_ref*, aliases_of);
+  /// Lists those that move, once they are resolved, and returns how many.
+  int (*list_moving)(const program&, const tensor_ref*, moving_alias*);
+};
+
 /// A plan as plain data, so that the code that runs it is the same for every pipeline. Its pointers
 /// are to static constants.
 struct program {
@@ -44,7 +58,7 @@ struct program {
   const chain_driver* chains;  ///< this and the rest: null where they are not needed
   const run_time_packer* packer;
   void (*fold)(const stage&);  ///< computes a constant in `compile`
-  void (*resolve_aliases)(const program&, tensor_ref*, aliases_of);
+  const alias_placer* aliases;
   /// Checks a quantisation scale whose data is on the host.
   void (*check_scale)(const program&, int index, const tensor_ref&);
   const stream_plan* stream;

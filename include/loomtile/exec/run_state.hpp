@@ -116,7 +116,10 @@ class run_state {
   /// While extents and strides stay, an alias moves only with its owner. To write the others again
   /// would also take them out of other threads' caches.
   void resolve_aliases() {
-    if (has_new_layouts_) place_aliases();
+    if (std::exchange(has_new_layouts_, false) && code_->aliases != nullptr) {
+      code_->aliases->resolve(*code_, tensors_.data(), aliases_of::variables);
+      moving_count_ = code_->aliases->list_moving(*code_, tensors_.data(), moving_.data());
+    }
     for (int i = 0; i < moving_count_; ++i) {
       const moving_alias& alias = moving_[i];
       tensors_[alias.node].data =
@@ -166,27 +169,6 @@ class run_state {
     byte_reach reach;
     byte_range range;
   };
-
-  /// An alias whose owner has another address in each run.
-  struct moving_alias {
-    int node = 0;
-    int owner = 0;
-    std::ptrdiff_t offset = 0;  ///< in bytes
-  };
-
-  LOOMTILE_COMPACT void place_aliases() {
-    has_new_layouts_ = false;
-    moving_count_ = 0;
-    if (code_->resolve_aliases == nullptr) return;
-    code_->resolve_aliases(*code_, tensors_.data(), aliases_of::variables);
-    for (int index = 0; index < code_->graph.size; ++index) {
-      const int owner = owner_of(code_->buffers, index);
-      if (owner == index || !code_->buffers[owner].moves()) continue;
-      moving_[moving_count_++] = {index, owner,
-                                  static_cast<std::byte*>(tensors_[index].data) -
-                                      static_cast<std::byte*>(tensors_[owner].data)};
-    }
-  }
 
   LOOMTILE_COMPACT void accept_layouts(std::span<const bound_node> bound) {
     const graph_view& graph = code_->graph;

@@ -38,11 +38,14 @@ class stream_runner : public host_runner {
     if (is_new) fit_state();
     histories_.begin_block(tensors());
     resolve_aliases();
+    stage before = stage_at(-1);
+    before.scans = {scans_.by_step(), has_begun_};
     if (is_new || threads.threads > 1) {
       calls_.clear();
-      run_steps(threads, 0, code().step_count, kept());
+      stage_sequence stages(before, code().step_count, room());
+      threads.launch(threads, stages);
     } else {
-      repeat_steps();
+      calls_.run(before, room());
     }
     histories_.end_block();
     has_begun_ = true;
@@ -75,8 +78,6 @@ class stream_runner : public host_runner {
   }
 
  private:
-  kept_scans kept() const { return {scans_.by_step(), has_begun_}; }
-
   void reserve_state() {
     histories_.reserve(tensors(), has_begun_);
     scans_.reserve(tensors());
@@ -97,14 +98,6 @@ class stream_runner : public host_runner {
     reserve_state();
     histories_.fit(tensors(), has_begun_);
     scans_.fit(tensors());
-  }
-
-  /// For a block like the one before.
-  void repeat_steps() {
-    const subnormal_flush flush(code().flushes_subnormals);
-    stage before = stage_at(-1);
-    before.scans = kept();
-    calls_.run(before, room());
   }
 
   /// Null for a node that is not streamed.

@@ -49,4 +49,15 @@ class subnormal_flush {
   word added_;
 };
 
+/// Any runner of the host, with the flush around each run. Each task of another thread has its own.
+template <class Runner>
+struct flushing_runner : Runner {
+  using Runner::Runner;
+
+  void run(const typename Runner::launcher& threads, auto bound) {
+    const subnormal_flush flush(true);
+    Runner::run(threads, bound);
+  }
+};
+
 }  // namespace loomtile::inline LOOMTILE_ISA::detail
