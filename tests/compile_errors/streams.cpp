@@ -94,6 +94,10 @@ constexpr auto y =
 constexpr auto y =
     steps |
     lt::scan([](auto, auto h) { return lt::linear(h, lt::param<"r", float, 3, 2>); }, lit<0>);
+#elif defined(CASE_scan_whose_step_lacks_a_state)
+// expect: scan: the step must take the sequence and 2 states
+constexpr auto y = std::get<0>(lt::scan(
+    steps, [](auto now, auto h) { return now + h; }, lit<0>, lit<0>));
 #elif defined(CASE_gru_with_one_bias)
 // expect: gru: the bias [12] must be [24]
 constexpr auto y = steps | lt::gru(lt::param<"u", float, 12, 2>, lt::param<"r", float, 12, 4>,

@@ -60,13 +60,17 @@ constexpr bool cast_the_choices(draft_graph& graph, int index) {
 /// Applies the first rule that fits a node, after any respelling.
 constexpr bool simplify_node(draft_graph& graph, int index) {
   const draft_node& node = graph[index];
-  if (has_weights(node.op().form)) return move_into_reader(graph, index);
+  if (has_weights(node.op().form)) {
+    graph.has_thin_layer = graph.has_thin_layer || is_thin_layer(graph, index);
+    return move_into_reader(graph, index);
+  }
   if (node.op().contracts) return divide_after_summing(graph, index);
   if (node.op().kind == op_kind::reducing) return contract_sum_of_products(graph, index);
   if (node.op().kind == op_kind::elementwise) {
     const bool is_respelled = spell_silu(graph, index);
     return fold_scale_and_shift(graph, index) || apply_in_layer(graph, index) ||
-           multiply_thin_layer(graph, index) || cast_the_choices(graph, index) || is_respelled;
+           (graph.has_thin_layer && multiply_thin_layer(graph, index)) ||
+           cast_the_choices(graph, index) || is_respelled;
   }
   if (node.op().kind == op_kind::opaque)
     return move_into_producer(graph, index) || gather_phases(graph, index);

@@ -95,33 +95,35 @@ class scan_builder {
     return {};
   }
 
-  template <message Why, int... Number>
-  static auto refused_for(std::integer_sequence<int, Number...> /*states*/) {
-    if constexpr (!Why.empty()) refusal<message{"scan: ", Why.view()}>::report();
-    return one_or_tuple((static_cast<void>(Number), refused_expr{})...);
-  }
+  /// A fault is reported only at the end, which keeps the compiler's trace short. One with no text
+  /// has been reported already.
+  template <message Why>
+  struct refused_for {};
 
-  template <class... States>
-  static auto one_or_tuple(States... states) {
+  template <message Why, int... Number>
+  static auto reported(refused_for<Why> /*fault*/,
+                       std::integer_sequence<int, Number...> /*states*/) {
+    if constexpr (!Why.empty()) refusal<message{"scan: ", Why.view()}>::report();
     if constexpr (Shown == 1) {
-      return (states, ...);
+      return refused_expr{};
     } else {
-      return std::tuple<States...>{};
+      return std::tuple{(static_cast<void>(Number), refused_expr{})...};
     }
   }
+  static auto reported(auto states, auto /*numbers*/) { return states; }
 
   template <class... News, int... Number>
   static auto from_step(operand_list<News...> /*states*/,
-                        std::integer_sequence<int, Number...> numbers) {
+                        std::integer_sequence<int, Number...> /*numbers*/) {
     using step = decltype(outputs(News{}...));
     if constexpr (refused<step>) {
-      return refused_for<message{}>(numbers);
+      return refused_for<message{}>{};
     } else if constexpr (!flaw_in_states<News...>().empty()) {
-      return refused_for<flaw_in_states<News...>()>(numbers);
+      return refused_for<flaw_in_states<News...>()>{};
     } else {
       using parts = hoisted<step, Axis, stand_in<Number>...>;
       if constexpr (!parts::draft.error.empty()) {
-        return refused_for<parts::draft.error>(numbers);
+        return refused_for<parts::draft.error>{};
       } else {
         using all = decltype(parts::template stacked_states<InReverse, last_extent, Shown, X,
                                                             decltype(aligned<Initial>())...>());
@@ -136,21 +138,21 @@ class scan_builder {
   }
 
   template <int... Number>
-  static auto build(std::integer_sequence<int, Number...> numbers) {
+  static auto build([[maybe_unused]] std::integer_sequence<int, Number...> numbers) {
     if constexpr (refused<X> || (refused<Initial> || ...)) {
-      return refused_for<message{}>(numbers);
+      return refused_for<message{}>{};
     } else if constexpr (!flaw_in_operands().empty()) {
-      return refused_for<flaw_in_operands()>(numbers);
+      return refused_for<flaw_in_operands()>{};
     } else if constexpr (!std::is_invocable_v<const Step&, X, stand_in<Number>...>) {
       return refused_for<message{"the step must take the sequence and ", count,
                                  count == 1 ? " state" : " states",
-                                 ", such as [](auto x, auto h) { return x + h; }"}>(numbers);
+                                 ", such as [](auto x, auto h) { return x + h; }"}>{};
     } else {
       using returned = std::invoke_result_t<const Step&, X, stand_in<Number>...>;
       using news = typename new_states<std::remove_cvref_t<returned>>::type;
       if constexpr (std::is_void_v<news>) {
-        return refused_for<message{"the step must return the new state, or a std::tuple of them"}>(
-            numbers);
+        return refused_for<message{
+            "the step must return the new state, or a std::tuple of them"}>{};
       } else {
         return from_step(news{}, numbers);
       }
@@ -158,7 +160,8 @@ class scan_builder {
   }
 
  public:
-  using type = decltype(build(std::make_integer_sequence<int, count>{}));
+  using each_state = std::make_integer_sequence<int, count>;
+  using type = decltype(reported(build(each_state{}), each_state{}));
 };
 
 /// A scan that waits for its sequence.

@@ -116,6 +116,9 @@ class draft_graph {
     has_changed_ = true;
   }
 
+  /// Among the nodes so far. It spares large graphs a rule, for which clang has too few steps.
+  bool has_thin_layer = false;
+
  private:
   constexpr void take_operands(draft_node& node) {
     for (int i = 0; i < node.arity; ++i) {

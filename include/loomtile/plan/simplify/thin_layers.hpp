@@ -6,6 +6,12 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
 
+constexpr bool is_thin_layer(const draft_graph& graph, int index) {
+  const op_info& op = graph[index].op();
+  return op.form == pattern::convolution && graph.operand(index, 0).type()[1] == 1 &&
+         op.window.is_pointwise();
+}
+
 /// The layer in whose epilogue a node is.
 constexpr int layer_before(const draft_graph& graph, int index) {
   while (!is_layer(graph, index)) index = graph[index].operand(place_of_data(graph, index));
@@ -22,9 +28,7 @@ constexpr bool multiply_thin_layer(draft_graph& graph, int index) {
   for (const int place : {1, 0}) {
     const int thin = layer_before(graph, node.operand(place));
     const draft_node& layer = graph[thin];
-    if (layer.op().form != pattern::convolution || !layer.op().window.is_pointwise() ||
-        graph.operand(thin, 0).type()[1] != 1 || !layer.is_free())
-      continue;
+    if (!is_thin_layer(graph, thin) || !layer.is_free()) continue;
     const int by_channel =
         graph.add(reshaped(layer.operand(1), {dtype::f32, {1, layer.type()[1], 1, 1}}));
     graph.replace(
