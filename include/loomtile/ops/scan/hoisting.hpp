@@ -160,8 +160,8 @@ class cell_draft {
       own = {cell_action::product, index, place_of({node.operands[1], 0, false, true}),
              own.features, 1};
     } else if (mixes && op.is("slice") && own.features > 0 && is_run_of_features(index)) {
-      own = {cell_action::slice, index,
-             static_cast<int>(access_of(step_, index, 0).offsets[rank_ - 1]), own.features, 1};
+      const access_map map = access_of(step_, index, 0);
+      own = {cell_action::slice, index, static_cast<int>(map.offsets[rank_ - 1]), own.features, 1};
     } else {
       error = {instance_label(node).view(), " depends on a state. Only element-wise operators can",
                may_mix_ ? ", linear(value, weights), and slices of the last axis. In place of one "
@@ -198,7 +198,10 @@ class hoisted {
 
  public:
   static constexpr cell_draft<nodes::size> draft{
-      nodes::view, {States::root::id...}, (type_of<States>, ...), Axis};
+      nodes::view,
+      {States::root::id...},
+      type_of<decltype(first_of(operand_list<States...>{}))>,
+      Axis};
 
  private:
   template <int Place, int... I>

@@ -180,35 +180,28 @@ struct pending_scan<Step, Given, operand_list<Initial...>> : pipeable {
   }
 };
 
-struct scan_function {
+struct scan_signature {
   static constexpr std::string_view usage = "x | scan(step, initial state..., axis<0>)";
   static constexpr option_kinds accepted{option_kind::axis, option_kind::in_reverse};
-
-  template <class Step, class... Arguments>
-    requires(!expression<Step>)
-  constexpr auto operator()(const Step& /*step*/, const Arguments&... /*arguments*/) const {
-    using given = options_in<scan_function, Arguments...>;
-    if constexpr (!((expression<Arguments> || is_option<Arguments>)&&...) ||
-                  !(expression<Arguments> || ...) || is_option<Step>) {
-      refusal<message{
-          "scan: it takes a function and the expressions that the states start as, "
-          "such as lit<0>. Write ",
-          given::signature::usage}>::report();
-      return refused_expr{};
-    } else if constexpr (!given::are_valid) {
-      refusal<message{"scan: ", given::why.view()}>::report();
-      return refused_expr{};
-    } else {
-      return pending_scan<Step, given, operands_in<Arguments...>>{};
-    }
-  }
-
-  template <expression X, class Step, class... Arguments>
-  constexpr auto operator()(const X& x, const Step& /*step*/, const Arguments&... arguments) const {
-    using function = std::conditional_t<expression<Step>, first_axis, const Step&>;  // is refused
-    return x | decltype((*this)(std::declval<function>(), arguments...)){};
-  }
 };
+
+template <class Step, class... Arguments>
+constexpr auto scan_call() {
+  using given = options_in<scan_signature, Arguments...>;
+  if constexpr (!((expression<Arguments> || is_option<Arguments>)&&...) ||
+                !(expression<Arguments> || ...) || expression<Step> || is_option<Step>) {
+    refusal<message{
+        "scan: it takes a function and the expressions that the states start as, "
+        "such as lit<0>. Write ",
+        given::signature::usage}>::report();
+    return refused_expr{};
+  } else if constexpr (!given::are_valid) {
+    refusal<message{"scan: ", given::why.view()}>::report();
+    return refused_expr{};
+  } else {
+    return pending_scan<Step, given, operands_in<Arguments...>>{};
+  }
+}
 
 }  // namespace detail
 
@@ -216,10 +209,21 @@ struct scan_function {
 /// `x | scan([](auto x, auto h) { return tanh(linear(x, w) + linear(h, r)); }, h0)`. With several
 /// states, the step and the scan each give a `std::tuple`. What does not depend on a state is
 /// computed for all steps at once.
-template <class... Arguments>
-  requires(sizeof...(Arguments) > 1 && (expression<Arguments> || ...))
-constexpr auto scan(const Arguments&... arguments) {
-  return detail::scan_function{}(arguments...);
+template <class Step, class... Arguments>
+  requires(!expression<Step> && ((expression<Arguments> || detail::is_option<Arguments>) || ...))
+constexpr auto scan(const Step& /*step*/, const Arguments&... /*arguments*/) {
+  return detail::scan_call<Step, Arguments...>();
+}
+
+/// The same with the sequence first.
+template <expression X, class Step, class... Arguments>
+constexpr auto scan(const X& /*x*/, const Step& /*step*/, const Arguments&... /*arguments*/) {
+  using call = decltype(detail::scan_call<Step, Arguments...>());
+  if constexpr (detail::refused<call>) {
+    return call{};
+  } else {
+    return typename call::template applied_to<X>{};
+  }
 }
 
 }  // namespace loomtile::inline LOOMTILE_ISA
