@@ -194,8 +194,8 @@ class cell_machine {
   }
 
   /// With few sums, each is split into *chains*, so that no multiply-add waits for the one before.
-  template <int Place, int Input, int Width, index_t Pitch>
-  LOOMTILE_INLINE static void multiply_tile(auto* products, int to, const auto& inputs,
+  template <int Place, int Input, int Width, index_t Pitch, class Products, class Inputs>
+  LOOMTILE_INLINE static void multiply_tile(Products* products, int to, const Inputs& inputs,
                                             const float* weights) {
     constexpr int terms = value<Input>::features;
     constexpr auto chains = static_cast<int>(max_of(min_of(12 / (Width * Items), terms / 4), 1));
