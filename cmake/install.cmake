@@ -21,7 +21,7 @@ configure_file(cmake/loomtile.pc.in loomtile.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/loomtile.pc" DESTINATION "${CMAKE_INSTALL_DATADIR}/pkgconfig")
 
 install(PROGRAMS tools/loomtile_import.py DESTINATION "${CMAKE_INSTALL_DATADIR}/loomtile")
-install(DIRECTORY tools/onnx_import DESTINATION "${CMAKE_INSTALL_DATADIR}/loomtile"
+install(DIRECTORY tools/loomtile_onnx DESTINATION "${CMAKE_INSTALL_DATADIR}/loomtile"
   PATTERN __pycache__ EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)

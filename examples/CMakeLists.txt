@@ -60,7 +60,7 @@ target_compile_options(example_eigen_back_end PRIVATE "$<$<CXX_COMPILER_ID:GNU>:
 # The build imports the ONNX file `model`, and the program finds its weights at LOOMTILE_WEIGHTS.
 function(add_example_with_model name model)
   set(imported "${CMAKE_CURRENT_BINARY_DIR}/${name}_model")
-  file(GLOB_RECURSE importer "${PROJECT_SOURCE_DIR}/tools/onnx_import/*.py")
+  file(GLOB_RECURSE importer "${PROJECT_SOURCE_DIR}/tools/loomtile_onnx/*.py")
   add_custom_command(OUTPUT "${imported}/model.hpp" DEPENDS "${model}" ${importer} VERBATIM
     COMMAND "${LOOMTILE_ONNX_PYTHON}" "${PROJECT_SOURCE_DIR}/tools/loomtile_import.py"
             "${model}" --out "${imported}")

@@ -11,7 +11,7 @@ from pathlib import Path
 import onnx
 from huggingface_hub import hf_hub_download
 
-from onnx_import import loading
+from loomtile_onnx import loading
 
 # timm's repositories hold no labels.
 LABELS = "microsoft/resnet-50"

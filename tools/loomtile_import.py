@@ -7,10 +7,10 @@ import sys
 if __name__ == "__main__":
     if importlib.util.find_spec("onnx") is None:
         sys.exit("loomtile_import.py needs the package onnx: python3 -m pip install onnx")
-    from onnx_import import versions
+    from loomtile_onnx import versions
 
     if lack := versions.lack_of(versions.OLDEST):
         sys.exit(f"loomtile_import.py {lack}")
-    from onnx_import.cli import main
+    from loomtile_onnx.cli import main
 
     sys.exit(main())

@@ -65,7 +65,7 @@ add_custom_target(gpu_networks)
 if(NOT LOOMTILE_ONNX_PYTHON)
   return()
 endif()
-file(GLOB_RECURSE importer "${PROJECT_SOURCE_DIR}/tools/onnx_import/*.py")
+file(GLOB_RECURSE importer "${PROJECT_SOURCE_DIR}/tools/loomtile_onnx/*.py")
 foreach(name IN LISTS LOOMTILE_GPU_NETWORKS)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/networks/${name}")
   add_custom_command(OUTPUT "${folder}/model.hpp" VERBATIM

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import preparing
 from devtools.shell import BUILD, ROOT, run, say
-from onnx_import.output import safetensors_of
+from loomtile_onnx.output import safetensors_of
 from preparing import HERE
 
 ENTRIES = ("cost_volume", "bilateral", "demosaic", "lookup", "k_means", "heat", "rotary")

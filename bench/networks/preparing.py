@@ -22,9 +22,9 @@ from devtools.network_results import BF16, INT8, is_bf16
 from devtools.packages import EIGEN_5
 from devtools.shell import BUILD, ROOT, DevError, output_of, require_known, run, say
 from images import IMAGES
-from onnx_import import loading
-from onnx_import.errors import ImportFailedError
-from onnx_import.output import safetensors_of
+from loomtile_onnx import loading
+from loomtile_onnx.errors import ImportFailedError
+from loomtile_onnx.output import safetensors_of
 from pretrained import PRETRAINED
 
 HERE = Path(__file__).parent
@@ -190,7 +190,7 @@ def build_side(folder: Path, input_names: str, *flags: str, tree: Path = ROOT) -
 def build_loomtile(folder: Path, *flags: str, tree: Path = ROOT) -> None:
     """Unless that was done from the same model, library, importer and flags."""
     flags = (*flags, *["-DIN_BF16"] * is_bf16(folder.name))
-    patterns = ("include/**/*.*", "tools/onnx_import/**/*.py", "bench/networks/side.cpp")
+    patterns = ("include/**/*.*", "tools/*onnx*/**/*.py", "bench/networks/side.cpp")
     sources = sorted(file for pattern in patterns for file in tree.glob(pattern))
     stamp, setting = folder / "side.done", f"{describe([])} {flags}"
     with unless_made(stamp, [folder / "model.onnx", *sources], setting) as is_needed:

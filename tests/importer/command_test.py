@@ -147,7 +147,7 @@ def test_bad_input_is_named(tmp_path, capsys, model, flags, cause):
 
 
 def test_an_operator_that_is_newer_than_the_importer_is_refused(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("onnx_import.upgrading.NEWEST_OPSET", 28)
+    monkeypatch.setattr("loomtile_onnx.upgrading.NEWEST_OPSET", 28)
     model = parsed("(float[2,2] x) => (float[2,2] y) { t = Relu(x)  y = Gemm(t, t) }", 29)
     assert refusal(tmp_path, capsys, model).endswith(
         ":\n  Gemm 'y': it has changed in opset 29, and is imported up to opset 28\n"

@@ -148,6 +148,6 @@ def test_an_older_evaluator_is_trusted_only_with_plain_operators(tmp_path, monke
         window = HammingWindow(n)  a = Mul(x, window)  root = Sqrt(w)  b = Mul(x, root) }"""
     onnx.save(parsed(graph), tmp_path / "m.onnx")
     assert not refusal_of(tmp_path / "m.onnx", tmp_path / "out")
-    monkeypatch.setattr("onnx_import.versions.INSTALLED", (1, 23))
+    monkeypatch.setattr("loomtile_onnx.versions.INSTALLED", (1, 23))
     _, cause = refusal_of(tmp_path / "m.onnx", tmp_path / "out").splitlines()
     assert "HammingWindow 'window': working it out from constants needs onnx 1.24" in cause

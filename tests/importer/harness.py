@@ -16,8 +16,8 @@ import numpy as np
 import onnx
 import pytest
 
-from onnx_import.cli import main as import_model
-from onnx_import.loading import inputs_of
+from loomtile_onnx.cli import main as import_model
+from loomtile_onnx.loading import inputs_of
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "importer"

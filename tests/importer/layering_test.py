@@ -7,7 +7,7 @@ from pathlib import Path
 TOOLS = Path(__file__).resolve().parents[2] / "tools"
 MODULES = {
     ".".join(path.relative_to(TOOLS).with_suffix("").parts).removesuffix(".__init__"): path
-    for path in (TOOLS / "onnx_import").rglob("*.py")
+    for path in (TOOLS / "loomtile_onnx").rglob("*.py")
 }
 
 
@@ -25,5 +25,5 @@ def imports_of(path):
 
 def test_no_modules_import_each_other_in_a_circle():
     graph = {name: MODULES.keys() & imports_of(path) for name, path in MODULES.items()}
-    assert "onnx_import.values" in graph["onnx_import.node"]
+    assert "loomtile_onnx.values" in graph["loomtile_onnx.node"]
     TopologicalSorter(graph).prepare()  # raises a CycleError that lists the circle

@@ -171,7 +171,7 @@ class Packs(WithFolder):
 
         first = after_writing("include/loomtile/cuda/a.hpp")
         self.assertEqual(after_writing("docs/cuda.md"), first)
-        self.assertEqual(after_writing("tools/onnx_import/__pycache__/cli.pyc"), first)
+        self.assertEqual(after_writing("tools/loomtile_onnx/__pycache__/cli.pyc"), first)
         self.assertNotEqual(after_writing("include/loomtile/cuda/a.hpp"), first)
 
 

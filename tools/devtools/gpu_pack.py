@@ -20,7 +20,7 @@ MOST_BYTES = 48 << 20  # with the checkout, that stays under 64 MiB
 
 # All that the programs are built from.
 SOURCE_FOLDERS = (
-    *("include", "cmake", "tools/onnx_import", "bench/gpu", "bench/harness", "bench/row"),
+    *("include", "cmake", "tools/loomtile_onnx", "bench/gpu", "bench/harness", "bench/row"),
     *("tests/gpu", "tests/cuda", "tests/emulator", "tests/support"),
     *(f"examples/{name}" for name in (*EXAMPLES, "camera/model", "custom_op")),
 )
