@@ -116,9 +116,4 @@ inline weights made_up_weights() {
   return weights(list);
 }
 
-/// With no schedule, each run is a whole signal.
-auto make_pipeline(const weights& values, auto... schedule) {
-  return compile(y, target::cpu, schedule..., values);
-}
-
 }  // namespace wavenet

@@ -10,12 +10,11 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 inline constexpr std::string_view reduction_spellings[] = {
     "sum_over", "max_over", "min_over", "argmax_over", "argmin_over", "cells_over"};
 
-/// How tightly an operator binds, as in C++. Calls bind most tightly.
+/// How tightly an operator binds, as in C++.
 struct infix {
   std::string_view name, symbol;
   int binding;
 };
-inline constexpr int binding_of_call = 7;
 /// The first five are in the order of `node_kind`.
 inline constexpr infix infix_operators[] = {{"add", " + ", 5},
                                             {"subtract", " - ", 5},

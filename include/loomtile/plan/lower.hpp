@@ -272,7 +272,7 @@ struct place_at;
 template <class Request, int Number, int... I>
 struct place_at<Request, Number, std::integer_sequence<int, I...>> {
   static constexpr staged_step own = planned::stages<Request>.of[Number];
-  using type = place_in_stage<producer_at<Request, Number>, own.last != Number, own.is_companion,
+  using type = place_in_stage<producer_at<Request, Number>, own.is_companion,
                               typename companion_at<Request, own.companions[I], Number>::type...>;
 };
 

@@ -188,12 +188,10 @@ struct epilogue_operand_list {
   }
 };
 
-/// `Producer` is the step of `step_call::producer`, or `absent`. `Feeds` says whether another step
-/// follows in the same stage. For the rest see companions.hpp.
-template <class Producer, bool Feeds, bool IsCompanion, class... Companions>
+/// `Producer` is the step of `step_call::producer`, or `absent`. For the rest see companions.hpp.
+template <class Producer, bool IsCompanion, class... Companions>
 struct place_in_stage {
   using producer = Producer;
-  static constexpr bool feeds = Feeds;
   static constexpr bool shares_loops = IsCompanion || sizeof...(Companions) > 0;
 };
 

@@ -105,9 +105,9 @@ struct row_chain_companion : kernel_base {
   static void run(const step_call& /*call*/) {}
 };
 
-template <class Step, class V, auto Choice, index_t CacheBytes, class Producer, bool Feeds,
-          bool IsCompanion, class... Companions>
-auto row_chain_kernel_for(place_in_stage<Producer, Feeds, IsCompanion, Companions...> /*place*/) {
+template <class Step, class V, auto Choice, index_t CacheBytes, class Producer, bool IsCompanion,
+          class... Companions>
+auto row_chain_kernel_for(place_in_stage<Producer, IsCompanion, Companions...> /*place*/) {
   if constexpr (IsCompanion) {
     return std::type_identity<row_chain_companion>{};
   } else {

@@ -92,18 +92,6 @@ class array_vector {
     return load(values);
   }
 
-  /// Copies four rows of four, transposed.
-  static void transpose_square(const float* from, index_t from_stride, float* to,
-                               index_t to_stride) {
-    for (index_t i = 0; i < 16; ++i)
-      to[i % 4 * to_stride + i / 4] = from[i / 4 * from_stride + i % 4];
-  }
-
-  /// Copies a vector from each of three rows, interleaved.
-  static void interleave_three(const float* from, index_t from_stride, float* to) {
-    for (index_t i = 0; i < 3 * index_t{Lanes}; ++i) to[i] = from[i % 3 * from_stride + i / 3];
-  }
-
   /// The lanes of `low` from `First` on, and then the first of `high`.
   template <int First>
   static array_vector from_lane(array_vector low, array_vector high) {

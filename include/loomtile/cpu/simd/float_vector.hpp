@@ -80,28 +80,6 @@ class simd_vector<float, Lanes> {
         std::make_integer_sequence<int, Lanes>{});
   }
 
-  LOOMTILE_INLINE static void transpose_square(const float* from, index_t from_stride, float* to,
-                                               index_t to_stride) {
-    using four = xsimd::batch<float, instructions<4>::arch>;
-    const auto row = [&](index_t i)
-                         LOOMTILE_INLINE { return four::load_unaligned(from + i * from_stride); };
-    const four low[] = {xsimd::zip_lo(row(0), row(2)), xsimd::zip_lo(row(1), row(3))};
-    const four high[] = {xsimd::zip_hi(row(0), row(2)), xsimd::zip_hi(row(1), row(3))};
-    xsimd::zip_lo(low[0], low[1]).store_unaligned(to);
-    xsimd::zip_hi(low[0], low[1]).store_unaligned(to + to_stride);
-    xsimd::zip_lo(high[0], high[1]).store_unaligned(to + 2 * to_stride);
-    xsimd::zip_hi(high[0], high[1]).store_unaligned(to + 3 * to_stride);
-  }
-
-  LOOMTILE_INLINE static void interleave_three(const float* from, index_t from_stride, float* to) {
-    const raw rows[] = {load(from).native, load(from + from_stride).native,
-                        load(from + 2 * from_stride).native};
-    constexpr std::make_integer_sequence<int, Lanes> each;
-    interleaved<0>(rows, each).store(to);
-    interleaved<Lanes>(rows, each).store(to + Lanes);
-    interleaved<2 * Lanes>(rows, each).store(to + index_t{2} * Lanes);
-  }
-
   template <int First>
   LOOMTILE_INLINE static simd_vector from_lane(simd_vector low, simd_vector high) {
     return [&]<int... Lane>(std::integer_sequence<int, Lane...>) LOOMTILE_INLINE {
@@ -234,16 +212,6 @@ class simd_vector<float, Lanes> {
     return reinterpret_cast<integers>(all & 0x7FFFFFFF) > 0x7F800000
                ? all | 0x400000
                : all + 0x7FFF + (all >> 16 & 1);
-  }
-
-  /// From element `First` of the three rows' interleaving.
-  template <int First, int... Lane>
-  LOOMTILE_INLINE static simd_vector interleaved(const raw (&rows)[3],
-                                                 std::integer_sequence<int, Lane...> /*lanes*/) {
-    const raw two = __builtin_shufflevector(
-        rows[0], rows[1], ((First + Lane) / 3 + ((First + Lane) % 3 == 1 ? Lanes : 0))...);
-    return of(__builtin_shufflevector(
-        two, rows[2], ((First + Lane) % 3 == 2 ? Lanes + (First + Lane) / 3 : Lane)...));
   }
 
   /// `high` starts at the last lane of `low`.

@@ -37,7 +37,6 @@ class vector_epilogue {
   using V = typename Sums::template register_of<float>;
   using before = typename Program::before;
   using after = typename Program::after;
-  static constexpr int channels_per_vector = Axis == dim::c ? V::lanes : 1;
 
  public:
   using element = typename Program::value_type;

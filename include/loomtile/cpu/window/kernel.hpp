@@ -84,9 +84,9 @@ class window_kernel : public window_parts<Step, Processor, Choice, Producer>::pa
 };
 
 /// A companion only packs its weights.
-template <class Step, processor Processor, cpu_choice Choice, class Producer, bool Feeds,
-          bool IsCompanion, class... Companions>
-auto window_kernel_for(place_in_stage<Producer, Feeds, IsCompanion, Companions...> /*place*/) {
+template <class Step, processor Processor, cpu_choice Choice, class Producer, bool IsCompanion,
+          class... Companions>
+auto window_kernel_for(place_in_stage<Producer, IsCompanion, Companions...> /*place*/) {
   if constexpr (IsCompanion) {
     return std::type_identity<typename window_parts<Step, Processor, Choice, Producer>::packer>{};
   } else {
