@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "loomtile/exec/held_rows.hpp"
+#include "loomtile/exec/host_memory.hpp"
 #include "loomtile/exec/tensors.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::detail {
@@ -103,8 +104,7 @@ class histories {
     const buffer_plan& buffer = code_->buffers[own.what.node];
     tensor_ref memory{nullptr, tensors[own.what.node].shape, {}};
     memory.shape[own.what.axis] = rows;
-    if (buffer.channels_last && own.what.axis != 1)
-      memory.shape[1] = pixel_pitch(memory.shape[1], size_of(buffer.stored_as));
+    if (own.what.axis != 1) memory.shape = with_gaps<host_memory>(buffer, memory.shape);
     place_densely(memory, buffer, nullptr);
     return memory;
   }

@@ -52,6 +52,7 @@ class stream_runner : public host_runner {
   }
 
   LOOMTILE_COMPACT void reserve(std::span<const bound_node> inputs) {
+    require_contents();
     host_runner::reserve(in_whole_blocks(inputs));
     renew_layouts();
     reserve_state();
@@ -69,6 +70,7 @@ class stream_runner : public host_runner {
   }
 
   LOOMTILE_COMPACT extents extents_of(int index, std::span<const bound_node> inputs) const {
+    require_contents();
     const bool has_samples = check_lengths(inputs);
     return emptied_if(!has_samples, index, host_runner::extents_of(index, in_whole_blocks(inputs)));
   }
@@ -110,7 +112,6 @@ class stream_runner : public host_runner {
 
   /// Calls `visit(binding, stream, length)` for each streamed input.
   void for_each_block(std::span<const bound_node> bound, auto visit) const {
-    require_contents();
     for (const bound_node& node : bound) {
       const streamed_node* const own = is_input(node.index) ? stream_of(node.index) : nullptr;
       if (own != nullptr) visit(node, *own, extents_of_input(node)[own->axis]);
@@ -142,7 +143,6 @@ class stream_runner : public host_runner {
   /// an empty one.
   LOOMTILE_COMPACT std::span<const bound_node> in_whole_blocks(
       std::span<const bound_node> bound) const {
-    require_contents();
     std::size_t count = 0;
     for (const bound_node& node : bound) {
       if (is_input(node.index)) stand_ins_[static_cast<int>(count++)] = node;

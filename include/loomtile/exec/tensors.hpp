@@ -18,6 +18,13 @@ LOOMTILE_COMPACT inline index_t padded_bytes(const buffer_plan& buffer, const ex
   return round_up(element_count(shape) * size_of(buffer.stored_as), buffer_alignment);
 }
 
+/// The extents of a tensor's memory, which may have a gap after each pixel.
+template <class Memory>
+LOOMTILE_COMPACT extents with_gaps(const buffer_plan& buffer, extents shape) {
+  if (buffer.channels_last) shape[1] = Memory::pixel_stride(shape[1], size_of(buffer.stored_as));
+  return shape;
+}
+
 /// Gives a tensor of known extents dense memory at `data`, in its planned layout.
 LOOMTILE_COMPACT inline void place_densely(tensor_ref& tensor, const buffer_plan& buffer,
                                            std::byte* data) {

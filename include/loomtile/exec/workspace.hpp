@@ -26,10 +26,11 @@ class workspace {
     if (code.chains != nullptr && code.chains->set_up != nullptr)
       code.chains->set_up(code, tensors, setups_);
     for (int index = 0; index < code.graph.size; ++index) {
-      if (code.buffers[index].home != residence::workspace) continue;
+      const buffer_plan& buffer = code.buffers[index];
+      if (buffer.home != residence::workspace) continue;
       tensor_ref& tensor = tensors[index];
-      const extents own = std::exchange(tensor.shape, with_gaps(code, tensors, index));
-      place_densely(tensor, code.buffers[index], memory_.data() + slots_[index].offset);
+      const extents own = std::exchange(tensor.shape, with_gaps<Memory>(buffer, tensor.shape));
+      place_densely(tensor, buffer, memory_.data() + slots_[index].offset);
       tensor.shape = own;
     }
   }
@@ -78,15 +79,6 @@ class workspace {
     stage_cut cut;
   };
 
-  /// The extents of a tensor's memory.
-  LOOMTILE_COMPACT static extents with_gaps(const program& code, const tensor_ref* tensors,
-                                            int index) {
-    extents shape = tensors[index].shape;
-    if (code.buffers[index].channels_last)
-      shape[1] = Memory::pixel_stride(shape[1], size_of(code.buffers[index].stored_as));
-    return shape;
-  }
-
   static int slot_count(const program& code) { return code.graph.size + code.step_count; }
 
   LOOMTILE_COMPACT static need needed(const program& code, const tensor_ref* tensors, int index) {
@@ -94,7 +86,10 @@ class workspace {
     if (tensors == nullptr ||
         (step < 0 ? code.buffers[index].home != residence::workspace : !is_launched(code, step)))
       return {};
-    if (step < 0) return {padded_bytes(code.buffers[index], with_gaps(code, tensors, index)), 0};
+    if (step < 0) {
+      const buffer_plan& buffer = code.buffers[index];
+      return {padded_bytes(buffer, with_gaps<Memory>(buffer, tensors[index].shape)), 0};
+    }
     const stage work{code, tensors, step};
     return {work.packing_bytes(), work.scratch_bytes()};
   }

@@ -67,6 +67,7 @@ class cell_kernel : public line_kernel<Step, false> {
         }(std::make_integer_sequence<int, cell::states>{});
       }
     };
+    // The states lie line after line, as `line_kernel::state_bytes` counts them.
     const auto kept = [&](int item, int state) LOOMTILE_INLINE {
       return reinterpret_cast<float*>(call.state) + (number + item) * op::kept +
              state * cell::features;
