@@ -118,6 +118,10 @@ struct op_base {
   static constexpr bool has_scale = false;
   /// For a scan that goes forwards: the axis along which it can go on from where it left off.
   static constexpr int resumes_along = -1;
+  /// Where not zero, the place of the operand whose value it pads with.
+  static constexpr int padding_operand = 0;
+  /// True for a mean that leaves its padding out, so that no value can stand for that.
+  static constexpr bool skips_padding = false;
   /// Given if it only adds rows and columns to an image.
   static constexpr image_border border{};
   /// Adds the options as they are spelled, each after a comma. Built-in operators that differ must
@@ -215,6 +219,8 @@ struct op_info {
   bool only_selects;
   bool contracts;
   int resumes_along;
+  int padding_operand;
+  bool skips_padding;
   image_border border;
   bool has_access_rule;
   access_rule access;
@@ -323,6 +329,8 @@ inline constexpr op_info info_of = op_info{{},
                                            selects<Op>,
                                            built_in_or_base<Op>::contracts,
                                            built_in_or_base<Op>::resumes_along,
+                                           built_in_or_base<Op>::padding_operand,
+                                           built_in_or_base<Op>::skips_padding,
                                            built_in_or_base<Op>::border,
                                            has_access_rule<Op>,
                                            access_rule_of<Op>(),

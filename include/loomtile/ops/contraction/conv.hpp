@@ -22,6 +22,7 @@ struct conv2d_op : op_base {
   static constexpr pattern form = pattern::convolution;
   static constexpr window_spec window = Window;
   static constexpr index_t groups = Groups;
+  static constexpr int padding_operand = HasZeros ? 2 : 0;
   /// The same operator with another window. Every windowed operator has this, so that `split_along`
   /// can give each part its own padding.
   template <window_spec Other, int OtherGroups>

@@ -33,6 +33,7 @@ struct pad_op : op_base {
   static constexpr op_kind kind = op_kind::opaque;
   static constexpr int arity = Arity;
   static constexpr int count = sizeof...(Pads) / 2;
+  static constexpr int padding_operand = Arity == 1 ? 0 : 1;
 
   static constexpr image_border border = as_image_border(Border, Arity == 2, {Pads...});
 

@@ -130,12 +130,13 @@ class cell_draft {
     return add({cell_action::read, read.node, place_of(read), features});
   }
 
-  /// Whether a node only turns a signal into an image of one row, or back. The text of
-  /// options never changes, since ids depend on it.
+  /// Whether a node only turns a signal into an image of one row, or back.
   constexpr bool changes_to_row_or_back(int index) const {
     const graph_node& node = step_[index];
-    return node.op->is("from_row") || (node.op->is("unsqueeze") && rank_ == 3 &&
-                                       node.type->rank() == 4 && node.op->options == ", axes<2>");
+    if (!node.op->is("unsqueeze")) return node.op->is("from_row");
+    const access_map map = access_of(step_, index, 0);
+    return rank_ == 3 && map.operand.rank() == 3 && map.result.rank() == 4 &&
+           map.axis_moving_with(2) < 0;
   }
 
   /// Adds a node that depends on a state.

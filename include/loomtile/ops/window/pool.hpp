@@ -63,6 +63,7 @@ struct pool2d_op : op_base, Reducer {
   static constexpr int arity = 1;
   static constexpr pattern form = pattern::pooling;
   static constexpr bool keeps_order = std::is_same_v<Reducer, maximum_reducer>;
+  static constexpr bool skips_padding = Reducer::uses_count && !CountPadding;
   static constexpr window_spec window = Window;
   using reducer = Reducer;
   /// Whether `counted` is always the size of the window.

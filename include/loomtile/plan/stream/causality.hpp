@@ -157,17 +157,15 @@ class causality {
         refuse(index, stream_fault::padding_varies);
     }
     if (out.trail < 0) refuse(index, stream_fault::too_short, out);
-    edit.padding = op.is("pad_with") ? 1 : op.is("conv2d_integer") ? 2 : 0;
+    edit.padding = op.padding_operand;
     if (edit.history > 0 && !pads_with_constant(index, map))
       refuse(index, stream_fault::padding_is_unknown);
   }
 
-  /// A mean may leave its padding out. The text of options never changes, since ids depend on it.
   constexpr bool pads_with_constant(int index, const access_map& map) const {
     const graph_node& node = graph_[index];
-    if (node.op->is("avg_pool2d")) return node.op->options.ends_with("count_padding");
     const int place = edits[index].padding;
-    return map.border == border_kind::constant &&
+    return !node.op->skips_padding && map.border == border_kind::constant &&
            (place == 0 || constants_.of[node.operands[place]]);
   }
 

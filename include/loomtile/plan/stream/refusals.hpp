@@ -70,9 +70,9 @@ constexpr message reason_for(stream_fault fault, const op_info& op, const timeli
       return {"is not causal with same_upper, same_lower or ceil_mode. Give it padding<Before, 0>"};
     case stream_fault::padding_is_unknown:
       return {"does not pad with a constant, which is what a stream starts with. ",
-              op.is("avg_pool2d") ? "Add count_padding"
-              : op.arity > 1      ? "Make the value that it pads with a param"
-                                  : "Drop the border"};
+              op.skips_padding ? "Add count_padding"
+              : op.arity > 1   ? "Make the value that it pads with a param"
+                               : "Drop the border"};
     case stream_fault::padding_before_scan:
       return {
           "is given padding from before the signal, which only a window or a slice can use up. "
