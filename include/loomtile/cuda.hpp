@@ -32,7 +32,8 @@ inline bool has_cuda_device() {
 /// Queues a run on this stream, in place of the default one: `net.run(on_stream(s), ...)`.
 inline executor auto on_stream(cudaStream_t stream) { return detail::stream_executor{stream}; }
 
-/// A dense tensor that owns its elements in the current device's memory. Bind its `view()`.
+/// A dense tensor that owns its elements in the current device's memory. Bind its `view()`. Its
+/// copies to and from the host first wait for all work on the device, and end before they return.
 template <element T = float>
 using device_tensor = detail::gpu::basic_device_tensor<detail::gpu::cuda_machine, T>;
 

@@ -45,12 +45,12 @@
 #define LOOMTILE_QUOTE_TOKEN(token) #token
 #define LOOMTILE_QUOTE(macro) LOOMTILE_QUOTE_TOKEN(macro)
 
-// LOOMTILE_HOST_DEVICE marks what may run on the host or on a GPU, such as an operator's meaning.
-// LOOMTILE_CALLS_EITHER goes before such a template if its arguments decide where it can run. It
-// turns nvcc's check off, so device code must reach operators through a LOOMTILE_DEVICE function.
 #if defined(__CUDACC__)
+/// Marks a function that may run on the host or on a GPU, such as an operator's meaning.
 #define LOOMTILE_HOST_DEVICE __host__ __device__
 #define LOOMTILE_DEVICE __device__ __forceinline__
+// This goes before such a template if its arguments decide where it can run. It turns nvcc's check
+// off, so device code must reach operators through a LOOMTILE_DEVICE function.
 #define LOOMTILE_CALLS_EITHER _Pragma("nv_exec_check_disable")
 #else
 #define LOOMTILE_HOST_DEVICE

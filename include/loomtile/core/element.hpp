@@ -10,15 +10,15 @@
 
 namespace loomtile::inline LOOMTILE_ISA {
 
-using u8 = std::uint8_t;
-using i8 = std::int8_t;
-using u16 = std::uint16_t;
-using i16 = std::int16_t;
-using i32 = std::int32_t;
-using i64 = std::int64_t;
-using f32 = float;
+using u8 = std::uint8_t;    ///< Unsigned integers of 8 bits.
+using i8 = std::int8_t;     ///< Signed integers of 8 bits.
+using u16 = std::uint16_t;  ///< Unsigned integers of 16 bits.
+using i16 = std::int16_t;   ///< Signed integers of 16 bits.
+using i32 = std::int32_t;   ///< Signed integers of 32 bits.
+using i64 = std::int64_t;   ///< Signed integers of 64 bits.
+using f32 = float;          ///< Floats of 32 bits.
 
-/// A type that an expression can compute with.
+/// A type that an expression can compute with: one of the integers or floats here, or `bool`.
 template <class T>
 concept element = std::same_as<T, f32> || std::same_as<T, u8> || std::same_as<T, i8> ||
                   std::same_as<T, u16> || std::same_as<T, i16> || std::same_as<T, i32> ||

@@ -8,6 +8,7 @@ namespace loomtile {
 /// Every fault that loomtile reports at run time.
 class error : public std::runtime_error {
  public:
+  /// Takes the message that `what()` gives.
   using std::runtime_error::runtime_error;
 };
 

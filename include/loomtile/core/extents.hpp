@@ -44,21 +44,27 @@ class axis_list {
  public:
   constexpr axis_list() = default;
 
+  /// One integer for each axis.
   template <std::integral... Integers>
     requires(sizeof...(Integers) >= 1 && sizeof...(Integers) <= max_rank)
   constexpr axis_list(Integers... values)  // NOLINT(google-explicit-constructor): for `{n, c}`
       : values_{static_cast<index_t>(values)...}, rank_(sizeof...(Integers)) {}
 
+  /// A zero for each of `rank` axes.
   static constexpr axis_list zeros(int rank) {
     axis_list result;
     result.rank_ = rank;
     return result;
   }
 
+  /// The number of axes.
   LOOMTILE_HOST_DEVICE constexpr int rank() const { return rank_; }
+  /// The value for an axis, unchecked.
   LOOMTILE_HOST_DEVICE constexpr index_t operator[](int axis) const { return values_[axis]; }
   constexpr index_t& operator[](int axis) { return values_[axis]; }
+  /// The start of the values, as a range.
   constexpr const index_t* begin() const { return values_; }
+  /// The end of that range.
   constexpr const index_t* end() const { return values_ + rank_; }
 
   /// Adds an axis after the last.
@@ -67,6 +73,7 @@ class axis_list {
     values_[rank_++] = value;
   }
 
+  /// Whether the ranks and all the values are equal.
   friend constexpr bool operator==(const axis_list& a, const axis_list& b) {
     index_t differences = a.rank_ ^ b.rank_;
     LOOMTILE_UNROLL_AXES

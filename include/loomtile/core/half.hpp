@@ -29,6 +29,7 @@ LOOMTILE_HOST_DEVICE constexpr std::uint32_t shift_rounding(std::uint32_t bits,
 /// IEEE's binary16. A float rounds to the nearest, and from 65,520 up to infinity.
 struct f16 {
   f16() = default;
+  /// Rounds to the nearest, with ties to even.
   LOOMTILE_HOST_DEVICE explicit f16(float value) {
 #if defined(__CUDA_ARCH__)
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
@@ -46,6 +47,7 @@ struct f16 {
 #endif
   }
 
+  /// The same number, exactly.
   LOOMTILE_HOST_DEVICE operator float() const {  // NOLINT(google-explicit-constructor): it is exact
 #if defined(__CUDA_ARCH__)
     float value;
@@ -61,12 +63,14 @@ struct f16 {
 #endif
   }
 
+  /// The sign, the exponent and the fraction, as they are stored.
   std::uint16_t bits;
 };
 
 /// The upper half of a float, rounded to the nearest.
 struct bf16 {
   bf16() = default;
+  /// Rounds to the nearest, with ties to even.
   LOOMTILE_HOST_DEVICE explicit bf16(float value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
@@ -77,10 +81,12 @@ struct bf16 {
 #endif
   }
 
+  /// The same number, exactly.
   LOOMTILE_HOST_DEVICE operator float() const {  // NOLINT(google-explicit-constructor): it is exact
     return detail::with_bits_of<float>(std::uint32_t{bits} << 16U);
   }
 
+  /// The sign, the exponent and the fraction, as they are stored.
   std::uint16_t bits;
 };
 

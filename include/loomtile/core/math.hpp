@@ -128,6 +128,8 @@ LOOMTILE_ASSIGNING_OPERATOR(/=, /)
 
 }  // namespace detail
 
+/// Functions for your own operators. Each takes a scalar, on the host or a GPU, or a vector of
+/// floats.
 namespace math {
 
 /// `yes` where `condition` holds, and `no` elsewhere. It stands in for `if`, which cannot take a
@@ -159,6 +161,7 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto min(A a, B b) {
   return minimum(detail::converted<V>(a), detail::converted<V>(b));
 }
 
+/// The absolute value.
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V abs(V x) {
   if constexpr (detail::register_vector<V>) {
@@ -168,6 +171,7 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V abs(V x) {
   }
 }
 
+/// The square root.
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sqrt(V x) {
   if constexpr (detail::float_vector<V>) {
@@ -194,7 +198,7 @@ LOOMTILE_HOST_DEVICE V each_lane(V x, Function function) {
   }
 }
 
-/// Within 2 units in the last place.
+/// e^x, within 2 units in the last place.
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exp(V x) {
   if constexpr (detail::register_vector<V>) {
@@ -217,21 +221,25 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V exp(V x) {
       });                                                                     \
     }                                                                         \
   }
+/// The largest whole number that is not above `x`.
 LOOMTILE_CMATH_FUNCTION(floor, floor, template whole<detail::toward::floor>)
+/// The smallest whole number that is not below `x`.
 LOOMTILE_CMATH_FUNCTION(ceil, ceil, template whole<detail::toward::ceiling>)
-/// Ties go to the even number, unlike with `std::round`.
+/// The nearest whole number. Ties go to the even number, unlike with `std::round`.
 LOOMTILE_CMATH_FUNCTION(round, nearbyint, template whole<detail::toward::nearest>)
 
+/// 1 / x.
 template <detail::float_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V reciprocal(V x) {
   return detail::quotient(V(1), x);
 }
 
-/// `max` and `min` by the operators' names.
+/// `max`, by the operator's name.
 template <detail::lane_value A, detail::lane_value B>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto maximum(A a, B b) {
   return math::max(a, b);
 }
+/// `min`, by the operator's name.
 template <detail::lane_value A, detail::lane_value B>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto minimum(A a, B b) {
   return math::min(a, b);

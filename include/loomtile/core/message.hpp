@@ -85,11 +85,14 @@ struct speller {
 /// Text of a fixed capacity; what does not fit is dropped. An empty message means "no fault".
 /// Its members are public so that it can be a template argument.
 struct message {
+  /// The most characters that it holds.
   static constexpr std::size_t capacity = 511;
 
   constexpr message() = default;
+  /// Begins with these parts, as `add` takes them.
   constexpr message(phrases parts) { add(parts); }
 
+  /// Appends strings, integers, extents and element types: `why.add({"rank ", 2})`.
   LOOMTILE_SHARED_COMPACT constexpr message& add(phrases parts) {
     speller writer{chars, capacity, size};
     for (const phrase& part : parts) writer.put(part);
@@ -97,11 +100,13 @@ struct message {
     return *this;
   }
 
+  /// Whether it has no text.
   constexpr bool empty() const { return size == 0; }
+  /// The text.
   constexpr std::string_view view() const { return {chars, size}; }
 
-  char chars[capacity + 1]{};
-  std::size_t size = 0;
+  char chars[capacity + 1]{};  ///< The characters.
+  std::size_t size = 0;        ///< How many of them are in use.
 };
 
 /// The phrases as one string, of any length.

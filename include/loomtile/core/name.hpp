@@ -12,15 +12,19 @@ namespace loomtile::inline LOOMTILE_ISA {
 template <std::size_t Size>
 struct name {
   constexpr name() = default;
+  /// Copies a string literal.
   constexpr name(const char (&text)[Size]) {  // NOLINT(google-explicit-constructor)
     for (std::size_t i = 0; i < Size; ++i) chars[i] = text[i];
   }
 
+  /// The text, without its final null.
   constexpr std::string_view view() const { return {chars, Size - 1}; }
 
+  /// The characters. They are public so that a name can be a template argument.
   char chars[Size]{};
 };
 
+/// Joins two names. Either may be a string literal.
 template <std::size_t Left, std::size_t Right>
 constexpr name<Left + Right - 1> operator+(const name<Left>& left, const name<Right>& right) {
   name<Left + Right - 1> both;

@@ -83,13 +83,15 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline T scalar_pow(T x, T y) {
 
 namespace math {
 
-/// Within 2 units in the last place.
+/// The natural logarithm, within 2 units in the last place.
 LOOMTILE_CMATH_FUNCTION(log, log, log)
-/// Vectors are slow on a lane above 8,192 in size.
+/// The sine. Vectors are slow on a lane above 8,192 in size.
 LOOMTILE_CMATH_FUNCTION(sin, sin, template sin<0>)
+/// The cosine. Vectors are slow on a lane above 8,192 in size.
 LOOMTILE_CMATH_FUNCTION(cos, cos, template sin<1>)
 
-/// Within 1 unit in the last place, with the special values of `std::pow`.
+/// `base` to the power of `exponent`, within 1 unit in the last place, or 4 on a GPU. It has the
+/// special values of `std::pow`.
 template <detail::lane_value A, detail::lane_value B>
   requires detail::float_value<detail::common_value<A, B>>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto pow(A base, B exponent) {
@@ -108,7 +110,8 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline auto pow(A base, B exponent) {
   }
 }
 
-/// A quotient of polynomials, fitted from -9 to 9. By 10 it has passed 1.
+/// The hyperbolic tangent. It is a quotient of polynomials, fitted from -9 to 9. By 10 it has
+/// passed 1.
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V tanh(V given) {
   const V x = detail::limited_to(given, V(-10), V(10));
@@ -119,8 +122,9 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V tanh(V given) {
   return detail::limited_to(detail::quotient(above, below), V(-1), V(1));
 }
 
-/// A quotient of polynomials, fitted from -3.6 to 3.6. Past there it goes on as a line, and soon
-/// reaches 1. It is within 6e-7 of the result, which leaves room for a rounding of `x`.
+/// The error function. It is a quotient of polynomials, fitted from -3.6 to 3.6. Past there it goes
+/// on as a line, and soon reaches 1. It is within 6e-7 of the result, which leaves room for a
+/// rounding of `x`.
 template <detail::lane_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V erf(V x) {
   const V square = detail::capped_at(x * x, V(12.96F));
@@ -131,7 +135,8 @@ LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V erf(V x) {
   return detail::limited_to(detail::quotient(above, below), V(-1), V(1));
 }
 
-/// 1 / (1 + e^-x). This and the next three may give zero for a result below 1e-35 in size.
+/// 1 / (1 + e^-x). This, `silu`, `softplus` and `mish` may give zero for a result below 1e-35 in
+/// size.
 template <detail::float_value V>
 LOOMTILE_INLINE LOOMTILE_HOST_DEVICE inline V sigmoid(V x) {
   return detail::quotient(V(1), detail::rough_exp_plus<-1>(x, V(1)));

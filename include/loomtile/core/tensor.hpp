@@ -28,6 +28,7 @@ template <class T = float>
   requires detail::plain_number<T>
 class tensor {
  public:
+  /// The type of an element.
   using value_type = T;
 
   /// No elements: the extents are `{0}`.
@@ -50,7 +51,9 @@ class tensor {
   tensor(const tensor&) = default;
   tensor(tensor&& other) noexcept
       : extents_(std::exchange(other.extents_, {0})), bytes_(std::move(other.bytes_)) {}
+  /// Takes a copy of the other's extents and elements.
   tensor& operator=(const tensor& other) { return *this = tensor(other); }
+  /// Takes the other's elements, and leaves it with none.
   tensor& operator=(tensor&& other) noexcept {
     extents_ = std::exchange(other.extents_, {0});
     bytes_ = std::move(other.bytes_);
@@ -58,19 +61,27 @@ class tensor {
   }
   ~tensor() = default;
 
+  /// The first element.
   T* data() { return reinterpret_cast<T*>(bytes_.data()); }
   const T* data() const { return reinterpret_cast<const T*>(bytes_.data()); }
+  /// The number of elements.
   std::size_t size() const { return static_cast<std::size_t>(bytes_.size()) / sizeof(T); }
+  /// Whether it has no elements.
   bool empty() const { return size() == 0; }
 
+  /// The size of each axis.
   const loomtile::extents& extents() const { return extents_; }
+  /// The number of axes.
   int rank() const { return extents_.rank(); }
+  /// The size of one axis. It throws if there is no such axis.
   index_t extent(int axis) const {
     if (axis < 0 || axis >= rank()) detail::fail({"tensor ", extents_, " has no axis ", axis});
     return extents_[axis];
   }
 
+  /// The start of the elements, in storage order.
   T* begin() { return data(); }
+  /// The end of the elements.
   T* end() { return data() + size(); }
   const T* begin() const { return data(); }
   const T* end() const { return data() + size(); }

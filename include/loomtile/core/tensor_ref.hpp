@@ -16,9 +16,10 @@ struct tensor_ref {
 
 /// One index for each axis. Those past the rank are ignored.
 struct position {
+  /// The index along an axis.
   LOOMTILE_HOST_DEVICE constexpr index_t operator[](int axis) const { return index[axis]; }
   LOOMTILE_HOST_DEVICE constexpr index_t& operator[](int axis) { return index[axis]; }
-  index_t index[max_rank]{};
+  index_t index[max_rank]{};  ///< The indices, outermost first.
 };
 
 /// Calls `visit(position)` for every element of `shape`, last axis fastest.

@@ -16,16 +16,23 @@ template <class T, memory_space Space = memory_space::host>
   requires detail::plain_number<T>
 class tensor_view {
  public:
+  /// Where the data is.
   static constexpr memory_space space = Space;
 
+  /// Takes the element whose indices are all zero. `view` and `device_view` deduce the type.
   constexpr tensor_view(T* data, const loomtile::extents& shape,
                         const loomtile::strides& element_strides)
       : data_(data), extents_(shape), strides_(element_strides) {}
 
+  /// The element whose indices are all zero.
   LOOMTILE_HOST_DEVICE constexpr T* data() const { return data_; }
+  /// The size of each axis.
   LOOMTILE_HOST_DEVICE constexpr const loomtile::extents& extents() const { return extents_; }
+  /// The distance in elements between neighbours along each axis.
   LOOMTILE_HOST_DEVICE constexpr const loomtile::strides& strides() const { return strides_; }
+  /// The number of axes.
   LOOMTILE_HOST_DEVICE constexpr int rank() const { return extents_.rank(); }
+  /// The size of one axis, unchecked.
   LOOMTILE_HOST_DEVICE constexpr index_t extent(int axis) const { return extents_[axis]; }
 
   /// An element, by an index for each axis. Nothing is checked.
@@ -57,7 +64,7 @@ constexpr tensor_view<T> view(T* data, const extents& shape) {
   return {data, shape, detail::is_addressable(shape) ? detail::row_major(shape) : strides{}};
 }
 
-/// The same two kinds of view for a GPU's memory, which `target::cuda` uses in place.
+/// As `view`, for a GPU's memory, which `target::cuda` uses in place.
 template <class T>
   requires detail::plain_number<T>
 constexpr tensor_view<T, memory_space::device> device_view(T* data, const extents& shape,
@@ -65,6 +72,7 @@ constexpr tensor_view<T, memory_space::device> device_view(T* data, const extent
   return {data, shape, element_strides};
 }
 
+/// The same for dense memory whose last axis varies fastest.
 template <class T>
   requires detail::plain_number<T>
 constexpr tensor_view<T, memory_space::device> device_view(T* data, const extents& shape) {

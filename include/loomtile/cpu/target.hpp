@@ -179,13 +179,15 @@ constexpr processor native_with_caches() {
 
 }  // namespace detail
 
+/// Where a computation runs: the second argument of `compile`.
 namespace target {
 
 /// SIMD kernels for the instruction set that the file is compiled for, planned for the caches that
 /// are usual in its `-march`.
 constexpr detail::cpu_target<detail::native_processor> cpu{};
 
-/// The same, for one core's first- and second-level data caches, and its share of the third.
+/// As `target::cpu`, for these bytes of one processor core's first- and second-level data caches,
+/// and of its share of the third.
 template <index_t L1Bytes, index_t L2Bytes, index_t L3Bytes = detail::native_processor.l3_bytes>
 static constexpr detail::cpu_target<detail::native_with_caches<L1Bytes, L2Bytes, L3Bytes>()>
     cpu_with_caches{};

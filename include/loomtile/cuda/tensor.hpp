@@ -11,8 +11,6 @@
 
 namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 
-/// Its copies to and from the host first wait for all work on the device, and end before they
-/// return.
 template <class Machine, element T>
 class basic_device_tensor {
  public:
@@ -20,6 +18,7 @@ class basic_device_tensor {
   template <std::same_as<loomtile::extents> Extents = loomtile::extents>
   explicit basic_device_tensor(const Extents& shape) : extents_(shape), memory_(bytes_for(shape)) {}
 
+  /// A copy of a `tensor` on the host.
   template <std::same_as<tensor<T>> Tensor>
   explicit basic_device_tensor(const Tensor& on_host) : basic_device_tensor(on_host.extents()) {
     copy_from({on_host.data(), on_host.size()});
@@ -27,6 +26,7 @@ class basic_device_tensor {
 
   basic_device_tensor(basic_device_tensor&& other) noexcept
       : extents_(std::exchange(other.extents_, {0})), memory_(std::move(other.memory_)) {}
+  /// Takes the other's memory. A device tensor cannot be copied.
   basic_device_tensor& operator=(basic_device_tensor&& other) noexcept {
     std::swap(extents_, other.extents_);
     std::swap(memory_, other.memory_);
@@ -34,9 +34,12 @@ class basic_device_tensor {
   }
   ~basic_device_tensor() = default;
 
+  /// The size of each axis.
   const loomtile::extents& extents() const { return extents_; }
+  /// The first element, in the device's memory.
   T* data() { return reinterpret_cast<T*>(memory_.data()); }
   const T* data() const { return reinterpret_cast<const T*>(memory_.data()); }
+  /// A `device_view` of all of it, to bind.
   auto view() { return device_view(data(), extents_); }
   auto view() const { return device_view(data(), extents_); }
 
@@ -48,6 +51,7 @@ class basic_device_tensor {
     copy(data(), on_host.data());
   }
 
+  /// A copy on the host.
   tensor<T> to_host() const {
     tensor<T> result(extents_);
     copy(result.data(), data());

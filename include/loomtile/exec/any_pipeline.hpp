@@ -167,6 +167,7 @@ class any_pipeline : public pipeline<Computation, detail::any_target{}> {
   /// It is empty until a pipeline is assigned.
   any_pipeline() : base(typename base::without_params{}) {}
 
+  /// Takes a pipeline over.
   template <auto Own, auto Target, auto Schedule>
   // NOLINTNEXTLINE(google-explicit-constructor)
   any_pipeline(pipeline<Own, Target, Schedule> net) : any_pipeline() {
@@ -179,12 +180,14 @@ class any_pipeline : public pipeline<Computation, detail::any_target{}> {
             new detail::held_pipeline<nodes, held_request, decltype(net)>(std::move(net)));
   }
 
+  /// Whether it holds a pipeline.
   explicit operator bool() const {
     return static_cast<bool>(
         detail::pipeline_access::runner_of(static_cast<const base&>(*this)).held);
   }
 };
 
+/// The same for the pipeline that it holds.
 template <auto Computation>
 std::string explain(const any_pipeline<Computation>& net) {
   return detail::pipeline_access::runner_of(

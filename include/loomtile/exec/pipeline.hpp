@@ -322,12 +322,13 @@ template <computation Computation, compile_target Target, schedule Schedule, cla
   }
 }
 
+/// The same with `empty_schedule`, which leaves every choice to the planner.
 template <computation Computation, compile_target Target, class... Params>
 [[nodiscard]] auto compile(Computation computation, Target target, const Params&... params) {
   return compile(computation, target, empty_schedule, params...);
 }
 
-/// Matches the calls that lack a target or an input, to give a clear error.
+// Matches the calls that lack a target or an input, to give a clear error.
 template <class First, class... Rest>
   requires detail::is_pipeable<First> ||
            (computation<First> && !detail::begins_with_target<Rest...>)

@@ -31,7 +31,11 @@ struct is_expr<expr<Root, Earlier, UserOps>> : std::true_type {};
 
 }  // namespace detail
 
-/// A leaf, or the result of an operator.
+/// A leaf, or the result of an operator. It is an empty object, whose type names the computation.
+///
+/// Expressions take `+ - * /`, comparisons, `&&`, `||` and `!`, element by element, and broadcast
+/// as in NumPy. `x | f` is `f(x)`. `x = data` binds data to a leaf or a result, and in a formula
+/// `x(i, j)` reads an element.
 template <class T>
 concept expression = detail::is_expr<std::remove_cvref_t<T>>::value;
 

@@ -93,14 +93,19 @@ static constexpr auto make_literal() {
 
 }  // namespace detail
 
-/// A tensor that is given at each run.
+/// `input<"x", float, dyn, 3, 224, 224>`
+/// A tensor that is given at each run, as `x = data`. An extent that is `dyn` may differ from run
+/// to run.
 template <name Name, class T, index_t... Extents>
 inline constexpr auto input = detail::make_leaf<detail::op_kind::input, Name, T, Extents...>();
 
-/// A tensor that is given once, to `compile`.
+/// `param<"w", float, 16, 3, 3, 3>`
+/// A tensor that is given once, to `compile`: as `w = data`, or by its name in a `weights_file`.
 template <name Name, class T, index_t... Extents>
 inline constexpr auto param = detail::make_leaf<detail::op_kind::param, Name, T, Extents...>();
 
+/// `lit<6>`
+/// `lit<0.5f>`
 /// A constant of rank 0. In arithmetic it takes the element type of the other operand.
 template <detail::number Value>
 inline constexpr auto lit = detail::make_literal<Value>();

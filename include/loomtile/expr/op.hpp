@@ -40,14 +40,17 @@ inline constexpr int max_arity = 6;
 
 /// What a shape rule knows of a value.
 struct tensor_type {
-  dtype element = dtype::f32;
-  extents shape;
-  unsigned dyn_axes = 0;  ///< a bit for each axis that is `dyn`, even once its extent is known
+  dtype element = dtype::f32;  ///< The type of its elements.
+  extents shape;               ///< Its extents. While compiling, any may be `dyn`.
+  unsigned dyn_axes = 0;  ///< A bit for each axis that is `dyn`, even once its extent is known.
 
+  /// The number of axes.
   constexpr int rank() const { return shape.rank(); }
+  /// The extent of an axis.
   constexpr index_t operator[](int axis) const { return shape[axis]; }
+  /// Whether an axis was declared `dyn`.
   constexpr bool is_dyn(int axis) const { return ((dyn_axes >> axis) & 1U) != 0; }
-  /// Only a static 1 stretches to meet another extent.
+  /// Whether an axis stretches to meet another extent. Only a static 1 does.
   constexpr bool broadcasts(int axis) const { return shape[axis] == 1 && !is_dyn(axis); }
 };
 

@@ -52,7 +52,8 @@ struct tag_call : pipeable {
 
 }  // namespace detail
 
-/// `e | tag<"c1">` names an instance, and makes it distinct from an equal one.
+/// `e | tag<"c1">`
+/// Names an instance, for `at` and `only`, and makes it distinct from an equal one.
 template <name Name>
 inline constexpr detail::tag_call<Name> tag{};
 

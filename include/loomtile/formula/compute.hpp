@@ -68,8 +68,9 @@ struct written_formula {
 
 }  // namespace detail
 
-/// The tensor with an axis for each variable, whose elements a term gives:
-/// `compute<i, j>(sum_over<k>(a(i, k) * b(k, j)))`. docs/formulas.md has the rules.
+/// `compute<i, j>(sum_over<k>(a(i, k) * b(k, j)))`
+/// The tensor with an axis for each variable, whose elements a term gives. docs/formulas.md has the
+/// rules.
 template <auto... Variables, detail::term_like Term>
 constexpr auto compute(Term /*term*/) {
   using term = decltype(detail::as_term<Term>());

@@ -147,10 +147,15 @@ constexpr auto make_variable() {
 
 }  // namespace detail
 
+/// `index_var<"i">`
+/// `index_var<"r", 3>`
 /// A variable of a formula. It goes from 0 up to its extent, which is inferred unless it is given.
+/// An index is made of variables and constants by `+` and `-`, and by `*`, `/` and `%` with a
+/// constant.
 template <name Name, index_t Extent = dyn>
 inline constexpr auto index_var = detail::make_variable<Name, Extent>();
 
+/// The suffix of constant indices, for `using namespace loomtile::literals`.
 inline namespace literals {
 
 /// A constant in an index: `image(2_c * i + 1_c, j)`.

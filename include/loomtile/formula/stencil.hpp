@@ -317,9 +317,11 @@ struct stencil_function {
 
 }  // namespace detail
 
+/// `x | stencil<F>(others..., window<3>, options...)`
 /// Applies `F` to the `window_cells` of each window of each channel. The stride defaults to 1, and
 /// padding holds zero or `F::padding`. `F` takes each further operand as cells too, or as its one
 /// value at the result's place: `stencil<F>(image, guide, sigma, window<5>, padding<2>)`.
+/// Options: `stride`, `padding`, `dilation`.
 template <class F>
 inline constexpr detail::function_of_functor<F, detail::stencil_function<F>> stencil{};
 

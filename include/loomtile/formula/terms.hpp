@@ -237,14 +237,21 @@ constexpr auto reduced_over() {
     return detail::reduced_over<detail::reduces_by::how, decltype(detail::as_term<Term>()), \
                                 std::remove_cvref_t<decltype(Variables)>...>();             \
   }
-/// The sum of a term over all values of some variables: `sum_over<k>(a(i, k) * b(k, j))`. Bytes and
-/// their products are summed in i32.
+/// `sum_over<k>(a(i, k) * b(k, j))`
+/// The sum of a term over all values of up to six variables. Bytes and their products are summed in
+/// i32.
 LOOMTILE_REDUCTION(sum)
-/// The largest and the smallest value, or NaN if any is.
+/// `max_over<k>(a(i, k))`
+/// The largest value of a term over some variables, or NaN if any is.
 LOOMTILE_REDUCTION(max)
+/// `min_over<k>(a(i, k))`
+/// The smallest value of a term over some variables, or NaN if any is.
 LOOMTILE_REDUCTION(min)
-/// The first value of one variable that gives those, as an i64.
+/// `argmax_over<k>(a(i, k))`
+/// The first value of one variable that gives the largest term, as an `i64`.
 LOOMTILE_REDUCTION(argmax)
+/// `argmin_over<k>(a(i, k))`
+/// The first value of one variable that gives the smallest term, as an `i64`.
 LOOMTILE_REDUCTION(argmin)
 #undef LOOMTILE_REDUCTION
 // NOLINTEND(bugprone-macro-parentheses)

@@ -80,6 +80,7 @@ LOOMTILE_COMPACT void save_npy(const std::filesystem::path& path, const tensor_v
   file.commit();
 }
 
+/// The same for a `tensor`.
 template <class T>
   requires detail::io::storable<T>
 LOOMTILE_COMPACT void save_npy(const std::filesystem::path& path, const tensor<T>& values) {

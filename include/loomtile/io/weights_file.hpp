@@ -76,10 +76,13 @@ LOOMTILE_SHARED_TEMPLATE(tensor<i32> open_weights::read(std::string_view, const 
 /// fetches them. Copies share the open file, and any number of threads may read at once.
 class weights_file {
  public:
-  // There is no move, which would leave a weights_file with no file.
+  /// Shares the other's file. There is no move, which would leave one with no file. The first
+  /// comes from `load_weights` or `weights_in_memory`.
   weights_file(const weights_file&) = default;
+  /// Shares the other's file, in place of its own.
   weights_file& operator=(const weights_file&) = default;
 
+  /// Whether it has a tensor of this name.
   bool contains(std::string_view name) const {
     return detail::io::look_up(open_->tensors(), name) != nullptr;
   }
@@ -146,7 +149,7 @@ LOOMTILE_SHARED_COMPACT weights_file load_weights(const std::filesystem::path& p
   return {detail::io::own<detail::io::disk_file>(path), how.inflate};
 }
 
-/// The same for such a file's bytes, which must outlive the result.
+/// As `load_weights`, for such a file's bytes, which must outlive the result.
 LOOMTILE_SHARED_COMPACT weights_file weights_in_memory(std::span<const std::byte> bytes) {
   return {detail::io::own<detail::io::memory_file>("the weights in memory", bytes), nullptr};
 }

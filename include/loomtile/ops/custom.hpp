@@ -11,22 +11,32 @@
 
 namespace loomtile::inline LOOMTILE_ISA {
 
-// What an operator type is written with. docs/custom-operators.md has the protocol.
+/// An element type as a value, for an operator type's shape rule.
 using detail::dtype;
+/// Text of a fixed capacity, in which a shape rule says what is wrong. What does not fit is
+/// dropped.
 using detail::message;
+/// The sorts of node. An operator type is `opaque`, or else `elementwise`.
 using detail::op_kind;
+/// An index for each axis: the element that an operator type is asked for.
 using detail::position;
+/// Records a shape rule's fault: `return refuse(why, {"it takes a matrix"});`.
 using detail::refuse;
+/// What a shape rule knows of an operand, and says of the result.
 using detail::tensor_type;
 
-/// Answers of an operator type's `follows`.
+/// An answer of `custom_op::follows`: each part of the result needs the whole operand.
 inline constexpr int needs_all = -1;
+/// An answer of `custom_op::follows`: the result cannot be computed in parts along this axis.
 inline constexpr int cannot_split = -2;
 
-/// The base of a user's operator type.
+/// The base of a user's operator type. docs/custom-operators.md says which members to add.
 struct custom_op : detail::op_base {
+  /// Tells the planner that it is a user's. Do not hide it.
   static constexpr bool is_built_in = false;
+  /// With `op_kind::elementwise`, an operator has `apply(values...)` to give its elements.
   static constexpr op_kind kind = op_kind::opaque;
+  /// How to call it, for compile errors.
   static constexpr std::string_view usage = "f(x, others...) or x | f(others...)";
 
   /// The operand's axis that is read at the same index as the result's `axis`, or `needs_all` if
@@ -222,6 +232,7 @@ using function_of_functor = std::conditional_t<stateless_functor<F>, Function, u
 
 }  // namespace detail
 
+/// `x | map<F>(others...)`
 /// Applies `F` to each element of its operands, which broadcast. It fuses as a built-in activation
 /// does.
 template <class F>

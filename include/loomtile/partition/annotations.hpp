@@ -124,7 +124,9 @@ constexpr detail::id_list<Instances::root::id...> from(Instances... /*instances*
   return {};
 }
 
+/// `region<"name">(result, options...)`
 /// A named function that computes an instance, or the `outputs` of several.
+/// Options: `on`, `from`.
 template <name Name, computation Results, class... Options>
 constexpr auto region(Results /*results*/, Options... options) {
   if constexpr (detail::refused<Results>) {
@@ -136,6 +138,7 @@ constexpr auto region(Results /*results*/, Options... options) {
   }
 }
 
+/// `stop_at<op::argmax, op::gather>`
 /// Keeps operators of these kinds, and everything after them, from being offloaded.
 template <class... Kinds>
 inline constexpr detail::stop_kinds<Kinds...> stop_at{};
@@ -145,7 +148,10 @@ inline constexpr detail::stop_kinds<Kinds...> stop_at{};
 template <detail::known Work>
 inline constexpr detail::least_work_of<detail::value_for<"min_work", Work>()> min_work{};
 
+/// `offload<special>(options...)`
+/// `offload<target::cuda>(options...)`
 /// Gives a back end all that it supports, and merges each operator's region with its operands'.
+/// Options: `stop_at`, `min_work`.
 template <back_end BackEnd, class... Options>
 constexpr auto offload(Options... options) {
   return detail::with_options<detail::offload_annotation<std::remove_cvref_t<BackEnd>, 0>>(

@@ -120,6 +120,7 @@ struct graph_of<partitioned<Computation, Annotations...>> {
 
 }  // namespace detail
 
+/// `partition(y, region<"head">(features), offload<special>())`
 /// The same computation, with parts of it made into functions by `region` and `offload`.
 template <computation Computation, class... Annotations>
 constexpr auto partition(Computation /*computation*/, Annotations... /*annotations*/) {

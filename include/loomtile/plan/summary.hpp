@@ -10,10 +10,10 @@ namespace loomtile::inline LOOMTILE_ISA {
 
 /// What `plan_of` gives.
 struct plan_summary {
-  int kernels = 0;         ///< that one run launches
-  int intermediates = 0;   ///< tensors that a run stores in its workspace
-  int calls = 0;           ///< of regions on back ends, whose kernels and tensors are not counted
-  int scalar_kernels = 0;  ///< those of `kernels` that compute something an element at a time
+  int kernels = 0;         ///< The kernels that one run launches.
+  int intermediates = 0;   ///< The tensors that a run stores in its workspace.
+  int calls = 0;           ///< Calls to back ends, whose own kernels and tensors are not counted.
+  int scalar_kernels = 0;  ///< Those of `kernels` that compute something an element at a time.
 
   /// A structured binding takes the first three, so that further counts break no program.
   template <std::size_t Place>

@@ -185,7 +185,7 @@ constexpr auto only(Instances... /*instances*/) {
   }
 }
 
-/// Or to the instances with this tag.
+/// Limits a rewrite to the instances with this tag.
 template <name Tag>
 constexpr detail::only_at<detail::select_tag<Tag>> only() {
   return {};

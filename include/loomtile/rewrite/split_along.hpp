@@ -208,9 +208,10 @@ struct split_rule {
 
 }  // namespace detail
 
+/// `rewrite(y, split_along<dim::h, 3>)`
 /// A rule that computes each operator in `Parts` nearly equal parts along an axis of its result,
-/// and concatenates them. It declines re-indexings, and an axis that is `dyn`, absent or of
-/// extent 1.
+/// and concatenates them. It declines re-indexings, and an axis that is `dyn`, absent or of extent
+/// 1.
 template <dim Along, detail::known Parts>
   requires(Parts.is_dyn || Parts.value >= 1)
 inline constexpr detail::split_rule<Along, detail::value_for<"split_along", Parts>()> split_along{};

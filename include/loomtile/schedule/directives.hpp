@@ -200,8 +200,9 @@ struct settings {
 
 }  // namespace detail
 
-/// How much of an axis is computed at once: the channels or columns of a register tile, or the
-/// rows of a band. On a GPU it is the tile of a block of threads.
+/// `tile<dim::h, 8>`
+/// How much of an axis is computed at once: the channels or columns of a register tile, or the rows
+/// of a band. On a GPU it is the tile of a block of threads.
 template <dim Axis, detail::known Size>
 inline constexpr detail::directive_constant<detail::along(detail::setting::tile_n, Axis),
                                             detail::value_for<"tile", Size>()>
@@ -230,8 +231,9 @@ template <dim Axis>
 inline constexpr detail::directive_constant<detail::along(detail::setting::parallel_n, Axis), 1>
     parallel{};
 
-/// For a formula: how many values of one of its result's variables are computed at once. As many
-/// of those as fit make a register tile.
+/// `tile_by<i, 4>`
+/// For a formula: how many values of one of its result's variables are computed at once. As many of
+/// those as fit make a register tile.
 template <auto Variable, detail::known Size>
 inline constexpr auto tile_by = detail::directive_on<detail::setting::tile_n, decltype(Variable),
                                                      detail::value_for<"tile_by", Size>()>();
@@ -262,6 +264,7 @@ template <class T>
 inline constexpr detail::directive_constant<detail::setting::storage, detail::dtype_of<T>>
     stored_as{};
 
+/// Directives that pick how a convolution is computed.
 namespace algorithm {
 
 /// Slides the window over register tiles.
@@ -271,7 +274,9 @@ inline constexpr detail::algorithm_constant<detail::core_kind::direct> direct{};
 /// planner picks the size of the output patch, unless the name says it. A huge value may disturb
 /// outputs of its patch that do not read it. docs/schedules.md has the bound.
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd> winograd{};
+/// `winograd` with output patches of 2 by 2.
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd_2x2> winograd_2x2{};
+/// `winograd` with output patches of 4 by 4.
 inline constexpr detail::algorithm_constant<detail::core_kind::winograd_4x4> winograd_4x4{};
 
 /// Evaluates the operator's definition for each element.
@@ -283,9 +288,13 @@ inline constexpr detail::algorithm_constant<detail::core_kind::generic> generic{
 /// There those and `bf16` use tensor cores.
 namespace precision {
 
+/// Leaves the factors as they are. It keeps an operator out of an `everywhere` that rounds them.
 inline constexpr detail::precision_constant<detail::arithmetic::f32> f32{};
+/// On a GPU, rounds them to TensorFloat-32, which has 10 bits of fraction.
 inline constexpr detail::precision_constant<detail::arithmetic::tf32> tf32{};
+/// On a GPU, rounds them to IEEE's binary16.
 inline constexpr detail::precision_constant<detail::arithmetic::f16> f16{};
+/// Rounds them to bfloat16, which has 7 bits of fraction. Sums stay f32.
 inline constexpr detail::precision_constant<detail::arithmetic::bf16> bf16{};
 
 }  // namespace precision

@@ -103,6 +103,7 @@ concept schedule = detail::is_schedule<std::remove_cvref_t<T>>;
 /// Leaves every choice to the planner.
 inline constexpr detail::schedule_list<> empty_schedule{};
 
+/// `at(conv, tile<dim::h, 8>, algorithm::direct)`
 /// Directives for one instance.
 template <expression E, class... Directives>
 constexpr auto at(E /*instance*/, Directives... /*directives*/) {
@@ -113,13 +114,14 @@ constexpr auto at(E /*instance*/, Directives... /*directives*/) {
   }
 }
 
+/// `at<"c1">(materialize)`
 /// Directives for the instance with this tag.
 template <name Tag, class... Directives>
 constexpr auto at(Directives... /*directives*/) {
   return detail::schedule_for<detail::select_tag<Tag>, Directives...>();
 }
 
-/// Matches a call with a tag in the wrong place, to give a clear error.
+// Matches a call with a tag in the wrong place, to give a clear error.
 template <std::size_t Size, class... Directives>
 constexpr auto at(const char (& /*tag*/)[Size], Directives... /*directives*/) {
   static_assert(Size == 0,
@@ -127,6 +129,7 @@ constexpr auto at(const char (& /*tag*/)[Size], Directives... /*directives*/) {
   return empty_schedule;
 }
 
+/// `everywhere(algorithm::direct)`
 /// Directives for every node that they can apply to, and for which `at` does not say otherwise.
 template <class... Directives>
 constexpr auto everywhere(Directives... /*directives*/) {

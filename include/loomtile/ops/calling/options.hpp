@@ -5,25 +5,36 @@
 
 namespace loomtile::inline LOOMTILE_ISA {
 
-/// A pool's window. Like `stride` and `dilation`, it takes one value, or one for each axis.
+/// `window<Size>`
+/// `window<H, W>`
+/// The window of a pool or a `stencil`: one value, or one for each axis.
 template <detail::known First, detail::known Second = detail::copy_of(First), detail::known... Rest>
 inline constexpr detail::integer_option<detail::option_kind::window, First, Second, Rest...>
     window{};
 
+/// `stride<S>`
+/// `stride<H, W>`
 /// The distance between windows: by default 1 for a convolution, and the window for a pool.
 template <detail::known First, detail::known Second = detail::copy_of(First), detail::known... Rest>
 inline constexpr detail::integer_option<detail::option_kind::stride, First, Second, Rest...>
     stride{};
 
-/// `padding<All>`, `padding<H, W>` or `padding<Top, Left, Bottom, Right>`.
+/// `padding<All>`
+/// `padding<H, W>`
+/// `padding<Top, Left, Bottom, Right>`
+/// The pixels that are added around an image, by default none. One dimension also takes
+/// `padding<Before, After>`.
 template <detail::known... Sides>
 inline constexpr detail::integer_option<detail::option_kind::padding, Sides...> padding{};
 
-/// Padding that gives `ceil(extent / stride)` windows. An odd element goes last, or first.
+/// Padding that gives `ceil(extent / stride)` windows. An odd element goes last.
 inline constexpr detail::same_padding<detail::padding_mode::same_upper> same_upper{};
+/// As `same_upper`, but an odd element goes first.
 inline constexpr detail::same_padding<detail::padding_mode::same_lower> same_lower{};
 
-/// The distance between the taps of a window.
+/// `dilation<D>`
+/// `dilation<H, W>`
+/// The distance between the taps of a window, by default 1.
 template <detail::known First, detail::known Second = detail::copy_of(First), detail::known... Rest>
 inline constexpr detail::integer_option<detail::option_kind::dilation, First, Second, Rest...>
     dilation{};
@@ -38,10 +49,11 @@ inline constexpr detail::option<detail::option_kind::ceil_mode> ceil_mode{};
 /// Counts padding, though never an overhang, in an average's divisor.
 inline constexpr detail::option<detail::option_kind::count_padding> count_padding{};
 
-/// A negative axis counts from the last.
+/// The axis that an operator works along. A negative one counts from the last.
 template <detail::known Axis>
 inline constexpr detail::integer_option<detail::option_kind::axis, Axis> axis{};
 
+/// `keep_dims<false>`
 /// Whether a reduced axis stays, with extent 1. By default it does.
 template <detail::known Keep>
   requires(Keep.is_dyn || Keep.value == 0 || Keep.value == 1)
@@ -75,16 +87,18 @@ inline constexpr int to_end = 0x7FFFFFFF;
 template <detail::known Begin, detail::known End = to_end, detail::known Step = 1>
 inline constexpr detail::integer_option<detail::option_kind::range, Begin, End, Step> range{};
 
-/// In a `shape`: the operand's extent on the same axis, and the one extent that is left to work
-/// out.
+/// In a `shape`, or as `lit<keep>`: the operand's extent on the same axis.
 inline constexpr int keep = -2;
+/// In a `shape`, or as `lit<infer>`: the one extent that is left to work out.
 inline constexpr int infer = -1;
 
-/// `dyn` is the same as `infer`.
+/// `shape<keep, infer, 4>`
+/// The extents that `reshape` or `resize` gives. `dyn` is the same as `infer`.
 template <int... Extents>
 inline constexpr detail::option<detail::option_kind::shape, Extents...> shape{};
 
-/// For each axis of a result, the operand's axis that it is.
+/// `perm<0, 2, 1>`
+/// For each axis of the result of `transpose`, the operand's axis that it is.
 template <detail::known... Axes>
 inline constexpr detail::integer_option<detail::option_kind::perm, Axes...> perm{};
 
@@ -98,7 +112,8 @@ template <detail::known Height, detail::known Width = detail::copy_of(Height)>
 inline constexpr detail::integer_option<detail::option_kind::output_padding, Height, Width>
     output_padding{};
 
-/// What a norm adds to the variance.
+/// `epsilon<1e-3f>`
+/// What a norm adds to the variance, by default 1e-5.
 template <detail::number Value>
 inline constexpr detail::float_option<detail::option_kind::epsilon, Value> epsilon{};
 
@@ -111,10 +126,13 @@ inline constexpr detail::option<detail::option_kind::causal> causal{};
 /// For `depth_to_space`: the channels of one block are adjacent, as in PyTorch's pixel shuffle.
 inline constexpr detail::option<detail::option_kind::pixel_shuffle_order> pixel_shuffle_order{};
 
+/// `pads<Before..., After...>`
 /// The elements to add before each of the last axes, and then after each. Negative counts remove.
 template <detail::known... Cells>
 inline constexpr detail::integer_option<detail::option_kind::pads, Cells...> pads{};
 
+/// `scale_by<2>`
+/// `scale_by<H, W>`
 /// The factors by which `resize` stretches the last axes. One alone is for the last two.
 template <detail::number... Factors>
   requires(sizeof...(Factors) > 0)
@@ -122,62 +140,83 @@ inline constexpr detail::float_option<detail::option_kind::scale_by, Factors...>
 
 /// What `pad`, `pad_to` and `letterbox` add in place of zeros.
 namespace border {
+/// `border::constant<114>`
+/// This value.
 template <detail::number Value>
   requires(!Value.is_dyn() && Value.mantissa == static_cast<int>(Value.mantissa))
 inline constexpr detail::option<detail::option_kind::border,
                                 static_cast<int>(detail::border_kind::constant),
                                 static_cast<int>(Value.mantissa), Value.exponent>
     constant{};
+/// The nearest element.
 inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::edge> edge{};
+/// The mirror image, in which the edge is not repeated.
 inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::reflect>
     reflect{};
+/// The elements from the other end.
 inline constexpr detail::mode_option<detail::option_kind::border, detail::border_kind::wrap> wrap{};
 }  // namespace border
 
-/// Where `pad_to` and `letterbox` add to an axis. On both sides, an odd element goes last.
+/// Where `pad_to` and `letterbox` add to an axis.
 namespace pad_sides {
+/// After the last element.
 inline constexpr detail::mode_option<detail::option_kind::pad_sides, 0> end{};
+/// Half before and half after. An odd element goes last.
 inline constexpr detail::mode_option<detail::option_kind::pad_sides, 1> both{};
 }  // namespace pad_sides
 
-/// ONNX's `mode`, `coordinate_transformation_mode` and `nearest_mode` for `resize`. The first of
-/// each is the default.
+/// How `resize`, `letterbox` and `grid_sample` make a value of those near it: ONNX's `mode`.
 namespace interpolation {
+/// The nearest input, as `rounding` says. It is the default of `resize`.
 inline constexpr detail::mode_option<detail::option_kind::interpolation, 0> nearest{};
+/// A blend of the two nearest inputs along each axis.
 inline constexpr detail::mode_option<detail::option_kind::interpolation, 1> linear{};
-/// Keys' cubic with a = -0.75, as in ONNX, PyTorch and OpenCV, and with a = -0.5.
+/// Keys' cubic with a = -0.75, as in ONNX, PyTorch and OpenCV.
 inline constexpr detail::mode_option<detail::option_kind::interpolation, 2> cubic{};
+/// Keys' cubic with a = -0.5.
 inline constexpr detail::mode_option<detail::option_kind::interpolation, 3> catmull_rom{};
 }  // namespace interpolation
+/// Where the output `i` of `resize` lies among the inputs: ONNX's `coordinate_transformation_mode`.
 namespace coordinates {
+/// At `(i + 0.5) / scale - 0.5`. It is the default.
 inline constexpr detail::mode_option<detail::option_kind::coordinates,
                                      detail::coordinates_kind::half_pixel>
     half_pixel{};
+/// As `half_pixel`, but centred where the factor gives no whole extent.
 inline constexpr detail::mode_option<detail::option_kind::coordinates,
                                      detail::coordinates_kind::half_pixel_symmetric>
     half_pixel_symmetric{};
+/// As `half_pixel`, but a lone output lies at 0.
 inline constexpr detail::mode_option<detail::option_kind::coordinates,
                                      detail::coordinates_kind::pytorch_half_pixel>
     pytorch_half_pixel{};
+/// The first and the last outputs lie on the first and the last inputs.
 inline constexpr detail::mode_option<detail::option_kind::coordinates,
                                      detail::coordinates_kind::align_corners>
     align_corners{};
+/// At `i / scale`.
 inline constexpr detail::mode_option<detail::option_kind::coordinates,
                                      detail::coordinates_kind::asymmetric>
     asymmetric{};
+/// At `(i + 0.5) / scale`.
 inline constexpr detail::mode_option<detail::option_kind::coordinates,
                                      detail::coordinates_kind::tf_half_pixel_for_nn>
     tf_half_pixel_for_nn{};
 }  // namespace coordinates
+/// Which input `interpolation::nearest` takes: ONNX's `nearest_mode`.
 namespace rounding {
+/// The nearest, and of two the lower. It is the default.
 inline constexpr detail::mode_option<detail::option_kind::rounding,
                                      detail::rounding_kind::prefer_floor>
     prefer_floor{};
+/// The nearest, and of two the higher.
 inline constexpr detail::mode_option<detail::option_kind::rounding,
                                      detail::rounding_kind::prefer_ceil>
     prefer_ceil{};
+/// The one at or below the coordinate.
 inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::floor>
     floor{};
+/// The one at or above the coordinate.
 inline constexpr detail::mode_option<detail::option_kind::rounding, detail::rounding_kind::ceil>
     ceil{};
 }  // namespace rounding

@@ -148,15 +148,19 @@ struct attention_signature {
 
 }  // namespace detail
 
-/// `softmax(q transpose(k) / sqrt(features)) v`, on the axes batch, heads, tokens and features.
-/// With `causal`, query `i` sees the keys up to `i`. Several heads of `q` may share one of `k` and
-/// `v`.
+/// `attention(q, k, v)`
+/// `attention(q, k, v, causal)`
+/// Computes `softmax(q transpose(k) / sqrt(features)) v`, on the axes batch, heads, tokens and
+/// features. With `causal`, query `i` sees the keys up to `i`. Several heads of `q` may share one
+/// of `k` and `v`.
 inline constexpr detail::operator_function<
     detail::attention_signature<"attention", "attention(q, k, v)", 3>>
     attention{};
 
-/// The same with a mask that broadcasts to batch, heads, queries and keys. One of `bool` is true
+/// `masked_attention(q, k, v, mask)`
+/// `attention` with a mask that broadcasts to batch, heads, queries and keys. One of `bool` is true
 /// where a key is seen, and one of floats is added to the scores.
+/// Options: `causal`.
 inline constexpr detail::operator_function<
     detail::attention_signature<"masked_attention", "masked_attention(q, k, v, mask)", 4>>
     masked_attention{};

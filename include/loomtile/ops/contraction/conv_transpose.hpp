@@ -163,7 +163,9 @@ struct conv_transpose2d_signature {
 
 }  // namespace detail
 
+/// `x | conv_transpose2d(weights, options...)`
 /// The transpose of `conv2d`, with C, O / groups, H, W weights. Padding is taken off the result.
+/// Options: `stride`, `padding`, `dilation`, `groups`, `output_padding`.
 inline constexpr detail::operator_function<detail::conv_transpose2d_signature> conv_transpose2d{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -202,7 +202,9 @@ struct einsum_call {
 
 }  // namespace detail
 
-/// Sums of products in Einstein's notation, as in NumPy: `einsum<"bhqd,bhkd->bhqk">(q, k)`.
+/// `einsum<"bhqd,bhkd->bhqk">(q, k)`
+/// Sums of products in Einstein's notation, as in NumPy. Operands are multiplied in pairs from the
+/// left.
 template <name Equation, expression First, expression... Rest>
 constexpr auto einsum(First /*first*/, Rest... /*rest*/) {
   using call = detail::einsum_call<Equation, First, Rest...>;

@@ -64,9 +64,11 @@ struct linear_op : op_base {
 
 }  // namespace detail
 
+/// `x | linear(weights)`
 /// Multiplies the last axis by a matrix of weights, whose shape is outputs by inputs.
 inline constexpr detail::plain_function<detail::linear_op<false>> linear{};
 
+/// `x | linear_integer(weights, x_zero, weights_zero)`
 /// `linear` on 8 bits, with the zero points of the input and the weights subtracted first.
 inline constexpr detail::plain_function<detail::linear_op<true>> linear_integer{};
 

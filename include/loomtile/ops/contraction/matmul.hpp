@@ -86,6 +86,7 @@ struct lowering<matmul_op, A, B> {
 
 }  // namespace detail
 
+/// `a | matmul(b)`
 /// The matrix product, as in NumPy: leading axes broadcast, and a vector is a row or a column.
 inline constexpr detail::plain_function<detail::matmul_op> matmul{};
 

@@ -194,22 +194,30 @@ struct adapting_signature : plain_signature<Op> {
 
 }  // namespace detail
 
+/// `x | relu()`
 /// Zero in place of each negative element. NaN stays NaN.
 inline constexpr detail::plain_function<detail::relu_op> relu{};
 
+/// `x | sigmoid()`
 /// 1 / (1 + e^-x).
 inline constexpr detail::plain_function<detail::sigmoid_op> sigmoid{};
 
-/// `min(max(x, low), high)`. NaN stays NaN.
+/// `x | clip(lit<0>, lit<6>)`
+/// Gives `min(max(x, low), high)`, where each bound is one number. NaN stays NaN.
 inline constexpr detail::operator_function<detail::clip_signature> clip{};
 
+/// `x | leaky_relu(lit<0.01f>)`
 /// Negative elements are multiplied by one slope.
 inline constexpr detail::operator_function<detail::adapting_signature<detail::leaky_relu_op>>
     leaky_relu{};
 
-/// The same with a tensor of slopes, which broadcasts, or with `axis<N>` lies along that axis.
+/// `x | prelu(slopes, axis<1>)`
+/// As `leaky_relu`, with a tensor of slopes, which broadcasts, or with `axis<N>` lies along that
+/// axis.
 inline constexpr detail::operator_function<detail::prelu_signature> prelu{};
 
+/// `x | elu()`
+/// `elu(x, alpha)`
 /// Negative elements become `alpha` (e^x - 1), where `alpha` is 1 unless it is given. In a pipe it
 /// must be a `lit`.
 constexpr auto elu(detail::expression_or_index auto... operands) {
@@ -221,14 +229,18 @@ constexpr auto elu(detail::expression_or_index auto... operands) {
   }
 }
 
+/// `x | hard_sigmoid(slope, offset)`
 /// `x * slope + offset`, clipped to 0 and 1.
 inline constexpr detail::operator_function<detail::adapting_signature<detail::hard_sigmoid_op>>
     hard_sigmoid{};
 
-/// `x * hard_sigmoid(x, 1 / 6, 0.5)`.
+/// `x | hard_swish()`
+/// Gives `x * hard_sigmoid(x, 1 / 6, 0.5)`.
 inline constexpr detail::plain_function<detail::hard_swish_op> hard_swish{};
 
+/// `x | gelu()`
 /// x times the standard normal distribution function of x.
+/// Options: `tanh_approximation`.
 inline constexpr detail::operator_function<detail::gelu_signature> gelu{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

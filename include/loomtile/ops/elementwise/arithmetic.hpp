@@ -244,6 +244,7 @@ constexpr auto operator/(Call /*call*/, written_as_operand auto /*x*/) {
 
 }  // namespace detail
 
+/// `x | bias_add(bias)`
 /// Adds a vector along axis 1, the channels, or along `axis<N>`.
 inline constexpr detail::operator_function<detail::bias_add_signature> bias_add{};
 

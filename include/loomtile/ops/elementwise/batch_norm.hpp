@@ -96,8 +96,10 @@ struct batch_norm_signature {
 
 }  // namespace detail
 
+/// `x | batch_norm(scale, bias, mean, variance)`
 /// `(x - mean) / sqrt(variance + epsilon) * scale + bias`, along axis 1. The four vectors fold into
 /// a factor and a shift, so one multiply-add is left, in the epilogue of whatever comes before.
+/// Options: `epsilon`.
 inline constexpr detail::operator_function<detail::batch_norm_signature> batch_norm{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -97,6 +97,7 @@ struct cast_function : plain_function<cast_op<T>> {
 
 }  // namespace detail
 
+/// `x | cast<float>()`
 /// Converts each element. Integers wrap around; a float is cut toward zero, saturates, and is 0 if
 /// NaN.
 template <element T>

@@ -132,6 +132,7 @@ struct minimum_op : maximum_op {
 
 }  // namespace detail
 
+/// `a | maximum(b)`
 /// The larger of each pair of elements, or NaN if either is. The operands broadcast.
 constexpr auto maximum(detail::expression_or_index auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::maximum_op>>{}(operands...);
@@ -142,7 +143,8 @@ constexpr auto maximum(A /*a*/, B /*b*/) {
   return detail::combine<detail::maximum_op, A, B>();
 }
 
-/// The smaller, likewise.
+/// `a | minimum(b)`
+/// The smaller of each pair of elements, or NaN if either is. The operands broadcast.
 constexpr auto minimum(detail::expression_or_index auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::minimum_op>>{}(operands...);
 }

@@ -106,19 +106,25 @@ struct erf_op : float_function_op {
 
 }  // namespace detail
 
+/// `x | exp()`
+/// e to the power of each element.
 constexpr auto exp(detail::expression_or_index auto... x) {
   return detail::plain_function<detail::exp_op>{}(x...);
 }
+/// `x | erf()`
+/// The error function of each element.
 constexpr auto erf(detail::expression_or_index auto... x) {
   return detail::plain_function<detail::erf_op>{}(x...);
 }
 
-/// Of floats or integers. The lowest signed integer wraps around to itself.
+/// `x | abs()`
+/// The absolute value, of floats or integers. The lowest signed integer wraps around to itself.
 constexpr auto abs(detail::expression_or_index auto... x) {
   return detail::plain_function<detail::abs_op>{}(x...);
 }
 
-/// The base and the exponent have one element type, and broadcast.
+/// `base | pow(exponent)`
+/// Raises each element to a power. The base and the exponent have one element type, and broadcast.
 constexpr auto pow(detail::expression_or_index auto... operands) {
   return detail::operator_function<detail::binary_signature<detail::pow_op>>{}(operands...);
 }
@@ -142,17 +148,41 @@ constexpr auto pow(A /*a*/, B /*b*/) {
   constexpr auto function(detail::expression_or_index auto... x) {   \
     return detail::plain_function<detail::function##_op>{}(x...);    \
   }
+/// `x | log()`
+/// The natural logarithm of each element.
 LOOMTILE_FLOAT_OPERATOR(log)
+/// `x | sqrt()`
+/// The square root of each element.
 LOOMTILE_FLOAT_OPERATOR(sqrt)
+/// `x | reciprocal()`
+/// 1 over each element.
 LOOMTILE_FLOAT_OPERATOR(reciprocal)
+/// `x | sin()`
+/// The sine of each element, in radians.
 LOOMTILE_FLOAT_OPERATOR(sin)
+/// `x | cos()`
+/// The cosine of each element, in radians.
 LOOMTILE_FLOAT_OPERATOR(cos)
+/// `x | tanh()`
+/// The hyperbolic tangent of each element.
 LOOMTILE_FLOAT_OPERATOR(tanh)
+/// `x | floor()`
+/// Rounds each element down to a whole number.
 LOOMTILE_FLOAT_OPERATOR(floor)
+/// `x | ceil()`
+/// Rounds each element up to a whole number.
 LOOMTILE_FLOAT_OPERATOR(ceil)
+/// `x | round()`
+/// Rounds each element to the nearest whole number, with ties to the even one.
 LOOMTILE_FLOAT_OPERATOR(round)
+/// `x | softplus()`
+/// ln(1 + e^x).
 LOOMTILE_FLOAT_OPERATOR(softplus)
+/// `x | mish()`
+/// x tanh(softplus(x)).
 LOOMTILE_FLOAT_OPERATOR(mish)
+/// `x | silu()`
+/// x sigmoid(x), which is also called swish.
 LOOMTILE_FLOAT_OPERATOR(silu)
 #undef LOOMTILE_FLOAT_OPERATOR
 

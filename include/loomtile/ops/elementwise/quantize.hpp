@@ -274,14 +274,16 @@ struct dequantize_signature {
 
 }  // namespace detail
 
+/// `x | quantize<u8>(scale, zero, options...)`
 /// `x / scale`, rounded with ties to even, plus `zero`, saturated. Scale and zero point are each
 /// one number, or a vector along axis 1 or `axis<N>`, or with `block_size<N>` one for each block.
 template <class T>
   requires element<T> && (detail::is_narrow_integer(detail::dtype_of<T>))
 inline constexpr detail::operator_function<detail::quantize_signature<T>> quantize{};
 
-/// `(x - zero) * scale`, with the same options. A convolution or `linear` of two of these is
-/// summed in integers, and then scaled.
+/// `x | dequantize(scale, zero, options...)`
+/// `(x - zero) * scale`, with the options of `quantize`. A convolution or `linear` of two of these
+/// is summed in integers, and then scaled.
 inline constexpr detail::operator_function<detail::dequantize_signature> dequantize{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

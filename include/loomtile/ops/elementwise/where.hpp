@@ -38,6 +38,7 @@ struct where_signature {
 
 }  // namespace detail
 
+/// `where(condition, a, b)`
 /// For each element, `a` where the condition holds and `b` elsewhere. All three broadcast.
 inline constexpr detail::operator_function<detail::where_signature> where{};
 

@@ -72,10 +72,14 @@ struct arg_extreme_signature {
 
 }  // namespace detail
 
+/// `x | argmax(options...)`
 /// The `i64` index of the largest element along axis 0, or `axis<N>`. NaN counts as the largest.
+/// Options: `axis`, `keep_dims`, `select_last_index`.
 inline constexpr detail::operator_function<detail::arg_extreme_signature<1>> argmax{};
 
-/// That of the smallest, for which NaN counts as the smallest.
+/// `x | argmin(options...)`
+/// The `i64` index of the smallest element along axis 0, or `axis<N>`. NaN counts as the smallest.
+/// Options: `axis`, `keep_dims`, `select_last_index`.
 inline constexpr detail::operator_function<detail::arg_extreme_signature<-1>> argmin{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -146,21 +146,29 @@ struct group_norm_signature {
 
 }  // namespace detail
 
+/// `x | layer_norm(scale, bias, options...)`
 /// `(x - mean) / sqrt(variance + epsilon) * scale + bias`, with the statistics of the last axis, or
 /// of all from `axis<N>` on.
+/// Options: `axis`, `epsilon`.
 inline constexpr detail::operator_function<
     detail::trailing_norm_signature<"layer_norm", "x | layer_norm(scale, bias)", 3>>
     layer_norm{};
 
-/// `x / sqrt(mean(x * x) + epsilon) * scale`, over the same axes.
+/// `x | rms_norm(scale, options...)`
+/// `x / sqrt(mean(x * x) + epsilon) * scale`, over the same axes as `layer_norm`.
+/// Options: `axis`, `epsilon`.
 inline constexpr detail::operator_function<
     detail::trailing_norm_signature<"rms_norm", "x | rms_norm(scale)", 2>>
     rms_norm{};
 
+/// `x | instance_norm(scale, bias)`
 /// As `layer_norm`, with the statistics of each channel of an item, and vectors along the channels.
+/// Options: `epsilon`.
 inline constexpr detail::operator_function<detail::instance_norm_signature> instance_norm{};
 
-/// The same, with the statistics of each of `groups<G>` runs of channels.
+/// `x | group_norm(scale, bias, groups<32>)`
+/// As `instance_norm`, with the statistics of each of `groups<G>` runs of channels.
+/// Options: `epsilon`.
 inline constexpr detail::operator_function<detail::group_norm_signature> group_norm{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -132,22 +132,38 @@ struct global_pool_op : reduce_op<How, ~3U, true> {
 
 }  // namespace detail
 
-/// The sum, the mean, the maximum, the minimum and the product over all axes, or over `axis<N>` or
-/// `axes<...>`.
+/// `x | reduce_sum(options...)`
+/// The sum over all axes, or over those that are given. Integers keep their type, and wrap around.
+/// Options: `axis`, `axes`, `keep_dims`.
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::sum>>
     reduce_sum{};
+/// `x | reduce_mean(options...)`
+/// The mean over all axes, or over those that are given.
+/// Options: `axis`, `axes`, `keep_dims`.
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::mean>>
     reduce_mean{};
+/// `x | reduce_max(options...)`
+/// The maximum over all axes, or over those that are given.
+/// Options: `axis`, `axes`, `keep_dims`.
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::max>>
     reduce_max{};
+/// `x | reduce_min(options...)`
+/// The minimum over all axes, or over those that are given.
+/// Options: `axis`, `axes`, `keep_dims`.
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::min>>
     reduce_min{};
+/// `x | reduce_prod(options...)`
+/// The product over all axes, or over those that are given.
+/// Options: `axis`, `axes`, `keep_dims`.
 inline constexpr detail::operator_function<detail::reduce_signature<detail::reduction::product>>
     reduce_prod{};
 
-/// The mean and the maximum over every axis after N and C. Those axes stay, with extent 1.
+/// `x | global_avg_pool()`
+/// The mean over every axis after N and C. Those axes stay, with extent 1.
 inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::mean>>
     global_avg_pool{};
+/// `x | global_max_pool()`
+/// The maximum over every axis after N and C. Those axes stay, with extent 1.
 inline constexpr detail::plain_function<detail::global_pool_op<detail::reduction::max>>
     global_max_pool{};
 

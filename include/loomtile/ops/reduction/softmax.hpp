@@ -80,8 +80,11 @@ struct softmax_signature {
 
 }  // namespace detail
 
-/// e^x over its sum along the last axis or `axis<N>`, and the logarithm of that.
+/// `x | softmax()`
+/// e^x over its sum along the last axis, or `axis<N>`.
 inline constexpr detail::operator_function<detail::softmax_signature<detail::softmax_op>> softmax{};
+/// `x | log_softmax()`
+/// The logarithm of `softmax`, along the last axis or `axis<N>`.
 inline constexpr detail::operator_function<detail::softmax_signature<detail::log_softmax_op>>
     log_softmax{};
 

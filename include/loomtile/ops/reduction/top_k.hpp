@@ -79,9 +79,11 @@ struct top_indices_signature {
 
 }  // namespace detail
 
+/// `top_k<Count>(x, options...)`
 /// A `std::tuple` of the `Count` largest values along the last axis or `axis<N>`, the largest
 /// first, and of their `i64` indices. Of equal values the first wins, and NaN counts as the
 /// largest.
+/// Options: `axis`, `select_smallest`.
 template <detail::known Count, expression X, class... Options>
   requires(detail::is_option<Options> && ...)
 constexpr auto top_k(X /*x*/, Options... /*options*/) {

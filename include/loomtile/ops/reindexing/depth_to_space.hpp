@@ -60,7 +60,9 @@ struct depth_to_space_signature {
 
 }  // namespace detail
 
+/// `x | depth_to_space(block_size<2>)`
 /// Rearranges the channels of each pixel into a square block of pixels.
+/// Options: `pixel_shuffle_order`.
 inline constexpr detail::operator_function<detail::depth_to_space_signature> depth_to_space{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

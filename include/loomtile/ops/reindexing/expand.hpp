@@ -131,6 +131,7 @@ struct repeat_signature {
 
 }  // namespace detail
 
+/// `x | expand(extent_of<0>(y), lit<4>, lit<keep>)`
 /// Broadcasts to these extents, which line up with the last axes. `lit<keep>`, like `lit<1>`,
 /// leaves an axis as it is. Readers see the input's own memory, so it costs no copy.
 template <detail::starts_extents First, class... Rest>
@@ -138,6 +139,7 @@ constexpr auto expand(const First& first, const Rest&... rest) {
   return detail::extents_function<detail::expand_signature>{}(first, rest...);
 }
 
+/// `x | repeat(extent_of<0>(y), lit<1>, lit<3>)`
 /// Lays copies of the whole input side by side, with a count for each axis, as ONNX's Tile does.
 template <detail::starts_extents First, class... Rest>
 constexpr auto repeat(const First& first, const Rest&... rest) {

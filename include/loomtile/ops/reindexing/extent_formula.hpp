@@ -169,6 +169,7 @@ constexpr auto extent_of(E /*e*/) {
   }
 }
 
+/// `extent_input<"height">`
 /// An extent that is given at each run, as `height = 240`. It goes wherever `extent_of` does.
 template <name Name>
 inline constexpr auto extent_input = extent_of<0>(input<Name, u8, dyn, 0>);
@@ -180,7 +181,7 @@ constexpr detail::formula_of<'<', A, B> minimum(A /*a*/, B /*b*/) {
   return {};
 }
 
-/// The larger of the two.
+/// The larger of two extents, of which one may be `lit<N>`.
 template <class A, class B>
   requires detail::extent_operands<A, B>
 constexpr detail::formula_of<'>', A, B> maximum(A /*a*/, B /*b*/) {

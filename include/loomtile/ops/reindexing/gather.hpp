@@ -85,6 +85,7 @@ struct gather_signature {
 
 }  // namespace detail
 
+/// `x | gather(indices)`
 /// Picks from axis 0, or `axis<N>`, by integer indices, whose axes take its place. A negative index
 /// counts from the end, and one out of range throws.
 inline constexpr detail::operator_function<detail::gather_signature> gather{};

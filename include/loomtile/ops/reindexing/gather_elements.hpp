@@ -68,6 +68,7 @@ struct gather_elements_signature {
 
 }  // namespace detail
 
+/// `x | gather_elements(indices)`
 /// For each index, the element at the same place but along axis 0, or `axis<N>`, where the index
 /// says. A negative one counts from the end, and one out of range throws.
 inline constexpr detail::operator_function<detail::gather_elements_signature> gather_elements{};

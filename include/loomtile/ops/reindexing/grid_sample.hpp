@@ -211,8 +211,10 @@ struct grid_sample_signature {
 
 }  // namespace detail
 
+/// `x | grid_sample(grid, options...)`
 /// Samples N, C, H, W images at the places in an N, H, W, 2 grid, each an x and a y from -1 to 1.
 /// It is linear and finds zeros outside, unless it is given an `interpolation` or a `border`.
+/// Options: `interpolation`, `border`, `coordinates::align_corners`.
 inline constexpr detail::operator_function<detail::grid_sample_signature> grid_sample{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

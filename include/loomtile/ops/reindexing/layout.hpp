@@ -229,18 +229,23 @@ struct flatten_signature {
 
 }  // namespace detail
 
+/// `x | from_nhwc()`
 /// Sees N, H, W, C data as N, C, H, W.
 inline constexpr detail::plain_function<detail::from_nhwc_op> from_nhwc{};
 
+/// `x | to_nhwc()`
 /// Sees N, C, H, W data as N, H, W, C.
 inline constexpr detail::plain_function<detail::to_nhwc_op> to_nhwc{};
 
+/// `x | flatten()`
 /// A matrix: the axes before axis 1, or `axis<N>`, make its rows, and the others its columns.
 inline constexpr detail::operator_function<detail::flatten_signature> flatten{};
 
+/// `x | transpose(perm<0, 2, 1>)`
 /// Reorders the axes by `perm<...>`, or reverses them.
 inline constexpr detail::operator_function<detail::transpose_signature> transpose{};
 
+/// `x | reshape(shape<keep, infer, 4>)`
 /// The same elements in the same order, last axis fastest, under another `shape<...>`.
 inline constexpr detail::operator_function<detail::reshape_signature> reshape{};
 

@@ -88,9 +88,10 @@ struct letterbox_call : pipeable {
 
 }  // namespace detail
 
-/// `x | letterbox<H, W>()` resizes the last two axes as far as fits in H by W with their
-/// proportions kept, and pads the rest. Its options are a `border`, `interpolation::nearest` in
-/// place of linear, and `pad_sides::end` in place of both sides.
+/// `x | letterbox<H, W>(options...)`
+/// Resizes the last two axes as far as fits in H by W with their proportions kept, and pads the
+/// rest. Its options are a `border`, `interpolation::nearest` in place of linear, and
+/// `pad_sides::end` in place of both sides.
 template <detail::known Height, detail::known Width, class... Options>
   requires(detail::is_option<Options> && ...)
 constexpr auto letterbox(Options... /*options*/) {

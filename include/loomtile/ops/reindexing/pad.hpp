@@ -144,10 +144,12 @@ struct pad_signature {
 
 }  // namespace detail
 
+/// `x | pad(padding<1>, border::reflect)`
 /// Adds zeros, or a `border`, by `pads<...>`, or to the last two axes by `padding<...>`.
 inline constexpr detail::operator_function<detail::pad_signature<1>> pad{};
 
-/// The same with one value of your choice.
+/// `x | pad_with(value, padding<1>)`
+/// As `pad`, with one value of your choice, which may be given at each run.
 inline constexpr detail::operator_function<detail::pad_signature<2>> pad_with{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

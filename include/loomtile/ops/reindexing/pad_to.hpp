@@ -98,6 +98,7 @@ inline constexpr int most_measured<pad_to_signature> = max_arity - 2;
 
 }  // namespace detail
 
+/// `x | pad_to(lit<keep>, lit<keep>, lit<240>, extent_of<3>(y), options...)`
 /// Adds zeros, or a `border`, at the end of each axis or on `pad_sides::both`, up to extents that
 /// each run works out. Each axis takes `lit<keep>`, `lit<N>` or a formula, as in `resize_to`.
 template <detail::starts_extents First, class... Rest>

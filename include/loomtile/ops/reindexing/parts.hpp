@@ -214,8 +214,8 @@ constexpr known axis_in(dyn_option<option_kind::axis> /*along*/) { return {dyn, 
 
 }  // namespace detail
 
-/// A `std::tuple` of slices with these extents: `const auto [a, b] = split_into<3, 5>(x,
-/// axis<1>);`.
+/// `const auto [a, b] = split_into<3, 5>(x, axis<1>);`
+/// A `std::tuple` of slices with these extents, along axis 0 or `axis<N>`.
 template <detail::known... Sizes, expression X, detail::axis_option Along = detail::first_axis>
   requires(sizeof...(Sizes) > 0)
 constexpr auto split_into(X /*x*/, Along /*along*/ = {}) {
@@ -230,7 +230,8 @@ constexpr auto split_into(X /*x*/, Along /*along*/ = {}) {
   }
 }
 
-/// The same for equal parts, of which the last may be shorter.
+/// `const auto [a, b] = split_evenly<2>(x, axis<1>);`
+/// As `split_into`, for equal parts, of which the last may be shorter.
 template <detail::known Parts, expression X, detail::axis_option Along = detail::first_axis>
   requires(Parts.is_dyn || Parts.value > 0)
 constexpr auto split_evenly(X x, Along along = {}) {
@@ -242,10 +243,12 @@ constexpr auto split_evenly(X x, Along along = {}) {
   }(std::make_integer_sequence<int, detail::value_for<"split_evenly", Parts>()>{});
 }
 
+/// `x | slice(axis<1>, range<0, 3>)`
 /// A `range<Begin, End, Step>` of axis 0, or of `axis<N>`. Bounds past the axis are clamped.
 inline constexpr detail::operator_function<detail::slice_signature> slice{};
 
-/// Joins tensors along an axis: `concat(a, b, axis<1>)`.
+/// `concat(a, b, ..., axis<1>)`
+/// Joins tensors along an axis.
 inline constexpr detail::concat_function concat{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

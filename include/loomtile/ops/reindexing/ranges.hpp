@@ -124,14 +124,15 @@ struct arange_signature {
 
 }  // namespace detail
 
-/// As `slice`, with a begin, an end and perhaps a step that each run works out:
-/// `positions | slice_between(lit<0>, extent_of<1>(tokens), axis<0>)`.
+/// `x | slice_between(lit<0>, extent_of<1>(tokens), axis<0>)`
+/// As `slice`, with a begin, an end and perhaps a step that each run works out.
 template <detail::starts_extents First, class... Rest>
 constexpr auto slice_between(const First& first, const Rest&... rest) {
   return detail::extents_function<detail::slice_between_signature>{}(first, rest...);
 }
 
-/// The i64 from a begin to before an end, by a step or by 1: `arange(lit<0>, extent_of<1>(x))`.
+/// `arange(lit<0>, extent_of<1>(x))`
+/// The `i64` from a begin to before an end, by 1 or by a step that follows them.
 template <detail::starts_extents First, class... Rest>
 constexpr auto arange(const First& first, const Rest&... rest) {
   return detail::extents_function<detail::arange_signature>{}(lit<0.0F>, first, rest...);

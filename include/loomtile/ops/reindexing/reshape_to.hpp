@@ -70,6 +70,7 @@ struct reshape_to_signature {
 
 }  // namespace detail
 
+/// `x | reshape_to(extent_of<0>(y), lit<4>, lit<infer>)`
 /// As `reshape`, to extents that each run works out: `lit<N>`, `extent_of<Axis>(e)`, arithmetic on
 /// those, and `lit<infer>` once.
 inline constexpr detail::extents_function<detail::reshape_to_signature> reshape_to{};

@@ -269,11 +269,15 @@ struct resize_to_signature {
 
 }  // namespace detail
 
+/// `x | resize(scale_by<2>, options...)`
 /// Resamples by `scale_by<...>`, or to a `shape<keep, keep, H, W>`.
+/// Options: `interpolation`, `coordinates`, `rounding`.
 inline constexpr detail::operator_function<detail::resize_signature> resize{};
 
+/// `x | resize_to(lit<keep>, lit<keep>, extent_of<2>(y), extent_of<3>(y), options...)`
 /// Resamples to extents that each run works out. Each axis takes `lit<keep>`, `lit<N>`,
 /// `extent_of<Axis>(e)` or arithmetic on those.
+/// Options: `interpolation`, `coordinates`, `rounding`.
 inline constexpr detail::extents_function<detail::resize_to_signature> resize_to{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

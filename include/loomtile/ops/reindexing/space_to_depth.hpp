@@ -58,7 +58,9 @@ struct space_to_depth_signature : depth_to_space_signature {
 
 }  // namespace detail
 
+/// `x | space_to_depth(block_size<2>)`
 /// The inverse of `depth_to_space`: each square block of pixels becomes the channels of one.
+/// Options: `pixel_shuffle_order`.
 inline constexpr detail::operator_function<detail::space_to_depth_signature> space_to_depth{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

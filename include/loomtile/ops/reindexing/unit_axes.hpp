@@ -113,10 +113,12 @@ struct unsqueeze_signature {
 
 }  // namespace detail
 
+/// `x | squeeze(axes<2, 3>)`
 /// Removes `axis<N>` or `axes<...>`, or else every axis of static extent 1.
 inline constexpr detail::operator_function<detail::squeeze_signature> squeeze{};
 
-/// Adds axes of extent 1, at these places of the result.
+/// `x | unsqueeze(axis<0>)`
+/// Adds axes of extent 1, at the places in the result that `axis<N>` or `axes<...>` gives.
 inline constexpr detail::operator_function<detail::unsqueeze_signature> unsqueeze{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

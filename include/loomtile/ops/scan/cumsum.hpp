@@ -66,7 +66,9 @@ struct cumsum_signature {
 
 }  // namespace detail
 
+/// `x | cumsum(options...)`
 /// The running sums along the last axis, or `axis<N>`.
+/// Options: `axis`, `exclusive`, `in_reverse`.
 inline constexpr detail::operator_function<detail::cumsum_signature> cumsum{};
 
 }  // namespace loomtile::inline LOOMTILE_ISA

@@ -186,22 +186,27 @@ struct recurrent_function {
 
 // These are functions, and no objects, so that a user's own `gru` or `lstm` only overloads them.
 
-/// The hidden states of a GRU along axis 0, or `axis<N>`: `x | gru(w, r, b)`. For I features and H
-/// units, `w` is 3H by I, `r` is 3H by H and `b` is 6H, with the gates in ONNX's order: update,
-/// reset, candidate. An initial state may follow; otherwise it is zero.
+/// `x | gru(w, r, b, options...)`
+/// The hidden states of a GRU along axis 0, or `axis<N>`. For I features and H units, `w` is 3H by
+/// I, `r` is 3H by H and `b` is 6H, with the gates in ONNX's order: update, reset, candidate. An
+/// initial state may follow; otherwise it is zero.
+/// Options: `axis`, `in_reverse`, `linear_before_reset`.
 template <expression First, class... Rest>
 constexpr auto gru(First first, const Rest&... rest) {
   return detail::recurrent_function<detail::recurrent_layer::gru>{}(first, rest...);
 }
 
-/// The same for an LSTM, whose gates are input, output, forget and cell. The initial hidden and
-/// cell states may follow the bias.
+/// `x | lstm(w, r, b, options...)`
+/// As `gru`, for an LSTM, whose four gates are input, output, forget and cell. The initial hidden
+/// and cell states may follow the bias.
+/// Options: `axis`, `in_reverse`.
 template <expression First, class... Rest>
 constexpr auto lstm(First first, const Rest&... rest) {
   return detail::recurrent_function<detail::recurrent_layer::lstm>{}(first, rest...);
 }
 
-/// A `std::tuple` of that LSTM's hidden states and its cell states.
+/// `const auto [hidden, cell] = lstm_states(x, w, r, b, options...);`
+/// As `lstm`, but gives a `std::tuple` of the hidden states and the cell states.
 template <expression First, class... Rest>
 constexpr auto lstm_states(First first, const Rest&... rest) {
   return detail::recurrent_function<detail::recurrent_layer::lstm_states>{}(first, rest...);

@@ -205,16 +205,18 @@ constexpr auto scan_call() {
 
 }  // namespace detail
 
-/// The state after each step of a recurrence along axis 0, or `axis<N>`:
-/// `x | scan([](auto x, auto h) { return tanh(linear(x, w) + linear(h, r)); }, h0)`. With several
-/// states, the step and the scan each give a `std::tuple`. What does not depend on a state is
-/// computed for all steps at once.
+/// `x | scan([](auto x, auto h) { return tanh(linear(x, w) + linear(h, r)); }, h0)`
+/// The state after each step of a recurrence along axis 0, or `axis<N>`. With several states, the
+/// step and the scan each give a `std::tuple`. What does not depend on a state is computed for all
+/// steps at once.
+/// Options: `axis`, `in_reverse`.
 template <class Step, class... Arguments>
   requires(!expression<Step> && ((expression<Arguments> || detail::is_option<Arguments>) || ...))
 constexpr auto scan(const Step& /*step*/, const Arguments&... /*arguments*/) {
   return detail::scan_call<Step, Arguments...>();
 }
 
+/// `scan(x, step, h0)`
 /// The same with the sequence first.
 template <expression X, class Step, class... Arguments>
 constexpr auto scan(const X& /*x*/, const Step& /*step*/, const Arguments&... /*arguments*/) {

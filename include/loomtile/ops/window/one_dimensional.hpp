@@ -94,17 +94,28 @@ using row_function = operator_function<row_signature<OfImages, Name, "x | " + Na
 
 }  // namespace detail
 
-/// The 1-D forms of the 2-D operators. Each option takes one value, except `padding<Before,
-/// After>`.
+/// `x | conv1d(weights, options...)`
+/// `conv2d` for N, C, L signals, with O, C / groups, L weights. Each option takes one value, and
+/// `padding` also two.
+/// Options: `stride`, `padding`, `dilation`, `groups`.
 inline constexpr detail::row_function<detail::conv2d_signature<false>, "conv1d",
                                       "(weights, options...)">
     conv1d{};
+/// `x | conv_transpose1d(weights, options...)`
+/// `conv_transpose2d` for N, C, L signals. Each option takes one value, and `padding` also two.
+/// Options: `stride`, `padding`, `dilation`, `groups`, `output_padding`.
 inline constexpr detail::row_function<detail::conv_transpose2d_signature, "conv_transpose1d",
                                       "(weights, options...)">
     conv_transpose1d{};
+/// `x | max_pool1d(window<2>, options...)`
+/// `max_pool2d` for N, C, L signals. Each option takes one value, and `padding` also two.
+/// Options: `stride`, `padding`, `dilation`, `ceil_mode`.
 inline constexpr detail::row_function<detail::pool2d_signature<detail::maximum_reducer>,
                                       "max_pool1d", "(window<N>, options...)">
     max_pool1d{};
+/// `x | avg_pool1d(window<2>, options...)`
+/// `avg_pool2d` for N, C, L signals. Each option takes one value, and `padding` also two.
+/// Options: `stride`, `padding`, `dilation`, `ceil_mode`, `count_padding`.
 inline constexpr detail::row_function<detail::pool2d_signature<detail::mean_reducer>, "avg_pool1d",
                                       "(window<N>, options...)">
     avg_pool1d{};

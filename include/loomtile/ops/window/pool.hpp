@@ -155,11 +155,15 @@ struct pool2d_signature {
 
 }  // namespace detail
 
+/// `x | max_pool2d(window<2>, options...)`
 /// The largest value in each window, or NaN if it holds one. Padding takes no part.
+/// Options: `stride`, `padding`, `dilation`, `ceil_mode`.
 inline constexpr detail::operator_function<detail::pool2d_signature<detail::maximum_reducer>>
     max_pool2d{};
 
+/// `x | avg_pool2d(window<2>, options...)`
 /// The mean of each window. Padding counts only with `count_padding`.
+/// Options: `stride`, `padding`, `dilation`, `ceil_mode`, `count_padding`.
 inline constexpr detail::operator_function<detail::pool2d_signature<detail::mean_reducer>>
     avg_pool2d{};
 

@@ -247,12 +247,20 @@ struct pool3d_signature {
 
 }  // namespace detail
 
-/// The 3-D forms of the 2-D operators. Each option takes one value or three, and `padding` also
+/// `x | conv3d(weights, options...)`
+/// `conv2d` for N, C, D, H, W volumes. Each option takes one value or three, and `padding` also
 /// six: those before the depth, the rows and the columns, and then those after.
+/// Options: `stride`, `padding`, `dilation`, `groups`.
 inline constexpr detail::operator_function<detail::conv3d_signature> conv3d{};
+/// `x | max_pool3d(window<2>, options...)`
+/// `max_pool2d` for volumes. Options take their values as for `conv3d`.
+/// Options: `stride`, `padding`, `dilation`, `ceil_mode`.
 inline constexpr detail::operator_function<
     detail::pool3d_signature<detail::maximum_reducer, "max_pool3d">>
     max_pool3d{};
+/// `x | avg_pool3d(window<2>, options...)`
+/// `avg_pool2d` for volumes. Options take their values as for `conv3d`.
+/// Options: `stride`, `padding`, `dilation`, `ceil_mode`, `count_padding`.
 inline constexpr detail::operator_function<
     detail::pool3d_signature<detail::mean_reducer, "avg_pool3d">>
     avg_pool3d{};
