@@ -19,7 +19,7 @@ def test_cuda(page, tmp_path):
 
 def test_the_atom_that_the_manual_shows_is_the_real_one():
     """An excerpt cannot compile by itself, so its block is marked `c++` and compared instead."""
-    shown = code_of(ROOT / "docs/architecture.md", "c++").splitlines()
+    shown = code_of(ROOT / "docs/extending.md", "c++").splitlines()
     lines = [line.partition("//")[0].strip() for line in shown if not line.startswith("#line")]
     source = (ROOT / "include/loomtile/cpu/atoms/arm_dot.hpp").read_text()
     assert any("multiply_add" in line for line in lines)

@@ -86,6 +86,7 @@ constexpr stored_because obstacle_to_bands(const chain_fusion<cpu_choice>& chain
   const settings& own = chain.producer.problem.demanded;
   if (own.has(setting::tile_h) || own.has(setting::parallel_c)) return stored_because::own_loops;
   if (chain.demanded) return stored_because::it_is_not;
+  // A stream's blocks are taken to be short.
   if (chain.producer.problem.is_in_stream) return stored_because::fits_the_cache;
   if (has_shallow_bands(chain.producer, band_bytes) ||
       has_shallow_bands(chain.consumer, band_bytes))

@@ -128,7 +128,7 @@ struct op_base {
   /// Given if it only adds rows and columns to an image.
   static constexpr image_border border{};
   /// Adds the options as they are spelled, each after a comma. Built-in operators that differ must
-  /// differ in name or in this text.
+  /// differ in name or in this text. Nodes' ids depend on both, so neither may ever change.
   static constexpr void describe(message& /*text*/) {}
 };
 

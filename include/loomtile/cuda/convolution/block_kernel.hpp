@@ -1,5 +1,9 @@
 // What a block of threads does in every tiled kernel: it brings slices of the input channels to
 // shared memory, sums their products, and hands the sums to the writer.
+//
+// It uses nothing that needs an H100. There, bulk copies of the weights and rounding to tf32 in
+// shared memory gain nothing, and dependent launches save about 0.4 microseconds each. `wgmma`
+// gains up to a quarter over `mma` on some tiles and nothing on others, and needs sm_90a.
 #pragma once
 
 #include <type_traits>
