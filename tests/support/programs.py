@@ -47,28 +47,31 @@ def pages_with(language, tree):
     return [str(page.relative_to(tree)) for page in pages if code_of(page, language)]
 
 
+def blocks_of(text):
+    """A page's fenced blocks, as matches with a `language` and a `body`."""
+    return list(re.finditer(r"^```(?P<language>\S+)\n(?P<body>.*?)^```", text, re.S | re.M))
+
+
+def numbered(block, page):
+    """A block's code, such that a compiler's messages name the page's lines."""
+    first = block.string.count("\n", 0, block.start("body")) + 1
+    return f'#line {first} "{page}"\n{block["body"]}'
+
+
 def code_of(page, language):
     """A page's blocks, in order, as one file."""
-    text = page.read_text()
-    return "".join(
-        f'#line {len(text[: block.start(1)].splitlines()) + 1} "{page}"\n{block[1]}'
-        for block in re.finditer(
-            rf"^```{re.escape(language)}\n(.*?)^```", text, re.DOTALL | re.MULTILINE
-        )
-    )
+    blocks = blocks_of(page.read_text())
+    return "".join(numbered(block, page) for block in blocks if block["language"] == language)
 
 
-def check_page(tree, page, command, folder, *, runs=True):
-    """Compiles a page's C++ beside the files that it names, and runs it if it has a `main`.
+def check_page(tree, page, command, folder, *, runs=True, source=None):
+    """Compiles a page's C++, or that `source`, beside the files that it names.
 
-    It must then print each line of the page's `output` blocks.
+    If it has a `main`, runs it and gives what it printed.
     """
     (folder / "examples").symlink_to(tree / "examples")
     (folder / "net").mkdir()
     shutil.copyfile(tree / "tests/importer/stored/model.hpp.txt", folder / "net/model.hpp")
-    source = code_of(tree / page, "cpp")
+    source = source or code_of(tree / page, "cpp")
     runs = runs and "int main(" in source
-    printed = check_source(source, [*command, EIGEN, OPENCV], folder, runs=runs)
-    lines = [line.rstrip() for line in printed.splitlines()]
-    for line in code_of(tree / page, "output").splitlines() if runs else ():
-        assert line.startswith("#line") or line in lines, f"{page}: the program printed\n{printed}"
+    return check_source(source, [*command, EIGEN, OPENCV], folder, runs=runs)

@@ -270,6 +270,7 @@ std::string explain_plan(
                planned::directives<Request>.has_idle_record
                    ? "the tuning record is for another processor, and is not used\n"
                    : "",
+               Request::schedule::flushes ? "each run takes subnormal floats for zero\n" : "",
                memory, plan.print(), function_plans<Request>::print()});
 }
 
