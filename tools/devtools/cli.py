@@ -13,6 +13,7 @@ from devtools import (
     fuzz,
     gpu,
     lint,
+    manual,
     networks,
     stages,
     testing,
@@ -80,7 +81,12 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument("results", type=Path, metavar="RESULTS.json")
     tables.add_argument("--markdown", action="store_true", help="print them in Markdown")
     chart.add_argument("picture", type=Path, metavar="OUT.svg")
-    add("pictures", "redraw docs/pictures from the examples", lambda _: examples.draw_pictures())
+    add("pictures", "remake docs/pictures from the examples", lambda _: examples.draw_pictures())
+    add(
+        "manual",
+        "build the manual as a site in build/manual, and check it",
+        lambda _: manual.build(),
+    )
     add("build-cost", "measure compile time, memory and binary size", lambda _: build_cost.report())
     linting = add("lint", "check format, style and types", lint.lint, "PATH")
     linting.add_argument("--all", action="store_true", help="every check, on each file alone")

@@ -53,9 +53,11 @@ def run(words: list[str]) -> NoReturn:
 
 
 def draw_pictures() -> None:
-    """Each picture is named after the example that prints it."""
+    """Each picture and printout is named after the example that prints it."""
     packages.require(packages.GRAPHVIZ)
     for picture in sorted(ROOT.glob("docs/pictures/*.svg")):
         if (ROOT / "examples" / picture.stem).is_dir():
             text = output_of([build_example(picture.stem), "--dot"])
             subprocess.run(["dot", "-Tsvg", "-o", picture], input=text, text=True, check=True)
+    for printout in sorted(ROOT.glob("docs/pictures/*.txt")):
+        printout.write_text(output_of([build_example(printout.stem)]))

@@ -23,7 +23,7 @@ inline constexpr detail::integer_option<detail::option_kind::stride, First, Seco
 /// `padding<H, W>`
 /// `padding<Top, Left, Bottom, Right>`
 /// The pixels that are added around an image, by default none. One dimension also takes
-/// `padding<Before, After>`.
+/// `padding<Before, After>`. `same_upper` or `same_lower` may stand in its place.
 template <detail::known... Sides>
 inline constexpr detail::integer_option<detail::option_kind::padding, Sides...> padding{};
 

@@ -105,7 +105,7 @@ struct conv2d_signature {
 /// Cross-correlates N, C, H, W images with O, C / groups, H, W weights. Padding is zeros. On `u8`
 /// and `i8` it gives exact `i32`. A filter of floats may run by Winograd, which lets a hot pixel or
 /// a no-data value disturb outputs that do not read it; `algorithm::direct` does not.
-/// Options: `stride`, `padding`, `dilation`, `groups`, `same_upper`, `same_lower`.
+/// Options: `stride`, `padding`, `dilation`, `groups`.
 inline constexpr detail::operator_function<detail::conv2d_signature<false>> conv2d{};
 
 /// `x | conv2d_integer(weights, x_zero, weights_zero, options...)`

@@ -1,0 +1,1 @@
+"""Makes the manual's site from README.md, docs/, examples/ and the headers' comments."""
