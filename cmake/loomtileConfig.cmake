@@ -1,7 +1,10 @@
-# find_package(loomtile) defines loomtile::loomtile, loomtile::precompiled and loomtile_dispatch_sources.
+# find_package(loomtile) defines loomtile::loomtile, loomtile::precompiled, loomtile_add_model and
+# loomtile_dispatch_sources.
 # A project that includes loomtile only from .cu files may set LOOMTILE_USE_XSIMD to OFF first.
 include("${CMAKE_CURRENT_LIST_DIR}/dispatch/dispatch.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/precompiled/precompiled.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/add_model.cmake")
+set_property(GLOBAL PROPERTY _LOOMTILE_IMPORTER_FOLDER "${CMAKE_CURRENT_LIST_DIR}/../../loomtile")
 if(TARGET loomtile::loomtile)
   return()
 endif()

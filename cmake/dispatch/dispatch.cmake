@@ -1,4 +1,5 @@
 # loomtile_dispatch_sources(<target> SOURCES <file>... [LEVELS <level>...])
+# loomtile_dispatch_sources(<target of loomtile_add_model> [LEVELS <level>...])
 #
 # Adds the sources to the target, compiled once for each level of x86-64. At start-up the program
 # picks the highest level that the processor has, and the sources' functions go to that one.
@@ -34,9 +35,18 @@ function(loomtile_dispatch_sources target)
   set(flags_avx512 -march=x86-64-v4)
   set(flags_avx512_vnni -march=x86-64-v4 -mavx512vnni)
 
+  # A model's target knows its own sources, and the levels that suit them.
+  if(TARGET ${target} AND NOT arg_SOURCES)
+    get_property(arg_SOURCES TARGET ${target} PROPERTY _LOOMTILE_DISPATCH_SOURCES)
+    set_property(TARGET ${target} PROPERTY _LOOMTILE_DISPATCH_SOURCES "")
+    if(NOT arg_LEVELS)
+      get_property(arg_LEVELS TARGET ${target} PROPERTY _LOOMTILE_DISPATCH_LEVELS)
+    endif()
+  endif()
   if(NOT TARGET ${target} OR NOT arg_SOURCES OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR
-      "Write loomtile_dispatch_sources(<existing target> SOURCES <file>... [LEVELS <level>...])")
+      "Write loomtile_dispatch_sources(<existing target> SOURCES <file>... [LEVELS <level>...]). "
+      "For a target of loomtile_add_model, leave out SOURCES, and call it once, in the same directory")
   endif()
   get_target_property(type ${target} TYPE)
   get_target_property(home ${target} SOURCE_DIR)

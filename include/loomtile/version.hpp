@@ -2,7 +2,7 @@
 #pragma once
 
 #define LOOMTILE_VERSION_MAJOR 0
-#define LOOMTILE_VERSION_MINOR 1
+#define LOOMTILE_VERSION_MINOR 2
 #define LOOMTILE_VERSION_PATCH 0
 
 /// One number to compare in `#if`: 1.2.3 is 10203.

@@ -4,74 +4,22 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
-import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-README_PROGRAM = re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-NO_XSIMD = "-DCMAKE_DISABLE_FIND_PACKAGE_xsimd=ON"
-NO_TEST_PACKAGES = [
-    f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("doctest", "Eigen3", "benchmark")
-]
-
-
-def run(*command, check=True, **options):
-    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert not check or result.returncode == 0, result.stdout + result.stderr
-    return result
-
-
-def new_project(folder):
-    project = Path(shutil.copytree(Path(__file__).parent, folder / "my project"))
-    (project / "main.cpp").write_text(README_PROGRAM)
-    return project
-
-
-def configure(project, *options, check=True):
-    options += ("-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
-    return run("cmake", "-S", project, "-B", project / "build", *options, check=check)
-
-
-def check_main_job(program):
-    assert run(program).stdout.startswith("10\n")
-
-
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """A repository of the working tree's files."""
-    folder = tmp_path_factory.mktemp("source")
-    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
-    for name in listing.stdout.split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@invalid")
-    run(*git, "init", "--initial-branch=main")
-    run(*git, "add", ".")
-    run(*git, "commit", "--no-verify", "--no-gpg-sign", "--message=All")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def configured(source, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("configured")
-    run("cmake", "-S", source, "-B", folder, "-GNinja", *NO_TEST_PACKAGES, NO_XSIMD)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def installed(configured, tmp_path_factory):
-    """Installed with no build, and then moved."""
-    folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", configured, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
-
+from projects import (
+    NO_TEST_PACKAGES,
+    NO_XSIMD,
+    README_PROGRAM,
+    check_main_job,
+    configure,
+    emulate,
+    new_project,
+    run,
+)
 
 WAYS = ["find_package", "add_subdirectory", "FetchContent"]
 
@@ -201,10 +149,6 @@ def dispatching(folder, installed, *options):
     project = new_project(folder)
     configure(project, "-DWAY=find_package", f"-DCMAKE_PREFIX_PATH={installed}", *options)
     return project
-
-
-def emulate(processor, program):
-    return run("qemu-x86_64", "-cpu", processor, program, check=False)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,3 @@
-"""The package behind loomtile_import.py."""
+"""Turns ONNX models into loomtile code. Its interface is the command `loomtile-import`."""
+
+__version__ = "0.2.0"

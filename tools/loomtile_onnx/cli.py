@@ -6,13 +6,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from loomtile_onnx import loading, output, source
+import onnx
+
+from loomtile_onnx import __version__, loading, output, source, summary
 from loomtile_onnx.errors import ImportFailedError
-from loomtile_onnx.program import ProgramWriter
+from loomtile_onnx.library import LibraryWriter
+from loomtile_onnx.network import Network
+from loomtile_onnx.program import ProgramWriter, schedule_for
 from loomtile_onnx.spelling import RESERVED
 from loomtile_onnx.translation import translate
 
 CPP_NAME = r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*"
+IN_CMAKE = "\nIn loomtile_add_model, write such flags after OPTIONS. SHAPES stands for --shape."
 
 
 def setting(text: str) -> tuple[str, str]:
@@ -43,6 +48,12 @@ def namespace_name(text: str) -> str:
     return cpp_name(text)
 
 
+def library_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]\w*", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a C++ name")
+    return namespace_name(text)
+
+
 def operator_setting(text: str) -> tuple[str, str]:
     name, function = setting(text)
     return name, cpp_name(function)
@@ -56,9 +67,9 @@ def header_name(text: str) -> str:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="loomtile_import.py",
         description="Writes model.hpp, model.safetensors and main.cpp for an ONNX model.",
     )
+    parser.add_argument("--version", action="version", version=f"loomtile-import {__version__}")
     parser.add_argument("model", type=Path, metavar="MODEL.onnx")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     for flag, kind, form, purpose in (
@@ -72,7 +83,14 @@ def make_parser() -> argparse.ArgumentParser:
         parser.add_argument(
             flag, type=kind, action="append", default=[], metavar=form, help=purpose
         )
-    parser.add_argument(
+    names = parser.add_mutually_exclusive_group()
+    names.add_argument(
+        "--library",
+        type=library_name,
+        metavar="NAME",
+        help="writes NAME.cpp and a light NAME.hpp instead, as loomtile_add_model does",
+    )
+    names.add_argument(
         "--namespace",
         type=namespace_name,
         default="model",
@@ -94,33 +112,70 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def import_model(options: argparse.Namespace) -> None:
-    constants = {name: Path(file) for name, file in options.constant}
-    model = loading.load(
-        options.model, dict(options.shape), constants, inputs=options.input, outputs=options.output
-    )
-    network = translate(model, dict(options.operator), was_given_shapes=bool(options.shape))
-    header, params = source.model_header(network, options.namespace, options.include)
+def write_programs(options: argparse.Namespace, graph: onnx.GraphProto, network: Network) -> str:
+    """Returns the summary."""
+    namespace = options.namespace
+    header, params = source.model_header(network, namespace, options.include, "model.safetensors")
     weights = output.safetensors_of(params)
     files = {"model.hpp": header.encode(), "model.safetensors": weights}
-    writer = ProgramWriter(network, options.namespace)
+    writer = ProgramWriter(network, namespace)
     for target, file in (("cpu", "main.cpp"), ("cuda", "main.cu")):
         if target in ("cpu", options.target):
             text = writer.program(target, embeds=options.embed, precision=options.precision)
             files[file] = text.encode()
     if options.embed:
-        files["weights.hpp"] = source.weights_header(weights, options.namespace).encode()
+        files["weights.hpp"] = source.weights_header(weights, namespace).encode()
     output.write_all(options.out, files)
+
+    inputs = {place: name.rpartition(":")[2] for place, name in writer.inputs.items()}
+    outputs = [name.rpartition(":")[2] for name in writer.outputs.values()]
+    return (
+        f"Wrote {', '.join(files)} in {options.out}, with namespace {namespace}\n"
+        f"{summary.of_model(graph, network, inputs, outputs)}\n"
+        f"{summary.commands(options.out, writer.files, options.target)}"
+    )
+
+
+def write_library(
+    options: argparse.Namespace, graph: onnx.GraphProto, network: Network, sources: set[Path]
+) -> str:
+    """Returns the summary. Code that is the same stays as it is, and so is not compiled again."""
+    name, folder = options.library, options.out
+    writer, stored = LibraryWriter(network, name), f"{name}.safetensors"
+    header, params = source.model_header(network, writer.expressions, options.include, stored)
+    weights, schedule = output.safetensors_of(params), schedule_for("cpu", options.precision)
+    files = writer.files(header, weights, folder, embeds=options.embed, schedule=schedule)
+    output.write_all(folder, output.changed(folder, files) | {stored: weights})
+    (folder / f"{name}.d").write_bytes(output.make_rule(folder / stored, sources))
+    return (
+        f"Wrote {name}::model, in {folder / name}.hpp\n"
+        f"{summary.of_model(graph, network, writer.input_names, writer.output_names)}"
+    )
+
+
+def import_model(options: argparse.Namespace) -> str:
+    """Returns the summary."""
+    constants = {name: Path(file) for name, file in options.constant}
+    sources = set(constants.values())
+    cuts = {"inputs": options.input, "outputs": options.output}
+    model = loading.load(options.model, dict(options.shape), constants, **cuts, files=sources)
+    network = translate(model, dict(options.operator), was_given_shapes=bool(options.shape))
+    if options.library:
+        return write_library(options, model.graph, network, sources)
+    return write_programs(options, model.graph, network)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = make_parser()
     options = parser.parse_args(arguments)
+    if options.library and options.target == "cuda":
+        parser.error("a library runs on the CPU: leave out --target cuda")
     if options.precision in ("tf32", "f16") and options.target != "cuda":
         parser.error(f"--precision {options.precision} is for a GPU: add --target cuda")
     try:
-        import_model(options)
+        print(import_model(options))
     except (ImportFailedError, OSError) as error:
-        print(f"{options.model}: {error}", file=sys.stderr)
+        advises_flags = options.library and re.search(r"(^| )--\w", str(error))
+        print(f"{options.model}: {error}{IN_CMAKE if advises_flags else ''}", file=sys.stderr)
         return 1
     return 0

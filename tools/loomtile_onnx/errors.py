@@ -1,5 +1,8 @@
 """What stops an import, or the translation of one node."""
 
+import shlex
+import sys
+
 
 class ImportFailedError(Exception):
     """Ends the import. Its text is for the user."""
@@ -16,6 +19,11 @@ class SymbolicError(UnsupportedError):
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise UnsupportedError(reason)
+
+
+def advice_to_install() -> str:
+    """For the Python that is running, which need not be the one on the user's PATH."""
+    return shlex.join([sys.executable, "-m", "pip", "install", "--upgrade", "onnx"])
 
 
 def first_line(error: Exception) -> str:

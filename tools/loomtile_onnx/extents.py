@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -103,6 +103,18 @@ def product(extents: Iterable[Extent]) -> Extent:
     for each in extents:
         result = times(result, each)
     return result
+
+
+def value_of(extent: Extent, symbols: Mapping[Extent, int]) -> int | None:
+    """None if it needs a symbol that has no value here, or divides by zero."""
+    if isinstance(extent, int):
+        return extent
+    if isinstance(extent, Symbol):
+        return symbols.get(extent)
+    left, right = value_of(extent.left, symbols), value_of(extent.right, symbols)
+    if left is None or right is None or (extent.sign == "/" and right == 0):
+        return None
+    return ON_NUMBERS.get(extent.sign, operator.floordiv)(left, right)
 
 
 def factors(extent: Extent) -> tuple[int, Counter[Extent]]:

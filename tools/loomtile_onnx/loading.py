@@ -22,7 +22,8 @@ OTHER_FORMATS = {
 }
 
 
-def read(path: Path) -> onnx.ModelProto:
+def read(path: Path, files: set[Path] | None = None) -> onnx.ModelProto:
+    """Adds the files that hold the model to `files`."""
     if not path.is_file():
         raise ImportFailedError(f"there is no such file{broken_link(path)}")
     with path.open("rb") as file:
@@ -36,7 +37,9 @@ def read(path: Path) -> onnx.ModelProto:
         raise ImportFailedError(f"it is truncated, or not ONNX: {first_line(error)}") from error
     if not model.graph.output or not model.opset_import:
         raise ImportFailedError("it is truncated, or not ONNX: it lacks outputs or an opset")
-    load_external(model, path)
+    external = load_external(model, path)
+    if files is not None:
+        files |= {path, *external}
     return model
 
 
@@ -99,12 +102,13 @@ def load(
     *,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
+    files: set[Path] | None = None,
 ) -> onnx.ModelProto:
     """Reads a model, cuts it, and fixes the shapes and values of the inputs that the user named.
 
     If that gives a named axis one extent, axes of that name in the other inputs get it too.
     """
-    model = read(path)
+    model = read(path, files)
     if inputs or outputs:
         cut(model, inputs, outputs)
     symbols: set[tuple[str, int]] = set()

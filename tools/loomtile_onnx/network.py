@@ -11,7 +11,7 @@ import numpy as np
 
 from loomtile_onnx import spelling
 from loomtile_onnx.errors import SymbolicError
-from loomtile_onnx.extents import Equalities, Extent, Formula, as_extent, is_symbolic
+from loomtile_onnx.extents import Equalities, Extent, Formula, as_extent, combined, is_symbolic
 from loomtile_onnx.values import Array, Value
 
 REFERENCE = re.compile(r"%\d+%|\$\d+\$")
@@ -28,6 +28,7 @@ class Line:
     claim: str = ""  # a condition on its type, `T`, to assert
     identifier: str = ""
     parameters: list[str] = field(default_factory=list)  # of a lambda, which returns the code
+    multiply_adds: Extent = 0
 
     def references(self) -> list[str]:
         return [*REFERENCE.findall(self.code), *self.parameters]
@@ -38,6 +39,7 @@ class Network:
     takes_hints: bool = False  # whether axes of one name are taken for equal
     inputs: list[Value] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
+    results: list[Value] = field(default_factory=list)  # the names and types of the outputs
     lines: dict[str, Line] = field(default_factory=dict)
     params: dict[str, tuple[str, Array]] = field(default_factory=dict)
     # For each symbolic extent, a line and an axis from which a run can read it.
@@ -132,7 +134,11 @@ class Network:
             return code
         raise SymbolicError("it computes with a symbolic extent that no run can work out")
 
-    def add_output(self, name: str, code: str) -> None:
+    def used_inputs(self) -> dict[int, Value]:
+        """Those that an output needs, by their places among all."""
+        return {place: each for place, each in enumerate(self.inputs) if each.code in self.lines}
+
+    def add_output(self, result: Value, code: str) -> None:
         """Adds a result. A leaf or a repeated result gets a tag, as `lt::outputs` takes neither."""
         line = self.lines.get(code)
         if (
@@ -142,10 +148,11 @@ class Network:
             or code in self.outputs
         ):
             code = self.add_line(
-                Line(f'{code} | lt::tag<"output {len(self.outputs)}">', name, "output")
+                Line(f'{code} | lt::tag<"output {len(self.outputs)}">', result.name, "output")
             )
-        self.lines[code].name = name
+        self.lines[code].name = result.name
         self.outputs.append(code)
+        self.results.append(result)
 
     def owners(self) -> dict[str, str]:
         """For each line that depends on a lambda's parameter, that lambda."""
@@ -176,6 +183,7 @@ class Network:
                 and not before.claim
             ):
                 line.code = spelling.pipe(self.lines.pop(head).code, stages)
+                line.multiply_adds = combined("+", before.multiply_adds, line.multiply_adds)
                 if reference not in self.outputs:
                     line.name, line.kind = before.name, before.kind
 

@@ -1,8 +1,10 @@
 """Writing the results, all or none."""
 
 import json
+import re
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from loomtile_onnx.errors import ImportFailedError
@@ -29,6 +31,24 @@ def is_ours(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return MARK.encode() in file.read(200)
+
+
+def changed(folder: Path, files: dict[str, bytes]) -> dict[str, bytes]:
+    """Those that `folder` does not hold already."""
+    return {
+        name: contents
+        for name, contents in files.items()
+        if not (folder / name).is_file() or (folder / name).read_bytes() != contents
+    }
+
+
+def make_rule(target: Path, sources: Iterable[Path]) -> bytes:
+    """What a compiler's -M writes: that `target` is made from `sources`."""
+
+    def word(path: Path) -> bytes:
+        return re.sub(rb"[ #]", rb"\\\g<0>", bytes(path.absolute())).replace(b"$", b"$$")
+
+    return b" ".join([word(target) + b":", *map(word, sorted(sources))]) + b"\n"
 
 
 def write_all(folder: Path, files: dict[str, bytes]) -> None:

@@ -6,13 +6,13 @@ from loomtile_onnx.source import from_template
 
 
 def schedule_for(target: str, precision: str) -> str:
-    """As an argument of `compile`, with its comma. The CPU has only bf16."""
+    """As a further argument, after its comma. The CPU has only bf16."""
     if precision == "f32" or (target == "cpu" and precision != "bf16"):
         return ""
     schedule = f"lt::everywhere(lt::precision::{precision})"
     if target == "cuda" and precision != "tf32":
         schedule += f" + lt::everywhere(lt::stored_as<lt::{precision}>)"
-    return schedule + ", "
+    return f", {schedule}"
 
 
 class ProgramWriter:
@@ -21,11 +21,8 @@ class ProgramWriter:
     def __init__(self, network: Network, namespace: str) -> None:
         self.network = network
         self.namespace = namespace
-        self.used = {
-            place: value
-            for place, value in enumerate(network.inputs)
-            if value.code in network.lines
-        }
+        self.used = network.used_inputs()
+        self.files = [f"{spelling.identifier(each.name, 'input')}.npy" for each in network.inputs]
         self.inputs = {place: self.name_of(str(value.code)) for place, value in self.used.items()}
         self.outputs = dict(enumerate(map(self.name_of, network.outputs)))
 
@@ -90,9 +87,7 @@ class ProgramWriter:
             target=target,
             schedule=schedule_for(target, precision),
             includes='#include "weights.hpp"\n' if embeds else "",
-            usage=("WEIGHTS|-" if embeds else "WEIGHTS")
-            + " OUT_DIR"
-            + "".join(f" {spelling.identifier(each.name, 'input')}.npy" for each in network.inputs),
+            usage=" ".join(["WEIGHTS|-" if embeds else "WEIGHTS", "OUT_DIR", *self.files]),
             results=", ".join(network.lines[key].identifier for key in network.outputs),
             count=str(2 + len(network.inputs)),
             loads="".join(

@@ -88,12 +88,12 @@ class HeaderWriter:
 
 
 def model_header(
-    network: Network, namespace: str, includes: list[str]
+    network: Network, namespace: str, includes: list[str], weights: str
 ) -> tuple[str, dict[str, Array]]:
     """The text of model.hpp, and the params' data by the names that they have there."""
     writer = HeaderWriter(network)
     lines = [
-        f"// {MARK}. Its params are in model.safetensors.",
+        f"// {MARK}. Its params are in {weights}.",
         "#pragma once\n",
         "#include <loomtile/loomtile.hpp>",
         *(f'#include "{header}"' for header in includes),
@@ -112,12 +112,15 @@ def model_header(
     return "\n".join(lines), writer.tensors
 
 
-def weights_header(weights: bytes, namespace: str) -> str:
+def string_literals(data: bytes) -> str:
     step = 256
-    lines = "\n".join(
-        f"      {spelling.string(weights[at : at + step])}" for at in range(0, len(weights), step)
+    return "\n".join(
+        f"      {spelling.string(data[at : at + step])}" for at in range(0, len(data), step)
     )
-    return from_template("weights.hpp.in", namespace=namespace, bytes=lines)
+
+
+def weights_header(weights: bytes, namespace: str) -> str:
+    return from_template("weights.hpp.in", namespace=namespace, bytes=string_literals(weights))
 
 
 def from_template(file: str, **parts: str) -> str:

@@ -85,8 +85,12 @@ def file_of(location: str, model: Path) -> Path:
     raise ValueError(f"there is no file {location!a} beside the model{broken_link(files[0])}")
 
 
-def load_external(model: onnx.ModelProto, path: Path) -> None:
-    """onnx's own loader refuses links, and Hugging Face's cache consists of them."""
+def load_external(model: onnx.ModelProto, path: Path) -> set[Path]:
+    """Returns the files that it read.
+
+    onnx's own loader refuses links, and Hugging Face's cache consists of them.
+    """
+    files = set()
     for tensor in (each for part in (model.graph, *model.functions) for each in tensors_in(part)):
         if tensor.data_location != onnx.TensorProto.EXTERNAL:
             continue
@@ -110,3 +114,5 @@ def load_external(model: onnx.ModelProto, path: Path) -> None:
             ) from error
         tensor.data_location = onnx.TensorProto.DEFAULT
         del tensor.external_data[:]
+        files.add(file)
+    return files

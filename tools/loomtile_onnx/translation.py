@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
-from loomtile_onnx import folding, inference, spelling
+from loomtile_onnx import folding, inference, spelling, work
 from loomtile_onnx.errors import (
     ImportFailedError,
     SymbolicError,
@@ -127,9 +127,10 @@ class Translation:
 
     def give_output(self, name: str, value: Value) -> None:
         code = self.network.code_of(value)
-        if is_half(self.declared.get(name)):
+        dtype = HALF if is_half(self.declared.get(name)) else value.dtype
+        if dtype == HALF:
             code = self.network.add_line(Line(converted(code, value.dtype, HALF), name, "Cast"))
-        self.network.add_output(name, code)
+        self.network.add_output(Value(name, dtype, value.shape), code)
 
     def require_usable(self, names: list[str]) -> None:
         for name in names:
@@ -273,11 +274,10 @@ class Translation:
         spelling.tensor_type(typed.dtype, typed.shape)
         first = node.optional(0)
         continues = node.kind in EPILOGUES and bool(first and code.startswith(f"{first.code} | "))
-        return replace(
-            typed,
-            code=self.network.add_line(Line(code, typed.name, node.kind, continues, claim)),
-            inputs=node.sources(),
-        )
+        line = Line(code, typed.name, node.kind, continues, claim)
+        if node.kind not in self.functions:
+            line.multiply_adds = work.multiply_adds(node, typed, code)
+        return replace(typed, code=self.network.add_line(line), inputs=node.sources())
 
     def mapped(self, node: Node) -> Value:
         """The user's function takes the operands, and then the attributes, sorted by name."""

@@ -67,6 +67,9 @@ class Value:
         count = product(self.shape)
         return count if isinstance(count, int) else None
 
+    def extent_texts(self) -> list[str]:
+        return [str(each) if isinstance(each, int) else "dyn" for each in self.shape]
+
     def is_zero(self) -> bool:
         return self.data is not None and not self.data.any()
 

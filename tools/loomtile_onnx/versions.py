@@ -2,6 +2,8 @@
 
 import onnx
 
+from loomtile_onnx.errors import advice_to_install
+
 INSTALLED = tuple(map(int, onnx.__version__.split(".")[:2]))
 # Before this version, onnx gives bfloat16, 8-bit floats and 4-bit integers the types of other
 # numbers.
@@ -16,5 +18,5 @@ def lack_of(version: tuple[int, int]) -> str:
         return ""
     return (
         f"needs onnx {version[0]}.{version[1]} or newer, and this is {onnx.__version__}: "
-        "python3 -m pip install --upgrade onnx"
+        f"{advice_to_install()}"
     )
