@@ -1,4 +1,4 @@
-// Measuring and tuning pipelines. Link Google Benchmark.
+// Measuring, profiling and tuning pipelines. Link Google Benchmark.
 #pragma once
 
 #include "loomtile/core/header_begin.inc"
@@ -11,7 +11,10 @@
 
 #include "loomtile/loomtile.hpp"
 // After the umbrella, for the reason given there.
+#include "loomtile/measure/chart.hpp"
 #include "loomtile/measure/peak.hpp"
+#include "loomtile/measure/profile.hpp"
+#include "loomtile/measure/trace.hpp"
 #include "loomtile/measure/tune.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::bench {

@@ -77,11 +77,18 @@ TEST_CASE("a subject counts its work, and needs the size of a dyn input") {
   CHECK(timed.operations() == 240 * (2 * 2 + 1));
   CHECK(timed.bytes() >= 4 * (160 + 240 + 6));
   CHECK_THROWS_WITH_AS(lt::bench::subject("y", y, cpu), Contains("x = extents{...}"), lt::error);
-  const lt::bench::stage_times stages = lt::bench::profile({"y", y, emulator::target, x = five}, 0);
+  const lt::bench::subject on_device("y", y, emulator::target, x = five);
+  const lt::bench::stage_times stages = lt::bench::profile(on_device, 0);
   REQUIRE(stages.rows.size() == 1);
   CHECK(stages.rows[0].operators == "conv2d + relu");
   CHECK(stages.rows[0].seconds > 0);
   CHECK(stages.rows[0].operations == lt::bench::subject("y", y, cpu, x = five).operations());
+  CHECK(stages.rows[0].bound_by().empty());
+  REQUIRE(stages.slices.size() == 2);
+  CHECK(stages.slices[1].name == "conv2d + relu");
+  CHECK(stages.slices[1].end == stages.slices[0].end);
+  CHECK_THROWS_WITH_AS(lt::bench::profile(lt::threads(1, [](int, auto) {}), on_device),
+                       Contains("takes no threads"), lt::error);
 }
 
 TEST_CASE("a matmul counts two operations for each product") {
@@ -197,11 +204,13 @@ std::string texts_in(const std::locale& of_the_stream) {
   constexpr auto wide = lt::input<"wide", float, 12345> * lt::lit<1234.5F>;
   const io_test::scratch_folder folder;
   lt::save_npy(folder.path() / "wide.npy", lt::tensor<lt::u8>({12345}));
+  lt::bench::stage_times times{{{"relu", 1.5, 1e13, 1e9, 1, 0.5}}};
+  times.slices.push_back({"task", "relu", 1234, 0.5, 1.5, 1234, 1e13, 1e9});
   std::ostringstream text;
   text.imbue(of_the_stream);
   text << tuned_into(folder.path() / "record.hpp") << lt::to_string(wide) << lt::to_dot(wide)
        << lt::explain(lt::compile(wide, cpu)) << lt::bench::comparison{{{"y", 1.5, 1234.5, 1, 2}}}
-       << lt::bench::stage_times{{{"relu", 1.5, 1e13}}}
+       << times << lt::bench::to_chart(times) << lt::bench::to_trace(times)
        << io_test::contents_of(folder.path() / "wide.npy").substr(0, 128)
        << std::to_string(lt::load_npy(folder.path() / "wide.npy").size());
   try {

@@ -178,6 +178,11 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
   }
 
   void run(const launcher& threads, std::span<const bound_node> bound) {
+    run_with_calls(threads, bound, [](int /*region*/, auto call) { call(); });
+  }
+
+  /// `make_call(region, call)` must call `call()`, which runs that region's back end.
+  void run_with_calls(const launcher& threads, std::span<const bound_node> bound, auto make_call) {
     begin_run(threads, bound);
     int done = 0;
     int number = 0;
@@ -186,7 +191,7 @@ class calling_runner<Request, std::integer_sequence<int, Region...>> : public ho
       if (!code().graph.is_offloaded(index)) continue;
       if (done < number) run_steps(threads, std::exchange(done, number), number);
       ((index == callee_at<Region>::last && is_needed_on_host(code(), tensors(), index)
-            ? std::get<Region>(callees_).run(tensors())
+            ? make_call(Region, [this] { std::get<Region>(callees_).run(tensors()); })
             : void()),
        ...);
     }

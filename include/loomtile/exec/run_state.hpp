@@ -89,6 +89,13 @@ class run_state {
     return trial_[index].shape;
   }
 
+  /// Later runs take `other`, which must be the same plan with other entry points. A profile uses
+  /// this to time kernels.
+  void use_program(const program& other) {
+    code_ = &other;
+    has_new_layouts_ = true;
+  }
+
   index_t workspace_bytes() const { return workspace_.bytes(); }
   index_t constant_bytes() const { return constants_ ? constants_->bytes() : 0; }
 

@@ -1,4 +1,4 @@
-// Times subjects against one another, and the kernels within one subject.
+// Times subjects against one another.
 #pragma once
 
 #include <iomanip>
@@ -9,28 +9,24 @@
 #include <vector>
 
 #include "loomtile/measure/plain_stream.hpp"
+#include "loomtile/measure/profile.hpp"  // for programs that rely on this header to bring it in
 #include "loomtile/measure/subject.hpp"
 #include "loomtile/measure/timing.hpp"
 
-namespace loomtile::inline LOOMTILE_ISA {
-namespace detail {
+namespace loomtile::inline LOOMTILE_ISA::bench {
 
-inline constexpr int least_rounds = 9;
-inline constexpr double turn_seconds = 2e-3;
-
-}  // namespace detail
-
-namespace bench {
-
-/// One subject's result. Its speed is the first subject's time over its own in the same round.
-/// `speed` is the median over the rounds, and the other two are the lower and upper quartiles.
+/// One subject's result. Its speed in a round is the first subject's time over its own.
 struct compared {
-  std::string name;
-  double seconds;  ///< of one run: the median
-  double speed, lowest_speed, highest_speed;
+  std::string name;      ///< the subject's
+  double seconds;        ///< the median time of one run
+  double speed;          ///< the median of its speeds in the rounds
+  double lowest_speed;   ///< their lower quartile
+  double highest_speed;  ///< their upper quartile
 };
 
+/// What `compare` gives.
 struct comparison {
+  /// Prints a table with a line for each subject.
   friend std::ostream& operator<<(std::ostream& out, const comparison& table) {
     std::ostringstream text = detail::plain_stream();
     text << std::fixed << std::setprecision(2) << "microseconds    speed  spread\n";
@@ -41,7 +37,7 @@ struct comparison {
     return out << text.str();
   }
 
-  std::vector<compared> rows;
+  std::vector<compared> rows;  ///< in the order of the subjects
 };
 
 /// Times the subjects in turns, for about `seconds` in all, so that noise affects them all alike.
@@ -50,11 +46,12 @@ template <std::invocable<double> Progress = void (*)(double)>
 comparison compare(
     const std::vector<subject>& subjects, double seconds = 1,
     Progress progress = [](double /*share*/) {}) {
+  constexpr double turn_seconds = 2e-3;
   if (subjects.empty()) detail::fail({"compare: there are no subjects"});
   std::vector<int> runs;
   runs.reserve(subjects.size());
   for (const subject& each : subjects)
-    runs.push_back(detail::subject_access::runs_for(each, detail::turn_seconds));
+    runs.push_back(detail::subject_access::runs_for(each, turn_seconds));
   const auto take_turn = [&](std::size_t i) {
     // The other subjects have just run, so a warm one must first refill the caches.
     if (!detail::subject_access::is_cold(subjects[i])) subjects[i].seconds_for(1);
@@ -73,55 +70,4 @@ comparison compare(
   return table;
 }
 
-struct stage_time {
-  std::string operators;
-  double seconds;
-  double operations;  ///< counted as by `subject`
-};
-
-/// The times of a pipeline's kernels, in the order of `explain`. Calls of back ends are not among
-/// them.
-struct stage_times {
-  friend std::ostream& operator<<(std::ostream& out, const stage_times& table) {
-    double total = 0;
-    for (const stage_time& row : table.rows) total += row.seconds;
-    std::ostringstream text = detail::plain_stream();
-    text << std::fixed << "microseconds   share  G ops/s  kernel\n";
-    int number = 0;
-    for (const stage_time& row : table.rows) {
-      text << std::setprecision(2) << std::setw(12) << row.seconds * 1e6 << std::setprecision(1)
-           << std::setw(7) << (total > 0 ? 100 * row.seconds / total : 0) << '%' << std::setw(9)
-           << (row.seconds > 0 ? row.operations / row.seconds / 1e9 : 0) << "  " << ++number << ": "
-           << row.operators << '\n';
-    }
-    return out << text.str();
-  }
-
-  std::vector<stage_time> rows;
-};
-
-/// Each kernel's median time within whole runs.
-inline stage_times profile(const subject& given, double seconds = 0.5) {
-  detail::timed_pipeline& timed = detail::subject_access::of(given);
-  std::vector<std::vector<double>> times(timed.stages.size());
-  double spent = 0;
-  for (int round = 0; round < detail::least_rounds || (spent < seconds && round < 100'000);
-       ++round) {
-    std::vector<double> one_run(times.size() + 1);
-    spent += detail::host_seconds_of([&] {
-      if (detail::subject_access::is_cold(given)) timed.evict_caches();
-      timed.time_stages(one_run.data());
-    });
-    for (std::size_t step = 0; step < times.size(); ++step) times[step].push_back(one_run[step]);
-  }
-  stage_times table;
-  for (std::size_t step = 0; step < times.size(); ++step) {
-    if (!timed.stages[step].empty())
-      table.rows.push_back(
-          {timed.stages[step], detail::quantile(times[step], 0.5), timed.stage_operations[step]});
-  }
-  return table;
-}
-
-}  // namespace bench
-}  // namespace loomtile::inline LOOMTILE_ISA
+}  // namespace loomtile::inline LOOMTILE_ISA::bench

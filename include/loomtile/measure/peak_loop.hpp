@@ -11,8 +11,8 @@ namespace loomtile::inline LOOMTILE_ISA::detail {
 
 /// Runs the loop on `V`, a vector of `Lanes` floats of which the processor has `Registers`, and
 /// returns how many scalar multiply-adds it did. `multiply_add(a, b, c)` is `a * b + c`.
-template <class V, int Lanes, int Registers>
-std::int64_t run_peak_loop(auto multiply_add) {
+template <class V, int Lanes, int Registers, class MultiplyAdd>
+std::int64_t run_peak_loop(MultiplyAdd multiply_add) {
   // Enough independent sums to hide the latency on every port, and few enough to stay in registers.
   constexpr int sum_count = Registers * 3 / 4;
   constexpr int iterations = 20'000;

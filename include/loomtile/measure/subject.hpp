@@ -3,21 +3,27 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "loomtile/exec/any_pipeline.hpp"
+#include "loomtile/measure/kernel_work.hpp"
 #include "loomtile/measure/made_up.hpp"
+#include "loomtile/measure/recorder.hpp"
 #include "loomtile/measure/timing.hpp"
 #include "loomtile/plan/work.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA {
 namespace bench {
 
-/// With `cold`, the subject's data is evicted from the caches before each run.
-enum class caches : std::uint8_t { warm, cold };
+/// Whether a subject's data is in the caches when a run begins.
+enum class caches : std::uint8_t {
+  warm,  ///< as the run before left it
+  cold,  ///< evicted before each run
+};
 
 }  // namespace bench
 
@@ -28,15 +34,18 @@ struct subject_access;
 struct timed_pipeline {
   virtual ~timed_pipeline() = default;
   virtual double seconds_for(int runs) = 0;
-  /// Runs once, and adds each stage's seconds to the entry of its last step.
-  virtual void time_stages(double* seconds) = 0;
+  /// Runs once. The recorder must be one whose program is in use.
+  virtual void run_recorded(const launcher& threads, run_recorder& recorder) = 0;
+  /// Later runs on the host take this program: `code`, or a recorder's copy of it.
+  virtual void use_program(const program& other) = 0;
   virtual void evict_caches() = 0;
   /// The results of the last run.
   virtual std::vector<std::vector<double>> results() const = 0;
 
-  /// Each stage's operators, at the index of its last step. Other entries are empty.
-  std::vector<std::string> stages;
-  std::vector<double> stage_operations;
+  const program* code = nullptr;
+  /// Each stage that runs launch, at the index of its last step. Other entries have no operators.
+  std::vector<kernel_work> stages;
+  std::vector<kernel_work> steps;
   std::vector<std::string> inputs;  ///< with the extents that are timed
   double operations = 0;
   double bytes = 0;
@@ -85,6 +94,7 @@ class timed_pipeline_of final : public timed_pipeline {
  public:
   timed_pipeline_of(Pipeline net, const compiled_plan<target>& plan, const auto&... arguments)
       : net_(std::move(net)) {
+    code = plan.code;
     is_on_device = target::has_device;
     for (int index = 0; index < graph.size; ++index) {
       if (graph[index].op->kind != op_kind::input) continue;
@@ -112,18 +122,24 @@ class timed_pipeline_of final : public timed_pipeline {
     }
   }
 
-  void time_stages(double* seconds) override {
+  void run_recorded([[maybe_unused]] const launcher& threads,
+                    [[maybe_unused]] run_recorder& recorder) override {
     if constexpr (target::has_device) {
-      own().run({nullptr, seconds}, bound_);
+      std::vector<double> seconds(stages.size() + 1);
+      own().run({nullptr, seconds.data()}, bound_);
+      recorder.add_end_to_end(seconds);
+    } else if constexpr (requires { runner::takes_back_ends; }) {
+      const subnormal_flush flush(code->flushes_subnormals);
+      own().run_with_calls(threads, bound_, [&](int region, auto call) {
+        recorder.record(run_event::kind::call, region, {}, call);
+      });
     } else {
-      const auto launch = [](const launcher& self, stage_sequence& turns) {
-        while (turns.advance()) {
-          (*static_cast<double* const*>(self.executor))[turns.work().last] +=
-              host_seconds_of([&] { turns.run_alone(); });
-        }
-      };
-      own().run({1, &seconds, launch}, bound_);
+      own().run(threads, bound_);
     }
+  }
+
+  void use_program([[maybe_unused]] const program& other) override {
+    if constexpr (!target::has_device) own().use_program(other);
   }
 
   void evict_caches() override {
@@ -208,20 +224,25 @@ class timed_pipeline_of final : public timed_pipeline {
   /// Counts the operations of a run, and adds the weights to the bytes that it must move.
   void count_work(const compiled_plan<target>& plan) {
     bytes += static_cast<double>(net_.weight_bytes());
-    stage_operations.resize(planned::step_count<Request>);
     const auto present = [this](int index) { return own().present_extents(index); };
+    std::vector<double> by_node(static_cast<std::size_t>(graph.size));
     for (int index = 0; index < graph.size; ++index) {
       const graph_node& node = graph[index];
       if (node.op->is_leaf() || node.op->only_reindexes() ||
           planned::roles<Request>.of[index].is_constant)
         continue;
-      const double count = work_of(graph, index, present).operations();
-      operations += count;
-      if (const int step = planned::steps<Request>.of[index].step; step >= 0)
-        stage_operations[static_cast<std::size_t>(plan.stages[step].last)] += count;
+      operations += by_node[static_cast<std::size_t>(index)] =
+          work_of(graph, index, present).operations();
     }
-    for (int number = 0; number < planned::step_count<Request>; ++number)
-      stages.push_back(is_launched(*plan.code, number) ? plan.operators_up_to(number) : "");
+    // A node that several steps compute counts for the first.
+    for (const step_nodes& step : std::span(plan.steps, plan.steps + plan.step_count)) {
+      double& count = steps.emplace_back().operations;
+      for (const step_member& member :
+           member_range{plan.members + step.first_member, step.member_count})
+        count += std::exchange(by_node[static_cast<std::size_t>(member.node)], 0);
+    }
+    const auto operators_up_to = [&](int number) { return plan.operators_up_to(number); };
+    stages = work_of_stages(*code, present, operators_up_to, steps);
   }
 
   Pipeline net_;
@@ -260,8 +281,9 @@ namespace bench {
 /// A pipeline and its data. Copies share them.
 class subject {
  public:
-  /// After the target come, in any order: a schedule, `caches::cold`, what `compile` takes, and for
-  /// inputs data or extents. The rest of the data is made up.
+  /// Compiles the computation and runs it once. After the target come, in any order: a schedule,
+  /// `caches::cold`, what `compile` takes, and for inputs data or extents. The rest of the data is
+  /// made up.
   template <computation Computation, compile_target Target, class... Arguments>
   subject(std::string name, Computation /*computation*/, Target /*target*/,
           const Arguments&... arguments)
@@ -271,7 +293,9 @@ class subject {
                                           decltype(detail::schedule_among<Arguments...>())>(
             arguments...)) {}
 
+  /// What tables, charts and traces call it.
   const std::string& name() const { return name_; }
+  /// A copy with another name.
   subject named(std::string other) const {
     subject copy = *this;
     copy.name_ = std::move(other);

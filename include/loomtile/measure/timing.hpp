@@ -41,6 +41,9 @@ turn_size size_turn(double seconds, auto seconds_for) {
   return {static_cast<int>(std::clamp(seconds / each, 1.0, double{most_runs})), each};
 }
 
+/// The fewest rounds that a median is taken of.
+inline constexpr int least_rounds = 9;
+
 /// Timing goes on until it has taken both this many rounds and this many seconds.
 struct timing_length {
   int rounds;

@@ -23,15 +23,17 @@
 namespace loomtile::inline LOOMTILE_ISA {
 namespace bench {
 
+/// The options of `tune`.
 struct tuning {
   std::filesystem::path record{};       ///< the header to write, if any
   double seconds = 5;                   ///< the time to spend on timing
-  std::ostream* progress = &std::cerr;  ///< or null
+  std::ostream* progress = &std::cerr;  ///< where the progress bar and notes go, or null
 };
 
+/// What `tune` found.
 template <auto Computation>
 struct tuned {
-  any_pipeline<Computation> best;  ///< empty unless every param was bound
+  any_pipeline<Computation> best;  ///< the winner; empty unless every param was bound
   subject timed;                   ///< the winner as a subject, to compare with others
   comparison times;                ///< of each schedule that was tried, the empty one first
   std::size_t winner = 0;          ///< the winner's row in `times`
@@ -322,8 +324,8 @@ class tuner {
         nodes::view, winner.schedule, "loomtile::", " +\n    ",
         [](int index) { return "at_id<" + hexadecimal(nodes::view[index].id) + ">("; });
     std::string text = join({record_mark, ", for ", Target::describe(), ".\n"});
-    for (const std::string& stage : subject_access::of(winner.timed).stages)
-      text += stage.empty() ? "" : as_comment("  kernel: " + stage);
+    for (const kernel_work& stage : subject_access::of(winner.timed).stages)
+      text += stage.operators.empty() ? "" : as_comment("  kernel: " + stage.operators);
     for (const std::string& given : subject_access::of(winner.timed).inputs)
       text += as_comment("  input: " + given);
     for (int index = 0; index < nodes::size; ++index) {
