@@ -79,9 +79,9 @@ class standing_team {
 /// time, and a run that finds it busy does not wait, but computes on its own thread alone.
 class thread_pool {
  public:
-  /// With a thread for each processor core that the calling thread may run on.
+  /// Has a thread for each processor core that the calling thread may run on.
   thread_pool() : thread_pool(detail::max_threads) {}
-  /// With up to `count` of those. The thread that calls `run` is one of them.
+  /// Has up to `count` of those. The thread that calls `run` is one of them.
   explicit thread_pool(std::integral auto count)
       : team_(static_cast<int>(
             detail::min_of(detail::checked_count("thread_pool", count), detail::usable_cores()))) {}
@@ -89,7 +89,7 @@ class thread_pool {
   /// The threads that a run can use.
   int size() const { return team_.size(); }
 
-  /// For pipelines.
+  /// How a pipeline reaches the threads. A program has no need to call it.
   detail::launcher as_launcher() const { return team_.as_launcher(); }
 
  private:

@@ -50,7 +50,11 @@ TOPICS = (
     Topic("Rewrites", "rewrites", "rewrite/rewrite rewrite/s rewrite/"),
     Topic("Partitions", "back-ends", "partition/partition partition/ exec/calling_runner"),
     Topic("CUDA", "cuda", "cuda"),
-    Topic("Measuring and tuning", "measuring", "bench measure/"),
+    Topic(
+        "Measuring and tuning",
+        "measuring",
+        "bench measure/subject measure/compare measure/tune measure/space measure/profile measure/",
+    ),
     Topic("Files", "files", "io zlib"),
     Topic("Other libraries", "interop", "eigen dlpack"),
     Topic("The version", "installing", "version"),
@@ -162,6 +166,9 @@ class Reference:
         first = overloads[0]
         yield f"{'#' * level} `{first.name}` {mark_of(first.name)}"
         for each in overloads:
+            if level > 2 and each.comment[0].islower():  # a field's, which goes on from its name
+                yield f"```cpp\n{each.text}  // {each.comment}\n```"
+                continue
             calls = CALL.findall(each.comment)
             yield "```cpp\n" + ("\n".join(calls) or each.text) + "\n```"
             yield self.prose(CALL.sub("", each.comment), each)

@@ -14,7 +14,7 @@ namespace loomtile::inline LOOMTILE_ISA::detail::gpu {
 template <class Machine, element T>
 class basic_device_tensor {
  public:
-  /// With elements that are not set. It is a template so that `({3})` is not ambiguous.
+  /// Leaves the elements unset. It is a template so that `({3})` is not ambiguous.
   template <std::same_as<loomtile::extents> Extents = loomtile::extents>
   explicit basic_device_tensor(const Extents& shape) : extents_(shape), memory_(bytes_for(shape)) {}
 

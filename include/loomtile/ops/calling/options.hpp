@@ -141,7 +141,7 @@ inline constexpr detail::float_option<detail::option_kind::scale_by, Factors...>
 /// What `pad`, `pad_to` and `letterbox` add in place of zeros.
 namespace border {
 /// `border::constant<114>`
-/// This value.
+/// One value, which the option gives.
 template <detail::number Value>
   requires(!Value.is_dyn() && Value.mantissa == static_cast<int>(Value.mantissa))
 inline constexpr detail::option<detail::option_kind::border,
