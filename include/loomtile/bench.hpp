@@ -17,6 +17,7 @@
 #include "loomtile/measure/trace.hpp"
 #include "loomtile/measure/tune.hpp"
 
+/// Measuring, comparing, profiling and tuning pipelines.
 namespace loomtile::inline LOOMTILE_ISA::bench {
 
 /// Registers a subject with Google Benchmark. It takes the arguments of `subject`, and copies any

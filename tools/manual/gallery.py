@@ -48,8 +48,8 @@ def example(main: Path) -> Iterator[str]:
     yield from (opening := introduction(main))
     if not any("tools/dev example" in part for part in opening):
         yield block(f"tools/dev example {name}", "sh")
-    if (ROOT / f"docs/pictures/{name}.svg").exists():
-        yield f"![What `{name} --dot` draws](../docs/pictures/{name}.svg)"
+    for picture in sorted(ROOT.glob(f"docs/pictures/{name}*.svg")):
+        yield f"![What the example draws](../docs/pictures/{picture.name})"
     yield "## The code"
     yield block(main.read_text(), "cpp", main.relative_to(ROOT).as_posix())
     if others := [f"`{file.name}`" for file in sorted(main.parent.glob("*.?pp")) if file != main]:
