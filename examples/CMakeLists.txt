@@ -57,25 +57,18 @@ endforeach()
 # g++ 12 warns inside its own AVX-512 intrinsics once Eigen's are inlined.
 target_compile_options(example_eigen_back_end PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
 
-# The build imports the ONNX file `model`, and the program finds its weights at LOOMTILE_WEIGHTS.
-function(add_example_with_model name model)
-  set(imported "${CMAKE_CURRENT_BINARY_DIR}/${name}_model")
-  file(GLOB_RECURSE importer "${PROJECT_SOURCE_DIR}/tools/loomtile_onnx/*.py")
-  add_custom_command(OUTPUT "${imported}/model.hpp" DEPENDS "${model}" ${importer} VERBATIM
-    COMMAND "${LOOMTILE_ONNX_PYTHON}" "${PROJECT_SOURCE_DIR}/tools/loomtile_import.py"
-            "${model}" --out "${imported}")
-  add_example(${name}/main.cpp CLI11::CLI11)
-  target_sources(example_${name} PRIVATE "${imported}/model.hpp")
-  target_include_directories(example_${name} PRIVATE "${imported}")
-  target_compile_definitions(example_${name} PRIVATE
-    "LOOMTILE_WEIGHTS=\"${imported}/model.safetensors\"")
-endfunction()
-
-if(LOOMTILE_FACE_MODEL AND LOOMTILE_ONNX_PYTHON)
-  add_example_with_model(detect_faces "${LOOMTILE_FACE_MODEL}")
+if(LOOMTILE_ONNX_PYTHON)
+  set(Python3_EXECUTABLE "${LOOMTILE_ONNX_PYTHON}")
 endif()
-if(LOOMTILE_MINILM AND LOOMTILE_ONNX_PYTHON)
-  add_example_with_model(embed "${LOOMTILE_MINILM}")
+if(LOOMTILE_FACE_MODEL)
+  loomtile_add_model(detector "${LOOMTILE_FACE_MODEL}" EMBED)
+  set_target_properties(detector PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_example(detect_faces/main.cpp CLI11::CLI11 detector)
+endif()
+if(LOOMTILE_MINILM)
+  loomtile_add_model(minilm "${LOOMTILE_MINILM}")
+  set_target_properties(minilm PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_example(embed/main.cpp CLI11::CLI11 minilm)
   target_compile_definitions(example_embed PRIVATE "LOOMTILE_VOCABULARY=\"${LOOMTILE_VOCABULARY}\"")
 endif()
 

@@ -1,7 +1,7 @@
 """Writes the example's ONNX model, as your own exporter would. model/ holds its import:
 
     python3 examples/camera/make_model.py edges.onnx
-    python3 tools/loomtile_import.py edges.onnx --embed --out examples/camera/model
+    loomtile-import edges.onnx --embed --out examples/camera/model
 
 Only model.hpp and weights.hpp are kept there.
 """

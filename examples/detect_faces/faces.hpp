@@ -9,7 +9,6 @@
 namespace faces {
 
 namespace lt = loomtile;
-using floats = lt::tensor<float>;
 
 /// Its sides are shares of the model's image.
 struct face {
@@ -17,38 +16,43 @@ struct face {
   float area() const { return std::max(right - left, 0.0F) * std::max(bottom - top, 0.0F); }
 };
 
+template <class Results>
+concept of_ultraface = requires(Results results) { results.boxes; };
+template <class Results>
+concept of_yunet = requires(Results results) { results.cls_8; };
+
 /// UltraFace gives two scores and a box's corners for each anchor.
-inline std::vector<face> decode(int /*height*/, int /*width*/, const floats& scores,
-                                const floats& boxes) {
+std::vector<face> decode(int /*height*/, int /*width*/, const of_ultraface auto& results) {
   std::vector<face> all;
-  for (lt::index_t i = 0; i < scores.extent(1); ++i)
-    all.push_back(
-        {scores(0, i, 1), boxes(0, i, 0), boxes(0, i, 1), boxes(0, i, 2), boxes(0, i, 3)});
+  for (lt::index_t i = 0; i < results.scores.extent(1); ++i) {
+    const float* box = &results.boxes[4 * i];
+    all.push_back({results.scores[2 * i + 1], box[0], box[1], box[2], box[3]});
+  }
   return all;
 }
 
-/// YuNet gives class scores, object scores, boxes and landmarks, each on grids of stride 8, 16
-/// and 32.
-template <class... Maps>
-  requires(sizeof...(Maps) == 12)
-std::vector<face> decode(int height, int width, const Maps&... results) {
-  const floats* const maps[] = {&results...};
+/// YuNet gives class scores, object scores and boxes, each on three grids.
+std::vector<face> decode(int height, int width, const of_yunet auto& results) {
   std::vector<face> all;
-  for (int grid = 0; grid < 3; ++grid) {
-    const int columns = width / (8 << grid);
-    const float across = static_cast<float>(8 << grid) / static_cast<float>(width);
-    const float down = static_cast<float>(8 << grid) / static_cast<float>(height);
-    const floats& box = *maps[6 + grid];
-    for (int i = 0; i < box.extent(1); ++i) {
+  const auto add_grid = [&](int stride, const auto& classes, const auto& objects,
+                            const auto& boxes) {
+    const int columns = width / stride;
+    const float across = static_cast<float>(stride) / static_cast<float>(width);
+    const float down = static_cast<float>(stride) / static_cast<float>(height);
+    for (int i = 0; i < boxes.extent(1); ++i) {
+      const float* box = &boxes[4 * i];
       const int row = i / columns;
-      const float x = (static_cast<float>(i % columns) + box(0, i, 0)) * across;
-      const float y = (static_cast<float>(row) + box(0, i, 1)) * down;
-      const float half_width = std::exp(box(0, i, 2)) * across / 2;
-      const float half_height = std::exp(box(0, i, 3)) * down / 2;
-      all.push_back({std::sqrt((*maps[grid])[i] * (*maps[3 + grid])[i]), x - half_width,
-                     y - half_height, x + half_width, y + half_height});
+      const float x = (static_cast<float>(i % columns) + box[0]) * across;
+      const float y = (static_cast<float>(row) + box[1]) * down;
+      const float half_width = std::exp(box[2]) * across / 2;
+      const float half_height = std::exp(box[3]) * down / 2;
+      all.push_back({std::sqrt(classes[i] * objects[i]), x - half_width, y - half_height,
+                     x + half_width, y + half_height});
     }
-  }
+  };
+  add_grid(8, results.cls_8, results.obj_8, results.bbox_8);
+  add_grid(16, results.cls_16, results.obj_16, results.bbox_16);
+  add_grid(32, results.cls_32, results.obj_32, results.bbox_32);
   return all;
 }
 

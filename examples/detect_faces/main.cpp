@@ -1,23 +1,23 @@
-// Draws boxes around the faces in a photo, with an UltraFace or YuNet model that the build imports:
+// Draws boxes around the faces in a photo, with an UltraFace or YuNet model, of which
+// loomtile_add_model makes a library:
 //
 //   tools/dev example detect_faces MODEL.onnx PHOTO OUT.png
 #include <CLI/CLI.hpp>
+#include <detector.hpp>
 #include <iostream>
-#include <loomtile/io.hpp>
 #include <tuple>
 
 #include "../photo.hpp"
 #include "faces.hpp"
-#include "model.hpp"
 
 namespace lt = loomtile;
 
 // A model that takes any size gets this one.
 constexpr int or_default(lt::index_t extent) {
-  return extent == lt::dyn ? 640 : static_cast<int>(extent);
+  return extent == detector::dyn ? 640 : static_cast<int>(extent);
 }
-constexpr int height = or_default(lt::extent_v<2, decltype(model::input)>);
-constexpr int width = or_default(lt::extent_v<3, decltype(model::input)>);
+constexpr int height = or_default(detector::input_extents[2]);
+constexpr int width = or_default(detector::input_extents[3]);
 
 // Each pixel is the mean of nine samples, against aliasing.
 constexpr auto fit = lt::letterbox<3 * height, 3 * width>(lt::pad_sides::end);
@@ -25,11 +25,8 @@ constexpr auto rgb =
     example::pixels | lt::from_nhwc() | fit | lt::cast<float>() | lt::avg_pool2d(lt::window<3>);
 constexpr auto for_ultraface = (rgb - lt::lit<127>) / lt::lit<128>;
 constexpr auto for_yunet = rgb | lt::slice(lt::axis<1>, lt::range<-1, -lt::to_end, -1>);
-
-// YuNet gives one score for each anchor, and UltraFace two.
-constexpr bool is_yunet = lt::extent_v<-1, decltype(lt::result<0>(model::network))> == 1;
-constexpr auto detector = lt::substitute(model::network, model::input,
-                                         std::get<is_yunet>(std::tuple{for_ultraface, for_yunet}));
+constexpr auto prepared =
+    std::get<faces::of_yunet<detector::results>>(std::tuple{for_ultraface, for_yunet});
 
 /// The pixels of the photo that a face covers.
 faces::frame frame_of(const faces::face& found, const lt::tensor<lt::u8>& photo) {
@@ -55,11 +52,8 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   lt::tensor<lt::u8> photo = example::load_photo(in);
-  auto net = lt::compile(detector, lt::target::cpu, lt::load_weights(LOOMTILE_WEIGHTS));
-  const auto decode = [](const auto&... results) {
-    return faces::decode(height, width, results...);
-  };
-  const auto found = std::apply(decode, net(example::pixels = photo));
+  const lt::tensor<float> image = lt::compile(prepared, lt::target::cpu)(example::pixels = photo);
+  const auto found = faces::decode(height, width, detector::model()(image));
   for (const faces::face& each : faces::distinct(found, least_score)) {
     const faces::frame box = frame_of(each, photo);
     std::cout << "face from " << box.left << ", " << box.top << " to " << box.right << ", "

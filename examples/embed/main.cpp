@@ -1,5 +1,5 @@
-// Ranks sentences by how near their meaning is to a query's, with all-MiniLM-L6-v2, which the build
-// imports. One program takes any number of sentences, of any length:
+// Ranks sentences by how near their meaning is to a query's, with all-MiniLM-L6-v2, of which
+// loomtile_add_model makes a library. One program takes any number of sentences, of any length:
 //
 //   tools/dev example embed [QUERY [SENTENCE...]]
 #include <CLI/CLI.hpp>
@@ -8,22 +8,25 @@
 #include <functional>
 #include <iomanip>
 #include <iostream>
-#include <loomtile/io.hpp>
+#include <loomtile/loomtile.hpp>
+#include <minilm.hpp>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "model.hpp"
 #include "word_pieces.hpp"
 
 namespace lt = loomtile;
 
 constexpr std::size_t most_tokens = 256;  // the longest that the model was trained on
 
+constexpr auto states =
+    lt::input<"states", float, lt::dyn, lt::dyn, minilm::last_hidden_state_extents[2]>;
+constexpr auto is_token = lt::input<"is_token", lt::i64, lt::dyn, lt::dyn>;
+
 // A sentence's embedding is the sum of its tokens', less the padding, scaled to a length of 1.
-constexpr auto counted = model::attention_mask | lt::cast<float>() | lt::unsqueeze(lt::axis<2>);
-constexpr auto sums =
-    (model::last_hidden_state * counted) | lt::reduce_sum(lt::axis<1>, lt::keep_dims<false>);
+constexpr auto counted = is_token | lt::cast<float>() | lt::unsqueeze(lt::axis<2>);
+constexpr auto sums = (states * counted) | lt::reduce_sum(lt::axis<1>, lt::keep_dims<false>);
 constexpr auto embeddings = sums / ((sums * sums) | lt::reduce_sum(lt::axis<1>) | lt::sqrt());
 
 // The first row is the query's.
@@ -66,10 +69,10 @@ int main(int argc, char** argv) try {
   std::vector<std::string> texts{query};
   texts.insert(texts.end(), sentences.begin(), sentences.end());
   const batch tokens(texts, example::word_pieces(LOOMTILE_VOCABULARY));
-  auto net = lt::compile(cosines, lt::target::cpu, lt::load_weights(LOOMTILE_WEIGHTS));
+  const minilm::results found = minilm::model()(tokens.ids, tokens.mask, tokens.segments);
+  const auto seen = lt::view(found.data(), {found.extent(0), found.extent(1), found.extent(2)});
   const lt::tensor<float> scores =
-      net(model::input_ids = tokens.ids, model::attention_mask = tokens.mask,
-          model::token_type_ids = tokens.segments);
+      lt::compile(cosines, lt::target::cpu)(states = seen, is_token = tokens.mask);
 
   std::vector<std::pair<float, std::string>> ranking;
   for (const float score : scores) ranking.emplace_back(score, sentences[ranking.size()]);
