@@ -16,8 +16,8 @@
 
 #include "model.hpp"
 // After the umbrella header, which that includes.
-#include <loomtile/measure/compare.hpp>
 #include <loomtile/measure/peak.hpp>
+#include <loomtile/measure/profile.hpp>
 #if defined(TUNES)
 #include <loomtile/measure/tune.hpp>
 #endif

@@ -80,6 +80,20 @@ void check_structure(const stage_times& times) {
   }
 }
 
+TEST_CASE("a profile and its rows unpack into their first members") {
+  stage_times times{{{"conv2d", 2, 3}}};
+  auto& [rows] = times;
+  auto& [operators, seconds, operations] = rows[0];
+  seconds = 5;
+  const auto [copied] = times;
+  const auto& [name, time, work] = copied[0];
+  CHECK(name == operators);
+  CHECK(name == "conv2d");
+  CHECK(time == 5);
+  CHECK(work == 3);
+  CHECK(&operations == &times.rows[0].operations);
+}
+
 TEST_CASE("a kernel's limit is the longer of its operations at the peak and its bytes in a copy") {
   const lt::bench::subject timed = two_kernels();
   for (const int threads : {1, 3}) {

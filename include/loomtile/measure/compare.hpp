@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "loomtile/measure/plain_stream.hpp"
-#include "loomtile/measure/profile.hpp"  // for programs that rely on this header to bring it in
 #include "loomtile/measure/subject.hpp"
 #include "loomtile/measure/timing.hpp"
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <iomanip>
 #include <ostream>
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "loomtile/measure/plain_stream.hpp"
@@ -24,6 +26,16 @@ struct stage_time {
   std::string_view bound_by() const {
     if (limit_seconds() == 0) return "";
     return compute_seconds >= memory_seconds ? "compute" : "memory";
+  }
+  /// For `auto [operators, seconds, operations] = row`, which takes only those three.
+  template <std::size_t Place>
+  auto& get() {
+    return std::get<Place>(std::tie(operators, seconds, operations));
+  }
+  /// The same for a constant row.
+  template <std::size_t Place>
+  const auto& get() const {
+    return std::get<Place>(std::tie(operators, seconds, operations));
   }
 
   std::string operators;       ///< their names, joined by " + " as in `explain`
@@ -70,6 +82,16 @@ struct stage_times {
     }
     return out << text.str();
   }
+  /// For `auto [rows] = times`, which takes only those.
+  template <std::size_t Place>
+  auto& get() {
+    return rows;
+  }
+  /// The same for a constant profile.
+  template <std::size_t Place>
+  const auto& get() const {
+    return rows;
+  }
 
   /// The kernels, in the order of `explain`. Calls of back ends are not among them.
   std::vector<stage_time> rows;
@@ -81,3 +103,16 @@ struct stage_times {
 };
 
 }  // namespace loomtile::inline LOOMTILE_ISA::bench
+
+// Users' structured bindings name just these members, whatever others the types have.
+template <>
+struct std::tuple_size<loomtile::bench::stage_time> : std::integral_constant<std::size_t, 3> {};
+template <std::size_t Place>
+struct std::tuple_element<Place, loomtile::bench::stage_time>
+    : std::tuple_element<Place, std::tuple<std::string, double, double>> {};
+template <>
+struct std::tuple_size<loomtile::bench::stage_times> : std::integral_constant<std::size_t, 1> {};
+template <>
+struct std::tuple_element<0, loomtile::bench::stage_times> {
+  using type = std::vector<loomtile::bench::stage_time>;
+};
