@@ -8,7 +8,7 @@ from devtools import packages
 from devtools.shell import CACHE, ROOT, DevError, installing, run, say
 
 
-@installing()
+@installing("pip")
 def require(name: str, python: str | Path = sys.executable) -> Path:
     """Installs the environment unless it is up to date, and returns the folder of its programs."""
     requirements = ROOT / "tools" / f"{name}-requirements.txt"
@@ -17,8 +17,10 @@ def require(name: str, python: str | Path = sys.executable) -> Path:
     pins = requirements.read_text()
     if installed.exists() and (programs / "python").exists() and installed.read_text() == pins:
         return programs
-    if importlib.util.find_spec("ensurepip") is None and not packages.install("python3-venv"):
-        raise DevError("install Python's venv module and try again")
+    if importlib.util.find_spec("ensurepip") is None:
+        with installing("apt"):
+            if not packages.install("python3-venv"):
+                raise DevError("install Python's venv module and try again")
     say(f"Installing {requirements.name} into {environment}")
     run([python, "-m", "venv", "--clear", environment], quiet=True)
     # The peers keep their byte code, since their start-up is timed, and all they need is pinned.

@@ -52,7 +52,7 @@ class CondaLibrary:
         """Points CMake's find_package at it."""
         return f"-D{self.path.name}_DIR={self.path}"
 
-    @installing()
+    @installing("conda")
     def provide(self) -> bool:
         """Installs it if that is needed and possible. Returns whether it is there."""
         if self.is_installed():
@@ -76,9 +76,11 @@ QEMU = Program("qemu-aarch64", "qemu-user")
 OBJDUMP = Program("objdump", "binutils")
 CLANG = Program("clang++-16", "clang-16")
 CLANG_19 = Program("clang++-19", "clang-19")
+CLANG_22 = Program("clang++-22", "clang-22")
 PKG_CONFIG = Program("pkg-config", "pkgconf")
 CLANG_FORMAT = Program("clang-format-16", "clang-format-16")
 CLANG_TIDY = Program("clang-tidy-16", "clang-tidy-16")
+CLANG_TIDY_22 = Program("clang-tidy-22", "clang-tidy-22")  # which passes over system headers
 GRAPHVIZ = Program("dot", "graphviz")
 GIT = Program("git", "git")
 GNU_TIME = Program("time", "time")
@@ -126,7 +128,7 @@ NVCC_12 = CondaLibrary(
 )
 
 
-@installing()
+@installing("apt")
 def require(*needs: Program | Library) -> None:
     """Installs what is missing. Without apt, only a missing program is an error."""
     missing = [need for need in dict.fromkeys(needs) if not need.is_installed()]

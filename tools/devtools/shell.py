@@ -45,10 +45,13 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 
 
 @contextlib.contextmanager
-def installing() -> Iterator[None]:
-    """Makes commands that run side by side take turns to look for what they need and install it."""
+def installing(installer: str) -> Iterator[None]:
+    """Makes commands that run side by side take turns to look for what they need and install it.
+
+    Different installers may run at once.
+    """
     CACHE.mkdir(exist_ok=True)
-    with (CACHE / "lock").open("w") as lock:
+    with (CACHE / f"{installer}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
