@@ -11,16 +11,19 @@ function(_loomtile_find_python importer result)
     set(Python3_EXECUTABLE "${Python_EXECUTABLE}")
   endif()
   find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
-  set(advice "or name a Python that has onnx with -DPython3_EXECUTABLE=FILE.")
+  string(CONCAT advice "give onnx an environment of its own, and run CMake again:\n"
+    "  python3 -m venv .venv && . .venv/bin/activate && pip install onnx\n"
+    "-DPython3_EXECUTABLE=FILE names any other Python that has onnx.")
   if(NOT Python3_Interpreter_FOUND)
-    message(FATAL_ERROR "loomtile_add_model needs Python 3.10 or later, and found none. Install it and "
-      "run `python3 -m pip install onnx`, ${advice}")
+    message(FATAL_ERROR
+      "loomtile_add_model needs Python 3.10 or later, and found none. Install it, ${advice}")
   endif()
   if(NOT LOOMTILE_CHECKED_PYTHON STREQUAL Python3_EXECUTABLE)
     execute_process(COMMAND "${Python3_EXECUTABLE}" "${importer}" --version
       RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE lack ERROR_STRIP_TRAILING_WHITESPACE)
     if(failed)
-      message(FATAL_ERROR "loomtile_add_model:\n  ${lack}\nDo that, ${advice}")
+      unset(_Python3_EXECUTABLE CACHE)  # or the next run would not look for another
+      message(FATAL_ERROR "loomtile_add_model:\n  ${lack}\nRun that, or else ${advice}")
     endif()
     set(LOOMTILE_CHECKED_PYTHON "${Python3_EXECUTABLE}" CACHE INTERNAL "")
   endif()
@@ -94,6 +97,8 @@ function(loomtile_add_model name model)
   target_link_libraries(${name} PRIVATE "$<BUILD_INTERFACE:loomtile::loomtile>" Threads::Threads)
   # Nobody steps through a model, and it is of no use unoptimised.
   target_compile_options(${name} PRIVATE -O2 "$<$<CONFIG:Debug,RelWithDebInfo>:-g1>")
+  # For the headers of OPTIONS --include.
+  target_compile_options(${name} PRIVATE "-iquote${CMAKE_CURRENT_SOURCE_DIR}")
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON LOOMTILE_WEIGHTS "${weights}"
     _LOOMTILE_DISPATCH_SOURCES "${folder}/${name}.cpp"
     _LOOMTILE_DISPATCH_LEVELS "sse4_2;avx2;avx512;avx512_vnni")

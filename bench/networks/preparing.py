@@ -167,7 +167,7 @@ def import_model(folder: Path, tree: Path) -> None:
     """A pretrained model keeps its symbolic extents, though the peers' copy does not."""
     name = folder.name.removesuffix(BF16)
     model = onnx_file(name) if name in PRETRAINED else folder / "model.onnx"
-    run([sys.executable, tree / "tools" / "loomtile_import.py", model, "--out", folder])
+    run([sys.executable, tree / "tools/loomtile_import.py", model, "--out", folder], quiet=True)
 
 
 def build_program(

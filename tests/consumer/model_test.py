@@ -105,16 +105,20 @@ def test_the_flags_choose_the_processor_or_else_the_program_does(project, found)
     assert processors_of(project) == ["-march=haswell"]
 
 
-# The names are those of the library's own types.
+# The names are those of the library's own types and variables, and of a macro.
 AWKWARD = """(float[n, 3] tensor, float unread, bool[n, 1] view, float16[h, w] model)
-    => (float[n, 2] results, bool[n, 2] state, float16[h, w] extents, int64[n] dyn) {
-    sums = MatMul(tensor, dense)  negated = Neg(sums)  results = Where(view, sums, negated)
-    state = Less(sums, negated)  extents = Neg(model)
-    dyn = ArgMax<axis = 1, keepdims = 0>(sums) }"""
+    => (float[n, 2] results, bool[n, 2] state, float16[h, w] signals, int64[n] own) {
+    sums = MatMul(tensor, dense)  negated = my.Flip(sums)  results = Where(view, sums, negated)
+    state = Less(sums, negated)  signals = Neg(model)
+    own = ArgMax<axis = 1, keepdims = 0>(sums) }"""
 
 
 def test_the_whole_interface(project, found):
     models.save(project / "digits.onnx", AWKWARD, {"dense": (3, 2)})
+    models.save(project / "standard.onnx", AWKWARD.replace("my.Flip", "Neg"), {"dense": (3, 2)})
+    (project / "flip.hpp").write_text("constexpr auto flip(auto x) { return -x; }\n")
+    options = "OPTIONS --operator my.Flip=flip --include flip.hpp"
+    edit(project / "CMakeLists.txt", "onnx)", f"onnx {options})")
     shutil.copy(Path(__file__).with_name("interface.cpp.txt"), project / "main.cpp")
     flags = "-march=native -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror"
     with (project / "CMakeLists.txt").open("a") as lists:
@@ -128,7 +132,7 @@ def test_the_whole_interface(project, found):
     lines = run(project / "build/app", weights).stdout.splitlines()
 
     wanted = models.expected(
-        project / "digits.onnx",
+        project / "standard.onnx",
         tensor=np.array([[1, 2, 3], [-4, 5, -6]], np.float32),
         unread=np.zeros((), np.float32),
         view=np.array([[True], [False]]),
@@ -156,14 +160,16 @@ def only_error(result):
     return " ".join(result.stderr.split())
 
 
-def test_a_missing_python_or_onnx_says_what_to_do(project, found, tmp_path):
+def test_a_missing_python_or_onnx_says_what_to_do(project, found, tmp_path, monkeypatch):
     absent = configure(project, found[0], f"-DPython3_EXECUTABLE={tmp_path}/none", check=False)
     assert "needs Python 3.10 or later, and found none. Install it" in only_error(absent)
     venv.create(tmp_path / "bare")
     python = tmp_path / "bare/bin/python"
-    bare = configure(project, f"-DPython3_EXECUTABLE={python}", check=False)
-    assert f"{python} -m pip install --upgrade onnx" in only_error(bare)
-    configure(project, PYTHON)
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "bare"))
+    bare = only_error(configure(project, "-UPython3_EXECUTABLE", check=False))
+    assert re.search(rf"{python}\S* -m pip install --upgrade onnx .* python3 -m venv", bare)
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    configure(project)
 
 
 def test_a_missing_model_says_what_to_do(project, found):
@@ -190,7 +196,7 @@ def test_an_unsupported_operator_says_what_to_do(project, found):
 def test_the_build_may_make_the_model(project, found):
     rule = """set(made "${CMAKE_BINARY_DIR}/made.onnx")
         add_custom_command(OUTPUT "${made}" COMMAND cp "${CMAKE_SOURCE_DIR}/digits.onnx" "${made}")
-        loomtile_add_model(digits "${made}")"""
+        loomtile_add_model(network "${made}")"""
     edit(project / "CMakeLists.txt", "loomtile_add_model(digits digits.onnx)", rule)
     configure(project, *found)
-    assert "scores  float32[1, 10]" in build(project, "--target", "digits_import")[1]
+    assert "scores  float32[1, 10]" in build(project, "--target", "network_import")[1]

@@ -11,7 +11,7 @@ CLASSIFIER_WEIGHTS = {"filters": (2, 1, 3, 3), "dense": (2 * 26 * 26, 10)}
 
 
 def save(path, graph=CLASSIFIER, weights=CLASSIFIER_WEIGHTS, *, seed=0, external=False):
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 22]> g {graph}')
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 22, "my": 1]> g {graph}')
     random = np.random.default_rng(seed)
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(random.normal(size=shape).astype(np.float32), name)

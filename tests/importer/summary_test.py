@@ -39,7 +39,7 @@ CASES = [
 def test_operations_are_counted(shape, body, weights, multiply_adds, tmp_path, capsys):
     text = summary_of(tmp_path, capsys, f"(float{shape} x) => (float[] y) {{ {body} }}", weights)
     assert f"\noperations  {2 * multiply_adds:,} in convolutions and matrix products" in text
-    assert ("for a batch of 1" in text) == ("n" in shape)
+    assert ("first extents are 1" in text) == ("n" in shape)
 
 
 def test_no_count_is_made_up(tmp_path, capsys):

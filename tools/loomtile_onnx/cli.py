@@ -51,7 +51,7 @@ def namespace_name(text: str) -> str:
 def library_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z]\w*", text, re.ASCII):
         raise argparse.ArgumentTypeError(f"{text!r} is not a C++ name")
-    return namespace_name(text)
+    return text if text == "network" else namespace_name(text)
 
 
 def operator_setting(text: str) -> tuple[str, str]:

@@ -8,6 +8,11 @@ from loomtile_onnx.values import Value
 
 # What the header declares, and a tensor's name must not hide.
 DECLARED = ("dyn", "extents", "model", "results", "state", "state_", "tensor", "view")
+# Macros of Qt, Windows, curses and C, whose headers an app may include first.
+MACROS = (
+    *("slots", "signals", "emit", "forever", "near", "far", "small", "interface"),
+    *("columns", "lines", "complex"),
+)
 # Halves cross the border as their bits.
 ELEMENTS = {"float32": "float", "float16": "std::uint16_t", "bool": "bool"}
 
@@ -33,7 +38,7 @@ class LibraryWriter:
         keys = [*(str(each.code) for each in used.values()), *network.outputs]
         self.nodes = [network.lines[key].identifier for key in keys]
         self.tensors = [*used.values(), *network.results]
-        self.names = list(map(spelling.DistinctNames([*DECLARED, name]).take, self.nodes))
+        self.names = list(map(spelling.DistinctNames([*DECLARED, *MACROS, name]).take, self.nodes))
         self.input_names = dict(zip(used, self.names, strict=False))
         self.output_names = self.names[len(used) :]
 
@@ -85,7 +90,7 @@ class LibraryWriter:
         ]
         written = [f"{nodes[k]} = elements_of({nodes[k]}, {numbered[k]})" for k in outputs]
         fresh = [
-            f"\n      tensor<{elements[k]}>(own_extents(own.net.extents_of("
+            f"\n      tensor<{elements[k]}>(light(own.net.extents_of("
             f"{listed([nodes[k], *bound], 10)})))"
             for k in outputs
         ]

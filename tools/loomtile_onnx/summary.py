@@ -31,14 +31,14 @@ def described(identifier: str, tensor: Value) -> str:
 
 
 def operations(network: Network, kinds: Iterable[str]) -> str:
-    """A multiply-add is two. An input's first axis is taken for its batch."""
+    """A multiply-add is two. Most often, an input's only dyn extent is its first, the batch."""
     batches = {each.shape[0]: 1 for each in network.inputs if each.shape}
     counts = [value_of(line.multiply_adds, batches) for line in network.lines.values()]
     if None in counts:
         return "depend on the dyn extents"
     text = f"{rounded(2 * sum(filter(None, counts)))} in convolutions and matrix products"
     if any(is_symbolic(line.multiply_adds) for line in network.lines.values()):
-        text += ", for a batch of 1"
+        text += ", if inputs' first extents are 1"
     if left_out := [kind for kind in kinds if kind in work.UNCOUNTED]:
         text += f", without those of {' and '.join(left_out)}"
     return text

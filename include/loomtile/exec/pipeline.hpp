@@ -120,13 +120,14 @@ class pipeline {
   }
 
   /// Computes into a new tensor, or for `outputs` a tuple of them. It takes a binding for each
-  /// input, after an executor if it is to use threads.
+  /// input.
   template <class... Bindings>
   [[nodiscard]] auto operator()(const Bindings&... bindings) {
     constexpr bool valid = accepts<detail::call_operator_rules, Bindings...>();
     return run_into_new<valid>({}, typename nodes::results{}, bindings...);
   }
 
+  /// The same on an executor's threads, or on a CUDA stream.
   template <executor Executor, class... Bindings>
   [[nodiscard]] auto operator()(const Executor& where, const Bindings&... bindings) {
     constexpr bool valid = accepts<detail::call_operator_rules, Bindings...>();
