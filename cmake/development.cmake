@@ -12,6 +12,27 @@ if(LOOMTILE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
     "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
+# g++ first collects its garbage at 2 GB, and not at 256 MB. The code that it makes is the same.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>--param=ggc-min-heapsize=1048576")
+endif()
+
+set(LOOMTILE_TEST_FILES "" CACHE STRING "The tests to build, as in cpu/conv_test.cpp; empty means all")
+
+# Lists the files under tests/ that match the patterns, but only those of LOOMTILE_TEST_FILES.
+function(loomtile_find_tests result)
+  set(tests "${PROJECT_SOURCE_DIR}/tests")
+  list(TRANSFORM ARGN PREPEND "${tests}/" OUTPUT_VARIABLE patterns)
+  file(GLOB names CONFIGURE_DEPENDS RELATIVE "${tests}" ${patterns})
+  set(found "")
+  foreach(name IN LISTS names)
+    if(NOT LOOMTILE_TEST_FILES OR name IN_LIST LOOMTILE_TEST_FILES)
+      list(APPEND found "${tests}/${name}")
+    endif()
+  endforeach()
+  set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
 # The library with the warnings that all of our code is held to.
 add_library(loomtile_strict INTERFACE)
 target_link_libraries(loomtile_strict INTERFACE loomtile::loomtile)

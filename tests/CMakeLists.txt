@@ -1,5 +1,4 @@
 set(LOOMTILE_TEST_FOLDERS "" CACHE STRING "The folders of tests/ to build; empty means all")
-set(LOOMTILE_TEST_FILES "" CACHE STRING "The files to build, as in cpu/conv_test.cpp; empty means all")
 set(LOOMTILE_TEST_OPTIMIZED "" CACHE STRING "The folders and examples to build with -O2, from the headers alone")
 set(LOOMTILE_TEST_INSTRUCTION "" CACHE STRING
   "If not empty, the only test is that the kernels' disassembly matches these patterns")
@@ -9,6 +8,7 @@ option(LOOMTILE_TEST_EXECUTORS "Build tests/executors (needs OpenMP and oneTBB)"
 option(LOOMTILE_TEST_COMPILE_ERRORS "Run the must-not-compile tests (needs Python)" ON)
 option(LOOMTILE_TEST_PRECOMPILED "Link the other folders to loomtile::precompiled" OFF)
 option(LOOMTILE_TEST_UNITY "Compile a folder's files as one unit, or a few" ON)
+option(LOOMTILE_TEST_ONE_PROGRAM "Compile the files of all folders as one unit, sample_test" OFF)
 
 add_library(instructions OBJECT EXCLUDE_FROM_ALL instructions/convolutions.cpp)
 target_link_libraries(instructions PRIVATE loomtile_strict)
@@ -70,15 +70,21 @@ function(require_emulator)
   endif()
 endfunction()
 
-function(add_test_program folder)
-  set(program ${folder}_test)
+function(add_test_program name)
+  set(program ${name}_test)
   add_executable(${program})
   target_link_libraries(${program} PRIVATE test_main test_settings)
   # A folder's files instantiate much the same code. g++ takes a file that another includes for a
   # header.
   set_target_properties(${program} PROPERTIES
-    UNITY_BUILD ${LOOMTILE_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 10)
+    UNITY_BUILD ${LOOMTILE_TEST_UNITY} UNITY_BUILD_BATCH_SIZE 12)
   target_compile_options(${program} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+  add_test(NAME ${name}
+    COMMAND ${launcher} ${CMAKE_CROSSCOMPILING_EMULATOR} "$<TARGET_FILE:${program}>")
+endfunction()
+
+# Gives a program the libraries and flags that a folder's files need.
+function(prepare_for_folder program folder)
   if(folder MATCHES "^(cuda|emulator|measure)$")
     require_emulator()
     target_link_libraries(${program} PRIVATE emulator)
@@ -110,24 +116,30 @@ function(add_test_program folder)
     target_link_libraries(${program} PRIVATE loomtile::precompiled)
     loomtile_use_precompiled_headers(${program} test_headers)
   endif()
-
-  add_test(NAME ${folder}
-    COMMAND ${launcher} ${CMAKE_CROSSCOMPILING_EMULATOR} "$<TARGET_FILE:${program}>")
 endfunction()
 
 # Each folder's *_test.cpp files are one program and one test.
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
+loomtile_find_tests(sources */*_test.cpp)
+set(prepared "")
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
   if((LOOMTILE_TEST_FOLDERS AND NOT folder IN_LIST LOOMTILE_TEST_FOLDERS)
-     OR (LOOMTILE_TEST_FILES AND NOT source IN_LIST LOOMTILE_TEST_FILES)
      OR (folder STREQUAL "executors" AND NOT LOOMTILE_TEST_EXECUTORS))
     continue()
   endif()
-  if(NOT TARGET ${folder}_test)
-    add_test_program(${folder})
+  set(name ${folder})
+  if(LOOMTILE_TEST_ONE_PROGRAM)
+    set(name sample)
   endif()
-  target_sources(${folder}_test PRIVATE ${source})
+  if(NOT TARGET ${name}_test)
+    add_test_program(${name})
+  endif()
+  if(NOT folder IN_LIST prepared)
+    prepare_for_folder(${name}_test ${folder})
+    list(APPEND prepared ${folder})
+  endif()
+  target_sources(${name}_test PRIVATE "${source}")
 endforeach()
 
 if(TARGET models_test AND LOOMTILE_ONNX_PYTHON)
@@ -146,14 +158,13 @@ if(TARGET fast_math_test)
     COMPILE_OPTIONS "-O2;-fno-fast-math" SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-# Two units, so that two cores can share the slowest folder.
-if(TARGET cpu_test)
-  set_target_properties(cpu_test PROPERTIES UNITY_BUILD_BATCH_SIZE 5)
+if(TARGET sample_test)
+  set_target_properties(sample_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
-if(LOOMTILE_TEST_COMPILE_ERRORS)
+loomtile_find_tests(case_files compile_errors/*.cpp)
+if(LOOMTILE_TEST_COMPILE_ERRORS AND case_files)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-  file(GLOB case_files CONFIGURE_DEPENDS compile_errors/*.cpp)
   separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
   set(xsimd_folders "$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>")
   add_test(NAME compile_errors COMMAND_EXPAND_LISTS

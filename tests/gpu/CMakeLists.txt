@@ -11,7 +11,7 @@ target_link_libraries(gpu_test_settings INTERFACE loomtile_strict doctest::docte
 
 add_executable(gpu_test main.cpp ptx_test.cu streams_test.cu)
 target_link_libraries(gpu_test PRIVATE gpu_test_settings)
-file(GLOB cores CONFIGURE_DEPENDS ../cuda/*_test.cpp)
+loomtile_find_tests(cores cuda/*_test.cpp)
 if(NOT LOOMTILE_TEST_CORES_ON_GPU)
   list(FILTER cores INCLUDE REGEX "bytes_test|extension_test")
 endif()
@@ -45,8 +45,10 @@ add_test(NAME nvcc_errors
   COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tools/compile_errors.py"
           "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile.cu" --compiler "${CMAKE_CUDA_COMPILER}")
 set_tests_properties(nvcc_errors PROPERTIES PROCESSORS 2)
-foreach(name gpu_parts gpu_fit)
-  add_test(NAME ${name} COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tests/tools/${name}_test.py")
+loomtile_find_tests(scripts tools/gpu_*_test.py)
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE ".*/(.*)_test.py" "\\1" name "${script}")
+  add_test(NAME ${name} COMMAND Python3::Interpreter "${script}")
 endforeach()
 
 add_library(machine_code OBJECT machine_code.cu)

@@ -75,6 +75,7 @@ def test_cuda_alone(tmp_path):
     check_source(among_macros("#include <loomtile/cuda.hpp>\n"), NVCC, tmp_path)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("test", "library"), [("eigen", packages.EIGEN_5), ("dlpack", packages.DLPACK_1)]
 )

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import io
 import os
 import re
@@ -27,6 +28,7 @@ COMPILER = [
     "g++",
     "-std=c++20",
     "-march=native",
+    "--param=ggc-min-heapsize=1048576",  # as in cmake/development.cmake
     f"-I{ROOT / 'include'}",
 ]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
@@ -174,7 +176,16 @@ def for_the_emulator(source):
     return source.read_text().replace("<loomtile/cuda.hpp>", stand_in)
 
 
-def build_together(folder, count, level, emulated):
+@functools.cache
+def precompiled(level):
+    """The flags that read the library from a precompiled header."""
+    header = BUILD / f"library{level}.hpp"
+    header.write_text("#include <loomtile/loomtile.hpp>\n#include <loomtile/io.hpp>\n")
+    run([*COMPILER, *STRICT, level, header])
+    return ["-Winvalid-pch", "-include", header]
+
+
+def build_together(folder, count, flags, emulated):
     """One program, whose first argument says which case's `main` to call."""
     lines = []
     for k in range(count):
@@ -187,7 +198,7 @@ def build_together(folder, count, level, emulated):
         f" return std::array{{{mains}}}[std::stoul(argv[1])](argc - 1, argv + 1); }}"
     )
     (folder / "all.cpp").write_text("\n".join(lines) + "\n")
-    return build(folder / "all.cpp", level, f"-I{ROOT / 'tests'}", libraries=EMULATOR * emulated)
+    return build(folder / "all.cpp", *flags, f"-I{ROOT / 'tests'}", libraries=EMULATOR * emulated)
 
 
 def check_all(name, cases, *, together=20, level="-O0", emulated=False):
@@ -205,9 +216,11 @@ def check_all(name, cases, *, together=20, level="-O0", emulated=False):
         for k, case in enumerate(group)
     }
 
+    flags = [level, *precompiled(level)]
+
     def faults_in(folder):
         try:
-            program = build_together(folder, len(groups[folder]), level, emulated)
+            program = build_together(folder, len(groups[folder]), flags, emulated)
         except AssertionError as fault:
             return [f"{folder}: {fault}"]
         faults = []

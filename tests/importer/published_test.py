@@ -46,6 +46,14 @@ def test_edge_cases():
     check_all("edge", [*edge_cases(), *map(model, MODELS[:2])], together=18)
 
 
+def test_a_sample_of_conformance_cases(tmp_path):
+    """The others are only imported."""
+    for case in conformance_cases():
+        case.import_into(tmp_path)
+    check_all("conformance_sample", conformance_cases()[::4], together=56)
+
+
+@pytest.mark.long
 def test_all_conformance_cases():
     check_all("conformance", conformance_cases(), together=56)
 

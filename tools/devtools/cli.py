@@ -52,12 +52,13 @@ def make_parser() -> argparse.ArgumentParser:
     for name, (summary, _) in HANDING_ON.items():
         commands.add_parser(name, help=f"{summary}; it passes its arguments on")
     presets = ", ".join(testing.PRESETS)
-    add(
+    test = add(
         "test",
         f"build and run the tests of {presets}; by default the first",
         testing.test,
         "PRESET",
     )
+    test.add_argument("--sample", action="store_true", help="of the long presets, only CI's part")
     summary = "run commands of this tool two at a time, as CI does, and sum them up"
     add("each", summary, lambda options: stages.run_stages(options.names, 2), "'COMMAND'")
     add("full", "run all that CI leaves out", lambda _: stages.run_stages(stages.FULL, 1))

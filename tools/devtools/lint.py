@@ -118,7 +118,7 @@ def sources(patterns: tuple[str, ...], within: list[str]) -> list[str]:
 def cuda_host_flags() -> list[str]:
     """For host code that includes the CUDA toolkit's headers. Empty where there are none."""
     nvcc = shutil.which("nvcc")
-    if not nvcc or not packages.CUTLASS.is_installed():
+    if not nvcc or not packages.CUTLASS.provide():
         return []
     toolkit = Path(nvcc).resolve().parents[1] / "include"
     theirs = [f"-isystem{folder}" for folder in (toolkit, toolkit / "cccl", packages.CUTLASS.path)]
@@ -193,7 +193,7 @@ def tidy(units: list[str], *, thorough: bool) -> bool:
     """
     linter = packages.CLANG_TIDY if thorough else packages.CLANG_TIDY_22
     packages.require(linter, packages.CLANG, packages.CLANG_OPENMP, *packages.FOR_EVERYTHING)
-    definitions = packages.onednn_definitions(download=False)
+    definitions = packages.onednn_definitions(download=True)
     definitions += bench_sides.ncnn_definitions() if "bench/peers/ncnn.cpp" in units else []
     folder = cmake.configure("lint", definitions)
 

@@ -14,6 +14,7 @@ from devtools.shell import ROOT, DevError, say
 # All that .ci/run leaves out.
 FULL = (
     "test optimized seeds avx512",
+    "test sanitize clang avx2 baseline arm xsimd14 cuda",
     "headers --all",
     "faults",
     "networks",

@@ -35,6 +35,22 @@ DEFINITIONS = {
     "xsimd14": [packages.XSIMD_14.definition()],
     "cuda": [f"-DLOOMTILE_CUTLASS_INCLUDE={packages.CUTLASS.path}"],
 }
+# What `--sample` keeps of the presets that repeat the tests of `release`, or take long.
+CORE_KERNELS = "cpu/conv_test.cpp cpu/elementwise_test.cpp"
+SAMPLES = {
+    "sanitize": f"""{CORE_KERNELS} cpu/bands_test.cpp cpu/pool_test.cpp cpu/winograd_test.cpp
+        core/core_test.cpp cuda/conv_test.cpp exec/binding_test.cpp streams/state_test.cpp
+        io/archive_limits_test.cpp io/load_npy_test.cpp io/weights_file_test.cpp""",
+    "clang": f"""{CORE_KERNELS} bytes/kernels_test.cpp expr/expr_test.cpp streams/lean_test.cpp
+        compile_errors/compile.cpp compile_errors/run.cpp compile_errors/shapes.cpp""",
+    "avx2": f"{CORE_KERNELS} bytes/kernels_test.cpp cpu/winograd_test.cpp",
+    "baseline": CORE_KERNELS,
+    "arm": CORE_KERNELS,
+    "xsimd14": "cpu/conv_test.cpp",
+    "cuda": "cuda/extension_test.cpp",
+}
+# nvcc optimises kernels whatever the host's level is.
+CUDA_SAMPLE = ("-DCMAKE_CUDA_FLAGS_RELEASE=-O0", "-DLOOMTILE_GPU_ROWS=dw_sep;res3x3_56")
 DATA_VARIABLE = "LOOMTILE_TEST_DATA"
 
 
@@ -52,6 +68,8 @@ def test(options: argparse.Namespace) -> None:
     for preset in tested:
         is_whole = PRESETS[preset] is FOR_RELEASE
         definitions = release_definitions() if is_whole else DEFINITIONS.get(preset, [])
+        if options.sample and preset in SAMPLES:
+            definitions = [*definitions, *sample_definitions(preset)]
         cmake.build(cmake.configure(preset, definitions))
         say(f"Testing {preset}")
         run(["ctest", "--preset", preset, "--parallel", str(job_count())])
@@ -103,6 +121,15 @@ def test_formulas(arguments: list[str]) -> None:
 def release_definitions() -> list[str]:
     python = environments.require("onnx") / "python"
     return [*packages.onednn_definitions(download=True), f"-DLOOMTILE_ONNX_PYTHON={python}"]
+
+
+def sample_definitions(preset: str) -> list[str]:
+    """The preset sets each of these back."""
+    files = SAMPLES[preset].split()
+    if missing := [name for name in files if not (ROOT / "tests" / name).exists()]:
+        raise DevError(f"the sample of {preset} names tests/{missing[0]}, which does not exist")
+    others = CUDA_SAMPLE if preset == "cuda" else ("-DLOOMTILE_TEST_ONE_PROGRAM=ON",)
+    return [f"-DLOOMTILE_TEST_FILES={';'.join(files)}", *others]
 
 
 def lack_for(preset: str) -> str | None:
