@@ -17,7 +17,7 @@ option(LOOMTILE_INSTALL "Install the headers, the CMake package and the importer
 include(cmake/dependencies.cmake)
 include(cmake/dispatch/dispatch.cmake)
 include(precompiled/precompiled.cmake)
-include(cmake/add_model.cmake)
+include(cmake/model/add_model.cmake)
 set_property(GLOBAL PROPERTY _LOOMTILE_IMPORTER_FOLDER "${PROJECT_SOURCE_DIR}/tools")
 
 add_library(loomtile INTERFACE)

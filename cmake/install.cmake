@@ -11,9 +11,9 @@ install(EXPORT loomtile NAMESPACE loomtile:: FILE loomtileTargets.cmake DESTINAT
 # Every release takes the programs of the earlier ones.
 write_basic_package_version_file(loomtileConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES cmake/loomtileConfig.cmake cmake/add_model.cmake
-  "${PROJECT_BINARY_DIR}/loomtileConfigVersion.cmake" DESTINATION "${package_folder}")
-install(DIRECTORY cmake/dispatch precompiled DESTINATION "${package_folder}")
+install(FILES cmake/loomtileConfig.cmake "${PROJECT_BINARY_DIR}/loomtileConfigVersion.cmake"
+  DESTINATION "${package_folder}")
+install(DIRECTORY cmake/dispatch cmake/model precompiled DESTINATION "${package_folder}")
 
 file(RELATIVE_PATH headers_from_here
   "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

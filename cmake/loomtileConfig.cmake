@@ -3,7 +3,7 @@
 # A project that includes loomtile only from .cu files may set LOOMTILE_USE_XSIMD to OFF first.
 include("${CMAKE_CURRENT_LIST_DIR}/dispatch/dispatch.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/precompiled/precompiled.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/add_model.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/model/add_model.cmake")
 set_property(GLOBAL PROPERTY _LOOMTILE_IMPORTER_FOLDER "${CMAKE_CURRENT_LIST_DIR}/../../loomtile")
 if(TARGET loomtile::loomtile)
   return()

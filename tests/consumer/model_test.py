@@ -1,6 +1,7 @@
 """`loomtile_add_model`, in the manual's own project and in a harder one."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -59,7 +60,7 @@ def test_from_an_installed_package_only_what_changed_is_built_again(project, fou
     assert sorted(build(project)[0]) == ["digits.cpp", "main.cpp"]
     (before,) = models.expected(model, image=GREY)
     models.assert_near(run(program).stdout, before)
-    assert "no work to do" in build(project)[1]
+    assert "Importing" not in build(project)[1]
 
     edit(project / "main.cpp", "int main", "// A change.\nint main")
     assert build(project)[0] == ["main.cpp"]
@@ -73,9 +74,11 @@ def test_from_an_installed_package_only_what_changed_is_built_again(project, fou
     assert build(project)[0] == []
     models.assert_near(run(program).stdout, 4 * before)
 
-    models.save(model, models.CLASSIFIER.replace("Relu", "Tanh"))
-    build(project, "--target", "digits_import")
-    assert build(project, "--", "-n")[0] == ["digits.cpp"]
+    # Another graph is moved into place, with a date from before the build.
+    models.save(model, models.CLASSIFIER.replace("Relu", "Neg"))
+    os.utime(model, (1e9, 1e9))
+    assert build(project)[0] == ["digits.cpp"]
+    models.assert_near(run(program).stdout, models.expected(model, image=GREY)[0])
 
 
 def test_from_git_with_embedded_weights_for_old_and_new_processors(project, source, tmp_path):
@@ -86,6 +89,9 @@ def test_from_git_with_embedded_weights_for_old_and_new_processors(project, sour
     run("cmake", "-S", project, "-B", project / "build", "-GUnix Makefiles", PYTHON)
     assert build(project, "--parallel", "2")[1].count("Importing digits") == 1
     assert build(project)[0] == []
+    models.save(project / "digits.onnx", seed=1)
+    os.utime(project / "digits.onnx", (1e9, 1e9))
+    assert build(project)[0] == ["digits_weights.cpp"]
 
     (wanted,) = models.expected(project / "digits.onnx", image=GREY)
     program = shutil.copy(project / "build/app", tmp_path)
@@ -139,19 +145,49 @@ def test_the_whole_interface(project, found):
         model=np.array([[1, -2]], np.float16),
     )
     wanted[2] = wanted[2].view(np.uint16)
-    for line, each in zip(lines, [*wanted, wanted[0], wanted[0].shape], strict=False):
+    for line, each in zip(lines, [*wanted, wanted[0], wanted[0], wanted[0].shape], strict=False):
         models.assert_near(line, np.array(each, float))
     reasons = [
         "the input tensor_2 is [dyn, 3], and cannot have 5 elements",
         "the input model_2 is [dyn, dyn], and a size decides only one dyn",
         "[2, 4]",
+        "do not fit its number of elements",
+        "an extent is dyn",
+        "outside the tensor",
         "4 elements",
         "was moved from",
-        "digits.safetensors",
+        "or import it with EMBED",
         "the count is 0",
     ]
-    for line, reason in zip(lines[6:], reasons, strict=True):
+    for line, reason in zip(lines[7:], reasons, strict=True):
         assert reason in line
+
+
+def test_a_model_streams_from_its_expressions(project, found):
+    graph = """(float[n, 1, t] audio) => (float[n, 1, t] y) {
+        a = Conv<pads = [4, 0], dilations = [2]>(audio, w)  y = Tanh(a) }"""
+    models.save(project / "amp.onnx", graph, {"w": (1, 1, 3)})
+    recipe = blocks(PAGE, "cmake")[2].replace("onnx)", "onnx SHAPES audio=1,1,dyn)")
+    edit(project / "CMakeLists.txt", "loomtile_add_model(digits digits.onnx)\n", "")
+    edit(project / "CMakeLists.txt", "target_link_libraries(app PRIVATE digits)\n", recipe)
+    start, _, step = blocks("docs/importing.md", "c++")[0].partition(";\n")
+    (project / "main.cpp").write_text(f"""#include <amp_expression.hpp>
+        #include <iostream>
+        #include <loomtile/io.hpp>
+        namespace lt = loomtile;
+        namespace model = amp::expression;
+        int main() {{
+          {start.replace('"net/model.safetensors"', "WEIGHTS")};
+          for (const auto& block : {{std::vector{{.1f, .2f}}, {{.3f}}, {{.4f, .5f}}}}) {{
+            {step}
+            for (const float sample : out) std::cout << sample << ' ';
+          }}
+        }}""")
+    configure(project, *found, "-DCMAKE_CXX_COMPILER=clang++-16")
+    assert build(project)[0] == ["main.cpp"]
+    audio = np.array([[[0.1, 0.2, 0.3, 0.4, 0.5]]], np.float32)
+    (whole,) = models.expected(project / "amp.onnx", audio=audio)
+    models.assert_near(run(project / "build/app").stdout, whole)
 
 
 def only_error(result):
@@ -162,7 +198,7 @@ def only_error(result):
 
 def test_a_missing_python_or_onnx_says_what_to_do(project, found, tmp_path, monkeypatch):
     absent = configure(project, found[0], f"-DPython3_EXECUTABLE={tmp_path}/none", check=False)
-    assert "needs Python 3.10 or later, and found none. Install it" in only_error(absent)
+    assert f"3.10 or later, and found none at {tmp_path}/none. Install it" in only_error(absent)
     venv.create(tmp_path / "bare")
     python = tmp_path / "bare/bin/python"
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "bare"))
@@ -170,6 +206,19 @@ def test_a_missing_python_or_onnx_says_what_to_do(project, found, tmp_path, monk
     assert re.search(rf"{python}\S* -m pip install --upgrade onnx .* python3 -m venv", bare)
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     configure(project)
+
+
+def test_a_wrong_call_says_what_to_do(project, found):
+    lists = project / "CMakeLists.txt"
+    text = lists.read_text()
+    for call, reason in {
+        "select digits.onnx": "select cannot name the model's namespace",
+        "my-net digits.onnx": "my-net cannot name the model's namespace",
+        "digits digits.onnx EMBEDD": "does not understand `EMBEDD`",
+        "digits digits.onnx SHAPES a=1,dyn image=1x28": "does not understand `image=1x28`",
+    }.items():
+        lists.write_text(text.replace("digits digits.onnx", call))
+        assert reason in only_error(configure(project, *found, check=False))
 
 
 def test_a_missing_model_says_what_to_do(project, found):

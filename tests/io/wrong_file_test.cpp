@@ -46,7 +46,7 @@ TEST_CASE("the readers name a file of another format") {
       {"\x1f\x8b\10\0\0\0\0\0\0\3abc"sv, "gzip"},
       {"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "Git LFS"},
       {"\x89HDF\r\n\x1a\n\0\0\0\0"sv, "HDF5"},
-      {"\x08\x07\x12\x07pytorch", "loomtile_import.py"},
+      {"\x08\x07\x12\x07pytorch", "loomtile-import"},
       {"<!DOCTYPE html>\n<html>", "web page"},
       {"{\n  \"weight_map\": {}\n}", "JSON"},
       {"1,2,3\r\n\x1b\xff\\4,5,6", R"(begins with "1,2,3\x0d\x0a\x1b\xff\\4,5,6")"},

@@ -102,17 +102,19 @@ TEST_CASE("a kernel's limit is the longer of its operations at the peak and its 
     CHECK(times.rows[0].operations == 288 * 2 * 2);
     CHECK(times.rows[0].bytes == 4 * (192 + 6 + 288));
     CHECK(times.rows[1].bytes == 4 * (288 + 288));
+    CHECK(times.rows[1].result == lt::extents{6, 3, 4, 4});
     CHECK(times.rows[0].compute_seconds * threads * lt::bench::peak_operations() ==
           doctest::Approx(288 * 2 * 2));
     CHECK(times.rows[1].memory_seconds * threads * lt::bench::copy_bandwidth(0) ==
           doctest::Approx(4 * (288 + 288)));
   }
   std::ostringstream table;
-  table << stage_times{{{"sum", 4e-6, 8e3, 0, 1e-6, 3e-6}, {"untaken", 0, 8, 0, 1e-6, 0}}};
+  table << stage_times{{{"sum", 4e-6, 8e3, 0, 1e-6, 3e-6, {2, 5}}, {"untaken", 0, 8, 0, 1e-6, 0}}};
   CHECK(table.str() ==
         "microseconds   share  G ops/s  of limit  bound by  kernel\n"
-        "        4.00  100.0%      2.0     75.0%    memory  1: sum\n"
-        "        0.00    0.0%      0.0         -         -  2: untaken\n");
+        "        4.00  100.0%      2.0     75.0%    memory  1: sum to [2, 5]\n"
+        "        0.00    0.0%      0.0         -         -  2: untaken to []\n"
+        "        4.00  in all\n");
 }
 
 TEST_CASE("a lookup counts only the bytes that it picks") {

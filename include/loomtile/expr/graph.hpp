@@ -51,7 +51,8 @@ template <class T>
 concept computation = expression<T> || detail::is_output_list<std::remove_cvref_t<T>> ||
                       detail::is_partitioned<std::remove_cvref_t<T>>;
 
-/// Several results of one pipeline: `compile(outputs(boxes, scores), target::cpu)`.
+/// Several results of one pipeline: `compile(outputs(boxes, scores), target::cpu)`. Calling that
+/// pipeline gives a `std::tuple` of tensors, even if there is only one.
 template <expression First, expression... Rest>
 constexpr auto outputs(First /*first*/, Rest... /*rest*/) {
   using nodes = typename detail::merged<typename First::list, typename Rest::list...>::type;

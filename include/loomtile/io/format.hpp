@@ -88,7 +88,7 @@ constexpr const char* advice_on(file_format format) {
     case file_format::json:
       return "JSON text, such as a model's configuration or its index of shards, not tensors";
     case file_format::onnx:
-      return "an ONNX model: import it with loomtile_import.py";
+      return "an ONNX model: import it with loomtile-import";
     case file_format::unknown:
       break;
   }

@@ -143,7 +143,8 @@ class weights_file {
 };
 
 /// Opens a .safetensors or .npz file and checks its headers. Every fault throws an `error` that
-/// names it. For a compressed .npz, pass `with_zlib`.
+/// names it. For a compressed .npz, pass `with_zlib`. Give the result to `compile`, which binds
+/// each param by its name.
 LOOMTILE_SHARED_COMPACT weights_file load_weights(const std::filesystem::path& path,
                                                   detail::io::decompression how = {}) {
   return {detail::io::own<detail::io::disk_file>(path), how.inflate};

@@ -41,10 +41,11 @@ class chart_writer {
   std::string text() const { return out_.str(); }
 
  private:
-  static constexpr double width = 960, margin = 12, first_row = 84, row_height = 20;
-  static constexpr double name_left = 48, time_left = 420, time_width = 280;
-  static constexpr double share_left = 770, share_width = 100;
-  static constexpr std::size_t longest_name = 44, longest_title = 70;  ///< in characters
+  static constexpr double width = 1120, margin = 12, first_row = 84, row_height = 20;
+  static constexpr double name_left = 48, result_left = 356, time_left = 580, time_width = 280;
+  static constexpr double share_left = 930, share_width = 100;
+  static constexpr std::size_t longest_name = 44, longest_result = 22,
+                               longest_title = 70;  ///< in characters
   static constexpr const char* grey = "#c4c8cc";
   static constexpr const char* blue = "#0072b2";
   static constexpr const char* orange = "#e69f00";
@@ -98,10 +99,11 @@ class chart_writer {
     };
     key(margin, grey, times.is_on_device ? "time (a GPU's limits are not measured)" : "time");
     label(name_left, first_row - 8, "kernel", bold);
+    label(result_left, first_row - 8, "result", bold);
     label(time_left, first_row - 8, "time", bold);
     if (times.is_on_device) return;
     key(80, blue, "limit, if bound by compute: operations at the peak");
-    key(time_left, orange, "limit, if bound by memory: bytes at the copy bandwidth");
+    key(420, orange, "limit, if bound by memory: bytes at the copy bandwidth");
     label(share_left - 36, first_row - 8, "share of the limit", bold);
     label(share_left + share_width + 10, first_row - 8, "bound by", bold);
   }
@@ -115,8 +117,9 @@ class chart_writer {
     out_ << "<g><title>" << xml_text(characters_of(details)) << "</title>\n";
     box(0, top, width, row_height, number % 2 == 1 ? "#f4f5f6" : "white");
     label(name_left - 10, baseline, join({number}), flush_right);
+    label(result_left, baseline, join({row.result}), "", longest_result);
     // A viewport of its own keeps a name with wide characters off the next column.
-    out_ << R"(<svg width=")" << time_left - 72 << R"(" height=")" << top + row_height << "\">\n";
+    out_ << R"(<svg width=")" << result_left - 8 << R"(" height=")" << top + row_height << "\">\n";
     label(name_left, baseline, row.operators, "", longest_name);
     out_ << "</svg>\n";
     label(time_left - 8, baseline, row.seconds > 0 ? microseconds(row.seconds) : "did not run",

@@ -19,6 +19,7 @@ struct kernel_work {
   std::string operators;
   double operations = 0;
   double bytes = 0;
+  extents result{};  ///< of a stage: its last step's
 };
 
 /// Counts the least bytes that steps must move: each element that they read or write counts once.
@@ -89,16 +90,17 @@ class byte_counter {
 /// Each launched stage's work, at the index of its last step. `steps` comes with each one's
 /// operations, without its prologue's, and is completed. `operators_up_to` is as in `plan_printer`.
 inline std::vector<kernel_work> work_of_stages(
-    const program& code, std::function<extents(int)> shape_of,
+    const program& code, const std::function<extents(int)>& shape_of,
     const std::function<std::string(int)>& operators_up_to, std::vector<kernel_work>& steps) {
-  const byte_counter bytes(code, std::move(shape_of));
+  const byte_counter bytes(code, shape_of);
   std::vector<kernel_work> stages(steps.size());
   const auto at = [](auto& list, int number) -> auto& {
     return list[static_cast<std::size_t>(number)];
   };
   for (int last = 0; last < code.step_count; ++last) {
     if (!is_launched(code, last)) continue;
-    kernel_work& stage = at(stages, last) = {operators_up_to(last), 0, bytes.of_stage(last)};
+    kernel_work& stage = at(stages, last) = {operators_up_to(last), 0, bytes.of_stage(last),
+                                             shape_of(code.links[last].output)};
     for (int number = last; number >= 0; number = code.steps[number].previous) {
       const staged_step& place = code.steps[number];
       kernel_work& step = at(steps, number);

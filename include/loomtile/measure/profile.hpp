@@ -70,6 +70,7 @@ inline bench::stage_times profile_on(const launcher& threads, const bench::subje
     const kernel_work& work = timed.stages[last];
     if (work.operators.empty()) continue;
     table.rows.push_back({work.operators, quantile(times[last], 0.5), work.operations, work.bytes});
+    table.rows.back().result = work.result;
     if (!timed.is_on_device) set_limits(table.rows.back(), threads.threads, is_cold);
   }
   return table;

@@ -11,6 +11,7 @@
 #include <tuple>
 #include <vector>
 
+#include "loomtile/core/message.hpp"
 #include "loomtile/measure/plain_stream.hpp"
 
 namespace loomtile::inline LOOMTILE_ISA::bench {
@@ -44,6 +45,7 @@ struct stage_time {
   double bytes = 0;            ///< of the tensors that it reads and stores, each element once
   double compute_seconds = 0;  ///< what its operations take at the peak of all the run's threads
   double memory_seconds = 0;   ///< what its bytes take at their copy bandwidth
+  extents result{};  ///< the extents of the last value that it computes, which tell the layer
 };
 
 /// A stretch of one thread's time in a trace. Those of a thread are disjoint or nested.
@@ -78,8 +80,10 @@ struct stage_times {
       } else {
         text << std::setw(10) << '-' << std::setw(10) << '-';
       }
-      text << "  " << ++number << ": " << row.operators << '\n';
+      text << "  " << ++number << ": " << row.operators << detail::join({" to ", row.result})
+           << '\n';
     }
+    text << std::setprecision(2) << std::setw(12) << total * 1e6 << "  in all\n";
     return out << text.str();
   }
   /// For `auto [rows] = times`, which takes only those.

@@ -4,19 +4,26 @@
 # needs only the standard library. OPTIONS go to the importer.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
+include(CheckSourceCompiles)
 
 # A Python that can run the importer.
 function(_loomtile_find_python importer result)
   if(Python_EXECUTABLE AND NOT DEFINED Python3_EXECUTABLE)
     set(Python3_EXECUTABLE "${Python_EXECUTABLE}")
   endif()
+  if("$CACHE{Python3_EXECUTABLE}" MATCHES "/")
+    # A type makes a relative path from the command line absolute. The value stays.
+    set(Python3_EXECUTABLE "" CACHE FILEPATH "The Python that imports models")
+  endif()
+  set(named "${Python3_EXECUTABLE}")
   find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
   string(CONCAT advice "give onnx an environment of its own, and run CMake again:\n"
     "  python3 -m venv .venv && . .venv/bin/activate && pip install onnx\n"
     "-DPython3_EXECUTABLE=FILE names any other Python that has onnx.")
   if(NOT Python3_Interpreter_FOUND)
+    list(TRANSFORM named PREPEND " at ")
     message(FATAL_ERROR
-      "loomtile_add_model needs Python 3.10 or later, and found none. Install it, ${advice}")
+      "loomtile_add_model needs Python 3.10 or later, and found none${named}. Install it, ${advice}")
   endif()
   if(NOT LOOMTILE_CHECKED_PYTHON STREQUAL Python3_EXECUTABLE)
     execute_process(COMMAND "${Python3_EXECUTABLE}" "${importer}" --version
@@ -49,17 +56,39 @@ function(_loomtile_compile_model name)
   endif()
 endfunction()
 
+# The compiler knows best which words are keywords, and which the C library has taken.
+function(_loomtile_check_model_name name)
+  if(TARGET ${name})
+    message(FATAL_ERROR "loomtile_add_model: there is a target ${name} already. Choose another name")
+  endif()
+  if(name MATCHES "^[A-Za-z][A-Za-z0-9_]*$" AND NOT name MATCHES "^(std|loomtile|lt)$")
+    set(headers math pthread sched signal stdio stdlib string time unistd)
+    list(TRANSFORM headers REPLACE ".+" "#include <\\0.h>\n")
+    list(JOIN headers "" headers)
+    set(CMAKE_REQUIRED_QUIET ON)
+    set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+    check_source_compiles(CXX "${headers}namespace ${name} {}\nint main() {}" LOOMTILE_CAN_NAME_${name})
+  endif()
+  if(NOT LOOMTILE_CAN_NAME_${name})
+    message(FATAL_ERROR "loomtile_add_model: ${name} cannot name the model's namespace. Choose a C++ name "
+      "that is no keyword and no global of the C library, such as my_model")
+  endif()
+endfunction()
+
 function(loomtile_add_model name model)
   cmake_parse_arguments(PARSE_ARGV 2 arg "EMBED" "" "SHAPES;OPTIONS")
-  if(DEFINED arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "Write loomtile_add_model(<name> <model.onnx> "
-      "[SHAPES <input>=<extents>...] [EMBED] [OPTIONS <flag>...])")
+  set(odd ${arg_SHAPES})
+  list(FILTER odd EXCLUDE REGEX ".=(([0-9]+|dyn)(,([0-9]+|dyn))*)?$")
+  list(PREPEND odd ${arg_UNPARSED_ARGUMENTS})
+  if(NOT "${odd}" STREQUAL "")
+    list(GET odd 0 odd)
+    message(FATAL_ERROR "loomtile_add_model does not understand `${odd}`. Write:\n  loomtile_add_model("
+      "<name> <model.onnx> [SHAPES <input>=1,3,dyn,dyn ...] [EMBED] [OPTIONS <flag>...])")
   endif()
-  if(NOT name MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
-    message(FATAL_ERROR "loomtile_add_model: ${name} will name a namespace, so it must begin with "
-      "a letter, and have only letters, digits and underscores")
-  endif()
+  _loomtile_check_model_name(${name})
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}_model")
   cmake_path(ABSOLUTE_PATH model NORMALIZE)
+  set(watched "${model}")
   get_source_file_property(is_generated "${model}" GENERATED)
   if(NOT is_generated)
     if(NOT EXISTS "${model}" OR IS_DIRECTORY "${model}")
@@ -68,25 +97,29 @@ function(loomtile_add_model name model)
     endif()
     # So that this message, and not the build tool's, tells of a model that has gone since.
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${model}")
+    set(watched "${folder}/${name}.date")
+    add_custom_target(${name}_date BYPRODUCTS "${watched}" COMMENT "Looking at the model of ${name}" VERBATIM
+      COMMAND "${CMAKE_COMMAND}" "-DMODEL=${model}" "-DNOTE=${watched}"
+              -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/note_date.cmake")
   endif()
   get_property(tools GLOBAL PROPERTY _LOOMTILE_IMPORTER_FOLDER)
   _loomtile_find_python("${tools}/loomtile_import.py" python)
   find_package(Threads REQUIRED)
 
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}_model")
   set(weights "${folder}/${name}.safetensors")
   set(sources "${folder}/${name}.hpp")
   list(TRANSFORM arg_SHAPES PREPEND --shape= OUTPUT_VARIABLE flags)
-  if(arg_EMBED)
+  if(arg_EMBED OR "--embed" IN_LIST arg_OPTIONS)
     list(APPEND flags --embed)
     list(APPEND sources "${folder}/${name}_weights.cpp")
   endif()
-  # The importer always writes the first output, and the others only if they differ.
+  # The importer always writes the weights, and the other files only if they differ.
   file(GLOB_RECURSE importer "${tools}/loomtile_onnx/*.py" "${tools}/loomtile_onnx/*.in")
-  add_custom_command(OUTPUT "${weights}" ${sources} "${folder}/${name}.cpp" "${folder}/${name}_expression.hpp"
+  add_custom_command(OUTPUT "${weights}"
+    BYPRODUCTS ${sources} "${folder}/${name}.cpp" "${folder}/${name}_expression.hpp"
     COMMAND "${python}" "${tools}/loomtile_import.py" "${model}" "--out=${folder}" "--library=${name}"
             ${flags} ${arg_OPTIONS}
-    DEPENDS "${model}" ${importer} DEPFILE "${folder}/${name}.d"
+    DEPENDS "${watched}" ${importer} DEPFILE "${folder}/${name}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" COMMENT "Importing ${name}" VERBATIM)
   add_custom_target(${name}_import DEPENDS "${weights}")
 
