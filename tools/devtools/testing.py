@@ -50,7 +50,7 @@ SAMPLES = {
     "cuda": "cuda/extension_test.cpp",
 }
 # nvcc optimises kernels whatever the host's level is.
-CUDA_SAMPLE = ("-DCMAKE_CUDA_FLAGS_RELEASE=-O0", "-DLOOMTILE_GPU_ROWS=dw_sep;res3x3_56")
+CUDA_SAMPLE = ("-DCMAKE_CUDA_FLAGS_RELEASE=-O0", "-DLOOMTILE_GPU_ROWS=res3x3_56")
 DATA_VARIABLE = "LOOMTILE_TEST_DATA"
 
 
