@@ -133,7 +133,7 @@ using way = std::function<void()>;
 template <int Order, bool Hoists>
 void add_ways(std::vector<way>& all, const std::filesystem::path& folder, const sequence& x,
               states& y) {
-  const auto add = [&](auto net) { all.emplace_back([net, &x, &y] { net->run(x, y); }); };
+  const auto add = [&](const auto& net) { all.emplace_back([net, &x, &y] { net->run(x, y); }); };
   add(std::make_shared<layer<Order, Hoists, false>>(folder));
   add(std::make_shared<layer<Order, Hoists, true>>(folder));
 }

@@ -125,7 +125,7 @@ def test_the_whole_interface(project, found):
     (project / "flip.hpp").write_text("constexpr auto flip(auto x) { return -x; }\n")
     options = "OPTIONS --operator my.Flip=flip --include flip.hpp"
     edit(project / "CMakeLists.txt", "onnx)", f"onnx {options})")
-    shutil.copy(Path(__file__).with_name("interface.cpp.txt"), project / "main.cpp")
+    shutil.copy(Path(__file__).with_name("interface.cpp"), project / "main.cpp")
     flags = "-march=native -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror"
     with (project / "CMakeLists.txt").open("a") as lists:
         lists.write("target_compile_options(digits PRIVATE -O0)\n")

@@ -27,7 +27,8 @@ std::vector<support::sizes> small_and_large() {
   return runs;
 }
 
-void check(auto y, support::sweep plan = {.runs = small_and_large(), .within = support::exact}) {
+void check(auto y,
+           const support::sweep& plan = {.runs = small_and_large(), .within = support::exact}) {
   oracle(y, plan).check(cpu);
 }
 

@@ -152,6 +152,7 @@ TEST_CASE("two blocks of channels that overlap go to one thread, and shares stay
         .tile = {lt::dim::c, 8}, .window = {}, .pool = {}, .most_spare = 0};
     const detail::direct_layout layout(shape, {1, 8, 1, 1}, {1, channels, 1, 1});
     std::vector<index_t> counts;
+    counts.reserve(static_cast<std::size_t>(threads));
     for (index_t thread = 0; thread < threads; ++thread)
       counts.push_back(layout.blocks_in({thread, threads}).size());
     return counts;

@@ -158,7 +158,8 @@ struct convolution {
 TEST_CASE_FIXTURE(convolution, "tasks may run in any order, or through a std::function") {
   CHECK(agrees_on(lt::threads(4, in_reverse)));
   int calls = 0;
-  const std::function<void(int, std::function<void(int)>)> erased = [&](int count, auto task) {
+  const std::function<void(int, std::function<void(int)>)> erased = [&](int count,
+                                                                        const auto& task) {
     ++calls;
     on_threads(count, task);
   };
@@ -176,6 +177,7 @@ TEST_CASE("no two tasks write the same byte of a pipeline's memory") {
   const auto watching = [&](int count, auto task) {
     REQUIRE(count == 3);
     for (int i = 0; i < count; ++i) {
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the task writes to `memory`
       const std::vector<std::byte> before = memory;
       task(i);
       for (std::size_t at = 0; at < memory.size(); ++at)

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from devtools import bench_sides, cmake, environments, layers, packages
+from devtools import bench_sides, cmake, environments, layers, packages, stand_ins
 from devtools.shell import ROOT, DevError, check, in_parallel, output_of, run, say
 
 CPP_PATTERNS = ("*.hpp", "*.cpp", "*.cu")
@@ -24,14 +24,6 @@ STYLE_CHECKS = (
     "readability-container-size-empty",
     "readability-redundant-control-flow",
 )
-# clang-tidy 22 finds a few needless copies here that 16 does not. --all runs these checks with 16.
-COPYING = {
-    "bench/networks/eigen_cells.cpp": ["performance-unnecessary-value-param"],
-    "tests/cpu/map_test.cpp": ["performance-unnecessary-value-param"],
-    "tests/headers/everything.cpp": ["performance-unnecessary-value-param"],
-    "tests/threads/even_shares_test.cpp": ["performance-inefficient-vector-operation"],
-    "tests/threads/threads_test.cpp": ["performance-unnecessary-*"],
-}
 LOOPS_DEFINITIONS = ('-DENTRY_HEADER="examples/gallery/lookup.hpp"', "-DENTRY=lookup")
 CELL_DEFINITIONS = ("-DCELL=gru", "-DSTEPS=4", "-DINPUTS=3", "-DUNITS=8")
 # The library is checked through these units. Without --all, it is a system folder for the
@@ -237,7 +229,6 @@ def tidy(units: list[str], *, thorough: bool) -> bool:
             every_header = umbrella(database / "every_header.hpp", headers_without_nvcc())
             command += [f"--extra-arg=-include{every_header}"]
         left_out = [*STYLE_CHECKS] if unit.endswith("_test.cpp") else []
-        left_out += [name for file in files for name in COPYING.get(file, []) if not thorough]
         if len(files) > 1:
             source = joined_source(title)
             left_out += ["bugprone-suspicious-include", "readability-duplicate-include"]
@@ -245,7 +236,9 @@ def tidy(units: list[str], *, thorough: bool) -> bool:
         command += ["--checks=" + ",".join(f"-{name}" for name in left_out), str(source)]
         if Path(unit).parent.name == "compile_errors":
             command += ["--extra-arg=-Wno-unused"]  # to declare an expression is to test it
-        if Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers", "precompiled"):
+        if unit in stand_ins.MODELS:
+            command += ["--", *PLAIN_FLAGS, *stand_ins.flags_for(unit, database)]
+        elif Path(unit).parent.name in ("importer", "consumer", "fuzz", "headers", "precompiled"):
             command += ["--", *PLAIN_FLAGS, "-DSIDE=20", "-DCHAIN=chain"]
         if Path(unit).parent.name == "formulas":
             command += ["--", *PLAIN_FLAGS, f"-I{ROOT / 'tests'}"]
@@ -260,12 +253,9 @@ def tidy(units: list[str], *, thorough: bool) -> bool:
         needs_cuda = Path(unit).parent.name == "gpu"
         if needs_cuda and (flags := cuda_host_flags()):
             command += ["--", *flags, f"-I{ROOT / Path(unit).parts[0]}"]
-        elif (
-            needs_cuda
-            or unit.startswith(
-                ("bench/peers/", "examples/onednn", "examples/detect_faces", "examples/embed/main")
-            )
-        ) and str(ROOT / unit) not in first_commands:
+        elif (needs_cuda or unit.startswith(("bench/peers/", "examples/onednn"))) and str(
+            ROOT / unit
+        ) not in first_commands:
             say(f"clang-tidy skips {unit}: what it includes is not installed")
             return True
         return check(f"clang-tidy {title}", command)

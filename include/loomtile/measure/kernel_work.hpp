@@ -55,7 +55,7 @@ class byte_counter {
   /// A `gather`, a formula's lookup or a strided window may need only some of its operand. Any
   /// other operator that may read anywhere is taken to read it all.
   double elements_of(const step_read& read) const {
-    const access_map map = access_of(code_.graph, read.reader, read.place, shape_of_);
+    const access_map map = access_of(code_.graph, read.reader, read.place, std::cref(shape_of_));
     if (map.is_measured) return 0;
     const bool looks_up = map.is_moved || code_.graph[read.reader].op->kind == op_kind::formula;
     if (!looks_up && std::ranges::count(map, term_kind::any, &index_term::kind) > 0)

@@ -1,5 +1,5 @@
 // Uses all of a model's light header. model_test.py has the model, and checks each line printed.
-#define signals public
+#define signals public  // NOLINT(readability-identifier-naming): as in Qt
 
 #include <array>
 #include <digits.hpp>
@@ -54,7 +54,7 @@ int main(int /*argc*/, char** argv) {
   own.resize(3);
   digits::results rest = net({x, {2, 3}}, keep, halves);
   refused([&] { net.run(x, keep, halves, own, rest.state_2, rest.signals_2, rest.own); });
-  refused([&] { return first.explain(); });
+  refused([&] { return first.explain(); });  // NOLINT(bugprone-use-after-move)
   refused([&] { return digits::model(); });
   refused([&] { return digits::model(argv[1], 0); });
 }
