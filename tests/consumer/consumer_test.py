@@ -24,6 +24,11 @@ from projects import (
 WAYS = ["find_package", "add_subdirectory", "FetchContent"]
 
 
+def rarely(*values):
+    """A variation that only `tools/dev consumers -m full` runs."""
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
 def way_options(way, source, installed):
     place = {
         "find_package": f"-DCMAKE_PREFIX_PATH={installed}",
@@ -33,7 +38,7 @@ def way_options(way, source, installed):
     return (f"-DWAY={way}", place[way], *NO_TEST_PACKAGES)
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", [*WAYS[:2], rarely(WAYS[2])])
 def test_cmake_gives_the_library_and_nothing_else(way, source, installed, tmp_path):
     project = new_project(tmp_path)
     configure(project, *way_options(way, source, installed))
@@ -122,7 +127,7 @@ def test_precompiled_has_a_library_for_each_set_of_flags(way, source, installed,
 
 
 @pytest.mark.parametrize(
-    ("way", "compiler"), [("find_package", "g++"), ("add_subdirectory", "clang++-16")]
+    ("way", "compiler"), [("find_package", "g++"), rarely("add_subdirectory", "clang++-16")]
 )
 def test_precompiled_serves_the_files_whose_flags_agree(way, compiler, source, installed, tmp_path):
     project = new_project(tmp_path)
@@ -153,7 +158,11 @@ def dispatching(folder, installed, *options):
 
 @pytest.mark.parametrize(
     ("compiler", "flags", "library"),
-    [("g++", "-O2 -flto", ""), ("g++", "-O0", "SHARED"), ("clang++-16", "-O0", "STATIC")],
+    [
+        rarely("g++", "-O2 -flto", ""),
+        rarely("g++", "-O0", "SHARED"),
+        ("clang++-16", "-O0", "STATIC"),
+    ],
 )
 def test_one_binary_runs_on_old_and_new_processors(compiler, flags, library, installed, tmp_path):
     options = (f"-DCMAKE_CXX_COMPILER={compiler}", f"-DCMAKE_CXX_FLAGS={flags}")

@@ -9,12 +9,13 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from devtools.shell import ROOT, DevError, say
+from devtools.shell import ROOT, DevError, job_count, say
 
 # All that .ci/run leaves out.
 FULL = (
     "test optimized seeds avx512",
     "test sanitize clang avx2 baseline arm xsimd14 cuda",
+    "consumers -m full",
     "headers --all",
     "faults",
     "networks",
@@ -41,7 +42,8 @@ def run_stage(stage: str) -> tuple[bool, str]:
 
 
 def run_stages(stages: Sequence[str], at_once: int) -> None:
-    """Runs every stage, even after one has failed."""
+    """Runs every stage, even after one has failed. Those that run at once share the cores out."""
+    os.environ["CMAKE_BUILD_PARALLEL_LEVEL"] = str(max(job_count() // at_once, 1))
     with ThreadPoolExecutor(at_once) as pool:
         results = list(pool.map(run_stage, stages))
     print("       wall s  CPU s", *(line for _, line in results), sep="\n")

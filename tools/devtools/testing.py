@@ -39,7 +39,7 @@ DEFINITIONS = {
 CORE_KERNELS = "cpu/conv_test.cpp cpu/elementwise_test.cpp"
 SAMPLES = {
     "sanitize": f"""{CORE_KERNELS} cpu/bands_test.cpp cpu/pool_test.cpp cpu/winograd_test.cpp
-        core/core_test.cpp cuda/conv_test.cpp exec/binding_test.cpp streams/state_test.cpp
+        core/core_test.cpp exec/binding_test.cpp streams/state_test.cpp
         io/archive_limits_test.cpp io/load_npy_test.cpp io/weights_file_test.cpp""",
     "clang": f"""{CORE_KERNELS} bytes/kernels_test.cpp expr/expr_test.cpp streams/lean_test.cpp
         compile_errors/compile.cpp compile_errors/run.cpp compile_errors/shapes.cpp""",
@@ -110,7 +110,7 @@ def test_faults(options: argparse.Namespace) -> None:
 def test_consumers(arguments: list[str]) -> None:
     packages.require(*packages.BUILD_TOOLS, packages.GCC, packages.CLANG, packages.XSIMD)
     packages.require(packages.GIT, packages.PKG_CONFIG, packages.QEMU, packages.OBJDUMP)
-    pytest("tests/consumer", *arguments, environment="onnx")
+    pytest("tests/consumer", "-m", "not full", *arguments, environment="onnx")
 
 
 def test_formulas(arguments: list[str]) -> None:
