@@ -119,7 +119,7 @@ function(loomtile_add_model name model)
     BYPRODUCTS ${sources} "${folder}/${name}.cpp" "${folder}/${name}_expression.hpp"
     COMMAND "${python}" "${tools}/loomtile_import.py" "${model}" "--out=${folder}" "--library=${name}"
             ${flags} ${arg_OPTIONS}
-    DEPENDS "${watched}" ${importer} DEPFILE "${folder}/${name}.d"
+    DEPENDS "${watched}" ${importer} DEPFILE "${weights}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" COMMENT "Importing ${name}" VERBATIM)
   add_custom_target(${name}_import DEPENDS "${weights}")
 

@@ -1,11 +1,14 @@
 """What an import prints."""
 
+import os
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import onnx
 import pytest
-from harness import import_model, parsed
+from harness import ROOT, import_model, parsed
 
 
 def summary_of(tmp_path, capsys, graph, weights, *flags):
@@ -62,3 +65,10 @@ def test_tensors_are_listed_and_their_names_stay_text(tmp_path, capsys):
     builds, runs = map(shlex.split, lines[-2:])
     assert [builds[0], builds[-3]] == ["nvcc", f"{tmp_path}/a b/main.cu"]
     assert [runs[0], *runs[-2:]] == [builds[-1], "x_2j.npy", "idle.npy"]
+
+
+def test_a_folder_may_have_any_bytes_in_its_name(tmp_path):
+    onnx.save(parsed("(float[2] x) => (float[2] y) { y = Neg(x) }"), tmp_path / "m.onnx")
+    command = [sys.executable, ROOT / "tools/loomtile_import.py", "m.onnx", "--out", b"caf\xe9"]
+    strict = os.environ | {"PYTHONIOENCODING": "utf-8:strict"}
+    assert b"caf\xe9/main.cpp" in subprocess.check_output(command, cwd=tmp_path, env=strict)

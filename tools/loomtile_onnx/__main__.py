@@ -1,7 +1,9 @@
 """The command `loomtile-import`. It checks for onnx first, since all the rest imports that."""
 
 import importlib.util
+import io
 import sys
+from typing import cast
 
 from loomtile_onnx.errors import advice_to_install
 
@@ -15,6 +17,8 @@ def main() -> int:
         sys.exit(f"loomtile's importer {lack}")
     from loomtile_onnx import cli
 
+    # The summary has paths, whose bytes need not be text.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="surrogateescape")
     return cli.main()
 
 

@@ -146,7 +146,7 @@ def write_library(
     weights, schedule = output.safetensors_of(params), schedule_for("cpu", options.precision)
     files = writer.files(header, weights, folder, embeds=options.embed, schedule=schedule)
     output.write_all(folder, output.changed(folder, files) | {stored: weights})
-    (folder / f"{name}.d").write_bytes(output.make_rule(folder / stored, sources))
+    (folder / f"{stored}.d").write_bytes(output.make_rule(folder / stored, sources))
     return (
         f"Wrote {name}::model, in {folder / name}.hpp\n"
         f"{summary.of_model(graph, network, writer.input_names, writer.output_names)}"
